@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(logitd VERSION 0.1.0 DESCRIPTION "A sampling service for inference engines" LANGUAGES C)
+
+option(LOGITD_TESTS "Build the unit tests" OFF)
+option(LOGITD_BENCH "Build the benchmarks" OFF)
+option(LOGITD_WERROR "Treat warnings as errors" OFF)
+set(LOGITD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${LOGITD_WERROR})
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes
+  -fno-semantic-interposition
+  # A compiler that fuses multiplies and adds as it likes would change results between machines.
+  -ffp-contract=off)
+if(LOGITD_SANITIZE)
+  add_compile_options(-fsanitize=${LOGITD_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LOGITD_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(sampling)
+add_subdirectory(mask)
+
+if(LOGITD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LOGITD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+add_library(logitd_sampling INTERFACE)

@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# Shared by the scripts: moves to the top of the checkout, and installs what a script lacks.
+
+set -euo pipefail
+
+# shellcheck disable=SC2034  # for the scripts that take paths from their caller
+caller_directory=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+# Python environments and other downloaded tools.
+tools=${LOGITD_TOOLS:-$PWD/.tools}
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+fail() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        command -v sudo >/dev/null || fail "this needs root, and sudo is not installed: $*"
+        sudo "$@"
+    fi
+}
+
+# need_packages PACKAGE...: installs those Debian packages that are missing.
+need_packages() {
+    local package missing=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian, so these or their like must be installed already: $*"
+        return
+    fi
+    for package; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+            missing+=("$package")
+        fi
+    done
+    ((${#missing[@]} > 0)) || return 0
+    say "Installing ${missing[*]}"
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Prints scripts/requirements/NAME.txt and the files that it includes.
+requirements_of() {
+    local file=scripts/requirements/$1.txt included
+    cat "$file"
+    sed -n 's/^-r \(.*\)\.txt$/\1/p' "$file" | while read -r included; do
+        requirements_of "$included"
+    done
+}
+
+# need_python NAME: makes the environment that scripts/requirements/NAME.txt describes, and sets
+# $python to its interpreter.
+need_python() {
+    local environment=$tools/$1 wanted
+    python=$environment/bin/python
+    wanted=$(requirements_of "$1" | sha256sum)
+    [[ $(cat "$environment/installed" 2>/dev/null) != "$wanted" ]] || return 0
+    need_packages python3 python3-venv ca-certificates
+    say "Installing the Python packages in scripts/requirements/$1.txt"
+    [[ -x $python ]] || /usr/bin/python3 -m venv "$environment"
+    "$python" -m pip install --quiet --disable-pip-version-check --no-compile \
+        -r "scripts/requirements/$1.txt" >&2
+    echo "$wanted" >"$environment/installed"
+}
+
+# build_in DIRECTORY [CMAKE OPTION...]: configures and builds, showing only what goes wrong.
+build_in() {
+    local directory=$1 log
+    shift
+    need_packages gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto \
+        libprotobuf-c-dev protobuf-c-compiler protobuf-compiler libuv1-dev libssl-dev \
+        libxxhash-dev libyajl-dev librandom123-dev
+    say "Building in $directory"
+    log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||
+        fail "the build failed:"$'\n'"$log"
+}
