@@ -1,0 +1,11 @@
+version: v2
+lint:
+  use:
+    - STANDARD
+    - COMMENT_MESSAGE
+    - COMMENT_ENUM
+    - COMMENT_RPC
+    - COMMENT_SERVICE
+breaking:
+  use:
+    - FILE
