@@ -1,0 +1,36 @@
+/* Compiles constraints, and keeps them and their masks for reuse within a memory budget. Any
+ * thread may call it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "mask/source.h"
+#include "mask/vocabulary/vocabulary.h"
+
+struct ld_constraint_limits {
+    size_t source_size;       /* bytes of all of a constraint's text */
+    uint64_t compile_work;    /* in a meter's units */
+    uint64_t step_work;       /* for one mask or one token */
+    size_t constraint_memory; /* for one constraint, with the states that it has built */
+    size_t cache_memory;      /* for what is kept only in case it is wanted again */
+};
+
+struct ld_constraint_limits ld_constraint_limits_default(void);
+
+struct ld_compiler;
+struct ld_constraint;
+
+/* Returns NULL when memory runs out. */
+struct ld_compiler *ld_compiler_new(const struct ld_constraint_limits *limits);
+/* Every constraint and matcher must have been released. */
+void ld_compiler_free(struct ld_compiler *compiler);
+
+/* Returns one reference, or NULL with LD_INVALID_ARGUMENT, LD_UNSUPPORTED, LD_LIMIT_EXCEEDED,
+ * LD_EXHAUSTED, or LD_CANCELLED soon after `*cancelled` (which may be NULL) is set. The first
+ * constraint for a vocabulary also indexes it. */
+struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabulary *vocabulary,
+                                 const struct ld_constraint_source *source,
+                                 const atomic_bool *cancelled, struct ld_error *error);
+
+/* Takes NULL too. */
+void ld_constraint_release(struct ld_constraint *constraint);

@@ -1,0 +1,45 @@
+/* One sequence's progress through a constraint. A matcher is used by one thread at a time, and
+ * matchers of one constraint by any threads at once.
+ *
+ * A call that fails changes nothing. Any call with an error can fail with LD_LIMIT_EXCEEDED or
+ * LD_EXHAUSTED. */
+#pragma once
+
+#include "mask/compiler.h"
+
+/* The tokens after which the text can still be completed to a match. It is either `bits`, over the
+ * whole vocabulary, or, when that is NULL, ascending `ids`.
+ *
+ * It never holds padding, nor one of the vocabulary's end tokens: whether the output may end is for
+ * the sequence to say, from ld_matcher_is_match. */
+struct ld_mask {
+    const uint32_t *bits;
+    const uint32_t *ids;
+    uint32_t count; /* of allowed tokens, in either form */
+};
+
+struct ld_matcher;
+
+/* Both return NULL when memory runs out. A matcher holds a reference to its constraint. */
+struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint);
+struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
+/* Takes NULL too. */
+void ld_matcher_free(struct ld_matcher *matcher);
+
+/* The mask is shared, and stays valid until this matcher next accepts, rewinds or is freed. Until
+ * then, asking again costs nothing. */
+bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld_error *error);
+
+/* Takes any id below the vocabulary's size, and fails with LD_TOKEN_REJECTED exactly when the mask
+ * lacks it. It does not compute the mask. */
+bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error);
+
+/* Takes back the last `count` accepted tokens; there must be that many. */
+void ld_matcher_rewind(struct ld_matcher *matcher, size_t count);
+
+/* Whether the text so far is a whole match. */
+bool ld_matcher_is_match(const struct ld_matcher *matcher);
+
+/* Writes the bytes with which every match goes on from here, up to `capacity` of them. */
+bool ld_matcher_forced_text(struct ld_matcher *matcher, uint8_t *text, size_t capacity,
+                            size_t *size, struct ld_error *error);

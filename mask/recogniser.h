@@ -1,0 +1,48 @@
+/* A language as a deterministic machine over bytes, which may build its states as they are reached.
+ * Every kind of constraint is one of these, and knows nothing of sequences or threads.
+ *
+ * States are values that stay valid for the recogniser's life, so fork and rewind copy a number and
+ * masks are cached by it. A recogniser is exact: from every state but LD_DEAD, some bytes lead to
+ * a match. */
+#pragma once
+
+#include "mask/support/meter.h"
+
+/* Its meaning is the recogniser's own. The more often equal futures get equal states, the more
+ * masks come from the cache. */
+typedef uint64_t ld_state;
+
+#define LD_DEAD ((ld_state)0)
+
+struct ld_byte_set {
+    uint32_t bits[8];
+};
+
+struct ld_recogniser;
+struct ld_mask_builder;
+
+/* Once the meter has failed, these may return anything harmless, but must remember none of it: the
+ * recogniser is used again with a fresh meter. */
+struct ld_recogniser_type {
+    /* None of these is given LD_DEAD. */
+    ld_state (*step)(struct ld_recogniser *recogniser, ld_state state, uint8_t byte);
+    bool (*is_match)(struct ld_recogniser *recogniser, ld_state state);
+
+    /* Optional. Adds every byte that `step` accepts, and perhaps others. */
+    void (*next_bytes)(struct ld_recogniser *recogniser, ld_state state, struct ld_byte_set *bytes);
+    /* Optional. Without it, no special token is allowed. */
+    ld_state (*step_special)(struct ld_recogniser *recogniser, ld_state state, uint32_t token);
+    /* Optional. Adds exactly the text tokens that stepping through their bytes would accept, faster
+     * than a walk of the whole token trie. */
+    void (*add_tokens)(struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_mask_builder *builder);
+
+    void (*free)(struct ld_recogniser *recogniser);
+};
+
+/* The first member of each kind's own struct. */
+struct ld_recogniser {
+    const struct ld_recogniser_type *type;
+    struct ld_meter *meter; /* its constraint's; charged for all work and memory */
+    ld_state start;
+};
