@@ -1,0 +1,144 @@
+/* Regular languages over Unicode scalar values, as terms in a pool.
+ *
+ * Equal terms are one number, and what is left of a term after a character (its derivative) is a
+ * term again. So terms are the states of a DFA, of which only the part that is visited gets built.
+ *
+ * A pool is used by one thread at a time, and charges its meter for all work and memory. Once the
+ * meter has failed, calls return something harmless (LD_TERM_EMPTY, false, no edges) and remember
+ * none of it: look at the meter after a batch of calls. With a fresh meter the pool works again. */
+#pragma once
+
+#include "mask/support/meter.h"
+
+/* Valid for the life of its pool, and below 1 << LD_TERM_BITS. */
+typedef uint32_t ld_term;
+
+#define LD_TERM_BITS 24
+#define LD_UNBOUNDED UINT32_MAX
+
+/* Every pool has these. */
+enum {
+    LD_TERM_EMPTY,         /* matches nothing; the dead state */
+    LD_TERM_EPSILON,       /* only the empty string */
+    LD_TERM_ANY_CHARACTER, /* any one character */
+    LD_TERM_ANYTHING,      /* every string */
+};
+
+/* The part of a pool that stepping reads in line. */
+struct ld_pool {
+    /* Two rows of 128 for each term: where each byte leads, plus one, or 0 when not known yet. */
+    uint32_t **rows;
+    struct ld_meter *meter;
+};
+
+/* Returns NULL, having failed the meter, when memory runs out. */
+struct ld_pool *ld_pool_new(struct ld_meter *meter);
+/* Takes NULL too. */
+void ld_pool_free(struct ld_pool *pool);
+
+/* ---- Building. Arguments are copied. Nesting deeper than LD_TERM_MAX_DEPTH fails the meter; a
+ * chain of concatenations, unions or intersections does not count as nesting. ---- */
+
+#define LD_TERM_MAX_DEPTH 1000
+
+struct ld_range {
+    uint32_t first;
+    uint32_t last; /* included */
+};
+
+/* One character from the ranges, which may overlap and be in any order. Surrogates are left out. */
+ld_term ld_term_set(struct ld_pool *pool, const struct ld_range *ranges, size_t count);
+/* Text that is not valid UTF-8 matches nothing. */
+ld_term ld_term_literal(struct ld_pool *pool, struct ld_bytes text);
+/* Any one of the texts, for the cost of sorting them. */
+ld_term ld_term_literals(struct ld_pool *pool, const struct ld_bytes *texts, size_t count);
+
+/* Costs the length of the chain in `first`, so build long chains from their end. */
+ld_term ld_term_concat(struct ld_pool *pool, ld_term first, ld_term second);
+ld_term ld_term_or(struct ld_pool *pool, ld_term a, ld_term b);
+ld_term ld_term_or_all(struct ld_pool *pool, const ld_term *terms, size_t count);
+ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b);
+ld_term ld_term_not(struct ld_pool *pool, ld_term term);
+/* `max` may be LD_UNBOUNDED. The size of the counts costs nothing. */
+ld_term ld_term_repeat(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max);
+
+enum ld_regex_mode {
+    LD_REGEX_WHOLE,  /* the texts that the pattern matches from end to end */
+    LD_REGEX_SEARCH, /* the texts that it matches somewhere in, as in JSON Schema */
+};
+
+/* Fails with LD_INVALID_ARGUMENT or LD_UNSUPPORTED and a line and column, leaving the meter sound,
+ * or with a copy of the meter's error. */
+bool ld_regex_parse(struct ld_pool *pool, struct ld_bytes pattern, enum ld_regex_mode mode,
+                    ld_term *term, struct ld_error *error);
+
+/* The strings of a JSON Schema format, such as "date-time". False when the format is unknown. */
+bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
+
+/* ---- Asking. All answers are exact, and lengths count characters. ---- */
+
+/* Whether the empty string matches: as a state, whether the text so far does. */
+bool ld_term_is_nullable(const struct ld_pool *pool, ld_term term);
+/* A term that was built can be empty without being LD_TERM_EMPTY. One that a step gave cannot. */
+bool ld_term_is_empty(struct ld_pool *pool, ld_term term);
+bool ld_term_is_anything(struct ld_pool *pool, ld_term term);
+bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text);
+
+/* Whether some match has a length in [min, max]; `max` may be LD_UNBOUNDED. After the first time
+ * that a term is asked, it usually takes a few comparisons. */
+bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max);
+
+/* How many strings match, or `cap` when there are that many or more. */
+uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
+bool ld_term_is_finite(struct ld_pool *pool, ld_term term);
+
+/* Equal for terms of the same structure, in whichever pool of this process. */
+struct ld_term_hash {
+    uint64_t low;
+    uint64_t high;
+};
+
+struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term);
+
+/* A term that no text of at most `horizon` characters tells from `term`, neither by matching nor by
+ * being the start of a match. It has large repeat counts cut down, so that most states of
+ * .{0,10000} give one term and can share one set of tokens. */
+ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
+
+/* ---- Stepping. A step gives LD_TERM_EMPTY exactly when no match goes on that way. ---- */
+
+struct ld_edge {
+    uint32_t first;
+    uint32_t last;
+    ld_term next; /* never empty */
+};
+
+struct ld_edges {
+    const struct ld_edge *items; /* ascending and disjoint; valid for the life of the pool */
+    uint32_t count;
+};
+
+/* Every character that can come next, and where it leads. */
+struct ld_edges ld_term_edges(struct ld_pool *pool, ld_term term);
+/* Whether some character in [first, last] can come next. */
+bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last);
+
+ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t character);
+ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte);
+
+/* Steps through UTF-8 a byte at a time. Inside a character the result is a state that is not
+ * nullable, and is good only for this call, ld_term_next_bytes, ld_term_is_nullable, ld_term_hash
+ * and ld_term_within. */
+static inline ld_term ld_term_step_byte(struct ld_pool *pool, ld_term state, uint8_t byte) {
+    uint32_t known = pool->rows[state * 2 + byte / 128][byte % 128];
+    return known != 0 ? known - 1 : ld_term_step_byte_uncached(pool, state, byte);
+}
+
+static inline ld_term ld_term_step(struct ld_pool *pool, ld_term term, uint32_t character) {
+    return character < 128 ? ld_term_step_byte(pool, term, (uint8_t)character)
+                           : ld_term_step_uncached(pool, term, character);
+}
+
+/* Adds to a bitset of 256 every byte that ld_term_step_byte accepts, and perhaps others. It builds
+ * no states, so it is much cheaper than the edges of a new term. */
+void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t bytes[8]);
