@@ -1,0 +1,81 @@
+/* What a recogniser's add_tokens builds a mask with. It knows tokens and nothing of grammars.
+ *
+ * A walk steps a recogniser along a trie of tokens. It is quick when few tokens are allowed or the
+ * trie is small, and takes about a millisecond otherwise. So a wide mask is put together from sets
+ * that all constraints on the vocabulary share, and a walk of a small trie. Inside a string:
+ *
+ *     ld_mask_add_shared(builder, key, string, inside, add_string_tokens);
+ *     ld_mask_walk(builder, ld_mask_rests(builder, key, string, inside, '"'), parser, after);
+ *
+ * A token may be added twice. Failures go to the meter, and later calls then do nothing. A trie is
+ * valid until the mask is finished. */
+#pragma once
+
+#include "mask/recogniser.h"
+
+struct ld_trie;
+
+/* Names a language, or what is left of one, for every constraint. */
+struct ld_key {
+    uint64_t words[2];
+};
+
+/* Hashes a struct without padding, or any other bytes; they may hold keys. */
+struct ld_key ld_key_of(const void *bytes, size_t size);
+
+/* Adds the text tokens whose bytes the recogniser accepts from the state, which may be LD_DEAD.
+ * It calls the recogniser's add_tokens, or ld_mask_walk_all when there is none. */
+void ld_mask_add_state(struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_mask_builder *builder);
+/* The same, always by a walk of every token. */
+void ld_mask_walk_all(struct ld_recogniser *recogniser, ld_state state,
+                      struct ld_mask_builder *builder);
+
+/* Adds the tokens of the trie whose bytes the recogniser accepts from the state, which may be
+ * LD_DEAD. Where a node has many children, next_bytes picks those to step to. */
+void ld_mask_walk(struct ld_mask_builder *builder, const struct ld_trie *trie,
+                  struct ld_recogniser *recogniser, ld_state state);
+
+/* The trie of the tokens that contain the byte. */
+const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_t byte);
+
+/* No token is longer, in bytes or characters. Clamp counters to it, and more keys are equal. */
+uint32_t ld_mask_longest_piece(const struct ld_mask_builder *builder);
+
+struct ld_character_class {
+    uint32_t ascii[4];  /* a bitset */
+    uint32_t non_ascii; /* 1 for all other characters, as strict UTF-8; 0 for none */
+};
+
+/* What a JSON string holds unescaped: all but quote, backslash and U+0000 to U+001F. */
+#define LD_PLAIN_CLASS                                                                             \
+    ((struct ld_character_class){{0, ~UINT32_C(4), ~(UINT32_C(1) << 28), ~0U}, 1})
+
+/* As ld_mask_walk_all, in a few microseconds, for a state that accepts every run of up to `most`
+ * characters of the class and no longer run; UINT32_MAX is no bound. A partial character at a
+ * token's end counts as one. Only the tokens with some other byte are walked. */
+void ld_mask_add_run(struct ld_mask_builder *builder, struct ld_character_class characters,
+                     uint32_t most, struct ld_recogniser *recogniser, ld_state state);
+
+typedef void ld_mask_filler(struct ld_recogniser *recogniser, ld_state state,
+                            struct ld_mask_builder *builder);
+
+/* Adds what `fill` adds, and calls it only if no constraint has done so lately for the key. `fill`
+ * may use the whole builder, but not this key. */
+void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
+                        struct ld_recogniser *recogniser, ld_state state, ld_mask_filler *fill);
+
+#define LD_ANY_BYTE (-1)
+
+/* A token leaves a lexeme wherever some of its bytes, at least one and not all, bring the lexeme
+ * from the state to a match. Both tries hold those tokens, and are shared under the key, which may
+ * be the one given to ld_mask_add_shared. If every match ends in one byte, pass it as `last_byte`
+ * to make a miss cheap; otherwise pass LD_ANY_BYTE.
+ *
+ * This one spells each token whole: walk it from the state that holds the lexeme. */
+const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
+                                      struct ld_recogniser *lexeme, ld_state state, int last_byte);
+/* This one spells what is left after each match: walk it from the state that follows the lexeme,
+ * which is quicker, where that state does not depend on the lexeme's text. */
+const struct ld_trie *ld_mask_rests(struct ld_mask_builder *builder, struct ld_key key,
+                                    struct ld_recogniser *lexeme, ld_state state, int last_byte);
