@@ -1,0 +1,106 @@
+/* A JSON Schema with no logic left in it.
+ *
+ * A node is a set of JSON values, given as a union of shapes that may overlap. A shape describes
+ * values of one type, and names nodes for the values inside them, so nodes may form cycles.
+ *
+ * Nothing here is empty: each node has a shape, and some finite value fits each shape. Where no
+ * value may stand, the node is NULL. Nodes and shapes never change, and are shared wherever the
+ * compiler sees that they are equal, so their addresses or ids make good cache keys. */
+#pragma once
+
+#include "mask/regex/regex.h"
+#include "mask/schema/numbers.h"
+#include "mask/support/arena.h"
+#include "mask/support/json.h"
+#include "mask/support/meter.h"
+
+/* A witness is a demand that some item, or the value of some key, be of a certain kind. It comes
+ * from `contains`, or from negating `items` or `additionalProperties`. */
+#define LD_MAX_WITNESSES 4
+
+struct ld_node;
+
+/* Lengths count characters, and some string of such a length matches the term. Here and below, a
+ * maximum may be LD_UNBOUNDED. */
+struct ld_strings {
+    ld_term term;
+    uint32_t min_length;
+    uint32_t max_length;
+};
+
+/* Where there are witnesses, there is no maximum count and each can be met by an item of the rest,
+ * so an array can always go on to meet them. */
+struct ld_arrays {
+    const struct ld_node *const *prefix; /* none is NULL */
+    uint32_t prefix_count;               /* at most max_count */
+    uint32_t witness_count;
+
+    /* For the items after the prefix; 1 << witness_count nodes. An item in rest[w] meets the
+     * witnesses whose bits are in w, and rest[0] holds every item that may stand there. rest[0] is
+     * NULL just when max_count is prefix_count. */
+    const struct ld_node *const *rest;
+
+    uint32_t min_count;
+    uint32_t max_count;
+
+    /* No two items are equal. There is then no prefix and no witness, and rest[0] has at least
+     * min_count values, all null, booleans, strings or numbers that are points. It may run out of
+     * values before max_count. */
+    bool unique;
+};
+
+struct ld_property {
+    struct ld_bytes name;
+    const struct ld_node *value; /* NULL when the key is forbidden */
+    bool required;
+};
+
+/* Keys that no property names. The term may match names of properties, which are not in the class
+ * all the same; it matches at least one other key. */
+struct ld_key_class {
+    ld_term keys;
+    const struct ld_node *const *values; /* like the rest of an array; values[0] is not NULL */
+};
+
+/* A key that is neither named nor in a class is forbidden. There are keys enough for min_count,
+ * and the required ones fit in max_count. Where there are witnesses, there is no maximum count and
+ * each can be met in a class with endlessly many keys. Properties never meet a witness. */
+struct ld_objects {
+    const struct ld_property *properties; /* in the schema's order */
+    uint32_t property_count;
+    uint32_t class_count;
+    const struct ld_key_class *classes; /* no key is in two */
+    uint32_t witness_count;
+    uint32_t min_count;
+    uint32_t max_count;
+};
+
+struct ld_shape {
+    enum ld_json_type type;
+    uint32_t id; /* below the schema's shape_count */
+    union {
+        struct ld_numbers numbers;
+        struct ld_strings strings;
+        struct ld_arrays arrays;
+        struct ld_objects objects;
+    };
+};
+
+struct ld_node {
+    uint32_t id; /* below the schema's node_count */
+    uint32_t shape_count;
+    const struct ld_shape *const *shapes;
+};
+
+struct ld_schema {
+    const struct ld_node *root;
+    uint32_t node_count;
+    uint32_t shape_count;
+};
+
+/* Compiles a schema of draft 4 to 2020-12. The result lives in `arena`, and its terms in `pool`,
+ * which charges the same meter. Returns NULL with the reason in the meter: LD_INVALID_ARGUMENT for
+ * a schema that is malformed or that no value satisfies, and LD_UNSUPPORTED for one that cannot be
+ * enforced exactly. */
+const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_pool *pool,
+                                          struct ld_arena *arena, struct ld_meter *meter);
