@@ -17,6 +17,17 @@ struct ld_bytes ld_listing_piece(const struct ld_listing *listing, uint32_t id) 
                            : (struct ld_bytes){listing->bytes.items + token.offset, token.size};
 }
 
+bool ld_listing_find(const struct ld_listing *listing, struct ld_bytes piece,
+                     enum ld_token_kind kind, uint32_t *id) {
+    for (*id = (uint32_t)listing->tokens.count; (*id)-- > 0;) {
+        if (listing->tokens.items[*id].kind == kind &&
+            ld_bytes_equal(ld_listing_piece(listing, *id), piece)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool pad(struct ld_listing *listing, size_t size, struct ld_error *error) {
     while (listing->tokens.count < size) {
         if (!LD_ARRAY_PUSH(&listing->tokens, (struct ld_listed_token){.kind = LD_TOKEN_PADDING})) {
@@ -81,10 +92,6 @@ static bool make_special(struct ld_listing *listing, uint64_t id, const char *ro
                    listing->tokens.count);
 }
 
-bool ld_listing_mark_special(struct ld_listing *listing, uint64_t id, struct ld_error *error) {
-    return make_special(listing, id, "special", error);
-}
-
 bool ld_listing_mark_end(struct ld_listing *listing, uint64_t id, struct ld_error *error) {
     if (!make_special(listing, id, "end", error)) {
         return false;
@@ -93,18 +100,36 @@ bool ld_listing_mark_end(struct ld_listing *listing, uint64_t id, struct ld_erro
     return true;
 }
 
-bool ld_listing_pad(struct ld_listing *listing, uint32_t size, struct ld_error *error) {
+void ld_listing_clear_ends(struct ld_listing *listing) {
+    for (size_t id = 0; id < listing->tokens.count; id++) {
+        listing->tokens.items[id].is_end = false;
+    }
+}
+
+bool ld_listing_check_size(const struct ld_listing *listing, uint32_t size,
+                           struct ld_error *error) {
     if (size > LD_MAX_VOCABULARY_SIZE) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED,
                        "size %u is too large; a vocabulary has at most %u ids", size,
                        LD_MAX_VOCABULARY_SIZE);
     }
-    if (size != 0 && size < listing->tokens.count) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "size %u is too small for token %zu; it must be at least %zu", size,
-                       listing->tokens.count - 1, listing->tokens.count);
+    for (size_t needed = listing->tokens.count; size != 0 && needed > size; needed--) {
+        struct ld_listed_token last = listing->tokens.items[needed - 1];
+        if (last.kind != LD_TOKEN_PADDING && (!last.is_added || last.is_end)) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                           "size %u is too small for token %zu; it must be at least %zu", size,
+                           needed - 1, needed);
+        }
     }
-    return pad(listing, size, error);
+    return true;
+}
+
+bool ld_listing_resize(struct ld_listing *listing, uint32_t size, struct ld_error *error) {
+    if (!ld_listing_check_size(listing, size, error) || !pad(listing, size, error)) {
+        return false;
+    }
+    listing->tokens.count = size != 0 ? size : listing->tokens.count;
+    return true;
 }
 
 bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_options *options,
@@ -112,8 +137,8 @@ bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_opt
     if (listing->tokens.count == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "a vocabulary needs at least one token");
     }
-    for (size_t id = 0; options->end_tokens.count > 0 && id < listing->tokens.count; id++) {
-        listing->tokens.items[id].is_end = false;
+    if (options->end_tokens.count > 0) {
+        ld_listing_clear_ends(listing);
     }
     for (size_t i = 0; i < options->end_tokens.count; i++) {
         if (!ld_listing_mark_end(listing, options->end_tokens.ids[i], error)) {
@@ -121,11 +146,11 @@ bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_opt
         }
     }
     for (size_t i = 0; i < options->special_tokens.count; i++) {
-        if (!ld_listing_mark_special(listing, options->special_tokens.ids[i], error)) {
+        if (!make_special(listing, options->special_tokens.ids[i], "special", error)) {
             return false;
         }
     }
-    return ld_listing_pad(listing, options->size, error);
+    return ld_listing_resize(listing, options->size, error);
 }
 
 void ld_listing_free(struct ld_listing *listing) {

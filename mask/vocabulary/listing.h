@@ -8,7 +8,8 @@ struct ld_listed_token {
     uint32_t offset; /* of its piece in the listing's bytes */
     uint16_t size;
     uint8_t kind; /* padding until the id is listed */
-    bool is_end;
+    bool is_end : 1;
+    bool is_added : 1; /* to the tokenizer after its training, so the model may lack it */
 };
 
 /* All zeros is an empty listing. */
@@ -21,6 +22,9 @@ struct ld_listing {
 /* Whether a token has this id. */
 bool ld_listing_has(const struct ld_listing *listing, uint64_t id);
 struct ld_bytes ld_listing_piece(const struct ld_listing *listing, uint32_t id);
+/* Sets `id` to the last token of that kind with that piece, if there is one. */
+bool ld_listing_find(const struct ld_listing *listing, struct ld_bytes piece,
+                     enum ld_token_kind kind, uint32_t *id);
 
 /* Copies the piece. `add` refuses an id that is taken, and `replace` does not. */
 bool ld_listing_add(struct ld_listing *listing, uint64_t id, struct ld_bytes piece,
@@ -28,12 +32,14 @@ bool ld_listing_add(struct ld_listing *listing, uint64_t id, struct ld_bytes pie
 bool ld_listing_replace(struct ld_listing *listing, uint64_t id, struct ld_bytes piece,
                         enum ld_token_kind kind, struct ld_error *error);
 
-/* Each takes an id that is listed, or that the listing may omit. */
-bool ld_listing_mark_special(struct ld_listing *listing, uint64_t id, struct ld_error *error);
+/* Takes an id that is listed, or that the listing may omit. */
 bool ld_listing_mark_end(struct ld_listing *listing, uint64_t id, struct ld_error *error);
+void ld_listing_clear_ends(struct ld_listing *listing);
 
-/* Adds padding up to a size that holds every listed id. 0 adds none. */
-bool ld_listing_pad(struct ld_listing *listing, uint32_t size, struct ld_error *error);
+/* A size must hold every token but the added ones that are no end tokens. 0 stands for the size
+ * that the listing has. */
+bool ld_listing_check_size(const struct ld_listing *listing, uint32_t size, struct ld_error *error);
+bool ld_listing_resize(struct ld_listing *listing, uint32_t size, struct ld_error *error);
 
 /* Marks the options' tokens, and pads the listing to their size. */
 bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_options *options,

@@ -127,7 +127,7 @@ struct ld_vocabulary *ld_vocabulary_bare(const struct ld_vocabulary_options *opt
                                          struct ld_error *error) {
     struct ld_listing listing = {0};
     struct ld_vocabulary *vocabulary = NULL;
-    if (ld_listing_pad(&listing, options->size, error)) {
+    if (ld_listing_resize(&listing, options->size, error)) {
         for (size_t id = 0; id < listing.tokens.count; id++) {
             listing.tokens.items[id].kind = LD_TOKEN_TEXT;
         }

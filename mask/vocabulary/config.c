@@ -1,0 +1,104 @@
+/* Takes added tokens, end tokens and the model's width from the config files of its folder. */
+#include "mask/vocabulary/field.h"
+#include "mask/vocabulary/reading.h"
+
+static bool blame(struct ld_reading *reading, const char *place) {
+    ld_error_prefix(reading->error, "%s", place);
+    return false;
+}
+
+static bool read_added_tokens(struct ld_reading *reading, const struct ld_json *tokens) {
+    if (tokens != NULL && tokens->type != LD_JSON_OBJECT) {
+        return LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "it must be an object keyed by id");
+    }
+    for (size_t i = 0; tokens != NULL && i < tokens->count; i++) {
+        const struct ld_json_member *token = &tokens->members[i];
+        uint32_t id;
+        if (!ld_field_digits(token->key, "the id", &id, reading->error) ||
+            !ld_read_added_token(reading, id, &token->value)) {
+            return blame(reading, ld_quote(token->key).text);
+        }
+    }
+    return true;
+}
+
+/* One id, a list of them, or NULL. */
+static bool read_end_ids(struct ld_reading *reading, const struct ld_json *value) {
+    bool is_list = value != NULL && value->type == LD_JSON_ARRAY;
+    const struct ld_json *ids = is_list ? value->items : value;
+    size_t count = is_list ? value->count : value != NULL;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id;
+        if (!ld_field_number(&ids[i], "eos_token_id", &id, reading->error) ||
+            !ld_listing_mark_end(&reading->listing, id, reading->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A name, an object with the name as its content, or NULL. */
+static bool read_end_name(struct ld_reading *reading, const struct ld_json *value, bool has_ids) {
+    if (value == NULL) {
+        return true;
+    }
+    value = value->type == LD_JSON_OBJECT ? ld_field(value, "content") : value;
+    if (value == NULL || value->type != LD_JSON_STRING) {
+        return LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
+                       "eos_token must be a string, or an object with one as its \"content\"");
+    }
+    struct ld_listing *listing = &reading->listing;
+    struct ld_bytes name = ld_json_text(value);
+    struct ld_piece_buffer piece;
+    uint32_t id;
+    if (!ld_spelling_decode(&reading->spelling, name, &piece, reading->error)) {
+        return false;
+    }
+    if (ld_listing_find(listing, name, LD_TOKEN_SPECIAL, &id) ||
+        ld_listing_find(listing, ld_piece_buffer_bytes(&piece), LD_TOKEN_TEXT, &id)) {
+        return ld_listing_mark_end(listing, id, reading->error);
+    }
+    /* A file without special tokens cannot be expected to know the name of one. */
+    return (has_ids && listing->omits_special_tokens) ||
+           LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
+                   "no token is the eos_token %s; give the end tokens' ids instead",
+                   ld_quote(name).text);
+}
+
+/* A multimodal model keeps the settings of its language model in text_config. */
+static const struct ld_json *model_field(const struct ld_json *model, const char *key) {
+    const struct ld_json *nested = ld_field(ld_field(model, "text_config"), key);
+    return nested != NULL ? nested : ld_field(model, key);
+}
+
+static bool read_end_tokens(struct ld_reading *reading, const struct ld_model_config *config) {
+    const struct ld_json *generation_ids = ld_field(config->generation, "eos_token_id");
+    const struct ld_json *model_ids = ld_field(config->model, "eos_token_id");
+    model_ids = model_ids != NULL ? model_ids : model_field(config->model, "eos_token_id");
+    const struct ld_json *ids = generation_ids != NULL ? generation_ids : model_ids;
+    const struct ld_json *name = ld_field(config->tokenizer, "eos_token");
+    if (ids != NULL || name != NULL) {
+        ld_listing_clear_ends(&reading->listing);
+    }
+    if (!read_end_ids(reading, ids)) {
+        return blame(reading, ids == generation_ids ? "generation_config.json" : "config.json");
+    }
+    return read_end_name(reading, name, ids != NULL) || blame(reading, "tokenizer_config.json");
+}
+
+static bool read_size(struct ld_reading *reading, const struct ld_json *model, uint32_t *size) {
+    const struct ld_json *value = model_field(model, "vocab_size");
+    return value == NULL ||
+           (ld_field_number(value, "vocab_size", size, reading->error) &&
+            ld_listing_check_size(&reading->listing, *size, reading->error)) ||
+           blame(reading, "config.json");
+}
+
+bool ld_read_config(struct ld_reading *reading, const struct ld_model_config *config,
+                    struct ld_vocabulary_options *options) {
+    if (!read_added_tokens(reading, ld_field(config->tokenizer, "added_tokens_decoder"))) {
+        return blame(reading, "tokenizer_config.json: added_tokens_decoder");
+    }
+    return (options->end_tokens.count > 0 || read_end_tokens(reading, config)) &&
+           (options->size > 0 || read_size(reading, config->model, &options->size));
+}

@@ -1,0 +1,200 @@
+/* Translates the decoder of a tokenizer.json into spelling rules.
+ *
+ * A decoder works on a whole list of tokens, and a piece belongs to one token. So a step that only
+ * trims the ends of the whole text is passed over, and one that makes a token's bytes depend on its
+ * neighbours is refused. */
+#include "mask/support/array.h"
+#include "mask/support/utf8.h"
+#include "mask/vocabulary/field.h"
+#include "mask/vocabulary/spelling.h"
+
+struct translation {
+    struct ld_spelling *spelling;
+    struct ld_error *error;
+    bool joined; /* an earlier step has made one string of all the tokens */
+};
+
+static bool add_rule(struct translation *translation, struct ld_spelling_rule rule) {
+    struct ld_spelling *spelling = translation->spelling;
+    if (spelling->count == LD_MAX_SPELLING_RULES) {
+        return LD_FAIL(translation->error, LD_LIMIT_EXCEEDED,
+                       "the decoder has more than the limit of %d steps", LD_MAX_SPELLING_RULES);
+    }
+    spelling->rules[spelling->count++] = rule;
+    return true;
+}
+
+static bool refuse(struct translation *translation, const char *step) {
+    return LD_FAIL(translation->error, LD_UNSUPPORTED,
+                   "the decoder has %s, so its tokens have no exact bytes of their own", step);
+}
+
+static bool add_replacement(struct translation *translation, struct ld_bytes from,
+                            struct ld_bytes to) {
+    if (from.size == 0) {
+        return refuse(translation, "a step that replaces the empty string");
+    }
+    if (translation->joined && ld_utf8_decode(from.data, from.size).size != from.size) {
+        return refuse(translation, "a step that replaces text across tokens");
+    }
+    return add_rule(translation, (struct ld_spelling_rule){LD_SPELLING_REPLACE, from, to});
+}
+
+static bool replace_with_space(struct translation *translation, const struct ld_json *step,
+                               const char *key) {
+    struct ld_bytes marker;
+    return ld_field_string(step, key, &marker, translation->error) &&
+           add_replacement(translation, marker, ld_bytes_of(" "));
+}
+
+static bool read_metaspace(struct translation *translation, const struct ld_json *step) {
+    return replace_with_space(translation, step, "replacement");
+}
+
+static bool read_word_suffix(struct translation *translation, const struct ld_json *step) {
+    return replace_with_space(translation, step, "suffix");
+}
+
+static bool read_replace(struct translation *translation, const struct ld_json *step) {
+    const struct ld_json *pattern = ld_json_get(step, "pattern");
+    if (ld_json_get(pattern, "Regex") != NULL) {
+        return refuse(translation, "a Replace step with a Regex pattern");
+    }
+    struct ld_bytes from;
+    struct ld_bytes to;
+    return ld_field_string(pattern, "String", &from, translation->error) &&
+           ld_field_string(step, "content", &to, translation->error) &&
+           add_replacement(translation, from, to);
+}
+
+static bool read_word_piece(struct translation *translation, const struct ld_json *step) {
+    static const char *const cleanups[][2] = {
+        {" .", "."},   {" ?", "?"},     {" !", "!"},     {" ,", ","},
+        {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},   {" do not", " don't"},
+        {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"},
+    };
+    struct ld_spelling_rule words = {.action = LD_SPELLING_WORDS};
+    bool cleans;
+    bool read = ld_field_string(step, "prefix", &words.from, translation->error) &&
+                ld_field_flag(step, "cleanup", &cleans, translation->error) &&
+                add_rule(translation, words);
+    for (size_t i = 0; read && cleans && i < LD_COUNT_OF(cleanups); i++) {
+        read =
+            add_replacement(translation, ld_bytes_of(cleanups[i][0]), ld_bytes_of(cleanups[i][1]));
+    }
+    return read;
+}
+
+static bool read_step(struct translation *translation, const struct ld_json *step);
+
+static bool read_sequence(struct translation *translation, const struct ld_json *sequence) {
+    const struct ld_json *steps = ld_json_get(sequence, "decoders");
+    if (steps == NULL || steps->type != LD_JSON_ARRAY) {
+        return LD_FAIL(translation->error, LD_INVALID_ARGUMENT,
+                       "a Sequence decoder needs an array of \"decoders\"");
+    }
+    for (size_t i = 0; i < steps->count; i++) {
+        if (!read_step(translation, &steps->items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The steps that only make sense while the tokens are still apart. */
+static bool read_token_step(struct translation *translation, const struct ld_json *step,
+                            struct ld_bytes type) {
+    if (ld_bytes_is(type, "ByteLevel") && !translation->joined) {
+        translation->joined = true;
+        return add_rule(translation, (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_LEVEL});
+    }
+    if (ld_bytes_is(type, "ByteFallback") && !translation->joined) {
+        return add_rule(translation,
+                        (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_FALLBACK});
+    }
+    if (ld_bytes_is(type, "WordPiece") && !translation->joined) {
+        return read_word_piece(translation, step);
+    }
+    return LD_FAIL(translation->error, LD_UNSUPPORTED,
+                   "the decoder %s is not supported here; ByteLevel, ByteFallback and WordPiece "
+                   "are before the tokens are fused, Strip is after, and Metaspace, Replace, "
+                   "BPEDecoder, Fuse and Sequence are anywhere",
+                   ld_quote(type).text);
+}
+
+/* Recurses no deeper than the JSON. */
+static bool read_step(struct translation *translation, const struct ld_json *step) {
+    static const struct {
+        const char *type;
+        bool (*read)(struct translation *translation, const struct ld_json *step);
+    } readers[] = {
+        {"Sequence", read_sequence},
+        {"Metaspace", read_metaspace},
+        {"Replace", read_replace},
+        {"BPEDecoder", read_word_suffix},
+    };
+    struct ld_bytes type;
+    if (!ld_field_string(step, "type", &type, translation->error)) {
+        ld_error_prefix(translation->error, "decoder");
+        return false;
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(readers); i++) {
+        if (ld_bytes_is(type, readers[i].type)) {
+            return readers[i].read(translation, step);
+        }
+    }
+    if (ld_bytes_is(type, "Fuse") || (ld_bytes_is(type, "Strip") && translation->joined)) {
+        translation->joined = true;
+        return true;
+    }
+    return read_token_step(translation, step, type);
+}
+
+static bool has_type(const struct ld_json *object, const char *type) {
+    const struct ld_json *value = ld_json_get(object, "type");
+    return value != NULL && value->type == LD_JSON_STRING && ld_bytes_is(ld_json_text(value), type);
+}
+
+/* A pre-tokenizer that respells the text has the same fields as the decoder that undoes it. */
+static const struct ld_json *find_respelling(const struct ld_json *pre_tokenizer) {
+    if (has_type(pre_tokenizer, "ByteLevel") || has_type(pre_tokenizer, "Metaspace")) {
+        return pre_tokenizer;
+    }
+    const struct ld_json *steps = ld_json_get(pre_tokenizer, "pretokenizers");
+    const struct ld_json *found = NULL;
+    for (size_t i = 0; steps != NULL && steps->type == LD_JSON_ARRAY && i < steps->count; i++) {
+        found = found != NULL ? found : find_respelling(&steps->items[i]);
+    }
+    return found;
+}
+
+static bool read_steps(struct translation *translation, const struct ld_json *tokenizer) {
+    const struct ld_json *decoder = ld_field(tokenizer, "decoder");
+    if (decoder == NULL) {
+        decoder = find_respelling(ld_field(tokenizer, "pre_tokenizer"));
+    }
+    if (decoder != NULL) {
+        return read_step(translation, decoder);
+    }
+    if (has_type(ld_field(tokenizer, "model"), "WordLevel")) {
+        return add_rule(translation, (struct ld_spelling_rule){.action = LD_SPELLING_WORDS});
+    }
+    return LD_FAIL(translation->error, LD_UNSUPPORTED,
+                   "the tokenizer has no decoder to say which bytes its tokens stand for; where "
+                   "they are plain text, give it the decoder {\"type\": \"Fuse\"}");
+}
+
+bool ld_spelling_read(struct ld_spelling *spelling, const struct ld_json *tokenizer,
+                      struct ld_error *error) {
+    struct translation translation = {.spelling = spelling, .error = error};
+    bool falls_back;
+    if (!ld_field_flag(ld_field(tokenizer, "model"), "byte_fallback", &falls_back, error) ||
+        !read_steps(&translation, tokenizer)) {
+        return false;
+    }
+    if (!falls_back || ld_spelling_has(spelling, LD_SPELLING_BYTE_FALLBACK) ||
+        ld_spelling_has(spelling, LD_SPELLING_BYTE_LEVEL)) {
+        return true;
+    }
+    return add_rule(&translation, (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_FALLBACK});
+}

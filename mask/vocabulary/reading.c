@@ -1,0 +1,106 @@
+/* Tells tokenizer files apart by their first bytes, and names what people get in their place. */
+#include "mask/vocabulary/reading.h"
+
+#include <ctype.h>
+
+#include "mask/support/utf8.h"
+
+struct ld_reading ld_reading_start(struct ld_error *error) {
+    return (struct ld_reading){.arena.limit = 4 * LD_MAX_TOKENIZER_FILE_SIZE, .error = error};
+}
+
+struct ld_vocabulary *ld_reading_finish(struct ld_reading *reading, bool succeeded,
+                                        const struct ld_vocabulary_options *options) {
+    ld_arena_free(&reading->arena);
+    struct ld_vocabulary *vocabulary =
+        succeeded ? ld_vocabulary_from_listing(&reading->listing, options, reading->error) : NULL;
+    ld_listing_free(&reading->listing);
+    return vocabulary;
+}
+
+static struct ld_bytes skip_space(struct ld_bytes file) {
+    struct ld_bytes text = ld_utf8_skip_mark(file);
+    while (text.size > 0 && isspace(text.data[0])) {
+        text = (struct ld_bytes){text.data + 1, text.size - 1};
+    }
+    return text;
+}
+
+static const char *find_mistake(struct ld_bytes file) {
+    static const char not_utf8[] = "is UTF-16 or UTF-32 text; save it as UTF-8";
+    static const char *const signatures[][2] = {
+        {"version https://git-lfs", "is a Git LFS pointer; fetch the real one with git lfs pull"},
+        {"<", "is an HTML or XML page; download the raw file instead"},
+        {"\xFF\xFE", not_utf8},
+        {"\xFE\xFF", not_utf8},
+        {"\x1F\x8B", "is compressed with gzip; unpack it first"},
+        {"PK\x03\x04", "is a zip archive; unpack it first"},
+        {"GGUF\x03", "is a GGUF model; use the tokenizer file that it was converted from"},
+    };
+    struct ld_bytes text = skip_space(file);
+    if (text.size == 0) {
+        return "is empty";
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(signatures); i++) {
+        size_t size = strlen(signatures[i][0]);
+        if (text.size >= size && memcmp(text.data, signatures[i][0], size) == 0) {
+            return signatures[i][1];
+        }
+    }
+    bool is_wide = file.size >= 4 && (file.data[0] == 0) != (file.data[1] == 0) &&
+                   (file.data[2] == 0) != (file.data[3] == 0);
+    return is_wide ? not_utf8 : NULL;
+}
+
+static bool check_file(struct ld_reading *reading, struct ld_bytes file) {
+    if (file.size > LD_MAX_TOKENIZER_FILE_SIZE) {
+        return LD_FAIL(reading->error, LD_LIMIT_EXCEEDED, "the file is over the limit of %zu MiB",
+                       LD_MAX_TOKENIZER_FILE_SIZE >> 20);
+    }
+    const char *mistake = find_mistake(file);
+    return mistake == NULL || LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "the file %s", mistake);
+}
+
+/* The tag of a SentencePiece model's first piece is a line feed, but the piece's sizes and fields
+ * include control bytes that no text has. */
+static bool is_sentencepiece(struct ld_bytes file) {
+    enum {
+        FIRST_PIECE_SIZE = 64
+    };
+    for (size_t i = 1; file.data[0] == '\n' && i < file.size && i < FIRST_PIECE_SIZE; i++) {
+        if (file.data[i] < ' ' && !isspace(file.data[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ld_read_tokenizer(struct ld_reading *reading, struct ld_bytes file) {
+    if (file.size > 0 && file.size <= LD_MAX_TOKENIZER_FILE_SIZE && is_sentencepiece(file)) {
+        return ld_read_sentencepiece(reading, file);
+    }
+    if (!check_file(reading, file)) {
+        return false;
+    }
+    return skip_space(file).data[0] == '{' ? ld_read_tokenizer_json(reading, file)
+                                           : ld_read_tiktoken(reading, file);
+}
+
+const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes file) {
+    if (!check_file(reading, file)) {
+        return NULL;
+    }
+    const struct ld_json *root = ld_json_parse(file, &reading->arena, reading->error);
+    if (root != NULL && root->type != LD_JSON_OBJECT) {
+        ld_error_set(reading->error, LD_INVALID_ARGUMENT, "the file must hold a JSON object");
+        return NULL;
+    }
+    return root;
+}
+
+struct ld_vocabulary *ld_vocabulary_parse(struct ld_bytes file,
+                                          const struct ld_vocabulary_options *options,
+                                          struct ld_error *error) {
+    struct ld_reading reading = ld_reading_start(error);
+    return ld_reading_finish(&reading, ld_read_tokenizer(&reading, file), options);
+}
