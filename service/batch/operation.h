@@ -1,0 +1,100 @@
+/* One command or row of a request: what it asks, the work of doing it, and its result. An operation
+ * completes exactly once, even when it is refused or its stream has gone. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "service/batch/registry.h"
+#include "service/sequence/sequence.h"
+
+enum ld_action {
+    LD_ACTION_NONE, /* a command that could not be understood */
+    LD_ACTION_OPEN,
+    LD_ACTION_CLOSE,
+    LD_ACTION_APPEND,
+    LD_ACTION_REWIND,
+    LD_ACTION_FORK,
+    LD_ACTION_MASK,
+    LD_ACTION_UPLOAD,
+    LD_ACTION_ROW,
+    LD_ACTION_PREPARE, /* the scheduler's own: the next mask, ahead of its row */
+};
+
+struct ld_open {
+    struct ld_vocabulary_key vocabulary;
+    struct ld_sequence_options options; /* without the vocabulary */
+    struct ld_token_list output;
+};
+
+struct ld_upload {
+    enum {
+        LD_UPLOAD_BARE,
+        LD_UPLOAD_PIECES,
+        LD_UPLOAD_FILE,
+    } form;
+    struct ld_bytes data; /* the file, or the pieces end to end */
+    const uint32_t *piece_sizes;
+    size_t piece_count;
+    struct ld_vocabulary_options options;
+};
+
+struct ld_operation {
+    enum ld_action action;
+    uint32_t index; /* among its request's commands, or its rows */
+    uint64_t sequence_id;
+    union {
+        const struct ld_open *open;
+        const struct ld_upload *upload;
+        struct ld_token_list tokens;
+        uint32_t rewind_count;
+        struct {
+            uint64_t sequence_id;
+            uint64_t seed;
+        } fork;
+        struct ld_step step;
+    };
+
+    /* The result. An operation that arrives with an error is answered in its turn, and not run. */
+    struct ld_error error;
+    struct ld_answer answer;
+    struct ld_vocabulary *vocabulary; /* a reference to the sequence's, or to the upload */
+    struct ld_sequence *opened;       /* by an open or a fork */
+
+    /* Set by the scheduler before the operation runs. */
+    struct ld_sequence *sequence;
+    const atomic_bool *cancelled;
+    bool slow; /* it belongs on the compile threads */
+    struct ld_request *request;
+    struct ld_slot *slot;
+    struct ld_slot *fork_slot;
+    STAILQ_ENTRY(ld_operation) link;
+};
+
+STAILQ_HEAD(ld_operations, ld_operation);
+
+static inline bool ld_operation_failed(const struct ld_operation *operation) {
+    return operation->error.code != LD_OK;
+}
+
+/* Removes and returns the first of a list, or NULL. */
+static inline struct ld_operation *ld_operations_take(struct ld_operations *list) {
+    struct ld_operation *first = STAILQ_FIRST(list);
+    if (first != NULL) {
+        STAILQ_REMOVE_HEAD(list, link);
+    }
+    return first;
+}
+
+/* Whether it may take far longer than a row does. */
+bool ld_operation_is_slow(const struct ld_operation *operation);
+/* Whether it takes no longer than handing it to another thread and back would. */
+bool ld_operation_is_quick(const struct ld_operation *operation);
+
+/* Does the work, on any thread. It touches the operation and its sequence alone. */
+void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,
+                      struct ld_workspace *workspace);
+
+/* About how many bytes the result takes in a reply. */
+size_t ld_operation_reply_size(const struct ld_operation *operation);
+/* Frees the result. It may be called again. */
+void ld_operation_clear(struct ld_operation *operation);

@@ -1,0 +1,20 @@
+#include "service/batch/request.h"
+
+struct ld_request *ld_request_new(void) {
+    struct ld_request *request = calloc(1, sizeof *request);
+    if (request != NULL) {
+        STAILQ_INIT(&request->finished);
+    }
+    return request;
+}
+
+void ld_request_free(struct ld_request *request) {
+    for (size_t i = 0; i < request->operation_count; i++) {
+        ld_operation_clear(&request->operations[i]);
+    }
+    if (request->message != NULL) {
+        request->release_message(request->message);
+    }
+    ld_arena_free(&request->arena);
+    free(request);
+}

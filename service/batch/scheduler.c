@@ -1,0 +1,379 @@
+/* An operation waits in its slot until those before it are done, then in its session's ready list
+ * until a turn starts it, and after running in its request's finished list until a reply takes it.
+ */
+#include "service/batch/scheduler.h"
+
+#include "service/batch/slots.h"
+
+enum {
+    /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream
+     * from filling the pool's queue, and bounds the results that wait for a reply. */
+    PROMPT_WINDOW = 256,
+    SLOW_WINDOW = 16,
+    /* A reply is cut near this size, well under the 4 MiB that gRPC clients take by default. */
+    REPLY_SIZE = 1 << 20,
+    FULL_REQUESTS = 1024,
+    FULL_BYTES = 64 << 20,
+};
+
+struct lane {
+    struct ld_operations ready;
+    size_t running;
+};
+
+struct ld_session {
+    struct ld_scheduler *scheduler;
+    const struct ld_session_callbacks *callbacks;
+    void *context;
+    struct ld_slots slots;
+    TAILQ_HEAD(, ld_request) requests;
+    size_t request_count;
+    size_t request_bytes;
+    struct lane prompt;
+    struct lane slow;
+    LD_ARRAY(struct ld_vocabulary *) pinned;
+    bool paused;
+    bool cancelled;
+    bool due;
+    TAILQ_ENTRY(ld_session) link;
+};
+
+void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *registry) {
+    scheduler->registry = registry;
+    TAILQ_INIT(&scheduler->due);
+}
+
+struct ld_session *ld_session_new(struct ld_scheduler *scheduler,
+                                  const struct ld_session_callbacks *callbacks, void *context) {
+    struct ld_session *session = calloc(1, sizeof *session);
+    if (session != NULL) {
+        session->scheduler = scheduler;
+        session->callbacks = callbacks;
+        session->context = context;
+        TAILQ_INIT(&session->requests);
+        STAILQ_INIT(&session->prompt.ready);
+        STAILQ_INIT(&session->slow.ready);
+    }
+    return session;
+}
+
+static void mark_due(struct ld_session *session) {
+    if (!session->due) {
+        session->due = true;
+        TAILQ_INSERT_TAIL(&session->scheduler->due, session, link);
+    }
+}
+
+static struct lane *lane_of(struct ld_session *session, const struct ld_operation *operation) {
+    return operation->slow ? &session->slow : &session->prompt;
+}
+
+static void finish(struct ld_operation *operation) {
+    struct ld_request *request = operation->request;
+    STAILQ_INSERT_TAIL(&request->finished, operation, link);
+    request->finished_size += ld_operation_reply_size(operation);
+}
+
+/* Gives an operation its slot's turn. */
+static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
+    slot->busy = true;
+    operation->sequence = slot->sequence;
+    operation->cancelled = &slot->cancelled;
+    operation->slow = ld_operation_is_slow(operation);
+    slot->compiling = operation->slow && operation->action == LD_ACTION_OPEN;
+    if (operation->action == LD_ACTION_ROW) {
+        operation->vocabulary = ld_vocabulary_retain(ld_sequence_vocabulary(slot->sequence));
+    }
+    if (operation->request != NULL && !operation->slow) {
+        operation->request->active++;
+    }
+    STAILQ_INSERT_TAIL(&lane_of(slot->session, operation)->ready, operation, link);
+}
+
+/* Fills a slot with what an open or a fork made. */
+static void settle(struct ld_slot *slot, const struct ld_operation *operation) {
+    slot->sequence = operation->opened;
+    slot->refusal = operation->error;
+}
+
+/* Whether the operation's result is known without running it. */
+static bool is_decided(const struct ld_slot *slot, struct ld_operation *operation) {
+    if (operation->action == LD_ACTION_CLOSE) {
+        return true;
+    }
+    if (!ld_operation_failed(operation) && slot->refusal.code != LD_OK) {
+        operation->error = slot->refusal;
+    }
+    return ld_operation_failed(operation);
+}
+
+/* Moves an idle slot on: to its next operation, to its next mask, or to its end. The slots of forks
+ * that fail on the way are added to `forks`, as their operations, for the caller to move on too. */
+static void advance_one(struct ld_slot *slot, struct ld_operations *forks) {
+    slot->busy = false;
+    struct ld_operation *operation;
+    while ((operation = ld_operations_take(&slot->waiting)) != NULL) {
+        if (!is_decided(slot, operation)) {
+            make_ready(slot, operation);
+            return;
+        }
+        if (operation->action == LD_ACTION_OPEN) {
+            settle(slot, operation);
+        }
+        if (operation->fork_slot != NULL) {
+            STAILQ_INSERT_TAIL(forks, operation, link);
+        } else {
+            finish(operation);
+        }
+    }
+    if (slot->closed) {
+        ld_slot_free(slot);
+    } else if (slot->sequence != NULL && ld_sequence_needs_preparing(slot->sequence)) {
+        slot->prepare = (struct ld_operation){.action = LD_ACTION_PREPARE, .slot = slot};
+        make_ready(slot, &slot->prepare);
+    }
+}
+
+static void advance(struct ld_slot *slot) {
+    struct ld_operations forks = STAILQ_HEAD_INITIALIZER(forks);
+    slot->compiling = false;
+    advance_one(slot, &forks);
+    struct ld_operation *fork;
+    while ((fork = ld_operations_take(&forks)) != NULL) {
+        finish(fork);
+        settle(fork->fork_slot, fork);
+        advance_one(fork->fork_slot, &forks);
+    }
+}
+
+/* Finds or makes the slot in which an operation waits. Returns NULL when it has none, and then the
+ * operation has failed. */
+static struct ld_slot *assign_slot(struct ld_session *session, struct ld_operation *operation) {
+    struct ld_error error;
+    struct ld_slot *slot;
+    if (operation->action == LD_ACTION_UPLOAD) {
+        slot = ld_slots_add_closed(&session->slots, &error);
+    } else if (operation->action == LD_ACTION_OPEN) {
+        slot = ld_slots_add(&session->slots, operation->sequence_id, &error);
+    } else {
+        slot = ld_slots_find(&session->slots, operation->sequence_id, &error);
+    }
+    if (slot != NULL) {
+        slot->session = session;
+    } else if (!ld_operation_failed(operation)) {
+        operation->error = error;
+    }
+    return slot;
+}
+
+/* Does what cannot wait for the operation's turn, because later commands depend on it. */
+static void admit(struct ld_session *session, struct ld_operation *operation) {
+    struct ld_slot *slot = operation->slot;
+    if (ld_operation_failed(operation)) {
+        return;
+    }
+    if (operation->action == LD_ACTION_OPEN) {
+        operation->vocabulary = ld_registry_find(session->scheduler->registry,
+                                                 &operation->open->vocabulary, &operation->error);
+    } else if (operation->action == LD_ACTION_FORK) {
+        operation->fork_slot =
+            ld_slots_add(&session->slots, operation->fork.sequence_id, &operation->error);
+        if (operation->fork_slot != NULL) {
+            operation->fork_slot->session = session;
+            operation->fork_slot->busy = true;
+        }
+    } else if (operation->action == LD_ACTION_CLOSE) {
+        ld_slots_close(&session->slots, slot);
+        if (slot->compiling && STAILQ_EMPTY(&slot->waiting)) {
+            atomic_store(&slot->cancelled, true);
+        }
+    }
+}
+
+static size_t weight_of(const struct ld_request *request) {
+    return request->message_size + request->arena.size;
+}
+
+void ld_session_submit(struct ld_session *session, struct ld_request *request) {
+    TAILQ_INSERT_TAIL(&session->requests, request, link);
+    session->request_count++;
+    session->request_bytes += weight_of(request);
+    request->unanswered = request->operation_count;
+    for (size_t i = 0; i < request->operation_count; i++) {
+        struct ld_operation *operation = &request->operations[i];
+        operation->request = request;
+        struct ld_slot *slot = operation->slot = assign_slot(session, operation);
+        if (slot == NULL) {
+            finish(operation);
+            continue;
+        }
+        admit(session, operation);
+        STAILQ_INSERT_TAIL(&slot->waiting, operation, link);
+        if (!slot->busy) {
+            advance(slot);
+        }
+    }
+    mark_due(session);
+}
+
+static void pin_upload(struct ld_session *session, struct ld_operation *operation) {
+    struct ld_registry *registry = session->scheduler->registry;
+    if (!LD_ARRAY_RESERVE(&session->pinned, 1)) {
+        ld_out_of_memory(&operation->error);
+        return;
+    }
+    struct ld_vocabulary *kept = ld_registry_pin(registry, operation->vocabulary, &operation->error);
+    for (size_t i = 0; i < session->pinned.count; i++) {
+        if (session->pinned.items[i] == kept) {
+            ld_registry_unpin(registry, kept);
+            return;
+        }
+    }
+    if (kept != NULL) {
+        session->pinned.items[session->pinned.count++] = kept;
+    }
+}
+
+void ld_scheduler_complete(struct ld_operation *operation) {
+    struct ld_slot *slot = operation->slot;
+    struct ld_session *session = slot->session;
+    lane_of(session, operation)->running--;
+    mark_due(session);
+    if (operation->action == LD_ACTION_OPEN) {
+        settle(slot, operation);
+    } else if (operation->action == LD_ACTION_UPLOAD && !ld_operation_failed(operation)) {
+        pin_upload(session, operation);
+    }
+    if (operation->request != NULL) {
+        operation->request->active -= !operation->slow;
+        finish(operation);
+    }
+    if (operation->fork_slot != NULL) {
+        settle(operation->fork_slot, operation);
+        advance(operation->fork_slot);
+    }
+    advance(slot);
+}
+
+void ld_session_pause(struct ld_session *session, bool paused) {
+    if (session->paused && !paused) {
+        mark_due(session);
+    }
+    session->paused = paused;
+}
+
+void ld_session_cancel(struct ld_session *session) {
+    session->cancelled = true;
+    struct ld_slot *next;
+    for (struct ld_slot *slot = LIST_FIRST(&session->slots.all); slot != NULL; slot = next) {
+        next = LIST_NEXT(slot, link);
+        ld_slots_close(&session->slots, slot);
+        atomic_store(&slot->cancelled, true);
+        if (!slot->busy) {
+            ld_slot_free(slot);
+        }
+    }
+    mark_due(session);
+}
+
+bool ld_session_is_idle(const struct ld_session *session) {
+    return session->request_count == 0;
+}
+
+bool ld_session_is_full(const struct ld_session *session) {
+    return session->request_count >= FULL_REQUESTS || session->request_bytes >= FULL_BYTES;
+}
+
+/* A request's answers wait for those of its operations that will not be long. */
+static bool reply_is_due(const struct ld_request *request) {
+    return request->unanswered == 0 ||
+           (request->finished_size > 0 &&
+            (request->active == 0 || request->finished_size >= REPLY_SIZE));
+}
+
+static void send_reply(struct ld_session *session, struct ld_request *request) {
+    struct ld_operations answers = STAILQ_HEAD_INITIALIZER(answers);
+    struct ld_operation *operation;
+    size_t size = 0;
+    while (size < REPLY_SIZE && (operation = ld_operations_take(&request->finished)) != NULL) {
+        STAILQ_INSERT_TAIL(&answers, operation, link);
+        size += ld_operation_reply_size(operation);
+        request->unanswered--;
+    }
+    request->finished_size -= size;
+    bool done = request->unanswered == 0;
+    if (!session->cancelled && (done || !request->one_reply)) {
+        session->callbacks->reply(session->context, &(struct ld_reply){request, &answers, done});
+    }
+    while (!request->one_reply && (operation = ld_operations_take(&answers)) != NULL) {
+        ld_operation_clear(operation);
+    }
+}
+
+/* When one request replies, all before it give up what they have too: otherwise a sequence's later
+ * answer could overtake its earlier one. Returns whether any request is done. */
+static bool send_replies(struct ld_session *session) {
+    struct ld_request *end = TAILQ_FIRST(&session->requests);
+    struct ld_request *request;
+    TAILQ_FOREACH (request, &session->requests, link) {
+        end = reply_is_due(request) ? TAILQ_NEXT(request, link) : end;
+    }
+    size_t count_before = session->request_count;
+    struct ld_request *next;
+    for (request = TAILQ_FIRST(&session->requests); request != end; request = next) {
+        next = TAILQ_NEXT(request, link);
+        if (request->operation_count == 0) {
+            send_reply(session, request);
+        }
+        while (!STAILQ_EMPTY(&request->finished)) {
+            send_reply(session, request);
+        }
+        if (request->unanswered == 0) {
+            TAILQ_REMOVE(&session->requests, request, link);
+            session->request_count--;
+            session->request_bytes -= weight_of(request);
+            ld_request_free(request);
+        }
+    }
+    return session->request_count < count_before;
+}
+
+static void start_ready(struct lane *lane, size_t window, struct ld_operations *batch) {
+    struct ld_operation *operation;
+    while (lane->running < window && (operation = ld_operations_take(&lane->ready)) != NULL) {
+        STAILQ_INSERT_TAIL(batch, operation, link);
+        lane->running++;
+    }
+}
+
+static void end_session(struct ld_session *session) {
+    for (size_t i = 0; i < session->pinned.count; i++) {
+        ld_registry_unpin(session->scheduler->registry, session->pinned.items[i]);
+    }
+    free(session->pinned.items);
+    ld_table_free(&session->slots.by_id);
+    const struct ld_session_callbacks *callbacks = session->callbacks;
+    void *context = session->context;
+    free(session);
+    callbacks->ended(context);
+}
+
+void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
+    STAILQ_INIT(&batch->prompt);
+    STAILQ_INIT(&batch->slow);
+    struct ld_session *session;
+    while ((session = TAILQ_FIRST(&scheduler->due)) != NULL) {
+        TAILQ_REMOVE(&scheduler->due, session, link);
+        if (send_replies(session) && !session->cancelled) {
+            session->callbacks->progressed(session->context);
+        }
+        session->due = false;
+        if (!session->paused || session->cancelled) {
+            start_ready(&session->prompt, PROMPT_WINDOW, &batch->prompt);
+            start_ready(&session->slow, SLOW_WINDOW, &batch->slow);
+        }
+        if (session->cancelled && ld_session_is_idle(session) && LIST_EMPTY(&session->slots.all)) {
+            end_session(session);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+/* A set starts as a view of the first restriction, and is copied into the workspace only when a
+ * second one changes it. So a constraint or an allow list alone reaches the sampler as it is. */
+#include "service/sequence/allowed.h"
+
+#include "mask/support/bitset.h"
+
+struct set {
+    struct ld_allowed view;
+    bool restricted; /* until then the view is every real token */
+    uint32_t size;
+    struct ld_workspace *workspace;
+};
+
+void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits) {
+    size_t words = ld_bitset_words(size);
+    if (allowed.bits != NULL) {
+        memcpy(bits, allowed.bits, words * sizeof *bits);
+    } else if (allowed.ids != NULL) {
+        memset(bits, 0, words * sizeof *bits);
+        for (uint32_t i = 0; i < allowed.id_count; i++) {
+            ld_bitset_add(bits, allowed.ids[i]);
+        }
+    } else {
+        memset(bits, 0xFF, words * sizeof *bits);
+        bits[words - 1] >>= words * 32 - size;
+    }
+}
+
+static uint32_t *edit(struct set *set) {
+    uint32_t *bits = set->workspace->bits;
+    if (set->view.bits != bits) {
+        ld_allowed_write(set->view, set->size, bits);
+        set->view = (struct ld_allowed){.bits = bits};
+        set->restricted = true;
+    }
+    return bits;
+}
+
+/* `other` holds no padding. */
+static void intersect(struct set *set, struct ld_allowed other) {
+    if (!set->restricted) {
+        set->view = other;
+        set->restricted = true;
+        return;
+    }
+    if (other.bits == NULL) {
+        ld_allowed_write(other, set->size, set->workspace->other_bits);
+        other.bits = set->workspace->other_bits;
+    }
+    uint32_t *bits = edit(set);
+    size_t words = ld_bitset_words(set->size);
+    for (size_t i = 0; i < words; i++) {
+        bits[i] &= other.bits[i];
+    }
+}
+
+static struct ld_allowed view_of(struct ld_mask mask) {
+    /* An empty list still needs an address, or it would stand for every token. */
+    static const uint32_t none[1];
+    if (mask.bits != NULL) {
+        return (struct ld_allowed){.bits = mask.bits};
+    }
+    return (struct ld_allowed){.ids = mask.count == 0 ? none : mask.ids, .id_count = mask.count};
+}
+
+static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
+    size_t shared = 0;
+    for (size_t i = 0; i < ends.count; i++) {
+        shared += mask.bits != NULL
+                      ? ld_bitset_has(mask.bits, ends.ids[i])
+                      : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, ends.ids[i]);
+    }
+    return shared == mask.count;
+}
+
+static void apply_end_tokens(struct set *set, struct ld_token_list ends, bool may_end) {
+    if (may_end && !set->restricted) {
+        return;
+    }
+    for (size_t i = 0; i < ends.count; i++) {
+        (may_end ? ld_bitset_add : ld_bitset_remove)(edit(set), ends.ids[i]);
+    }
+}
+
+bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
+                     struct ld_allowed *allowed, struct ld_error *error) {
+    const struct ld_rules *rules = output->rules;
+    struct set set = {.view = {.bits = ld_vocabulary_real_tokens(rules->vocabulary)},
+                      .size = ld_vocabulary_size(rules->vocabulary),
+                      .workspace = workspace};
+    bool may_end = ld_output_length(output) >= rules->min_tokens;
+    struct ld_mask mask;
+    if (output->constraint != NULL) {
+        if (!ld_matcher_mask(output->constraint, &mask, error)) {
+            return false;
+        }
+        intersect(&set, view_of(mask));
+        may_end = may_end || only_ends(mask, rules->end_tokens);
+    }
+    if (output->banned_strings != NULL) {
+        if (!ld_matcher_mask(output->banned_strings, &mask, error)) {
+            return false;
+        }
+        intersect(&set, view_of(mask));
+    }
+    /* Short of a match, a stop token is whatever the constraint makes of it. */
+    if (ld_output_state(output)->matches) {
+        apply_end_tokens(&set, rules->end_tokens, may_end);
+    }
+    if (rules->allow_list.count > 0) {
+        intersect(&set, (struct ld_allowed){.ids = rules->allow_list.ids,
+                                            .id_count = (uint32_t)rules->allow_list.count});
+    }
+    if (rules->bad_words.count > 0) {
+        struct ld_token_list history = {output->tokens.items, output->tokens.count};
+        ld_bad_words_remove(&rules->bad_words, history, edit(&set));
+    }
+    *allowed = set.view;
+    return true;
+}
+
+void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *error) {
+    const struct ld_rules *rules = output->rules;
+    uint32_t position = ld_output_length(output);
+    ld_error_set(error, LD_NOTHING_ALLOWED,
+                 "nothing is allowed at position %u: every token is ruled out by a logit of "
+                 "-inf%s%s%s%s%s%s",
+                 position, rules->parameters.bias_count > 0 ? " or logit_bias" : "",
+                 rules->constraint != NULL ? " or the constraint" : "",
+                 rules->allow_list.count > 0 ? " or allowed_token_ids" : "",
+                 rules->bad_words.count > 0 ? " or bad_words_ids" : "",
+                 rules->banned_strings != NULL ? " or banned_strings" : "",
+                 position < rules->min_tokens ? " or min_tokens" : "");
+}

@@ -1,0 +1,11 @@
+/* The largest things that one sequence may hold. docs/limits.md states them for users. */
+#pragma once
+
+#define LD_MAX_HISTORY (1u << 24) /* tokens in a prompt, and in an output */
+#define LD_MAX_TEXT_SIZE (1u << 30)
+#define LD_MAX_STOP_STRINGS 1024
+#define LD_MAX_STOP_STRING_SIZE 4096
+#define LD_MAX_STOP_TOKENS 65536
+#define LD_MAX_BAD_WORDS (1u << 18)
+#define LD_MAX_BAD_WORD_LENGTH 256
+#define LD_MAX_FORCED_TEXT 4096

@@ -1,0 +1,55 @@
+/* All that is fixed when a sequence opens, checked and made ready for use. A sequence shares its
+ * rules with its forks. */
+#pragma once
+
+#include "mask/compiler.h"
+#include "mask/support/search.h"
+#include "sampling/parameters.h"
+#include "service/sequence/bad_words.h"
+
+/* A sequence as its user asked for it. Everything is borrowed, and nothing is checked yet. */
+struct ld_sequence_options {
+    struct ld_vocabulary *vocabulary;
+    struct ld_parameters parameters;            /* its biases may be in any order */
+    const struct ld_constraint_source *source;  /* NULL for free text */
+    const struct ld_token_list *allowed_tokens; /* NULL allows all */
+    const struct ld_token_list *bad_words;
+    size_t bad_word_count;
+    const struct ld_bytes *banned_strings;
+    size_t banned_string_count;
+    const struct ld_bytes *stop_strings;
+    size_t stop_string_count;
+    struct ld_token_list stop_tokens;
+    uint32_t min_tokens;
+    uint32_t max_tokens; /* 0 for no maximum */
+    bool ignore_eos;
+    struct ld_token_list prompt;
+};
+
+struct ld_rules {
+    atomic_size_t references;
+    struct ld_arena arena;
+    struct ld_vocabulary *vocabulary;
+    struct ld_parameters parameters;
+    struct ld_constraint *constraint;     /* may be NULL */
+    struct ld_constraint *banned_strings; /* may be NULL */
+    struct ld_token_list allow_list;      /* ascending; empty when there is none */
+    struct ld_bad_words bad_words;
+    struct ld_search *stop_strings;       /* may be NULL */
+    struct ld_token_list end_tokens;      /* ascending: the vocabulary's and the stop tokens */
+    struct ld_token_list stopping_tokens; /* the same, less those that ignore_eos disarms */
+    uint32_t min_tokens;
+    uint32_t max_tokens;
+};
+
+/* Whether making these rules means compiling, which can take long. */
+static inline bool ld_options_need_compiling(const struct ld_sequence_options *options) {
+    return options->source != NULL || options->banned_string_count > 0;
+}
+
+/* Returns one reference, or NULL with an error that names the option at fault. */
+struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
+                              struct ld_compiler *compiler, const atomic_bool *cancelled,
+                              struct ld_error *error);
+struct ld_rules *ld_rules_retain(struct ld_rules *rules);
+void ld_rules_release(struct ld_rules *rules);

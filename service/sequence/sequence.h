@@ -1,0 +1,79 @@
+/* One generation: rows of logits go in, and tokens and text come out. There is no I/O here.
+ *
+ * One thread uses a sequence at a time. A call that fails leaves it as it was. */
+#pragma once
+
+#include "service/sequence/output.h"
+#include "service/sequence/rope.h"
+#include "service/sequence/workspace.h"
+
+#define LD_NO_TOKEN UINT32_MAX
+
+/* A row of logits, and the place in a sequence that it is for. */
+struct ld_step {
+    struct ld_rope logits;
+    size_t offset; /* of the row, which lies within the rope */
+    enum ld_format format;
+    uint32_t width;
+    uint32_t position;
+    uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
+    bool uncommitted;
+};
+
+/* What a call reports. It owns its arrays, so it outlasts later calls. Pass one of all zeros, and
+ * free it whether or not the call succeeds. */
+struct ld_answer {
+    uint32_t length; /* of the output */
+    enum ld_finish finish;
+    bool matches;
+    ld_buffer text;
+
+    /* From a step. */
+    uint32_t token;
+    float logprob;
+    uint32_t rank;
+    LD_ARRAY(struct ld_logprob) top;
+
+    /* From ld_sequence_mask. */
+    LD_ARRAY(uint32_t) mask;
+    ld_buffer forced_text;
+};
+
+void ld_answer_free(struct ld_answer *answer);
+
+struct ld_sequence;
+
+/* Both return NULL on failure. */
+struct ld_sequence *ld_sequence_open(const struct ld_sequence_options *options,
+                                     struct ld_compiler *compiler, const atomic_bool *cancelled,
+                                     struct ld_error *error);
+struct ld_sequence *ld_sequence_fork(const struct ld_sequence *sequence, uint64_t seed,
+                                     struct ld_answer *answer, struct ld_error *error);
+/* Takes NULL too. */
+void ld_sequence_free(struct ld_sequence *sequence);
+
+struct ld_vocabulary *ld_sequence_vocabulary(const struct ld_sequence *sequence);
+
+/* Draws a token and commits it, or repeats the answer for the last position. */
+bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
+                      struct ld_workspace *workspace, struct ld_answer *answer,
+                      struct ld_error *error);
+
+/* Commits all of the tokens or none. Gives up soon after `*cancelled` (may be NULL) is set. */
+bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list tokens,
+                        const atomic_bool *cancelled, struct ld_answer *answer,
+                        struct ld_error *error);
+
+bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
+                        struct ld_error *error);
+
+/* Reports the allowed set of the next step, and the text that the constraint forces. */
+bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspace,
+                      struct ld_answer *answer, struct ld_error *error);
+
+/* Whether it has a constraint or banned strings, so that taking a token is work of unknown size. */
+bool ld_sequence_is_constrained(const struct ld_sequence *sequence);
+/* Whether the next step would have a mask to compute. */
+bool ld_sequence_needs_preparing(const struct ld_sequence *sequence);
+/* Computes that mask now. If this fails, the step tries again and reports why. */
+void ld_sequence_prepare(struct ld_sequence *sequence);

@@ -1,0 +1,21 @@
+/* The memory that a step needs in proportion to the vocabulary. It belongs to a thread, so that no
+ * sequence pays for it. */
+#pragma once
+
+#include "mask/support/error.h"
+#include "sampling/sampler.h"
+
+struct ld_workspace {
+    struct ld_sampler *sampler;
+    uint32_t width;       /* that the rest has room for */
+    uint32_t *bits;       /* the allowed set, while it is put together */
+    uint32_t *other_bits; /* a set that it is intersected with */
+    uint8_t *row;         /* a row that arrived in several parts */
+};
+
+/* Returns false when memory runs out. The workspace can be freed either way. */
+bool ld_workspace_init(struct ld_workspace *workspace, enum ld_simd simd);
+void ld_workspace_free(struct ld_workspace *workspace);
+
+/* Costs nothing when there is room already. */
+bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct ld_error *error);
