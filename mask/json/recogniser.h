@@ -1,0 +1,9 @@
+/* The JsonSchema constraint: JSON text whose value a schema admits. The schema `true` admits any. */
+#pragma once
+
+#include "mask/recogniser.h"
+#include "mask/source.h"
+
+/* Returns NULL with the cause in the meter's error. */
+struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_json_style style,
+                                             struct ld_meter *meter);
