@@ -70,6 +70,20 @@ need_python() {
     echo "$wanted" >"$environment/installed"
 }
 
+# need_client: installs clients/python in the environment of $python, unless that is up to date.
+# Building it also generates clients/python/src/logitd/v1, which mypy reads.
+need_client() {
+    local stamp=${python%/bin/python}/installed-client wanted
+    wanted=$(find clients/python proto -type f \( -name '*.py' -o -name '*.toml' -o -name '*.proto' \) \
+        ! -name '*_pb2.py' -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+    if [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ||
+        ! -f clients/python/src/logitd/v1/sampler_pb2.pyi ]]; then
+        say "Installing the Python client"
+        "$python" -m pip install --quiet --disable-pip-version-check ./clients/python >&2
+        echo "$wanted" >"$stamp"
+    fi
+}
+
 # build_in DIRECTORY [CMAKE OPTION...]: configures and builds, showing only what goes wrong.
 build_in() {
     local directory=$1 log

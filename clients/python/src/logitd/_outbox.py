@@ -1,0 +1,136 @@
+"""Packs commands and rows into requests that stay within the service's limits."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from logitd._history import Row
+from logitd._logits import Logits
+from logitd.errors import Error, ErrorCode
+from logitd.results import Limits
+from logitd.v1 import sampler_pb2
+
+# Larger messages are no faster, and take more memory at both ends.
+_STEP_BYTES = 4 << 20
+# Upper bounds on what the encoding adds to a request, and to each of its commands and rows.
+_REQUEST_OVERHEAD = 96
+_ITEM_OVERHEAD = 32
+
+_LOGITS_TAG = bytes([sampler_pb2.StreamRequest.LOGITS_FIELD_NUMBER << 3 | 2])
+
+Answer = sampler_pb2.CommandResult | Error
+
+
+@dataclass(eq=False)
+class Call:
+    """A command, and in time its answer."""
+
+    command: sampler_pb2.Command
+    on_answer: Callable[[Answer], None] | None = None
+    answer: Answer | None = None
+
+
+@dataclass(eq=False)
+class Request:
+    id: int
+    calls: list[Call] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    layout: sampler_pb2.Layout | None = None
+    logits: list[Any] = field(default_factory=list)
+    """A buffer for each row, in the caller's tensor."""
+    size: int = _REQUEST_OVERHEAD
+    urgent: bool = False
+    """Someone waits for an answer. Otherwise the request may wait a moment for company."""
+    encoded: bytes | None = None
+    refusal: Error | None = None
+
+    def encode(self) -> bytes:
+        """Makes the one copy of the logits. Protobuf's own serializer would make several."""
+        if self.encoded is not None:
+            encoded, self.encoded = self.encoded, None
+            return encoded
+        commands = [call.command for call in self.calls]
+        head = sampler_pb2.StreamRequest(id=self.id, commands=commands, step=self._step())
+        logits, self.logits = self.logits, []
+        size = sum(map(len, logits))
+        prefix = _LOGITS_TAG + _varint(size) if size else b""
+        return b"".join([head.SerializeToString(), prefix, *logits])
+
+    def _step(self) -> sampler_pb2.Step | None:
+        rows = self.rows
+        if not rows:
+            return None
+        step = sampler_pb2.Step(
+            layout=self.layout,
+            sequences=[row.history.number for row in rows],
+            positions=[row.position for row in rows],
+        )
+        if any(row.assumed is not None for row in rows):
+            step.assumed_tokens.extend(-1 if row.assumed is None else row.assumed for row in rows)
+        if not all(row.commits for row in rows):
+            step.uncommitted.extend(not row.commits for row in rows)
+        return step
+
+
+def _varint(value: int) -> bytes:
+    groups = [value >> shift & 0x7F for shift in range(0, value.bit_length(), 7)]
+    return bytes([*(group | 0x80 for group in groups[:-1]), groups[-1]])
+
+
+class Outbox:
+    """The requests not yet sent. What is added joins the last one where it fits."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.requests: deque[Request] = deque()
+        self._limits = limits
+        self._ids = count(1)
+
+    def is_urgent(self) -> bool:
+        return any(request.urgent for request in self.requests)
+
+    def check_size(self, what: str, size: int) -> None:
+        """A message over the limit would end the stream, and every sequence on it."""
+        limit = self._limits.message_size
+        if _REQUEST_OVERHEAD + _ITEM_OVERHEAD + size > limit:
+            raise Error(
+                ErrorCode.LIMIT_EXCEEDED,
+                f"{what} takes {size} bytes, too many for the service's message size limit of "
+                f"{limit}; see --max-message-size",
+            )
+
+    def add_call(self, call: Call, urgent: bool) -> None:
+        size = call.command.ByteSize()
+        self.check_size(f"the {call.command.WhichOneof('action')} command", size)
+        request = self._request_with_room(_ITEM_OVERHEAD + size)
+        request.calls.append(call)
+        request.urgent |= urgent
+
+    def add_step(self, rows: list[Row], logits: Logits, copy: bool) -> None:
+        row_size = _ITEM_OVERHEAD + logits.rows.shape[1]
+        room = min(_STEP_BYTES, self._limits.message_size - _REQUEST_OVERHEAD)
+        at_once = max(1, min(room // row_size, self._limits.rows))
+        for start in range(0, len(rows), at_once):
+            part = rows[start : start + at_once]
+            request = self._request_with_room(row_size * len(part))
+            request.rows, request.layout, request.urgent = part, logits.layout, True
+            request.logits = list(logits.rows[start : start + at_once])
+            if copy:
+                request.encoded = request.encode()
+
+    def _request_with_room(self, size: int) -> Request:
+        last = self.requests[-1] if self.requests else None
+        # A request's commands are carried out before its step, so nothing may follow a step.
+        if (
+            last is None
+            or last.rows
+            or len(last.calls) == self._limits.rows
+            or last.size + size > self._limits.message_size
+        ):
+            last = Request(next(self._ids))
+            self.requests.append(last)
+        last.size += size
+        return last

@@ -1,0 +1,242 @@
+"""A worker's connection to the service."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitd import _checks as checks
+from logitd._connection import Connection
+from logitd._history import History, Row
+from logitd._logits import view_logits
+from logitd.constraints import Constraint
+from logitd.errors import Error, ErrorCode, invalid
+from logitd.parameters import Parameters, encode_parameters
+from logitd.results import Info, Result
+from logitd.sequence import Sequence
+from logitd.v1 import sampler_pb2
+from logitd.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Client:
+    """One stream to the service, which any number of threads may share.
+
+    `address` is HOST:PORT or unix:PATH; of a list, the first that answers is used. If the service
+    is lost, or an answer takes more than `timeout` seconds, that call and all later ones raise.
+    """
+
+    def __init__(
+        self, address: str | Iterable[str] = "127.0.0.1:50051", *, timeout: float = 30
+    ) -> None:
+        seconds = checks.number("timeout", timeout)
+        if not 0 < seconds <= threading.TIMEOUT_MAX / 2:
+            raise checks.wrong("timeout", timeout, "a finite number of seconds above 0")
+        addresses = [each.decode(errors="replace") for each in checks.texts("address", address)]
+        if not addresses or not all(addresses):
+            raise checks.wrong("address", address, "HOST:PORT or unix:PATH, or a list of those")
+        self._connection = _connect(addresses, seconds)
+
+    def info(self) -> Info:
+        """The service's version, limits and named vocabularies."""
+        return self._connection.info()
+
+    def open(
+        self,
+        vocabulary: Vocabulary,
+        prompt: Iterable[int] = (),
+        *,
+        constraint: Constraint | None = None,
+        output: Iterable[int] = (),
+        wait: bool = True,
+        **parameters: Unpack[Parameters],
+    ) -> Sequence:
+        """Starts a sequence, or with `output` rebuilds one that has those tokens already.
+
+        With `wait=False` it returns at once, and a refusal comes as the error of each step.
+        """
+        wait = checks.flag("wait", wait)
+        with self._connection.session() as session:
+            history = session.new_history()
+            try:
+                checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
+                history.opening = _encode_open(prompt, output, constraint, parameters)
+                session.open(history, vocabulary, urgent=wait)
+            except Error as error:
+                history.refusal = error
+        sequence = Sequence(self._connection, history, parameters)
+        if wait:
+            try:
+                sequence.wait()
+            except BaseException:
+                sequence.close()
+                raise
+        return sequence
+
+    def step(
+        self, sequences: Iterable[Sequence], logits: Any, *, commit: bool = True
+    ) -> list[Result]:
+        """Draws a token for each sequence from its row of `logits`, which is [rows, width].
+
+        A row's failure is its result's `error`. `commit=False` leaves the sequences as they were.
+        """
+        return self.submit(sequences, logits, commit=commit).result()
+
+    def submit(
+        self,
+        sequences: Iterable[Sequence],
+        logits: Any,
+        *,
+        copy: bool = False,
+        assumed_tokens: Iterable[int | None] | None = None,
+        commit: bool = True,
+    ) -> PendingStep:
+        """A step that returns at once. Leave `logits` alone until its result, or pass `copy=True`.
+
+        A row follows its sequence's earlier rows, answered or not. It is stale if the one before it
+        failed, or drew another token than its entry in `assumed_tokens`. Once such a failure has
+        been collected, rows go on from the sequence's last token.
+        """
+        histories = self._histories(sequences)
+        view = view_logits(logits, len(histories))
+        assumed: list[int | None] = [None] * len(histories)
+        if assumed_tokens is not None:
+            assumed = checks.items("assumed_tokens", assumed_tokens, _optional_token)
+            _check_one_each("assumed_tokens", len(assumed), len(histories))
+        commit, copy = checks.flag("commit", commit), checks.flag("copy", copy)
+        with self._connection.session(*histories) as session:
+            rows = session.step(histories, view, assumed, commit=commit, copy=copy)
+        return PendingStep(self._connection, rows)
+
+    def verify(
+        self, sequences: Iterable[Sequence], drafts: Iterable[Iterable[int]], logits: Any
+    ) -> list[list[Result]]:
+        """Checks drafts in one step, with `len(draft) + 1` rows of `logits` for each sequence.
+
+        A sequence gets what plain decoding would give it: the accepted tokens and one more. Its
+        list ends early at a finish, or with a row's error.
+        """
+        listed = checks.items("sequences", sequences, self._own)
+        checked = checks.items("drafts", drafts, checks.tokens)
+        _check_one_each("drafts", len(checked), len(listed))
+        assumed = [[None, *draft] for draft in checked]
+        rows = [each for each, tokens in zip(listed, assumed, strict=True) for _ in tokens]
+        flat = [token for tokens in assumed for token in tokens]
+        results = iter(self.submit(rows, logits, assumed_tokens=flat).result())
+        return [_verified(list(islice(results, len(draft) + 1)), draft) for draft in checked]
+
+    def masks(self, sequences: Iterable[Sequence]) -> NDArray[np.int32]:
+        """The tokens allowed next, as [rows, ceil(size / 32)]: t is bit t % 32 of word t // 32."""
+        rows = [np.frombuffer(result.mask, "<i4") for result in self._get_masks(sequences)]
+        masks = np.zeros((len(rows), max(map(len, rows), default=0)), np.int32)
+        for mask, row in zip(masks, rows, strict=True):
+            mask[: len(row)] = row
+        return masks
+
+    def forced_text(self, sequences: Iterable[Sequence]) -> list[bytes]:
+        """For each sequence, the bytes with which every match of its constraint goes on."""
+        return [result.forced_text for result in self._get_masks(sequences)]
+
+    def close(self) -> None:
+        """Ends the stream and its sequences, without waiting for unanswered steps."""
+        self._connection.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _get_masks(self, sequences: Iterable[Sequence]) -> list[sampler_pb2.CommandResult]:
+        histories = self._histories(sequences)
+        with self._connection.session(*histories) as session:
+            calls = [session.get_mask(history) for history in histories]
+        return [self._connection.result(call) for call in calls]
+
+    def _histories(self, sequences: Iterable[Sequence]) -> list[History]:
+        return [sequence._history for sequence in checks.items("sequences", sequences, self._own)]
+
+    def _own(self, name: str, sequence: object) -> Sequence:
+        if not isinstance(sequence, Sequence) or sequence._connection is not self._connection:
+            raise checks.wrong(name, sequence, "a sequence that this client opened")
+        return sequence
+
+
+class PendingStep:
+    """A step whose answers may not have arrived."""
+
+    def __init__(self, connection: Connection, rows: list[Row]) -> None:
+        self._connection = connection
+        self._rows = rows
+
+    def done(self) -> bool:
+        """Whether `result` would return, or raise, at once."""
+        return _are_answered(self._rows) or self._connection.has_ended()
+
+    def result(self) -> list[Result]:
+        """Waits for every row."""
+        return self._collect(self._rows)
+
+    def row(self, index: int) -> Result:
+        """Waits for one row alone."""
+        return self._collect([self._rows[checks.integer("index", index, 0, len(self._rows) - 1)]])[
+            0
+        ]
+
+    def _collect(self, rows: list[Row]) -> list[Result]:
+        with self._connection.lock:
+            self._connection.wait(lambda: _are_answered(rows))
+            return [row.collect() for row in rows]
+
+
+def _are_answered(rows: list[Row]) -> bool:
+    # The last row is usually the last to be answered.
+    return all(row.result is not None for row in reversed(rows))
+
+
+def _connect(addresses: list[str], timeout: float) -> Connection:
+    failures = []
+    for address in addresses:
+        try:
+            return Connection(address, timeout)
+        except Error as error:
+            failures.append(error)
+    code = failures[0].code if len(failures) == 1 else ErrorCode.UNAVAILABLE
+    raise Error(code, "; ".join(map(str, failures)))
+
+
+def _encode_open(
+    prompt: object, output: object, constraint: object, parameters: Parameters
+) -> sampler_pb2.Open:
+    if not isinstance(constraint, Constraint | None):
+        raise checks.wrong("constraint", constraint, "one such as logitd.JsonSchema(...), or None")
+    return sampler_pb2.Open(
+        parameters=encode_parameters(parameters),
+        constraint=None if constraint is None else constraint.message,
+        prompt=checks.tokens("prompt", prompt),
+        output=checks.tokens("output", output),
+    )
+
+
+def _optional_token(name: str, value: object) -> int | None:
+    return None if value is None else checks.token(name, value)
+
+
+def _check_one_each(name: str, entries: int, sequences: int) -> None:
+    if entries != sequences:
+        raise invalid(f"{name} has {entries} entries; it must have {sequences}, one a sequence")
+
+
+def _verified(results: list[Result], draft: list[int]) -> list[Result]:
+    """Leaves out the rows that the service did not look at."""
+    for index, token in enumerate(draft):
+        if results[index].token != token or results[index].finish:
+            return results[: index + 1]
+    return results

@@ -1,0 +1,119 @@
+"""One generation: its tokens and text so far, and the ways to change them besides a step."""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+from collections.abc import Iterable
+
+from logitd import _checks as checks
+from logitd._connection import Connection
+from logitd._history import History
+from logitd.errors import Error, ErrorCode
+from logitd.parameters import Parameters
+from logitd.results import Finish, VocabularyInfo
+
+
+class Sequence:
+    """Made by `Client.open`. Its properties show every answer that has arrived."""
+
+    def __init__(self, connection: Connection, history: History, parameters: Parameters) -> None:
+        self._connection = connection
+        self._history = history
+        self._parameters = parameters
+
+    @property
+    def seed(self) -> int:
+        """The caller's, or the one picked for it."""
+        return self._history.opening.parameters.seed
+
+    @property
+    def parameters(self) -> Parameters:
+        """Those given to `open`, with the seed."""
+        return {**self._parameters, "seed": self.seed}
+
+    @property
+    def prompt(self) -> list[int]:
+        return list(self._history.opening.prompt)
+
+    @property
+    def tokens(self) -> list[int]:
+        """The output, without the prompt."""
+        return self._history.tokens.copy()
+
+    @property
+    def text(self) -> str:
+        with self._connection.lock:
+            return "".join(text for _, text in self._history.texts)
+
+    @property
+    def finish(self) -> Finish | None:
+        return self._history.finish
+
+    @property
+    def matches(self) -> bool:
+        """Whether the text is a whole match of the constraint; True without one."""
+        return self._history.matches
+
+    def wait(self) -> VocabularyInfo:
+        """Waits until the service has opened the sequence, or raises its refusal."""
+        history = self._history
+        self._connection.wait(lambda: history.vocabulary or history.refusal or history.closed)
+        if history.vocabulary is None:
+            raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
+        return history.vocabulary
+
+    def append(self, tokens: Iterable[int]) -> str:
+        """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""
+        checked = checks.tokens("tokens", tokens)
+        with self._connection.session(self._history) as session:
+            result = self._connection.result(session.append(self._history, checked))
+            self._history.start_run()
+        return result.text.decode()
+
+    def rewind(self, n: int) -> None:
+        """Drops the last n tokens, with their text and any finish."""
+        history = self._history
+        with self._connection.session(history) as session:
+            self._connection.result(session.rewind(history, checks.count("n", n)))
+            # Only the service can say which part of an append's text these tokens account for.
+            if kept := history.tokens_without_text():
+                session.rewind(history, len(kept))
+                self._connection.result(session.append(history, kept))
+            history.start_run()
+
+    def fork(self, seed: int | None = None) -> Sequence:
+        """A copy. Without a seed, the nth such fork of a given seed always gets the same one."""
+        with self._connection.session(self._history) as session:
+            copy = session.new_history()
+            copy.opening.CopyFrom(self._history.opening)
+            chosen = self._derive_seed() if seed is None else checks.seed("seed", seed)
+            copy.opening.parameters.seed = chosen
+            try:
+                self._connection.result(session.fork(self._history, copy))
+            except Error:
+                session.close(copy)
+                raise
+        return Sequence(self._connection, copy, self._parameters)
+
+    def close(self) -> None:
+        """Frees the sequence in the service, without waiting. Its properties stay readable."""
+        self._connection.close_sequence(self._history)
+
+    def __enter__(self) -> Sequence:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if not self._history.closed:
+            self._connection.abandoned.append(self._history)
+
+    def __repr__(self) -> str:
+        return f"<Sequence of {len(self._history.tokens)} tokens, seed {self.seed}>"
+
+    def _derive_seed(self) -> int:
+        self._history.forks += 1
+        digest = hashlib.sha256(struct.pack("<QQ", self.seed, self._history.forks)).digest()
+        return int.from_bytes(digest[:8], "little")

@@ -1,0 +1,1 @@
+"""The messages of the wire protocol, generated from proto/logitd/v1."""
