@@ -1,0 +1,5 @@
+import pytest
+
+pytest.register_assert_rewrite("harness", "decoding")
+
+from harness import client, server  # noqa: E402, F401

@@ -1,0 +1,118 @@
+"""Starts the real service for tests, and checks that it stops cleanly."""
+
+import os
+import queue
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+import logitd
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("LOGITD_PROGRAM", ROOT / "build/logitd")).resolve()
+SANITIZED = os.environ.get("LOGITD_SANITIZED") == "1"
+# Only a failing test waits this long.
+PATIENCE_SECONDS = 60
+
+_READY = "logitd: listening on "
+
+
+def clean_environment(**variables):
+    """This process's variables, without any that would configure the service."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("LOGITD_")}
+    return kept | variables
+
+
+class Server:
+    """`logitd serve ARGUMENTS`, ready for calls once made. As a context, it stops on the way out.
+
+    It takes a free port unless the arguments or `env` name listeners; `listeners` says how many
+    to wait for where that is not the number of `--listen` flags.
+    """
+
+    def __init__(self, *arguments, env=None, listeners=None):
+        env = env or {}
+        arguments = [str(argument) for argument in arguments]
+        flags = sum(argument.startswith("--listen") for argument in arguments)
+        if flags == 0 and "LOGITD_LISTEN" not in env:
+            arguments += ["--listen", "127.0.0.1:0"]
+        self.process = subprocess.Popen(
+            [PROGRAM, "serve", *arguments],
+            env=clean_environment(**env),
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.log = []
+        self._announced = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read_log, daemon=True)
+        self._reader.start()
+        try:
+            self.addresses = [self._next_address() for _ in range(listeners or flags or 1)]
+        except BaseException:
+            self.kill()
+            raise
+        self.address = self.addresses[0]
+
+    def client(self, **options):
+        return logitd.Client(self.address, **{"timeout": PATIENCE_SECONDS, **options})
+
+    def stop(self, with_signal=signal.SIGTERM):
+        """Fails unless the service exits with 0, as it does not after a sanitizer's report."""
+        self.process.send_signal(with_signal)
+        try:
+            self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.kill()
+        assert self.process.returncode == 0, f"exit {self.process.returncode}\n{''.join(self.log)}"
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self._reader.join()
+
+    def resident_bytes(self):
+        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.returncode is None:
+            self.stop()
+
+    def _read_log(self):
+        with self.process.stderr as lines:
+            for line in lines:
+                self.log.append(line)
+                if line.startswith(_READY):
+                    self._announced.put(line.removeprefix(_READY).rstrip("\n"))
+        self._announced.put(None)
+
+    def _next_address(self):
+        address = self._announced.get(timeout=PATIENCE_SECONDS)
+        assert address is not None, f"the service did not start\n{''.join(self.log)}"
+        return address
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The service that most tests share."""
+    with Server("--threads", 2) as shared:
+        yield shared
+
+
+@pytest.fixture
+def client(server):
+    """A stream of the test's own to the shared service."""
+    with server.client() as connected:
+        yield connected
