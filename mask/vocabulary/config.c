@@ -94,8 +94,32 @@ static bool read_size(struct ld_reading *reading, const struct ld_json *model, u
            blame(reading, "config.json");
 }
 
+/* Models that came from fairseq or Marian give a SentencePiece model's pieces other ids. */
+static bool check_numbering(struct ld_reading *reading, const struct ld_json *model) {
+    static const char *const renumbering[] = {
+        "camembert", "m2m_100",      "marian", "mbart",       "nllb-moe",
+        "plbart",    "seamless_m4t", "xglm",   "xlm-roberta", "speech_to_text",
+    };
+    const struct ld_json *type = ld_field(model, "model_type");
+    if (!reading->is_sentencepiece || type == NULL || type->type != LD_JSON_STRING) {
+        return true;
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(renumbering); i++) {
+        if (ld_bytes_is(ld_json_text(type), renumbering[i])) {
+            return LD_FAIL(reading->error, LD_UNSUPPORTED,
+                           "config.json: a model of type \"%s\" does not use the ids in its "
+                           "SentencePiece file; load its tokenizer.json, or upload its pieces",
+                           renumbering[i]);
+        }
+    }
+    return true;
+}
+
 bool ld_read_config(struct ld_reading *reading, const struct ld_model_config *config,
                     struct ld_vocabulary_options *options) {
+    if (!check_numbering(reading, config->model)) {
+        return false;
+    }
     if (!read_added_tokens(reading, ld_field(config->tokenizer, "added_tokens_decoder"))) {
         return blame(reading, "tokenizer_config.json: added_tokens_decoder");
     }

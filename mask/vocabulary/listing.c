@@ -29,11 +29,17 @@ bool ld_listing_find(const struct ld_listing *listing, struct ld_bytes piece,
 }
 
 static bool pad(struct ld_listing *listing, size_t size, struct ld_error *error) {
-    while (listing->tokens.count < size) {
-        if (!LD_ARRAY_PUSH(&listing->tokens, (struct ld_listed_token){.kind = LD_TOKEN_PADDING})) {
-            return ld_out_of_memory(error);
-        }
+    size_t id = listing->tokens.count;
+    if (id >= size) {
+        return true;
     }
+    if (!LD_ARRAY_RESERVE(&listing->tokens, size - id)) {
+        return ld_out_of_memory(error);
+    }
+    for (struct ld_listed_token *tokens = listing->tokens.items; id < size; id++) {
+        tokens[id] = (struct ld_listed_token){.kind = LD_TOKEN_PADDING};
+    }
+    listing->tokens.count = size;
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "mask/vocabulary/reading.h"
 
 #include <ctype.h>
+#include <malloc.h>
 
 #include "mask/support/utf8.h"
 
@@ -15,6 +16,8 @@ struct ld_vocabulary *ld_reading_finish(struct ld_reading *reading, bool succeed
     struct ld_vocabulary *vocabulary =
         succeeded ? ld_vocabulary_from_listing(&reading->listing, options, reading->error) : NULL;
     ld_listing_free(&reading->listing);
+    /* Reading takes over ten times the memory that stays, and malloc would keep it all. */
+    malloc_trim(0);
     return vocabulary;
 }
 
@@ -98,9 +101,28 @@ const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes
     return root;
 }
 
+static bool read_config_file(struct ld_reading *reading, const char *name, struct ld_bytes file,
+                             const struct ld_json **object) {
+    if (file.size > 0 && (*object = ld_read_object(reading, file)) == NULL) {
+        ld_error_prefix(reading->error, "%s", name);
+        return false;
+    }
+    return true;
+}
+
 struct ld_vocabulary *ld_vocabulary_parse(struct ld_bytes file,
                                           const struct ld_vocabulary_options *options,
                                           struct ld_error *error) {
     struct ld_reading reading = ld_reading_start(error);
-    return ld_reading_finish(&reading, ld_read_tokenizer(&reading, file), options);
+    struct ld_vocabulary_options completed = *options;
+    struct ld_config_files files = options->config_files;
+    struct ld_model_config config = {0};
+    bool read =
+        ld_read_tokenizer(&reading, file) &&
+        read_config_file(&reading, "generation_config.json", files.generation,
+                         &config.generation) &&
+        read_config_file(&reading, "config.json", files.model, &config.model) &&
+        read_config_file(&reading, "tokenizer_config.json", files.tokenizer, &config.tokenizer) &&
+        ld_read_config(&reading, &config, &completed);
+    return ld_reading_finish(&reading, read, &completed);
 }

@@ -7,25 +7,20 @@
 enum {
     MODEL_PIECE = 1,
     MODEL_TRAINER = 2,
-    MODEL_DENORMALIZER = 5
-};
-enum {
+    MODEL_DENORMALIZER = 5,
     PIECE_NAME = 1,
-    PIECE_TYPE = 3
+    PIECE_TYPE = 3,
+    TRAINER_END_PIECE = 47,
+    NORMALIZER_RULES = 2,
 };
-enum {
-    TRAINER_END_PIECE = 47
-};
-enum {
-    NORMALIZER_RULES = 2
-};
-enum {
+
+enum piece_type {
     NORMAL = 1,
     UNKNOWN,
     CONTROL,
     USER_DEFINED,
     UNUSED,
-    BYTE
+    BYTE,
 };
 
 enum {
@@ -158,6 +153,7 @@ bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file) {
         .rules = {{LD_SPELLING_REPLACE, ld_bytes_of("▁"), ld_bytes_of(" ")}},
         .count = 1,
     };
+    reading->is_sentencepiece = true;
     struct ld_bytes rest = file;
     if (!read_model(reading, &rest)) {
         ld_error_prefix(reading->error, "SentencePiece model, byte %zu", file.size - rest.size);

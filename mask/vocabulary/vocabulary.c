@@ -148,10 +148,6 @@ void ld_vocabulary_release(struct ld_vocabulary *vocabulary) {
     }
 }
 
-bool ld_vocabulary_unshared(const struct ld_vocabulary *vocabulary) {
-    return atomic_load(&vocabulary->references) == 1;
-}
-
 uint32_t ld_vocabulary_size(const struct ld_vocabulary *vocabulary) {
     return vocabulary->size;
 }

@@ -18,11 +18,19 @@ struct ld_token_list {
     size_t count;
 };
 
+/* The contents of the files beside a tokenizer file; each is empty where there is none. */
+struct ld_config_files {
+    struct ld_bytes generation; /* generation_config.json */
+    struct ld_bytes model;      /* config.json */
+    struct ld_bytes tokenizer;  /* tokenizer_config.json */
+};
+
 /* What a tokenizer file does not say. Lists may be in any order and may repeat an id. */
 struct ld_vocabulary_options {
     struct ld_token_list end_tokens; /* when there are any, they replace those of the file */
     struct ld_token_list special_tokens;
     uint32_t size; /* pads the vocabulary up to this; 0 ends it at its highest id */
+    struct ld_config_files config_files; /* for ld_vocabulary_parse alone */
 };
 
 struct ld_vocabulary;
@@ -48,8 +56,6 @@ struct ld_vocabulary *ld_vocabulary_load(const char *path,
 struct ld_vocabulary *ld_vocabulary_retain(struct ld_vocabulary *vocabulary);
 /* Takes NULL too. */
 void ld_vocabulary_release(struct ld_vocabulary *vocabulary);
-/* Whether the caller's reference is the only one. */
-bool ld_vocabulary_unshared(const struct ld_vocabulary *vocabulary);
 
 /* Padding included. */
 uint32_t ld_vocabulary_size(const struct ld_vocabulary *vocabulary);
