@@ -67,8 +67,8 @@ enum ld_regex_mode {
     LD_REGEX_SEARCH, /* the texts that it matches somewhere in, as in JSON Schema */
 };
 
-/* Fails with LD_INVALID_ARGUMENT or LD_UNSUPPORTED and a line and column, leaving the meter sound,
- * or with a copy of the meter's error. */
+/* Fails with LD_INVALID_ARGUMENT, LD_UNSUPPORTED or LD_LIMIT_EXCEEDED and a line and column,
+ * leaving the meter sound, or with a copy of the meter's error. */
 bool ld_regex_parse(struct ld_pool *pool, struct ld_bytes pattern, enum ld_regex_mode mode,
                     ld_term *term, struct ld_error *error);
 

@@ -1,0 +1,196 @@
+/* Derivatives: what is left of a term after one character.
+ *
+ * A derivative is gathered as a flat union of chains (Antimirov's form), so the same chain reached
+ * in two ways is kept once. Each test of the character also narrows the set of characters that
+ * would have passed the same tests, and so one derivative serves a whole class. */
+#include "mask/regex/node.h"
+#include "mask/support/utf8.h"
+
+struct derivation {
+    struct ld_pool *pool;
+    uint32_t character;
+    struct ld_alike alike;
+    unsigned depth; /* loops can lead deeper than any one term nests */
+};
+
+static void gather(struct derivation *derivation, ld_term term, ld_term tail);
+
+static ld_term derive(struct derivation *derivation, ld_term term) {
+    size_t mark = ld_stack_mark(derivation->pool);
+    gather(derivation, term, LD_TERM_EPSILON);
+    return ld_or_stacked(derivation->pool, mark);
+}
+
+static bool may_start(struct derivation *derivation, const struct ld_node *node) {
+    if (derivation->character >= LD_FIRST_WIDE) {
+        return node->first_wide;
+    }
+    bool may = (node->first >> derivation->character) & 1;
+    derivation->alike.ascii &= may ? node->first : ~node->first;
+    return may;
+}
+
+static ld_term derive_intersection(struct derivation *derivation, const struct ld_node *node) {
+    ld_term all = LD_TERM_ANYTHING;
+    for (uint32_t i = 0; i < node->list.count && all != LD_TERM_EMPTY; i++) {
+        all = ld_term_and(derivation->pool, all, derive(derivation, node->list.items[i]));
+    }
+    return all;
+}
+
+/* For the kinds whose derivative is one term. The character may start the node. */
+static ld_term derive_whole(struct derivation *derivation, const struct ld_node *node) {
+    uint32_t character = derivation->character;
+    switch (node->kind) {
+    case LD_NODE_SET:
+        return character < LD_FIRST_WIDE || ld_set_has(node, character, &derivation->alike.wide)
+                   ? LD_TERM_EPSILON
+                   : LD_TERM_EMPTY;
+    case LD_NODE_WORDS:
+        derivation->alike.ascii &= ld_ascii_of(character % LD_FIRST_WIDE);
+        return ld_words_derive(derivation->pool, node, character, &derivation->alike.wide);
+    case LD_NODE_AND:
+        return derive_intersection(derivation, node);
+    case LD_NODE_NOT:
+        return ld_term_not(derivation->pool, derive(derivation, node->inner));
+    default:
+        return LD_TERM_EMPTY;
+    }
+}
+
+static void gather_chain(struct derivation *derivation, ld_term term, ld_term tail) {
+    struct ld_pool *pool = derivation->pool;
+    const struct ld_node *node = ld_node_of(pool, term);
+    for (; node->kind == LD_NODE_CONCAT; node = ld_node_of(pool, term)) {
+        const struct ld_node *head = ld_node_of(pool, node->head);
+        if (may_start(derivation, head)) {
+            gather(derivation, node->head, ld_term_concat(pool, node->tail, tail));
+        }
+        if (!head->nullable || !ld_meter_work(pool->meter, 1)) {
+            return;
+        }
+        term = node->tail;
+    }
+    gather(derivation, term, tail);
+}
+
+static void gather_repeat(struct derivation *derivation, ld_term term, ld_term tail) {
+    struct ld_pool *pool = derivation->pool;
+    struct ld_repeat repeat = ld_node_of(pool, term)->repeat;
+    ld_term others =
+        repeat.min == 0 && repeat.max == LD_UNBOUNDED ? term : ld_repeat_less_one(pool, repeat);
+    gather(derivation, repeat.term, ld_term_concat(pool, others, tail));
+}
+
+static bool may_descend(struct derivation *derivation) {
+    if (derivation->depth > 2 * LD_TERM_MAX_DEPTH) {
+        return LD_METER_FAIL(derivation->pool->meter, LD_LIMIT_EXCEEDED,
+                             "a regular expression nests more than the limit of %d levels deep",
+                             LD_TERM_MAX_DEPTH);
+    }
+    return ld_meter_work(derivation->pool->meter, 1);
+}
+
+/* Pushes the alternatives of the term's derivative, each followed by `tail`. */
+static void gather(struct derivation *derivation, ld_term term, ld_term tail) {
+    struct ld_pool *pool = derivation->pool;
+    const struct ld_node *node = ld_node_of(pool, term);
+    if (!may_start(derivation, node) || !may_descend(derivation)) {
+        return;
+    }
+    derivation->depth++;
+    switch (node->kind) {
+    case LD_NODE_CONCAT:
+        gather_chain(derivation, term, tail);
+        break;
+    case LD_NODE_OR:
+        for (uint32_t i = 0; i < node->list.count; i++) {
+            gather(derivation, node->list.items[i], tail);
+        }
+        ld_meter_work(pool->meter, node->list.count / 8);
+        break;
+    case LD_NODE_REPEAT:
+        gather_repeat(derivation, term, tail);
+        break;
+    case LD_NODE_LOOP:
+        gather(derivation, node->inner, tail);
+        break;
+    default:
+        ld_stack_push(pool, ld_term_concat(pool, derive_whole(derivation, node), tail));
+    }
+    derivation->depth--;
+}
+
+ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike) {
+    struct derivation derivation = {
+        .pool = pool,
+        .character = character,
+        .alike = {LD_ALL_ASCII, character < LD_FIRST_SURROGATE
+                                    ? (struct ld_range){LD_FIRST_WIDE, LD_FIRST_SURROGATE - 1}
+                                    : (struct ld_range){LD_LAST_SURROGATE + 1, LD_MAX_CHARACTER}},
+    };
+    ld_term next = derive(&derivation, term);
+    *alike = derivation.alike;
+    return next;
+}
+
+static void add_edge(struct ld_store *store, struct ld_edge edge) {
+    if (edge.next == LD_TERM_EMPTY) {
+        return;
+    }
+    if (store->edges.count > 0) {
+        struct ld_edge *last = &store->edges.items[store->edges.count - 1];
+        if (last->next == edge.next && last->last + 1 == edge.first) {
+            last->last = edge.last;
+            return;
+        }
+    }
+    ld_meter_allocated(store->pool.meter, LD_ARRAY_PUSH(&store->edges, edge));
+}
+
+static void add_ascii_edges(struct ld_pool *pool, ld_term term) {
+    ld_term nexts[LD_FIRST_WIDE] = {0}; /* set at the start of each run of alike characters */
+    ld_ascii starts = 0;
+    ld_ascii ends = 0;
+    for (ld_ascii left = ld_node_of(pool, term)->first; left != 0;) {
+        struct ld_alike alike;
+        ld_term next = ld_derive(pool, term, ld_ascii_lowest(left), &alike);
+        ld_ascii class = alike.ascii & left;
+        for (ld_ascii runs = class & ~(class << 1); runs != 0; runs &= runs - 1) {
+            nexts[ld_ascii_lowest(runs)] = next;
+        }
+        starts |= class & ~(class << 1);
+        ends |= class & ~(class >> 1);
+        left &= ~class;
+    }
+    for (; starts != 0; starts &= starts - 1, ends &= ends - 1) {
+        uint32_t first = ld_ascii_lowest(starts);
+        add_edge(ld_store_of(pool), (struct ld_edge){first, ld_ascii_lowest(ends), nexts[first]});
+    }
+}
+
+static void add_wide_edges(struct ld_pool *pool, ld_term term) {
+    for (uint32_t first = LD_FIRST_WIDE; first <= LD_MAX_CHARACTER && ld_meter_ok(pool->meter);) {
+        struct ld_alike alike;
+        ld_term next = ld_derive(pool, term, first, &alike);
+        add_edge(ld_store_of(pool), (struct ld_edge){first, alike.wide.last, next});
+        first =
+            alike.wide.last + 1 == LD_FIRST_SURROGATE ? LD_LAST_SURROGATE + 1 : alike.wide.last + 1;
+    }
+}
+
+struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
+    struct ld_store *store = ld_store_of(pool);
+    struct ld_node *node = ld_node_of(pool, term);
+    if (node->derived.items == NULL) {
+        store->edges.count = 0;
+        add_ascii_edges(pool, term);
+        if (node->first_wide) {
+            add_wide_edges(pool, term);
+        }
+        const struct ld_edge *items =
+            ld_pool_keep(pool, store->edges.items, store->edges.count, sizeof *items);
+        node->derived = (struct ld_edges){items, items == NULL ? 0 : (uint32_t)store->edges.count};
+    }
+    return node->derived;
+}

@@ -1,0 +1,175 @@
+/* Whether anything matches a term.
+ *
+ * A plain term always has a match. Intersections, complements and loops need a search through their
+ * derivatives. It takes first the one whose matches could be shortest, and so heads straight for a
+ * match past any minimum count. The verdict is kept on every term that it settles. */
+#include "mask/regex/node.h"
+
+struct visit {
+    ld_term term;
+    uint32_t parent; /* an index among the visits; the first visit has none */
+};
+
+struct waiting {
+    uint64_t shortest;
+    uint32_t visit;
+};
+
+struct search {
+    struct ld_pool *pool;
+    LD_ARRAY(struct visit) visits;
+    LD_ARRAY(struct waiting) heap;
+};
+
+static bool comes_first(struct waiting a, struct waiting b) {
+    return a.shortest != b.shortest ? a.shortest < b.shortest : a.visit < b.visit;
+}
+
+static void enqueue(struct search *search, ld_term term, uint32_t parent) {
+    struct ld_node *node = ld_node_of(search->pool, term);
+    struct waiting entry = {node->shortest, (uint32_t)search->visits.count};
+    if (!LD_ARRAY_PUSH(&search->visits, (struct visit){term, parent}) ||
+        !LD_ARRAY_PUSH(&search->heap, entry)) {
+        ld_meter_allocated(search->pool->meter, false);
+        return;
+    }
+    node->visit = ld_store_of(search->pool)->visit;
+    struct waiting *heap = search->heap.items;
+    size_t at = search->heap.count - 1;
+    for (; at > 0 && comes_first(entry, heap[(at - 1) / 2]); at = (at - 1) / 2) {
+        heap[at] = heap[(at - 1) / 2];
+    }
+    heap[at] = entry;
+}
+
+static uint32_t dequeue(struct search *search) {
+    struct waiting *heap = search->heap.items;
+    uint32_t first = heap[0].visit;
+    size_t count = --search->heap.count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && comes_first(heap[child + 1], heap[child]);
+        if (!comes_first(heap[child], heap[count])) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = heap[count];
+    return first;
+}
+
+static void mark_live(struct ld_node *node, uint64_t witness) {
+    node->liveness = LD_LIVENESS_LIVE;
+    node->witness = ld_lesser(witness, LD_ENDLESS);
+}
+
+static void mark_path_live(struct search *search, uint32_t visit, uint64_t witness) {
+    for (;; visit = search->visits.items[visit].parent) {
+        mark_live(ld_node_of(search->pool, search->visits.items[visit].term), ++witness);
+        if (visit == 0) {
+            return;
+        }
+    }
+}
+
+/* Queues a visit's derivatives, and is true when one is known to be live. */
+static bool expand(struct search *search, uint32_t visit) {
+    struct ld_pool *pool = search->pool;
+    struct ld_edges edges = ld_derive_all(pool, search->visits.items[visit].term);
+    ld_meter_work(pool->meter, 1 + edges.count / 4);
+    for (uint32_t i = 0; i < edges.count; i++) {
+        const struct ld_node *next = ld_node_of(pool, edges.items[i].next);
+        if (next->liveness == LD_LIVENESS_LIVE) {
+            mark_path_live(search, visit, next->witness);
+            return true;
+        }
+        if (next->liveness == LD_LIVENESS_UNKNOWN && next->visit != ld_store_of(pool)->visit) {
+            enqueue(search, edges.items[i].next, visit);
+        }
+    }
+    return false;
+}
+
+static void search_for_match(struct ld_pool *pool, ld_term term) {
+    struct search search = {.pool = pool};
+    ld_store_of(pool)->visit++;
+    enqueue(&search, term, 0);
+    bool found = false;
+    while (!found && search.heap.count > 0 && ld_meter_ok(pool->meter)) {
+        found = expand(&search, dequeue(&search));
+    }
+    for (size_t i = 0; !found && ld_meter_ok(pool->meter) && i < search.visits.count; i++) {
+        ld_node_of(pool, search.visits.items[i].term)->liveness = LD_LIVENESS_DEAD;
+    }
+    free(search.visits.items);
+    free(search.heap.items);
+}
+
+static bool chain_is_empty(struct ld_pool *pool, struct ld_node *chain) {
+    uint64_t witness = 0;
+    for (const struct ld_node *link = chain;; link = ld_node_of(pool, link->tail)) {
+        if (!ld_meter_work(pool->meter, 1) || ld_term_is_empty(pool, link->head)) {
+            return true;
+        }
+        witness = ld_lesser(witness + ld_node_of(pool, link->head)->witness, LD_ENDLESS);
+        const struct ld_node *tail = ld_node_of(pool, link->tail);
+        if (tail->kind != LD_NODE_CONCAT || tail->liveness != LD_LIVENESS_UNKNOWN) {
+            if (ld_term_is_empty(pool, link->tail)) {
+                return true;
+            }
+            mark_live(chain, witness + tail->witness);
+            return false;
+        }
+    }
+}
+
+static bool choice_is_empty(struct ld_pool *pool, struct ld_node *choice) {
+    for (uint32_t i = 0; i < choice->list.count; i++) {
+        if (!ld_term_is_empty(pool, choice->list.items[i])) {
+            mark_live(choice, ld_node_of(pool, choice->list.items[i])->witness);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool repeat_is_empty(struct ld_pool *pool, struct ld_node *node) {
+    if (ld_term_is_empty(pool, node->repeat.term)) {
+        return true;
+    }
+    uint64_t once = ld_node_of(pool, node->repeat.term)->witness;
+    mark_live(node, once < LD_ENDLESS / node->repeat.min ? once * node->repeat.min : LD_ENDLESS);
+    return false;
+}
+
+bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
+    struct ld_node *node = ld_node_of(pool, term);
+    if (node->liveness != LD_LIVENESS_UNKNOWN || !ld_meter_ok(pool->meter)) {
+        return node->liveness != LD_LIVENESS_LIVE;
+    }
+    bool empty;
+    switch (node->kind) {
+    case LD_NODE_CONCAT:
+        empty = chain_is_empty(pool, node);
+        break;
+    case LD_NODE_OR:
+        empty = choice_is_empty(pool, node);
+        break;
+    case LD_NODE_REPEAT:
+        empty = repeat_is_empty(pool, node);
+        break;
+    default:
+        search_for_match(pool, term);
+        return node->liveness != LD_LIVENESS_LIVE;
+    }
+    if (empty && ld_meter_ok(pool->meter)) {
+        node->liveness = LD_LIVENESS_DEAD;
+    }
+    return empty;
+}
+
+bool ld_term_is_anything(struct ld_pool *pool, ld_term term) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    return node->nullable && node->first == LD_ALL_ASCII && node->longest == LD_ENDLESS &&
+           ld_term_is_empty(pool, ld_term_not(pool, term)) && ld_meter_ok(pool->meter);
+}

@@ -1,0 +1,253 @@
+/* How a pool stores its terms. Only mask/regex includes this. */
+#pragma once
+
+#include "mask/regex/regex.h"
+#include "mask/support/arena.h"
+#include "mask/support/array.h"
+#include "mask/support/table.h"
+
+/* A set of ASCII characters, one bit each. */
+__extension__ typedef unsigned __int128 ld_ascii __attribute__((aligned(8)));
+
+#define LD_ALL_ASCII (~(ld_ascii)0)
+#define LD_FIRST_WIDE 0x80
+#define LD_FIRST_SURROGATE 0xD800
+#define LD_LAST_SURROGATE 0xDFFF
+
+/* Stands for any length that is infinite. A finite one that reaches it fails the meter. */
+#define LD_ENDLESS (UINT64_C(1) << 62)
+
+enum ld_node_kind {
+    LD_NODE_EMPTY,
+    LD_NODE_EPSILON,
+    LD_NODE_SET,
+    LD_NODE_WORDS,
+    LD_NODE_CONCAT, /* its head is never a concatenation, so chains lean right */
+    LD_NODE_OR,
+    LD_NODE_AND,
+    LD_NODE_NOT,
+    LD_NODE_REPEAT,
+    LD_NODE_LOOP,    /* the same as `inner`, in which it occurs again after some character */
+    LD_NODE_PARTIAL, /* a state inside a UTF-8 sequence */
+};
+
+enum ld_liveness {
+    LD_LIVENESS_UNKNOWN,
+    LD_LIVENESS_LIVE, /* something matches */
+    LD_LIVENESS_DEAD,
+};
+
+struct ld_word {
+    const uint8_t *data;
+    uint32_t size;
+    uint32_t length; /* in characters */
+};
+
+/* Sorted, distinct words, less the start that they share and that has been read. */
+struct ld_words {
+    const struct ld_word *items;
+    uint32_t count;
+    uint32_t read_size;
+    uint32_t read_length;
+};
+
+struct ld_repeat {
+    ld_term term;
+    uint32_t min;
+    uint32_t max;
+};
+
+/* The character lies in `range`, and `missing` of its bytes are to come. When `stepped`, the whole
+ * range leads to `term`, and only its low bits are kept; otherwise `term` is still to be stepped.
+ */
+struct ld_partial {
+    ld_term term;
+    struct ld_range range;
+    uint8_t missing;
+    bool stepped;
+};
+
+struct ld_node {
+    struct ld_term_hash hash; /* its identity */
+    union {
+        struct {
+            const struct ld_range *ranges; /* ascending, and neither overlapping nor touching */
+            uint32_t count;
+        } set;
+        struct {
+            const ld_term *items; /* ascending, and none of this node's kind */
+            uint32_t count;
+        } list;
+        struct {
+            ld_term head;
+            ld_term tail;
+        };
+        ld_term inner;
+        struct ld_words words;
+        struct ld_repeat repeat;
+        struct ld_partial partial;
+    };
+
+    /* Bounds, which are exact when the term is plain. */
+    ld_ascii first; /* the ASCII characters that can start a match */
+    uint64_t shortest;
+    uint64_t longest;
+    uint64_t stride; /* when plain, a match's length is at most this far below the next one's */
+    uint32_t largest_count; /* of the repeats that are not under an intersection or complement */
+    uint16_t depth;
+    uint8_t kind;
+    bool first_wide; /* whether a character past ASCII can start a match */
+    bool nullable;
+    bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
+    bool has_loop;
+
+    /* Filled in when asked for. */
+    uint8_t liveness;
+    uint32_t visit;          /* the last search that came here */
+    uint64_t witness;        /* when live, the length of one match */
+    struct ld_edges derived; /* like the edges, but some may lead to empty terms */
+    struct ld_edges edges;
+};
+
+#define LD_MAX_FORMAT_RULES 64
+
+struct ld_store {
+    struct ld_pool pool; /* first; its `rows` are those below */
+    LD_ARRAY(struct ld_node *) nodes;
+    LD_ARRAY(uint32_t *) rows;
+    struct ld_table by_hash;
+    struct ld_arena arena;
+    uint64_t seed;
+    uint32_t visit;
+    ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
+
+    LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
+    LD_ARRAY(struct ld_range) ranges; /* scratch for one set at a time */
+    LD_ARRAY(struct ld_edge) edges;   /* scratch for one term at a time */
+};
+
+static inline struct ld_store *ld_store_of(struct ld_pool *pool) {
+    return (struct ld_store *)pool;
+}
+
+/* Nodes never move. */
+static inline struct ld_node *ld_node_of(const struct ld_pool *pool, ld_term term) {
+    return ((const struct ld_store *)pool)->nodes.items[term];
+}
+
+static inline uint64_t ld_lesser(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t ld_greater(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static inline ld_ascii ld_ascii_of(uint32_t character) {
+    return (ld_ascii)1 << character;
+}
+
+/* The lowest member of a set that has one. */
+static inline uint32_t ld_ascii_lowest(ld_ascii set) {
+    uint64_t low = (uint64_t)set;
+    return (uint32_t)(low != 0 ? __builtin_ctzll(low)
+                               : 64 + __builtin_ctzll((uint64_t)(set >> 64)));
+}
+
+/* ---- pool.c ---- */
+
+/* What a term is made from. */
+struct ld_recipe {
+    uint32_t kind;
+    uint32_t numbers[3];
+    struct ld_term_hash parts[2];
+};
+
+struct ld_term_hash ld_pool_hash(struct ld_pool *pool, const void *bytes, size_t size);
+/* The term with that hash, or LD_TERM_EMPTY when there is none yet. */
+ld_term ld_pool_find(struct ld_pool *pool, struct ld_term_hash hash);
+/* Copies a node whose hash is new. */
+ld_term ld_pool_add(struct ld_pool *pool, const struct ld_node *node);
+/* Memory for the life of the pool; zeroed when `items` is NULL. Returns NULL on failure. */
+void *ld_pool_keep(struct ld_pool *pool, const void *items, size_t count, size_t item_size);
+/* The row that every term starts with, and that nothing writes to. */
+extern uint32_t ld_unknown_row[128];
+
+static inline struct ld_term_hash ld_recipe_hash(struct ld_pool *pool, struct ld_recipe recipe) {
+    return ld_pool_hash(pool, &recipe, sizeof recipe);
+}
+
+static inline size_t ld_stack_mark(struct ld_pool *pool) {
+    return ld_store_of(pool)->stack.count;
+}
+
+static inline void ld_stack_push(struct ld_pool *pool, ld_term term) {
+    ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&ld_store_of(pool)->stack, term));
+}
+
+/* ---- set.c ---- */
+
+static inline bool ld_term_is_set(const struct ld_pool *pool, ld_term term) {
+    return ld_node_of(pool, term)->kind == LD_NODE_SET;
+}
+
+static inline ld_term ld_term_character(struct ld_pool *pool, uint32_t character) {
+    return ld_term_set(pool, &(struct ld_range){character, character}, 1);
+}
+
+/* One set at a time is gathered in the pool's scratch, and then made. */
+void ld_set_gather(struct ld_pool *pool, struct ld_range range);
+void ld_set_gather_all(struct ld_pool *pool, ld_term set);
+ld_term ld_set_gathered(struct ld_pool *pool);
+
+/* The arguments are sets, or LD_TERM_EMPTY. */
+ld_term ld_set_complement(struct ld_pool *pool, ld_term set);
+ld_term ld_set_intersection(struct ld_pool *pool, ld_term a, ld_term b);
+/* Whether the set has the character. Narrows `alike` to the neighbours with the same answer. */
+bool ld_set_has(const struct ld_node *set, uint32_t character, struct ld_range *alike);
+
+/* ---- words.c ---- */
+
+/* The derivative. Narrows `alike` to the neighbours of the character that have the same one. */
+ld_term ld_words_derive(struct ld_pool *pool, const struct ld_node *node, uint32_t character,
+                        struct ld_range *alike);
+
+/* Among the terms above a mark, makes one of those that are words. */
+void ld_merge_words(struct ld_pool *pool, size_t mark);
+
+/* ---- sequence.c ---- */
+
+/* What is left of a repeat after one turn. */
+ld_term ld_repeat_less_one(struct ld_pool *pool, struct ld_repeat repeat);
+/* Pops the terms above a mark, and concatenates them and `tail`. */
+ld_term ld_concat_stacked(struct ld_pool *pool, size_t mark, ld_term tail);
+
+/* ---- boolean.c ---- */
+
+/* Pops the terms above a mark, and unites them. */
+ld_term ld_or_stacked(struct ld_pool *pool, size_t mark);
+/* A term that may refer to itself, and is not nullable. `hash` must determine its language. Its
+ * `inner` is to be set before anything steps it. */
+ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash);
+
+/* ---- counts.c ---- */
+
+/* Among the terms above a mark, joins those that differ only in one repeat's counts. */
+void ld_merge_counts(struct ld_pool *pool, size_t mark);
+
+/* ---- derive.c ---- */
+
+/* Characters that a derivative is also right for: `ascii` for an ASCII one, and else `wide`. */
+struct ld_alike {
+    ld_ascii ascii;
+    struct ld_range wide;
+};
+
+/* The result may be empty without being LD_TERM_EMPTY. */
+ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
+/* Every derivative but LD_TERM_EMPTY. */
+struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
+
+/* ---- step.c ---- */
+
+ld_term ld_term_partial(struct ld_pool *pool, struct ld_partial partial);

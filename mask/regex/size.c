@@ -1,0 +1,107 @@
+/* How many strings match a term: a depth-first walk of its DFA that sums paths, where meeting a
+ * state that is still open means a cycle and so infinitely many. */
+#include "mask/regex/node.h"
+
+struct tally {
+    uint64_t count; /* of the matches from a state, so far */
+    bool open;
+};
+
+struct frame {
+    struct ld_edges edges; /* those still to follow */
+    size_t tally;
+    uint64_t paths; /* how many texts lead here by the edges on the stack */
+};
+
+struct walk {
+    struct ld_pool *pool;
+    LD_ARRAY(struct frame) frames;
+    LD_ARRAY(struct tally) tallies;
+    struct ld_table tally_of; /* by the hash of a term */
+};
+
+/* a + b * c, or UINT64_MAX if that is less. */
+static uint64_t add_product(uint64_t a, uint64_t b, uint64_t c) {
+    uint64_t result;
+    return __builtin_mul_overflow(b, c, &result) || __builtin_add_overflow(a, result, &result)
+               ? UINT64_MAX
+               : result;
+}
+
+static void open_state(struct walk *walk, ld_term term, uint64_t paths) {
+    struct frame frame = {ld_term_edges(walk->pool, term), walk->tallies.count, paths};
+    struct tally tally = {ld_term_is_nullable(walk->pool, term), true};
+    ld_meter_allocated(walk->pool->meter,
+                       LD_ARRAY_PUSH(&walk->tallies, tally) &&
+                           LD_ARRAY_PUSH(&walk->frames, frame) &&
+                           ld_table_insert(&walk->tally_of, ld_term_hash(walk->pool, term).low,
+                                           (uint64_t)frame.tally << LD_TERM_BITS | term));
+}
+
+static const struct tally *find_tally(const struct walk *walk, ld_term term) {
+    struct ld_probe probe = ld_table_probe(&walk->tally_of, ld_term_hash(walk->pool, term).low);
+    while (ld_table_next(&walk->tally_of, &probe)) {
+        if (probe.value % (1 << LD_TERM_BITS) == term) {
+            return &walk->tallies.items[probe.value >> LD_TERM_BITS];
+        }
+    }
+    return NULL;
+}
+
+/* Follows one edge or closes one state. False once there are known to be more matches than `most`.
+ */
+static bool advance(struct walk *walk, uint64_t most) {
+    struct frame *frame = &walk->frames.items[walk->frames.count - 1];
+    struct tally *tally = &walk->tallies.items[frame->tally];
+    if (frame->edges.count == 0) {
+        tally->open = false;
+        walk->frames.count--;
+        return true;
+    }
+    struct ld_edge edge = frame->edges.items[0];
+    uint64_t width = edge.last - edge.first + 1;
+    const struct tally *next = find_tally(walk, edge.next);
+    if (next == NULL) {
+        uint64_t paths = add_product(0, frame->paths, width);
+        open_state(walk, edge.next, paths);
+        return paths <= most;
+    }
+    tally->count = add_product(tally->count, width, next->count);
+    frame->edges.items++;
+    frame->edges.count--;
+    return !next->open && tally->count <= most;
+}
+
+/* False when the matches are endless, or known to be more than `most`. */
+static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uint64_t *count) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    if (node->plain && node->longest == LD_ENDLESS) {
+        return false;
+    }
+    struct walk walk = {.pool = pool};
+    open_state(&walk, term, 1);
+    bool few = true;
+    while (few && walk.frames.count > 0 && ld_meter_work(pool->meter, 1)) {
+        few = advance(&walk, most);
+    }
+    *count = walk.tallies.count > 0 ? walk.tallies.items[0].count : 0;
+    free(walk.frames.items);
+    free(walk.tallies.items);
+    ld_table_free(&walk.tally_of);
+    return few && ld_meter_ok(pool->meter);
+}
+
+uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_NODE_WORDS) {
+        return ld_lesser(node->words.count, cap);
+    }
+    uint64_t count;
+    return cap > 0 && count_matches(pool, term, cap - 1, &count) ? count : cap;
+}
+
+bool ld_term_is_finite(struct ld_pool *pool, ld_term term) {
+    uint64_t count;
+    return ld_node_of(pool, term)->longest != LD_ENDLESS ||
+           count_matches(pool, term, UINT64_MAX, &count);
+}

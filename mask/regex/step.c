@@ -1,0 +1,196 @@
+/* The lazy DFA: exact steps by character and by byte, cached in rows and lists of edges. */
+#include "mask/regex/node.h"
+#include "mask/support/utf8.h"
+
+static struct ld_edges live_edges(struct ld_pool *pool, struct ld_edges all) {
+    uint32_t live = 0;
+    for (uint32_t i = 0; i < all.count; i++) {
+        live += !ld_term_is_empty(pool, all.items[i].next);
+    }
+    if (live == all.count) {
+        return all;
+    }
+    struct ld_edge *items = ld_pool_keep(pool, NULL, live, sizeof *items);
+    uint32_t count = 0;
+    for (uint32_t i = 0; items != NULL && i < all.count; i++) {
+        if (!ld_term_is_empty(pool, all.items[i].next)) {
+            items[count++] = all.items[i];
+        }
+    }
+    return (struct ld_edges){items, count};
+}
+
+struct ld_edges ld_term_edges(struct ld_pool *pool, ld_term term) {
+    struct ld_node *node = ld_node_of(pool, term);
+    if (node->edges.items == NULL) {
+        struct ld_edges edges = live_edges(pool, ld_derive_all(pool, term));
+        if (ld_meter_ok(pool->meter)) {
+            node->edges = edges;
+        }
+    }
+    return node->edges;
+}
+
+/* The first edge that has a character in the range, or NULL. */
+static const struct ld_edge *find_edge(struct ld_pool *pool, ld_term term, struct ld_range range) {
+    if (range.first > range.last ||
+        (range.first >= LD_FIRST_WIDE && !ld_node_of(pool, term)->first_wide)) {
+        return NULL;
+    }
+    struct ld_edges edges = ld_term_edges(pool, term);
+    uint32_t below = 0;
+    for (uint32_t end = edges.count; below < end;) {
+        uint32_t middle = (below + end) / 2;
+        if (edges.items[middle].last < range.first) {
+            below = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return below < edges.count && edges.items[below].first <= range.last ? &edges.items[below]
+                                                                         : NULL;
+}
+
+bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last) {
+    return find_edge(pool, term, (struct ld_range){first, last}) != NULL;
+}
+
+ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t character) {
+    const struct ld_edge *edge = find_edge(pool, term, (struct ld_range){character, character});
+    return edge == NULL ? LD_TERM_EMPTY : edge->next;
+}
+
+ld_term ld_term_partial(struct ld_pool *pool, struct ld_partial partial) {
+    const struct ld_node *inner = ld_node_of(pool, partial.term);
+    struct ld_term_hash hash =
+        ld_recipe_hash(pool, (struct ld_recipe){LD_NODE_PARTIAL,
+                                                {partial.range.first, partial.range.last,
+                                                 partial.missing * 2u + partial.stepped},
+                                                {inner->hash}});
+    ld_term known = ld_pool_find(pool, hash);
+    if (known != LD_TERM_EMPTY) {
+        return known;
+    }
+    return ld_pool_add(pool, &(struct ld_node){
+                                 .hash = hash,
+                                 .kind = LD_NODE_PARTIAL,
+                                 .partial = partial,
+                                 .largest_count = inner->largest_count,
+                                 .liveness = LD_LIVENESS_LIVE,
+                             });
+}
+
+static uint32_t low_bits(uint32_t missing) {
+    return (UINT32_C(1) << (6 * missing)) - 1;
+}
+
+/* The state once a byte has narrowed the character to `partial.range`. */
+static ld_term settle(struct ld_pool *pool, struct ld_partial partial) {
+    if (partial.range.first > partial.range.last) {
+        return LD_TERM_EMPTY;
+    }
+    if (!partial.stepped) {
+        const struct ld_edge *edge = find_edge(pool, partial.term, partial.range);
+        if (edge == NULL) {
+            return LD_TERM_EMPTY;
+        }
+        partial.stepped = edge->first <= partial.range.first && partial.range.last <= edge->last;
+        partial.term = partial.stepped ? edge->next : partial.term;
+    }
+    if (partial.stepped) {
+        partial.range.first &= low_bits(partial.missing);
+        partial.range.last &= low_bits(partial.missing);
+    }
+    return partial.missing == 0 ? partial.term : ld_term_partial(pool, partial);
+}
+
+/* Those characters of `range` whose leading bits are those of `first`. */
+static struct ld_range clip(struct ld_range range, uint32_t first, uint32_t missing) {
+    return (struct ld_range){(uint32_t)ld_greater(range.first, first),
+                             (uint32_t)ld_lesser(range.last, first | low_bits(missing))};
+}
+
+static ld_term step_lead_byte(struct ld_pool *pool, ld_term term, uint8_t byte) {
+    static const struct ld_range encodable[] = {
+        [1] = {0x80, 0x7FF}, [2] = {0x800, 0xFFFF}, [3] = {0x10000, LD_MAX_CHARACTER}};
+    if (byte < 0xC0 || byte >= 0xF8) {
+        return LD_TERM_EMPTY;
+    }
+    uint8_t missing = byte < 0xE0 ? 1 : byte < 0xF0 ? 2 : 3;
+    uint32_t first = (byte & (0x3Fu >> missing)) << (6 * missing);
+    struct ld_range range = clip(encodable[missing], first, missing);
+    if (range.last == LD_LAST_SURROGATE) {
+        range.last = LD_FIRST_SURROGATE - 1;
+    }
+    return settle(pool, (struct ld_partial){.term = term, .range = range, .missing = missing});
+}
+
+static ld_term step_continuation(struct ld_pool *pool, struct ld_partial partial, uint8_t byte) {
+    if (byte >= 0xC0) {
+        return LD_TERM_EMPTY;
+    }
+    uint32_t first = partial.range.first & ~low_bits(partial.missing);
+    partial.missing--;
+    first |= (byte & 0x3Fu) << (6 * partial.missing);
+    partial.range = clip(partial.range, first, partial.missing);
+    return settle(pool, partial);
+}
+
+/* Records that the bytes of `half` * 128 + `members` lead to `next`, unless the meter has failed.
+ */
+static ld_term remember(struct ld_pool *pool, ld_term state, size_t half, ld_ascii members,
+                        ld_term next) {
+    uint32_t *row = pool->rows[state * 2 + half];
+    if (row == ld_unknown_row) {
+        row = ld_pool_keep(pool, NULL, LD_COUNT_OF(ld_unknown_row), sizeof *row);
+    }
+    if (row == NULL || !ld_meter_ok(pool->meter)) {
+        return LD_TERM_EMPTY;
+    }
+    pool->rows[state * 2 + half] = row;
+    for (size_t word = 0; word < 2; word++) {
+        for (uint64_t bits = (uint64_t)(members >> (64 * word)); bits != 0; bits &= bits - 1) {
+            row[64 * word + (size_t)__builtin_ctzll(bits)] = next + 1;
+        }
+    }
+    return next;
+}
+
+ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte) {
+    const struct ld_node *node = ld_node_of(pool, state);
+    if (byte < LD_FIRST_WIDE) {
+        if (node->first == 0) {
+            return LD_TERM_EMPTY;
+        }
+        struct ld_alike alike;
+        ld_term next = ld_derive(pool, state, byte, &alike);
+        return remember(pool, state, 0, alike.ascii,
+                        ld_term_is_empty(pool, next) ? LD_TERM_EMPTY : next);
+    }
+    if (node->kind != LD_NODE_PARTIAL && !node->first_wide) {
+        return LD_TERM_EMPTY;
+    }
+    ld_term next = node->kind == LD_NODE_PARTIAL ? step_continuation(pool, node->partial, byte)
+                                                 : step_lead_byte(pool, state, byte);
+    return remember(pool, state, 1, ld_ascii_of(byte - LD_FIRST_WIDE), next);
+}
+
+void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t bytes[8]) {
+    const struct ld_node *node = ld_node_of(pool, state);
+    for (size_t word = 0; word < 4; word++) {
+        bytes[word] |= (uint32_t)(node->first >> (32 * word));
+    }
+    if (node->kind == LD_NODE_PARTIAL) {
+        bytes[0x80 / 32] = bytes[0xA0 / 32] = UINT32_MAX;
+    } else if (node->first_wide) {
+        bytes[0xC0 / 32] = bytes[0xE0 / 32] = UINT32_MAX;
+    }
+}
+
+bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text) {
+    ld_meter_work(pool->meter, text.size / 8);
+    for (size_t i = 0; i < text.size && term != LD_TERM_EMPTY; i++) {
+        term = ld_term_step_byte(pool, term, text.data[i]);
+    }
+    return ld_term_is_nullable(pool, term);
+}

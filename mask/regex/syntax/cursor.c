@@ -1,0 +1,47 @@
+/* Reads a pattern's characters and numbers, and says where it went wrong. */
+#include "mask/regex/syntax/syntax.h"
+#include "mask/support/utf8.h"
+
+uint32_t ld_syntax_take_character(struct ld_syntax_parser *parser) {
+    struct ld_utf8 next =
+        ld_utf8_decode(parser->pattern.data + parser->at, parser->pattern.size - parser->at);
+    parser->at += next.size;
+    return next.character;
+}
+
+static unsigned digit_value(int byte) {
+    if (byte >= '0' && byte <= '9') {
+        return (unsigned)byte - '0';
+    }
+    return ld_syntax_is_among(byte, "abcdefABCDEF") ? (unsigned)byte % 32 + 9 : UINT8_MAX;
+}
+
+size_t ld_syntax_take_number(struct ld_syntax_parser *parser, unsigned base, size_t most,
+                             uint32_t *value) {
+    *value = 0;
+    size_t count = 0;
+    for (; count < most && digit_value(ld_syntax_peek(parser, 0)) < base; count++) {
+        uint64_t larger = (uint64_t)*value * base + digit_value(parser->pattern.data[parser->at++]);
+        *value = (uint32_t)ld_lesser(larger, UINT32_MAX);
+    }
+    return count;
+}
+
+bool ld_syntax_take_until(struct ld_syntax_parser *parser, char end, struct ld_bytes *text) {
+    const uint8_t *start = parser->pattern.data + parser->at;
+    const uint8_t *found = memchr(start, end, parser->pattern.size - parser->at);
+    if (found == NULL) {
+        return false;
+    }
+    *text = (struct ld_bytes){start, (size_t)(found - start)};
+    parser->at += text->size + 1;
+    return true;
+}
+
+void ld_syntax_report(struct ld_syntax_parser *parser, size_t start, enum ld_code code,
+                      const char *problem) {
+    struct ld_place place = ld_utf8_place(parser->pattern, start);
+    struct ld_bytes read = {parser->pattern.data + start, parser->at - start};
+    ld_error_set(parser->error, code, "line %u, column %u of the pattern, at %s: %s", place.line,
+                 place.column, ld_quote(read).text, problem);
+}

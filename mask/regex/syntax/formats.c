@@ -1,0 +1,124 @@
+/* The formats of JSON Schema, as patterns that follow the ABNF of each one's RFC. Here alone,
+ * (?&name) stands for another rule. A pool builds a rule when it is first asked for. */
+#include "mask/regex/syntax/syntax.h"
+
+#define HEX "[0-9A-Fa-f]"
+
+/* RFC 3986 and 3987 have one shape, over different characters. */
+#define UNRESERVED "A-Za-z0-9._~!$&'()*+,;=\\-" /* with the sub-delims */
+#define UCS                                                                                        \
+    "\\xA0-\\uD7FF\\uF900-\\uFDCF\\uFDF0-\\uFFEF\\u{10000}-\\u{1FFFD}\\u{20000}-\\u{2FFFD}"        \
+    "\\u{30000}-\\u{3FFFD}\\u{40000}-\\u{4FFFD}\\u{50000}-\\u{5FFFD}\\u{60000}-\\u{6FFFD}"         \
+    "\\u{70000}-\\u{7FFFD}\\u{80000}-\\u{8FFFD}\\u{90000}-\\u{9FFFD}\\u{A0000}-\\u{AFFFD}"         \
+    "\\u{B0000}-\\u{BFFFD}\\u{C0000}-\\u{CFFFD}\\u{D0000}-\\u{DFFFD}\\u{E1000}-\\u{EFFFD}"
+#define PRIVATE_USE "\\uE000-\\uF8FF\\u{F0000}-\\u{FFFFD}\\u{100000}-\\u{10FFFD}"
+
+// clang-format off
+#define IDENTIFIER_RULES(kind, plain, private_use)                                                 \
+    {kind, "[A-Za-z][A-Za-z0-9+.-]*:"                                                              \
+           "(?:(?&_" kind "-rooted)|(?:(?&_" kind "-unit)|[:@])(?&_" kind "-path))"                \
+           "(?&_" kind "-end)"},                                                                   \
+    {kind "-reference", "(?&" kind ")|"                                                            \
+           "(?:(?&_" kind "-rooted)|(?:(?&_" kind "-unit)|@)+(?:/(?&_" kind "-path))?)"            \
+           "(?&_" kind "-end)"},                                                                   \
+    {"_" kind "-unit", "[" plain "]|%" HEX "{2}"},                                                 \
+    {"_" kind "-path", "(?:(?&_" kind "-unit)|[:@/])*"},                                           \
+    {"_" kind "-authority", "(?:(?:(?&_" kind "-unit)|:)*@)?"                                      \
+           "(?:(?&_ip-literal)|(?&_" kind "-unit)*)(?::[0-9]*)?"},                                 \
+    {"_" kind "-rooted", "//(?&_" kind "-authority)(?:/(?&_" kind "-path))?|"                      \
+           "/(?:(?:(?&_" kind "-unit)|[:@])(?&_" kind "-path))?|"},                                \
+    {"_" kind "-end", "(?:\\?(?:(?&_" kind "-unit)|[:@/?" private_use "])*)?"                      \
+           "(?:#(?:(?&_" kind "-unit)|[:@/?])*)?"}
+
+/* RFC 5321, and RFC 6531 with the characters past ASCII. */
+#define MAILBOX_RULES(kind, wide)                                                                  \
+    {kind, "(?:(?&_" kind "-atom)(?:\\.(?&_" kind "-atom))*|"                                      \
+           "\"(?:[ !#-\\[\\]-~" wide "]|\\\\[ -~])*\")@"                                           \
+           "(?:(?&_" kind "-label)(?:\\.(?&_" kind "-label))*|\\[(?:(?&ipv4)|IPv6:(?&ipv6))\\])"}, \
+    {"_" kind "-atom", "[A-Za-z0-9!#$%&'*+/=?^_`{|}~" wide "-]+"},                                 \
+    {"_" kind "-label", "[A-Za-z0-9" wide "](?:-*[A-Za-z0-9" wide "])*"}
+
+/* A name that starts with "_" is no format. */
+static const struct {
+    const char *name;
+    const char *pattern;
+} rules[] = {
+    /* RFC 3339, less what common parsers refuse: year 0, and a leap second in local time. */
+    {"date-time", "(?&date)[Tt](?&time)"},
+    {"date", "(?:[1-9][0-9]{3}|0(?:[1-9][0-9]{2}|0(?:[1-9][0-9]|0[1-9])))-(?&_month-day)|"
+             "(?:[0-9]{2}(?&_fourth)|(?&_fourth)00)-02-29"},
+    {"_fourth", "0[48]|[2468][048]|[13579][26]"},
+    {"_month-day", "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|"
+                   "(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"},
+    {"time", "(?&_hour-minute):[0-5][0-9](?:\\.[0-9]+)?(?:[Zz]|[+-](?&_hour-minute))|"
+             "23:59:60(?:\\.[0-9]+)?(?:[Zz]|[+-]00:00)"},
+    {"_hour-minute", "(?:[01][0-9]|2[0-3]):[0-5][0-9]"},
+    {"duration", "P(?:(?&_days)(?:T(?&_hours))?|T(?&_hours)|[0-9]+W)"},
+    {"_days", "[0-9]+(?:Y(?:[0-9]+M(?:[0-9]+D)?)?|M(?:[0-9]+D)?|D)"},
+    {"_hours", "[0-9]+(?:H(?:[0-9]+M(?:[0-9]+S)?)?|M(?:[0-9]+S)?|S)"},
+
+    {"uuid", HEX "{8}(?:-" HEX "{4}){3}-" HEX "{12}"},
+
+    /* RFC 1123. */
+    {"hostname", "(?=[\\s\\S]{1,253}$)(?&_label)(?:\\.(?&_label))*"},
+    {"_label", "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"},
+
+    /* RFC 3986. */
+    {"ipv4", "(?&_octet)(?:\\.(?&_octet)){3}"},
+    {"_octet", "[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]"},
+    {"ipv6", "(?:(?&_group){6}|::(?&_group){5}|(?&_h16)?::(?&_group){4}|"
+             "(?:(?&_group)?(?&_h16))?::(?&_group){3}|"
+             "(?:(?&_group){0,2}(?&_h16))?::(?&_group){2}|"
+             "(?:(?&_group){0,3}(?&_h16))?::(?&_group)|"
+             "(?:(?&_group){0,4}(?&_h16))?::)(?:(?&_group)(?&_h16)|(?&ipv4))|"
+             "(?:(?&_group){0,5}(?&_h16))?::(?&_h16)|"
+             "(?:(?&_group){0,6}(?&_h16))?::"},
+    {"_h16", HEX "{1,4}"},
+    {"_group", "(?&_h16):"},
+    {"_ip-literal", "\\[(?:(?&ipv6)|[Vv]" HEX "+\\.[:" UNRESERVED "]+)\\]"},
+    IDENTIFIER_RULES("uri", UNRESERVED, ""),
+    IDENTIFIER_RULES("iri", UNRESERVED UCS, PRIVATE_USE),
+
+    MAILBOX_RULES("email", ""),
+    MAILBOX_RULES("idn-email", "\\x80-\\u{10FFFF}"),
+
+    /* RFC 6570. */
+    {"uri-template", "(?:[!#$&-;=?-\\[\\]_a-z~" UCS PRIVATE_USE "]|%" HEX "{2}|"
+                     "\\{[+#./;?&=,!@|]?(?&_variable)(?:,(?&_variable))*\\})*"},
+    {"_variable", "(?&_name-unit)(?:\\.?(?&_name-unit))*(?::[1-9][0-9]{0,3}|\\*)?"},
+    {"_name-unit", "\\w|%" HEX "{2}"},
+
+    /* RFC 6901. */
+    {"json-pointer", "(?:/(?:[^~]|~[01])*)?"},
+    {"relative-json-pointer", "(?:0|[1-9][0-9]*)(?:#|(?&json-pointer))"},
+};
+// clang-format on
+
+_Static_assert(LD_COUNT_OF(rules) <= LD_MAX_FORMAT_RULES, "a pool has room for every rule");
+
+bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
+    size_t index = 0;
+    while (index < LD_COUNT_OF(rules) && !ld_bytes_is(name, rules[index].name)) {
+        index++;
+    }
+    if (index == LD_COUNT_OF(rules)) {
+        return false;
+    }
+    ld_term *built = &ld_store_of(pool)->format_rules[index];
+    struct ld_error error;
+    struct ld_syntax_parser parser = {
+        .pool = pool,
+        .pattern = ld_bytes_of(rules[index].pattern),
+        .error = &error,
+        .in_format = true,
+    };
+    if (*built == LD_TERM_EMPTY && ld_syntax_parse(&parser, term)) {
+        *built = *term;
+    }
+    *term = *built;
+    return true;
+}
+
+bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
+    return name.size > 0 && name.data[0] != '_' && ld_format_rule(pool, name, term);
+}
