@@ -17,6 +17,9 @@ struct ld_constraint_limits {
 
 struct ld_constraint_limits ld_constraint_limits_default(void);
 
+bool ld_constraint_check_size(const struct ld_constraint_source *source,
+                              const struct ld_constraint_limits *limits, struct ld_error *error);
+
 struct ld_compiler;
 struct ld_constraint;
 
@@ -24,6 +27,9 @@ struct ld_constraint;
 struct ld_compiler *ld_compiler_new(const struct ld_constraint_limits *limits);
 /* Every constraint and matcher must have been released. */
 void ld_compiler_free(struct ld_compiler *compiler);
+
+/* The bytes that count against `cache_memory`. */
+size_t ld_compiler_memory(const struct ld_compiler *compiler);
 
 /* Returns one reference, or NULL with LD_INVALID_ARGUMENT, LD_UNSUPPORTED, LD_LIMIT_EXCEEDED,
  * LD_EXHAUSTED, or LD_CANCELLED soon after `*cancelled` (which may be NULL) is set. The first

@@ -40,6 +40,10 @@ void ld_matcher_rewind(struct ld_matcher *matcher, size_t count);
 /* Whether the text so far is a whole match. */
 bool ld_matcher_is_match(const struct ld_matcher *matcher);
 
+/* Whether the text as it was `tokens_back` tokens ago, followed by `more`, is a whole match. */
+bool ld_matcher_matches_at(struct ld_matcher *matcher, size_t tokens_back, struct ld_bytes more,
+                           bool *matches, struct ld_error *error);
+
 /* Writes the bytes with which every match goes on from here, up to `capacity` of them. */
 bool ld_matcher_forced_text(struct ld_matcher *matcher, uint8_t *text, size_t capacity,
                             size_t *size, struct ld_error *error);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "mask/support/meter.h"
+#include "mask/vocabulary/vocabulary.h"
 
 /* Its meaning is the recogniser's own. The more often equal futures get equal states, the more
  * masks come from the cache. */
@@ -32,10 +33,15 @@ struct ld_recogniser_type {
     void (*next_bytes)(struct ld_recogniser *recogniser, ld_state state, struct ld_byte_set *bytes);
     /* Optional. Without it, no special token is allowed. */
     ld_state (*step_special)(struct ld_recogniser *recogniser, ld_state state, uint32_t token);
+    /* Optional. Narrows `all` to a list that still has every token that `step_special` accepts. */
+    struct ld_token_list (*next_specials)(struct ld_recogniser *recogniser, ld_state state,
+                                          struct ld_token_list all);
     /* Optional. Adds exactly the text tokens that stepping through their bytes would accept, faster
      * than a walk of the whole token trie. */
     void (*add_tokens)(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder);
+    /* Optional. What the state becomes once the budget of reasoning tokens is spent. */
+    ld_state (*end_reasoning)(struct ld_recogniser *recogniser, ld_state state);
 
     void (*free)(struct ld_recogniser *recogniser);
 };
@@ -46,3 +52,24 @@ struct ld_recogniser {
     struct ld_meter *meter; /* its constraint's; charged for all work and memory */
     ld_state start;
 };
+
+/* Steps through the text, from any state. */
+static inline ld_state ld_recogniser_read(struct ld_recogniser *recogniser, ld_state state,
+                                          struct ld_bytes text) {
+    for (size_t i = 0; i < text.size && state != LD_DEAD && ld_meter_ok(recogniser->meter); i++) {
+        state = recogniser->type->step(recogniser, state, text.data[i]);
+    }
+    return state;
+}
+
+/* These two call the optional function, or stand in for it. */
+struct ld_byte_set ld_recogniser_next_bytes(struct ld_recogniser *recogniser, ld_state state);
+struct ld_token_list ld_recogniser_next_specials(struct ld_recogniser *recogniser, ld_state state,
+                                                 struct ld_token_list all);
+
+/* Writes the bytes with which every match goes on, up to `capacity`, and returns how many. */
+size_t ld_recogniser_forced_text(struct ld_recogniser *recogniser, ld_state state,
+                                 struct ld_token_list specials, uint8_t *text, size_t capacity);
+
+/* Takes NULL too. */
+void ld_recogniser_free(struct ld_recogniser *recogniser);

@@ -1,7 +1,8 @@
 /* A constraint as its user wrote it. Everything here is borrowed. */
 #pragma once
 
-#include "mask/support/bytes.h"
+#include "mask/support/arena.h"
+#include "mask/support/key.h"
 
 enum ld_language_kind {
     LD_LANGUAGE_ANY,     /* any text, and any special token */
@@ -58,3 +59,9 @@ struct ld_constraint_source {
     struct ld_language language;
     struct ld_reasoning reasoning;
 };
+
+/* The bytes of all of its text, and one more for each string of a list. */
+size_t ld_source_size(const struct ld_constraint_source *source);
+struct ld_key ld_source_key(const struct ld_constraint_source *source);
+/* Makes the source point at copies in the arena. False when memory runs out. */
+bool ld_source_detach(struct ld_constraint_source *source, struct ld_arena *arena);

@@ -12,16 +12,9 @@
 #pragma once
 
 #include "mask/recogniser.h"
+#include "mask/support/key.h"
 
 struct ld_trie;
-
-/* Names a language, or what is left of one, for every constraint. */
-struct ld_key {
-    uint64_t words[2];
-};
-
-/* Hashes a struct without padding, or any other bytes; they may hold keys. */
-struct ld_key ld_key_of(const void *bytes, size_t size);
 
 /* Adds the text tokens whose bytes the recogniser accepts from the state, which may be LD_DEAD.
  * It calls the recogniser's add_tokens, or ld_mask_walk_all when there is none. */
@@ -36,7 +29,8 @@ void ld_mask_walk_all(struct ld_recogniser *recogniser, ld_state state,
 void ld_mask_walk(struct ld_mask_builder *builder, const struct ld_trie *trie,
                   struct ld_recogniser *recogniser, ld_state state);
 
-/* The trie of the tokens that contain the byte. */
+/* The tries of all text tokens, and of those that contain a byte. */
+const struct ld_trie *ld_mask_all(const struct ld_mask_builder *builder);
 const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_t byte);
 
 /* No token is longer, in bytes or characters. Clamp counters to it, and more keys are equal. */
@@ -60,8 +54,8 @@ void ld_mask_add_run(struct ld_mask_builder *builder, struct ld_character_class 
 typedef void ld_mask_filler(struct ld_recogniser *recogniser, ld_state state,
                             struct ld_mask_builder *builder);
 
-/* Adds what `fill` adds, and calls it only if no constraint has done so lately for the key. `fill`
- * may use the whole builder, but not this key. */
+/* Adds what `fill` adds, and calls it only if no constraint has done so lately for the key, which
+ * names what is left of a language. `fill` may use the whole builder, but not this key. */
 void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
                         struct ld_recogniser *recogniser, ld_state state, ld_mask_filler *fill);
 
@@ -79,3 +73,18 @@ const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld
  * which is quicker, where that state does not depend on the lexeme's text. */
 const struct ld_trie *ld_mask_rests(struct ld_mask_builder *builder, struct ld_key key,
                                     struct ld_recogniser *lexeme, ld_state state, int last_byte);
+
+/* The trie of the tokens in which one of `before` is followed by more bytes, and those agree with
+ * `after` as far as both go. Only these can cross from a text that ends so into one that starts so.
+ */
+const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
+                                        const struct ld_byte_set *before, struct ld_bytes after);
+
+/* Adds every text token that is not in the trie, which may be NULL. The key names the result. */
+void ld_mask_add_all_but(struct ld_mask_builder *builder, struct ld_key key,
+                         const struct ld_trie *trie);
+
+/* Takes out the tokens whose first bytes bring the recogniser to a match. It holds against all that
+ * is added to this builder, before or after; a `fill` has a builder of its own. */
+void ld_mask_remove_matched(struct ld_mask_builder *builder, struct ld_recogniser *recogniser,
+                            ld_state state);

@@ -1,0 +1,27 @@
+/* Tries a constraint on a text, without a vocabulary, and says where the two part. */
+#pragma once
+
+#include "mask/compiler.h"
+#include "mask/support/utf8.h"
+
+enum ld_verdict {
+    LD_MATCH,
+    LD_INCOMPLETE, /* the text is the start of a match */
+    LD_MISMATCH,
+};
+
+struct ld_explanation {
+    enum ld_verdict verdict;
+    /* The rest is set when the text is no match. */
+    size_t offset; /* of the first byte, from 0, that no match has there; or the text's size */
+    struct ld_place place;  /* of that byte */
+    struct ld_quoted found; /* the character that holds that byte; empty for LD_INCOMPLETE */
+    /* What could come there, such as: "0" to "9", ", ", or the end of the text */
+    char expected[LD_MESSAGE_SIZE];
+};
+
+/* With a NULL text, only checks that the constraint is supported, and leaves `explanation` alone.
+ * Fails as ld_compile does. Tags are read as text, and a budget of tokens does not apply. */
+bool ld_explain(const struct ld_constraint_source *source, const struct ld_bytes *text,
+                const struct ld_constraint_limits *limits, struct ld_explanation *explanation,
+                struct ld_error *error);

@@ -1,0 +1,17 @@
+/* Makes the recogniser of each kind of language. */
+#pragma once
+
+#include "mask/recogniser.h"
+#include "mask/source.h"
+
+/* Takes any kind but tags, which mask/tags puts together from the others. Returns NULL with the
+ * cause in the meter's error. */
+struct ld_recogniser *ld_language_compile(const struct ld_language *language,
+                                          struct ld_meter *meter);
+
+/* Every byte that a match can end with, and perhaps others. */
+struct ld_byte_set ld_language_last_bytes(const struct ld_language *language,
+                                          struct ld_recogniser *recogniser);
+
+/* Fails, naming the first byte that is not UTF-8. */
+bool ld_language_check_utf8(struct ld_bytes text, struct ld_error *error);

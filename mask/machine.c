@@ -1,0 +1,166 @@
+#include "mask/machine.h"
+
+#include "mask/tags/plan.h"
+#include "mask/tokens/assembly.h"
+
+enum {
+    FIRST_MASK_CAPACITY = 64,
+    CACHE_SHARES = 8, /* a machine keeps masks up to one such share of the cache from eviction */
+};
+
+static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token,
+                                  size_t length) {
+    struct ld_recogniser *recogniser = machine->recogniser;
+    if (state != LD_DEAD && length == machine->reasoning_budget && ld_meter_ok(&machine->meter)) {
+        state = recogniser->type->end_reasoning(recogniser, state);
+    }
+    bool alive = state != LD_DEAD && ld_meter_ok(&machine->meter);
+    return (struct ld_footprint){state, token,
+                                 alive && recogniser->type->is_match(recogniser, state)};
+}
+
+struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
+                                    uint32_t token) {
+    struct ld_recogniser *recogniser = machine->recogniser;
+    ld_state state = ld_trail_last(trail).state;
+    enum ld_token_role role = machine->index->roles[token];
+    if (role == LD_ROLE_TEXT) {
+        state = ld_recogniser_read(recogniser, state, ld_index_piece(machine->index, token));
+    } else if (role == LD_ROLE_SPECIAL && recogniser->type->step_special != NULL) {
+        state = recogniser->type->step_special(recogniser, state, token);
+    } else {
+        state = LD_DEAD;
+    }
+    return arrive(machine, state, token, trail->length + 1);
+}
+
+/* The state's slot, or the empty one where it belongs. States are numbers that the recogniser
+ * chose, so a multiplication spreads them well enough. */
+static struct ld_known_mask *slot_of(struct ld_known_mask *masks, size_t capacity, ld_state state) {
+    size_t slot = (state * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - __builtin_ctzll(capacity));
+    while (masks[slot].state != state && masks[slot].state != LD_DEAD) {
+        slot = (slot + 1) & (capacity - 1);
+    }
+    return &masks[slot];
+}
+
+static void forget_masks(struct ld_machine *machine) {
+    for (size_t i = 0; i < machine->mask_capacity; i++) {
+        if (machine->masks[i].state != LD_DEAD) {
+            ld_entry_release(&machine->masks[i].set->entry);
+        }
+    }
+    free(machine->masks);
+    machine->masks = NULL;
+    machine->mask_capacity = machine->mask_count = machine->mask_memory = 0;
+}
+
+static bool make_room_for_mask(struct ld_machine *machine) {
+    if (machine->mask_count * 2 < machine->mask_capacity) {
+        return true;
+    }
+    size_t capacity = machine->masks == NULL ? FIRST_MASK_CAPACITY : machine->mask_capacity * 2;
+    struct ld_known_mask *masks = calloc(capacity, sizeof *masks);
+    if (masks == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < machine->mask_capacity; i++) {
+        if (machine->masks[i].state != LD_DEAD) {
+            *slot_of(masks, capacity, machine->masks[i].state) = machine->masks[i];
+        }
+    }
+    free(machine->masks);
+    machine->masks = masks;
+    machine->mask_capacity = capacity;
+    return true;
+}
+
+/* A mask that is forgotten stays in the cache until its turn comes, and may be found there. */
+static void remember_mask(struct ld_machine *machine, ld_state state, struct ld_token_set *set) {
+    const struct ld_cache *cache = machine->index->entry.cache;
+    if (machine->mask_memory > cache->budget / CACHE_SHARES || ld_cache_is_overfull(cache)) {
+        forget_masks(machine);
+    }
+    if (make_room_for_mask(machine)) {
+        ld_entry_retain(&set->entry);
+        *slot_of(machine->masks, machine->mask_capacity, state) =
+            (struct ld_known_mask){state, set};
+        machine->mask_count++;
+        machine->mask_memory += set->entry.size;
+    }
+}
+
+struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state) {
+    struct ld_token_set *set =
+        machine->masks == NULL ? NULL : slot_of(machine->masks, machine->mask_capacity, state)->set;
+    if (set != NULL) {
+        ld_entry_retain(&set->entry);
+        return set;
+    }
+    set = ld_mask_build(machine->index, machine->recogniser, state);
+    if (set != NULL) {
+        remember_mask(machine, state, set);
+    }
+    return set;
+}
+
+struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
+                                  const struct ld_index *index,
+                                  const struct ld_constraint_limits *limits,
+                                  const atomic_bool *cancelled, struct ld_error *error) {
+    struct ld_machine *machine = malloc(sizeof *machine);
+    if (machine == NULL) {
+        ld_out_of_memory(error);
+        return NULL;
+    }
+    *machine = (struct ld_machine){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .meter = {.job = "compiling the constraint",
+                  .work_limit = limits->compile_work,
+                  .memory_limit = limits->constraint_memory,
+                  .cancelled = cancelled},
+        .index = index,
+        .reasoning_budget = source->reasoning.has_budget ? source->reasoning.budget : UINT64_MAX,
+        .references = 1,
+    };
+    struct ld_meter *meter = &machine->meter;
+    machine->recogniser = ld_plan_compile(source, index, meter);
+    if (machine->recogniser != NULL) {
+        machine->start = arrive(machine, machine->recogniser->start, 0, 0);
+    }
+    if (!ld_meter_check(meter)) {
+        *error = meter->error;
+        ld_machine_release(machine);
+        return NULL;
+    }
+    meter->cancelled = NULL;
+    meter->work_limit = limits->step_work;
+    machine->crowded_at = meter->memory + (meter->memory_limit - meter->memory) / 2;
+    return machine;
+}
+
+struct ld_machine *ld_machine_retain(struct ld_machine *machine) {
+    atomic_fetch_add_explicit(&machine->references, 1, memory_order_relaxed);
+    return machine;
+}
+
+void ld_machine_release(struct ld_machine *machine) {
+    if (machine != NULL && atomic_fetch_sub(&machine->references, 1) == 1) {
+        forget_masks(machine);
+        ld_recogniser_free(machine->recogniser);
+        pthread_mutex_destroy(&machine->lock);
+        free(machine);
+    }
+}
+
+size_t ld_machine_memory(const struct ld_machine *machine) {
+    return sizeof *machine + machine->meter.memory +
+           machine->mask_capacity * sizeof *machine->masks;
+}
+
+bool ld_machine_is_crowded(struct ld_machine *machine) {
+    pthread_mutex_lock(&machine->lock);
+    bool crowded = machine->meter.memory > machine->crowded_at;
+    pthread_mutex_unlock(&machine->lock);
+    return crowded;
+}

@@ -1,0 +1,73 @@
+/* A recogniser with its lock, its meter and the masks of the states that have been asked about.
+ * Matchers on any threads share one, and it only grows: see constraint.h for what then happens. */
+#pragma once
+
+#include "mask/compiler.h"
+#include "mask/tokens/set.h"
+#include "mask/trail.h"
+
+struct ld_known_mask {
+    ld_state state;
+    struct ld_token_set *set; /* a reference */
+};
+
+struct ld_machine {
+    pthread_mutex_t lock;
+    struct ld_meter meter;
+    struct ld_recogniser *recogniser;
+    const struct ld_index *index;
+    struct ld_known_mask *masks; /* a hash table, at most half full */
+    size_t mask_capacity;
+    size_t mask_count;
+    size_t mask_memory; /* of the sets that it holds */
+
+    uint64_t reasoning_budget; /* UINT64_MAX when there is none */
+    struct ld_footprint start;
+    size_t crowded_at; /* the memory at which it has used half of its room to grow */
+    atomic_size_t references;
+};
+
+/* Returns one reference, or NULL. The index must outlive it. */
+struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
+                                  const struct ld_index *index,
+                                  const struct ld_constraint_limits *limits,
+                                  const atomic_bool *cancelled, struct ld_error *error);
+struct ld_machine *ld_machine_retain(struct ld_machine *machine);
+void ld_machine_release(struct ld_machine *machine);
+
+/* Both are for a caller without the lock; the first, only while no matcher has the machine. */
+size_t ld_machine_memory(const struct ld_machine *machine);
+bool ld_machine_is_crowded(struct ld_machine *machine);
+
+enum ld_outcome {
+    LD_DONE,
+    LD_FAILED,
+    LD_OUTGROWN, /* failed for the machine's memory limit, so a new machine may succeed */
+};
+
+/* A job holds the lock and has a fresh meter. */
+static inline void ld_machine_begin(struct ld_machine *machine, const char *job) {
+    pthread_mutex_lock(&machine->lock);
+    machine->meter.job = job;
+    machine->meter.work = 0;
+    machine->meter.error.code = LD_OK;
+}
+
+static inline enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
+    const struct ld_meter *meter = &machine->meter;
+    enum ld_outcome outcome = LD_DONE;
+    if (!ld_meter_ok(meter)) {
+        *error = meter->error;
+        outcome = meter->memory > meter->memory_limit ? LD_OUTGROWN : LD_FAILED;
+    }
+    pthread_mutex_unlock(&machine->lock);
+    return outcome;
+}
+
+/* These are for jobs. */
+
+/* Where the token leads from the end of the trail. The state is LD_DEAD if it is not allowed. */
+struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
+                                    uint32_t token);
+/* Returns a reference, or NULL when the meter has failed. */
+struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state);

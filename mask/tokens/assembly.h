@@ -1,0 +1,38 @@
+/* The mask builder from the inside: for the files that implement it, and for its one caller. */
+#pragma once
+
+#include "mask/tokens/builder.h"
+#include "mask/tokens/set.h"
+
+/* Only notes down what is added. The set is made at the end, and not even then if the cache has
+ * one from the same recipe, as it mostly does: most constraints end a string in the same ways. */
+struct ld_mask_builder {
+    const struct ld_index *index;
+    struct ld_meter *meter;
+    struct ld_set_recipe recipe;      /* holds a reference to each of its sets */
+    LD_ARRAY(struct ld_entry *) held; /* references that keep tries alive */
+};
+
+/* The tokens, special ones too, that the recogniser accepts from the state. Returns a reference,
+ * or NULL when the recogniser's meter has failed. */
+struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recogniser *recogniser,
+                                   ld_state state);
+
+/* One key can name several things in the cache. */
+enum ld_key_use {
+    LD_KEY_FILLED,
+    LD_KEY_ALL_BUT,
+    LD_KEY_CONTAINING,
+    LD_KEY_JUNCTIONS,
+    LD_KEY_LEAVERS,
+    LD_KEY_RESTS,
+    LD_KEY_SLICE,
+    LD_KEY_RUN,
+};
+
+struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_key_use use,
+                                struct ld_key key);
+
+/* Both take over a reference. NULL stands for memory that ran out. */
+void ld_mask_add_set(struct ld_mask_builder *builder, struct ld_token_set *set);
+bool ld_mask_hold(struct ld_mask_builder *builder, struct ld_entry *entry);

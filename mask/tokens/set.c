@@ -1,0 +1,167 @@
+#include "mask/tokens/set.h"
+
+#include "mask/support/bitset.h"
+
+/* Up to this many ids are sorted in place, without a pass over a whole bitset. */
+enum {
+    LONGEST_INSERTION_SORT = 64
+};
+
+/* A longer list takes more time to scatter into a caller's bitmask than a bitset takes to copy. */
+static uint32_t longest_list(const struct ld_index *index) {
+    return 8 + index->size / 256;
+}
+
+static struct ld_token_set *allocate(struct ld_key key, size_t words, bool is_list) {
+    size_t size = sizeof(struct ld_token_set) + words * sizeof(uint32_t);
+    struct ld_token_set *set = malloc(size);
+    if (set != NULL) {
+        set->entry = (struct ld_entry){.key = key, .size = size, .destroy = free};
+        set->count = 0;
+        set->is_list = is_list;
+    }
+    return set;
+}
+
+static struct ld_token_set *publish(const struct ld_index *index, struct ld_token_set *set) {
+    return set == NULL ? NULL : ld_cache_add(index->entry.cache, &set->entry);
+}
+
+/* Takes a bitset, and returns it or the list that replaces it. */
+static struct ld_token_set *shrink(const struct ld_index *index, struct ld_token_set *bitset) {
+    if (bitset->count > longest_list(index)) {
+        return bitset;
+    }
+    struct ld_token_set *list = allocate(bitset->entry.key, bitset->count, true);
+    for (uint32_t word = 0; list != NULL && list->count < bitset->count; word++) {
+        for (uint32_t bits = bitset->words[word]; bits != 0; bits &= bits - 1) {
+            list->words[list->count++] = word * 32 + (uint32_t)__builtin_ctz(bits);
+        }
+    }
+    free(bitset);
+    return list;
+}
+
+/* Written so that it vectorises on every instruction set, which the builtin does not. */
+static uint32_t count_bits(uint32_t bits) {
+    bits -= (bits >> 1) & 0x55555555;
+    bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F;
+    bits += bits >> 8;
+    return (bits + (bits >> 16)) & 0x3F;
+}
+
+static void add_bits(struct ld_token_set *bitset, const uint32_t *restrict bits, size_t words) {
+    uint32_t count = 0;
+    for (size_t word = 0; word < words; word++) {
+        bitset->words[word] |= bits[word];
+        count += count_bits(bitset->words[word]);
+    }
+    bitset->count = count;
+}
+
+static void add_ids(struct ld_token_set *bitset, const uint32_t *ids, size_t id_count) {
+    uint32_t count = bitset->count;
+    for (size_t i = 0; i < id_count; i++) {
+        count += !ld_bitset_has(bitset->words, ids[i]);
+        ld_bitset_add(bitset->words, ids[i]);
+    }
+    bitset->count = count;
+}
+
+static void remove_ids(struct ld_token_set *bitset, const uint32_t *ids, size_t id_count) {
+    uint32_t count = bitset->count;
+    for (size_t i = 0; i < id_count; i++) {
+        count -= ld_bitset_has(bitset->words, ids[i]);
+        ld_bitset_remove(bitset->words, ids[i]);
+    }
+    bitset->count = count;
+}
+
+static struct ld_token_set *make_bitset(const struct ld_index *index, struct ld_key key,
+                                        const struct ld_set_recipe *recipe) {
+    size_t words = ld_bitset_words(index->size);
+    struct ld_token_set *bitset = allocate(key, words, false);
+    if (bitset == NULL) {
+        return NULL;
+    }
+    size_t first = 0;
+    if (recipe->sets.count > 0 && !recipe->sets.items[0]->is_list) {
+        const struct ld_token_set *base = recipe->sets.items[first++];
+        memcpy(bitset->words, base->words, words * sizeof(uint32_t));
+        bitset->count = base->count;
+    } else {
+        memset(bitset->words, 0, words * sizeof(uint32_t));
+    }
+    for (size_t i = first; i < recipe->sets.count; i++) {
+        const struct ld_token_set *part = recipe->sets.items[i];
+        if (part->is_list) {
+            add_ids(bitset, part->words, part->count);
+        } else {
+            add_bits(bitset, part->words, words);
+        }
+    }
+    add_ids(bitset, recipe->added.items, recipe->added.count);
+    remove_ids(bitset, recipe->removed.items, recipe->removed.count);
+    return shrink(index, bitset);
+}
+
+static struct ld_token_set *make_list(struct ld_key key, const ld_ids *ids) {
+    struct ld_token_set *list = allocate(key, ids->count, true);
+    for (size_t i = 0; list != NULL && i < ids->count; i++) {
+        uint32_t *place = list->words + list->count;
+        while (place > list->words && place[-1] > ids->items[i]) {
+            place--;
+        }
+        if (place == list->words || place[-1] != ids->items[i]) {
+            memmove(place + 1, place, (size_t)(list->words + list->count - place) * sizeof *place);
+            *place = ids->items[i];
+            list->count++;
+        }
+    }
+    return list;
+}
+
+struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_set_recipe *recipe) {
+    const ld_ids *added = &recipe->added;
+    const ld_ids *removed = &recipe->removed;
+    struct ld_key key =
+        ld_key_with_bytes(index->entry.key, added->items, added->count * sizeof(uint32_t));
+    for (size_t i = 0; i < recipe->sets.count; i++) {
+        struct ld_key pair[] = {key, recipe->sets.items[i]->entry.key};
+        key = ld_key_of(pair, sizeof pair);
+    }
+    if (removed->count > 0) {
+        key = ld_key_with_bytes(key, removed->items, removed->count * sizeof(uint32_t));
+    }
+    return key;
+}
+
+struct ld_token_set *ld_token_set_from_recipe(const struct ld_index *index, struct ld_key key,
+                                              const struct ld_set_recipe *recipe) {
+    bool few = recipe->sets.count == 0 && recipe->removed.count == 0 &&
+               recipe->added.count <= LONGEST_INSERTION_SORT &&
+               recipe->added.count <= longest_list(index);
+    return publish(index, few ? make_list(key, &recipe->added) : make_bitset(index, key, recipe));
+}
+
+struct ld_token_set *ld_token_set_from_bits(const struct ld_index *index, struct ld_key key,
+                                            const uint32_t *bits, uint32_t most) {
+    size_t words = ld_bitset_words(index->size);
+    struct ld_token_set *bitset = allocate(key, words, false);
+    if (bitset == NULL) {
+        return NULL;
+    }
+    memcpy(bitset->words, bits, words * sizeof *bits);
+    ld_index_keep_short(index, most, bitset->words);
+    for (size_t word = 0; word < words; word++) {
+        bitset->count += count_bits(bitset->words[word]);
+    }
+    return publish(index, shrink(index, bitset));
+}
+
+struct ld_token_set *ld_token_set_of_text(const struct ld_index *index) {
+    struct ld_key key = ld_key_with(index->entry.key, LD_ROLE_TEXT);
+    struct ld_token_set *set = ld_cache_find(index->entry.cache, key);
+    return set != NULL ? set : ld_token_set_from_bits(index, key, index->text_tokens, UINT32_MAX);
+}

@@ -1,0 +1,158 @@
+/* Tries of the few tokens that need a walk, made on first use and shared through the cache. */
+#include "mask/support/bitset.h"
+#include "mask/tokens/assembly.h"
+#include "mask/tokens/walk.h"
+
+struct subtrie {
+    struct ld_entry entry;
+    struct ld_trie trie;
+};
+
+typedef LD_ARRAY(struct ld_spelling) spellings;
+
+static void destroy(void *object) {
+    struct subtrie *subtrie = object;
+    ld_trie_free(&subtrie->trie);
+    free(subtrie);
+}
+
+/* Frees the list. Returns NULL if the meter has failed or memory runs out. */
+static struct subtrie *publish(struct ld_mask_builder *builder, struct ld_key key,
+                               spellings *list) {
+    struct subtrie *subtrie = ld_meter_ok(builder->meter) ? malloc(sizeof *subtrie) : NULL;
+    bool built =
+        subtrie != NULL && ld_trie_build(&subtrie->trie, list->items, list->count, builder->meter);
+    free(list->items);
+    if (!built) {
+        free(subtrie);
+        return NULL;
+    }
+    size_t size = sizeof *subtrie + subtrie->trie.memory;
+    subtrie->entry = (struct ld_entry){.key = key, .size = size, .destroy = destroy};
+    return ld_cache_add(builder->index->entry.cache, &subtrie->entry);
+}
+
+/* After a failure nothing walks the trie, so any will do. */
+static const struct ld_trie *lend(struct ld_mask_builder *builder, struct subtrie *subtrie) {
+    bool held = ld_mask_hold(builder, subtrie == NULL ? NULL : &subtrie->entry);
+    return held ? &subtrie->trie : ld_mask_all(builder);
+}
+
+static spellings list_containing(struct ld_mask_builder *builder, uint8_t byte) {
+    const struct ld_index *index = builder->index;
+    const uint8_t *end = index->pieces + index->offsets[index->size];
+    spellings list = {0};
+    ld_meter_work(builder->meter, index->size / 16);
+    for (uint32_t token = 0; ld_meter_ok(builder->meter); token++) {
+        const uint8_t *rest = index->pieces + index->offsets[token];
+        const uint8_t *found = memchr(rest, byte, (size_t)(end - rest));
+        if (found == NULL) {
+            break;
+        }
+        while (index->pieces + index->offsets[token + 1] <= found) {
+            token++;
+        }
+        if (index->roles[token] == LD_ROLE_TEXT) {
+            ld_meter_allocated(builder->meter,
+                               LD_ARRAY_PUSH(&list, ld_index_spelling(index, token)));
+        }
+    }
+    return list;
+}
+
+const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_t byte) {
+    struct ld_key key = ld_mask_cache_key(builder, LD_KEY_CONTAINING, (struct ld_key){{byte}});
+    struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
+    if (subtrie == NULL) {
+        spellings list = list_containing(builder, byte);
+        subtrie = publish(builder, key, &list);
+    }
+    return lend(builder, subtrie);
+}
+
+static bool has_junction(struct ld_bytes piece, const struct ld_byte_set *before,
+                         struct ld_bytes after) {
+    for (size_t i = 1; i < piece.size; i++) {
+        size_t shared = piece.size - i < after.size ? piece.size - i : after.size;
+        if (ld_bitset_has(before->bits, piece.data[i - 1]) &&
+            (shared == 0 ||
+             (piece.data[i] == after.data[0] && memcmp(piece.data + i, after.data, shared) == 0))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
+                                        const struct ld_byte_set *before, struct ld_bytes after) {
+    const struct ld_index *index = builder->index;
+    struct ld_key key =
+        ld_key_with_bytes(ld_key_of(before, sizeof *before), after.data, after.size);
+    key = ld_mask_cache_key(builder, LD_KEY_JUNCTIONS, key);
+    struct subtrie *subtrie = ld_cache_find(index->entry.cache, key);
+    if (subtrie == NULL) {
+        spellings list = {0};
+        for (uint32_t token = 0; token < index->size && ld_meter_work(builder->meter, 1); token++) {
+            if (index->roles[token] == LD_ROLE_TEXT &&
+                has_junction(ld_index_piece(index, token), before, after)) {
+                ld_meter_allocated(builder->meter,
+                                   LD_ARRAY_PUSH(&list, ld_index_spelling(index, token)));
+            }
+        }
+        subtrie = publish(builder, key, &list);
+    }
+    return lend(builder, subtrie);
+}
+
+struct departures {
+    const struct ld_index *index;
+    bool whole; /* spell each token whole, instead of what follows the match */
+    ld_ids below;
+    spellings list;
+};
+
+static void note_departures(const struct ld_walk *walk, uint32_t node, uint32_t depth,
+                            ld_state match) {
+    (void)match;
+    struct departures *departures = walk->context;
+    uint32_t skipped = departures->whole ? 0 : depth;
+    departures->below.count = 0;
+    ld_walk_subtree(walk, node, &departures->below);
+    for (size_t i = ld_trie_id_count(walk->trie, node); i < departures->below.count; i++) {
+        struct ld_spelling token = ld_index_spelling(departures->index, departures->below.items[i]);
+        struct ld_spelling rest = {token.data + skipped, token.size - skipped, token.id};
+        if (!ld_meter_work(walk->meter, rest.size) ||
+            !ld_meter_allocated(walk->meter, LD_ARRAY_PUSH(&departures->list, rest))) {
+            return;
+        }
+    }
+}
+
+static const struct ld_trie *departing(struct ld_mask_builder *builder, enum ld_key_use use,
+                                       struct ld_key key, struct ld_recogniser *lexeme,
+                                       ld_state state, int last_byte) {
+    key = ld_mask_cache_key(builder, use, key);
+    struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
+    if (subtrie == NULL) {
+        const struct ld_trie *candidates = last_byte == LD_ANY_BYTE
+                                               ? ld_mask_all(builder)
+                                               : ld_mask_containing(builder, (uint8_t)last_byte);
+        struct departures departures = {builder->index, .whole = use == LD_KEY_LEAVERS};
+        struct ld_walk walk = {candidates, lexeme, builder->meter, .on_match = note_departures,
+                               .context = &departures};
+        ld_walk_below(&walk, LD_TRIE_ROOT, state);
+        free(departures.below.items);
+        subtrie = publish(builder, key, &departures.list);
+    }
+    return lend(builder, subtrie);
+}
+
+const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
+                                      struct ld_recogniser *lexeme, ld_state state, int last_byte) {
+    return departing(builder, LD_KEY_LEAVERS, key, lexeme, state, last_byte);
+}
+
+const struct ld_trie *ld_mask_rests(struct ld_mask_builder *builder, struct ld_key key,
+                                    struct ld_recogniser *lexeme, ld_state state, int last_byte) {
+    return departing(builder, LD_KEY_RESTS, key, lexeme, state, last_byte);
+}
