@@ -33,6 +33,8 @@ def view_logits(logits: Any, rows: int) -> Logits:
     if not is_tensor and not isinstance(logits, np.ndarray):
         kind = type(logits).__name__
         raise invalid(f"logits is a {kind}; it must be a NumPy array or a PyTorch tensor")
+    if isinstance(logits, np.ma.MaskedArray):
+        raise invalid("logits is a masked array; ban its masked tokens with .filled(-inf)")
     dtype = str(logits.dtype).removeprefix("torch.")
     if dtype not in _FORMATS:
         raise invalid(f"logits has dtype {dtype}; it must be float32, float16 or bfloat16")
