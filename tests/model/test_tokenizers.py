@@ -1,0 +1,50 @@
+"""A tokenizer object, its folder and the service's own reading of that all agree."""
+
+import numpy as np
+import pytest
+import tokenizers
+import transformers
+
+from decoding import step
+from harness import Server
+from logitd import Vocabulary
+
+TEXT = " Grüße aus Zürich: 3 × 😊,\n\tand  two spaces"
+
+
+def test_every_way_to_a_models_vocabulary_gives_one_hash(model, tmp_path):
+    for part in (model.tokenizer, model.network.config, model.network.generation_config):
+        part.save_pretrained(tmp_path)
+    bare = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    with Server("--vocabulary", f"model={tmp_path}") as own, own.client() as client:
+        for vocabulary in (
+            model.vocabulary,
+            Vocabulary.from_tokenizer(model.tokenizer),
+            Vocabulary.from_tokenizer(bare, eos=model.tokenizer.eos_token_id),
+            Vocabulary.from_file(tmp_path),
+        ):
+            assert client.open(vocabulary).wait() == client.info().vocabularies["model"]
+
+
+def test_the_pieces_of_an_encoded_text_are_its_bytes(client, model):
+    sequence = client.open(model.vocabulary)
+    assert sequence.append(model.tokenizer.encode(TEXT)) == TEXT
+
+
+@pytest.mark.parametrize("backend", ["tokenizers", "sentencepiece"])
+def test_a_sentencepiece_tokenizer_keeps_spaces_and_added_tokens(client, backend):
+    if backend == "tokenizers":
+        tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
+    else:
+        file = transformers.utils.cached_file("google-t5/t5-small", "spiece.model")
+        tokenizer = transformers.SentencePieceBackend(vocab_file=file, eos_token="</s>")
+    tokenizer.add_tokens(["<tool>"], special_tokens=True)
+    sequence = client.open(Vocabulary.from_tokenizer(tokenizer), temperature=0)
+    words = tokenizer.encode("the house is small", add_special_tokens=False)
+    assert sequence.append(words) == " the house is small"
+    logits = np.zeros((1, len(tokenizer)), np.float32)
+    logits[0, tokenizer.convert_tokens_to_ids("<tool>")] = 1
+    result = step(client, sequence, logits)
+    assert (result.piece, result.text) == (b"<tool>", "")
+    sequence.append([tokenizer.eos_token_id])
+    assert sequence.finish == "stop"
