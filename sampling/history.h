@@ -16,3 +16,19 @@ void ld_history_free(struct ld_history *history);
 bool ld_history_push(struct ld_history *history, uint32_t token);
 /* Takes back one push of `token`. */
 void ld_history_pop(struct ld_history *history, uint32_t token);
+
+struct ld_seen {
+    uint32_t token;
+    uint32_t output_count;
+    uint32_t children[2]; /* the history's own */
+};
+
+/* Each token once: first those of the prompt, then the others. One of the others whose count is 0
+ * has been taken back. Valid until the history changes. */
+struct ld_seen_list {
+    const struct ld_seen *items;
+    uint32_t prompt_count;
+    uint32_t count;
+};
+
+struct ld_seen_list ld_history_seen(const struct ld_history *history);

@@ -1,0 +1,10 @@
+/* Bias and penalties. They touch few tokens, so they are patches over the row. */
+#pragma once
+
+#include "sampling/view.h"
+
+bool ld_adjusts(const struct ld_draw *draw);
+
+/* Fills `patches` and lays them over `view`, which had none. Peaks that they raise are brought up
+ * to date, and those that they may lower become unknown. */
+void ld_adjust(struct ld_view *view, struct ld_patches *patches, const struct ld_draw *draw);

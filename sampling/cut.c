@@ -1,0 +1,72 @@
+#include "sampling/cut.h"
+
+#include "sampling/elementary.h"
+
+/* A nucleus is sought among the tokens that weigh at least 1/FIRST_REACH of what top-p drops, then
+ * REACH_GROWTH times further down at each try. */
+#define FIRST_REACH 256
+#define REACH_GROWTH 64
+
+static bool top_k_is_on(const struct ld_parameters *parameters, uint32_t width) {
+    return parameters->top_k > 0 && (uint32_t)parameters->top_k < width;
+}
+
+bool ld_cuts(const struct ld_parameters *parameters, uint32_t width) {
+    return top_k_is_on(parameters, width) || parameters->top_p < 1 || parameters->min_p > 0;
+}
+
+bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width) {
+    return parameters->top_p < 1 && !top_k_is_on(parameters, width);
+}
+
+/* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
+static float floor_for(const struct ld_distribution *distribution, double weight) {
+    float peak = distribution->view->peak;
+    if (!(weight > 0 && weight < 1)) {
+        return weight > 0 ? peak : -FLT_MAX;
+    }
+    double exact = peak + distribution->temperature * ld_log(weight);
+    float floor = ld_saturate(exact);
+    return floor < exact ? ld_float_after(floor) : floor;
+}
+
+/* Top-p over the whole view. It may give up at `floor`, below which min-p keeps nothing anyway. */
+static struct ld_cut find_nucleus(const struct ld_distribution *distribution, double top_p,
+                                  float floor, struct ld_candidates *list) {
+    const struct ld_view *view = distribution->view;
+    double target = top_p * distribution->mass;
+    double dropped = (1 - top_p) * distribution->mass;
+    /* All the tokens below this together weigh less than what is dropped. */
+    float safe = floor_for(distribution, dropped / view->row.width);
+    floor = safe > floor ? safe : floor;
+    for (uint64_t reach = FIRST_REACH;; reach *= REACH_GROWTH) {
+        float guess = floor_for(distribution, dropped / (double)reach);
+        ld_candidates_gather(list, view, ld_cut_at(guess > floor ? guess : floor));
+        if (ld_candidates_weigh(list, view, distribution->temperature) >= target) {
+            return ld_candidates_cut_at_mass(list, view, target);
+        }
+        if (guess <= floor) {
+            return ld_cut_at(floor);
+        }
+    }
+}
+
+struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
+                          const struct ld_parameters *parameters, struct ld_candidates *scratch) {
+    const struct ld_view *view = distribution->view;
+    /* Renormalising changes no ratio, so min-p's floor does not depend on the other two. */
+    float floor = floor_for(distribution, parameters->min_p);
+    struct ld_cut cut = ld_cut_at(floor);
+    if (top_k_is_on(parameters, view->row.width)) {
+        cut = ld_candidates_gather_top(scratch, view, (uint32_t)parameters->top_k);
+        if (parameters->top_p < 1) {
+            double mass = ld_candidates_weigh(scratch, view, distribution->temperature);
+            struct ld_cut nucleus =
+                ld_candidates_cut_at_mass(scratch, view, parameters->top_p * mass);
+            cut = ld_cut_keeps(cut, nucleus.logit, nucleus.last_tie) ? nucleus : cut;
+        }
+    } else if (parameters->top_p < 1) {
+        cut = find_nucleus(distribution, parameters->top_p, floor, scratch);
+    }
+    return cut.logit >= floor ? cut : ld_cut_at(floor);
+}

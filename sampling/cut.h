@@ -1,0 +1,20 @@
+/* Top-k, top-p and min-p. Each keeps a run of the likeliest tokens, so together they are one cut.
+ */
+#pragma once
+
+#include "sampling/candidates.h"
+
+/* A surveyed view under a temperature. */
+struct ld_distribution {
+    const struct ld_view *view;
+    double temperature;
+    double mass; /* as ld_view_survey_mass gives it; only set where it is needed */
+};
+
+/* Whether any of the three is on. */
+bool ld_cuts(const struct ld_parameters *parameters, uint32_t width);
+/* Whether ld_cut_find needs the distribution's mass. */
+bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width);
+
+struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
+                          const struct ld_parameters *parameters, struct ld_candidates *scratch);

@@ -1,0 +1,58 @@
+/* The loops that touch every logit, as a table for each instruction set.
+ *
+ * A row is handled in blocks of LD_BLOCK tokens. A `block` argument is that many f32 logits at any
+ * address. No kernel relies on two reads of it agreeing. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "sampling/simd.h"
+
+#define LD_BLOCK 256
+#define LD_BLOCK_WORDS (LD_BLOCK / 32)
+/* Sums run in this many lanes, whatever the width of a vector, so that they round alike. */
+#define LD_STRIPE 16
+
+/* Gives a logit x, no larger than `peak`, the weight 2^((x - peak) * scale). Weights stop at
+ * 2^-120, which vanishes in any sum that holds the peak's own weight of 1. */
+struct ld_weighing {
+    float peak;
+    float scale;
+};
+
+/* A list of logits, divided at a pivot. */
+struct ld_split {
+    double mass;         /* of those at or above it */
+    float lowest_above;  /* the least of those, or +inf */
+    float highest_below; /* the greatest of the others, or -inf */
+};
+
+struct ld_kernels {
+    /* Each turns LD_BLOCK 16-bit logits at any address into a block. */
+    void (*widen_f16)(const void *halves, float *out);
+    void (*widen_bf16)(const void *halves, float *out);
+    /* Takes each logit from one block or the other, by its bit. `out` may be either of them. */
+    void (*blend)(const uint32_t *bits, const void *if_set, const void *if_clear, float *out);
+    /* The largest logit, or NaN if any is NaN. */
+    float (*peak)(const void *block);
+    /* The sum of the weights. Meanwhile it prefetches a block's worth of bytes at `upcoming`. */
+    float (*mass)(const void *block, struct ld_weighing weighing, const void *upcoming);
+    /* Lists the logits at or above `floor` and their tokens, in order, and returns how many. Both
+     * lists need room for a whole block. */
+    uint32_t (*gather)(const void *block, uint32_t first_token, float floor, float *logits,
+                       uint32_t *tokens);
+
+    /* These two take lists that are padded with -inf to a multiple of LD_STRIPE. */
+    void (*weigh)(const float *logits, uint32_t count, struct ld_weighing weighing, float *weights);
+    /* Without `weights`, each logit weighs 1. */
+    struct ld_split (*split)(const float *logits, const float *weights, uint32_t count,
+                             float pivot);
+};
+
+extern const struct ld_kernels ld_kernels_portable;
+extern const struct ld_kernels ld_kernels_avx2;
+extern const struct ld_kernels ld_kernels_avx512;
+
+/* NULL unless the set is supported. */
+const struct ld_kernels *ld_kernels_for(enum ld_simd simd);

@@ -1,0 +1,79 @@
+/* The vector layer for any processor. The compiler turns its four lanes into whatever the baseline
+ * instruction set has, which may be plain scalar code. */
+#include <stdint.h>
+#include <string.h>
+
+#include "sampling/number.h"
+
+#define KERNELS ld_kernels_portable
+#define LANES 4
+
+typedef float floats __attribute__((vector_size(16)));
+typedef uint32_t words __attribute__((vector_size(16)));
+typedef int32_t flags __attribute__((vector_size(16)));
+typedef uint16_t halfwords __attribute__((vector_size(8)));
+
+static inline floats choose(flags set, floats a, floats b) {
+    return (floats)((set & (flags)a) | (~set & (flags)b));
+}
+
+static inline floats larger(floats a, floats b) {
+    return choose(a > b, a, b);
+}
+
+static inline flags at_least(floats a, floats b) {
+    return a >= b;
+}
+
+static inline flags unordered(floats a, floats b) {
+    return ~((a >= b) | (a < b));
+}
+
+static inline flags flags_of(uint32_t bits) {
+    const words lane_bits = {1, 2, 4, 8};
+    return (lane_bits & bits) == lane_bits;
+}
+
+static inline uint32_t count_of(flags set) {
+    return (uint32_t)(0 - set[0] - set[1] - set[2] - set[3]);
+}
+
+/* From the last lane back, each unflagged one is closed up. */
+static inline words pack(flags set, words a) {
+    a = set[2] ? a : (words){a[0], a[1], a[3], a[3]};
+    a = set[1] ? a : (words){a[0], a[2], a[3], a[3]};
+    return set[0] ? a : (words){a[1], a[2], a[3], a[3]};
+}
+
+static inline float largest(floats a) {
+    floats two = larger(a, (floats){a[2], a[3], a[2], a[3]});
+    return two[0] > two[1] ? two[0] : two[1];
+}
+
+static inline float total(floats a) {
+    return (a[0] + a[2]) + (a[1] + a[3]);
+}
+
+static inline words load_halves(const void *at) {
+    halfwords halves;
+    memcpy(&halves, at, sizeof halves);
+    return __builtin_convertvector(halves, words);
+}
+
+/* The three cases of ld_f16_value, side by side. */
+static inline floats load_f16(const void *at) {
+    words halves = load_halves(at);
+    flags magnitude = (flags)(halves & 0x7FFF);
+    floats normal = (floats)((magnitude << 13) + LD_F16_REBIAS);
+    floats special = (floats)((magnitude << 13) + 2 * LD_F16_REBIAS);
+    floats subnormal = __builtin_convertvector(magnitude, floats) * 0x1p-24F;
+    floats value =
+        choose(magnitude < 0x400, subnormal, choose(magnitude < 0x7C00, normal, special));
+    return (floats)((words)value | (halves & 0x8000) << 16);
+}
+
+static inline floats load_bf16(const void *at) {
+    return (floats)(load_halves(at) << 16);
+}
+
+#include "sampling/kernels/template.h"

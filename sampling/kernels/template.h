@@ -1,0 +1,171 @@
+/* Every kernel, written once. The file of an instruction set defines KERNELS (the table's name),
+ * LANES, the vector types `floats`, `words` and `flags`, and the operations below, then includes
+ * this.
+ *
+ *     larger(a, b)                   by lane; either operand, if one is NaN
+ *     at_least(a, b)                 flags of a >= b
+ *     unordered(a, b)                flags of the lanes where either is NaN
+ *     flags_of(bits), count_of(flags) lane i is bit i; higher bits are ignored
+ *     choose(flags, a, b)            a where the flag is set, else b
+ *     pack(flags, words)             the flagged lanes first, in order; the rest is unspecified
+ *     largest(a), total(a)           across lanes; `total` adds the upper half to the lower, and
+ *                                    repeats
+ *     load_f16(at), load_bf16(at)
+ *
+ * All sets give the same bits because the arithmetic is IEEE addition and multiplication alone, in
+ * one order. There is no fused multiply-add, which a processor without it would have to emulate. */
+
+#include <math.h>
+#include <string.h>
+
+#include "sampling/kernels/kernels.h"
+
+#define STRIPE_VECTORS (LD_STRIPE / LANES)
+#define UNROLLED _Pragma("GCC unroll 16")
+
+static inline floats splat(float value) {
+    return value - (floats){0};
+}
+
+static inline floats load(const void *logits, size_t index) {
+    floats vector;
+    memcpy(&vector, (const char *)logits + index * sizeof(float), sizeof vector);
+    return vector;
+}
+
+static inline void store(float *at, floats vector) {
+    memcpy(at, &vector, sizeof vector);
+}
+
+static inline float stripe_total(floats sums[STRIPE_VECTORS]) {
+    for (size_t half = STRIPE_VECTORS / 2; half > 0; half /= 2) {
+        for (size_t i = 0; i < half; i++) {
+            sums[i] += sums[i + half];
+        }
+    }
+    return total(sums[0]);
+}
+
+/* 2^t is 2^n * 2^r, where n is the nearest integer. Adding 1.5 * 2^23 rounds t and leaves n in the
+ * low bits, from where it is shifted into the exponent. The polynomial is within 1e-7 of 2^r, and
+ * exact at 0, so that ties at the peak sum exactly. */
+static inline floats weight(floats logits, struct ld_weighing weighing) {
+    const float rounder = 0x1.8p23F;
+    floats t = larger((logits - weighing.peak) * weighing.scale, splat(-120));
+    floats rounded = t + rounder;
+    floats r = t - (rounded - rounder);
+    floats power = r * 0.00132647273F + 0.00967151299F;
+    power = power * r + 0.0555073358F;
+    power = power * r + 0.240222424F;
+    power = power * r + 0.693147004F;
+    power = power * r + 1;
+    return (floats)((words)power + ((words)rounded << 23));
+}
+
+static void widen_f16(const void *halves, float *out) {
+    UNROLLED
+    for (size_t i = 0; i < LD_BLOCK; i += LANES) {
+        store(out + i, load_f16((const char *)halves + 2 * i));
+    }
+}
+
+static void widen_bf16(const void *halves, float *out) {
+    UNROLLED
+    for (size_t i = 0; i < LD_BLOCK; i += LANES) {
+        store(out + i, load_bf16((const char *)halves + 2 * i));
+    }
+}
+
+static void blend(const uint32_t *bits, const void *if_set, const void *if_clear, float *out) {
+    for (size_t first = 0; first < LD_BLOCK; first += 32) {
+        uint32_t word = bits[first / 32];
+        UNROLLED
+        for (size_t i = first; i < first + 32; i += LANES, word >>= LANES) {
+            store(out + i, choose(flags_of(word), load(if_set, i), load(if_clear, i)));
+        }
+    }
+}
+
+static float peak(const void *block) {
+    floats peaks = splat(-INFINITY);
+    flags bad = flags_of(0);
+    UNROLLED
+    for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
+        floats one = load(block, i);
+        floats other = load(block, i + LANES);
+        peaks = larger(peaks, larger(one, other));
+        bad |= unordered(one, other);
+    }
+    /* Adding 0 turns -0 into 0, since which of them is the larger depends on the order of lanes. */
+    return count_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
+}
+
+static float mass(const void *block, struct ld_weighing weighing, const void *upcoming) {
+    floats sums[STRIPE_VECTORS] = {{0}};
+    for (size_t i = 0; i < LD_BLOCK; i += LD_STRIPE) {
+        __builtin_prefetch((const char *)upcoming + i * sizeof(float));
+        UNROLLED
+        for (size_t part = 0; part < STRIPE_VECTORS; part++) {
+            sums[part] += weight(load(block, i + part * LANES), weighing);
+        }
+    }
+    return stripe_total(sums);
+}
+
+static uint32_t gather(const void *block, uint32_t first_token, float floor, float *logits,
+                       uint32_t *tokens) {
+    static const uint32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    words ids = (words)load(lane_numbers, 0) + first_token;
+    size_t count = 0;
+    UNROLLED
+    for (size_t i = 0; i < LD_BLOCK; i += LANES, ids += LANES) {
+        floats vector = load(block, i);
+        flags kept = at_least(vector, splat(floor));
+        words packed_ids = pack(kept, ids);
+        store(logits + count, (floats)pack(kept, (words)vector));
+        memcpy(tokens + count, &packed_ids, sizeof packed_ids);
+        count += count_of(kept);
+    }
+    return (uint32_t)count;
+}
+
+static void weigh(const float *logits, uint32_t count, struct ld_weighing weighing,
+                  float *weights) {
+    for (size_t i = 0; i < count; i += LANES) {
+        store(weights + i, weight(load(logits, i), weighing));
+    }
+}
+
+static struct ld_split split(const float *logits, const float *weights, uint32_t count,
+                             float pivot) {
+    floats negated_lowest = splat(-INFINITY);
+    floats highest = splat(-INFINITY);
+    double mass_above = 0;
+    /* A float32 sum stays accurate over a block; float64 carries it further. */
+    for (size_t i = 0; i < count;) {
+        floats sums[STRIPE_VECTORS] = {{0}};
+        for (size_t end = i + LD_BLOCK < count ? i + LD_BLOCK : count; i < end;) {
+            UNROLLED
+            for (size_t part = 0; part < STRIPE_VECTORS; part++, i += LANES) {
+                floats vector = load(logits, i);
+                flags above = at_least(vector, splat(pivot));
+                sums[part] += choose(above, weights ? load(weights, i) : splat(1), splat(0));
+                negated_lowest = larger(negated_lowest, choose(above, -vector, splat(-INFINITY)));
+                highest = larger(highest, choose(above, splat(-INFINITY), vector));
+            }
+        }
+        mass_above += stripe_total(sums);
+    }
+    return (struct ld_split){mass_above, -largest(negated_lowest), largest(highest)};
+}
+
+const struct ld_kernels KERNELS = {
+    .widen_f16 = widen_f16,
+    .widen_bf16 = widen_bf16,
+    .blend = blend,
+    .peak = peak,
+    .mass = mass,
+    .gather = gather,
+    .weigh = weigh,
+    .split = split,
+};

@@ -1,0 +1,214 @@
+/* The order of the stages, and which passes over the row a draw can share or do without. */
+#include "sampling/sampler.h"
+
+#include <stdlib.h>
+
+#include "sampling/adjust.h"
+#include "sampling/logprobs.h"
+#include "sampling/race.h"
+
+#define MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
+#define LOWEST_TEMPERATURE 1e-38
+
+struct ld_sampler {
+    const struct ld_kernels *kernels;
+    /* One allocation holds every array that is indexed by token. Most draws touch little of it. */
+    void *memory;
+    uint32_t width;
+    struct ld_candidates candidates;
+    struct ld_patches patches;
+    uint32_t *allowed_bits;
+    float raw_peaks[MAX_BLOCKS];
+    float peaks[MAX_BLOCKS];
+    struct ld_logprob top[LD_MAX_TOP_LOGPROBS];
+};
+
+/* What the stages of one draw hand on. */
+struct step {
+    struct ld_sampler *sampler;
+    const struct ld_draw *draw;
+    bool greedy;
+    struct ld_view raw; /* with its mass, only under raw logprobs */
+    double raw_mass;
+    struct ld_view adjusted;
+    struct ld_distribution distribution; /* of `adjusted` */
+    struct ld_cut cut;
+    struct ld_choice choice;
+};
+
+struct ld_sampler *ld_sampler_new(enum ld_simd simd) {
+    struct ld_sampler *sampler = calloc(1, sizeof *sampler);
+    if (sampler != NULL) {
+        sampler->kernels = ld_kernels_for(simd);
+    }
+    return sampler;
+}
+
+void ld_sampler_free(struct ld_sampler *sampler) {
+    if (sampler != NULL) {
+        free(sampler->memory);
+        free(sampler);
+    }
+}
+
+bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
+    if (width <= sampler->width) {
+        return true;
+    }
+    if (width > LD_MAX_WIDTH) {
+        return false;
+    }
+    size_t tokens = (size_t)ld_blocks_for(width) * LD_BLOCK;
+    size_t list_size = tokens * sizeof(float);
+    size_t bits_size = tokens / 8;
+    char *memory = aligned_alloc(64, 4 * list_size + 2 * bits_size);
+    if (memory == NULL) {
+        return false;
+    }
+    free(sampler->memory);
+    sampler->memory = memory;
+    sampler->width = width;
+    sampler->candidates.logits = (void *)memory;
+    sampler->candidates.tokens = (void *)(memory + list_size);
+    sampler->candidates.weights = (void *)(memory + 2 * list_size);
+    sampler->patches.logits = (void *)(memory + 3 * list_size);
+    sampler->patches.bits = (void *)(memory + 4 * list_size);
+    sampler->allowed_bits = (void *)(memory + 4 * list_size + bits_size);
+    return true;
+}
+
+static const uint32_t *allowed_bits(struct ld_sampler *sampler, const struct ld_draw *draw) {
+    if (draw->allowed.ids == NULL) {
+        return draw->allowed.bits;
+    }
+    memset(sampler->allowed_bits, 0, (draw->row.width + 31) / 32 * sizeof(uint32_t));
+    for (uint32_t i = 0; i < draw->allowed.id_count; i++) {
+        ld_set_bit(sampler->allowed_bits, draw->allowed.ids[i]);
+    }
+    return sampler->allowed_bits;
+}
+
+static bool needs_adjusted_mass(const struct step *step) {
+    const struct ld_parameters *parameters = step->draw->parameters;
+    uint32_t width = step->draw->row.width;
+    if (parameters->logprobs_at == LD_LOGPROBS_ADJUSTED) {
+        return true;
+    }
+    return !step->greedy &&
+           (ld_cut_needs_mass(parameters, width) ||
+            (parameters->logprobs_at == LD_LOGPROBS_FINAL && !ld_cuts(parameters, width)));
+}
+
+static void survey_adjusted(struct step *step) {
+    struct ld_sampler *sampler = step->sampler;
+    const struct ld_draw *draw = step->draw;
+    struct ld_view *view = &step->adjusted;
+    const uint32_t *allowed = allowed_bits(sampler, draw);
+    bool has_raw = draw->parameters->logprobs_at == LD_LOGPROBS_RAW;
+    bool adjusts = ld_adjusts(draw);
+    bool needs_mass = needs_adjusted_mass(step);
+
+    if (has_raw && !adjusts && allowed == NULL &&
+        (!needs_mass || step->distribution.temperature == 1)) {
+        *view = step->raw;
+        step->distribution.mass = step->raw_mass;
+        return;
+    }
+    *view = has_raw ? ld_view_within(&step->raw, allowed, sampler->peaks)
+                    : ld_view_of(sampler->kernels, draw->row, allowed, sampler->peaks);
+    if (adjusts) {
+        if (!needs_mass && !has_raw) {
+            /* Mending a few peaks afterwards is cheaper than reading through the patches. */
+            ld_view_survey(view);
+        }
+        ld_adjust(view, &sampler->patches, draw);
+    }
+    if (needs_mass) {
+        step->distribution.mass = ld_view_survey_mass(view, step->distribution.temperature);
+    } else {
+        ld_view_survey(view);
+    }
+}
+
+static enum ld_sample_status survey(struct step *step, uint32_t *culprit) {
+    if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
+        step->raw =
+            ld_view_of(step->sampler->kernels, step->draw->row, NULL, step->sampler->raw_peaks);
+        step->raw_mass = ld_view_survey_mass(&step->raw, 1);
+        enum ld_sample_status status = ld_view_check(&step->raw, culprit);
+        if (status != LD_SAMPLE_OK) {
+            return status;
+        }
+    }
+    survey_adjusted(step);
+    return ld_view_check(&step->adjusted, culprit);
+}
+
+static bool choose(struct step *step) {
+    const struct ld_draw *draw = step->draw;
+    if (step->greedy) {
+        return ld_choose_likeliest(&step->adjusted, &step->choice);
+    }
+    step->cut = ld_cut_find(&step->distribution, draw->parameters, &step->sampler->candidates);
+    struct ld_noise noise = {draw->parameters->seed, draw->position, draw->index};
+    return ld_race(&step->distribution, step->cut, noise, &step->choice);
+}
+
+static void report_logprobs(struct step *step, struct ld_sample *sample) {
+    struct ld_sampler *sampler = step->sampler;
+    const struct ld_draw *draw = step->draw;
+    struct ld_logprob_request request = {step->distribution, step->adjusted.peak,
+                                         ld_cut_at(-FLT_MAX), step->choice.logit,
+                                         draw->parameters->top_logprobs};
+    struct ld_view real;
+    if (draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
+        real = ld_view_within(&step->raw, draw->real_tokens, sampler->peaks);
+        ld_view_survey(&real);
+        request.distribution = (struct ld_distribution){&real, 1, step->raw_mass};
+        request.peak = step->raw.peak;
+        request.logit = ld_row_logit(draw->row, step->choice.token);
+    } else if (draw->parameters->logprobs_at == LD_LOGPROBS_FINAL) {
+        if (step->greedy) {
+            request.cut = (struct ld_cut){step->choice.logit, step->choice.token};
+            request.distribution.mass = 1;
+        } else if (ld_cuts(draw->parameters, draw->row.width)) {
+            request.cut = step->cut;
+            ld_candidates_gather(&sampler->candidates, &step->adjusted, step->cut);
+            request.distribution.mass = ld_candidates_weigh(&sampler->candidates, &step->adjusted,
+                                                            step->distribution.temperature);
+        }
+    }
+    ld_logprobs_find(&request, &sampler->candidates, sampler->top, sample);
+}
+
+static double working_temperature(double temperature) {
+    if (temperature == 0) {
+        return 1;
+    }
+    return temperature < LOWEST_TEMPERATURE ? LOWEST_TEMPERATURE : temperature;
+}
+
+enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct ld_draw *draw,
+                                      struct ld_sample *sample) {
+    *sample = (struct ld_sample){0};
+    if (draw->row.width == 0 || draw->row.width > sampler->width) {
+        return LD_SAMPLE_BAD_WIDTH;
+    }
+    double temperature = draw->parameters->temperature;
+    struct step step = {.sampler = sampler, .draw = draw, .greedy = temperature == 0};
+    step.distribution.view = &step.adjusted;
+    step.distribution.temperature = working_temperature(temperature);
+
+    enum ld_sample_status status = survey(&step, &sample->token);
+    if (status != LD_SAMPLE_OK) {
+        return status;
+    }
+    if (!choose(&step)) {
+        return LD_SAMPLE_NOTHING_ALLOWED;
+    }
+    sample->token = step.choice.token;
+    if (draw->parameters->logprobs_at != LD_LOGPROBS_NONE) {
+        report_logprobs(&step, sample);
+    }
+    return LD_SAMPLE_OK;
+}

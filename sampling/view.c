@@ -1,0 +1,191 @@
+#include "sampling/view.h"
+
+#include <math.h>
+
+#include "sampling/elementary.h"
+
+/* How many blocks ahead of the arithmetic the row is fetched. */
+#define PREFETCH_DISTANCE 4
+
+enum share {
+    NONE,
+    SOME,
+    ALL,
+};
+
+#define FOUR_TIMES(x) x, x, x, x
+static const struct ld_block banned = {{FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(-INFINITY))))}};
+_Static_assert(LD_BLOCK == 4 * 4 * 4 * 4, "`banned` must be filled");
+
+struct ld_weighing ld_weighing_at(float peak, double temperature) {
+    return (struct ld_weighing){peak, (float)(1 / (LD_LN_2 * temperature))};
+}
+
+static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
+    uint32_t left = view->row.width - block * LD_BLOCK;
+    return left < LD_BLOCK ? left : LD_BLOCK;
+}
+
+static const char *address_of(const struct ld_view *view, uint32_t block) {
+    return (const char *)view->row.logits + ld_format_size(view->row.format) * LD_BLOCK * block;
+}
+
+static enum share share_of(const uint32_t *bits) {
+    uint32_t any = 0;
+    uint32_t all = UINT32_MAX;
+    for (size_t i = 0; i < LD_BLOCK_WORDS; i++) {
+        any |= bits[i];
+        all &= bits[i];
+    }
+    return any == 0 ? NONE : all == UINT32_MAX ? ALL : SOME;
+}
+
+/* The caller's bits stop with the row, so those of a short last block are made up in `room`. */
+static const uint32_t *allowed_in(const struct ld_view *view, uint32_t block,
+                                  uint32_t room[LD_BLOCK_WORDS]) {
+    uint32_t count = tokens_in(view, block);
+    const uint32_t *bits = view->allowed + block * LD_BLOCK_WORDS;
+    if (count == LD_BLOCK) {
+        return bits;
+    }
+    memset(room, 0, LD_BLOCK_WORDS * sizeof *room);
+    return memcpy(room, bits, (count + 31) / 32 * sizeof *bits);
+}
+
+static const void *block_as_sent(const struct ld_view *view, uint32_t block, float *room) {
+    uint32_t count = tokens_in(view, block);
+    const void *logits = address_of(view, block);
+    uint16_t halves[LD_BLOCK];
+    if (view->row.format == LD_F32) {
+        if (count == LD_BLOCK) {
+            return logits;
+        }
+        memcpy(room, logits, count * sizeof *room);
+    } else {
+        if (count < LD_BLOCK) {
+            memset(halves, 0, sizeof halves);
+            logits = memcpy(halves, logits, count * sizeof *halves);
+        }
+        (view->row.format == LD_F16 ? view->kernels->widen_f16 : view->kernels->widen_bf16)(logits,
+                                                                                            room);
+    }
+    for (uint32_t i = count; i < LD_BLOCK; i++) {
+        room[i] = -INFINITY;
+    }
+    return room;
+}
+
+const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_block *room) {
+    uint32_t last_bits[LD_BLOCK_WORDS];
+    const uint32_t *allowed = view->allowed ? allowed_in(view, block, last_bits) : NULL;
+    enum share share = allowed ? share_of(allowed) : ALL;
+    if (share == NONE) {
+        return banned.logits;
+    }
+    const void *logits = block_as_sent(view, block, room->logits);
+    if (view->patches != NULL) {
+        const uint32_t *patched = view->patches->bits + block * LD_BLOCK_WORDS;
+        if (share_of(patched) != NONE) {
+            view->kernels->blend(patched, view->patches->logits + block * LD_BLOCK, logits,
+                                 room->logits);
+            logits = room->logits;
+        }
+    }
+    if (share == SOME) {
+        view->kernels->blend(allowed, logits, banned.logits, room->logits);
+        logits = room->logits;
+    }
+    return logits;
+}
+
+struct ld_view ld_view_of(const struct ld_kernels *kernels, struct ld_row row,
+                          const uint32_t *allowed, float *peaks) {
+    uint32_t block_count = ld_blocks_for(row.width);
+    for (uint32_t block = 0; block < ld_blocks_for(block_count) * LD_BLOCK; block++) {
+        peaks[block] = block < block_count ? NAN : -INFINITY;
+    }
+    return (struct ld_view){kernels, row, allowed, NULL, block_count, peaks, NAN};
+}
+
+struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allowed, float *peaks) {
+    struct ld_view view = ld_view_of(whole->kernels, whole->row, allowed, peaks);
+    uint32_t last_bits[LD_BLOCK_WORDS];
+    for (uint32_t block = 0; block < view.block_count; block++) {
+        if (allowed == NULL || share_of(allowed_in(&view, block, last_bits)) == ALL) {
+            peaks[block] = whole->peaks[block];
+        }
+    }
+    return view;
+}
+
+static float peak_of(const struct ld_view *view, const void *logits) {
+    return logits == banned.logits ? -INFINITY : view->kernels->peak(logits);
+}
+
+static void find_overall_peak(struct ld_view *view) {
+    view->peak = -INFINITY;
+    for (uint32_t first = 0; first < view->block_count; first += LD_BLOCK) {
+        float peak = view->kernels->peak(view->peaks + first);
+        if (isnan(peak) || peak > view->peak) {
+            view->peak = peak;
+        }
+    }
+}
+
+void ld_view_survey(struct ld_view *view) {
+    struct ld_block room;
+    for (uint32_t block = 0; block < view->block_count; block++) {
+        if (isnan(view->peaks[block])) {
+            view->peaks[block] = peak_of(view, ld_view_block(view, block, &room));
+        }
+    }
+    find_overall_peak(view);
+}
+
+/* Weights are taken against the highest peak so far, and the sum is rescaled when that rises. */
+double ld_view_survey_mass(struct ld_view *view, double temperature) {
+    struct ld_weighing weighing = ld_weighing_at(-FLT_MAX, temperature);
+    struct ld_block room;
+    double mass = 0;
+    for (uint32_t block = 0; block < view->block_count; block++) {
+        const void *logits = ld_view_block(view, block, &room);
+        float peak = view->peaks[block] = peak_of(view, logits);
+        if (!isfinite(peak)) {
+            continue;
+        }
+        if (peak > weighing.peak) {
+            mass *= ld_exp(((double)weighing.peak - peak) / temperature);
+            weighing.peak = peak;
+        }
+        uint32_t upcoming = block + PREFETCH_DISTANCE;
+        mass += view->kernels->mass(
+            logits, weighing, address_of(view, upcoming + 2 < view->block_count ? upcoming : 0));
+    }
+    find_overall_peak(view);
+    return mass;
+}
+
+static uint32_t first_bad_token(const struct ld_view *view) {
+    uint32_t block = 0;
+    while (view->peaks[block] < INFINITY) {
+        block++;
+    }
+    struct ld_block room;
+    struct ld_row logits = {ld_view_block(view, block, &room), LD_F32, tokens_in(view, block)};
+    uint32_t offset = 0;
+    while (offset + 1 < logits.width && ld_row_logit(logits, offset) < INFINITY) {
+        offset++;
+    }
+    return block * LD_BLOCK + offset;
+}
+
+enum ld_sample_status ld_view_check(const struct ld_view *view, uint32_t *culprit) {
+    if (isfinite(view->peak)) {
+        return LD_SAMPLE_OK;
+    }
+    if (view->peak == -INFINITY) {
+        return LD_SAMPLE_NOTHING_ALLOWED;
+    }
+    *culprit = first_bad_token(view);
+    return LD_SAMPLE_BAD_LOGIT;
+}

@@ -1,0 +1,75 @@
+/* A row as some stage sees it: with patched logits in place of those sent, and -inf for tokens that
+ * are not allowed. The row itself is never copied. One pass finds the peak of each block, and later
+ * stages read again only the blocks whose peak is high enough to matter.
+ *
+ * The row may change between those reads. That can spoil a result, but nothing else. */
+#pragma once
+
+#include "sampling/kernels/kernels.h"
+#include "sampling/number.h"
+#include "sampling/sampler.h"
+
+/* Both are indexed by token, and reach to the end of the last block. */
+struct ld_patches {
+    uint32_t *bits;
+    float *logits; /* meaningful where the bit is set */
+};
+
+struct ld_view {
+    const struct ld_kernels *kernels;
+    struct ld_row row;
+    const uint32_t *allowed;          /* bits, or NULL for all */
+    const struct ld_patches *patches; /* or NULL */
+    uint32_t block_count;
+    /* One for each block, then -inf to a multiple of LD_BLOCK. NaN where it is not known, and after
+     * a survey where the block holds a NaN. */
+    float *peaks;
+    float peak; /* of the whole view, after a survey */
+};
+
+/* Room for a block that cannot be read where it lies. */
+struct ld_block {
+    _Alignas(64) float logits[LD_BLOCK];
+};
+
+static inline uint32_t ld_blocks_for(uint32_t count) {
+    return (count + LD_BLOCK - 1) / LD_BLOCK;
+}
+
+static inline bool ld_bit(const uint32_t *bits, uint32_t token) {
+    return bits[token / 32] >> (token % 32) & 1;
+}
+
+static inline void ld_set_bit(uint32_t *bits, uint32_t token) {
+    bits[token / 32] |= UINT32_C(1) << (token % 32);
+}
+
+static inline float ld_row_logit(struct ld_row row, uint32_t token) {
+    if (row.format == LD_F32) {
+        float logit;
+        memcpy(&logit, (const char *)row.logits + sizeof logit * token, sizeof logit);
+        return logit;
+    }
+    uint16_t half;
+    memcpy(&half, (const char *)row.logits + sizeof half * token, sizeof half);
+    return row.format == LD_F16 ? ld_f16_value(half) : ld_bf16_value(half);
+}
+
+struct ld_weighing ld_weighing_at(float peak, double temperature);
+
+/* A view whose peaks are not known yet. */
+struct ld_view ld_view_of(const struct ld_kernels *kernels, struct ld_row row,
+                          const uint32_t *allowed, float *peaks);
+/* Part of a view of the whole row. It takes over the peaks of the blocks that lose nothing. */
+struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allowed, float *peaks);
+
+/* Returns the block's logits, which are in the row or in `room`. */
+const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_block *room);
+
+/* Finds the peaks that are not known. */
+void ld_view_survey(struct ld_view *view);
+/* The same, and returns the sum of exp((logit - peak) / temperature) from the same pass. */
+double ld_view_survey_mass(struct ld_view *view, double temperature);
+
+/* Whether a surveyed view can be sampled. A bad logit's token goes in `*culprit`. */
+enum ld_sample_status ld_view_check(const struct ld_view *view, uint32_t *culprit);
