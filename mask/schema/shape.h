@@ -26,6 +26,7 @@ struct ld_strings {
     ld_term term;
     uint32_t min_length;
     uint32_t max_length;
+    bool listed; /* the strings are constants from `enum` or `const` */
 };
 
 /* Where there are witnesses, there is no maximum count and each can be met by an item of the rest,
@@ -44,8 +45,8 @@ struct ld_arrays {
     uint32_t max_count;
 
     /* No two items are equal. There is then no prefix and no witness, and rest[0] has at least
-     * min_count values, all null, booleans, strings or numbers that are points. It may run out of
-     * values before max_count. */
+     * min_count values, all null, booleans, strings or numbers that are points, each in one
+     * shape unless it is a string. It may run out of values before max_count. */
     bool unique;
 };
 

@@ -1,0 +1,36 @@
+/* A schema is compiled in three stages, each with a folder:
+ *
+ *   read/    turns subschemas into formulas, as references reach them;
+ *   logic/   expands a formula into a union of sketches, one level of value at a time;
+ *   finish/  finds which sketches have a value, and copies those out as shapes. */
+#include "mask/schema/finish/finish.h"
+#include "mask/schema/read/subschema.h"
+
+static const struct ld_schema *compile(struct ld_workspace *work, struct ld_bytes text,
+                                       struct ld_arena *arena) {
+    ld_work_parse(work, text);
+    ld_formulas_begin(work);
+    struct ld_formula *root =
+        ld_formula_resolve(work, ld_formula_reference(work, ld_site_of_document(work)));
+    ld_inhabit(work, root);
+    if (!root->is_inhabited) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, work->document, "no value satisfies it");
+    }
+    return ld_emit(work, root, arena);
+}
+
+static const struct ld_schema *try_compile(struct ld_workspace *work, struct ld_bytes text,
+                                           struct ld_arena *arena) {
+    if (setjmp(work->escape) != 0) {
+        return NULL;
+    }
+    return compile(work, text, arena);
+}
+
+const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_pool *pool,
+                                          struct ld_arena *arena, struct ld_meter *meter) {
+    struct ld_workspace work = {.pool = pool, .meter = meter};
+    const struct ld_schema *schema = try_compile(&work, text, arena);
+    ld_work_free(&work);
+    return schema;
+}

@@ -1,0 +1,235 @@
+/* A shape is made when it is first named and filled in later, so cycles and long chains need no
+ * recursion. A doubt that is reached here matters, and refuses the schema. */
+#include "mask/schema/finish/finish.h"
+
+struct emitter {
+    struct ld_workspace *work;
+    struct ld_arena *arena;
+    struct ld_schema *schema;
+    ld_sketch_array unfilled;
+};
+
+static void *allocate(struct emitter *emitter, size_t count, size_t item_size) {
+    void *memory = ld_arena_allocate(emitter->arena, count, item_size);
+    struct ld_meter *meter = emitter->work->meter;
+    if (!ld_meter_allocated(meter, memory != NULL) || !ld_meter_memory(meter, count * item_size)) {
+        ld_work_abandon(emitter->work);
+    }
+    return memory;
+}
+
+#define NEW(emitter, type, count) ((type *)allocate(emitter, count, sizeof(type)))
+
+static const void *copy(struct emitter *emitter, const void *items, size_t count,
+                        size_t item_size) {
+    void *memory = allocate(emitter, count, item_size);
+    return count == 0 ? memory : memcpy(memory, items, count * item_size);
+}
+
+/* ---- Nodes ---- */
+
+static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_sketch *sketch) {
+    struct ld_outcome *outcome = sketch->outcome;
+    if (sketch->doubt != NULL) {
+        ld_work_fail(emitter->work, LD_UNSUPPORTED, sketch->doubt->origin, "%s",
+                     sketch->doubt->reason);
+    }
+    if (outcome->shape == NULL) {
+        outcome->shape = NEW(emitter, struct ld_shape, 1);
+        outcome->shape->type = sketch->type;
+        outcome->shape->id = emitter->schema->shape_count++;
+        LD_WORK_PUSH(emitter->work, &emitter->unfilled, sketch);
+    }
+    return outcome->shape;
+}
+
+/* NULL for a formula without values. Formulas with the same inhabited sketches share a node. */
+static const struct ld_node *node_for(struct emitter *emitter, struct ld_formula *formula) {
+    struct ld_workspace *work = emitter->work;
+    formula = ld_formula_resolve(work, formula);
+    if (formula->node != NULL || !formula->is_inhabited) {
+        return formula->node;
+    }
+    struct ld_sketches kept = formula->placed;
+    if (formula->kind != LD_FORMULA_SKETCHES) {
+        const struct ld_sketch **inhabited =
+            LD_WORK_NEW(work, const struct ld_sketch *, kept.count);
+        kept = (struct ld_sketches){inhabited, 0};
+        for (size_t i = 0; i < formula->placed.count; i++) {
+            inhabited[kept.count] = formula->placed.items[i];
+            kept.count += inhabited[kept.count]->outcome->is_inhabited;
+        }
+    }
+    struct ld_formula *owner =
+        formula->kind == LD_FORMULA_SKETCHES ? formula : ld_formula_of(work, kept);
+    if (owner->node == NULL) {
+        struct ld_node *node = NEW(emitter, struct ld_node, 1);
+        const struct ld_shape **shapes = NEW(emitter, const struct ld_shape *, kept.count);
+        *node = (struct ld_node){.id = emitter->schema->node_count++, .shapes = shapes};
+        for (size_t i = 0; i < kept.count; i++) {
+            if (kept.items[i]->outcome->is_inhabited) {
+                shapes[node->shape_count++] = shape_for(emitter, kept.items[i]);
+            }
+        }
+        owner->node = node;
+    }
+    return formula->node = owner->node;
+}
+
+/* One for each set of witnesses. The class is NULL for the rest of an array. */
+static const struct ld_node *const *witness_nodes(struct emitter *emitter,
+                                                  const struct ld_sketch *sketch,
+                                                  const struct ld_class *class) {
+    unsigned count = 1U << sketch->witnesses.count;
+    const struct ld_node **nodes = NEW(emitter, const struct ld_node *, count);
+    for (unsigned bits = 0; bits < count; bits++) {
+        nodes[bits] = node_for(emitter, ld_witnesses_value(emitter->work, sketch, class, bits));
+    }
+    return nodes;
+}
+
+/* ---- Shapes ---- */
+
+static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers numbers) {
+    struct ld_decimal *low = &numbers.low.value;
+    struct ld_decimal *high = &numbers.high.value;
+    low->digits = copy(emitter, low->digits, low->count, 1);
+    high->digits = copy(emitter, high->digits, high->count, 1);
+    numbers.avoided =
+        copy(emitter, numbers.avoided, numbers.avoided_count, sizeof *numbers.avoided);
+    return numbers;
+}
+
+static void check_unique(struct ld_workspace *work, const struct ld_sketch *arrays) {
+    if (arrays->prefix.count > 0) {
+        ld_work_fail(work, LD_UNSUPPORTED, arrays->unique,
+                     "the items must all have one schema, without a tuple or contains");
+    }
+    if (!ld_formula_is_countable(work, arrays->rest)) {
+        ld_work_fail(work, LD_UNSUPPORTED, arrays->unique,
+                     "the items must be strings, booleans, null or numbers listed in an enum");
+    }
+}
+
+static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_sketch *sketch) {
+    const struct ld_node **prefix = NEW(emitter, const struct ld_node *, sketch->prefix.count);
+    struct ld_arrays arrays = {
+        .prefix = prefix, .min_count = sketch->min, .max_count = sketch->max};
+    uint32_t count = 0;
+    while (count < sketch->prefix.count &&
+           (prefix[count] = node_for(emitter, sketch->prefix.items[count])) != NULL) {
+        count++;
+    }
+    arrays.prefix_count = count;
+    arrays.witness_count = (uint32_t)sketch->witnesses.count;
+    arrays.rest = count == sketch->prefix.count ? witness_nodes(emitter, sketch, NULL)
+                                                : NEW(emitter, const struct ld_node *, 1);
+    arrays.max_count = arrays.rest[0] == NULL ? count : sketch->max;
+    arrays.unique = sketch->unique != NULL && arrays.max_count > 1;
+    if (arrays.unique) {
+        check_unique(emitter->work, sketch);
+    }
+    return arrays;
+}
+
+/* Keys that no `properties` lists come last, in the order in which they were first read. */
+static int compare_ranks(const void *first, const void *second) {
+    const struct ld_member *a = first;
+    const struct ld_member *b = second;
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
+                              : (a->name->id > b->name->id) - (a->name->id < b->name->id);
+}
+
+static const struct ld_property *emit_properties(struct emitter *emitter,
+                                                 const struct ld_sketch *sketch) {
+    size_t count = sketch->members.count;
+    struct ld_member *members = LD_WORK_NEW(emitter->work, struct ld_member, count);
+    for (size_t i = 0; i < count; i++) {
+        members[i] = sketch->members.items[i];
+    }
+    ld_work_sort(emitter->work, members, count, sizeof *members, compare_ranks);
+    struct ld_property *properties = NEW(emitter, struct ld_property, count);
+    for (size_t i = 0; i < count; i++) {
+        struct ld_word *name = members[i].name;
+        if (name->kept == NULL) {
+            name->kept = copy(emitter, name->text.data, name->text.size, 1);
+        }
+        properties[i] = (struct ld_property){{name->kept, name->text.size},
+                                             node_for(emitter, members[i].value),
+                                             members[i].required};
+    }
+    return properties;
+}
+
+static void check_witnesses(struct ld_workspace *work, const struct ld_sketch *sketch,
+                            const struct ld_objects *objects) {
+    for (uint32_t witness = 0; witness < objects->witness_count; witness++) {
+        bool is_met = false;
+        for (uint32_t i = 0; i < objects->class_count && !is_met; i++) {
+            const struct ld_key_class *class = &objects->classes[i];
+            is_met =
+                class->values[1U << witness] != NULL && !ld_term_is_finite(work->pool, class->keys);
+        }
+        if (!is_met) {
+            ld_work_fail(work, LD_UNSUPPORTED, sketch->witnesses.items[witness].origin,
+                         "it demands one of a finite set of keys that a pattern gives; name those "
+                         "keys in properties");
+        }
+    }
+}
+
+static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_sketch *sketch) {
+    struct ld_workspace *work = emitter->work;
+    struct ld_sketch divided = *sketch;
+    ld_witnesses_divide_classes(work, &divided);
+    struct ld_key_class *classes = NEW(emitter, struct ld_key_class, divided.classes.count);
+    struct ld_objects objects = {.properties = emit_properties(emitter, sketch),
+                                 .property_count = (uint32_t)sketch->members.count,
+                                 .classes = classes,
+                                 .witness_count = (uint32_t)sketch->witnesses.count,
+                                 .min_count = sketch->min,
+                                 .max_count = sketch->max};
+    for (size_t i = 0; i < divided.classes.count; i++) {
+        const struct ld_class *class = &divided.classes.items[i];
+        if (ld_formula_resolve(work, class->value)->is_inhabited &&
+            ld_class_count(work, sketch, class, 1) > 0) {
+            classes[objects.class_count++] =
+                (struct ld_key_class){(ld_term) class->keys, witness_nodes(emitter, sketch, class)};
+        }
+    }
+    check_witnesses(work, sketch, &objects);
+    return objects;
+}
+
+static void fill(struct emitter *emitter, const struct ld_sketch *sketch) {
+    struct ld_shape *shape = sketch->outcome->shape;
+    switch (sketch->type) {
+    case LD_JSON_NUMBER:
+        shape->numbers = emit_numbers(emitter, *sketch->numbers);
+        break;
+    case LD_JSON_STRING:
+        shape->strings = (struct ld_strings){ld_sketch_term(emitter->work, sketch), sketch->min,
+                                             sketch->max, sketch->words.count > 0};
+        break;
+    case LD_JSON_ARRAY:
+        shape->arrays = emit_arrays(emitter, sketch);
+        break;
+    case LD_JSON_OBJECT:
+        shape->objects = emit_objects(emitter, sketch);
+        break;
+    default:
+        break;
+    }
+    ld_work_charge(emitter->work, 1 + (sketch->members.count + sketch->prefix.count) / 4);
+}
+
+const struct ld_schema *ld_emit(struct ld_workspace *work, struct ld_formula *root,
+                                struct ld_arena *arena) {
+    struct emitter emitter = {.work = work, .arena = arena};
+    emitter.schema = NEW(&emitter, struct ld_schema, 1);
+    emitter.schema->root = node_for(&emitter, root);
+    while (emitter.unfilled.count > 0) {
+        fill(&emitter, emitter.unfilled.items[--emitter.unfilled.count]);
+    }
+    return emitter.schema;
+}

@@ -1,0 +1,32 @@
+/* The last stage: from formulas, which are expanded only as they are reached, to nodes and shapes.
+ */
+#pragma once
+
+#include "mask/schema/logic/expand.h"
+
+/* The same union, in sketches whose witnesses are as shape.h has them: one that a named key or an
+ * item of the prefix might meet has become a branch for each. What is left over is in doubt. */
+struct ld_sketches ld_witnesses_place(struct ld_workspace *work, struct ld_sketches sketches);
+
+/* Sets the classes of a plan for objects with placed witnesses, so that each class is wholly inside
+ * or outside the keys of each witness. */
+void ld_witnesses_divide_classes(struct ld_workspace *work, struct ld_sketch *plan);
+
+/* The value of an item of the rest, or of a key in a class, that meets the witnesses in `bits`. */
+struct ld_formula *ld_witnesses_value(struct ld_workspace *work, const struct ld_sketch *sketch,
+                                      const struct ld_class *class, unsigned bits);
+
+/* Reaches every formula that a value of the root might need, and finds out which of them, and which
+ * of their sketches, some finite value satisfies. */
+void ld_inhabit(struct ld_workspace *work, struct ld_formula *root);
+
+/* How many keys of the class are no members, or `cap` if that is less. */
+uint64_t ld_class_count(struct ld_workspace *work, const struct ld_sketch *objects,
+                        const struct ld_class *class, uint64_t cap);
+
+/* Whether the values of a formula that was reached are such as can be kept unique. */
+bool ld_formula_is_countable(struct ld_workspace *work, struct ld_formula *formula);
+
+/* Copies out what is inhabited, the root included. */
+const struct ld_schema *ld_emit(struct ld_workspace *work, struct ld_formula *root,
+                                struct ld_arena *arena);

@@ -1,0 +1,223 @@
+/* Which formulas have a finite value: the least fixed point, so that a schema which can only recur
+ * for ever has none. A sketch waits on the formulas inside it and a formula on its sketches, and
+ * news travels along those links once. Nothing here recurs, however long the chains of references.
+ */
+#include "mask/schema/finish/finish.h"
+
+struct ld_waiter {
+    struct ld_waiter *next;
+    const struct ld_sketch *sketch; /* one that waits on a formula */
+    bool is_necessary;
+    struct ld_formula *formula; /* one that waits on a sketch */
+};
+
+struct search {
+    struct ld_workspace *work;
+    ld_sketch_array unexplored;
+    ld_formula_array news; /* inhabited, with waiters that have not been told */
+};
+
+static bool is_inhabited(struct ld_workspace *work, struct ld_formula *formula) {
+    return ld_formula_resolve(work, formula)->is_inhabited;
+}
+
+static void add_waiter(struct ld_workspace *work, struct ld_waiter **list,
+                       struct ld_waiter waiter) {
+    waiter.next = *list;
+    *list = LD_WORK_NEW(work, struct ld_waiter, 1);
+    **list = waiter;
+}
+
+/* ---- Counting ---- */
+
+uint64_t ld_class_count(struct ld_workspace *work, const struct ld_sketch *objects,
+                        const struct ld_class *class, uint64_t cap) {
+    ld_term keys = (ld_term) class->keys;
+    if (keys == LD_TERM_ANYTHING) {
+        return cap;
+    }
+    uint64_t count = ld_term_count(work->pool, keys, cap + objects->members.count);
+    for (size_t i = 0; i < objects->members.count && count < cap + objects->members.count - i;
+         i++) {
+        count -= ld_word_matches(work, keys, objects->members.items[i].name);
+    }
+    return count < cap ? count : cap;
+}
+
+static bool has_keys_enough(struct ld_workspace *work, const struct ld_sketch *objects) {
+    uint64_t count = 0;
+    ld_work_charge(work, objects->members.count / 8);
+    for (size_t i = 0; i < objects->members.count; i++) {
+        count += is_inhabited(work, objects->members.items[i].value);
+    }
+    for (size_t i = 0; i < objects->classes.count && count < objects->min; i++) {
+        const struct ld_class *class = &objects->classes.items[i];
+        if (is_inhabited(work, class->value)) {
+            count += ld_class_count(work, objects, class, objects->min - count);
+        }
+    }
+    return count >= objects->min;
+}
+
+bool ld_formula_is_countable(struct ld_workspace *work, struct ld_formula *formula) {
+    struct ld_sketches placed = ld_formula_resolve(work, formula)->placed;
+    for (size_t i = 0; i < placed.count; i++) {
+        const struct ld_sketch *sketch = placed.items[i];
+        if (sketch->type == LD_JSON_ARRAY || sketch->type == LD_JSON_OBJECT ||
+            (sketch->type == LD_JSON_NUMBER && !ld_numbers_are_point(sketch->numbers))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What cannot be counted passes here, and is refused if it comes to matter. */
+static bool has_items_enough(struct ld_workspace *work, const struct ld_sketch *arrays) {
+    if (arrays->prefix.count > 0 || !ld_formula_is_countable(work, arrays->rest)) {
+        return true;
+    }
+    struct ld_sketches placed = ld_formula_resolve(work, arrays->rest)->placed;
+    uint64_t count = 0;
+    ld_term strings = LD_TERM_EMPTY;
+    for (size_t i = 0; i < placed.count; i++) {
+        if (placed.items[i]->type == LD_JSON_STRING) {
+            strings = ld_term_or(work->pool, strings, ld_sketch_exact_term(work, placed.items[i]));
+        } else {
+            count++;
+        }
+    }
+    return count + ld_term_count(work->pool, strings, arrays->min) >= arrays->min;
+}
+
+static bool meets_witnesses(struct ld_workspace *work, const struct ld_sketch *sketch) {
+    struct ld_sketch objects = *sketch;
+    ld_witnesses_divide_classes(work, &objects);
+    unsigned met = 0;
+    for (size_t i = 0; i < objects.classes.count; i++) {
+        const struct ld_class *class = &objects.classes.items[i];
+        for (unsigned bit = 1; bit < 1U << objects.witnesses.count; bit *= 2) {
+            if (is_inhabited(work, ld_witnesses_value(work, &objects, class, bit)) &&
+                ld_class_count(work, &objects, class, 1) > 0) {
+                met |= bit;
+            }
+        }
+    }
+    return met + 1 == 1U << objects.witnesses.count;
+}
+
+/* ---- News ---- */
+
+static void announce(struct search *search, struct ld_formula *formula) {
+    if (!formula->is_inhabited && formula->waiters != NULL) {
+        LD_WORK_PUSH(search->work, &search->news, formula);
+    }
+    formula->is_inhabited = true;
+}
+
+static void reconsider(struct search *search, const struct ld_sketch *sketch) {
+    struct ld_workspace *work = search->work;
+    struct ld_outcome *outcome = sketch->outcome;
+    if (outcome->is_inhabited || outcome->missing > 0) {
+        return;
+    }
+    outcome->is_inhabited =
+        sketch->type == LD_JSON_ARRAY
+            ? sketch->unique == NULL || sketch->min <= 1 || has_items_enough(work, sketch)
+            : (sketch->min == 0 || has_keys_enough(work, sketch)) &&
+                  (sketch->witnesses.count == 0 || meets_witnesses(work, sketch));
+    for (struct ld_waiter *waiter = outcome->waiters; waiter != NULL && outcome->is_inhabited;
+         waiter = waiter->next) {
+        announce(search, waiter->formula);
+    }
+}
+
+static void spread_news(struct search *search) {
+    while (search->news.count > 0) {
+        struct ld_formula *formula = search->news.items[--search->news.count];
+        for (struct ld_waiter *waiter = formula->waiters; waiter != NULL; waiter = waiter->next) {
+            waiter->sketch->outcome->missing -= waiter->is_necessary;
+            reconsider(search, waiter->sketch);
+        }
+    }
+}
+
+/* ---- Exploring ---- */
+
+static void reach(struct search *search, struct ld_formula *formula) {
+    struct ld_workspace *work = search->work;
+    formula->is_reached = true;
+    formula->placed = ld_witnesses_place(work, ld_formula_expand(work, formula));
+    for (size_t i = 0; i < formula->placed.count; i++) {
+        const struct ld_sketch *sketch = formula->placed.items[i];
+        struct ld_outcome *outcome = sketch->outcome;
+        if (sketch->type != LD_JSON_ARRAY && sketch->type != LD_JSON_OBJECT) {
+            outcome->is_inhabited = true;
+        } else if (!outcome->is_reached) {
+            outcome->is_reached = true;
+            LD_WORK_PUSH(work, &search->unexplored, sketch);
+        }
+        formula->is_inhabited |= outcome->is_inhabited;
+        if (!formula->is_inhabited) {
+            add_waiter(work, &outcome->waiters, (struct ld_waiter){.formula = formula});
+        }
+    }
+}
+
+/* How much a sketch depends on a value inside it. */
+enum need {
+    SPARE,
+    USEFUL,
+    NECESSARY,
+};
+
+static void depend(struct search *search, const struct ld_sketch *sketch,
+                   struct ld_formula *formula, enum need need) {
+    formula = ld_formula_resolve(search->work, formula);
+    if (!formula->is_reached) {
+        reach(search, formula);
+    }
+    if (need != SPARE && !formula->is_inhabited) {
+        sketch->outcome->missing += need == NECESSARY;
+        add_waiter(search->work, &formula->waiters,
+                   (struct ld_waiter){.sketch = sketch, .is_necessary = need == NECESSARY});
+    }
+}
+
+static void explore_array(struct search *search, const struct ld_sketch *arrays) {
+    for (size_t i = 0; i <= arrays->prefix.count; i++) {
+        depend(search, arrays, ld_sketch_item(arrays, i), i < arrays->min ? NECESSARY : SPARE);
+    }
+    for (unsigned bits = 1; bits < 1U << arrays->witnesses.count; bits++) {
+        depend(search, arrays, ld_witnesses_value(search->work, arrays, NULL, bits),
+               (bits & (bits - 1)) == 0 ? NECESSARY : SPARE);
+    }
+}
+
+static void explore_object(struct search *search, const struct ld_sketch *sketch) {
+    struct ld_sketch objects = *sketch;
+    ld_witnesses_divide_classes(search->work, &objects);
+    enum need optional = objects.min > 0 || objects.witnesses.count > 0 ? USEFUL : SPARE;
+    for (size_t i = 0; i < objects.members.count; i++) {
+        const struct ld_member *member = &objects.members.items[i];
+        depend(search, sketch, member->value, member->required ? NECESSARY : optional);
+    }
+    for (size_t i = 0; i < objects.classes.count; i++) {
+        for (unsigned bits = 0; bits < 1U << objects.witnesses.count; bits++) {
+            const struct ld_class *class = &objects.classes.items[i];
+            depend(search, sketch, ld_witnesses_value(search->work, &objects, class, bits),
+                   optional);
+        }
+    }
+}
+
+void ld_inhabit(struct ld_workspace *work, struct ld_formula *root) {
+    struct search search = {.work = work};
+    reach(&search, ld_formula_resolve(work, root));
+    while (search.unexplored.count > 0) {
+        const struct ld_sketch *sketch = search.unexplored.items[--search.unexplored.count];
+        ld_work_charge(work, 1 + (sketch->members.count + sketch->prefix.count) / 4);
+        (sketch->type == LD_JSON_ARRAY ? explore_array : explore_object)(&search, sketch);
+        reconsider(&search, sketch);
+        spread_news(&search);
+    }
+}

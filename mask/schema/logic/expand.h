@@ -1,0 +1,21 @@
+/* Takes the logic out of a formula, one level of value at a time. */
+#pragma once
+
+#include "mask/schema/logic/sketch.h"
+
+/* The same formula with no reference outside its sketches. Targets are read as they are met. */
+struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formula *formula);
+
+/* All the values that satisfy the formula. */
+struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formula *formula);
+
+/* These look ahead into the values inside a sketch, to drop it early. They are false for lack of a
+ * proof where that would go round in a circle, or too deep. */
+bool ld_formula_is_empty(struct ld_workspace *work, struct ld_formula *formula);
+bool ld_formulas_are_disjoint(struct ld_workspace *work, struct ld_formula *a,
+                              struct ld_formula *b);
+
+/* The conjunction, in the simplest form that looking ahead finds: `nothing` if it is empty, and `a`
+ * itself if `b` only excludes what `a` does not have. */
+struct ld_formula *ld_formula_refine(struct ld_workspace *work, struct ld_formula *a,
+                                     struct ld_formula *b);

@@ -1,0 +1,263 @@
+/* The part of the algebra that all types share: bounds on size, witnesses, doubts and unions. */
+#include "mask/schema/logic/sketch.h"
+
+/* Null, false and true have one value each, so their only sketches are whole. */
+static const struct ld_algebra *const algebras[LD_JSON_TYPES] = {
+    [LD_JSON_NUMBER] = &ld_number_algebra,
+    [LD_JSON_STRING] = &ld_string_algebra,
+    [LD_JSON_ARRAY] = &ld_array_algebra,
+    [LD_JSON_OBJECT] = &ld_object_algebra,
+};
+
+#define INTERN_LIST(work, list)                                                                    \
+    ((list).items = ld_work_intern_list(work, (list).items, (list).count, sizeof *(list).items))
+
+static void introduce(struct ld_workspace *work, struct ld_sketch *sketch) {
+    sketch->id = ++work->last_id;
+    sketch->itself = sketch;
+    sketch->outcome = LD_WORK_NEW(work, struct ld_outcome, 1);
+    for (size_t i = 0; i < sketch->members.count; i++) {
+        const struct ld_member *member = &sketch->members.items[i];
+        sketch->required_bits |= (uint64_t)member->required << (member->name->id % 64);
+    }
+}
+
+const struct ld_sketch *ld_sketch_make(struct ld_workspace *work, const struct ld_sketch *plan) {
+    struct ld_sketch key = *plan;
+    ld_work_charge(work, 1);
+    if (key.min > key.max || (algebras[key.type] && !algebras[key.type]->tidy(work, &key))) {
+        return NULL;
+    }
+    INTERN_LIST(work, key.words);
+    INTERN_LIST(work, key.prefix);
+    INTERN_LIST(work, key.members);
+    INTERN_LIST(work, key.classes);
+    INTERN_LIST(work, key.witnesses);
+    struct ld_sketch *sketch =
+        ld_work_intern(work, LD_RECORD_SKETCH, &key, offsetof(struct ld_sketch, id), sizeof key);
+    if (sketch->id == 0) {
+        introduce(work, sketch);
+    }
+    return sketch;
+}
+
+void ld_sketches_begin(struct ld_workspace *work) {
+    static const struct ld_numbers every_number;
+    struct ld_class every_key = {LD_TERM_ANYTHING, work->anything};
+    for (unsigned type = 0; type < LD_JSON_TYPES; type++) {
+        struct ld_sketch plan = {.type = type, .max = LD_UNBOUNDED};
+        plan.numbers = type == LD_JSON_NUMBER ? &every_number : NULL;
+        plan.term = type == LD_JSON_STRING ? LD_TERM_ANYTHING : LD_TERM_EMPTY;
+        plan.rest = type == LD_JSON_ARRAY ? work->anything : NULL;
+        plan.classes.items = &every_key;
+        plan.classes.count = type == LD_JSON_OBJECT;
+        work->whole[type] = ld_sketch_make(work, &plan);
+    }
+}
+
+const struct ld_sketch *ld_sketch_doubt(struct ld_workspace *work, const struct ld_sketch *sketch,
+                                        const struct ld_doubt *doubt) {
+    struct ld_sketch plan = *sketch;
+    plan.doubt = sketch->doubt != NULL ? sketch->doubt : doubt;
+    return ld_sketch_make(work, &plan);
+}
+
+/* ---- Witnesses ---- */
+
+static bool has_witness(const struct ld_sketch *sketch, const struct ld_witness *wanted) {
+    for (size_t i = 0; i < sketch->witnesses.count; i++) {
+        const struct ld_witness *witness = &sketch->witnesses.items[i];
+        if (witness->first >= wanted->first && witness->keys == wanted->keys &&
+            witness->outside == wanted->outside &&
+            ld_formula_implies(witness->value, wanted->value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_witness(struct ld_workspace *work, struct ld_sketch *plan,
+                        const struct ld_witness *witness) {
+    if (has_witness(plan, witness)) {
+        return;
+    }
+    size_t count = plan->witnesses.count;
+    struct ld_witness *witnesses = LD_WORK_NEW(work, struct ld_witness, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        witnesses[i] = plan->witnesses.items[i];
+    }
+    witnesses[count] = *witness;
+    plan->witnesses.items = witnesses;
+    plan->witnesses.count++;
+}
+
+const struct ld_sketch *ld_sketch_with_witness(struct ld_workspace *work,
+                                               const struct ld_sketch *sketch,
+                                               struct ld_witness witness) {
+    struct ld_sketch plan = *work->whole[sketch->type];
+    plan.witnesses.items = &witness;
+    plan.witnesses.count = 1;
+    const struct ld_sketch *demand = ld_sketch_make(work, &plan);
+    return demand == NULL ? NULL : ld_sketch_intersect(work, sketch, demand);
+}
+
+/* ---- Two sketches ---- */
+
+const struct ld_sketch *ld_sketch_intersect(struct ld_workspace *work, const struct ld_sketch *a,
+                                            const struct ld_sketch *b) {
+    if (a == b || b == work->whole[a->type]) {
+        return a;
+    }
+    if (a == work->whole[a->type]) {
+        return b;
+    }
+    ld_work_charge(work, 1);
+    struct ld_sketch plan = *a;
+    plan.min = a->min > b->min ? a->min : b->min;
+    plan.max = a->max < b->max ? a->max : b->max;
+    plan.doubt = a->doubt != NULL ? a->doubt : b->doubt;
+    for (size_t i = 0; i < b->witnesses.count; i++) {
+        add_witness(work, &plan, &b->witnesses.items[i]);
+    }
+    bool remains = plan.min <= plan.max && algebras[a->type]->narrow(work, &plan, b);
+    return remains ? ld_sketch_make(work, &plan) : NULL;
+}
+
+static const struct ld_sketch *with_size(struct ld_workspace *work, const struct ld_sketch *sketch,
+                                         uint32_t min, uint32_t max) {
+    struct ld_sketch plan = *work->whole[sketch->type];
+    plan.min = min;
+    plan.max = max;
+    return ld_sketch_intersect(work, sketch, ld_sketch_make(work, &plan));
+}
+
+void ld_sketch_subtract(struct ld_workspace *work, const struct ld_sketch *a,
+                        const struct ld_sketch *b, struct ld_union *difference) {
+    if (ld_sketch_covers(work, b, a)) {
+        return;
+    }
+    if (ld_sketches_are_disjoint(work, a, b)) {
+        ld_union_add(work, difference, a);
+        return;
+    }
+    if (b->min > a->min) {
+        ld_union_add(work, difference, with_size(work, a, 0, b->min - 1));
+    }
+    if (b->max < a->max) {
+        ld_union_add(work, difference, with_size(work, a, b->max + 1, LD_UNBOUNDED));
+    }
+    algebras[a->type]->violate(work, a, b, difference);
+}
+
+bool ld_sketches_are_disjoint(struct ld_workspace *work, const struct ld_sketch *a,
+                              const struct ld_sketch *b) {
+    if (a == b || a == work->whole[a->type] || b == work->whole[a->type]) {
+        return false;
+    }
+    ld_work_charge(work, 1);
+    return a->min > b->max || b->min > a->max || algebras[a->type]->disjoint(work, a, b);
+}
+
+bool ld_sketch_covers(struct ld_workspace *work, const struct ld_sketch *wide,
+                      const struct ld_sketch *narrow) {
+    if (wide == narrow || wide == work->whole[wide->type]) {
+        return true;
+    }
+    if ((wide->required_bits & ~narrow->required_bits) != 0 || wide->min > narrow->min ||
+        wide->max < narrow->max || (wide->doubt != NULL && narrow->doubt == NULL)) {
+        return false;
+    }
+    for (size_t i = 0; i < wide->witnesses.count; i++) {
+        if (!has_witness(narrow, &wide->witnesses.items[i])) {
+            return false;
+        }
+    }
+    return algebras[wide->type]->covers(work, wide, narrow);
+}
+
+/* ---- Unions ---- */
+
+static bool is_covered(struct ld_workspace *work, const ld_sketch_array *sketches,
+                       const struct ld_sketch *sketch) {
+    ld_work_charge(work, sketches->count / 8);
+    for (size_t i = 0; i < sketches->count; i++) {
+        const struct ld_sketch *other = sketches->items[i];
+        if (other->type == sketch->type && ld_sketch_covers(work, other, sketch)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void ld_union_add(struct ld_workspace *work, struct ld_union *sum, const struct ld_sketch *sketch) {
+    if (sketch == NULL) {
+        return;
+    }
+    if (sketch->words.count > 0 || (sketch->numbers && ld_numbers_are_point(sketch->numbers))) {
+        LD_WORK_PUSH(work, &sum->constants, sketch);
+        return;
+    }
+    if (is_covered(work, &sum->others, sketch)) {
+        return;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < sum->others.count; i++) {
+        const struct ld_sketch *other = sum->others.items[i];
+        if (other->type != sketch->type || !ld_sketch_covers(work, sketch, other)) {
+            sum->others.items[kept++] = other;
+        }
+    }
+    if (kept == LD_MAX_ALTERNATIVES) {
+        ld_work_fail(work, LD_LIMIT_EXCEEDED, work->origin,
+                     "it splits one value into more than the limit of %d alternatives; give the "
+                     "branches a required key with a constant that tells them apart",
+                     LD_MAX_ALTERNATIVES);
+    }
+    sum->others.count = kept;
+    LD_WORK_PUSH(work, &sum->others, sketch);
+}
+
+void ld_union_add_all(struct ld_workspace *work, struct ld_union *sum,
+                      struct ld_sketches sketches) {
+    for (size_t i = 0; i < sketches.count; i++) {
+        ld_union_add(work, sum, sketches.items[i]);
+    }
+}
+
+static int compare_ids(const void *a, const void *b) {
+    uint32_t first = (*(const struct ld_sketch *const *)a)->id;
+    uint32_t second = (*(const struct ld_sketch *const *)b)->id;
+    return (first > second) - (first < second);
+}
+
+/* Repeats are dropped, and all constant strings become one sketch. */
+struct ld_sketches ld_union_finish(struct ld_workspace *work, struct ld_union *sum) {
+    ld_sketch_array constants = sum->constants;
+    if (constants.count <= 1 && constants.count * sum->others.count == 0) {
+        ld_sketch_array only = constants.count == 0 ? sum->others : constants;
+        return (struct ld_sketches){only.items, only.count};
+    }
+    ld_work_sort(work, constants.items, constants.count, sizeof *constants.items, compare_ids);
+    ld_sketch_array all = {0};
+    LD_ARRAY(struct ld_word *) words = {0};
+    for (size_t i = 0; i < constants.count; i++) {
+        const struct ld_sketch *constant = constants.items[i];
+        if ((i > 0 && constant == constants.items[i - 1]) ||
+            is_covered(work, &sum->others, constant)) {
+            continue;
+        }
+        for (size_t j = 0; j < constant->words.count; j++) {
+            LD_WORK_PUSH(work, &words, constant->words.items[j]);
+        }
+        if (constant->type == LD_JSON_NUMBER) {
+            LD_WORK_PUSH(work, &all, constant);
+        }
+    }
+    if (words.count > 0) {
+        LD_WORK_PUSH(work, &all, ld_sketch_of_words(work, words.items, words.count));
+    }
+    for (size_t i = 0; i < sum->others.count; i++) {
+        LD_WORK_PUSH(work, &all, sum->others.items[i]);
+    }
+    return (struct ld_sketches){all.items, all.count};
+}

@@ -1,0 +1,216 @@
+/* Sketches: shapes in the making, and their algebra.
+ *
+ * A sketch describes values of one type, with formulas for the values inside. Equal sketches are
+ * one, and NULL is the empty one. Empty sketches of scalars are always noticed; those of arrays and
+ * objects where that is cheap, with the rest left to the last stage. */
+#pragma once
+
+#include "mask/schema/logic/formula.h"
+
+/* In one union, not counting constant numbers and strings. */
+#define LD_MAX_ALTERNATIVES 1024
+
+#define LD_MAX_KEY_CLASSES 256
+
+/* The rank of a key that no `properties` lists. */
+#define LD_UNLISTED UINT32_MAX
+
+struct ld_member {
+    struct ld_word *name;
+    struct ld_formula *value;
+    uint32_t rank;     /* its place in the schema's order */
+    uint32_t required; /* a bool without padding */
+};
+
+struct ld_class {
+    uint64_t keys; /* an ld_term without padding */
+    struct ld_formula *value;
+};
+
+/* Some item from the index `first` on has the value. Or some key has, which matches `keys` and is
+ * no member of `outside`. */
+struct ld_witness {
+    uint32_t first;
+    ld_term keys;
+    const struct ld_sketch *outside;
+    struct ld_formula *value;
+    const struct ld_json *origin;
+    uint64_t is_placed; /* a bool without padding */
+};
+
+#define LD_LIST(type)                                                                              \
+    struct {                                                                                       \
+        type const *items; /* NOLINT(bugprone-macro-parentheses): a type */                        \
+        size_t count;                                                                              \
+    }
+
+/* What the last stage finds out about a sketch. */
+struct ld_outcome {
+    bool is_reached;
+    bool is_inhabited;
+    uint32_t missing; /* values that it cannot do without, and that are not known to exist */
+    struct ld_waiter *waiters;
+    struct ld_shape *shape;
+};
+
+/* Fields that the type has no use for are zero. */
+struct ld_sketch {
+    enum ld_json_type type;
+    ld_term term;
+    uint32_t min; /* characters, items or keys */
+    uint32_t max;
+    const struct ld_doubt *doubt; /* if set, the sketch may hold values that it should not */
+
+    const struct ld_numbers *numbers;
+    LD_LIST(struct ld_word *) words; /* if any, just these strings, whatever the term and lengths */
+
+    LD_LIST(struct ld_formula *) prefix;
+    struct ld_formula *rest;
+    const struct ld_json *unique; /* the keyword that asks for it */
+
+    LD_LIST(struct ld_member) members; /* sorted by the name's id */
+    LD_LIST(struct ld_class) classes;  /* every key is in exactly one; members go by their own */
+
+    LD_LIST(struct ld_witness) witnesses;
+
+    /* The fields above say which sketch this is. */
+    uint32_t id;
+    uint64_t required_bits;         /* bit id % 64 for each required name */
+    const struct ld_sketch *itself; /* as a list of one */
+    struct ld_outcome *outcome;
+};
+
+typedef LD_ARRAY(const struct ld_sketch *) ld_sketch_array;
+
+/* Gathers a union, dropping each sketch that another covers. All zeros is an empty one. */
+struct ld_union {
+    ld_sketch_array constants; /* numbers and strings, which are many and need no comparing */
+    ld_sketch_array others;
+};
+
+/* Takes NULL too. */
+void ld_union_add(struct ld_workspace *work, struct ld_union *sum, const struct ld_sketch *sketch);
+void ld_union_add_all(struct ld_workspace *work, struct ld_union *sum, struct ld_sketches sketches);
+struct ld_sketches ld_union_finish(struct ld_workspace *work, struct ld_union *sum);
+
+void ld_sketches_begin(struct ld_workspace *work);
+
+/* Interns a sketch and its lists, or gives NULL if it is plainly empty. Start from a copy of
+ * another, such as work->whole[type]. It expands no formula. */
+const struct ld_sketch *ld_sketch_make(struct ld_workspace *work, const struct ld_sketch *plan);
+
+const struct ld_sketch *ld_sketch_doubt(struct ld_workspace *work, const struct ld_sketch *sketch,
+                                        const struct ld_doubt *doubt);
+
+/* ---- Two sketches of one type ---- */
+
+/* The keys of `a` come first. */
+const struct ld_sketch *ld_sketch_intersect(struct ld_workspace *work, const struct ld_sketch *a,
+                                            const struct ld_sketch *b);
+
+/* Adds what is in `a` and not in `b`, which is from a formula. */
+void ld_sketch_subtract(struct ld_workspace *work, const struct ld_sketch *a,
+                        const struct ld_sketch *b, struct ld_union *difference);
+
+/* These two may be false for lack of a proof. */
+bool ld_sketches_are_disjoint(struct ld_workspace *work, const struct ld_sketch *a,
+                              const struct ld_sketch *b);
+bool ld_sketch_covers(struct ld_workspace *work, const struct ld_sketch *wide,
+                      const struct ld_sketch *narrow);
+
+/* ---- What each type supplies, for sketches that are neither equal nor whole ---- */
+
+struct ld_algebra {
+    /* Brings the plan to its one form. False when it is plainly empty. */
+    bool (*tidy)(struct ld_workspace *work, struct ld_sketch *plan);
+
+    /* Narrows the plan, a copy of `a` that has the bounds and witnesses of both already. False when
+     * that leaves nothing. */
+    bool (*narrow)(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b);
+
+    /* Adds the values of `a` that break a rule of `b` other than its `min` and `max`. */
+    void (*violate)(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
+                    struct ld_union *difference);
+
+    bool (*disjoint)(struct ld_workspace *work, const struct ld_sketch *a,
+                     const struct ld_sketch *b);
+
+    /* Bounds and witnesses have been compared already. */
+    bool (*covers)(struct ld_workspace *work, const struct ld_sketch *wide,
+                   const struct ld_sketch *narrow);
+};
+
+extern const struct ld_algebra ld_number_algebra;
+extern const struct ld_algebra ld_string_algebra;
+extern const struct ld_algebra ld_array_algebra;
+extern const struct ld_algebra ld_object_algebra;
+
+/* ---- Single types ---- */
+
+const struct ld_sketch *ld_sketch_of_numbers(struct ld_workspace *work, struct ld_numbers numbers);
+
+/* Sorts the words, which may repeat. */
+const struct ld_sketch *ld_sketch_of_words(struct ld_workspace *work, struct ld_word **words,
+                                           size_t count);
+
+/* The strings of a sketch, with and without regard to its bounds on length. */
+ld_term ld_sketch_exact_term(struct ld_workspace *work, const struct ld_sketch *strings);
+ld_term ld_sketch_term(struct ld_workspace *work, const struct ld_sketch *strings);
+
+static inline struct ld_formula *ld_sketch_item(const struct ld_sketch *arrays, size_t index) {
+    return index < arrays->prefix.count ? arrays->prefix.items[index] : arrays->rest;
+}
+
+/* The arrays that have an item at `index`, with a value that satisfies the formula. */
+const struct ld_sketch *ld_sketch_with_item(struct ld_workspace *work,
+                                            const struct ld_sketch *arrays, uint32_t index,
+                                            struct ld_formula *value);
+
+/* The same arrays, with at least `count` items spelt out in the prefix if there may be as many. */
+const struct ld_sketch *ld_sketch_unroll(struct ld_workspace *work, const struct ld_sketch *arrays,
+                                         size_t count);
+
+typedef LD_ARRAY(struct ld_class) ld_class_array;
+
+/* Adds keys that are in no class yet. Classes with the same value become one. */
+void ld_classes_add(struct ld_workspace *work, ld_class_array *classes, ld_term keys,
+                    struct ld_formula *value);
+
+/* Sets the classes of a plan: any value for the keys that match, and `otherwise` for the others. */
+void ld_sketch_divide_keys(struct ld_workspace *work, struct ld_sketch *plan, ld_term keys,
+                           struct ld_formula *otherwise);
+
+/* Makes one member of those with one name, sorts them and returns how many are left. It has the
+ * first rank and the last value that is not NULL, and is required if any was. */
+size_t ld_members_merge(struct ld_workspace *work, struct ld_member *members, size_t count);
+
+/* NULL when the name is no member. */
+const struct ld_member *ld_sketch_member(const struct ld_sketch *objects,
+                                         const struct ld_word *name);
+
+/* The objects that have the key, with a value that satisfies the formula. */
+const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
+                                           const struct ld_sketch *objects, struct ld_word *name,
+                                           struct ld_formula *value);
+
+/* The same objects, with each member of `other` among their members. */
+const struct ld_sketch *ld_sketch_with_names(struct ld_workspace *work,
+                                             const struct ld_sketch *objects,
+                                             const struct ld_sketch *other);
+
+const struct ld_sketch *ld_sketch_with_witness(struct ld_workspace *work,
+                                               const struct ld_sketch *sketch,
+                                               struct ld_witness witness);
+
+/* Whether the name is among the keys that a witness speaks of. */
+bool ld_witness_admits(struct ld_workspace *work, const struct ld_witness *witness,
+                       const struct ld_word *name);
+
+/* Whether a key of the class may meet the witness. */
+bool ld_witness_suits(struct ld_workspace *work, const struct ld_witness *witness,
+                      const struct ld_class *class);
+
+static inline bool ld_word_matches(struct ld_workspace *work, ld_term term,
+                                   const struct ld_word *word) {
+    return term == LD_TERM_ANYTHING || ld_term_matches(work->pool, term, word->text);
+}

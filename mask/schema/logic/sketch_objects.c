@@ -1,0 +1,358 @@
+/* The algebra of sketches of objects. Two sketches are compared by walking their sorted members
+ * side by side; where only one names a key, the other's classes say what its value may be. */
+#include "mask/schema/logic/expand.h"
+
+/* ---- Members ---- */
+
+static int compare_name(const void *name, const void *member) {
+    uint32_t first = ((const struct ld_word *)name)->id;
+    uint32_t second = ((const struct ld_member *)member)->name->id;
+    return (first > second) - (first < second);
+}
+
+static int compare_members(const void *a, const void *b) {
+    return compare_name(((const struct ld_member *)a)->name, b);
+}
+
+size_t ld_members_merge(struct ld_workspace *work, struct ld_member *members, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct ld_member member = members[i];
+        size_t position = member.name->position;
+        if (position < kept && members[position].name == member.name) {
+            members[position].required |= member.required;
+            members[position].value = member.value != NULL ? member.value : members[position].value;
+        } else {
+            member.name->position = (uint32_t)kept;
+            members[kept++] = member;
+        }
+    }
+    ld_work_sort(work, members, kept, sizeof *members, compare_members);
+    return kept;
+}
+
+const struct ld_member *ld_sketch_member(const struct ld_sketch *objects,
+                                         const struct ld_word *name) {
+    return objects->members.count == 0
+               ? NULL
+               : bsearch(name, objects->members.items, objects->members.count,
+                         sizeof(struct ld_member), compare_name);
+}
+
+/* What the classes say of a key. */
+static struct ld_member unnamed_member(struct ld_workspace *work, const struct ld_sketch *objects,
+                                       struct ld_word *name) {
+    size_t i = 0;
+    while (i + 1 < objects->classes.count &&
+           !ld_word_matches(work, (ld_term)objects->classes.items[i].keys, name)) {
+        i++;
+    }
+    return (struct ld_member){name, objects->classes.items[i].value, LD_UNLISTED, false};
+}
+
+static struct ld_member member_for(struct ld_workspace *work, const struct ld_sketch *objects,
+                                   struct ld_word *name) {
+    const struct ld_member *member = ld_sketch_member(objects, name);
+    return member != NULL ? *member : unnamed_member(work, objects, name);
+}
+
+/* Visits each key that either sketch names. */
+struct pairing {
+    const struct ld_sketch *sketches[2];
+    size_t next[2];
+    struct ld_member a;
+    struct ld_member b;
+};
+
+static const struct ld_member *peek(const struct pairing *pairing, int side) {
+    const struct ld_sketch *sketch = pairing->sketches[side];
+    size_t next = pairing->next[side];
+    return next < sketch->members.count ? &sketch->members.items[next] : NULL;
+}
+
+static bool next_pair(struct ld_workspace *work, struct pairing *pairing) {
+    const struct ld_member *a = peek(pairing, 0);
+    const struct ld_member *b = peek(pairing, 1);
+    if (a == NULL && b == NULL) {
+        ld_work_charge(work, (pairing->next[0] + pairing->next[1]) / 8);
+        return false;
+    }
+    struct ld_word *name = b == NULL || (a && a->name->id < b->name->id) ? a->name : b->name;
+    bool in_a = a != NULL && a->name == name;
+    bool in_b = b != NULL && b->name == name;
+    pairing->a = in_a ? *a : unnamed_member(work, pairing->sketches[0], name);
+    pairing->b = in_b ? *b : unnamed_member(work, pairing->sketches[1], name);
+    pairing->next[0] += in_a;
+    pairing->next[1] += in_b;
+    return true;
+}
+
+/* The same objects, but for what they say of one key. */
+static const struct ld_sketch *
+with_member(struct ld_workspace *work, const struct ld_sketch *objects, struct ld_member member) {
+    const struct ld_member *old = objects->members.items;
+    struct ld_member *members = LD_WORK_NEW(work, struct ld_member, objects->members.count + 1);
+    size_t count = 0;
+    size_t i = 0;
+    for (; i < objects->members.count && old[i].name->id < member.name->id; i++) {
+        members[count++] = old[i];
+    }
+    members[count++] = member;
+    for (; i < objects->members.count; i++) {
+        if (old[i].name != member.name) {
+            members[count++] = old[i];
+        }
+    }
+    struct ld_sketch plan = *objects;
+    plan.members.items = members;
+    plan.members.count = count;
+    return ld_sketch_make(work, &plan);
+}
+
+const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
+                                           const struct ld_sketch *objects, struct ld_word *name,
+                                           struct ld_formula *value) {
+    struct ld_member member = member_for(work, objects, name);
+    member.value = ld_formula_refine(work, member.value, value);
+    member.required = true;
+    return member.value == work->nothing ? NULL : with_member(work, objects, member);
+}
+
+static const struct ld_sketch *without_key(struct ld_workspace *work,
+                                           const struct ld_sketch *objects, struct ld_word *name) {
+    struct ld_member member = member_for(work, objects, name);
+    member.value = work->nothing;
+    return member.required ? NULL : with_member(work, objects, member);
+}
+
+const struct ld_sketch *ld_sketch_with_names(struct ld_workspace *work,
+                                             const struct ld_sketch *objects,
+                                             const struct ld_sketch *other) {
+    struct ld_member *members =
+        LD_WORK_NEW(work, struct ld_member, objects->members.count + other->members.count);
+    struct ld_sketch plan = *objects;
+    plan.members.items = members;
+    plan.members.count = 0;
+    for (struct pairing pair = {.sketches = {objects, other}}; next_pair(work, &pair);) {
+        members[plan.members.count++] = pair.a;
+    }
+    return ld_sketch_make(work, &plan);
+}
+
+/* ---- Classes and witnesses ---- */
+
+void ld_classes_add(struct ld_workspace *work, ld_class_array *classes, ld_term keys,
+                    struct ld_formula *value) {
+    if (keys != LD_TERM_ANYTHING && ld_term_is_empty(work->pool, keys)) {
+        return;
+    }
+    for (size_t i = 0; i < classes->count; i++) {
+        if (classes->items[i].value == value) {
+            classes->items[i].keys = ld_term_or(work->pool, (ld_term)classes->items[i].keys, keys);
+            return;
+        }
+    }
+    if (classes->count == LD_MAX_KEY_CLASSES) {
+        ld_work_fail(work, LD_LIMIT_EXCEEDED, work->origin,
+                     "overlapping patterns split the keys into more than the limit of %d classes; "
+                     "anchor them with ^ and $",
+                     LD_MAX_KEY_CLASSES);
+    }
+    LD_WORK_PUSH(work, classes, (struct ld_class){keys, value});
+}
+
+void ld_sketch_divide_keys(struct ld_workspace *work, struct ld_sketch *plan, ld_term keys,
+                           struct ld_formula *otherwise) {
+    ld_class_array classes = {0};
+    ld_classes_add(work, &classes, keys, work->anything);
+    ld_classes_add(work, &classes, ld_term_not(work->pool, keys), otherwise);
+    plan->classes.items = classes.items;
+    plan->classes.count = classes.count;
+}
+
+static bool is_open(const struct ld_workspace *work, const struct ld_sketch *objects) {
+    return objects->classes.items == work->whole[LD_JSON_OBJECT]->classes.items;
+}
+
+static void narrow_classes(struct ld_workspace *work, struct ld_sketch *plan,
+                           const struct ld_sketch *b) {
+    if (is_open(work, b) || plan->classes.items == b->classes.items) {
+        return;
+    }
+    if (is_open(work, plan)) {
+        plan->classes = b->classes;
+        return;
+    }
+    ld_class_array classes = {0};
+    for (size_t i = 0; i < plan->classes.count; i++) {
+        for (size_t j = 0; j < b->classes.count; j++) {
+            struct ld_class first = plan->classes.items[i];
+            struct ld_class second = b->classes.items[j];
+            ld_classes_add(work, &classes,
+                           ld_term_and(work->pool, (ld_term)first.keys, (ld_term)second.keys),
+                           ld_formula_and(work, first.value, second.value));
+        }
+    }
+    ld_work_charge(work, plan->classes.count * b->classes.count);
+    plan->classes.items = classes.items;
+    plan->classes.count = classes.count;
+}
+
+bool ld_witness_admits(struct ld_workspace *work, const struct ld_witness *witness,
+                       const struct ld_word *name) {
+    return ld_sketch_member(witness->outside, name) == NULL &&
+           ld_word_matches(work, witness->keys, name);
+}
+
+bool ld_witness_suits(struct ld_workspace *work, const struct ld_witness *witness,
+                      const struct ld_class *class) {
+    return class->value != work->nothing &&
+           !ld_term_is_empty(work->pool,
+                             ld_term_and(work->pool, (ld_term) class->keys, witness->keys)) &&
+           ld_formula_refine(work, class->value, witness->value) != work->nothing;
+}
+
+static bool can_meet(struct ld_workspace *work, const struct ld_sketch *plan,
+                     const struct ld_witness *witness) {
+    for (size_t i = 0; i < plan->classes.count; i++) {
+        if (ld_witness_suits(work, witness, &plan->classes.items[i])) {
+            return true;
+        }
+    }
+    for (size_t i = 0; i < plan->members.count; i++) {
+        const struct ld_member *member = &plan->members.items[i];
+        if (ld_witness_admits(work, witness, member->name) &&
+            ld_formula_refine(work, member->value, witness->value) != work->nothing) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- The algebra ---- */
+
+static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
+    size_t required = 0;
+    size_t allowed = 0;
+    for (size_t i = 0; i < plan->members.count; i++) {
+        const struct ld_member *member = &plan->members.items[i];
+        if (member->required && member->value == work->nothing) {
+            return false;
+        }
+        required += member->required;
+        allowed += member->value != work->nothing;
+    }
+    if (plan->classes.count == 1 && plan->classes.items[0].keys != LD_TERM_ANYTHING) {
+        struct ld_class *class = LD_WORK_NEW(work, struct ld_class, 1);
+        *class = (struct ld_class){LD_TERM_ANYTHING, plan->classes.items[0].value};
+        plan->classes.items = class;
+    }
+    bool is_closed = plan->classes.count == 1 && plan->classes.items[0].value == work->nothing;
+    return required <= plan->max && (!is_closed || allowed >= plan->min);
+}
+
+static uint32_t count_ranks(const struct ld_sketch *objects) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < objects->members.count; i++) {
+        uint32_t rank = objects->members.items[i].rank;
+        count = rank != LD_UNLISTED && rank >= count ? rank + 1 : count;
+    }
+    return count;
+}
+
+static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
+                     const struct ld_sketch *b) {
+    for (struct pairing pair = {.sketches = {a, b}}; next_pair(work, &pair);) {
+        if ((pair.a.required || pair.b.required) &&
+            ld_formulas_are_disjoint(work, pair.a.value, pair.b.value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool narrow_members(struct ld_workspace *work, struct ld_sketch *plan,
+                           const struct ld_sketch *b) {
+    struct ld_member *members =
+        LD_WORK_NEW(work, struct ld_member, plan->members.count + b->members.count);
+    size_t count = 0;
+    uint32_t ranks = count_ranks(plan);
+    for (struct pairing pair = {.sketches = {plan, b}}; next_pair(work, &pair);) {
+        struct ld_member both = pair.a;
+        both.value = ld_formula_and(work, pair.a.value, pair.b.value);
+        both.required |= pair.b.required;
+        if (both.rank == LD_UNLISTED && pair.b.rank != LD_UNLISTED) {
+            both.rank = ranks + pair.b.rank;
+        }
+        bool is_new = both.value != pair.a.value && both.value != pair.b.value;
+        if (both.required && (is_new || !pair.a.required) && both.value->kind == LD_FORMULA_ALL &&
+            ld_formula_is_empty(work, both.value)) {
+            return false;
+        }
+        members[count++] = both;
+    }
+    plan->members.items = members;
+    plan->members.count = count;
+    return true;
+}
+
+static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b) {
+    if (disjoint(work, plan, b) || !narrow_members(work, plan, b)) {
+        return false;
+    }
+    narrow_classes(work, plan, b);
+    for (size_t i = 0; i < plan->witnesses.count; i++) {
+        if (!can_meet(work, plan, &plan->witnesses.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
+                    struct ld_union *difference) {
+    for (size_t i = 0; i < b->members.count; i++) {
+        const struct ld_member *member = &b->members.items[i];
+        if (member->required) {
+            ld_union_add(work, difference, without_key(work, a, member->name));
+        }
+        struct ld_formula *other = ld_formula_not(work, member->value);
+        ld_union_add(work, difference, ld_sketch_with_key(work, a, member->name, other));
+    }
+    for (size_t i = 0; i < b->classes.count; i++) {
+        struct ld_witness witness = {.keys = (ld_term)b->classes.items[i].keys,
+                                     .outside = b,
+                                     .value = ld_formula_not(work, b->classes.items[i].value),
+                                     .origin = work->origin};
+        if (witness.value != work->nothing) {
+            ld_union_add(work, difference, ld_sketch_with_witness(work, a, witness));
+        }
+    }
+}
+
+static bool classes_cover(const struct ld_sketch *wide, const struct ld_sketch *narrow_sketch) {
+    if (wide->classes.items == narrow_sketch->classes.items) {
+        return true;
+    }
+    bool cover = wide->classes.count == 1 || narrow_sketch->classes.count == 1;
+    for (size_t i = 0; cover && i < wide->classes.count; i++) {
+        for (size_t j = 0; cover && j < narrow_sketch->classes.count; j++) {
+            cover = ld_formula_implies(narrow_sketch->classes.items[j].value,
+                                       wide->classes.items[i].value);
+        }
+    }
+    return cover;
+}
+
+static bool covers(struct ld_workspace *work, const struct ld_sketch *wide,
+                   const struct ld_sketch *narrow_sketch) {
+    for (struct pairing pair = {.sketches = {wide, narrow_sketch}}; next_pair(work, &pair);) {
+        if (pair.a.required > pair.b.required || !ld_formula_implies(pair.b.value, pair.a.value)) {
+            ld_work_charge(work, pair.next[0] / 8);
+            return false;
+        }
+    }
+    return classes_cover(wide, narrow_sketch);
+}
+
+const struct ld_algebra ld_object_algebra = {tidy, narrow, violate, disjoint, covers};

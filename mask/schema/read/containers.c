@@ -1,0 +1,211 @@
+/* The keywords for arrays and objects. */
+#include "mask/schema/read/subschema.h"
+
+/* ---- Arrays ---- */
+
+struct ld_item_keywords ld_read_item_keywords(struct ld_workspace *work,
+                                              const struct ld_subschema *subschema) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    const struct ld_json *items = at[LD_KEYWORD_ITEMS];
+    if (items != NULL && items->type == LD_JSON_ARRAY && at[LD_KEYWORD_PREFIX_ITEMS] == NULL) {
+        return (struct ld_item_keywords){items, at[LD_KEYWORD_ADDITIONAL_ITEMS]};
+    }
+    return (struct ld_item_keywords){ld_expect(work, at[LD_KEYWORD_PREFIX_ITEMS], LD_JSON_ARRAY),
+                                     items};
+}
+
+static const struct ld_json *read_unique(struct ld_workspace *work, const struct ld_json *flag) {
+    if (flag != NULL && flag->type != LD_JSON_TRUE && flag->type != LD_JSON_FALSE) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, flag, "expected true or false");
+    }
+    return flag != NULL && flag->type == LD_JSON_TRUE ? flag : NULL;
+}
+
+static void doubt_count(struct ld_workspace *work, const struct ld_json *keyword,
+                        ld_formula_array *conjuncts) {
+    const char *reason = "matching items cannot be counted; \"at least one\" and \"none\" work";
+    LD_WORK_PUSH(work, conjuncts,
+                 ld_formula_doubt(work, LD_JSON_ARRAY, ld_doubt_new(work, keyword, reason)));
+}
+
+static void read_contains(struct ld_workspace *work, const struct ld_subschema *subschema,
+                          struct ld_sketch *plan, ld_formula_array *conjuncts) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    const struct ld_json *minimum = at[LD_KEYWORD_MIN_CONTAINS];
+    uint32_t min = minimum == NULL ? 1 : ld_expect_minimum(work, minimum);
+    uint32_t max = ld_expect_maximum(work, at[LD_KEYWORD_MAX_CONTAINS]);
+    struct ld_witness *witness = LD_WORK_NEW(work, struct ld_witness, 1);
+    witness->value = ld_read_inner(work, subschema, at[LD_KEYWORD_CONTAINS]);
+    witness->origin = at[LD_KEYWORD_CONTAINS];
+    plan->witnesses.items = min > 0 ? witness : NULL;
+    plan->witnesses.count = min > 0;
+    plan->min = min > max ? LD_UNBOUNDED : min > plan->min ? min : plan->min;
+    if (min > max) {
+        plan->max = 0;
+    } else if (max == 0) {
+        struct ld_sketch none = *work->whole[LD_JSON_ARRAY];
+        none.rest = ld_formula_not(work, witness->value);
+        LD_WORK_PUSH(work, conjuncts,
+                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_sketch_make(work, &none)));
+    } else if (min > 1 || max < plan->max) {
+        doubt_count(work, min > 1 ? minimum : at[LD_KEYWORD_MAX_CONTAINS], conjuncts);
+    }
+}
+
+const struct ld_sketch *ld_read_arrays(struct ld_workspace *work,
+                                       const struct ld_subschema *subschema,
+                                       ld_formula_array *conjuncts) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    struct ld_item_keywords items = ld_read_item_keywords(work, subschema);
+    struct ld_formula **prefix = LD_WORK_NEW(work, struct ld_formula *, items.prefix->count);
+    for (uint32_t i = 0; i < items.prefix->count; i++) {
+        prefix[i] = ld_read_inner(work, subschema, &items.prefix->items[i]);
+    }
+    struct ld_sketch plan = *work->whole[LD_JSON_ARRAY];
+    plan.prefix.items = prefix;
+    plan.prefix.count = items.prefix->count;
+    plan.rest = ld_read_inner(work, subschema, items.rest);
+    plan.min = ld_expect_minimum(work, at[LD_KEYWORD_MIN_ITEMS]);
+    plan.max = ld_expect_maximum(work, at[LD_KEYWORD_MAX_ITEMS]);
+    plan.unique = read_unique(work, at[LD_KEYWORD_UNIQUE_ITEMS]);
+    if (at[LD_KEYWORD_CONTAINS] != NULL) {
+        read_contains(work, subschema, &plan, conjuncts);
+    }
+    return ld_sketch_make(work, &plan);
+}
+
+/* ---- Objects ---- */
+
+/* The value of a member that only `required` names, until the other keywords have been read. */
+#define UNDECIDED NULL
+
+/* Returns how many it wrote. */
+static size_t list_required(struct ld_workspace *work, const struct ld_json *names,
+                            struct ld_member *members) {
+    for (uint32_t i = 0; i < names->count; i++) {
+        struct ld_bytes name = ld_json_text(ld_expect(work, &names->items[i], LD_JSON_STRING));
+        members[i] = (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true};
+    }
+    return names->count;
+}
+
+struct ld_formula *ld_read_required(struct ld_workspace *work, const struct ld_json *names) {
+    uint32_t count = ld_expect(work, names, LD_JSON_ARRAY)->count;
+    struct ld_member *members = LD_WORK_NEW(work, struct ld_member, count);
+    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    plan.members.items = members;
+    plan.members.count = ld_members_merge(work, members, list_required(work, names, members));
+    for (size_t i = 0; i < plan.members.count; i++) {
+        members[i].value = work->anything;
+    }
+    return ld_formula_if_type(work, LD_JSON_OBJECT, ld_sketch_make(work, &plan));
+}
+
+struct ld_formula *ld_formula_has_key(struct ld_workspace *work, struct ld_bytes key) {
+    struct ld_member member = {ld_work_word(work, key), work->anything, LD_UNLISTED, true};
+    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    plan.members.items = &member;
+    plan.members.count = 1;
+    const struct ld_sketch *objects = ld_sketch_make(work, &plan);
+    return ld_formula_of(work, (struct ld_sketches){&objects, 1});
+}
+
+/* Sorted by name. */
+static struct ld_member *read_members(struct ld_workspace *work,
+                                      const struct ld_subschema *subschema, size_t *count) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    const struct ld_json *listed = ld_expect(work, at[LD_KEYWORD_PROPERTIES], LD_JSON_OBJECT);
+    const struct ld_json *required = ld_expect(work, at[LD_KEYWORD_REQUIRED], LD_JSON_ARRAY);
+    struct ld_member *members =
+        LD_WORK_NEW(work, struct ld_member, listed->count + required->count);
+    for (uint32_t i = 0; i < listed->count; i++) {
+        members[i].name = ld_work_word(work, listed->members[i].key);
+        members[i].value = ld_read_inner(work, subschema, &listed->members[i].value);
+        members[i].rank = i;
+    }
+    size_t all = listed->count + list_required(work, required, members + listed->count);
+    *count = ld_members_merge(work, members, all);
+    return members;
+}
+
+/* The keys that some pattern matches, by what those patterns demand together. */
+struct patterned {
+    ld_class_array classes;
+    ld_term unmatched;
+};
+
+static void add_pattern(struct ld_workspace *work, struct patterned *keys, ld_term pattern,
+                        struct ld_formula *value) {
+    ld_term others = ld_term_not(work->pool, pattern);
+    ld_class_array split = {0};
+    for (size_t i = 0; i < keys->classes.count; i++) {
+        struct ld_class class = keys->classes.items[i];
+        struct ld_formula *both = ld_formula_and(work, class.value, value);
+        ld_term shared = ld_term_and(work->pool, (ld_term) class.keys, pattern);
+        if (both != class.value && !ld_term_is_empty(work->pool, shared)) {
+            ld_classes_add(work, &split, shared, both);
+            class.keys = ld_term_and(work->pool, (ld_term) class.keys, others);
+        }
+        ld_classes_add(work, &split, (ld_term) class.keys, class.value);
+    }
+    ld_classes_add(work, &split, ld_term_and(work->pool, keys->unmatched, pattern), value);
+    *keys = (struct patterned){split, ld_term_and(work->pool, keys->unmatched, others)};
+}
+
+/* False when some pattern is in doubt, and with it which keys are additional. */
+static bool read_patterns(struct ld_workspace *work, const struct ld_subschema *subschema,
+                          struct patterned *keys, ld_formula_array *conjuncts) {
+    const struct ld_json *map =
+        ld_expect(work, subschema->keywords.at[LD_KEYWORD_PATTERN_PROPERTIES], LD_JSON_OBJECT);
+    const struct ld_json *outer = work->origin;
+    const struct ld_doubt *doubt = NULL;
+    work->origin = map;
+    for (uint32_t i = 0; i < map->count && doubt == NULL; i++) {
+        const struct ld_json *schema = &map->members[i].value;
+        ld_term pattern;
+        doubt = ld_read_pattern(work, schema, map->members[i].key, &pattern);
+        if (doubt == NULL) {
+            add_pattern(work, keys, pattern, ld_read_inner(work, subschema, schema));
+        } else {
+            LD_WORK_PUSH(work, conjuncts, ld_formula_doubt(work, LD_JSON_OBJECT, doubt));
+        }
+    }
+    work->origin = outer;
+    return doubt == NULL;
+}
+
+static struct ld_formula *member_value(struct ld_workspace *work, const struct ld_member *member,
+                                       const ld_class_array *patterned,
+                                       struct ld_formula *additional) {
+    for (size_t i = 0; i < patterned->count; i++) {
+        struct ld_class class = patterned->items[i];
+        if (ld_word_matches(work, (ld_term) class.keys, member->name)) {
+            return member->value == UNDECIDED ? class.value
+                                              : ld_formula_and(work, member->value, class.value);
+        }
+    }
+    return member->value == UNDECIDED ? additional : member->value;
+}
+
+const struct ld_sketch *ld_read_objects(struct ld_workspace *work,
+                                        const struct ld_subschema *subschema,
+                                        ld_formula_array *conjuncts) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    struct ld_member *members = read_members(work, subschema, &plan.members.count);
+    struct patterned keys = {.unmatched = LD_TERM_ANYTHING};
+    struct ld_formula *additional =
+        read_patterns(work, subschema, &keys, conjuncts)
+            ? ld_read_inner(work, subschema, at[LD_KEYWORD_ADDITIONAL_PROPERTIES])
+            : work->anything;
+    for (size_t i = 0; i < plan.members.count; i++) {
+        members[i].value = member_value(work, &members[i], &keys.classes, additional);
+    }
+    ld_classes_add(work, &keys.classes, keys.unmatched, additional);
+    plan.members.items = members;
+    plan.classes.items = keys.classes.items;
+    plan.classes.count = keys.classes.count;
+    plan.min = ld_expect_minimum(work, at[LD_KEYWORD_MIN_PROPERTIES]);
+    plan.max = ld_expect_maximum(work, at[LD_KEYWORD_MAX_PROPERTIES]);
+    return ld_sketch_make(work, &plan);
+}
