@@ -13,10 +13,11 @@ enum ld_verdict {
 struct ld_explanation {
     enum ld_verdict verdict;
     /* The rest is set when the text is no match. */
-    size_t offset; /* of the first byte, from 0, that no match has there; or the text's size */
-    struct ld_place place;  /* of that byte */
-    struct ld_quoted found; /* the character that holds that byte; empty for LD_INCOMPLETE */
-    /* What could come there, such as: "0" to "9", ", ", or the end of the text */
+    size_t
+        offset; /* in bytes, of the first character that no match has there; or the text's size */
+    struct ld_place place;
+    struct ld_quoted found; /* that character; empty for LD_INCOMPLETE */
+    /* What could come there, such as: "0" to "9", "null" or the end of the text */
     char expected[LD_MESSAGE_SIZE];
 };
 
