@@ -1,5 +1,6 @@
 #include "mask/language.h"
 
+#include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
 #include "mask/strings/without.h"
 #include "mask/support/array.h"
@@ -49,7 +50,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_CHOICE:
         return compile_choice(language, meter);
     case LD_LANGUAGE_REGEX:
-        break;
+        return ld_regex_recogniser_new(language->text, meter);
 
     case LD_LANGUAGE_GRAMMAR:
         break;
