@@ -1,0 +1,30 @@
+/* Reads every byte of a row and does nothing else: the limit for any sampler. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/sampling/contender.h"
+
+typedef uint32_t line __attribute__((vector_size(64)));
+
+static void *open_reader(const struct workload *workload) {
+    size_t *row_size = must_have(malloc(sizeof *row_size));
+    *row_size = workload->width * ld_format_size(workload->format);
+    return row_size;
+}
+
+static uint32_t read_row(void *state, const void *logits) {
+    size_t row_size = *(size_t *)state;
+    line seen = {0};
+    for (size_t at = 0; at + sizeof seen <= row_size; at += sizeof seen) {
+        line next;
+        memcpy(&next, (const char *)logits + at, sizeof next);
+        seen ^= next;
+    }
+    uint32_t digest = 0;
+    for (size_t i = 0; i < sizeof seen / sizeof digest; i++) {
+        digest ^= seen[i];
+    }
+    return digest;
+}
+
+const struct contender plain_read_contender = {open_reader, read_row, free};
