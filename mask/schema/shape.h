@@ -18,6 +18,9 @@
  * from `contains`, or from negating `items` or `additionalProperties`. */
 #define LD_MAX_WITNESSES 4
 
+/* So many that no output can use them up. */
+#define LD_ENDLESS INT32_MAX
+
 struct ld_node;
 
 /* Lengths count characters, and some string of such a length matches the term. Here and below, a
@@ -65,7 +68,7 @@ struct ld_key_class {
 
 /* A key that is neither named nor in a class is forbidden. There are keys enough for min_count,
  * and the required ones fit in max_count. Where there are witnesses, there is no maximum count and
- * each can be met in a class with endlessly many keys. Properties never meet a witness. */
+ * each can be met in a class with at least LD_ENDLESS keys. Properties never meet a witness. */
 struct ld_objects {
     const struct ld_property *properties; /* in the schema's order */
     uint32_t property_count;

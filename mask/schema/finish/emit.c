@@ -167,13 +167,13 @@ static void check_witnesses(struct ld_workspace *work, const struct ld_sketch *s
         bool is_met = false;
         for (uint32_t i = 0; i < objects->class_count && !is_met; i++) {
             const struct ld_key_class *class = &objects->classes[i];
-            is_met =
-                class->values[1U << witness] != NULL && !ld_term_is_finite(work->pool, class->keys);
+            is_met = class->values[1U << witness] != NULL &&
+                     ld_term_count(work->pool, class->keys, LD_ENDLESS) == LD_ENDLESS;
         }
         if (!is_met) {
             ld_work_fail(work, LD_UNSUPPORTED, sketch->witnesses.items[witness].origin,
-                         "it demands one of a finite set of keys that a pattern gives; name those "
-                         "keys in properties");
+                         "it demands one of the keys of a pattern, which must have at most 64 or "
+                         "more than two billion");
         }
     }
 }

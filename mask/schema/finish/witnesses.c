@@ -1,19 +1,18 @@
 #include "mask/schema/finish/finish.h"
 
+#include "mask/support/utf8.h"
+
 /* The first witness moves to the end of the list when it is left to the rest or the classes, and
  * leaves the list otherwise. So after as many turns as there were witnesses, all are placed. */
 static const struct ld_sketch *pass_on(struct ld_workspace *work, const struct ld_sketch *sketch,
-                                       const struct ld_witness *placed) {
-    size_t count = sketch->witnesses.count;
-    struct ld_witness *witnesses = LD_WORK_NEW(work, struct ld_witness, count);
-    memcpy(witnesses, sketch->witnesses.items + 1, (count - 1) * sizeof *witnesses);
-    if (placed != NULL) {
-        witnesses[count - 1] = *placed;
-        witnesses[count - 1].is_placed = true;
-    }
+                                       struct ld_witness *placed) {
     struct ld_sketch plan = *sketch;
-    plan.witnesses.items = witnesses;
-    plan.witnesses.count = count - (placed == NULL);
+    plan.witnesses.items++;
+    plan.witnesses.count--;
+    if (placed != NULL) {
+        placed->is_placed = true;
+        ld_sketch_add_witness(work, &plan, placed);
+    }
     return ld_sketch_make(work, &plan);
 }
 
@@ -29,6 +28,13 @@ static void place_in_array(struct ld_workspace *work, const struct ld_sketch *ar
     ld_union_add(work, sum, pass_on(work, arrays, &witness));
 }
 
+/* A sketch with the same members that says nothing of them, so that witnesses which have come to
+ * mean the same are equal. */
+static const struct ld_sketch *names_of(struct ld_workspace *work,
+                                        const struct ld_sketch *objects) {
+    return ld_sketch_with_names(work, work->whole[LD_JSON_OBJECT], objects->members);
+}
+
 static void place_in_object(struct ld_workspace *work, const struct ld_sketch *objects,
                             struct ld_union *sum) {
     struct ld_witness witness = objects->witnesses.items[0];
@@ -39,9 +45,12 @@ static void place_in_object(struct ld_workspace *work, const struct ld_sketch *o
             ld_union_add(work, sum, ld_sketch_with_key(work, without, name, witness.value));
         }
     }
-    witness.outside = objects;
+    witness.outside = names_of(work, objects);
     for (size_t i = 0; i < objects->classes.count; i++) {
-        if (ld_witness_suits(work, &witness, &objects->classes.items[i])) {
+        struct ld_class class = objects->classes.items[i];
+        class.keys = ld_term_and(work->pool, (ld_term) class.keys, witness.keys);
+        if (ld_witness_suits(work, &witness, &class) &&
+            ld_class_count(work, objects, &class, 1) > 0) {
             ld_union_add(work, sum, pass_on(work, objects, &witness));
             return;
         }
@@ -56,28 +65,69 @@ static const struct ld_sketch *doubted(struct ld_workspace *work, const struct l
     return ld_sketch_doubt(work, ld_sketch_make(work, &plan), ld_doubt_new(work, origin, reason));
 }
 
-/* An array with a maximum has a branch for each place where a witness might be. */
+/* Where the places that might meet a witness come to an end, each is spelt out as a branch. */
 enum {
-    MAX_UNROLLED = 256
+    MAX_SPELT_ITEMS = 256,
+    MAX_SPELT_KEYS = 64,
+    MAX_SPELT_KEY_SIZE = 256,
 };
 
-/* Spells out every key or item that the witnesses tell apart from the others. */
-static const struct ld_sketch *spell_out(struct ld_workspace *work,
-                                         const struct ld_sketch *sketch) {
-    const struct ld_sketch *wider = sketch;
-    for (size_t i = 0; i < sketch->witnesses.count; i++) {
-        const struct ld_witness *witness = &sketch->witnesses.items[i];
-        wider = sketch->type == LD_JSON_ARRAY ? ld_sketch_unroll(work, wider, witness->first)
-                                              : ld_sketch_with_names(work, wider, witness->outside);
+struct listing {
+    struct ld_workspace *work;
+    LD_ARRAY(struct ld_member) members;
+    uint8_t key[MAX_SPELT_KEY_SIZE + 4];
+};
+
+/* Lists the few keys that go on from the first `size` bytes, but for very long ones. */
+static void list_keys(struct listing *listing, ld_term keys, size_t size) {
+    struct ld_workspace *work = listing->work;
+    if (ld_term_is_nullable(work->pool, keys)) {
+        struct ld_word *name = ld_work_word(work, (struct ld_bytes){listing->key, size});
+        LD_WORK_PUSH(work, &listing->members, (struct ld_member){.name = name});
     }
-    if (sketch->type == LD_JSON_OBJECT || sketch->max == LD_UNBOUNDED) {
-        return wider;
+    struct ld_edges edges = ld_term_edges(work->pool, keys);
+    for (uint32_t i = 0; i < edges.count && size < MAX_SPELT_KEY_SIZE; i++) {
+        for (uint32_t next = edges.items[i].first; next <= edges.items[i].last; next++) {
+            list_keys(listing, edges.items[i].next,
+                      size + ld_utf8_encode(next, listing->key + size));
+        }
     }
-    return sketch->max <= MAX_UNROLLED
-               ? ld_sketch_unroll(work, wider, sketch->max)
-               : doubted(work, sketch, work->origin,
-                         "it demands an item of some kind, which works with a maxItems of at most "
-                         "256 or with none");
+}
+
+static const struct ld_sketch *spell_out_keys(struct ld_workspace *work,
+                                              const struct ld_sketch *objects) {
+    struct listing listing = {.work = work};
+    for (size_t i = 0; i < objects->witnesses.count; i++) {
+        const struct ld_witness *witness = &objects->witnesses.items[i];
+        for (size_t j = 0; j < witness->outside->members.count; j++) {
+            LD_WORK_PUSH(work, &listing.members, witness->outside->members.items[j]);
+        }
+        for (size_t j = 0; j < objects->classes.count; j++) {
+            const struct ld_class *class = &objects->classes.items[j];
+            ld_term keys = ld_term_and(work->pool, (ld_term) class->keys, witness->keys);
+            if (class->value != work->nothing &&
+                ld_term_count(work->pool, keys, MAX_SPELT_KEYS + 1) <= MAX_SPELT_KEYS) {
+                list_keys(&listing, keys, 0);
+            }
+        }
+    }
+    size_t count = ld_members_merge(work, listing.members.items, listing.members.count);
+    return ld_sketch_with_names(work, objects, (struct ld_members){listing.members.items, count});
+}
+
+static const struct ld_sketch *spell_out_items(struct ld_workspace *work,
+                                               const struct ld_sketch *arrays) {
+    uint32_t count = arrays->max == LD_UNBOUNDED ? 0 : arrays->max;
+    if (count > MAX_SPELT_ITEMS) {
+        return doubted(work, arrays, work->origin,
+                       "it demands an item of some kind, which works with a maxItems of at most "
+                       "256 or with none");
+    }
+    for (size_t i = 0; i < arrays->witnesses.count; i++) {
+        uint32_t first = arrays->witnesses.items[i].first;
+        count = first > count ? first : count;
+    }
+    return ld_sketch_unroll(work, arrays, count);
 }
 
 static const struct ld_sketch *check_placed(struct ld_workspace *work,
@@ -129,7 +179,8 @@ struct ld_sketches ld_witnesses_place(struct ld_workspace *work, struct ld_sketc
         const struct ld_sketch *sketch = sketches.items[i];
         if (sketch->witnesses.count > 0) {
             work->origin = sketch->witnesses.items[0].origin;
-            sketch = spell_out(work, sketch);
+            sketch =
+                (sketch->type == LD_JSON_ARRAY ? spell_out_items : spell_out_keys)(work, sketch);
         }
         place(work, sketch, &sum);
     }

@@ -76,8 +76,8 @@ static bool has_witness(const struct ld_sketch *sketch, const struct ld_witness 
     return false;
 }
 
-static void add_witness(struct ld_workspace *work, struct ld_sketch *plan,
-                        const struct ld_witness *witness) {
+void ld_sketch_add_witness(struct ld_workspace *work, struct ld_sketch *plan,
+                           const struct ld_witness *witness) {
     if (has_witness(plan, witness)) {
         return;
     }
@@ -117,7 +117,7 @@ const struct ld_sketch *ld_sketch_intersect(struct ld_workspace *work, const str
     plan.max = a->max < b->max ? a->max : b->max;
     plan.doubt = a->doubt != NULL ? a->doubt : b->doubt;
     for (size_t i = 0; i < b->witnesses.count; i++) {
-        add_witness(work, &plan, &b->witnesses.items[i]);
+        ld_sketch_add_witness(work, &plan, &b->witnesses.items[i]);
     }
     bool remains = plan.min <= plan.max && algebras[a->type]->narrow(work, &plan, b);
     return remains ? ld_sketch_make(work, &plan) : NULL;

@@ -22,6 +22,12 @@ struct ld_member {
     uint32_t required; /* a bool without padding */
 };
 
+/* Sorted by the name's id. */
+struct ld_members {
+    const struct ld_member *items;
+    size_t count;
+};
+
 struct ld_class {
     uint64_t keys; /* an ld_term without padding */
     struct ld_formula *value;
@@ -68,8 +74,8 @@ struct ld_sketch {
     struct ld_formula *rest;
     const struct ld_json *unique; /* the keyword that asks for it */
 
-    LD_LIST(struct ld_member) members; /* sorted by the name's id */
-    LD_LIST(struct ld_class) classes;  /* every key is in exactly one; members go by their own */
+    struct ld_members members;
+    LD_LIST(struct ld_class) classes; /* every key is in exactly one; members go by their own */
 
     LD_LIST(struct ld_witness) witnesses;
 
@@ -193,10 +199,14 @@ const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
                                            const struct ld_sketch *objects, struct ld_word *name,
                                            struct ld_formula *value);
 
-/* The same objects, with each member of `other` among their members. */
+/* The same objects, with each of those names among their members. */
 const struct ld_sketch *ld_sketch_with_names(struct ld_workspace *work,
                                              const struct ld_sketch *objects,
-                                             const struct ld_sketch *other);
+                                             struct ld_members names);
+
+/* Unless one that the plan has demands as much. */
+void ld_sketch_add_witness(struct ld_workspace *work, struct ld_sketch *plan,
+                           const struct ld_witness *witness);
 
 const struct ld_sketch *ld_sketch_with_witness(struct ld_workspace *work,
                                                const struct ld_sketch *sketch,

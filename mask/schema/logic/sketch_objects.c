@@ -118,22 +118,28 @@ const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
     return member.value == work->nothing ? NULL : with_member(work, objects, member);
 }
 
-static const struct ld_sketch *without_key(struct ld_workspace *work,
-                                           const struct ld_sketch *objects, struct ld_word *name) {
-    struct ld_member member = member_for(work, objects, name);
-    member.value = work->nothing;
-    return member.required ? NULL : with_member(work, objects, member);
+/* The objects that break what a member of another sketch says. One that is required is broken both
+ * by leaving it out and by another value, which is one sketch and not two. */
+static const struct ld_sketch *breaking(struct ld_workspace *work, const struct ld_sketch *objects,
+                                        const struct ld_member *rule) {
+    struct ld_member member = member_for(work, objects, rule->name);
+    member.value = ld_formula_refine(work, member.value, ld_formula_not(work, rule->value));
+    member.required |= !rule->required;
+    return member.required && member.value == work->nothing ? NULL
+                                                            : with_member(work, objects, member);
 }
 
 const struct ld_sketch *ld_sketch_with_names(struct ld_workspace *work,
                                              const struct ld_sketch *objects,
-                                             const struct ld_sketch *other) {
+                                             struct ld_members names) {
+    struct ld_sketch other = *work->whole[LD_JSON_OBJECT];
+    other.members = names;
     struct ld_member *members =
-        LD_WORK_NEW(work, struct ld_member, objects->members.count + other->members.count);
+        LD_WORK_NEW(work, struct ld_member, objects->members.count + names.count);
     struct ld_sketch plan = *objects;
     plan.members.items = members;
     plan.members.count = 0;
-    for (struct pairing pair = {.sketches = {objects, other}}; next_pair(work, &pair);) {
+    for (struct pairing pair = {.sketches = {objects, &other}}; next_pair(work, &pair);) {
         members[plan.members.count++] = pair.a;
     }
     return ld_sketch_make(work, &plan);
@@ -312,12 +318,7 @@ static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const stru
 static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
                     struct ld_union *difference) {
     for (size_t i = 0; i < b->members.count; i++) {
-        const struct ld_member *member = &b->members.items[i];
-        if (member->required) {
-            ld_union_add(work, difference, without_key(work, a, member->name));
-        }
-        struct ld_formula *other = ld_formula_not(work, member->value);
-        ld_union_add(work, difference, ld_sketch_with_key(work, a, member->name, other));
+        ld_union_add(work, difference, breaking(work, a, &b->members.items[i]));
     }
     for (size_t i = 0; i < b->classes.count; i++) {
         struct ld_witness witness = {.keys = (ld_term)b->classes.items[i].keys,

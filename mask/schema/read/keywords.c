@@ -170,7 +170,7 @@ struct ld_decimal ld_expect_number(struct ld_workspace *work, const struct ld_js
     return decimal;
 }
 
-/* Stops at LD_MAX_COUNT. */
+/* Stops at LD_ENDLESS. */
 static uint32_t expect_count(struct ld_workspace *work, const struct ld_json *value) {
     struct ld_decimal decimal = ld_expect_number(work, value);
     if (decimal.negative || !ld_decimal_is_integer(decimal)) {
@@ -178,21 +178,21 @@ static uint32_t expect_count(struct ld_workspace *work, const struct ld_json *va
                      ld_quote(ld_json_text(value)).text);
     }
     uint64_t count = 0;
-    for (int32_t place = ld_decimal_magnitude(decimal); place-- > 0 && count < LD_MAX_COUNT;) {
+    for (int32_t place = ld_decimal_magnitude(decimal); place-- > 0 && count < LD_ENDLESS;) {
         count = count * 10 + (uint64_t)ld_decimal_digit(decimal, place);
     }
-    return count < LD_MAX_COUNT ? (uint32_t)count : LD_MAX_COUNT;
+    return count < LD_ENDLESS ? (uint32_t)count : LD_ENDLESS;
 }
 
 uint32_t ld_expect_minimum(struct ld_workspace *work, const struct ld_json *value) {
     uint32_t count = value == NULL ? 0 : expect_count(work, value);
-    if (count == LD_MAX_COUNT) {
-        ld_work_fail(work, LD_LIMIT_EXCEEDED, value, "a minimum must be below %d", LD_MAX_COUNT);
+    if (count == LD_ENDLESS) {
+        ld_work_fail(work, LD_LIMIT_EXCEEDED, value, "a minimum must be below %d", LD_ENDLESS);
     }
     return count;
 }
 
 uint32_t ld_expect_maximum(struct ld_workspace *work, const struct ld_json *value) {
-    uint32_t count = value == NULL ? LD_MAX_COUNT : expect_count(work, value);
-    return count == LD_MAX_COUNT ? LD_UNBOUNDED : count;
+    uint32_t count = value == NULL ? LD_ENDLESS : expect_count(work, value);
+    return count == LD_ENDLESS ? LD_UNBOUNDED : count;
 }

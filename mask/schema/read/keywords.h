@@ -101,9 +101,6 @@ const struct ld_json *ld_expect(struct ld_workspace *work, const struct ld_json 
 
 struct ld_decimal ld_expect_number(struct ld_workspace *work, const struct ld_json *value);
 
-/* No output comes near this size, so a maximum from here on is no bound at all. */
-#define LD_MAX_COUNT INT32_MAX
-
-/* Bounds on a size. They take NULL too. */
+/* Bounds on a size, where a maximum of LD_ENDLESS or more is none. They take NULL too. */
 uint32_t ld_expect_minimum(struct ld_workspace *work, const struct ld_json *value);
 uint32_t ld_expect_maximum(struct ld_workspace *work, const struct ld_json *value);

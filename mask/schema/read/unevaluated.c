@@ -11,7 +11,7 @@ enum {
 
 struct evaluated {
     struct ld_formula *condition;
-    LD_LIST(struct ld_member) names;
+    struct ld_members names;
     ld_term patterns;
     uint32_t prefix;           /* how many items from the start */
     struct ld_formula *others; /* any other key or item whose value satisfies this */
@@ -240,8 +240,7 @@ static const struct ld_sketch *passing(const struct walk *walk, const struct eva
         plan.rest = rule;
         return ld_sketch_make(work, &plan);
     }
-    plan.members.items = one->names.items;
-    plan.members.count = one->names.count;
+    plan.members = one->names;
     ld_sketch_divide_keys(work, &plan, one->patterns, rule);
     return ld_sketch_make(work, &plan);
 }

@@ -107,8 +107,10 @@ static bool objects_have_value(struct audit *audit, const struct ld_objects *obj
         expect(audit, class->values[0] != NULL, "a class has values");
         unsigned bits = meetable(audit, class->values, objects->witness_count);
         keys += bits != 0 ? count_keys(audit, objects, class->keys) : 0;
-        met |=
-            objects->witness_count > 0 && !ld_term_is_finite(audit->pool, class->keys) ? bits : 0;
+        met |= objects->witness_count > 0 &&
+                       ld_term_count(audit->pool, class->keys, LD_ENDLESS) == LD_ENDLESS
+                   ? bits
+                   : 0;
         for (uint32_t j = 0; j < i; j++) {
             ld_term shared = ld_term_and(audit->pool, class->keys, objects->classes[j].keys);
             expect(audit, ld_term_is_empty(audit->pool, shared), "no key is in two classes");
