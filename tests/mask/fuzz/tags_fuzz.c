@@ -1,0 +1,140 @@
+/* Any tags and reasoning are refused with a message, or give masks that equal token-by-token
+ * acceptance and have no dead end.
+ *
+ * The input is a byte of options, and then fields that each end with a bar: the reasoning's begin
+ * and end, a trigger, and a begin, a regex and an end for each tag. What is left picks tokens. */
+#include <stdlib.h>
+
+#include "mask/matcher.h"
+#include "mask/support/array.h"
+#include "mask/support/bitset.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+    MOST_TAGS = 3,
+    MOST_STEPS = 12,
+    END_TOKEN = 256
+};
+
+static struct ld_vocabulary *make_vocabulary(void) {
+    static const char *const words[] = {"</s>",
+                                        "<S>",
+                                        "<T>",
+                                        "ab",
+                                        "aa",
+                                        "abab",
+                                        "<a",
+                                        "a>",
+                                        "><",
+                                        ">a<",
+                                        "</a>",
+                                        "a</",
+                                        "\xFF\x80\x80\x84\x81"};
+    uint8_t bytes[256];
+    struct ld_bytes pieces[256 + LD_COUNT_OF(words)];
+    for (size_t i = 0; i < 256; i++) {
+        bytes[i] = (uint8_t)i;
+        pieces[i] = (struct ld_bytes){&bytes[i], 1};
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(words); i++) {
+        pieces[256 + i] = ld_bytes_of(words[i]);
+    }
+    uint32_t specials[] = {END_TOKEN, END_TOKEN + 1, END_TOKEN + 2};
+    struct ld_vocabulary_options options = {.end_tokens = {specials, 1},
+                                            .special_tokens = {specials, 3}};
+    return ld_vocabulary_from_pieces(pieces, LD_COUNT_OF(pieces), &options, &(struct ld_error){0});
+}
+
+static struct ld_bytes take_field(struct ld_bytes *input) {
+    const uint8_t *bar = memchr(input->data, '|', input->size);
+    struct ld_bytes field = {input->data, bar == NULL ? 0 : (size_t)(bar - input->data)};
+    if (bar != NULL) {
+        *input = (struct ld_bytes){bar + 1, input->size - field.size - 1};
+    }
+    return field;
+}
+
+static bool has(struct ld_mask mask, uint32_t token) {
+    bool found = mask.bits != NULL && ld_bitset_has(mask.bits, token);
+    for (uint32_t i = 0; mask.bits == NULL && i < mask.count; i++) {
+        found |= mask.ids[i] == token;
+    }
+    return found;
+}
+
+/* Takes the first allowed token from `wish` on. False at the end, or at a limit. */
+static bool check_step(struct ld_matcher *matcher, uint32_t size, uint32_t wish) {
+    struct ld_mask mask;
+    struct ld_error error = {0};
+    if (!ld_matcher_mask(matcher, &mask, &error)) {
+        return false;
+    }
+    struct ld_matcher *probe = ld_matcher_fork(matcher);
+    for (uint32_t token = 0; token < size && error.code != LD_LIMIT_EXCEEDED; token++) {
+        bool accepted = ld_matcher_accept(probe, token, &error);
+        if (accepted != has(mask, token) && error.code != LD_LIMIT_EXCEEDED) {
+            abort();
+        }
+        ld_matcher_rewind(probe, accepted);
+    }
+    ld_matcher_free(probe);
+    if (mask.count == 0 && !ld_matcher_is_match(matcher)) {
+        abort();
+    }
+    while (mask.count > 0 && !has(mask, wish % size)) {
+        wish++;
+    }
+    return mask.count > 0 && ld_matcher_accept(matcher, wish % size, &error);
+}
+
+static void check(const struct ld_constraint_source *source, struct ld_bytes wishes) {
+    static struct ld_vocabulary *vocabulary;
+    vocabulary = vocabulary != NULL ? vocabulary : make_vocabulary();
+    struct ld_constraint_limits limits = {4096, 100000, 100000, 4 << 20, 1 << 20};
+    struct ld_compiler *compiler = ld_compiler_new(&limits);
+    struct ld_error error = {0};
+    struct ld_constraint *constraint = ld_compile(compiler, vocabulary, source, NULL, &error);
+    if (constraint == NULL && (error.code == LD_OK || error.message[0] == '\0')) {
+        abort();
+    }
+    struct ld_matcher *matcher = constraint == NULL ? NULL : ld_matcher_new(constraint);
+    for (size_t i = 0; matcher != NULL && i < wishes.size && i < MOST_STEPS; i++) {
+        /* The highest bytes stand for the longer tokens. */
+        uint32_t wish = wishes.data[i] < 0xF0 ? wishes.data[i] : wishes.data[i] + 16U;
+        if (!check_step(matcher, ld_vocabulary_size(vocabulary), wish)) {
+            break;
+        }
+    }
+    ld_matcher_free(matcher);
+    ld_constraint_release(constraint);
+    ld_compiler_free(compiler);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size == 0) {
+        return 0;
+    }
+    struct ld_bytes input = {data + 1, size - 1};
+    struct ld_constraint_source source = {.language.kind = LD_LANGUAGE_TAGS};
+    source.reasoning = (struct ld_reasoning){.has_budget = data[0] & 1, .budget = data[0] >> 5};
+    source.reasoning.begin = take_field(&input);
+    source.reasoning.end = take_field(&input);
+    struct ld_bytes trigger = take_field(&input);
+    struct ld_tag tags[MOST_TAGS] = {0};
+    size_t count = 1 + (data[0] >> 3 & 3) % MOST_TAGS;
+    for (size_t i = 0; i < count; i++) {
+        tags[i].begin = take_field(&input);
+        tags[i].content.text = take_field(&input);
+        tags[i].content.kind = tags[i].content.text.size > 0 ? LD_LANGUAGE_REGEX : LD_LANGUAGE_ANY;
+        tags[i].end = take_field(&input);
+    }
+    source.language.tags = (struct ld_tags){tags,
+                                            count,
+                                            &trigger,
+                                            trigger.size > 0,
+                                            .at_least_one = data[0] & 2,
+                                            .stop_after_first = data[0] & 4};
+    check(&source, input);
+    return 0;
+}
