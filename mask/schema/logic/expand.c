@@ -13,6 +13,10 @@ enum {
     LOOKAHEAD_DEPTH = LD_SCHEMA_MAX_DEPTH / 4
 };
 
+enum {
+    CONTAINERS = LD_TYPE_BIT(LD_JSON_ARRAY) | LD_TYPE_BIT(LD_JSON_OBJECT)
+};
+
 /* ---- References ---- */
 
 static struct ld_formula *resolve_parts(struct ld_workspace *work, struct ld_formula *formula) {
@@ -294,6 +298,22 @@ bool ld_formula_is_empty(struct ld_workspace *work, struct ld_formula *formula) 
     return formula->certain == 0 && look_into(work, formula) && formula->expansion.count == 0;
 }
 
+size_t ld_formula_count_constants(struct ld_workspace *work, struct ld_formula *formula) {
+    formula = ld_formula_resolve(work, formula);
+    if ((formula->possible & CONTAINERS) != 0 || !look_into(work, formula)) {
+        return 0;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < formula->expansion.count; i++) {
+        const struct ld_sketch *sketch = formula->expansion.items[i];
+        if (sketch->type >= LD_JSON_NUMBER && !ld_sketch_is_listed(sketch)) {
+            return 0;
+        }
+        count += sketch->type == LD_JSON_STRING ? sketch->words.count : 1;
+    }
+    return count;
+}
+
 struct comparison {
     const struct ld_formula *formulas[2];
     bool is_begun;
@@ -324,8 +344,7 @@ bool ld_formulas_are_disjoint(struct ld_workspace *work, struct ld_formula *a,
         return false;
     }
     /* The constants that tell branches apart are compared in great numbers, and quickly. */
-    bool is_flat = (shared & (LD_TYPE_BIT(LD_JSON_ARRAY) | LD_TYPE_BIT(LD_JSON_OBJECT))) == 0;
-    if (is_flat) {
+    if ((shared & CONTAINERS) == 0) {
         return !expansions_overlap(work, a, b);
     }
     const struct ld_formula *key[] = {a->id < b->id ? a : b, a->id < b->id ? b : a};

@@ -15,6 +15,9 @@ bool ld_formula_is_empty(struct ld_workspace *work, struct ld_formula *formula);
 bool ld_formulas_are_disjoint(struct ld_workspace *work, struct ld_formula *a,
                               struct ld_formula *b);
 
+/* How many values the formula has, if it is known to have only constant scalars. Otherwise 0. */
+size_t ld_formula_count_constants(struct ld_workspace *work, struct ld_formula *formula);
+
 /* The conjunction, in the simplest form that looking ahead finds: `nothing` if it is empty, and `a`
  * itself if `b` only excludes what `a` does not have. */
 struct ld_formula *ld_formula_refine(struct ld_workspace *work, struct ld_formula *a,

@@ -193,7 +193,7 @@ void ld_union_add(struct ld_workspace *work, struct ld_union *sum, const struct 
     if (sketch == NULL) {
         return;
     }
-    if (sketch->words.count > 0 || (sketch->numbers && ld_numbers_are_point(sketch->numbers))) {
+    if (ld_sketch_is_listed(sketch)) {
         LD_WORK_PUSH(work, &sum->constants, sketch);
         return;
     }

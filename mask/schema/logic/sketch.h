@@ -155,6 +155,11 @@ extern const struct ld_algebra ld_object_algebra;
 
 const struct ld_sketch *ld_sketch_of_numbers(struct ld_workspace *work, struct ld_numbers numbers);
 
+/* Whether it is one number, or a list of strings. */
+static inline bool ld_sketch_is_listed(const struct ld_sketch *sketch) {
+    return sketch->words.count > 0 || (sketch->numbers && ld_numbers_are_point(sketch->numbers));
+}
+
 /* Sorts the words, which may repeat. */
 const struct ld_sketch *ld_sketch_of_words(struct ld_workspace *work, struct ld_word **words,
                                            size_t count);

@@ -315,8 +315,37 @@ static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const stru
     return true;
 }
 
+/* A tag is a key whose constant value tells the branches of a union apart. */
+static bool is_tag(struct ld_workspace *work, const struct ld_member *member) {
+    size_t count = ld_formula_count_constants(work, member->value);
+    return count == 1 || (count > 0 && member->required);
+}
+
+/* Adds the objects that break a tag of `b`, and returns the others. Only those need to break
+ * anything else, and they are disjoint from the other branches, so subtracting one branch after
+ * another makes a sum of sketches and not a product. */
+static const struct ld_sketch *split_by_tags(struct ld_workspace *work, const struct ld_sketch *a,
+                                             const struct ld_sketch *b,
+                                             struct ld_union *difference) {
+    for (size_t i = 0; i < b->members.count && a != NULL; i++) {
+        const struct ld_member *rule = &b->members.items[i];
+        if (is_tag(work, rule)) {
+            ld_union_add(work, difference, breaking(work, a, rule));
+            struct ld_member member = member_for(work, a, rule->name);
+            member.value = ld_formula_refine(work, member.value, rule->value);
+            member.required |= rule->required;
+            a = with_member(work, a, member);
+        }
+    }
+    return a;
+}
+
 static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
                     struct ld_union *difference) {
+    a = split_by_tags(work, a, b, difference);
+    if (a == NULL) {
+        return;
+    }
     for (size_t i = 0; i < b->members.count; i++) {
         ld_union_add(work, difference, breaking(work, a, &b->members.items[i]));
     }
