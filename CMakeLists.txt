@@ -35,6 +35,8 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(sampling)
 add_subdirectory(mask)
+add_subdirectory(proto)
+add_subdirectory(service)
 
 if(LOGITD_TESTS)
   enable_testing()

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define LD_ARRAY(type)                                                                             \
@@ -14,6 +15,8 @@
         size_t count;                                                                              \
         size_t capacity;                                                                           \
     }
+
+typedef LD_ARRAY(uint8_t) ld_buffer;
 
 #define LD_COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof *(fixed_array))
 

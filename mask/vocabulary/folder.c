@@ -1,51 +1,22 @@
 /* Finds and reads a tokenizer file, and the config files beside it. */
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "mask/support/file.h"
 #include "mask/vocabulary/reading.h"
 
 struct loader {
     struct ld_reading reading;
-    LD_ARRAY(uint8_t) contents; /* of the file last read */
+    ld_buffer contents; /* of the file last read */
     int folder;
 };
 
-static bool fail_with_errno(struct loader *loader) {
-    char buffer[128];
-    return LD_FAIL(loader->reading.error, LD_INVALID_ARGUMENT, "cannot read it: %s",
-                   strerror_r(errno, buffer, sizeof buffer));
-}
-
-/* Stops soon after the limit, which the readers then report. */
-static bool read_all(struct loader *loader, int file) {
-    enum {
-        CHUNK_SIZE = 1 << 18
-    };
-    loader->contents.count = 0;
-    while (loader->contents.count <= LD_MAX_TOKENIZER_FILE_SIZE) {
-        if (!LD_ARRAY_RESERVE(&loader->contents, CHUNK_SIZE)) {
-            return ld_out_of_memory(loader->reading.error);
-        }
-        ssize_t size = read(file, loader->contents.items + loader->contents.count, CHUNK_SIZE);
-        if (size <= 0) {
-            return size == 0 || fail_with_errno(loader);
-        }
-        loader->contents.count += (size_t)size;
-    }
-    return true;
-}
-
 static bool read_file(struct loader *loader, int folder, const char *name,
                       struct ld_bytes *contents) {
-    int file = openat(folder, name, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return fail_with_errno(loader);
-    }
-    bool whole = read_all(loader, file);
-    close(file);
+    bool whole = ld_file_read(folder, name, LD_MAX_TOKENIZER_FILE_SIZE, &loader->contents,
+                              loader->reading.error);
     *contents = (struct ld_bytes){loader->contents.items, loader->contents.count};
     return whole;
 }
@@ -97,7 +68,7 @@ static bool open_parent(struct loader *loader, const char *path) {
         return ld_out_of_memory(loader->reading.error);
     }
     loader->folder = open(dirname(copy), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return loader->folder >= 0 || fail_with_errno(loader);
+    return loader->folder >= 0 || ld_file_fail(loader->reading.error);
 }
 
 static bool load(struct loader *loader, const char *path, struct ld_vocabulary_options *options) {

@@ -89,7 +89,7 @@ build_in() {
     local directory=$1 log
     shift
     need_packages gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto \
-        libprotobuf-c-dev protobuf-c-compiler protobuf-compiler libuv1-dev libssl-dev \
+        libprotobuf-c-dev protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev \
         libxxhash-dev libyajl-dev librandom123-dev unicode-data
     say "Building in $directory"
     log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||

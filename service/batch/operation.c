@@ -3,30 +3,48 @@
 enum {
     /* Replaying this many tokens through a matcher takes about as long as a batch of rows. */
     LONG_APPEND = 256,
-    /* Tokens of history that are counted or copied in about a millisecond. */
-    LONG_HISTORY = 65536,
+    /* Tokens that are counted, copied or sorted in a few milliseconds. */
+    LONG_LIST = 65536,
 };
 
-bool ld_operation_is_slow(const struct ld_operation *operation) {
+static enum ld_lane lane_of_open(const struct ld_open *open) {
+    const struct ld_sequence_options *options = &open->options;
+    size_t size = options->prompt.count + open->output.count + options->parameters.bias_count +
+                  options->stop_tokens.count + options->bad_word_count +
+                  (options->allowed_tokens == NULL ? 0 : options->allowed_tokens->count);
+    for (size_t i = 0; i < options->stop_string_count; i++) {
+        size += options->stop_strings[i].size;
+    }
+    return ld_options_need_compiling(options) || size > LONG_LIST ? LD_LANE_COMPILE
+                                                                  : LD_LANE_SAMPLE;
+}
+
+static enum ld_lane lane_of_append(const struct ld_sequence *sequence, size_t count) {
+    if (ld_sequence_is_constrained(sequence)) {
+        return count > LONG_APPEND ? LD_LANE_COMPILE : LD_LANE_MASK;
+    }
+    return count > LONG_LIST ? LD_LANE_COMPILE : LD_LANE_SAMPLE;
+}
+
+enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     switch (operation->action) {
     case LD_ACTION_UPLOAD:
-        return true;
-    case LD_ACTION_OPEN: {
-        const struct ld_open *open = operation->open;
-        return ld_options_need_compiling(&open->options) ||
-               open->options.prompt.count + open->output.count > LONG_HISTORY;
-    }
+        return LD_LANE_COMPILE;
+    case LD_ACTION_OPEN:
+        return lane_of_open(operation->open);
     case LD_ACTION_APPEND:
-        return operation->tokens.count >
-               (ld_sequence_is_constrained(operation->sequence) ? LONG_APPEND : LONG_HISTORY);
+        return lane_of_append(operation->sequence, operation->tokens.count);
+    case LD_ACTION_ROW:
+    case LD_ACTION_MASK:
+    case LD_ACTION_PREPARE:
+        return ld_sequence_needs_preparing(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
     default:
-        return false;
+        return LD_LANE_SAMPLE;
     }
 }
 
 bool ld_operation_is_quick(const struct ld_operation *operation) {
-    return operation->action == LD_ACTION_ROW &&
-           !ld_sequence_needs_preparing(operation->sequence);
+    return operation->action == LD_ACTION_ROW && !ld_sequence_is_constrained(operation->sequence);
 }
 
 static void run_open(struct ld_operation *operation, struct ld_compiler *compiler) {
@@ -118,7 +136,10 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
 }
 
 size_t ld_operation_reply_size(const struct ld_operation *operation) {
-    enum { NUMBERS = 64, NUMBERS_OF_ALTERNATIVE = 10 };
+    enum {
+        NUMBERS = 64,
+        NUMBERS_OF_ALTERNATIVE = 10
+    };
     const struct ld_answer *answer = &operation->answer;
     if (ld_operation_failed(operation)) {
         return NUMBERS + strlen(operation->error.message);

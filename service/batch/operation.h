@@ -20,6 +20,14 @@ enum ld_action {
     LD_ACTION_PREPARE, /* the scheduler's own: the next mask, ahead of its row */
 };
 
+/* Work of each kind has threads of its own, so that it never queues behind a slower kind. */
+enum ld_lane {
+    LD_LANE_SAMPLE,  /* rows whose mask is ready, and other short work */
+    LD_LANE_MASK,    /* whatever has a mask to compute */
+    LD_LANE_COMPILE, /* whatever may take so long that no reply waits for it */
+    LD_LANE_COUNT,
+};
+
 struct ld_open {
     struct ld_vocabulary_key vocabulary;
     struct ld_sequence_options options; /* without the vocabulary */
@@ -63,7 +71,7 @@ struct ld_operation {
     /* Set by the scheduler before the operation runs. */
     struct ld_sequence *sequence;
     const atomic_bool *cancelled;
-    bool slow; /* it belongs on the compile threads */
+    enum ld_lane lane;
     struct ld_request *request;
     struct ld_slot *slot;
     struct ld_slot *fork_slot;
@@ -85,8 +93,7 @@ static inline struct ld_operation *ld_operations_take(struct ld_operations *list
     return first;
 }
 
-/* Whether it may take far longer than a row does. */
-bool ld_operation_is_slow(const struct ld_operation *operation);
+enum ld_lane ld_operation_lane(const struct ld_operation *operation);
 /* Whether it takes no longer than handing it to another thread and back would. */
 bool ld_operation_is_quick(const struct ld_operation *operation);
 

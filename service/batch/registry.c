@@ -38,9 +38,8 @@ static struct ld_registry_entry *add(struct ld_registry *registry, const char *n
         return NULL;
     }
     struct ld_registry_entry *entry = &registry->entries.items[registry->entries.count++];
-    *entry = (struct ld_registry_entry){.vocabulary = ld_vocabulary_retain(vocabulary),
-                                        .name = name,
-                                        .last_use = ++registry->uses};
+    *entry = (struct ld_registry_entry){
+        .vocabulary = ld_vocabulary_retain(vocabulary), .name = name, .last_use = ++registry->uses};
     return entry;
 }
 
@@ -100,8 +99,8 @@ void ld_registry_unpin(struct ld_registry *registry, const struct ld_vocabulary 
     equal_entry(registry, vocabulary)->pins--;
 }
 
-static void explain_missing(const struct ld_registry *registry,
-                            const struct ld_vocabulary_key *key, struct ld_error *error) {
+static void explain_missing(const struct ld_registry *registry, const struct ld_vocabulary_key *key,
+                            struct ld_error *error) {
     if (key->by == LD_BY_HASH) {
         ld_error_set(error, LD_UNKNOWN_VOCABULARY,
                      "no vocabulary has that hash; upload it, and open again");

@@ -12,8 +12,8 @@ void ld_request_free(struct ld_request *request) {
     for (size_t i = 0; i < request->operation_count; i++) {
         ld_operation_clear(&request->operations[i]);
     }
-    if (request->message != NULL) {
-        request->release_message(request->message);
+    if (request->holder != NULL) {
+        request->release_holder(request->holder);
     }
     ld_arena_free(&request->arena);
     free(request);

@@ -13,10 +13,10 @@ struct ld_request {
     struct ld_error error; /* why its step was refused as a whole, if it was */
     bool one_reply;        /* it is answered only when all of it is done */
 
-    /* The message that its rows lie in, given back when the request is freed. */
-    void *message;
-    size_t message_size;
-    void (*release_message)(void *message);
+    /* The message that its rows lie in, and what holds those bytes until the request is freed. */
+    struct ld_rope message;
+    void *holder;
+    void (*release_holder)(void *holder);
 
     /* The scheduler's. */
     size_t unanswered;

@@ -5,11 +5,15 @@
 
 #include "service/batch/slots.h"
 
+/* Operations of one session that run or queue for a thread at once. This keeps a greedy stream from
+ * filling a pool's queue, and bounds the results that wait for a reply. */
+static const size_t windows[LD_LANE_COUNT] = {
+    [LD_LANE_SAMPLE] = 256,
+    [LD_LANE_MASK] = 32,
+    [LD_LANE_COMPILE] = 16,
+};
+
 enum {
-    /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream
-     * from filling the pool's queue, and bounds the results that wait for a reply. */
-    PROMPT_WINDOW = 256,
-    SLOW_WINDOW = 16,
     /* A reply is cut near this size, well under the 4 MiB that gRPC clients take by default. */
     REPLY_SIZE = 1 << 20,
     FULL_REQUESTS = 1024,
@@ -29,8 +33,7 @@ struct ld_session {
     TAILQ_HEAD(, ld_request) requests;
     size_t request_count;
     size_t request_bytes;
-    struct lane prompt;
-    struct lane slow;
+    struct lane lanes[LD_LANE_COUNT];
     LD_ARRAY(struct ld_vocabulary *) pinned;
     bool paused;
     bool cancelled;
@@ -51,8 +54,9 @@ struct ld_session *ld_session_new(struct ld_scheduler *scheduler,
         session->callbacks = callbacks;
         session->context = context;
         TAILQ_INIT(&session->requests);
-        STAILQ_INIT(&session->prompt.ready);
-        STAILQ_INIT(&session->slow.ready);
+        for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
+            STAILQ_INIT(&session->lanes[lane].ready);
+        }
     }
     return session;
 }
@@ -64,8 +68,8 @@ static void mark_due(struct ld_session *session) {
     }
 }
 
-static struct lane *lane_of(struct ld_session *session, const struct ld_operation *operation) {
-    return operation->slow ? &session->slow : &session->prompt;
+static bool holds_reply(const struct ld_operation *operation) {
+    return operation->request != NULL && operation->lane != LD_LANE_COMPILE;
 }
 
 static void finish(struct ld_operation *operation) {
@@ -79,15 +83,15 @@ static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
     slot->busy = true;
     operation->sequence = slot->sequence;
     operation->cancelled = &slot->cancelled;
-    operation->slow = ld_operation_is_slow(operation);
-    slot->compiling = operation->slow && operation->action == LD_ACTION_OPEN;
+    operation->lane = ld_operation_lane(operation);
+    slot->compiling = operation->lane == LD_LANE_COMPILE && operation->action == LD_ACTION_OPEN;
     if (operation->action == LD_ACTION_ROW) {
         operation->vocabulary = ld_vocabulary_retain(ld_sequence_vocabulary(slot->sequence));
     }
-    if (operation->request != NULL && !operation->slow) {
+    if (holds_reply(operation)) {
         operation->request->active++;
     }
-    STAILQ_INSERT_TAIL(&lane_of(slot->session, operation)->ready, operation, link);
+    STAILQ_INSERT_TAIL(&slot->session->lanes[operation->lane].ready, operation, link);
 }
 
 /* Fills a slot with what an open or a fork made. */
@@ -191,7 +195,7 @@ static void admit(struct ld_session *session, struct ld_operation *operation) {
 }
 
 static size_t weight_of(const struct ld_request *request) {
-    return request->message_size + request->arena.size;
+    return ld_rope_size(request->message) + request->arena.size;
 }
 
 void ld_session_submit(struct ld_session *session, struct ld_request *request) {
@@ -222,7 +226,8 @@ static void pin_upload(struct ld_session *session, struct ld_operation *operatio
         ld_out_of_memory(&operation->error);
         return;
     }
-    struct ld_vocabulary *kept = ld_registry_pin(registry, operation->vocabulary, &operation->error);
+    struct ld_vocabulary *kept =
+        ld_registry_pin(registry, operation->vocabulary, &operation->error);
     for (size_t i = 0; i < session->pinned.count; i++) {
         if (session->pinned.items[i] == kept) {
             ld_registry_unpin(registry, kept);
@@ -237,7 +242,7 @@ static void pin_upload(struct ld_session *session, struct ld_operation *operatio
 void ld_scheduler_complete(struct ld_operation *operation) {
     struct ld_slot *slot = operation->slot;
     struct ld_session *session = slot->session;
-    lane_of(session, operation)->running--;
+    session->lanes[operation->lane].running--;
     mark_due(session);
     if (operation->action == LD_ACTION_OPEN) {
         settle(slot, operation);
@@ -245,7 +250,7 @@ void ld_scheduler_complete(struct ld_operation *operation) {
         pin_upload(session, operation);
     }
     if (operation->request != NULL) {
-        operation->request->active -= !operation->slow;
+        operation->request->active -= holds_reply(operation);
         finish(operation);
     }
     if (operation->fork_slot != NULL) {
@@ -293,17 +298,19 @@ static bool reply_is_due(const struct ld_request *request) {
 
 static void send_reply(struct ld_session *session, struct ld_request *request) {
     struct ld_operations answers = STAILQ_HEAD_INITIALIZER(answers);
+    struct ld_reply reply = {.request = request, .operations = &answers};
     struct ld_operation *operation;
     size_t size = 0;
     while (size < REPLY_SIZE && (operation = ld_operations_take(&request->finished)) != NULL) {
         STAILQ_INSERT_TAIL(&answers, operation, link);
         size += ld_operation_reply_size(operation);
-        request->unanswered--;
+        reply.count++;
     }
+    request->unanswered -= reply.count;
     request->finished_size -= size;
-    bool done = request->unanswered == 0;
-    if (!session->cancelled && (done || !request->one_reply)) {
-        session->callbacks->reply(session->context, &(struct ld_reply){request, &answers, done});
+    reply.done = request->unanswered == 0;
+    if (!session->cancelled && (reply.done || !request->one_reply)) {
+        session->callbacks->reply(session->context, &reply);
     }
     while (!request->one_reply && (operation = ld_operations_take(&answers)) != NULL) {
         ld_operation_clear(operation);
@@ -315,7 +322,7 @@ static void send_reply(struct ld_session *session, struct ld_request *request) {
 static bool send_replies(struct ld_session *session) {
     struct ld_request *end = TAILQ_FIRST(&session->requests);
     struct ld_request *request;
-    TAILQ_FOREACH (request, &session->requests, link) {
+    TAILQ_FOREACH(request, &session->requests, link) {
         end = reply_is_due(request) ? TAILQ_NEXT(request, link) : end;
     }
     size_t count_before = session->request_count;
@@ -359,8 +366,9 @@ static void end_session(struct ld_session *session) {
 }
 
 void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
-    STAILQ_INIT(&batch->prompt);
-    STAILQ_INIT(&batch->slow);
+    for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
+        STAILQ_INIT(&batch->lanes[lane]);
+    }
     struct ld_session *session;
     while ((session = TAILQ_FIRST(&scheduler->due)) != NULL) {
         TAILQ_REMOVE(&scheduler->due, session, link);
@@ -368,9 +376,9 @@ void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
             session->callbacks->progressed(session->context);
         }
         session->due = false;
-        if (!session->paused || session->cancelled) {
-            start_ready(&session->prompt, PROMPT_WINDOW, &batch->prompt);
-            start_ready(&session->slow, SLOW_WINDOW, &batch->slow);
+        bool may_start = !session->paused || session->cancelled;
+        for (size_t lane = 0; may_start && lane < LD_LANE_COUNT; lane++) {
+            start_ready(&session->lanes[lane], windows[lane], &batch->lanes[lane]);
         }
         if (session->cancelled && ld_session_is_idle(session) && LIST_EMPTY(&session->slots.all)) {
             end_session(session);

@@ -11,6 +11,7 @@
 struct ld_reply {
     const struct ld_request *request;
     const struct ld_operations *operations;
+    size_t count;
     bool done;
 };
 
@@ -33,11 +34,14 @@ struct ld_scheduler {
 
 /* The operations that a turn starts, from every session. */
 struct ld_batch {
-    struct ld_operations prompt; /* rows and other short work, for the sampling pool */
-    struct ld_operations slow;   /* for the compile threads */
+    struct ld_operations lanes[LD_LANE_COUNT];
 };
 
 void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *registry);
+
+static inline bool ld_scheduler_is_due(const struct ld_scheduler *scheduler) {
+    return !TAILQ_EMPTY(&scheduler->due);
+}
 
 /* Sends the replies that are due, and fills `batch` with what can run now. Each operation in it
  * must be given to ld_operation_run, and then to ld_scheduler_complete. */

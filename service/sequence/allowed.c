@@ -66,9 +66,10 @@ static struct ld_allowed view_of(struct ld_mask mask) {
 static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
     size_t shared = 0;
     for (size_t i = 0; i < ends.count; i++) {
-        shared += mask.bits != NULL
-                      ? ld_bitset_has(mask.bits, ends.ids[i])
-                      : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, ends.ids[i]);
+        shared +=
+            mask.bits != NULL
+                ? ld_bitset_has(mask.bits, ends.ids[i])
+                : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, ends.ids[i]);
     }
     return shared == mask.count;
 }

@@ -25,7 +25,8 @@ bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_
         }
     }
     size_t kept = prompt.count < rules->bad_words.context ? prompt.count : rules->bad_words.context;
-    return (kept == 0 || LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
+    return (kept == 0 ||
+            LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
            start_matcher(&output->constraint, rules->constraint) &&
            start_matcher(&output->banned_strings, rules->banned_strings) &&
            LD_ARRAY_PUSH(&output->milestones, (struct ld_milestone){.matches = is_match(output)});

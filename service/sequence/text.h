@@ -5,8 +5,6 @@
 #include "mask/support/error.h"
 #include "mask/support/search.h"
 
-typedef LD_ARRAY(uint8_t) ld_buffer;
-
 /* The state of the text after some token. All zeros is the start. Going back to an earlier mark is
  * all that a rewind takes. */
 struct ld_text_mark {

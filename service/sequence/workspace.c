@@ -4,7 +4,9 @@
 
 #include "mask/support/bitset.h"
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64
+};
 
 bool ld_workspace_init(struct ld_workspace *workspace, enum ld_simd simd) {
     *workspace = (struct ld_workspace){.sampler = ld_sampler_new(simd)};

@@ -1,0 +1,21 @@
+pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET grpc libuv)
+
+# Each layer links only what it may know of.
+function(logitd_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;USES")
+  list(TRANSFORM layer_FOLDERS APPEND /*.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${layer_USES})
+endfunction()
+
+logitd_add_layer(logitd_sequences FOLDERS sequence batch USES logitd_sampling logitd_mask)
+logitd_add_layer(logitd_wire FOLDERS wire USES logitd_sequences logitd_proto)
+logitd_add_layer(logitd_server FOLDERS server USES logitd_wire PkgConfig::SERVER_LIBRARIES)
+target_compile_definitions(logitd_server PUBLIC LD_VERSION="${PROJECT_VERSION}")
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(logitd ${sources})
+target_link_libraries(logitd PRIVATE logitd_server)
+target_link_options(logitd PRIVATE LINKER:--as-needed)
+set_target_properties(logitd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

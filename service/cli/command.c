@@ -1,0 +1,124 @@
+#include "service/cli/command.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_FLAGS = 64,
+    FIRST_FLAG = 256, /* getopt_long's code for a command's first flag */
+};
+
+struct variable_name {
+    char text[64];
+};
+
+static struct variable_name variable_of(const struct ld_flag *flag) {
+    struct variable_name name;
+    snprintf(name.text, sizeof name.text, "LOGITD_%s", flag->name);
+    for (char *letter = name.text; *letter != '\0'; letter++) {
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    }
+    return name;
+}
+
+static void print_help(const struct ld_command *command) {
+    printf("Usage: logitd %s [FLAG...]\n\n%s\n\n", command->name, command->description);
+    for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
+        printf("  --%s %s\n", flag->name, flag->placeholder);
+        for (const char *line = flag->help; *line != '\0';) {
+            size_t size = strcspn(line, "\n");
+            printf("      %.*s\n", (int)size, line);
+            line += size + (line[size] == '\n');
+        }
+    }
+    printf("\nA flag that is not given is read from its variable: --%s from %s, and so on.\n"
+           "In a variable, the values of a repeatable flag are separated by semicolons.\n",
+           command->flags[0].name, variable_of(&command->flags[0]).text);
+}
+
+static bool take(const struct ld_flag *flag, const char *dashes, const char *name,
+                 const char *value, void *settings, struct ld_error *error) {
+    if (flag->take(settings, value, error)) {
+        return true;
+    }
+    ld_error_prefix(error, "%s%s %s", dashes, name, ld_quote(ld_bytes_of(value)).text);
+    return false;
+}
+
+static bool take_variable(const struct ld_flag *flag, void *settings, struct ld_error *error) {
+    struct variable_name name = variable_of(flag);
+    char *rest = getenv(name.text);
+    /* Cutting the variable in place leaves values that last as long as the process. */
+    for (const char *value; (value = strsep(&rest, flag->repeats ? ";" : "")) != NULL;) {
+        if (*value != '\0' && !take(flag, "", name.text, value, settings, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void list_options(const struct ld_command *command, struct option *options) {
+    int count = 0;
+    for (; command->flags[count].name != NULL; count++) {
+        options[count] = (struct option){command->flags[count].name, required_argument, NULL,
+                                         FIRST_FLAG + count};
+    }
+    options[count] = (struct option){"help", no_argument, NULL, 'h'};
+}
+
+/* getopt_long takes any unique start of a name, which a later flag could make ambiguous. */
+static bool is_spelt_out(const char *word, const struct ld_flag *flag) {
+    return strcspn(word + strlen("--"), "=") == strlen(flag->name);
+}
+
+/* Returns false with LD_OK when help is asked for. */
+static bool take_arguments(const struct ld_command *command, int argc, char **argv, void *settings,
+                           bool *given, struct ld_error *error) {
+    struct option options[MAX_FLAGS + 2] = {0};
+    list_options(command, options);
+    while (optind < argc) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, "+:h", options, NULL);
+        const struct ld_flag *flag = code < FIRST_FLAG ? NULL : &command->flags[code - FIRST_FLAG];
+        if (code == 'h') {
+            return false;
+        }
+        if (flag == NULL || !is_spelt_out(word, flag)) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT, "%s %s; see logitd %s --help",
+                           ld_quote(ld_bytes_of(word)).text,
+                           code == ':' ? "needs a value" : "is not a flag", command->name);
+        }
+        if (given[code - FIRST_FLAG] && !flag->repeats) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT, "--%s is given twice", flag->name);
+        }
+        given[code - FIRST_FLAG] = true;
+        if (!take(flag, "--", flag->name, optarg, settings, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ld_command_parse(const struct ld_command *command, int argc, char **argv, void *settings,
+                      enum ld_exit *status) {
+    bool given[MAX_FLAGS] = {0};
+    struct ld_error error = {0};
+    bool parsed = take_arguments(command, argc, argv, settings, given, &error);
+    for (size_t i = 0; parsed && command->flags[i].name != NULL; i++) {
+        parsed = given[i] || take_variable(&command->flags[i], settings, &error);
+    }
+    *status = LD_EXIT_SUCCESS;
+    if (!parsed && error.code == LD_OK) {
+        print_help(command);
+    } else if (!parsed) {
+        *status = ld_command_fail(&error, LD_EXIT_USAGE);
+    }
+    return parsed;
+}
+
+enum ld_exit ld_command_fail(const struct ld_error *error, enum ld_exit status) {
+    fprintf(stderr, "logitd: %s\n", error->message);
+    return status;
+}

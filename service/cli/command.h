@@ -1,0 +1,39 @@
+/* A subcommand and its flags. Each flag --some-name can also be set by LOGITD_SOME_NAME. */
+#pragma once
+
+#include "mask/support/error.h"
+
+enum ld_exit {
+    LD_EXIT_SUCCESS,
+    LD_EXIT_FAILURE, /* the command ran, and the outcome is bad */
+    LD_EXIT_USAGE,   /* it could not be carried out as given */
+};
+
+struct ld_flag {
+    const char *name;
+    const char *placeholder; /* for its value, in the help */
+    const char *help;
+    bool repeats; /* and then its variable holds values separated by semicolons */
+    /* The value lasts as long as the process. */
+    bool (*take)(void *settings, const char *value, struct ld_error *error);
+};
+
+struct ld_command {
+    const char *name;
+    const char *summary;
+    const char *description;
+    const struct ld_flag *flags; /* ends with an entry of zeros */
+    /* argv[0] is the command's name. */
+    enum ld_exit (*run)(int argc, char **argv);
+};
+
+extern const struct ld_command ld_serve_command;
+extern const struct ld_command ld_check_command;
+
+/* Gives each flag's values to its `take`, from the command line or else the environment. Returns
+ * false when the command should exit with `*status`, having printed the help or the fault. */
+bool ld_command_parse(const struct ld_command *command, int argc, char **argv, void *settings,
+                      enum ld_exit *status);
+
+/* Prints the error, and returns `status`. */
+enum ld_exit ld_command_fail(const struct ld_error *error, enum ld_exit status);

@@ -1,0 +1,332 @@
+/* Every event changes a few flags and then calls `proceed`, which starts whatever they allow. */
+#include "service/server/call.h"
+
+#include <stdio.h>
+
+#include "service/server/buffer.h"
+#include "service/server/methods.h"
+#include "service/server/state.h"
+
+enum {
+    /* With this much unsent, a call neither reads nor works until its client catches up. */
+    BACKLOG_SIZE = 16 << 20,
+    /* What a queued message costs besides its bytes. */
+    MESSAGE_OVERHEAD = 512,
+};
+
+struct outgoing {
+    grpc_byte_buffer *buffer;
+    size_t cost;
+    STAILQ_ENTRY(outgoing) link;
+};
+
+struct ld_call {
+    struct ld_server *server;
+    const struct ld_method *method;
+    grpc_call *handle;
+    grpc_call_details details;
+    grpc_metadata_array metadata;
+    struct ld_session *session; /* from its first submitted request */
+
+    struct ld_event accepted, received, sent, ended, closed;
+    unsigned outstanding; /* of those */
+    int was_cancelled;
+
+    grpc_byte_buffer *incoming;
+    STAILQ_HEAD(, outgoing) backlog; /* while `writing`, the first is with gRPC */
+    size_t backlog_size;
+
+    bool reading;
+    bool writing;
+    bool read_all;
+    bool ending; /* it has its status */
+    bool over;   /* nothing more can be sent */
+    bool gone;   /* gRPC has closed it */
+    grpc_status_code status;
+    char status_message[LD_MESSAGE_SIZE];
+    LIST_ENTRY(ld_call) link;
+};
+
+static void abort_call(struct ld_call *call, grpc_status_code code, const char *message) {
+    call->over = true;
+    grpc_call_cancel_with_status(call->handle, code, message, NULL);
+}
+
+static void start(struct ld_call *call, const grpc_op *operations, size_t count,
+                  struct ld_event *event) {
+    if (grpc_call_start_batch(call->handle, operations, count, event, NULL) == GRPC_CALL_OK) {
+        call->outstanding++;
+    } else {
+        abort_call(call, GRPC_STATUS_INTERNAL, "gRPC refused an operation");
+    }
+}
+
+static void start_reading(struct ld_call *call) {
+    call->reading = true;
+    grpc_op read = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &call->incoming};
+    start(call, &read, 1, &call->received);
+}
+
+static void start_writing(struct ld_call *call) {
+    call->writing = true;
+    grpc_op write = {.op = GRPC_OP_SEND_MESSAGE,
+                     .data.send_message.send_message = STAILQ_FIRST(&call->backlog)->buffer};
+    start(call, &write, 1, &call->sent);
+}
+
+static void send_status(struct ld_call *call) {
+    call->over = true;
+    grpc_slice message = grpc_slice_from_copied_string(call->status_message);
+    grpc_op status = {
+        .op = GRPC_OP_SEND_STATUS_FROM_SERVER,
+        .data.send_status_from_server = {.status = call->status, .status_details = &message}};
+    start(call, &status, 1, &call->ended);
+    grpc_slice_unref(message);
+}
+
+static void drop_first_outgoing(struct ld_call *call) {
+    struct outgoing *first = STAILQ_FIRST(&call->backlog);
+    STAILQ_REMOVE_HEAD(&call->backlog, link);
+    call->backlog_size -= first->cost;
+    grpc_byte_buffer_destroy(first->buffer);
+    free(first);
+}
+
+static void free_call(struct ld_call *call) {
+    struct ld_server *server = call->server;
+    while (!STAILQ_EMPTY(&call->backlog)) {
+        drop_first_outgoing(call);
+    }
+    if (call->handle != NULL) {
+        LIST_REMOVE(call, link);
+        grpc_call_unref(call->handle);
+    }
+    grpc_call_details_destroy(&call->details);
+    grpc_metadata_array_destroy(&call->metadata);
+    free(call);
+    ld_server_forget_call(server);
+}
+
+/* May free the call. */
+static void proceed(struct ld_call *call) {
+    struct ld_session *session = call->session;
+    if (call->over) {
+        if (call->gone && call->outstanding == 0 && session == NULL) {
+            free_call(call);
+        }
+        return;
+    }
+    bool backed_up = call->backlog_size >= BACKLOG_SIZE;
+    if (session != NULL) {
+        ld_session_pause(session, backed_up);
+    }
+    if (!STAILQ_EMPTY(&call->backlog)) {
+        if (!call->writing) {
+            start_writing(call);
+        }
+    } else if (call->ending && (session == NULL || ld_session_is_idle(session))) {
+        send_status(call);
+    }
+    if (!call->reading && !call->read_all && !backed_up &&
+        (session == NULL || !ld_session_is_full(session))) {
+        start_reading(call);
+    }
+}
+
+static void take_message(struct ld_call *call, grpc_byte_buffer *buffer) {
+    struct ld_request *request = ld_request_from_buffer(buffer);
+    if (request == NULL) {
+        ld_call_end(call, GRPC_STATUS_RESOURCE_EXHAUSTED, "out of memory");
+        return;
+    }
+    call->read_all = !call->method->client_streams;
+    call->method->receive(call, request);
+}
+
+static void on_received(void *context, bool succeeded) {
+    struct ld_call *call = context;
+    grpc_byte_buffer *buffer = call->incoming;
+    call->incoming = NULL;
+    call->outstanding--;
+    call->reading = false;
+    if (call->read_all || call->over) {
+        grpc_byte_buffer_destroy(buffer);
+    } else if (buffer != NULL) {
+        take_message(call, buffer);
+    } else if (succeeded && call->method->client_streams) {
+        ld_call_end(call, GRPC_STATUS_OK, "");
+    } else {
+        ld_call_end(call, GRPC_STATUS_INVALID_ARGUMENT, "no whole request arrived");
+    }
+    proceed(call);
+}
+
+static void on_sent(void *context, bool succeeded) {
+    struct ld_call *call = context;
+    call->outstanding--;
+    call->writing = false;
+    drop_first_outgoing(call);
+    if (!succeeded) {
+        abort_call(call, GRPC_STATUS_UNAVAILABLE, "a reply could not be sent");
+    }
+    proceed(call);
+}
+
+static void on_ended(void *context, bool succeeded) {
+    struct ld_call *call = context;
+    (void)succeeded;
+    call->outstanding--;
+    proceed(call);
+}
+
+static void on_closed(void *context, bool succeeded) {
+    struct ld_call *call = context;
+    (void)succeeded;
+    call->outstanding--;
+    call->over = call->gone = true;
+    if (call->session != NULL) {
+        ld_session_cancel(call->session);
+    }
+    proceed(call);
+}
+
+static void drain(struct ld_call *call) {
+    if (call->ending || call->over) {
+        return;
+    }
+    if (call->method->drain != NULL) {
+        call->method->drain(call);
+    }
+    ld_call_end(call, GRPC_STATUS_UNAVAILABLE, "the service is shutting down");
+}
+
+static void admit(struct ld_call *call) {
+    const grpc_slice *path = &call->details.method;
+    struct ld_error error;
+    call->method = ld_method_find(
+        (struct ld_bytes){GRPC_SLICE_START_PTR(*path), GRPC_SLICE_LENGTH(*path)}, &error);
+    if (call->method == NULL || !ld_server_has_room(call->server, &error)) {
+        ld_call_fail(call, &error);
+    } else if (call->server->draining) {
+        drain(call);
+    }
+}
+
+static void on_accepted(void *context, bool succeeded) {
+    struct ld_call *call = context;
+    if (!succeeded) {
+        free_call(call);
+        return;
+    }
+    ld_server_await_calls(call->server);
+    LIST_INSERT_HEAD(&call->server->calls, call, link);
+    const grpc_op operations[] = {
+        {.op = GRPC_OP_SEND_INITIAL_METADATA},
+        {.op = GRPC_OP_RECV_CLOSE_ON_SERVER,
+         .data.recv_close_on_server.cancelled = &call->was_cancelled},
+    };
+    start(call, operations, LD_COUNT_OF(operations), &call->closed);
+    call->gone = call->over;
+    admit(call);
+    proceed(call);
+}
+
+bool ld_call_await(struct ld_server *server) {
+    struct ld_call *call = malloc(sizeof *call);
+    if (call == NULL) {
+        return false;
+    }
+    *call = (struct ld_call){
+        .server = server,
+        .accepted = {.handle = on_accepted, .context = call},
+        .received = {.handle = on_received, .context = call},
+        .sent = {.handle = on_sent, .context = call},
+        .ended = {.handle = on_ended, .context = call},
+        .closed = {.handle = on_closed, .context = call},
+    };
+    STAILQ_INIT(&call->backlog);
+    grpc_call_details_init(&call->details);
+    grpc_metadata_array_init(&call->metadata);
+    grpc_completion_queue *queue = server->poller.queue;
+    if (grpc_server_request_call(server->handle, &call->handle, &call->details, &call->metadata,
+                                 queue, queue, &call->accepted) != GRPC_CALL_OK) {
+        free(call);
+        return false;
+    }
+    return true;
+}
+
+struct ld_server *ld_call_server(const struct ld_call *call) {
+    return call->server;
+}
+
+static void on_reply(void *context, const struct ld_reply *reply) {
+    struct ld_call *call = context;
+    call->method->reply(call, reply);
+    proceed(call);
+}
+
+static void on_progress(void *context) {
+    proceed(context);
+}
+
+static void on_session_ended(void *context) {
+    struct ld_call *call = context;
+    call->session = NULL;
+    proceed(call);
+}
+
+void ld_call_submit(struct ld_call *call, struct ld_request *request) {
+    static const struct ld_session_callbacks callbacks = {on_reply, on_progress, on_session_ended};
+    if (call->session == NULL) {
+        call->session = ld_session_new(&call->server->engine.scheduler, &callbacks, call);
+    }
+    if (call->session == NULL) {
+        ld_request_free(request);
+        ld_call_end(call, GRPC_STATUS_RESOURCE_EXHAUSTED, "out of memory");
+        return;
+    }
+    ld_session_submit(call->session, request);
+}
+
+void ld_call_send(struct ld_call *call, const ProtobufCMessage *message) {
+    if (call->over) {
+        return;
+    }
+    struct outgoing *outgoing = message == NULL ? NULL : malloc(sizeof *outgoing);
+    if (outgoing == NULL) {
+        abort_call(call, GRPC_STATUS_RESOURCE_EXHAUSTED, "out of memory");
+        return;
+    }
+    outgoing->buffer = ld_buffer_from_message(message);
+    outgoing->cost = grpc_byte_buffer_length(outgoing->buffer) + MESSAGE_OVERHEAD;
+    call->backlog_size += outgoing->cost;
+    STAILQ_INSERT_TAIL(&call->backlog, outgoing, link);
+}
+
+void ld_call_end(struct ld_call *call, grpc_status_code code, const char *message) {
+    call->ending = call->read_all = true;
+    if (call->status == GRPC_STATUS_OK) {
+        call->status = code;
+        snprintf(call->status_message, sizeof call->status_message, "%s", message);
+    }
+}
+
+void ld_call_fail(struct ld_call *call, const struct ld_error *error) {
+    grpc_status_code code = GRPC_STATUS_INVALID_ARGUMENT;
+    if (error->code == LD_UNSUPPORTED) {
+        code = GRPC_STATUS_UNIMPLEMENTED;
+    } else if (error->code == LD_LIMIT_EXCEEDED || error->code == LD_EXHAUSTED) {
+        code = GRPC_STATUS_RESOURCE_EXHAUSTED;
+    }
+    ld_call_end(call, code, error->message);
+}
+
+void ld_calls_drain(struct ld_calls *calls) {
+    struct ld_call *next;
+    for (struct ld_call *call = LIST_FIRST(calls); call != NULL; call = next) {
+        next = LIST_NEXT(call, link);
+        drain(call);
+        proceed(call);
+    }
+}

@@ -1,0 +1,23 @@
+/* Runs the scheduler on a loop. After the loop has taken in all that arrived, a turn gathers the
+ * ready work of every stream into one batch and shares it out to the pools. */
+#pragma once
+
+#include "service/batch/scheduler.h"
+#include "service/server/pool.h"
+
+struct ld_engine {
+    struct ld_scheduler scheduler;
+    struct ld_compiler *compiler;
+    struct ld_pool *pools[LD_LANE_COUNT];
+    struct ld_workspace workspace; /* for a row that runs on the loop */
+    uv_async_t wake;
+    uv_check_t turn;
+    uv_timer_t trim;
+    bool worked; /* since `trim` was started */
+};
+
+/* The engine must be stopped whether or not it starts. */
+bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop, struct ld_registry *registry,
+                     unsigned threads, enum ld_simd simd, struct ld_error *error);
+/* Every session must have ended. Its handles are left for the loop's owner to close. */
+void ld_engine_stop(struct ld_engine *engine);

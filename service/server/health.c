@@ -1,0 +1,54 @@
+/* grpc.health.v1.Health. The server is serving for as long as it takes calls. */
+#include "grpc/health/v1/health.pb-c.h"
+#include "service/server/methods.h"
+
+#define STATUS(name) GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__##name
+
+static void send_status(struct ld_call *call,
+                        Grpc__Health__V1__HealthCheckResponse__ServingStatus status) {
+    Grpc__Health__V1__HealthCheckResponse response = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
+    response.status = status;
+    ld_call_send(call, &response.base);
+}
+
+/* Takes the request. Returns false having failed the call. */
+static bool read_service(struct ld_call *call, struct ld_request *request, bool *known) {
+    const Grpc__Health__V1__HealthCheckRequest *message =
+        ld_method_unpack(call, request, &grpc__health__v1__health_check_request__descriptor);
+    bool valid = message != NULL;
+    *known = valid && (strcmp(message->service, "") == 0 ||
+                       strcmp(message->service, "logitd.v1.SamplerService") == 0);
+    ld_request_free(request);
+    return valid;
+}
+
+static void receive_check(struct ld_call *call, struct ld_request *request) {
+    bool known;
+    if (!read_service(call, request, &known)) {
+        return;
+    }
+    if (known) {
+        send_status(call, STATUS(SERVING));
+        ld_call_end(call, GRPC_STATUS_OK, "");
+    } else {
+        ld_call_end(call, GRPC_STATUS_NOT_FOUND,
+                    "no such service; name logitd.v1.SamplerService, or none");
+    }
+}
+
+static void receive_watch(struct ld_call *call, struct ld_request *request) {
+    bool known;
+    if (read_service(call, request, &known)) {
+        send_status(call, known ? STATUS(SERVING) : STATUS(SERVICE_UNKNOWN));
+    }
+}
+
+static void drain_watch(struct ld_call *call) {
+    send_status(call, STATUS(NOT_SERVING));
+}
+
+const struct ld_method ld_health_methods[] = {
+    {"/grpc.health.v1.Health/Check", false, receive_check, NULL, NULL},
+    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, drain_watch},
+    {0},
+};

@@ -1,0 +1,84 @@
+#include "service/server/listen.h"
+
+#include <grpc/grpc_security.h>
+#if __has_include(<grpc/credentials.h>)
+#include <grpc/credentials.h>
+#endif
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    MAX_HOST_SIZE = 255
+};
+
+/* NULL for a TCP address. gRPC also takes the URI form, unix:///PATH. */
+static const char *socket_path(const char *address) {
+    if (strncmp(address, "unix:", strlen("unix:")) != 0) {
+        return NULL;
+    }
+    return address +
+           strlen(strncmp(address, "unix:///", strlen("unix:///")) == 0 ? "unix://" : "unix:");
+}
+
+bool ld_address_check(const char *address, struct ld_error *error) {
+    const char *path = socket_path(address);
+    if (path != NULL) {
+        size_t limit = sizeof((struct sockaddr_un *)NULL)->sun_path - 1;
+        return (*path != '\0' && strlen(path) <= limit) ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT, "a socket's path has from 1 to %zu bytes",
+                       limit);
+    }
+    const char *colon = strrchr(address, ':');
+    const char *port = colon == NULL ? "" : colon + 1;
+    size_t host_size = colon == NULL ? 0 : (size_t)(colon - address);
+    bool bare_ipv6 = strchr(address, ':') != colon && address[0] != '[';
+    return (host_size > 0 && host_size <= MAX_HOST_SIZE && !bare_ipv6 && *port != '\0' &&
+            strspn(port, "0123456789") == strlen(port) && strtoul(port, NULL, 10) <= UINT16_MAX) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "expected HOST:PORT, such as 127.0.0.1:50051 or [::]:50051, or unix:PATH");
+}
+
+/* gRPC replaces a socket file without asking whether anyone still serves on it. */
+static bool is_served(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (probe < 0) {
+        return false;
+    }
+    bool served = connect(probe, (const struct sockaddr *)&address, sizeof address) == 0;
+    close(probe);
+    return served;
+}
+
+bool ld_listen(grpc_server *server, const char *address, struct ld_listener *listener,
+               struct ld_error *error) {
+    const char *path = socket_path(address);
+    struct ld_quoted quoted = ld_quote(ld_bytes_of(address));
+    if (path != NULL && is_served(path)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "cannot listen on %s: it is in use",
+                       quoted.text);
+    }
+    char target[sizeof listener->address];
+    snprintf(target, sizeof target, "%s%s",
+             path == NULL ? "" : "unix:", path == NULL ? address : path);
+    grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
+    int port = grpc_server_add_http2_port(server, target, credentials);
+    grpc_server_credentials_release(credentials);
+    if (port == 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "cannot listen on %s: %s", quoted.text,
+                       path == NULL
+                           ? "it is in use, or is not an address of this machine"
+                           : "its folder is missing or read-only, or a file is in the way");
+    }
+    if (path == NULL) {
+        snprintf(listener->address, sizeof listener->address, "%.*s:%d",
+                 (int)(strrchr(address, ':') - address), address, port);
+    } else {
+        memcpy(listener->address, target, sizeof target);
+    }
+    return true;
+}

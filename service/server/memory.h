@@ -1,0 +1,8 @@
+/* Tunes the allocator for a stream of large, short-lived messages. */
+#pragma once
+
+/* Call before any thread starts. Freed memory is then kept for the next message, which would
+ * otherwise fault every page in again and cost several times its sampling. */
+void ld_memory_configure(void);
+/* Gives what is kept back to the system. */
+void ld_memory_trim(void);

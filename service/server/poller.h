@@ -1,0 +1,33 @@
+/* Brings gRPC's completions to the loop. gRPC's queue can only be waited on by blocking, so a
+ * thread does that, and wakes the loop. */
+#pragma once
+
+#include <grpc/grpc.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "mask/support/error.h"
+
+/* The tag of every operation on the queue. `handle` is called once for each use, on the loop. */
+struct ld_event {
+    void (*handle)(void *context, bool succeeded);
+    void *context;
+    bool succeeded;
+    STAILQ_ENTRY(ld_event) link;
+};
+
+STAILQ_HEAD(ld_events, ld_event);
+
+struct ld_poller {
+    grpc_completion_queue *queue;
+    uv_async_t wake;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    struct ld_events completed;
+};
+
+bool ld_poller_start(struct ld_poller *poller, uv_loop_t *loop, struct ld_error *error);
+/* No operation may be outstanding. Its handle is left for the loop's owner to close. */
+void ld_poller_stop(struct ld_poller *poller);

@@ -1,0 +1,133 @@
+#include "service/server/pool.h"
+
+#include <pthread.h>
+
+struct worker {
+    struct ld_pool *pool;
+    pthread_t thread;
+    struct ld_workspace workspace;
+};
+
+struct ld_pool {
+    struct ld_pool_settings settings;
+    pthread_mutex_t lock;
+    pthread_cond_t has_work;
+    struct ld_operations queued;
+    struct ld_operations done;
+    bool stopping;
+    unsigned worker_count;
+    struct worker workers[];
+};
+
+/* A reply waits for all of its request's rows, so waking the loop between two gains nothing. */
+static bool share_a_reply(const struct ld_operation *done, const struct ld_operation *next) {
+    return next != NULL && done->lane == LD_LANE_SAMPLE && done->request == next->request;
+}
+
+/* Hands in `done`, which may be NULL, and waits for the next operation. Returns NULL at the end. */
+static struct ld_operation *exchange(struct ld_pool *pool, struct ld_operation *done) {
+    pthread_mutex_lock(&pool->lock);
+    struct ld_operation *next = ld_operations_take(&pool->queued);
+    bool wakes = done != NULL && !share_a_reply(done, next);
+    if (done != NULL) {
+        STAILQ_INSERT_TAIL(&pool->done, done, link);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (wakes) {
+        uv_async_send(pool->settings.wake);
+    }
+    if (next == NULL) {
+        pthread_mutex_lock(&pool->lock);
+        while ((next = ld_operations_take(&pool->queued)) == NULL && !pool->stopping) {
+            pthread_cond_wait(&pool->has_work, &pool->lock);
+        }
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return next;
+}
+
+static void *work(void *context) {
+    struct worker *worker = context;
+    struct ld_pool *pool = worker->pool;
+    pthread_setname_np(pthread_self(), pool->settings.name);
+    struct ld_operation *operation = NULL;
+    while ((operation = exchange(pool, operation)) != NULL) {
+        ld_operation_run(operation, pool->settings.compiler, &worker->workspace);
+    }
+    return NULL;
+}
+
+static bool add_worker(struct ld_pool *pool, struct ld_error *error) {
+    struct worker *worker = &pool->workers[pool->worker_count];
+    worker->pool = pool;
+    int status = ld_workspace_init(&worker->workspace, pool->settings.simd)
+                     ? pthread_create(&worker->thread, NULL, work, worker)
+                     : ENOMEM;
+    if (status != 0) {
+        ld_workspace_free(&worker->workspace);
+        return LD_FAIL(error, LD_EXHAUSTED, "cannot start a thread: %s", uv_strerror(-status));
+    }
+    pool->worker_count++;
+    return true;
+}
+
+struct ld_pool *ld_pool_start(const struct ld_pool_settings *settings, struct ld_error *error) {
+    struct ld_pool *pool = calloc(1, sizeof *pool + settings->threads * sizeof *pool->workers);
+    if (pool == NULL) {
+        ld_out_of_memory(error);
+        return NULL;
+    }
+    pool->settings = *settings;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->has_work, NULL);
+    STAILQ_INIT(&pool->queued);
+    STAILQ_INIT(&pool->done);
+    while (pool->worker_count < settings->threads) {
+        if (!add_worker(pool, error)) {
+            ld_pool_stop(pool);
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+void ld_pool_stop(struct ld_pool *pool) {
+    if (pool == NULL) {
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->has_work);
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        pthread_join(pool->workers[i].thread, NULL);
+        ld_workspace_free(&pool->workers[i].workspace);
+    }
+    pthread_cond_destroy(&pool->has_work);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void ld_pool_submit(struct ld_pool *pool, struct ld_operations *operations) {
+    unsigned wanted = 0;
+    for (const struct ld_operation *operation = STAILQ_FIRST(operations);
+         operation != NULL && wanted < pool->worker_count;
+         operation = STAILQ_NEXT(operation, link)) {
+        wanted++;
+    }
+    if (wanted == 0) {
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    STAILQ_CONCAT(&pool->queued, operations);
+    pthread_mutex_unlock(&pool->lock);
+    while (wanted-- > 0) {
+        pthread_cond_signal(&pool->has_work);
+    }
+}
+
+void ld_pool_collect(struct ld_pool *pool, struct ld_operations *done) {
+    pthread_mutex_lock(&pool->lock);
+    STAILQ_CONCAT(done, &pool->done);
+    pthread_mutex_unlock(&pool->lock);
+}

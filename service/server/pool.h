@@ -1,0 +1,26 @@
+/* A fixed set of threads that run operations in the order given, and hand them back to the loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "service/batch/operation.h"
+
+struct ld_pool_settings {
+    const char *name; /* of its threads: at most 15 bytes */
+    unsigned threads;
+    enum ld_simd simd;
+    struct ld_compiler *compiler;
+    uv_async_t *wake; /* sent when there is something to collect */
+};
+
+struct ld_pool;
+
+/* Returns NULL on failure. */
+struct ld_pool *ld_pool_start(const struct ld_pool_settings *settings, struct ld_error *error);
+/* Every operation must have been collected. Takes NULL too. */
+void ld_pool_stop(struct ld_pool *pool);
+
+/* Takes all of `operations`. */
+void ld_pool_submit(struct ld_pool *pool, struct ld_operations *operations);
+/* Adds those that have run to `done`. */
+void ld_pool_collect(struct ld_pool *pool, struct ld_operations *done);

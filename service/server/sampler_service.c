@@ -1,0 +1,116 @@
+/* logitd.v1.SamplerService. */
+#include "service/batch/slots.h"
+#include "service/sequence/limits.h"
+#include "service/server/methods.h"
+#include "service/server/state.h"
+#include "service/wire/decode.h"
+#include "service/wire/encode.h"
+#include "service/wire/unpack.h"
+
+static void submit(struct ld_call *call, struct ld_request *request,
+                   bool (*decode)(struct ld_request *, struct ld_error *)) {
+    struct ld_error error;
+    if (decode(request, &error)) {
+        ld_call_submit(call, request);
+    } else {
+        ld_request_free(request);
+        ld_call_fail(call, &error);
+    }
+}
+
+static void receive_stream(struct ld_call *call, struct ld_request *request) {
+    submit(call, request, ld_decode_stream_request);
+}
+
+static void reply_stream(struct ld_call *call, const struct ld_reply *reply) {
+    struct ld_arena arena = {0};
+    ld_call_send(call, ld_encode_stream_response(reply, &arena));
+    ld_arena_free(&arena);
+}
+
+static void receive_sample(struct ld_call *call, struct ld_request *request) {
+    submit(call, request, ld_decode_sample_request);
+    ld_call_end(call, GRPC_STATUS_OK, "");
+}
+
+static void reply_sample(struct ld_call *call, const struct ld_reply *reply) {
+    struct ld_arena arena = {0};
+    ld_call_send(call, ld_encode_sample_response(reply->request, &arena));
+    ld_arena_free(&arena);
+}
+
+static void receive_upload(struct ld_call *call, struct ld_request *request) {
+    submit(call, request, ld_decode_upload_request);
+    ld_call_end(call, GRPC_STATUS_OK, "");
+}
+
+static void reply_upload(struct ld_call *call, const struct ld_reply *reply) {
+    const struct ld_operation *upload = STAILQ_FIRST(reply->operations);
+    if (ld_operation_failed(upload)) {
+        ld_call_fail(call, &upload->error);
+        return;
+    }
+    struct ld_arena arena = {0};
+    Logitd__V1__UploadVocabularyResponse response = LOGITD__V1__UPLOAD_VOCABULARY_RESPONSE__INIT;
+    response.vocabulary = ld_encode_vocabulary(upload->vocabulary, &arena);
+    ld_call_send(call, response.vocabulary == NULL ? NULL : &response.base);
+    ld_arena_free(&arena);
+}
+
+static bool list_named_vocabularies(const struct ld_registry *registry,
+                                    Logitd__V1__GetInfoResponse *response, struct ld_arena *arena) {
+    response->vocabularies =
+        LD_ARENA_NEW(arena, Logitd__V1__VocabularyInfo *, registry->entries.count);
+    for (size_t i = 0; response->vocabularies != NULL && i < registry->entries.count; i++) {
+        const struct ld_registry_entry *entry = &registry->entries.items[i];
+        if (entry->name == NULL) {
+            continue;
+        }
+        Logitd__V1__VocabularyInfo *info = ld_encode_vocabulary(entry->vocabulary, arena);
+        if (info == NULL) {
+            return false;
+        }
+        info->name = (char *)entry->name;
+        response->vocabularies[response->n_vocabularies++] = info;
+    }
+    return response->vocabularies != NULL;
+}
+
+static void send_info(struct ld_call *call, struct ld_arena *arena) {
+    const struct ld_server_settings *settings = ld_call_server(call)->settings;
+    Logitd__V1__Limits limits = LOGITD__V1__LIMITS__INIT;
+    limits.message_size = settings->max_message_size;
+    limits.width = LD_MAX_WIDTH;
+    limits.rows = LD_MAX_ROWS;
+    limits.sequences = LD_MAX_SEQUENCES;
+    limits.history = LD_MAX_HISTORY;
+    limits.top_logprobs = LD_MAX_TOP_LOGPROBS;
+    Logitd__V1__GetInfoResponse response = LOGITD__V1__GET_INFO_RESPONSE__INIT;
+    response.version = LD_VERSION;
+    response.simd = (char *)ld_simd_name(settings->simd);
+    response.threads = settings->threads;
+    response.limits = &limits;
+    bool listed = list_named_vocabularies(settings->registry, &response, arena);
+    ld_call_send(call, listed ? &response.base : NULL);
+}
+
+static void receive_get_info(struct ld_call *call, struct ld_request *request) {
+    const void *message =
+        ld_method_unpack(call, request, &logitd__v1__get_info_request__descriptor);
+    struct ld_error error;
+    if (!ld_check_all_fields(message, &error)) {
+        ld_call_fail(call, &error);
+    } else if (message != NULL) {
+        send_info(call, &request->arena);
+        ld_call_end(call, GRPC_STATUS_OK, "");
+    }
+    ld_request_free(request);
+}
+
+const struct ld_method ld_sampler_methods[] = {
+    {"/logitd.v1.SamplerService/Stream", true, receive_stream, reply_stream, NULL},
+    {"/logitd.v1.SamplerService/Sample", false, receive_sample, reply_sample, NULL},
+    {"/logitd.v1.SamplerService/UploadVocabulary", false, receive_upload, reply_upload, NULL},
+    {"/logitd.v1.SamplerService/GetInfo", false, receive_get_info, NULL, NULL},
+    {0},
+};

@@ -1,0 +1,19 @@
+/* The gRPC server. */
+#pragma once
+
+#include "sampling/simd.h"
+#include "service/batch/registry.h"
+
+#define LD_MAX_LISTENERS 16
+
+struct ld_server_settings {
+    const char *addresses[LD_MAX_LISTENERS]; /* each HOST:PORT or unix:PATH */
+    size_t address_count;
+    unsigned threads; /* in the sampling pool */
+    enum ld_simd simd;
+    uint32_t max_message_size;
+    struct ld_registry *registry;
+};
+
+/* Serves on the calling thread until SIGTERM or SIGINT. Returns false if it cannot start. */
+bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error);

@@ -1,0 +1,248 @@
+#include "service/wire/decode.h"
+
+#include <inttypes.h>
+
+#include "service/wire/decode_open.h"
+#include "service/wire/unpack.h"
+
+/* A step's rows, once their layout is known to fit their bytes. */
+struct rows {
+    struct ld_step first;
+    size_t stride; /* in bytes */
+};
+
+static bool decode_format(const Logitd__V1__Layout *layout, enum ld_format *format,
+                          struct ld_error *error) {
+    switch (layout == NULL ? 0 : layout->format) {
+    case LOGITD__V1__FORMAT__FORMAT_F32:
+        *format = LD_F32;
+        return true;
+    case LOGITD__V1__FORMAT__FORMAT_F16:
+        *format = LD_F16;
+        return true;
+    case LOGITD__V1__FORMAT__FORMAT_BF16:
+        *format = LD_BF16;
+        return true;
+    default:
+        return LD_FAIL(
+            error, LD_INVALID_ARGUMENT,
+            "the layout has no format; it must be FORMAT_F32, FORMAT_F16 or FORMAT_BF16");
+    }
+}
+
+static bool check_shape(uint32_t width, uint32_t stride, struct ld_error *error) {
+    if (width == 0 || width > LD_MAX_WIDTH) {
+        return LD_FAIL(error, width == 0 ? LD_INVALID_ARGUMENT : LD_LIMIT_EXCEEDED,
+                       "the rows' width is %u; it must be from 1 to %u", width, LD_MAX_WIDTH);
+    }
+    return stride >= width ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "the rows' stride is %u; it must be at least their width, %u, or 0", stride,
+                   width);
+}
+
+static bool decode_rows(const Logitd__V1__Layout *layout, size_t count, struct ld_span logits,
+                        struct rows *rows, struct ld_error *error) {
+    if (count == 0) {
+        return logits.size == 0 ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "logits has %zu bytes, but no sequence is named for any row", logits.size);
+    }
+    enum ld_format format;
+    if (!decode_format(layout, &format, error)) {
+        return false;
+    }
+    uint32_t stride = layout->stride == 0 ? layout->width : layout->stride;
+    if (!check_shape(layout->width, stride, error)) {
+        return false;
+    }
+    size_t value_size = ld_format_size(format);
+    rows->stride = stride * value_size;
+    rows->first = (struct ld_step){.logits = logits.rope,
+                                   .offset = logits.offset,
+                                   .format = format,
+                                   .width = layout->width,
+                                   .assumed_token = LD_NO_TOKEN};
+    size_t needed = (count - 1) * rows->stride + layout->width * value_size;
+    return logits.size == needed || logits.size == count * rows->stride ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "logits has %zu bytes; %zu rows of %u %zu-byte values with stride %u take %zu",
+                   logits.size, count, layout->width, value_size, stride, needed);
+}
+
+static bool check_count(size_t count, bool cut_short, const char *things, struct ld_error *error) {
+    return (count <= LD_MAX_ROWS && !cut_short) ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED, "the request has more than %d %s; split it",
+                   LD_MAX_ROWS, things);
+}
+
+static bool reserve(struct ld_request *request, size_t count, struct ld_error *error) {
+    request->operations = LD_ARENA_NEW(&request->arena, struct ld_operation, count);
+    return request->operations != NULL || ld_out_of_memory(error);
+}
+
+static struct ld_operation *add(struct ld_request *request, enum ld_action action, size_t index,
+                                uint64_t sequence_id) {
+    struct ld_operation *operation = &request->operations[request->operation_count++];
+    operation->action = action;
+    operation->index = (uint32_t)index;
+    operation->sequence_id = sequence_id;
+    return operation;
+}
+
+static struct ld_step *add_row(struct ld_request *request, const struct rows *rows, size_t index,
+                               uint64_t sequence_id) {
+    struct ld_step *step = &add(request, LD_ACTION_ROW, index, sequence_id)->step;
+    *step = rows->first;
+    step->offset += index * rows->stride;
+    return step;
+}
+
+static void add_command(struct ld_request *request, const Logitd__V1__Command *command,
+                        size_t index) {
+    struct ld_operation *operation = add(request, LD_ACTION_NONE, index, command->sequence);
+    struct ld_error *error = &operation->error;
+    switch (command->action_case) {
+    case LOGITD__V1__COMMAND__ACTION_OPEN:
+        operation->action = LD_ACTION_OPEN;
+        operation->open = ld_decode_open(command->open, &request->arena, error);
+        break;
+    case LOGITD__V1__COMMAND__ACTION_CLOSE:
+        operation->action = LD_ACTION_CLOSE;
+        break;
+    case LOGITD__V1__COMMAND__ACTION_APPEND:
+        operation->action = LD_ACTION_APPEND;
+        operation->tokens = ld_decode_tokens(command->append->tokens, command->append->n_tokens);
+        break;
+    case LOGITD__V1__COMMAND__ACTION_REWIND:
+        operation->action = LD_ACTION_REWIND;
+        operation->rewind_count = command->rewind->count;
+        break;
+    case LOGITD__V1__COMMAND__ACTION_FORK:
+        operation->action = LD_ACTION_FORK;
+        operation->fork.sequence_id = command->fork->sequence;
+        operation->fork.seed = command->fork->seed;
+        break;
+    case LOGITD__V1__COMMAND__ACTION_GET_MASK:
+        operation->action = LD_ACTION_MASK;
+        break;
+    case LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY:
+        operation->action = LD_ACTION_UPLOAD;
+        operation->upload = ld_decode_upload(command->upload_vocabulary, &request->arena, error);
+        break;
+    default:
+        ld_error_set(error, LD_INVALID_ARGUMENT, "the command has no action");
+    }
+    /* Last, since an unknown field is the likelier cause of any other fault. */
+    ld_check_all_fields(command, error);
+}
+
+static bool check_column(const char *name, size_t size, size_t rows, bool required,
+                         struct ld_error *error) {
+    return size == rows || (size == 0 && !required) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "%s has %zu entries; the step has %zu rows", name,
+                   size, rows);
+}
+
+static bool check_step(const Logitd__V1__Step *step, struct ld_span logits, struct rows *rows,
+                       struct ld_error *error) {
+    size_t count = step->n_sequences;
+    return ld_check_all_fields(step, error) && check_count(count, false, "rows", error) &&
+           check_column("positions", step->n_positions, count, true, error) &&
+           check_column("assumed_tokens", step->n_assumed_tokens, count, false, error) &&
+           check_column("uncommitted", step->n_uncommitted, count, false, error) &&
+           decode_rows(step->layout, count, logits, rows, error);
+}
+
+bool ld_decode_stream_request(struct ld_request *request, struct ld_error *error) {
+    static const Logitd__V1__Step no_step = LOGITD__V1__STEP__INIT;
+    struct ld_unpacked unpacked;
+    if (!ld_unpack(&logitd__v1__stream_request__descriptor, request->message, &request->arena,
+                   &unpacked, error)) {
+        return false;
+    }
+    const Logitd__V1__StreamRequest *message = unpacked.message;
+    request->id = message->id;
+    if (!ld_check_own_fields(message, &request->error) ||
+        !check_count(message->n_commands, unpacked.cut_short, "commands", &request->error)) {
+        return true;
+    }
+    const Logitd__V1__Step *step = message->step == NULL ? &no_step : message->step;
+    struct rows rows = {0};
+    size_t count =
+        check_step(step, unpacked.logits, &rows, &request->error) ? step->n_sequences : 0;
+    if (!reserve(request, message->n_commands + count, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < message->n_commands; i++) {
+        add_command(request, message->commands[i], i);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct ld_step *row = add_row(request, &rows, i, step->sequences[i]);
+        row->position = step->positions[i];
+        row->uncommitted = step->n_uncommitted > 0 && step->uncommitted[i];
+        if (step->n_assumed_tokens > 0) {
+            row->assumed_token = (uint32_t)step->assumed_tokens[i];
+        }
+    }
+    return true;
+}
+
+static bool check_alternatives(const Logitd__V1__SampleRequest *message, struct ld_error *error) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < message->n_sequences; i++) {
+        const Logitd__V1__Parameters *parameters = message->sequences[i]->parameters;
+        uint32_t top = parameters && parameters->logprobs ? parameters->logprobs->top : 0;
+        total += top <= LD_MAX_TOP_LOGPROBS ? top : 0; /* a row that asks for more fails alone */
+    }
+    return total <= LD_MAX_SAMPLE_ALTERNATIVES ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                   "the rows ask for %" PRIu64 " alternatives; the limit for one call is %u", total,
+                   LD_MAX_SAMPLE_ALTERNATIVES);
+}
+
+bool ld_decode_sample_request(struct ld_request *request, struct ld_error *error) {
+    struct ld_unpacked unpacked;
+    if (!ld_unpack(&logitd__v1__sample_request__descriptor, request->message, &request->arena,
+                   &unpacked, error)) {
+        return false;
+    }
+    const Logitd__V1__SampleRequest *message = unpacked.message;
+    size_t count = message->n_sequences;
+    struct rows rows = {0};
+    if (!ld_check_own_fields(message, error) || !ld_check_all_fields(message->layout, error) ||
+        !check_count(count, unpacked.cut_short, "sequences", error) ||
+        !check_alternatives(message, error) ||
+        !decode_rows(message->layout, count, unpacked.logits, &rows, error) ||
+        !reserve(request, 2 * count, error)) {
+        return false;
+    }
+    request->one_reply = true;
+    for (size_t i = 0; i < count; i++) {
+        const Logitd__V1__Open *sequence = message->sequences[i];
+        struct ld_operation *open = add(request, LD_ACTION_OPEN, i, i);
+        open->open = ld_decode_open(sequence, &request->arena, &open->error);
+        ld_check_all_fields(sequence, &open->error);
+        add_row(request, &rows, i, i)->position = (uint32_t)sequence->n_output;
+    }
+    return true;
+}
+
+bool ld_decode_upload_request(struct ld_request *request, struct ld_error *error) {
+    struct ld_unpacked unpacked;
+    if (!ld_unpack(&logitd__v1__upload_vocabulary_request__descriptor, request->message,
+                   &request->arena, &unpacked, error)) {
+        return false;
+    }
+    const Logitd__V1__UploadVocabularyRequest *message = unpacked.message;
+    if (!ld_check_all_fields(message, error) ||
+        !check_count(0, unpacked.cut_short, "fields", error) || !reserve(request, 1, error)) {
+        return false;
+    }
+    if (message->vocabulary == NULL) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "the request has no vocabulary");
+    }
+    struct ld_operation *operation = add(request, LD_ACTION_UPLOAD, 0, 0);
+    operation->upload = ld_decode_upload(message->vocabulary, &request->arena, error);
+    return operation->upload != NULL;
+}

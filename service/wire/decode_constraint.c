@@ -1,0 +1,126 @@
+#include "service/wire/decode_constraint.h"
+
+#include "service/wire/unpack.h"
+
+const struct ld_bytes *ld_decode_strings(const ProtobufCBinaryData *strings, size_t count,
+                                         struct ld_arena *arena, struct ld_error *error) {
+    struct ld_bytes *decoded = LD_ARENA_NEW(arena, struct ld_bytes, count);
+    if (decoded == NULL) {
+        ld_out_of_memory(error);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        decoded[i] = ld_bytes_from_wire(strings[i]);
+    }
+    return decoded;
+}
+
+static bool decode_choice(const Logitd__V1__Choice *choice, struct ld_language *language,
+                          struct ld_arena *arena, struct ld_error *error) {
+    language->kind = LD_LANGUAGE_CHOICE;
+    language->strings = ld_decode_strings(choice->strings, choice->n_strings, arena, error);
+    language->string_count = choice->n_strings;
+    return language->strings != NULL;
+}
+
+static bool decode_text(enum ld_language_kind kind, ProtobufCBinaryData text,
+                        struct ld_language *language) {
+    language->kind = kind;
+    language->text = ld_bytes_from_wire(text);
+    return true;
+}
+
+static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language) {
+    language->json_style = (struct ld_json_style){
+        .any_key_order = schema->key_order == LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY,
+        .compact = schema->whitespace == LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT,
+    };
+    return decode_text(LD_LANGUAGE_JSON_SCHEMA, schema->schema, language);
+}
+
+static bool decode_tag(const Logitd__V1__Tag *tag, struct ld_tag *decoded, struct ld_arena *arena,
+                       struct ld_error *error) {
+    decoded->begin = ld_bytes_from_wire(tag->begin);
+    decoded->end = ld_bytes_from_wire(tag->end);
+    switch (tag->content_case) {
+    case LOGITD__V1__TAG__CONTENT_CHOICE:
+        return decode_choice(tag->choice, &decoded->content, arena, error);
+    case LOGITD__V1__TAG__CONTENT_REGEX:
+        return decode_text(LD_LANGUAGE_REGEX, tag->regex->pattern, &decoded->content);
+    case LOGITD__V1__TAG__CONTENT_GRAMMAR:
+        return decode_text(LD_LANGUAGE_GRAMMAR, tag->grammar->text, &decoded->content);
+    case LOGITD__V1__TAG__CONTENT_JSON_SCHEMA:
+        return decode_schema(tag->json_schema, &decoded->content);
+    default:
+        decoded->content.kind = LD_LANGUAGE_ANY;
+        return true;
+    }
+}
+
+static bool decode_tags(const Logitd__V1__Tags *tags, struct ld_language *language,
+                        struct ld_arena *arena, struct ld_error *error) {
+    struct ld_tag *decoded = LD_ARENA_NEW(arena, struct ld_tag, tags->n_tags);
+    if (decoded == NULL) {
+        return ld_out_of_memory(error);
+    }
+    for (size_t i = 0; i < tags->n_tags; i++) {
+        if (!decode_tag(tags->tags[i], &decoded[i], arena, error)) {
+            ld_error_prefix(error, "tags[%zu]", i);
+            return false;
+        }
+    }
+    language->kind = LD_LANGUAGE_TAGS;
+    language->tags = (struct ld_tags){
+        .tags = decoded,
+        .tag_count = tags->n_tags,
+        .triggers = ld_decode_strings(tags->triggers, tags->n_triggers, arena, error),
+        .trigger_count = tags->n_triggers,
+        .at_least_one = tags->at_least_one,
+        .stop_after_first = tags->stop_after_first,
+    };
+    return language->tags.triggers != NULL;
+}
+
+static bool decode_language(const Logitd__V1__Constraint *constraint, struct ld_language *language,
+                            struct ld_arena *arena, struct ld_error *error) {
+    switch (constraint->kind_case) {
+    case LOGITD__V1__CONSTRAINT__KIND_CHOICE:
+        return decode_choice(constraint->choice, language, arena, error);
+    case LOGITD__V1__CONSTRAINT__KIND_REGEX:
+        return decode_text(LD_LANGUAGE_REGEX, constraint->regex->pattern, language);
+    case LOGITD__V1__CONSTRAINT__KIND_GRAMMAR:
+        return decode_text(LD_LANGUAGE_GRAMMAR, constraint->grammar->text, language);
+    case LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA:
+        return decode_schema(constraint->json_schema, language);
+    case LOGITD__V1__CONSTRAINT__KIND_TAGS:
+        return decode_tags(constraint->tags, language, arena, error);
+    default:
+        language->kind = LD_LANGUAGE_ANY;
+        return constraint->reasoning != NULL ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "the constraint is empty; give it a kind or reasoning, or leave it unset");
+    }
+}
+
+static bool decode_reasoning(const Logitd__V1__Reasoning *reasoning, struct ld_reasoning *decoded,
+                             struct ld_error *error) {
+    if (reasoning == NULL) {
+        return true;
+    }
+    decoded->begin = ld_bytes_from_wire(reasoning->begin);
+    decoded->end = ld_bytes_from_wire(reasoning->end);
+    decoded->has_budget = reasoning->budget_option_case != 0;
+    decoded->budget = reasoning->budget;
+    return decoded->end.size > 0 ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "reasoning has no end; give its closing tag");
+}
+
+const struct ld_constraint_source *ld_decode_constraint(const Logitd__V1__Constraint *constraint,
+                                                        struct ld_arena *arena,
+                                                        struct ld_error *error) {
+    struct ld_constraint_source *source = LD_ARENA_NEW(arena, struct ld_constraint_source, 1);
+    bool decoded = (source != NULL || ld_out_of_memory(error)) &&
+                   decode_language(constraint, &source->language, arena, error) &&
+                   decode_reasoning(constraint->reasoning, &source->reasoning, error);
+    return decoded ? source : NULL;
+}

@@ -1,0 +1,186 @@
+/* The top-level fields are scanned here. The logits stay where they arrived, and the other fields
+ * are put side by side for protobuf-c. */
+#include "service/wire/unpack.h"
+
+#include "service/batch/request.h"
+
+enum {
+    MAX_FIELDS = LD_MAX_ROWS + 16,
+    MAX_VARINT_SIZE = 10,
+    /* Empty messages unpack to many times their size, so the arena is capped. */
+    BASE_MEMORY = 64 << 20,
+    MEMORY_PER_BYTE = 8,
+};
+
+struct field {
+    uint64_t tag;
+    size_t value; /* the offset of the bytes after its tag, and after its length if it has one */
+    size_t end;
+};
+
+static bool read_varint(struct ld_bytes bytes, size_t *offset, uint64_t *value) {
+    *value = 0;
+    for (unsigned i = 0; i < MAX_VARINT_SIZE && *offset < bytes.size; i++) {
+        uint8_t byte = bytes.data[(*offset)++];
+        *value |= (uint64_t)(byte & 0x7F) << (7 * i);
+        if (byte < 0x80) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_field(struct ld_rope rope, size_t start, struct field *field) {
+    uint8_t scratch[2 * MAX_VARINT_SIZE];
+    size_t left = ld_rope_size(rope) - start;
+    struct ld_bytes head = {.size = left < sizeof scratch ? left : sizeof scratch};
+    head.data = ld_rope_view(rope, start, head.size, scratch);
+    size_t used = 0;
+    uint64_t size = 0;
+    if (!read_varint(head, &used, &field->tag)) {
+        return false;
+    }
+    unsigned wire_type = field->tag % 8;
+    if (wire_type == PROTOBUF_C_WIRE_TYPE_64BIT || wire_type == PROTOBUF_C_WIRE_TYPE_32BIT) {
+        size = wire_type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
+    } else if (wire_type > PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED ||
+               !read_varint(head, &used, &size)) {
+        return false;
+    }
+    size = wire_type == PROTOBUF_C_WIRE_TYPE_VARINT ? 0 : size;
+    field->value = start + used;
+    field->end = field->value + size;
+    return size <= left - used;
+}
+
+static bool malformed(const ProtobufCMessageDescriptor *type, struct ld_error *error) {
+    return LD_FAIL(error, LD_INVALID_ARGUMENT, "the message is not a valid %s", type->name);
+}
+
+static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, ld_buffer *rest,
+                  struct ld_unpacked *unpacked, struct ld_error *error) {
+    const ProtobufCFieldDescriptor *logits =
+        protobuf_c_message_descriptor_get_field_by_name(type, "logits");
+    size_t offset = 0;
+    for (size_t count = 0; offset < ld_rope_size(rope) && count < MAX_FIELDS; count++) {
+        struct field field;
+        if (!read_field(rope, offset, &field)) {
+            return malformed(type, error);
+        }
+        size_t size = field.end - offset;
+        if (logits != NULL && field.tag == logits->id * 8 + PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
+            unpacked->logits = (struct ld_span){rope, field.value, field.end - field.value};
+        } else if (LD_ARRAY_RESERVE(rest, size)) {
+            ld_rope_copy(rope, offset, size, rest->items + rest->count);
+            rest->count += size;
+        } else {
+            return ld_out_of_memory(error);
+        }
+        offset = field.end;
+    }
+    unpacked->cut_short = offset < ld_rope_size(rope);
+    return true;
+}
+
+struct allocation {
+    struct ld_arena *arena;
+    bool refused;
+};
+
+static void *allocate(void *context, size_t size) {
+    struct allocation *allocation = context;
+    void *memory = ld_arena_allocate(allocation->arena, size, 1);
+    allocation->refused |= memory == NULL;
+    return memory;
+}
+
+static void leave_to_arena(void *context, void *memory) {
+    (void)context;
+    (void)memory;
+}
+
+static void *unpack_rest(const ProtobufCMessageDescriptor *type, const ld_buffer *rest,
+                         struct ld_arena *arena, struct ld_error *error) {
+    struct allocation allocation = {.arena = arena};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &allocation};
+    arena->limit = arena->size + BASE_MEMORY + MEMORY_PER_BYTE * rest->count;
+    void *message = protobuf_c_message_unpack(type, &allocator, rest->count, rest->items);
+    if (allocation.refused) {
+        ld_error_set(error, LD_LIMIT_EXCEEDED,
+                     "the message has so many parts that it unpacks to over %zu MiB; split it",
+                     arena->limit >> 20);
+        message = NULL;
+    } else if (message == NULL) {
+        malformed(type, error);
+    }
+    arena->limit = 0;
+    return message;
+}
+
+bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, struct ld_arena *arena,
+               struct ld_unpacked *unpacked, struct ld_error *error) {
+    *unpacked = (struct ld_unpacked){0};
+    ld_buffer rest = {0};
+    if (split(type, bytes, &rest, unpacked, error)) {
+        unpacked->message = unpack_rest(type, &rest, arena, error);
+    }
+    free(rest.items);
+    return unpacked->message != NULL;
+}
+
+bool ld_check_own_fields(const void *message, struct ld_error *error) {
+    const ProtobufCMessage *base = message;
+    return base == NULL || base->n_unknown_fields == 0 ||
+           LD_FAIL(error, LD_UNSUPPORTED,
+                   "%s has field %u, which this version of the service does not know",
+                   base->descriptor->short_name, base->unknown_fields[0].tag);
+}
+
+/* The messages that a field holds. */
+static size_t members_of(const char *message, const ProtobufCFieldDescriptor *field,
+                         const void *const **members) {
+    const void *value = message + field->offset;
+    const void *quantifier = message + field->quantifier_offset;
+    *members = value;
+    if (field->type != PROTOBUF_C_TYPE_MESSAGE) {
+        return 0;
+    }
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        *members = *(const void *const *const *)value;
+        return *(const size_t *)quantifier;
+    }
+    return !(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) ||
+           *(const uint32_t *)quantifier == field->id;
+}
+
+static bool check_enum(const char *message, const ProtobufCFieldDescriptor *field,
+                       struct ld_error *error) {
+    if (field->type != PROTOBUF_C_TYPE_ENUM || field->label == PROTOBUF_C_LABEL_REPEATED) {
+        return true;
+    }
+    int value = *(const int *)(const void *)(message + field->offset);
+    return protobuf_c_enum_descriptor_get_value(field->descriptor, value) != NULL ||
+           LD_FAIL(error, LD_UNSUPPORTED,
+                   "%s is %d, which this version of the service does not know", field->name, value);
+}
+
+/* No message of the protocol holds its own type, so the recursion is shallow. */
+bool ld_check_all_fields(const void *message, struct ld_error *error) {
+    if (message == NULL) {
+        return true;
+    }
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+    for (unsigned f = 0; f < type->n_fields; f++) {
+        if (!check_enum(message, &type->fields[f], error)) {
+            return false;
+        }
+        const void *const *members;
+        size_t count = members_of(message, &type->fields[f], &members);
+        for (size_t i = 0; i < count; i++) {
+            if (!ld_check_all_fields(members[i], error)) {
+                return false;
+            }
+        }
+    }
+    return ld_check_own_fields(message, error);
+}

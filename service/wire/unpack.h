@@ -1,0 +1,37 @@
+/* Turns the bytes of a message into protobuf-c's structs, without copying its logits. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "mask/support/arena.h"
+#include "mask/support/error.h"
+#include "service/sequence/rope.h"
+
+/* A range of a message's bytes. */
+struct ld_span {
+    struct ld_rope rope;
+    size_t offset;
+    size_t size;
+};
+
+struct ld_unpacked {
+    void *message;         /* in the arena; its `logits` field, if it has one, is left empty */
+    struct ld_span logits; /* where that field's bytes lie */
+    bool cut_short;        /* it has more fields than any valid request, and the rest are unread */
+};
+
+bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, struct ld_arena *arena,
+               struct ld_unpacked *unpacked, struct ld_error *error);
+
+/* Both fail with LD_UNSUPPORTED for a field that this version does not know, and take NULL. The
+ * second also looks at enum values, and into the messages inside. */
+bool ld_check_own_fields(const void *message, struct ld_error *error);
+bool ld_check_all_fields(const void *message, struct ld_error *error);
+
+static inline struct ld_bytes ld_bytes_from_wire(ProtobufCBinaryData data) {
+    return (struct ld_bytes){data.data, data.len};
+}
+
+static inline ProtobufCBinaryData ld_bytes_to_wire(const uint8_t *data, size_t size) {
+    return (ProtobufCBinaryData){size, (uint8_t *)data};
+}
