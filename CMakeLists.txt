@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(logitd VERSION 0.1.0 DESCRIPTION "A sampling service for inference engines" LANGUAGES C)
 
 option(LOGITD_TESTS "Build the unit tests" OFF)
+option(LOGITD_FUZZ "Build the fuzzers, with clang" OFF)
 option(LOGITD_BENCH "Build the benchmarks" OFF)
 option(LOGITD_WERROR "Treat warnings as errors" OFF)
 set(LOGITD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
@@ -9,6 +10,9 @@ set(LOGITD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+
+# The build type for sanitizers: assertions on, and quick both to build and to run.
+set(CMAKE_C_FLAGS_SANITIZE "-O1 -gline-tables-only")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -38,7 +42,7 @@ add_subdirectory(mask)
 add_subdirectory(proto)
 add_subdirectory(service)
 
-if(LOGITD_TESTS)
+if(LOGITD_TESTS OR LOGITD_FUZZ)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,5 +1,3 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-
 # Makes a cmocka program of every *_test.c below `folder`. The other C files there are shared by
 # those programs, and each links `library` alone, so a dependency the wrong way fails to build.
 function(logitd_add_suites folder library)
@@ -22,5 +20,24 @@ function(logitd_add_suites folder library)
   endforeach()
 endfunction()
 
-logitd_add_suites(sampling logitd_sampling)
-logitd_add_suites(mask logitd_mask)
+# Makes a libFuzzer program of every *_fuzz.c in `folder`/fuzz.
+function(logitd_add_fuzzers folder library)
+  file(GLOB fuzzers CONFIGURE_DEPENDS ${folder}/fuzz/*_fuzz.c)
+  foreach(fuzzer IN LISTS fuzzers)
+    cmake_path(GET fuzzer STEM name)
+    add_executable(${name} ${fuzzer})
+    target_link_libraries(${name} PRIVATE ${library})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endfunction()
+
+if(LOGITD_TESTS)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  logitd_add_suites(sampling logitd_sampling)
+  logitd_add_suites(mask logitd_mask)
+  logitd_add_suites(service logitd_wire)
+endif()
+if(LOGITD_FUZZ)
+  logitd_add_fuzzers(mask logitd_mask)
+  logitd_add_fuzzers(service logitd_wire)
+endif()
