@@ -1,0 +1,70 @@
+#include "logitd/v1/sampler.pb-c.h"
+#include "service/wire/unpack.h"
+#include "tests/unit.h"
+
+/* id = 300, logits = "abcdefgh", and then a step whose one sequence is 7. */
+static const uint8_t message[] = "\x08\xAC\x02"
+                                 "\x7A\x08"
+                                 "abcdefgh"
+                                 "\x1A\x03\x12\x01\x07";
+enum { SIZE = sizeof message - 1 };
+
+static bool unpack(struct ld_rope rope, struct ld_arena *arena, struct ld_unpacked *unpacked) {
+    struct ld_error error;
+    return ld_unpack(&logitd__v1__stream_request__descriptor, rope, arena, unpacked, &error);
+}
+
+static void a_message_reads_the_same_however_it_is_sliced(void **state) {
+    (void)state;
+    for (size_t first = 0; first <= SIZE; first++) {
+        for (size_t second = first; second <= SIZE; second++) {
+            const struct ld_rope_part parts[] = {
+                {message, first}, {message + first, second}, {message + second, SIZE}};
+            struct ld_arena arena = {0};
+            struct ld_unpacked unpacked;
+            assert_true(unpack((struct ld_rope){parts, 3}, &arena, &unpacked));
+            const Logitd__V1__StreamRequest *request = unpacked.message;
+            assert_int_equal(request->id, 300);
+            assert_int_equal(request->step->sequences[0], 7);
+            assert_int_equal(unpacked.logits.size, 8);
+            uint8_t scratch[8];
+            assert_memory_equal(ld_rope_view(unpacked.logits.rope, unpacked.logits.offset, 8, scratch),
+                                "abcdefgh", 8);
+            ld_arena_free(&arena);
+        }
+    }
+}
+
+static void logits_in_one_slice_are_not_copied(void **state) {
+    (void)state;
+    const struct ld_rope_part part = {message, SIZE};
+    struct ld_arena arena = {0};
+    struct ld_unpacked unpacked;
+    assert_true(unpack((struct ld_rope){&part, 1}, &arena, &unpacked));
+    assert_int_equal(((const Logitd__V1__StreamRequest *)unpacked.message)->logits.len, 0);
+    uint8_t scratch[8];
+    assert_ptr_equal(ld_rope_view(unpacked.logits.rope, unpacked.logits.offset, 8, scratch),
+                     message + 5);
+    ld_arena_free(&arena);
+}
+
+static void a_message_that_ends_inside_a_field_is_refused(void **state) {
+    (void)state;
+    for (size_t size = 0; size <= SIZE; size++) {
+        const struct ld_rope_part part = {message, size};
+        struct ld_arena arena = {0};
+        struct ld_unpacked unpacked;
+        bool between_fields = size == 0 || size == 3 || size == 13 || size == SIZE;
+        assert_int_equal(unpack((struct ld_rope){&part, 1}, &arena, &unpacked), between_fields);
+        ld_arena_free(&arena);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_message_reads_the_same_however_it_is_sliced),
+        cmocka_unit_test(logits_in_one_slice_are_not_copied),
+        cmocka_unit_test(a_message_that_ends_inside_a_field_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
