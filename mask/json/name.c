@@ -1,0 +1,237 @@
+#include "mask/json/name.h"
+
+#include "mask/json/array.h"
+#include "mask/json/object.h"
+#include "mask/support/utf8.h"
+
+/* What a property's name has after the cursor's text. */
+static struct ld_bytes rest_of(const struct ld_cursor *cursor, uint32_t index) {
+    struct ld_bytes name = cursor->rules->properties[index]->name;
+    return (struct ld_bytes){name.data + cursor->size, name.size - cursor->size};
+}
+
+static bool is_offered(const struct ld_json_machine *machine, const struct ld_cursor *cursor,
+                       uint32_t index) {
+    return ld_object_offers(machine, cursor->rules, cursor->rules->properties[index]);
+}
+
+/* Every seen name under the cursor is a match, as it came from the same term. So there is a new one
+ * just when the matches outnumber those and the properties that match. */
+static bool has_new_match(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
+    uint64_t taken = ld_seen_count(cursor->seen);
+    uint64_t most_taken = taken + cursor->end - cursor->first;
+    if (cursor->term == LD_TERM_EMPTY || cursor->term == LD_TERM_ANYTHING || most_taken == 0) {
+        return cursor->term != LD_TERM_EMPTY;
+    }
+    uint64_t matches = ld_term_count(machine->pool, cursor->term, most_taken + 1);
+    for (uint32_t i = cursor->first; i < cursor->end && matches <= most_taken; i++) {
+        taken += ld_term_matches(machine->pool, cursor->term, rest_of(cursor, i));
+    }
+    return matches > taken;
+}
+
+/* Drops what cannot be a name from a new cursor. False when nothing is left. */
+static bool settle(struct ld_json_machine *machine, struct ld_cursor *cursor) {
+    if (has_new_match(machine, cursor)) {
+        return true;
+    }
+    cursor->term = LD_TERM_EMPTY;
+    cursor->seen.node = NULL;
+    ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 16);
+    while (cursor->first < cursor->end && !is_offered(machine, cursor, cursor->first)) {
+        cursor->first++;
+    }
+    while (cursor->first + 1 < cursor->end && !is_offered(machine, cursor, cursor->end - 1)) {
+        cursor->end--;
+    }
+    return cursor->first < cursor->end;
+}
+
+/* The first of the cursor's properties whose next bytes compare with `bytes` as `order` or more. */
+static uint32_t seek(const struct ld_cursor *cursor, struct ld_bytes bytes, int order) {
+    uint32_t low = cursor->first;
+    for (uint32_t high = cursor->end; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        struct ld_bytes rest = rest_of(cursor, middle);
+        int found = 0;
+        for (size_t i = 0; i < bytes.size && found == 0; i++) {
+            found = i == rest.size ? -1 : rest.data[i] - bytes.data[i];
+        }
+        if (found < order) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static bool advance(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+                    uint32_t character, struct ld_cursor *next) {
+    *next = (struct ld_cursor){ld_letter_after(&cursor->text, character), cursor->rules,
+                               ld_seen_step(cursor->seen, character), .term = cursor->term};
+    if (cursor->term != LD_TERM_EMPTY && cursor->term != LD_TERM_ANYTHING) {
+        next->term = ld_term_step(machine->pool, cursor->term, character);
+    }
+    if (cursor->first < cursor->end) {
+        uint8_t encoded[4];
+        struct ld_bytes bytes = {encoded, ld_utf8_encode(character, encoded)};
+        next->first = seek(cursor, bytes, 0);
+        next->end = seek(cursor, bytes, 1);
+        next->size = cursor->size + (uint32_t)bytes.size;
+    }
+    return settle(machine, next);
+}
+
+static ld_state store(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
+    struct ld_cursor *stored = ld_json_allocate(machine, sizeof *stored);
+    if (stored == NULL) {
+        return LD_DEAD;
+    }
+    *stored = *cursor;
+    return ld_json_state(LD_PHASE_NAME, ld_json_enrol(machine, stored));
+}
+
+ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
+    struct ld_seen_place all = {.node = rules->frame->seen};
+    struct ld_cursor cursor = {ld_letter_after(NULL, rules->class_index), rules,
+                               ld_seen_step(all, rules->class_index), rules->term,
+                               .end = rules->property_count};
+    struct ld_name_rules *kept =
+        settle(machine, &cursor) ? ld_json_allocate(machine, sizeof *kept) : NULL;
+    if (kept == NULL) {
+        return LD_DEAD;
+    }
+    *kept = *rules;
+    cursor.rules = kept;
+    return store(machine, &cursor);
+}
+
+static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
+    struct ld_cursor *cursor = ld_json_record(machine, state);
+    if (cursor->child != LD_DEAD && cursor->child_character == character) {
+        return cursor->child;
+    }
+    struct ld_cursor next;
+    if (!advance(machine, cursor, character, &next)) {
+        return LD_DEAD;
+    }
+    if (cursor->child == LD_DEAD) {
+        cursor->child_character = character;
+        return cursor->child = (ld_sequel)store(machine, &next);
+    }
+    ld_state *sibling = ld_json_transition(machine, state, character);
+    if (sibling != NULL && *sibling == LD_JSON_UNKNOWN) {
+        *sibling = store(machine, &next);
+    }
+    return sibling == NULL ? LD_DEAD : *sibling;
+}
+
+/* Each character that is tried in vain starts a known name, so few are. */
+static bool term_takes_any(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+                           uint32_t first, uint32_t last) {
+    struct ld_edges edges = ld_term_edges(machine->pool, cursor->term);
+    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= last; i++) {
+        const struct ld_edge *edge = &edges.items[i];
+        uint32_t character = edge->first > first ? edge->first : first;
+        for (; character <= edge->last && character <= last; character++) {
+            struct ld_cursor next;
+            if (!ld_meter_work(ld_json_meter(machine), 1) ||
+                advance(machine, cursor, character, &next)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t first,
+                      uint32_t last) {
+    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    if (cursor->term == LD_TERM_ANYTHING ||
+        (cursor->term != LD_TERM_EMPTY && term_takes_any(machine, cursor, first, last))) {
+        return true;
+    }
+    uint8_t encoded[4];
+    uint32_t index = seek(cursor, (struct ld_bytes){encoded, ld_utf8_encode(first, encoded)}, 0);
+    while (index < cursor->end && !is_offered(machine, cursor, index)) {
+        index++;
+    }
+    if (index == cursor->end) {
+        return false;
+    }
+    struct ld_bytes rest = rest_of(cursor, index);
+    return ld_utf8_decode(rest.data, rest.size).character <= last;
+}
+
+static void add_property_bytes(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+                               bool only_offered, struct ld_byte_set *bytes) {
+    ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 16);
+    for (uint32_t i = cursor->first; i < cursor->end; i++) {
+        struct ld_bytes rest = rest_of(cursor, i);
+        if (rest.size > 0 && (!only_offered || is_offered(machine, cursor, i))) {
+            ld_byte_set_add(bytes, rest.data[0]);
+        }
+    }
+}
+
+static void first_bytes(struct ld_json_machine *machine, ld_state state,
+                        struct ld_byte_set *bytes) {
+    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    if (cursor->term != LD_TERM_EMPTY) {
+        ld_term_next_bytes(machine->pool, cursor->term, bytes->bits);
+    }
+    if (cursor->term != LD_TERM_ANYTHING) {
+        add_property_bytes(machine, cursor, true, bytes);
+    }
+}
+
+void ld_cursor_known_bytes(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+                           struct ld_byte_set *bytes) {
+    add_property_bytes(machine, cursor, false, bytes);
+    ld_seen_next_bytes(cursor->seen, bytes);
+}
+
+static ld_sequel after_match(struct ld_json_machine *machine, const struct ld_name_rules *rules,
+                             const struct ld_seen *seen) {
+    return rules->frame->shape->type == LD_JSON_ARRAY
+               ? ld_array_after_string(machine, rules->frame, seen)
+               : ld_object_after_other(machine, rules->frame, rules->class_index, seen);
+}
+
+static ld_sequel finish(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
+    const struct ld_name_rules *rules = cursor->rules;
+    if (cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0) {
+        return is_offered(machine, cursor, cursor->first)
+                   ? ld_object_after_property(machine, rules->frame,
+                                              rules->properties[cursor->first])
+                   : LD_DEAD;
+    }
+    if (!ld_term_is_nullable(machine->pool, cursor->term) || ld_seen_has(cursor->seen)) {
+        return LD_DEAD;
+    }
+    return after_match(machine, rules,
+                       ld_seen_with(machine, rules->frame->seen, &cursor->text, cursor->seen));
+}
+
+static ld_state close_name(struct ld_json_machine *machine, ld_state state) {
+    struct ld_cursor *cursor = ld_json_record(machine, state);
+    if (cursor->closed == LD_JSON_UNKNOWN) {
+        cursor->closed = (ld_sequel)ld_json_remember(machine, finish(machine, cursor));
+    }
+    return ld_json_recall(cursor->closed);
+}
+
+ld_sequel ld_name_after_any(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
+    struct ld_seen_place all = {.node = rules->frame->seen};
+    uint64_t needed = (uint64_t)ld_seen_count(all) + rules->property_count + 2;
+    bool plentiful = ld_term_count(machine->pool, rules->term, needed) == needed;
+    return plentiful ? after_match(machine, rules, all.node) : LD_DEAD;
+}
+
+static bool is_listed(struct ld_json_machine *machine, ld_state state) {
+    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    return cursor->rules->listed;
+}
+
+const struct ld_content ld_name_content = {append, takes_any, first_bytes, close_name, is_listed};

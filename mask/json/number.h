@@ -1,0 +1,21 @@
+/* Numbers, as an automaton for each shape that is built as it is visited. */
+#pragma once
+
+#include "mask/json/machine.h"
+#include "mask/support/key.h"
+
+/* The state before the first byte. It has no sequel yet, so nothing may follow the number. */
+ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape);
+
+/* A byte that is no part of a number goes to the sequel, if the number is complete. */
+ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
+void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
+                          struct ld_byte_set *bytes);
+
+/* The sequel if the number may end here, and otherwise LD_DEAD. */
+ld_sequel ld_number_end(const struct ld_json_machine *machine, ld_state state);
+
+/* Names the ways in which the number may go on, for any schema. */
+struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state);
+
+bool ld_number_has_byte(uint8_t byte);

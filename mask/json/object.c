@@ -1,0 +1,194 @@
+/* A key is offered only if the object can still be finished after it: there must be room left for
+ * the required keys, and keys enough left for the minimum count. In the schema's order, a key gives
+ * up the properties before it, and one that no property names gives up them all. */
+#include "mask/json/object.h"
+
+#include "mask/json/branches.h"
+#include "mask/json/name.h"
+#include "mask/json/value.h"
+
+struct plan {
+    uint32_t required_count;
+    uint32_t other_count; /* of the keys that no property names, up to the minimum count */
+    uint32_t *allowed_from; /* by property: how many from it on are not forbidden */
+    const struct ld_property *sorted[];
+};
+
+static int compare_names(const void *a, const void *b) {
+    return ld_bytes_compare((*(const struct ld_property *const *)a)->name,
+                            (*(const struct ld_property *const *)b)->name);
+}
+
+static uint32_t count_other_keys(struct ld_json_machine *machine,
+                                 const struct ld_objects *objects) {
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < objects->class_count && count < objects->min_count; i++) {
+        ld_term keys = objects->classes[i].keys;
+        count += ld_term_count(machine->pool, keys,
+                               (uint64_t)objects->min_count + objects->property_count);
+        for (uint32_t j = 0; j < objects->property_count; j++) {
+            count -= ld_term_matches(machine->pool, keys, objects->properties[j].name);
+        }
+    }
+    return count < objects->min_count ? (uint32_t)count : objects->min_count;
+}
+
+static const struct plan *plan_object(struct ld_json_machine *machine,
+                                      const struct ld_shape *shape) {
+    if (machine->plans[shape->id] != NULL) {
+        return machine->plans[shape->id];
+    }
+    const struct ld_objects *objects = &shape->objects;
+    size_t count = objects->property_count;
+    uint32_t other_count = count_other_keys(machine, objects);
+    struct plan *plan = ld_json_allocate(machine, sizeof *plan + count * sizeof *plan->sorted +
+                                                      (count + 1) * sizeof *plan->allowed_from);
+    if (plan == NULL) {
+        return NULL;
+    }
+    plan->other_count = other_count;
+    plan->allowed_from = (uint32_t *)(plan->sorted + count);
+    for (size_t i = count; i-- > 0;) {
+        plan->sorted[i] = &objects->properties[i];
+        plan->required_count += objects->properties[i].required;
+        plan->allowed_from[i] = plan->allowed_from[i + 1] + (objects->properties[i].value != NULL);
+    }
+    qsort(plan->sorted, count, sizeof *plan->sorted, compare_names);
+    machine->plans[shape->id] = plan;
+    return plan;
+}
+
+/* ---- Which keys may come ---- */
+
+static bool has_room_for_optional(const struct ld_frame *frame) {
+    return (uint64_t)frame->count + frame->required < frame->shape->objects.max_count;
+}
+
+/* Whether the minimum count can be reached without the properties before `first`. */
+static bool has_keys_enough(const struct ld_frame *frame, const struct plan *plan, uint32_t first) {
+    return (uint64_t)frame->count + plan->allowed_from[first] + plan->other_count >=
+           frame->shape->objects.min_count;
+}
+
+/* In the schema's order, the first property that is too far on to be the next key. */
+static uint32_t first_out_of_reach(const struct ld_frame *frame, const struct plan *plan) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    uint32_t end = frame->passed;
+    while (end < objects->property_count && has_keys_enough(frame, plan, end)) {
+        if (objects->properties[end++].required) {
+            break;
+        }
+    }
+    return end;
+}
+
+bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_name_rules *rules,
+                      const struct ld_property *property) {
+    const struct ld_frame *frame = rules->frame;
+    uint32_t index = (uint32_t)(property - frame->shape->objects.properties);
+    return index < rules->reach &&
+           (machine->style.any_key_order ? !ld_marks_have(machine, frame->passed, index)
+                                         : index >= frame->passed) &&
+           property->value != NULL && (property->required || has_room_for_optional(frame));
+}
+
+static bool offers_other_keys(const struct ld_json_machine *machine, const struct ld_frame *frame,
+                              const struct plan *plan) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    return objects->class_count > 0 && has_room_for_optional(frame) &&
+           (machine->style.any_key_order ||
+            (frame->required == 0 && has_keys_enough(frame, plan, objects->property_count)));
+}
+
+/* Each class is read by a branch of its own, and the first reads the properties too. */
+static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame *frame) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    const struct plan *plan = machine->plans[frame->shape->id];
+    struct ld_name_rules rules = {frame, plan->sorted, .property_count = objects->property_count};
+    rules.reach =
+        machine->style.any_key_order ? objects->property_count : first_out_of_reach(frame, plan);
+    if (!offers_other_keys(machine, frame, plan)) {
+        rules.listed = true;
+        return ld_name_start(machine, &rules);
+    }
+    size_t begin = ld_branches_begin(machine);
+    for (; rules.class_index < objects->class_count; rules.class_index++) {
+        rules.term = objects->classes[rules.class_index].keys;
+        ld_branches_add(machine, ld_name_start(machine, &rules));
+        rules.reach = 0;
+    }
+    return ld_branches_end(machine, begin);
+}
+
+static ld_state after_quote(struct ld_json_machine *machine, struct ld_frame *frame) {
+    if (frame->after_quote == LD_JSON_UNKNOWN) {
+        frame->after_quote = (ld_sequel)ld_json_remember(machine, start_key(machine, frame));
+    }
+    return ld_json_recall(frame->after_quote);
+}
+
+/* ---- After a key ---- */
+
+static struct ld_frame with_one_more(const struct ld_frame *frame) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    struct ld_frame next = *frame;
+    next.count += objects->max_count != LD_UNBOUNDED || frame->count < objects->min_count;
+    return next;
+}
+
+ld_sequel ld_object_after_property(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                   const struct ld_property *property) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    uint32_t index = (uint32_t)(property - objects->properties);
+    struct ld_frame done = with_one_more(frame);
+    done.required -= property->required;
+    done.passed = machine->style.any_key_order
+                      ? ld_marks_with(machine, frame->passed, index, objects->property_count)
+                      : index + 1;
+    struct ld_slot slot = {frame->depth, ld_frame_state(machine, &done), .node = property->value};
+    return ld_slot_state(machine, LD_PHASE_COLON, slot);
+}
+
+ld_sequel ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                uint32_t class_index, const struct ld_seen *seen) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    struct ld_frame done = with_one_more(frame);
+    done.seen = seen;
+    if (!machine->style.any_key_order) {
+        done.passed = objects->property_count;
+    }
+    return ld_slot_state_meeting(machine, &done, objects->classes[class_index].values, LD_DEAD);
+}
+
+/* ---- Between members ---- */
+
+ld_state ld_object_open(struct ld_json_machine *machine, struct ld_frame frame) {
+    const struct plan *plan = plan_object(machine, frame.shape);
+    if (plan == NULL) {
+        return LD_DEAD;
+    }
+    frame.required = plan->required_count;
+    frame.unmet = (1U << frame.shape->objects.witness_count) - 1;
+    return ld_json_state(LD_PHASE_FIRST_KEY, ld_json_id(ld_frame_state(machine, &frame)));
+}
+
+ld_state ld_object_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
+    struct ld_frame *frame = ld_json_record(machine, state);
+    enum ld_json_phase phase = ld_json_phase(state);
+    if (byte == '"' && phase != LD_PHASE_MEMBER_DONE) {
+        return after_quote(machine, frame);
+    }
+    if (byte == ',' && phase == LD_PHASE_MEMBER_DONE && after_quote(machine, frame) != LD_DEAD) {
+        return ld_json_state(LD_PHASE_NEXT_KEY, ld_json_id(state));
+    }
+    bool closes = byte == '}' && phase != LD_PHASE_NEXT_KEY && frame->required == 0 &&
+                  frame->unmet == 0 && frame->count >= frame->shape->objects.min_count;
+    return closes ? frame->sequel : LD_DEAD;
+}
+
+void ld_object_next_bytes(struct ld_json_machine *machine, ld_state state,
+                          struct ld_byte_set *bytes) {
+    (void)machine;
+    ld_byte_set_add(bytes, ld_json_phase(state) == LD_PHASE_MEMBER_DONE ? ',' : '"');
+    ld_byte_set_add(bytes, '}');
+}

@@ -1,0 +1,99 @@
+#include "mask/json/string.h"
+
+#define LISTED (UINT32_C(1) << LD_TERM_BITS)
+
+/* The record of LD_PHASE_COUNTED_STRING. */
+struct counted {
+    uint32_t flagged_term; /* like the id of LD_PHASE_STRING: a term, and perhaps LISTED */
+    uint32_t min_length;
+    uint32_t max_length;
+};
+
+static bool is_counted(const struct ld_strings *strings) {
+    return strings->min_length > 0 || strings->max_length != LD_UNBOUNDED;
+}
+
+ld_state ld_string_start(struct ld_json_machine *machine, const struct ld_strings *strings) {
+    uint32_t id = strings->term | (strings->listed ? LISTED : 0);
+    if (!is_counted(strings)) {
+        return ld_json_state(LD_PHASE_STRING, id);
+    }
+    struct counted counted = {id, strings->min_length, strings->max_length};
+    id = ld_json_intern(machine, LD_RECORD_STRINGS, &counted, sizeof counted, sizeof counted);
+    return ld_json_state(LD_PHASE_COUNTED_STRING, id);
+}
+
+struct ld_strings ld_string_rest(const struct ld_json_machine *machine, ld_state state) {
+    struct counted counted = {ld_json_id(state), .max_length = LD_UNBOUNDED};
+    if (ld_json_phase(state) == LD_PHASE_COUNTED_STRING) {
+        counted = *(const struct counted *)ld_json_record(machine, state);
+    }
+    return (struct ld_strings){.term = counted.flagged_term & ~LISTED,
+                               .min_length = counted.min_length,
+                               .max_length = counted.max_length,
+                               .listed = counted.flagged_term & LISTED};
+}
+
+/* Moves on by one character, which leads to `term`. False when no string goes on so. */
+static bool advance(struct ld_pool *pool, struct ld_strings *rest, ld_term term) {
+    if (term == LD_TERM_EMPTY || rest->max_length == 0) {
+        return false;
+    }
+    rest->term = term;
+    rest->min_length -= rest->min_length > 0;
+    rest->max_length -= rest->max_length != LD_UNBOUNDED;
+    return term == LD_TERM_ANYTHING || !is_counted(rest) ||
+           ld_term_has_length(pool, term, rest->min_length, rest->max_length);
+}
+
+static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
+    if ((uint32_t)state == ld_json_state(LD_PHASE_STRING, LD_TERM_ANYTHING)) {
+        return state;
+    }
+    struct ld_strings rest = ld_string_rest(machine, state);
+    if (!advance(machine->pool, &rest, ld_term_step(machine->pool, rest.term, character))) {
+        return LD_DEAD;
+    }
+    return ld_json_with_extra(ld_string_start(machine, &rest), ld_json_extra(state));
+}
+
+static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t first,
+                      uint32_t last) {
+    struct ld_strings rest = ld_string_rest(machine, state);
+    if (rest.term == LD_TERM_ANYTHING) {
+        return rest.max_length > 0;
+    }
+    if (!is_counted(&rest)) {
+        return ld_term_can_step(machine->pool, rest.term, first, last);
+    }
+    struct ld_edges edges = ld_term_edges(machine->pool, rest.term);
+    ld_meter_work(ld_json_meter(machine), edges.count / 16);
+    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= last; i++) {
+        struct ld_strings next = rest;
+        if (edges.items[i].last >= first && advance(machine->pool, &next, edges.items[i].next)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void first_bytes(struct ld_json_machine *machine, ld_state state,
+                        struct ld_byte_set *bytes) {
+    struct ld_strings rest = ld_string_rest(machine, state);
+    if (rest.max_length > 0) {
+        ld_term_next_bytes(machine->pool, rest.term, bytes->bits);
+    }
+}
+
+static ld_state close_string(struct ld_json_machine *machine, ld_state state) {
+    struct ld_strings rest = ld_string_rest(machine, state);
+    bool complete = rest.min_length == 0 && ld_term_is_nullable(machine->pool, rest.term);
+    return complete ? ld_json_extra(state) : LD_DEAD;
+}
+
+static bool is_listed(struct ld_json_machine *machine, ld_state state) {
+    return ld_string_rest(machine, state).listed;
+}
+
+const struct ld_content ld_string_content = {append, takes_any, first_bytes, close_string,
+                                             is_listed};
