@@ -1,5 +1,6 @@
 #include "mask/language.h"
 
+#include "mask/json/recogniser.h"
 #include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
 #include "mask/strings/without.h"
@@ -56,7 +57,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
         break;
 
     case LD_LANGUAGE_JSON_SCHEMA:
-        break;
+        return ld_json_recogniser_new(language->text, language->json_style, meter);
 
     case LD_LANGUAGE_TAGS:
         break;

@@ -39,7 +39,9 @@ enum ld_json_phase {
     LD_PHASE_COUNT,
 };
 
-enum { LD_PHASE_BITS = 4 };
+enum {
+    LD_PHASE_BITS = 4
+};
 
 /* A state whose extra bits are zero, as that after any value is. */
 typedef uint32_t ld_sequel;

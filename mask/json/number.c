@@ -5,7 +5,9 @@
 
 #include "mask/json/summary.h"
 
-enum { SYMBOL_COUNT = 14 };
+enum {
+    SYMBOL_COUNT = 14
+};
 
 struct state {
     struct ld_summary summary;

@@ -9,7 +9,7 @@
 
 struct plan {
     uint32_t required_count;
-    uint32_t other_count; /* of the keys that no property names, up to the minimum count */
+    uint32_t other_count;   /* of the keys that no property names, up to the minimum count */
     uint32_t *allowed_from; /* by property: how many from it on are not forbidden */
     const struct ld_property *sorted[];
 };

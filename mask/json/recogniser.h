@@ -1,4 +1,5 @@
-/* The JsonSchema constraint: JSON text whose value a schema admits. The schema `true` admits any. */
+/* The JsonSchema constraint: JSON text whose value a schema admits. The schema `true` admits any.
+ */
 #pragma once
 
 #include "mask/recogniser.h"

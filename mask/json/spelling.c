@@ -93,9 +93,9 @@ static bool takes_scalar(struct ld_json_machine *machine, ld_state whole, struct
 /* Whether one of these code units can follow a first \u. */
 static bool takes_unit(struct ld_json_machine *machine, ld_state whole, struct ld_range units) {
     struct ld_range high = clip(units, FIRST_HIGH, FIRST_LOW - 1);
-    if (high.first <= high.last &&
-        takes(machine, whole,
-              (struct ld_range){join_pair(high.first, FIRST_LOW), join_pair(high.last, LAST_LOW)})) {
+    if (high.first <= high.last && takes(machine, whole,
+                                         (struct ld_range){join_pair(high.first, FIRST_LOW),
+                                                           join_pair(high.last, LAST_LOW)})) {
         return true;
     }
     if (!content_of(whole)->is_listed(machine, whole)) {

@@ -7,7 +7,9 @@
 #define NO_MULTIPLE UINT64_MAX
 
 /* Where zero is ruled out, a longer exponent could still round to it in a reader's double. */
-enum { EXPONENT_DIGITS_WITHOUT_ZERO = 2 };
+enum {
+    EXPONENT_DIGITS_WITHOUT_ZERO = 2
+};
 
 /* ---- Rules ---- */
 
@@ -35,9 +37,9 @@ static void add_step(struct ld_number_rules *rules, struct ld_step step) {
  * model begin with digits that it could only make good by scaling them. */
 struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers) {
     bool has_zero = ld_numbers_contain(numbers, (struct ld_decimal){0});
-    struct ld_number_rules rules = {
-        numbers, !ld_numbers_are_integers(numbers),
-        .exponent_digits = has_zero ? LD_UNBOUNDED : EXPONENT_DIGITS_WITHOUT_ZERO};
+    struct ld_number_rules rules = {numbers, !ld_numbers_are_integers(numbers),
+                                    .exponent_digits =
+                                        has_zero ? LD_UNBOUNDED : EXPONENT_DIGITS_WITHOUT_ZERO};
     for (size_t side = 0; side < 2; side++) {
         const struct ld_bound *bound = bound_of(numbers, side);
         if (bound->kind != LD_BOUND_NONE) {
@@ -186,7 +188,8 @@ bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
         read_point(summary);
         summary->part = LD_PART_POINT;
     } else if ((byte == 'e' || byte == 'E') && takes_exponent(summary)) {
-        *summary = (struct ld_summary){summary->rules, .part = LD_PART_E, .negative = summary->negative};
+        *summary =
+            (struct ld_summary){summary->rules, .part = LD_PART_E, .negative = summary->negative};
     } else if ((byte == '-' || byte == '+') && summary->part == LD_PART_E) {
         summary->part = LD_PART_EXPONENT_SIGN;
     } else if (byte == '-' && summary->part == LD_PART_NOTHING) {
