@@ -1,6 +1,10 @@
 /* Keeps counted repeats from multiplying states: by joining alternatives that differ only in a
- * count, and by dropping counts that are too far off to matter. */
+ * count, by dropping those whose counts another includes, and by dropping counts that are too far
+ * off to matter. */
 #include "mask/regex/node.h"
+
+/* Dropping compares every pair. Where it helps at all, it keeps a union well below this size. */
+#define MOST_COMPARED 32
 
 /* An alternative, split at its first repeat with a count above one. */
 struct split {
@@ -66,6 +70,44 @@ static ld_term whole_of(struct ld_pool *pool, const struct split *split) {
     return ld_term_concat(pool, split->before, ld_term_concat(pool, repeat, split->after));
 }
 
+static bool counts_include(const struct ld_node *wide, const struct ld_node *narrow) {
+    return wide == narrow ||
+           (wide->kind == LD_NODE_REPEAT && narrow->kind == LD_NODE_REPEAT &&
+            wide->repeat.term == narrow->repeat.term && wide->repeat.min <= narrow->repeat.min &&
+            wide->repeat.max >= narrow->repeat.max);
+}
+
+/* Whether two chains are the same, but that the first has some wider counts. */
+static bool includes(struct ld_pool *pool, ld_term outer, ld_term inner) {
+    const struct ld_node *wide = ld_node_of(pool, outer);
+    const struct ld_node *narrow = ld_node_of(pool, inner);
+    if (wide->shortest > narrow->shortest || wide->longest < narrow->longest) {
+        return false;
+    }
+    while (wide != narrow && wide->kind == LD_NODE_CONCAT && narrow->kind == LD_NODE_CONCAT) {
+        if (!counts_include(ld_node_of(pool, wide->head), ld_node_of(pool, narrow->head)) ||
+            !ld_meter_work(pool->meter, 1)) {
+            return false;
+        }
+        wide = ld_node_of(pool, wide->tail);
+        narrow = ld_node_of(pool, narrow->tail);
+    }
+    return counts_include(wide, narrow);
+}
+
+/* Nested repeats, as in (\w{1,20} ?){1,100}, can share out a text in many ways. Few are best. */
+static void drop_included(struct ld_pool *pool, size_t mark) {
+    ld_term *terms = ld_store_of(pool)->stack.items + mark;
+    size_t count = ld_stack_mark(pool) - mark;
+    for (size_t i = 0; count <= MOST_COMPARED && i < count; i++) {
+        for (size_t j = 0; j < count && terms[i] != LD_TERM_EMPTY; j++) {
+            if (j != i && includes(pool, terms[j], terms[i])) {
+                terms[i] = LD_TERM_EMPTY;
+            }
+        }
+    }
+}
+
 void ld_merge_counts(struct ld_pool *pool, size_t mark) {
     struct ld_store *store = ld_store_of(pool);
     size_t end = store->stack.count;
@@ -100,6 +142,7 @@ void ld_merge_counts(struct ld_pool *pool, size_t mark) {
         ld_stack_push(pool, whole_of(pool, &joined));
     }
     free(splits);
+    drop_included(pool, kept);
 }
 
 /* Whether the term may have a count that text of `horizon` characters cannot reach. */

@@ -147,6 +147,13 @@ static inline ld_ascii ld_ascii_of(uint32_t character) {
     return (ld_ascii)1 << character;
 }
 
+/* The ASCII characters of a range. */
+static inline ld_ascii ld_ascii_range(uint32_t first, uint32_t last) {
+    return first >= LD_FIRST_WIDE
+               ? 0
+               : (LD_ALL_ASCII << first) & (LD_ALL_ASCII >> (127 - ld_lesser(last, 127)));
+}
+
 /* The lowest member of a set that has one. */
 static inline uint32_t ld_ascii_lowest(ld_ascii set) {
     uint64_t low = (uint64_t)set;
@@ -232,7 +239,7 @@ ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash);
 
 /* ---- counts.c ---- */
 
-/* Among the terms above a mark, joins those that differ only in one repeat's counts. */
+/* Among the terms above a mark, joins those that differ only in their repeats' counts. */
 void ld_merge_counts(struct ld_pool *pool, size_t mark);
 
 /* ---- derive.c ---- */

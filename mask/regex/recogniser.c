@@ -31,12 +31,26 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
     ld_term_next_bytes(pool_of(recogniser), (ld_term)state, bytes->bits);
 }
 
+static void find_tokens(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    struct ld_run run;
+    if (!ld_term_find_run(pool_of(recogniser), (ld_term)state, ld_mask_longest_piece(builder),
+                          &run)) {
+        ld_mask_walk_all(recogniser, state, builder);
+        return;
+    }
+    struct ld_character_class characters = {.non_ascii = run.non_ascii};
+    memcpy(characters.ascii, run.ascii, sizeof run.ascii);
+    ld_mask_add_run(builder, characters, run.most, recogniser, state);
+}
+
+/* States that no token tells apart share their tokens, in this constraint and in all others. */
 static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder) {
     struct ld_pool *pool = pool_of(recogniser);
     ld_term near = ld_term_within(pool, (ld_term)state, ld_mask_longest_piece(builder));
     struct ld_term_hash hash = ld_term_hash(pool, near);
-    ld_mask_add_shared(builder, ld_key_of(&hash, sizeof hash), recogniser, near, ld_mask_walk_all);
+    ld_mask_add_shared(builder, ld_key_of(&hash, sizeof hash), recogniser, near, find_tokens);
 }
 
 static void free_recogniser(struct ld_recogniser *recogniser) {

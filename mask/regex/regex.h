@@ -105,6 +105,17 @@ struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term);
  * .{0,10000} give one term and can share one set of tokens. */
 ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 
+/* As ld_mask_add_run takes it. */
+struct ld_run {
+    uint32_t ascii[4]; /* a bitset */
+    bool non_ascii;    /* all other characters, or none */
+    uint32_t most;     /* or LD_UNBOUNDED */
+};
+
+/* Looks for a class with many letters, of which the state accepts every run of up to `most`
+ * characters and no longer run, as far as texts of `horizon` characters can tell. */
+bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon, struct ld_run *run);
+
 /* ---- Stepping. A step gives LD_TERM_EMPTY exactly when no match goes on that way. ---- */
 
 struct ld_edge {
@@ -127,8 +138,8 @@ ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t chara
 ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte);
 
 /* Steps through UTF-8 a byte at a time. Inside a character the result is a state that is not
- * nullable, and is good only for this call, ld_term_next_bytes, ld_term_is_nullable, ld_term_hash
- * and ld_term_within. */
+ * nullable, and is good only for this call, ld_term_next_bytes, ld_term_is_nullable, ld_term_hash,
+ * ld_term_within and ld_term_find_run. */
 static inline ld_term ld_term_step_byte(struct ld_pool *pool, ld_term state, uint8_t byte) {
     uint32_t known = pool->rows[state * 2 + byte / 128][byte % 128];
     return known != 0 ? known - 1 : ld_term_step_byte_uncached(pool, state, byte);

@@ -45,8 +45,7 @@ static size_t normalise(struct ld_range *ranges, size_t count) {
 static ld_ascii ascii_members(const struct ld_range *ranges, size_t count) {
     ld_ascii members = 0;
     for (size_t i = 0; i < count && ranges[i].first < LD_FIRST_WIDE; i++) {
-        members |= (LD_ALL_ASCII << ranges[i].first) &
-                   (LD_ALL_ASCII >> (127 - ld_lesser(ranges[i].last, 127)));
+        members |= ld_ascii_range(ranges[i].first, ranges[i].last);
     }
     return members;
 }

@@ -1,0 +1,137 @@
+/* Finds a wide class of characters of which a term takes every run, so that a mask can have the
+ * tokens made of that class without stepping through them. */
+#include "mask/regex/node.h"
+#include "mask/support/utf8.h"
+
+/* Most tokens are words. With fewer letters than this, stepping through them all is quick. */
+#define FEWEST_LETTERS 16
+#define WIDE_CHARACTERS                                                                            \
+    (LD_MAX_CHARACTER + 1 - LD_FIRST_WIDE - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
+
+struct class {
+    ld_ascii ascii;
+    bool wide; /* all other characters */
+};
+
+static unsigned count_members(ld_ascii set) {
+    return (unsigned)(__builtin_popcountll((uint64_t)set) +
+                      __builtin_popcountll((uint64_t)(set >> 64)));
+}
+
+/* A rough measure of how many tokens a class spells, and 0 for too few. */
+static unsigned worth(struct class class) {
+    unsigned lower = count_members(class.ascii & ld_ascii_range('a', 'z'));
+    unsigned upper = count_members(class.ascii & ld_ascii_range('A', 'Z'));
+    return lower + upper < FEWEST_LETTERS ? 0 : 4 * lower + count_members(class.ascii) + class.wide;
+}
+
+static uint32_t count_wide(uint32_t first, uint32_t last) {
+    return last < LD_FIRST_WIDE ? 0 : last + 1 - (uint32_t)ld_greater(first, LD_FIRST_WIDE);
+}
+
+static struct class class_of_set(const struct ld_node *set) {
+    uint32_t wide = 0;
+    for (uint32_t i = 0; i < set->set.count; i++) {
+        wide += count_wide(set->set.ranges[i].first, set->set.ranges[i].last);
+    }
+    return (struct class){set->first, wide == WIDE_CHARACTERS};
+}
+
+/* The best set that the term plainly starts with any number of, whatever else it may do. */
+static struct class leading_loop(struct ld_pool *pool, ld_term term) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    struct class best = {0};
+    if (node->kind == LD_NODE_OR) {
+        for (uint32_t i = 0; i < node->list.count; i++) {
+            struct class other = leading_loop(pool, node->list.items[i]);
+            best = worth(other) > worth(best) ? other : best;
+        }
+        return best;
+    }
+    const struct ld_node *head = node->kind == LD_NODE_CONCAT ? ld_node_of(pool, node->head) : node;
+    if (head->kind == LD_NODE_REPEAT && head->repeat.max == LD_UNBOUNDED &&
+        ld_term_is_set(pool, head->repeat.term) && !ld_term_is_empty(pool, term)) {
+        return class_of_set(ld_node_of(pool, head->repeat.term));
+    }
+    return best;
+}
+
+/* The part of a class that leads to `next`. */
+static struct class leading_to(struct ld_edges edges, ld_term next, struct class class) {
+    ld_ascii ascii = 0;
+    uint32_t wide = 0;
+    for (uint32_t i = 0; i < edges.count; i++) {
+        if (edges.items[i].next == next) {
+            ascii |= ld_ascii_range(edges.items[i].first, edges.items[i].last);
+            wide += count_wide(edges.items[i].first, edges.items[i].last);
+        }
+    }
+    return (struct class){class.ascii & ascii, class.wide && wide == WIDE_CHARACTERS};
+}
+
+/* Narrows a class to its best part that leads to one state, and returns that state. */
+static ld_term follow(struct ld_edges edges, struct class *class) {
+    struct class best = {0};
+    ld_term next = LD_TERM_EMPTY;
+    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= 'z'; i++) {
+        if (edges.items[i].last >= 'A' && edges.items[i].next != next) {
+            struct class part = leading_to(edges, edges.items[i].next, *class);
+            if (worth(part) > worth(best)) {
+                best = part;
+                next = edges.items[i].next;
+            }
+        }
+    }
+    *class = best;
+    return next;
+}
+
+/* The part of a class that leads nowhere. */
+static struct class refused_by(struct ld_edges edges, struct class class) {
+    for (uint32_t i = 0; i < edges.count; i++) {
+        class.ascii &= ~ld_ascii_range(edges.items[i].first, edges.items[i].last);
+        class.wide &= edges.items[i].last < LD_FIRST_WIDE;
+    }
+    return class;
+}
+
+/* Follows the states that the widest class leads through, to a cycle or to where it is refused. */
+static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t horizon,
+                               uint32_t *most) {
+    struct class class = {LD_ALL_ASCII, true};
+    for (uint32_t length = 0; length < horizon && worth(class) > 0; length++) {
+        struct ld_edges edges = ld_term_edges(pool, term);
+        struct class refused = refused_by(edges, class);
+        ld_term next = follow(edges, &class);
+        if (length > 0 && worth(refused) > worth(class)) {
+            *most = length;
+            return refused;
+        }
+        if (next == term) {
+            break;
+        }
+        term = next;
+    }
+    return class;
+}
+
+bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon, struct ld_run *run) {
+    if (worth((struct class){ld_node_of(pool, state)->first, false}) == 0) {
+        return false;
+    }
+    *run = (struct ld_run){.most = LD_UNBOUNDED};
+    struct class class = leading_loop(pool, state);
+    if (worth(class) == 0 || class.ascii != ld_node_of(pool, state)->first) {
+        uint32_t most = LD_UNBOUNDED;
+        struct class followed = follow_run(pool, state, horizon, &most);
+        if (worth(followed) > worth(class)) {
+            class = followed;
+            run->most = most;
+        }
+    }
+    for (size_t word = 0; word < LD_COUNT_OF(run->ascii); word++) {
+        run->ascii[word] = (uint32_t)(class.ascii >> (32 * word));
+    }
+    run->non_ascii = class.wide;
+    return worth(class) > 0 && ld_meter_ok(pool->meter);
+}

@@ -1,0 +1,111 @@
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "mask/support/array.h"
+#include "tests/mask/fixture.h"
+#include "tests/mask/regex/terms.h"
+
+static ld_term format_of(struct ld_pool *pool, const char *name) {
+    ld_term term;
+    assert_true(ld_term_format(pool, ld_bytes_of(name), &term));
+    return term;
+}
+
+static void each_format_takes_its_strings(void **state) {
+    static const struct examples cases[] = {
+        {"date", {"0001-01-01", "9999-12-31"}, {"0000-01-01", "2024-1-01", "2024-01-01T"}},
+        {"time",
+         {"00:00:00Z", "12:30:59.25-07:00", "23:59:60z"},
+         {"12:30:00", "24:00:00Z", "12:30:60Z", "23:59:60+01:00", "12:30:00.Z"}},
+        {"date-time", {"2024-02-29T12:00:00Z"}, {"2024-02-29 12:00:00Z", "2023-02-29T12:00:00Z"}},
+        {"duration", {"P3W", "P1Y2M3DT4H5M6S", "PT5M"}, {"P", "P1DT", "P1Y3D", "P1W1D", "PT1.5S"}},
+        {"uuid", {"123e4567-E89B-12d3-a456-426614174000"}, {"123e4567e89b12d3a456426614174000"}},
+        {"hostname", {"a", "3com.example", "a--b.c"}, {"", "a.", "-a", "a-", "a..b", "a_b", "é"}},
+        {"email",
+         {"a.b+c@example.org", "\"a @\\\"\"@b", "a@[10.0.0.1]", "a@[IPv6:::1]"},
+         {"a", "a@", ".a@b", "a..b@c", "a@b..c", "a@b-", "a@[10.0.0]", "é@b"}},
+        {"idn-email", {"é@日本.example"}, {"é", "é @b"}},
+        {"uri",
+         {"https://u:p@example.org:80/a//b%20?q=/?#f", "urn:a:b", "a:", "a://[::1]", "a://[v1.x]"},
+         {"", "/a", "1a:b", "a:%2", "a://b:c", "a: ", "a:é", "a:##", "a://[::1"}},
+        {"uri-reference", {"", "../a:b", "//h", "?q", "a:b"}, {"1:b", "a b", "//a@b@c"}},
+        {"iri", {"a://é/日本?\uE000"}, {"é", "a:\uE000"}},
+        {"iri-reference", {"é/日本#😊"}, {"é\\"}},
+        {"uri-template", {"", "/a{/b*,c.d:12}{?e}"}, {"{", "{}", "{a:0}", "a}", "a b"}},
+        {"json-pointer", {"", "/", "/a~0~1/é"}, {"a", "/~", "/~2"}},
+        {"relative-json-pointer", {"0", "12#", "1/a"}, {"", "01", "-1", "1#/a"}},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+        assert_examples(*state, format_of(*state, cases[i].name), &cases[i]);
+    }
+}
+
+static void dates_are_those_of_the_calendar(void **state) {
+    ld_term date = format_of(*state, "date");
+    for (int year = 1896; year <= 2004; year++) {
+        for (int month = 0; month <= 13; month++) {
+            for (int day = 0; day <= 32; day++) {
+                struct tm time = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+                timegm(&time);
+                char text[32];
+                snprintf(text, sizeof text, "%04d-%02d-%02d", year, month, day);
+                assert_int_equal(ld_term_matches(*state, date, ld_bytes_of(text)),
+                                 time.tm_mon == month - 1 && time.tm_mday == day);
+            }
+        }
+    }
+    assert_int_equal(ld_term_count(*state, date, UINT64_MAX),
+                     9999 * 365 + 9999 / 4 - 9999 / 100 + 9999 / 400);
+}
+
+static void addresses_are_those_that_inet_pton_takes(void **state) {
+    static const char *const parts[] = {"1:", "1:", "aB0f:", "1:2:3:", ":",  "::",     "0",
+                                        "1.", "01", "255.",  "256",    "12", "1.2.3.4"};
+    ld_term ipv4 = format_of(*state, "ipv4");
+    ld_term ipv6 = format_of(*state, "ipv6");
+    uint64_t seed = 1;
+    int valid = 0;
+    for (int i = 0; i < 200000; i++) {
+        char text[128];
+        char *end = text;
+        for (uint32_t count = 1 + random_below(&seed, 7); count > 0; count--) {
+            end = stpcpy(end, parts[random_below(&seed, LD_COUNT_OF(parts))]);
+        }
+        struct in6_addr address;
+        int is_ipv6 = inet_pton(AF_INET6, text, &address);
+        assert_int_equal(ld_term_matches(*state, ipv6, ld_bytes_of(text)), is_ipv6);
+        assert_int_equal(ld_term_matches(*state, ipv4, ld_bytes_of(text)),
+                         inet_pton(AF_INET, text, &address));
+        valid += is_ipv6;
+    }
+    assert_true(valid > 1000);
+}
+
+static void a_hostname_and_its_labels_have_limits(void **state) {
+    ld_term hostname = format_of(*state, "hostname");
+    ld_term label = ld_term_and(*state, hostname, term_of(*state, "[^.]*"));
+    assert_true(ld_term_has_length(*state, hostname, 253, 253));
+    assert_false(ld_term_has_length(*state, hostname, 254, LD_UNBOUNDED));
+    assert_true(ld_term_has_length(*state, label, 63, 63));
+    assert_false(ld_term_has_length(*state, label, 64, LD_UNBOUNDED));
+}
+
+static void other_names_are_no_formats(void **state) {
+    static const char *const names[] = {"", "regex", "int32", "Date", "_octet"};
+    for (size_t i = 0; i < LD_COUNT_OF(names); i++) {
+        ld_term term;
+        assert_false(ld_term_format(*state, ld_bytes_of(names[i]), &term));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        POOL_TEST(each_format_takes_its_strings),
+        POOL_TEST(dates_are_those_of_the_calendar),
+        POOL_TEST(addresses_are_those_that_inet_pton_takes),
+        POOL_TEST(a_hostname_and_its_labels_have_limits),
+        POOL_TEST(other_names_are_no_formats),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
