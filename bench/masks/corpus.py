@@ -1,0 +1,81 @@
+"""MaskBench's schemas and instances, and the vocabulary that spells them."""
+
+import base64
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+# Llama 3's.
+SPLIT_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+SPECIAL_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A tiktoken file's tokens, and then special ones, of which the second is the end token."""
+
+    path: Path
+    pieces: list[bytes]
+
+    @classmethod
+    def read(cls, path: Path) -> "Vocabulary":
+        pieces: list[bytes] = []
+        for line in path.read_text("utf-8-sig", errors="replace").strip().splitlines():
+            piece, _, rank = line.strip().partition(" ")
+            if rank != str(len(pieces)):
+                raise ValueError(f"{path} is not a tiktoken file: see line {len(pieces) + 1}")
+            pieces.append(base64.b64decode(piece))
+        return cls(path, pieces)
+
+    @property
+    def size(self) -> int:
+        return len(self.pieces) + SPECIAL_TOKENS
+
+    @property
+    def end_token(self) -> int:
+        return len(self.pieces) + 1
+
+    @property
+    def ranks(self) -> dict[bytes, int]:
+        return {piece: rank for rank, piece in enumerate(self.pieces)}
+
+
+@dataclass(frozen=True)
+class Instance:
+    tokens: list[int]  # the last is the end token
+    valid: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    schema: str
+    instances: list[Instance]
+
+
+def read_cases(corpus: Path, every: int, vocabulary: Vocabulary) -> list[Case]:
+    import tiktoken
+
+    paths = sorted(corpus.rglob("*.json"))[::every]
+    if not paths:
+        raise ValueError(f"{corpus} is not a folder of MaskBench's .json files")
+    encoding = tiktoken.Encoding(
+        "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
+    )
+
+    def spell(data: object) -> list[int]:
+        text = json.dumps(data, ensure_ascii=False)
+        return [*encoding.encode_ordinary(text), vocabulary.end_token]
+
+    cases = []
+    for path in paths:
+        try:
+            file = json.loads(path.read_bytes())
+            instances = [Instance(spell(t["data"]), t["valid"]) for t in file.get("tests", [])]
+            cases.append(Case(path.stem, json.dumps(file["schema"]), instances))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a MaskBench file: {error!r}") from error
+    return cases
