@@ -1,5 +1,6 @@
 #include "mask/language.h"
 
+#include "mask/grammar/recogniser.h"
 #include "mask/json/recogniser.h"
 #include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
@@ -54,7 +55,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
         return ld_regex_recogniser_new(language->text, meter);
 
     case LD_LANGUAGE_GRAMMAR:
-        break;
+        return ld_grammar_recogniser_new(language->text, meter);
 
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_json_recogniser_new(language->text, language->json_style, meter);

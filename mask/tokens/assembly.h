@@ -28,6 +28,7 @@ enum ld_key_use {
     LD_KEY_RESTS,
     LD_KEY_SLICE,
     LD_KEY_RUN,
+    LD_KEY_FRINGE,
 };
 
 struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_key_use use,

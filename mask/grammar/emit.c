@@ -1,0 +1,156 @@
+/* Writes the points of each rule that the root needs, backwards from its end. */
+#include "mask/grammar/network.h"
+
+struct emitter {
+    struct ld_network *network;
+    const struct ld_grammar *grammar;
+    struct ld_meter *meter;
+    LD_ARRAY(const struct ld_expression *) bodies; /* of the routines */
+    uint32_t *routines; /* of the rules, plus one; 0 until one is called */
+};
+
+/* After a failure, these two return 0. */
+static uint32_t add_point(struct emitter *emitter, struct ld_point point) {
+    struct ld_network *network = emitter->network;
+    if (network->points.count == LD_GRAMMAR_MAX_POINTS) {
+        (void)LD_METER_FAIL(emitter->meter, LD_LIMIT_EXCEEDED,
+                            "with its counted repeats written out, the grammar has more than the "
+                            "limit of %d parts",
+                            LD_GRAMMAR_MAX_POINTS);
+    }
+    bool added = ld_meter_work(emitter->meter, 1) &&
+                 ld_meter_memory(emitter->meter, sizeof point) &&
+                 ld_meter_allocated(emitter->meter, LD_ARRAY_PUSH(&network->points, point));
+    return added ? (uint32_t)network->points.count - 1 : 0;
+}
+
+static uint32_t add_routine(struct emitter *emitter, const struct ld_expression *body) {
+    bool added = ld_meter_allocated(emitter->meter, LD_ARRAY_PUSH(&emitter->bodies, body));
+    return added ? (uint32_t)emitter->bodies.count - 1 : 0;
+}
+
+static struct ld_point call_of(struct emitter *emitter, uint32_t rule) {
+    if (emitter->routines[rule] == 0) {
+        emitter->routines[rule] =
+            1 + add_routine(emitter, emitter->grammar->rules.items[rule].body);
+    }
+    return (struct ld_point){LD_POINT_CALL, .routine = emitter->routines[rule] - 1};
+}
+
+/* One point for a whole expression, which gets a routine of its own if need be. */
+static struct ld_point point_of(struct emitter *emitter, const struct ld_expression *expression) {
+    if (expression->kind == LD_EXPRESSION_TERMINAL) {
+        return (struct ld_point){LD_POINT_READ, .absorbs = expression->terminal.is_star,
+                                 .term = expression->terminal.term};
+    }
+    if (expression->kind == LD_EXPRESSION_RULE) {
+        return call_of(emitter, expression->rule);
+    }
+    return (struct ld_point){LD_POINT_CALL, .routine = add_routine(emitter, expression)};
+}
+
+static uint32_t add_before(struct emitter *emitter, struct ld_point point, uint32_t next) {
+    point.may_skip = true; /* until the analysis knows better */
+    point.next = next;
+    return add_point(emitter, point);
+}
+
+static uint32_t add_fork(struct emitter *emitter, uint32_t next, uint32_t other) {
+    return add_point(emitter, (struct ld_point){LD_POINT_FORK, .next = next, .other = other});
+}
+
+/* Makes a fork go round again by way of `body`. */
+static void close_loop(struct emitter *emitter, uint32_t fork, uint32_t body) {
+    if (ld_meter_ok(emitter->meter)) {
+        emitter->network->points.items[fork].other = body;
+        emitter->network->points.items[fork].absorbs = true;
+    }
+}
+
+static uint32_t emit_copies(struct emitter *emitter, struct ld_point copy, struct ld_counts counts,
+                            uint32_t end) {
+    uint32_t next = end;
+    copy.absorbs = false;
+    if (counts.max == LD_UNBOUNDED) {
+        copy.next = next = add_fork(emitter, end, end);
+        close_loop(emitter, next, add_point(emitter, copy));
+        counts.max = counts.min;
+    }
+    /* An optional copy is never skipped: leaving the repeat does the same in one step. */
+    for (uint32_t i = counts.min; i < counts.max && ld_meter_ok(emitter->meter); i++) {
+        copy.next = next;
+        next = add_fork(emitter, end, add_point(emitter, copy));
+    }
+    for (uint32_t i = 0; i < counts.min && ld_meter_ok(emitter->meter); i++) {
+        next = add_before(emitter, copy, next);
+    }
+    return next;
+}
+
+static uint32_t emit(struct emitter *emitter, const struct ld_expression *expression,
+                     uint32_t next);
+
+static uint32_t emit_repeat(struct emitter *emitter, const struct ld_expression *part,
+                            struct ld_counts counts, uint32_t next) {
+    if (counts.max == 1) {
+        return add_fork(emitter, next, emit(emitter, part, next));
+    }
+    if (counts.min > 1 || counts.max != LD_UNBOUNDED) {
+        return emit_copies(emitter, point_of(emitter, part), counts, next);
+    }
+    uint32_t fork = add_fork(emitter, next, next);
+    uint32_t body = emit(emitter, part, fork);
+    close_loop(emitter, fork, body);
+    return counts.min == 0 ? fork : body;
+}
+
+/* Returns the point from which the expression leads to `next`. */
+static uint32_t emit(struct emitter *emitter, const struct ld_expression *expression,
+                     uint32_t next) {
+    uint32_t entry = next;
+    switch (expression->kind) {
+    case LD_EXPRESSION_REPEAT:
+        return emit_repeat(emitter, expression->parts[0], expression->counts, next);
+    case LD_EXPRESSION_SEQUENCE:
+        for (uint32_t i = expression->part_count; i-- > 0;) {
+            entry = emit(emitter, expression->parts[i], entry);
+        }
+        return entry;
+    case LD_EXPRESSION_CHOICE:
+        entry = emit(emitter, expression->parts[0], next);
+        for (uint32_t i = 1; i < expression->part_count; i++) {
+            entry = add_fork(emitter, entry, emit(emitter, expression->parts[i], next));
+        }
+        return entry;
+    default:
+        return expression == &ld_empty_text
+                   ? next
+                   : add_before(emitter, point_of(emitter, expression), next);
+    }
+}
+
+bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar) {
+    struct ld_meter *meter = grammar->meter;
+    struct emitter emitter = {network, grammar, meter,
+                              .routines = calloc(grammar->rules.count, sizeof *emitter.routines)};
+    if (emitter.routines == NULL) {
+        return ld_meter_allocated(meter, false);
+    }
+    uint32_t accept = add_point(&emitter, (struct ld_point){.kind = LD_POINT_ACCEPT});
+    network->start = add_before(&emitter, call_of(&emitter, LD_ROOT_RULE), accept);
+    for (uint32_t i = 0; i < emitter.bodies.count && ld_meter_ok(meter); i++) {
+        uint32_t end = add_point(&emitter, (struct ld_point){LD_POINT_RETURN, .routine = i});
+        struct ld_routine routine = {.entry = emit(&emitter, emitter.bodies.items[i], end)};
+        ld_meter_allocated(meter, LD_ARRAY_PUSH(&network->routines, routine));
+    }
+    free(emitter.bodies.items);
+    free(emitter.routines);
+    return ld_meter_ok(meter);
+}
+
+void ld_network_free(struct ld_network *network) {
+    free(network->points.items);
+    free(network->routines.items);
+    ld_graph_free(&network->beginnings);
+    ld_graph_free(&network->sequels);
+}

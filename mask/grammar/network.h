@@ -1,0 +1,56 @@
+/* A grammar as automata that call each other (a recursive transition network): each rule is a
+ * routine, made of points.
+ *
+ * A read or a call always takes at least one character. Where it could match the empty text
+ * instead, its point says that it may be skipped. */
+#pragma once
+
+#include "mask/grammar/graph.h"
+#include "mask/grammar/syntax.h"
+
+#define LD_GRAMMAR_MAX_POINTS 2000000
+
+enum ld_point_kind {
+    LD_POINT_READ,
+    LD_POINT_CALL,
+    LD_POINT_FORK,
+    LD_POINT_RETURN,
+    LD_POINT_ACCEPT,
+};
+
+struct ld_point {
+    uint8_t kind;
+    bool may_skip;
+    /* The way from here to the routine's end is a loop, so going it twice is as going it once. */
+    bool absorbs;
+    uint32_t next;
+    union {
+        ld_term term;     /* that is read */
+        uint32_t routine; /* that is called, or that returns */
+        uint32_t other;   /* way out of a fork */
+    };
+};
+
+/* Routines that can begin with each other, by left recursion, are one family and start together.
+ * Any other is a family by itself. No routine can begin with one of a higher family. */
+struct ld_routine {
+    uint32_t entry;
+    uint32_t family;
+};
+
+struct ld_network {
+    LD_ARRAY(struct ld_point) points;
+    LD_ARRAY(struct ld_routine) routines;
+    uint32_t start;
+    /* From a family to the reads, and the calls of other families, that it can begin with. */
+    struct ld_graph beginnings;
+    /* From a routine to the points after those calls of it that its own family begins with. */
+    struct ld_graph sequels;
+};
+
+/* The passes, in order, from all zeros. After them, every point that can be reached leads on to a
+ * match. */
+bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar);
+bool ld_network_analyse(struct ld_network *network, struct ld_pool *pool);
+
+void ld_network_free(struct ld_network *network);

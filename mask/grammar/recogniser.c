@@ -1,0 +1,105 @@
+/* A state is the number of a set of items in the chart. */
+#include "mask/grammar/recogniser.h"
+
+#include "mask/grammar/masks.h"
+
+_Static_assert(LD_NO_ITEMS == LD_DEAD, "a step's result needs no translating");
+
+enum {
+    RECENT_STEPS = 1024
+};
+
+struct recent_step {
+    uint64_t from; /* the state and the byte */
+    uint32_t to;
+};
+
+struct grammar {
+    struct ld_recogniser base;
+    struct ld_chart chart;
+    struct recent_step recent[RECENT_STEPS]; /* a walk of tokens takes the same few over and over */
+};
+
+static struct ld_chart *chart_of(struct ld_recogniser *recogniser) {
+    return &((struct grammar *)recogniser)->chart;
+}
+
+static struct ld_item_set closure_of(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_chart *chart = chart_of(recogniser);
+    return ld_item_sets_get(&chart->sets, ld_chart_close(chart, (uint32_t)state));
+}
+
+static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
+    struct grammar *grammar = (struct grammar *)recogniser;
+    struct recent_step *recent = &grammar->recent[(state * 157 + byte) % RECENT_STEPS];
+    uint64_t from = state << 8 | byte;
+    if (recent->from != from) {
+        struct ld_chart *chart = &grammar->chart;
+        uint32_t to = ld_chart_step(chart, ld_chart_close(chart, (uint32_t)state), byte);
+        if (!ld_meter_ok(recogniser->meter)) {
+            return LD_DEAD;
+        }
+        *recent = (struct recent_step){from, to};
+    }
+    return recent->to;
+}
+
+static bool is_match(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_item_set closure = closure_of(recogniser, state);
+    return closure.count > 0 && closure.items[0].label == LD_TERM_EMPTY;
+}
+
+static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_byte_set *bytes) {
+    struct ld_item_set closure = closure_of(recogniser, state);
+    ld_meter_work(recogniser->meter, closure.count / 4);
+    for (uint32_t i = 0; i < closure.count; i = ld_item_set_run_end(closure, i)) {
+        ld_term_next_bytes(chart_of(recogniser)->pool, closure.items[i].label, bytes->bits);
+    }
+}
+
+static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_mask_builder *builder) {
+    if (!ld_chart_add_tokens(chart_of(recogniser), (uint32_t)state, builder)) {
+        ld_mask_walk_all(recogniser, state, builder);
+    }
+}
+
+static void free_grammar(struct ld_recogniser *recogniser) {
+    ld_chart_free(chart_of(recogniser));
+    free(recogniser);
+}
+
+static const struct ld_recogniser_type type = {
+    .step = step,
+    .is_match = is_match,
+    .next_bytes = next_bytes,
+    .add_tokens = add_tokens,
+    .free = free_grammar,
+};
+
+static bool compile(struct ld_chart *chart, struct ld_bytes text) {
+    struct ld_grammar grammar = {.pool = chart->pool, .meter = chart->pool->meter};
+    bool emitted = ld_grammar_parse(&grammar, text) && ld_grammar_make_loops(&grammar) &&
+                   ld_grammar_fold(&grammar) && ld_network_emit(&chart->network, &grammar);
+    ld_grammar_free(&grammar);
+    return emitted && ld_network_analyse(&chart->network, chart->pool);
+}
+
+struct ld_recogniser *ld_grammar_recogniser_new(struct ld_bytes text, struct ld_meter *meter) {
+    struct grammar *grammar = calloc(1, sizeof *grammar);
+    if (grammar == NULL) {
+        ld_meter_allocated(meter, false);
+        return NULL;
+    }
+    grammar->base = (struct ld_recogniser){.type = &type, .meter = meter};
+    grammar->chart.pool = ld_pool_new(meter);
+    if (ld_meter_memory(meter, sizeof *grammar) && compile(&grammar->chart, text)) {
+        grammar->base.start = ld_chart_start(&grammar->chart);
+    }
+    if (!ld_meter_ok(meter)) {
+        free_grammar(&grammar->base);
+        return NULL;
+    }
+    return &grammar->base;
+}

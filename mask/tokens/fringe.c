@@ -1,0 +1,178 @@
+/* One walk finds both the tokens that a lexeme takes and the fringe that it leaves, and the cache
+ * keeps them together. */
+#include "mask/tokens/fringe.h"
+
+#include "mask/support/bitset.h"
+#include "mask/tokens/assembly.h"
+
+struct advance {
+    struct ld_entry entry;
+    struct ld_token_set *taken; /* a reference */
+    struct ld_fringe fringe;
+    uint32_t nodes[];
+};
+
+struct walk {
+    const struct ld_trie *trie;
+    struct ld_recogniser *lexeme;
+    struct ld_meter *meter;
+    struct ld_set_recipe taken;
+    ld_ids left;
+};
+
+struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder) {
+    const struct ld_trie *trie = ld_mask_all(builder);
+    struct ld_fringe fringe = {
+        .key = ld_mask_cache_key(builder, LD_KEY_FRINGE, (struct ld_key){{0}}),
+        .count = ld_trie_child_count(trie, LD_TRIE_ROOT),
+    };
+    memset(&fringe.bytes, 0xFF, sizeof fringe.bytes);
+    return fringe;
+}
+
+/* Is true if the lexeme takes the whole branch, which then needs no other way to be read. It
+ * recurses once for each byte of a token. */
+static bool enter(struct walk *walk, uint32_t node, ld_state state) {
+    const struct ld_trie *trie = walk->trie;
+    const struct ld_recogniser_type *type = walk->lexeme->type;
+    for (uint32_t i = 0; i < ld_trie_id_count(trie, node); i++) {
+        ld_meter_allocated(walk->meter,
+                           LD_ARRAY_PUSH(&walk->taken.added, ld_trie_ids(trie, node)[i]));
+    }
+    uint32_t first = trie->nodes[node].first_child;
+    uint32_t end = first + ld_trie_child_count(trie, node);
+    if (first == end || !ld_meter_work(walk->meter, end - first)) {
+        return true;
+    }
+    bool is_match = type->is_match(walk->lexeme, state);
+    bool takes_all = true;
+    for (uint32_t child = first; child < end; child++) {
+        ld_state next = type->step(walk->lexeme, state, trie->bytes[child]);
+        if (next == LD_DEAD || !enter(walk, child, next)) {
+            takes_all = false;
+            ld_meter_allocated(walk->meter, !is_match || LD_ARRAY_PUSH(&walk->left, child));
+        }
+    }
+    return takes_all;
+}
+
+static uint32_t node_at(const struct ld_fringe *fringe, uint32_t i) {
+    return fringe->nodes == NULL ? LD_TRIE_ROOT + 1 + i : fringe->nodes[i];
+}
+
+/* Where the branches that start like the one at `start` end. */
+static uint32_t end_of_byte(const struct ld_trie *trie, const struct ld_fringe *fringe,
+                            uint32_t start) {
+    uint8_t byte = trie->bytes[node_at(fringe, start++)];
+    for (uint32_t end = fringe->count; start < end;) {
+        uint32_t middle = start + (end - start) / 2;
+        if (trie->bytes[node_at(fringe, middle)] == byte) {
+            start = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return start;
+}
+
+static void enter_all(struct walk *walk, const struct ld_fringe *fringe, ld_state state) {
+    for (uint32_t start = 0, end; start < fringe->count; start = end) {
+        end = end_of_byte(walk->trie, fringe, start);
+        uint8_t byte = walk->trie->bytes[node_at(fringe, start)];
+        ld_state next = walk->lexeme->type->step(walk->lexeme, state, byte);
+        for (uint32_t i = start; ld_meter_work(walk->meter, 1) && next != LD_DEAD && i < end; i++) {
+            enter(walk, node_at(fringe, i), next);
+        }
+    }
+}
+
+static uint8_t digit_of(const struct ld_trie *trie, uint32_t node, unsigned place) {
+    return place < sizeof node ? (uint8_t)(node >> (8 * place)) : trie->bytes[node];
+}
+
+/* A radix sort by byte and then by number, whose odd count of passes ends in `sorted`. */
+static void sort_nodes(const struct ld_trie *trie, ld_ids *nodes, uint32_t *sorted) {
+    for (unsigned place = 0; place <= sizeof *sorted && nodes->count > 0; place++) {
+        const uint32_t *from = place % 2 == 0 ? nodes->items : sorted;
+        uint32_t *to = place % 2 == 0 ? sorted : nodes->items;
+        uint32_t ends[256] = {0};
+        for (size_t i = 0; i < nodes->count; i++) {
+            ends[digit_of(trie, from[i], place)]++;
+        }
+        for (size_t digit = 1; digit < LD_COUNT_OF(ends); digit++) {
+            ends[digit] += ends[digit - 1];
+        }
+        for (size_t i = nodes->count; i-- > 0;) {
+            to[--ends[digit_of(trie, from[i], place)]] = from[i];
+        }
+    }
+}
+
+static void fill_fringe(const struct ld_mask_builder *builder, struct advance *advance,
+                        ld_ids *left) {
+    const struct ld_trie *trie = ld_mask_all(builder);
+    struct ld_fringe fringe = {.nodes = advance->nodes};
+    sort_nodes(trie, left, advance->nodes);
+    for (size_t i = 0; i < left->count; i++) {
+        uint32_t node = advance->nodes[i];
+        if (fringe.count == 0 || advance->nodes[fringe.count - 1] != node) {
+            advance->nodes[fringe.count++] = node;
+            ld_bitset_add(fringe.bytes.bits, trie->bytes[node]);
+        }
+    }
+    struct ld_key content = ld_key_of(fringe.nodes, fringe.count * sizeof *fringe.nodes);
+    fringe.key = ld_mask_cache_key(builder, LD_KEY_FRINGE, content);
+    advance->fringe = fringe;
+}
+
+static void destroy(void *object) {
+    struct advance *advance = object;
+    ld_entry_release(&advance->taken->entry);
+    free(advance);
+}
+
+/* Returns a reference, or NULL when memory runs out. */
+static struct advance *publish(struct ld_mask_builder *builder, struct ld_key key,
+                               struct walk *walk) {
+    const struct ld_index *index = builder->index;
+    size_t size = sizeof(struct advance) + walk->left.count * sizeof(uint32_t);
+    struct advance *advance = malloc(size);
+    if (advance == NULL) {
+        return NULL;
+    }
+    struct ld_key taken_key = ld_set_recipe_key(index, &walk->taken);
+    advance->taken = ld_token_set_from_recipe(index, taken_key, &walk->taken);
+    if (advance->taken == NULL) {
+        free(advance);
+        return NULL;
+    }
+    fill_fringe(builder, advance, &walk->left);
+    advance->entry = (struct ld_entry){.key = key, .size = size, .destroy = destroy};
+    return ld_cache_add(index->entry.cache, &advance->entry);
+}
+
+const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
+                                        const struct ld_fringe *fringe, struct ld_key key,
+                                        struct ld_recogniser *lexeme, ld_state state) {
+    if (!ld_meter_work(builder->meter, 8)) {
+        return NULL;
+    }
+    key = ld_key_of((struct ld_key[]){fringe->key, key}, 2 * sizeof key);
+    struct advance *advance = ld_cache_find(builder->index->entry.cache, key);
+    if (advance == NULL) {
+        struct walk walk = {ld_mask_all(builder), lexeme, .meter = builder->meter};
+        enter_all(&walk, fringe, state);
+        advance =
+            ld_meter_work(walk.meter, 64 + walk.left.count) ? publish(builder, key, &walk) : NULL;
+        free(walk.taken.added.items);
+        free(walk.left.items);
+    }
+    if (!ld_mask_hold(builder, advance == NULL ? NULL : &advance->entry) || advance == NULL) {
+        return NULL;
+    }
+    if (advance->taken->count > 0) {
+        ld_entry_retain(&advance->taken->entry);
+        ld_mask_add_set(builder, advance->taken);
+    }
+    return advance->fringe.count > 0 ? &advance->fringe : NULL;
+}

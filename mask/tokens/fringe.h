@@ -1,0 +1,24 @@
+/* Builds a mask a lexeme at a time, for languages whose tokens can cross several lexemes.
+ *
+ * A fringe is a set of branches of the token trie: the ways in which tokens go on after some start
+ * of them has been read. Fringes are valid until the mask is finished. */
+#pragma once
+
+#include "mask/tokens/builder.h"
+
+struct ld_fringe {
+    struct ld_key key;        /* equal for equal fringes */
+    struct ld_byte_set bytes; /* that its branches start with */
+    const uint32_t *nodes;    /* ascending by their byte; NULL stands for the root's children */
+    uint32_t count;
+};
+
+/* Where nothing has been read. */
+struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
+
+/* Reads on from the fringe with a lexeme in the state, which the key names for every constraint.
+ * Adds the tokens that end inside the lexeme, and returns a fringe that has every way in which the
+ * others go on after a match of at least one byte; or NULL if there is none. */
+const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
+                                        const struct ld_fringe *fringe, struct ld_key key,
+                                        struct ld_recogniser *lexeme, ld_state state);
