@@ -1,10 +1,14 @@
 /* Takes the logic out of a formula, one level of value at a time. */
 #pragma once
 
-#include "mask/schema/logic/sketch.h"
+#include "mask/schema/logic/union.h"
 
 /* The same formula with no reference outside its sketches. Targets are read as they are met. */
 struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formula *formula);
+
+/* The values of the sketch that satisfy a resolved formula or, with `holds` false, that fail it. */
+struct ld_sketches ld_restrict(struct ld_workspace *work, const struct ld_sketch *sketch,
+                               struct ld_formula *formula, bool holds);
 
 /* All the values that satisfy the formula. */
 struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formula *formula);

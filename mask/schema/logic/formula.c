@@ -26,6 +26,8 @@ struct ld_formula *ld_formula_of(struct ld_workspace *work, struct ld_sketches s
         introduce(work, formula, true);
         for (size_t i = 0; i < sketches.count; i++) {
             enum ld_json_type type = sketches.items[i]->type;
+            formula->point_count += formula->point_count == i && type == LD_JSON_NUMBER &&
+                                    ld_sketch_is_listed(sketches.items[i]);
             formula->possible |= LD_TYPE_BIT(type);
             formula->certain |= sketches.items[i] == work->whole[type] ? LD_TYPE_BIT(type) : 0;
         }

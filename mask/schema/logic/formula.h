@@ -53,8 +53,9 @@ struct ld_formula {
 
     /* The fields above say which formula this is. */
     uint32_t id;
-    unsigned possible; /* the types of which some value may satisfy it */
-    unsigned certain;  /* the types of which every value does */
+    unsigned possible;    /* the types of which some value may satisfy it */
+    unsigned certain;     /* the types of which every value does */
+    uint32_t point_count; /* how many of its sketches, from the first, are constant numbers */
     uint32_t mark;
     const struct ld_json *origin;
     struct ld_scope *scope; /* around the target */
@@ -79,7 +80,8 @@ typedef LD_ARRAY(struct ld_formula *) ld_formula_array;
 /* Makes the workspace's `anything`, `nothing` and `whole`. */
 void ld_formulas_begin(struct ld_workspace *work);
 
-/* The sketches have no doubts, and none for objects has a witness. */
+/* The sketches have no doubts, and none for objects has a witness. Several constant numbers stand
+ * as ld_union_finish leaves them. */
 struct ld_formula *ld_formula_of(struct ld_workspace *work, struct ld_sketches sketches);
 
 /* Every value of the types whose bits are set. */

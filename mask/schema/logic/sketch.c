@@ -1,5 +1,5 @@
-/* The part of the algebra that all types share: bounds on size, witnesses, doubts and unions. */
-#include "mask/schema/logic/sketch.h"
+/* The part of the algebra that all types share: bounds on size, witnesses and doubts. */
+#include "mask/schema/logic/union.h"
 
 /* Null, false and true have one value each, so their only sketches are whole. */
 static const struct ld_algebra *const algebras[LD_JSON_TYPES] = {
@@ -173,91 +173,4 @@ bool ld_sketch_covers(struct ld_workspace *work, const struct ld_sketch *wide,
         }
     }
     return algebras[wide->type]->covers(work, wide, narrow);
-}
-
-/* ---- Unions ---- */
-
-static bool is_covered(struct ld_workspace *work, const ld_sketch_array *sketches,
-                       const struct ld_sketch *sketch) {
-    ld_work_charge(work, sketches->count / 8);
-    for (size_t i = 0; i < sketches->count; i++) {
-        const struct ld_sketch *other = sketches->items[i];
-        if (other->type == sketch->type && ld_sketch_covers(work, other, sketch)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void ld_union_add(struct ld_workspace *work, struct ld_union *sum, const struct ld_sketch *sketch) {
-    if (sketch == NULL) {
-        return;
-    }
-    if (ld_sketch_is_listed(sketch)) {
-        LD_WORK_PUSH(work, &sum->constants, sketch);
-        return;
-    }
-    if (is_covered(work, &sum->others, sketch)) {
-        return;
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < sum->others.count; i++) {
-        const struct ld_sketch *other = sum->others.items[i];
-        if (other->type != sketch->type || !ld_sketch_covers(work, sketch, other)) {
-            sum->others.items[kept++] = other;
-        }
-    }
-    if (kept == LD_MAX_ALTERNATIVES) {
-        ld_work_fail(work, LD_LIMIT_EXCEEDED, work->origin,
-                     "it splits one value into more than the limit of %d alternatives; give the "
-                     "branches a required key with a constant that tells them apart",
-                     LD_MAX_ALTERNATIVES);
-    }
-    sum->others.count = kept;
-    LD_WORK_PUSH(work, &sum->others, sketch);
-}
-
-void ld_union_add_all(struct ld_workspace *work, struct ld_union *sum,
-                      struct ld_sketches sketches) {
-    for (size_t i = 0; i < sketches.count; i++) {
-        ld_union_add(work, sum, sketches.items[i]);
-    }
-}
-
-static int compare_ids(const void *a, const void *b) {
-    uint32_t first = (*(const struct ld_sketch *const *)a)->id;
-    uint32_t second = (*(const struct ld_sketch *const *)b)->id;
-    return (first > second) - (first < second);
-}
-
-/* Repeats are dropped, and all constant strings become one sketch. */
-struct ld_sketches ld_union_finish(struct ld_workspace *work, struct ld_union *sum) {
-    ld_sketch_array constants = sum->constants;
-    if (constants.count <= 1 && constants.count * sum->others.count == 0) {
-        ld_sketch_array only = constants.count == 0 ? sum->others : constants;
-        return (struct ld_sketches){only.items, only.count};
-    }
-    ld_work_sort(work, constants.items, constants.count, sizeof *constants.items, compare_ids);
-    ld_sketch_array all = {0};
-    LD_ARRAY(struct ld_word *) words = {0};
-    for (size_t i = 0; i < constants.count; i++) {
-        const struct ld_sketch *constant = constants.items[i];
-        if ((i > 0 && constant == constants.items[i - 1]) ||
-            is_covered(work, &sum->others, constant)) {
-            continue;
-        }
-        for (size_t j = 0; j < constant->words.count; j++) {
-            LD_WORK_PUSH(work, &words, constant->words.items[j]);
-        }
-        if (constant->type == LD_JSON_NUMBER) {
-            LD_WORK_PUSH(work, &all, constant);
-        }
-    }
-    if (words.count > 0) {
-        LD_WORK_PUSH(work, &all, ld_sketch_of_words(work, words.items, words.count));
-    }
-    for (size_t i = 0; i < sum->others.count; i++) {
-        LD_WORK_PUSH(work, &all, sum->others.items[i]);
-    }
-    return (struct ld_sketches){all.items, all.count};
 }

@@ -7,9 +7,6 @@
 
 #include "mask/schema/logic/formula.h"
 
-/* In one union, not counting constant numbers and strings. */
-#define LD_MAX_ALTERNATIVES 1024
-
 #define LD_MAX_KEY_CLASSES 256
 
 /* The rank of a key that no `properties` lists. */
@@ -88,16 +85,7 @@ struct ld_sketch {
 
 typedef LD_ARRAY(const struct ld_sketch *) ld_sketch_array;
 
-/* Gathers a union, dropping each sketch that another covers. All zeros is an empty one. */
-struct ld_union {
-    ld_sketch_array constants; /* numbers and strings, which are many and need no comparing */
-    ld_sketch_array others;
-};
-
-/* Takes NULL too. */
-void ld_union_add(struct ld_workspace *work, struct ld_union *sum, const struct ld_sketch *sketch);
-void ld_union_add_all(struct ld_workspace *work, struct ld_union *sum, struct ld_sketches sketches);
-struct ld_sketches ld_union_finish(struct ld_workspace *work, struct ld_union *sum);
+struct ld_union;
 
 void ld_sketches_begin(struct ld_workspace *work);
 
@@ -155,9 +143,17 @@ extern const struct ld_algebra ld_object_algebra;
 
 const struct ld_sketch *ld_sketch_of_numbers(struct ld_workspace *work, struct ld_numbers numbers);
 
-/* Whether it is one number, or a list of strings. */
+/* For qsort and bsearch, over pointers to sketches of one number each. */
+int ld_compare_points(const void *a, const void *b);
+
+/* Adds what is left of some numbers without the points, which ascend. */
+void ld_sketch_puncture(struct ld_workspace *work, const struct ld_sketch *numbers,
+                        struct ld_sketches points, struct ld_union *difference);
+
+/* Whether it is one number, or a list of strings that is in no doubt. */
 static inline bool ld_sketch_is_listed(const struct ld_sketch *sketch) {
-    return sketch->words.count > 0 || (sketch->numbers && ld_numbers_are_point(sketch->numbers));
+    return sketch->numbers != NULL ? ld_numbers_are_point(sketch->numbers)
+                                   : sketch->words.count > 0 && sketch->doubt == NULL;
 }
 
 /* Sorts the words, which may repeat. */

@@ -1,5 +1,5 @@
 /* The algebra of sketches of numbers, whose sets are interned. */
-#include "mask/schema/logic/sketch.h"
+#include "mask/schema/logic/union.h"
 
 static const struct ld_bound no_bound = {LD_BOUND_NONE};
 
@@ -117,6 +117,25 @@ static struct ld_bound other_side(struct ld_bound bound) {
 static void add_part(struct ld_workspace *work, const struct ld_sketch *a, struct ld_numbers part,
                      struct ld_union *sum) {
     ld_union_add(work, sum, ld_sketch_intersect(work, a, ld_sketch_of_numbers(work, part)));
+}
+
+int ld_compare_points(const void *a, const void *b) {
+    return ld_decimal_compare((*(const struct ld_sketch *const *)a)->numbers->low.value,
+                              (*(const struct ld_sketch *const *)b)->numbers->low.value);
+}
+
+void ld_sketch_puncture(struct ld_workspace *work, const struct ld_sketch *numbers,
+                        struct ld_sketches points, struct ld_union *difference) {
+    struct ld_bound low = no_bound;
+    ld_work_charge(work, points.count);
+    for (size_t i = 0; i < points.count; i++) {
+        struct ld_bound hole = {LD_BOUND_OPEN, points.items[i]->numbers->low.value};
+        if (ld_numbers_contain(numbers->numbers, hole.value)) {
+            add_part(work, numbers, (struct ld_numbers){.low = low, .high = hole}, difference);
+            low = hole;
+        }
+    }
+    add_part(work, numbers, (struct ld_numbers){.low = low}, difference);
 }
 
 /* The sets in formulas avoid no steps. */

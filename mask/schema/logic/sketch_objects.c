@@ -152,6 +152,7 @@ void ld_classes_add(struct ld_workspace *work, ld_class_array *classes, ld_term 
     if (keys != LD_TERM_ANYTHING && ld_term_is_empty(work->pool, keys)) {
         return;
     }
+    ld_work_charge(work, classes->count / 16);
     for (size_t i = 0; i < classes->count; i++) {
         if (classes->items[i].value == value) {
             classes->items[i].keys = ld_term_or(work->pool, (ld_term)classes->items[i].keys, keys);

@@ -1,6 +1,6 @@
 /* The algebra of sketches of strings. Constants stay lists of words for as long as they can, so
  * that telling the branches of a union apart by a constant builds no automaton. */
-#include "mask/schema/logic/sketch.h"
+#include "mask/schema/logic/union.h"
 
 static int compare_words(const void *a, const void *b) {
     uint32_t first = (*(struct ld_word *const *)a)->id;
@@ -66,7 +66,9 @@ static bool filter(struct ld_workspace *work, const struct ld_sketch *listed,
             LD_WORK_PUSH(work, &kept, listed->words.items[i]);
         }
     }
+    const struct ld_doubt *doubt = plan->doubt;
     *plan = *work->whole[LD_JSON_STRING];
+    plan->doubt = doubt;
     plan->words.items = kept.items;
     plan->words.count = kept.count;
     return kept.count > 0;

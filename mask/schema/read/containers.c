@@ -138,17 +138,23 @@ static void add_pattern(struct ld_workspace *work, struct patterned *keys, ld_te
                         struct ld_formula *value) {
     ld_term others = ld_term_not(work->pool, pattern);
     ld_class_array split = {0};
+    bool overlaps = false;
     for (size_t i = 0; i < keys->classes.count; i++) {
         struct ld_class class = keys->classes.items[i];
-        struct ld_formula *both = ld_formula_and(work, class.value, value);
+
         ld_term shared = ld_term_and(work->pool, (ld_term) class.keys, pattern);
-        if (both != class.value && !ld_term_is_empty(work->pool, shared)) {
+        bool is_shared = !ld_term_is_empty(work->pool, shared);
+        overlaps |= is_shared;
+        struct ld_formula *both =
+            is_shared ? ld_formula_and(work, class.value, value) : class.value;
+        if (both != class.value) {
             ld_classes_add(work, &split, shared, both);
             class.keys = ld_term_and(work->pool, (ld_term) class.keys, others);
         }
         ld_classes_add(work, &split, (ld_term) class.keys, class.value);
     }
-    ld_classes_add(work, &split, ld_term_and(work->pool, keys->unmatched, pattern), value);
+    ld_classes_add(work, &split,
+                   overlaps ? ld_term_and(work->pool, keys->unmatched, pattern) : pattern, value);
     *keys = (struct patterned){split, ld_term_and(work->pool, keys->unmatched, others)};
 }
 

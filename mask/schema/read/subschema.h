@@ -2,7 +2,7 @@
  * formula, so it cannot go round in a circle. */
 #pragma once
 
-#include "mask/schema/logic/sketch.h"
+#include "mask/schema/logic/union.h"
 #include "mask/schema/read/scope.h"
 
 struct ld_formula *ld_read_schema(struct ld_workspace *work, struct ld_site site);

@@ -9,16 +9,35 @@ static const char *const strings[] = {"'a'", "'b'", "'c'", "'ab'", "''", "'ba'",
 static const char *const numbers[] = {"0", "1", "2", "3", "-1", "1.5", "0.25", "6", "2.0", "-0.5"};
 static const char *const steps[] = {"1", "2", "3", "0.5", "1.5"};
 static const char *const counts[] = {"0", "1", "1", "2", "2", "3"};
-static const char *const patterns[] = {"'a'", "'^a'", "'b$'", "'^[ab]$'", "'^(ab)*$'", "'^..$'"};
+/* The last cannot be enforced, so it must either make no difference or refuse the schema. */
+static const char *const patterns[] = {"'a'",       "'^a'",   "'b$'", "'^[ab]$'",
+                                       "'^(ab)*$'", "'^..$'", "'c'",  "'(b)\\\\1'"};
 static const char *const types[] = {"'null'",   "'boolean'", "'integer'", "'number'",
                                     "'string'", "'array'",   "'object'"};
 
 /* In a template, each capital stands for something random; see expand. */
 static const char *const general[] = {
-    "'type':T",        "'type':[T,T]",  "'const':V",       "'enum':[V,V,V]",
-    "'allOf':[H,H]",   "'anyOf':[H,H]", "'oneOf':[H,H]",   "'oneOf':[H,H,H]",
-    "'not':H",         "'not':H",       "'if':H,'then':H", "'if':H,'then':H,'else':H",
-    "'if':H,'else':H", "'$ref':R",
+    "'type':T",
+    "'type':[T,T]",
+    "'const':V",
+    "'enum':[V,V,V]",
+    "'allOf':[H,H]",
+    "'anyOf':[H,H]",
+    "'oneOf':[H,H]",
+    "'oneOf':[H,H,H]",
+    "'not':H",
+    "'not':H",
+    "'if':H,'then':H",
+    "'if':H,'then':H,'else':H",
+    "'if':H,'else':H",
+    "'$ref':R",
+    "'oneOf':[G,G,G,G,G,G,G,G,G,G,G,G,G,H]",
+    "'anyOf':[G,G,G,G,G,G,G,G,G,G,G,G,G,H]",
+};
+static const char *const tagged[] = {
+    "{'const':V}",
+    "{'prefixItems':[{'const':X},{'type':T}],'minItems':C}",
+    "{'properties':{K:{'type':T},'a':{'const':X}},'required':['a']}",
 };
 static const char *const for_numbers[] = {
     "'minimum':N", "'maximum':N", "'exclusiveMinimum':N", "'exclusiveMaximum':N", "'multipleOf':M",
@@ -117,7 +136,10 @@ static void put_reference(struct generator *generator, unsigned first) {
     put(generator, reference);
 }
 
-/* H is a schema for the value here, I for a value inside it, and S for a string. */
+static void put_template(struct generator *generator, const char *template, struct position at);
+
+/* H is a schema for the value here, G a tagged one, I one for a value inside, and S for a string. V
+ * is a value and X a scalar. */
 static void expand(struct generator *generator, char letter, struct position at) {
     switch (letter) {
     case 'H':
@@ -131,6 +153,13 @@ static void expand(struct generator *generator, char letter, struct position at)
         break;
     case 'R':
         put_reference(generator, at.first_definition);
+        break;
+    case 'G':
+        put_template(generator, tagged[at.focus < LD_JSON_ARRAY ? 0 : at.focus - LD_JSON_STRING],
+                     at);
+        break;
+    case 'X':
+        put_value(generator, below(generator, LD_JSON_ARRAY), 0);
         break;
     case 'V':
         put_value(generator, below(generator, 2) ? at.focus : any_type(generator), 1);
