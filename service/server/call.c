@@ -54,7 +54,8 @@ static void abort_call(struct ld_call *call, grpc_status_code code, const char *
 
 static void start(struct ld_call *call, const grpc_op *operations, size_t count,
                   struct ld_event *event) {
-    if (grpc_call_start_batch(call->handle, operations, count, event, NULL) == GRPC_CALL_OK) {
+    if (grpc_call_start_batch(call->handle, operations, count, ld_event_arm(event), NULL) ==
+        GRPC_CALL_OK) {
         call->outstanding++;
     } else {
         abort_call(call, GRPC_STATUS_INTERNAL, "gRPC refused an operation");
@@ -249,7 +250,7 @@ bool ld_call_await(struct ld_server *server) {
     grpc_metadata_array_init(&call->metadata);
     grpc_completion_queue *queue = server->poller.queue;
     if (grpc_server_request_call(server->handle, &call->handle, &call->details, &call->metadata,
-                                 queue, queue, &call->accepted) != GRPC_CALL_OK) {
+                                 queue, queue, ld_event_arm(&call->accepted)) != GRPC_CALL_OK) {
         free(call);
         return false;
     }

@@ -4,7 +4,7 @@
 
 #include <grpc/grpc.h>
 #include <pthread.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -14,9 +14,17 @@
 struct ld_event {
     void (*handle)(void *context, bool succeeded);
     void *context;
+    atomic_bool armed;
     bool succeeded;
     STAILQ_ENTRY(ld_event) link;
 };
+
+/* Returns the tag to give gRPC. gRPC orders this before the completion itself, but out of
+ * ThreadSanitizer's sight. */
+static inline void *ld_event_arm(struct ld_event *event) {
+    atomic_store_explicit(&event->armed, true, memory_order_release);
+    return event;
+}
 
 STAILQ_HEAD(ld_events, ld_event);
 

@@ -65,7 +65,8 @@ static void drain(struct ld_server *server) {
     server->draining = true;
     server->shut_down = (struct ld_event){.handle = on_shut_down, .context = server};
     uv_timer_start(&server->timer, cut_connections, GRACE_MILLISECONDS, 0);
-    grpc_server_shutdown_and_notify(server->handle, server->poller.queue, &server->shut_down);
+    grpc_server_shutdown_and_notify(server->handle, server->poller.queue,
+                                    ld_event_arm(&server->shut_down));
     ld_calls_drain(&server->calls);
 }
 

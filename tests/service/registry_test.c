@@ -21,7 +21,8 @@ static enum ld_code upload(struct ld_registry *registry, uint32_t size, bool sta
 
 static bool holds(struct ld_registry *registry, uint32_t size) {
     struct ld_vocabulary *wanted = of_size(size);
-    struct ld_vocabulary_key key = {LD_BY_HASH, {ld_vocabulary_hash(wanted), LD_VOCABULARY_HASH_SIZE}, 0};
+    struct ld_vocabulary_key key = {
+        LD_BY_HASH, {ld_vocabulary_hash(wanted), LD_VOCABULARY_HASH_SIZE}, 0};
     struct ld_error error;
     struct ld_vocabulary *found = ld_registry_find(registry, &key, &error);
     bool held = found != NULL;

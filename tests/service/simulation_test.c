@@ -44,7 +44,7 @@ static uint32_t below(uint64_t *seed, uint32_t bound) {
 static void on_reply(void *context, const struct ld_reply *reply) {
     struct run *run = context;
     const struct ld_operation *operation;
-    STAILQ_FOREACH (operation, reply->operations, link) {
+    STAILQ_FOREACH(operation, reply->operations, link) {
         struct outcome *outcome = &run->outcomes[reply->request->id][operation->index];
         *outcome = (struct outcome){.answers = outcome->answers + 1,
                                     .order = run->answers++,
@@ -69,8 +69,9 @@ static struct run *start_run(void) {
     static const struct ld_session_callbacks callbacks = {on_reply, on_progress, on_ended};
     struct run *run = calloc(1, sizeof *run);
     assert_non_null(run);
-    const struct ld_bytes pieces[WIDTH] = {ld_bytes_of("</s>"), ld_bytes_of("a"),  ld_bytes_of("b"),
-                                           ld_bytes_of("ab"),   ld_bytes_of("ba"), ld_bytes_of("c")};
+    const struct ld_bytes pieces[WIDTH] = {ld_bytes_of("</s>"), ld_bytes_of("a"),
+                                           ld_bytes_of("b"),    ld_bytes_of("ab"),
+                                           ld_bytes_of("ba"),   ld_bytes_of("c")};
     struct ld_vocabulary_options options = {.end_tokens = {(const uint32_t[]){0}, 1}};
     struct ld_error error;
     struct ld_vocabulary *vocabulary = ld_vocabulary_from_pieces(pieces, WIDTH, &options, &error);

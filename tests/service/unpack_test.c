@@ -7,7 +7,9 @@ static const uint8_t message[] = "\x08\xAC\x02"
                                  "\x7A\x08"
                                  "abcdefgh"
                                  "\x1A\x03\x12\x01\x07";
-enum { SIZE = sizeof message - 1 };
+enum {
+    SIZE = sizeof message - 1
+};
 
 static bool unpack(struct ld_rope rope, struct ld_arena *arena, struct ld_unpacked *unpacked) {
     struct ld_error error;
@@ -28,8 +30,9 @@ static void a_message_reads_the_same_however_it_is_sliced(void **state) {
             assert_int_equal(request->step->sequences[0], 7);
             assert_int_equal(unpacked.logits.size, 8);
             uint8_t scratch[8];
-            assert_memory_equal(ld_rope_view(unpacked.logits.rope, unpacked.logits.offset, 8, scratch),
-                                "abcdefgh", 8);
+            assert_memory_equal(
+                ld_rope_view(unpacked.logits.rope, unpacked.logits.offset, 8, scratch), "abcdefgh",
+                8);
             ld_arena_free(&arena);
         }
     }
