@@ -32,7 +32,7 @@ struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formu
         return formula->resolved;
     }
     if (formula->resolving == LD_UNDER_WAY) {
-        ld_work_fail(work, LD_INVALID_ARGUMENT, work->origin,
+        ld_work_fail(work, LD_INVALID_ARGUMENT, formula->origin,
                      "it leads back to itself; a schema may recur only inside an item or the "
                      "value of a key");
     }

@@ -77,6 +77,7 @@ struct ld_formula *ld_formula_reference(struct ld_workspace *work, struct ld_sit
         formula->possible = LD_ALL_TYPES;
         formula->scope = target.around;
     }
+    formula->origin = work->origin; /* the latest is the one that closes a circle */
     return formula;
 }
 

@@ -1,0 +1,89 @@
+#include "tests/mask/schema/verdicts.h"
+
+static void a_malformed_keyword_is_named_with_its_place(void **state) {
+    (void)state;
+    assert_schema_refused("[]", LD_INVALID_ARGUMENT, "the schema: expected a schema");
+    assert_schema_refused("{'properties': {'a/b': {'type': 'text'}}}", LD_INVALID_ARGUMENT,
+                          "'type' at '#/properties/a~1b/type': 'text' is no type");
+    assert_schema_refused("{'type': 'function'}", LD_INVALID_ARGUMENT,
+                          "the value of its 'parameters'");
+    assert_schema_refused("{'anyOf': [true, 1]}", LD_INVALID_ARGUMENT,
+                          "'anyOf' at '#/anyOf/1': expected a schema");
+    assert_schema_refused("{'required': true}", LD_INVALID_ARGUMENT, "expected an array, not true");
+    assert_schema_refused("{'required': [1]}", LD_INVALID_ARGUMENT,
+                          "expected a string, not a number");
+    assert_schema_refused("{'minimum': '1'}", LD_INVALID_ARGUMENT,
+                          "'minimum' at '#/minimum': expected a number");
+    assert_schema_refused("{'maxItems': -1}", LD_INVALID_ARGUMENT, "an integer from 0 up");
+    assert_schema_refused("{'minLength': 1.5}", LD_INVALID_ARGUMENT, "an integer from 0 up");
+    assert_schema_refused("{'multipleOf': 0}", LD_INVALID_ARGUMENT, "a number above 0");
+    assert_schema_refused("{'uniqueItems': 'yes'}", LD_INVALID_ARGUMENT, "expected true or false");
+    assert_schema_refused("{'pattern': 'a('}", LD_INVALID_ARGUMENT,
+                          "'pattern' at '#/pattern': line 1, column");
+}
+
+static void what_cannot_be_exact_is_refused(void **state) {
+    (void)state;
+    assert_schema_refused("{'properties': {'a': {'pattern': '(a)\\\\1'}}}", LD_UNSUPPORTED,
+                          "'pattern' at '#/properties/a/pattern'");
+    assert_schema_refused("{'enum': ['aa', 'ab'], 'pattern': '(a)\\\\1'}", LD_UNSUPPORTED,
+                          "'pattern' at");
+    assert_schema_refused("{'not': {'patternProperties': {'(a)\\\\1': false}}}", LD_UNSUPPORTED,
+                          "#/not/patternProperties/");
+    assert_schema_refused("{'items': {'type': 'object'}, 'uniqueItems': true}", LD_UNSUPPORTED,
+                          "'uniqueItems' at '#/uniqueItems'");
+    assert_schema_refused(
+        "{'prefixItems': [true], 'items': {'type': 'string'}, 'uniqueItems': true}", LD_UNSUPPORTED,
+        "without a tuple");
+    assert_schema_refused("{'not': {'uniqueItems': true}}", LD_UNSUPPORTED,
+                          "a repeated item cannot be demanded");
+    assert_schema_refused("{'contains': {'const': 1}, 'minContains': 2}", LD_UNSUPPORTED,
+                          "'minContains' at");
+    assert_schema_refused("{'contains': {'const': 1}, 'maxContains': 2}", LD_UNSUPPORTED,
+                          "'maxContains' at");
+    assert_schema_refused("{'contains': {'const': 1}, 'maxItems': 1000}", LD_UNSUPPORTED,
+                          "'contains' at");
+    assert_schema_refused("{'not': {'additionalProperties': {'const': 1}}, 'maxProperties': 2}",
+                          LD_UNSUPPORTED, "maxProperties");
+    assert_schema_refused("{'not': {'patternProperties': {'^[a-z]{3}$': false}}}", LD_UNSUPPORTED,
+                          "one of the keys of a pattern");
+    assert_schema_refused("{'multipleOf': 0.1234567890123456789}", LD_UNSUPPORTED,
+                          "18 significant digits");
+    assert_schema_refused("{'$schema': 'http://json-schema.org/draft-03/schema#'}", LD_UNSUPPORTED,
+                          "is not among drafts");
+}
+
+static void what_makes_no_difference_is_not_refused(void **state) {
+    (void)state;
+    assert_schema_judges("{'type': 'integer', 'pattern': '(a)\\\\1', 'uniqueItems': true}", "1",
+                         "'aa'");
+    assert_schema_judges("{'anyOf': [{'pattern': '(a)\\\\1'}, {'type': 'string'}]}", "'ab'", "");
+    assert_schema_judges(
+        "{'properties': {'a': {'uniqueItems': true}}, 'propertyNames': {'const': 'b'}}", "{'b': 0}",
+        "{'a': 0}");
+}
+
+static void a_schema_without_values_is_refused(void **state) {
+    (void)state;
+    assert_schema_empty("false");
+    assert_schema_empty("{'enum': []}");
+    assert_schema_empty("{'oneOf': [true, {}]}");
+    assert_schema_empty("{'type': 'integer', 'minimum': 0.1, 'maximum': 0.9}");
+    assert_schema_empty("{'type': 'string', 'pattern': '^(ab)*$', 'minLength': 3, 'maxLength': 3}");
+    assert_schema_empty(
+        "{'type': 'array', 'items': {'type': 'boolean'}, 'uniqueItems': true, 'minItems': 3}");
+    assert_schema_empty(
+        "{'type': 'object', 'propertyNames': {'pattern': '^[ab]$'}, 'minProperties': 3}");
+    assert_schema_empty("{'type': 'object', 'required': ['a', 'b'], 'maxProperties': 1}");
+    assert_schema_empty("{'type': 'object', 'required': ['a'], 'additionalProperties': false}");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_malformed_keyword_is_named_with_its_place),
+        cmocka_unit_test(what_cannot_be_exact_is_refused),
+        cmocka_unit_test(what_makes_no_difference_is_not_refused),
+        cmocka_unit_test(a_schema_without_values_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
