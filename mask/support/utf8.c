@@ -38,9 +38,19 @@ size_t ld_utf8_encode(uint32_t character, uint8_t bytes[4]) {
     return size;
 }
 
+static bool are_ascii(const uint8_t eight[8]) {
+    uint64_t word;
+    memcpy(&word, eight, sizeof word);
+    return (word & UINT64_C(0x8080808080808080)) == 0;
+}
+
 size_t ld_utf8_valid_prefix(struct ld_bytes text) {
     size_t offset = 0;
     while (offset < text.size) {
+        if (text.size - offset >= 8 && are_ascii(text.data + offset)) {
+            offset += 8;
+            continue;
+        }
         struct ld_utf8 next = ld_utf8_decode(text.data + offset, text.size - offset);
         if (next.status != LD_UTF8_WHOLE) {
             break;

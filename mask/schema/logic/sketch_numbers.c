@@ -1,7 +1,7 @@
 /* The algebra of sketches of numbers, whose sets are interned. */
 #include "mask/schema/logic/union.h"
 
-static const struct ld_bound no_bound = {LD_BOUND_NONE};
+static const struct ld_bound no_bound = {.kind = LD_BOUND_NONE};
 
 /* Interns the digits, and gives two words that stand for the bound. */
 static void describe_bound(struct ld_workspace *work, struct ld_bound *bound, uint64_t words[2]) {

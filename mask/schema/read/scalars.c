@@ -5,7 +5,7 @@
 
 static struct ld_bound bound_at(struct ld_workspace *work, const struct ld_json *value,
                                 enum ld_bound_kind kind) {
-    return value == NULL ? (struct ld_bound){LD_BOUND_NONE}
+    return value == NULL ? (struct ld_bound){.kind = LD_BOUND_NONE}
                          : (struct ld_bound){kind, ld_expect_number(work, value)};
 }
 

@@ -124,7 +124,7 @@ static bool objects_have_value(struct audit *audit, const struct ld_objects *obj
 }
 
 static bool shape_has_value(struct audit *audit, const struct ld_shape *shape) {
-    const struct ld_bound none = {LD_BOUND_NONE};
+    const struct ld_bound none = {.kind = LD_BOUND_NONE};
     switch (shape->type) {
     case LD_JSON_NUMBER:
         return ld_numbers_are_in_scale(&shape->numbers) &&
