@@ -21,6 +21,7 @@ enum ld_code {
     LD_BAD_LOGITS,
     LD_NOTHING_ALLOWED,
     LD_TOKEN_REJECTED,
+    LD_WHOLE_ROW_NEEDED,
 };
 
 #define LD_MESSAGE_SIZE 400

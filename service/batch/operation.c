@@ -129,8 +129,7 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
     case LD_ACTION_PREPARE:
         ld_sequence_prepare(sequence);
         break;
-    case LD_ACTION_CLOSE:
-    case LD_ACTION_NONE:
+    default:
         break;
     }
 }

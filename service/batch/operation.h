@@ -16,6 +16,8 @@ enum ld_action {
     LD_ACTION_FORK,
     LD_ACTION_MASK,
     LD_ACTION_UPLOAD,
+    LD_ACTION_CREATE_REGION, /* these two are done before the request is submitted */
+    LD_ACTION_RELEASE_REGION,
     LD_ACTION_ROW,
     LD_ACTION_PREPARE, /* the scheduler's own: the next mask, ahead of its row */
 };
@@ -46,6 +48,15 @@ struct ld_upload {
     struct ld_vocabulary_options options;
 };
 
+#define LD_TICKET_SIZE 16
+
+struct ld_region_terms {
+    uint64_t id;
+    uint64_t size;
+    const char *socket;
+    uint8_t ticket[LD_TICKET_SIZE];
+};
+
 struct ld_operation {
     enum ld_action action;
     uint32_t index; /* among its request's commands, or its rows */
@@ -59,6 +70,7 @@ struct ld_operation {
             uint64_t sequence_id;
             uint64_t seed;
         } fork;
+        struct ld_region_terms region;
         struct ld_step step;
     };
 

@@ -8,12 +8,19 @@ struct ld_request *ld_request_new(void) {
     return request;
 }
 
+static void let_go(struct ld_holder holder) {
+    if (holder.release != NULL) {
+        holder.release(holder.context);
+    }
+}
+
 void ld_request_free(struct ld_request *request) {
     for (size_t i = 0; i < request->operation_count; i++) {
         ld_operation_clear(&request->operations[i]);
     }
-    if (request->holder != NULL) {
-        request->release_holder(request->holder);
+    let_go(request->message_holder);
+    if (request->shared != NULL) {
+        let_go(request->shared->holder);
     }
     ld_arena_free(&request->arena);
     free(request);

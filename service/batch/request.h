@@ -5,6 +5,21 @@
 
 #define LD_MAX_ROWS 65536 /* in one request; commands likewise */
 
+/* What keeps some bytes in place. All zeros holds nothing. */
+struct ld_holder {
+    void *context;
+    void (*release)(void *context);
+};
+
+/* A step's rows that lie in shared memory. Whoever knows the regions sets the last two. */
+struct ld_shared_rows {
+    uint64_t region_id;
+    uint64_t offset;
+    size_t size;
+    struct ld_rope_part bytes;
+    struct ld_holder holder;
+};
+
 struct ld_request {
     struct ld_arena arena;
     uint64_t id;
@@ -13,10 +28,10 @@ struct ld_request {
     struct ld_error error; /* why its step was refused as a whole, if it was */
     bool one_reply;        /* it is answered only when all of it is done */
 
-    /* The message that its rows lie in, and what holds those bytes until the request is freed. */
+    /* Where its rows lie. They are held until the request is freed. */
     struct ld_rope message;
-    void *holder;
-    void (*release_holder)(void *holder);
+    struct ld_holder message_holder;
+    struct ld_shared_rows *shared; /* may be NULL */
 
     /* The scheduler's. */
     size_t unanswered;

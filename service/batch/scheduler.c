@@ -150,9 +150,13 @@ static void advance(struct ld_slot *slot) {
     }
 }
 
-/* Finds or makes the slot in which an operation waits. Returns NULL when it has none, and then the
- * operation has failed. */
+/* Finds or makes the slot in which an operation waits. Returns NULL when it has none, and then it
+ * has its result already. */
 static struct ld_slot *assign_slot(struct ld_session *session, struct ld_operation *operation) {
+    if (operation->action == LD_ACTION_CREATE_REGION ||
+        operation->action == LD_ACTION_RELEASE_REGION) {
+        return NULL;
+    }
     struct ld_error error;
     struct ld_slot *slot;
     if (operation->action == LD_ACTION_UPLOAD) {

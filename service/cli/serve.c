@@ -14,7 +14,10 @@ enum {
     MAX_NAMED_VOCABULARIES = 256,
     LEAST_MESSAGE_SIZE = 1024,
     DEFAULT_MESSAGE_SIZE = 256 << 20,
+    DEFAULT_SHARED_MEMORY = 1 << 30,
 };
+
+#define MAX_SHARED_MEMORY (UINT64_C(1) << 40)
 
 struct settings {
     struct ld_server_settings server;
@@ -72,6 +75,18 @@ static bool take_message_size(void *context, const char *value, struct ld_error 
     return parsed;
 }
 
+static bool take_shared_memory(void *context, const char *value, struct ld_error *error) {
+    uint64_t size = 0;
+    bool parsed = ld_parse_size(value, 0, MAX_SHARED_MEMORY, &size, error);
+    ((struct settings *)context)->server.shared_memory = size;
+    return parsed;
+}
+
+static bool take_shared_memory_socket(void *context, const char *value, struct ld_error *error) {
+    ((struct settings *)context)->server.shared_memory_socket = value;
+    return ld_socket_path_check(value, error);
+}
+
 static bool load_vocabulary(const struct ld_vocabulary_flag *flag, struct ld_registry *registry,
                             struct ld_error *error) {
     struct ld_quoted name = ld_quote(ld_bytes_of(flag->name));
@@ -93,6 +108,10 @@ static bool serve(struct settings *settings, struct ld_error *error) {
     if (server->address_count == 0) {
         server->addresses[server->address_count++] = "127.0.0.1:50051";
     }
+    if (server->shared_memory == 0 && server->shared_memory_socket != NULL) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "--shared-memory-socket needs --shared-memory above 0");
+    }
     for (size_t i = 0; i < settings->vocabulary_count; i++) {
         if (!load_vocabulary(&settings->vocabularies[i], server->registry, error)) {
             return false;
@@ -109,6 +128,7 @@ static enum ld_exit run(int argc, char **argv) {
         .server = {.threads = processors < MAX_DEFAULT_THREADS ? processors : MAX_DEFAULT_THREADS,
                    .simd = ld_simd_best(),
                    .max_message_size = DEFAULT_MESSAGE_SIZE,
+                   .shared_memory = DEFAULT_SHARED_MEMORY,
                    .registry = &registry}};
     enum ld_exit status;
     struct ld_error error;
@@ -136,6 +156,13 @@ static const struct ld_flag flags[] = {
      "Default: the best that the processor runs.",
      false, take_simd},
     {"max-message-size", "SIZE", "The largest request. Default: 256MiB.", false, take_message_size},
+    {"shared-memory", "SIZE",
+     "The quota of shared memory for all clients; 0 offers none. Default: 1GiB.", false,
+     take_shared_memory},
+    {"shared-memory-socket", "PATH",
+     "Offers shared memory to clients on this host that connect by TCP.\n"
+     "A unix: listener offers it by itself.",
+     false, take_shared_memory_socket},
     {0},
 };
 

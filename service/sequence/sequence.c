@@ -21,6 +21,7 @@ struct ld_sequence {
 void ld_answer_free(struct ld_answer *answer) {
     free(answer->text.items);
     free(answer->top.items);
+    free(answer->wanted.items);
     free(answer->mask.items);
     free(answer->forced_text.items);
     *answer = (struct ld_answer){0};
@@ -141,6 +142,10 @@ static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
     if (!ld_output_check_open(output, error) || !ld_workspace_reserve(workspace, size, error) ||
         !ld_allowed_next(output, workspace, &request.allowed, error)) {
         return false;
+    }
+    if (step->sparse != NULL) {
+        return LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
+                       "the sparse row does not settle the answer; send it whole");
     }
     request.row.logits = ld_rope_view(step->logits, step->offset,
                                       size * ld_format_size(step->format), workspace->row);

@@ -15,6 +15,7 @@ struct ld_step {
     size_t offset; /* of the row, which lies within the rope */
     enum ld_format format;
     uint32_t width;
+    const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
     uint32_t position;
     uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
     bool uncommitted;
@@ -33,6 +34,9 @@ struct ld_answer {
     float logprob;
     uint32_t rank;
     LD_ARRAY(struct ld_logprob) top;
+
+    /* From ld_sequence_want. */
+    LD_ARRAY(uint32_t) wanted;
 
     /* From ld_sequence_mask. */
     LD_ARRAY(uint32_t) mask;

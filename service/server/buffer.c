@@ -10,8 +10,7 @@ struct ld_request *ld_request_from_buffer(grpc_byte_buffer *buffer) {
         grpc_byte_buffer_destroy(buffer);
         return NULL;
     }
-    request->holder = buffer;
-    request->release_holder = release_buffer;
+    request->message_holder = (struct ld_holder){buffer, release_buffer};
     /* Compression is off, so the slices are the message itself. */
     const grpc_slice_buffer *slices = &buffer->data.raw.slice_buffer;
     struct ld_rope_part *parts = LD_ARENA_NEW(&request->arena, struct ld_rope_part, slices->count);

@@ -27,6 +27,7 @@ struct ld_call {
     grpc_call_details details;
     grpc_metadata_array metadata;
     struct ld_session *session; /* from its first submitted request */
+    struct ld_regions regions;
 
     struct ld_event accepted, received, sent, ended, closed;
     unsigned outstanding; /* of those */
@@ -185,6 +186,7 @@ static void on_closed(void *context, bool succeeded) {
     (void)succeeded;
     call->outstanding--;
     call->over = call->gone = true;
+    ld_regions_release(&call->regions);
     if (call->session != NULL) {
         ld_session_cancel(call->session);
     }
@@ -287,6 +289,7 @@ void ld_call_submit(struct ld_call *call, struct ld_request *request) {
         ld_call_end(call, GRPC_STATUS_RESOURCE_EXHAUSTED, "out of memory");
         return;
     }
+    ld_regions_serve(&call->regions, &call->server->regions, request);
     ld_session_submit(call->session, request);
 }
 

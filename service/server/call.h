@@ -28,7 +28,8 @@ LIST_HEAD(ld_calls, ld_call);
 bool ld_call_await(struct ld_server *server);
 struct ld_server *ld_call_server(const struct ld_call *call);
 
-/* Takes the request. Its answers come to the method's `reply`. */
+/* Takes the request, which may use the call's shared memory. Its answers come to the method's
+ * `reply`. */
 void ld_call_submit(struct ld_call *call, struct ld_request *request);
 /* Queues a message. NULL stands for one that could not be built, and aborts the call. */
 void ld_call_send(struct ld_call *call, const ProtobufCMessage *message);

@@ -14,8 +14,8 @@ enum {
     MAX_HOST_SIZE = 255
 };
 
-/* NULL for a TCP address. gRPC also takes the URI form, unix:///PATH. */
-static const char *socket_path(const char *address) {
+/* gRPC also takes the URI form, unix:///PATH. */
+const char *ld_socket_path(const char *address) {
     if (strncmp(address, "unix:", strlen("unix:")) != 0) {
         return NULL;
     }
@@ -23,13 +23,16 @@ static const char *socket_path(const char *address) {
            strlen(strncmp(address, "unix:///", strlen("unix:///")) == 0 ? "unix://" : "unix:");
 }
 
+bool ld_socket_path_check(const char *path, struct ld_error *error) {
+    return (*path != '\0' && strlen(path) <= LD_MAX_SOCKET_PATH) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "a socket's path has from 1 to %d bytes",
+                   LD_MAX_SOCKET_PATH);
+}
+
 bool ld_address_check(const char *address, struct ld_error *error) {
-    const char *path = socket_path(address);
+    const char *path = ld_socket_path(address);
     if (path != NULL) {
-        size_t limit = sizeof((struct sockaddr_un *)NULL)->sun_path - 1;
-        return (*path != '\0' && strlen(path) <= limit) ||
-               LD_FAIL(error, LD_INVALID_ARGUMENT, "a socket's path has from 1 to %zu bytes",
-                       limit);
+        return ld_socket_path_check(path, error);
     }
     const char *colon = strrchr(address, ':');
     const char *port = colon == NULL ? "" : colon + 1;
@@ -41,8 +44,7 @@ bool ld_address_check(const char *address, struct ld_error *error) {
                    "expected HOST:PORT, such as 127.0.0.1:50051 or [::]:50051, or unix:PATH");
 }
 
-/* gRPC replaces a socket file without asking whether anyone still serves on it. */
-static bool is_served(const char *path) {
+bool ld_socket_is_served(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -56,9 +58,10 @@ static bool is_served(const char *path) {
 
 bool ld_listen(grpc_server *server, const char *address, struct ld_listener *listener,
                struct ld_error *error) {
-    const char *path = socket_path(address);
+    const char *path = ld_socket_path(address);
     struct ld_quoted quoted = ld_quote(ld_bytes_of(address));
-    if (path != NULL && is_served(path)) {
+    /* gRPC replaces a socket file without asking whether anyone still serves on it. */
+    if (path != NULL && ld_socket_is_served(path)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "cannot listen on %s: it is in use",
                        quoted.text);
     }

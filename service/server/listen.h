@@ -9,6 +9,14 @@ struct ld_listener {
     char address[300]; /* as a client would dial it */
 };
 
+/* A socket's path holds 107 bytes, and another socket is named by adding to it. */
+#define LD_MAX_SOCKET_PATH 103
+
+/* NULL for a TCP address. */
+const char *ld_socket_path(const char *address);
+bool ld_socket_path_check(const char *path, struct ld_error *error);
+bool ld_socket_is_served(const char *path);
+
 /* Judges the form alone. */
 bool ld_address_check(const char *address, struct ld_error *error);
 

@@ -67,6 +67,9 @@ static void drain(struct ld_server *server) {
     uv_timer_start(&server->timer, cut_connections, GRACE_MILLISECONDS, 0);
     grpc_server_shutdown_and_notify(server->handle, server->poller.queue,
                                     ld_event_arm(&server->shut_down));
+    for (size_t i = 0; i < server->office_count; i++) {
+        ld_ticket_office_close(&server->offices[i]);
+    }
     ld_calls_drain(&server->calls);
 }
 
@@ -115,6 +118,30 @@ static grpc_server *create_handle(const struct ld_server_settings *settings) {
     return grpc_server_create(&(grpc_channel_args){LD_COUNT_OF(arguments), arguments}, NULL);
 }
 
+static bool open_office(struct ld_server *server, const char *path, const char *suffix,
+                        struct ld_error *error) {
+    struct ld_ticket_office *office = &server->offices[server->office_count++];
+    char whole[sizeof office->path];
+    snprintf(whole, sizeof whole, "%s%s", path, suffix);
+    server->regions.socket = server->offices[0].path;
+    return ld_ticket_office_open(office, &server->loop, whole, &server->regions, error);
+}
+
+static bool offer_shared_memory(struct ld_server *server, struct ld_error *error) {
+    const struct ld_server_settings *settings = server->settings;
+    server->regions.quota = settings->shared_memory;
+    if (settings->shared_memory == 0) {
+        return true;
+    }
+    bool offered = settings->shared_memory_socket == NULL ||
+                   open_office(server, settings->shared_memory_socket, "", error);
+    for (size_t i = 0; offered && i < settings->address_count; i++) {
+        const char *path = ld_socket_path(settings->addresses[i]);
+        offered = path == NULL || open_office(server, path, LD_TICKET_OFFICE_SUFFIX, error);
+    }
+    return offered;
+}
+
 static bool run(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
     struct ld_listener listeners[LD_MAX_LISTENERS];
@@ -124,6 +151,7 @@ static bool run(struct ld_server *server, struct ld_error *error) {
     for (size_t i = 0; listening && i < settings->address_count; i++) {
         listening = ld_listen(server->handle, settings->addresses[i], &listeners[i], error);
     }
+    listening = listening && offer_shared_memory(server, error);
     /* gRPC releases its ports only by starting and shutting down. */
     grpc_server_start(server->handle);
     if (listening) {
@@ -141,7 +169,9 @@ static bool run(struct ld_server *server, struct ld_error *error) {
 
 static void close_handle(uv_handle_t *handle, void *context) {
     (void)context;
-    uv_close(handle, NULL);
+    if (!uv_is_closing(handle)) {
+        uv_close(handle, NULL);
+    }
 }
 
 bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error) {

@@ -12,6 +12,8 @@ struct ld_server_settings {
     unsigned threads; /* in the sampling pool */
     enum ld_simd simd;
     uint32_t max_message_size;
+    size_t shared_memory;             /* the quota; 0 offers none */
+    const char *shared_memory_socket; /* besides those beside unix: listeners; may be NULL */
     struct ld_registry *registry;
 };
 

@@ -4,6 +4,7 @@
 #include "service/server/call.h"
 #include "service/server/engine.h"
 #include "service/server/server.h"
+#include "service/server/ticket_office.h"
 
 #define LD_MAX_CALLS 16384
 
@@ -13,6 +14,10 @@ struct ld_server {
     struct ld_poller poller;
     struct ld_engine engine;
     grpc_server *handle;
+
+    struct ld_region_pool regions;
+    struct ld_ticket_office offices[LD_MAX_LISTENERS + 1];
+    size_t office_count;
 
     struct ld_calls calls; /* those that have been accepted */
     size_t call_count;     /* with the one that is awaited */

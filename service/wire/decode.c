@@ -3,72 +3,7 @@
 #include <inttypes.h>
 
 #include "service/wire/decode_open.h"
-#include "service/wire/unpack.h"
-
-/* A step's rows, once their layout is known to fit their bytes. */
-struct rows {
-    struct ld_step first;
-    size_t stride; /* in bytes */
-};
-
-static bool decode_format(const Logitd__V1__Layout *layout, enum ld_format *format,
-                          struct ld_error *error) {
-    switch (layout == NULL ? 0 : layout->format) {
-    case LOGITD__V1__FORMAT__FORMAT_F32:
-        *format = LD_F32;
-        return true;
-    case LOGITD__V1__FORMAT__FORMAT_F16:
-        *format = LD_F16;
-        return true;
-    case LOGITD__V1__FORMAT__FORMAT_BF16:
-        *format = LD_BF16;
-        return true;
-    default:
-        return LD_FAIL(
-            error, LD_INVALID_ARGUMENT,
-            "the layout has no format; it must be FORMAT_F32, FORMAT_F16 or FORMAT_BF16");
-    }
-}
-
-static bool check_shape(uint32_t width, uint32_t stride, struct ld_error *error) {
-    if (width == 0 || width > LD_MAX_WIDTH) {
-        return LD_FAIL(error, width == 0 ? LD_INVALID_ARGUMENT : LD_LIMIT_EXCEEDED,
-                       "the rows' width is %u; it must be from 1 to %u", width, LD_MAX_WIDTH);
-    }
-    return stride >= width ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "the rows' stride is %u; it must be at least their width, %u, or 0", stride,
-                   width);
-}
-
-static bool decode_rows(const Logitd__V1__Layout *layout, size_t count, struct ld_span logits,
-                        struct rows *rows, struct ld_error *error) {
-    if (count == 0) {
-        return logits.size == 0 ||
-               LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "logits has %zu bytes, but no sequence is named for any row", logits.size);
-    }
-    enum ld_format format;
-    if (!decode_format(layout, &format, error)) {
-        return false;
-    }
-    uint32_t stride = layout->stride == 0 ? layout->width : layout->stride;
-    if (!check_shape(layout->width, stride, error)) {
-        return false;
-    }
-    size_t value_size = ld_format_size(format);
-    rows->stride = stride * value_size;
-    rows->first = (struct ld_step){.logits = logits.rope,
-                                   .offset = logits.offset,
-                                   .format = format,
-                                   .width = layout->width,
-                                   .assumed_token = LD_NO_TOKEN};
-    size_t needed = (count - 1) * rows->stride + layout->width * value_size;
-    return logits.size == needed || logits.size == count * rows->stride ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "logits has %zu bytes; %zu rows of %u %zu-byte values with stride %u take %zu",
-                   logits.size, count, layout->width, value_size, stride, needed);
-}
+#include "service/wire/decode_rows.h"
 
 static bool check_count(size_t count, bool cut_short, const char *things, struct ld_error *error) {
     return (count <= LD_MAX_ROWS && !cut_short) ||
@@ -90,11 +25,10 @@ static struct ld_operation *add(struct ld_request *request, enum ld_action actio
     return operation;
 }
 
-static struct ld_step *add_row(struct ld_request *request, const struct rows *rows, size_t index,
+static struct ld_step *add_row(struct ld_request *request, struct ld_rows *rows, size_t index,
                                uint64_t sequence_id) {
     struct ld_step *step = &add(request, LD_ACTION_ROW, index, sequence_id)->step;
-    *step = rows->first;
-    step->offset += index * rows->stride;
+    *step = ld_rows_take(rows);
     return step;
 }
 
@@ -130,6 +64,14 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         operation->action = LD_ACTION_UPLOAD;
         operation->upload = ld_decode_upload(command->upload_vocabulary, &request->arena, error);
         break;
+    case LOGITD__V1__COMMAND__ACTION_CREATE_REGION:
+        operation->action = LD_ACTION_CREATE_REGION;
+        operation->region.size = command->create_region->size;
+        break;
+    case LOGITD__V1__COMMAND__ACTION_RELEASE_REGION:
+        operation->action = LD_ACTION_RELEASE_REGION;
+        operation->region.id = command->release_region->id;
+        break;
     default:
         ld_error_set(error, LD_INVALID_ARGUMENT, "the command has no action");
     }
@@ -137,21 +79,15 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
     ld_check_all_fields(command, error);
 }
 
-static bool check_column(const char *name, size_t size, size_t rows, bool required,
-                         struct ld_error *error) {
-    return size == rows || (size == 0 && !required) ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "%s has %zu entries; the step has %zu rows", name,
-                   size, rows);
-}
-
-static bool check_step(const Logitd__V1__Step *step, struct ld_span logits, struct rows *rows,
-                       struct ld_error *error) {
+static bool check_step(const Logitd__V1__Step *step, struct ld_span logits,
+                       struct ld_request *request, struct ld_rows *rows) {
+    struct ld_error *error = &request->error;
     size_t count = step->n_sequences;
     return ld_check_all_fields(step, error) && check_count(count, false, "rows", error) &&
-           check_column("positions", step->n_positions, count, true, error) &&
-           check_column("assumed_tokens", step->n_assumed_tokens, count, false, error) &&
-           check_column("uncommitted", step->n_uncommitted, count, false, error) &&
-           decode_rows(step->layout, count, logits, rows, error);
+           ld_check_column("positions", step->n_positions, count, true, error) &&
+           ld_check_column("assumed_tokens", step->n_assumed_tokens, count, false, error) &&
+           ld_check_column("uncommitted", step->n_uncommitted, count, false, error) &&
+           ld_decode_rows(step, logits, request, rows, error);
 }
 
 bool ld_decode_stream_request(struct ld_request *request, struct ld_error *error) {
@@ -168,9 +104,8 @@ bool ld_decode_stream_request(struct ld_request *request, struct ld_error *error
         return true;
     }
     const Logitd__V1__Step *step = message->step == NULL ? &no_step : message->step;
-    struct rows rows = {0};
-    size_t count =
-        check_step(step, unpacked.logits, &rows, &request->error) ? step->n_sequences : 0;
+    struct ld_rows rows = {0};
+    size_t count = check_step(step, unpacked.logits, request, &rows) ? step->n_sequences : 0;
     if (!reserve(request, message->n_commands + count, error)) {
         return false;
     }
@@ -209,11 +144,11 @@ bool ld_decode_sample_request(struct ld_request *request, struct ld_error *error
     }
     const Logitd__V1__SampleRequest *message = unpacked.message;
     size_t count = message->n_sequences;
-    struct rows rows = {0};
+    struct ld_rows rows = {0};
     if (!ld_check_own_fields(message, error) || !ld_check_all_fields(message->layout, error) ||
         !check_count(count, unpacked.cut_short, "sequences", error) ||
         !check_alternatives(message, error) ||
-        !decode_rows(message->layout, count, unpacked.logits, &rows, error) ||
+        !ld_decode_inline_rows(message->layout, count, unpacked.logits, &rows, error) ||
         !reserve(request, 2 * count, error)) {
         return false;
     }

@@ -57,6 +57,17 @@ Logitd__V1__VocabularyInfo *ld_encode_vocabulary(const struct ld_vocabulary *voc
     return encode_vocabulary(&(struct encoder){.arena = arena}, vocabulary);
 }
 
+static Logitd__V1__Region *encode_region(struct encoder *encoder,
+                                         const struct ld_region_terms *terms) {
+    Logitd__V1__Region *region = new_message(encoder, &logitd__v1__region__descriptor);
+    if (region != NULL) {
+        region->id = terms->id;
+        region->ticket = ld_bytes_to_wire(terms->ticket, LD_TICKET_SIZE);
+        region->socket = ld_bytes_to_wire((const uint8_t *)terms->socket, strlen(terms->socket));
+    }
+    return region;
+}
+
 static Logitd__V1__CommandResult *encode_command(struct encoder *encoder,
                                                  const struct ld_operation *command) {
     Logitd__V1__CommandResult *result =
@@ -72,7 +83,12 @@ static Logitd__V1__CommandResult *encode_command(struct encoder *encoder,
     if (command->vocabulary != NULL) {
         result->vocabulary = encode_vocabulary(encoder, command->vocabulary);
     }
+    if (command->action == LD_ACTION_CREATE_REGION) {
+        result->region = encode_region(encoder, &command->region);
+    }
     const struct ld_answer *answer = &command->answer;
+    result->wanted_tokens = (int32_t *)answer->wanted.items;
+    result->n_wanted_tokens = answer->wanted.count;
     result->position = answer->length;
     result->finish = (Logitd__V1__Finish)answer->finish;
     result->matches = answer->matches;
@@ -94,6 +110,7 @@ static void measure_rows(struct operations rows, Logitd__V1__RowResults *results
         results->n_rows++;
         results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer.token).size;
         results->texts.len += row->answer.text.count;
+        results->n_wanted_tokens += row->answer.wanted.count;
         results->n_top_tokens += row->answer.top.count;
         for (size_t k = 0; k < row->answer.top.count; k++) {
             results->top_pieces.len +=
@@ -120,6 +137,10 @@ static void allocate_columns(struct encoder *encoder, const Logitd__V1__RowResul
     ALLOCATE(encoder, results->top_logprobs, sizes->n_top_tokens);
     ALLOCATE(encoder, results->top_piece_sizes, sizes->n_top_tokens);
     ALLOCATE(encoder, results->top_pieces.data, sizes->top_pieces.len);
+    if (sizes->n_wanted_tokens > 0) {
+        ALLOCATE(encoder, results->wanted_counts, sizes->n_rows);
+        ALLOCATE(encoder, results->wanted_tokens, sizes->n_wanted_tokens);
+    }
 }
 
 /* Returns the size of what it adds. */
@@ -150,6 +171,12 @@ static void add_token(Logitd__V1__RowResults *results, const struct ld_operation
         results->top_logprobs[results->n_top_logprobs++] = top.logprob;
         results->top_piece_sizes[results->n_top_piece_sizes++] =
             append(&results->top_pieces, ld_vocabulary_piece(row->vocabulary, top.token));
+    }
+    if (results->wanted_counts != NULL) {
+        results->wanted_counts[results->n_wanted_counts++] = (uint32_t)answer->wanted.count;
+        for (size_t k = 0; k < answer->wanted.count; k++) {
+            results->wanted_tokens[results->n_wanted_tokens++] = (int32_t)answer->wanted.items[k];
+        }
     }
 }
 

@@ -1,0 +1,163 @@
+#include "service/wire/decode_rows.h"
+
+bool ld_check_column(const char *name, size_t size, size_t rows, bool required,
+                     struct ld_error *error) {
+    return size == rows || (size == 0 && !required) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "%s has %zu entries; the step has %zu rows", name,
+                   size, rows);
+}
+
+static bool decode_format(const Logitd__V1__Layout *layout, enum ld_format *format,
+                          struct ld_error *error) {
+    switch (layout == NULL ? 0 : layout->format) {
+    case LOGITD__V1__FORMAT__FORMAT_F32:
+        *format = LD_F32;
+        return true;
+    case LOGITD__V1__FORMAT__FORMAT_F16:
+        *format = LD_F16;
+        return true;
+    case LOGITD__V1__FORMAT__FORMAT_BF16:
+        *format = LD_BF16;
+        return true;
+    default:
+        return LD_FAIL(
+            error, LD_INVALID_ARGUMENT,
+            "the layout has no format; it must be FORMAT_F32, FORMAT_F16 or FORMAT_BF16");
+    }
+}
+
+static bool check_shape(uint32_t width, uint32_t stride, struct ld_error *error) {
+    if (width == 0 || width > LD_MAX_WIDTH) {
+        return LD_FAIL(error, width == 0 ? LD_INVALID_ARGUMENT : LD_LIMIT_EXCEEDED,
+                       "the rows' width is %u; it must be from 1 to %u", width, LD_MAX_WIDTH);
+    }
+    return stride >= width ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "the rows' stride is %u; it must be at least their width, %u, or 0", stride,
+                   width);
+}
+
+static bool decode_layout(const Logitd__V1__Layout *layout, struct ld_rows *rows,
+                          struct ld_error *error) {
+    enum ld_format format;
+    if (!decode_format(layout, &format, error)) {
+        return false;
+    }
+    uint32_t stride = layout->stride == 0 ? layout->width : layout->stride;
+    *rows = (struct ld_rows){
+        .next = {.format = format, .width = layout->width, .assumed_token = LD_NO_TOKEN},
+        .stride = stride * ld_format_size(format)};
+    return check_shape(layout->width, stride, error);
+}
+
+/* The bytes from the start of the first row to the end of the last. */
+static size_t extent_of(const struct ld_rows *rows, size_t count) {
+    return (count - 1) * rows->stride + rows->next.width * ld_format_size(rows->next.format);
+}
+
+bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struct ld_span logits,
+                           struct ld_rows *rows, struct ld_error *error) {
+    if (count == 0) {
+        return logits.size == 0 ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "logits has %zu bytes, but no sequence is named for any row", logits.size);
+    }
+    if (!decode_layout(layout, rows, error)) {
+        return false;
+    }
+    rows->next.logits = logits.rope;
+    rows->next.offset = logits.offset;
+    size_t value_size = ld_format_size(rows->next.format);
+    return logits.size == extent_of(rows, count) || logits.size == count * rows->stride ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "logits has %zu bytes; %zu rows of %u %zu-byte values with stride %zu take %zu",
+                   logits.size, count, layout->width, value_size, rows->stride / value_size,
+                   extent_of(rows, count));
+}
+
+static bool decode_shared(const Logitd__V1__Step *step, struct ld_span logits,
+                          struct ld_request *request, struct ld_rows *rows,
+                          struct ld_error *error) {
+    if (logits.size > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "logits has %zu bytes; it must be empty when the rows are in shared memory",
+                       logits.size);
+    }
+    request->shared = LD_ARENA_NEW(&request->arena, struct ld_shared_rows, 1);
+    if (request->shared == NULL) {
+        return ld_out_of_memory(error);
+    }
+    request->shared->region_id = step->shared->region;
+    request->shared->offset = step->shared->offset;
+    request->shared->size = extent_of(rows, step->n_sequences);
+    rows->next.logits = (struct ld_rope){&request->shared->bytes, 1};
+    return true;
+}
+
+static bool check_sparse_sizes(const Logitd__V1__Step *step, size_t logits_size, size_t value_size,
+                               struct ld_error *error) {
+    const Logitd__V1__SparseRows *sparse = step->sparse;
+    if (!ld_check_column("counts", sparse->n_counts, step->n_sequences, true, error) ||
+        !ld_check_column("bounds", sparse->n_bounds, step->n_sequences, true, error) ||
+        !ld_check_column("log_sum_exps", sparse->n_log_sum_exps, step->n_sequences, true, error)) {
+        return false;
+    }
+    size_t total = 0;
+    for (size_t i = 0; i < sparse->n_counts; i++) {
+        total += sparse->counts[i];
+    }
+    if (step->layout->stride != 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "sparse rows have no stride; leave it 0");
+    }
+    return (sparse->n_tokens == total && logits_size == total * value_size) ||
+           LD_FAIL(
+               error, LD_INVALID_ARGUMENT,
+               "the sparse rows' counts add up to %zu, but there are %zu tokens and %zu bytes of "
+               "%zu-byte logits",
+               total, sparse->n_tokens, logits_size, value_size);
+}
+
+static bool decode_sparse(const Logitd__V1__Step *step, struct ld_span logits,
+                          struct ld_arena *arena, struct ld_rows *rows, struct ld_error *error) {
+    const Logitd__V1__SparseRows *sparse = step->sparse;
+    if (!check_sparse_sizes(step, logits.size, ld_format_size(rows->next.format), error)) {
+        return false;
+    }
+    rows->sparse = LD_ARENA_NEW(arena, struct ld_sparse_row, sparse->n_counts);
+    if (rows->sparse == NULL) {
+        return ld_out_of_memory(error);
+    }
+    size_t first = 0;
+    for (size_t i = 0; i < sparse->n_counts; first += sparse->counts[i++]) {
+        rows->sparse[i] = (struct ld_sparse_row){
+            .tokens = sparse->counts[i] == 0 ? NULL : (const uint32_t *)sparse->tokens + first,
+            .count = sparse->counts[i],
+            .bound = sparse->bounds[i],
+            .log_sum_exp = sparse->log_sum_exps[i]};
+    }
+    rows->next.logits = logits.rope;
+    rows->next.offset = logits.offset;
+    return true;
+}
+
+bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct ld_request *request,
+                    struct ld_rows *rows, struct ld_error *error) {
+    if (step->transport_case == 0 || step->n_sequences == 0) {
+        return ld_decode_inline_rows(step->layout, step->n_sequences, logits, rows, error);
+    }
+    return decode_layout(step->layout, rows, error) &&
+           (step->transport_case == LOGITD__V1__STEP__TRANSPORT_SHARED
+                ? decode_shared(step, logits, request, rows, error)
+                : decode_sparse(step, logits, &request->arena, rows, error));
+}
+
+struct ld_step ld_rows_take(struct ld_rows *rows) {
+    struct ld_step row = rows->next;
+    if (rows->sparse == NULL) {
+        rows->next.offset += rows->stride;
+    } else {
+        row.sparse = rows->sparse++;
+        rows->next.offset += row.sparse->count * ld_format_size(row.format);
+    }
+    return row;
+}
