@@ -100,17 +100,6 @@ static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers
     return numbers;
 }
 
-static void check_unique(struct ld_workspace *work, const struct ld_sketch *arrays) {
-    if (arrays->prefix.count > 0) {
-        ld_work_fail(work, LD_UNSUPPORTED, arrays->unique,
-                     "the items must all have one schema, without a tuple or contains");
-    }
-    if (!ld_formula_is_countable(work, arrays->rest)) {
-        ld_work_fail(work, LD_UNSUPPORTED, arrays->unique,
-                     "the items must be strings, booleans, null or numbers listed in an enum");
-    }
-}
-
 static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_sketch *sketch) {
     const struct ld_node **prefix = NEW(emitter, const struct ld_node *, sketch->prefix.count);
     struct ld_arrays arrays = {
@@ -126,9 +115,6 @@ static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_ske
                                                 : NEW(emitter, const struct ld_node *, 1);
     arrays.max_count = arrays.rest[0] == NULL ? count : sketch->max;
     arrays.unique = sketch->unique != NULL && arrays.max_count > 1;
-    if (arrays.unique) {
-        check_unique(emitter->work, sketch);
-    }
     return arrays;
 }
 

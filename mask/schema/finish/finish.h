@@ -4,9 +4,13 @@
 
 #include "mask/schema/logic/expand.h"
 
-/* The same union, in sketches whose witnesses are as shape.h has them: one that a named key or an
- * item of the prefix might meet has become a branch for each. What is left over is in doubt. */
-struct ld_sketches ld_witnesses_place(struct ld_workspace *work, struct ld_sketches sketches);
+/* The same union, in sketches whose witnesses and unique items are as shape.h has them. A witness
+ * that a named key or an item of the prefix might meet becomes a branch for each. A sketch that
+ * cannot be brought to that form is put in doubt. */
+struct ld_sketches ld_place(struct ld_workspace *work, struct ld_sketches sketches);
+
+/* That, for unique arrays without witnesses. NULL when there are too few values for the minimum. */
+const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct ld_sketch *arrays);
 
 /* Sets the classes of a plan for objects with placed witnesses, so that each class is wholly inside
  * or outside the keys of each witness. */
@@ -23,9 +27,6 @@ void ld_inhabit(struct ld_workspace *work, struct ld_formula *root);
 /* How many keys of the class are no members, or `cap` if that is less. */
 uint64_t ld_class_count(struct ld_workspace *work, const struct ld_sketch *objects,
                         const struct ld_class *class, uint64_t cap);
-
-/* Whether the values of a formula that was reached are such as can be kept unique. */
-bool ld_formula_is_countable(struct ld_workspace *work, struct ld_formula *formula);
 
 /* Copies out what is inhabited, the root included. */
 const struct ld_schema *ld_emit(struct ld_workspace *work, struct ld_formula *root,

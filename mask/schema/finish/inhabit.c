@@ -59,36 +59,6 @@ static bool has_keys_enough(struct ld_workspace *work, const struct ld_sketch *o
     return count >= objects->min;
 }
 
-bool ld_formula_is_countable(struct ld_workspace *work, struct ld_formula *formula) {
-    struct ld_sketches placed = ld_formula_resolve(work, formula)->placed;
-    for (size_t i = 0; i < placed.count; i++) {
-        const struct ld_sketch *sketch = placed.items[i];
-        if (sketch->type == LD_JSON_ARRAY || sketch->type == LD_JSON_OBJECT ||
-            (sketch->type == LD_JSON_NUMBER && !ld_numbers_are_point(sketch->numbers))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* What cannot be counted passes here, and is refused if it comes to matter. */
-static bool has_items_enough(struct ld_workspace *work, const struct ld_sketch *arrays) {
-    if (arrays->prefix.count > 0 || !ld_formula_is_countable(work, arrays->rest)) {
-        return true;
-    }
-    struct ld_sketches placed = ld_formula_resolve(work, arrays->rest)->placed;
-    uint64_t count = 0;
-    ld_term strings = LD_TERM_EMPTY;
-    for (size_t i = 0; i < placed.count; i++) {
-        if (placed.items[i]->type == LD_JSON_STRING) {
-            strings = ld_term_or(work->pool, strings, ld_sketch_exact_term(work, placed.items[i]));
-        } else {
-            count++;
-        }
-    }
-    return count + ld_term_count(work->pool, strings, arrays->min) >= arrays->min;
-}
-
 static bool meets_witnesses(struct ld_workspace *work, const struct ld_sketch *sketch) {
     struct ld_sketch objects = *sketch;
     ld_witnesses_divide_classes(work, &objects);
@@ -120,11 +90,9 @@ static void reconsider(struct search *search, const struct ld_sketch *sketch) {
     if (outcome->is_inhabited || outcome->missing > 0) {
         return;
     }
-    outcome->is_inhabited =
-        sketch->type == LD_JSON_ARRAY
-            ? sketch->unique == NULL || sketch->min <= 1 || has_items_enough(work, sketch)
-            : (sketch->min == 0 || has_keys_enough(work, sketch)) &&
-                  (sketch->witnesses.count == 0 || meets_witnesses(work, sketch));
+    outcome->is_inhabited = sketch->type == LD_JSON_ARRAY ||
+                            ((sketch->min == 0 || has_keys_enough(work, sketch)) &&
+                             (sketch->witnesses.count == 0 || meets_witnesses(work, sketch)));
     for (struct ld_waiter *waiter = outcome->waiters; waiter != NULL && outcome->is_inhabited;
          waiter = waiter->next) {
         announce(search, waiter->formula);
@@ -146,7 +114,7 @@ static void spread_news(struct search *search) {
 static void reach(struct search *search, struct ld_formula *formula) {
     struct ld_workspace *work = search->work;
     formula->is_reached = true;
-    formula->placed = ld_witnesses_place(work, ld_formula_expand(work, formula));
+    formula->placed = ld_place(work, ld_formula_expand(work, formula));
     for (size_t i = 0; i < formula->placed.count; i++) {
         const struct ld_sketch *sketch = formula->placed.items[i];
         struct ld_outcome *outcome = sketch->outcome;

@@ -152,7 +152,8 @@ static bool is_unplaced(const struct ld_sketch *sketch) {
 
 static void place(struct ld_workspace *work, const struct ld_sketch *sketch, struct ld_union *sum) {
     if (!is_unplaced(sketch)) {
-        ld_union_add(work, sum, check_placed(work, sketch));
+        sketch = check_placed(work, sketch);
+        ld_union_add(work, sum, sketch->unique != NULL ? ld_unique_place(work, sketch) : sketch);
         return;
     }
     struct ld_union branches = {0};
@@ -166,9 +167,10 @@ static void place(struct ld_workspace *work, const struct ld_sketch *sketch, str
     work->depth--;
 }
 
-struct ld_sketches ld_witnesses_place(struct ld_workspace *work, struct ld_sketches sketches) {
+struct ld_sketches ld_place(struct ld_workspace *work, struct ld_sketches sketches) {
     size_t plain = 0;
-    while (plain < sketches.count && sketches.items[plain]->witnesses.count == 0) {
+    while (plain < sketches.count && sketches.items[plain]->witnesses.count == 0 &&
+           sketches.items[plain]->unique == NULL) {
         plain++;
     }
     if (plain == sketches.count) {

@@ -54,6 +54,7 @@ static const char *const for_arrays[] = {
     "'contains':I,'minContains':C",
     "'contains':I,'maxContains':C",
     "'uniqueItems':true",
+    "'items':{'type':'integer','minimum':N,'maximum':N}",
     "'unevaluatedItems':I",
 };
 static const char *const for_objects[] = {

@@ -83,6 +83,10 @@ static void unique_items_differ(void **state) {
                          "[null, 2, 1]", "[1, 1.0, 2]");
     assert_schema_judges("{'items': {'type': 'object'}, 'uniqueItems': true, 'maxItems': 1}",
                          "[{}]", "[{}, {}]");
+    assert_schema_judges(
+        "{'items': {'type': 'integer', 'minimum': -2.5, 'exclusiveMaximum': 10, 'multipleOf': 2}, "
+        "'uniqueItems': true}",
+        "[-2, 0, 8]", "[0, 0], [10], [-4], [1]");
     assert_schema_judges("{'uniqueItems': false}", "[{}, {}]", "");
 }
 

@@ -1,0 +1,91 @@
+/* Items can be kept unique where it is known how many values are left: strings, and constants. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "mask/schema/finish/finish.h"
+
+/* The widest range of integers that is turned into constants. */
+enum {
+    MAX_SPAN = 1024
+};
+
+/* Cuts toward zero. False without a bound, or with a huge one. */
+static bool whole_part(struct ld_bound bound, int64_t *whole) {
+    int32_t size = ld_decimal_magnitude(bound.value);
+    if (bound.kind == LD_BOUND_NONE || size > LD_STEP_MAX_DIGITS) {
+        return false;
+    }
+    *whole = 0;
+    for (int32_t place = size; place-- > 0;) {
+        *whole = *whole * 10 + ld_decimal_digit(bound.value, place);
+    }
+    *whole = bound.value.negative ? -*whole : *whole;
+    return true;
+}
+
+static bool list_integers(struct ld_workspace *work, const struct ld_numbers *numbers,
+                          struct ld_union *sum) {
+    int64_t first;
+    int64_t last;
+    if (!ld_numbers_are_integers(numbers) || !whole_part(numbers->low, &first) ||
+        !whole_part(numbers->high, &last) || last - first > MAX_SPAN) {
+        return false;
+    }
+    for (int64_t integer = first; integer <= last; integer++) {
+        char digits[24];
+        snprintf(digits, sizeof digits, "%" PRId64, integer < 0 ? -integer : integer);
+        struct ld_bound point = {LD_BOUND_CLOSED,
+                                 ld_decimal_make(integer < 0, ld_bytes_of(digits), 0)};
+        if (ld_numbers_contain(numbers, point.value)) {
+            ld_union_add(
+                work, sum,
+                ld_sketch_of_numbers(work, (struct ld_numbers){.low = point, .high = point}));
+        }
+    }
+    return true;
+}
+
+static bool has_values(struct ld_workspace *work, struct ld_sketches scalars, uint32_t wanted) {
+    uint64_t count = 0;
+    ld_term strings = LD_TERM_EMPTY;
+    for (size_t i = 0; i < scalars.count; i++) {
+        if (scalars.items[i]->type == LD_JSON_STRING) {
+            strings = ld_term_or(work->pool, strings, ld_sketch_exact_term(work, scalars.items[i]));
+        } else {
+            count++;
+        }
+    }
+    return count + ld_term_count(work->pool, strings, wanted) >= wanted;
+}
+
+const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct ld_sketch *arrays) {
+    if (arrays->prefix.count > 0) {
+        return ld_sketch_doubt(
+            work, arrays,
+            ld_doubt_new(work, arrays->unique,
+                         "the items must all have one schema, without a tuple or contains"));
+    }
+    struct ld_sketches items = ld_formula_expand(work, arrays->rest);
+    struct ld_union sum = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        const struct ld_sketch *item = items.items[i];
+        if (item->doubt != NULL) {
+            return ld_sketch_doubt(work, arrays, item->doubt);
+        }
+        if (item->type < LD_JSON_NUMBER || item->type == LD_JSON_STRING ||
+            ld_sketch_is_listed(item)) {
+            ld_union_add(work, &sum, item);
+        } else if (item->type != LD_JSON_NUMBER || !list_integers(work, item->numbers, &sum)) {
+            return ld_sketch_doubt(
+                work, arrays,
+                ld_doubt_new(work, arrays->unique,
+                             "the items must be strings, booleans, null, numbers from an enum, or "
+                             "integers whose minimum and maximum are at most 1024 apart"));
+        }
+    }
+    items = ld_union_finish(work, &sum);
+    struct ld_sketch plan = *arrays;
+    plan.rest = ld_formula_of(work, items);
+    return arrays->min <= 1 || has_values(work, items, arrays->min) ? ld_sketch_make(work, &plan)
+                                                                    : NULL;
+}
