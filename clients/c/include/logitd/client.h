@@ -1,0 +1,79 @@
+/* A sampler whose sequences live in a logitd service. All of <logitd/logitd.h> works on it, and
+ * gives the same tokens as in this process.
+ *
+ * A client is one stream. It has no thread of its own, and makes progress during its calls. Once
+ * the stream is lost, every unanswered row and every later call fails with the cause. */
+#ifndef LOGITD_CLIENT_H
+#define LOGITD_CLIENT_H
+
+#include <logitd/logitd.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum logitd_transport {
+    LOGITD_TRANSPORT_AUTO,   /* shared memory on a unix: address where it can be had, else inline */
+    LOGITD_TRANSPORT_INLINE, /* logits travel in the messages */
+    LOGITD_TRANSPORT_SHARED  /* shared memory, or an error */
+} logitd_transport;
+
+typedef struct logitd_client_options {
+    size_t struct_size;
+    logitd_transport transport;
+    /* Unless 0, a row goes inline as its largest `top_n` logits, and whole only when the service
+     * cannot prove the answer from those. */
+    uint32_t top_n;
+    /* When false, logitd_open does not wait, and a refusal fails each later use of the sequence. */
+    bool wait_for_open;
+    /* Seconds that the service may stay silent while a call waits for it. The stream then ends. */
+    double timeout;
+} logitd_client_options;
+
+static inline logitd_client_options logitd_client_options_default(void) {
+    logitd_client_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.wait_for_open = true;
+    options.timeout = 60;
+    return options;
+}
+
+/* `address` is HOST:PORT or unix:PATH, and `options` may be NULL. Free with logitd_sampler_free. */
+logitd_sampler *logitd_connect(const char *address, const logitd_client_options *options,
+                               logitd_error *error);
+
+/* The rest take a sampler from logitd_connect, and refuse any other. */
+
+/* A vocabulary that the service loaded itself. Only clients can use it. */
+logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *name,
+                                           logitd_error *error);
+
+/* Memory for an engine to write logits into. Over shared memory, rows that lie in it are sampled in
+ * place; otherwise it is ordinary memory. It is page-aligned, and lasts no longer than the client.
+ */
+void *logitd_buffer_new(logitd_sampler *client, size_t size, logitd_error *error);
+/* First waits until the rows that lie in it are answered. */
+void logitd_buffer_free(logitd_sampler *client, void *buffer);
+
+/* An empty round trip. */
+bool logitd_ping(logitd_sampler *client, logitd_error *error);
+
+typedef struct logitd_statistics {
+    uint64_t bytes_sent; /* in messages, without the framing of gRPC and HTTP/2 */
+    uint64_t bytes_received;
+    uint64_t inline_rows; /* these three count each time that a row is sent */
+    uint64_t shared_rows;
+    uint64_t sparse_rows;
+    uint64_t resent_rows; /* sparse rows that were then needed whole */
+    uint64_t uploads;     /* of vocabularies */
+} logitd_statistics;
+
+/* The client's own running totals, or NULL for another sampler. */
+const logitd_statistics *logitd_client_statistics(const logitd_sampler *client);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

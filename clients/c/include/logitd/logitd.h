@@ -1,0 +1,358 @@
+/* logitd turns rows of logits into tokens, under sampling options and constraints.
+ *
+ * Errors. A call that takes a `logitd_error` (which may be NULL) fails by returning NULL or false,
+ * and has then changed nothing. A row of a batch fails alone, in its result.
+ *
+ * Ownership. Arguments are copied or used during the call, except for the logits of logitd_submit.
+ * Results belong to the sampler. Every function that frees or closes takes NULL too.
+ *
+ * Threads. Any threads may share a vocabulary. A sampler, with its sequences and steps, is used by
+ * one thread at a time; logitd_prepare is the one exception.
+ *
+ * Growth. A struct that starts with `struct_size` is made by the function below it. Later
+ * releases add fields to the end of those structs and of results, and values to enums. */
+#ifndef LOGITD_LOGITD_H
+#define LOGITD_LOGITD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As MAJOR.MINOR.PATCH. */
+const char *logitd_version(void);
+
+/* ---- Text, tokens and errors ---- */
+
+/* Bytes that may hold NUL. Those in a result are followed by one. */
+typedef struct logitd_text {
+    const char *data;
+    size_t size;
+} logitd_text;
+
+static inline logitd_text logitd_text_of(const char *string) {
+    logitd_text text = {string, strlen(string)};
+    return text;
+}
+
+typedef struct logitd_texts {
+    const logitd_text *items;
+    size_t count;
+} logitd_texts;
+
+typedef int32_t logitd_token;
+
+#define LOGITD_NO_TOKEN (-1)
+
+typedef struct logitd_tokens {
+    const logitd_token *items;
+    size_t count;
+} logitd_tokens;
+
+typedef enum logitd_code {
+    LOGITD_OK = 0,
+    LOGITD_INVALID_ARGUMENT = 1,
+    LOGITD_UNSUPPORTED = 2,        /* well formed, but it cannot be done exactly */
+    LOGITD_LIMIT_EXCEEDED = 3,     /* past a stated limit */
+    LOGITD_EXHAUSTED = 4,          /* no room at present */
+    LOGITD_UNKNOWN_VOCABULARY = 6, /* the service has none of that name */
+    LOGITD_STALE = 9,              /* the row assumed a wrong token, or the row before it failed */
+    LOGITD_FINISHED = 10,          /* the sequence has finished */
+    LOGITD_BAD_LOGITS = 11,        /* NaN or +inf where it counts */
+    LOGITD_NOTHING_ALLOWED = 12,   /* every token is banned, masked or -inf */
+    LOGITD_TOKEN_REJECTED = 13,    /* an appended token does not fit the constraint */
+    LOGITD_UNAVAILABLE = 100,      /* the service cannot be reached, or ended the stream */
+    LOGITD_TIMEOUT = 101           /* the service stayed silent for too long */
+} logitd_code;
+
+typedef struct logitd_error {
+    logitd_code code;
+    char message[508]; /* one line of UTF-8 */
+} logitd_error;
+
+/* ---- Vocabularies ---- */
+
+/* A model's tokens, and the cache of the constraints that have been compiled for them. */
+typedef struct logitd_vocabulary logitd_vocabulary;
+
+typedef struct logitd_vocabulary_options {
+    size_t struct_size;
+    logitd_tokens end_tokens;     /* if there are any, they replace those that the files name */
+    logitd_tokens special_tokens; /* add nothing to the text */
+    size_t size;                  /* the model's output width, if it exceeds the tokenizer's */
+} logitd_vocabulary_options;
+
+static inline logitd_vocabulary_options logitd_vocabulary_options_default(void) {
+    logitd_vocabulary_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    return options;
+}
+
+/* In these three, `options` may be NULL. */
+
+/* A model's folder, a tokenizer.json, a tiktoken file or a SentencePiece model. */
+logitd_vocabulary *logitd_vocabulary_from_file(const char *path,
+                                               const logitd_vocabulary_options *options,
+                                               logitd_error *error);
+/* The exact bytes of tokens 0, 1, 2 and so on. */
+logitd_vocabulary *logitd_vocabulary_from_pieces(logitd_texts pieces,
+                                                 const logitd_vocabulary_options *options,
+                                                 logitd_error *error);
+/* Tokens without text, as audio and image models have. */
+logitd_vocabulary *logitd_vocabulary_of_size(size_t size, const logitd_vocabulary_options *options,
+                                             logitd_error *error);
+
+/* The least width of a row. */
+size_t logitd_vocabulary_size(const logitd_vocabulary *vocabulary);
+/* Sequences that use it keep it alive. */
+void logitd_vocabulary_free(logitd_vocabulary *vocabulary);
+
+/* ---- Options ---- */
+
+/* One kind of span in free text, such as a tool call. */
+typedef struct logitd_tag {
+    logitd_text begin;
+    const struct logitd_constraint *content; /* without tags or reasoning; NULL for free text */
+    logitd_text end;
+} logitd_tag;
+
+/* What the text must be: one of the first five, or reasoning, or reasoning and then one of them. */
+typedef struct logitd_constraint {
+    size_t struct_size;
+    logitd_texts choice;
+    logitd_text regex;
+    logitd_text grammar;
+    logitd_text json_schema;
+    const logitd_tag *tags;
+    size_t tag_count;
+
+    /* With json_schema. */
+    bool any_key_order;
+    bool compact; /* no whitespace */
+
+    /* With tags. */
+    bool at_least_one;     /* the output starts with a tag */
+    bool stop_after_first; /* the output ends with its first tag */
+    logitd_texts triggers; /* each starts some tag's begin; with none, the begins do */
+
+    logitd_text reasoning_begin; /* empty when the prompt has opened the reasoning */
+    logitd_text reasoning_end;
+    int64_t reasoning_budget; /* output tokens after which the end is forced, or -1 */
+} logitd_constraint;
+
+static inline logitd_constraint logitd_constraint_default(void) {
+    logitd_constraint constraint;
+    memset(&constraint, 0, sizeof constraint);
+    constraint.struct_size = sizeof constraint;
+    constraint.reasoning_budget = -1;
+    return constraint;
+}
+
+typedef struct logitd_bias {
+    logitd_token token;
+    float value;
+} logitd_bias;
+
+typedef enum logitd_logprobs_at {
+    LOGITD_RAW,      /* the logits as given */
+    LOGITD_ADJUSTED, /* after bias, penalties, the allowed set and the temperature */
+    LOGITD_FINAL     /* what the draw used */
+} logitd_logprobs_at;
+
+/* Has a seed picked, which logitd_seed tells. */
+#define LOGITD_ANY_SEED UINT64_MAX
+
+/* By default the temperature is 1, the seed is picked, and all else is off. */
+typedef struct logitd_options {
+    size_t struct_size;
+    uint64_t seed;
+    logitd_tokens prompt; /* for the repetition penalty and bad words */
+    const logitd_constraint *constraint;
+
+    double temperature; /* 0 takes the largest logit */
+    int32_t top_k;
+    double top_p;
+    double min_p;
+
+    double repetition_penalty;
+    double frequency_penalty;
+    double presence_penalty;
+    const logitd_bias *logit_bias;
+    size_t logit_bias_count;
+
+    logitd_tokens allowed_token_ids; /* off while `items` is NULL */
+    const logitd_tokens *bad_words_ids;
+    size_t bad_words_count;
+    logitd_texts banned_strings;
+
+    uint32_t min_tokens;
+    uint32_t max_tokens; /* 0 for no maximum */
+    logitd_texts stop;
+    logitd_tokens stop_token_ids;
+    bool ignore_eos;
+
+    logitd_logprobs_at logprobs_at;
+    int64_t logprobs; /* alternatives to list; 0 for the token's own logprob alone, -1 for none */
+} logitd_options;
+
+static inline logitd_options logitd_options_default(void) {
+    logitd_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.seed = LOGITD_ANY_SEED;
+    options.temperature = 1;
+    options.top_p = 1;
+    options.repetition_penalty = 1;
+    options.logprobs = -1;
+    return options;
+}
+
+/* ---- Results ---- */
+
+typedef enum logitd_finish {
+    LOGITD_UNFINISHED,
+    LOGITD_FINISH_STOP,
+    LOGITD_FINISH_LENGTH
+} logitd_finish;
+
+typedef struct logitd_alternative {
+    logitd_token token;
+    float logprob;
+    logitd_text piece;
+} logitd_alternative;
+
+typedef struct logitd_result {
+    const logitd_error *error; /* if set, the sequence is unchanged and the rest is empty */
+
+    size_t length; /* of the output, in tokens */
+    logitd_finish finish;
+    bool matches;     /* the text is a whole match of the constraint; true without one */
+    logitd_text text; /* what is new and safe to show: whole characters, and no stop string */
+
+    /* From a row. */
+    logitd_token token;
+    logitd_text piece; /* the token's own bytes */
+    float logprob;
+    uint32_t rank;                 /* 1 plus the number of likelier tokens, or 0 if unknown */
+    const logitd_alternative *top; /* likeliest first */
+    size_t top_count;
+
+    /* From a mask: the bytes with which every match goes on. */
+    logitd_text forced_text;
+} logitd_result;
+
+/* One for each row, in order. They last until the sampler next returns a `logitd_results`. */
+typedef const logitd_result *const *logitd_results;
+
+/* ---- Samplers and sequences ---- */
+
+/* Where sequences live: in this process, or in a service (see <logitd/client.h>). */
+typedef struct logitd_sampler logitd_sampler;
+/* One generation. */
+typedef struct logitd_sequence logitd_sequence;
+
+/* Samples in the calling thread. */
+logitd_sampler *logitd_sampler_new(logitd_error *error);
+/* Also frees its sequences, steps and results. */
+void logitd_sampler_free(logitd_sampler *sampler);
+
+/* `options` may be NULL. */
+logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
+                             const logitd_options *options, logitd_error *error);
+/* A copy with another seed. LOGITD_ANY_SEED derives one from the original's. */
+logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_error *error);
+/* Steps that were submitted for it are still answered. */
+void logitd_close(logitd_sequence *sequence);
+
+uint64_t logitd_seed(const logitd_sequence *sequence);
+
+/* The results of these two last until either is next called for a sequence of the sampler. */
+
+/* Commits tokens that were chosen elsewhere: all of them or none. */
+const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,
+                                   logitd_error *error);
+/* Drops the last `count` tokens, with their text and any finish. */
+const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logitd_error *error);
+
+/* Computes the next mask now, so that the next step need not. Any thread may do this, say while the
+ * model runs, as long as no other call uses this sequence. A service does it by itself. */
+void logitd_prepare(logitd_sequence *sequence);
+
+/* For an engine that keeps its own sampler. Writes the tokens that sequence i allows next from
+ * `bits + i * stride` on, token t as bit t % 32 of word t / 32, and clears the rest of the stride.
+ */
+logitd_results logitd_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
+                            size_t count, uint32_t *bits, size_t stride, logitd_error *error);
+
+/* ---- Steps ---- */
+
+typedef enum logitd_format {
+    LOGITD_F32,
+    LOGITD_F16,
+    LOGITD_BF16
+} logitd_format;
+
+/* A row of logits for each of some sequences. One that is listed again takes its next row. */
+typedef struct logitd_batch {
+    size_t struct_size;
+    logitd_sequence *const *sequences;
+    size_t count;
+
+    const void *logits;
+    logitd_format format;
+    size_t width;  /* values in a row; those past the vocabulary are ignored */
+    size_t stride; /* values from one row to the next; 0 means `width` */
+
+    /* The rest are NULL, or have an entry for each sequence. */
+
+    /* True reports the draw, and leaves the sequence as it was. */
+    const bool *uncommitted;
+    /* The token that the logits take to be the sequence's last, or LOGITD_NO_TOKEN. If it is not,
+     * the row is LOGITD_STALE. */
+    const logitd_token *assumed_tokens;
+    /* Drafts to verify. A sequence then has one more row for each token of its draft. It gets the
+     * accepted tokens and one more; the rows after those are LOGITD_STALE. */
+    const logitd_tokens *drafts;
+} logitd_batch;
+
+static inline logitd_batch logitd_batch_of(logitd_sequence *const *sequences, size_t count,
+                                           const void *logits, logitd_format format, size_t width) {
+    logitd_batch batch;
+    memset(&batch, 0, sizeof batch);
+    batch.struct_size = sizeof batch;
+    batch.sequences = sequences;
+    batch.count = count;
+    batch.logits = logits;
+    batch.format = format;
+    batch.width = width;
+    return batch;
+}
+
+/* Draws a token for each row. */
+logitd_results logitd_step(logitd_sampler *sampler, const logitd_batch *batch, logitd_error *error);
+
+/* The same for one row, whose failure is the call's. It counts as returning `logitd_results`. */
+const logitd_result *logitd_sample(logitd_sequence *sequence, const void *logits,
+                                   logitd_format format, size_t width, logitd_error *error);
+
+/* A step in two halves, so that several can be in flight to a service. The logits must stay
+ * unchanged until the step is ready. */
+typedef struct logitd_pending logitd_pending;
+
+logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch,
+                              logitd_error *error);
+/* Waits for up to `seconds`, which may be 0. True once logitd_wait would return at once. */
+bool logitd_ready(logitd_pending *pending, double seconds);
+/* Waits for the results, and frees `pending`. Steps may be waited for in any order. */
+logitd_results logitd_wait(logitd_pending *pending);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
