@@ -81,7 +81,9 @@ def test_a_sequence_that_fails_leaves_the_batch_alone(client, model):
 
 
 def test_a_sequence_ends_with_an_error_at_the_models_context(client, model, monkeypatch):
-    monkeypatch.setattr(model.network.config, "max_position_embeddings", 8)
+    config = model.network.config
+    name = config.attribute_map.get("max_position_embeddings", "max_position_embeddings")
+    monkeypatch.setattr(config, name, 8)
     (results,) = run(model, client, [client.open(model.vocabulary, [50] * 7, ignore_eos=True)])
     assert [code_of(result) for result in results] == [None, None, "LIMIT_EXCEEDED"]
     with refused("LIMIT_EXCEEDED", "context of 8"):

@@ -67,6 +67,13 @@ def test_a_sequence_is_rebuilt_on_another_stream_from_what_the_client_holds(serv
         assert second.text == first.text
 
 
+def test_a_rebuilt_sequence_has_its_tokens_before_the_service_has_answered(client):
+    sequence = TOY.open(client, output=TOY.ids("a", "b"), wait=False)
+    assert sequence.tokens == TOY.ids("a", "b")
+    TOY.say(client, sequence, "c")
+    assert (sequence.tokens, sequence.text) == (TOY.ids("a", "b", "c"), "abc")
+
+
 @pytest.mark.parametrize("count", [0, 1, 7, 24])
 def test_a_rewind_restores_everything(client, plain, count):
     sequence = TOY.open(client, **STATEFUL)

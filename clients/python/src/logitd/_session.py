@@ -32,7 +32,8 @@ class Session:
         return History(next(self._numbers))
 
     def open(self, history: History, vocabulary: Vocabulary, urgent: bool) -> None:
-        history.next_position = len(history.opening.output)
+        history.tokens = list(history.opening.output)
+        history.start_run()
         if isinstance(vocabulary.source, vocabulary_pb2.VocabularyReference):
             history.opening.vocabulary.CopyFrom(vocabulary.source)
         elif vocabulary.key in self._hashes:
@@ -176,5 +177,5 @@ def _opened(history: History, answer: Answer) -> None:
     # A name may come to mean another vocabulary; the sequence keeps this one.
     if history.opening.vocabulary.HasField("name"):
         history.opening.vocabulary.hash = answer.vocabulary.hash
-    history.extend(list(history.opening.output), answer)
+    history.extend([], answer)
     history.opening.ClearField("output")

@@ -61,11 +61,15 @@ class _Batch:
 
     def __init__(self, model: Any, prompts: dict[int, list[int]]) -> None:
         keywords = inspect.signature(model.forward).parameters
-        if model.config.is_encoder_decoder or "past_key_values" not in keywords:
+        # Releases of transformers differ in what they call it.
+        self._cache_name = "cache" if "cache" in keywords else "past_key_values"
+        if model.config.is_encoder_decoder or self._cache_name not in keywords:
             kind = type(model).__name__
             raise Error(ErrorCode.UNSUPPORTED, f"{kind} is not a decoder with a key-value cache")
         self._model = model
-        self._options = {"logits_to_keep": 1} if "logits_to_keep" in keywords else {}
+        self._options: dict[str, Any] = {"use_cache": True}
+        if "logits_to_keep" in keywords:
+            self._options["logits_to_keep"] = 1
         self._takes_positions = "position_ids" in keywords
         self.window: int = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
         for index, prompt in prompts.items():
@@ -74,21 +78,14 @@ class _Batch:
         longest = max(self._lengths)
         self._tokens = self._tensor([[0] * (longest - len(p)) + p for p in prompts.values()])
         self._mask = self._tensor([[0] * (longest - n) + [1] * n for n in self._lengths])
-        self._cache: Any = None
 
     def next_logits(self) -> Any:
         if self._takes_positions:
             positions = (self._mask.cumsum(dim=1) - 1).clamp(min=0)
             self._options["position_ids"] = positions[:, -self._tokens.shape[1] :]
         with torch.no_grad():
-            output = self._model(
-                input_ids=self._tokens,
-                attention_mask=self._mask,
-                past_key_values=self._cache,
-                use_cache=True,
-                **self._options,
-            )
-        self._cache = output.past_key_values
+            output = self._model(input_ids=self._tokens, attention_mask=self._mask, **self._options)
+        self._options[self._cache_name] = output[self._cache_name]
         return output.logits[:, -1]
 
     def has_room(self, row: int) -> bool:
@@ -97,7 +94,7 @@ class _Batch:
     def advance(self, rows: list[int], tokens: list[int]) -> None:
         """Keeps those rows alone, and gives each its token."""
         if len(rows) < len(self._lengths):
-            self._cache.reorder_cache(self._tensor(rows))
+            self._options[self._cache_name].reorder_cache(self._tensor(rows))
             self._mask = self._mask[rows]
         self._lengths = [self._lengths[row] + 1 for row in rows]
         self._tokens = self._tensor(tokens)[:, None]
