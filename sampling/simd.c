@@ -5,10 +5,11 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 
-/* Clang's __builtin_cpu_supports does not know this feature. */
-static bool has_f16c(void) {
+/* F16C is asked of CPUID itself, since Clang's __builtin_cpu_supports does not know it. */
+static bool has_avx2_set(void) {
     unsigned eax, ebx, ecx, edx;
-    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) != 0;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) != 0;
 }
 #endif
 
@@ -18,7 +19,7 @@ const struct ld_kernels *ld_kernels_for(enum ld_simd simd) {
         return &ld_kernels_portable;
 #ifdef __x86_64__
     case LD_SIMD_AVX2:
-        return __builtin_cpu_supports("avx2") && has_f16c() ? &ld_kernels_avx2 : NULL;
+        return has_avx2_set() ? &ld_kernels_avx2 : NULL;
     case LD_SIMD_AVX512:
         return __builtin_cpu_supports("avx512f") ? &ld_kernels_avx512 : NULL;
 #endif

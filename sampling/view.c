@@ -18,7 +18,8 @@ static const struct ld_block banned = {{FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TI
 _Static_assert(LD_BLOCK == 4 * 4 * 4 * 4, "`banned` must be filled");
 
 struct ld_weighing ld_weighing_at(float peak, double temperature) {
-    return (struct ld_weighing){peak, (float)(1 / (LD_LN_2 * temperature))};
+    float scale = (float)(1 / (LD_LN_2 * temperature));
+    return (struct ld_weighing){peak, scale, -120 / scale};
 }
 
 static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
@@ -28,6 +29,12 @@ static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
 
 static const char *address_of(const struct ld_view *view, uint32_t block) {
     return (const char *)view->row.logits + ld_format_size(view->row.format) * LD_BLOCK * block;
+}
+
+/* Somewhere with a block of f32's worth of the row after it, whatever the row's format. */
+static const void *upcoming_after(const struct ld_view *view, uint32_t block) {
+    uint32_t upcoming = block + PREFETCH_DISTANCE;
+    return upcoming + 2 < view->block_count ? address_of(view, upcoming) : (const void *)&banned;
 }
 
 static enum share share_of(const uint32_t *bits) {
@@ -142,24 +149,27 @@ void ld_view_survey(struct ld_view *view) {
     find_overall_peak(view);
 }
 
-/* Weights are taken against the highest peak so far, and the sum is rescaled when that rises. */
+/* Weights are taken against the highest peak so far. The few blocks that raise it are read twice,
+ * and the sum is rescaled. */
 double ld_view_survey_mass(struct ld_view *view, double temperature) {
     struct ld_weighing weighing = ld_weighing_at(-FLT_MAX, temperature);
     struct ld_block room;
     double mass = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
         const void *logits = ld_view_block(view, block, &room);
-        float peak = view->peaks[block] = peak_of(view, logits);
-        if (!isfinite(peak)) {
+        if (logits == banned.logits) {
+            view->peaks[block] = -INFINITY;
             continue;
         }
-        if (peak > weighing.peak) {
-            mass *= ld_exp(((double)weighing.peak - peak) / temperature);
-            weighing.peak = peak;
+        const void *upcoming = upcoming_after(view, block);
+        struct ld_tally tally = view->kernels->tally(logits, &weighing, upcoming);
+        if (tally.peak > weighing.peak && tally.peak < INFINITY) {
+            mass *= ld_exp(((double)weighing.peak - tally.peak) / temperature);
+            weighing.peak = tally.peak;
+            tally = view->kernels->tally(logits, &weighing, upcoming);
         }
-        uint32_t upcoming = block + PREFETCH_DISTANCE;
-        mass += view->kernels->mass(
-            logits, weighing, address_of(view, upcoming + 2 < view->block_count ? upcoming : 0));
+        view->peaks[block] = isnan(tally.mass) ? NAN : tally.peak;
+        mass += tally.mass;
     }
     find_overall_peak(view);
     return mass;

@@ -1,4 +1,4 @@
-/* The vector layer for AVX2 with F16C. */
+/* The vector layer for AVX2 with FMA and F16C. */
 #include <immintrin.h>
 #include <stdint.h>
 
@@ -8,6 +8,10 @@
 typedef __m256 floats;
 typedef uint32_t words __attribute__((vector_size(32)));
 typedef int32_t flags __attribute__((vector_size(32)));
+
+static inline floats fused(floats a, floats b, floats c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
 
 static inline floats larger(floats a, floats b) {
     return _mm256_max_ps(a, b);

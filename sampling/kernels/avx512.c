@@ -9,6 +9,10 @@ typedef __m512 floats;
 typedef uint32_t words __attribute__((vector_size(64)));
 typedef __mmask16 flags;
 
+static inline floats fused(floats a, floats b, floats c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
 static inline floats larger(floats a, floats b) {
     return _mm512_max_ps(a, b);
 }

@@ -14,11 +14,17 @@
 /* Sums run in this many lanes, whatever the width of a vector, so that they round alike. */
 #define LD_STRIPE 16
 
-/* Gives a logit x, no larger than `peak`, the weight 2^((x - peak) * scale). Weights stop at
+/* Gives a logit x, no larger than `peak`, the weight 2^((x - peak) * scale). Weights stop at about
  * 2^-120, which vanishes in any sum that holds the peak's own weight of 1. */
 struct ld_weighing {
     float peak;
     float scale;
+    float lowest_offset; /* -120 / scale */
+};
+
+struct ld_tally {
+    float peak;
+    float mass; /* NaN if a logit is; meaningless if one is above the weighing's peak */
 };
 
 /* A list of logits, divided at a pivot. */
@@ -36,8 +42,10 @@ struct ld_kernels {
     void (*blend)(const uint32_t *bits, const void *if_set, const void *if_clear, float *out);
     /* The largest logit, or NaN if any is NaN. */
     float (*peak)(const void *block);
-    /* The sum of the weights. Meanwhile it prefetches a block's worth of bytes at `upcoming`. */
-    float (*mass)(const void *block, struct ld_weighing weighing, const void *upcoming);
+    /* The largest logit and the sum of the weights. Meanwhile it prefetches a block's worth of
+     * bytes at `upcoming`. */
+    struct ld_tally (*tally)(const void *block, const struct ld_weighing *weighing,
+                             const void *upcoming);
     /* Lists the logits at or above `floor` and their tokens, in order, and returns how many. Both
      * lists need room for a whole block. */
     uint32_t (*gather)(const void *block, uint32_t first_token, float floor, float *logits,

@@ -3,15 +3,20 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "sampling/kernels/fused.h"
 #include "sampling/number.h"
 
 #define KERNELS ld_kernels_portable
 #define LANES 4
 
-typedef float floats __attribute__((vector_size(16)));
+typedef ld_four_floats floats;
 typedef uint32_t words __attribute__((vector_size(16)));
 typedef int32_t flags __attribute__((vector_size(16)));
 typedef uint16_t halfwords __attribute__((vector_size(8)));
+
+static inline floats fused(floats a, floats b, floats c) {
+    return ld_fused(a, b, c);
+}
 
 static inline floats choose(flags set, floats a, floats b) {
     return (floats)((set & (flags)a) | (~set & (flags)b));

@@ -2,18 +2,19 @@
  * LANES, the vector types `floats`, `words` and `flags`, and the operations below, then includes
  * this.
  *
- *     larger(a, b)                   by lane; either operand, if one is NaN
- *     at_least(a, b)                 flags of a >= b
- *     unordered(a, b)                flags of the lanes where either is NaN
- *     flags_of(bits), count_of(flags) lane i is bit i; higher bits are ignored
- *     choose(flags, a, b)            a where the flag is set, else b
- *     pack(flags, words)             the flagged lanes first, in order; the rest is unspecified
- *     largest(a), total(a)           across lanes; `total` adds the upper half to the lower, and
- *                                    repeats
+ *     fused(a, b, c)       a * b + c, rounded once
+ *     larger(a, b)         by lane; b, if either is NaN
+ *     at_least(a, b)       flags of a >= b
+ *     unordered(a, b)      flags of the lanes where either is NaN
+ *     flags_of(bits)       lane i takes bit i; higher bits are ignored
+ *     count_of(flags)
+ *     choose(flags, a, b)  a where the flag is set, else b
+ *     pack(flags, words)   the flagged lanes first, in order; the rest is unspecified
+ *     largest(a)           across lanes
+ *     total(a)             across lanes: adds the upper half to the lower, and repeats
  *     load_f16(at), load_bf16(at)
  *
- * All sets give the same bits because the arithmetic is IEEE addition and multiplication alone, in
- * one order. There is no fused multiply-add, which a processor without it would have to emulate. */
+ * All sets give the same bits because every operation is one of IEEE 754's, in a fixed order. */
 
 #include <math.h>
 #include <string.h>
@@ -46,20 +47,22 @@ static inline float stripe_total(floats sums[STRIPE_VECTORS]) {
     return total(sums[0]);
 }
 
-/* 2^t is 2^n * 2^r, where n is the nearest integer. Adding 1.5 * 2^23 rounds t and leaves n in the
- * low bits, from where it is shifted into the exponent. The polynomial is within 1e-7 of 2^r, and
+/* Adds the logits' weights to `sums`. NaN stays NaN.
+ *
+ * 2^t is 2^n * 2^r, where n is the nearest integer. Adding 1.5 * 2^23 rounds t and leaves n in the
+ * low bits, from where it is shifted into an exponent. The polynomial is within 1e-7 of 2^r, and
  * exact at 0, so that ties at the peak sum exactly. */
-static inline floats weight(floats logits, struct ld_weighing weighing) {
-    const float rounder = 0x1.8p23F;
-    floats t = larger((logits - weighing.peak) * weighing.scale, splat(-120));
-    floats rounded = t + rounder;
-    floats r = t - (rounded - rounder);
-    floats power = r * 0.00132647273F + 0.00967151299F;
-    power = power * r + 0.0555073358F;
-    power = power * r + 0.240222424F;
-    power = power * r + 0.693147004F;
-    power = power * r + 1;
-    return (floats)((words)power + ((words)rounded << 23));
+static inline floats add_weights(floats sums, floats logits, struct ld_weighing weighing) {
+    const floats rounder = splat(0x1.8p23F + 127);
+    floats offsets = larger(splat(weighing.lowest_offset), logits - weighing.peak);
+    floats rounded = fused(offsets, splat(weighing.scale), rounder);
+    floats r = fused(offsets, splat(weighing.scale), rounder - rounded);
+    floats power = fused(splat(0.00132647273F), r, splat(0.00967151299F));
+    power = fused(power, r, splat(0.0555073358F));
+    power = fused(power, r, splat(0.240222424F));
+    power = fused(power, r, splat(0.693147004F));
+    power = fused(power, r, splat(1));
+    return fused(power, (floats)((words)rounded << 23), sums);
 }
 
 static void widen_f16(const void *halves, float *out) {
@@ -100,16 +103,21 @@ static float peak(const void *block) {
     return count_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
 }
 
-static float mass(const void *block, struct ld_weighing weighing, const void *upcoming) {
+static struct ld_tally tally(const void *block, const struct ld_weighing *weighing,
+                             const void *upcoming) {
     floats sums[STRIPE_VECTORS] = {{0}};
+    floats peaks = splat(-INFINITY);
+    UNROLLED
     for (size_t i = 0; i < LD_BLOCK; i += LD_STRIPE) {
         __builtin_prefetch((const char *)upcoming + i * sizeof(float));
         UNROLLED
         for (size_t part = 0; part < STRIPE_VECTORS; part++) {
-            sums[part] += weight(load(block, i + part * LANES), weighing);
+            floats vector = load(block, i + part * LANES);
+            peaks = larger(peaks, vector);
+            sums[part] = add_weights(sums[part], vector, *weighing);
         }
     }
-    return stripe_total(sums);
+    return (struct ld_tally){largest(peaks) + 0.0F, stripe_total(sums)};
 }
 
 static uint32_t gather(const void *block, uint32_t first_token, float floor, float *logits,
@@ -132,7 +140,7 @@ static uint32_t gather(const void *block, uint32_t first_token, float floor, flo
 static void weigh(const float *logits, uint32_t count, struct ld_weighing weighing,
                   float *weights) {
     for (size_t i = 0; i < count; i += LANES) {
-        store(weights + i, weight(load(logits, i), weighing));
+        store(weights + i, add_weights(splat(0), load(logits, i), weighing));
     }
 }
 
@@ -164,7 +172,7 @@ const struct ld_kernels KERNELS = {
     .widen_bf16 = widen_bf16,
     .blend = blend,
     .peak = peak,
-    .mass = mass,
+    .tally = tally,
     .gather = gather,
     .weigh = weigh,
     .split = split,
