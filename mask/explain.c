@@ -54,7 +54,7 @@ static void find_characters(struct ld_recogniser *recogniser, ld_state state, ui
             choices->has_more = true;
         } else if (next != LD_DEAD && decoded.status == LD_UTF8_WHOLE) {
             add_character(choices, decoded.character);
-        } else if (next != LD_DEAD) {
+        } else if (next != LD_DEAD && size < 3) {
             find_characters(recogniser, next, bytes, size + 1, choices);
         }
     }
