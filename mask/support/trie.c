@@ -115,6 +115,9 @@ bool ld_trie_build(struct ld_trie *trie, struct ld_spelling *spellings, size_t c
                  LD_ARRAY_PUSH(&work.bytes, 0) &&
                  LD_ARRAY_PUSH(&work.current, (struct range){0, (uint32_t)count});
     bool built = ld_meter_allocated(meter, ready) && ready && add_levels(&work, meter);
+    if (built) {
+        work.ids.items[count] = 0;
+    }
     free(work.spare);
     free(work.current.items);
     free(work.next.items);

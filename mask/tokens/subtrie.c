@@ -111,9 +111,7 @@ struct departures {
     spellings list;
 };
 
-static void note_departures(const struct ld_walk *walk, uint32_t node, uint32_t depth,
-                            ld_state match) {
-    (void)match;
+static void note_departures(const struct ld_walk *walk, uint32_t node, uint32_t depth) {
     struct departures *departures = walk->context;
     uint32_t skipped = departures->whole ? 0 : depth;
     departures->below.count = 0;

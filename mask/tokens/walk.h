@@ -8,15 +8,14 @@ struct ld_walk {
     const struct ld_trie *trie;
     struct ld_recogniser *recogniser;
     struct ld_meter *meter;
-    /* Optional. Gets the tokens of each node that is reached. */
+    /* Either this gets the tokens of each node that is reached, */
     ld_ids *reached;
-    /* Optional. Is told of each node that is reached with a match, and how deep it lies. */
-    void (*on_match)(const struct ld_walk *walk, uint32_t node, uint32_t depth, ld_state state);
+    /* or this is told of each node that is reached with a match, and how deep it lies. */
+    void (*on_match)(const struct ld_walk *walk, uint32_t node, uint32_t depth);
     void *context;
 };
 
-/* Walks what lies below the node, where the recogniser is in the state. It recurses once for each
- * byte of a token, so at most LD_MAX_PIECE_SIZE deep. */
+/* Walks what lies below the node, where the recogniser is in the state. */
 void ld_walk_below(const struct ld_walk *walk, uint32_t node, ld_state state);
 
 /* The same from the root, for the tokens whose first byte is one of `first`. */
