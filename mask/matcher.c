@@ -131,9 +131,15 @@ static bool run_elsewhere(struct ld_matcher *matcher, struct job job, struct ld_
     return done;
 }
 
+/* The caller's error is left alone unless the last attempt fails too. */
 static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_error *error) {
-    enum ld_outcome outcome = attempt(job, matcher->machine, &matcher->trail, error);
-    return outcome == LD_DONE || (outcome == LD_OUTGROWN && run_elsewhere(matcher, job, error));
+    struct ld_error failure;
+    enum ld_outcome outcome = attempt(job, matcher->machine, &matcher->trail, &failure);
+    if (outcome == LD_DONE || (outcome == LD_OUTGROWN && run_elsewhere(matcher, job, &failure))) {
+        return true;
+    }
+    *error = failure;
+    return false;
 }
 
 static void find_mask(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
