@@ -31,6 +31,8 @@ class Engine(Protocol):
 
     def compile(self, schema: str) -> Matcher: ...
 
+    def compile_grammar(self, grammar: str) -> Matcher: ...
+
     def start(self) -> Matcher:
         """Another matcher for the last schema."""
 
@@ -44,7 +46,7 @@ class Engine(Protocol):
 class Logitd:
     def __init__(self) -> None:
         self._library = library = ctypes.CDLL(os.environ["LOGITD_BENCH_BINDING"])
-        for name in ("prepare", "compile", "start", "commit"):
+        for name in ("prepare", "compile", "compile_grammar", "start", "commit"):
             getattr(library, f"bench_{name}").restype = ctypes.c_bool
         library.bench_error.restype = ctypes.c_char_p
         self._matcher = Matcher(partial(library.bench_fill), library.bench_commit)
@@ -65,6 +67,9 @@ class Logitd:
     def compile(self, schema: str) -> Matcher:
         text = schema.encode()
         return self._check(self._library.bench_compile(text, ctypes.c_size_t(len(text))))
+
+    def compile_grammar(self, grammar: str) -> Matcher:
+        return self._check(self._library.bench_compile_grammar(grammar.encode()))
 
     def start(self) -> Matcher:
         return self._check(self._library.bench_start())
@@ -104,7 +109,15 @@ class Llguidance:
 
     def compile(self, schema: str) -> Matcher:
         # The grammar's wrapper as text, which spares llguidance a second parse of the schema.
-        grammar = f'{{"grammars":[{{"json_schema":{schema}}}]}}'
+        return self._compile(f'{{"grammars":[{{"json_schema":{schema}}}]}}')
+
+    def compile_grammar(self, grammar: str) -> Matcher:
+        try:
+            return self._compile(self._module.grammar_from("gbnf", grammar))
+        except Exception as error:  # its converter raises nothing narrower
+            raise RefusedError(str(error)) from error
+
+    def _compile(self, grammar: str) -> Matcher:
         self._compiled = self._module.LLMatcher(self._tokenizer, grammar, log_level=0)
         if self._compiled.is_error():
             raise RefusedError(self._compiled.get_error())
@@ -166,6 +179,10 @@ class Xgrammar:
             self._compiled = self._compiler.compile_json_schema(schema, **self._options)
         except (RuntimeError, UnicodeDecodeError) as error:
             raise RefusedError(str(error)) from error
+        return self.start()
+
+    def compile_grammar(self, grammar: str) -> Matcher:
+        self._compiled = self._compiler.compile_grammar(grammar)
         return self.start()
 
     def start(self) -> Matcher:

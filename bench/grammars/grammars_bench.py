@@ -1,0 +1,75 @@
+"""Times grammar masks beside llguidance and XGrammar; docs/performance.md gives the method."""
+
+import argparse
+import multiprocessing
+import sys
+from pathlib import Path
+from time import perf_counter_ns
+
+import numpy as np
+from corpus import SPLIT_PATTERN, Instance, Vocabulary
+from engines import ENGINES, RefusedError
+from report import microseconds, number
+from texts import TEXTS
+from worker import Worker
+
+GRAMMARS = Path(__file__).parents[2] / "tests/mask/fuzz/seeds/grammar"
+SECONDS_FOR_A_TEXT = 60
+TITLES = ["Compile and first mask", "Median", "Mean", "p99", "Mean, last tenth", "Peak MB"]
+
+
+def measure(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
+    """The cells of one row. It runs in a new process, so every cache starts empty."""
+    worker = Worker(engine, vocabulary)
+    start = perf_counter_ns()
+    try:
+        matcher = worker.engine.compile_grammar(grammar)
+    except RefusedError:
+        return ["refuses the grammar"]
+    matcher.fill()
+    first = (perf_counter_ns() - start) / 1000
+    times = microseconds(worker.follow(matcher, Instance(tokens, valid=True)))
+    if len(times) < len(tokens):
+        return [f"rejects token {len(times):,}"]
+    late = times[-len(times) // 10 :]
+    figures = [first, np.median(times), times.mean(), np.percentile(times, 99), late.mean()]
+    return [*(number(float(each)) for each in figures), f"{worker.costs().peak_memory / 1e6:.0f}"]
+
+
+def measure_apart(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        row = pool.apply_async(measure, (engine, vocabulary, grammar, tokens))
+        try:
+            return row.get(SECONDS_FOR_A_TEXT)
+        except multiprocessing.TimeoutError:
+            return [f"unfinished after {SECONDS_FOR_A_TEXT} s"]
+
+
+def main() -> None:
+    import tiktoken
+
+    parser = argparse.ArgumentParser(prog="scripts/bench grammars", description=__doc__)
+    add = parser.add_argument
+    add("--vocabulary", type=Path, required=True, metavar="FILE", help="a tiktoken file")
+    add("--engines", nargs="+", choices=ENGINES, default=["logitd", "llguidance", "xgrammar"])
+    add("--grammars", nargs="+", choices=TEXTS, default=list(TEXTS))
+    arguments = parser.parse_args()
+    try:
+        vocabulary = Vocabulary.read(arguments.vocabulary)
+    except (OSError, ValueError) as error:
+        sys.exit(f"error: {error}")
+    encoding = tiktoken.Encoding(
+        "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
+    )
+    print(f"| Microseconds | Tokens | Engine | {' | '.join(TITLES)} |")
+    print("|---|--:|---|" + "--:|" * len(TITLES))
+    for name in arguments.grammars:
+        grammar = (GRAMMARS / f"{name}.gbnf").read_text("utf-8")
+        tokens = [*encoding.encode_ordinary(TEXTS[name]()), vocabulary.end_token]
+        for engine in arguments.engines:
+            cells = measure_apart(engine, arguments.vocabulary, grammar, tokens)
+            print(f"| {name} | {len(tokens):,} | {engine} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
