@@ -14,7 +14,7 @@ from texts import TEXTS
 from worker import Worker
 
 GRAMMARS = Path(__file__).parents[2] / "tests/mask/fuzz/seeds/grammar"
-SECONDS_FOR_A_TEXT = 60
+SECONDS_FOR_A_TEXT = 30
 TITLES = ["Compile and first mask", "Median", "Mean", "p99", "Mean, last tenth", "Peak MB"]
 
 

@@ -99,8 +99,8 @@ class Writer:
 
 # Each text has about 10,000 tokens.
 TEXTS: dict[str, Callable[[], str]] = {
-    "json": lambda: Writer(1).json(120),
-    "arithmetic": lambda: Writer(2).arithmetic(600),
-    "program": lambda: Writer(3).program(35),
-    "query": lambda: Writer(4).query(80),
+    "json": lambda: Writer(1).json(35),
+    "arithmetic": lambda: Writer(2).arithmetic(800),
+    "program": lambda: Writer(3).program(25),
+    "query": lambda: Writer(4).query(55),
 }
