@@ -162,15 +162,23 @@ static bool sort_firsts(struct analysis *analysis) {
            ld_graph_seal(&network->beginnings, network->routines.count, analysis->meter);
 }
 
+/* Left recursion can lead on from a routine's end. Back into the same loop, it adds nothing. */
+static bool ends_routine(const struct ld_network *network, uint32_t loop) {
+    struct ld_point next = network->points.items[network->points.items[loop].next];
+    if (next.kind != LD_POINT_RETURN) {
+        return false;
+    }
+    struct ld_targets sequels = ld_graph_targets(&network->sequels, next.routine);
+    return sequels.count == 0 || (sequels.count == 1 && sequels.items[0] == loop);
+}
+
 /* So far every loop is marked. One absorbs if nothing follows it in its routine; and left recursion
  * is a loop through the routine's end. */
 static void mark_absorbers(struct ld_network *network) {
-    for (size_t i = 0; i < network->points.count; i++) {
+    for (uint32_t i = 0; i < network->points.count; i++) {
         struct ld_point *point = &network->points.items[i];
-        const struct ld_point *next = &network->points.items[point->next];
-        point->absorbs = point->kind == LD_POINT_RETURN ||
-                         (point->absorbs && next->kind == LD_POINT_RETURN &&
-                          ld_graph_targets(&network->sequels, next->routine).count == 0);
+        point->absorbs =
+            point->kind == LD_POINT_RETURN || (point->absorbs && ends_routine(network, i));
     }
 }
 
