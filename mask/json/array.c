@@ -1,6 +1,7 @@
 #include "mask/json/array.h"
 
 #include "mask/json/name.h"
+#include "mask/json/numeral.h"
 #include "mask/json/value.h"
 
 static struct ld_frame with_one_more(const struct ld_frame *frame) {
@@ -85,11 +86,14 @@ static bool has_unused_item(struct ld_json_machine *machine, ld_sequel array) {
     const struct ld_frame *frame = ld_json_record(machine, array);
     const struct ld_node *item = frame->shape->arrays.rest[0];
     for (uint32_t i = 0; i < item->shape_count; i++) {
-        if (item->shapes[i]->type != LD_JSON_STRING && !ld_marks_have(machine, frame->passed, i)) {
+        enum ld_json_type type = item->shapes[i]->type;
+        bool is_numeral = type == LD_JSON_NUMBER && frame->shape->arrays.numerals != LD_TERM_EMPTY;
+        if (type != LD_JSON_STRING && !is_numeral && !ld_marks_have(machine, frame->passed, i)) {
             return true;
         }
     }
-    return ld_array_unique_string(machine, array) != LD_DEAD;
+    return ld_array_unique_string(machine, array) != LD_DEAD ||
+           ld_numeral_start(machine, array) != LD_DEAD;
 }
 
 /* ---- Any array ---- */

@@ -34,6 +34,7 @@ enum ld_json_phase {
     LD_PHASE_COUNTED_STRING,
 
     LD_PHASE_NAME,    /* a cursor in a key, or in an item that must be unique */
+    LD_PHASE_NUMERAL, /* a cursor in a number that must be unique */
     LD_PHASE_PARTIAL, /* inside one character of a string or name */
     LD_PHASE_UNION,
     LD_PHASE_COUNT,

@@ -4,6 +4,7 @@
 #include "mask/json/array.h"
 #include "mask/json/branches.h"
 #include "mask/json/number.h"
+#include "mask/json/numeral.h"
 #include "mask/json/object.h"
 #include "mask/json/spelling.h"
 #include "mask/json/value.h"
@@ -30,6 +31,7 @@ static const struct phase {
     [LD_PHASE_STRING] = {ld_spelling_step, ld_spelling_next_bytes},
     [LD_PHASE_COUNTED_STRING] = {ld_spelling_step, ld_spelling_next_bytes},
     [LD_PHASE_NAME] = {ld_spelling_step, ld_spelling_next_bytes},
+    [LD_PHASE_NUMERAL] = {ld_numeral_step, ld_numeral_next_bytes},
     [LD_PHASE_PARTIAL] = {ld_spelling_step, ld_spelling_next_bytes},
     [LD_PHASE_UNION] = {ld_branches_step, ld_branches_next_bytes},
 };

@@ -3,6 +3,7 @@
 #include "mask/json/array.h"
 #include "mask/json/branches.h"
 #include "mask/json/number.h"
+#include "mask/json/numeral.h"
 #include "mask/json/object.h"
 #include "mask/json/string.h"
 
@@ -169,6 +170,12 @@ ld_state ld_value_step(struct ld_json_machine *machine, ld_state state, uint8_t 
     }
     if (slot->unique_in != LD_DEAD && type == LD_JSON_STRING) {
         return ld_array_unique_string(machine, slot->unique_in);
+    }
+    if (slot->unique_in != LD_DEAD && type == LD_JSON_NUMBER) {
+        const struct ld_frame *array = ld_json_record(machine, slot->unique_in);
+        if (array->shape->arrays.numerals != LD_TERM_EMPTY) {
+            return ld_json_step(machine, ld_numeral_start(machine, slot->unique_in), byte);
+        }
     }
     size_t begin = ld_branches_begin(machine);
     for (uint32_t i = 0; i < slot->node->shape_count; i++) {

@@ -5,6 +5,11 @@
  * match past any minimum count. The verdict is kept on every term that it settles. */
 #include "mask/regex/node.h"
 
+enum {
+    SHORT_SEARCH = 64,
+    RELAXED_SEARCH = 2048,
+};
+
 struct visit {
     ld_term term;
     uint32_t parent; /* an index among the visits; the first visit has none */
@@ -90,19 +95,42 @@ static bool expand(struct search *search, uint32_t visit) {
     return false;
 }
 
-static void search_for_match(struct ld_pool *pool, ld_term term) {
+/* False when it gave up, after about `most_visits`. */
+static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_visits) {
     struct search search = {.pool = pool};
     ld_store_of(pool)->visit++;
     enqueue(&search, term, 0);
     bool found = false;
-    while (!found && search.heap.count > 0 && ld_meter_ok(pool->meter)) {
+    while (!found && search.heap.count > 0 && search.visits.count < most_visits &&
+           ld_meter_ok(pool->meter)) {
         found = expand(&search, dequeue(&search));
     }
-    for (size_t i = 0; !found && ld_meter_ok(pool->meter) && i < search.visits.count; i++) {
+    bool exhausted = !found && search.heap.count == 0 && ld_meter_ok(pool->meter);
+    for (size_t i = 0; exhausted && i < search.visits.count; i++) {
         ld_node_of(pool, search.visits.items[i].term)->liveness = LD_LIVENESS_DEAD;
     }
     free(search.visits.items);
     free(search.heap.items);
+    return found || exhausted;
+}
+
+/* Most searches are short. One that is not may be going through the values of large counts, as for
+ * a hostname that is also a URI, so the term is tried without them before it is searched in full.
+ */
+static void settle(struct ld_pool *pool, ld_term term) {
+    if (search_for_match(pool, term, SHORT_SEARCH)) {
+        return;
+    }
+    ld_term relaxed = ld_term_relax(pool, term);
+    const struct ld_node *wider = ld_node_of(pool, relaxed);
+    if (relaxed != term && wider->liveness == LD_LIVENESS_UNKNOWN) {
+        search_for_match(pool, relaxed, RELAXED_SEARCH);
+    }
+    if (wider->liveness == LD_LIVENESS_DEAD && ld_meter_ok(pool->meter)) {
+        ld_node_of(pool, term)->liveness = LD_LIVENESS_DEAD;
+    } else {
+        search_for_match(pool, term, SIZE_MAX);
+    }
 }
 
 static bool chain_is_empty(struct ld_pool *pool, struct ld_node *chain) {
@@ -159,7 +187,7 @@ bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
         empty = repeat_is_empty(pool, node);
         break;
     default:
-        search_for_match(pool, term);
+        settle(pool, term);
         return node->liveness != LD_LIVENESS_LIVE;
     }
     if (empty && ld_meter_ok(pool->meter)) {

@@ -109,7 +109,7 @@ struct ld_node {
     struct ld_edges edges;
 };
 
-#define LD_MAX_FORMAT_RULES 64
+#define LD_MAX_FORMAT_RULES 80
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */
@@ -241,6 +241,11 @@ ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash);
 
 /* Among the terms above a mark, joins those that differ only in their repeats' counts. */
 void ld_merge_counts(struct ld_pool *pool, size_t mark);
+
+/* ---- relax.c ---- */
+
+/* A term that matches all that this one does, and has no large counts outside complements. */
+ld_term ld_term_relax(struct ld_pool *pool, ld_term term);
 
 /* ---- derive.c ---- */
 

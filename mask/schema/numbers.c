@@ -217,6 +217,12 @@ bool ld_numbers_are_point(const struct ld_numbers *numbers) {
            ld_decimal_compare(numbers->low.value, numbers->high.value) == 0;
 }
 
+bool ld_numbers_are_interval(const struct ld_numbers *numbers) {
+    struct ld_step step = numbers->step;
+    return numbers->avoided_count == 0 &&
+           (step.factor == 0 || (step.factor == 1 && step.exponent == 0));
+}
+
 bool ld_numbers_are_integers(const struct ld_numbers *numbers) {
     return ld_numbers_are_point(numbers) ? ld_decimal_is_integer(numbers->low.value)
                                          : numbers->step.factor != 0 && numbers->step.exponent >= 0;

@@ -50,6 +50,9 @@ bool ld_numbers_are_point(const struct ld_numbers *numbers);
 /* Whether the step, or being a point, makes every member an integer. */
 bool ld_numbers_are_integers(const struct ld_numbers *numbers);
 
+/* Whether the members are all the numbers, or all the integers, between the bounds. */
+bool ld_numbers_are_interval(const struct ld_numbers *numbers);
+
 /* The stricter of two lower bounds, and of two upper bounds. */
 struct ld_bound ld_bound_higher(struct ld_bound a, struct ld_bound b);
 struct ld_bound ld_bound_lower(struct ld_bound a, struct ld_bound b);

@@ -48,9 +48,12 @@ struct ld_arrays {
     uint32_t max_count;
 
     /* No two items are equal. There is then no prefix and no witness, and rest[0] has at least
-     * min_count values, all null, booleans, strings or numbers that are points, each in one
-     * shape unless it is a string. It may run out of values before max_count. */
+     * min_count values, all null, booleans, strings or numbers. It may run out of values before
+     * max_count. */
     bool unique;
+    /* The one spelling of each number among unique items. Where it is LD_TERM_EMPTY the numbers are
+     * points, each in one shape. */
+    ld_term numerals;
 };
 
 struct ld_property {

@@ -38,6 +38,11 @@
     {"_" kind "-atom", "[A-Za-z0-9!#$%&'*+/=?^_`{|}~" wide "-]+"},                                 \
     {"_" kind "-label", "[A-Za-z0-9" wide "](?:-*[A-Za-z0-9" wide "])*"}
 
+/* Patterns nest, so each depth of groups has a rule of its own. */
+#define PATTERN_RULE(name, inner)                                                                  \
+    {name, "(?:(?:(?&_atom)|\\((?:\\?:)?(?&" inner ")\\))(?&_quantifier)?|"                        \
+           "\\(\\?[=!](?&" inner ")\\)|(?&_mark))*"}
+
 /* A name that starts with "_" is no format. */
 static const struct {
     const char *name;
@@ -62,6 +67,8 @@ static const struct {
     /* RFC 1123. */
     {"hostname", "(?=[\\s\\S]{1,253}$)(?&_label)(?:\\.(?&_label))*"},
     {"_label", "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"},
+    /* RFC 5890, as far as it goes without Unicode's tables and Punycode. */
+    {"idn-hostname", "(?!(?:.*\\.)?[^.]{2}--)(?&hostname)"},
 
     /* RFC 3986. */
     {"ipv4", "(?&_octet)(?:\\.(?&_octet)){3}"},
@@ -91,6 +98,23 @@ static const struct {
     /* RFC 6901. */
     {"json-pointer", "(?:/(?:[^~]|~[01])*)?"},
     {"relative-json-pointer", "(?:0|[1-9][0-9]*)(?:#|(?&json-pointer))"},
+
+    /* What ECMA-262, with or without its flag u, and Python both take. */
+    PATTERN_RULE("regex", "_regex-1"),
+    PATTERN_RULE("_regex-1", "_regex-2"),
+    PATTERN_RULE("_regex-2", "_regex-3"),
+    PATTERN_RULE("_regex-3", "_regex-4"),
+    {"_regex-4", "(?:(?&_atom)(?&_quantifier)?|(?&_mark))*"},
+    {"_mark", "[|^$]|\\\\[bB]"},
+    {"_atom", "[^\\\\^$*+?()\\[\\]{}|]|(?&_escape)|"
+              "\\[(?:\\^(?:(?&_member)|[-^])|(?&_member)|-)(?:(?&_member)|\\^)*(?:(?&_member)-)?\\]|"
+              "\\[\\^?(?&_member)-\\]"},
+    {"_escape", "\\\\(?:[\\\\^$.*+?()\\[\\]{}|/dDsSwWfnrtv]|x" HEX "{2}|u" HEX "{4})"},
+    {"_member", "[^\\\\\\[\\]^-]|(?&_escape)|\\\\-|(?&_span)"},
+    {"_span", "a-[a-z]|[a-z]-z|A-[A-Z]|[A-Z]-Z|0-[0-9]|1-[1-9]|[0-9]-9"},
+    {"_quantifier", "(?:[*+?]|\\{(?:[0-9]{1,4},?|(?&_counts))\\})\\??"},
+    {"_counts", "[01],[1-9]|2,[2-9]|3,[3-9]|4,[4-9]|5,[5-9]|6,[6-9]|7,[7-9]|8,[89]|9,9|"
+                "[0-9],[1-9][0-9]|[0-9]{1,2},[1-9][0-9]{2,3}"},
 };
 // clang-format on
 

@@ -115,6 +115,9 @@ static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_ske
                                                 : NEW(emitter, const struct ld_node *, 1);
     arrays.max_count = arrays.rest[0] == NULL ? count : sketch->max;
     arrays.unique = sketch->unique != NULL && arrays.max_count > 1;
+    if (arrays.unique) {
+        arrays.numerals = ld_unique_numerals(emitter->work, sketch);
+    }
     return arrays;
 }
 

@@ -11,6 +11,10 @@ struct ld_sketches ld_place(struct ld_workspace *work, struct ld_sketches sketch
 
 /* That, for unique arrays without witnesses. NULL when there are too few values for the minimum. */
 const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct ld_sketch *arrays);
+/* For a sketch that has been placed: the `numerals` of its shape. */
+ld_term ld_unique_numerals(struct ld_workspace *work, const struct ld_sketch *arrays);
+/* The one spelling of each member. False unless they are an interval with bounds of sane length. */
+bool ld_numerals_of(struct ld_workspace *work, const struct ld_numbers *numbers, ld_term *term);
 
 /* Sets the classes of a plan for objects with placed witnesses, so that each class is wholly inside
  * or outside the keys of each witness. */

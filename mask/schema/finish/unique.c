@@ -1,10 +1,10 @@
-/* Items can be kept unique where it is known how many values are left: strings, and constants. */
+/* Items can be kept unique where it is known how many values are left: scalars. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "mask/schema/finish/finish.h"
 
-/* The widest range of integers that is turned into constants. */
+/* The widest range of multiples that is turned into constants. */
 enum {
     MAX_SPAN = 1024
 };
@@ -45,25 +45,60 @@ static bool list_integers(struct ld_workspace *work, const struct ld_numbers *nu
     return true;
 }
 
-static bool has_values(struct ld_workspace *work, struct ld_sketches scalars, uint32_t wanted) {
-    uint64_t count = 0;
+/* The numerals of all the numbers, or LD_TERM_EMPTY when they are constants and need none. False
+ * when some have no numerals. */
+static bool find_numerals(struct ld_workspace *work, struct ld_sketches scalars, ld_term *term) {
+    bool has_interval = false;
+    for (size_t i = 0; i < scalars.count; i++) {
+        const struct ld_sketch *item = scalars.items[i];
+        has_interval |= item->type == LD_JSON_NUMBER && !ld_sketch_is_listed(item);
+    }
+    LD_ARRAY(ld_term) parts = {0};
+    for (size_t i = 0; i < scalars.count && has_interval; i++) {
+        if (scalars.items[i]->type == LD_JSON_NUMBER) {
+            if (!ld_numerals_of(work, scalars.items[i]->numbers, term)) {
+                return false;
+            }
+            LD_WORK_PUSH(work, &parts, *term);
+        }
+    }
+    *term = has_interval ? ld_term_or_all(work->pool, parts.items, parts.count) : LD_TERM_EMPTY;
+    return true;
+}
+
+ld_term ld_unique_numerals(struct ld_workspace *work, const struct ld_sketch *arrays) {
+    ld_term numerals = LD_TERM_EMPTY;
+    find_numerals(work, ld_formula_expand(work, arrays->rest), &numerals);
+    return numerals;
+}
+
+static bool has_values(struct ld_workspace *work, struct ld_sketches scalars, ld_term numerals,
+                       uint32_t wanted) {
+    uint64_t count = ld_term_count(work->pool, numerals, wanted);
     ld_term strings = LD_TERM_EMPTY;
     for (size_t i = 0; i < scalars.count; i++) {
         if (scalars.items[i]->type == LD_JSON_STRING) {
             strings = ld_term_or(work->pool, strings, ld_sketch_exact_term(work, scalars.items[i]));
         } else {
-            count++;
+            count += scalars.items[i]->type != LD_JSON_NUMBER || numerals == LD_TERM_EMPTY;
         }
     }
     return count + ld_term_count(work->pool, strings, wanted) >= wanted;
 }
 
+static const struct ld_sketch *doubted(struct ld_workspace *work, const struct ld_sketch *arrays,
+                                       const char *reason) {
+    return ld_sketch_doubt(work, arrays, ld_doubt_new(work, arrays->unique, reason));
+}
+
+static bool has_gaps(const struct ld_sketch *item) {
+    return item->type == LD_JSON_NUMBER && !ld_numbers_are_interval(item->numbers);
+}
+
 const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct ld_sketch *arrays) {
     if (arrays->prefix.count > 0) {
-        return ld_sketch_doubt(
-            work, arrays,
-            ld_doubt_new(work, arrays->unique,
-                         "the items must all have one schema, without a tuple or contains"));
+        return doubted(work, arrays,
+                       "the items must all have one schema, without a tuple or contains");
     }
     struct ld_sketches items = ld_formula_expand(work, arrays->rest);
     struct ld_union sum = {0};
@@ -72,20 +107,23 @@ const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct 
         if (item->doubt != NULL) {
             return ld_sketch_doubt(work, arrays, item->doubt);
         }
-        if (item->type < LD_JSON_NUMBER || item->type == LD_JSON_STRING ||
-            ld_sketch_is_listed(item)) {
+        if (item->type == LD_JSON_ARRAY || item->type == LD_JSON_OBJECT) {
+            return doubted(work, arrays, "the items must be strings, numbers, booleans or null");
+        }
+        if (!has_gaps(item) || !list_integers(work, item->numbers, &sum)) {
             ld_union_add(work, &sum, item);
-        } else if (item->type != LD_JSON_NUMBER || !list_integers(work, item->numbers, &sum)) {
-            return ld_sketch_doubt(
-                work, arrays,
-                ld_doubt_new(work, arrays->unique,
-                             "the items must be strings, booleans, null, numbers from an enum, or "
-                             "integers whose minimum and maximum are at most 1024 apart"));
         }
     }
     items = ld_union_finish(work, &sum);
+    ld_term numerals;
+    if (!find_numerals(work, items, &numerals)) {
+        return doubted(work, arrays,
+                       "its numbers may have bounds of up to 350 digits, and a multipleOf only if "
+                       "they are integers whose bounds are at most 1024 apart");
+    }
     struct ld_sketch plan = *arrays;
     plan.rest = ld_formula_of(work, items);
-    return arrays->min <= 1 || has_values(work, items, arrays->min) ? ld_sketch_make(work, &plan)
-                                                                    : NULL;
+    return arrays->min <= 1 || has_values(work, items, numerals, arrays->min)
+               ? ld_sketch_make(work, &plan)
+               : NULL;
 }

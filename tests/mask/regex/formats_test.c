@@ -22,6 +22,11 @@ static void each_format_takes_its_strings(void **state) {
         {"duration", {"P3W", "P1Y2M3DT4H5M6S", "PT5M"}, {"P", "P1DT", "P1Y3D", "P1W1D", "PT1.5S"}},
         {"uuid", {"123e4567-E89B-12d3-a456-426614174000"}, {"123e4567e89b12d3a456426614174000"}},
         {"hostname", {"a", "3com.example", "a--b.c"}, {"", "a.", "-a", "a-", "a..b", "a_b", "é"}},
+        {"idn-hostname", {"a", "a--b.c", "abc--d"}, {"", "a b", "-a", "xn--a", "a.bc--d"}},
+        {"regex",
+         {"", "^(?:[a-z_-]+|\\d{2,10}?)\\.é$", "((((a))))(?!b)", "[^^][-a][a-]"},
+         {"*", "a**", "[", "[^]", "(a", "\\"}},
+        {"regex", {"a|", "[0-5]{3,}"}, {"[z-a]", "a{3,2}", "^*", "(?=a)+", "a)", "\\q"}},
         {"email",
          {"a.b+c@example.org", "\"a @\\\"\"@b", "a@[10.0.0.1]", "a@[IPv6:::1]"},
          {"a", "a@", ".a@b", "a..b@c", "a@b..c", "a@b-", "a@[10.0.0]", "é@b"}},
@@ -91,8 +96,20 @@ static void a_hostname_and_its_labels_have_limits(void **state) {
     assert_false(ld_term_has_length(*state, label, 64, LD_UNBOUNDED));
 }
 
+static void formats_are_told_apart_without_counting_characters(void **state) {
+    struct ld_pool *pool = *state;
+    ld_term hostname = format_of(pool, "hostname");
+    ld_term others[] = {format_of(pool, "uri"), format_of(pool, "email"), format_of(pool, "ipv6"),
+                        ld_term_not(pool, format_of(pool, "uri-reference"))};
+    for (size_t i = 0; i < LD_COUNT_OF(others); i++) {
+        pool->meter->work = 0;
+        assert_true(ld_term_is_empty(pool, ld_term_and(pool, hostname, others[i])));
+        assert_in_range(pool->meter->work, 1, 50000);
+    }
+}
+
 static void other_names_are_no_formats(void **state) {
-    static const char *const names[] = {"", "regex", "int32", "Date", "_octet"};
+    static const char *const names[] = {"", "int32", "Date", "_octet"};
     for (size_t i = 0; i < LD_COUNT_OF(names); i++) {
         ld_term term;
         assert_false(ld_term_format(*state, ld_bytes_of(names[i]), &term));
@@ -105,6 +122,7 @@ int main(void) {
         POOL_TEST(dates_are_those_of_the_calendar),
         POOL_TEST(addresses_are_those_that_inet_pton_takes),
         POOL_TEST(a_hostname_and_its_labels_have_limits),
+        POOL_TEST(formats_are_told_apart_without_counting_characters),
         POOL_TEST(other_names_are_no_formats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

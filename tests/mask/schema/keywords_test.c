@@ -87,6 +87,8 @@ static void unique_items_differ(void **state) {
         "{'items': {'type': 'integer', 'minimum': -2.5, 'exclusiveMaximum': 10, 'multipleOf': 2}, "
         "'uniqueItems': true}",
         "[-2, 0, 8]", "[0, 0], [10], [-4], [1]");
+    assert_schema_judges("{'items': {'type': 'integer'}, 'uniqueItems': true}", "[0, -1, 1, 10]",
+                         "[12, 3, 12]");
     assert_schema_judges("{'uniqueItems': false}", "[{}, {}]", "");
 }
 

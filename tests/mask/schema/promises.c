@@ -40,14 +40,19 @@ static unsigned meetable(struct audit *audit, const struct ld_node *const *nodes
     return bits;
 }
 
-static uint64_t count_values(struct audit *audit, const struct ld_node *node, uint64_t cap) {
-    uint64_t count = 0;
+static uint64_t count_values(struct audit *audit, const struct ld_arrays *arrays) {
+    const struct ld_node *node = arrays->rest[0];
+    uint64_t cap = arrays->min_count;
+    uint64_t count = ld_term_count(audit->pool, arrays->numerals, cap);
     ld_term strings = LD_TERM_EMPTY;
     for (uint32_t i = 0; i < node->shape_count; i++) {
         const struct ld_shape *shape = node->shapes[i];
+        if (shape->type == LD_JSON_NUMBER && arrays->numerals != LD_TERM_EMPTY) {
+            continue;
+        }
         expect(audit, shape->type < LD_JSON_ARRAY, "unique items are scalars");
         expect(audit, shape->type != LD_JSON_NUMBER || ld_numbers_are_point(&shape->numbers),
-               "unique numbers are points");
+               "unique numbers without numerals are points");
         if (shape->type == LD_JSON_STRING) {
             ld_term lengths = ld_term_repeat(audit->pool, LD_TERM_ANY_CHARACTER,
                                              shape->strings.min_length, shape->strings.max_length);
@@ -68,7 +73,7 @@ static bool arrays_have_value(struct audit *audit, const struct ld_arrays *array
            "an array with witnesses has no maximum");
     if (arrays->unique) {
         expect(audit, arrays->prefix_count + arrays->witness_count == 0, "a unique array is plain");
-        expect(audit, count_values(audit, arrays->rest[0], arrays->min_count) >= arrays->min_count,
+        expect(audit, count_values(audit, arrays) >= arrays->min_count,
                "there are values enough to be unique");
     }
     unsigned rest = meetable(audit, arrays->rest, arrays->witness_count);

@@ -1,0 +1,41 @@
+#include "mask/json/numeral.h"
+
+#include "mask/json/name.h"
+#include "mask/json/number.h"
+
+/* Keeps an array's numerals apart from its strings, which are of class 0. */
+enum {
+    NUMERAL_CLASS = 1
+};
+
+static ld_state in_phase(enum ld_json_phase phase, ld_state cursor) {
+    return ld_json_state(phase, ld_json_id(cursor));
+}
+
+ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array) {
+    const struct ld_frame *frame = ld_json_record(machine, array);
+    struct ld_name_rules rules = {frame, .class_index = NUMERAL_CLASS,
+                                  .term = frame->shape->arrays.numerals};
+    ld_state *start = rules.term == LD_TERM_EMPTY ? NULL : ld_json_transition(machine, array, '0');
+    if (start == NULL) {
+        return LD_DEAD;
+    }
+    if (*start == LD_JSON_UNKNOWN) {
+        *start = ld_json_remember(machine, ld_name_start(machine, &rules));
+    }
+    return in_phase(LD_PHASE_NUMERAL, ld_json_recall(*start));
+}
+
+ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
+    ld_state name = in_phase(LD_PHASE_NAME, state);
+    return ld_number_has_byte(byte)
+               ? in_phase(LD_PHASE_NUMERAL, ld_name_content.append(machine, name, byte))
+               : ld_json_step(machine, ld_name_content.close(machine, name), byte);
+}
+
+void ld_numeral_next_bytes(struct ld_json_machine *machine, ld_state state,
+                           struct ld_byte_set *bytes) {
+    ld_state name = in_phase(LD_PHASE_NAME, state);
+    ld_name_content.first_bytes(machine, name, bytes);
+    ld_json_next_bytes(machine, ld_name_content.close(machine, name), bytes);
+}

@@ -1,0 +1,13 @@
+/* A number that must differ from the others in its array. It is read as a name without quotes, in
+ * the one spelling that its value has. */
+#pragma once
+
+#include "mask/json/machine.h"
+
+/* The state before the first byte, or LD_DEAD if no number is left. `array` is the state of the
+ * frame before the item. */
+ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array);
+
+ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
+void ld_numeral_next_bytes(struct ld_json_machine *machine, ld_state state,
+                           struct ld_byte_set *bytes);
