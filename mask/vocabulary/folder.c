@@ -57,7 +57,7 @@ static bool load_object(struct loader *loader, const char *name, const struct ld
         return true;
     }
     if (read_file(loader, loader->folder, name, &contents)) {
-        *object = ld_read_object(&loader->reading, contents);
+        *object = ld_read_config_object(&loader->reading, contents);
     }
     return *object != NULL || blame(loader, name);
 }

@@ -101,9 +101,40 @@ const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes
     return root;
 }
 
+/* Overwrites such a word with an object, which no field that is read takes in place of a number. */
+static void hide_non_finite(uint8_t *text, size_t size) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < LD_COUNT_OF(words); i++) {
+        if (size >= strlen(words[i]) && memcmp(text, words[i], strlen(words[i])) == 0) {
+            memset(text, ' ', strlen(words[i]));
+            text[0] = '{';
+            text[1] = '}';
+        }
+    }
+}
+
+const struct ld_json *ld_read_config_object(struct ld_reading *reading, struct ld_bytes file) {
+    if (!check_file(reading, file)) {
+        return NULL;
+    }
+    uint8_t *text = ld_arena_copy(&reading->arena, file.data, file.size, 1);
+    if (text == NULL) {
+        ld_out_of_memory(reading->error);
+        return NULL;
+    }
+    bool in_string = false;
+    for (size_t i = 0; i < file.size; i += in_string && text[i] == '\\' ? 2 : 1) {
+        in_string ^= text[i] == '"';
+        if (!in_string) {
+            hide_non_finite(text + i, file.size - i);
+        }
+    }
+    return ld_read_object(reading, (struct ld_bytes){text, file.size});
+}
+
 static bool read_config_file(struct ld_reading *reading, const char *name, struct ld_bytes file,
                              const struct ld_json **object) {
-    if (file.size > 0 && (*object = ld_read_object(reading, file)) == NULL) {
+    if (file.size > 0 && (*object = ld_read_config_object(reading, file)) == NULL) {
         ld_error_prefix(reading->error, "%s", name);
         return false;
     }

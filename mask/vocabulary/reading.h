@@ -27,6 +27,8 @@ bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file);
 
 /* A file that holds one JSON object, or NULL. */
 const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes file);
+/* The same, with the NaN and Infinity that Python writes, as in the config of any Mamba 2 model. */
+const struct ld_json *ld_read_config_object(struct ld_reading *reading, struct ld_bytes file);
 
 /* Takes {"content": ..., "special": ...}, which overrides any token with that id. */
 bool ld_read_added_token(struct ld_reading *reading, uint32_t id, const struct ld_json *token);

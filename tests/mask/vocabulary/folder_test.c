@@ -67,6 +67,21 @@ static void a_file_takes_the_config_beside_it(void **state) {
                   "'a' end'<a>' special'<b>' padding");
 }
 
+static void a_config_may_have_the_numbers_that_only_python_writes(void **state) {
+    (void)state;
+    put("config.json", "{'a': '\\'', 'time_step_limit': [NaN, -Infinity, Infinity],"
+                       " 'eos_token_id': 1}");
+    put("tokenizer_config.json", "{'added_tokens_decoder': {'3': {'content': '\\\\NaN'}}}");
+    struct ld_vocabulary *vocabulary = load();
+    assert_non_null(vocabulary);
+    assert_int_equal(ld_vocabulary_end_tokens(vocabulary).ids[0], 1);
+    assert_true(ld_bytes_is(ld_vocabulary_piece(vocabulary, 3), "\\NaN"));
+    ld_vocabulary_release(vocabulary);
+    put("config.json", "{'eos_token_id': NaN}");
+    assert_null(load());
+    assert_non_null(strstr(error.message, "eos_token_id must be a number"));
+}
+
 static void options_override_the_config(void **state) {
     (void)state;
     put("config.json", "{'eos_token_id': 99, 'vocab_size': 99}");
@@ -138,6 +153,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(end_tokens_come_from_the_config_files),
         IN_FOLDER(a_file_takes_the_config_beside_it),
+        IN_FOLDER(a_config_may_have_the_numbers_that_only_python_writes),
         IN_FOLDER(options_override_the_config),
         IN_FOLDER(added_tokens_that_the_model_lacks_are_dropped),
         IN_FOLDER(the_tokenizer_config_names_the_special_tokens_of_a_tiktoken_file),
