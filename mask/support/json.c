@@ -5,6 +5,7 @@
  * surrogate (which it turns into "?"), form feeds as space, and an unfinished token at the end. */
 #include "mask/support/json.h"
 
+#include <ctype.h>
 #include <yajl/yajl_parse.h>
 
 #include "mask/support/array.h"
@@ -119,6 +120,33 @@ static bool refuse(struct builder *builder, size_t offset, const char *reason) {
     return locate(builder, offset);
 }
 
+/* What people and models write most often that is not JSON; or NULL. */
+static const char *find_habit(struct ld_bytes text, size_t offset) {
+    size_t before = offset;
+    while (before > 0 && isspace(text.data[before - 1])) {
+        before--;
+    }
+    switch (offset < text.size ? text.data[offset] : 0) {
+    case '}':
+    case ']':
+        return before > 0 && text.data[before - 1] == ',' ? "a comma follows the last item" : NULL;
+    case '`':
+        return "a Markdown fence is no part of it";
+    case '\'':
+        return "strings take double quotes";
+    case '/':
+    case '#':
+        return "it cannot have comments";
+    case 'N':
+    case 'I':
+    case 'T':
+    case 'F':
+        return "the only bare words are true, false and null";
+    default:
+        return NULL;
+    }
+}
+
 static bool refuse_as_yajl_did(struct builder *builder, yajl_handle parser, size_t offset) {
     unsigned char *message = yajl_get_error(parser, false, NULL, 0);
     if (message == NULL) {
@@ -132,7 +160,10 @@ static bool refuse_as_yajl_did(struct builder *builder, yajl_handle parser, size
     reason[size > 0 && reason[size - 1] == '.' ? size - 1 : size] = '\0';
     /* yajl has read past a misplaced token, and past a byte that starts no token. */
     bool past = !lexical || strstr(reason, "invalid char in") != NULL;
-    refuse(builder, past && offset > 0 ? offset - 1 : offset, reason);
+    offset -= past && offset > 0;
+    const char *habit =
+        past || strstr(reason, "comment") != NULL ? find_habit(builder->text, offset) : NULL;
+    refuse(builder, offset, habit != NULL ? habit : reason);
     yajl_free_error(parser, message);
     return false;
 }
