@@ -70,7 +70,8 @@ struct ld_bytes ld_utf8_skip_mark(struct ld_bytes text) {
 struct ld_place ld_utf8_place(struct ld_bytes text, size_t offset) {
     struct ld_place place = {1, 1};
     for (size_t i = 0; i < offset && i < text.size; i++) {
-        if (text.data[i] == '\n') {
+        bool is_lone_cr = text.data[i] == '\r' && (i + 1 == text.size || text.data[i + 1] != '\n');
+        if (text.data[i] == '\n' || is_lone_cr) {
             place = (struct ld_place){place.line + 1, 1};
         } else if ((text.data[i] & 0xC0) != 0x80) {
             place.column++;

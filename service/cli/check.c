@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 
@@ -43,20 +44,31 @@ static bool take_file(struct input *input, const char *path, struct ld_error *er
     return true;
 }
 
-/* Takes away what an editor adds to a text: a byte order mark, the CR of each CRLF, and a last
- * line end. Returns whether there was one of those, which then still follows the bytes. */
+/* Takes away what an editor adds to a text: a byte order mark, its own kind of line end for LF, and
+ * a last line end. Returns whether there was one of those, which then still follows the bytes. */
 static bool undo_editor(struct input *input) {
     struct ld_bytes saved = ld_utf8_skip_mark(input->bytes);
     uint8_t *text = input->file.items;
     size_t size = 0;
     for (size_t i = 0; i < saved.size; i++) {
-        if (saved.data[i] != '\r' || i + 1 == saved.size || saved.data[i + 1] != '\n') {
+        if (saved.data[i] != '\r') {
             text[size++] = saved.data[i];
+        } else if (i + 1 == saved.size || saved.data[i + 1] != '\n') {
+            text[size++] = '\n';
         }
     }
     bool has_line_end = size > 0 && text[size - 1] == '\n';
     input->bytes = (struct ld_bytes){text, size - has_line_end};
     return has_line_end;
+}
+
+/* Spaces on the last line that is not blank stay, as they may be meant. */
+static void drop_last_blank_lines(struct ld_bytes *text) {
+    for (size_t i = text->size; i > 0 && isspace(text->data[i - 1]); i--) {
+        if (text->data[i - 1] == '\n') {
+            text->size = i - 1;
+        }
+    }
 }
 
 static bool take_schema(void *context, const char *path, struct ld_error *error) {
@@ -84,6 +96,7 @@ static bool take_regex_file(void *context, const char *path, struct ld_error *er
         return false;
     }
     undo_editor(&settings->constraint);
+    drop_last_blank_lines(&settings->constraint.bytes);
     return true;
 }
 
@@ -195,11 +208,12 @@ static const struct ld_flag flags[] = {
     {"schema", "FILE", "A JSON Schema.", false, take_schema},
     {"grammar", "FILE", "A GBNF or EBNF grammar.", false, take_grammar},
     {"regex", "PATTERN", "A regular expression.", false, take_regex},
-    {"regex-file", "FILE", "The same, in a file.", false, take_regex_file},
+    {"regex-file", "FILE", "The same, in a file. Blank lines at its end are dropped.", false,
+     take_regex_file},
     {"text", "TEXT", "A text to try.", false, take_text},
     {"text-file", "FILE",
      "The same, in a file as an editor saves it: a byte order mark is dropped,\n"
-     "CRLF counts as LF, and the last line end is optional.",
+     "CRLF and CR count as LF, and the last line end may be left over.",
      false, take_text_file},
     {"bytes-file", "FILE", "The same, byte for byte.", false, take_bytes_file},
     {"key-order", "schema|any", "The order of a JSON object's keys. Default: schema.", false,

@@ -16,6 +16,7 @@ GRAMMAR = '# Lines of digits\nroot ::= line+\nline ::= [0-9]+ "\\n"\n'
 AS_SAVED = {
     "plain": lambda text: text,
     "bom": lambda text: "\ufeff" + text,
+    "cr": lambda text: text.replace("\n", "\r"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
 }
 
@@ -82,6 +83,12 @@ def test_a_bytes_file_is_taken_as_it_is(tmp_path):
     (tmp_path / "line").write_bytes(b"a\r\n")
     assert check("--regex", r"a\r\n", "--bytes-file", tmp_path / "line")[0] == 0
     assert check("--regex", "a", "--bytes-file", tmp_path / "line")[0] == 1
+
+
+def test_blank_lines_after_a_pattern_are_no_part_of_it(saved):
+    pattern = saved("pattern", "a \n\n  \n")
+    assert check("--regex-file", pattern, "--text", "a ")[0] == 0
+    assert check("--regex-file", pattern, "--text", "a")[0] == 1
 
 
 def test_key_order_and_whitespace_can_be_chosen():
