@@ -7,20 +7,19 @@
 #define FIRST_REACH 256
 #define REACH_GROWTH 64
 
-static bool top_k_is_on(const struct ld_parameters *parameters, uint32_t width) {
+bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width) {
     return parameters->top_k > 0 && (uint32_t)parameters->top_k < width;
 }
 
 bool ld_cuts(const struct ld_parameters *parameters, uint32_t width) {
-    return top_k_is_on(parameters, width) || parameters->top_p < 1 || parameters->min_p > 0;
+    return ld_top_k_is_on(parameters, width) || parameters->top_p < 1 || parameters->min_p > 0;
 }
 
 bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width) {
-    return parameters->top_p < 1 && !top_k_is_on(parameters, width);
+    return parameters->top_p < 1 && !ld_top_k_is_on(parameters, width);
 }
 
-/* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
-static float floor_for(const struct ld_distribution *distribution, double weight) {
+float ld_cut_floor(const struct ld_distribution *distribution, double weight) {
     float peak = distribution->view->peak;
     if (!(weight > 0 && weight < 1)) {
         return weight > 0 ? peak : -FLT_MAX;
@@ -37,10 +36,10 @@ static struct ld_cut find_nucleus(const struct ld_distribution *distribution, do
     double target = top_p * distribution->mass;
     double dropped = (1 - top_p) * distribution->mass;
     /* All the tokens below this together weigh less than what is dropped. */
-    float safe = floor_for(distribution, dropped / view->row.width);
+    float safe = ld_cut_floor(distribution, dropped / view->row.width);
     floor = safe > floor ? safe : floor;
     for (uint64_t reach = FIRST_REACH;; reach *= REACH_GROWTH) {
-        float guess = floor_for(distribution, dropped / (double)reach);
+        float guess = ld_cut_floor(distribution, dropped / (double)reach);
         ld_candidates_gather(list, view, ld_cut_at(guess > floor ? guess : floor));
         if (ld_candidates_weigh(list, view, distribution->temperature) >= target) {
             return ld_candidates_cut_at_mass(list, view, target);
@@ -55,9 +54,9 @@ struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch) {
     const struct ld_view *view = distribution->view;
     /* Renormalising changes no ratio, so min-p's floor does not depend on the other two. */
-    float floor = floor_for(distribution, parameters->min_p);
+    float floor = ld_cut_floor(distribution, parameters->min_p);
     struct ld_cut cut = ld_cut_at(floor);
-    if (top_k_is_on(parameters, view->row.width)) {
+    if (ld_top_k_is_on(parameters, view->row.width)) {
         cut = ld_candidates_gather_top(scratch, view, (uint32_t)parameters->top_k);
         if (parameters->top_p < 1) {
             double mass = ld_candidates_weigh(scratch, view, distribution->temperature);

@@ -11,10 +11,14 @@ struct ld_distribution {
     double mass; /* as ld_view_survey_mass gives it; only set where it is needed */
 };
 
+bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width);
 /* Whether any of the three is on. */
 bool ld_cuts(const struct ld_parameters *parameters, uint32_t width);
 /* Whether ld_cut_find needs the distribution's mass. */
 bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width);
+
+/* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
+float ld_cut_floor(const struct ld_distribution *distribution, double weight);
 
 struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch);

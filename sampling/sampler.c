@@ -6,22 +6,9 @@
 #include "sampling/adjust.h"
 #include "sampling/logprobs.h"
 #include "sampling/race.h"
+#include "sampling/scratch.h"
 
-#define MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
 #define LOWEST_TEMPERATURE 1e-38
-
-struct ld_sampler {
-    const struct ld_kernels *kernels;
-    /* One allocation holds every array that is indexed by token. Most draws touch little of it. */
-    void *memory;
-    uint32_t width;
-    struct ld_candidates candidates;
-    struct ld_patches patches;
-    uint32_t *allowed_bits;
-    float raw_peaks[MAX_BLOCKS];
-    float peaks[MAX_BLOCKS];
-    struct ld_logprob top[LD_MAX_TOP_LOGPROBS];
-};
 
 /* What the stages of one draw hand on. */
 struct step {
@@ -61,7 +48,7 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     size_t tokens = (size_t)ld_blocks_for(width) * LD_BLOCK;
     size_t list_size = tokens * sizeof(float);
     size_t bits_size = tokens / 8;
-    char *memory = aligned_alloc(64, 4 * list_size + 2 * bits_size);
+    char *memory = aligned_alloc(64, 4 * list_size + 3 * bits_size);
     if (memory == NULL) {
         return false;
     }
@@ -74,10 +61,11 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     sampler->patches.logits = (void *)(memory + 3 * list_size);
     sampler->patches.bits = (void *)(memory + 4 * list_size);
     sampler->allowed_bits = (void *)(memory + 4 * list_size + bits_size);
+    sampler->part_bits = (void *)(memory + 4 * list_size + 2 * bits_size);
     return true;
 }
 
-static const uint32_t *allowed_bits(struct ld_sampler *sampler, const struct ld_draw *draw) {
+const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw *draw) {
     if (draw->allowed.ids == NULL) {
         return draw->allowed.bits;
     }
@@ -103,7 +91,7 @@ static void survey_adjusted(struct step *step) {
     struct ld_sampler *sampler = step->sampler;
     const struct ld_draw *draw = step->draw;
     struct ld_view *view = &step->adjusted;
-    const uint32_t *allowed = allowed_bits(sampler, draw);
+    const uint32_t *allowed = ld_allowed_bits(sampler, draw);
     bool has_raw = draw->parameters->logprobs_at == LD_LOGPROBS_RAW;
     bool adjusts = ld_adjusts(draw);
     bool needs_mass = needs_adjusted_mass(step);
@@ -181,7 +169,8 @@ static void report_logprobs(struct step *step, struct ld_sample *sample) {
     ld_logprobs_find(&request, &sampler->candidates, sampler->top, sample);
 }
 
-static double working_temperature(double temperature) {
+double ld_working_temperature(const struct ld_parameters *parameters) {
+    double temperature = parameters->temperature;
     if (temperature == 0) {
         return 1;
     }
@@ -197,7 +186,7 @@ enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct l
     double temperature = draw->parameters->temperature;
     struct step step = {.sampler = sampler, .draw = draw, .greedy = temperature == 0};
     step.distribution.view = &step.adjusted;
-    step.distribution.temperature = working_temperature(temperature);
+    step.distribution.temperature = ld_working_temperature(draw->parameters);
 
     enum ld_sample_status status = survey(&step, &sample->token);
     if (status != LD_SAMPLE_OK) {

@@ -39,14 +39,6 @@ struct ld_allowed {
     uint32_t id_count;
 };
 
-/* What is known of a row of which only some logits were sent. */
-struct ld_sparse_row {
-    const uint32_t *tokens; /* whose logits those are: unchecked, in any order, perhaps repeated */
-    uint32_t count;
-    float bound;        /* no other logit exceeds it */
-    double log_sum_exp; /* of the whole row */
-};
-
 struct ld_draw {
     struct ld_row row;
     const struct ld_parameters *parameters; /* accepted by ld_parameters_check for this width */

@@ -34,10 +34,16 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
         return lane_of_open(operation->open);
     case LD_ACTION_APPEND:
         return lane_of_append(operation->sequence, operation->tokens.count);
+    case LD_ACTION_REWIND:
+    case LD_ACTION_FORK:
+        return ld_sequence_wants_by_mask(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
     case LD_ACTION_ROW:
     case LD_ACTION_MASK:
     case LD_ACTION_PREPARE:
-        return ld_sequence_needs_preparing(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
+        return ld_sequence_needs_preparing(operation->sequence) ||
+                       ld_sequence_wants_by_mask(operation->sequence)
+                   ? LD_LANE_MASK
+                   : LD_LANE_SAMPLE;
     default:
         return LD_LANE_SAMPLE;
     }
@@ -95,15 +101,11 @@ static struct ld_vocabulary *read_upload(const struct ld_upload *upload, struct 
     }
 }
 
-void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,
-                      struct ld_workspace *workspace) {
+static void act(struct ld_operation *operation, struct ld_compiler *compiler,
+                struct ld_workspace *workspace) {
     struct ld_sequence *sequence = operation->sequence;
     struct ld_answer *answer = &operation->answer;
     struct ld_error *error = &operation->error;
-    if (atomic_load(operation->cancelled)) {
-        ld_error_set(error, LD_CANCELLED, "the sequence was closed");
-        return;
-    }
     switch (operation->action) {
     case LD_ACTION_OPEN:
         run_open(operation, compiler);
@@ -134,6 +136,20 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
     }
 }
 
+void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,
+                      struct ld_workspace *workspace) {
+    if (atomic_load(operation->cancelled)) {
+        ld_error_set(&operation->error, LD_CANCELLED, "the sequence was closed");
+        return;
+    }
+    act(operation, compiler, workspace);
+    struct ld_sequence *moved = operation->opened != NULL ? operation->opened : operation->sequence;
+    if (moved != NULL && !ld_operation_failed(operation) && operation->action != LD_ACTION_MASK &&
+        operation->action != LD_ACTION_PREPARE) {
+        ld_sequence_want(moved, workspace, &operation->answer);
+    }
+}
+
 size_t ld_operation_reply_size(const struct ld_operation *operation) {
     enum {
         NUMBERS = 64,
@@ -144,7 +160,7 @@ size_t ld_operation_reply_size(const struct ld_operation *operation) {
         return NUMBERS + strlen(operation->error.message);
     }
     size_t size = NUMBERS + answer->text.count + answer->forced_text.count +
-                  answer->mask.count * sizeof *answer->mask.items;
+                  (answer->mask.count + answer->wanted.count) * sizeof(uint32_t);
     for (size_t i = 0; i < answer->top.count; i++) {
         size += NUMBERS_OF_ALTERNATIVE +
                 ld_vocabulary_piece(operation->vocabulary, answer->top.items[i].token).size;

@@ -108,6 +108,13 @@ static bool take_stop_strings(struct ld_rules *rules, const struct ld_bytes *str
     return rules->stop_strings != NULL || ld_out_of_memory(error);
 }
 
+static bool take_max_wanted(struct ld_rules *rules, uint32_t max_wanted, struct ld_error *error) {
+    rules->max_wanted = max_wanted;
+    return max_wanted <= LD_MAX_WANTED_TOKENS ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED, "max_wanted_tokens is %u; the limit is %u", max_wanted,
+                   LD_MAX_WANTED_TOKENS);
+}
+
 static bool compile(struct ld_rules *rules, const struct ld_sequence_options *options,
                     struct ld_compiler *compiler, const atomic_bool *cancelled,
                     struct ld_error *error) {
@@ -143,7 +150,7 @@ struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
     rules->vocabulary = ld_vocabulary_retain(options->vocabulary);
     if (ld_tokens_check(options->prompt, LD_MAX_HISTORY, "prompt", rules->vocabulary, error) &&
         take_parameters(rules, &options->parameters, error) &&
-        take_lengths(rules, options, error) &&
+        take_lengths(rules, options, error) && take_max_wanted(rules, options->max_wanted, error) &&
         take_allow_list(rules, options->allowed_tokens, error) &&
         take_end_tokens(rules, options, error) &&
         take_stop_strings(rules, options->stop_strings, options->stop_string_count, error) &&

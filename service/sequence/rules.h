@@ -23,6 +23,7 @@ struct ld_sequence_options {
     uint32_t min_tokens;
     uint32_t max_tokens; /* 0 for no maximum */
     bool ignore_eos;
+    uint32_t max_wanted; /* tokens that an answer may ask the next sparse row for */
     struct ld_token_list prompt;
 };
 
@@ -40,6 +41,7 @@ struct ld_rules {
     struct ld_token_list stopping_tokens; /* the same, less those that ignore_eos disarms */
     uint32_t min_tokens;
     uint32_t max_tokens;
+    uint32_t max_wanted;
 };
 
 /* Whether making these rules means compiling, which can take long. */

@@ -3,6 +3,7 @@
 #include "mask/support/bitset.h"
 #include "service/sequence/allowed.h"
 #include "service/sequence/limits.h"
+#include "service/sequence/sparse.h"
 
 struct ld_sequence {
     struct ld_output output;
@@ -144,8 +145,12 @@ static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
         return false;
     }
     if (step->sparse != NULL) {
-        return LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
-                       "the sparse row does not settle the answer; send it whole");
+        struct ld_listing listing;
+        request.row = (struct ld_row){workspace->row, LD_F32, size};
+        return ld_sparse_spread(step, size, workspace, &listing, error) &&
+               (ld_sparse_draw(workspace->sampler, &request, listing, sample) ||
+                LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
+                        "the sparse row does not settle the answer; send it whole"));
     }
     request.row.logits = ld_rope_view(step->logits, step->offset,
                                       size * ld_format_size(step->format), workspace->row);
@@ -299,6 +304,18 @@ bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspa
     sequence->prepared = true;
     report_state(output, answer);
     return report_forced_text(output->constraint, answer, error);
+}
+
+void ld_sequence_want(struct ld_sequence *sequence, struct ld_workspace *workspace,
+                      struct ld_answer *answer) {
+    if (sequence->output.rules->max_wanted > 0) {
+        ld_sparse_want(&sequence->output, workspace, answer);
+        sequence->prepared = true;
+    }
+}
+
+bool ld_sequence_wants_by_mask(const struct ld_sequence *sequence) {
+    return sequence->output.rules->max_wanted > 0 && ld_sequence_is_constrained(sequence);
 }
 
 bool ld_sequence_is_constrained(const struct ld_sequence *sequence) {

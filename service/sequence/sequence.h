@@ -9,6 +9,14 @@
 
 #define LD_NO_TOKEN UINT32_MAX
 
+/* What is known of a row of which only some logits were sent. */
+struct ld_sparse_row {
+    const uint32_t *tokens; /* whose logits those are: unchecked, in any order, perhaps repeated */
+    uint32_t count;
+    float bound;        /* no other logit exceeds it */
+    double log_sum_exp; /* of the whole row */
+};
+
 /* A row of logits, and the place in a sequence that it is for. */
 struct ld_step {
     struct ld_rope logits;
@@ -74,6 +82,12 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
 /* Reports the allowed set of the next step, and the text that the constraint forces. */
 bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error);
+
+/* Reports the tokens whose logits the next sparse row should list, if the options ask for that. */
+void ld_sequence_want(struct ld_sequence *sequence, struct ld_workspace *workspace,
+                      struct ld_answer *answer);
+/* Whether that takes the next mask. */
+bool ld_sequence_wants_by_mask(const struct ld_sequence *sequence);
 
 /* Whether it has a constraint or banned strings, so that taking a token is work of unknown size. */
 bool ld_sequence_is_constrained(const struct ld_sequence *sequence);

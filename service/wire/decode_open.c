@@ -154,6 +154,7 @@ const struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_are
     decoded->output = ld_decode_tokens(open->output, open->n_output);
     bool valid = decode_reference(open->vocabulary, &decoded->vocabulary, error) &&
                  decode_options(open, &decoded->options, arena, error);
+    decoded->options.max_wanted = open->max_wanted_tokens;
     return valid ? decoded : NULL;
 }
 

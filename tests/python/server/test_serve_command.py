@@ -111,7 +111,9 @@ def test_a_named_vocabulary_takes_its_options(tokenizer):
         assert (info.name, info.size, info.end_tokens) == ("bytes", 300, [0, 3, 4])
         with server.client() as client:
             named = logitd.Vocabulary.named("bytes")
-            texts = [draw(client, row(*[0] * 300), named, allowed_token_ids=[t]).text for t in b"AB"]
+            texts = [
+                draw(client, row(*[0] * 300), named, allowed_token_ids=[t]).text for t in b"AB"
+            ]
         assert texts == ["A", ""]
 
 
@@ -147,7 +149,9 @@ def test_the_socket_of_a_killed_service_is_used_again(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_open_calls_with_a_reason_and_exits_cleanly(number):
     with Server() as server, Wire(server.address) as wire, connect(server.address) as channel:
-        watch = channel.unary_stream("/grpc.health.v1.Health/Watch", None, HealthCheckResponse.FromString)
+        watch = channel.unary_stream(
+            "/grpc.health.v1.Health/Watch", None, HealthCheckResponse.FromString
+        )
         statuses = watch(b"", PATIENCE_SECONDS)
         assert next(statuses).status == HealthCheckResponse.SERVING
         opening = {"sequence": 1, "open": {"vocabulary": {"size": 1}}}

@@ -116,9 +116,13 @@ def test_a_region_belongs_to_its_stream(service):
     with Wire(service.address) as owner, Wire(service.address) as other:
         region, _ = mapped(owner, 16)
         release = {"release_region": {"id": region}}
-        reply = other.exchange(commands=[opening(1, 4), release], step=shared_step(region, 0, 4, [1]))
+        reply = other.exchange(
+            commands=[opening(1, 4), release], step=shared_step(region, 0, 4, [1])
+        )
         assert "this stream has no region" in reply.error.message
-        assert "this stream has no region" in max(reply.commands, key=lambda c: c.index).error.message
+        assert (
+            "this stream has no region" in max(reply.commands, key=lambda c: c.index).error.message
+        )
 
 
 def test_steps_sent_before_a_release_are_still_answered(service):
@@ -170,7 +174,10 @@ def test_rewriting_rows_while_they_are_read_harms_no_one_else(service):
     with Wire(service.address) as wire, Wire(service.address) as bystander:
         bystander.exchange(commands=[opening(1, 4, temperature=0)])
         wire.exchange(
-            commands=[opening(i, width, logprobs={"top": 5, "at": 1 + i % 3}, **s) for i, s in enumerate(settings)]
+            commands=[
+                opening(i, width, logprobs={"top": 5, "at": 1 + i % 3}, **s)
+                for i, s in enumerate(settings)
+            ]
         )
         region, memory = mapped(wire, len(settings) * width * 4)
         logits = memory.view(np.float32)
@@ -190,7 +197,9 @@ def test_rewriting_rows_while_they_are_read_harms_no_one_else(service):
                 answers = wire.exchange(step=step).rows
                 assert len(answers.tokens) + len(answers.errors) == 5
                 assert all(0 <= token < width for token in [*answers.tokens, *answers.top_tokens])
-                assert bystander.exchange(**rows(row(0, 9, 0, 0), [1], [position])).rows.tokens == [1]
+                assert bystander.exchange(**rows(row(0, 9, 0, 0), [1], [position])).rows.tokens == [
+                    1
+                ]
         finally:
             finished.set()
             scribbler.join()

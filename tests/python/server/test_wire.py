@@ -123,7 +123,11 @@ def test_a_row_for_an_unknown_sequence_fails_alone(wire):
             "INVALID_ARGUMENT",
             "add up to 2",
         ),
-        ({"upload_vocabulary": {"size": 4, "config_files": {}}}, "INVALID_ARGUMENT", "config_files"),
+        (
+            {"upload_vocabulary": {"size": 4, "config_files": {}}},
+            "INVALID_ARGUMENT",
+            "config_files",
+        ),
     ],
 )
 def test_a_bad_command_fails_alone(wire, command, code, words):
@@ -196,7 +200,9 @@ def test_a_large_answer_is_cut_into_replies_that_any_client_takes(server):
     count, width = 600, 2000
     commands = [opening(i, width, parameters={"logprobs": {"top": 1024}}) for i in range(count)]
     with Wire(server.address) as wire:
-        reply = wire.exchange(commands=commands, **rows(noise(count, width), range(count), [0] * count))
+        reply = wire.exchange(
+            commands=commands, **rows(noise(count, width), range(count), [0] * count)
+        )
     assert reply.ByteSize() > 4 << 20
     assert sorted(reply.rows.rows) == list(range(count))
     assert len(reply.rows.top_tokens) == count * 1024

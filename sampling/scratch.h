@@ -1,0 +1,26 @@
+/* The inside of a sampler: the memory that the stages of a draw share. */
+#pragma once
+
+#include "sampling/candidates.h"
+
+#define LD_MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
+
+struct ld_sampler {
+    const struct ld_kernels *kernels;
+    /* One allocation holds every array that is indexed by token. Most draws touch little of it. */
+    void *memory;
+    uint32_t width;
+    struct ld_candidates candidates;
+    struct ld_patches patches;
+    uint32_t *allowed_bits;
+    uint32_t *part_bits; /* of a sparse row: the listed tokens of some set, or the others */
+    float raw_peaks[LD_MAX_BLOCKS];
+    float peaks[LD_MAX_BLOCKS];
+    struct ld_logprob top[LD_MAX_TOP_LOGPROBS];
+};
+
+/* The draw's allowed set as bits, or NULL when it is every token. */
+const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw *draw);
+
+/* What the logits are divided by. Under greedy choice, logprobs take it to be 1. */
+double ld_working_temperature(const struct ld_parameters *parameters);
