@@ -1,5 +1,5 @@
 /* Sampling from a row of which only some logits are known. The answer is the whole row's, or none.
- * docs/transports.md states the margins. */
+ * docs/protocol.md states the margins. */
 #pragma once
 
 #include "sampling/sampler.h"
