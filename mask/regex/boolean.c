@@ -21,11 +21,27 @@ static void flatten(struct ld_pool *pool, size_t mark, enum ld_node_kind kind) {
     }
 }
 
+/* Nearly every list is a few terms, for which qsort's calls cost more than the sorting. */
+static void sort_terms(ld_term *terms, size_t count) {
+    if (count > 16) {
+        qsort(terms, count, sizeof *terms, compare_terms);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        ld_term term = terms[i];
+        size_t at = i;
+        for (; at > 0 && terms[at - 1] > term; at--) {
+            terms[at] = terms[at - 1];
+        }
+        terms[at] = term;
+    }
+}
+
 /* Sorts the terms above the mark, and drops repeated ones and `neutral`. */
 static void sort_operands(struct ld_store *store, size_t mark, ld_term neutral) {
     ld_term *terms = store->stack.items + mark;
     size_t count = store->stack.count - mark;
-    qsort(terms, count, sizeof *terms, compare_terms);
+    sort_terms(terms, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (terms[i] != neutral && (kept == 0 || terms[kept - 1] != terms[i])) {
@@ -198,17 +214,52 @@ static ld_term distribute(struct ld_pool *pool, const struct ld_node *choice, ld
     return ld_or_stacked(pool, mark);
 }
 
+/* Whether each alternative of `part` is one of `whole`. */
+static bool is_among(const struct ld_pool *pool, ld_term part, ld_term whole) {
+    const struct ld_node *few = ld_node_of(pool, part);
+    const struct ld_node *many = ld_node_of(pool, whole);
+    if (part == whole || many->kind != LD_NODE_OR) {
+        return part == whole;
+    }
+    const ld_term *terms = few->kind == LD_NODE_OR ? few->list.items : &part;
+    for (size_t i = 0; i < (few->kind == LD_NODE_OR ? few->list.count : 1); i++) {
+        if (!bsearch(&terms[i], many->list.items, many->list.count, sizeof part, compare_terms)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool has_opposites(struct ld_pool *pool, size_t mark) {
     const ld_term *terms = ld_store_of(pool)->stack.items + mark;
     size_t count = ld_stack_mark(pool) - mark;
     for (size_t i = 0; i < count; i++) {
         const struct ld_node *node = ld_node_of(pool, terms[i]);
-        if (node->kind == LD_NODE_NOT &&
-            bsearch(&node->inner, terms, count, sizeof *terms, compare_terms) != NULL) {
-            return true;
+        for (size_t j = 0; node->kind == LD_NODE_NOT && j < count; j++) {
+            if (!ld_meter_work(pool->meter, 1) || is_among(pool, terms[j], node->inner)) {
+                return true;
+            }
         }
     }
     return false;
+}
+
+/* Makes the complements above the mark into that of one union, which is derived in one pass. False
+ * when that leaves nothing. */
+static bool merge_complements(struct ld_pool *pool, size_t mark) {
+    struct ld_store *store = ld_store_of(pool);
+    ld_term excluded = LD_TERM_EMPTY;
+    for (size_t i = mark; i < store->stack.count; i++) {
+        const struct ld_node *node = ld_node_of(pool, store->stack.items[i]);
+        if (node->kind == LD_NODE_NOT && !node->has_loop) {
+            excluded = ld_term_or(pool, excluded, node->inner);
+            store->stack.items[i] = LD_TERM_ANYTHING;
+        }
+    }
+    if (excluded != LD_TERM_EMPTY) {
+        ld_stack_push(pool, ld_term_not(pool, excluded));
+    }
+    return excluded != LD_TERM_ANYTHING;
 }
 
 static ld_term intersect(struct ld_pool *pool, ld_term a, ld_term b) {
@@ -216,8 +267,9 @@ static ld_term intersect(struct ld_pool *pool, ld_term a, ld_term b) {
     ld_stack_push(pool, a);
     ld_stack_push(pool, b);
     flatten(pool, mark, LD_NODE_AND);
+    bool possible = merge_complements(pool, mark);
     sort_operands(ld_store_of(pool), mark, LD_TERM_ANYTHING);
-    if (!ld_meter_ok(pool->meter) || has_opposites(pool, mark)) {
+    if (!possible || !ld_meter_ok(pool->meter) || has_opposites(pool, mark)) {
         ld_store_of(pool)->stack.count = mark;
         return LD_TERM_EMPTY;
     }

@@ -78,6 +78,12 @@ static bool cut(struct ld_workspace *work, struct ld_bound bound, bool is_lower,
 }
 
 bool ld_numerals_of(struct ld_workspace *work, const struct ld_numbers *numbers, ld_term *term) {
+    struct numeral point;
+    if (ld_numbers_are_point(numbers) && write_size(numbers->low.value, &point)) {
+        *term = ld_term_literal(work->pool, (struct ld_bytes){point.text, point.size});
+        *term = numbers->low.value.negative ? followed(work->pool, '-', '-', *term) : *term;
+        return true;
+    }
     *term = matching(work, numbers->step.factor == 0
                                ? "0|-?(?:[1-9][0-9]*|(?:0|[1-9][0-9]*)\\.[0-9]*[1-9])"
                                : "0|-?[1-9][0-9]*");

@@ -71,6 +71,15 @@ const struct ld_doubt *ld_read_pattern(struct ld_workspace *work, const struct l
     return ld_doubt_new(work, place, memcpy(LD_WORK_NEW(work, char, size), error.message, size));
 }
 
+/* Zod calls a time without an offset a "time", beside a pattern that says what it means. Where the
+ * two leave no string, the format is taken for the annotation that the standard lets it be. */
+static ld_term with_format(struct ld_workspace *work, ld_term pattern, struct ld_bytes name,
+                           ld_term formatted) {
+    ld_term both = ld_term_and(work->pool, pattern, formatted);
+    bool is_time = ld_bytes_is(name, "time") || ld_bytes_is(name, "date-time");
+    return is_time && ld_term_is_empty(work->pool, both) ? pattern : both;
+}
+
 const struct ld_sketch *ld_read_strings(struct ld_workspace *work,
                                         const struct ld_subschema *subschema,
                                         ld_formula_array *conjuncts) {
@@ -90,7 +99,7 @@ const struct ld_sketch *ld_read_strings(struct ld_workspace *work,
     ld_term formatted;
     if (format != NULL && format->type == LD_JSON_STRING &&
         ld_term_format(work->pool, ld_json_text(format), &formatted)) {
-        plan.term = ld_term_and(work->pool, plan.term, formatted);
+        plan.term = with_format(work, plan.term, ld_json_text(format), formatted);
     }
     return ld_sketch_make(work, &plan);
 }

@@ -75,6 +75,12 @@ static void contains_demands_an_item(void **state) {
                          "[], [0]", "[0, 1]");
 }
 
+static void a_pattern_for_local_times_overrules_the_format(void **state) {
+    (void)state;
+    assert_schema_judges("{'format': 'time', 'pattern': '^..:..$'}", "'12:30'", "'12:30:00Z'");
+    assert_schema_judges("{'format': 'time', 'pattern': '^12'}", "'12:30:00Z'", "'12:30'");
+}
+
 static void unique_items_differ(void **state) {
     (void)state;
     assert_schema_judges("{'items': {'type': 'string'}, 'uniqueItems': true}", "['a', 'b']",
@@ -218,6 +224,7 @@ int main(void) {
         cmocka_unit_test(known_formats_are_asserted_and_others_are_annotations),
         cmocka_unit_test(arrays_have_tuples_and_counts),
         cmocka_unit_test(contains_demands_an_item),
+        cmocka_unit_test(a_pattern_for_local_times_overrules_the_format),
         cmocka_unit_test(unique_items_differ),
         cmocka_unit_test(objects_have_named_patterned_and_other_keys),
         cmocka_unit_test(dependencies_apply_where_their_key_is),

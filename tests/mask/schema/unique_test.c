@@ -48,7 +48,7 @@ static void a_range_that_runs_out_has_no_dead_end(void **state) {
     static const char *const schemas[] = {
         SET_OF("{\"type\": \"integer\", \"minimum\": -1, \"maximum\": 11}"),
         SET_OF("{\"type\": \"integer\", \"minimum\": 0, \"maximum\": 12, \"multipleOf\": 3}"),
-        SET_OF("{\"anyOf\": [{\"enum\": [1.5, 2, true]}, "
+        SET_OF("{\"anyOf\": [{\"enum\": [-1.5, 2, true]}, "
                "{\"type\": \"integer\", \"minimum\": 1, \"maximum\": 3}]}"),
         "{\"anyOf\": [" SET_OF("{\"type\": \"integer\"}") ", {\"items\": {\"enum\": [1, 2.5]}}]}",
     };
