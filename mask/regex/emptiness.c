@@ -1,8 +1,8 @@
 /* Whether anything matches a term.
  *
  * A plain term always has a match. Intersections, complements and loops need a search through their
- * derivatives. It takes first the one whose matches could be shortest, and so heads straight for a
- * match past any minimum count. The verdict is kept on every term that it settles. */
+ * derivatives. It takes first the one that seems nearest to a match, and so heads straight for
+ * one past any minimum count. The verdict is kept on every term that it settles. */
 #include "mask/regex/node.h"
 
 enum {
@@ -16,7 +16,7 @@ struct visit {
 };
 
 struct waiting {
-    uint64_t shortest;
+    uint64_t distance;
     uint32_t visit;
 };
 
@@ -27,12 +27,21 @@ struct search {
 };
 
 static bool comes_first(struct waiting a, struct waiting b) {
-    return a.shortest != b.shortest ? a.shortest < b.shortest : a.visit < b.visit;
+    return a.distance != b.distance ? a.distance < b.distance : a.visit < b.visit;
+}
+
+/* A guess at how far a match is. It is a sum, so that progress in any operand counts. */
+static uint64_t distance_of(const struct ld_pool *pool, const struct ld_node *node) {
+    uint64_t sum = node->shortest;
+    for (uint32_t i = 0; node->kind == LD_NODE_AND && i < node->list.count; i++) {
+        sum = ld_lesser(sum + ld_node_of(pool, node->list.items[i])->shortest, LD_ENDLESS);
+    }
+    return sum;
 }
 
 static void enqueue(struct search *search, ld_term term, uint32_t parent) {
     struct ld_node *node = ld_node_of(search->pool, term);
-    struct waiting entry = {node->shortest, (uint32_t)search->visits.count};
+    struct waiting entry = {distance_of(search->pool, node), (uint32_t)search->visits.count};
     if (!LD_ARRAY_PUSH(&search->visits, (struct visit){term, parent}) ||
         !LD_ARRAY_PUSH(&search->heap, entry)) {
         ld_meter_allocated(search->pool->meter, false);
