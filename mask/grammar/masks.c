@@ -20,7 +20,7 @@ struct task {
 };
 
 struct reader {
-    struct ld_recogniser terminals; /* whose states are terms */
+    struct ld_lexeme_reader terminals; /* whose states are terms */
     struct ld_chart *chart;
     struct ld_mask_builder *builder;
     LD_ARRAY(struct task) tasks;
@@ -39,6 +39,19 @@ static bool is_match(struct ld_recogniser *terminals, ld_state term) {
     return ld_term_is_nullable(pool_of(terminals), (ld_term)term);
 }
 
+static bool find_run(struct ld_recogniser *terminals, ld_state term,
+                     struct ld_character_class *characters, uint32_t *most) {
+    uint32_t horizon = ld_mask_longest_piece(((struct reader *)terminals)->builder);
+    struct ld_run run;
+    if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
+        return false;
+    }
+    memcpy(characters->ascii, run.ascii, sizeof run.ascii);
+    characters->non_ascii = run.non_ascii;
+    *most = run.most;
+    return true;
+}
+
 static const struct ld_recogniser_type terminal_type = {.step = step, .is_match = is_match};
 
 static void add_task(struct reader *reader, const struct ld_fringe *fringe, uint32_t state) {
@@ -51,7 +64,7 @@ static void add_task(struct reader *reader, const struct ld_fringe *fringe, uint
             return;
         }
     }
-    ld_meter_allocated(reader->terminals.meter,
+    ld_meter_allocated(reader->terminals.base.meter,
                        LD_ARRAY_PUSH(&reader->tasks, task) &&
                            ld_table_insert(&reader->by_hash, hash, reader->tasks.count - 1));
 }
@@ -85,7 +98,8 @@ static void read_terminal(struct reader *reader, const struct ld_fringe *fringe,
 
 bool ld_chart_add_tokens(struct ld_chart *chart, uint32_t state, struct ld_mask_builder *builder) {
     struct ld_meter *meter = chart->pool->meter;
-    struct reader reader = {{&terminal_type, .meter = meter}, chart, .builder = builder};
+    struct reader reader = {
+        {{&terminal_type, .meter = meter}, find_run}, chart, .builder = builder};
     struct ld_fringe all = ld_mask_first_fringe(builder);
     add_task(&reader, &all, state);
     uint64_t work_limit = meter->work + MOST_WORK;

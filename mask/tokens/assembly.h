@@ -29,6 +29,7 @@ enum ld_key_use {
     LD_KEY_SLICE,
     LD_KEY_RUN,
     LD_KEY_FRINGE,
+    LD_KEY_EXTENTS,
 };
 
 struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_key_use use,
@@ -37,3 +38,7 @@ struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_k
 /* Both take over a reference. NULL stands for memory that ran out. */
 void ld_mask_add_set(struct ld_mask_builder *builder, struct ld_token_set *set);
 bool ld_mask_hold(struct ld_mask_builder *builder, struct ld_entry *entry);
+
+/* A reference to the tokens that are runs of up to `most` characters of the class, or NULL. */
+struct ld_token_set *ld_mask_run_tokens(struct ld_mask_builder *builder,
+                                        struct ld_character_class characters, uint32_t most);

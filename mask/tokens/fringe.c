@@ -4,6 +4,7 @@
 
 #include "mask/support/bitset.h"
 #include "mask/tokens/assembly.h"
+#include "mask/tokens/extents.h"
 
 struct advance {
     struct ld_entry entry;
@@ -18,6 +19,8 @@ struct walk {
     struct ld_meter *meter;
     struct ld_set_recipe taken;
     ld_ids left;
+    const uint8_t *extents; /* if there are any, `taken` has the branches of up to `most` */
+    uint32_t most;
 };
 
 struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder) {
@@ -35,6 +38,9 @@ struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder) {
 static bool enter(struct walk *walk, uint32_t node, ld_state state) {
     const struct ld_trie *trie = walk->trie;
     const struct ld_recogniser_type *type = walk->lexeme->type;
+    if (walk->extents != NULL && walk->extents[node] <= walk->most) {
+        return true;
+    }
     for (uint32_t i = 0; i < ld_trie_id_count(trie, node); i++) {
         ld_meter_allocated(walk->meter,
                            LD_ARRAY_PUSH(&walk->taken.added, ld_trie_ids(trie, node)[i]));
@@ -151,21 +157,47 @@ static struct advance *publish(struct ld_mask_builder *builder, struct ld_key ke
     return ld_cache_add(index->entry.cache, &advance->entry);
 }
 
+/* A counted repeat is a new lexeme after each character, and each would walk most of the trie. */
+static void take_short_runs(struct ld_mask_builder *builder, struct walk *walk,
+                            struct ld_lexeme_reader *lexeme, ld_state state) {
+    struct ld_character_class characters;
+    if (!lexeme->find_run(&lexeme->base, state, &characters, &walk->most) ||
+        walk->most >= ld_mask_longest_piece(builder) || walk->most >= LD_NO_EXTENT) {
+        return;
+    }
+    struct ld_token_set *runs = ld_mask_run_tokens(builder, characters, walk->most);
+    if (ld_mask_hold(builder, runs == NULL ? NULL : &runs->entry) &&
+        ld_meter_allocated(builder->meter, LD_ARRAY_PUSH(&walk->taken.sets, runs))) {
+        walk->extents = ld_mask_extents(builder, characters);
+    }
+}
+
+static struct advance *make_advance(struct ld_mask_builder *builder, const struct ld_fringe *fringe,
+                                    struct ld_key key, struct ld_lexeme_reader *lexeme,
+                                    ld_state state) {
+    struct walk walk = {ld_mask_all(builder), &lexeme->base, .meter = builder->meter};
+    if (fringe->nodes == NULL) {
+        take_short_runs(builder, &walk, lexeme, state);
+    }
+    enter_all(&walk, fringe, state);
+    struct advance *advance =
+        ld_meter_work(walk.meter, 64 + walk.left.count) ? publish(builder, key, &walk) : NULL;
+    free(walk.taken.sets.items);
+    free(walk.taken.added.items);
+    free(walk.left.items);
+    return advance;
+}
+
 const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
                                         const struct ld_fringe *fringe, struct ld_key key,
-                                        struct ld_recogniser *lexeme, ld_state state) {
+                                        struct ld_lexeme_reader *lexeme, ld_state state) {
     if (!ld_meter_work(builder->meter, 8)) {
         return NULL;
     }
     key = ld_key_of((struct ld_key[]){fringe->key, key}, 2 * sizeof key);
     struct advance *advance = ld_cache_find(builder->index->entry.cache, key);
     if (advance == NULL) {
-        struct walk walk = {ld_mask_all(builder), lexeme, .meter = builder->meter};
-        enter_all(&walk, fringe, state);
-        advance =
-            ld_meter_work(walk.meter, 64 + walk.left.count) ? publish(builder, key, &walk) : NULL;
-        free(walk.taken.added.items);
-        free(walk.left.items);
+        advance = make_advance(builder, fringe, key, lexeme, state);
     }
     if (!ld_mask_hold(builder, advance == NULL ? NULL : &advance->entry) || advance == NULL) {
         return NULL;

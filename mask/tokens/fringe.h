@@ -13,6 +13,13 @@ struct ld_fringe {
     uint32_t count;
 };
 
+struct ld_lexeme_reader {
+    struct ld_recogniser base; /* of which only step and is_match are used */
+    /* Whether the state accepts every run of up to `most` characters of some class. */
+    bool (*find_run)(struct ld_recogniser *lexeme, ld_state state,
+                     struct ld_character_class *characters, uint32_t *most);
+};
+
 /* Where nothing has been read. */
 struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
 
@@ -21,4 +28,4 @@ struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
  * others go on after a match of at least one byte; or NULL if there is none. */
 const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
                                         const struct ld_fringe *fringe, struct ld_key key,
-                                        struct ld_recogniser *lexeme, ld_state state);
+                                        struct ld_lexeme_reader *lexeme, ld_state state);

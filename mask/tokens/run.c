@@ -104,6 +104,16 @@ static struct ld_token_set *get_run(struct ld_mask_builder *builder, const struc
     return set != NULL ? set : ld_token_set_from_bits(index, key, slice->pure, most);
 }
 
+struct ld_token_set *ld_mask_run_tokens(struct ld_mask_builder *builder,
+                                        struct ld_character_class characters, uint32_t most) {
+    struct ld_byte_set first = first_bytes(&characters);
+    struct slice *slice = get_slice(builder, &first);
+    if (!ld_mask_hold(builder, slice == NULL ? NULL : &slice->entry) || slice == NULL) {
+        return NULL;
+    }
+    return get_run(builder, slice, most);
+}
+
 void ld_mask_add_run(struct ld_mask_builder *builder, struct ld_character_class characters,
                      uint32_t most, struct ld_recogniser *recogniser, ld_state state) {
     if (state == LD_DEAD || !ld_meter_ok(builder->meter)) {

@@ -77,6 +77,21 @@ static void counts_beyond_the_longest_token_are_exact(void **state) {
     assert_exact_along(*state, &source, ld_bytes_of(text));
 }
 
+static void short_counts_are_exact_whatever_follows_them(void **state) {
+    static const char *const grammars[] = {
+        "root ::= [^\"]{0,12} ([\"] root)?",
+        "root ::= [a-z]{9,14} [a-c0-9]* root?",
+        "root ::= .{3,9} .{0,9} \"}\"",
+        "root ::= ([^\"\\\\] | [\\\\] [\"n]){0,15} \"\\\",\" root?",
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(grammars); i++) {
+        struct ld_constraint_source source = source_of(LD_LANGUAGE_GRAMMAR, grammars[i]);
+        for (uint64_t seed = 0; seed < 8; seed++) {
+            fixture_wander(*state, &source, seed, 30);
+        }
+    }
+}
+
 /* Each way of cutting the long tokens leaves another stack, so the mask comes from a plain walk. */
 static void tokens_that_can_be_cut_in_very_many_ways_are_exact(void **state) {
     (void)state;
@@ -96,6 +111,7 @@ int main(void) {
         cmocka_unit_test(a_control_token_is_no_text),
         cmocka_unit_test(what_can_never_finish_is_never_begun),
         cmocka_unit_test(counts_beyond_the_longest_token_are_exact),
+        cmocka_unit_test(short_counts_are_exact_whatever_follows_them),
         cmocka_unit_test(tokens_that_can_be_cut_in_very_many_ways_are_exact),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
