@@ -60,7 +60,7 @@ static uint32_t read_character(struct ld_lexer *lexer) {
 
 /* Steps over the closing byte, or fails at the end of the text. */
 static bool is_closed(struct ld_lexer *lexer, const uint8_t *opening) {
-    char closing[] = {*opening == '[' ? (char)']' : (char)*opening, '\0'};
+    char closing[] = {(char)(*opening == '[' ? ']' : *opening), '\0'};
     if (ld_lexer_peek(lexer, 0) < 0) {
         ld_lexer_fail(lexer, opening, LD_INVALID_ARGUMENT, "this %s has no closing %s",
                       *opening == '[' ? "class" : "literal", closing);

@@ -71,7 +71,7 @@ uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_list *list,
     uint64_t hash = ld_hash(set.items, size);
     struct ld_probe probe = ld_table_probe(&sets->by_hash, hash);
     while (ld_table_next(&sets->by_hash, &probe)) {
-        struct ld_item_set known = ld_item_sets_get(sets, (uint32_t)probe.value);
+        struct ld_item_set known = sets->sets.items[probe.value - 1];
         if (known.count == set.count && memcmp(known.items, set.items, size) == 0) {
             return (uint32_t)probe.value;
         }
