@@ -21,9 +21,36 @@ static const struct ld_json *read_unique(struct ld_workspace *work, const struct
     return flag != NULL && flag->type == LD_JSON_TRUE ? flag : NULL;
 }
 
+/* Counting items takes a branch for each choice of places. */
+enum {
+    MAX_COUNTED_ITEMS = 6
+};
+
+/* Of the first `size` places, some `count` hold the value or, unless `are_filled`, no item. */
+static struct ld_formula *in_some_places(struct ld_workspace *work, struct ld_formula *value,
+                                         uint32_t count, uint32_t size, bool are_filled) {
+    ld_formula_array choices = {0};
+    for (unsigned places = 0; places < 1U << size; places++) {
+        if ((uint32_t)__builtin_popcount(places) != count) {
+            continue;
+        }
+        struct ld_formula *items[MAX_COUNTED_ITEMS];
+        struct ld_sketch plan = *work->whole[LD_JSON_ARRAY];
+        plan.prefix.items = items;
+        for (unsigned left = places; left != 0; left /= 2) {
+            items[plan.prefix.count++] = left % 2 == 1 ? value : work->anything;
+        }
+        plan.min = are_filled ? (uint32_t)plan.prefix.count : 0;
+        LD_WORK_PUSH(work, &choices,
+                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_sketch_make(work, &plan)));
+    }
+    return ld_formula_join(work, LD_FORMULA_ANY, choices.items, choices.count);
+}
+
 static void doubt_count(struct ld_workspace *work, const struct ld_json *keyword,
                         ld_formula_array *conjuncts) {
-    const char *reason = "matching items cannot be counted; \"at least one\" and \"none\" work";
+    const char *reason = "matching items can be counted only beside a maxItems of at most 6; "
+                         "\"at least one\" and \"none\" always work";
     LD_WORK_PUSH(work, conjuncts,
                  ld_formula_doubt(work, LD_JSON_ARRAY, ld_doubt_new(work, keyword, reason)));
 }
@@ -47,6 +74,14 @@ static void read_contains(struct ld_workspace *work, const struct ld_subschema *
         none.rest = ld_formula_not(work, witness->value);
         LD_WORK_PUSH(work, conjuncts,
                      ld_formula_if_type(work, LD_JSON_ARRAY, ld_sketch_make(work, &none)));
+    } else if (plan->max <= MAX_COUNTED_ITEMS && min <= plan->max) {
+        uint32_t others = max < plan->max ? plan->max - max : 0;
+        plan->witnesses.items = NULL;
+        plan->witnesses.count = 0;
+        LD_WORK_PUSH(work, conjuncts, in_some_places(work, witness->value, min, plan->max, true));
+        LD_WORK_PUSH(
+            work, conjuncts,
+            in_some_places(work, ld_formula_not(work, witness->value), others, plan->max, false));
     } else if (min > 1 || max < plan->max) {
         doubt_count(work, min > 1 ? minimum : at[LD_KEYWORD_MAX_CONTAINS], conjuncts);
     }

@@ -53,6 +53,7 @@ static const char *const for_arrays[] = {
     "'contains':I",
     "'contains':I,'minContains':C",
     "'contains':I,'maxContains':C",
+    "'contains':I,'minContains':C,'maxContains':C,'maxItems':3",
     "'uniqueItems':true",
     "'items':{'type':'integer','minimum':N,'maximum':N}",
     "'unevaluatedItems':I",

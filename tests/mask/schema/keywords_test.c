@@ -70,6 +70,9 @@ static void contains_demands_an_item(void **state) {
     assert_schema_judges(
         "{'allOf': [{'contains': {'minimum': 5}}, {'contains': {'multipleOf': 2}}]}", "[6], [5, 2]",
         "[5], [2]");
+    assert_schema_judges(
+        "{'contains': {'const': 1}, 'minContains': 2, 'maxContains': 3, 'maxItems': 6}",
+        "[1, 1], [0, 1, 0, 1, 0, 1], 'a'", "[1], [0, 1, 0], [1, 1, 0, 1, 1]");
     assert_schema_judges("{'contains': {'const': 1}, 'minContains': 0}", "[], [0]", "");
     assert_schema_judges("{'contains': {'const': 1}, 'minContains': 0, 'maxContains': 0}",
                          "[], [0]", "[0, 1]");
