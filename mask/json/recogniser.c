@@ -7,6 +7,7 @@
 #include "mask/json/numeral.h"
 #include "mask/json/object.h"
 #include "mask/json/spelling.h"
+#include "mask/json/tokens/tokens.h"
 #include "mask/json/value.h"
 
 /* A gap has room for a line break and an indent of four a level, and this much besides. */
@@ -112,6 +113,7 @@ static const struct ld_recogniser_type type = {
     .step = step,
     .is_match = is_match,
     .next_bytes = next_bytes,
+    .add_tokens = ld_json_add_tokens,
     .free = free_machine,
 };
 

@@ -24,6 +24,7 @@ enum ld_key_use {
     LD_KEY_ALL_BUT,
     LD_KEY_CONTAINING,
     LD_KEY_JUNCTIONS,
+    LD_KEY_LISTED,
     LD_KEY_LEAVERS,
     LD_KEY_RESTS,
     LD_KEY_SLICE,

@@ -1,14 +1,13 @@
 /* Tries of the few tokens that need a walk, made on first use and shared through the cache. */
 #include "mask/support/bitset.h"
 #include "mask/tokens/assembly.h"
+#include "mask/tokens/nodes.h"
 #include "mask/tokens/walk.h"
 
 struct subtrie {
     struct ld_entry entry;
     struct ld_trie trie;
 };
-
-typedef LD_ARRAY(struct ld_spelling) spellings;
 
 static void destroy(void *object) {
     struct subtrie *subtrie = object;
@@ -18,7 +17,7 @@ static void destroy(void *object) {
 
 /* Frees the list. Returns NULL if the meter has failed or memory runs out. */
 static struct subtrie *publish(struct ld_mask_builder *builder, struct ld_key key,
-                               spellings *list) {
+                               ld_spellings *list) {
     struct subtrie *subtrie = ld_meter_ok(builder->meter) ? malloc(sizeof *subtrie) : NULL;
     bool built =
         subtrie != NULL && ld_trie_build(&subtrie->trie, list->items, list->count, builder->meter);
@@ -38,10 +37,22 @@ static const struct ld_trie *lend(struct ld_mask_builder *builder, struct subtri
     return held ? &subtrie->trie : ld_mask_all(builder);
 }
 
-static spellings list_containing(struct ld_mask_builder *builder, uint8_t byte) {
+const struct ld_trie *ld_mask_shared_trie(struct ld_mask_builder *builder, struct ld_key key,
+                                          ld_trie_lister *lister, const void *context) {
+    key = ld_mask_cache_key(builder, LD_KEY_LISTED, key);
+    struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
+    if (subtrie == NULL) {
+        ld_spellings list = {0};
+        lister(builder, context, &list);
+        subtrie = publish(builder, key, &list);
+    }
+    return lend(builder, subtrie);
+}
+
+static ld_spellings list_containing(struct ld_mask_builder *builder, uint8_t byte) {
     const struct ld_index *index = builder->index;
     const uint8_t *end = index->pieces + index->offsets[index->size];
-    spellings list = {0};
+    ld_spellings list = {0};
     ld_meter_work(builder->meter, index->size / 16);
     for (uint32_t token = 0; ld_meter_ok(builder->meter); token++) {
         const uint8_t *rest = index->pieces + index->offsets[token];
@@ -64,7 +75,7 @@ const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_
     struct ld_key key = ld_mask_cache_key(builder, LD_KEY_CONTAINING, (struct ld_key){{byte}});
     struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
     if (subtrie == NULL) {
-        spellings list = list_containing(builder, byte);
+        ld_spellings list = list_containing(builder, byte);
         subtrie = publish(builder, key, &list);
     }
     return lend(builder, subtrie);
@@ -91,7 +102,7 @@ const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
     key = ld_mask_cache_key(builder, LD_KEY_JUNCTIONS, key);
     struct subtrie *subtrie = ld_cache_find(index->entry.cache, key);
     if (subtrie == NULL) {
-        spellings list = {0};
+        ld_spellings list = {0};
         for (uint32_t token = 0; token < index->size && ld_meter_work(builder->meter, 1); token++) {
             if (index->roles[token] == LD_ROLE_TEXT &&
                 has_junction(ld_index_piece(index, token), before, after)) {
@@ -108,7 +119,7 @@ struct departures {
     const struct ld_index *index;
     bool whole; /* spell each token whole, instead of what follows the match */
     ld_ids below;
-    spellings list;
+    ld_spellings list;
 };
 
 static void note_departures(const struct ld_walk *walk, uint32_t node, uint32_t depth) {

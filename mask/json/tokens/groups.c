@@ -1,0 +1,103 @@
+#include "mask/json/tokens/groups.h"
+
+#include "mask/json/number.h"
+
+static struct ld_bytes skip(struct ld_bytes text, size_t count) {
+    return (struct ld_bytes){text.data + count, text.size - count};
+}
+
+static struct ld_bytes skip_while(struct ld_bytes text, bool (*test)(uint8_t byte)) {
+    size_t count = 0;
+    while (count < text.size && test(text.data[count])) {
+        count++;
+    }
+    return skip(text, count);
+}
+
+/* What follows the first such byte; nothing when there is none. */
+static struct ld_bytes skip_past(struct ld_bytes text, uint8_t byte) {
+    const uint8_t *found = memchr(text.data, byte, text.size);
+    return skip(text, found == NULL ? text.size : (size_t)(found - text.data) + 1);
+}
+
+bool ld_reaches_next_name(struct ld_bytes text) {
+    return skip_past(skip_past(text, ','), '"').size > 0;
+}
+
+static bool agrees_with(struct ld_bytes text, const char *literal) {
+    size_t size = strlen(literal);
+    return memcmp(text.data, literal, text.size < size ? text.size : size) == 0;
+}
+
+static bool is_punctuation(struct ld_bytes text) {
+    struct ld_bytes rest = skip_while(text, ld_number_has_byte);
+    if (rest.size < text.size) {
+        return rest.size > 0 &&
+               (ld_json_is_whitespace(rest.data[0]) || memchr(",]}", rest.data[0], 3) != NULL);
+    }
+    return memchr(",:[]{}", text.data[0], 6) != NULL || agrees_with(text, "null") ||
+           agrees_with(text, "false") || agrees_with(text, "true");
+}
+
+static bool is_in_group(struct ld_bytes piece, enum ld_token_group group) {
+    struct ld_bytes text = skip_while(piece, ld_json_is_whitespace);
+    if (text.size == 0) {
+        return group == LD_GROUP_BLANK;
+    }
+    switch (group) {
+    case LD_GROUP_QUOTED:
+        return text.data[0] == '"';
+    case LD_GROUP_NUMERIC:
+        return skip_while(text, ld_number_has_byte).size == 0;
+    case LD_GROUP_PUNCTUATION:
+        return is_punctuation(text);
+    case LD_GROUP_TWO_NAMES:
+        return ld_reaches_next_name(skip_past(skip(piece, 1), '"'));
+    default:
+        return false;
+    }
+}
+
+static void list_group(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
+    const struct ld_index *index = ld_mask_index(builder);
+    struct ld_meter *meter = ld_mask_meter(builder);
+    ld_meter_work(meter, index->size / 4);
+    for (uint32_t token = 0; token < index->size; token++) {
+        if (index->roles[token] == LD_ROLE_TEXT &&
+            is_in_group(ld_index_piece(index, token), *(const enum ld_token_group *)context)) {
+            ld_meter_allocated(meter, LD_ARRAY_PUSH(list, ld_index_spelling(index, token)));
+        }
+    }
+}
+
+const struct ld_trie *ld_group_trie(struct ld_mask_builder *builder, enum ld_token_group group) {
+    return ld_mask_shared_trie(builder, (struct ld_key){{LD_JSON_KEY_GROUP, group}}, list_group,
+                               &group);
+}
+
+/* It recurses once for each whitespace character, of which a gap holds a few hundred at most. */
+static void find_starts(struct ld_source *source, bool quoted, struct ld_start at, uint32_t room,
+                        struct ld_meter *meter) {
+    const struct ld_trie *trie = source->trie;
+    if (!quoted) {
+        ld_meter_allocated(meter, LD_ARRAY_PUSH(&source->starts, at));
+    }
+    uint32_t end = trie->nodes[at.node + 1].first_child;
+    for (uint32_t child = trie->nodes[at.node].first_child;
+         child < end && trie->bytes[child] <= '"'; child++) {
+        struct ld_start next = {child, at.depth + 1};
+        if (trie->bytes[child] == '"') {
+            ld_meter_allocated(meter, LD_ARRAY_PUSH(&source->starts, next));
+        } else if (room > 0 && ld_meter_work(meter, 1)) {
+            find_starts(source, quoted, next, room - 1, meter);
+        }
+    }
+}
+
+struct ld_source ld_group_source(struct ld_mask_builder *builder, enum ld_token_group group,
+                                 uint32_t room) {
+    struct ld_source source = {.trie = ld_group_trie(builder, group)};
+    find_starts(&source, group == LD_GROUP_QUOTED, (struct ld_start){.node = LD_TRIE_ROOT}, room,
+                ld_mask_meter(builder));
+    return source;
+}

@@ -1,0 +1,13 @@
+/* The tokens that stay inside a string. */
+#pragma once
+
+#include "mask/json/tokens/groups.h"
+
+/* Strings that no text of up to `horizon` characters tells from these, and that more states share.
+ */
+struct ld_strings ld_inside_nearby(struct ld_json_machine *machine, struct ld_strings strings,
+                                   uint32_t horizon);
+
+/* An ld_mask_filler, for the state of a string without a sequel. */
+void ld_inside_fill(struct ld_recogniser *recogniser, ld_state string,
+                    struct ld_mask_builder *builder);

@@ -1,0 +1,323 @@
+/* Which tokens stay inside a string depends on the string alone, so that set is shared by all
+ * schemas. So is the trie of what the others have after the closing quote, and only that small trie
+ * is walked, from the string's sequel.
+ *
+ * A name is first taken for such a string, of its term. That is right except along the texts of
+ * properties and of names already seen, which are then put right token by token. */
+#include "mask/json/tokens/text.h"
+
+#include "mask/json/branches.h"
+#include "mask/json/name.h"
+#include "mask/json/string.h"
+#include "mask/json/tokens/inside.h"
+#include "mask/support/bitset.h"
+
+struct job {
+    struct ld_json_machine *machine;
+    struct ld_mask_builder *builder;
+    const struct ld_source *source;
+    bool is_opening; /* the source is LD_GROUP_QUOTED, as opposed to every token */
+    uint32_t room;   /* for whitespace before an opening quote */
+};
+
+static void walk_from(const struct job *job, const struct ld_trie *trie, uint32_t node,
+                      ld_state state) {
+    ld_mask_walk_from(job->builder, trie, node, &job->machine->recogniser, state);
+}
+
+static void walk_source(const struct job *job, ld_state state) {
+    for (size_t i = 0; i < job->source->starts.count; i++) {
+        walk_from(job, job->source->trie, job->source->starts.items[i].node, state);
+    }
+}
+
+/* The part of the source in which a string can end. It has the same starts. */
+static const struct ld_trie *closing_trie(const struct job *job) {
+    return job->is_opening ? job->source->trie : ld_mask_containing(job->builder, '"');
+}
+
+/* ---- What is shared. `string` is the state without a sequel. ---- */
+
+static struct ld_key key_of(const struct job *job, ld_state string) {
+    struct ld_json_machine *machine = job->machine;
+    struct ld_strings rest = ld_string_rest(machine, ld_spelling_whole(machine, string));
+    struct ld_term_hash term = ld_term_hash(machine->pool, rest.term);
+    uint64_t words[] = {LD_JSON_KEY_STRING,
+                        term.low,
+                        term.high,
+                        (uint64_t)rest.min_length << 32 | rest.max_length,
+                        ld_json_phase(string) == LD_PHASE_PARTIAL ? 1 + string / (1ULL << 32) : 0,
+                        job->is_opening ? 1 + job->source->starts.count : 0};
+    return ld_key_of(words, sizeof words);
+}
+
+/* The room stands where a sequel would. */
+static void fill_opening(struct ld_recogniser *recogniser, ld_state string_and_room,
+                         struct ld_mask_builder *builder) {
+    struct ld_source source =
+        ld_group_source(builder, LD_GROUP_QUOTED, ld_json_extra(string_and_room));
+    struct job job = {(struct ld_json_machine *)recogniser, builder, .source = &source};
+    walk_source(&job, ld_json_with_extra(string_and_room, 0));
+    free(source.starts.items);
+}
+
+static void add_inside(const struct job *job, ld_state string, struct ld_key key) {
+    struct ld_recogniser *recogniser = &job->machine->recogniser;
+    if (job->is_opening) {
+        ld_mask_add_shared(job->builder, key, recogniser, ld_json_with_extra(string, job->room),
+                           fill_opening);
+    } else {
+        ld_mask_add_shared(job->builder, key, recogniser, string, ld_inside_fill);
+    }
+}
+
+struct closers {
+    const struct job *job;
+    ld_state string; /* with LD_JSON_END for its sequel */
+    bool of_name;    /* leaves out those that need the name's text: see add_name */
+    const struct ld_trie *trie;
+    ld_spellings *list;
+    ld_ids below;
+};
+
+static void list_rests(struct closers *closers, struct ld_start quote) {
+    struct ld_mask_builder *builder = closers->job->builder;
+    closers->below.count = 0;
+    ld_mask_list_subtree(builder, closers->trie, quote.node, &closers->below);
+    for (size_t i = 0; i < closers->below.count; i++) {
+        struct ld_spelling rest =
+            ld_index_spelling(ld_mask_index(builder), closers->below.items[i]);
+        rest.data += quote.depth;
+        rest.size -= quote.depth;
+        bool can_follow = rest.size == 0 || ld_json_is_whitespace(rest.data[0]) ||
+                          memchr(",:]}", rest.data[0], 4) != NULL;
+        if (can_follow &&
+            !(closers->of_name && ld_reaches_next_name((struct ld_bytes){rest.data, rest.size}))) {
+            ld_meter_allocated(ld_mask_meter(builder), LD_ARRAY_PUSH(closers->list, rest));
+        }
+    }
+}
+
+/* Like every walk here, it recurses once for each byte of a token. */
+static void find_closers(struct closers *closers, struct ld_start at, ld_state state,
+                         bool is_first) {
+    struct ld_json_machine *machine = closers->job->machine;
+    const struct ld_trie *trie = closers->trie;
+    struct ld_byte_set bytes = {0};
+    ld_json_next_bytes(machine, state, &bytes);
+    uint32_t end = trie->nodes[at.node + 1].first_child;
+    for (uint32_t child = trie->nodes[at.node].first_child; child < end; child++) {
+        if (!ld_bitset_has(bytes.bits, trie->bytes[child]) ||
+            !ld_meter_work(ld_json_meter(machine), 1)) {
+            continue;
+        }
+        ld_state next = ld_json_step(machine, state, trie->bytes[child]);
+        struct ld_start below = {child, at.depth + 1};
+        if (next != LD_JSON_END && next != LD_DEAD) {
+            find_closers(closers, below, next, false);
+        } else if (next == LD_JSON_END && !(is_first && closers->of_name)) {
+            list_rests(closers, below);
+        }
+    }
+}
+
+static void list_closers(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
+    (void)builder;
+    struct closers closers = *(const struct closers *)context;
+    const struct job *job = closers.job;
+    ld_state whole = ld_spelling_whole(job->machine, closers.string);
+    ld_state string =
+        ld_spelling_like(job->machine, ld_json_with_extra(whole, LD_JSON_END), closers.string);
+    closers.trie = closing_trie(job);
+    closers.list = list;
+    for (size_t i = 0; i < job->source->starts.count; i++) {
+        find_closers(&closers, job->source->starts.items[i], string, true);
+    }
+    free(closers.below.items);
+}
+
+static void add_closers(const struct job *job, struct closers closers, struct ld_key key,
+                        ld_sequel sequel) {
+    key.words[0] += closers.of_name;
+    walk_from(job, ld_mask_shared_trie(job->builder, key, list_closers, &closers), LD_TRIE_ROOT,
+              sequel);
+}
+
+/* The state of a string, inside the same unfinished character as `state`, and with its lengths cut
+ * down to what a token can tell apart. */
+static ld_state nearby(const struct job *job, struct ld_strings rest, ld_state state) {
+    rest = ld_inside_nearby(job->machine, rest, ld_mask_longest_piece(job->builder));
+    return ld_spelling_like(job->machine, ld_string_start(job->machine, &rest), state);
+}
+
+static void add_string(const struct job *job, ld_state state) {
+    ld_state whole = ld_spelling_whole(job->machine, state);
+    ld_state string = nearby(job, ld_string_rest(job->machine, whole), state);
+    if (string != LD_DEAD) {
+        struct ld_key key = key_of(job, string);
+        add_inside(job, string, key);
+        add_closers(job, (struct closers){job, .string = string}, key, ld_json_extra(whole));
+    }
+}
+
+/* ---- Names ---- */
+
+struct correction {
+    const struct job *job;
+    const struct ld_trie *trie;
+    ld_ids refused;
+};
+
+/* Adds or refuses each token from the node down. */
+static void decide(struct correction *correction, uint32_t node, ld_state state) {
+    const struct ld_trie *trie = correction->trie;
+    struct ld_json_machine *machine = correction->job->machine;
+    if (state == LD_DEAD || !ld_meter_work(ld_json_meter(machine), 1)) {
+        ld_mask_list_subtree(correction->job->builder, trie, node, &correction->refused);
+        return;
+    }
+    ld_mask_add_node(correction->job->builder, trie, node);
+    for (uint32_t child = trie->nodes[node].first_child; child < trie->nodes[node + 1].first_child;
+         child++) {
+        decide(correction, child, ld_json_step(machine, state, trie->bytes[child]));
+    }
+}
+
+/* The bytes on which the name may differ from the string that it was taken for. */
+static struct ld_byte_set doubtful_bytes(struct ld_json_machine *machine, ld_state name,
+                                         ld_state string) {
+    const struct ld_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
+    struct ld_byte_set bytes = {0};
+    if (cursor->term == LD_TERM_EMPTY ||
+        (ld_json_phase(name) == LD_PHASE_PARTIAL && ld_cursor_is_known(cursor))) {
+        ld_json_next_bytes(machine, name, &bytes);
+        ld_json_next_bytes(machine, string, &bytes);
+    } else if (ld_cursor_is_known(cursor)) {
+        ld_cursor_known_bytes(machine, cursor, &bytes);
+        ld_byte_set_add(&bytes, '\\');
+        ld_byte_set_add(&bytes, '"');
+    }
+    return bytes;
+}
+
+static void correct_below(struct correction *correction, uint32_t node, ld_state name,
+                          ld_state string, bool is_first) {
+    const struct ld_trie *trie = correction->trie;
+    struct ld_json_machine *machine = correction->job->machine;
+    struct ld_byte_set bytes = doubtful_bytes(machine, name, string);
+    for (uint32_t child = trie->nodes[node].first_child; child < trie->nodes[node + 1].first_child;
+         child++) {
+        uint8_t byte = trie->bytes[child];
+        bool closes = byte == '"' && ld_json_phase(name) == LD_PHASE_NAME;
+        if (!ld_bitset_has(bytes.bits, byte) || (closes && is_first) ||
+            !ld_meter_work(ld_json_meter(machine), 1)) {
+            continue;
+        }
+        ld_state next_name = ld_json_step(machine, name, byte);
+        ld_state next_string = ld_json_step(machine, string, byte);
+        if (closes || (next_name == LD_DEAD && next_string != LD_DEAD)) {
+            decide(correction, child, next_name);
+        } else if (next_string == LD_DEAD) {
+            walk_from(correction->job, trie, child, next_name);
+        } else {
+            correct_below(correction, child, next_name, next_string, false);
+        }
+    }
+}
+
+/* Where any text is a match, only a closing quote can show a difference. */
+static void correct(const struct job *job, struct ld_mask_mark mark, ld_state name, ld_state string,
+                    ld_term term) {
+    struct correction correction = {job, .trie = term == LD_TERM_ANYTHING ? closing_trie(job)
+                                                                          : job->source->trie};
+    for (size_t i = 0; i < job->source->starts.count; i++) {
+        correct_below(&correction, job->source->starts.items[i].node, name, string, true);
+    }
+    ld_mask_take_back(job->builder, mark, &correction.refused);
+    free(correction.refused.items);
+}
+
+static void add_tokens_that_close_at_once(const struct job *job, ld_state name) {
+    const struct ld_trie *trie = job->source->trie;
+    for (size_t i = 0; i < job->source->starts.count; i++) {
+        uint32_t quote = ld_trie_child(trie, job->source->starts.items[i].node, '"');
+        if (quote != LD_TRIE_ROOT) {
+            walk_from(job, trie, quote, ld_json_step(job->machine, name, '"'));
+        }
+    }
+}
+
+/* Two kinds of token are left out of the shared closers and walked from the true state, `outer`:
+ * those that close the name at once, as it may well be a property, and those that go on into the
+ * next name, which must differ from it. */
+static void add_name(const struct job *job, ld_state name, ld_state outer) {
+    struct ld_json_machine *machine = job->machine;
+    const struct ld_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
+    ld_state string =
+        nearby(job, (struct ld_strings){cursor->term, .max_length = LD_UNBOUNDED}, name);
+    ld_sequel sequel = ld_name_after_any(machine, cursor->rules);
+    if (sequel == LD_DEAD || string == LD_DEAD) {
+        walk_source(job, name);
+        return;
+    }
+    struct ld_mask_mark mark = ld_mask_mark(job->builder);
+    struct ld_key key = key_of(job, string);
+    add_inside(job, string, key);
+    add_closers(job, (struct closers){job, string, .of_name = true}, key, sequel);
+    if (ld_cursor_is_known(cursor)) {
+        correct(job, mark, name, string, cursor->term);
+    }
+    if (ld_json_phase(name) == LD_PHASE_NAME) {
+        add_tokens_that_close_at_once(job, name);
+    }
+    walk_from(job, ld_group_trie(job->builder, LD_GROUP_TWO_NAMES), LD_TRIE_ROOT, outer);
+}
+
+/* ---- Any text ---- */
+
+/* Whether so few tokens are allowed that a plain walk is quickest. */
+static bool is_narrow(const struct ld_json_machine *machine, ld_state state) {
+    ld_state whole = ld_spelling_whole(machine, state);
+    if (whole != state && !ld_spelling_in_escape(state)) {
+        return true;
+    }
+    if (ld_json_phase(whole) != LD_PHASE_NAME) {
+        return ld_string_rest(machine, whole).listed;
+    }
+    const struct ld_cursor *cursor = ld_json_record(machine, whole);
+    return cursor->term == LD_TERM_EMPTY || cursor->rules->listed;
+}
+
+static void add_text(const struct job *job, ld_state state, ld_state outer) {
+    struct ld_json_machine *machine = job->machine;
+    struct ld_members members = ld_branches_of(machine, &state);
+    size_t narrow = ld_branches_begin(machine);
+    for (size_t i = 0; i < members.count; i++) {
+        ld_state member = members.states[i];
+        if (is_narrow(machine, member)) {
+            ld_branches_add(machine, member);
+        } else if (ld_json_phase(ld_spelling_whole(machine, member)) == LD_PHASE_NAME) {
+            add_name(job, member, outer);
+        } else {
+            add_string(job, member);
+        }
+    }
+    walk_source(job, ld_branches_end(machine, narrow));
+}
+
+void ld_text_add_tokens(struct ld_json_machine *machine, ld_state state,
+                        struct ld_mask_builder *builder) {
+    struct ld_start root = {.node = LD_TRIE_ROOT};
+    struct ld_source all = {ld_mask_all(builder), {&root, .count = 1}};
+    add_text(&(struct job){machine, builder, .source = &all}, state, state);
+}
+
+void ld_text_add_opening_tokens(struct ld_json_machine *machine, ld_state gap, uint32_t room,
+                                struct ld_mask_builder *builder) {
+    ld_state inside = ld_json_step(machine, gap, '"');
+    if (inside != LD_DEAD) {
+        struct ld_source source = ld_group_source(builder, LD_GROUP_QUOTED, room);
+        add_text(&(struct job){machine, builder, &source, true, room}, inside, gap);
+        free(source.starts.items);
+    }
+}

@@ -1,0 +1,108 @@
+/* Outside strings, each group of tokens is dealt with by itself. Whitespace and the insides of
+ * numbers are shared sets, and only punctuation is walked. */
+#include "mask/json/tokens/tokens.h"
+
+#include "mask/json/branches.h"
+#include "mask/json/number.h"
+#include "mask/json/tokens/text.h"
+#include "mask/json/value.h"
+
+static void fill_blanks(struct ld_recogniser *recogniser, ld_state gap,
+                        struct ld_mask_builder *builder) {
+    ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_BLANK), recogniser, gap);
+}
+
+/* Returns the room for whitespace, which all members of a union have alike. */
+static uint32_t add_blanks(struct ld_json_machine *machine, ld_state gaps,
+                           struct ld_mask_builder *builder) {
+    ld_state gap = ld_branches_of(machine, &gaps).states[0];
+    uint32_t room =
+        gap == LD_DEAD || gap == LD_JSON_END ? 0 : ld_json_whitespace_left(machine, gap);
+    if (room > 0) {
+        ld_mask_add_shared(builder, (struct ld_key){{LD_JSON_KEY_BLANKS, room}},
+                           &machine->recogniser, gap, fill_blanks);
+    }
+    return room;
+}
+
+/* The room for whitespace before the number stands where a sequel would. */
+static void fill_number(struct ld_recogniser *recogniser, ld_state number_and_room,
+                        struct ld_mask_builder *builder) {
+    struct ld_source source =
+        ld_group_source(builder, LD_GROUP_NUMERIC, ld_json_extra(number_and_room));
+    for (size_t i = 0; i < source.starts.count; i++) {
+        ld_mask_walk_from(builder, source.trie, source.starts.items[i].node, recogniser,
+                          ld_json_with_extra(number_and_room, 0));
+    }
+    free(source.starts.items);
+}
+
+static void add_numeric(struct ld_json_machine *machine, ld_state number, uint32_t room,
+                        size_t start_count, struct ld_mask_builder *builder) {
+    if (number != LD_DEAD) {
+        struct ld_key key = ld_number_key(machine, number);
+        key.words[0] += start_count;
+        ld_mask_add_shared(builder, key, &machine->recogniser, ld_json_with_extra(number, room),
+                           fill_number);
+    }
+}
+
+static void add_number_starts(struct ld_json_machine *machine, const struct ld_slot *slot,
+                              uint32_t room, struct ld_mask_builder *builder) {
+    if ((slot->types & 1U << LD_JSON_NUMBER) == 0) {
+        return;
+    }
+    struct ld_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
+    for (uint32_t i = 0; i < slot->node->shape_count; i++) {
+        if (slot->node->shapes[i]->type == LD_JSON_NUMBER) {
+            add_numeric(machine, ld_value_start(machine, slot, i), room, source.starts.count,
+                        builder);
+        }
+    }
+    free(source.starts.items);
+}
+
+static void add_after_gap(struct ld_json_machine *machine, ld_state state,
+                          struct ld_mask_builder *builder) {
+    uint32_t room = add_blanks(machine, state, builder);
+    ld_text_add_opening_tokens(machine, state, room, builder);
+    struct ld_members gaps = ld_branches_of(machine, &state);
+    for (size_t i = 0; i < gaps.count && ld_json_phase(gaps.states[i]) == LD_PHASE_VALUE; i++) {
+        add_number_starts(machine, ld_json_record(machine, gaps.states[i]), room, builder);
+    }
+}
+
+static void add_in_number(struct ld_json_machine *machine, struct ld_members numbers,
+                          struct ld_mask_builder *builder) {
+    ld_sequel sequel = LD_DEAD;
+    for (size_t i = 0; i < numbers.count; i++) {
+        add_numeric(machine, numbers.states[i], 0, 1, builder);
+        sequel = sequel == LD_DEAD ? ld_number_end(machine, numbers.states[i]) : sequel;
+    }
+    add_blanks(machine, sequel, builder);
+}
+
+void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    struct ld_json_machine *machine = (struct ld_json_machine *)recogniser;
+    struct ld_members members = ld_branches_of(machine, &state);
+    switch (ld_json_phase(members.states[0])) {
+    case LD_PHASE_END:
+        return;
+    case LD_PHASE_LITERAL:
+        ld_mask_walk_all(recogniser, state, builder);
+        return;
+    case LD_PHASE_STRING:
+    case LD_PHASE_COUNTED_STRING:
+    case LD_PHASE_NAME:
+    case LD_PHASE_PARTIAL:
+        ld_text_add_tokens(machine, state, builder);
+        return;
+    case LD_PHASE_NUMBER:
+        add_in_number(machine, members, builder);
+        break;
+    default:
+        add_after_gap(machine, state, builder);
+    }
+    ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_PUNCTUATION), recogniser, state);
+}
