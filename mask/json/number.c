@@ -50,7 +50,7 @@ static bool meets(const struct state *state, struct ld_bytes high, int32_t expon
     struct ld_bound near = {LD_BOUND_CLOSED,
                             ld_decimal_make(summary->negative, state->digits, exponent)};
     struct ld_bound far = {LD_BOUND_OPEN, ld_decimal_make(summary->negative, high, exponent)};
-    const struct ld_numbers *numbers = summary->rules->numbers;
+    const struct ld_numbers *numbers = &summary->rules->numbers;
     return summary->negative ? ld_numbers_meet(numbers, far, near)
                              : ld_numbers_meet(numbers, near, far);
 }
@@ -72,7 +72,7 @@ static struct ld_bytes plus_one(struct ld_json_machine *machine, struct ld_bytes
 
 /* Tries each count of further digits before the point that the bounds leave possible. */
 static bool whole_part_leads_on(struct ld_json_machine *machine, const struct state *state) {
-    const struct ld_numbers *numbers = state->summary.rules->numbers;
+    const struct ld_numbers *numbers = &state->summary.rules->numbers;
     bool negative = state->summary.negative;
     struct ld_bound far = negative ? numbers->low : numbers->high;
     struct ld_bound near = negative ? numbers->high : numbers->low;
@@ -97,7 +97,7 @@ static bool leads_on(struct ld_json_machine *machine, const struct state *state)
     const struct ld_number_rules *rules = state->summary.rules;
     switch (state->summary.part) {
     case LD_PART_MINUS:
-        return ld_numbers_meet(rules->numbers, (struct ld_bound){.kind = LD_BOUND_NONE},
+        return ld_numbers_meet(&rules->numbers, (struct ld_bound){.kind = LD_BOUND_NONE},
                                (struct ld_bound){.kind = LD_BOUND_OPEN});
     case LD_PART_WHOLE:
         return whole_part_leads_on(machine, state);
@@ -114,7 +114,7 @@ static bool is_complete(const struct state *state) {
     const struct ld_summary *summary = &state->summary;
     struct ld_decimal value =
         ld_decimal_make(summary->negative, state->digits, -(int32_t)state->places);
-    return ld_summary_may_end(summary) && ld_numbers_contain(summary->rules->numbers, value);
+    return ld_summary_may_end(summary) && ld_numbers_contain(&summary->rules->numbers, value);
 }
 
 static void judge(struct ld_json_machine *machine, struct state *state, const struct state *before,

@@ -11,6 +11,11 @@ enum {
     EXPONENT_DIGITS_WITHOUT_ZERO = 2
 };
 
+/* Enough for many multiples of any step. */
+enum {
+    SPARE_DIGITS = 40
+};
+
 /* ---- Rules ---- */
 
 static const struct ld_bound *bound_of(const struct ld_numbers *numbers, size_t side) {
@@ -33,11 +38,41 @@ static void add_step(struct ld_number_rules *rules, struct ld_step step) {
     include_place(rules, step.exponent);
 }
 
+/* What the digits down to the step's last place, or to the point if that is further, must be a
+ * multiple of. It is 0 when too large. */
+static uint64_t modulus_of(struct ld_step step) {
+    uint64_t modulus = step.factor;
+    for (int32_t place = 0; place < step.exponent && modulus < MODULUS_LIMIT; place++) {
+        modulus *= 10;
+    }
+    return modulus < MODULUS_LIMIT ? modulus : 0;
+}
+
+/* Where digits are summed into a remainder, almost every new digit is a new state. An endless run
+ * of them is cut short by bounds far beyond the schema's own numbers. */
+static void limit_size(struct ld_number_rules *rules) {
+    uint32_t digits = 0;
+    for (uint32_t i = 0; i < rules->step_count; i++) {
+        struct ld_step step = rules->steps[i];
+        uint32_t wanted = SPARE_DIGITS + (step.exponent > 0 ? (uint32_t)step.exponent : 0);
+        digits = modulus_of(step) != 1 && wanted > digits ? wanted : digits;
+    }
+    if (digits > 0) {
+        digits += rules->whole_digits;
+        struct ld_decimal size = ld_decimal_make(false, ld_bytes_of("1"), (int32_t)digits);
+        struct ld_numbers *numbers = &rules->numbers;
+        numbers->low = ld_bound_higher(numbers->low,
+                                       (struct ld_bound){LD_BOUND_OPEN, ld_decimal_negate(size)});
+        numbers->high = ld_bound_lower(numbers->high, (struct ld_bound){LD_BOUND_OPEN, size});
+        rules->whole_digits = digits + 1;
+    }
+}
+
 /* An exponent is allowed where it cannot take a member out of the set. Anywhere else it would let a
  * model begin with digits that it could only make good by scaling them. */
 struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers) {
     bool has_zero = ld_numbers_contain(numbers, (struct ld_decimal){0});
-    struct ld_number_rules rules = {numbers, !ld_numbers_are_integers(numbers),
+    struct ld_number_rules rules = {*numbers, !ld_numbers_are_integers(numbers),
                                     .exponent_digits =
                                         has_zero ? LD_UNBOUNDED : EXPONENT_DIGITS_WITHOUT_ZERO};
     for (size_t side = 0; side < 2; side++) {
@@ -55,14 +90,15 @@ struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers) {
     for (uint32_t i = 0; i < numbers->avoided_count; i++) {
         add_step(&rules, numbers->avoided[i]);
     }
+    limit_size(&rules);
     return rules;
 }
 
 struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
-    int64_t flags[] = {rules->has_fraction, rules->numbers->avoided_count, rules->step_count};
+    int64_t flags[] = {rules->has_fraction, rules->numbers.avoided_count, rules->step_count};
     struct ld_key key = ld_key_of(flags, sizeof flags);
     for (size_t side = 0; side < 2; side++) {
-        const struct ld_bound *bound = bound_of(rules->numbers, side);
+        const struct ld_bound *bound = bound_of(&rules->numbers, side);
         if (bound->kind != LD_BOUND_NONE) {
             int64_t words[] = {(int64_t)side, bound->kind, bound->value.negative,
                                bound->value.exponent};
@@ -78,16 +114,6 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
 }
 
 /* ---- Digits ---- */
-
-/* What the digits down to the step's last place, or to the point if that is further, must be a
- * multiple of. It is 0 when too large. */
-static uint64_t modulus_of(struct ld_step step) {
-    uint64_t modulus = step.factor;
-    for (int32_t place = 0; place < step.exponent && modulus < MODULUS_LIMIT; place++) {
-        modulus *= 10;
-    }
-    return modulus < MODULUS_LIMIT ? modulus : 0;
-}
 
 static void update_remainders(struct ld_summary *summary, int32_t place, int digit) {
     for (uint32_t i = 0; i < summary->rules->step_count; i++) {
@@ -112,7 +138,7 @@ static void read_whole_digit(struct ld_summary *summary, int digit) {
     const struct ld_number_rules *rules = summary->rules;
     summary->count += summary->count <= rules->whole_digits;
     for (size_t side = 0; side < 2; side++) {
-        const struct ld_bound *bound = bound_of(rules->numbers, side);
+        const struct ld_bound *bound = bound_of(&rules->numbers, side);
         int32_t place = (int32_t)whole_digits(bound->value) - (int32_t)summary->count;
         if (bound->kind == LD_BOUND_NONE || place < 0) {
             summary->orders[side] = 1;
@@ -125,7 +151,7 @@ static void read_whole_digit(struct ld_summary *summary, int digit) {
 
 static void read_point(struct ld_summary *summary) {
     for (size_t side = 0; side < 2; side++) {
-        if (summary->count < whole_digits(bound_of(summary->rules->numbers, side)->value)) {
+        if (summary->count < whole_digits(bound_of(&summary->rules->numbers, side)->value)) {
             summary->orders[side] = -1;
         }
     }
@@ -137,7 +163,7 @@ static void read_fraction_digit(struct ld_summary *summary, int digit) {
     int32_t place = -(int32_t)summary->count - 1;
     for (size_t side = 0; side < 2; side++) {
         if (summary->orders[side] == 0) {
-            struct ld_decimal value = bound_of(rules->numbers, side)->value;
+            struct ld_decimal value = bound_of(&rules->numbers, side)->value;
             summary->orders[side] = compare(digit, ld_decimal_digit(value, place));
         }
     }

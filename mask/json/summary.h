@@ -8,7 +8,7 @@
 
 /* How the members of a set are spelt, and how far their digits matter. */
 struct ld_number_rules {
-    const struct ld_numbers *numbers;
+    struct ld_numbers numbers; /* those that can be spelt */
     bool has_fraction;
     uint32_t exponent_digits; /* the most; 0 for no exponent, or LD_UNBOUNDED */
     uint32_t whole_digits;    /* of the longer bound */
