@@ -1,0 +1,2 @@
+add_library(conformance_engine MODULE engine.c)
+target_link_libraries(conformance_engine PRIVATE logitd_mask)
