@@ -1,0 +1,169 @@
+/* Keys, items, whitespace, and unions whose branches are read side by side. */
+#include "tests/mask/json/samples.h"
+
+static const char person[] =
+    "{'type':'object','properties':{'id':{'type':'integer'},'name':{'type':'string'},"
+    "'age':{'type':'null'}},'required':['name']}";
+
+static void keys_keep_the_schemas_order(void **state) {
+    ASSERT_TEXTS(state, person, SCHEMA_ORDER, "{'id':1,'name':'a','age':null}", "{'name':''}",
+                 "{'name':'','x':1,'ids':2}", "{^}", "{'^a", "{'name':'','id^'",
+                 "{'name':'','x':1,'age^'");
+}
+
+static void keys_may_take_any_order(void **state) {
+    ASSERT_TEXTS(state, person, ANY_ORDER, "{'x':[],'age':null,'name':'a','id':1}", "{'id':1^}",
+                 "{'id':^'", "{'id':1,'id^'");
+}
+
+static void no_key_repeats_however_spelt(void **state) {
+    ASSERT_TEXTS(state, "{}", ANY_ORDER, "{'a':1,'aa':{'a':1},'':2}", "{'a':1,'a^'",
+                 "{'a':1,'\\u0061^'", "{'':1,'^'", "{'é':1,'b':2,'\\u00e9^'");
+}
+
+static void a_comma_needs_a_key_to_be_left(void **state) {
+    ASSERT_TEXTS(state, "{'properties':{'a':{},'b':false},'additionalProperties':false}", ANY_ORDER,
+                 "{'a':1}", "{'a':1^,", "{'^b");
+    ASSERT_TEXTS(state, "{'propertyNames':{'pattern':'^[ab]x$'}}", ANY_ORDER, "{'bx':1,'ax':2}",
+                 "{'ax':1,'^a", "{'ax':1,'bx':2^,");
+}
+
+static void counts_leave_room_for_required_keys(void **state) {
+    ASSERT_TEXTS(state, "{'required':['a'],'minProperties':2,'maxProperties':2}", ANY_ORDER,
+                 "{'x':1,'a':2}", "{'x':1,'^y", "{'a':1^}", "{'a':1,'x':2^,");
+    ASSERT_TEXTS(state,
+                 "{'properties':{'a':{},'b':{},'c':{}},'additionalProperties':false,"
+                 "'minProperties':2}",
+                 SCHEMA_ORDER, "{'b':1,'c':2}", "{'^c");
+}
+
+static void patterns_choose_a_keys_value(void **state) {
+    ASSERT_TEXTS(state,
+                 "{'patternProperties':{'^a':{'type':'integer'},'b$':{'minimum':5}},"
+                 "'additionalProperties':{'type':'null'}}",
+                 SCHEMA_ORDER, "{'ab':5,'a':-1,'b':'','x':null}", "{'ab':^-", "{'x':^1");
+}
+
+static void tuples_and_counts_hold(void **state) {
+    ASSERT_TEXTS(state,
+                 "{'prefixItems':[{'type':'null'}],'items':{'type':'integer'},'minItems':2,"
+                 "'maxItems':3}",
+                 SCHEMA_ORDER, "[null,1]", "[null,1,2]", "[^]", "[^1", "[null^]", "[null,1,^]",
+                 "[null,1,2^,");
+    ASSERT_TEXTS(state, "{'maxItems':0}", SCHEMA_ORDER, "[ ]", "[^1");
+}
+
+static void the_last_item_must_supply_what_is_missing(void **state) {
+    ASSERT_TEXTS(state, "{'contains':{'const':1},'maxItems':2}", SCHEMA_ORDER, "[1,'a']", "['a',1]",
+                 "[2^]", "[2,^2");
+}
+
+static void unique_items_do_not_repeat(void **state) {
+    ASSERT_TEXTS(state, "{'items':{'type':'string'},'uniqueItems':true}", SCHEMA_ORDER,
+                 "['a','ab','']", "['a','b','\\u0061^'");
+    ASSERT_TEXTS(state, "{'items':{'enum':['a',1,null]},'uniqueItems':true}", SCHEMA_ORDER,
+                 "[null,'a',1]", "[1,^1", "['a',^'", "[null,'a',1^,");
+}
+
+static void branches_part_at_the_first_difference(void **state) {
+    ASSERT_TEXTS(state,
+                 "{'type':'object','required':['k','v'],'oneOf':["
+                 "{'properties':{'k':{'const':'a'},'v':{'type':'integer'}}},"
+                 "{'properties':{'k':{'const':'b'},'v':{'type':'string'}}}]}",
+                 ANY_ORDER, "{'v':'x','k':'b'}", "{'k':'a','v':1}", "{'v':1,'k':'^b",
+                 "{'k':'a','v':^'");
+    ASSERT_TEXTS(state, "{'type':'integer','oneOf':[{'maximum':20},{'minimum':10}]}", SCHEMA_ORDER,
+                 "9", "21", "15~", "150");
+}
+
+static void whitespace_stays_inside_the_root(void **state) {
+    ASSERT_TEXTS(state, "{}", SCHEMA_ORDER, "{ 'a'\t:\r\n[ 1 , { } ] }", "^ ", "{}^\n", "1^ ");
+    ASSERT_TEXTS(state, "{}", COMPACT, "{'a':[1,' ']}", "{^ ", "{'a'^ ", "{'a':^ ", "[1^\n",
+                 "[1,^ ");
+}
+
+static size_t room_after(const struct fixture *fixture, const char *text, const char *blank) {
+    struct ld_matcher *matcher = json_matcher_after(fixture, "{}", SCHEMA_ORDER, text);
+    size_t room = 0;
+    while (room < 1000 && mask_has(mask_of(matcher), fixture_token(fixture, blank))) {
+        assert_true(fixture_feed(fixture, matcher, ld_bytes_of(blank)));
+        room += strlen(blank);
+    }
+    assert_mask_is_exact(fixture, matcher);
+    ld_matcher_free(matcher);
+    return room;
+}
+
+static void a_run_of_whitespace_is_bounded_across_tokens(void **state) {
+    assert_int_equal(room_after(*state, "{", "\n"), 20);
+    assert_int_equal(room_after(*state, "{'a':1", "\n\n"), 20);
+    assert_int_equal(room_after(*state, "{'a':[ ", "    "), 20);
+    char deep[101] = {0};
+    assert_int_equal(room_after(*state, memset(deep, '[', 100), " "), 256);
+}
+
+static void assert_forced(const struct fixture *fixture, const char *text, const char *expected) {
+    struct ld_matcher *matcher = json_matcher_after(fixture, person, COMPACT, text);
+    char forced[32] = {0};
+    size_t size;
+    struct ld_error error;
+    assert_true(
+        ld_matcher_forced_text(matcher, (uint8_t *)forced, sizeof forced - 1, &size, &error));
+    forced[size] = '\0';
+    assert_string_equal(forced, json_text(expected).data);
+    ld_matcher_free(matcher);
+}
+
+static void required_keys_are_forced(void **state) {
+    assert_forced(*state, "", "{'");
+    assert_forced(*state, "{'id':1,", "'name':'");
+    assert_forced(*state, "{'name':'", "");
+}
+
+static void nesting_past_the_limit_is_an_error(void **state) {
+    struct ld_matcher *matcher = json_matcher_after(*state, "{}", SCHEMA_ORDER, "");
+    struct ld_error error;
+    size_t depth = 0;
+    while (depth < 20000 && ld_matcher_accept(matcher, '[', &error)) {
+        depth++;
+    }
+    assert_int_equal(depth, 10000);
+    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
+    assert_non_null(strstr(error.message, "10000 levels"));
+    assert_true(ld_matcher_accept(matcher, ']', &error));
+    ld_matcher_free(matcher);
+}
+
+static void recursive_branches_do_not_multiply(void **state) {
+    struct ld_matcher *matcher =
+        json_matcher_after(*state,
+                           "{'anyOf':[{'type':'array','items':{'$ref':'#'},'maxItems':2},"
+                           "{'type':'array','items':{'$ref':'#'},'minItems':1}]}",
+                           SCHEMA_ORDER, "");
+    for (size_t i = 0; i < 400; i++) {
+        assert_true(fixture_feed(*state, matcher, ld_bytes_of(i < 200 ? "[" : "]")));
+    }
+    assert_true(ld_matcher_is_match(matcher));
+    ld_matcher_free(matcher);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_keep_the_schemas_order),
+        cmocka_unit_test(keys_may_take_any_order),
+        cmocka_unit_test(no_key_repeats_however_spelt),
+        cmocka_unit_test(a_comma_needs_a_key_to_be_left),
+        cmocka_unit_test(counts_leave_room_for_required_keys),
+        cmocka_unit_test(patterns_choose_a_keys_value),
+        cmocka_unit_test(tuples_and_counts_hold),
+        cmocka_unit_test(the_last_item_must_supply_what_is_missing),
+        cmocka_unit_test(unique_items_do_not_repeat),
+        cmocka_unit_test(branches_part_at_the_first_difference),
+        cmocka_unit_test(whitespace_stays_inside_the_root),
+        cmocka_unit_test(a_run_of_whitespace_is_bounded_across_tokens),
+        cmocka_unit_test(required_keys_are_forced),
+        cmocka_unit_test(nesting_past_the_limit_is_an_error),
+        cmocka_unit_test(recursive_branches_do_not_multiply),
+    };
+    return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
+}
