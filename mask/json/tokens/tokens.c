@@ -47,9 +47,14 @@ static void add_numeric(struct ld_json_machine *machine, ld_state number, uint32
     }
 }
 
-static void add_number_starts(struct ld_json_machine *machine, const struct ld_slot *slot,
-                              uint32_t room, struct ld_mask_builder *builder) {
+static void add_number_starts(struct ld_json_machine *machine, ld_state gap, uint32_t room,
+                              struct ld_mask_builder *builder) {
+    const struct ld_slot *slot = ld_json_record(machine, gap);
     if ((slot->types & 1U << LD_JSON_NUMBER) == 0) {
+        return;
+    }
+    if (slot->unique_in != LD_DEAD) { /* which numbers are left depends on the array */
+        ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser, gap);
         return;
     }
     struct ld_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
@@ -68,7 +73,7 @@ static void add_after_gap(struct ld_json_machine *machine, ld_state state,
     ld_text_add_opening_tokens(machine, state, room, builder);
     struct ld_members gaps = ld_branches_of(machine, &state);
     for (size_t i = 0; i < gaps.count && ld_json_phase(gaps.states[i]) == LD_PHASE_VALUE; i++) {
-        add_number_starts(machine, ld_json_record(machine, gaps.states[i]), room, builder);
+        add_number_starts(machine, gaps.states[i], room, builder);
     }
 }
 
@@ -90,6 +95,7 @@ void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,
     case LD_PHASE_END:
         return;
     case LD_PHASE_LITERAL:
+    case LD_PHASE_NUMERAL: /* it has no extra bits, so it comes before any number of its union */
         ld_mask_walk_all(recogniser, state, builder);
         return;
     case LD_PHASE_STRING:

@@ -32,6 +32,8 @@ static const char *const schemas[] = {
     "{'type':'string','format':'uri'},{'const':'a'}]}}",
     "{'type':'array','items':{'type':'number','minimum':-1.5,'exclusiveMaximum':105}}",
     "{'type':'array','items':{'type':'number','oneOf':[{'multipleOf':0.5},{'multipleOf':3}]}}",
+    "{'type':'array','anyOf':[{'items':{'type':'number'},'uniqueItems':true},"
+    "{'items':{'type':'integer','maximum':9}}]}",
     "{'type':'array','contains':{'type':'null'},'maxItems':3}",
     "{'type':'object','oneOf':[{'required':['a']},{'required':['b']}],"
     "'additionalProperties':{'type':'integer'}}",
