@@ -80,6 +80,10 @@ struct ld_json_machine {
     struct ld_table interned;
     void **plans; /* by the id of a shape: what its kind of value has worked out about it */
 
+    /* The last state in which a character was begun, and its record: a walk begins many there. */
+    ld_state last_whole;
+    uint32_t last_whole_id;
+
     LD_ARRAY(ld_state) branches; /* a stack of the unions that are being gathered */
     LD_ARRAY(uint8_t) scratch;
 };

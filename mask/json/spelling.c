@@ -47,8 +47,12 @@ ld_state ld_spelling_whole(const struct ld_json_machine *machine, ld_state state
 static ld_state with_partial(struct ld_json_machine *machine, ld_state state,
                              union partial partial) {
     if (ld_json_phase(state) != LD_PHASE_PARTIAL) {
-        uint32_t id = ld_json_intern(machine, LD_RECORD_STATE, &state, sizeof state, sizeof state);
-        state = ld_json_state(LD_PHASE_PARTIAL, id);
+        if (machine->last_whole != state || machine->last_whole_id == 0) {
+            machine->last_whole = state;
+            machine->last_whole_id =
+                ld_json_intern(machine, LD_RECORD_STATE, &state, sizeof state, sizeof state);
+        }
+        state = ld_json_state(LD_PHASE_PARTIAL, machine->last_whole_id);
     }
     return ld_json_with_extra(state, partial.bits);
 }

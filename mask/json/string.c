@@ -7,6 +7,10 @@ struct counted {
     uint32_t flagged_term; /* like the id of LD_PHASE_STRING: a term, and perhaps LISTED */
     uint32_t min_length;
     uint32_t max_length;
+
+    /* The last step taken from here. Most characters lead to the same term. */
+    ld_term last_term;
+    ld_sequel last_state;
 };
 
 static bool is_counted(const struct ld_strings *strings) {
@@ -18,8 +22,9 @@ ld_state ld_string_start(struct ld_json_machine *machine, const struct ld_string
     if (!is_counted(strings)) {
         return ld_json_state(LD_PHASE_STRING, id);
     }
-    struct counted counted = {id, strings->min_length, strings->max_length};
-    id = ld_json_intern(machine, LD_RECORD_STRINGS, &counted, sizeof counted, sizeof counted);
+    struct counted counted = {id, strings->min_length, .max_length = strings->max_length};
+    id = ld_json_intern(machine, LD_RECORD_STRINGS, &counted, offsetof(struct counted, last_term),
+                        sizeof counted);
     return ld_json_state(LD_PHASE_COUNTED_STRING, id);
 }
 
@@ -46,15 +51,36 @@ static bool advance(struct ld_pool *pool, struct ld_strings *rest, ld_term term)
            ld_term_has_length(pool, term, rest->min_length, rest->max_length);
 }
 
-static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
-    if ((uint32_t)state == ld_json_state(LD_PHASE_STRING, LD_TERM_ANYTHING)) {
-        return state;
-    }
-    struct ld_strings rest = ld_string_rest(machine, state);
-    if (!advance(machine->pool, &rest, ld_term_step(machine->pool, rest.term, character))) {
+static ld_state append_counted(struct ld_json_machine *machine, ld_state state,
+                               uint32_t character) {
+    struct counted *counted = ld_json_record(machine, state);
+    ld_term term = ld_term_step(machine->pool, counted->flagged_term & ~LISTED, character);
+    if (term == LD_TERM_EMPTY) {
         return LD_DEAD;
     }
-    return ld_json_with_extra(ld_string_start(machine, &rest), ld_json_extra(state));
+    if (term != counted->last_term || counted->last_state == LD_JSON_UNKNOWN) {
+        struct ld_strings rest = ld_string_rest(machine, state);
+        bool alive = advance(machine->pool, &rest, term);
+        counted->last_term = term;
+        counted->last_state =
+            (ld_sequel)ld_json_remember(machine, alive ? ld_string_start(machine, &rest) : LD_DEAD);
+    }
+    return ld_json_with_extra(ld_json_recall(counted->last_state), ld_json_extra(state));
+}
+
+static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
+    uint32_t id = ld_json_id(state);
+    if (ld_json_phase(state) == LD_PHASE_COUNTED_STRING) {
+        return append_counted(machine, state, character);
+    }
+    if (id == LD_TERM_ANYTHING) {
+        return state;
+    }
+    ld_term term = ld_term_step(machine->pool, id & ~LISTED, character);
+    return term == LD_TERM_EMPTY
+               ? LD_DEAD
+               : ld_json_with_extra(ld_json_state(LD_PHASE_STRING, term | (id & LISTED)),
+                                    ld_json_extra(state));
 }
 
 static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t first,
