@@ -4,18 +4,32 @@ import argparse
 import multiprocessing
 import sys
 from pathlib import Path
-from time import perf_counter_ns
+from time import monotonic, perf_counter_ns
 
 import numpy as np
 from corpus import SPLIT_PATTERN, Instance, Vocabulary
-from engines import ENGINES, RefusedError
+from engines import ENGINES, Matcher, RefusedError
 from report import microseconds, number
 from texts import TEXTS
 from worker import Worker
 
 GRAMMARS = Path(__file__).parents[2] / "tests/mask/fuzz/seeds/grammar"
-SECONDS_FOR_A_TEXT = 30
+SECONDS_FOR_A_TEXT = 10
+TOKENS_AT_A_TIME = 10
 TITLES = ["Compile and first mask", "Median", "Mean", "p99", "Mean, last tenth", "Peak MB"]
+
+
+def follow(worker: Worker, matcher: Matcher, tokens: list[int]) -> list[int]:
+    """The time of each step. A slow engine is judged on the start of the text."""
+    deadline = monotonic() + SECONDS_FOR_A_TEXT
+    times: list[int] = []
+    while len(times) < len(tokens) and monotonic() < deadline:
+        part = tokens[len(times) : len(times) + TOKENS_AT_A_TIME]
+        steps = worker.follow(matcher, Instance(part, valid=True))
+        times += steps
+        if len(steps) < len(part):
+            raise RefusedError(f"token {len(times):,} is not in the mask")
+    return times
 
 
 def measure(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
@@ -24,25 +38,20 @@ def measure(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> l
     start = perf_counter_ns()
     try:
         matcher = worker.engine.compile_grammar(grammar)
-    except RefusedError:
-        return ["refuses the grammar"]
-    matcher.fill()
-    first = (perf_counter_ns() - start) / 1000
-    times = microseconds(worker.follow(matcher, Instance(tokens, valid=True)))
-    if len(times) < len(tokens):
-        return [f"rejects token {len(times):,}"]
+        matcher.fill()
+        first = (perf_counter_ns() - start) / 1000
+        times = microseconds(follow(worker, matcher, tokens))
+    except RefusedError as error:
+        return [f"fails: {error}".splitlines()[0]]
     late = times[-len(times) // 10 :]
     figures = [first, np.median(times), times.mean(), np.percentile(times, 99), late.mean()]
-    return [*(number(float(each)) for each in figures), f"{worker.costs().peak_memory / 1e6:.0f}"]
+    memory = f"{worker.costs().peak_memory / 1e6:.0f}"
+    return [f"{len(times):,}", *(number(float(each)) for each in figures), memory]
 
 
 def measure_apart(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        row = pool.apply_async(measure, (engine, vocabulary, grammar, tokens))
-        try:
-            return row.get(SECONDS_FOR_A_TEXT)
-        except multiprocessing.TimeoutError:
-            return [f"unfinished after {SECONDS_FOR_A_TEXT} s"]
+        return pool.apply(measure, (engine, vocabulary, grammar, tokens))
 
 
 def main() -> None:
@@ -61,14 +70,14 @@ def main() -> None:
     encoding = tiktoken.Encoding(
         "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
     )
-    print(f"| Microseconds | Tokens | Engine | {' | '.join(TITLES)} |")
-    print("|---|--:|---|" + "--:|" * len(TITLES))
+    print(f"| Microseconds | Engine | Tokens | {' | '.join(TITLES)} |")
+    print("|---|---|--:|" + "--:|" * len(TITLES))
     for name in arguments.grammars:
         grammar = (GRAMMARS / f"{name}.gbnf").read_text("utf-8")
         tokens = [*encoding.encode_ordinary(TEXTS[name]()), vocabulary.end_token]
         for engine in arguments.engines:
             cells = measure_apart(engine, arguments.vocabulary, grammar, tokens)
-            print(f"| {name} | {len(tokens):,} | {engine} | {' | '.join(cells)} |", flush=True)
+            print(f"| {name} | {engine} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,28 @@ import json
 from collections.abc import Callable
 from random import Random
 
-WORDS = (
-    "total count index name value price user order item size result buffer left right node "
-    "status region created amount width"
-).split()
+WORDS = [
+    "total",
+    "count",
+    "index",
+    "name",
+    "value",
+    "price",
+    "user",
+    "order",
+    "item",
+    "size",
+    "result",
+    "buffer",
+    "left",
+    "right",
+    "node",
+    "status",
+    "region",
+    "created",
+    "amount",
+    "width",
+]
 
 
 class Writer:
