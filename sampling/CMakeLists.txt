@@ -1,7 +1,7 @@
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_library(logitd_sampling STATIC
-  adjust.c candidates.c cut.c elementary.c history.c logprobs.c parameters.c race.c
+  adjust.c beam.c candidates.c cut.c elementary.c history.c logprobs.c parameters.c race.c
   sampler.c simd.c sparse.c unlisted.c view.c kernels/portable.c)
 target_include_directories(logitd_sampling SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 

@@ -46,7 +46,7 @@ static struct ld_cut find_cut(const struct ld_candidates *list, const struct ld_
     return ld_cut_at(edge.logit);
 }
 
-static void pad(struct ld_candidates *list) {
+void ld_candidates_pad(struct ld_candidates *list) {
     for (uint32_t i = list->count; i % LD_STRIPE != 0; i++) {
         list->logits[i] = -INFINITY;
     }
@@ -60,7 +60,7 @@ static void trim(struct ld_candidates *list, struct ld_cut cut) {
         count += ld_cut_keeps(cut, logit, token);
     }
     list->count = count;
-    pad(list);
+    ld_candidates_pad(list);
 }
 
 static void add_block(struct ld_candidates *list, const struct ld_view *view, uint32_t block,
@@ -78,7 +78,7 @@ void ld_candidates_gather(struct ld_candidates *list, const struct ld_view *view
             add_block(list, view, block, cut.logit);
         }
     }
-    pad(list);
+    ld_candidates_pad(list);
     if (cut.last_tie != UINT32_MAX) {
         trim(list, cut);
     }
@@ -86,7 +86,7 @@ void ld_candidates_gather(struct ld_candidates *list, const struct ld_view *view
 
 static struct ld_cut trim_to_top(struct ld_candidates *list, const struct ld_view *view,
                                  uint32_t k) {
-    pad(list);
+    ld_candidates_pad(list);
     struct ld_cut cut = find_cut(list, view, NULL, k);
     trim(list, cut);
     return cut;

@@ -33,6 +33,9 @@ void ld_candidates_gather(struct ld_candidates *list, const struct ld_view *view
 struct ld_cut ld_candidates_gather_top(struct ld_candidates *list, const struct ld_view *view,
                                        uint32_t k);
 
+/* Makes a list that was filled by hand fit for the kernels. */
+void ld_candidates_pad(struct ld_candidates *list);
+
 /* Returns the sum of exp((logit - view's peak) / temperature). */
 double ld_candidates_weigh(struct ld_candidates *list, const struct ld_view *view,
                            double temperature);

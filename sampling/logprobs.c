@@ -1,5 +1,7 @@
 #include "sampling/logprobs.h"
 
+#include <math.h>
+
 #include "sampling/elementary.h"
 
 /* While a list is being sorted, `logprob` holds the logit: distinct logits can round to one
@@ -49,10 +51,11 @@ static float logprob_of(const struct ld_logprob_request *request, float logit, d
 void ld_logprobs_find(const struct ld_logprob_request *request, struct ld_candidates *scratch,
                       struct ld_logprob *top, struct ld_sample *sample) {
     double log_mass = ld_log(request->distribution.mass);
-    sample->logprob = logprob_of(request, request->logit, log_mass);
+    bool possible = request->logit > -INFINITY;
+    sample->logprob = possible ? logprob_of(request, request->logit, log_mass) : -INFINITY;
 
     ld_candidates_gather(scratch, request->distribution.view,
-                         ld_cut_at(ld_float_after(request->logit)));
+                         possible ? ld_cut_at(ld_float_after(request->logit)) : request->cut);
     sample->rank = 1 + scratch->count;
 
     sample->top = top;

@@ -93,3 +93,16 @@ bool ld_parameters_check(const struct ld_parameters *parameters, uint32_t width,
     }
     return check_ranges(parameters, refusal) && check_biases(parameters, width, refusal);
 }
+
+const char *ld_parameters_first_sampler(const struct ld_parameters *parameters) {
+    if (parameters->temperature != 0 && parameters->temperature != 1) {
+        return "temperature";
+    }
+    if (parameters->top_k > 0) {
+        return "top_k";
+    }
+    if (parameters->top_p < 1) {
+        return "top_p";
+    }
+    return parameters->min_p > 0 ? "min_p" : NULL;
+}

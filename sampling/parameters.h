@@ -39,6 +39,9 @@ struct ld_parameters ld_parameters_default(void);
 
 bool ld_parameters_use_history(const struct ld_parameters *parameters);
 
+/* The name of a parameter that shapes the draw and is on, or NULL. Greedy choice does not count. */
+const char *ld_parameters_first_sampler(const struct ld_parameters *parameters);
+
 /* On false, `message` names the parameter, its value and the range that would be accepted. */
 bool ld_parameters_check(const struct ld_parameters *parameters, uint32_t width, char *message,
                          size_t message_size);

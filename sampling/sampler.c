@@ -1,6 +1,7 @@
 /* The order of the stages, and which passes over the row a draw can share or do without. */
 #include "sampling/sampler.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "sampling/adjust.h"
@@ -142,6 +143,19 @@ static bool choose(struct step *step) {
     return ld_race(&step->distribution, step->cut, noise, &step->choice);
 }
 
+/* The logit at which the logprobs see the token that is reported. */
+static float logit_reported(const struct step *step, const struct ld_logprob_request *request,
+                            uint32_t token) {
+    if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
+        return ld_row_logit(step->draw->row, token);
+    }
+    struct ld_block room;
+    struct ld_row block = {ld_view_block(&step->adjusted, token / LD_BLOCK, &room), LD_F32,
+                           LD_BLOCK};
+    float logit = ld_row_logit(block, token % LD_BLOCK);
+    return ld_cut_keeps(request->cut, logit, token) ? logit : -INFINITY;
+}
+
 static void report_logprobs(struct step *step, struct ld_sample *sample) {
     struct ld_sampler *sampler = step->sampler;
     const struct ld_draw *draw = step->draw;
@@ -154,7 +168,6 @@ static void report_logprobs(struct step *step, struct ld_sample *sample) {
         ld_view_survey(&real);
         request.distribution = (struct ld_distribution){&real, 1, step->raw_mass};
         request.peak = step->raw.peak;
-        request.logit = ld_row_logit(draw->row, step->choice.token);
     } else if (draw->parameters->logprobs_at == LD_LOGPROBS_FINAL) {
         if (step->greedy) {
             request.cut = (struct ld_cut){step->choice.logit, step->choice.token};
@@ -166,6 +179,7 @@ static void report_logprobs(struct step *step, struct ld_sample *sample) {
                                                             step->distribution.temperature);
         }
     }
+    request.logit = logit_reported(step, &request, sample->token);
     ld_logprobs_find(&request, &sampler->candidates, sampler->top, sample);
 }
 
@@ -195,7 +209,7 @@ enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct l
     if (!choose(&step)) {
         return LD_SAMPLE_NOTHING_ALLOWED;
     }
-    sample->token = step.choice.token;
+    sample->token = draw->given_token == NULL ? step.choice.token : *draw->given_token;
     if (draw->parameters->logprobs_at != LD_LOGPROBS_NONE) {
         report_logprobs(&step, sample);
     }

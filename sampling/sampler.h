@@ -47,6 +47,8 @@ struct ld_draw {
     /* Bits of the ids that are tokens and not padding, or NULL when all are. Padding counts in the
      * raw normaliser, but is neither listed nor ranked. `allowed` holds none of it. */
     const uint32_t *real_tokens;
+    /* Unless NULL, the token to report in place of the one drawn. Its logprob may be -inf. */
+    const uint32_t *given_token;
     uint32_t position; /* output tokens before this one */
     uint32_t index;    /* 0, unless this is a further draw at the same position */
 };

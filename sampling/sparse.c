@@ -214,8 +214,8 @@ bool ld_sparse_draw(struct ld_sampler *sampler, const struct ld_draw *draw,
                                      .listing = listing,
                                      .temperature = ld_working_temperature(draw->parameters)},
                           .parameters = draw->parameters};
-    if (draw->row.width == 0 || draw->row.width > sampler->width || !survey(&proof) ||
-        !choose(&proof)) {
+    if (draw->row.width == 0 || draw->row.width > sampler->width || draw->given_token != NULL ||
+        !survey(&proof) || !choose(&proof)) {
         return false;
     }
     sample->token = proof.choice.token;

@@ -5,6 +5,9 @@ enum {
     LONG_APPEND = 256,
     /* Tokens that are counted, copied or sorted in a few milliseconds. */
     LONG_LIST = 65536,
+    /* The bytes that numbers take in a reply, at most: for one answer, and for one alternative. */
+    REPLY_NUMBERS = 64,
+    ALTERNATIVE_NUMBERS = 10,
 };
 
 static enum ld_lane lane_of_open(const struct ld_open *open) {
@@ -14,6 +17,9 @@ static enum ld_lane lane_of_open(const struct ld_open *open) {
                   (options->allowed_tokens == NULL ? 0 : options->allowed_tokens->count);
     for (size_t i = 0; i < options->stop_string_count; i++) {
         size += options->stop_strings[i].size;
+    }
+    for (size_t i = 0; options->beams != NULL && i < options->beams->saved_count; i++) {
+        size += options->prompt.count + options->beams->saved[i].tokens.count;
     }
     return ld_options_need_compiling(options) || size > LONG_LIST ? LD_LANE_COMPILE
                                                                   : LD_LANE_SAMPLE;
@@ -50,7 +56,8 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
 }
 
 bool ld_operation_is_quick(const struct ld_operation *operation) {
-    return operation->action == LD_ACTION_ROW && !ld_sequence_is_constrained(operation->sequence);
+    return operation->action == LD_ACTION_ROW && operation->step.further_rows == 0 &&
+           !ld_sequence_is_constrained(operation->sequence);
 }
 
 static void run_open(struct ld_operation *operation, struct ld_compiler *compiler) {
@@ -150,20 +157,23 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
     }
 }
 
-size_t ld_operation_reply_size(const struct ld_operation *operation) {
-    enum {
-        NUMBERS = 64,
-        NUMBERS_OF_ALTERNATIVE = 10
-    };
-    const struct ld_answer *answer = &operation->answer;
-    if (ld_operation_failed(operation)) {
-        return NUMBERS + strlen(operation->error.message);
-    }
-    size_t size = NUMBERS + answer->text.count + answer->forced_text.count +
+static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary *vocabulary) {
+    size_t size = REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
                   (answer->mask.count + answer->wanted.count) * sizeof(uint32_t);
     for (size_t i = 0; i < answer->top.count; i++) {
-        size += NUMBERS_OF_ALTERNATIVE +
-                ld_vocabulary_piece(operation->vocabulary, answer->top.items[i].token).size;
+        size +=
+            ALTERNATIVE_NUMBERS + ld_vocabulary_piece(vocabulary, answer->top.items[i].token).size;
+    }
+    return size;
+}
+
+size_t ld_operation_reply_size(const struct ld_operation *operation) {
+    if (ld_operation_failed(operation)) {
+        return REPLY_NUMBERS + strlen(operation->error.message);
+    }
+    size_t size = size_of(&operation->answer, operation->vocabulary);
+    for (size_t i = 0; i < operation->answer.beams.count; i++) {
+        size += size_of(&operation->answer.beams.items[i], operation->vocabulary);
     }
     return size;
 }

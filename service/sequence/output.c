@@ -200,6 +200,20 @@ bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *e
     return false;
 }
 
+bool ld_output_push_all(struct ld_output *output, struct ld_token_list tokens,
+                        const atomic_bool *cancelled, struct ld_error *error) {
+    for (size_t i = 0; i < tokens.count; i++) {
+        if (cancelled != NULL && atomic_load_explicit(cancelled, memory_order_relaxed)) {
+            return LD_FAIL(error, LD_CANCELLED, "the sequence was closed");
+        }
+        if (!ld_output_push(output, tokens.ids[i], error)) {
+            ld_error_prefix(error, "output position %u", ld_output_length(output));
+            return false;
+        }
+    }
+    return true;
+}
+
 void ld_output_truncate(struct ld_output *output, uint32_t length) {
     while (ld_output_length(output) > length) {
         uint32_t token = output->tokens.items[--output->tokens.count];

@@ -55,5 +55,8 @@ bool ld_output_check_open(const struct ld_output *output, struct ld_error *error
 
 /* Takes any id within the vocabulary. A failure changes nothing. */
 bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *error);
+/* Stops at the first that fails, or soon after `*cancelled` (may be NULL) is set. */
+bool ld_output_push_all(struct ld_output *output, struct ld_token_list tokens,
+                        const atomic_bool *cancelled, struct ld_error *error);
 /* Drops tokens until `length` are left. */
 void ld_output_truncate(struct ld_output *output, uint32_t length);

@@ -7,12 +7,40 @@
 #include "sampling/parameters.h"
 #include "service/sequence/bad_words.h"
 
+enum ld_early_stopping {
+    LD_STOP_UNLIKELY,
+    LD_STOP_AT_ONCE,
+    LD_STOP_NEVER,
+};
+
+struct ld_beam_settings {
+    uint32_t width;
+    double length_penalty;
+    bool normalise_after_mask;
+    enum ld_early_stopping early_stopping;
+};
+
+struct ld_saved_beam {
+    struct ld_token_list tokens;
+    double score;
+};
+
+struct ld_beam_options {
+    struct ld_beam_settings settings;
+    /* The rest rebuild a search. */
+    const struct ld_saved_beam *saved;
+    size_t saved_count;
+    const double *finished_scores;
+    size_t finished_count;
+};
+
 /* A sequence as its user asked for it. Everything is borrowed, and nothing is checked yet. */
 struct ld_sequence_options {
     struct ld_vocabulary *vocabulary;
     struct ld_parameters parameters;            /* its biases may be in any order */
     const struct ld_constraint_source *source;  /* NULL for free text */
     const struct ld_token_list *allowed_tokens; /* NULL allows all */
+    const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
     const struct ld_token_list *bad_words;
     size_t bad_word_count;
     const struct ld_bytes *banned_strings;

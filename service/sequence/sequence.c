@@ -2,15 +2,17 @@
 
 #include "mask/support/bitset.h"
 #include "service/sequence/allowed.h"
+#include "service/sequence/beams.h"
 #include "service/sequence/limits.h"
 #include "service/sequence/sparse.h"
 
 struct ld_sequence {
     struct ld_output output;
+    struct ld_beams *beams; /* NULL unless it is a beam search, whose `output` stays empty */
     uint64_t seed;
     bool prepared;
 
-    /* The draw that gave the last token, kept for a row that is sent again. */
+    /* The answer that gave the last token, kept for a row that is sent again. */
     bool has_last_draw;
     struct ld_sample last_draw;
     LD_ARRAY(struct ld_logprob) last_top;
@@ -18,41 +20,6 @@ struct ld_sequence {
     /* One past the position of the last row, if that row failed; otherwise 0. */
     uint64_t stale_position;
 };
-
-void ld_answer_free(struct ld_answer *answer) {
-    free(answer->text.items);
-    free(answer->top.items);
-    free(answer->wanted.items);
-    free(answer->mask.items);
-    free(answer->forced_text.items);
-    *answer = (struct ld_answer){0};
-}
-
-static void report_state(const struct ld_output *output, struct ld_answer *answer) {
-    answer->length = ld_output_length(output);
-    answer->finish = ld_output_state(output)->finish;
-    answer->matches = ld_output_state(output)->matches;
-}
-
-static bool report_text_since(const struct ld_output *output, uint32_t length,
-                              struct ld_answer *answer, struct ld_error *error) {
-    report_state(output, answer);
-    return ld_text_show(&output->text, output->milestones.items[length].text,
-                        ld_output_state(output)->text, &answer->text) ||
-           ld_out_of_memory(error);
-}
-
-static bool report_draw(const struct ld_output *output, const struct ld_sample *sample,
-                        struct ld_answer *answer, struct ld_error *error) {
-    answer->token = sample->token;
-    if (output->rules->parameters.logprobs_at != LD_LOGPROBS_NONE) {
-        answer->logprob = sample->logprob;
-        answer->rank = sample->rank;
-    }
-    return (LD_ARRAY_APPEND(&answer->top, sample->top, sample->top_count) ||
-            ld_out_of_memory(error)) &&
-           report_text_since(output, ld_output_length(output) - 1, answer, error);
-}
 
 struct ld_sequence *ld_sequence_open(const struct ld_sequence_options *options,
                                      struct ld_compiler *compiler, const atomic_bool *cancelled,
@@ -70,11 +37,28 @@ struct ld_sequence *ld_sequence_open(const struct ld_sequence_options *options,
         return NULL;
     }
     sequence->seed = options->parameters.seed;
+    if (options->beams != NULL) {
+        sequence->beams = ld_beams_open(&sequence->output, options->beams, cancelled, error);
+        if (sequence->beams == NULL) {
+            ld_sequence_free(sequence);
+            return NULL;
+        }
+    }
     return sequence;
+}
+
+static bool check_single(const struct ld_sequence *sequence, const char *action,
+                         struct ld_error *error) {
+    return sequence->beams == NULL ||
+           LD_FAIL(error, LD_UNSUPPORTED,
+                   "a beam search cannot %s; open one with the beams that you want", action);
 }
 
 struct ld_sequence *ld_sequence_fork(const struct ld_sequence *sequence, uint64_t seed,
                                      struct ld_answer *answer, struct ld_error *error) {
+    if (!check_single(sequence, "be forked", error)) {
+        return NULL;
+    }
     struct ld_sequence *copy = calloc(1, sizeof *copy);
     if (copy == NULL || !ld_output_copy(&copy->output, &sequence->output)) {
         ld_sequence_free(copy);
@@ -82,13 +66,14 @@ struct ld_sequence *ld_sequence_fork(const struct ld_sequence *sequence, uint64_
         return NULL;
     }
     copy->seed = seed;
-    report_state(&copy->output, answer);
+    ld_answer_state(answer, &copy->output);
     return copy;
 }
 
 void ld_sequence_free(struct ld_sequence *sequence) {
     if (sequence != NULL) {
         ld_output_free(&sequence->output);
+        ld_beams_free(sequence->beams);
         free(sequence->last_top.items);
         free(sequence);
     }
@@ -127,43 +112,39 @@ static bool check_assumption(const struct ld_sequence *sequence, const struct ld
                    (int32_t)step->assumed_token, step->position - 1, token);
 }
 
+static bool draw_sparse(struct ld_draw *request, const struct ld_step *step,
+                        struct ld_workspace *workspace, struct ld_sample *sample,
+                        struct ld_error *error) {
+    struct ld_listing listing;
+    request->row.logits = workspace->row;
+    request->row.format = LD_F32;
+    return ld_sparse_spread(step, request->row.width, workspace, &listing, error) &&
+           (ld_sparse_draw(workspace->sampler, request, listing, sample) ||
+            LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
+                    "the sparse row does not settle the answer; send it whole"));
+}
+
 static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
                  struct ld_workspace *workspace, struct ld_sample *sample, struct ld_error *error) {
     struct ld_output *output = &sequence->output;
-    uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
     struct ld_parameters parameters = output->rules->parameters;
     parameters.seed = sequence->seed;
-    struct ld_draw request = {
-        .row = {.format = step->format, .width = size},
-        .parameters = &parameters,
-        .history = output->history,
-        .real_tokens = ld_vocabulary_real_tokens(output->rules->vocabulary),
-        .position = step->position,
-    };
-    if (!ld_output_check_open(output, error) || !ld_workspace_reserve(workspace, size, error) ||
-        !ld_allowed_next(output, workspace, &request.allowed, error)) {
+    struct ld_draw request;
+    if (!ld_draw_next(output, &parameters, workspace, &request, error)) {
         return false;
     }
+    if (step->has_given_token) {
+        request.given_token = &step->given_token;
+        if (!ld_tokens_check((struct ld_token_list){request.given_token, 1}, 1, "the given token",
+                             output->rules->vocabulary, error)) {
+            return false;
+        }
+    }
     if (step->sparse != NULL) {
-        struct ld_listing listing;
-        request.row = (struct ld_row){workspace->row, LD_F32, size};
-        return ld_sparse_spread(step, size, workspace, &listing, error) &&
-               (ld_sparse_draw(workspace->sampler, &request, listing, sample) ||
-                LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
-                        "the sparse row does not settle the answer; send it whole"));
+        return draw_sparse(&request, step, workspace, sample, error);
     }
-    request.row.logits = ld_rope_view(step->logits, step->offset,
-                                      size * ld_format_size(step->format), workspace->row);
-    *sample = (struct ld_sample){0};
-    enum ld_sample_status status = ld_sampler_draw(workspace->sampler, &request, sample);
-    if (status == LD_SAMPLE_BAD_LOGIT) {
-        ld_error_set(error, LD_BAD_LOGITS,
-                     "the logit of token %u is NaN or +inf; logits must be finite or -inf",
-                     sample->token);
-    } else if (status != LD_SAMPLE_OK) {
-        ld_allowed_explain_empty(output, error);
-    }
-    return status == LD_SAMPLE_OK;
+    ld_draw_take_row(&request, step, 0, workspace);
+    return ld_draw_sample(&request, output, workspace, sample, error);
 }
 
 static bool remember_draw(struct ld_sequence *sequence, const struct ld_sample *sample,
@@ -190,7 +171,7 @@ static bool draw_next(struct ld_sequence *sequence, const struct ld_step *step,
     }
     sequence->prepared = false;
     bool answered = ld_output_push(output, sample.token, error) &&
-                    report_draw(output, &sample, answer, error) &&
+                    ld_answer_sample(answer, output, &sample, error) &&
                     (step->uncommitted || remember_draw(sequence, &sample, error));
     if (!answered || step->uncommitted) {
         ld_output_truncate(output, step->position);
@@ -202,15 +183,26 @@ static bool answer_row(struct ld_sequence *sequence, const struct ld_step *step,
                        struct ld_workspace *workspace, struct ld_answer *answer,
                        struct ld_error *error) {
     uint32_t length = ld_output_length(&sequence->output);
-    if (!check_width(step, ld_vocabulary_size(ld_sequence_vocabulary(sequence)), error) ||
-        !check_assumption(sequence, step, error)) {
+    if (!check_width(step, ld_vocabulary_size(ld_sequence_vocabulary(sequence)), error)) {
+        return false;
+    }
+    if (sequence->beams != NULL) {
+        sequence->prepared = false;
+        return ld_beams_step(sequence->beams, step, workspace, answer, error);
+    }
+    if (step->further_rows > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "the sequence got %u rows at once; only a beam search takes more than one",
+                       step->further_rows + 1);
+    }
+    if (!check_assumption(sequence, step, error)) {
         return false;
     }
     if (step->position == length) {
         return draw_next(sequence, step, workspace, answer, error);
     }
     if (sequence->has_last_draw && step->position == length - 1) {
-        return report_draw(&sequence->output, &sequence->last_draw, answer, error);
+        return ld_answer_sample(answer, &sequence->output, &sequence->last_draw, error);
     }
     return LD_FAIL(error, LD_BAD_POSITION, "the row is for position %u; the next position is %u",
                    step->position, length);
@@ -224,20 +216,6 @@ bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
     return answered;
 }
 
-static bool push_all(struct ld_output *output, struct ld_token_list tokens,
-                     const atomic_bool *cancelled, struct ld_error *error) {
-    for (size_t i = 0; i < tokens.count; i++) {
-        if (cancelled != NULL && atomic_load_explicit(cancelled, memory_order_relaxed)) {
-            return LD_FAIL(error, LD_CANCELLED, "the sequence was closed");
-        }
-        if (!ld_output_push(output, tokens.ids[i], error)) {
-            ld_error_prefix(error, "output position %u", ld_output_length(output));
-            return false;
-        }
-    }
-    return true;
-}
-
 static void forget_draws(struct ld_sequence *sequence) {
     sequence->has_last_draw = false;
     sequence->stale_position = 0;
@@ -249,10 +227,14 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
                         struct ld_error *error) {
     struct ld_output *output = &sequence->output;
     uint32_t length = ld_output_length(output);
+    if (sequence->beams != NULL) {
+        ld_beams_report_state(sequence->beams, answer);
+        return tokens.count == 0 || check_single(sequence, "take tokens", error);
+    }
     if (!ld_tokens_check(tokens, LD_MAX_HISTORY, "the new output", output->rules->vocabulary,
                          error) ||
-        !push_all(output, tokens, cancelled, error) ||
-        !report_text_since(output, length, answer, error)) {
+        !ld_output_push_all(output, tokens, cancelled, error) ||
+        !ld_answer_text_since(answer, output, length, error)) {
         ld_output_truncate(output, length);
         sequence->prepared = false;
         return false;
@@ -266,6 +248,9 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
 bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
                         struct ld_error *error) {
     uint32_t length = ld_output_length(&sequence->output);
+    if (!check_single(sequence, "be rewound", error)) {
+        return false;
+    }
     if (count > length) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "cannot rewind %u tokens: the output has %u",
                        count, length);
@@ -274,7 +259,7 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
         ld_output_truncate(&sequence->output, length - count);
         forget_draws(sequence);
     }
-    report_state(&sequence->output, answer);
+    ld_answer_state(answer, &sequence->output);
     return true;
 }
 
@@ -292,7 +277,8 @@ bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspa
     struct ld_output *output = &sequence->output;
     uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
     struct ld_allowed allowed;
-    if (!ld_output_check_open(output, error) || !ld_workspace_reserve(workspace, size, error) ||
+    if (!check_single(sequence, "give one mask", error) || !ld_output_check_open(output, error) ||
+        !ld_workspace_reserve(workspace, size, error) ||
         !ld_allowed_next(output, workspace, &allowed, error)) {
         return false;
     }
@@ -302,13 +288,13 @@ bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspa
     answer->mask.count = ld_bitset_words(size);
     ld_allowed_write(allowed, size, answer->mask.items);
     sequence->prepared = true;
-    report_state(output, answer);
+    ld_answer_state(answer, output);
     return report_forced_text(output->constraint, answer, error);
 }
 
 void ld_sequence_want(struct ld_sequence *sequence, struct ld_workspace *workspace,
                       struct ld_answer *answer) {
-    if (sequence->output.rules->max_wanted > 0) {
+    if (sequence->output.rules->max_wanted > 0 && sequence->beams == NULL) {
         ld_sparse_want(&sequence->output, workspace, answer);
         sequence->prepared = true;
     }
@@ -327,14 +313,23 @@ bool ld_sequence_needs_preparing(const struct ld_sequence *sequence) {
            ld_output_state(&sequence->output)->finish == LD_UNFINISHED;
 }
 
-void ld_sequence_prepare(struct ld_sequence *sequence) {
-    struct ld_matcher *matchers[] = {sequence->output.constraint, sequence->output.banned_strings};
+static void prepare_output(struct ld_output *output) {
+    struct ld_matcher *matchers[] = {output->constraint, output->banned_strings};
     for (size_t i = 0; i < LD_COUNT_OF(matchers); i++) {
         struct ld_mask mask;
         struct ld_error unreported;
         if (matchers[i] != NULL) {
             ld_matcher_mask(matchers[i], &mask, &unreported);
         }
+    }
+}
+
+void ld_sequence_prepare(struct ld_sequence *sequence) {
+    if (sequence->beams == NULL) {
+        prepare_output(&sequence->output);
+    }
+    for (size_t i = 0; sequence->beams != NULL && i < sequence->beams->running.count; i++) {
+        prepare_output(&sequence->beams->running.items[i].output);
     }
     sequence->prepared = true;
 }

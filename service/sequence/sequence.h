@@ -3,55 +3,7 @@
  * One thread uses a sequence at a time. A call that fails leaves it as it was. */
 #pragma once
 
-#include "service/sequence/output.h"
-#include "service/sequence/rope.h"
-#include "service/sequence/workspace.h"
-
-#define LD_NO_TOKEN UINT32_MAX
-
-/* What is known of a row of which only some logits were sent. */
-struct ld_sparse_row {
-    const uint32_t *tokens; /* whose logits those are: unchecked, in any order, perhaps repeated */
-    uint32_t count;
-    float bound;        /* no other logit exceeds it */
-    double log_sum_exp; /* of the whole row */
-};
-
-/* A row of logits, and the place in a sequence that it is for. */
-struct ld_step {
-    struct ld_rope logits;
-    size_t offset; /* of the row, which lies within the rope */
-    enum ld_format format;
-    uint32_t width;
-    const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
-    uint32_t position;
-    uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
-    bool uncommitted;
-};
-
-/* What a call reports. It owns its arrays, so it outlasts later calls. Pass one of all zeros, and
- * free it whether or not the call succeeds. */
-struct ld_answer {
-    uint32_t length; /* of the output */
-    enum ld_finish finish;
-    bool matches;
-    ld_buffer text;
-
-    /* From a step. */
-    uint32_t token;
-    float logprob;
-    uint32_t rank;
-    LD_ARRAY(struct ld_logprob) top;
-
-    /* From ld_sequence_want. */
-    LD_ARRAY(uint32_t) wanted;
-
-    /* From ld_sequence_mask. */
-    LD_ARRAY(uint32_t) mask;
-    ld_buffer forced_text;
-};
-
-void ld_answer_free(struct ld_answer *answer);
+#include "service/sequence/step.h"
 
 struct ld_sequence;
 
@@ -66,7 +18,8 @@ void ld_sequence_free(struct ld_sequence *sequence);
 
 struct ld_vocabulary *ld_sequence_vocabulary(const struct ld_sequence *sequence);
 
-/* Draws a token and commits it, or repeats the answer for the last position. */
+/* Draws a token and commits it, or repeats the answer for the last position. This is all that a
+ * beam search does: it refuses to be forked, appended to, rewound or asked for a mask. */
 bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
                       struct ld_workspace *workspace, struct ld_answer *answer,
                       struct ld_error *error);

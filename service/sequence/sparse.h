@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampling/sparse.h"
-#include "service/sequence/sequence.h"
+#include "service/sequence/step.h"
 
 /* Checks a sparse step, and writes its first `size` logits as f32 in the workspace's row. The
  * listing uses the workspace's `other_bits`. */

@@ -87,6 +87,8 @@ static bool check_step(const Logitd__V1__Step *step, struct ld_span logits,
            ld_check_column("positions", step->n_positions, count, true, error) &&
            ld_check_column("assumed_tokens", step->n_assumed_tokens, count, false, error) &&
            ld_check_column("uncommitted", step->n_uncommitted, count, false, error) &&
+           ld_check_column("given_tokens", step->n_given_tokens, count, false, error) &&
+           ld_check_column("row_counts", step->n_row_counts, count, false, error) &&
            ld_decode_rows(step, logits, request, rows, error);
 }
 
@@ -118,6 +120,10 @@ bool ld_decode_stream_request(struct ld_request *request, struct ld_error *error
         row->uncommitted = step->n_uncommitted > 0 && step->uncommitted[i];
         if (step->n_assumed_tokens > 0) {
             row->assumed_token = (uint32_t)step->assumed_tokens[i];
+        }
+        if (step->n_given_tokens > 0 && step->given_tokens[i] != -1) {
+            row->has_given_token = true;
+            row->given_token = (uint32_t)step->given_tokens[i];
         }
     }
     return true;
@@ -157,6 +163,9 @@ bool ld_decode_sample_request(struct ld_request *request, struct ld_error *error
         const Logitd__V1__Open *sequence = message->sequences[i];
         struct ld_operation *open = add(request, LD_ACTION_OPEN, i, i);
         open->open = ld_decode_open(sequence, &request->arena, &open->error);
+        if (sequence->beam_search != NULL) {
+            ld_error_set(&open->error, LD_UNSUPPORTED, "a beam search needs a stream");
+        }
         ld_check_all_fields(sequence, &open->error);
         add_row(request, &rows, i, i)->position = (uint32_t)sequence->n_output;
     }

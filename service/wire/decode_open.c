@@ -1,5 +1,6 @@
 #include "service/wire/decode_open.h"
 
+#include "service/wire/decode_beams.h"
 #include "service/wire/decode_constraint.h"
 #include "service/wire/unpack.h"
 
@@ -136,6 +137,12 @@ static bool decode_options(const Logitd__V1__Open *open, struct ld_sequence_opti
     if (open->constraint != NULL) {
         options->source = ld_decode_constraint(open->constraint, arena, error);
         if (options->source == NULL) {
+            return false;
+        }
+    }
+    if (open->beam_search != NULL) {
+        options->beams = ld_decode_beam_search(open->beam_search, arena, error);
+        if (options->beams == NULL) {
             return false;
         }
     }

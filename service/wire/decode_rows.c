@@ -44,15 +44,16 @@ static bool decode_layout(const Logitd__V1__Layout *layout, struct ld_rows *rows
         return false;
     }
     uint32_t stride = layout->stride == 0 ? layout->width : layout->stride;
-    *rows = (struct ld_rows){
-        .next = {.format = format, .width = layout->width, .assumed_token = LD_NO_TOKEN},
-        .stride = stride * ld_format_size(format)};
+    *rows = (struct ld_rows){.next = {.format = format,
+                                      .width = layout->width,
+                                      .assumed_token = LD_NO_TOKEN,
+                                      .stride = stride * ld_format_size(format)}};
     return check_shape(layout->width, stride, error);
 }
 
 /* The bytes from the start of the first row to the end of the last. */
 static size_t extent_of(const struct ld_rows *rows, size_t count) {
-    return (count - 1) * rows->stride + rows->next.width * ld_format_size(rows->next.format);
+    return (count - 1) * rows->next.stride + rows->next.width * ld_format_size(rows->next.format);
 }
 
 bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struct ld_span logits,
@@ -68,14 +69,14 @@ bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struc
     rows->next.logits = logits.rope;
     rows->next.offset = logits.offset;
     size_t value_size = ld_format_size(rows->next.format);
-    return logits.size == extent_of(rows, count) || logits.size == count * rows->stride ||
+    return logits.size == extent_of(rows, count) || logits.size == count * rows->next.stride ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "logits has %zu bytes; %zu rows of %u %zu-byte values with stride %zu take %zu",
-                   logits.size, count, layout->width, value_size, rows->stride / value_size,
+                   logits.size, count, layout->width, value_size, rows->next.stride / value_size,
                    extent_of(rows, count));
 }
 
-static bool decode_shared(const Logitd__V1__Step *step, struct ld_span logits,
+static bool decode_shared(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
                           struct ld_request *request, struct ld_rows *rows,
                           struct ld_error *error) {
     if (logits.size > 0) {
@@ -89,7 +90,7 @@ static bool decode_shared(const Logitd__V1__Step *step, struct ld_span logits,
     }
     request->shared->region_id = step->shared->region;
     request->shared->offset = step->shared->offset;
-    request->shared->size = extent_of(rows, step->n_sequences);
+    request->shared->size = extent_of(rows, count);
     rows->next.logits = (struct ld_rope){&request->shared->bytes, 1};
     return true;
 }
@@ -140,21 +141,52 @@ static bool decode_sparse(const Logitd__V1__Step *step, struct ld_span logits,
     return true;
 }
 
-bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct ld_request *request,
-                    struct ld_rows *rows, struct ld_error *error) {
-    if (step->transport_case == 0 || step->n_sequences == 0) {
-        return ld_decode_inline_rows(step->layout, step->n_sequences, logits, rows, error);
+static bool count_rows(const Logitd__V1__Step *step, size_t *count, struct ld_error *error) {
+    *count = step->n_sequences;
+    for (size_t i = 0; i < step->n_row_counts; i++) {
+        if (step->row_counts[i] == 0) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT, "row_counts[%zu] is 0; it must be 1 or more",
+                           i);
+        }
+        *count += step->row_counts[i] - 1;
+    }
+    if (*count > LD_MAX_ROWS) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED, "row_counts add up to %zu; the limit is %d",
+                       *count, LD_MAX_ROWS);
+    }
+    return *count == step->n_sequences ||
+           step->transport_case != LOGITD__V1__STEP__TRANSPORT_SPARSE ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "row_counts must be 1 when the rows are sparse");
+}
+
+static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
+                             struct ld_request *request, struct ld_rows *rows,
+                             struct ld_error *error) {
+    if (step->transport_case == 0 || count == 0) {
+        return ld_decode_inline_rows(step->layout, count, logits, rows, error);
     }
     return decode_layout(step->layout, rows, error) &&
            (step->transport_case == LOGITD__V1__STEP__TRANSPORT_SHARED
-                ? decode_shared(step, logits, request, rows, error)
+                ? decode_shared(step, count, logits, request, rows, error)
                 : decode_sparse(step, logits, &request->arena, rows, error));
+}
+
+bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct ld_request *request,
+                    struct ld_rows *rows, struct ld_error *error) {
+    size_t count;
+    if (!count_rows(step, &count, error) ||
+        !decode_transport(step, count, logits, request, rows, error)) {
+        return false;
+    }
+    rows->counts = step->n_row_counts == 0 ? NULL : step->row_counts;
+    return true;
 }
 
 struct ld_step ld_rows_take(struct ld_rows *rows) {
     struct ld_step row = rows->next;
     if (rows->sparse == NULL) {
-        rows->next.offset += rows->stride;
+        row.further_rows = rows->counts == NULL ? 0 : *rows->counts++ - 1;
+        rows->next.offset += (row.further_rows + (size_t)1) * row.stride;
     } else {
         row.sparse = rows->sparse++;
         rows->next.offset += row.sparse->count * ld_format_size(row.format);

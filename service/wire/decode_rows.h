@@ -8,7 +8,7 @@
 /* Rows whose layout is known to fit their bytes. */
 struct ld_rows {
     struct ld_step next;
-    size_t stride; /* in bytes, unless they are sparse */
+    const uint32_t *counts; /* how many each step takes, or NULL for one */
     struct ld_sparse_row *sparse;
 };
 
