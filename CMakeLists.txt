@@ -42,6 +42,7 @@ add_subdirectory(sampling)
 add_subdirectory(mask)
 add_subdirectory(proto)
 add_subdirectory(service)
+add_subdirectory(clients/c)
 
 if(LOGITD_TESTS OR LOGITD_FUZZ)
   enable_testing()

@@ -110,6 +110,15 @@ struct ld_vocabulary *ld_vocabulary_from_listing(struct ld_listing *listing,
     return pack(listing, true, options, error);
 }
 
+static bool unlist(struct ld_listing *listing, uint32_t id, struct ld_error *error) {
+    if (id >= listing->tokens.count || listing->tokens.items[id].size > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "padding has id %d; it must be that of an empty piece", (int32_t)id);
+    }
+    listing->tokens.items[id].kind = LD_TOKEN_PADDING;
+    return true;
+}
+
 struct ld_vocabulary *ld_vocabulary_from_pieces(const struct ld_bytes *pieces, size_t count,
                                                 const struct ld_vocabulary_options *options,
                                                 struct ld_error *error) {
@@ -117,6 +126,9 @@ struct ld_vocabulary *ld_vocabulary_from_pieces(const struct ld_bytes *pieces, s
     bool listed = true;
     for (size_t id = 0; listed && id < count; id++) {
         listed = ld_listing_add(&listing, id, pieces[id], LD_TOKEN_TEXT, error);
+    }
+    for (size_t i = 0; listed && i < options->padding.count; i++) {
+        listed = unlist(&listing, options->padding.ids[i], error);
     }
     struct ld_vocabulary *vocabulary = listed ? pack(&listing, true, options, error) : NULL;
     ld_listing_free(&listing);

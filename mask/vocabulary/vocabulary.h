@@ -31,6 +31,7 @@ struct ld_vocabulary_options {
     struct ld_token_list special_tokens;
     uint32_t size; /* pads the vocabulary up to this; 0 ends it at its highest id */
     struct ld_config_files config_files; /* for ld_vocabulary_parse alone */
+    struct ld_token_list padding;        /* empty pieces, for ld_vocabulary_from_pieces alone */
 };
 
 struct ld_vocabulary;

@@ -179,6 +179,7 @@ static bool decode_pieces(const Logitd__V1__Pieces *pieces, struct ld_upload *de
     decoded->data = ld_bytes_from_wire(pieces->data);
     decoded->piece_sizes = pieces->sizes;
     decoded->piece_count = pieces->n_sizes;
+    decoded->options.padding = ld_decode_tokens(pieces->padding, pieces->n_padding);
     return total == decoded->data.size ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "the pieces' sizes add up to %zu, but their data has %zu bytes", total,

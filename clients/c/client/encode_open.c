@@ -1,0 +1,268 @@
+#include "clients/c/client/encode_open.h"
+
+/* A message with its defaults, or NULL. */
+#define NEW(arena, Type, type)                                                                     \
+    ((Logitd__V1__##Type *)new_message(arena, &logitd__v1__##type##__descriptor))
+
+static void *new_message(struct ld_arena *arena, const ProtobufCMessageDescriptor *type) {
+    void *message = ld_arena_allocate(arena, 1, type->sizeof_message);
+    if (message != NULL) {
+        protobuf_c_message_init(type, message);
+    }
+    return message;
+}
+
+static ProtobufCBinaryData encode_bytes(struct ld_bytes bytes) {
+    return (ProtobufCBinaryData){bytes.size,
+                                 bytes.size == 0 ? (uint8_t *)"" : (uint8_t *)bytes.data};
+}
+
+static bool encode_strings(const struct ld_bytes *strings, size_t count,
+                           ProtobufCBinaryData **items, size_t *item_count,
+                           struct ld_arena *arena) {
+    *items = LD_ARENA_NEW(arena, ProtobufCBinaryData, count);
+    *item_count = count;
+    for (size_t i = 0; *items != NULL && i < count; i++) {
+        (*items)[i] = encode_bytes(strings[i]);
+    }
+    return *items != NULL;
+}
+
+static Logitd__V1__TokenList *encode_list(struct ld_token_list tokens, struct ld_arena *arena) {
+    Logitd__V1__TokenList *list = NEW(arena, TokenList, token_list);
+    if (list != NULL) {
+        list->tokens = (int32_t *)tokens.ids;
+        list->n_tokens = tokens.count;
+    }
+    return list;
+}
+
+static bool encode_choice(const struct ld_language *language, Logitd__V1__Choice **choice,
+                          struct ld_arena *arena) {
+    *choice = NEW(arena, Choice, choice);
+    return *choice != NULL && encode_strings(language->strings, language->string_count,
+                                             &(*choice)->strings, &(*choice)->n_strings, arena);
+}
+
+static bool encode_regex(const struct ld_language *language, Logitd__V1__Regex **regex,
+                         struct ld_arena *arena) {
+    *regex = NEW(arena, Regex, regex);
+    if (*regex != NULL) {
+        (*regex)->pattern = encode_bytes(language->text);
+    }
+    return *regex != NULL;
+}
+
+static bool encode_grammar(const struct ld_language *language, Logitd__V1__Grammar **grammar,
+                           struct ld_arena *arena) {
+    *grammar = NEW(arena, Grammar, grammar);
+    if (*grammar != NULL) {
+        (*grammar)->text = encode_bytes(language->text);
+    }
+    return *grammar != NULL;
+}
+
+static bool encode_schema(const struct ld_language *language, Logitd__V1__JsonSchema **schema,
+                          struct ld_arena *arena) {
+    *schema = NEW(arena, JsonSchema, json_schema);
+    if (*schema == NULL) {
+        return false;
+    }
+    (*schema)->schema = encode_bytes(language->text);
+    if (language->json_style.any_key_order) {
+        (*schema)->key_order = LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY;
+    }
+    if (language->json_style.compact) {
+        (*schema)->whitespace = LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT;
+    }
+    return true;
+}
+
+static bool encode_tag(const struct ld_tag *given, Logitd__V1__Tag *tag, struct ld_arena *arena) {
+    tag->begin = encode_bytes(given->begin);
+    tag->end = encode_bytes(given->end);
+    switch (given->content.kind) {
+    case LD_LANGUAGE_CHOICE:
+        tag->content_case = LOGITD__V1__TAG__CONTENT_CHOICE;
+        return encode_choice(&given->content, &tag->choice, arena);
+    case LD_LANGUAGE_REGEX:
+        tag->content_case = LOGITD__V1__TAG__CONTENT_REGEX;
+        return encode_regex(&given->content, &tag->regex, arena);
+    case LD_LANGUAGE_GRAMMAR:
+        tag->content_case = LOGITD__V1__TAG__CONTENT_GRAMMAR;
+        return encode_grammar(&given->content, &tag->grammar, arena);
+    case LD_LANGUAGE_JSON_SCHEMA:
+        tag->content_case = LOGITD__V1__TAG__CONTENT_JSON_SCHEMA;
+        return encode_schema(&given->content, &tag->json_schema, arena);
+    default:
+        return true;
+    }
+}
+
+static bool encode_tags(const struct ld_tags *given, Logitd__V1__Tags *tags,
+                        struct ld_arena *arena) {
+    tags->at_least_one = given->at_least_one;
+    tags->stop_after_first = given->stop_after_first;
+    tags->n_tags = given->tag_count;
+    tags->tags = LD_ARENA_NEW(arena, Logitd__V1__Tag *, given->tag_count);
+    for (size_t i = 0; tags->tags != NULL && i < given->tag_count; i++) {
+        tags->tags[i] = NEW(arena, Tag, tag);
+        if (tags->tags[i] == NULL || !encode_tag(&given->tags[i], tags->tags[i], arena)) {
+            return false;
+        }
+    }
+    return tags->tags != NULL && encode_strings(given->triggers, given->trigger_count,
+                                                &tags->triggers, &tags->n_triggers, arena);
+}
+
+static bool encode_language(const struct ld_language *language, Logitd__V1__Constraint *constraint,
+                            struct ld_arena *arena) {
+    switch (language->kind) {
+    case LD_LANGUAGE_CHOICE:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_CHOICE;
+        return encode_choice(language, &constraint->choice, arena);
+    case LD_LANGUAGE_REGEX:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_REGEX;
+        return encode_regex(language, &constraint->regex, arena);
+    case LD_LANGUAGE_GRAMMAR:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_GRAMMAR;
+        return encode_grammar(language, &constraint->grammar, arena);
+    case LD_LANGUAGE_JSON_SCHEMA:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA;
+        return encode_schema(language, &constraint->json_schema, arena);
+    case LD_LANGUAGE_TAGS:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_TAGS;
+        constraint->tags = NEW(arena, Tags, tags);
+        return constraint->tags != NULL && encode_tags(&language->tags, constraint->tags, arena);
+    default:
+        return true;
+    }
+}
+
+static bool encode_reasoning(const struct ld_reasoning *given, Logitd__V1__Constraint *constraint,
+                             struct ld_arena *arena) {
+    if (given->end.size == 0) {
+        return true;
+    }
+    Logitd__V1__Reasoning *reasoning = constraint->reasoning = NEW(arena, Reasoning, reasoning);
+    if (reasoning == NULL) {
+        return false;
+    }
+    reasoning->begin = encode_bytes(given->begin);
+    reasoning->end = encode_bytes(given->end);
+    if (given->has_budget) {
+        reasoning->budget_option_case = LOGITD__V1__REASONING__BUDGET_OPTION_BUDGET;
+        reasoning->budget = given->budget;
+    }
+    return true;
+}
+
+static bool encode_constraint(const struct ld_constraint_source *source, Logitd__V1__Open *open,
+                              struct ld_arena *arena) {
+    if (source == NULL) {
+        return true;
+    }
+    open->constraint = NEW(arena, Constraint, constraint);
+    return open->constraint != NULL &&
+           encode_language(&source->language, open->constraint, arena) &&
+           encode_reasoning(&source->reasoning, open->constraint, arena);
+}
+
+static void encode_numbers(const struct ld_parameters *given, Logitd__V1__Parameters *parameters) {
+    parameters->seed = given->seed;
+    parameters->temperature_option_case = LOGITD__V1__PARAMETERS__TEMPERATURE_OPTION_TEMPERATURE;
+    parameters->temperature = given->temperature;
+    parameters->top_k = given->top_k;
+    parameters->top_p_option_case = LOGITD__V1__PARAMETERS__TOP_P_OPTION_TOP_P;
+    parameters->top_p = given->top_p;
+    parameters->min_p = given->min_p;
+    parameters->repetition_penalty_option_case =
+        LOGITD__V1__PARAMETERS__REPETITION_PENALTY_OPTION_REPETITION_PENALTY;
+    parameters->repetition_penalty = given->repetition_penalty;
+    parameters->frequency_penalty = given->frequency_penalty;
+    parameters->presence_penalty = given->presence_penalty;
+}
+
+static bool encode_logprobs(const struct ld_parameters *given, Logitd__V1__Parameters *parameters,
+                            struct ld_arena *arena) {
+    static const Logitd__V1__LogprobsAt points[] = {
+        [LD_LOGPROBS_RAW] = LOGITD__V1__LOGPROBS_AT__LOGPROBS_AT_RAW,
+        [LD_LOGPROBS_ADJUSTED] = LOGITD__V1__LOGPROBS_AT__LOGPROBS_AT_ADJUSTED,
+        [LD_LOGPROBS_FINAL] = LOGITD__V1__LOGPROBS_AT__LOGPROBS_AT_FINAL,
+    };
+    if (given->logprobs_at == LD_LOGPROBS_NONE) {
+        return true;
+    }
+    parameters->logprobs = NEW(arena, Logprobs, logprobs);
+    if (parameters->logprobs != NULL) {
+        parameters->logprobs->top = given->top_logprobs;
+        parameters->logprobs->at = points[given->logprobs_at];
+    }
+    return parameters->logprobs != NULL;
+}
+
+static bool encode_biases(const struct ld_parameters *given, Logitd__V1__Parameters *parameters,
+                          struct ld_arena *arena) {
+    parameters->n_bias_tokens = parameters->n_bias_values = given->bias_count;
+    parameters->bias_tokens = LD_ARENA_NEW(arena, int32_t, given->bias_count);
+    parameters->bias_values = LD_ARENA_NEW(arena, float, given->bias_count);
+    if (parameters->bias_tokens == NULL || parameters->bias_values == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < given->bias_count; i++) {
+        parameters->bias_tokens[i] = (int32_t)given->biases[i].token;
+        parameters->bias_values[i] = given->biases[i].value;
+    }
+    return true;
+}
+
+static bool encode_bans(const struct ld_sequence_options *options,
+                        Logitd__V1__Parameters *parameters, struct ld_arena *arena) {
+    if (options->allowed_tokens != NULL) {
+        parameters->allowed_token_ids = encode_list(*options->allowed_tokens, arena);
+        if (parameters->allowed_token_ids == NULL) {
+            return false;
+        }
+    }
+    parameters->n_bad_words_ids = options->bad_word_count;
+    parameters->bad_words_ids =
+        LD_ARENA_NEW(arena, Logitd__V1__TokenList *, options->bad_word_count);
+    for (size_t i = 0; parameters->bad_words_ids != NULL && i < options->bad_word_count; i++) {
+        parameters->bad_words_ids[i] = encode_list(options->bad_words[i], arena);
+        if (parameters->bad_words_ids[i] == NULL) {
+            return false;
+        }
+    }
+    return parameters->bad_words_ids != NULL &&
+           encode_strings(options->banned_strings, options->banned_string_count,
+                          &parameters->banned_strings, &parameters->n_banned_strings, arena);
+}
+
+static bool encode_stopping(const struct ld_sequence_options *options,
+                            Logitd__V1__Parameters *parameters, struct ld_arena *arena) {
+    parameters->min_tokens = options->min_tokens;
+    if (options->max_tokens != 0) {
+        parameters->max_tokens_option_case = LOGITD__V1__PARAMETERS__MAX_TOKENS_OPTION_MAX_TOKENS;
+        parameters->max_tokens = options->max_tokens;
+    }
+    parameters->ignore_eos = options->ignore_eos;
+    parameters->stop_token_ids = (int32_t *)options->stop_tokens.ids;
+    parameters->n_stop_token_ids = options->stop_tokens.count;
+    return encode_strings(options->stop_strings, options->stop_string_count, &parameters->stop,
+                          &parameters->n_stop, arena);
+}
+
+bool ld_encode_open(const struct ld_sequence_options *options, Logitd__V1__Open *open,
+                    struct ld_arena *arena) {
+    open->prompt = (int32_t *)options->prompt.ids;
+    open->n_prompt = options->prompt.count;
+    Logitd__V1__Parameters *parameters = open->parameters = NEW(arena, Parameters, parameters);
+    if (parameters == NULL) {
+        return false;
+    }
+    encode_numbers(&options->parameters, parameters);
+    return encode_logprobs(&options->parameters, parameters, arena) &&
+           encode_biases(&options->parameters, parameters, arena) &&
+           encode_bans(options, parameters, arena) && encode_stopping(options, parameters, arena) &&
+           encode_constraint(options->source, open, arena);
+}

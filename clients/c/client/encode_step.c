@@ -1,0 +1,258 @@
+/* Protobuf messages can be joined end to end. So a request is its packed commands, its packed step,
+ * the tag and length of `logits`, and then slices that point at the caller's own rows. */
+#include "clients/c/client/encode_step.h"
+
+enum route {
+    INLINE,
+    SHARED,
+    SPARSE,
+};
+
+enum {
+    LOGITS_TAG = 15 << 3 | 2,
+    MAX_PREFIX_SIZE = 11,
+    MAX_TOKEN_SIZE = 3, /* as a varint */
+    /* Each resend replays the rows behind it. Past this many sendings a row goes whole, so that a
+     * long queue is not replayed once for each of its rows. */
+    MAX_SPARSE_SENDINGS = 2,
+};
+
+struct encoder {
+    struct ld_client *client;
+    struct ld_client_row *const *rows;
+    size_t count;
+    const logitd_pending *layout_of;
+    struct ld_arena arena;
+    Logitd__V1__Step step;
+    Logitd__V1__Layout layout;
+    Logitd__V1__SharedRows shared;
+    Logitd__V1__SparseRows sparse;
+    grpc_slice *slices; /* the first is for all that comes before the logits */
+    size_t slice_count;
+    size_t logits_size;
+};
+
+static size_t whole_size(const logitd_pending *pending) {
+    return pending->width * ld_format_size(pending->format);
+}
+
+static size_t most_listed(const struct ld_client *client, const struct ld_client_row *row) {
+    return client->options.top_n + ld_client_sequence_of(row->row->sequence)->wanted.count;
+}
+
+static size_t sparse_size(const struct ld_client *client, const struct ld_client_row *row) {
+    return most_listed(client, row) * (MAX_TOKEN_SIZE + ld_format_size(row->row->pending->format));
+}
+
+static enum route route_of(const struct ld_client *client, const struct ld_client_row *row) {
+    const logitd_pending *pending = row->row->pending;
+    if (row->buffer != NULL && row->buffer->region != 0) {
+        return SHARED;
+    }
+    /* An uncommitted row does not hold up those behind it, which would commit before its resend. */
+    bool sparse = client->options.top_n > 0 && !row->needed_whole && !row->row->uncommitted &&
+                  row->sendings < MAX_SPARSE_SENDINGS &&
+                  pending->width >= row->row->sequence->vocabulary->size &&
+                  sparse_size(client, row) < whole_size(pending);
+    return sparse ? SPARSE : INLINE;
+}
+
+struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_client_row *row) {
+    size_t size = whole_size(row->row->pending);
+    switch (route_of(client, row)) {
+    case SHARED:
+        return (struct ld_row_cost){.moved = row->buffer->staging ? size : 0};
+    case SPARSE:
+        return (struct ld_row_cost){sparse_size(client, row), size};
+    default:
+        return (struct ld_row_cost){size, size};
+    }
+}
+
+bool ld_row_can_follow(const struct ld_client *client, const struct ld_client_row *row,
+                       const struct ld_client_row *next) {
+    /* Shared rows are never sent again, so those of one step are still in order. */
+    return row->row->pending == next->row->pending &&
+           route_of(client, row) == route_of(client, next);
+}
+
+static bool encode_columns(struct encoder *encoder) {
+    Logitd__V1__Step *step = &encoder->step;
+    size_t count = encoder->count;
+    step->n_sequences = step->n_positions = count;
+    step->sequences = LD_ARENA_NEW(&encoder->arena, uint64_t, count);
+    step->positions = LD_ARENA_NEW(&encoder->arena, uint32_t, count);
+    step->assumed_tokens = LD_ARENA_NEW(&encoder->arena, int32_t, count);
+    step->uncommitted = LD_ARENA_NEW(&encoder->arena, protobuf_c_boolean, count);
+    if (!step->sequences || !step->positions || !step->assumed_tokens || !step->uncommitted) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct ld_pending_row *row = encoder->rows[i]->row;
+        step->sequences[i] = ld_client_sequence_of(row->sequence)->id;
+        step->positions[i] = row->position;
+        step->assumed_tokens[i] = (int32_t)row->assumed_token;
+        step->uncommitted[i] = row->uncommitted;
+        step->n_assumed_tokens = row->assumed_token != LD_NO_TOKEN ? count : step->n_assumed_tokens;
+        step->n_uncommitted = row->uncommitted ? count : step->n_uncommitted;
+    }
+    return true;
+}
+
+static void add_logits(struct encoder *encoder, grpc_slice slice) {
+    encoder->slices[encoder->slice_count++] = slice;
+    encoder->logits_size += GRPC_SLICE_LENGTH(slice);
+}
+
+static void encode_inline(struct encoder *encoder) {
+    size_t size = whole_size(encoder->layout_of);
+    for (size_t first = 0, end = 1; first < encoder->count; first = end++) {
+        const uint8_t *start = encoder->rows[first]->row->logits;
+        while (end < encoder->count &&
+               encoder->rows[end]->row->logits == start + (end - first) * size) {
+            end++;
+        }
+        add_logits(encoder, grpc_slice_from_static_buffer(start, (end - first) * size));
+    }
+    encoder->client->statistics.inline_rows += encoder->count;
+}
+
+static void encode_shared(struct encoder *encoder) {
+    const struct ld_client_buffer *buffer = encoder->rows[0]->buffer;
+    for (size_t i = 0; buffer->staging && i < encoder->count; i++) {
+        memcpy(buffer->memory + encoder->rows[i]->offset, encoder->rows[i]->row->logits,
+               whole_size(encoder->layout_of));
+    }
+    encoder->layout.stride = buffer->staging ? 0 : encoder->layout_of->stride;
+    encoder->shared.region = buffer->region;
+    encoder->shared.offset = encoder->rows[0]->offset;
+    encoder->step.transport_case = LOGITD__V1__STEP__TRANSPORT_SHARED;
+    encoder->step.shared = &encoder->shared;
+    encoder->client->statistics.shared_rows += encoder->count;
+}
+
+/* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
+static bool encode_summary(struct encoder *encoder, size_t index, uint8_t *values) {
+    const struct ld_pending_row *row = encoder->rows[index]->row;
+    const struct ld_client_sequence *sequence = ld_client_sequence_of(row->sequence);
+    struct ld_row logits = {row->logits, row->pending->format, row->sequence->vocabulary->size};
+    Logitd__V1__SparseRows *sparse = &encoder->sparse;
+    struct ld_sparse_row summary;
+    if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
+                      &summary)) {
+        return false;
+    }
+    int32_t *tokens = sparse->tokens + sparse->n_tokens;
+    size_t count = summary.count + sequence->wanted.count;
+    size_t value_size = ld_format_size(logits.format);
+    for (size_t i = 0; i < count; i++) {
+        tokens[i] = i < summary.count ? (int32_t)summary.tokens[i]
+                                      : sequence->wanted.items[i - summary.count];
+        memcpy(values + i * value_size, row->logits + (size_t)tokens[i] * value_size, value_size);
+    }
+    sparse->n_tokens += count;
+    sparse->counts[index] = (uint32_t)count;
+    sparse->bounds[index] = summary.bound;
+    sparse->log_sum_exps[index] = summary.log_sum_exp;
+    return true;
+}
+
+static bool encode_sparse(struct encoder *encoder) {
+    size_t most = 0;
+    for (size_t i = 0; i < encoder->count; i++) {
+        most += most_listed(encoder->client, encoder->rows[i]);
+    }
+    size_t value_size = ld_format_size(encoder->layout_of->format);
+    Logitd__V1__SparseRows *sparse = &encoder->sparse;
+    sparse->n_counts = sparse->n_bounds = sparse->n_log_sum_exps = encoder->count;
+    sparse->counts = LD_ARENA_NEW(&encoder->arena, uint32_t, encoder->count);
+    sparse->bounds = LD_ARENA_NEW(&encoder->arena, float, encoder->count);
+    sparse->log_sum_exps = LD_ARENA_NEW(&encoder->arena, double, encoder->count);
+    sparse->tokens = LD_ARENA_NEW(&encoder->arena, int32_t, most);
+    uint8_t *values = ld_arena_allocate(&encoder->arena, most, value_size);
+    if (!sparse->counts || !sparse->bounds || !sparse->log_sum_exps || !sparse->tokens || !values) {
+        return false;
+    }
+    for (size_t i = 0; i < encoder->count; i++) {
+        if (!encode_summary(encoder, i, values + sparse->n_tokens * value_size)) {
+            return false;
+        }
+    }
+    add_logits(encoder,
+               grpc_slice_from_copied_buffer((const char *)values, sparse->n_tokens * value_size));
+    encoder->step.transport_case = LOGITD__V1__STEP__TRANSPORT_SPARSE;
+    encoder->step.sparse = sparse;
+    encoder->client->statistics.sparse_rows += encoder->count;
+    return true;
+}
+
+static bool encode_step(struct encoder *encoder) {
+    static const Logitd__V1__Format formats[] = {
+        [LD_F32] = LOGITD__V1__FORMAT__FORMAT_F32,
+        [LD_F16] = LOGITD__V1__FORMAT__FORMAT_F16,
+        [LD_BF16] = LOGITD__V1__FORMAT__FORMAT_BF16,
+    };
+    encoder->layout_of = encoder->rows[0]->row->pending;
+    encoder->layout.format = formats[encoder->layout_of->format];
+    encoder->layout.width = encoder->layout_of->width;
+    encoder->step.layout = &encoder->layout;
+    if (!encode_columns(encoder)) {
+        return false;
+    }
+    switch (route_of(encoder->client, encoder->rows[0])) {
+    case SHARED:
+        encode_shared(encoder);
+        return true;
+    case SPARSE:
+        return encode_sparse(encoder);
+    default:
+        encode_inline(encoder);
+        return true;
+    }
+}
+
+static size_t write_logits_prefix(size_t logits_size, uint8_t *prefix) {
+    size_t size = 0;
+    for (size_t rest = logits_size; rest > 0; rest >>= 7) {
+        prefix[++size] = (uint8_t)((rest & 0x7F) | (rest > 0x7F ? 0x80 : 0));
+    }
+    prefix[0] = LOGITS_TAG;
+    return size == 0 ? 0 : size + 1;
+}
+
+static grpc_slice encode_head(struct encoder *encoder, const struct ld_client_request *request) {
+    Logitd__V1__StreamRequest message = LOGITD__V1__STREAM_REQUEST__INIT;
+    message.id = request->id;
+    message.step = encoder->count > 0 ? &encoder->step : NULL;
+    uint8_t prefix[MAX_PREFIX_SIZE];
+    size_t prefix_size = write_logits_prefix(encoder->logits_size, prefix);
+    size_t size = logitd__v1__stream_request__get_packed_size(&message);
+    grpc_slice head = grpc_slice_malloc(size + request->commands.count + prefix_size);
+    uint8_t *bytes = GRPC_SLICE_START_PTR(head);
+    logitd__v1__stream_request__pack(&message, bytes);
+    if (request->commands.count > 0) {
+        memcpy(bytes + size, request->commands.items, request->commands.count);
+    }
+    memcpy(bytes + size + request->commands.count, prefix, prefix_size);
+    return head;
+}
+
+bool ld_request_write(struct ld_client *client, const struct ld_client_request *request) {
+    struct encoder encoder = {.client = client,
+                              .rows = request->rows.items,
+                              .count = request->rows.count,
+                              .step = LOGITD__V1__STEP__INIT,
+                              .layout = LOGITD__V1__LAYOUT__INIT,
+                              .shared = LOGITD__V1__SHARED_ROWS__INIT,
+                              .sparse = LOGITD__V1__SPARSE_ROWS__INIT,
+                              .slice_count = 1};
+    encoder.slices = LD_ARENA_NEW(&encoder.arena, grpc_slice, encoder.count + 1);
+    bool encoded = encoder.slices != NULL && (encoder.count == 0 || encode_step(&encoder));
+    if (encoded) {
+        encoder.slices[0] = encode_head(&encoder, request);
+        client->statistics.bytes_sent += GRPC_SLICE_LENGTH(encoder.slices[0]) + encoder.logits_size;
+        ld_link_write(client->link, encoder.slices, encoder.slice_count, false);
+    }
+    ld_arena_free(&encoder.arena);
+    return encoded;
+}

@@ -1,0 +1,247 @@
+#include "clients/c/client/link.h"
+
+#include <grpc/byte_buffer.h>
+#include <grpc/grpc_security.h>
+#include <grpc/support/time.h>
+#include <pthread.h>
+
+#include "mask/support/array.h"
+
+enum operation {
+    START,
+    HEADERS,
+    WRITE,
+    READ,
+    STATUS,
+    OPERATION_COUNT
+};
+
+struct ld_link {
+    grpc_channel *channel;
+    grpc_completion_queue *queue;
+    grpc_call *call;
+    bool running[OPERATION_COUNT]; /* the address of each is its tag */
+    bool broken;                   /* a write has failed, and the status will say why */
+    grpc_byte_buffer *outgoing;
+    grpc_byte_buffer *incoming;
+    ld_buffer message;
+    grpc_metadata_array headers;
+    grpc_metadata_array trailers;
+    grpc_status_code status;
+    grpc_slice details;
+};
+
+double ld_link_now(void) {
+    gpr_timespec now = gpr_now(GPR_CLOCK_MONOTONIC);
+    return (double)now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static gpr_timespec after(double seconds) {
+    const double forever = 1e9;
+    if (seconds <= 0 || seconds >= forever) {
+        return (seconds <= 0 ? gpr_inf_past : gpr_inf_future)(GPR_CLOCK_MONOTONIC);
+    }
+    return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                        gpr_time_from_nanos((int64_t)(seconds * 1e9), GPR_TIMESPAN));
+}
+
+static grpc_arg setting(const char *key, int value) {
+    return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
+}
+
+struct ld_link *ld_link_new(const char *address) {
+    struct ld_link *link = calloc(1, sizeof *link);
+    if (link == NULL) {
+        return NULL;
+    }
+    grpc_init();
+    grpc_arg settings[] = {
+        setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
+        setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+        /* Retries would hold on to every message, and cannot help a stream. */
+        setting(GRPC_ARG_ENABLE_RETRIES, 0),
+        /* Otherwise the clients of one process would queue on one socket. */
+        setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+    };
+    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+    link->channel = grpc_channel_create(address, credentials,
+                                        &(grpc_channel_args){LD_COUNT_OF(settings), settings});
+    grpc_channel_credentials_release(credentials);
+    link->queue = grpc_completion_queue_create_for_next(NULL);
+    return link;
+}
+
+static void start(struct ld_link *link, enum operation operation, const grpc_op *parts,
+                  size_t count) {
+    link->running[operation] =
+        grpc_call_start_batch(link->call, parts, count, &link->running[operation], NULL) ==
+        GRPC_CALL_OK;
+}
+
+static void start_read(struct ld_link *link) {
+    grpc_op read = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &link->incoming};
+    start(link, READ, &read, 1);
+}
+
+static void start_status(struct ld_link *link) {
+    grpc_op status = {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+                      .data.recv_status_on_client = {.trailing_metadata = &link->trailers,
+                                                     .status = &link->status,
+                                                     .status_details = &link->details}};
+    start(link, STATUS, &status, 1);
+}
+
+static void drop(grpc_byte_buffer **buffer) {
+    if (*buffer != NULL) {
+        grpc_byte_buffer_destroy(*buffer);
+        *buffer = NULL;
+    }
+}
+
+/* Waits until gRPC has let go of every operation, and then frees the call. */
+static bool end_call(struct ld_link *link, gpr_timespec deadline) {
+    while (memchr(link->running, true, sizeof link->running) != NULL) {
+        grpc_event event = grpc_completion_queue_next(link->queue, deadline, NULL);
+        if (event.type != GRPC_OP_COMPLETE) {
+            return false;
+        }
+        *(bool *)event.tag = false;
+    }
+    if (link->call != NULL) {
+        drop(&link->outgoing);
+        drop(&link->incoming);
+        grpc_metadata_array_destroy(&link->headers);
+        grpc_metadata_array_destroy(&link->trailers);
+        grpc_slice_unref(link->details);
+        grpc_call_unref(link->call);
+        link->call = NULL;
+    }
+    return true;
+}
+
+void ld_link_call(struct ld_link *link, const char *method) {
+    gpr_timespec never = gpr_inf_future(GPR_CLOCK_MONOTONIC);
+    end_call(link, never);
+    link->call = grpc_channel_create_call(link->channel, NULL, GRPC_PROPAGATE_DEFAULTS, link->queue,
+                                          grpc_slice_from_static_string(method), NULL, never, NULL);
+    link->broken = false;
+    link->details = grpc_empty_slice();
+    grpc_metadata_array_init(&link->headers);
+    grpc_metadata_array_init(&link->trailers);
+    grpc_op headers = {.op = GRPC_OP_RECV_INITIAL_METADATA,
+                       .data.recv_initial_metadata.recv_initial_metadata = &link->headers};
+    start(link, START, &(grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA}, 1);
+    start(link, HEADERS, &headers, 1);
+    start_read(link);
+}
+
+void ld_link_cancel(struct ld_link *link) {
+    if (link->call != NULL) {
+        grpc_call_cancel(link->call, NULL);
+    }
+}
+
+static void *destroy(void *argument) {
+    struct ld_link *link = argument;
+    end_call(link, gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    grpc_channel_destroy(link->channel);
+    grpc_completion_queue_shutdown(link->queue);
+    grpc_completion_queue_next(link->queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+    grpc_completion_queue_destroy(link->queue);
+    grpc_shutdown();
+    free(link->message.items);
+    free(link);
+    return NULL;
+}
+
+void ld_link_free(struct ld_link *link) {
+    if (link == NULL) {
+        return;
+    }
+    ld_link_cancel(link);
+    /* gRPC cannot cancel a write that waits for room in the socket, so a thread sees that out. */
+    pthread_t thread;
+    if (!end_call(link, after(0.1)) && pthread_create(&thread, NULL, destroy, link) == 0) {
+        pthread_detach(thread);
+    } else {
+        destroy(link);
+    }
+}
+
+bool ld_link_is_writing(const struct ld_link *link) {
+    return link->running[WRITE] || link->broken;
+}
+
+void ld_link_write(struct ld_link *link, grpc_slice *slices, size_t count, bool last) {
+    link->outgoing = grpc_raw_byte_buffer_create(slices, count);
+    for (size_t i = 0; i < count; i++) {
+        grpc_slice_unref(slices[i]);
+    }
+    grpc_op parts[] = {
+        {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = link->outgoing},
+        {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+    };
+    start(link, WRITE, parts, last ? 2 : 1);
+}
+
+/* The service never compresses, so the slices are the message itself. */
+static bool take_message(struct ld_link *link, struct ld_bytes *message) {
+    const grpc_slice_buffer *slices = &link->incoming->data.raw.slice_buffer;
+    bool whole = true;
+    link->message.count = 0;
+    for (size_t i = 0; whole && i < slices->count; i++) {
+        whole = LD_ARRAY_APPEND(&link->message, GRPC_SLICE_START_PTR(slices->slices[i]),
+                                GRPC_SLICE_LENGTH(slices->slices[i]));
+    }
+    *message = (struct ld_bytes){link->message.items, link->message.count};
+    drop(&link->incoming);
+    start_read(link);
+    return whole;
+}
+
+static void explain_status(const struct ld_link *link, struct ld_error *status) {
+    if (link->status == GRPC_STATUS_OK) {
+        status->code = LD_OK;
+        return;
+    }
+    struct ld_bytes details = {GRPC_SLICE_START_PTR(link->details),
+                               GRPC_SLICE_LENGTH(link->details)};
+    /* A failure to connect has its cause last, after more words than a quotation holds. */
+    const char *marker = "last error: ";
+    const uint8_t *cause = memmem(details.data, details.size, marker, strlen(marker));
+    if (cause != NULL) {
+        cause += strlen(marker);
+        details = (struct ld_bytes){cause, details.size - (size_t)(cause - details.data)};
+    }
+    ld_error_set(status,
+                 link->status == GRPC_STATUS_RESOURCE_EXHAUSTED ? LD_EXHAUSTED : LD_UNAVAILABLE,
+                 "%s", ld_quote(details).text);
+}
+
+enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
+                                struct ld_error *status) {
+    grpc_event event = grpc_completion_queue_next(link->queue, after(seconds), NULL);
+    if (event.type != GRPC_OP_COMPLETE) {
+        return LD_LINK_SILENT;
+    }
+    bool *running = event.tag;
+    *running = false;
+    switch (running - link->running) {
+    case WRITE:
+        drop(&link->outgoing);
+        link->broken = !event.success;
+        return LD_LINK_PROGRESS;
+    case READ:
+        if (link->incoming == NULL) {
+            start_status(link);
+            return LD_LINK_PROGRESS;
+        }
+        return take_message(link, message) || ld_out_of_memory(status) ? LD_LINK_MESSAGE
+                                                                       : LD_LINK_ENDED;
+    case STATUS:
+        explain_status(link, status);
+        return LD_LINK_ENDED;
+    default:
+        return LD_LINK_PROGRESS;
+    }
+}

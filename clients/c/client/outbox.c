@@ -1,0 +1,152 @@
+#include "clients/c/client/outbox.h"
+
+#include <inttypes.h>
+
+#include "clients/c/client/encode_step.h"
+
+enum {
+    /* Of logits in one request. The service samples these while the next are on their way. */
+    CHUNK_SIZE = 2 << 20,
+    /* The most that a row adds to the columns of its step. */
+    ROW_OVERHEAD = 48,
+};
+
+static struct ld_client_request *add_request(struct ld_client *client) {
+    struct ld_client_request *request = calloc(1, sizeof *request);
+    if (request != NULL) {
+        request->id = ++client->last_request;
+        TAILQ_INSERT_TAIL(&client->unsent, request, link);
+    }
+    return request;
+}
+
+static void free_request(struct ld_client_request *request) {
+    free(request->commands.items);
+    free(request->recipients.items);
+    free(request->rows.items);
+    free(request);
+}
+
+static size_t room_in(const struct ld_client *client, const struct ld_client_request *request) {
+    size_t used = request == NULL ? 0 : request->commands.count;
+    return client->limits.message_size - LD_REQUEST_OVERHEAD - used;
+}
+
+bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *command,
+                           struct ld_recipient recipient, struct ld_error *error) {
+    Logitd__V1__StreamRequest holder = LOGITD__V1__STREAM_REQUEST__INIT;
+    holder.n_commands = 1;
+    holder.commands = &command;
+    size_t size = logitd__v1__stream_request__get_packed_size(&holder);
+    if (!ld_client_check(client, error)) {
+        return false;
+    }
+    if (size > room_in(client, NULL)) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                       "the request has %zu bytes; the service's --max-message-size is %" PRIu64,
+                       size + LD_REQUEST_OVERHEAD, client->limits.message_size);
+    }
+    struct ld_client_request *request = TAILQ_LAST(&client->unsent, ld_client_requests);
+    if (request == NULL || size > room_in(client, request) ||
+        request->recipients.count == client->limits.rows) {
+        request = add_request(client);
+    }
+    if (request == NULL || !LD_ARRAY_RESERVE(&request->commands, size) ||
+        !LD_ARRAY_PUSH(&request->recipients, recipient)) {
+        return ld_out_of_memory(error);
+    }
+    request->commands.count += logitd__v1__stream_request__pack(
+        &holder, request->commands.items + request->commands.count);
+    return true;
+}
+
+void ld_outbox_add_row(struct ld_client *client, struct ld_client_row *row) {
+    if (row->queued) {
+        TAILQ_REMOVE(&client->unsent_rows, row, in_outbox);
+    }
+    TAILQ_INSERT_TAIL(&client->unsent_rows, row, in_outbox);
+    row->queued = true;
+}
+
+bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error) {
+    return ld_client_check(client, error) &&
+           (add_request(client) != NULL || ld_out_of_memory(error));
+}
+
+/* Moves as many queued rows to the request as fit it and can be one step. */
+static bool take_rows(struct ld_client *client, struct ld_client_request *request) {
+    size_t room = room_in(client, request);
+    size_t moved = 0;
+    const struct ld_client_row *last = NULL;
+    struct ld_client_row *row;
+    while ((row = TAILQ_FIRST(&client->unsent_rows)) != NULL && moved < CHUNK_SIZE &&
+           request->rows.count < client->limits.rows) {
+        struct ld_row_cost cost = ld_row_cost(client, row);
+        bool fits = cost.in_message + ROW_OVERHEAD <= room;
+        /* A row alone always fits: its size was checked against the room to spare. */
+        if (last == NULL ? !fits && request->commands.count > 0
+                         : !fits || !ld_row_can_follow(client, last, row)) {
+            break;
+        }
+        if (!LD_ARRAY_PUSH(&request->rows, row)) {
+            return false;
+        }
+        TAILQ_REMOVE(&client->unsent_rows, row, in_outbox);
+        row->queued = false;
+        room = fits ? room - cost.in_message - ROW_OVERHEAD : 0;
+        moved += cost.moved;
+        last = row;
+    }
+    return true;
+}
+
+static bool send_request(struct ld_client *client) {
+    if (TAILQ_EMPTY(&client->unsent) && add_request(client) == NULL) {
+        return false;
+    }
+    struct ld_client_request *request = TAILQ_FIRST(&client->unsent);
+    TAILQ_REMOVE(&client->unsent, request, link);
+    TAILQ_INSERT_TAIL(&client->sent, request, link);
+    if ((TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
+        !ld_request_write(client, request)) {
+        return false;
+    }
+    for (size_t i = 0; i < request->rows.count; i++) {
+        request->rows.items[i]->sendings++;
+        request->rows.items[i]->awaited++;
+    }
+    request->unanswered = request->recipients.count + request->rows.count;
+    return true;
+}
+
+void ld_outbox_send(struct ld_client *client) {
+    bool empty = TAILQ_EMPTY(&client->unsent) && TAILQ_EMPTY(&client->unsent_rows);
+    if (!empty && !ld_link_is_writing(client->link) && !send_request(client)) {
+        struct ld_error cause;
+        ld_out_of_memory(&cause);
+        ld_client_fail(client, &cause);
+    }
+}
+
+struct ld_client_request *ld_outbox_find(const struct ld_client *client, uint64_t id) {
+    struct ld_client_request *request = TAILQ_FIRST(&client->sent);
+    while (request != NULL && request->id != id) {
+        request = TAILQ_NEXT(request, link);
+    }
+    return request;
+}
+
+void ld_outbox_retire(struct ld_client *client, struct ld_client_request *request) {
+    TAILQ_REMOVE(&client->sent, request, link);
+    free_request(request);
+}
+
+void ld_outbox_clear(struct ld_client *client) {
+    TAILQ_CONCAT(&client->sent, &client->unsent, link);
+    for (struct ld_client_request *each = TAILQ_FIRST(&client->sent), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        free_request(each);
+    }
+    TAILQ_INIT(&client->sent);
+    TAILQ_INIT(&client->unsent_rows);
+}

@@ -1,0 +1,244 @@
+#include "clients/c/client/replies.h"
+
+#include "clients/c/client/outbox.h"
+
+/* How far the columns that run on from row to row have been read. */
+struct cursor {
+    size_t pieces;
+    size_t texts;
+    size_t top;
+    size_t top_pieces;
+    size_t wanted;
+};
+
+static void *allocate(void *arena, size_t size) {
+    return ld_arena_allocate(arena, 1, size);
+}
+
+static void keep(void *arena, void *memory) {
+    (void)arena;
+    (void)memory;
+}
+
+const void *ld_reply_unpack(struct ld_client *client, const ProtobufCMessageDescriptor *type,
+                            struct ld_bytes message) {
+    ProtobufCAllocator allocator = {allocate, keep, &client->reply};
+    ld_arena_free(&client->reply);
+    return protobuf_c_message_unpack(type, &allocator, message.size, message.data);
+}
+
+static bool malformed(const char *fault, struct ld_error *error) {
+    return LD_FAIL(error, LD_UNAVAILABLE, "the service sent %s", fault);
+}
+
+void ld_reply_error(const Logitd__V1__Error *reply, struct ld_error *error) {
+    ld_error_set(error, reply->code == 0 ? LD_UNAVAILABLE : (enum ld_code)reply->code, "%s",
+                 reply->message);
+}
+
+bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *result,
+                    struct ld_arena *arena) {
+    result->length = reply->position;
+    result->finish = (logitd_finish)reply->finish;
+    result->matches = reply->matches;
+    return ld_keep_text(arena, (struct ld_bytes){reply->text.data, reply->text.len},
+                        &result->text) &&
+           ld_keep_text(arena, (struct ld_bytes){reply->forced_text.data, reply->forced_text.len},
+                        &result->forced_text);
+}
+
+void ld_reply_wanted(struct ld_client_sequence *sequence, const int32_t *tokens, size_t count) {
+    sequence->wanted.count = 0;
+    /* Without them, a row is only likelier to be needed whole. */
+    if (!LD_ARRAY_RESERVE(&sequence->wanted, count)) {
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if ((uint32_t)tokens[i] < sequence->base.vocabulary->size) {
+            sequence->wanted.items[sequence->wanted.count++] = tokens[i];
+        }
+    }
+}
+
+static bool adds_up(const uint32_t *sizes, size_t count, size_t total) {
+    for (size_t i = 0; i < count; i++) {
+        total -= sizes[i];
+    }
+    return total == 0;
+}
+
+static bool columns_agree(const Logitd__V1__RowResults *rows) {
+    size_t count = rows->n_rows;
+    size_t top = rows->n_top_tokens;
+    return rows->n_tokens == count && rows->n_logprobs == count && rows->n_ranks == count &&
+           rows->n_finishes == count && rows->n_matches == count && rows->n_piece_sizes == count &&
+           rows->n_text_sizes == count && rows->n_top_counts == count &&
+           (rows->n_wanted_counts == count || rows->n_wanted_counts == 0) &&
+           rows->n_top_logprobs == top && rows->n_top_piece_sizes == top &&
+           adds_up(rows->piece_sizes, count, rows->pieces.len) &&
+           adds_up(rows->text_sizes, count, rows->texts.len) &&
+           adds_up(rows->top_counts, count, top) &&
+           adds_up(rows->top_piece_sizes, top, rows->top_pieces.len) &&
+           adds_up(rows->wanted_counts, rows->n_wanted_counts, rows->n_wanted_tokens);
+}
+
+static bool keep_next(ProtobufCBinaryData column, size_t *offset, size_t size, logitd_text *text,
+                      struct ld_arena *arena) {
+    struct ld_bytes bytes = {size == 0 ? NULL : column.data + *offset, size};
+    *offset += size;
+    return ld_keep_text(arena, bytes, text);
+}
+
+static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct cursor *cursor,
+                      struct ld_pending_row *row) {
+    struct ld_arena *arena = &row->pending->arena;
+    logitd_result *result = &row->result;
+    logitd_alternative *top = LD_ARENA_NEW(arena, logitd_alternative, rows->top_counts[index]);
+    for (size_t i = 0; top != NULL && i < rows->top_counts[index]; i++, cursor->top++) {
+        top[i].token = rows->top_tokens[cursor->top];
+        top[i].logprob = rows->top_logprobs[cursor->top];
+        if (!keep_next(rows->top_pieces, &cursor->top_pieces, rows->top_piece_sizes[cursor->top],
+                       &top[i].piece, arena)) {
+            return false;
+        }
+    }
+    result->token = rows->tokens[index];
+    result->logprob = rows->logprobs[index];
+    result->rank = rows->ranks[index];
+    result->finish = (logitd_finish)rows->finishes[index];
+    result->matches = rows->matches[index];
+    result->top = top;
+    result->top_count = rows->top_counts[index];
+    return top != NULL &&
+           keep_next(rows->pieces, &cursor->pieces, rows->piece_sizes[index], &result->piece,
+                     arena) &&
+           keep_next(rows->texts, &cursor->texts, rows->text_sizes[index], &result->text, arena);
+}
+
+/* Returns NULL unless the request has such a row, and it is still to be answered. */
+static struct ld_client_row *claim_row(struct ld_client_request *request, uint32_t index) {
+    struct ld_client_row *row = index < request->rows.count ? request->rows.items[index] : NULL;
+    if (row != NULL) {
+        request->rows.items[index] = NULL;
+        request->unanswered--;
+        row->awaited--;
+    }
+    return row;
+}
+
+static bool is_sent_again(const struct ld_client_row *row) {
+    return row->queued || row->awaited > 0;
+}
+
+static void settle(struct ld_client_row *row) {
+    TAILQ_REMOVE(&ld_client_sequence_of(row->row->sequence)->unanswered, row, in_sequence);
+    if (row->buffer != NULL) {
+        row->buffer->rows--;
+    }
+}
+
+static bool take_draws(const Logitd__V1__RowResults *rows, struct ld_client_request *request,
+                       struct ld_error *error) {
+    struct cursor cursor = {0};
+    for (size_t i = 0; i < rows->n_rows; i++) {
+        struct ld_client_row *row = claim_row(request, rows->rows[i]);
+        if (row == NULL || is_sent_again(row)) {
+            return malformed("a token for a row that can have none", error);
+        }
+        if (!keep_draw(rows, i, &cursor, row->row)) {
+            return ld_out_of_memory(error);
+        }
+        size_t wanted = rows->n_wanted_counts == 0 ? 0 : rows->wanted_counts[i];
+        if (!row->row->uncommitted) {
+            ld_reply_wanted(ld_client_sequence_of(row->row->sequence),
+                            wanted == 0 ? NULL : rows->wanted_tokens + cursor.wanted, wanted);
+        }
+        cursor.wanted += wanted;
+        settle(row);
+        ld_row_drawn(row->row);
+    }
+    return true;
+}
+
+/* The sequence's later rows have failed or will, since this one gave no token. All go again. */
+static void replay_from(struct ld_client *client, struct ld_client_row *row) {
+    row->needed_whole = true;
+    client->statistics.resent_rows++;
+    for (; row != NULL; row = TAILQ_NEXT(row, in_sequence)) {
+        ld_outbox_add_row(client, row);
+    }
+}
+
+static bool take_failures(struct ld_client *client, const Logitd__V1__RowResults *rows,
+                          struct ld_client_request *request, struct ld_error *error) {
+    for (size_t i = 0; i < rows->n_errors; i++) {
+        struct ld_client_row *row = claim_row(request, rows->errors[i]->row);
+        if (row == NULL || rows->errors[i]->error == NULL) {
+            return malformed("a row's error without a row or a cause", error);
+        }
+        if (is_sent_again(row)) {
+            continue;
+        }
+        struct ld_error cause;
+        ld_reply_error(rows->errors[i]->error, &cause);
+        if (cause.code != LD_WHOLE_ROW_NEEDED) {
+            settle(row);
+            ld_row_failed(row->row, &cause);
+        } else if (row->needed_whole || client->options.top_n == 0) {
+            return malformed("a request for the whole of a row that it had whole", error);
+        } else {
+            replay_from(client, row);
+        }
+    }
+    return true;
+}
+
+static bool take_commands(const Logitd__V1__StreamResponse *response,
+                          struct ld_client_request *request, struct ld_error *error) {
+    for (size_t i = 0; i < response->n_commands; i++) {
+        uint32_t index = response->commands[i]->index;
+        if (index >= request->recipients.count || request->recipients.items[index].answered) {
+            return malformed("a result for no command", error);
+        }
+        struct ld_recipient *recipient = &request->recipients.items[index];
+        if (recipient->take != NULL) {
+            recipient->take(recipient->context, response->commands[i]);
+        }
+        recipient->answered = true;
+        request->unanswered--;
+    }
+    return true;
+}
+
+static bool take_rows(struct ld_client *client, const Logitd__V1__RowResults *rows,
+                      struct ld_client_request *request, struct ld_error *error) {
+    return (columns_agree(rows) || malformed("columns of different lengths", error)) &&
+           take_draws(rows, request, error) && take_failures(client, rows, request, error);
+}
+
+bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_error *error) {
+    client->statistics.bytes_received += message.size;
+    const Logitd__V1__StreamResponse *response =
+        ld_reply_unpack(client, &logitd__v1__stream_response__descriptor, message);
+    struct ld_client_request *request =
+        response == NULL ? NULL : ld_outbox_find(client, response->request_id);
+    if (request == NULL) {
+        return malformed("a message that answers no request", error);
+    }
+    /* Steps are checked before they are sent, so this service cannot do what the client needs. */
+    if (response->error != NULL) {
+        ld_reply_error(response->error, error);
+        return false;
+    }
+    if (!take_commands(response, request, error) ||
+        (response->rows != NULL && !take_rows(client, response->rows, request, error))) {
+        return false;
+    }
+    if (response->done && request->unanswered > 0) {
+        return malformed("a last reply that leaves something unanswered", error);
+    }
+    if (response->done) {
+        ld_outbox_retire(client, request);
+    }
+    return true;
+}

@@ -1,0 +1,50 @@
+/* How backends answer rows. */
+#include "clients/c/library/backend.h"
+
+logitd_result ld_empty_result(void) {
+    const logitd_text empty = {"", 0};
+    return (logitd_result){
+        .text = empty, .token = LOGITD_NO_TOKEN, .piece = empty, .forced_text = empty};
+}
+
+bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text) {
+    if (bytes.size == 0) {
+        *text = (logitd_text){"", 0};
+        return true;
+    }
+    char *copy = LD_ARENA_NEW(arena, char, bytes.size + 1);
+    if (copy == NULL) {
+        return false;
+    }
+    *text = (logitd_text){memcpy(copy, bytes.data, bytes.size), bytes.size};
+    return true;
+}
+
+void ld_row_answered(struct ld_pending_row *row) {
+    row->answered = true;
+    row->pending->unanswered--;
+}
+
+void ld_row_drawn(struct ld_pending_row *row) {
+    row->result.length = row->position + 1;
+    if (!row->uncommitted) {
+        row->sequence->length = row->position + 1;
+    }
+    ld_row_answered(row);
+}
+
+void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause) {
+    static const logitd_error out_of_memory = {LOGITD_EXHAUSTED, "out of memory"};
+    /* Callers name no positions, so a wrong one always comes of an earlier failure in the run. */
+    static const logitd_error stale = {LOGITD_STALE,
+                                       "an earlier row of the sequence gave no token"};
+    row->result = ld_empty_result();
+    if (cause->code == LD_BAD_POSITION) {
+        row->result.error = &stale;
+    } else {
+        logitd_error *error = LD_ARENA_NEW(&row->pending->arena, logitd_error, 1);
+        ld_report(cause, error);
+        row->result.error = error != NULL ? error : &out_of_memory;
+    }
+    ld_row_answered(row);
+}

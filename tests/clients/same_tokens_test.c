@@ -1,0 +1,312 @@
+/* Plays random calls in this process, inline, over shared memory and with sparse rows, all in step,
+ * and expects the same answers from each. */
+#include <math.h>
+
+#include "mask/support/array.h"
+#include "tests/clients/scenario.h"
+#include "tests/clients/service.h"
+#include "tests/unit.h"
+
+enum {
+    GAMES = 80,
+    MOVES = 16,
+    SEQUENCES = 4,
+    MAX_ENTRIES = 6,
+    MAX_DRAFT = 3,
+    MAX_ROWS = MAX_ENTRIES * (MAX_DRAFT + 1),
+    MAX_STRIDE = ROW_WIDTH + 3,
+    MAX_IN_FLIGHT = 3,
+    MASK_WORDS = VOCABULARY_SIZE / 32 + 2,
+};
+
+enum way {
+    IN_PROCESS,
+    INLINE,
+    SHARED_IN_PLACE,
+    SHARED_BY_COPY,
+    TOP_1,
+    TOP_8,
+    TOP_48,
+    WAYS
+};
+
+static const size_t step_size = sizeof(float) * MAX_ROWS * MAX_STRIDE;
+
+struct player {
+    logitd_sampler *sampler;
+    logitd_sequence *sequences[SEQUENCES];
+    char *logits; /* room for each step in flight */
+    logitd_pending *pending[MAX_IN_FLIGHT];
+};
+
+/* A step, before it is put in any player's terms. */
+struct plan {
+    size_t count;
+    size_t slots[MAX_ENTRIES];
+    bool uncommitted[MAX_ENTRIES];
+    logitd_token assumed[MAX_ENTRIES];
+    logitd_tokens drafts[MAX_ENTRIES];
+    size_t row_count;
+    logitd_token likeliest[MAX_ROWS];
+    float rows[MAX_ROWS][ROW_WIDTH];
+};
+
+static struct game {
+    struct player players[WAYS];
+    logitd_vocabulary *vocabulary;
+    uint64_t seed;
+    uint64_t random;
+    logitd_token guesses[SEQUENCES];      /* of each sequence's last token */
+    size_t rows_in_flight[MAX_IN_FLIGHT]; /* 0 where there is no step */
+    size_t outcomes[LOGITD_TOKEN_REJECTED + 1];
+} game;
+
+#define EXPECT(way, condition)                                                                     \
+    if (!(condition)) {                                                                            \
+        fail_msg("game %d, way %d: %s", (int)game.seed, way, #condition);                          \
+    }
+
+static bool same_text(logitd_text a, logitd_text b) {
+    return a.size == b.size && memcmp(a.data, b.data, a.size + 1) == 0;
+}
+
+static bool same_logprob(enum way way, float a, float b) {
+    return a == b || (way >= TOP_1 && fabsf(a - b) <= 1e-5F + 1e-6F * fabsf(a));
+}
+
+static logitd_code code_of(const logitd_result *result) {
+    return result->error == NULL ? LOGITD_OK : result->error->code;
+}
+
+static void expect_same(enum way way, const logitd_result *a, const logitd_result *b) {
+    EXPECT(way, code_of(a) == code_of(b));
+    EXPECT(way, a->token == b->token && same_text(a->piece, b->piece));
+    EXPECT(way, a->length == b->length && a->finish == b->finish && a->matches == b->matches);
+    EXPECT(way, same_text(a->text, b->text) && same_text(a->forced_text, b->forced_text));
+    EXPECT(way, same_logprob(way, a->logprob, b->logprob));
+    EXPECT(way, a->rank == b->rank || (way >= TOP_1 && b->rank == 0));
+    EXPECT(way, a->top_count == b->top_count);
+    for (size_t i = 0; i < a->top_count; i++) {
+        EXPECT(way, a->top[i].token == b->top[i].token);
+        EXPECT(way, same_text(a->top[i].piece, b->top[i].piece));
+        EXPECT(way, same_logprob(way, a->top[i].logprob, b->top[i].logprob));
+    }
+}
+
+static uint32_t roll(uint32_t bound) {
+    return random_below(&game.random, bound);
+}
+
+static void reopen(size_t slot) {
+    struct scenario scenario;
+    scenario_make(&game.random, &scenario);
+    for (enum way way = 0; way < WAYS; way++) {
+        struct player *player = &game.players[way];
+        logitd_error error;
+        logitd_close(player->sequences[slot]);
+        player->sequences[slot] =
+            logitd_open(player->sampler, game.vocabulary, &scenario.options, &error);
+        if (player->sequences[slot] == NULL) {
+            fail_msg("game %d, way %d: %s", (int)game.seed, way, error.message);
+        }
+    }
+    game.guesses[slot] = LOGITD_NO_TOKEN;
+}
+
+static void fork_into(size_t slot, size_t original) {
+    uint64_t seed = roll(2) ? LOGITD_ANY_SEED : roll(1000);
+    for (enum way way = 0; way < WAYS; way++) {
+        struct player *player = &game.players[way];
+        logitd_sequence *copy = logitd_fork(player->sequences[original], seed, NULL);
+        assert_non_null(copy);
+        logitd_close(player->sequences[slot]);
+        player->sequences[slot] = copy;
+    }
+}
+
+static void edit(size_t slot) {
+    logitd_token tokens[] = {random_token(&game.random), random_token(&game.random)};
+    size_t count = roll(3);
+    bool appends = roll(2);
+    const logitd_result *results[WAYS];
+    logitd_error errors[WAYS] = {0};
+    for (enum way way = 0; way < WAYS; way++) {
+        logitd_sequence *sequence = game.players[way].sequences[slot];
+        results[way] = appends
+                           ? logitd_append(sequence, (logitd_tokens){tokens, count}, &errors[way])
+                           : logitd_rewind(sequence, count, &errors[way]);
+        EXPECT(way, errors[way].code == errors[0].code);
+        assert_string_equal(errors[way].message, errors[0].message);
+        if (results[0] != NULL) {
+            expect_same(way, results[0], results[way]);
+        }
+    }
+    game.outcomes[errors[0].code]++;
+}
+
+static void compare_masks(void) {
+    uint32_t bits[WAYS][SEQUENCES * MASK_WORDS];
+    logitd_results results[WAYS];
+    for (enum way way = 0; way < WAYS; way++) {
+        struct player *player = &game.players[way];
+        memset(bits[way], (int)way, sizeof bits[way]);
+        results[way] = logitd_masks(player->sampler, player->sequences, SEQUENCES, bits[way],
+                                    MASK_WORDS, NULL);
+        assert_non_null(results[way]);
+        EXPECT(way, memcmp(bits[0], bits[way], sizeof bits[0]) == 0);
+        for (size_t i = 0; i < SEQUENCES; i++) {
+            expect_same(way, results[0][i], results[way][i]);
+        }
+    }
+}
+
+static void plan_step(struct plan *plan) {
+    plan->count = 1 + roll(MAX_ENTRIES);
+    plan->row_count = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        size_t slot = plan->slots[i] = roll(SEQUENCES);
+        plan->uncommitted[i] = roll(12) == 0;
+        plan->assumed[i] = roll(10) == 0 ? game.guesses[slot] : LOGITD_NO_TOKEN;
+        plan->drafts[i].items = plan->likeliest + plan->row_count;
+        plan->drafts[i].count = !plan->uncommitted[i] && roll(8) == 0 ? 1 + roll(MAX_DRAFT) : 0;
+        for (size_t row = 0; row <= plan->drafts[i].count; row++, plan->row_count++) {
+            game.guesses[slot] = plan->likeliest[plan->row_count] =
+                scenario_row(&game.random, plan->rows[plan->row_count]);
+        }
+    }
+}
+
+/* Each player has a format and a stride of its own. */
+static void submit_to(struct player *player, const struct plan *plan, size_t place) {
+    logitd_sequence *sequences[MAX_ENTRIES];
+    char *logits = player->logits + place * step_size;
+    logitd_batch batch = logitd_batch_of(sequences, plan->count, logits, roll(3), ROW_WIDTH);
+    batch.stride = roll(2) ? ROW_WIDTH : MAX_STRIDE;
+    batch.uncommitted = plan->uncommitted;
+    batch.assumed_tokens = plan->assumed;
+    batch.drafts = plan->drafts;
+    for (size_t i = 0; i < plan->count; i++) {
+        sequences[i] = player->sequences[plan->slots[i]];
+    }
+    for (size_t row = 0; row < plan->row_count; row++) {
+        for (size_t id = 0; id < ROW_WIDTH; id++) {
+            store_logit(plan->rows[row][id], batch.format, logits, row * batch.stride + id);
+        }
+    }
+    player->pending[place] = logitd_submit(player->sampler, &batch, NULL);
+    assert_non_null(player->pending[place]);
+}
+
+static void collect(size_t place) {
+    logitd_results results[WAYS];
+    for (enum way way = 0; game.rows_in_flight[place] > 0 && way < WAYS; way++) {
+        results[way] = logitd_wait(game.players[way].pending[place]);
+        for (size_t row = 0; row < game.rows_in_flight[place]; row++) {
+            expect_same(way, results[0][row], results[way][row]);
+            game.outcomes[code_of(results[0][row])] += way == IN_PROCESS;
+        }
+    }
+    game.rows_in_flight[place] = 0;
+}
+
+static void step(size_t place) {
+    static struct plan plan;
+    collect(place);
+    plan_step(&plan);
+    for (enum way way = 0; way < WAYS; way++) {
+        submit_to(&game.players[way], &plan, place);
+    }
+    game.rows_in_flight[place] = plan.row_count;
+    if (roll(2)) {
+        collect(place);
+    }
+}
+
+static void play(uint64_t seed) {
+    game.seed = game.random = seed;
+    for (size_t slot = 0; slot < SEQUENCES; slot++) {
+        reopen(slot);
+    }
+    for (int move = 0; move < MOVES; move++) {
+        size_t slot = roll(SEQUENCES);
+        switch (roll(12)) {
+        case 0:
+            reopen(slot);
+            break;
+        case 1:
+            fork_into(slot, roll(SEQUENCES));
+            break;
+        case 2:
+            compare_masks();
+            break;
+        case 3:
+        case 4:
+            edit(slot);
+            break;
+        default:
+            step(roll(MAX_IN_FLIGHT));
+        }
+    }
+    for (size_t place = 0; place < MAX_IN_FLIGHT; place++) {
+        collect(place);
+    }
+}
+
+static void seat_players(const struct service *service) {
+    logitd_client_options hasty = logitd_client_options_default();
+    hasty.wait_for_open = false;
+    logitd_sampler *samplers[WAYS] = {
+        [IN_PROCESS] = logitd_sampler_new(NULL),
+        [INLINE] = logitd_connect(service->tcp_address, &hasty, NULL),
+        [SHARED_IN_PLACE] = connect_with(service->unix_address, LOGITD_TRANSPORT_SHARED, 0),
+        [SHARED_BY_COPY] = connect_with(service->unix_address, LOGITD_TRANSPORT_AUTO, 0),
+        [TOP_1] = connect_with(service->unix_address, LOGITD_TRANSPORT_AUTO, 1),
+        [TOP_8] = connect_with(service->unix_address, LOGITD_TRANSPORT_INLINE, 8),
+        [TOP_48] = connect_with(service->tcp_address, LOGITD_TRANSPORT_AUTO, 48),
+    };
+    for (enum way way = 0; way < WAYS; way++) {
+        size_t size = MAX_IN_FLIGHT * step_size;
+        game.players[way].sampler = samplers[way];
+        game.players[way].logits =
+            way == SHARED_IN_PLACE ? logitd_buffer_new(samplers[way], size, NULL) : malloc(size);
+        assert_true(samplers[way] != NULL && game.players[way].logits != NULL);
+    }
+}
+
+/* Agreement says little unless every way was really taken, and every outcome met. */
+static void expect_variety(void) {
+    const logitd_code failures[] = {LOGITD_STALE, LOGITD_FINISHED, LOGITD_BAD_LOGITS,
+                                    LOGITD_NOTHING_ALLOWED, LOGITD_TOKEN_REJECTED};
+    for (size_t i = 0; i < LD_COUNT_OF(failures); i++) {
+        assert_in_range(game.outcomes[failures[i]], 1, game.outcomes[LOGITD_OK]);
+    }
+    for (enum way way = INLINE; way < WAYS; way++) {
+        const logitd_statistics *sent = logitd_client_statistics(game.players[way].sampler);
+        bool shares = way == SHARED_IN_PLACE || way == SHARED_BY_COPY;
+        EXPECT(way, (sent->shared_rows > 0) == shares && (sent->inline_rows > 0) == !shares);
+        EXPECT(way, (sent->resent_rows > 0) == (way >= TOP_1));
+    }
+    const logitd_statistics *sparse = logitd_client_statistics(game.players[TOP_48].sampler);
+    /* Even if each row that went whole got a token, a good part of the tokens came of sparse ones.
+     */
+    assert_in_range(sparse->inline_rows, 0, game.outcomes[LOGITD_OK] * 4 / 5);
+}
+
+static void every_way_gives_the_same_answers(void **state) {
+    game.vocabulary = scenario_vocabulary();
+    seat_players(*state);
+    for (uint64_t seed = 0; seed < GAMES; seed++) {
+        play(seed);
+    }
+    expect_variety();
+    logitd_vocabulary_free(game.vocabulary);
+    for (enum way way = 0; way < WAYS; way++) {
+        logitd_sampler_free(game.players[way].sampler);
+        free(way == SHARED_IN_PLACE ? NULL : game.players[way].logits);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_way_gives_the_same_answers)};
+    return cmocka_run_group_tests(tests, service_set_up, service_tear_down);
+}
