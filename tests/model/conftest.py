@@ -6,7 +6,7 @@ import transformers
 
 pytest.register_assert_rewrite("harness", "decoding", "manual")
 
-from harness import client, server  # noqa: E402, F401
+from harness import client, local_server, server  # noqa: E402, F401
 from logitd.worker import vocabulary_of  # noqa: E402
 
 PROMPTS = [

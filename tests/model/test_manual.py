@@ -2,4 +2,4 @@ from manual import check_examples
 
 
 def test_the_workers_example_prints_what_the_manual_shows(server, capsys):
-    check_examples(server, capsys, with_transformers=True)
+    check_examples("docs/python.md", server, capsys, with_torch=True)

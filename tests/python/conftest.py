@@ -2,4 +2,4 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "decoding", "manual")
 
-from harness import client, server  # noqa: E402, F401
+from harness import client, local_server, server  # noqa: E402, F401

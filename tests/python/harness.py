@@ -116,3 +116,11 @@ def client(server):
     """A stream of the test's own to the shared service."""
     with server.client() as connected:
         yield connected
+
+
+@pytest.fixture(scope="session")
+def local_server(tmp_path_factory):
+    """One on a unix socket, which offers shared memory."""
+    path = tmp_path_factory.mktemp("local") / "socket"
+    with Server("--threads", 2, "--listen", f"unix:{path}") as shared:
+        yield shared

@@ -1,15 +1,15 @@
-"""Runs the examples of docs/python.md. A line that is only a comment is what they must print."""
+"""Runs a page's Python examples. A line that is only a comment is what they must print."""
 
 import re
 
 from harness import ROOT
 
 
-def check_examples(server, capsys, *, with_transformers):
-    page = (ROOT / "docs/python.md").read_text()
-    blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    code = "".join(block for block in blocks if ("transformers" in block) == with_transformers)
+def check_examples(page, server, capsys, *, with_torch=False):
+    """Those that need PyTorch, or else the others. The server listens in place of the page's."""
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.DOTALL)
+    code = "".join(b for b in blocks if ("transformers" in b or "torch" in b) == with_torch)
     expected = re.findall(r"^ *# (.*)", code, re.MULTILINE)
     assert expected
-    exec(code.replace("127.0.0.1:50051", server.address), {})
+    exec(re.sub(r"127\.0\.0\.1:50051|unix:/tmp/logitd\.sock", server.address, code), {})
     assert capsys.readouterr().out.splitlines() == expected

@@ -1,5 +1,12 @@
+import pytest
+
 from manual import check_examples
 
 
-def test_the_examples_print_what_the_manual_shows(server, capsys):
-    check_examples(server, capsys, with_transformers=False)
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_examples_print_what_the_page_shows(server, capsys, page):
+    check_examples(page, server, capsys)
+
+
+def test_so_do_those_of_the_transports(local_server, capsys):
+    check_examples("docs/transports.md", local_server, capsys)

@@ -4,7 +4,7 @@ from logitd.client import Client, PendingStep
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex, Tag, Tags
 from logitd.errors import Error, ErrorCode
 from logitd.parameters import Parameters
-from logitd.results import Alternative, Info, Limits, Result, VocabularyInfo
+from logitd.results import Alternative, Info, Limits, Result, Statistics, VocabularyInfo
 from logitd.sequence import Sequence
 from logitd.structural_tag import from_structural_tag
 from logitd.vocabulary import Vocabulary
@@ -26,6 +26,7 @@ __all__ = [
     "Regex",
     "Result",
     "Sequence",
+    "Statistics",
     "Tag",
     "Tags",
     "Vocabulary",

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import grpc
 
@@ -13,7 +14,7 @@ from logitd._history import History
 from logitd._outbox import Call, Request
 from logitd._session import Session
 from logitd.errors import Error, ErrorCode
-from logitd.results import Info, decode_info
+from logitd.results import Info, Statistics, decode_info
 from logitd.v1 import sampler_pb2
 
 # How long an open or a close that nobody waits for stays behind, to ride with the next step.
@@ -35,9 +36,9 @@ _CODES = {
 
 
 class Connection:
-    def __init__(self, address: str, timeout: float) -> None:
+    def __init__(self, address: str, timeout: float, sparse: bool) -> None:
         self.address = address
-        self._timeout = timeout
+        self.timeout = timeout
         self._failure: Error | None = None
         self.abandoned: deque[History] = deque()
         """Sequences that were collected as garbage, which can happen with any lock held."""
@@ -46,12 +47,12 @@ class Connection:
         self._answered = threading.Condition(self.lock)
         self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
         try:
-            self._session = Session(self.info().limits)
+            self._session = Session(self.info().limits, sparse)
         except Error:
             self._channel.close()
             raise
         self._stream = self._channel.stream_stream(
-            f"{_SERVICE}/Stream", Request.encode, sampler_pb2.StreamResponse.FromString
+            f"{_SERVICE}/Stream", self._encode, self._decode
         )(self._requests())
         self._reader = threading.Thread(target=self._read, name="logitd reader", daemon=True)
         self._reader.start()
@@ -64,7 +65,7 @@ class Connection:
             sampler_pb2.GetInfoResponse.FromString,
         )
         try:
-            return decode_info(get_info(sampler_pb2.GetInfoRequest(), timeout=self._timeout))
+            return decode_info(get_info(sampler_pb2.GetInfoRequest(), timeout=self.timeout))
         except grpc.RpcError as error:
             raise _describe(f"logitd does not answer at {self.address}", error) from None
 
@@ -72,7 +73,8 @@ class Connection:
     def session(self, *histories: History) -> Iterator[Session]:
         """Lends the session once those sequences' opens are queued, and sends what is added."""
         with self.lock:
-            self.wait(lambda: not any(history.awaits_upload for history in histories))
+            if not self._session.held.isdisjoint(histories):
+                self.wait(lambda: self._session.held.isdisjoint(histories))
             self._check_alive()
             while self.abandoned:
                 self._session.close(self.abandoned.popleft())
@@ -80,6 +82,22 @@ class Connection:
                 yield self._session
             finally:
                 self._wake_writer()
+
+    @contextmanager
+    def command_session(self, *histories: History) -> Iterator[Session]:
+        """The same, once no row of theirs could be sent again behind a command."""
+        with self.lock:
+            self.wait(lambda: not any(map(self._session.may_resend, histories)))
+            with self.session(*histories) as session:
+                yield session
+
+    def fits(self, size: int) -> bool:
+        """Whether a request has room for a row of that many bytes."""
+        return self._session.outbox.fits(size)
+
+    def statistics(self) -> Statistics:
+        with self.lock:
+            return replace(self._session.statistics)
 
     def close_sequence(self, history: History) -> None:
         """Never fails: the sequences of a stream that has ended are closed already."""
@@ -91,8 +109,8 @@ class Connection:
         """A timeout ends the connection, since what the service has done is then unknown."""
         with self.lock:
             self._wake_writer()
-            if not self._answered.wait_for(lambda: ready() or self._failure, self._timeout):
-                message = f"logitd at {self.address} did not answer within {self._timeout:g} s"
+            if not self._answered.wait_for(lambda: ready() or self._failure, self.timeout):
+                message = f"logitd at {self.address} did not answer within {self.timeout:g} s"
                 self._fail(Error(ErrorCode.TIMEOUT, message))
             if not ready():
                 self._check_alive()
@@ -126,6 +144,15 @@ class Connection:
             self._sendable.notify()
             self._answered.notify_all()
         self._stream.cancel()
+
+    def _encode(self, request: Request) -> bytes:
+        encoded = request.encode()
+        self._session.statistics.sent_bytes += len(encoded)
+        return encoded
+
+    def _decode(self, encoded: bytes) -> sampler_pb2.StreamResponse:
+        self._session.statistics.received_bytes += len(encoded)
+        return sampler_pb2.StreamResponse.FromString(encoded)
 
     def _requests(self) -> Iterator[Request]:
         """gRPC runs this, and encodes each request, on a thread of its own."""

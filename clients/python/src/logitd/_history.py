@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 
+from logitd._logits import Logits
 from logitd.errors import Error
 from logitd.results import FINISHES, Finish, Result, VocabularyInfo
 from logitd.v1 import sampler_pb2
+
+# The run of a failed row that ends none.
+_NO_RUN = -1
+_RESULT = attrgetter("result")
+_ERROR = attrgetter("error")
 
 
 @dataclass(eq=False)
@@ -23,8 +30,11 @@ class History:
     """The parameters, seed, constraint and prompt."""
     vocabulary: VocabularyInfo | None = None
     """Set once the service has opened the sequence."""
+    size: int = 0
+    """The vocabulary's, which is usually known before that; otherwise 0."""
+    scored: bool = False
+    """Whether it asks for logprobs."""
     refusal: Error | None = None
-    awaits_upload: bool = False
     closed: bool = False
     forks: int = 0
 
@@ -33,7 +43,11 @@ class History:
     """Each stretch of text, after the number of tokens that it takes to show it."""
     finish: Finish | None = None
     matches: bool = False
+    wanted: list[int] = field(default_factory=list)
+    """The tokens that its next sparse row should list."""
 
+    unanswered: dict[Row, None] = field(default_factory=dict)
+    """In the order in which they would have to be sent again."""
     next_position: int = 0
     run: int = 0
     """Numbers the runs of rows whose positions count on from each other."""
@@ -60,7 +74,8 @@ class History:
         return self.tokens[self.texts[-1][0] if self.texts else 0 :]
 
     def inherit(self, parent: History) -> None:
-        self.vocabulary = parent.vocabulary
+        self.vocabulary, self.size, self.scored = parent.vocabulary, parent.size, parent.scored
+        self.wanted = parent.wanted
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
         self.finish, self.matches = parent.finish, parent.matches
         self.start_run()
@@ -68,38 +83,69 @@ class History:
     def _take_status(self, result: sampler_pb2.CommandResult) -> None:
         self.finish = FINISHES.get(result.finish)
         self.matches = result.matches
+        self.wanted = result.wanted_tokens[:]
 
 
 class Row:
     """One row of a step, from its submission until the caller has its result."""
 
-    __slots__ = ("assumed", "commits", "ends_run", "history", "position", "result", "run")
+    __slots__ = (
+        "assumed",
+        "commits",
+        "history",
+        "index",
+        "logits",
+        "position",
+        "request",
+        "result",
+        "run",
+    )
 
-    def __init__(self, history: History, assumed: int | None, commits: bool) -> None:
+    def __init__(
+        self, history: History, assumed: int | None, commits: bool, logits: Logits, index: int
+    ) -> None:
         self.history = history
         self.assumed = assumed
         self.commits = commits
+        self.logits: Logits | None = logits
+        """The step's, of which this is row `index`. They are kept until it is answered."""
+        self.index = index
         self.position = history.next_position
         self.run = history.run
-        self.ends_run = False
+        self.request = 0
+        """The id of the request whose answer counts: the last that it was sent in."""
         self.result: Result | None = None
         history.next_position += commits
+        history.unanswered[self] = None
 
-    def answer(self, result: Result) -> None:
-        history = self.history
-        self.result = result
-        if result.token is None:
-            result.error = history.refusal or result.error
-            if self.run == history.run:
-                history.run_broken |= self.commits
-                self.ends_run = history.run_broken
-        elif self.commits and self.position == len(history.tokens):
-            history.tokens.append(result.token)
-            history.texts.append((len(history.tokens), result.text))
+    def accept(self, result: Result) -> None:
+        history, token = self.history, result.token
+        if token is not None and self.commits and self.position == len(history.tokens):
+            history.tokens.append(token)
+            history.texts.append((self.position + 1, result.text))
             history.finish, history.matches = result.finish, result.matches
+        del history.unanswered[self]
+        self.result, self.logits = result, None
 
-    def collect(self) -> Result:
-        assert self.result is not None
-        if self.ends_run and self.run == self.history.run:
-            self.history.start_run()
-        return self.result
+    def fail(self, error: Error) -> None:
+        history = self.history
+        history.run_broken |= self.commits and self.run == history.run
+        if not history.run_broken:
+            self.run = _NO_RUN
+        del history.unanswered[self]
+        self.result, self.logits = Result(error=history.refusal or error), None
+
+
+def are_answered(rows: list[Row]) -> bool:
+    # The last row is usually the last to be answered.
+    return all(map(_RESULT, reversed(rows)))
+
+
+def collect(rows: list[Row]) -> list[Result]:
+    """Hands over answered rows. A failure among them sets its sequence's position back."""
+    results: list[Result] = list(map(_RESULT, rows))
+    if any(map(_ERROR, results)):
+        for row, result in zip(rows, results, strict=True):
+            if result.error and row.run == row.history.run:
+                row.history.start_run()
+    return results

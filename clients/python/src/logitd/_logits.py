@@ -1,9 +1,9 @@
-"""Views a NumPy array or a PyTorch tensor as rows of bytes."""
+"""A NumPy array or a PyTorch tensor of logits, which stays on its device until it is sent."""
 
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,40 +18,99 @@ _FORMATS = {
     "bfloat16": sampler_pb2.FORMAT_BF16,
 }
 
+Bytes = NDArray[np.uint8]
 
-@dataclass(frozen=True)
+
 class Logits:
-    layout: sampler_pb2.Layout
-    rows: NDArray[np.uint8]
-    """The bytes of each row are adjacent. The rows need not be."""
+    def __init__(self, values: Any) -> None:
+        self.values = values
+        self.is_tensor = not isinstance(values, np.ndarray)
+        self.format = format_of("the dtype of logits", values.dtype)
+        self.rows: int = values.shape[0]
+        self.width: int = values.shape[1]
+        self.value_size: int = values.dtype.itemsize
+        self.row_size = self.width * self.value_size
+
+    def layout(self, stride: int = 0) -> sampler_pb2.Layout:
+        return sampler_pb2.Layout(format=self.format, width=self.width, stride=stride)
+
+    def take(self, rows: list[int]) -> Logits:
+        """Those rows, which are a copy unless they are all."""
+        return self if rows == list(range(self.rows)) else Logits(self.values[rows])
+
+    def copy(self) -> Logits:
+        return Logits(self.values.clone() if self.is_tensor else self.values.copy())
+
+    def in_place(self) -> Bytes | None:
+        """The rows' bytes where they lie, unless that is on a device or a row has gaps."""
+        array = self.values
+        if self.is_tensor:
+            if not array.is_cpu:
+                return None
+            array = _bits(array).numpy()
+        return array.view(np.uint8) if array.strides[1] == array.itemsize else None
+
+    def on_host(self) -> Bytes:
+        """The bytes of each row are adjacent. The rows need not be."""
+        rows = self.in_place()
+        if rows is None:
+            rows = np.empty((self.rows, self.row_size), np.uint8)
+            self.copy_to(rows)
+        return rows
+
+    def copy_to(self, memory: Bytes) -> None:
+        if self.row_size:
+            target = view_as(memory, self.values.dtype, self.rows, self.width)
+            target[...] = self.values
 
 
-def view_logits(logits: Any, rows: int) -> Logits:
-    """Copies only a tensor that is on another device, or whose rows have gaps within them."""
+def check_logits(logits: Any, rows: int) -> Logits:
     torch = sys.modules.get("torch")
-    is_tensor = torch is not None and isinstance(logits, torch.Tensor)
-    if not is_tensor and not isinstance(logits, np.ndarray):
+    if torch is not None and isinstance(logits, torch.Tensor):
+        if logits.layout != torch.strided or logits.is_meta or logits.is_nested:
+            raise invalid("logits is a sparse, nested or meta tensor; it must be a dense one")
+        values = logits.detach()
+    elif isinstance(logits, np.ma.MaskedArray):
+        raise invalid("logits is a masked array; ban its masked tokens with .filled(-inf)")
+    elif isinstance(logits, np.ndarray):
+        values = np.asarray(logits)
+    else:
         kind = type(logits).__name__
         raise invalid(f"logits is a {kind}; it must be a NumPy array or a PyTorch tensor")
-    if isinstance(logits, np.ma.MaskedArray):
-        raise invalid("logits is a masked array; ban its masked tokens with .filled(-inf)")
-    dtype = str(logits.dtype).removeprefix("torch.")
-    if dtype not in _FORMATS:
-        raise invalid(f"logits has dtype {dtype}; it must be float32, float16 or bfloat16")
-    if logits.ndim != 2 or logits.shape[0] != rows:
-        raise invalid(f"logits has shape {list(logits.shape)}; it must be [{rows}, width]")
-    array = _tensor_bits(logits) if is_tensor else np.asarray(logits)
-    if array.strides[1] != array.itemsize:
-        array = np.ascontiguousarray(array)
-    layout = sampler_pb2.Layout(format=_FORMATS[dtype], width=array.shape[1])
-    return Logits(layout, array.view(np.uint8))
+    if values.ndim != 2 or values.shape[0] != rows:
+        raise invalid(f"logits has shape {list(values.shape)}; it must be [{rows}, width]")
+    return Logits(values)
 
 
-def _tensor_bits(tensor: Any) -> NDArray[Any]:
+def check_dtype(dtype: Any) -> Any:
+    """PyTorch's as it is, and anything else as NumPy's."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(dtype, torch.dtype):
+        try:
+            dtype = np.dtype(dtype)
+        except (TypeError, ValueError):
+            raise invalid(
+                f"dtype is {dtype!r}; it must be a dtype of NumPy, ml_dtypes or PyTorch"
+            ) from None
+    format_of("dtype", dtype)
+    return dtype
+
+
+@lru_cache
+def format_of(name: str, dtype: Any) -> sampler_pb2.Format:
+    shown = str(dtype).removeprefix("torch.")
+    if shown not in _FORMATS:
+        raise invalid(f"{name} is {shown}; it must be float32, float16 or bfloat16")
+    return _FORMATS[shown]
+
+
+def view_as(memory: Bytes, dtype: Any, rows: int, width: int) -> Any:
+    """An array or a tensor, as the dtype says, over those adjacent bytes."""
+    values = memory if isinstance(dtype, np.dtype) else sys.modules["torch"].from_numpy(memory)
+    return values.view(dtype).reshape(rows, width)
+
+
+def _bits(tensor: Any) -> Any:
     """As integers of the same size, since NumPy has no bfloat16."""
     torch = sys.modules["torch"]
-    bits = torch.int32 if tensor.element_size() == 4 else torch.int16
-    try:
-        return np.asarray(tensor.detach().cpu().view(bits).numpy())
-    except (RuntimeError, TypeError) as error:
-        raise invalid(f"logits cannot be read as a dense tensor: {error}") from None
+    return tensor.view(torch.int32 if tensor.element_size() == 4 else torch.int16)

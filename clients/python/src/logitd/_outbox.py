@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from logitd._carriers import Carrier
 from logitd._history import Row
-from logitd._logits import Logits
 from logitd.errors import Error, ErrorCode
 from logitd.results import Limits
 from logitd.v1 import sampler_pb2
@@ -17,7 +17,7 @@ from logitd.v1 import sampler_pb2
 # Larger messages are no faster, and take more memory at both ends.
 _STEP_BYTES = 4 << 20
 # Upper bounds on what the encoding adds to a request, and to each of its commands and rows.
-_REQUEST_OVERHEAD = 96
+_REQUEST_OVERHEAD = 128
 _ITEM_OVERHEAD = 32
 
 _LOGITS_TAG = bytes([sampler_pb2.StreamRequest.LOGITS_FIELD_NUMBER << 3 | 2])
@@ -39,9 +39,9 @@ class Request:
     id: int
     calls: list[Call] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
-    layout: sampler_pb2.Layout | None = None
+    step: sampler_pb2.Step | None = None
     logits: list[Any] = field(default_factory=list)
-    """A buffer for each row, in the caller's tensor."""
+    """Buffers, which may lie in the caller's tensor."""
     size: int = _REQUEST_OVERHEAD
     urgent: bool = False
     """Someone waits for an answer. Otherwise the request may wait a moment for company."""
@@ -54,26 +54,21 @@ class Request:
             encoded, self.encoded = self.encoded, None
             return encoded
         commands = [call.command for call in self.calls]
-        head = sampler_pb2.StreamRequest(id=self.id, commands=commands, step=self._step())
+        head = sampler_pb2.StreamRequest(id=self.id, commands=commands, step=self.step)
         logits, self.logits = self.logits, []
         size = sum(map(len, logits))
         prefix = _LOGITS_TAG + _varint(size) if size else b""
         return b"".join([head.SerializeToString(), prefix, *logits])
 
-    def _step(self) -> sampler_pb2.Step | None:
-        rows = self.rows
-        if not rows:
-            return None
-        step = sampler_pb2.Step(
-            layout=self.layout,
-            sequences=[row.history.number for row in rows],
-            positions=[row.position for row in rows],
-        )
-        if any(row.assumed is not None for row in rows):
-            step.assumed_tokens.extend(-1 if row.assumed is None else row.assumed for row in rows)
-        if not all(row.commits for row in rows):
-            step.uncommitted.extend(not row.commits for row in rows)
-        return step
+
+def _describe_rows(step: sampler_pb2.Step, rows: list[Row]) -> None:
+    step.sequences.extend([row.history.number for row in rows])
+    step.positions.extend([row.position for row in rows])
+    assumed = [row.assumed for row in rows]
+    if assumed.count(None) < len(rows):
+        step.assumed_tokens.extend([-1 if token is None else token for token in assumed])
+    if not rows[0].commits:
+        step.uncommitted.extend([True] * len(rows))
 
 
 def _varint(value: int) -> bytes:
@@ -92,14 +87,16 @@ class Outbox:
     def is_urgent(self) -> bool:
         return any(request.urgent for request in self.requests)
 
+    def fits(self, size: int) -> bool:
+        return _REQUEST_OVERHEAD + _ITEM_OVERHEAD + size <= self._limits.message_size
+
     def check_size(self, what: str, size: int) -> None:
         """A message over the limit would end the stream, and every sequence on it."""
-        limit = self._limits.message_size
-        if _REQUEST_OVERHEAD + _ITEM_OVERHEAD + size > limit:
+        if not self.fits(size):
             raise Error(
                 ErrorCode.LIMIT_EXCEEDED,
                 f"{what} takes {size} bytes, too many for the service's message size limit of "
-                f"{limit}; see --max-message-size",
+                f"{self._limits.message_size}; see --max-message-size",
             )
 
     def add_call(self, call: Call, urgent: bool) -> None:
@@ -109,15 +106,19 @@ class Outbox:
         request.calls.append(call)
         request.urgent |= urgent
 
-    def add_step(self, rows: list[Row], logits: Logits, copy: bool) -> None:
-        row_size = _ITEM_OVERHEAD + logits.rows.shape[1]
+    def add_step(self, rows: list[Row], carrier: Carrier, copy: bool) -> None:
+        """The rows are of one submission, so all of them commit or none does."""
+        row_size = _ITEM_OVERHEAD + carrier.row_size
         room = min(_STEP_BYTES, self._limits.message_size - _REQUEST_OVERHEAD)
         at_once = max(1, min(room // row_size, self._limits.rows))
         for start in range(0, len(rows), at_once):
             part = rows[start : start + at_once]
             request = self._request_with_room(row_size * len(part))
-            request.rows, request.layout, request.urgent = part, logits.layout, True
-            request.logits = list(logits.rows[start : start + at_once])
+            request.rows, request.urgent = part, True
+            request.step, request.logits = carrier.cut(start, start + len(part))
+            _describe_rows(request.step, part)
+            for row in part:
+                row.request = request.id
             if copy:
                 request.encoded = request.encode()
 

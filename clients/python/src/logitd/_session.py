@@ -2,29 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, groupby, repeat
+from typing import NamedTuple
 
+from logitd._carriers import Carrier, Inline, Shared
 from logitd._history import History, Row
 from logitd._logits import Logits
 from logitd._outbox import Answer, Call, Outbox, Request
+from logitd._sparse import Sparse
 from logitd.errors import Error, decode_error
-from logitd.results import Limits, Result, decode_rows, decode_vocabulary
+from logitd.results import (
+    Limits,
+    Statistics,
+    decode_results,
+    decode_vocabulary,
+    decode_wanted,
+)
 from logitd.v1 import sampler_pb2, vocabulary_pb2
 from logitd.vocabulary import Vocabulary
 
 Command = sampler_pb2.Command
 CommandResult = sampler_pb2.CommandResult
 
+# A wanted token takes about 8 bytes there and back, so this many take a small part of a row's.
+_MAX_WANTED_TOKENS = 1024
+
+
+@dataclass
+class Submission:
+    """A step as the caller gave it."""
+
+    histories: list[History]
+    logits: Logits
+    assumed: list[int | None]
+    commit: bool
+
+
+class Part(NamedTuple):
+    """Rows of a submission that travel together. A sequence's rows are all in one part."""
+
+    indexes: list[int] | None
+    """None for all."""
+    carrier: Carrier
+
 
 class Session:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, sparse: bool) -> None:
         self.outbox = Outbox(limits)
+        self.statistics = Statistics()
+        self.held: set[History] = set()
+        """Sequences whose open or close is not queued yet. All else of theirs must wait."""
+        self._sparse = sparse
         self._sent: dict[int, Request] = {}
         self._numbers = count(1)
-        # By a vocabulary's key: the service's hash for it, or the sequences that wait for that.
-        self._hashes: dict[bytes, bytes] = {}
+        self._closing: set[History] = set()
+        # By a vocabulary's key: what the service said of it, or the sequences that wait for that.
+        self._known: dict[bytes, vocabulary_pb2.VocabularyInfo] = {}
         self._uploading: dict[bytes, list[History]] = {}
 
     def new_history(self) -> History:
@@ -34,18 +70,30 @@ class Session:
     def open(self, history: History, vocabulary: Vocabulary, urgent: bool) -> None:
         history.tokens = list(history.opening.output)
         history.start_run()
+        history.scored = history.opening.parameters.HasField("logprobs")
+        if self._sparse:
+            history.opening.max_wanted_tokens = _MAX_WANTED_TOKENS
         if isinstance(vocabulary.source, vocabulary_pb2.VocabularyReference):
             history.opening.vocabulary.CopyFrom(vocabulary.source)
-        elif vocabulary.key in self._hashes:
-            history.opening.vocabulary.hash = self._hashes[vocabulary.key]
+            history.size = vocabulary.source.size
+        elif vocabulary.key in self._known:
+            _refer_to(history, self._known[vocabulary.key])
         else:
             self._await_vocabulary(vocabulary, history)
             return
         self._send_open(history, urgent)
 
+    def may_resend(self, history: History) -> bool:
+        """While it may, a command for that sequence could overtake its rows, and so must wait."""
+        return self._sparse and bool(history.unanswered)
+
     def close(self, history: History) -> None:
-        if not history.closed and not history.awaits_upload:
-            self.outbox.add_call(Call(Command(sequence=history.number, close={})), urgent=False)
+        if not history.closed and history not in self.held:
+            if self.may_resend(history):
+                self._closing.add(history)
+                self.held.add(history)
+            else:
+                self._send_close(history)
         history.closed = True
 
     def append(self, history: History, tokens: list[int]) -> Call:
@@ -62,18 +110,28 @@ class Session:
     def get_mask(self, history: History) -> Call:
         return self._call(history, Command(get_mask={}), lambda _: None)
 
-    def step(
-        self,
-        histories: list[History],
-        logits: Logits,
-        assumed: list[int | None],
-        *,
-        commit: bool,
-        copy: bool,
-    ) -> list[Row]:
-        self.outbox.check_size("a row of logits", logits.rows.shape[1])
-        rows = [Row(each, token, commit) for each, token in zip(histories, assumed, strict=True)]
-        self.outbox.add_step(rows, logits, copy)
+    def create_region(self, size: int) -> Call:
+        call = Call(Command(create_region={"size": size}))
+        self.outbox.add_call(call, urgent=True)
+        return call
+
+    def release_region(self, region: int) -> None:
+        self.outbox.add_call(Call(Command(release_region={"id": region})), urgent=False)
+
+    def step(self, step: Submission, parts: list[Part], copy: bool) -> list[Row]:
+        if self._sparse or not isinstance(parts[0].carrier, Shared):
+            self.outbox.check_size("a row of logits", step.logits.row_size)
+        rows = list(
+            map(
+                Row, step.histories, step.assumed, repeat(step.commit), repeat(step.logits), count()
+            )
+        )
+        self.statistics.rows += len(rows)
+        for indexes, carrier in parts:
+            carried = rows if indexes is None else [rows[index] for index in indexes]
+            self.outbox.add_step(carried, carrier, copy)
+            self.statistics.shared_rows += len(carried) * isinstance(carrier, Shared)
+            self.statistics.sparse_rows += len(carried) * isinstance(carrier, Sparse)
         return rows
 
     def next_request(self) -> Request:
@@ -87,17 +145,57 @@ class Session:
         for result in response.commands:
             failed = result.HasField("error")
             _answer(request.calls[result.index], decode_error(result.error) if failed else result)
-        for index, row_result in decode_rows(response.rows):
-            request.rows[index].answer(row_result)
+        self._accept_rows(request, response.rows)
+        if response.rows.errors:
+            self._fail_rows(request, ((each.row, each.error) for each in response.rows.errors))
         if response.HasField("error"):
-            for row in request.rows:
-                row.answer(Result(error=decode_error(response.error)))
+            self._fail_rows(request, enumerate([response.error] * len(request.rows)))
             request.refusal = decode_error(response.error)
+        for history in [each for each in self._closing if not each.unanswered]:
+            self._closing.remove(history)
+            self.held.remove(history)
+            self._send_close(history)
         if response.done:
             del self._sent[request.id]
             for call in request.calls:
                 if call.answer is None and request.refusal is not None:
                     _answer(call, request.refusal)
+
+    def _accept_rows(self, request: Request, answers: sampler_pb2.RowResults) -> None:
+        rows = list(map(request.rows.__getitem__, answers.rows[:]))
+        results = decode_results(answers, [row.history.scored for row in rows])
+        for row, result in zip(rows, results, strict=True):
+            row.accept(result)
+        if self._sparse:
+            for row, wanted in zip(rows, decode_wanted(answers), strict=True):
+                if row.commits:
+                    row.history.wanted = wanted
+
+    def _fail_rows(
+        self, request: Request, failures: Iterable[tuple[int, sampler_pb2.Error]]
+    ) -> None:
+        again: list[Row] = []
+        for index, error in failures:
+            row = request.rows[index]
+            if row.request != request.id:
+                continue
+            if error.code != sampler_pb2.ERROR_CODE_WHOLE_ROW_NEEDED:
+                row.fail(decode_error(error))
+                continue
+            # The rows behind it are bound to be stale, so their answers need not be awaited.
+            for each in row.history.unanswered:
+                each.request = 0
+                again.append(each)
+        self._resend(again)
+
+    def _resend(self, rows: list[Row]) -> None:
+        """Whole, so that no row goes a third time, and in order for each sequence."""
+        self.statistics.resent_rows += len(rows)
+        for logits, group in groupby(rows, lambda row: row.logits):
+            assert logits is not None
+            part = list(group)
+            carrier = Inline(logits.take([row.index for row in part]))
+            self.outbox.add_step(part, carrier, copy=False)
 
     def _call(
         self, history: History, command: Command, apply: Callable[[CommandResult], None]
@@ -119,11 +217,14 @@ class Session:
         )
         self.outbox.add_call(call, urgent)
 
+    def _send_close(self, history: History) -> None:
+        self.outbox.add_call(Call(Command(sequence=history.number, close={})), urgent=False)
+
     def _await_vocabulary(self, vocabulary: Vocabulary, history: History) -> None:
         if vocabulary.key not in self._uploading:
             (self._upload if vocabulary.hash is None else self._look_up)(vocabulary)
         self._uploading.setdefault(vocabulary.key, []).append(history)
-        history.awaits_upload = True
+        self.held.add(history)
 
     def _look_up(self, vocabulary: Vocabulary) -> None:
         """Opens a sequence that is never stepped, and that keeps the vocabulary in the service."""
@@ -149,13 +250,14 @@ class Session:
 
     def _settle(self, vocabulary: Vocabulary, answer: Answer) -> None:
         if not isinstance(answer, Error):
-            vocabulary.hash = self._hashes[vocabulary.key] = answer.vocabulary.hash
+            vocabulary.hash = answer.vocabulary.hash
+            self._known[vocabulary.key] = answer.vocabulary
         for history in self._uploading.pop(vocabulary.key):
-            history.awaits_upload = False
+            self.held.remove(history)
             if isinstance(answer, Error):
                 history.refusal = answer
             elif not history.closed:
-                history.opening.vocabulary.hash = answer.vocabulary.hash
+                _refer_to(history, answer.vocabulary)
                 try:
                     self._send_open(history, urgent=True)
                 except Error as error:
@@ -169,11 +271,17 @@ def _answer(call: Call, answer: Answer) -> None:
         call.on_answer = None
 
 
+def _refer_to(history: History, vocabulary: vocabulary_pb2.VocabularyInfo) -> None:
+    history.opening.vocabulary.hash = vocabulary.hash
+    history.size = vocabulary.size
+
+
 def _opened(history: History, answer: Answer) -> None:
     if isinstance(answer, Error):
         history.refusal = answer
         return
     history.vocabulary = decode_vocabulary(answer.vocabulary)
+    history.size = history.vocabulary.size
     # A name may come to mean another vocabulary; the sequence keeps this one.
     if history.opening.vocabulary.HasField("name"):
         history.opening.vocabulary.hash = answer.vocabulary.hash

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable
+from contextlib import ExitStack
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logitd import _checks as checks
 from logitd._connection import Connection
-from logitd._history import History, Row
-from logitd._logits import view_logits
+from logitd._history import History, Row, are_answered, collect
+from logitd._logits import check_dtype, check_logits, view_as
+from logitd._session import Submission
+from logitd._transport import Transport, TransportName
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode, invalid
 from logitd.parameters import Parameters, encode_parameters
-from logitd.results import Info, Result
+from logitd.results import Info, Result, Statistics
 from logitd.sequence import Sequence
 from logitd.v1 import sampler_pb2
 from logitd.vocabulary import Vocabulary
@@ -31,10 +34,18 @@ class Client:
 
     `address` is HOST:PORT or unix:PATH; of a list, the first that answers is used. If the service
     is lost, or an answer takes more than `timeout` seconds, that call and all later ones raise.
+
+    `transport` and `top_n` choose how logits travel, as docs/transports.md describes. They change
+    no token.
     """
 
     def __init__(
-        self, address: str | Iterable[str] = "127.0.0.1:50051", *, timeout: float = 30
+        self,
+        address: str | Iterable[str] = "127.0.0.1:50051",
+        *,
+        timeout: float = 30,
+        transport: TransportName = "auto",
+        top_n: int | None = None,
     ) -> None:
         seconds = checks.number("timeout", timeout)
         if not 0 < seconds <= threading.TIMEOUT_MAX / 2:
@@ -42,11 +53,28 @@ class Client:
         addresses = [each.decode(errors="replace") for each in checks.texts("address", address)]
         if not addresses or not all(addresses):
             raise checks.wrong("address", address, "HOST:PORT or unix:PATH, or a list of those")
-        self._connection = _connect(addresses, seconds)
+        checks.one_of("transport", transport, dict.fromkeys(get_args(TransportName)))
+        top_n = None if top_n is None else checks.integer("top_n", top_n, low=1)
+        self._connection, self._transport = _connect(addresses, seconds, transport, top_n)
 
     def info(self) -> Info:
         """The service's version, limits and named vocabularies."""
         return self._connection.info()
+
+    def statistics(self) -> Statistics:
+        """Rows and bytes so far."""
+        return self._connection.statistics()
+
+    def buffer(self, rows: int, width: int, dtype: Any = np.float32) -> Any:
+        """Zeroed [rows, width] logits to fill in: a tensor for a PyTorch dtype, else an array.
+
+        Where the client has shared memory, steps read the buffer, or any slice of it, in place.
+        """
+        rows, width = checks.integer("rows", rows, low=1), checks.integer("width", width, low=1)
+        dtype = check_dtype(dtype)
+        return view_as(
+            self._transport.new_buffer(rows * width * dtype.itemsize), dtype, rows, width
+        )
 
     def open(
         self,
@@ -105,14 +133,13 @@ class Client:
         been collected, rows go on from the sequence's last token.
         """
         histories = self._histories(sequences)
-        view = view_logits(logits, len(histories))
+        checked = check_logits(logits, len(histories))
         assumed: list[int | None] = [None] * len(histories)
         if assumed_tokens is not None:
             assumed = checks.items("assumed_tokens", assumed_tokens, _optional_token)
             _check_one_each("assumed_tokens", len(assumed), len(histories))
         commit, copy = checks.flag("commit", commit), checks.flag("copy", copy)
-        with self._connection.session(*histories) as session:
-            rows = session.step(histories, view, assumed, commit=commit, copy=copy)
+        rows = self._transport.send(Submission(histories, checked, assumed, commit), copy)
         return PendingStep(self._connection, rows)
 
     def verify(
@@ -156,11 +183,19 @@ class Client:
 
     def _get_masks(self, sequences: Iterable[Sequence]) -> list[sampler_pb2.CommandResult]:
         histories = self._histories(sequences)
-        with self._connection.session(*histories) as session:
+        with self._connection.command_session(*histories) as session:
             calls = [session.get_mask(history) for history in histories]
         return [self._connection.result(call) for call in calls]
 
     def _histories(self, sequences: Iterable[Sequence]) -> list[History]:
+        # Nearly always right, and so first checked without a call for each.
+        if type(sequences) is list:
+            connection = self._connection
+            own = [
+                s._history for s in sequences if type(s) is Sequence and s._connection is connection
+            ]
+            if len(own) == len(sequences):
+                return own
         return [sequence._history for sequence in checks.items("sequences", sequences, self._own)]
 
     def _own(self, name: str, sequence: object) -> Sequence:
@@ -178,7 +213,7 @@ class PendingStep:
 
     def done(self) -> bool:
         """Whether `result` would return, or raise, at once."""
-        return _are_answered(self._rows) or self._connection.has_ended()
+        return are_answered(self._rows) or self._connection.has_ended()
 
     def result(self) -> list[Result]:
         """Waits for every row."""
@@ -186,26 +221,27 @@ class PendingStep:
 
     def row(self, index: int) -> Result:
         """Waits for one row alone."""
-        return self._collect([self._rows[checks.integer("index", index, 0, len(self._rows) - 1)]])[
-            0
-        ]
+        index = checks.integer("index", index, 0, len(self._rows) - 1)
+        return self._collect([self._rows[index]])[0]
 
     def _collect(self, rows: list[Row]) -> list[Result]:
         with self._connection.lock:
-            self._connection.wait(lambda: _are_answered(rows))
-            return [row.collect() for row in rows]
+            self._connection.wait(lambda: are_answered(rows))
+            return collect(rows)
 
 
-def _are_answered(rows: list[Row]) -> bool:
-    # The last row is usually the last to be answered.
-    return all(row.result is not None for row in reversed(rows))
-
-
-def _connect(addresses: list[str], timeout: float) -> Connection:
+def _connect(
+    addresses: list[str], timeout: float, transport: TransportName, top_n: int | None
+) -> tuple[Connection, Transport]:
     failures = []
     for address in addresses:
         try:
-            return Connection(address, timeout)
+            with ExitStack() as undo:
+                connection = Connection(address, timeout, sparse=top_n is not None)
+                undo.callback(connection.close)
+                connected = connection, Transport(connection, transport, top_n)
+                undo.pop_all()
+                return connected
         except Error as error:
             failures.append(error)
     code = failures[0].code if len(failures) == 1 else ErrorCode.UNAVAILABLE

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import accumulate, islice, pairwise
-from typing import Literal, NamedTuple
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice, repeat
+from typing import Any, Literal, NamedTuple
 
-from logitd.errors import Error, decode_error
+from logitd.errors import Error
 from logitd.v1 import sampler_pb2, vocabulary_pb2
 
 Finish = Literal["stop", "length"]
@@ -23,22 +25,105 @@ class Alternative(NamedTuple):
     logprob: float
 
 
-@dataclass(slots=True)
+class Columns:
+    """A reply's details. Most callers read few of them, so each is unpacked on its first use."""
+
+    def __init__(self, rows: sampler_pb2.RowResults) -> None:
+        self.rows = rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_columns, (self.rows.SerializeToString(),)
+
+    @cached_property
+    def pieces(self) -> list[bytes]:
+        return _cut(self.rows.pieces, self.rows.piece_sizes)
+
+    @cached_property
+    def logprobs(self) -> list[float]:
+        return self.rows.logprobs[:]
+
+    @cached_property
+    def ranks(self) -> list[int]:
+        return self.rows.ranks[:]
+
+    @cached_property
+    def tops(self) -> list[list[Alternative]]:
+        rows = self.rows
+        pieces = _cut(rows.top_pieces, rows.top_piece_sizes)
+        alternatives = map(Alternative, rows.top_tokens[:], pieces, rows.top_logprobs[:])
+        return [list(islice(alternatives, length)) for length in rows.top_counts[:]]
+
+
 class Result:
     """The answer to one row: a token, or else an error."""
 
-    token: int | None = None
-    piece: bytes = b""
-    """The token's own bytes, which need not be whole characters."""
-    text: str = ""
-    """The new text that is safe to show."""
-    logprob: float | None = None
-    rank: int | None = None
-    top: list[Alternative] = field(default_factory=list)
-    finish: Finish | None = None
-    matches: bool = False
-    """Whether the text is now a whole match of the constraint; True without one."""
-    error: Error | None = None
+    __slots__ = ("_columns", "_index", "_scored", "error", "finish", "matches", "text", "token")
+
+    def __init__(
+        self,
+        token: int | None = None,
+        text: str = "",
+        finish: Finish | None = None,
+        matches: bool = False,
+        columns: Columns | None = None,
+        index: int = 0,
+        scored: bool = False,
+        error: Error | None = None,
+    ) -> None:
+        self.token = token
+        self.text = text
+        """The new text that is safe to show."""
+        self.finish = finish
+        self.matches = matches
+        """Whether the text is now a whole match of the constraint; True without one."""
+        self.error = error
+        self._columns = columns
+        self._index = index
+        self._scored = scored
+
+    @property
+    def piece(self) -> bytes:
+        """The token's own bytes, which need not be whole characters."""
+        return self._columns.pieces[self._index] if self._columns else b""
+
+    @property
+    def logprob(self) -> float | None:
+        return self._columns.logprobs[self._index] if self._columns and self._scored else None
+
+    @property
+    def rank(self) -> int | None:
+        """None without logprobs, and for a token outside a sparse row's top N."""
+        return self._columns.ranks[self._index] or None if self._columns else None
+
+    @property
+    def top(self) -> list[Alternative]:
+        return self._columns.tops[self._index] if self._columns else []
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._fields() == other._fields()
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={value!r}" for name, value in self._fields().items())
+        return f"Result({', '.join(shown)})"
+
+    def _fields(self) -> dict[str, object]:
+        names = ("token", "piece", "text", "logprob", "rank", "top", "finish", "matches", "error")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass
+class Statistics:
+    """What a client has sent and received on its stream."""
+
+    rows: int = 0
+    """Each counts once, however it went."""
+    shared_rows: int = 0
+    sparse_rows: int = 0
+    resent_rows: int = 0
+    """Sent again whole: sparse rows that settled nothing, and the rows in flight behind them."""
+    sent_bytes: int = 0
+    """Of messages, without gRPC's framing."""
+    received_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -73,29 +158,33 @@ class Info:
     vocabularies: dict[str, VocabularyInfo]
 
 
-def decode_rows(rows: sampler_pb2.RowResults) -> list[tuple[int, Result]]:
-    """Each result with its row's index, in the order of the rows."""
-    top_pieces = _cut(rows.top_pieces, rows.top_piece_sizes)
-    alternatives = map(Alternative, rows.top_tokens, top_pieces, rows.top_logprobs)
-    ranks = [rank or None for rank in rows.ranks]
-    results = map(
+def decode_results(rows: sampler_pb2.RowResults, scored: list[bool]) -> Iterator[Result]:
+    """Those that got a token. `scored` says of each whether it asked for logprobs."""
+    # A slice makes a list in one call, which is twice as fast as iterating over the column.
+    return map(
         Result,
-        rows.tokens,
-        _cut(rows.pieces, rows.piece_sizes),
+        rows.tokens[:],
         map(bytes.decode, _cut(rows.texts, rows.text_sizes)),
-        [logprob if rank else None for logprob, rank in zip(rows.logprobs, ranks, strict=True)],
-        ranks,
-        [list(islice(alternatives, count)) for count in rows.top_counts],
-        map(FINISHES.get, rows.finishes),
-        rows.matches,
+        map(FINISHES.get, rows.finishes[:]),
+        rows.matches[:],
+        repeat(Columns(rows)),
+        count(),
+        scored,
     )
-    answers = list(zip(rows.rows, results, strict=True))
-    answers += [(failed.row, Result(error=decode_error(failed.error))) for failed in rows.errors]
-    return sorted(answers, key=lambda answer: answer[0])
 
 
-def _cut(data: bytes, sizes: Iterable[int]) -> Iterator[bytes]:
-    return (data[start:end] for start, end in pairwise(accumulate(sizes, initial=0)))
+def decode_wanted(rows: sampler_pb2.RowResults) -> list[list[int]]:
+    """For each row that got a token, those that its sequence's next sparse row should list."""
+    tokens = iter(rows.wanted_tokens[:])
+    return [list(islice(tokens, length)) for length in rows.wanted_counts or [0] * len(rows.rows)]
+
+
+def _cut(data: bytes, sizes: Sequence[int]) -> list[bytes]:
+    return list(map(io.BytesIO(data).read, sizes[:]))
+
+
+def _load_columns(encoded: bytes) -> Columns:
+    return Columns(sampler_pb2.RowResults.FromString(encoded))
 
 
 def decode_vocabulary(info: vocabulary_pb2.VocabularyInfo) -> VocabularyInfo:

@@ -66,7 +66,7 @@ class Sequence:
     def append(self, tokens: Iterable[int]) -> str:
         """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""
         checked = checks.tokens("tokens", tokens)
-        with self._connection.session(self._history) as session:
+        with self._connection.command_session(self._history) as session:
             result = self._connection.result(session.append(self._history, checked))
             self._history.start_run()
         return result.text.decode()
@@ -74,7 +74,7 @@ class Sequence:
     def rewind(self, n: int) -> None:
         """Drops the last n tokens, with their text and any finish."""
         history = self._history
-        with self._connection.session(history) as session:
+        with self._connection.command_session(history) as session:
             self._connection.result(session.rewind(history, checks.count("n", n)))
             # Only the service can say which part of an append's text these tokens account for.
             if kept := history.tokens_without_text():
@@ -84,7 +84,7 @@ class Sequence:
 
     def fork(self, seed: int | None = None) -> Sequence:
         """A copy. Without a seed, the nth such fork of a given seed always gets the same one."""
-        with self._connection.session(self._history) as session:
+        with self._connection.command_session(self._history) as session:
             copy = session.new_history()
             copy.opening.CopyFrom(self._history.opening)
             chosen = self._derive_seed() if seed is None else checks.seed("seed", seed)

@@ -1,0 +1,91 @@
+"""Chooses how each step's logits travel: inline, through shared memory or as sparse rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from logitd._carriers import Carrier, Inline
+from logitd._connection import Connection
+from logitd._history import History, Row
+from logitd._logits import Bytes
+from logitd._regions import Regions
+from logitd._session import Part, Submission
+from logitd._sparse import Sparse
+from logitd.errors import Error
+
+TransportName = Literal["auto", "inline", "shared"]
+
+
+class Transport:
+    def __init__(self, connection: Connection, name: TransportName, top_n: int | None) -> None:
+        self._connection = connection
+        self._top_n = top_n
+        self._regions: Regions | None = None
+        if name == "shared" or (name == "auto" and connection.address.startswith("unix:")):
+            regions = Regions(connection, required=name == "shared")
+            try:
+                regions.probe()
+            except Error:
+                if name == "shared" or connection.has_ended():
+                    raise
+            else:
+                self._regions = regions
+
+    def new_buffer(self, size: int) -> Bytes:
+        memory = None if self._regions is None else self._regions.new_buffer(size)
+        return np.zeros(size, np.uint8) if memory is None else memory
+
+    def send(self, step: Submission, copy: bool) -> list[Row]:
+        logits, regions = step.logits, self._regions
+        if not logits.rows or not logits.width:
+            return self._queue(step, Inline(logits))
+        if copy and self._top_n is not None:
+            # Any row may have to be sent again, behind a sparse one.
+            step.logits, copy = logits.copy(), False
+        elif regions is not None and not copy and (shared := regions.locate(logits)):
+            return self._queue(step, shared)
+        if self._top_n is not None:
+            return self._send_sparse(step, self._top_n)
+        if regions is not None:
+            rows: list[Row] = []
+            with regions.stage(logits, rows) as shared:
+                if shared is not None:
+                    rows += self._queue(step, shared)
+                    return rows
+        return self._queue(step, Inline(logits), copy)
+
+    def _queue(self, step: Submission, carrier: Carrier, copy: bool = False) -> list[Row]:
+        with self._connection.session(*step.histories) as session:
+            return session.step(step, [Part(None, carrier)], copy)
+
+    def _send_sparse(self, step: Submission, n: int) -> list[Row]:
+        # Once the opens are queued, their vocabularies' sizes are known.
+        with self._connection.session(*step.histories):
+            by_size = defaultdict(list)
+            for index, history in enumerate(step.histories):
+                by_size[_sparse_size(step, history, n)].append(index)
+        parts = list(self._sparse_parts(step, by_size, n))
+        with self._connection.session(*step.histories) as session:
+            return session.step(step, parts, copy=False)
+
+    def _sparse_parts(
+        self, step: Submission, by_size: dict[int, list[int]], n: int
+    ) -> Iterator[Part]:
+        for size, indexes in by_size.items():
+            logits = step.logits.take(indexes)
+            wanted = [step.histories[index].wanted for index in indexes]
+            sparse = Sparse(logits, size, n, wanted) if size else None
+            fits = sparse is not None and self._connection.fits(sparse.row_size)
+            yield Part(indexes, sparse if sparse is not None and fits else Inline(logits))
+
+
+def _sparse_size(step: Submission, history: History, n: int) -> int:
+    """How many of the row's logits count, or 0 if it must go whole.
+
+    An uncommitted row does, since the next might take its position before it could be sent again.
+    """
+    return history.size if step.commit and n < history.size <= step.logits.width else 0
