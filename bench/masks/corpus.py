@@ -70,12 +70,14 @@ def read_cases(corpus: Path, every: int, vocabulary: Vocabulary) -> list[Case]:
         text = json.dumps(data, ensure_ascii=False)
         return [*encoding.encode_ordinary(text), vocabulary.end_token]
 
-    cases = []
+    # A schema that came twice would be found in an engine's cache, so only its first file counts.
+    cases: dict[str, Case] = {}
     for path in paths:
         try:
             file = json.loads(path.read_bytes())
             instances = [Instance(spell(t["data"]), t["valid"]) for t in file.get("tests", [])]
-            cases.append(Case(path.stem, json.dumps(file["schema"]), instances))
+            schema = json.dumps(file["schema"])
+            cases.setdefault(schema, Case(path.stem, schema, instances))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a MaskBench file: {error!r}") from error
-    return cases
+    return list(cases.values())
