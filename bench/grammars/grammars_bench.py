@@ -16,6 +16,7 @@ from worker import Worker
 GRAMMARS = Path(__file__).parents[2] / "tests/mask/fuzz/seeds/grammar"
 SECONDS_FOR_A_TEXT = 10
 TOKENS_AT_A_TIME = 10
+DEFAULT_ENGINES = ["logitd", "llguidance", "xgrammar", "xgrammar-eager"]
 TITLES = ["Compile and first mask", "Median", "Mean", "p99", "Mean, last tenth", "Peak MB"]
 
 
@@ -60,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench grammars", description=__doc__)
     add = parser.add_argument
     add("--vocabulary", type=Path, required=True, metavar="FILE", help="a tiktoken file")
-    add("--engines", nargs="+", choices=ENGINES, default=["logitd", "llguidance", "xgrammar"])
+    add("--engines", nargs="+", choices=ENGINES, default=DEFAULT_ENGINES)
     add("--grammars", nargs="+", choices=TEXTS, default=list(TEXTS))
     arguments = parser.parse_args()
     try:
