@@ -28,14 +28,14 @@ static uint64_t add_product(uint64_t a, uint64_t b, uint64_t c) {
                : result;
 }
 
-static void open_state(struct walk *walk, ld_term term, uint64_t paths) {
+static bool open_state(struct walk *walk, ld_term term, uint64_t paths) {
     struct frame frame = {ld_term_edges(walk->pool, term), walk->tallies.count, paths};
     struct tally tally = {ld_term_is_nullable(walk->pool, term), true};
-    ld_meter_allocated(walk->pool->meter,
-                       LD_ARRAY_PUSH(&walk->tallies, tally) &&
-                           LD_ARRAY_PUSH(&walk->frames, frame) &&
-                           ld_table_insert(&walk->tally_of, ld_term_hash(walk->pool, term).low,
-                                           (uint64_t)frame.tally << LD_TERM_BITS | term));
+    bool stored = LD_ARRAY_PUSH(&walk->tallies, tally) && LD_ARRAY_PUSH(&walk->frames, frame) &&
+                  ld_table_insert(&walk->tally_of, ld_term_hash(walk->pool, term).low,
+                                  (uint64_t)frame.tally << LD_TERM_BITS | term);
+    ld_meter_allocated(walk->pool->meter, stored);
+    return stored;
 }
 
 static const struct tally *find_tally(const struct walk *walk, ld_term term) {
@@ -63,8 +63,7 @@ static bool advance(struct walk *walk, uint64_t most) {
     const struct tally *next = find_tally(walk, edge.next);
     if (next == NULL) {
         uint64_t paths = add_product(0, frame->paths, width);
-        open_state(walk, edge.next, paths);
-        return paths <= most;
+        return open_state(walk, edge.next, paths) && paths <= most;
     }
     tally->count = add_product(tally->count, width, next->count);
     frame->edges.items++;
@@ -79,8 +78,7 @@ static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uin
         return false;
     }
     struct walk walk = {.pool = pool};
-    open_state(&walk, term, 1);
-    bool few = true;
+    bool few = open_state(&walk, term, 1);
     while (few && walk.frames.count > 0 && ld_meter_work(pool->meter, 1)) {
         few = advance(&walk, most);
     }

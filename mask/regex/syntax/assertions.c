@@ -97,6 +97,7 @@ static void prepend_choice(struct resolver *resolver, const struct ld_syntax *no
     struct ld_pool *pool = resolver->pool;
     size_t width = 2 * resolver->contexts->count;
     size_t count = node->count;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): there is always a context */
     ld_term *columns = calloc(width * count, sizeof *columns);
     if (columns == NULL) {
         ld_meter_allocated(pool->meter, false);

@@ -12,7 +12,8 @@ struct emitter {
 static void *allocate(struct emitter *emitter, size_t count, size_t item_size) {
     void *memory = ld_arena_allocate(emitter->arena, count, item_size);
     struct ld_meter *meter = emitter->work->meter;
-    if (!ld_meter_allocated(meter, memory != NULL) || !ld_meter_memory(meter, count * item_size)) {
+    ld_meter_allocated(meter, memory != NULL);
+    if (memory == NULL || !ld_meter_memory(meter, count * item_size)) {
         ld_work_abandon(emitter->work);
     }
     return memory;

@@ -134,7 +134,8 @@ static void put_schema(struct generator *generator, struct position position);
 
 static void put_reference(struct generator *generator, unsigned first) {
     char reference[] = "'#/$defs/d0'";
-    reference[sizeof reference - 3] += (char)(first + below(generator, DEFINITIONS + 1 - first));
+    reference[sizeof reference - 3] =
+        (char)('0' + first + below(generator, DEFINITIONS + 1 - first));
     put(generator, reference);
 }
 

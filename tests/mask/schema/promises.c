@@ -45,7 +45,7 @@ static uint64_t count_values(struct audit *audit, const struct ld_arrays *arrays
     uint64_t cap = arrays->min_count;
     uint64_t count = ld_term_count(audit->pool, arrays->numerals, cap);
     ld_term strings = LD_TERM_EMPTY;
-    for (uint32_t i = 0; i < node->shape_count; i++) {
+    for (uint32_t i = 0; node != NULL && i < node->shape_count; i++) {
         const struct ld_shape *shape = node->shapes[i];
         if (shape->type == LD_JSON_NUMBER && arrays->numerals != LD_TERM_EMPTY) {
             continue;

@@ -217,7 +217,7 @@ static bool passes(struct task *task) {
     const struct ld_json *value = task->value;
     const struct ld_json *listed = get(task, "enum");
     bool is_listed = listed == NULL;
-    for (uint32_t i = 0; i < count_of(listed); i++) {
+    for (uint32_t i = 0; listed != NULL && i < listed->count; i++) {
         is_listed |= equal(value, &listed->items[i]);
     }
     return is_listed && (!get(task, "const") || equal(value, get(task, "const"))) &&
