@@ -29,6 +29,7 @@ struct ld_command {
 
 extern const struct ld_command ld_serve_command;
 extern const struct ld_command ld_check_command;
+extern const struct ld_command ld_load_command;
 
 /* Gives each flag's values to its `take`, from the command line or else the environment. Returns
  * false when the command should exit with `*status`, having printed the help or the fault. */

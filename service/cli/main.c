@@ -3,7 +3,8 @@
 #include "mask/support/array.h"
 #include "service/cli/command.h"
 
-static const struct ld_command *const commands[] = {&ld_serve_command, &ld_check_command};
+static const struct ld_command *const commands[] = {&ld_serve_command, &ld_check_command,
+                                                    &ld_load_command};
 
 static void print_usage(FILE *stream) {
     fputs("logitd turns logits into tokens for inference engines.\n\n"

@@ -43,6 +43,15 @@ bool ld_parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *si
                    least, most);
 }
 
+bool ld_parse_real(const char *text, double least, double most, double *number,
+                   struct ld_error *error) {
+    char *rest;
+    *number = strtod(text, &rest);
+    return (rest != text && *rest == '\0' && *number >= least && *number <= most) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "expected a number from %.10g to %.10g", least,
+                   most);
+}
+
 bool ld_parse_word(const char *text, const char *const *words, size_t count, size_t *index,
                    struct ld_error *error) {
     char list[LD_MESSAGE_SIZE] = "";

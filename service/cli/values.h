@@ -9,6 +9,9 @@ bool ld_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *
 /* The same, or followed by KiB, MiB or GiB. */
 bool ld_parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size,
                    struct ld_error *error);
+/* A decimal number, which may have a sign, a fraction and an exponent. */
+bool ld_parse_real(const char *text, double least, double most, double *number,
+                   struct ld_error *error);
 /* One of `count` words. */
 bool ld_parse_word(const char *text, const char *const *words, size_t count, size_t *index,
                    struct ld_error *error);

@@ -66,26 +66,36 @@ static bool parse_option(char *text, struct ld_arena *arena, struct ld_vocabular
     return parsed;
 }
 
-bool ld_vocabulary_flag_parse(const char *value, struct ld_arena *arena,
-                              struct ld_vocabulary_flag *flag, struct ld_error *error) {
+bool ld_vocabulary_source_parse(const char *value, struct ld_arena *arena,
+                                struct ld_vocabulary_flag *flag, struct ld_error *error) {
     char *rest = ld_arena_copy(arena, value, strlen(value) + 1, 1);
     if (rest == NULL) {
         return ld_out_of_memory(error);
     }
-    *flag = (struct ld_vocabulary_flag){.name = strsep(&rest, "=")};
-    flag->path = strsep(&rest, ",");
-    struct ld_bytes name = ld_bytes_of(flag->name);
-    if (name.size == 0 || flag->path == NULL || *flag->path == '\0') {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "expected NAME=PATH");
-    }
-    if (name.size > MAX_NAME_SIZE || ld_utf8_valid_prefix(name) < name.size) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "a name is at most %d bytes of UTF-8",
-                       MAX_NAME_SIZE);
-    }
+    *flag = (struct ld_vocabulary_flag){.path = strsep(&rest, ",")};
     while (rest != NULL) {
         if (!parse_option(strsep(&rest, ","), arena, &flag->options, error)) {
             return false;
         }
     }
     return true;
+}
+
+bool ld_vocabulary_flag_parse(const char *value, struct ld_arena *arena,
+                              struct ld_vocabulary_flag *flag, struct ld_error *error) {
+    char *rest = ld_arena_copy(arena, value, strlen(value) + 1, 1);
+    if (rest == NULL) {
+        return ld_out_of_memory(error);
+    }
+    const char *name = strsep(&rest, "=");
+    if (*name == '\0' || rest == NULL || strcspn(rest, ",") == 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "expected NAME=PATH");
+    }
+    if (strlen(name) > MAX_NAME_SIZE || ld_utf8_valid_prefix(ld_bytes_of(name)) < strlen(name)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "a name is at most %d bytes of UTF-8",
+                       MAX_NAME_SIZE);
+    }
+    bool parsed = ld_vocabulary_source_parse(rest, arena, flag, error);
+    flag->name = name;
+    return parsed;
 }

@@ -14,3 +14,6 @@ struct ld_vocabulary_flag {
 /* The result lies in the arena. */
 bool ld_vocabulary_flag_parse(const char *value, struct ld_arena *arena,
                               struct ld_vocabulary_flag *flag, struct ld_error *error);
+/* The same without the name and its "=". */
+bool ld_vocabulary_source_parse(const char *value, struct ld_arena *arena,
+                                struct ld_vocabulary_flag *flag, struct ld_error *error);

@@ -1,0 +1,36 @@
+/* What a run is to do. It does not change once the streams start. */
+#pragma once
+
+#include <logitd/client.h>
+
+#include "bench/load/mix.h"
+#include "bench/load/rows.h"
+
+#define LD_MAX_TARGETS 64
+
+struct ld_plan {
+    const char *targets[LD_MAX_TARGETS];
+    size_t target_count;
+    logitd_client_options client;
+    double reconnect; /* seconds for which a stream tries to get a service back */
+
+    uint32_t streams;
+    uint32_t batch;
+    uint32_t sequences; /* open on each stream */
+    struct ld_mix mix;
+    struct ld_rows rows;
+    logitd_vocabulary *vocabulary;
+    uint32_t seed;
+
+    double rate; /* tokens a second over all streams, or 0 for a closed loop */
+    double warmup;
+    double duration;
+    uint32_t steps;   /* on each stream, unless 0 */
+    uint32_t checked; /* tokens to replay, at most */
+};
+
+/* How many rows a stream holds: its share of them all, in whole batches. */
+static inline size_t ld_plan_stream_rows(const struct ld_plan *plan) {
+    size_t at_once = (size_t)plan->streams * plan->batch;
+    return (plan->rows.count + at_once - 1) / at_once * plan->batch;
+}
