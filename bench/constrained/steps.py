@@ -13,6 +13,7 @@ import json
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,19 +69,21 @@ class Tokenizer:
 
 
 @contextmanager
-def fresh_service(threads: int) -> Iterator[tuple[logitd.Client, int]]:
+def fresh_service(options: argparse.Namespace) -> Iterator[tuple[logitd.Client, int]]:
     """A client of a service with empty caches, and that service's process id."""
-    command = [str(PROGRAM), "serve", "--listen=127.0.0.1:0", f"--threads={threads}"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stderr is not None
-            line = process.stderr.readline()
-            if "listening on" not in line:
-                raise ValueError(f"the service did not start: {line}")
-            with logitd.Client(line.split()[-1]) as client:
-                yield client, process.pid
-        finally:
-            process.terminate()
+    with tempfile.TemporaryDirectory() as folder:
+        address = f"unix:{folder}/socket"
+        command = [str(PROGRAM), "serve", f"--listen={address}", f"--threads={options.threads}"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stderr is not None
+                line = process.stderr.readline()
+                if "listening on" not in line:
+                    raise ValueError(f"the service did not start: {line}")
+                with logitd.Client(address, transport=options.transport) as client:
+                    yield client, process.pid
+            finally:
+                process.terminate()
 
 
 def cpu_seconds(pid: int) -> float:
@@ -123,8 +126,8 @@ class Batch:
         self._slots = [self._open() for _ in range(size)]
         for sequence, _ in self._slots:
             sequence.wait()
-        noise = np.random.default_rng(1).normal(0, 2, (size, tokenizer.size))
-        self._logits = noise.astype(ml_dtypes.bfloat16)
+        self._logits = client.buffer(size, tokenizer.size, ml_dtypes.bfloat16)
+        self._logits[:] = np.random.default_rng(1).normal(0, 2, self._logits.shape)
         self.seconds: list[float] = []
         self.cpu_seconds = 0.0
 
@@ -176,12 +179,12 @@ def measure(options: argparse.Namespace) -> tuple[Batch, Batch]:
     tokenizer = Tokenizer(options.vocabulary)
     turns = -(-options.steps // TURN_STEPS)
     print("==> Choosing schemas", file=sys.stderr)
-    with fresh_service(options.threads) as (client, _):
+    with fresh_service(options) as (client, _):
         # Half as much again, and more, for the instances that are unfinished at the end.
         rows = options.sequences * (turns * TURN_STEPS * 3 // 2 + 2000)
         jobs = choose_jobs(client, tokenizer, options.corpus, rows)
     print("==> Timing steps", file=sys.stderr)
-    with fresh_service(options.threads) as (client, pid):
+    with fresh_service(options) as (client, pid):
         free, constrained = (
             Batch(client, tokenizer, jobs, options.sequences, f) for f in (True, False)
         )
@@ -205,6 +208,7 @@ def main() -> None:
     parser.add_argument("--steps", type=positive, default=1000, help="for each batch")
     parser.add_argument("--pause", type=positive, default=5, help="milliseconds between steps")
     parser.add_argument("--threads", type=positive, default=2, help="the service's")
+    parser.add_argument("--transport", choices=["shared", "inline"], default="shared")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     try:
