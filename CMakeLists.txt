@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(logitd VERSION 0.1.0 DESCRIPTION "A sampling service for inference engines" LANGUAGES C)
 
+option(LOGITD_LIBRARY_ONLY "Build liblogitd alone, without gRPC, protobuf or libuv" OFF)
 option(LOGITD_TESTS "Build the unit tests" OFF)
 option(LOGITD_FUZZ "Build the fuzzers, with clang" OFF)
 option(LOGITD_BENCH "Build the benchmarks" OFF)
@@ -35,12 +36,15 @@ if(LOGITD_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(sampling)
 add_subdirectory(mask)
-add_subdirectory(proto)
+if(NOT LOGITD_LIBRARY_ONLY)
+  add_subdirectory(proto)
+endif()
 add_subdirectory(service)
 add_subdirectory(clients/c)
 

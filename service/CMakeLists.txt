@@ -1,5 +1,3 @@
-pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET grpc libuv)
-
 # Each layer links only what it may know of.
 function(logitd_add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "FOLDERS;USES")
@@ -10,6 +8,11 @@ function(logitd_add_layer name)
 endfunction()
 
 logitd_add_layer(logitd_sequences FOLDERS sequence batch USES logitd_sampling logitd_mask)
+if(LOGITD_LIBRARY_ONLY)
+  return()
+endif()
+
+pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET grpc libuv)
 logitd_add_layer(logitd_wire FOLDERS wire USES logitd_sequences logitd_proto)
 logitd_add_layer(logitd_server FOLDERS server USES logitd_wire PkgConfig::SERVER_LIBRARIES)
 target_compile_definitions(logitd_server PUBLIC LD_VERSION="${PROJECT_VERSION}")
@@ -23,3 +26,4 @@ add_executable(logitd cli/main.c)
 target_link_libraries(logitd PRIVATE logitd_commands)
 target_link_options(logitd PRIVATE LINKER:--as-needed)
 set_target_properties(logitd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS logitd)

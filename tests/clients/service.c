@@ -97,7 +97,10 @@ int service_set_up(void **state) {
 }
 
 int service_tear_down(void **state) {
-    service_stop(*state);
+    /* cmocka reports a failure here, but does not count it. */
+    if (end_with(*state, SIGTERM) != 0) {
+        exit(EXIT_FAILURE);
+    }
     return 0;
 }
 

@@ -75,7 +75,7 @@ static int fetch(const struct ld_client *client, const Logitd__V1__Region *regio
         TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0;
     int descriptor = connected ? redeem(connection, region->ticket) : -1;
     if (descriptor < 0) {
-        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch shared memory from %s: %s",
+        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region from %s: %s",
                      ld_quote(ld_bytes_of(address.sun_path)).text, strerror(errno));
     }
     if (connection >= 0) {
@@ -134,7 +134,11 @@ static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffe
     if (!client->shares || map_region(client, buffer, error)) {
         return true;
     }
-    if (must_share(client) || !ld_client_check(client, error)) {
+    if (!ld_client_check(client, error)) {
+        return false;
+    }
+    if (must_share(client)) {
+        ld_error_prefix(error, "no shared memory");
         return false;
     }
     client->shares = error->code != LD_UNSUPPORTED;

@@ -104,6 +104,8 @@ static void add_logits(struct encoder *encoder, grpc_slice slice) {
     encoder->logits_size += GRPC_SLICE_LENGTH(slice);
 }
 
+/* gRPC hands these slices to the kernel and never reads them itself. So a write that outlives a
+ * lost stream cannot fault on memory that the caller has freed. */
 static void encode_inline(struct encoder *encoder) {
     size_t size = whole_size(encoder->layout_of);
     for (size_t first = 0, end = 1; first < encoder->count; first = end++) {

@@ -22,7 +22,7 @@ typedef struct logitd_client_options {
     size_t struct_size;
     logitd_transport transport;
     /* Unless 0, a row goes inline as its largest `top_n` logits, and whole only when the service
-     * cannot prove the answer from those. */
+     * cannot prove the answer from those. No memory is then shared. */
     uint32_t top_n;
     /* When false, logitd_open does not wait, and a refusal fails each later use of the sequence. */
     bool wait_for_open;

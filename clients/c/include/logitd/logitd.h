@@ -229,7 +229,7 @@ typedef struct logitd_alternative {
 typedef struct logitd_result {
     const logitd_error *error; /* if set, the sequence is unchanged and the rest is empty */
 
-    size_t length; /* of the output, in tokens */
+    size_t length; /* of the output in tokens, with this one even if it is uncommitted */
     logitd_finish finish;
     bool matches;     /* the text is a whole match of the constraint; true without one */
     logitd_text text; /* what is new and safe to show: whole characters, and no stop string */
