@@ -23,6 +23,10 @@ const struct ld_kernels *ld_kernels_for(enum ld_simd simd) {
     case LD_SIMD_AVX512:
         return __builtin_cpu_supports("avx512f") ? &ld_kernels_avx512 : NULL;
 #endif
+#ifdef __aarch64__
+    case LD_SIMD_NEON:
+        return &ld_kernels_neon;
+#endif
     default:
         return NULL;
     }
@@ -45,6 +49,7 @@ const char *ld_simd_name(enum ld_simd simd) {
         [LD_SIMD_SCALAR] = "scalar",
         [LD_SIMD_AVX2] = "avx2",
         [LD_SIMD_AVX512] = "avx512",
+        [LD_SIMD_NEON] = "neon",
     };
     return names[simd];
 }

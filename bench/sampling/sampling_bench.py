@@ -24,6 +24,7 @@ from cases import (
 )
 from contenders import c_timer, kernel_set, transformers_pass
 
+KERNEL_SETS = ["scalar", "avx2", "avx512", "neon"]
 HEADINGS = {
     "read": "Plain read",
     "logitd": "logitd",
@@ -43,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench sampling", description=__doc__)
     add = parser.add_argument
     add("--json", action="store_true", help="print JSON in place of the tables")
-    add("--simd", choices=["scalar", "avx2", "avx512"], default="best", help="force a kernel set")
+    add("--simd", choices=KERNEL_SETS, default="best", help="force a kernel set")
     add("--rows", nargs="+", choices=[rows.name for rows in ROW_SETS], help="only these rows")
     add("--cases", nargs="+", choices=[case.name for case in CASES], help="only these cases")
     add("--without", nargs="+", choices=["llama_cpp", "transformers"], default=[])

@@ -61,6 +61,7 @@ struct ld_kernels {
 extern const struct ld_kernels ld_kernels_portable;
 extern const struct ld_kernels ld_kernels_avx2;
 extern const struct ld_kernels ld_kernels_avx512;
+extern const struct ld_kernels ld_kernels_neon;
 
 /* NULL unless the set is supported. */
 const struct ld_kernels *ld_kernels_for(enum ld_simd simd);

@@ -3,7 +3,7 @@
  * this.
  *
  *     fused(a, b, c)       a * b + c, rounded once
- *     larger(a, b)         by lane; b, if either is NaN
+ *     larger(a, b)         by lane; NaN if b is, and either operand if only a is
  *     at_least(a, b)       flags of a >= b
  *     unordered(a, b)      flags of the lanes where either is NaN
  *     flags_of(bits)       lane i takes bit i; higher bits are ignored

@@ -152,7 +152,7 @@ static const struct ld_flag flags[] = {
     {"threads", "N", "The size of the sampling pool. Default: one for each processor, up to 32.",
      false, take_threads},
     {"simd", "NAME",
-     "Forces a kernel set: scalar, avx2 or avx512. It changes no result.\n"
+     "Forces a kernel set: scalar, avx2, avx512 or neon. It changes no result.\n"
      "Default: the best that the processor runs.",
      false, take_simd},
     {"max-message-size", "SIZE", "The largest request. Default: 256MiB.", false, take_message_size},

@@ -85,7 +85,7 @@ def test_the_thread_count_changes_no_bit(expected, threads):
 
 
 @pytest.mark.parametrize(
-    ("simd", "flag"), [("scalar", None), ("avx2", "avx2"), ("avx512", "avx512bw")]
+    ("simd", "flag"), [("scalar", None), ("avx2", "avx2"), ("avx512", "avx512f"), ("neon", "asimd")]
 )
 def test_the_instruction_set_changes_no_bit(expected, simd, flag):
     if flag is not None and flag not in CPU_FLAGS:
