@@ -162,6 +162,8 @@ def test_bad_options_are_refused_by_name(server, client):
         server.client(top_n=0)
     with refused("INVALID_ARGUMENT", "rows is 0"):
         client.buffer(0, 4)
+    with refused("LIMIT_EXCEEDED", "the buffer takes"):
+        client.buffer(1 << 30, 1 << 30)
     with refused("INVALID_ARGUMENT", "dtype is float64"):
         client.buffer(1, 4, float)
     with refused("INVALID_ARGUMENT", "dtype is 'wide'"):

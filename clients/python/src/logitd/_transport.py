@@ -15,9 +15,12 @@ from logitd._logits import Bytes
 from logitd._regions import Regions
 from logitd._session import Part, Submission
 from logitd._sparse import Sparse
-from logitd.errors import Error
+from logitd.errors import Error, ErrorCode
 
 TransportName = Literal["auto", "inline", "shared"]
+
+# The largest quota that a service can have.
+_MAX_BUFFER_SIZE = 1 << 40
 
 
 class Transport:
@@ -36,8 +39,14 @@ class Transport:
                 self._regions = regions
 
     def new_buffer(self, size: int) -> Bytes:
+        if size > _MAX_BUFFER_SIZE:
+            message = f"the buffer takes {size} bytes; the limit is {_MAX_BUFFER_SIZE}"
+            raise Error(ErrorCode.LIMIT_EXCEEDED, message)
         memory = None if self._regions is None else self._regions.new_buffer(size)
-        return np.zeros(size, np.uint8) if memory is None else memory
+        try:
+            return np.zeros(size, np.uint8) if memory is None else memory
+        except MemoryError:
+            raise Error(ErrorCode.EXHAUSTED, f"no memory for a buffer of {size} bytes") from None
 
     def send(self, step: Submission, copy: bool) -> list[Row]:
         logits, regions = step.logits, self._regions
