@@ -2,6 +2,7 @@
 
 #include "mask/support/array.h"
 #include "service/cli/command.h"
+#include "service/server/deadlock.h"
 
 static const struct ld_command *const commands[] = {&ld_serve_command, &ld_check_command,
                                                     &ld_load_command};
@@ -24,6 +25,7 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < LD_COUNT_OF(commands); i++) {
         if (strcmp(argv[1], commands[i]->name) == 0) {
+            ld_skip_deadlock_checks();
             return (int)commands[i]->run(argc - 1, argv + 1);
         }
     }
