@@ -1,0 +1,106 @@
+"""The things that are timed: the service under `logitd load`, and a bare socket."""
+
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+Figures = dict[str, float]
+
+WARMUP_SECONDS = 0.3
+
+
+def logitd(*arguments: str) -> "subprocess.Popen[str]":
+    """Starts the program without the variables that would stand in for its flags."""
+    return subprocess.Popen(
+        [os.environ["LOGITD_PROGRAM"], *arguments],
+        env={name: value for name, value in os.environ.items() if not name.startswith("LOGITD_")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+@dataclass(frozen=True)
+class Service:
+    pid: int
+    tcp: str
+    unix: str
+
+    def cpu_seconds(self) -> float:
+        """Linux gives each process a CPU clock with this id, which has nanoseconds unlike /proc."""
+        return time.clock_gettime(~self.pid << 3 | 2)
+
+    def load(self, transport: str, seconds: float, **flags: object) -> Figures:
+        """The report of `logitd load`, and as `cpu_us` the service's processor time for a row."""
+        flags |= {
+            "target": self.unix if transport == "shared" else self.tcp,
+            "transport": transport,
+            "duration": seconds,
+            "warmup": WARMUP_SECONDS,
+            "check": 2000,
+            "output": "json",
+        }
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+        with logitd("load", *words) as load:
+            assert load.stdout is not None
+            assert load.stderr is not None
+            cpu_at = {line.strip(): self.cpu_seconds() for line in load.stderr}
+            report = load.stdout.read()
+        if load.returncode != 0:
+            raise SystemExit("\n".join([f"error: logitd load {' '.join(words)}", *cpu_at]))
+        figures: Figures = json.loads(report)
+        cpu = cpu_at["logitd: checking the answers"] - cpu_at["logitd: measuring"]
+        return figures | {"cpu_us": cpu * 1e6 / figures["tokens"]}
+
+
+@contextmanager
+def running_service(folder: Path, threads: int) -> Iterator[Service]:
+    listeners = ["--listen=127.0.0.1:0", f"--listen=unix:{folder}/logitd.sock"]
+    with logitd("serve", *listeners, f"--threads={threads}") as process:
+        try:
+            assert process.stderr is not None
+            lines = [process.stderr.readline() for _ in listeners]
+            if not all("listening on" in line for line in lines):
+                raise SystemExit(f"error: the service did not start: {''.join(lines)}")
+            yield Service(process.pid, *(line.split(" on ", 1)[1].strip() for line in lines))
+        finally:
+            process.terminate()
+
+
+def send_steps(address: tuple[str, int], rows: memoryview, step_size: int) -> None:
+    """Sends a step for each byte that the receiver asks with."""
+    with socket.create_connection(address) as sender:
+        offset = 0
+        while sender.recv(1):
+            sender.sendall(rows[offset : offset + step_size])
+            offset = (offset + step_size) % len(rows)
+
+
+def socket_receive_us(rows: memoryview, row_size: int, batch: int, seconds: float) -> float:
+    """Processor time to read a row from loopback TCP, into one buffer that holds a step."""
+    step = bytearray(row_size * batch)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        sender = threading.Thread(target=send_steps, args=(listener.getsockname(), rows, len(step)))
+        sender.start()
+        with listener.accept()[0] as receiver:
+
+            def receive_for(seconds: float) -> float:
+                steps, end, start = 0, time.monotonic() + seconds, time.thread_time()
+                while steps == 0 or time.monotonic() < end:
+                    receiver.sendall(b"?")
+                    if receiver.recv_into(step, 0, socket.MSG_WAITALL) < len(step):
+                        raise SystemExit("error: a step did not arrive whole on the bare socket")
+                    steps += 1
+                return (time.thread_time() - start) * 1e6 / (steps * batch)
+
+            receive_for(WARMUP_SECONDS)
+            microseconds = receive_for(seconds)
+        sender.join()
+    return microseconds
