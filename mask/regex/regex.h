@@ -108,7 +108,7 @@ ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 /* As ld_mask_add_run takes it. */
 struct ld_run {
     uint32_t ascii[4]; /* a bitset */
-    bool non_ascii;    /* all other characters, or none */
+    bool non_ascii;    /* all other characters but spaces, or none */
     uint32_t most;     /* or LD_UNBOUNDED */
 };
 

@@ -6,11 +6,11 @@
 /* Most tokens are words. With fewer letters than this, stepping through them all is quick. */
 #define FEWEST_LETTERS 16
 #define WIDE_CHARACTERS                                                                            \
-    (LD_MAX_CHARACTER + 1 - LD_FIRST_WIDE - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
+    (count_wide(0, LD_MAX_CHARACTER) - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
 
 struct class {
     ld_ascii ascii;
-    bool wide; /* all other characters */
+    bool wide; /* all other characters but spaces */
 };
 
 static unsigned count_members(ld_ascii set) {
@@ -26,7 +26,11 @@ static unsigned worth(struct class class) {
 }
 
 static uint32_t count_wide(uint32_t first, uint32_t last) {
-    return last < LD_FIRST_WIDE ? 0 : last + 1 - (uint32_t)ld_greater(first, LD_FIRST_WIDE);
+    if (last < LD_FIRST_WIDE) {
+        return 0;
+    }
+    return last + 1 - (uint32_t)ld_greater(first, LD_FIRST_WIDE) -
+           ld_count_wide_spaces(first, last);
 }
 
 static struct class class_of_set(const struct ld_node *set) {

@@ -36,3 +36,6 @@ struct ld_place {
 };
 
 struct ld_place ld_utf8_place(struct ld_bytes text, size_t offset);
+
+/* How many characters from `first` to `last` are spaces or line breaks outside ASCII. */
+uint32_t ld_count_wide_spaces(uint32_t first, uint32_t last);

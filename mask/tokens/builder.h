@@ -37,8 +37,10 @@ const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_
 uint32_t ld_mask_longest_piece(const struct ld_mask_builder *builder);
 
 struct ld_character_class {
-    uint32_t ascii[4];  /* a bitset */
-    uint32_t non_ascii; /* 1 for all other characters, as strict UTF-8; 0 for none */
+    uint32_t ascii[4]; /* a bitset */
+    /* 1 for all other characters, as strict UTF-8; 0 for none. Spaces outside ASCII are in no
+     * class, so that the . and \S of a pattern are classes too. */
+    uint32_t non_ascii;
 };
 
 /* What a JSON string holds unescaped: all but quote, backslash and U+0000 to U+001F. */

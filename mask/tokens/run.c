@@ -34,6 +34,9 @@ static bool is_pure(const struct ld_byte_set *first, struct ld_bytes piece) {
         if (next.status != LD_UTF8_WHOLE) {
             return next.status == LD_UTF8_PARTIAL;
         }
+        if (ld_count_wide_spaces(next.character, next.character) > 0) {
+            return false;
+        }
         i += next.size;
     }
     return true;

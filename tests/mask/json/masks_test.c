@@ -27,6 +27,8 @@ static const char *const schemas[] = {
     "{'type':'array','items':{'type':'string','pattern':'^[a-c0-9]+$','maxLength':6}}",
     "{'type':'array','items':{'type':'string','pattern':'ab|\\'$','minLength':3}}",
     "{'type':'array','items':{'type':'string','pattern':'^.{2,30}$'}}",
+    "{'type':'array','items':{'type':'string','pattern':'^[a-z]*abc$','maxLength':6}}",
+    "{'type':'array','items':{'type':'string','pattern':'^(..)*$','minLength':3,'maxLength':5}}",
     "{'type':'array','items':{'type':'string','pattern':'^\\\\S+ \\\\w+$'}}",
     "{'type':'array','items':{'anyOf':[{'type':'string','format':'date'},"
     "{'type':'string','format':'uri'},{'const':'a'}]}}",
@@ -77,6 +79,22 @@ static void masks_are_exact_in_a_full_cache(void **state) {
     fixture_close(&fixture);
 }
 
+static void a_dot_and_a_non_space_leave_out_wide_spaces(void **state) {
+    (void)state;
+    static const char *const pieces[] = {"\"",       "a",         "aé",      "a\u2028", "\u2028",
+                                         "a\u3000b", "a\xE2\x80", "aaa\xE2", NULL};
+    static const char *const patterns[] = {"{'pattern':'^.*$'}", "{'pattern':'^\\\\S+$'}",
+                                           "{'pattern':'^.{0,3}\u2028$'}",
+                                           "{'pattern':'^.*\u2028$','maxLength':4}", "{}"};
+    struct fixture fixture = fixture_open(vocabulary_of(pieces), NULL);
+    for (size_t i = 0; i < LD_COUNT_OF(patterns); i++) {
+        struct ld_matcher *matcher = json_matcher_after(&fixture, patterns[i], ANY_ORDER, "'");
+        assert_mask_is_exact(&fixture, matcher);
+        ld_matcher_free(matcher);
+    }
+    fixture_close(&fixture);
+}
+
 static void one_token_cannot_repeat_a_name(void **state) {
     (void)state;
     static const char *const pieces[] = {
@@ -98,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masks_are_exact_cold_and_warm),
         cmocka_unit_test(masks_are_exact_in_a_full_cache),
+        cmocka_unit_test(a_dot_and_a_non_space_leave_out_wide_spaces),
         cmocka_unit_test(one_token_cannot_repeat_a_name),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
