@@ -5,10 +5,13 @@
 
 #include "mask/json/string.h"
 #include "mask/support/bitset.h"
+#include "mask/support/utf8.h"
 #include "mask/tokens/assembly.h"
 
 enum {
-    MOST_TERMS = 32
+    MOST_TERMS = 256,
+    /* Of a string, less the controls and surrogates. */
+    PRINTABLE_CHARACTERS = LD_MAX_CHARACTER + 1 - ' ' - 0x800,
 };
 
 /* Where the runs of one length lead. */
@@ -62,7 +65,8 @@ static bool include(struct front *front, ld_term term) {
 /* False when the terms are too many. */
 static bool advance(struct ld_pool *pool, struct front *front,
                     const struct ld_character_class *characters) {
-    struct front next = {0};
+    struct front next;
+    next.count = 0;
     for (uint32_t i = 0; i < front->count; i++) {
         struct ld_edges edges = ld_term_edges(pool, front->terms[i]);
         ld_meter_work(pool->meter, 1 + edges.count / 4);
@@ -72,7 +76,8 @@ static bool advance(struct ld_pool *pool, struct front *front,
             }
         }
     }
-    *front = next;
+    front->count = next.count;
+    memcpy(front->terms, next.terms, next.count * sizeof *next.terms);
     return true;
 }
 
@@ -107,6 +112,50 @@ static struct reach reach_of(struct ld_pool *pool, struct ld_strings rest,
         }
     }
     return (struct reach){surely < most ? surely : most, most};
+}
+
+/* Whether any text without controls starts a match, as it does of the keys that no pattern names.
+ * False too when that takes long to show. */
+static bool starts_with_anything(struct ld_pool *pool, ld_term term) {
+    struct front reached = {{term}, .count = 1};
+    for (uint32_t i = 0; i < reached.count; i++) {
+        struct ld_edges edges = ld_term_edges(pool, reached.terms[i]);
+        ld_meter_work(pool->meter, 1 + edges.count);
+        uint32_t taken = 0;
+        for (uint32_t j = 0; j < edges.count; j++) {
+            struct ld_edge edge = edges.items[j];
+            if (edge.last < ' ') {
+                continue;
+            }
+            taken += edge.last + 1 - (edge.first > ' ' ? edge.first : ' ');
+            if (!include(&reached, edge.next)) {
+                return false;
+            }
+        }
+        if (taken != PRINTABLE_CHARACTERS) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Narrows the plain class to a run that the term takes, and lowers `most` to its length. */
+static bool find_run(struct ld_pool *pool, ld_term term, struct ld_character_class *characters,
+                     uint32_t *most) {
+    struct ld_run run;
+    if (!ld_term_find_run(pool, term, *most, &run)) {
+        return false;
+    }
+    struct ld_character_class found = {.non_ascii = run.non_ascii};
+    for (size_t i = 0; i < LD_COUNT_OF(run.ascii); i++) {
+        found.ascii[i] = characters->ascii[i] & run.ascii[i];
+    }
+    bool is_plain = memcmp(&found, characters, sizeof found) == 0;
+    if (is_plain || !starts_with_anything(pool, term)) {
+        *characters = found;
+        *most = run.most < *most ? run.most : *most;
+    }
+    return true;
 }
 
 static void try_token(struct ld_recogniser *recogniser, ld_state string, uint32_t token,
@@ -145,16 +194,11 @@ static bool add_by_runs(struct ld_json_machine *machine, ld_state string,
     struct ld_character_class characters = LD_PLAIN_CLASS;
     struct reach reach = {rest.max_length, rest.max_length};
     if (rest.term != LD_TERM_ANYTHING) {
-        uint32_t horizon = ld_mask_longest_piece(builder);
-        struct ld_run run;
-        if (!ld_term_find_run(machine->pool, rest.term, horizon, &run)) {
+        uint32_t most = ld_mask_longest_piece(builder);
+        if (!find_run(machine->pool, rest.term, &characters, &most)) {
             return false;
         }
-        for (size_t i = 0; i < LD_COUNT_OF(run.ascii); i++) {
-            characters.ascii[i] &= run.ascii[i];
-        }
-        characters.non_ascii = run.non_ascii;
-        reach = reach_of(machine->pool, rest, &characters, run.most < horizon ? run.most : horizon);
+        reach = reach_of(machine->pool, rest, &characters, most);
     }
     ld_mask_add_run(builder, characters, reach.surely, &machine->recogniser, string);
     if (reach.surely < reach.maybe) {

@@ -36,6 +36,8 @@ static const char *const schemas[] = {
     "{'type':'array','items':{'type':'number','oneOf':[{'multipleOf':0.5},{'multipleOf':3}]}}",
     "{'type':'array','anyOf':[{'items':{'type':'number'},'uniqueItems':true},"
     "{'items':{'type':'integer','maximum':9}}]}",
+    "{'type':'array','items':{'type':'string','not':{'enum':['a','ab','the']},'maxLength':3}}",
+    "{'type':'object','patternProperties':{'^ab?$':false,'^[0-9]+$':{'type':'null'}}}",
     "{'type':'array','contains':{'type':'null'},'maxItems':3}",
     "{'type':'object','oneOf':[{'required':['a']},{'required':['b']}],"
     "'additionalProperties':{'type':'integer'}}",
