@@ -10,6 +10,12 @@ bool ld_adjusts(const struct ld_draw *draw) {
     return draw->parameters->bias_count > 0 || penalises(draw);
 }
 
+bool ld_penalties_only_lower(const struct ld_draw *draw) {
+    const struct ld_parameters *parameters = draw->parameters;
+    return penalises(draw) && parameters->repetition_penalty >= 1 &&
+           parameters->frequency_penalty >= 0 && parameters->presence_penalty >= 0;
+}
+
 static bool is_allowed(const struct ld_view *view, uint32_t token) {
     return token < view->row.width && (view->allowed == NULL || ld_bit(view->allowed, token));
 }
@@ -50,7 +56,7 @@ static float penalised(double logit, uint32_t output_count,
 }
 
 static void apply_penalties(const struct ld_view *view, const struct ld_parameters *parameters,
-                            struct ld_seen_list seen) {
+                            struct ld_seen_list seen, float floor) {
     for (uint32_t i = 0; i < seen.count; i++) {
         uint32_t token = seen.items[i].token;
         uint32_t output_count = seen.items[i].output_count;
@@ -59,17 +65,22 @@ static void apply_penalties(const struct ld_view *view, const struct ld_paramete
         }
         float logit = ld_bit(view->patches->bits, token) ? view->patches->logits[token]
                                                          : ld_row_logit(view->row, token);
-        if (isfinite(logit)) {
+        if (logit >= floor && logit < INFINITY) {
             patch(view, token, logit, penalised(logit, output_count, parameters));
         }
     }
 }
 
-void ld_adjust(struct ld_view *view, struct ld_patches *patches, const struct ld_draw *draw) {
+void ld_adjust_from(struct ld_view *view, struct ld_patches *patches, const struct ld_draw *draw,
+                    float floor) {
     memset(patches->bits, 0, view->block_count * LD_BLOCK_WORDS * sizeof *patches->bits);
     view->patches = patches;
     apply_biases(view, draw->parameters);
     if (penalises(draw)) {
-        apply_penalties(view, draw->parameters, ld_history_seen(draw->history));
+        apply_penalties(view, draw->parameters, ld_history_seen(draw->history), floor);
     }
+}
+
+void ld_adjust(struct ld_view *view, struct ld_patches *patches, const struct ld_draw *draw) {
+    ld_adjust_from(view, patches, draw, -FLT_MAX);
 }

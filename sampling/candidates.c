@@ -92,13 +92,16 @@ static struct ld_cut trim_to_top(struct ld_candidates *list, const struct ld_vie
     return cut;
 }
 
+float ld_candidates_floor(const struct ld_view *view, uint32_t k) {
+    if (k > view->block_count) {
+        return -FLT_MAX;
+    }
+    return find_edge(view, view->peaks, NULL, view->block_count, -FLT_MAX, k).logit;
+}
+
 struct ld_cut ld_candidates_gather_top(struct ld_candidates *list, const struct ld_view *view,
                                        uint32_t k) {
-    /* k blocks each hold a token at or above the k-th highest peak. */
-    float floor = -FLT_MAX;
-    if (k <= view->block_count) {
-        floor = find_edge(view, view->peaks, NULL, view->block_count, floor, k).logit;
-    }
+    float floor = ld_candidates_floor(view, k);
     list->count = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (view->peaks[block] < floor) {

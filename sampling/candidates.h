@@ -26,6 +26,9 @@ struct ld_candidates {
     uint32_t count;
 };
 
+/* The k-th highest peak, or else -FLT_MAX: the k likeliest tokens are all at or above it. */
+float ld_candidates_floor(const struct ld_view *view, uint32_t k);
+
 /* Each of these replaces the list. The second takes the k likeliest, or all if there are fewer, and
  * returns the cut that keeps just those. */
 void ld_candidates_gather(struct ld_candidates *list, const struct ld_view *view,

@@ -6,6 +6,8 @@
  * REACH_GROWTH times further down at each try. */
 #define FIRST_REACH 256
 #define REACH_GROWTH 64
+/* Far more than rounding can move the edge of top-p. */
+#define SURE_MARGIN 1e-4
 
 bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width) {
     return parameters->top_k > 0 && (uint32_t)parameters->top_k < width;
@@ -68,4 +70,27 @@ struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
         cut = find_nucleus(distribution, parameters->top_p, floor, scratch);
     }
     return cut.logit >= floor ? cut : ld_cut_at(floor);
+}
+
+/* The whole mass is at least that of the tokens up to this one and of the peaks below it. */
+bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
+                             uint32_t token, struct ld_candidates *scratch) {
+    const struct ld_view *view = distribution->view;
+    if (logit > view->peak) {
+        return false;
+    }
+    float *weights = scratch->weights;
+    view->kernels->weigh(view->peaks, ld_blocks_for(view->block_count) * LD_BLOCK,
+                         ld_weighing_at(view->peak, distribution->temperature), weights);
+    double peaks = view->kernels->split(view->peaks, weights, view->block_count, -FLT_MAX).mass;
+    double above = view->kernels->split(view->peaks, weights, view->block_count, logit).mass;
+    double own = ld_exp(((double)logit - view->peak) / distribution->temperature);
+    double share = top_p - SURE_MARGIN;
+    /* The peaks alone often show that reading their blocks would be in vain. */
+    if (above - own >= share * peaks) {
+        return false;
+    }
+    ld_candidates_gather(scratch, view, (struct ld_cut){logit, token});
+    double through = ld_candidates_weigh(scratch, view, distribution->temperature);
+    return through - own < share * (through + peaks - above);
 }

@@ -8,7 +8,7 @@
 struct ld_distribution {
     const struct ld_view *view;
     double temperature;
-    double mass; /* as ld_view_survey_mass gives it; only set where it is needed */
+    double mass; /* as ld_view_survey_mass gives it, or 0 where it was not needed */
 };
 
 bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width);
@@ -22,3 +22,7 @@ float ld_cut_floor(const struct ld_distribution *distribution, double weight);
 
 struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch);
+
+/* Whether top-p is sure to keep a token, judged without the distribution's mass. */
+bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
+                             uint32_t token, struct ld_candidates *scratch);

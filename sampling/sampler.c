@@ -10,6 +10,8 @@
 #include "sampling/scratch.h"
 
 #define LOWEST_TEMPERATURE 1e-38
+/* Penalties may sink this many peaks, and k more, before adjust_head has guessed wrong. */
+#define SPARE_PEAKS 16
 
 /* What the stages of one draw hand on. */
 struct step {
@@ -77,40 +79,63 @@ const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw
     return sampler->allowed_bits;
 }
 
+/* Whether the logprobs do. Top-p alone can usually do without. */
 static bool needs_adjusted_mass(const struct step *step) {
     const struct ld_parameters *parameters = step->draw->parameters;
     uint32_t width = step->draw->row.width;
-    if (parameters->logprobs_at == LD_LOGPROBS_ADJUSTED) {
-        return true;
+    if (parameters->logprobs_at == LD_LOGPROBS_FINAL && !step->greedy) {
+        return ld_cut_needs_mass(parameters, width) || !ld_cuts(parameters, width);
     }
-    return !step->greedy &&
-           (ld_cut_needs_mass(parameters, width) ||
-            (parameters->logprobs_at == LD_LOGPROBS_FINAL && !ld_cuts(parameters, width)));
+    return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
+}
+
+static struct ld_view allowed_view(struct step *step, const uint32_t *allowed) {
+    struct ld_sampler *sampler = step->sampler;
+    if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
+        return ld_view_within(&step->raw, allowed, sampler->peaks);
+    }
+    return ld_view_of(sampler->kernels, step->draw->row, allowed, sampler->peaks);
+}
+
+/* Where only the k likeliest tokens count, a penalty that lowers one far below them can be left
+ * out. Returns false if the floor that it guessed proves too high. */
+static bool adjust_head(struct step *step) {
+    struct ld_view *view = &step->adjusted;
+    uint32_t k = step->greedy ? 1 : (uint32_t)step->draw->parameters->top_k;
+    float floor = -FLT_MAX;
+    if ((step->greedy || ld_top_k_is_on(step->draw->parameters, view->row.width)) &&
+        ld_penalties_only_lower(step->draw) && isfinite(view->peak)) {
+        floor = ld_candidates_floor(view, 2 * k + SPARE_PEAKS);
+    }
+    ld_adjust_from(view, &step->sampler->patches, step->draw, floor);
+    ld_view_survey(view);
+    return floor == -FLT_MAX ||
+           view->kernels->split(view->peaks, NULL, view->block_count, floor).mass >= k;
 }
 
 static void survey_adjusted(struct step *step) {
-    struct ld_sampler *sampler = step->sampler;
     const struct ld_draw *draw = step->draw;
     struct ld_view *view = &step->adjusted;
-    const uint32_t *allowed = ld_allowed_bits(sampler, draw);
-    bool has_raw = draw->parameters->logprobs_at == LD_LOGPROBS_RAW;
+    const uint32_t *allowed = ld_allowed_bits(step->sampler, draw);
     bool adjusts = ld_adjusts(draw);
     bool needs_mass = needs_adjusted_mass(step);
 
-    if (has_raw && !adjusts && allowed == NULL &&
-        (!needs_mass || step->distribution.temperature == 1)) {
+    if (draw->parameters->logprobs_at == LD_LOGPROBS_RAW && !adjusts && allowed == NULL) {
         *view = step->raw;
-        step->distribution.mass = step->raw_mass;
+        step->distribution.mass = step->distribution.temperature == 1 ? step->raw_mass : 0;
         return;
     }
-    *view = has_raw ? ld_view_within(&step->raw, allowed, sampler->peaks)
-                    : ld_view_of(sampler->kernels, draw->row, allowed, sampler->peaks);
-    if (adjusts) {
-        if (!needs_mass && !has_raw) {
-            /* Mending a few peaks afterwards is cheaper than reading through the patches. */
-            ld_view_survey(view);
+    *view = allowed_view(step, allowed);
+    if (!needs_mass) {
+        /* Mending a few peaks afterwards is cheaper than reading through the patches. */
+        ld_view_survey(view);
+        if (!adjusts || adjust_head(step)) {
+            return;
         }
-        ld_adjust(view, &sampler->patches, draw);
+        *view = allowed_view(step, allowed);
+    }
+    if (adjusts) {
+        ld_adjust(view, &step->sampler->patches, draw);
     }
     if (needs_mass) {
         step->distribution.mass = ld_view_survey_mass(view, step->distribution.temperature);
@@ -133,14 +158,33 @@ static enum ld_sample_status survey(struct step *step, uint32_t *culprit) {
     return ld_view_check(&step->adjusted, culprit);
 }
 
+/* The winner of a race without top-p also wins with it, if top-p keeps that token. */
+static bool choose_without_mass(struct step *step, struct ld_noise noise) {
+    const struct ld_parameters *parameters = step->draw->parameters;
+    struct ld_cut cut = ld_cut_at(ld_cut_floor(&step->distribution, parameters->min_p));
+    return ld_race(&step->distribution, cut, noise, &step->choice) &&
+           ld_nucleus_surely_keeps(&step->distribution, parameters->top_p, step->choice.logit,
+                                   step->choice.token, &step->sampler->candidates);
+}
+
 static bool choose(struct step *step) {
     const struct ld_draw *draw = step->draw;
+    struct ld_distribution *distribution = &step->distribution;
     if (step->greedy) {
         return ld_choose_likeliest(&step->adjusted, &step->choice);
     }
-    step->cut = ld_cut_find(&step->distribution, draw->parameters, &step->sampler->candidates);
     struct ld_noise noise = {draw->parameters->seed, draw->position, draw->index};
-    return ld_race(&step->distribution, step->cut, noise, &step->choice);
+    if (distribution->mass == 0 && ld_cut_needs_mass(draw->parameters, draw->row.width)) {
+        if (choose_without_mass(step, noise)) {
+            return true;
+        }
+        distribution->mass = ld_view_survey_mass(&step->adjusted, distribution->temperature);
+        if (!isfinite(step->adjusted.peak)) {
+            return false; /* the row has changed since its survey */
+        }
+    }
+    step->cut = ld_cut_find(distribution, draw->parameters, &step->sampler->candidates);
+    return ld_race(distribution, step->cut, noise, &step->choice);
 }
 
 /* The logit at which the logprobs see the token that is reported. */

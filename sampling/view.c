@@ -59,6 +59,12 @@ static const uint32_t *allowed_in(const struct ld_view *view, uint32_t block,
     return memcpy(room, bits, (count + 31) / 32 * sizeof *bits);
 }
 
+static const float *widen(const struct ld_view *view, const void *halves, float *room) {
+    (view->row.format == LD_F16 ? view->kernels->widen_f16 : view->kernels->widen_bf16)(halves,
+                                                                                        room);
+    return room;
+}
+
 static const void *block_as_sent(const struct ld_view *view, uint32_t block, float *room) {
     uint32_t count = tokens_in(view, block);
     const void *logits = address_of(view, block);
@@ -73,8 +79,7 @@ static const void *block_as_sent(const struct ld_view *view, uint32_t block, flo
             memset(halves, 0, sizeof halves);
             logits = memcpy(halves, logits, count * sizeof *halves);
         }
-        (view->row.format == LD_F16 ? view->kernels->widen_f16 : view->kernels->widen_bf16)(logits,
-                                                                                            room);
+        widen(view, logits, room);
     }
     for (uint32_t i = count; i < LD_BLOCK; i++) {
         room[i] = -INFINITY;
@@ -82,7 +87,8 @@ static const void *block_as_sent(const struct ld_view *view, uint32_t block, flo
     return room;
 }
 
-const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_block *room) {
+static const void *altered_block(const struct ld_view *view, uint32_t block,
+                                 struct ld_block *room) {
     uint32_t last_bits[LD_BLOCK_WORDS];
     const uint32_t *allowed = view->allowed ? allowed_in(view, block, last_bits) : NULL;
     enum share share = allowed ? share_of(allowed) : ALL;
@@ -105,6 +111,22 @@ const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_
     return logits;
 }
 
+/* Small enough for the surveys to inline. */
+static inline const void *block_of(const struct ld_view *view, uint32_t block,
+                                   struct ld_block *room) {
+    if (view->allowed != NULL || view->patches != NULL || block + 1 == view->block_count) {
+        return altered_block(view, block, room);
+    }
+    if (view->row.format == LD_F32) {
+        return address_of(view, block);
+    }
+    return widen(view, address_of(view, block), room->logits);
+}
+
+const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_block *room) {
+    return block_of(view, block, room);
+}
+
 struct ld_view ld_view_of(const struct ld_kernels *kernels, struct ld_row row,
                           const uint32_t *allowed, float *peaks) {
     uint32_t block_count = ld_blocks_for(row.width);
@@ -116,9 +138,13 @@ struct ld_view ld_view_of(const struct ld_kernels *kernels, struct ld_row row,
 
 struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allowed, float *peaks) {
     struct ld_view view = ld_view_of(whole->kernels, whole->row, allowed, peaks);
+    if (allowed == NULL) {
+        memcpy(peaks, whole->peaks, view.block_count * sizeof *peaks);
+        return view;
+    }
     uint32_t last_bits[LD_BLOCK_WORDS];
     for (uint32_t block = 0; block < view.block_count; block++) {
-        if (allowed == NULL || share_of(allowed_in(&view, block, last_bits)) == ALL) {
+        if (share_of(allowed_in(&view, block, last_bits)) == ALL) {
             peaks[block] = whole->peaks[block];
         }
     }
@@ -143,7 +169,7 @@ void ld_view_survey(struct ld_view *view) {
     struct ld_block room;
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (isnan(view->peaks[block])) {
-            view->peaks[block] = peak_of(view, ld_view_block(view, block, &room));
+            view->peaks[block] = peak_of(view, block_of(view, block, &room));
         }
     }
     find_overall_peak(view);
@@ -156,7 +182,7 @@ double ld_view_survey_mass(struct ld_view *view, double temperature) {
     struct ld_block room;
     double mass = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
-        const void *logits = ld_view_block(view, block, &room);
+        const void *logits = block_of(view, block, &room);
         if (logits == banned.logits) {
             view->peaks[block] = -INFINITY;
             continue;

@@ -30,29 +30,12 @@ static inline flags flags_of(uint32_t bits) {
     return (lane_bits & bits) == lane_bits;
 }
 
-static inline uint32_t count_of(flags set) {
-    return (uint32_t)__builtin_popcount((unsigned)_mm256_movemask_ps((floats)set));
+static inline uint32_t bits_of(flags set) {
+    return (uint32_t)_mm256_movemask_ps((floats)set);
 }
 
 static inline floats choose(flags set, floats a, floats b) {
     return (floats)((set & (flags)a) | (~set & (flags)b));
-}
-
-/* For each byte, the numbers of its set bits, one to a hexadecimal digit from the lowest up. Each
- * level of the macros decides one more bit, from bit 7 down, and pushes its number if it is set. */
-#define ORDERS_0(order) (order), (order) << 4 | 0
-#define ORDERS_1(order) ORDERS_0(order), ORDERS_0((order) << 4 | 1)
-#define ORDERS_2(order) ORDERS_1(order), ORDERS_1((order) << 4 | 2)
-#define ORDERS_3(order) ORDERS_2(order), ORDERS_2((order) << 4 | 3)
-#define ORDERS_4(order) ORDERS_3(order), ORDERS_3((order) << 4 | 4)
-#define ORDERS_5(order) ORDERS_4(order), ORDERS_4((order) << 4 | 5)
-#define ORDERS_6(order) ORDERS_5(order), ORDERS_5((order) << 4 | 6)
-static const uint32_t orders[256] = {ORDERS_6(0U), ORDERS_6(7U)};
-
-static inline words pack(flags set, words a) {
-    const words digits = {0, 4, 8, 12, 16, 20, 24, 28};
-    words order = orders[_mm256_movemask_ps((floats)set)] >> digits;
-    return (words)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)order);
 }
 
 static inline float largest(floats a) {

@@ -29,16 +29,12 @@ static inline flags flags_of(uint32_t bits) {
     return (flags)bits;
 }
 
-static inline uint32_t count_of(flags set) {
-    return (uint32_t)__builtin_popcount(set);
+static inline uint32_t bits_of(flags set) {
+    return set;
 }
 
 static inline floats choose(flags set, floats a, floats b) {
     return _mm512_mask_blend_ps(set, b, a);
-}
-
-static inline words pack(flags set, words a) {
-    return (words)_mm512_mask_compress_epi32((__m512i)a, set, (__m512i)a);
 }
 
 static inline float largest(floats a) {

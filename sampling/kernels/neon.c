@@ -32,23 +32,12 @@ static inline flags flags_of(uint32_t bits) {
     return vtstq_u32(vdupq_n_u32(bits), lane_bits);
 }
 
-static inline uint32_t count_of(flags set) {
-    return vaddvq_u32(set >> 31);
+static inline uint32_t bits_of(flags set) {
+    return vaddvq_u32(set & lane_bits);
 }
 
 static inline floats choose(flags set, floats a, floats b) {
     return vbslq_f32(set, a, b);
-}
-
-static inline words pack(flags set, words a) {
-    /* For each value of the flags, the numbers of its set bits. */
-    static const words orders[16] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
-    };
-    /* Lane n is bytes 4n to 4n + 3. */
-    words bytes = orders[vaddvq_u32(set & lane_bits)] * 0x04040404 + 0x03020100;
-    return (words)vqtbl1q_u8((uint8x16_t)a, (uint8x16_t)bytes);
 }
 
 static inline float largest(floats a) {

@@ -39,15 +39,8 @@ static inline flags flags_of(uint32_t bits) {
     return (lane_bits & bits) == lane_bits;
 }
 
-static inline uint32_t count_of(flags set) {
-    return (uint32_t)(0 - set[0] - set[1] - set[2] - set[3]);
-}
-
-/* From the last lane back, each unflagged one is closed up. */
-static inline words pack(flags set, words a) {
-    a = set[2] ? a : (words){a[0], a[1], a[3], a[3]};
-    a = set[1] ? a : (words){a[0], a[2], a[3], a[3]};
-    return set[0] ? a : (words){a[1], a[2], a[3], a[3]};
+static inline uint32_t bits_of(flags set) {
+    return (uint32_t)((set[0] & 1) | (set[1] & 2) | (set[2] & 4) | (set[3] & 8));
 }
 
 static inline float largest(floats a) {

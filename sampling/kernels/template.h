@@ -7,9 +7,8 @@
  *     at_least(a, b)       flags of a >= b
  *     unordered(a, b)      flags of the lanes where either is NaN
  *     flags_of(bits)       lane i takes bit i; higher bits are ignored
- *     count_of(flags)
+ *     bits_of(flags)       the reverse
  *     choose(flags, a, b)  a where the flag is set, else b
- *     pack(flags, words)   the flagged lanes first, in order; the rest is unspecified
  *     largest(a)           across lanes
  *     total(a)             across lanes: adds the upper half to the lower, and repeats
  *     load_f16(at), load_bf16(at)
@@ -100,7 +99,7 @@ static float peak(const void *block) {
         bad |= unordered(one, other);
     }
     /* Adding 0 turns -0 into 0, since which of them is the larger depends on the order of lanes. */
-    return count_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
+    return bits_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
 }
 
 static struct ld_tally tally(const void *block, const struct ld_weighing *weighing,
@@ -120,21 +119,34 @@ static struct ld_tally tally(const void *block, const struct ld_weighing *weighi
     return (struct ld_tally){largest(peaks) + 0.0F, stripe_total(sums)};
 }
 
+/* Few logits of a block reach the floor, so they are marked in bits and then taken one by one. */
 static uint32_t gather(const void *block, uint32_t first_token, float floor, float *logits,
                        uint32_t *tokens) {
-    static const uint32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    words ids = (words)load(lane_numbers, 0) + first_token;
-    size_t count = 0;
+    uint64_t marks[LD_BLOCK / 64];
+    uint32_t marked_words = 0;
     UNROLLED
-    for (size_t i = 0; i < LD_BLOCK; i += LANES, ids += LANES) {
-        floats vector = load(block, i);
-        flags kept = at_least(vector, splat(floor));
-        words packed_ids = pack(kept, ids);
-        store(logits + count, (floats)pack(kept, (words)vector));
-        memcpy(tokens + count, &packed_ids, sizeof packed_ids);
-        count += count_of(kept);
+    for (size_t word = 0; word < LD_BLOCK / 64; word++) {
+        marks[word] = 0;
+        UNROLLED
+        for (size_t i = 0; i < 64; i += LANES) {
+            marks[word] |= (uint64_t)bits_of(at_least(load(block, 64 * word + i), splat(floor)))
+                           << i;
+        }
+        marked_words |= (uint32_t)(marks[word] != 0) << word;
     }
-    return (uint32_t)count;
+    uint32_t count = 0;
+    while (marked_words != 0) {
+        uint32_t word = (uint32_t)__builtin_ctz(marked_words);
+        uint32_t i = 64 * word + (uint32_t)__builtin_ctzll(marks[word]);
+        marks[word] &= marks[word] - 1;
+        marked_words &= marked_words - (marks[word] == 0);
+        float logit;
+        memcpy(&logit, (const char *)block + i * sizeof logit, sizeof logit);
+        logits[count] = logit;
+        tokens[count] = first_token + i;
+        count += logit >= floor;
+    }
+    return count;
 }
 
 static void weigh(const float *logits, uint32_t count, struct ld_weighing weighing,
