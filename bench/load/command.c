@@ -142,7 +142,7 @@ static bool check_sizes(const struct ld_plan *plan, struct ld_error *error) {
                        "the rows have %zu values, but the vocabulary has %zu tokens",
                        plan->rows.width, tokens);
     }
-    size_t size = plan->streams * ld_plan_stream_rows(plan) * ld_rows_row_size(&plan->rows);
+    size_t size = plan->streams * plan->stream_rows * ld_rows_row_size(&plan->rows);
     return size <= (size_t)MAX_BUFFER_GIB << 30 ||
            LD_FAIL(error, LD_LIMIT_EXCEEDED,
                    "the streams' rows would take %zu MiB, and the limit is %d GiB; lower --streams "
@@ -155,6 +155,8 @@ static bool complete_plan(struct settings *settings, struct ld_error *error) {
     if (!check_flags(settings, error) || !make_rows(settings, error)) {
         return false;
     }
+    size_t at_once = (size_t)plan->streams * plan->batch;
+    plan->stream_rows = (plan->rows.count + at_once - 1) / at_once * plan->batch;
     if (plan->sequences == 0) {
         plan->sequences = plan->batch;
     }

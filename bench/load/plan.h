@@ -19,6 +19,7 @@ struct ld_plan {
     uint32_t sequences; /* open on each stream */
     struct ld_mix mix;
     struct ld_rows rows;
+    size_t stream_rows; /* how many each stream holds: its share, in whole batches */
     logitd_vocabulary *vocabulary;
     uint32_t seed;
 
@@ -28,9 +29,3 @@ struct ld_plan {
     uint32_t steps;   /* on each stream, unless 0 */
     uint32_t checked; /* tokens to replay, at most */
 };
-
-/* How many rows a stream holds: its share of them all, in whole batches. */
-static inline size_t ld_plan_stream_rows(const struct ld_plan *plan) {
-    size_t at_once = (size_t)plan->streams * plan->batch;
-    return (plan->rows.count + at_once - 1) / at_once * plan->batch;
-}

@@ -26,7 +26,7 @@ static bool give_up(struct ld_worker *worker, const logitd_error *error) {
 /* Which of the plan's rows is the worker's row `index`. */
 static uint32_t row_at(const struct ld_worker *worker, size_t index) {
     const struct ld_plan *plan = worker->plan;
-    return (uint32_t)((worker->index * ld_plan_stream_rows(plan) + index) % plan->rows.count);
+    return (uint32_t)((worker->index * plan->stream_rows + index) % plan->rows.count);
 }
 
 static uint64_t draw_seed(struct ld_worker *worker) {
@@ -45,7 +45,7 @@ static bool open_sequence(struct ld_worker *worker, size_t slot, logitd_error *e
 
 static bool fill_buffer(struct ld_worker *worker, logitd_error *error) {
     const struct ld_rows *rows = &worker->plan->rows;
-    size_t count = ld_plan_stream_rows(worker->plan);
+    size_t count = worker->plan->stream_rows;
     size_t size = ld_rows_row_size(rows);
     worker->logits = logitd_buffer_new(worker->client, count * size, error);
     for (size_t i = 0; worker->logits != NULL && i < count; i++) {
@@ -123,7 +123,7 @@ static size_t slot_of(const struct ld_worker *worker, size_t row) {
 }
 
 static size_t first_row(const struct ld_worker *worker) {
-    return worker->rows_sent % ld_plan_stream_rows(worker->plan);
+    return worker->rows_sent % worker->plan->stream_rows;
 }
 
 /* Returns NULL unless the service answered every row, if only with an error. */
