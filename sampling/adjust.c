@@ -75,6 +75,7 @@ void ld_adjust_from(struct ld_view *view, struct ld_patches *patches, const stru
                     float floor) {
     memset(patches->bits, 0, view->block_count * LD_BLOCK_WORDS * sizeof *patches->bits);
     view->patches = patches;
+    view->peak = NAN;
     apply_biases(view, draw->parameters);
     if (penalises(draw)) {
         apply_penalties(view, draw->parameters, ld_history_seen(draw->history), floor);

@@ -73,10 +73,10 @@ static void add_block(struct ld_candidates *list, const struct ld_view *view, ui
 void ld_candidates_gather(struct ld_candidates *list, const struct ld_view *view,
                           struct ld_cut cut) {
     list->count = 0;
-    for (uint32_t block = 0; block < view->block_count; block++) {
-        if (view->peaks[block] >= cut.logit) {
-            add_block(list, view, block, cut.logit);
-        }
+    uint32_t blocks[LD_MAX_BLOCKS];
+    uint32_t block_count = ld_view_blocks_from(view, cut.logit, blocks);
+    for (uint32_t i = 0; i < block_count; i++) {
+        add_block(list, view, blocks[i], cut.logit);
     }
     ld_candidates_pad(list);
     if (cut.last_tie != UINT32_MAX) {
@@ -103,11 +103,13 @@ struct ld_cut ld_candidates_gather_top(struct ld_candidates *list, const struct 
                                        uint32_t k) {
     float floor = ld_candidates_floor(view, k);
     list->count = 0;
-    for (uint32_t block = 0; block < view->block_count; block++) {
-        if (view->peaks[block] < floor) {
+    uint32_t blocks[LD_MAX_BLOCKS];
+    uint32_t block_count = ld_view_blocks_from(view, floor, blocks);
+    for (uint32_t i = 0; i < block_count; i++) {
+        if (view->peaks[blocks[i]] < floor) {
             continue;
         }
-        add_block(list, view, block, floor);
+        add_block(list, view, blocks[i], floor);
         if (list->count > 2 * k + LD_BLOCK) {
             /* Later tokens lose ties, so they must now beat the k-th. */
             floor = ld_float_after(trim_to_top(list, view, k).logit);

@@ -99,10 +99,10 @@ bool ld_race(const struct ld_distribution *distribution, struct ld_cut cut, stru
     struct ld_random group = ld_random(noise, LD_STREAM_GROUPS, favourite.token / LD_GROUP);
     run_token(&race, favourite, ld_wait(group.uniform) / LD_GROUP,
               favourite.token % LD_GROUP == group.word % LD_GROUP);
-    for (uint32_t block = 0; block < view->block_count; block++) {
-        if (view->peaks[block] >= cut.logit) {
-            run_block(&race, block);
-        }
+    uint32_t blocks[LD_MAX_BLOCKS];
+    uint32_t block_count = ld_view_blocks_from(view, cut.logit, blocks);
+    for (uint32_t i = 0; i < block_count; i++) {
+        run_block(&race, blocks[i]);
     }
     *choice = race.winner;
     return true;

@@ -79,7 +79,7 @@ const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw
     return sampler->allowed_bits;
 }
 
-/* Whether the logprobs do. Top-p alone can usually do without. */
+/* Only logprobs are sure to need it: top-p can usually do without. */
 static bool needs_adjusted_mass(const struct step *step) {
     const struct ld_parameters *parameters = step->draw->parameters;
     uint32_t width = step->draw->row.width;

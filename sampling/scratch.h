@@ -3,8 +3,6 @@
 
 #include "sampling/candidates.h"
 
-#define LD_MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
-
 struct ld_sampler {
     const struct ld_kernels *kernels;
     /* One allocation holds every array that is indexed by token. Most draws touch little of it. */

@@ -4,9 +4,6 @@
 
 #include "sampling/elementary.h"
 
-/* How many blocks ahead of the arithmetic the row is fetched. */
-#define PREFETCH_DISTANCE 4
-
 enum share {
     NONE,
     SOME,
@@ -29,12 +26,6 @@ static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
 
 static const char *address_of(const struct ld_view *view, uint32_t block) {
     return (const char *)view->row.logits + ld_format_size(view->row.format) * LD_BLOCK * block;
-}
-
-/* Somewhere with a block of f32's worth of the row after it, whatever the row's format. */
-static const void *upcoming_after(const struct ld_view *view, uint32_t block) {
-    uint32_t upcoming = block + PREFETCH_DISTANCE;
-    return upcoming + 2 < view->block_count ? address_of(view, upcoming) : (const void *)&banned;
 }
 
 static enum share share_of(const uint32_t *bits) {
@@ -140,6 +131,7 @@ struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allow
     struct ld_view view = ld_view_of(whole->kernels, whole->row, allowed, peaks);
     if (allowed == NULL) {
         memcpy(peaks, whole->peaks, view.block_count * sizeof *peaks);
+        view.peak = whole->peak;
         return view;
     }
     uint32_t last_bits[LD_BLOCK_WORDS];
@@ -166,6 +158,9 @@ static void find_overall_peak(struct ld_view *view) {
 }
 
 void ld_view_survey(struct ld_view *view) {
+    if (!isnan(view->peak)) {
+        return;
+    }
     struct ld_block room;
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (isnan(view->peaks[block])) {
@@ -187,18 +182,28 @@ double ld_view_survey_mass(struct ld_view *view, double temperature) {
             view->peaks[block] = -INFINITY;
             continue;
         }
-        const void *upcoming = upcoming_after(view, block);
-        struct ld_tally tally = view->kernels->tally(logits, &weighing, upcoming);
+        struct ld_tally tally;
+        view->kernels->tally(logits, &weighing, &tally);
         if (tally.peak > weighing.peak && tally.peak < INFINITY) {
             mass *= ld_exp(((double)weighing.peak - tally.peak) / temperature);
             weighing.peak = tally.peak;
-            tally = view->kernels->tally(logits, &weighing, upcoming);
+            view->kernels->tally(logits, &weighing, &tally);
         }
         view->peaks[block] = isnan(tally.mass) ? NAN : tally.peak;
         mass += tally.mass;
     }
     find_overall_peak(view);
     return mass;
+}
+
+uint32_t ld_view_blocks_from(const struct ld_view *view, float floor,
+                             uint32_t blocks[LD_MAX_BLOCKS]) {
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < view->block_count; first += LD_BLOCK) {
+        float peaks[LD_BLOCK];
+        count += view->kernels->gather(view->peaks + first, first, floor, peaks, blocks + count);
+    }
+    return count;
 }
 
 static uint32_t first_bad_token(const struct ld_view *view) {

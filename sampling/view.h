@@ -9,6 +9,8 @@
 #include "sampling/number.h"
 #include "sampling/sampler.h"
 
+#define LD_MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
+
 /* Both are indexed by token, and reach to the end of the last block. */
 struct ld_patches {
     uint32_t *bits;
@@ -24,7 +26,7 @@ struct ld_view {
     /* One for each block, then -inf to a multiple of LD_BLOCK. NaN where it is not known, and after
      * a survey where the block holds a NaN. */
     float *peaks;
-    float peak; /* of the whole view, after a survey */
+    float peak; /* of the whole view; NaN until a survey */
 };
 
 /* Room for a block that cannot be read where it lies. */
@@ -65,6 +67,10 @@ struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allow
 
 /* Returns the block's logits, which are in the row or in `room`. */
 const void *ld_view_block(const struct ld_view *view, uint32_t block, struct ld_block *room);
+
+/* Lists the blocks of a surveyed view whose peak is at or above `floor`, and returns how many. */
+uint32_t ld_view_blocks_from(const struct ld_view *view, float floor,
+                             uint32_t blocks[LD_MAX_BLOCKS]);
 
 /* Finds the peaks that are not known. */
 void ld_view_survey(struct ld_view *view);

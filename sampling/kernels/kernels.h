@@ -42,10 +42,8 @@ struct ld_kernels {
     void (*blend)(const uint32_t *bits, const void *if_set, const void *if_clear, float *out);
     /* The largest logit, or NaN if any is NaN. */
     float (*peak)(const void *block);
-    /* The largest logit and the sum of the weights. Meanwhile it prefetches a block's worth of
-     * bytes at `upcoming`. */
-    struct ld_tally (*tally)(const void *block, const struct ld_weighing *weighing,
-                             const void *upcoming);
+    /* The largest logit and the sum of the weights. */
+    void (*tally)(const void *block, const struct ld_weighing *weighing, struct ld_tally *out);
     /* Lists the logits at or above `floor` and their tokens, in order, and returns how many. Both
      * lists need room for a whole block. */
     uint32_t (*gather)(const void *block, uint32_t first_token, float floor, float *logits,

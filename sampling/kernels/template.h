@@ -102,13 +102,11 @@ static float peak(const void *block) {
     return bits_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
 }
 
-static struct ld_tally tally(const void *block, const struct ld_weighing *weighing,
-                             const void *upcoming) {
+static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
     floats sums[STRIPE_VECTORS] = {{0}};
     floats peaks = splat(-INFINITY);
     UNROLLED
     for (size_t i = 0; i < LD_BLOCK; i += LD_STRIPE) {
-        __builtin_prefetch((const char *)upcoming + i * sizeof(float));
         UNROLLED
         for (size_t part = 0; part < STRIPE_VECTORS; part++) {
             floats vector = load(block, i + part * LANES);
@@ -116,7 +114,8 @@ static struct ld_tally tally(const void *block, const struct ld_weighing *weighi
             sums[part] = add_weights(sums[part], vector, *weighing);
         }
     }
-    return (struct ld_tally){largest(peaks) + 0.0F, stripe_total(sums)};
+    out->peak = largest(peaks) + 0.0F;
+    out->mass = stripe_total(sums);
 }
 
 /* Few logits of a block reach the floor, so they are marked in bits and then taken one by one. */

@@ -205,6 +205,32 @@ static void the_repetition_penalty_applies_once(void **state) {
     ld_history_free(history);
 }
 
+/* The sampler leaves out penalties far below the top. Here the top falls past those tokens. */
+static void penalties_count_when_they_sink_the_whole_head(void **state) {
+    (void)state;
+    enum {
+        SEEN = 100,
+        WIDTH = 256 * SEEN
+    };
+    float *logits = allocate(WIDTH, sizeof *logits);
+    struct ld_history *history = ld_history_new(NULL, 0);
+    for (uint32_t i = 0; i < SEEN; i++) {
+        logits[256 * i] = (float)(i + 2);
+        assert_true(ld_history_push(history, 256 * i));
+    }
+    logits[7] = 1;
+    struct ld_parameters parameters = listing(LD_LOGPROBS_FINAL);
+    parameters.presence_penalty = 200;
+    parameters.top_k = 2;
+    struct ld_draw draw = {
+        .row = {logits, LD_F32, WIDTH}, .parameters = &parameters, .history = history};
+    assert_lists(draw_everywhere(&draw), IDS(7, 1));
+    parameters.temperature = 0;
+    assert_lists(draw_everywhere(&draw), IDS(7));
+    ld_history_free(history);
+    free(logits);
+}
+
 static void assert_refused(const struct ld_parameters *parameters, const char *cause) {
     char message[200];
     assert_false(ld_parameters_check(parameters, 8, message, sizeof message));
@@ -259,6 +285,7 @@ int main(void) {
         cmocka_unit_test(padding_counts_in_raw_logprobs_but_is_never_drawn_or_listed),
         cmocka_unit_test(fewer_alternatives_come_than_were_asked_for),
         cmocka_unit_test(the_repetition_penalty_applies_once),
+        cmocka_unit_test(penalties_count_when_they_sink_the_whole_head),
         cmocka_unit_test(a_parameter_out_of_range_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, make_samplers, free_samplers);

@@ -28,6 +28,23 @@ static void wide_rows_match_the_reference(void **state) {
     judge_scenarios(1000000, 60, 200000);
 }
 
+/* Rows of many blocks, so that the sampler can leave out penalties far below the top. */
+static void penalties_under_a_small_top_k_match_the_reference(void **state) {
+    (void)state;
+    for (uint64_t seed = 4000000; seed < 4000200; seed++) {
+        struct scenario scenario = scenario_make(seed, 20000);
+        struct random random = {seed};
+        scenario.parameters.top_k = (int32_t)PICK(&random, 1, 3, 8);
+        scenario.parameters.repetition_penalty = PICK(&random, 1, 1.1, 3);
+        scenario.parameters.frequency_penalty = PICK(&random, 0.1, 20);
+        scenario.parameters.presence_penalty = PICK(&random, 0, 0, 1, -30);
+        struct ld_draw draw = scenario_draw(&scenario);
+        struct outcome outcome = draw_everywhere(&draw);
+        assert_null(reference_judge(&scenario, &outcome));
+        scenario_free(&scenario);
+    }
+}
+
 static void format_address_and_form_of_the_allowed_set_change_no_bit(void **state) {
     (void)state;
     for (uint64_t seed = 2000000; seed < 2001500; seed++) {
@@ -124,6 +141,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(narrow_rows_match_the_reference),
         cmocka_unit_test(wide_rows_match_the_reference),
+        cmocka_unit_test(penalties_under_a_small_top_k_match_the_reference),
         cmocka_unit_test(format_address_and_form_of_the_allowed_set_change_no_bit),
         cmocka_unit_test(asking_for_logprobs_never_changes_the_token),
         cmocka_unit_test(wide_kept_sets_match_the_reference_token_for_token),
