@@ -50,7 +50,8 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     }
     size_t tokens = (size_t)ld_blocks_for(width) * LD_BLOCK;
     size_t list_size = tokens * sizeof(float);
-    size_t bits_size = tokens / 8;
+    /* aligned_alloc takes only multiples of the alignment. */
+    size_t bits_size = (tokens / 8 + 63) / 64 * 64;
     char *memory = aligned_alloc(64, 4 * list_size + 3 * bits_size);
     if (memory == NULL) {
         return false;
