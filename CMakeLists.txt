@@ -30,6 +30,13 @@ add_compile_options(
   -fno-semantic-interposition
   # A compiler that fuses multiplies and adds as it likes would change results between machines.
   -ffp-contract=off)
+include(CheckPIESupported)
+check_pie_supported()
+add_compile_options(-fstack-protector-strong -fstack-clash-protection)
+add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
+if(NOT LOGITD_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
 if(LOGITD_SANITIZE)
   add_compile_options(-fsanitize=${LOGITD_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -3,6 +3,8 @@
 struct ld_compiler {
     struct ld_constraint_limits limits;
     struct ld_cache cache;
+    _Atomic uint64_t hits; /* of constraints, which the cache counts among its own */
+    _Atomic uint64_t misses;
 };
 
 struct ld_constraint_limits ld_constraint_limits_default(void) {
@@ -16,7 +18,7 @@ struct ld_constraint_limits ld_constraint_limits_default(void) {
 }
 
 struct ld_compiler *ld_compiler_new(const struct ld_constraint_limits *limits) {
-    struct ld_compiler *compiler = malloc(sizeof *compiler);
+    struct ld_compiler *compiler = calloc(1, sizeof *compiler);
     if (compiler != NULL) {
         compiler->limits = *limits;
         ld_cache_init(&compiler->cache, limits->cache_memory);
@@ -33,6 +35,14 @@ void ld_compiler_free(struct ld_compiler *compiler) {
 
 size_t ld_compiler_memory(const struct ld_compiler *compiler) {
     return atomic_load_explicit(&compiler->cache.size, memory_order_relaxed);
+}
+
+struct ld_cache_counts ld_compiler_counts(struct ld_compiler *compiler) {
+    pthread_mutex_lock(&compiler->cache.lock);
+    struct ld_cache_counts counts = {{atomic_load(&compiler->hits), compiler->cache.hits},
+                                     {atomic_load(&compiler->misses), compiler->cache.misses}};
+    pthread_mutex_unlock(&compiler->cache.lock);
+    return counts;
 }
 
 struct ld_machine *ld_constraint_machine(struct ld_constraint *constraint) {
@@ -141,6 +151,7 @@ struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabul
     struct ld_key key = ld_key_with_bytes(ld_source_key(source), ld_vocabulary_hash(vocabulary),
                                           LD_VOCABULARY_HASH_SIZE);
     struct ld_constraint *constraint = ld_cache_find(&compiler->cache, key);
+    atomic_fetch_add(constraint != NULL ? &compiler->hits : &compiler->misses, 1);
     if (constraint != NULL) {
         return refresh(constraint, cancelled, error);
     }

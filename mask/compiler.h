@@ -31,6 +31,15 @@ void ld_compiler_free(struct ld_compiler *compiler);
 /* The bytes that count against `cache_memory`. */
 size_t ld_compiler_memory(const struct ld_compiler *compiler);
 
+/* Lookups so far: first of compiled constraints, then of anything in the cache. Most of those are
+ * for the parts that new masks are built from. */
+struct ld_cache_counts {
+    uint64_t hits[2];
+    uint64_t misses[2];
+};
+
+struct ld_cache_counts ld_compiler_counts(struct ld_compiler *compiler);
+
 /* Returns one reference, or NULL with LD_INVALID_ARGUMENT, LD_UNSUPPORTED, LD_LIMIT_EXCEEDED,
  * LD_EXHAUSTED, or LD_CANCELLED soon after `*cancelled` (which may be NULL) is set. The first
  * constraint for a vocabulary also indexes it. */

@@ -12,9 +12,20 @@ if(LOGITD_LIBRARY_ONLY)
   return()
 endif()
 
-pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET grpc libuv)
+pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET grpc libuv libmicrohttpd)
+
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::SERVER_LIBRARIES)
+check_symbol_exists(gpr_set_log_function grpc/support/log.h LD_HAS_GPR_LOG_FUNCTION)
 logitd_add_layer(logitd_wire FOLDERS wire USES logitd_sequences logitd_proto)
-logitd_add_layer(logitd_server FOLDERS server USES logitd_wire PkgConfig::SERVER_LIBRARIES)
+logitd_add_layer(logitd_process FOLDERS process USES logitd_mask)
+logitd_add_layer(logitd_server FOLDERS server metrics security
+                 USES logitd_wire logitd_process PkgConfig::SERVER_LIBRARIES)
+target_compile_definitions(logitd_server PRIVATE $<$<BOOL:${LD_HAS_GPR_LOG_FUNCTION}>:LD_HAS_GPR_LOG_FUNCTION>)
+# See process/heap.h.
+foreach(function malloc calloc realloc reallocarray aligned_alloc free)
+  target_link_options(logitd_server INTERFACE LINKER:--wrap=${function})
+endforeach()
 target_compile_definitions(logitd_server PUBLIC LD_VERSION="${PROJECT_VERSION}")
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c ${PROJECT_SOURCE_DIR}/bench/load/*.c)

@@ -80,6 +80,8 @@ static struct ld_entry *find(struct ld_cache *cache, struct ld_key key) {
 void *ld_cache_find(struct ld_cache *cache, struct ld_key key) {
     pthread_mutex_lock(&cache->lock);
     struct ld_entry *entry = find(cache, key);
+    cache->hits += entry != NULL;
+    cache->misses += entry == NULL;
     pthread_mutex_unlock(&cache->lock);
     return entry;
 }

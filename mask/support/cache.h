@@ -29,6 +29,8 @@ struct ld_cache {
     struct ld_entry idle; /* closes the ring: its `newer` is the oldest */
     size_t budget;
     atomic_size_t size; /* written under the lock */
+    uint64_t hits;      /* of ld_cache_find, under the lock */
+    uint64_t misses;
 };
 
 void ld_cache_init(struct ld_cache *cache, size_t budget);

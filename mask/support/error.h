@@ -24,6 +24,8 @@ enum ld_code {
     LD_WHOLE_ROW_NEEDED,
 };
 
+#define LD_CODE_COUNT (LD_WHOLE_ROW_NEEDED + 1)
+
 #define LD_MESSAGE_SIZE 400
 
 /* The message says what was wrong, where, and what would be accepted. It is one line of UTF-8, so

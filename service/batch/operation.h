@@ -57,6 +57,14 @@ struct ld_region_terms {
     uint8_t ticket[LD_TICKET_SIZE];
 };
 
+/* What running an operation took. Whoever runs it may set this; times are in nanoseconds. */
+struct ld_cost {
+    uint64_t queued;
+    uint64_t started;
+    uint64_t ended;
+    int64_t memory; /* allocated, less freed */
+};
+
 struct ld_operation {
     enum ld_action action;
     uint32_t index; /* among its request's commands, or its rows */
@@ -79,11 +87,13 @@ struct ld_operation {
     struct ld_answer answer;
     struct ld_vocabulary *vocabulary; /* a reference to the sequence's, or to the upload */
     struct ld_sequence *opened;       /* by an open or a fork */
+    struct ld_cost cost;
 
     /* Set by the scheduler before the operation runs. */
     struct ld_sequence *sequence;
     const atomic_bool *cancelled;
     enum ld_lane lane;
+    size_t session_memory; /* that its stream's new work has taken, and still holds */
     struct ld_request *request;
     struct ld_slot *slot;
     struct ld_slot *fork_slot;
@@ -94,6 +104,12 @@ STAILQ_HEAD(ld_operations, ld_operation);
 
 static inline bool ld_operation_failed(const struct ld_operation *operation) {
     return operation->error.code != LD_OK;
+}
+
+/* Whether it can be refused for lack of memory without stalling a sequence that is under way. */
+static inline bool ld_operation_is_new_work(const struct ld_operation *operation) {
+    return operation->action == LD_ACTION_OPEN || operation->action == LD_ACTION_FORK ||
+           operation->action == LD_ACTION_UPLOAD;
 }
 
 /* Removes and returns the first of a list, or NULL. */

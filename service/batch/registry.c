@@ -53,6 +53,7 @@ bool ld_registry_name(struct ld_registry *registry, const char *name,
 
 /* Drops the uploads that were used longest ago until one more of `memory` bytes fits. */
 static bool make_room(struct ld_registry *registry, size_t memory, struct ld_error *error) {
+    size_t room = registry->upload_memory == 0 ? LD_UPLOAD_MEMORY : registry->upload_memory;
     for (;;) {
         size_t total = memory;
         size_t uploads = 1;
@@ -68,14 +69,14 @@ static bool make_room(struct ld_registry *registry, size_t memory, struct ld_err
                 oldest = entry;
             }
         }
-        if (total <= LD_UPLOAD_MEMORY && uploads <= LD_MAX_UPLOADS) {
+        if (total <= room && uploads <= LD_MAX_UPLOADS) {
             return true;
         }
         if (oldest == NULL) {
             return LD_FAIL(error, LD_EXHAUSTED,
                            "open streams hold all the room for uploaded vocabularies, which is %d "
                            "of them in %zu MiB",
-                           LD_MAX_UPLOADS, LD_UPLOAD_MEMORY >> 20);
+                           LD_MAX_UPLOADS, room >> 20);
         }
         ld_vocabulary_release(oldest->vocabulary);
         *oldest = registry->entries.items[--registry->entries.count];

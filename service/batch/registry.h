@@ -19,6 +19,7 @@ struct ld_registry_entry {
 struct ld_registry {
     LD_ARRAY(struct ld_registry_entry) entries;
     uint64_t uses;
+    size_t upload_memory; /* 0 stands for LD_UPLOAD_MEMORY */
 };
 
 struct ld_vocabulary_key {

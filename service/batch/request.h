@@ -23,6 +23,7 @@ struct ld_shared_rows {
 struct ld_request {
     struct ld_arena arena;
     uint64_t id;
+    uint64_t arrived; /* on its receiver's clock */
     struct ld_operation *operations;
     size_t operation_count;
     struct ld_error error; /* why its step was refused as a whole, if it was */

@@ -33,6 +33,7 @@ struct ld_session {
     TAILQ_HEAD(, ld_request) requests;
     size_t request_count;
     size_t request_bytes;
+    size_t memory; /* of its slots */
     struct lane lanes[LD_LANE_COUNT];
     LD_ARRAY(struct ld_vocabulary *) pinned;
     bool paused;
@@ -42,7 +43,7 @@ struct ld_session {
 };
 
 void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *registry) {
-    scheduler->registry = registry;
+    *scheduler = (struct ld_scheduler){.registry = registry, .queue_limit = SIZE_MAX};
     TAILQ_INIT(&scheduler->due);
 }
 
@@ -91,6 +92,7 @@ static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
     if (holds_reply(operation)) {
         operation->request->active++;
     }
+    slot->session->scheduler->operation_count++;
     STAILQ_INSERT_TAIL(&slot->session->lanes[operation->lane].ready, operation, link);
 }
 
@@ -98,6 +100,17 @@ static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
 static void settle(struct ld_slot *slot, const struct ld_operation *operation) {
     slot->sequence = operation->opened;
     slot->refusal = operation->error;
+    if (slot->sequence != NULL) {
+        slot->memory = operation->cost.memory < 0 ? 0 : (size_t)operation->cost.memory;
+        slot->session->memory += slot->memory;
+        slot->session->scheduler->sequence_count++;
+    }
+}
+
+static void free_slot(struct ld_slot *slot) {
+    slot->session->memory -= slot->memory;
+    slot->session->scheduler->sequence_count -= slot->sequence != NULL;
+    ld_slot_free(slot);
 }
 
 /* Whether the operation's result is known without running it. */
@@ -131,7 +144,7 @@ static void advance_one(struct ld_slot *slot, struct ld_operations *forks) {
         }
     }
     if (slot->closed) {
-        ld_slot_free(slot);
+        free_slot(slot);
     } else if (slot->sequence != NULL && ld_sequence_needs_preparing(slot->sequence)) {
         slot->prepare = (struct ld_operation){.action = LD_ACTION_PREPARE, .slot = slot};
         make_ready(slot, &slot->prepare);
@@ -206,6 +219,7 @@ void ld_session_submit(struct ld_session *session, struct ld_request *request) {
     TAILQ_INSERT_TAIL(&session->requests, request, link);
     session->request_count++;
     session->request_bytes += weight_of(request);
+    session->scheduler->queued_bytes += weight_of(request);
     request->unanswered = request->operation_count;
     for (size_t i = 0; i < request->operation_count; i++) {
         struct ld_operation *operation = &request->operations[i];
@@ -247,6 +261,7 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     struct ld_slot *slot = operation->slot;
     struct ld_session *session = slot->session;
     session->lanes[operation->lane].running--;
+    session->scheduler->operation_count--;
     mark_due(session);
     if (operation->action == LD_ACTION_OPEN) {
         settle(slot, operation);
@@ -279,7 +294,7 @@ void ld_session_cancel(struct ld_session *session) {
         ld_slots_close(&session->slots, slot);
         atomic_store(&slot->cancelled, true);
         if (!slot->busy) {
-            ld_slot_free(slot);
+            free_slot(slot);
         }
     }
     mark_due(session);
@@ -290,7 +305,8 @@ bool ld_session_is_idle(const struct ld_session *session) {
 }
 
 bool ld_session_is_full(const struct ld_session *session) {
-    return session->request_count >= FULL_REQUESTS || session->request_bytes >= FULL_BYTES;
+    return session->request_count >= FULL_REQUESTS || session->request_bytes >= FULL_BYTES ||
+           (session->request_count > 0 && ld_scheduler_is_crowded(session->scheduler));
 }
 
 /* A request's answers wait for those of its operations that will not be long. */
@@ -343,15 +359,20 @@ static bool send_replies(struct ld_session *session) {
             TAILQ_REMOVE(&session->requests, request, link);
             session->request_count--;
             session->request_bytes -= weight_of(request);
+            session->scheduler->queued_bytes -= weight_of(request);
             ld_request_free(request);
         }
     }
     return session->request_count < count_before;
 }
 
-static void start_ready(struct lane *lane, size_t window, struct ld_operations *batch) {
+static void start_ready(struct ld_session *session, enum ld_lane kind,
+                        struct ld_operations *batch) {
+    struct lane *lane = &session->lanes[kind];
     struct ld_operation *operation;
-    while (lane->running < window && (operation = ld_operations_take(&lane->ready)) != NULL) {
+    while (lane->running < windows[kind] &&
+           (operation = ld_operations_take(&lane->ready)) != NULL) {
+        operation->session_memory = session->memory;
         STAILQ_INSERT_TAIL(batch, operation, link);
         lane->running++;
     }
@@ -382,7 +403,7 @@ void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
         session->due = false;
         bool may_start = !session->paused || session->cancelled;
         for (size_t lane = 0; may_start && lane < LD_LANE_COUNT; lane++) {
-            start_ready(&session->lanes[lane], windows[lane], &batch->lanes[lane]);
+            start_ready(session, lane, &batch->lanes[lane]);
         }
         if (session->cancelled && ld_session_is_idle(session) && LIST_EMPTY(&session->slots.all)) {
             end_session(session);

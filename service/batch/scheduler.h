@@ -30,6 +30,12 @@ struct ld_session;
 struct ld_scheduler {
     struct ld_registry *registry;
     TAILQ_HEAD(, ld_session) due; /* sessions to look at in the next turn */
+    size_t sequence_count;
+    size_t operation_count; /* that are ready or running */
+    /* Bytes of unanswered requests. The owner may add those of unsent replies. Past the limit,
+     * which is at first SIZE_MAX, each session holds one request at a time. */
+    size_t queued_bytes;
+    size_t queue_limit;
 };
 
 /* The operations that a turn starts, from every session. */
@@ -41,6 +47,10 @@ void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *regis
 
 static inline bool ld_scheduler_is_due(const struct ld_scheduler *scheduler) {
     return !TAILQ_EMPTY(&scheduler->due);
+}
+
+static inline bool ld_scheduler_is_crowded(const struct ld_scheduler *scheduler) {
+    return scheduler->queued_bytes >= scheduler->queue_limit;
 }
 
 /* Sends the replies that are due, and fills `batch` with what can run now. Each operation in it

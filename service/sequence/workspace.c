@@ -9,7 +9,7 @@ enum {
 };
 
 bool ld_workspace_init(struct ld_workspace *workspace, enum ld_simd simd) {
-    *workspace = (struct ld_workspace){.sampler = ld_sampler_new(simd)};
+    *workspace = (struct ld_workspace){.simd = simd, .sampler = ld_sampler_new(simd)};
     return workspace->sampler != NULL;
 }
 
@@ -18,6 +18,14 @@ void ld_workspace_free(struct ld_workspace *workspace) {
         ld_sampler_free(workspace->sampler);
     }
     free(workspace->row);
+}
+
+void ld_workspace_shrink(struct ld_workspace *workspace) {
+    struct ld_workspace empty;
+    if (ld_workspace_init(&empty, workspace->simd)) {
+        ld_workspace_free(workspace);
+        *workspace = empty;
+    }
 }
 
 static size_t whole_lines(size_t size) {

@@ -6,6 +6,7 @@
 #include "sampling/sampler.h"
 
 struct ld_workspace {
+    enum ld_simd simd;
     struct ld_sampler *sampler;
     uint32_t width;       /* that the rest has room for */
     uint32_t *bits;       /* the allowed set, while it is put together */
@@ -16,6 +17,9 @@ struct ld_workspace {
 /* Returns false when memory runs out. The workspace can be freed either way. */
 bool ld_workspace_init(struct ld_workspace *workspace, enum ld_simd simd);
 void ld_workspace_free(struct ld_workspace *workspace);
+
+/* Gives up the room that it has reserved. */
+void ld_workspace_shrink(struct ld_workspace *workspace);
 
 /* Costs nothing when there is room already. */
 bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct ld_error *error);

@@ -1,15 +1,18 @@
 /* Every event changes a few flags and then calls `proceed`, which starts whatever they allow. */
 #include "service/server/call.h"
 
+#include <grpc/support/alloc.h>
 #include <stdio.h>
 
+#include "service/process/journal.h"
+#include "service/server/admission.h"
 #include "service/server/buffer.h"
 #include "service/server/methods.h"
-#include "service/server/state.h"
 
 enum {
     /* With this much unsent, a call neither reads nor works until its client catches up. */
     BACKLOG_SIZE = 16 << 20,
+    CROWDED_BACKLOG_SIZE = 64 << 10, /* the same, while the service has too much queued */
     /* What a queued message costs besides its bytes. */
     MESSAGE_OVERHEAD = 512,
 };
@@ -37,6 +40,7 @@ struct ld_call {
     STAILQ_HEAD(, outgoing) backlog; /* while `writing`, the first is with gRPC */
     size_t backlog_size;
 
+    bool admitted;
     bool reading;
     bool writing;
     bool read_all;
@@ -50,6 +54,7 @@ struct ld_call {
 
 static void abort_call(struct ld_call *call, grpc_status_code code, const char *message) {
     call->over = true;
+    call->status = code;
     grpc_call_cancel_with_status(call->handle, code, message, NULL);
 }
 
@@ -90,8 +95,29 @@ static void drop_first_outgoing(struct ld_call *call) {
     struct outgoing *first = STAILQ_FIRST(&call->backlog);
     STAILQ_REMOVE_HEAD(&call->backlog, link);
     call->backlog_size -= first->cost;
+    call->server->engine.scheduler.queued_bytes -= first->cost;
     grpc_byte_buffer_destroy(first->buffer);
     free(first);
+}
+
+/* The status's message is left out, since it may quote what the client sent. */
+static void record_end(const struct ld_call *call) {
+    grpc_status_code status = call->status == GRPC_STATUS_OK && call->was_cancelled
+                                  ? GRPC_STATUS_CANCELLED
+                                  : call->status;
+    bool ordinary = status == GRPC_STATUS_OK || status == GRPC_STATUS_CANCELLED ||
+                    status == GRPC_STATUS_UNAVAILABLE;
+    enum ld_level level = ordinary ? LD_DEBUG : LD_WARNING;
+    call->server->engine.metrics.calls[status]++;
+    if (ld_journal_has_room(level)) {
+        char *peer = grpc_call_get_peer(call->handle);
+        ld_journal(level,
+                   LD_FIELDS({"status", ld_call_status_name(status)},
+                             {"method", call->method == NULL ? "unknown" : call->method->path},
+                             {"peer", peer}),
+                   "a call ended");
+        gpr_free(peer);
+    }
 }
 
 static void free_call(struct ld_call *call) {
@@ -100,6 +126,8 @@ static void free_call(struct ld_call *call) {
         drop_first_outgoing(call);
     }
     if (call->handle != NULL) {
+        record_end(call);
+        server->admitted_count -= call->admitted;
         LIST_REMOVE(call, link);
         grpc_call_unref(call->handle);
     }
@@ -118,7 +146,8 @@ static void proceed(struct ld_call *call) {
         }
         return;
     }
-    bool backed_up = call->backlog_size >= BACKLOG_SIZE;
+    bool crowded = ld_scheduler_is_crowded(&call->server->engine.scheduler);
+    bool backed_up = call->backlog_size >= (crowded ? CROWDED_BACKLOG_SIZE : BACKLOG_SIZE);
     if (session != NULL) {
         ld_session_pause(session, backed_up);
     }
@@ -141,6 +170,8 @@ static void take_message(struct ld_call *call, grpc_byte_buffer *buffer) {
         ld_call_end(call, GRPC_STATUS_RESOURCE_EXHAUSTED, "out of memory");
         return;
     }
+    request->arrived = uv_hrtime();
+    call->server->engine.metrics.received_bytes += ld_rope_size(request->message);
     call->read_all = !call->method->client_streams;
     call->method->receive(call, request);
 }
@@ -194,23 +225,24 @@ static void on_closed(void *context, bool succeeded) {
 }
 
 static void drain(struct ld_call *call) {
-    if (call->ending || call->over) {
-        return;
+    if (!call->ending && !call->over) {
+        ld_call_end(call, GRPC_STATUS_UNAVAILABLE, "the service is shutting down");
     }
-    if (call->method->drain != NULL) {
-        call->method->drain(call);
-    }
-    ld_call_end(call, GRPC_STATUS_UNAVAILABLE, "the service is shutting down");
 }
 
 static void admit(struct ld_call *call) {
-    const grpc_slice *path = &call->details.method;
     struct ld_error error;
-    call->method = ld_method_find(
-        (struct ld_bytes){GRPC_SLICE_START_PTR(*path), GRPC_SLICE_LENGTH(*path)}, &error);
-    if (call->method == NULL || !ld_server_has_room(call->server, &error)) {
-        ld_call_fail(call, &error);
-    } else if (call->server->draining) {
+    call->method = ld_method_find(ld_slice_bytes(&call->details.method), &error);
+    grpc_status_code status = call->method == NULL
+                                  ? GRPC_STATUS_UNIMPLEMENTED
+                                  : ld_admit(call->server, call->method, &call->metadata, &error);
+    if (status != GRPC_STATUS_OK) {
+        ld_call_end(call, status, error.message);
+        return;
+    }
+    call->admitted = true;
+    call->server->admitted_count++;
+    if (call->server->draining) {
         drain(call);
     }
 }
@@ -265,6 +297,7 @@ struct ld_server *ld_call_server(const struct ld_call *call) {
 
 static void on_reply(void *context, const struct ld_reply *reply) {
     struct ld_call *call = context;
+    ld_metrics_count_reply(&call->server->engine.metrics, reply, uv_hrtime());
     call->method->reply(call, reply);
     proceed(call);
 }
@@ -305,6 +338,8 @@ void ld_call_send(struct ld_call *call, const ProtobufCMessage *message) {
     outgoing->buffer = ld_buffer_from_message(message);
     outgoing->cost = grpc_byte_buffer_length(outgoing->buffer) + MESSAGE_OVERHEAD;
     call->backlog_size += outgoing->cost;
+    call->server->engine.scheduler.queued_bytes += outgoing->cost;
+    call->server->engine.metrics.sent_bytes += outgoing->cost - MESSAGE_OVERHEAD;
     STAILQ_INSERT_TAIL(&call->backlog, outgoing, link);
 }
 
@@ -324,6 +359,16 @@ void ld_call_fail(struct ld_call *call, const struct ld_error *error) {
         code = GRPC_STATUS_RESOURCE_EXHAUSTED;
     }
     ld_call_end(call, code, error->message);
+}
+
+void ld_calls_warn(struct ld_calls *calls) {
+    struct ld_call *call;
+    LIST_FOREACH(call, calls, link) {
+        if (!call->ending && !call->over && call->method->warn != NULL) {
+            call->method->warn(call);
+            proceed(call);
+        }
+    }
 }
 
 void ld_calls_drain(struct ld_calls *calls) {

@@ -18,8 +18,8 @@ struct ld_method {
     void (*receive)(struct ld_call *call, struct ld_request *request);
     /* For a method that submits requests. */
     void (*reply)(struct ld_call *call, const struct ld_reply *reply);
-    /* Optional. The server is about to end the call because it shuts down. */
-    void (*drain)(struct ld_call *call);
+    /* Optional. The server is no longer ready. */
+    void (*warn)(struct ld_call *call);
 };
 
 LIST_HEAD(ld_calls, ld_call);
@@ -39,5 +39,6 @@ void ld_call_send(struct ld_call *call, const ProtobufCMessage *message);
 void ld_call_end(struct ld_call *call, grpc_status_code code, const char *message);
 void ld_call_fail(struct ld_call *call, const struct ld_error *error);
 
+void ld_calls_warn(struct ld_calls *calls);
 /* Ends with UNAVAILABLE every call that would otherwise go on reading or waiting. */
 void ld_calls_drain(struct ld_calls *calls);

@@ -8,6 +8,11 @@ enum {
     IDLE_MILLISECONDS = 1000,
 };
 
+static void complete(struct ld_engine *engine, struct ld_operation *operation) {
+    ld_metrics_count_run(&engine->metrics, operation);
+    ld_scheduler_complete(operation);
+}
+
 static void collect(uv_async_t *wake) {
     struct ld_engine *engine = wake->data;
     struct ld_operations done = STAILQ_HEAD_INITIALIZER(done);
@@ -16,7 +21,7 @@ static void collect(uv_async_t *wake) {
     }
     struct ld_operation *operation;
     while ((operation = ld_operations_take(&done)) != NULL) {
-        ld_scheduler_complete(operation);
+        complete(engine, operation);
     }
 }
 
@@ -45,14 +50,15 @@ static void take_turn(uv_check_t *turn) {
     for (unsigned rows = 0; ld_scheduler_is_due(&engine->scheduler); rows++) {
         struct ld_batch batch;
         ld_scheduler_turn(&engine->scheduler, &batch);
+        ld_metrics_count_batch(&engine->metrics, &batch, uv_hrtime());
         struct ld_operation *row =
             rows < ROWS_IN_PLACE ? take_lone_row(&batch.lanes[LD_LANE_SAMPLE]) : NULL;
         for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
             ld_pool_submit(engine->pools[lane], &batch.lanes[lane]);
         }
         if (row != NULL) {
-            ld_operation_run(row, engine->compiler, &engine->workspace);
-            ld_scheduler_complete(row);
+            ld_run_metered(row, engine->compiler, engine->budget, &engine->workspace);
+            complete(engine, row);
         }
     }
     engine->worked = true;
@@ -72,6 +78,7 @@ static bool start_pools(struct ld_engine *engine, unsigned threads, enum ld_simd
             .threads = lane == LD_LANE_SAMPLE ? threads : slow_threads,
             .simd = simd,
             .compiler = engine->compiler,
+            .budget = engine->budget,
             .wake = &engine->wake,
         };
         engine->pools[lane] = ld_pool_start(&settings, error);
@@ -82,22 +89,27 @@ static bool start_pools(struct ld_engine *engine, unsigned threads, enum ld_simd
     return true;
 }
 
-bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop, struct ld_registry *registry,
-                     unsigned threads, enum ld_simd simd, struct ld_error *error) {
+bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
+                     const struct ld_server_settings *settings, struct ld_error *error) {
     struct ld_constraint_limits limits = ld_constraint_limits_default();
-    *engine = (struct ld_engine){.compiler = ld_compiler_new(&limits),
+    if (settings->budget.cache < limits.cache_memory) {
+        limits.cache_memory = settings->budget.cache;
+    }
+    *engine = (struct ld_engine){.budget = &settings->budget,
+                                 .compiler = ld_compiler_new(&limits),
                                  .wake.data = engine,
                                  .turn.data = engine,
                                  .trim.data = engine};
-    ld_scheduler_init(&engine->scheduler, registry);
-    if (engine->compiler == NULL || !ld_workspace_init(&engine->workspace, simd) ||
+    ld_scheduler_init(&engine->scheduler, settings->registry);
+    engine->scheduler.queue_limit = settings->budget.queued;
+    if (engine->compiler == NULL || !ld_workspace_init(&engine->workspace, settings->simd) ||
         uv_async_init(loop, &engine->wake, collect) != 0) {
         return ld_out_of_memory(error);
     }
     uv_timer_init(loop, &engine->trim);
     uv_check_init(loop, &engine->turn);
     uv_check_start(&engine->turn, take_turn);
-    return start_pools(engine, threads, simd, error);
+    return start_pools(engine, settings->threads, settings->simd, error);
 }
 
 void ld_engine_stop(struct ld_engine *engine) {

@@ -3,10 +3,14 @@
 #pragma once
 
 #include "service/batch/scheduler.h"
+#include "service/metrics/metrics.h"
 #include "service/server/pool.h"
+#include "service/server/server.h"
 
 struct ld_engine {
+    const struct ld_budget *budget;
     struct ld_scheduler scheduler;
+    struct ld_metrics metrics;
     struct ld_compiler *compiler;
     struct ld_pool *pools[LD_LANE_COUNT];
     struct ld_workspace workspace; /* for a row that runs on the loop */
@@ -17,7 +21,7 @@ struct ld_engine {
 };
 
 /* The engine must be stopped whether or not it starts. */
-bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop, struct ld_registry *registry,
-                     unsigned threads, enum ld_simd simd, struct ld_error *error);
+bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
+                     const struct ld_server_settings *settings, struct ld_error *error);
 /* Every session must have ended. Its handles are left for the loop's owner to close. */
 void ld_engine_stop(struct ld_engine *engine);

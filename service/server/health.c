@@ -1,6 +1,7 @@
-/* grpc.health.v1.Health. The server is serving for as long as it takes calls. */
+/* grpc.health.v1.Health. The server is serving until it is told to stop. */
 #include "grpc/health/v1/health.pb-c.h"
 #include "service/server/methods.h"
+#include "service/server/state.h"
 
 #define STATUS(name) GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__##name
 
@@ -9,6 +10,10 @@ static void send_status(struct ld_call *call,
     Grpc__Health__V1__HealthCheckResponse response = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
     response.status = status;
     ld_call_send(call, &response.base);
+}
+
+static void send_readiness(struct ld_call *call) {
+    send_status(call, ld_call_server(call)->ready ? STATUS(SERVING) : STATUS(NOT_SERVING));
 }
 
 /* Takes the request. Returns false having failed the call. */
@@ -28,7 +33,7 @@ static void receive_check(struct ld_call *call, struct ld_request *request) {
         return;
     }
     if (known) {
-        send_status(call, STATUS(SERVING));
+        send_readiness(call);
         ld_call_end(call, GRPC_STATUS_OK, "");
     } else {
         ld_call_end(call, GRPC_STATUS_NOT_FOUND,
@@ -38,17 +43,18 @@ static void receive_check(struct ld_call *call, struct ld_request *request) {
 
 static void receive_watch(struct ld_call *call, struct ld_request *request) {
     bool known;
-    if (read_service(call, request, &known)) {
-        send_status(call, known ? STATUS(SERVING) : STATUS(SERVICE_UNKNOWN));
+    if (!read_service(call, request, &known)) {
+        return;
     }
-}
-
-static void drain_watch(struct ld_call *call) {
-    send_status(call, STATUS(NOT_SERVING));
+    if (known) {
+        send_readiness(call);
+    } else {
+        send_status(call, STATUS(SERVICE_UNKNOWN));
+    }
 }
 
 const struct ld_method ld_health_methods[] = {
     {"/grpc.health.v1.Health/Check", false, receive_check, NULL, NULL},
-    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, drain_watch},
+    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, send_readiness},
     {0},
 };

@@ -1,9 +1,5 @@
 #include "service/server/listen.h"
 
-#include <grpc/grpc_security.h>
-#if __has_include(<grpc/credentials.h>)
-#include <grpc/credentials.h>
-#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -56,8 +52,8 @@ bool ld_socket_is_served(const char *path) {
     return served;
 }
 
-bool ld_listen(grpc_server *server, const char *address, struct ld_listener *listener,
-               struct ld_error *error) {
+bool ld_listen(grpc_server *server, const char *address, struct ld_tls *tls,
+               struct ld_listener *listener, struct ld_error *error) {
     const char *path = ld_socket_path(address);
     struct ld_quoted quoted = ld_quote(ld_bytes_of(address));
     /* gRPC replaces a socket file without asking whether anyone still serves on it. */
@@ -68,7 +64,10 @@ bool ld_listen(grpc_server *server, const char *address, struct ld_listener *lis
     char target[sizeof listener->address];
     snprintf(target, sizeof target, "%s%s",
              path == NULL ? "" : "unix:", path == NULL ? address : path);
-    grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
+    listener->tls = (struct ld_tls_listener){.tls = tls};
+    grpc_server_credentials *credentials = tls != NULL && path == NULL
+                                               ? ld_tls_credentials(&listener->tls)
+                                               : grpc_insecure_server_credentials_create();
     int port = grpc_server_add_http2_port(server, target, credentials);
     grpc_server_credentials_release(credentials);
     if (port == 0) {

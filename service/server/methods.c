@@ -16,6 +16,14 @@ const struct ld_method *ld_method_find(struct ld_bytes path, struct ld_error *er
     return NULL;
 }
 
+bool ld_method_is_probe(const struct ld_method *method) {
+    const struct ld_method *probe = ld_health_methods;
+    while (probe->path != NULL && probe != method) {
+        probe++;
+    }
+    return probe == method;
+}
+
 void *ld_method_unpack(struct ld_call *call, struct ld_request *request,
                        const ProtobufCMessageDescriptor *type) {
     struct ld_unpacked unpacked;

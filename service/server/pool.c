@@ -2,6 +2,11 @@
 
 #include <pthread.h>
 
+#include "service/process/heap.h"
+
+/* A workspace for wider rows than this is large, and is kept only while memory is plentiful. */
+#define USUAL_WIDTH 300000
+
 struct worker {
     struct ld_pool *pool;
     pthread_t thread;
@@ -18,6 +23,31 @@ struct ld_pool {
     unsigned worker_count;
     struct worker workers[];
 };
+
+/* The more a stream holds, the sooner its new work is refused. One stream can thus take only half
+ * of what the others leave, and there is always room for a newcomer. */
+static size_t ceiling_for(const struct ld_operation *operation, const struct ld_budget *budget) {
+    if (!ld_operation_is_new_work(operation)) {
+        return budget->steps;
+    }
+    return budget->new_work > operation->session_memory
+               ? budget->new_work - operation->session_memory
+               : 0;
+}
+
+void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler,
+                    const struct ld_budget *budget, struct ld_workspace *workspace) {
+    int64_t growth = ld_heap_growth();
+    operation->cost.started = uv_hrtime();
+    ld_heap_set_ceiling(ceiling_for(operation, budget));
+    ld_operation_run(operation, compiler, workspace);
+    ld_heap_set_ceiling(budget->heap);
+    if (workspace->width > USUAL_WIDTH && ld_heap_used() > budget->new_work / 2) {
+        ld_workspace_shrink(workspace);
+    }
+    operation->cost.ended = uv_hrtime();
+    operation->cost.memory = ld_heap_growth() - growth;
+}
 
 /* A reply waits for all of its request's rows, so waking the loop between two gains nothing. */
 static bool share_a_reply(const struct ld_operation *done, const struct ld_operation *next) {
@@ -52,7 +82,8 @@ static void *work(void *context) {
     pthread_setname_np(pthread_self(), pool->settings.name);
     struct ld_operation *operation = NULL;
     while ((operation = exchange(pool, operation)) != NULL) {
-        ld_operation_run(operation, pool->settings.compiler, &worker->workspace);
+        ld_run_metered(operation, pool->settings.compiler, pool->settings.budget,
+                       &worker->workspace);
     }
     return NULL;
 }

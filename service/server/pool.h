@@ -4,14 +4,20 @@
 #include <uv.h>
 
 #include "service/batch/operation.h"
+#include "service/process/budget.h"
 
 struct ld_pool_settings {
     const char *name; /* of its threads: at most 15 bytes */
     unsigned threads;
     enum ld_simd simd;
     struct ld_compiler *compiler;
+    const struct ld_budget *budget;
     uv_async_t *wake; /* sent when there is something to collect */
 };
+
+/* Runs an operation on this thread, under the heap's ceiling for its kind, and notes its cost. */
+void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler,
+                    const struct ld_budget *budget, struct ld_workspace *workspace);
 
 struct ld_pool;
 

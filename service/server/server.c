@@ -1,16 +1,16 @@
-/* Starting and stopping. On a signal the server stops listening, answers what it has read, and ends
- * each call with UNAVAILABLE. Calls that outlast the grace period, or a second signal, are cut. */
+/* Starting and stopping. On a signal the server says that it is not ready. After the drain delay it
+ * stops listening, answers what it has read, and ends each call with UNAVAILABLE, which tells a
+ * client to move. Calls that outlast the grace period are cut. Each further signal skips a wait. */
 #include <signal.h>
 #include <stdio.h>
 
+#include "service/process/heap.h"
+#include "service/process/journal.h"
+#include "service/server/channel.h"
 #include "service/server/listen.h"
 #include "service/server/state.h"
 
-enum {
-    GRACE_MILLISECONDS = 5000,
-    RETRY_MILLISECONDS = 100,
-    SHORTEST_PING_MILLISECONDS = 1000,
-};
+#define RETRY_MILLISECONDS 100
 
 static void await_again(uv_timer_t *timer) {
     ld_server_await_calls(timer->data);
@@ -25,11 +25,6 @@ void ld_server_await_calls(struct ld_server *server) {
     } else {
         uv_timer_start(&server->timer, await_again, RETRY_MILLISECONDS, 0);
     }
-}
-
-bool ld_server_has_room(const struct ld_server *server, struct ld_error *error) {
-    return server->call_count <= LD_MAX_CALLS + 1 ||
-           LD_FAIL(error, LD_EXHAUSTED, "the service has its limit of %d open calls", LD_MAX_CALLS);
 }
 
 static void cut_connections(uv_timer_t *timer) {
@@ -63,8 +58,10 @@ static void on_shut_down(void *context, bool succeeded) {
 
 static void drain(struct ld_server *server) {
     server->draining = true;
+    uv_timer_stop(&server->delay);
     server->shut_down = (struct ld_event){.handle = on_shut_down, .context = server};
-    uv_timer_start(&server->timer, cut_connections, GRACE_MILLISECONDS, 0);
+    uv_timer_start(&server->timer, cut_connections, server->settings->grace_period * UINT64_C(1000),
+                   0);
     grpc_server_shutdown_and_notify(server->handle, server->poller.queue,
                                     ld_event_arm(&server->shut_down));
     for (size_t i = 0; i < server->office_count; i++) {
@@ -73,13 +70,22 @@ static void drain(struct ld_server *server) {
     ld_calls_drain(&server->calls);
 }
 
+static void end_delay(uv_timer_t *delay) {
+    drain(delay->data);
+}
+
 static void on_signal(uv_signal_t *signal, int number) {
     struct ld_server *server = signal->data;
     (void)number;
     if (server->draining) {
         cut_connections(&server->timer);
+    } else if (server->ready) {
+        ld_journal(LD_INFO, NULL, "shutting down");
+        server->ready = false;
+        ld_calls_warn(&server->calls);
+        uv_timer_start(&server->delay, end_delay, server->settings->drain_delay * UINT64_C(1000),
+                       0);
     } else {
-        fputs("logitd: shutting down\n", stderr);
         drain(server);
     }
 }
@@ -95,27 +101,6 @@ static bool watch_signals(struct ld_server *server, struct ld_error *error) {
     }
     return status == 0 ||
            LD_FAIL(error, LD_EXHAUSTED, "cannot watch for signals: %s", uv_strerror(status));
-}
-
-static grpc_arg integer_argument(const char *key, int value) {
-    return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
-}
-
-static grpc_server *create_handle(const struct ld_server_settings *settings) {
-    grpc_arg arguments[] = {
-        integer_argument(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, (int)settings->max_message_size),
-        /* Otherwise a second server would share the port in silence. */
-        integer_argument(GRPC_ARG_ALLOW_REUSEPORT, 0),
-        /* gRPC inflates a message before it checks the size. */
-        integer_argument(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET,
-                         1 << GRPC_COMPRESS_NONE),
-        /* Clients may ping a quiet connection to see that the service is alive. */
-        integer_argument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
-        integer_argument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                         SHORTEST_PING_MILLISECONDS),
-        integer_argument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0),
-    };
-    return grpc_server_create(&(grpc_channel_args){LD_COUNT_OF(arguments), arguments}, NULL);
 }
 
 static bool open_office(struct ld_server *server, const char *path, const char *suffix,
@@ -142,27 +127,73 @@ static bool offer_shared_memory(struct ld_server *server, struct ld_error *error
     return offered;
 }
 
+static void observe(void *context, struct ld_metrics *metrics, struct ld_gauges *gauges) {
+    struct ld_server *server = context;
+    const struct ld_server_settings *settings = server->settings;
+    struct ld_engine *engine = &server->engine;
+    *metrics = engine->metrics;
+    *gauges = (struct ld_gauges){.version = LD_VERSION,
+                                 .simd = ld_simd_name(settings->simd),
+                                 .ready = server->ready,
+                                 .threads = settings->threads,
+                                 .calls = server->admitted_count,
+                                 .sequences = engine->scheduler.sequence_count,
+                                 .operations = engine->scheduler.operation_count,
+                                 .budget = settings->budget.total,
+                                 .heap = ld_heap_used(),
+                                 .heap_for_new_work = settings->budget.new_work,
+                                 .cache = ld_compiler_memory(engine->compiler),
+                                 .queued = engine->scheduler.queued_bytes,
+                                 .shared_memory = server->regions.size,
+                                 .cache_counts = ld_compiler_counts(engine->compiler)};
+}
+
+static bool offer_metrics(struct ld_server *server, struct ld_error *error) {
+    const char *address = server->settings->metrics_address;
+    if (address == NULL) {
+        return true;
+    }
+    server->monitor = (struct ld_monitor){.observe = observe, .context = server};
+    if (!ld_monitor_start(&server->monitor, &server->loop, address, error)) {
+        return false;
+    }
+    ld_journal(LD_INFO, NULL, "metrics and probes on %.*s:%u",
+               (int)(strrchr(address, ':') - address), address, server->monitor.port);
+    return true;
+}
+
+static bool read_secrets(struct ld_server *server, struct ld_error *error) {
+    const struct ld_server_settings *settings = server->settings;
+    return (settings->tls_files[LD_TLS_KEY] == NULL ||
+            ld_tls_open(&server->tls, settings->tls_files, error)) &&
+           (settings->token_file == NULL ||
+            ld_bearer_tokens_open(&server->tokens, settings->token_file, error));
+}
+
 static bool run(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
-    struct ld_listener listeners[LD_MAX_LISTENERS];
-    server->handle = create_handle(settings);
+    struct ld_listener *listeners = server->listeners;
+    struct ld_tls *tls = settings->tls_files[LD_TLS_KEY] == NULL ? NULL : &server->tls;
+    server->handle = ld_channel_create_server(settings);
     grpc_server_register_completion_queue(server->handle, server->poller.queue, NULL);
     bool listening = true;
     for (size_t i = 0; listening && i < settings->address_count; i++) {
-        listening = ld_listen(server->handle, settings->addresses[i], &listeners[i], error);
+        listening = ld_listen(server->handle, settings->addresses[i], tls, &listeners[i], error);
     }
-    listening = listening && offer_shared_memory(server, error);
+    listening = listening && offer_shared_memory(server, error) && offer_metrics(server, error);
     /* gRPC releases its ports only by starting and shutting down. */
     grpc_server_start(server->handle);
     if (listening) {
+        server->ready = true;
         ld_server_await_calls(server);
         for (size_t i = 0; i < settings->address_count; i++) {
-            fprintf(stderr, "logitd: listening on %s\n", listeners[i].address);
+            ld_journal(LD_INFO, NULL, "listening on %s", listeners[i].address);
         }
     } else {
         drain(server);
     }
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    ld_monitor_stop(&server->monitor);
     grpc_server_destroy(server->handle);
     return listening;
 }
@@ -175,20 +206,25 @@ static void close_handle(uv_handle_t *handle, void *context) {
 }
 
 bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error) {
-    struct ld_server server = {.settings = settings, .timer.data = &server};
+    struct ld_server server = {.settings = settings, .timer.data = &server, .delay.data = &server};
     int status = uv_loop_init(&server.loop);
     if (status != 0) {
         return LD_FAIL(error, LD_EXHAUSTED, "cannot make the event loop: %s", uv_strerror(status));
     }
     uv_timer_init(&server.loop, &server.timer);
+    uv_timer_init(&server.loop, &server.delay);
+    ld_channel_take_over_log();
     grpc_init();
-    bool served = ld_engine_start(&server.engine, &server.loop, settings->registry,
-                                  settings->threads, settings->simd, error) &&
+    ld_heap_set_ceiling(settings->budget.heap);
+    bool served = read_secrets(&server, error) &&
+                  ld_engine_start(&server.engine, &server.loop, settings, error) &&
                   ld_poller_start(&server.poller, &server.loop, error) &&
                   watch_signals(&server, error) && run(&server, error);
     ld_poller_stop(&server.poller);
     ld_engine_stop(&server.engine);
     grpc_shutdown_blocking();
+    ld_tls_close(&server.tls);
+    ld_bearer_tokens_close(&server.tokens);
     uv_walk(&server.loop, close_handle, NULL);
     uv_run(&server.loop, UV_RUN_DEFAULT);
     uv_loop_close(&server.loop);

@@ -3,6 +3,8 @@
 
 #include "sampling/simd.h"
 #include "service/batch/registry.h"
+#include "service/process/budget.h"
+#include "service/security/tls.h"
 
 #define LD_MAX_LISTENERS 16
 
@@ -15,6 +17,16 @@ struct ld_server_settings {
     size_t shared_memory;             /* the quota; 0 offers none */
     const char *shared_memory_socket; /* besides those beside unix: listeners; may be NULL */
     struct ld_registry *registry;
+    struct ld_budget budget;
+    unsigned max_streams;
+    /* In seconds. */
+    unsigned keepalive;
+    unsigned drain_delay;
+    unsigned grace_period;
+    /* Each of these may be NULL. */
+    const char *metrics_address;
+    const char *tls_files[LD_TLS_FILE_COUNT];
+    const char *token_file;
 };
 
 /* Serves on the calling thread until SIGTERM or SIGINT. Returns false if it cannot start. */

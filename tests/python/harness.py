@@ -1,10 +1,13 @@
 """Starts the real service for tests, and checks that it stops cleanly."""
 
+import http.client
 import os
 import queue
+import re
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -17,7 +20,15 @@ SANITIZED = os.environ.get("LOGITD_SANITIZED") == "1"
 # Only a failing test waits this long.
 PATIENCE_SECONDS = 60
 
-_READY = "logitd: listening on "
+_READY = re.compile(r'(?:logitd: |"message":")listening on ([^"\n]*)')
+
+
+def eventually(condition):
+    """For a change that no event announces."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def clean_environment(**variables):
@@ -94,14 +105,35 @@ class Server:
         with self.process.stderr as lines:
             for line in lines:
                 self.log.append(line)
-                if line.startswith(_READY):
-                    self._announced.put(line.removeprefix(_READY).rstrip("\n"))
+                if ready := _READY.search(line):
+                    self._announced.put(ready[1])
         self._announced.put(None)
 
     def _next_address(self):
         address = self._announced.get(timeout=PATIENCE_SECONDS)
         assert address is not None, f"the service did not start\n{''.join(self.log)}"
         return address
+
+
+class MonitoredServer(Server):
+    """One with a listener for metrics and probes."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__("--metrics", "127.0.0.1:0", *arguments, **options)
+        self.metrics_address = re.search(r"metrics and probes on ([\d.:]+)", "".join(self.log))[1]
+
+    def get(self, path):
+        connection = http.client.HTTPConnection(self.metrics_address, timeout=PATIENCE_SECONDS)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()
+
+    def metrics(self):
+        samples = [line.split() for line in self.get("/metrics")[1].splitlines() if line[0] != "#"]
+        return {name: float(value) for name, value in samples}
 
 
 @pytest.fixture(scope="session")

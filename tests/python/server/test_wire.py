@@ -1,5 +1,7 @@
 """Messages that the Python client would never send."""
 
+import contextlib
+
 import grpc
 import numpy as np
 import pytest
@@ -33,10 +35,8 @@ def stream_bytes(address, messages):
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         method = channel.stream_stream("/logitd.v1.SamplerService/Stream")
         call = method(iter(messages), timeout=PATIENCE_SECONDS)
-        try:
+        with contextlib.suppress(grpc.RpcError):
             replies.extend(pb.StreamResponse.FromString(reply) for reply in call)
-        except grpc.RpcError:
-            pass
         return replies, call.code(), call.details()
 
 

@@ -1,0 +1,61 @@
+#include "service/server/channel.h"
+
+#include <grpc/support/log.h>
+
+#include "service/process/journal.h"
+
+#define SHORTEST_PING_MILLISECONDS 1000
+
+/* Newer releases log through Abseil, which C cannot redirect. */
+#ifdef LD_HAS_GPR_LOG_FUNCTION
+static void log_for_grpc(gpr_log_func_args *event) {
+    enum ld_level level = event->severity == GPR_LOG_SEVERITY_ERROR ? LD_WARNING : LD_DEBUG;
+    if (ld_journal_has_room(level)) {
+        ld_journal(level, LD_FIELDS({"detail", event->message}), "gRPC reports a fault");
+    }
+}
+#endif
+
+void ld_channel_take_over_log(void) {
+#ifdef LD_HAS_GPR_LOG_FUNCTION
+    gpr_set_log_function(log_for_grpc);
+#endif
+}
+
+static grpc_arg integer_argument(const char *key, int value) {
+    return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
+}
+
+grpc_server *ld_channel_create_server(const struct ld_server_settings *settings) {
+    /* Near the quota gRPC shrinks its windows, and past it resets streams. That is a last resort:
+     * the service stops reading long before, unless very many streams each send a large message. */
+    grpc_resource_quota *quota = grpc_resource_quota_create("logitd");
+    grpc_resource_quota_resize(quota, settings->budget.messages);
+    int keepalive = (int)settings->keepalive * 1000;
+    grpc_arg arguments[] = {
+        integer_argument(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, (int)settings->max_message_size),
+        /* Otherwise a second server would share the port in silence. */
+        integer_argument(GRPC_ARG_ALLOW_REUSEPORT, 0),
+        /* gRPC inflates a message before it checks the size. */
+        integer_argument(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET,
+                         1 << GRPC_COMPRESS_NONE),
+        /* Clients may ping a quiet connection to see that the service is alive. */
+        integer_argument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
+        integer_argument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                         SHORTEST_PING_MILLISECONDS),
+        integer_argument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0),
+        /* A peer that is silent for that long is pinged, and after as long again dropped. */
+        integer_argument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive),
+        integer_argument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive),
+        integer_argument("grpc.http2.ping_timeout_ms", keepalive),
+        integer_argument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+        integer_argument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 2 * keepalive),
+        {.type = GRPC_ARG_POINTER,
+         .key = GRPC_ARG_RESOURCE_QUOTA,
+         .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
+    };
+    grpc_server *server =
+        grpc_server_create(&(grpc_channel_args){LD_COUNT_OF(arguments), arguments}, NULL);
+    grpc_resource_quota_unref(quota);
+    return server;
+}

@@ -1,0 +1,85 @@
+"""The memory budget, the limit on streams, and peers that stop reading or answering."""
+
+import itertools
+import socket
+
+import grpc
+import pytest
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from decoding import row
+from harness import PATIENCE_SECONDS, SANITIZED, MonitoredServer, Server, eventually
+from logitd.v1 import sampler_pb2 as pb
+from wire import Wire, rows
+
+BUDGET = 256 << 20
+HEAP = 'logitd_memory_bytes{use="heap"}'
+LENGTH = 20_000
+
+
+def opening(sequence, size=2, **fields):
+    return {"sequence": sequence, "open": {"vocabulary": {"size": size}, **fields}}
+
+
+def fork_until_refused(wire):
+    """Returns how many copies of a long sequence the stream got."""
+    assert not wire.exchange(commands=[opening(0, output=[1] * LENGTH)]).commands[0].error.code
+    forks = [{"sequence": 0, "fork": {"sequence": number}} for number in range(1, 2000)]
+    codes = [result.error.code for result in wire.exchange(commands=forks).commands]
+    assert set(codes) == {0, pb.ERROR_CODE_EXHAUSTED}
+    return codes.count(0)
+
+
+def test_a_greedy_stream_is_refused_in_time_to_leave_room_and_all_is_given_back():
+    with MonitoredServer("--memory", BUDGET) as server:
+        with Wire(server.address) as greedy, Wire(server.address) as second:
+            first_share = fork_until_refused(greedy)
+            assert first_share / 3 < fork_until_refused(second) < first_share
+            for wire in (greedy, second):
+                assert wire.exchange(**rows(row(0, 99), [1], [LENGTH])).rows.tokens == [1]
+            assert BUDGET / 5 < server.metrics()[HEAP] < BUDGET / 2
+            assert SANITIZED or server.resident_bytes() < BUDGET
+        eventually(lambda: server.metrics()[HEAP] < BUDGET / 50)
+        with Wire(server.address) as later:
+            assert fork_until_refused(later) >= first_share * 0.9
+
+
+def test_readers_that_stall_hold_a_bounded_amount_and_stop_no_one_else():
+    masks = [{"sequence": 1, "get_mask": {}}] * 8
+    with MonitoredServer("--memory", BUDGET) as server:
+        stalled = [Wire(server.address) for _ in range(12)]
+        for wire in stalled:
+            wire.send(commands=[opening(1, size=1 << 21)])
+            for _ in range(100):
+                wire.send(commands=masks)
+        eventually(lambda: server.metrics()['logitd_memory_bytes{use="queued"}'] > BUDGET / 10)
+        with Wire(server.address) as wire:
+            for number in range(50):
+                reply = wire.exchange(commands=[opening(number)], **rows(row(0, 99), [number], [0]))
+                assert reply.rows.tokens == [1]
+        assert server.metrics()['logitd_memory_bytes{use="queued"}'] < BUDGET / 4
+        for wire in stalled:
+            wire.__exit__()
+
+
+def test_a_full_service_refuses_a_stream_and_still_answers_probes():
+    with Server("--max-streams", 1) as server, Wire(server.address) as first:
+        first.exchange()
+        with Wire(server.address) as second, pytest.raises(grpc.RpcError) as caught:
+            second.exchange()
+        assert caught.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+            health = HealthStub(channel).Check(HealthCheckRequest())
+        assert health.status == HealthCheckResponse.SERVING
+
+
+@pytest.mark.parametrize("greeting", [b"", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"])
+def test_a_silent_peer_is_dropped(greeting):
+    with Server("--keepalive", 1) as server:
+        host, port = server.address.rsplit(":", 1)
+        with socket.create_connection((host, int(port)), PATIENCE_SECONDS) as peer:
+            peer.sendall(greeting)
+            # A connection that stayed open would time out here.
+            received = list(itertools.takewhile(len, iter(lambda: peer.recv(4096), None)))
+        assert sum(map(len, received)) < 1000
