@@ -80,6 +80,7 @@ bool ld_draw_next(struct ld_output *output, const struct ld_parameters *paramete
     };
     return ld_output_check_open(output, error) &&
            ld_workspace_reserve(workspace, draw->row.width, error) &&
+           (ld_sampler_reserve(workspace->sampler, draw->row.width) || ld_out_of_memory(error)) &&
            ld_allowed_next(output, workspace, &draw->allowed, error);
 }
 

@@ -33,9 +33,6 @@ static size_t whole_lines(size_t size) {
 }
 
 bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct ld_error *error) {
-    if (!ld_sampler_reserve(workspace->sampler, width)) {
-        return ld_out_of_memory(error);
-    }
     if (width <= workspace->width) {
         return true;
     }

@@ -21,5 +21,5 @@ void ld_workspace_free(struct ld_workspace *workspace);
 /* Gives up the room that it has reserved. */
 void ld_workspace_shrink(struct ld_workspace *workspace);
 
-/* Costs nothing when there is room already. */
+/* For all but the sampler, which only a draw needs. Costs nothing when there is room already. */
 bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct ld_error *error);

@@ -25,7 +25,8 @@ def test_the_metrics_count_what_happened():
         client.step(plain + constrained, noise(6, 3))
         assert step(client, plain[0], row(0, float("nan"), 0)).error
         with server.client(top_n=1) as sparse:
-            assert step(sparse, sparse.open(vocabulary, logprobs=2), row(0, 1, 2)).error is None
+            sequence = sparse.open(logitd.Vocabulary.of_size(5000), logprobs=2)
+            assert step(sparse, sequence, noise(1, 5000)).error is None
         eventually(lambda: server.metrics()["logitd_calls"] == 1)
         metrics = server.metrics()
     expected = {

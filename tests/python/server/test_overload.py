@@ -57,7 +57,7 @@ def test_readers_that_stall_hold_a_bounded_amount_and_stop_no_one_else():
         with Wire(server.address) as wire:
             for number in range(50):
                 reply = wire.exchange(commands=[opening(number)], **rows(row(0, 99), [number], [0]))
-                assert reply.rows.tokens == [1]
+                assert reply.rows.tokens == [1], reply
         assert server.metrics()['logitd_memory_bytes{use="queued"}'] < BUDGET / 4
         for wire in stalled:
             wire.__exit__()
