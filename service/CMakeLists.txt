@@ -28,10 +28,11 @@ foreach(function malloc calloc realloc reallocarray aligned_alloc free)
 endforeach()
 target_compile_definitions(logitd_server PUBLIC LD_VERSION="${PROJECT_VERSION}")
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c ${PROJECT_SOURCE_DIR}/bench/load/*.c)
+find_library(CSV_LIBRARY csv REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c ${PROJECT_SOURCE_DIR}/bench/load/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(logitd_commands STATIC ${sources})
-target_link_libraries(logitd_commands PUBLIC logitd_server logitd_client m)
+target_link_libraries(logitd_commands PUBLIC logitd_server logitd_client ${CSV_LIBRARY} m)
 
 add_executable(logitd cli/main.c)
 target_link_libraries(logitd PRIVATE logitd_commands)

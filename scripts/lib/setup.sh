@@ -90,7 +90,7 @@ build_in() {
     shift
     need_packages gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto \
         libprotobuf-c-dev protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev \
-        libmicrohttpd-dev libxxhash-dev libyajl-dev librandom123-dev unicode-data
+        libmicrohttpd-dev libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data
     say "Building in $directory"
     log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||
         fail "the build failed:"$'\n'"$log"

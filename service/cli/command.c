@@ -24,7 +24,11 @@ static struct variable_name variable_of(const struct ld_flag *flag) {
 }
 
 static void print_help(const struct ld_command *command) {
-    printf("Usage: logitd %s [FLAG...]\n\n%s\n\n", command->name, command->description);
+    printf("Usage: logitd %s", command->name);
+    for (size_t i = 0; i < command->operands; i++) {
+        printf(" [--%s] %s", command->flags[i].name, command->flags[i].placeholder);
+    }
+    printf(" [FLAG...]\n\n%s\n\n", command->description);
     for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
         printf("  --%s %s\n", flag->name, flag->placeholder);
         for (const char *line = flag->help; *line != '\0';) {
@@ -73,6 +77,17 @@ static bool is_spelt_out(const char *word, const struct ld_flag *flag) {
     return strcspn(word + strlen("--"), "=") == strlen(flag->name);
 }
 
+/* The flag that a word gives a value to, if it is an operand; or NULL. */
+static const struct ld_flag *find_operand(const struct ld_command *command, const char *word,
+                                          const bool *given) {
+    for (size_t i = 0; i < command->operands && (word[0] != '-' || word[1] == '\0'); i++) {
+        if (!given[i]) {
+            return &command->flags[i];
+        }
+    }
+    return NULL;
+}
+
 /* Returns false with LD_OK when help is asked for. */
 static bool take_arguments(const struct ld_command *command, int argc, char **argv, void *settings,
                            bool *given, struct ld_error *error) {
@@ -80,6 +95,15 @@ static bool take_arguments(const struct ld_command *command, int argc, char **ar
     list_options(command, options);
     while (optind < argc) {
         const char *word = argv[optind];
+        const struct ld_flag *operand = find_operand(command, word, given);
+        if (operand != NULL) {
+            given[operand - command->flags] = true;
+            optind++;
+            if (!take(operand, "", operand->name, word, settings, error)) {
+                return false;
+            }
+            continue;
+        }
         int code = getopt_long(argc, argv, "+:h", options, NULL);
         const struct ld_flag *flag = code < FIRST_FLAG ? NULL : &command->flags[code - FIRST_FLAG];
         if (code == 'h') {
@@ -101,11 +125,24 @@ static bool take_arguments(const struct ld_command *command, int argc, char **ar
     return true;
 }
 
+static bool check_operands(const struct ld_command *command, const bool *given,
+                           struct ld_error *error) {
+    for (size_t i = 0; i < command->operands; i++) {
+        const char *variable = getenv(variable_of(&command->flags[i]).text);
+        if (!given[i] && (variable == NULL || *variable == '\0')) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT, "the %s is missing; see logitd %s --help",
+                           command->flags[i].name, command->name);
+        }
+    }
+    return true;
+}
+
 bool ld_command_parse(const struct ld_command *command, int argc, char **argv, void *settings,
                       enum ld_exit *status) {
     bool given[MAX_FLAGS] = {0};
     struct ld_error error = {0};
-    bool parsed = take_arguments(command, argc, argv, settings, given, &error);
+    bool parsed = take_arguments(command, argc, argv, settings, given, &error) &&
+                  check_operands(command, given, &error);
     for (size_t i = 0; parsed && command->flags[i].name != NULL; i++) {
         parsed = given[i] || take_variable(&command->flags[i], settings, &error);
     }

@@ -19,11 +19,12 @@ struct ld_flag {
 };
 
 struct ld_command {
-    const char *name;
+    const char *name; /* one word, or two */
     const char *summary;
     const char *description;
     const struct ld_flag *flags; /* ends with an entry of zeros */
-    /* argv[0] is the command's name. */
+    size_t operands; /* the first so many flags are required, and may be given as bare values */
+    /* argv[0] is the last word of the command's name. */
     enum ld_exit (*run)(int argc, char **argv);
 };
 

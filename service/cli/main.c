@@ -1,11 +1,12 @@
 #include <stdio.h>
 
 #include "mask/support/array.h"
-#include "service/cli/command.h"
+#include "service/cli/catalog/commands.h"
 #include "service/server/deadlock.h"
 
 static const struct ld_command *const commands[] = {&ld_serve_command, &ld_check_command,
-                                                    &ld_load_command};
+                                                    &ld_load_command, &ld_catalog_build_command,
+                                                    &ld_catalog_info_command};
 
 static void print_usage(FILE *stream) {
     fputs("logitd turns logits into tokens for inference engines.\n\n"
@@ -14,8 +15,28 @@ static void print_usage(FILE *stream) {
           "       logitd --version\n\n",
           stream);
     for (size_t i = 0; i < LD_COUNT_OF(commands); i++) {
-        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
     }
+}
+
+/* How many arguments spell the command's name, or 0 if they do not. */
+static int count_words(const struct ld_command *command, int argc, char **argv) {
+    const char *rest = command->name;
+    for (int word = 1; word < argc; word++) {
+        size_t size = strcspn(rest, " ");
+        if (strlen(argv[word]) != size || strncmp(argv[word], rest, size) != 0) {
+            return 0;
+        }
+        if (rest[size] == '\0') {
+            return word;
+        }
+        rest += size + 1;
+    }
+    return 0;
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
 int main(int argc, char **argv) {
@@ -24,18 +45,24 @@ int main(int argc, char **argv) {
         return LD_EXIT_USAGE;
     }
     for (size_t i = 0; i < LD_COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i]->name) == 0) {
+        int words = count_words(commands[i], argc, argv);
+        if (words > 0) {
             ld_skip_deadlock_checks();
-            return (int)commands[i]->run(argc - 1, argv + 1);
+            return (int)commands[i]->run(argc - words, argv + words);
         }
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    bool is_group = strcmp(argv[1], "catalog") == 0;
+    if (asks_for_help(argv[argc > 2 && is_group ? 2 : 1])) {
         print_usage(stdout);
         return LD_EXIT_SUCCESS;
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("logitd " LD_VERSION);
         return LD_EXIT_SUCCESS;
+    }
+    if (is_group) {
+        fputs("logitd: catalog is followed by build or info; see logitd --help\n", stderr);
+        return LD_EXIT_USAGE;
     }
     fprintf(stderr, "logitd: %s is not a command; see logitd --help\n",
             ld_quote(ld_bytes_of(argv[1])).text);

@@ -1,0 +1,150 @@
+/* Nothing in a file is believed until it has been checked here. */
+#include <inttypes.h>
+
+#include "mask/catalog/layout.h"
+#include "mask/support/bitset.h"
+#include "mask/vocabulary/vocabulary.h"
+
+static bool damaged(const char *fault, struct ld_error *error) {
+    return LD_FAIL(error, LD_INVALID_ARGUMENT, "the catalog is damaged: %s", fault);
+}
+
+static bool counts_agree(const struct ld_catalog_header *header) {
+    return (header->token_size == sizeof(uint16_t) || header->token_size == sizeof(uint32_t)) &&
+           header->item_count > 0 && header->item_count <= LD_MAX_CATALOG_ITEMS &&
+           header->token_count <= LD_MAX_CATALOG_TOKENS && header->length <= LD_MAX_TUPLE_LENGTH &&
+           (header->length == 0 ||
+            header->token_count == (uint64_t)header->length * header->item_count);
+}
+
+bool ld_catalog_check_header(const struct ld_catalog_header *start, size_t size,
+                             struct ld_error *error) {
+    if (memcmp(start->magic, LD_CATALOG_MAGIC, sizeof start->magic) != 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "it is not a catalog; make one with logitd catalog build");
+    }
+    if (size < sizeof *start) {
+        return damaged("it ends within its header", error);
+    }
+    if (start->version != LD_CATALOG_VERSION) {
+        return LD_FAIL(error, LD_UNSUPPORTED,
+                       "the catalog has format version %u; this release reads version %d",
+                       start->version, LD_CATALOG_VERSION);
+    }
+    if (!counts_agree(start)) {
+        return damaged("the counts in its header are impossible", error);
+    }
+    return size == ld_catalog_file_size(start) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "the catalog is damaged: it has %zu bytes, and its header calls for %zu", size,
+                   ld_catalog_file_size(start));
+}
+
+static bool check_lengths(struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items *items = &catalog->items;
+    struct ld_catalog_facts *facts = &catalog->facts;
+    facts->shortest = facts->longest = ld_tuple_of(items, 0).length;
+    if (items->starts == NULL) {
+        return true;
+    }
+    for (uint32_t item = 1; item < items->count; item++) {
+        uint32_t length = ld_tuple_of(items, item).length;
+        facts->shortest = length < facts->shortest ? length : facts->shortest;
+        facts->longest = length > facts->longest ? length : facts->longest;
+        if (items->starts[item] > catalog->file->token_count) {
+            return damaged("a tuple starts past its tokens", error);
+        }
+    }
+    return (items->starts[0] == 0 && items->starts[items->count] == catalog->file->token_count &&
+            facts->shortest > 0 && facts->longest <= LD_MAX_TUPLE_LENGTH) ||
+           damaged("a tuple's length is impossible", error);
+}
+
+static uint32_t highest_of(const uint32_t *numbers, size_t count) {
+    uint32_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        highest = numbers[i] > highest ? numbers[i] : highest;
+    }
+    return highest;
+}
+
+/* A byte for each token is several times quicker to set than a bit. */
+static bool check_tokens(struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items items = catalog->items;
+    size_t count = catalog->file->token_count;
+    uint32_t highest = items.wide_tokens ? highest_of(items.tokens, count) : UINT16_MAX;
+    if (highest >= LD_MAX_VOCABULARY_SIZE) {
+        return damaged("a token is beyond any vocabulary", error);
+    }
+    bool *seen = calloc(highest + 1, sizeof *seen);
+    catalog->used_tokens = calloc(ld_bitset_words(highest + 1), sizeof(uint32_t));
+    bool allocated = seen != NULL && catalog->used_tokens != NULL;
+    for (size_t i = 0; allocated && i < count; i++) {
+        seen[ld_token_at(&items, i)] = true;
+    }
+    for (uint32_t token = 0; allocated && token <= highest; token++) {
+        if (seen[token]) {
+            ld_bitset_add(catalog->used_tokens, token);
+            catalog->facts.token_bound = token + 1;
+        }
+    }
+    free(seen);
+    return allocated || ld_out_of_memory(error);
+}
+
+static bool check_order(struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items items = catalog->items;
+    uint32_t repeats = 0;
+    uint32_t first_sharer = 0;
+    for (uint32_t item = 1; item < items.count; item++) {
+        uint32_t shared = ld_shared_length(&items, item - 1, item);
+        int32_t before = ld_next_token(&items, item - 1, shared);
+        int32_t after = ld_next_token(&items, item, shared);
+        if (before < after) {
+            first_sharer = item;
+            if (before == LD_TUPLE_ENDED) {
+                catalog->facts.has_prefixes = true;
+            }
+        } else if (before > after || items.ids[item - 1] >= items.ids[item]) {
+            return damaged("its items are out of order", error);
+        } else if (item - first_sharer >= LD_MAX_TUPLE_SHARERS) {
+            return LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                           "item %" PRId64 " has the same tuple as %u others, which is the limit",
+                           items.ids[item], LD_MAX_TUPLE_SHARERS);
+        } else {
+            repeats++;
+        }
+    }
+    catalog->facts.tuple_count = items.count - repeats;
+    return true;
+}
+
+bool ld_catalog_check_items(struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items *items = &catalog->items;
+    if (ld_catalog_checksum(catalog->file) != catalog->file->checksum) {
+        return damaged("its checksum is wrong", error);
+    }
+    if (highest_of(items->by_id, items->count) >= items->count) {
+        return damaged("its order by id names an item that it lacks", error);
+    }
+    catalog->facts.item_count = items->count;
+    memcpy(catalog->facts.hash, catalog->file->hash, LD_CATALOG_HASH_SIZE);
+    return check_lengths(catalog, error) && check_tokens(catalog, error) &&
+           check_order(catalog, error);
+}
+
+bool ld_catalog_audit(const struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items *items = &catalog->items;
+    for (uint32_t i = 1; i < items->count; i++) {
+        uint32_t before = items->by_id[i - 1];
+        uint32_t after = items->by_id[i];
+        if (items->ids[before] > items->ids[after] ||
+            (items->ids[before] == items->ids[after] && before >= after)) {
+            return damaged("its order by id is wrong", error);
+        }
+    }
+    uint8_t hash[LD_CATALOG_HASH_SIZE];
+    return ld_catalog_hash_items(items, hash, error) &&
+           (memcmp(hash, catalog->facts.hash, sizeof hash) == 0 ||
+            damaged("its hash is not that of its items", error));
+}

@@ -1,0 +1,131 @@
+/* How a catalog lies in its file and in memory.
+ *
+ * The items are sorted by tuple, so those that share a prefix are a run, and the file needs no
+ * trie: a step is a search within a run. Only long runs, whose next tokens would be slow to
+ * collect, have a stored mask. Those are made while loading, so they are no part of the format. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "mask/catalog/catalog.h"
+#include "mask/support/array.h"
+#include "mask/support/table.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's numbers are read in place");
+
+#define LD_CATALOG_MAGIC "LOGITDCT"
+/* The most items in a run that has no stored mask. */
+#define LD_SHORT_RUN 32
+
+struct ld_catalog_header {
+    char magic[8];
+    uint64_t checksum; /* XXH3-64 of all that follows it */
+    uint32_t version;
+    uint32_t token_size; /* 2 or 4 bytes */
+    uint32_t item_count;
+    uint32_t length; /* of every tuple, or 0 where they differ */
+    uint64_t token_count;
+    uint8_t hash[LD_CATALOG_HASH_SIZE];
+};
+
+/* The arrays after the header, in order. An item's index is its place in them. */
+struct ld_items {
+    int64_t *ids;
+    uint32_t *by_id;  /* the indexes, in order of id */
+    uint32_t *starts; /* of each tuple, and the end of the last; NULL where lengths are equal */
+    void *tokens;
+    uint32_t count;
+    uint32_t length;
+    bool wide_tokens;
+};
+
+/* The items from `first` up to `end`: all that share some prefix of `depth` tokens. */
+struct ld_run {
+    uint32_t first;
+    uint32_t end;
+    uint32_t depth;
+};
+
+struct ld_stored_mask {
+    struct ld_run run;
+    uint32_t count; /* of tokens */
+    size_t offset;  /* among the catalog's mask words */
+};
+
+struct ld_catalog {
+    atomic_size_t references;
+    struct ld_catalog_header *file;
+    size_t file_size;
+    struct ld_items items;
+    struct ld_catalog_facts facts;
+    uint32_t *used_tokens;                 /* a bitset up to the token bound */
+    LD_ARRAY(struct ld_stored_mask) masks; /* by depth, then by first item */
+    LD_ARRAY(uint32_t) mask_words;
+    struct ld_table mask_of_run;
+};
+
+struct ld_tuple {
+    size_t start;
+    uint32_t length;
+};
+
+static inline struct ld_tuple ld_tuple_of(const struct ld_items *items, uint32_t item) {
+    if (items->starts == NULL) {
+        return (struct ld_tuple){(size_t)item * items->length, items->length};
+    }
+    return (struct ld_tuple){items->starts[item], items->starts[item + 1] - items->starts[item]};
+}
+
+static inline uint32_t ld_token_at(const struct ld_items *items, size_t index) {
+    return items->wide_tokens ? ((const uint32_t *)items->tokens)[index]
+                              : ((const uint16_t *)items->tokens)[index];
+}
+
+#define LD_TUPLE_ENDED (-1)
+
+/* The item's token after `depth` others, or LD_TUPLE_ENDED. This ascends within a run. */
+static inline int32_t ld_next_token(const struct ld_items *items, uint32_t item, uint32_t depth) {
+    struct ld_tuple tuple = ld_tuple_of(items, item);
+    return depth < tuple.length ? (int32_t)ld_token_at(items, tuple.start + depth) : LD_TUPLE_ENDED;
+}
+
+static inline uint32_t ld_shared_length(const struct ld_items *items, uint32_t a, uint32_t b) {
+    struct ld_tuple first = ld_tuple_of(items, a);
+    struct ld_tuple second = ld_tuple_of(items, b);
+    uint32_t most = first.length < second.length ? first.length : second.length;
+    uint32_t shared = 0;
+    while (shared < most &&
+           ld_token_at(items, first.start + shared) == ld_token_at(items, second.start + shared)) {
+        shared++;
+    }
+    return shared;
+}
+
+/* A stored mask is a bitset up to the token bound where that is no longer than the list of ids. */
+static inline bool ld_mask_is_bitset(const struct ld_catalog *catalog, uint32_t count) {
+    return count > LD_SHORT_RUN && (uint64_t)count * 32 >= catalog->facts.token_bound;
+}
+
+/* format.c. The header's counts must be within the limits. */
+size_t ld_catalog_file_size(const struct ld_catalog_header *header);
+struct ld_items ld_catalog_items(struct ld_catalog_header *file);
+uint64_t ld_catalog_checksum(const struct ld_catalog_header *file);
+bool ld_catalog_hash_items(const struct ld_items *items, uint8_t *hash, struct ld_error *error);
+
+/* check.c. `start` is the first bytes of a file of `size` bytes, and zeros past its end. */
+bool ld_catalog_check_header(const struct ld_catalog_header *start, size_t size,
+                             struct ld_error *error);
+/* Finds the facts and the used tokens on the way. */
+bool ld_catalog_check_items(struct ld_catalog *catalog, struct ld_error *error);
+
+/* masks.c */
+bool ld_catalog_store_masks(struct ld_catalog *catalog, struct ld_error *error);
+/* Of a run that is not short. */
+const struct ld_stored_mask *ld_catalog_stored_mask(const struct ld_catalog *catalog,
+                                                    struct ld_run run);
+
+/* catalog.c. Room for a file, starting with this header, or NULL. */
+struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header,
+                                              struct ld_error *error);
+/* Takes a whole file from ld_catalog_allocate, even when it fails. */
+struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, struct ld_error *error);
