@@ -13,8 +13,8 @@ static void complete(struct ld_engine *engine, struct ld_operation *operation) {
     ld_scheduler_complete(operation);
 }
 
-static void collect(uv_async_t *wake) {
-    struct ld_engine *engine = wake->data;
+static void collect(void *context) {
+    struct ld_engine *engine = context;
     struct ld_operations done = STAILQ_HEAD_INITIALIZER(done);
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         ld_pool_collect(engine->pools[lane], &done);
@@ -97,25 +97,25 @@ bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
     }
     *engine = (struct ld_engine){.budget = &settings->budget,
                                  .compiler = ld_compiler_new(&limits),
-                                 .wake.data = engine,
                                  .turn.data = engine,
                                  .trim.data = engine};
     ld_scheduler_init(&engine->scheduler, settings->registry);
     engine->scheduler.queue_limit = settings->budget.queued;
-    if (engine->compiler == NULL || !ld_workspace_init(&engine->workspace, settings->simd) ||
-        uv_async_init(loop, &engine->wake, collect) != 0) {
+    if (engine->compiler == NULL || !ld_workspace_init(&engine->workspace, settings->simd)) {
         return ld_out_of_memory(error);
     }
     uv_timer_init(loop, &engine->trim);
     uv_check_init(loop, &engine->turn);
     uv_check_start(&engine->turn, take_turn);
-    return start_pools(engine, settings->threads, settings->simd, error);
+    return ld_doorbell_open(&engine->wake, loop, collect, engine, error) &&
+           start_pools(engine, settings->threads, settings->simd, error);
 }
 
 void ld_engine_stop(struct ld_engine *engine) {
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         ld_pool_stop(engine->pools[lane]);
     }
+    ld_doorbell_close(&engine->wake);
     ld_workspace_free(&engine->workspace);
     if (engine->compiler != NULL) {
         ld_compiler_free(engine->compiler);

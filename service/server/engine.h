@@ -14,7 +14,7 @@ struct ld_engine {
     struct ld_compiler *compiler;
     struct ld_pool *pools[LD_LANE_COUNT];
     struct ld_workspace workspace; /* for a row that runs on the loop */
-    uv_async_t wake;
+    struct ld_doorbell wake;
     uv_check_t turn;
     uv_timer_t trim;
     bool worked; /* since `trim` was started */

@@ -15,12 +15,12 @@ static void *poll_queue(void *context) {
         event->succeeded = completion.success != 0;
         STAILQ_INSERT_TAIL(&poller->completed, event, link);
         pthread_mutex_unlock(&poller->lock);
-        uv_async_send(&poller->wake);
+        ld_doorbell_ring(&poller->wake);
     }
 }
 
-static void handle_completed(uv_async_t *wake) {
-    struct ld_poller *poller = wake->data;
+static void handle_completed(void *context) {
+    struct ld_poller *poller = context;
     struct ld_events events = STAILQ_HEAD_INITIALIZER(events);
     pthread_mutex_lock(&poller->lock);
     STAILQ_CONCAT(&events, &poller->completed);
@@ -33,14 +33,14 @@ static void handle_completed(uv_async_t *wake) {
 }
 
 bool ld_poller_start(struct ld_poller *poller, uv_loop_t *loop, struct ld_error *error) {
-    *poller = (struct ld_poller){.wake.data = poller, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *poller = (struct ld_poller){.lock = PTHREAD_MUTEX_INITIALIZER};
     STAILQ_INIT(&poller->completed);
-    int status = -uv_async_init(loop, &poller->wake, handle_completed);
-    if (status == 0) {
-        poller->queue = grpc_completion_queue_create_for_next(NULL);
-        status = pthread_create(&poller->thread, NULL, poll_queue, poller);
+    if (!ld_doorbell_open(&poller->wake, loop, handle_completed, poller, error)) {
+        return false;
     }
-    if (status != 0 && poller->queue != NULL) {
+    poller->queue = grpc_completion_queue_create_for_next(NULL);
+    int status = pthread_create(&poller->thread, NULL, poll_queue, poller);
+    if (status != 0) {
         grpc_completion_queue_destroy(poller->queue);
         poller->queue = NULL;
     }
@@ -54,4 +54,5 @@ void ld_poller_stop(struct ld_poller *poller) {
         pthread_join(poller->thread, NULL);
         grpc_completion_queue_destroy(poller->queue);
     }
+    ld_doorbell_close(&poller->wake);
 }

@@ -6,9 +6,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
-#include <uv.h>
 
-#include "mask/support/error.h"
+#include "service/server/doorbell.h"
 
 /* The tag of every operation on the queue. `handle` is called once for each use, on the loop. */
 struct ld_event {
@@ -30,12 +29,12 @@ STAILQ_HEAD(ld_events, ld_event);
 
 struct ld_poller {
     grpc_completion_queue *queue;
-    uv_async_t wake;
+    struct ld_doorbell wake;
     pthread_t thread;
     pthread_mutex_t lock;
     struct ld_events completed;
 };
 
 bool ld_poller_start(struct ld_poller *poller, uv_loop_t *loop, struct ld_error *error);
-/* No operation may be outstanding. Its handle is left for the loop's owner to close. */
+/* No operation may be outstanding. */
 void ld_poller_stop(struct ld_poller *poller);

@@ -64,7 +64,7 @@ static struct ld_operation *exchange(struct ld_pool *pool, struct ld_operation *
     }
     pthread_mutex_unlock(&pool->lock);
     if (wakes) {
-        uv_async_send(pool->settings.wake);
+        ld_doorbell_ring(pool->settings.wake);
     }
     if (next == NULL) {
         pthread_mutex_lock(&pool->lock);

@@ -1,10 +1,9 @@
 /* A fixed set of threads that run operations in the order given, and hand them back to the loop. */
 #pragma once
 
-#include <uv.h>
-
 #include "service/batch/operation.h"
 #include "service/process/budget.h"
+#include "service/server/doorbell.h"
 
 struct ld_pool_settings {
     const char *name; /* of its threads: at most 15 bytes */
@@ -12,7 +11,7 @@ struct ld_pool_settings {
     enum ld_simd simd;
     struct ld_compiler *compiler;
     const struct ld_budget *budget;
-    uv_async_t *wake; /* sent when there is something to collect */
+    struct ld_doorbell *wake; /* rung when there is something to collect */
 };
 
 /* Runs an operation on this thread, under the heap's ceiling for its kind, and notes its cost. */
