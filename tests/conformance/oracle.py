@@ -17,12 +17,21 @@ decimal.setcontext(decimal.Context(prec=20_000, Emax=decimal.MAX_EMAX, Emin=deci
 
 SPACES = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 CLASSES = {"d": "0-9", "w": "A-Za-z0-9_", "s": SPACES}
+PIECE = r"\\c[A-Za-z]|\\x\w\w|\\u\w{4}|\\[pP]\{[^}]*\}|\\.|[\s\S]"
 OUTSIDE_CLASSES = {
     "$": r"\Z",
     ".": r"[^\n\r\u2028\u2029]",
     r"\b": r"(?a:\b)",
     r"\B": r"(?a:\B)",
 }
+# Those that jsonschema checks in full without further packages.
+FORMATS = jsonschema.FormatChecker(["date", "ipv4", "ipv6", "uuid"])
+LABEL = r"[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?"
+
+
+@FORMATS.checks("hostname")
+def is_hostname(value: object) -> bool:
+    return not isinstance(value, str) or bool(regex.fullmatch(rf"{LABEL}(\.{LABEL})*\.?", value))
 
 
 def translate_piece(piece: str, in_class: bool) -> str:
@@ -31,16 +40,29 @@ def translate_piece(piece: str, in_class: bool) -> str:
     if piece.startswith(r"\c") and len(piece) == 3:
         return f"\\x{ord(piece[2]) % 32:02x}"
     if in_class:
-        return "\\" + piece if piece in "[&|~" else piece
+        return "\\" + piece if piece in "[&|~-" else piece
     return OUTSIDE_CLASSES.get(piece, piece)
+
+
+def translate_class(members: str) -> str:
+    """Only a range's own hyphen stays bare, or two in a row would be a difference of sets."""
+    items = []
+    for first, last in regex.findall(rf"({PIECE})(?:-({PIECE}))?", members):
+        ends = [translate_piece(end, in_class=True) for end in (first, last) if end]
+        items.append((r"\-" if any(end.startswith("[") for end in ends) else "-").join(ends))
+    return "".join(items)
 
 
 @functools.cache
 def ecma_pattern(pattern: str) -> "regex.Pattern[str]":
-    pieces, in_class = [], False
-    for piece in regex.findall(r"(?s)\\c[A-Za-z]|\\.|.", pattern):
-        pieces.append(translate_piece(piece, in_class))
-        in_class = piece != "]" if in_class else piece == "["
+    pieces = [
+        translate_piece(piece, in_class=False)
+        if piece
+        else f"[{negation}{translate_class(members)}]"
+        for negation, members, piece in regex.findall(
+            rf"(?s)\[(\^?)((?:\\.|[^\]\\])*)\]|({PIECE})", pattern
+        )
+    ]
     return regex.compile("".join(pieces), regex.VERSION1)
 
 
@@ -93,7 +115,7 @@ def faults(schema_text: str, output: bytes) -> Iterator[str]:
         return
     schema = json.loads(schema_text, parse_float=read_fraction)
     dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    validator = exact(dialect)(schema, registry=referencing.Registry())
+    validator = exact(dialect)(schema, registry=referencing.Registry(), format_checker=FORMATS)
     try:
         with (
             mock.patch.object(_keywords, "re", EcmaModule),
