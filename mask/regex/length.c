@@ -63,6 +63,14 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
         }
         term = lengths_of(pool, term);
     }
+    if (node->kind == LD_NODE_OR && !node->plain) { /* searched together, its items multiply */
+        bool found = false;
+        for (uint32_t i = 0; i < node->list.count && !found; i++) {
+            found = ld_meter_work(pool->meter, 1) &&
+                    ld_term_has_length(pool, node->list.items[i], min, max);
+        }
+        return found;
+    }
     /* Leaving the maximum out first gives a question that is the same for every maximum. */
     ld_term long_enough = ld_term_and(pool, term, any_of_length(pool, min, LD_UNBOUNDED));
     return has_witness_up_to(pool, long_enough, limit) ||

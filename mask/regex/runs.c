@@ -5,6 +5,8 @@
 
 /* Most tokens are words. With fewer letters than this, stepping through them all is quick. */
 #define FEWEST_LETTERS 16
+/* A long run can lead to states that are costly and that no token reaches. */
+#define MOST_WORK 200000
 #define WIDE_CHARACTERS                                                                            \
     (count_wide(0, LD_MAX_CHARACTER) - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
 
@@ -103,7 +105,11 @@ static struct class refused_by(struct ld_edges edges, struct class class) {
 static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t horizon,
                                uint32_t *most) {
     struct class class = {LD_ALL_ASCII, true};
+    uint64_t work_limit = pool->meter->work + MOST_WORK;
     for (uint32_t length = 0; length < horizon && worth(class) > 0; length++) {
+        if (pool->meter->work > work_limit) {
+            return (struct class){0};
+        }
         struct ld_edges edges = ld_term_edges(pool, term);
         struct class refused = refused_by(edges, class);
         ld_term next = follow(edges, &class);

@@ -9,7 +9,9 @@
 #include "mask/tokens/assembly.h"
 
 enum {
+    /* Runs lead to far more states than tokens do, so past these it is quicker to try tokens. */
     MOST_TERMS = 256,
+    MOST_WORK = 100000,
     /* Of a string, less the controls and surrogates. */
     PRINTABLE_CHARACTERS = LD_MAX_CHARACTER + 1 - ' ' - 0x800,
 };
@@ -105,7 +107,10 @@ static struct reach reach_of(struct ld_pool *pool, struct ld_strings rest,
     }
     struct front front = {{rest.term}, .count = 1};
     uint32_t surely = 0;
-    for (uint32_t length = 1; length <= most && advance(pool, &front, characters); length++) {
+    uint64_t work_limit = pool->meter->work + MOST_WORK;
+    for (uint32_t length = 1;
+         length <= most && pool->meter->work < work_limit && advance(pool, &front, characters);
+         length++) {
         surely += prune(pool, &front, rest, length) && surely == length - 1;
         if (front.count == 0) {
             most = length - 1;

@@ -12,6 +12,11 @@
 #include "mask/json/tokens/inside.h"
 #include "mask/support/bitset.h"
 
+/* A few strings of a union are each likely to be in the cache. Many are quicker as one. */
+enum {
+    MOST_STRINGS_APART = 4
+};
+
 struct job {
     struct ld_json_machine *machine;
     struct ld_mask_builder *builder;
@@ -151,6 +156,9 @@ static ld_state nearby(const struct job *job, struct ld_strings rest, ld_state s
 }
 
 static void add_string(const struct job *job, ld_state state) {
+    if (state == LD_DEAD) {
+        return;
+    }
     ld_state whole = ld_spelling_whole(job->machine, state);
     ld_state string = nearby(job, ld_string_rest(job->machine, whole), state);
     if (string != LD_DEAD) {
@@ -288,20 +296,40 @@ static bool is_narrow(const struct ld_json_machine *machine, ld_state state) {
     return cursor->term == LD_TERM_EMPTY || cursor->rules->listed;
 }
 
+/* Widens a string by another that differs from it only in its term. */
+static bool absorb(struct ld_json_machine *machine, ld_state *string, ld_state other) {
+    ld_state whole = ld_spelling_whole(machine, *string);
+    ld_state other_whole = ld_spelling_whole(machine, other);
+    struct ld_strings rest = ld_string_rest(machine, whole);
+    struct ld_strings more = ld_string_rest(machine, other_whole);
+    if (ld_json_extra(whole) != ld_json_extra(other_whole) || rest.min_length != more.min_length ||
+        rest.max_length != more.max_length) {
+        return false;
+    }
+    rest.term = ld_term_or(machine->pool, rest.term, more.term);
+    whole = ld_json_with_extra(ld_string_start(machine, &rest), ld_json_extra(whole));
+    *string = ld_spelling_like(machine, whole, other);
+    return true;
+}
+
 static void add_text(const struct job *job, ld_state state, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
     struct ld_members members = ld_branches_of(machine, &state);
     size_t narrow = ld_branches_begin(machine);
+    ld_state string = LD_DEAD; /* waits for others to absorb */
     for (size_t i = 0; i < members.count; i++) {
         ld_state member = members.states[i];
         if (is_narrow(machine, member)) {
             ld_branches_add(machine, member);
         } else if (ld_json_phase(ld_spelling_whole(machine, member)) == LD_PHASE_NAME) {
             add_name(job, member, outer);
-        } else {
-            add_string(job, member);
+        } else if (string == LD_DEAD || members.count <= MOST_STRINGS_APART ||
+                   !absorb(machine, &string, member)) {
+            add_string(job, string);
+            string = member;
         }
     }
+    add_string(job, string);
     walk_source(job, ld_branches_end(machine, narrow));
 }
 

@@ -38,6 +38,9 @@ static const char *const schemas[] = {
     "{'items':{'type':'integer','maximum':9}}]}",
     "{'type':'array','items':{'type':'string','not':{'enum':['a','ab','the']},'maxLength':3}}",
     "{'type':'object','patternProperties':{'^ab?$':false,'^[0-9]+$':{'type':'null'}}}",
+    "{'type':'array','items':{'type':'string','maxLength':4,'anyOf':[{'pattern':'a$'},"
+    "{'pattern':'^b'},{'pattern':'é'},{'pattern':'0'},{'pattern':'x.'},{'pattern':'^c+$','"
+    "minLength':2}]}}",
     "{'type':'array','contains':{'type':'null'},'maxItems':3}",
     "{'type':'object','oneOf':[{'required':['a']},{'required':['b']}],"
     "'additionalProperties':{'type':'integer'}}",
