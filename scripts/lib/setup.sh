@@ -8,6 +8,9 @@ caller_directory=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 # Python environments and other downloaded tools.
 tools=${LOGITD_TOOLS:-$PWD/.tools}
+build_packages=(gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto libprotobuf-c-dev
+    protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev libmicrohttpd-dev
+    libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data)
 
 say() {
     printf '==> %s\n' "$*" >&2
@@ -44,6 +47,23 @@ need_packages() {
     as_root apt-get update -qq >&2
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_unpacked PACKAGE...: unpacks Debian packages under $tools/debian, and puts their programs on
+# PATH. It is for daemons, which an installation would also start.
+need_unpacked() {
+    local package root=$tools/debian
+    PATH=$root/usr/bin:$root/usr/sbin:$PATH
+    for package; do
+        [[ ! -f $root/$package.unpacked ]] || continue
+        say "Unpacking $package"
+        mkdir -p "$root"
+        as_root apt-get update -qq >&2
+        (cd "$root" && apt-get download -qq -o APT::Sandbox::User=root "$package" >&2)
+        dpkg-deb --extract "$root/$package"_*.deb "$root"
+        rm "$root/$package"_*.deb
+        touch "$root/$package.unpacked"
+    done
 }
 
 # Prints scripts/requirements/NAME.txt and the files that it includes.
@@ -88,9 +108,7 @@ need_client() {
 build_in() {
     local directory=$1 log
     shift
-    need_packages gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto \
-        libprotobuf-c-dev protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev \
-        libmicrohttpd-dev libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data
+    need_packages "${build_packages[@]}"
     say "Building in $directory"
     log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||
         fail "the build failed:"$'\n'"$log"
