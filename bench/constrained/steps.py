@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import base64
 import json
+import os
 import random
 import subprocess
 import sys
@@ -207,7 +208,9 @@ def main() -> None:
     parser.add_argument("--sequences", type=positive, default=32)
     parser.add_argument("--steps", type=positive, default=1000, help="for each batch")
     parser.add_argument("--pause", type=positive, default=5, help="milliseconds between steps")
-    parser.add_argument("--threads", type=positive, default=2, help="the service's")
+    # The other processors are the client's, as they would be the engine's.
+    half = max(1, len(os.sched_getaffinity(0)) // 2)
+    parser.add_argument("--threads", type=positive, default=half, help="the service's")
     parser.add_argument("--transport", choices=["shared", "inline"], default="shared")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

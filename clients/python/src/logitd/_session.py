@@ -81,7 +81,10 @@ class Session:
         else:
             self._await_vocabulary(vocabulary, history)
             return
-        self._send_open(history, urgent)
+        # A compile should have all the time until the first step.
+        opening = history.opening
+        compiles = opening.HasField("constraint") or bool(opening.parameters.banned_strings)
+        self._send_open(history, urgent or compiles)
 
     def may_resend(self, history: History) -> bool:
         """While it may, a command for that sequence could overtake its rows, and so must wait."""
