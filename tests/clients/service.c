@@ -14,16 +14,34 @@ enum {
     MAX_ARGUMENTS = 32
 };
 
+/* This process's variables, without any that would configure the service. */
+static char **clean_environment(void) {
+    size_t count = 0;
+    while (environ[count] != NULL) {
+        count++;
+    }
+    char **kept = calloc(count + 1, sizeof *kept);
+    assert_non_null(kept);
+    for (char **variable = environ, **next = kept; *variable != NULL; variable++) {
+        if (strncmp(*variable, "LOGITD_", strlen("LOGITD_")) != 0) {
+            *next++ = *variable;
+        }
+    }
+    return kept;
+}
+
 static pid_t spawn(const char *const *arguments, int log) {
+    char **environment = clean_environment();
     pid_t process = fork();
     assert_true(process >= 0);
     if (process == 0) {
         /* A failed test leaves by longjmp, and must not leave its service behind. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(log, STDERR_FILENO);
-        execve(LOGITD_PROGRAM, (char *const *)arguments, (char *const[]){NULL});
+        execve(LOGITD_PROGRAM, (char *const *)arguments, environment);
         _exit(127);
     }
+    free(environment);
     return process;
 }
 
