@@ -28,6 +28,7 @@ static bool add_block(struct ld_arena *arena, size_t needed) {
     }
     size = size < needed ? needed : size > allowed ? allowed : size;
     struct ld_arena_block *block = malloc(sizeof *block + size);
+    arena->starved = block == NULL;
     if (block == NULL) {
         return false;
     }

@@ -1,6 +1,7 @@
 /* Memory that is handed out piece by piece and freed all at once. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct ld_arena_block;
@@ -12,6 +13,7 @@ struct ld_arena {
     size_t room;
     size_t size;  /* bytes taken from the system */
     size_t limit; /* on `size`, unless 0 */
+    bool starved; /* memory ran out, as opposed to the limit being reached */
 };
 
 /* Zeroed memory for `count` items, aligned for pointers and 64-bit numbers. Returns NULL only when

@@ -22,7 +22,7 @@ struct builder {
 };
 
 static bool no_room(struct builder *builder) {
-    if (builder->arena->limit == 0) {
+    if (builder->arena->limit == 0 || builder->arena->starved) {
         return ld_out_of_memory(builder->error);
     }
     return LD_FAIL(builder->error, LD_LIMIT_EXCEEDED,

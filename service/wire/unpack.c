@@ -105,7 +105,10 @@ static void *unpack_rest(const ProtobufCMessageDescriptor *type, const ld_buffer
     ProtobufCAllocator allocator = {allocate, leave_to_arena, &allocation};
     arena->limit = arena->size + BASE_MEMORY + MEMORY_PER_BYTE * rest->count;
     void *message = protobuf_c_message_unpack(type, &allocator, rest->count, rest->items);
-    if (allocation.refused) {
+    if (allocation.refused && arena->starved) {
+        ld_out_of_memory(error);
+        message = NULL;
+    } else if (allocation.refused) {
         ld_error_set(error, LD_LIMIT_EXCEEDED,
                      "the message has so many parts that it unpacks to over %zu MiB; split it",
                      arena->limit >> 20);
