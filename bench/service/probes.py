@@ -30,15 +30,21 @@ def logitd(*arguments: str) -> "subprocess.Popen[str]":
 @dataclass(frozen=True)
 class Service:
     pid: int
+    poller: int  # the id of the thread that reads the sockets
     tcp: str
     unix: str
 
-    def cpu_seconds(self) -> float:
-        """Linux gives each process a CPU clock with this id, which has nanoseconds unlike /proc."""
-        return time.clock_gettime(~self.pid << 3 | 2)
+    def cpu_microseconds(self) -> Figures:
+        """Of the whole process, and of the two threads that all its rows pass through."""
+        threads = Path(f"/proc/{self.pid}/task")
+        # Linux gives each process a CPU clock with this id.
+        used = {"cpu_us": time.clock_gettime(~self.pid << 3 | 2) * 1e6}
+        for key, thread in [("loop_us", self.pid), ("poller_us", self.poller)]:
+            used[key] = int((threads / f"{thread}/schedstat").read_text().split()[0]) / 1e3
+        return used
 
     def load(self, transport: str, seconds: float, **flags: object) -> Figures:
-        """The report of `logitd load`, and as `cpu_us` the service's processor time for a row."""
+        """The report of `logitd load`, with the service's processor times for a row."""
         flags |= {
             "target": self.unix if transport == "shared" else self.tcp,
             "transport": transport,
@@ -51,13 +57,15 @@ class Service:
         with logitd("load", *words) as load:
             assert load.stdout is not None
             assert load.stderr is not None
-            cpu_at = {line.strip(): self.cpu_seconds() for line in load.stderr}
+            cpu_at = {line.strip(): self.cpu_microseconds() for line in load.stderr}
             report = load.stdout.read()
         if load.returncode != 0:
             raise SystemExit("\n".join([f"error: logitd load {' '.join(words)}", *cpu_at]))
         figures: Figures = json.loads(report)
-        cpu = cpu_at["logitd: checking the answers"] - cpu_at["logitd: measuring"]
-        return figures | {"cpu_us": cpu * 1e6 / figures["tokens"]}
+        if figures["tokens"] == 0:
+            raise SystemExit("error: no step was answered in a turn; raise --seconds")
+        before, after = cpu_at["logitd: measuring"], cpu_at["logitd: checking the answers"]
+        return figures | {key: (after[key] - before[key]) / figures["tokens"] for key in after}
 
 
 @contextmanager
@@ -69,7 +77,10 @@ def running_service(folder: Path, threads: int) -> Iterator[Service]:
             lines = [process.stderr.readline() for _ in listeners]
             if not all("listening on" in line for line in lines):
                 raise SystemExit(f"error: the service did not start: {''.join(lines)}")
-            yield Service(process.pid, *(line.split(" on ", 1)[1].strip() for line in lines))
+            tcp, unix = (line.split(" on ", 1)[1].strip() for line in lines)
+            names = Path(f"/proc/{process.pid}/task").glob("*/comm")
+            (poller,) = (name.parent.name for name in names if name.read_text() == "logitd-poll\n")
+            yield Service(process.pid, int(poller), tcp, unix)
         finally:
             process.terminate()
 

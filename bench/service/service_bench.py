@@ -5,6 +5,7 @@ docs/performance.md gives the method.
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -25,7 +26,10 @@ HERE = Path(__file__).parent
 WIDTH = 128_256
 BATCH = 64
 CHAT = next(case for case in CASES if case.name == "chat")
-PARTS = ["inline", "shared", "single", "python", "scale", "sparse"]
+PARTS = ["inline", "shared", "single", "python", "scale", "sizing", "sparse"]
+TRANSPORTS = {"inline": "Inline", "shared": "Shared memory", "top_n": "Sparse, N = 128"}
+# The sizing table leaves this much room for bursts.
+UTILISATION = 0.6
 CURVE_BATCHES = [1, 2, 4, 8, 16, 32, 64, 128, 256]
 CURVE_LOADS = [0.1, 0.3, 0.5, 0.7, 0.8, 0.9]
 
@@ -110,8 +114,10 @@ class Bench:
 
     def measure(self) -> dict[str, Figures]:
         shared = {"shared": self.load("shared")}
+        inline = {"inline": self.load("inline")}
         parts: dict[str, dict[str, Probe]] = {
-            "inline": {"socket": self.socket, "inline": self.load("inline")},
+            "inline": {"socket": self.socket, **inline},
+            "sizing": inline | shared | {"top_n": self.load("inline", top_n=128)},
             "shared": shared,
             "single": {"single": self.load("shared", batch=1)},
             "python": shared | {"python": self.python_client},
@@ -145,7 +151,7 @@ class Bench:
 def targets_of(figures: dict[str, Figures]) -> list[Target]:
     cpu = {name: measured["cpu_us"] for name, measured in figures.items() if "cpu_us" in measured}
     targets = []
-    if "inline" in cpu:
+    if "socket" in cpu:
         floor = cpu["socket"] + cpu["kernel"]
         targets += [Target("Inline, CPU a row", cpu["inline"], "socket + kernel", floor, 1.3)]
     if "shared" in cpu:
@@ -167,19 +173,35 @@ def targets_of(figures: dict[str, Figures]) -> list[Target]:
     return targets
 
 
-def print_tables(targets: list[Target], sparse: dict[str, Figures]) -> None:
-    if targets:
-        print("| Path | Microseconds | Baseline | Microseconds | Ratio | Target |")
-        print("|---|--:|---|--:|--:|--:|")
+def print_targets(targets: list[Target]) -> None:
+    print("| Path | Microseconds | Baseline | Microseconds | Ratio | Target |")
+    print("|---|--:|---|--:|--:|--:|")
     for target in targets:
         print(
             f"| {target.name} | {target.measured:,.1f} | {target.baseline_name} "
             f"| {target.baseline:,.1f} | {target.ratio:.2f} "
             f"| {target.limit}{'' if target.ratio <= target.limit else ', missed'} |"
         )
-    if sparse:
-        print("\n| Sparse rows | N | Inline bytes | Sparse bytes | Times fewer | Resent |")
-        print("|---|--:|--:|--:|--:|--:|")
+
+
+def print_sizing(figures: dict[str, Figures]) -> None:
+    """Cores, replicas and bandwidth are for a million tokens a second."""
+    print("\n| Transport | CPU a row | Of it, one thread | Bytes a token ", end="")
+    print("| Cores | Replicas | Gbit/s |\n|---|--:|--:|--:|--:|--:|--:|")
+    for name, label in TRANSPORTS.items():
+        row = figures[name]
+        serial = max(row["loop_us"], row["poller_us"])
+        size = row["bytes_sent_per_token"] + row["bytes_received_per_token"]
+        print(
+            f"| {label} | {row['cpu_us']:.1f} | {serial:.1f} | {size:,.0f} "
+            f"| {math.ceil(row['cpu_us'] / UTILISATION)} | {math.ceil(serial / UTILISATION)} "
+            f"| {size * 8 / 1000:,.1f} |"
+        )
+
+
+def print_sparse(sparse: dict[str, Figures]) -> None:
+    print("\n| Sparse rows | N | Inline bytes | Sparse bytes | Times fewer | Resent |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, case in sparse.items():
         print(
             f"| {name} | {case['top_n']} | {case['inline_bytes']:,.0f} "
@@ -208,8 +230,13 @@ def main() -> None:
         listed = [asdict(target) | {"ratio": target.ratio} for target in targets]
         report = {"targets": listed, "sparse": sparse, "figures": figures, "curves": curves}
         print(json.dumps({"threads": arguments.threads} | report, indent=2))
-    else:
-        print_tables(targets, sparse)
+        return
+    if targets:
+        print_targets(targets)
+    if "sizing" in arguments.only:
+        print_sizing(figures)
+    if sparse:
+        print_sparse(sparse)
 
 
 if __name__ == "__main__":
