@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", action="store_true", help="print JSON in place of the tables")
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="only these parts")
     add("--rounds", type=int, default=5, help="turns of each measurement (default: 5)")
-    add("--seconds", type=float, default=1, help="the length of a turn (default: 1)")
+    add("--seconds", type=float, default=0.5, help="the length of a turn (default: 0.5)")
     threads = max(1, len(os.sched_getaffinity(0)) // 2)
     add("--threads", type=int, default=threads, help="the service's (default: half the processors)")
     add("--plots", type=Path, metavar="FOLDER", help="also sweep batch and rate, and draw SVGs")
