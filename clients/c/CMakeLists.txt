@@ -49,7 +49,7 @@ if(NOT LOGITD_LIBRARY_ONLY)
                         PRIVATE logitd_library logitd_proto PkgConfig::GRPC)
 
   # So that the examples are held to the project's warnings and lint.
-  add_library(logitd_examples OBJECT examples/in_process.c examples/client.c)
+  add_library(logitd_examples OBJECT examples/in_process.c examples/beams.c examples/client.c)
   target_include_directories(logitd_examples PRIVATE include)
 endif()
 

@@ -13,6 +13,7 @@ enum {
     SEQUENCES = 4,
     MAX_ENTRIES = 6,
     MAX_DRAFT = 3,
+    MAX_BEAMS = MAX_DRAFT + 1,
     MAX_ROWS = MAX_ENTRIES * (MAX_DRAFT + 1),
     MAX_STRIDE = ROW_WIDTH + 3,
     MAX_IN_FLIGHT = 3,
@@ -46,6 +47,10 @@ struct plan {
     bool uncommitted[MAX_ENTRIES];
     logitd_token assumed[MAX_ENTRIES];
     logitd_tokens drafts[MAX_ENTRIES];
+    logitd_tokens given[MAX_ENTRIES];
+    size_t first_results[MAX_ENTRIES];
+    bool searches;
+    size_t result_count;
     size_t row_count;
     logitd_token likeliest[MAX_ROWS];
     float rows[MAX_ROWS][ROW_WIDTH];
@@ -58,6 +63,8 @@ static struct game {
     uint64_t random;
     logitd_token guesses[SEQUENCES];      /* of each sequence's last token */
     size_t rows_in_flight[MAX_IN_FLIGHT]; /* 0 where there is no step */
+    size_t beams[SEQUENCES];              /* that run in each search; 0 for a plain sequence */
+    size_t searched_beams, finished_beams, scored_tokens, rows_due_whole;
     size_t outcomes[LOGITD_TOKEN_REJECTED + 1];
 } game;
 
@@ -78,7 +85,7 @@ static logitd_code code_of(const logitd_result *result) {
     return result->error == NULL ? LOGITD_OK : result->error->code;
 }
 
-static void expect_same(enum way way, const logitd_result *a, const logitd_result *b) {
+static void expect_same_token(enum way way, const logitd_result *a, const logitd_result *b) {
     EXPECT(way, code_of(a) == code_of(b));
     EXPECT(way, a->token == b->token && same_text(a->piece, b->piece));
     EXPECT(way, a->length == b->length && a->finish == b->finish && a->matches == b->matches);
@@ -93,6 +100,20 @@ static void expect_same(enum way way, const logitd_result *a, const logitd_resul
     }
 }
 
+static void expect_same_beams(enum way way, logitd_results a, logitd_results b, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        expect_same_token(way, a[i], b[i]);
+        EXPECT(way, a[i]->parent == b[i]->parent && a[i]->score == b[i]->score);
+    }
+}
+
+static void expect_same(enum way way, const logitd_result *a, const logitd_result *b) {
+    expect_same_token(way, a, b);
+    EXPECT(way, a->running_count == b->running_count && a->finished_count == b->finished_count);
+    expect_same_beams(way, a->running, b->running, a->running_count);
+    expect_same_beams(way, a->finished, b->finished, a->finished_count);
+}
+
 static uint32_t roll(uint32_t bound) {
     return random_below(&game.random, bound);
 }
@@ -100,17 +121,24 @@ static uint32_t roll(uint32_t bound) {
 static void reopen(size_t slot) {
     struct scenario scenario;
     scenario_make(&game.random, &scenario);
+    bool searches = roll(4) == 0;
+    if (searches) {
+        scenario_make_search(&game.random, MAX_BEAMS, &scenario);
+    }
     for (enum way way = 0; way < WAYS; way++) {
         struct player *player = &game.players[way];
         logitd_error error;
         logitd_close(player->sequences[slot]);
         player->sequences[slot] =
-            logitd_open(player->sampler, game.vocabulary, &scenario.options, &error);
+            searches ? logitd_open_beams(player->sampler, game.vocabulary, &scenario.options,
+                                         &scenario.beams, &error)
+                     : logitd_open(player->sampler, game.vocabulary, &scenario.options, &error);
         if (player->sequences[slot] == NULL) {
             fail_msg("game %d, way %d: %s", (int)game.seed, way, error.message);
         }
     }
     game.guesses[slot] = LOGITD_NO_TOKEN;
+    game.beams[slot] = searches;
 }
 
 static void fork_into(size_t slot, size_t original) {
@@ -118,10 +146,13 @@ static void fork_into(size_t slot, size_t original) {
     for (enum way way = 0; way < WAYS; way++) {
         struct player *player = &game.players[way];
         logitd_sequence *copy = logitd_fork(player->sequences[original], seed, NULL);
-        assert_non_null(copy);
-        logitd_close(player->sequences[slot]);
-        player->sequences[slot] = copy;
+        EXPECT(way, (copy == NULL) == (game.beams[original] > 0));
+        if (copy != NULL) {
+            logitd_close(player->sequences[slot]);
+            player->sequences[slot] = copy;
+        }
     }
+    game.beams[slot] = game.beams[original] > 0 ? game.beams[slot] : 0;
 }
 
 static void edit(size_t slot) {
@@ -160,16 +191,36 @@ static void compare_masks(void) {
     }
 }
 
+/* Returns its number of results. */
+static size_t plan_sequence(struct plan *plan, size_t i) {
+    size_t count = roll(6) == 0 ? 1 + roll(MAX_DRAFT) : 0;
+    logitd_tokens *list = roll(2) ? &plan->drafts[i] : &plan->given[i];
+    *list = (logitd_tokens){plan->likeliest + plan->row_count, count};
+    plan->assumed[i] = roll(10) == 0 ? game.guesses[plan->slots[i]] : LOGITD_NO_TOKEN;
+    count += count == 0 || list == &plan->drafts[i];
+    plan->uncommitted[i] = count == 1 && roll(12) == 0;
+    game.rows_due_whole += plan->given[i].count;
+    return count;
+}
+
 static void plan_step(struct plan *plan) {
-    plan->count = 1 + roll(MAX_ENTRIES);
-    plan->row_count = 0;
-    for (size_t i = 0; i < plan->count; i++) {
-        size_t slot = plan->slots[i] = roll(SEQUENCES);
-        plan->uncommitted[i] = roll(12) == 0;
-        plan->assumed[i] = roll(10) == 0 ? game.guesses[slot] : LOGITD_NO_TOKEN;
-        plan->drafts[i].items = plan->likeliest + plan->row_count;
-        plan->drafts[i].count = !plan->uncommitted[i] && roll(8) == 0 ? 1 + roll(MAX_DRAFT) : 0;
-        for (size_t row = 0; row <= plan->drafts[i].count; row++, plan->row_count++) {
+    bool searched[SEQUENCES] = {0};
+    *plan = (struct plan){0};
+    for (size_t tries = 1 + roll(MAX_ENTRIES); tries > 0; tries--) {
+        size_t slot = roll(SEQUENCES);
+        if (searched[slot]) {
+            continue;
+        }
+        size_t i = plan->count++;
+        size_t beams = game.beams[slot];
+        plan->slots[i] = slot;
+        plan->assumed[i] = LOGITD_NO_TOKEN;
+        plan->first_results[i] = plan->result_count;
+        plan->searches |= searched[slot] = beams > 0;
+        size_t results = beams > 0 ? 1 : plan_sequence(plan, i);
+        plan->result_count += results;
+        game.rows_due_whole += beams;
+        for (size_t rows = beams > 0 ? beams : results; rows > 0; rows--, plan->row_count++) {
             game.guesses[slot] = plan->likeliest[plan->row_count] =
                 scenario_row(&game.random, plan->rows[plan->row_count]);
         }
@@ -185,6 +236,7 @@ static void submit_to(struct player *player, const struct plan *plan, size_t pla
     batch.uncommitted = plan->uncommitted;
     batch.assumed_tokens = plan->assumed;
     batch.drafts = plan->drafts;
+    batch.given_tokens = plan->given;
     for (size_t i = 0; i < plan->count; i++) {
         sequences[i] = player->sequences[plan->slots[i]];
     }
@@ -197,8 +249,9 @@ static void submit_to(struct player *player, const struct plan *plan, size_t pla
     assert_non_null(player->pending[place]);
 }
 
-static void collect(size_t place) {
-    logitd_results results[WAYS];
+/* Returns the results in this process. */
+static logitd_results collect(size_t place) {
+    logitd_results results[WAYS] = {0};
     for (enum way way = 0; game.rows_in_flight[place] > 0 && way < WAYS; way++) {
         results[way] = logitd_wait(game.players[way].pending[place]);
         for (size_t row = 0; row < game.rows_in_flight[place]; row++) {
@@ -207,6 +260,23 @@ static void collect(size_t place) {
         }
     }
     game.rows_in_flight[place] = 0;
+    return results[0];
+}
+
+static void follow_searches(const struct plan *plan, logitd_results results) {
+    for (size_t i = 0; i < plan->count; i++) {
+        size_t slot = plan->slots[i];
+        const logitd_result *result = results[plan->first_results[i]];
+        if (game.beams[slot] > 0 && result->error == NULL) {
+            game.beams[slot] = result->running_count;
+            game.searched_beams += result->running_count;
+            game.finished_beams += result->finished_count;
+            if (result->running_count == 0) {
+                reopen(slot);
+            }
+        }
+        game.scored_tokens += plan->given[i].count > 0 && result->error == NULL;
+    }
 }
 
 static void step(size_t place) {
@@ -216,9 +286,9 @@ static void step(size_t place) {
     for (enum way way = 0; way < WAYS; way++) {
         submit_to(&game.players[way], &plan, place);
     }
-    game.rows_in_flight[place] = plan.row_count;
-    if (roll(2)) {
-        collect(place);
+    game.rows_in_flight[place] = plan.result_count;
+    if (plan.searches || roll(2)) {
+        follow_searches(&plan, collect(place));
     }
 }
 
@@ -280,6 +350,7 @@ static void expect_variety(void) {
     for (size_t i = 0; i < LD_COUNT_OF(failures); i++) {
         assert_in_range(game.outcomes[failures[i]], 1, game.outcomes[LOGITD_OK]);
     }
+    assert_true(game.searched_beams > 0 && game.finished_beams > 0 && game.scored_tokens > 0);
     for (enum way way = INLINE; way < WAYS; way++) {
         const logitd_statistics *sent = logitd_client_statistics(game.players[way].sampler);
         bool shares = way == SHARED_IN_PLACE || way == SHARED_BY_COPY;
@@ -287,9 +358,8 @@ static void expect_variety(void) {
         EXPECT(way, (sent->resent_rows > 0) == (way >= TOP_1));
     }
     const logitd_statistics *sparse = logitd_client_statistics(game.players[TOP_48].sampler);
-    /* Even if each row that went whole got a token, a good part of the tokens came of sparse ones.
-     */
-    assert_in_range(sparse->inline_rows, 0, game.outcomes[LOGITD_OK] * 4 / 5);
+    /* Even if each other row that went whole got a token, many tokens came of sparse ones. */
+    assert_in_range(sparse->inline_rows - game.rows_due_whole, 0, game.outcomes[LOGITD_OK] * 2 / 3);
 }
 
 static void every_way_gives_the_same_answers(void **state) {

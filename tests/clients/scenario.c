@@ -157,6 +157,17 @@ void scenario_make(uint64_t *random, struct scenario *scenario) {
     }
 }
 
+void scenario_make_search(uint64_t *random, uint32_t most_beams, struct scenario *scenario) {
+    logitd_options *options = &scenario->options;
+    options->temperature = options->top_p = 1;
+    options->min_p = options->top_k = 0;
+    options->max_tokens = options->min_tokens + 1 + random_below(random, 6);
+    scenario->beams = logitd_beam_options_of(1 + random_below(random, most_beams));
+    scenario->beams.length_penalty = PICK(random, 1, 0, -0.5, 2);
+    scenario->beams.early_stopping = random_below(random, 3);
+    scenario->beams.normalise = random_below(random, 2);
+}
+
 logitd_token scenario_row(uint64_t *random, float row[ROW_WIDTH]) {
     float floor = (float)PICK(random, -24, -12, -12, -2);
     for (size_t id = 0; id < ROW_WIDTH; id++) {

@@ -13,6 +13,7 @@ enum {
 /* Options, and all that they point at. */
 struct scenario {
     logitd_options options;
+    logitd_beam_options beams;
     logitd_constraint constraint;
     logitd_constraint content;
     logitd_tag tags[2];
@@ -32,6 +33,8 @@ logitd_token random_token(uint64_t *random);
 
 logitd_vocabulary *scenario_vocabulary(void);
 void scenario_make(uint64_t *random, struct scenario *scenario);
+/* Turns a scenario into one for a beam search. */
+void scenario_make_search(uint64_t *random, uint32_t most_beams, struct scenario *scenario);
 
 /* Values that every format holds exactly, with many ties. Returns the likeliest token. */
 logitd_token scenario_row(uint64_t *random, float row[ROW_WIDTH]);

@@ -52,7 +52,8 @@ def test_the_program_is_installed(prefix):
 
 
 @pytest.mark.parametrize(
-    ("name", "package"), [("in_process", "logitd"), ("client", "logitd-client")]
+    ("name", "package"),
+    [("in_process", "logitd"), ("beams", "logitd"), ("client", "logitd-client")],
 )
 def test_an_example_builds_with_pkg_config(name, package, libraries, addresses, tmp_path):
     only_ours = {"PKG_CONFIG_LIBDIR": str(libraries / "pkgconfig")}
@@ -105,9 +106,9 @@ def test_the_library_alone_looks_for_nothing_of_the_network(tmp_path):
     assert not [line for line in found if re.search("grpc|protobuf|protoc|libuv", line)]
 
 
-@pytest.mark.parametrize(("page", "name"), [("library", "in_process"), ("c-client", "client")])
-def test_the_manual_quotes_its_example(page, name):
+@pytest.mark.parametrize("page", ["library", "c-client"])
+def test_the_manual_quotes_the_examples(page):
     blocks = re.findall(r"```c\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
-    example = "".join((EXAMPLES / f"{name}.c").read_text().split())
+    examples = "".join("".join(path.read_text().split()) for path in EXAMPLES.glob("*.c"))
     assert blocks
-    assert all("".join(block.split()) in example for block in blocks)
+    assert all("".join(block.split()) in examples for block in blocks)

@@ -8,20 +8,25 @@
 /* Finds the buffer in which the step's rows lie, or into which they will be copied. */
 static bool place(struct ld_client *client, const logitd_pending *pending,
                   struct ld_client_buffer **buffer, struct ld_error *error) {
-    size_t row_size = pending->width * ld_format_size(pending->format);
+    size_t total = 0;
+    size_t largest = 0;
+    for (size_t i = 0; i < pending->count; i++) {
+        size_t size = ld_row_size(&pending->rows[i]);
+        total += size;
+        largest = size > largest ? size : largest;
+    }
     const uint8_t *start = pending->rows[0].logits;
-    size_t extent = (size_t)(pending->rows[pending->count - 1].logits - start) + row_size;
-    *buffer = ld_buffer_around(client, start, extent);
-    if (*buffer == NULL &&
-        !ld_buffer_for_staging(client, pending->count * row_size, buffer, error)) {
+    const struct ld_pending_row *last = &pending->rows[pending->count - 1];
+    *buffer = ld_buffer_around(client, start, (size_t)(last->logits - start) + ld_row_extent(last));
+    if (*buffer == NULL && !ld_buffer_for_staging(client, total, buffer, error)) {
         return false;
     }
     return (*buffer != NULL && (*buffer)->region != 0) ||
-           row_size + LD_REQUEST_OVERHEAD <= client->limits.message_size ||
-           LD_FAIL(
-               error, LD_LIMIT_EXCEEDED,
-               "a row takes a request of %zu bytes; the service's --max-message-size is %" PRIu64,
-               row_size + LD_REQUEST_OVERHEAD, client->limits.message_size);
+           largest + LD_REQUEST_OVERHEAD <= client->limits.message_size ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                   "a row, or a search's rows, take a request of %zu bytes; the service's "
+                   "--max-message-size is %" PRIu64,
+                   largest + LD_REQUEST_OVERHEAD, client->limits.message_size);
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
@@ -35,13 +40,13 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
     if (!place(client, pending, &buffer, error) || !ld_client_check(client, error)) {
         return false;
     }
-    for (size_t i = 0; i < pending->count; i++) {
+    for (size_t i = 0, staged = 0; i < pending->count; i++) {
         struct ld_client_row *row = &rows[i];
         row->row = &pending->rows[i];
         row->buffer = buffer;
         if (buffer != NULL) {
-            row->offset = buffer->staging ? i * pending->width * ld_format_size(pending->format)
-                                          : (size_t)(row->row->logits - buffer->memory);
+            row->offset = buffer->staging ? staged : (size_t)(row->row->logits - buffer->memory);
+            staged += ld_row_size(row->row);
             buffer->rows++;
         }
         TAILQ_INSERT_TAIL(&ld_client_sequence_of(row->row->sequence)->unanswered, row, in_sequence);

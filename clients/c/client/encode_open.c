@@ -252,6 +252,31 @@ static bool encode_stopping(const struct ld_sequence_options *options,
                           &parameters->n_stop, arena);
 }
 
+static bool encode_beams(const struct ld_beam_options *given, Logitd__V1__Open *open,
+                         struct ld_arena *arena) {
+    static const Logitd__V1__EarlyStopping rules[] = {
+        [LD_STOP_UNLIKELY] = LOGITD__V1__EARLY_STOPPING__EARLY_STOPPING_UNLIKELY,
+        [LD_STOP_AT_ONCE] = LOGITD__V1__EARLY_STOPPING__EARLY_STOPPING_AT_ONCE,
+        [LD_STOP_NEVER] = LOGITD__V1__EARLY_STOPPING__EARLY_STOPPING_NEVER,
+    };
+    if (given == NULL) {
+        return true;
+    }
+    Logitd__V1__BeamSearch *search = open->beam_search = NEW(arena, BeamSearch, beam_search);
+    if (search == NULL) {
+        return false;
+    }
+    search->width = given->settings.width;
+    search->length_penalty_option_case =
+        LOGITD__V1__BEAM_SEARCH__LENGTH_PENALTY_OPTION_LENGTH_PENALTY;
+    search->length_penalty = given->settings.length_penalty;
+    search->early_stopping = rules[given->settings.early_stopping];
+    if (given->settings.normalise_after_mask) {
+        search->normalise = LOGITD__V1__NORMALISE__NORMALISE_AFTER_MASK;
+    }
+    return true;
+}
+
 bool ld_encode_open(const struct ld_sequence_options *options, Logitd__V1__Open *open,
                     struct ld_arena *arena) {
     open->prompt = (int32_t *)options->prompt.ids;
@@ -264,5 +289,6 @@ bool ld_encode_open(const struct ld_sequence_options *options, Logitd__V1__Open 
     return encode_logprobs(&options->parameters, parameters, arena) &&
            encode_biases(&options->parameters, parameters, arena) &&
            encode_bans(options, parameters, arena) && encode_stopping(options, parameters, arena) &&
+           encode_beams(options->beams, open, arena) &&
            encode_constraint(options->source, open, arena);
 }

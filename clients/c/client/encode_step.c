@@ -21,6 +21,7 @@ struct encoder {
     struct ld_client *client;
     struct ld_client_row *const *rows;
     size_t count;
+    size_t height; /* of them all */
     const logitd_pending *layout_of;
     struct ld_arena arena;
     Logitd__V1__Step step;
@@ -34,6 +35,10 @@ struct encoder {
 
 static size_t whole_size(const logitd_pending *pending) {
     return pending->width * ld_format_size(pending->format);
+}
+
+static const uint8_t *logits_of(const struct ld_pending_row *row, size_t beam) {
+    return row->logits + beam * row->pending->stride * ld_format_size(row->pending->format);
 }
 
 static size_t most_listed(const struct ld_client *client, const struct ld_client_row *row) {
@@ -51,6 +56,7 @@ static enum route route_of(const struct ld_client *client, const struct ld_clien
     }
     /* An uncommitted row does not hold up those behind it, which would commit before its resend. */
     bool sparse = client->options.top_n > 0 && !row->needed_whole && !row->row->uncommitted &&
+                  row->row->given_token == LD_NO_TOKEN && row->row->sequence->beams == NULL &&
                   row->sendings < MAX_SPARSE_SENDINGS &&
                   pending->width >= row->row->sequence->vocabulary->size &&
                   sparse_size(client, row) < whole_size(pending);
@@ -58,7 +64,7 @@ static enum route route_of(const struct ld_client *client, const struct ld_clien
 }
 
 struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_client_row *row) {
-    size_t size = whole_size(row->row->pending);
+    size_t size = ld_row_size(row->row);
     switch (route_of(client, row)) {
     case SHARED:
         return (struct ld_row_cost){.moved = row->buffer->staging ? size : 0};
@@ -84,7 +90,10 @@ static bool encode_columns(struct encoder *encoder) {
     step->positions = LD_ARENA_NEW(&encoder->arena, uint32_t, count);
     step->assumed_tokens = LD_ARENA_NEW(&encoder->arena, int32_t, count);
     step->uncommitted = LD_ARENA_NEW(&encoder->arena, protobuf_c_boolean, count);
-    if (!step->sequences || !step->positions || !step->assumed_tokens || !step->uncommitted) {
+    step->given_tokens = LD_ARENA_NEW(&encoder->arena, int32_t, count);
+    step->row_counts = LD_ARENA_NEW(&encoder->arena, uint32_t, count);
+    if (!step->sequences || !step->positions || !step->assumed_tokens || !step->uncommitted ||
+        !step->given_tokens || !step->row_counts) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {
@@ -93,6 +102,10 @@ static bool encode_columns(struct encoder *encoder) {
         step->positions[i] = row->position;
         step->assumed_tokens[i] = (int32_t)row->assumed_token;
         step->uncommitted[i] = row->uncommitted;
+        step->given_tokens[i] = (int32_t)row->given_token;
+        step->row_counts[i] = row->height;
+        step->n_given_tokens = row->given_token != LD_NO_TOKEN ? count : step->n_given_tokens;
+        step->n_row_counts = row->height > 1 ? count : step->n_row_counts;
         step->n_assumed_tokens = row->assumed_token != LD_NO_TOKEN ? count : step->n_assumed_tokens;
         step->n_uncommitted = row->uncommitted ? count : step->n_uncommitted;
     }
@@ -108,29 +121,36 @@ static void add_logits(struct encoder *encoder, grpc_slice slice) {
  * lost stream cannot fault on memory that the caller has freed. */
 static void encode_inline(struct encoder *encoder) {
     size_t size = whole_size(encoder->layout_of);
-    for (size_t first = 0, end = 1; first < encoder->count; first = end++) {
-        const uint8_t *start = encoder->rows[first]->row->logits;
-        while (end < encoder->count &&
-               encoder->rows[end]->row->logits == start + (end - first) * size) {
-            end++;
+    struct ld_bytes run = {encoder->rows[0]->row->logits, 0};
+    for (size_t i = 0; i < encoder->count; i++) {
+        for (size_t beam = 0; beam < encoder->rows[i]->row->height; beam++) {
+            const uint8_t *logits = logits_of(encoder->rows[i]->row, beam);
+            if (logits != run.data + run.size) {
+                add_logits(encoder, grpc_slice_from_static_buffer(run.data, run.size));
+                run = (struct ld_bytes){logits, 0};
+            }
+            run.size += size;
         }
-        add_logits(encoder, grpc_slice_from_static_buffer(start, (end - first) * size));
     }
-    encoder->client->statistics.inline_rows += encoder->count;
+    add_logits(encoder, grpc_slice_from_static_buffer(run.data, run.size));
+    encoder->client->statistics.inline_rows += encoder->height;
 }
 
 static void encode_shared(struct encoder *encoder) {
     const struct ld_client_buffer *buffer = encoder->rows[0]->buffer;
+    size_t size = whole_size(encoder->layout_of);
     for (size_t i = 0; buffer->staging && i < encoder->count; i++) {
-        memcpy(buffer->memory + encoder->rows[i]->offset, encoder->rows[i]->row->logits,
-               whole_size(encoder->layout_of));
+        const struct ld_client_row *row = encoder->rows[i];
+        for (size_t beam = 0; beam < row->row->height; beam++) {
+            memcpy(buffer->memory + row->offset + beam * size, logits_of(row->row, beam), size);
+        }
     }
     encoder->layout.stride = buffer->staging ? 0 : encoder->layout_of->stride;
     encoder->shared.region = buffer->region;
     encoder->shared.offset = encoder->rows[0]->offset;
     encoder->step.transport_case = LOGITD__V1__STEP__TRANSPORT_SHARED;
     encoder->step.shared = &encoder->shared;
-    encoder->client->statistics.shared_rows += encoder->count;
+    encoder->client->statistics.shared_rows += encoder->height;
 }
 
 /* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
@@ -248,7 +268,10 @@ bool ld_request_write(struct ld_client *client, const struct ld_client_request *
                               .shared = LOGITD__V1__SHARED_ROWS__INIT,
                               .sparse = LOGITD__V1__SPARSE_ROWS__INIT,
                               .slice_count = 1};
-    encoder.slices = LD_ARENA_NEW(&encoder.arena, grpc_slice, encoder.count + 1);
+    for (size_t i = 0; i < encoder.count; i++) {
+        encoder.height += encoder.rows[i]->row->height;
+    }
+    encoder.slices = LD_ARENA_NEW(&encoder.arena, grpc_slice, encoder.height + 1);
     bool encoded = encoder.slices != NULL && (encoder.count == 0 || encode_step(&encoder));
     if (encoded) {
         encoder.slices[0] = encode_head(&encoder, request);

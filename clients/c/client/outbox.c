@@ -8,7 +8,7 @@ enum {
     /* Of logits in one request. The service samples these while the next are on their way. */
     CHUNK_SIZE = 2 << 20,
     /* The most that a row adds to the columns of its step. */
-    ROW_OVERHEAD = 48,
+    ROW_OVERHEAD = 64,
 };
 
 static struct ld_client_request *add_request(struct ld_client *client) {
@@ -77,10 +77,11 @@ bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error) {
 static bool take_rows(struct ld_client *client, struct ld_client_request *request) {
     size_t room = room_in(client, request);
     size_t moved = 0;
+    size_t height = 0;
     const struct ld_client_row *last = NULL;
     struct ld_client_row *row;
     while ((row = TAILQ_FIRST(&client->unsent_rows)) != NULL && moved < CHUNK_SIZE &&
-           request->rows.count < client->limits.rows) {
+           (height == 0 || height + row->row->height <= client->limits.rows)) {
         struct ld_row_cost cost = ld_row_cost(client, row);
         bool fits = cost.in_message + ROW_OVERHEAD <= room;
         /* A row alone always fits: its size was checked against the room to spare. */
@@ -95,6 +96,7 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
         row->queued = false;
         room = fits ? room - cost.in_message - ROW_OVERHEAD : 0;
         moved += cost.moved;
+        height += row->row->height;
         last = row;
     }
     return true;

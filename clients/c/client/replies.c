@@ -90,9 +90,7 @@ static bool keep_next(ProtobufCBinaryData column, size_t *offset, size_t size, l
 }
 
 static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct cursor *cursor,
-                      struct ld_pending_row *row) {
-    struct ld_arena *arena = &row->pending->arena;
-    logitd_result *result = &row->result;
+                      logitd_result *result, struct ld_arena *arena) {
     logitd_alternative *top = LD_ARENA_NEW(arena, logitd_alternative, rows->top_counts[index]);
     for (size_t i = 0; top != NULL && i < rows->top_counts[index]; i++, cursor->top++) {
         top[i].token = rows->top_tokens[cursor->top];
@@ -142,10 +140,10 @@ static bool take_draws(const Logitd__V1__RowResults *rows, struct ld_client_requ
     struct cursor cursor = {0};
     for (size_t i = 0; i < rows->n_rows; i++) {
         struct ld_client_row *row = claim_row(request, rows->rows[i]);
-        if (row == NULL || is_sent_again(row)) {
+        if (row == NULL || is_sent_again(row) || row->row->sequence->beams != NULL) {
             return malformed("a token for a row that can have none", error);
         }
-        if (!keep_draw(rows, i, &cursor, row->row)) {
+        if (!keep_draw(rows, i, &cursor, &row->row->result, &row->row->pending->arena)) {
             return ld_out_of_memory(error);
         }
         size_t wanted = rows->n_wanted_counts == 0 ? 0 : rows->wanted_counts[i];
@@ -158,6 +156,45 @@ static bool take_draws(const Logitd__V1__RowResults *rows, struct ld_client_requ
         ld_row_drawn(row->row);
     }
     return true;
+}
+
+static bool beams_fit(const Logitd__V1__BeamResults *results, const struct ld_pending_row *row) {
+    const Logitd__V1__RowResults *beams = results->beams;
+    if (row->sequence->beams == NULL || beams == NULL || !columns_agree(beams) ||
+        results->n_scores != beams->n_rows) {
+        return false;
+    }
+    size_t running = 0;
+    for (size_t i = 0; i < beams->n_rows; i++) {
+        running += beams->finishes[i] == LOGITD__V1__FINISH__FINISH_UNSPECIFIED;
+        if (beams->rows[i] >= row->height) {
+            return false;
+        }
+    }
+    return running <= row->sequence->beams->width;
+}
+
+static bool take_beams(const Logitd__V1__BeamResults *results, struct ld_client_request *request,
+                       struct ld_error *error) {
+    struct ld_client_row *row = claim_row(request, results->row);
+    if (row == NULL || is_sent_again(row) || !beams_fit(results, row->row)) {
+        return malformed("beams that do not fit their search", error);
+    }
+    struct ld_arena *arena = &row->row->pending->arena;
+    logitd_result *beams = LD_ARENA_NEW(arena, logitd_result, results->n_scores);
+    struct cursor cursor = {0};
+    bool kept = beams != NULL;
+    for (size_t i = 0; kept && i < results->n_scores; i++) {
+        beams[i] = ld_empty_result();
+        beams[i].parent = results->beams->rows[i];
+        beams[i].score = results->scores[i];
+        kept = keep_draw(results->beams, i, &cursor, &beams[i], arena);
+    }
+    if (kept) {
+        settle(row);
+        ld_row_searched(row->row, beams, results->n_scores);
+    }
+    return kept || ld_out_of_memory(error);
 }
 
 /* The sequence's later rows have failed or will, since this one gave no token. All go again. */
@@ -233,6 +270,11 @@ bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_
     if (!take_commands(response, request, error) ||
         (response->rows != NULL && !take_rows(client, response->rows, request, error))) {
         return false;
+    }
+    for (size_t i = 0; i < response->n_beams; i++) {
+        if (!take_beams(response->beams[i], request, error)) {
+            return false;
+        }
     }
     if (response->done && request->unanswered > 0) {
         return malformed("a last reply that leaves something unanswered", error);

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "clients/c/library/arguments.h"
+#include "clients/c/library/beams.h"
 #include "clients/c/library/vocabulary.h"
 #include "service/sequence/sequence.h"
 
@@ -34,6 +35,7 @@ struct logitd_sequence {
     uint32_t length; /* of the output, as of the last answer */
     uint32_t next_position;
     uint64_t run;
+    struct ld_beam_history *beams; /* NULL unless it is a beam search */
     LIST_ENTRY(logitd_sequence) link;
 };
 
@@ -41,9 +43,11 @@ struct ld_pending_row {
     logitd_pending *pending;
     logitd_sequence *sequence;
     const uint8_t *logits;
+    uint32_t height; /* rows of logits: 1, or a search's running beams */
     uint64_t run;
     uint32_t position;
     uint32_t assumed_token; /* or LD_NO_TOKEN */
+    uint32_t given_token;   /* or LD_NO_TOKEN */
     bool uncommitted;
     bool answered;
     logitd_result result;
@@ -101,6 +105,18 @@ static inline void ld_start_run(logitd_sequence *sequence) {
     sequence->run++;
 }
 
+/* The bytes from the start of its logits to their end. */
+static inline size_t ld_row_extent(const struct ld_pending_row *row) {
+    const logitd_pending *pending = row->pending;
+    return ((size_t)(row->height - 1) * pending->stride + pending->width) *
+           ld_format_size(pending->format);
+}
+
+/* The same without the gaps between a search's rows. */
+static inline size_t ld_row_size(const struct ld_pending_row *row) {
+    return (size_t)row->height * row->pending->width * ld_format_size(row->pending->format);
+}
+
 /* For the public functions. */
 
 void ld_handle_release(logitd_sequence *sequence);
@@ -116,6 +132,9 @@ bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *te
 void ld_row_drawn(struct ld_pending_row *row);
 void ld_row_answered(struct ld_pending_row *row);
 void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause);
+/* For a beam search, whose beams lie in the step's arena. If memory runs out the row fails, and the
+ * search repeats its answer at the next try. */
+void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t count);
 
 /* A result with no token and empty texts. */
 logitd_result ld_empty_result(void);

@@ -65,7 +65,8 @@ static bool keep_state(const struct ld_answer *answer, logitd_result *result,
            ld_keep_text(arena, bytes_in(answer->forced_text), &result->forced_text);
 }
 
-static bool keep_draw(const struct ld_answer *answer, struct ld_pending_row *row) {
+static bool keep_draw(const struct ld_answer *answer, const struct ld_pending_row *row,
+                      logitd_result *result) {
     const struct ld_vocabulary *vocabulary = row->sequence->vocabulary->tokens;
     struct ld_arena *arena = &row->pending->arena;
     logitd_alternative *top = LD_ARENA_NEW(arena, logitd_alternative, answer->top.count);
@@ -76,7 +77,6 @@ static bool keep_draw(const struct ld_answer *answer, struct ld_pending_row *row
             return false;
         }
     }
-    logitd_result *result = &row->result;
     result->token = (logitd_token)answer->token;
     result->logprob = answer->logprob;
     result->rank = answer->rank;
@@ -129,22 +129,53 @@ static bool masks(logitd_pending *pending, uint32_t *bits, size_t stride, struct
     return true;
 }
 
+static bool keep_beams(const struct ld_answer *answer, struct ld_pending_row *row,
+                       struct ld_error *error) {
+    logitd_result *beams = LD_ARENA_NEW(&row->pending->arena, logitd_result, answer->beams.count);
+    bool kept = beams != NULL;
+    for (size_t i = 0; kept && i < answer->beams.count; i++) {
+        beams[i] = ld_empty_result();
+        beams[i].parent = answer->beams.items[i].parent;
+        beams[i].score = answer->beams.items[i].score;
+        kept = keep_draw(&answer->beams.items[i], row, &beams[i]);
+    }
+    if (kept) {
+        ld_row_searched(row, beams, answer->beams.count);
+    }
+    return kept || ld_out_of_memory(error);
+}
+
+static bool keep_answer(const struct ld_answer *answer, struct ld_pending_row *row,
+                        struct ld_error *error) {
+    if (answer->is_of_beams) {
+        return keep_beams(answer, row, error);
+    }
+    if (!keep_draw(answer, row, &row->result)) {
+        return take_back(row->sequence, !row->uncommitted, error);
+    }
+    ld_row_drawn(row);
+    return true;
+}
+
 static void answer_row(struct ld_pending_row *row) {
     const logitd_pending *pending = row->pending;
-    struct ld_rope_part logits = {row->logits, pending->width * ld_format_size(pending->format)};
+    size_t value_size = ld_format_size(pending->format);
+    struct ld_rope_part logits = {row->logits, ld_row_extent(row)};
     struct ld_step step = {.logits = {&logits, 1},
                            .format = pending->format,
                            .width = pending->width,
                            .position = row->position,
                            .assumed_token = row->assumed_token,
-                           .uncommitted = row->uncommitted};
+                           .uncommitted = row->uncommitted,
+                           .has_given_token = row->given_token != LD_NO_TOKEN,
+                           .given_token = row->given_token,
+                           .further_rows = row->height - 1,
+                           .stride = pending->stride * value_size};
     struct ld_answer answer = {0};
     struct ld_error error;
-    if (ld_sequence_step(*state_of(row->sequence), &step, workspace_of(pending->sampler), &answer,
-                         &error) &&
-        (keep_draw(&answer, row) || take_back(row->sequence, !row->uncommitted, &error))) {
-        ld_row_drawn(row);
-    } else {
+    if (!ld_sequence_step(*state_of(row->sequence), &step, workspace_of(pending->sampler), &answer,
+                          &error) ||
+        !keep_answer(&answer, row, &error)) {
         ld_row_failed(row, &error);
     }
     ld_answer_free(&answer);

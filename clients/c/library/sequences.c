@@ -31,6 +31,7 @@ static void free_sequence(logitd_sequence *sequence) {
     LIST_REMOVE(sequence, link);
     sequence->sampler->backend->close(sequence);
     logitd_vocabulary_free(sequence->vocabulary);
+    ld_beam_history_free(sequence->beams);
     free(sequence);
 }
 
@@ -60,8 +61,22 @@ void logitd_sampler_free(logitd_sampler *sampler) {
     sampler->backend->free(sampler);
 }
 
-logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
-                             const logitd_options *options, logitd_error *error) {
+static bool start(logitd_sequence *sequence, const struct ld_sequence_options *options,
+                  struct ld_error *error) {
+    if (options->beams != NULL) {
+        sequence->beams = ld_beam_history_new(options->beams->settings.width);
+    }
+    bool started = (options->beams == NULL || sequence->beams != NULL || ld_out_of_memory(error)) &&
+                   sequence->sampler->backend->open(sequence, options, error);
+    if (!started) {
+        ld_beam_history_free(sequence->beams);
+    }
+    return started;
+}
+
+static logitd_sequence *open_sequence(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
+                                      const logitd_options *options,
+                                      const struct ld_beam_options *beams, logitd_error *error) {
     struct ld_error cause;
     struct ld_arena arena = {0};
     struct ld_sequence_options taken;
@@ -70,15 +85,36 @@ logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabul
         ld_check_given(vocabulary, "the vocabulary", &cause) &&
         ld_take_options(options, &taken, &arena, &cause)) {
         taken.vocabulary = vocabulary->tokens;
+        taken.beams = beams;
         sequence = new_sequence(sampler, vocabulary, taken.parameters.seed, &cause);
     }
-    bool opened = sequence != NULL && sampler->backend->open(sequence, &taken, &cause);
+    bool opened = sequence != NULL && start(sequence, &taken, &cause);
     ld_arena_free(&arena);
     if (!opened) {
         free(sequence);
         return ld_report(&cause, error);
     }
     return adopt(sequence);
+}
+
+logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
+                             const logitd_options *options, logitd_error *error) {
+    return open_sequence(sampler, vocabulary, options, NULL, error);
+}
+
+logitd_sequence *logitd_open_beams(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
+                                   const logitd_options *options, const logitd_beam_options *beams,
+                                   logitd_error *error) {
+    struct ld_error cause;
+    struct ld_beam_options taken;
+    return ld_take_beam_options(beams, &taken, &cause)
+               ? open_sequence(sampler, vocabulary, options, &taken, error)
+               : ld_report(&cause, error);
+}
+
+const logitd_hypothesis *const *logitd_hypotheses(const logitd_sequence *search, size_t *count) {
+    *count = search->beams == NULL ? 0 : search->beams->finished.count;
+    return *count == 0 ? NULL : search->beams->finished.items;
 }
 
 /* As the Python client does it, so that a program gives the same tokens in either language. */

@@ -50,11 +50,18 @@ static struct ld_pending_row *add_row(logitd_pending *pending, logitd_sequence *
     return row;
 }
 
+static void end_search_step(const struct ld_pending_row *row) {
+    if (row->sequence->beams != NULL && row->height > 0) {
+        row->sequence->beams->stepping = false;
+    }
+}
+
 /* Undoes the rows of a call that failed as a whole. */
 static void withdraw(logitd_pending *pending) {
     for (size_t i = pending->count; i-- > 0;) {
         pending->rows[i].sequence->next_position = pending->rows[i].position;
         pending->rows[i].sequence->references--;
+        end_search_step(&pending->rows[i]);
     }
     LIST_REMOVE(pending, link);
     ld_pending_free(pending);
@@ -70,6 +77,7 @@ static logitd_results collect(logitd_pending *pending) {
         if (ends_run(&pending->rows[i])) {
             ld_start_run(pending->rows[i].sequence);
         }
+        end_search_step(&pending->rows[i]);
         ld_handle_release(pending->rows[i].sequence);
     }
     LIST_REMOVE(pending, link);
@@ -118,51 +126,118 @@ static bool check_layout(const logitd_batch *batch, struct ld_error *error) {
     return batch->count == 0 || ld_check_given(batch->logits, "logits", error);
 }
 
-static bool check_draft(const logitd_batch *batch, size_t index, struct ld_error *error) {
-    logitd_tokens draft = batch->drafts[index];
-    if (!ld_check_list(draft.items, draft.count, "the draft", error) ||
-        !check_row_count(draft.count, error)) {
+/* What a batch says of one of its sequences. */
+struct entry {
+    logitd_sequence *sequence;
+    logitd_tokens draft;
+    logitd_tokens given;
+    logitd_token assumed;
+    bool uncommitted;
+};
+
+static struct entry entry_of(const logitd_batch *batch, size_t index) {
+    const logitd_tokens none = {0};
+    return (struct entry){
+        .sequence = batch->sequences[index],
+        .draft = batch->drafts == NULL ? none : batch->drafts[index],
+        .given = batch->given_tokens == NULL ? none : batch->given_tokens[index],
+        .assumed = batch->assumed_tokens == NULL ? LOGITD_NO_TOKEN : batch->assumed_tokens[index],
+        .uncommitted = batch->uncommitted != NULL && batch->uncommitted[index],
+    };
+}
+
+static size_t rows_of(struct entry entry) {
+    return entry.given.count > 0 ? entry.given.count : entry.draft.count + 1;
+}
+
+static bool check_tokens(logitd_tokens tokens, const char *name, size_t index,
+                         struct ld_error *error) {
+    bool valid = ld_check_list(tokens.items, tokens.count, "the list", error) &&
+                 check_row_count(tokens.count, error);
+    for (size_t i = 0; valid && i < tokens.count; i++) {
+        valid = tokens.items[i] >= 0 ||
+                LD_FAIL(error, LD_INVALID_ARGUMENT, "token %d is negative", tokens.items[i]);
+    }
+    if (!valid) {
+        ld_error_prefix(error, "%s[%zu]", name, index);
+    }
+    return valid;
+}
+
+static bool check_entry(struct entry entry, size_t index, struct ld_error *error) {
+    if (!check_tokens(entry.draft, "drafts", index, error) ||
+        !check_tokens(entry.given, "given_tokens", index, error)) {
         return false;
     }
-    for (size_t i = 0; i < draft.count; i++) {
-        if (draft.items[i] < 0) {
-            return LD_FAIL(error, LD_INVALID_ARGUMENT, "token %d is negative", draft.items[i]);
-        }
+    if (entry.draft.count > 0 && entry.given.count > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "sequences[%zu] has both a draft and given tokens; list it twice", index);
     }
-    return draft.count == 0 || batch->uncommitted == NULL || !batch->uncommitted[index] ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "an uncommitted row cannot have a draft");
+    if (rows_of(entry) > 1 && (entry.uncommitted || entry.sequence->beams != NULL)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "sequences[%zu] is %s, so it cannot have a draft or several given tokens",
+                       index, entry.uncommitted ? "uncommitted" : "a beam search");
+    }
+    return true;
 }
 
 static bool count_rows(const logitd_batch *batch, size_t *rows, struct ld_error *error) {
-    *rows = batch->count;
-    for (size_t i = 0; batch->drafts != NULL && i < batch->count; i++) {
-        *rows += batch->drafts[i].count;
-        if (!check_draft(batch, i, error) || !check_row_count(*rows, error)) {
-            ld_error_prefix(error, "drafts[%zu]", i);
+    *rows = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct entry entry = entry_of(batch, i);
+        *rows += rows_of(entry);
+        if (!check_entry(entry, i, error) || !check_row_count(*rows, error)) {
             return false;
         }
     }
     return true;
 }
 
-static void add_rows(logitd_pending *pending, const logitd_batch *batch) {
+/* Neither fault can fail the search alone, as the rows after it could not then be found. */
+static bool check_search(const struct ld_beam_history *beams, size_t index,
+                         struct ld_error *error) {
+    if (beams->stepping) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "sequences[%zu] is a beam search whose last step is not collected", index);
+    }
+    return beams->running.count > 0 ||
+           LD_FAIL(error, LD_FINISHED, "sequences[%zu] is a beam search that has ended", index);
+}
+
+/* Returns the logits that follow the entry's. */
+static const uint8_t *add_entry(logitd_pending *pending, struct entry entry,
+                                const uint8_t *logits) {
+    struct ld_beam_history *beams = entry.sequence->beams;
+    for (size_t i = 0; i < rows_of(entry); i++) {
+        struct ld_pending_row *row = add_row(pending, entry.sequence);
+        const logitd_token *before = entry.given.count > 0 ? entry.given.items : entry.draft.items;
+        row->logits = logits;
+        row->height = beams == NULL ? 1 : (uint32_t)beams->running.count;
+        row->assumed_token = (uint32_t)(i == 0 ? entry.assumed : before[i - 1]);
+        row->given_token = entry.given.count > 0 ? (uint32_t)entry.given.items[i] : LD_NO_TOKEN;
+        row->uncommitted = entry.uncommitted;
+        row->sequence->next_position += !row->uncommitted;
+        logits += (size_t)row->height * pending->stride * ld_format_size(pending->format);
+    }
+    if (beams != NULL) {
+        beams->stepping = true;
+    }
+    return logits;
+}
+
+static bool add_rows(logitd_pending *pending, const logitd_batch *batch, struct ld_error *error) {
     pending->format = formats[batch->format];
     pending->width = (uint32_t)batch->width;
     pending->stride = (uint32_t)(batch->stride == 0 ? batch->width : batch->stride);
-    size_t stride_size = pending->stride * ld_format_size(pending->format);
+    const uint8_t *logits = batch->logits;
     for (size_t i = 0; i < batch->count; i++) {
-        logitd_tokens draft = batch->drafts == NULL ? (logitd_tokens){0} : batch->drafts[i];
-        logitd_token assumed =
-            batch->assumed_tokens == NULL ? LOGITD_NO_TOKEN : batch->assumed_tokens[i];
-        for (size_t drafted = 0; drafted <= draft.count; drafted++) {
-            const uint8_t *logits = (const uint8_t *)batch->logits + pending->count * stride_size;
-            struct ld_pending_row *row = add_row(pending, batch->sequences[i]);
-            row->logits = logits;
-            row->assumed_token = (uint32_t)(drafted == 0 ? assumed : draft.items[drafted - 1]);
-            row->uncommitted = batch->uncommitted != NULL && batch->uncommitted[i];
-            row->sequence->next_position += !row->uncommitted;
+        struct entry entry = entry_of(batch, i);
+        if (entry.sequence->beams != NULL && !check_search(entry.sequence->beams, i, error)) {
+            return false;
         }
+        logits = add_entry(pending, entry, logits);
     }
+    return true;
 }
 
 logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch,
@@ -178,8 +253,8 @@ logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch
     if (pending == NULL) {
         return ld_report(&cause, error);
     }
-    add_rows(pending, &taken);
-    if (rows > 0 && !sampler->backend->submit(pending, &cause)) {
+    if (!add_rows(pending, &taken, &cause) ||
+        (rows > 0 && !sampler->backend->submit(pending, &cause))) {
         withdraw(pending);
         return ld_report(&cause, error);
     }

@@ -212,6 +212,37 @@ static inline logitd_options logitd_options_default(void) {
     return options;
 }
 
+/* When a search that has `width` finished beams ends. It always does when no beam is left to run.
+ */
+typedef enum logitd_early_stopping {
+    LOGITD_STOP_UNLIKELY, /* when the best running beam, if it finished now, would beat none */
+    LOGITD_STOP_AT_ONCE,
+    LOGITD_STOP_NEVER /* when it would beat none at any length */
+} logitd_early_stopping;
+
+/* When a beam's row becomes logprobs. */
+typedef enum logitd_normalise {
+    LOGITD_BEFORE_MASK,
+    LOGITD_AFTER_MASK
+} logitd_normalise;
+
+typedef struct logitd_beam_options {
+    size_t struct_size;
+    uint32_t width; /* the most beams that run, and the most finished ones that are kept */
+    logitd_early_stopping early_stopping;
+    logitd_normalise normalise;
+    double length_penalty; /* a finished beam's score is divided by its length to this power */
+} logitd_beam_options;
+
+static inline logitd_beam_options logitd_beam_options_of(uint32_t width) {
+    logitd_beam_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.width = width;
+    options.length_penalty = 1;
+    return options;
+}
+
 /* ---- Results ---- */
 
 typedef enum logitd_finish {
@@ -244,7 +275,26 @@ typedef struct logitd_result {
 
     /* From a mask: the bytes with which every match goes on. */
     logitd_text forced_text;
+
+    /* From a step of a beam search, which has no token of its own: the beams that run on, and those
+     * that have just finished among the best. Each list has the likeliest first. */
+    const struct logitd_result *const *running;
+    size_t running_count; /* rows that the next step takes; with 0, the search has finished */
+    const struct logitd_result *const *finished;
+    size_t finished_count;
+    /* Of each of those. */
+    size_t parent; /* its row among the search's rows in this step */
+    double score;  /* the sum of its logprobs; once finished, with the length penalty */
 } logitd_result;
+
+/* A finished beam, whole. */
+typedef struct logitd_hypothesis {
+    logitd_tokens tokens;
+    logitd_text text;
+    double score;
+    logitd_finish finish;
+    bool matches;
+} logitd_hypothesis;
 
 /* One for each row, in order. They last until the sampler next returns a `logitd_results`. */
 typedef const logitd_result *const *logitd_results;
@@ -264,6 +314,14 @@ void logitd_sampler_free(logitd_sampler *sampler);
 /* `options` may be NULL. */
 logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
                              const logitd_options *options, logitd_error *error);
+/* A beam search is a sequence that takes one row for each running beam, one at first, and gives one
+ * result for them all. Each step must be collected before the next. It cannot be forked, appended
+ * to, rewound or asked for a mask. */
+logitd_sequence *logitd_open_beams(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
+                                   const logitd_options *options, const logitd_beam_options *beams,
+                                   logitd_error *error);
+/* The best finished beams so far, best first. They last until the search's next step or close. */
+const logitd_hypothesis *const *logitd_hypotheses(const logitd_sequence *search, size_t *count);
 /* A copy with another seed. LOGITD_ANY_SEED derives one from the original's. */
 logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_error *error);
 /* Steps that were submitted for it are still answered. */
@@ -318,6 +376,10 @@ typedef struct logitd_batch {
     /* Drafts to verify. A sequence then has one more row for each token of its draft. It gets the
      * accepted tokens and one more; the rows after those are LOGITD_STALE. */
     const logitd_tokens *drafts;
+    /* Tokens to score. Unless its list is empty, a sequence has one row for each, and takes it as
+     * logitd_append would, in place of a drawn one. Its options must ask for logprobs to get any.
+     */
+    const logitd_tokens *given_tokens;
 } logitd_batch;
 
 static inline logitd_batch logitd_batch_of(logitd_sequence *const *sequences, size_t count,
@@ -336,7 +398,8 @@ static inline logitd_batch logitd_batch_of(logitd_sequence *const *sequences, si
 /* Draws a token for each row. */
 logitd_results logitd_step(logitd_sampler *sampler, const logitd_batch *batch, logitd_error *error);
 
-/* The same for one row, whose failure is the call's. It counts as returning `logitd_results`. */
+/* The same for one sequence, whose failure is the call's. It counts as returning `logitd_results`.
+ */
 const logitd_result *logitd_sample(logitd_sequence *sequence, const void *logits,
                                    logitd_format format, size_t width, logitd_error *error);
 
