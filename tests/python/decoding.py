@@ -147,3 +147,35 @@ def every_byte(*more, **options):
 
 def spell(text):
     return [bytes([byte]) for byte in text.encode()]
+
+
+def model_rows(outputs, width):
+    """A model whose logits are noise that depends on all the tokens so far."""
+    rows = [noise(1, width, seed=[len(tokens), *tokens]) for tokens in outputs]
+    return np.concatenate([np.empty((0, width), np.float32), *rows])
+
+
+def beam_outputs(search):
+    return [each.tokens for each in search.beams] or [[]] * search.running
+
+
+def search_to_the_end(client, searches, width):
+    steps = []
+    while outputs := [tokens for search in searches for tokens in beam_outputs(search)]:
+        steps.append(client.step_beams(searches, model_rows(outputs, width)))
+        assert all(code_of(each) in (None, "FINISHED") for each in steps[-1])
+    return steps
+
+
+def speculate(client, target, drafter, length, model, small_model=None):
+    """One round, in which each model gives a row for each of some outputs. Returns its results."""
+    start = len(target.tokens)
+    for _ in range(length):
+        if drafter.finish is None:
+            assert step(client, drafter, (small_model or model)([drafter.tokens])).error is None
+    drafted = drafter.tokens
+    logits = model([drafted[:end] for end in range(start, len(drafted) + 1)])
+    (results,) = client.verify([target], [drafted[start:]], logits)
+    assert results[-1].error is None
+    drafter.follow(target)
+    return results

@@ -3,7 +3,9 @@ import pytest
 from manual import check_examples
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/beams.md", "docs/speculation.md"]
+)
 def test_the_examples_print_what_the_page_shows(server, capsys, page):
     check_examples(page, server, capsys)
 

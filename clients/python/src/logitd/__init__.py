@@ -1,9 +1,12 @@
 """Client for logitd, the service that turns logits into tokens. docs/python.md is the manual."""
 
-from logitd.client import Client, PendingStep
+from logitd.beams import BeamSearch
+from logitd.client import Client
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex, Tag, Tags
 from logitd.errors import Error, ErrorCode
+from logitd.hypotheses import BeamStep, Hypothesis
 from logitd.parameters import Parameters
+from logitd.pending import PendingStep
 from logitd.results import Alternative, Info, Limits, Result, Statistics, VocabularyInfo
 from logitd.sequence import Sequence
 from logitd.structural_tag import from_structural_tag
@@ -11,12 +14,15 @@ from logitd.vocabulary import Vocabulary
 
 __all__ = [
     "Alternative",
+    "BeamSearch",
+    "BeamStep",
     "Choice",
     "Client",
     "Constraint",
     "Error",
     "ErrorCode",
     "Grammar",
+    "Hypothesis",
     "Info",
     "JsonSchema",
     "Limits",

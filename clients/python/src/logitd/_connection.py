@@ -91,6 +91,10 @@ class Connection:
             with self.session(*histories) as session:
                 yield session
 
+    def new_number(self) -> int:
+        with self.lock:
+            return self._session.new_number()
+
     def fits(self, size: int) -> bool:
         """Whether a request has room for a row of that many bytes."""
         return self._session.outbox.fits(size)

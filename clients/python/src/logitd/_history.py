@@ -53,8 +53,12 @@ class History:
     """Numbers the runs of rows whose positions count on from each other."""
     run_broken: bool = False
 
+    @property
+    def length(self) -> int:
+        return len(self.tokens)
+
     def start_run(self) -> None:
-        self.next_position = len(self.tokens)
+        self.next_position = self.length
         self.run += 1
         self.run_broken = False
 
@@ -92,6 +96,7 @@ class Row:
     __slots__ = (
         "assumed",
         "commits",
+        "given",
         "history",
         "index",
         "logits",
@@ -100,12 +105,21 @@ class Row:
         "result",
         "run",
     )
+    count = 1
+    """How many rows of logits it takes."""
 
     def __init__(
-        self, history: History, assumed: int | None, commits: bool, logits: Logits, index: int
+        self,
+        history: History,
+        assumed: int | None,
+        given: int | None,
+        commits: bool,
+        logits: Logits,
+        index: int,
     ) -> None:
         self.history = history
         self.assumed = assumed
+        self.given = given
         self.commits = commits
         self.logits: Logits | None = logits
         """The step's, of which this is row `index`. They are kept until it is answered."""

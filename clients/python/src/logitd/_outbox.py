@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from logitd._beam_history import BeamRow
 from logitd._carriers import Carrier
 from logitd._history import Row
 from logitd.errors import Error, ErrorCode
@@ -67,8 +68,30 @@ def _describe_rows(step: sampler_pb2.Step, rows: list[Row]) -> None:
     assumed = [row.assumed for row in rows]
     if assumed.count(None) < len(rows):
         step.assumed_tokens.extend([-1 if token is None else token for token in assumed])
+    given = [row.given for row in rows]
+    if given.count(None) < len(rows):
+        step.given_tokens.extend([-1 if token is None else token for token in given])
     if not rows[0].commits:
         step.uncommitted.extend([True] * len(rows))
+    if isinstance(rows[0], BeamRow):
+        step.row_counts.extend([row.count for row in rows])
+
+
+def _split(rows: list[Row], at_once: int) -> Iterator[tuple[list[Row], int]]:
+    """Into parts, each with its number of rows of logits. A search is never divided."""
+    if not rows or not isinstance(rows[0], BeamRow):
+        for start in range(0, len(rows), at_once):
+            yield rows[start : start + at_once], min(at_once, len(rows) - start)
+        return
+    part: list[Row] = []
+    total = 0
+    for row in rows:
+        if part and total + row.count > at_once:
+            yield part, total
+            part, total = [], 0
+        part.append(row)
+        total += row.count
+    yield part, total
 
 
 def _varint(value: int) -> bytes:
@@ -99,6 +122,10 @@ class Outbox:
                 f"{self._limits.message_size}; see --max-message-size",
             )
 
+    def check_rows(self, rows: int, row_size: int) -> None:
+        what = "a row of logits" if rows == 1 else f"a search's step of {rows} rows of logits"
+        self.check_size(what, rows * row_size)
+
     def add_call(self, call: Call, urgent: bool) -> None:
         size = call.command.ByteSize()
         self.check_size(f"the {call.command.WhichOneof('action')} command", size)
@@ -111,11 +138,12 @@ class Outbox:
         row_size = _ITEM_OVERHEAD + carrier.row_size
         room = min(_STEP_BYTES, self._limits.message_size - _REQUEST_OVERHEAD)
         at_once = max(1, min(room // row_size, self._limits.rows))
-        for start in range(0, len(rows), at_once):
-            part = rows[start : start + at_once]
-            request = self._request_with_room(row_size * len(part))
+        start = 0
+        for part, length in _split(rows, at_once):
+            request = self._request_with_room(row_size * length)
             request.rows, request.urgent = part, True
-            request.step, request.logits = carrier.cut(start, start + len(part))
+            request.step, request.logits = carrier.cut(start, start + length)
+            start += length
             _describe_rows(request.step, part)
             for row in part:
                 row.request = request.id

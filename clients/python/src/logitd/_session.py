@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
-from itertools import count, groupby, repeat
-from typing import NamedTuple
+from itertools import count, groupby
 
-from logitd._carriers import Carrier, Inline, Shared
+from logitd._beam_history import BeamRow
+from logitd._carriers import Inline, Shared
 from logitd._history import History, Row
-from logitd._logits import Logits
 from logitd._outbox import Answer, Call, Outbox, Request
 from logitd._sparse import Sparse
+from logitd._submission import Part, Submission
 from logitd.errors import Error, decode_error
 from logitd.results import (
     Limits,
@@ -31,24 +30,6 @@ CommandResult = sampler_pb2.CommandResult
 _MAX_WANTED_TOKENS = 1024
 
 
-@dataclass
-class Submission:
-    """A step as the caller gave it."""
-
-    histories: list[History]
-    logits: Logits
-    assumed: list[int | None]
-    commit: bool
-
-
-class Part(NamedTuple):
-    """Rows of a submission that travel together. A sequence's rows are all in one part."""
-
-    indexes: list[int] | None
-    """None for all."""
-    carrier: Carrier
-
-
 class Session:
     def __init__(self, limits: Limits, sparse: bool) -> None:
         self.outbox = Outbox(limits)
@@ -63,9 +44,9 @@ class Session:
         self._known: dict[bytes, vocabulary_pb2.VocabularyInfo] = {}
         self._uploading: dict[bytes, list[History]] = {}
 
-    def new_history(self) -> History:
+    def new_number(self) -> int:
         """Numbers are never reused, so the service itself refuses a closed sequence."""
-        return History(next(self._numbers))
+        return next(self._numbers)
 
     def open(self, history: History, vocabulary: Vocabulary, urgent: bool) -> None:
         history.tokens = list(history.opening.output)
@@ -123,17 +104,13 @@ class Session:
 
     def step(self, step: Submission, parts: list[Part], copy: bool) -> list[Row]:
         if self._sparse or not isinstance(parts[0].carrier, Shared):
-            self.outbox.check_size("a row of logits", step.logits.row_size)
-        rows = list(
-            map(
-                Row, step.histories, step.assumed, repeat(step.commit), repeat(step.logits), count()
-            )
-        )
-        self.statistics.rows += len(rows)
+            self.outbox.check_rows(step.widest(), step.logits.row_size)
+        rows = step.make_rows()
+        self.statistics.rows += step.logits.rows
         for indexes, carrier in parts:
             carried = rows if indexes is None else [rows[index] for index in indexes]
             self.outbox.add_step(carried, carrier, copy)
-            self.statistics.shared_rows += len(carried) * isinstance(carrier, Shared)
+            self.statistics.shared_rows += step.logits.rows * isinstance(carrier, Shared)
             self.statistics.sparse_rows += len(carried) * isinstance(carrier, Sparse)
         return rows
 
@@ -149,6 +126,11 @@ class Session:
             failed = result.HasField("error")
             _answer(request.calls[result.index], decode_error(result.error) if failed else result)
         self._accept_rows(request, response.rows)
+        for answer in response.beams:
+            search = request.rows[answer.row]
+            if not isinstance(search, BeamRow):
+                raise ValueError("it has beams for a plain sequence")
+            search.accept_beams(answer)
         if response.rows.errors:
             self._fail_rows(request, ((each.row, each.error) for each in response.rows.errors))
         if response.HasField("error"):
@@ -231,7 +213,7 @@ class Session:
 
     def _look_up(self, vocabulary: Vocabulary) -> None:
         """Opens a sequence that is never stepped, and that keeps the vocabulary in the service."""
-        holder = self.new_history()
+        holder = History(self.new_number())
 
         def on_answer(answer: Answer) -> None:
             if not isinstance(answer, Error):

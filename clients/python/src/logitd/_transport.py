@@ -13,8 +13,8 @@ from logitd._connection import Connection
 from logitd._history import History, Row
 from logitd._logits import Bytes
 from logitd._regions import Regions
-from logitd._session import Part, Submission
 from logitd._sparse import Sparse
+from logitd._submission import Draws, Part, Submission
 from logitd.errors import Error, ErrorCode
 
 TransportName = Literal["auto", "inline", "shared"]
@@ -57,7 +57,7 @@ class Transport:
             step.logits, copy = logits.copy(), False
         elif regions is not None and not copy and (shared := regions.locate(logits)):
             return self._queue(step, shared)
-        if self._top_n is not None:
+        if self._top_n is not None and isinstance(step, Draws) and not _has_given(step):
             return self._send_sparse(step, self._top_n)
         if regions is not None:
             rows: list[Row] = []
@@ -71,7 +71,7 @@ class Transport:
         with self._connection.session(*step.histories) as session:
             return session.step(step, [Part(None, carrier)], copy)
 
-    def _send_sparse(self, step: Submission, n: int) -> list[Row]:
+    def _send_sparse(self, step: Draws, n: int) -> list[Row]:
         # Once the opens are queued, their vocabularies' sizes are known.
         with self._connection.session(*step.histories):
             by_size = defaultdict(list)
@@ -81,9 +81,7 @@ class Transport:
         with self._connection.session(*step.histories) as session:
             return session.step(step, parts, copy=False)
 
-    def _sparse_parts(
-        self, step: Submission, by_size: dict[int, list[int]], n: int
-    ) -> Iterator[Part]:
+    def _sparse_parts(self, step: Draws, by_size: dict[int, list[int]], n: int) -> Iterator[Part]:
         for size, indexes in by_size.items():
             logits = step.logits.take(indexes)
             wanted = [step.histories[index].wanted for index in indexes]
@@ -92,7 +90,12 @@ class Transport:
             yield Part(indexes, sparse if sparse is not None and fits else Inline(logits))
 
 
-def _sparse_size(step: Submission, history: History, n: int) -> int:
+def _has_given(step: Draws) -> bool:
+    """No sparse row settles a given token."""
+    return step.given.count(None) < len(step.given)
+
+
+def _sparse_size(step: Draws, history: History, n: int) -> int:
     """How many of the row's logits count, or 0 if it must go whole.
 
     An uncommitted row does, since the next might take its position before it could be sent again.

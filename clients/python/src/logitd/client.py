@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, Any, get_args
@@ -12,16 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitd import _checks as checks
+from logitd._beam_history import BeamHistory
 from logitd._connection import Connection
-from logitd._history import History, Row, are_answered, collect
+from logitd._history import History
 from logitd._logits import check_dtype, check_logits, view_as
-from logitd._session import Submission
+from logitd._submission import Draws, Searches
 from logitd._transport import Transport, TransportName
+from logitd.beams import BeamSearch, EarlyStopping, Normalise, encode_search, step_of
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode, invalid
+from logitd.hypotheses import BeamStep
 from logitd.parameters import Parameters, encode_parameters
+from logitd.pending import PendingStep
 from logitd.results import Info, Result, Statistics
-from logitd.sequence import Sequence
+from logitd.sequence import Handle, Sequence
 from logitd.v1 import sampler_pb2
 from logitd.vocabulary import Vocabulary
 
@@ -90,23 +94,33 @@ class Client:
 
         With `wait=False` it returns at once, and a refusal comes as the error of each step.
         """
-        wait = checks.flag("wait", wait)
-        with self._connection.session() as session:
-            history = session.new_history()
-            try:
-                checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
-                history.opening = _encode_open(prompt, output, constraint, parameters)
-                session.open(history, vocabulary, urgent=wait)
-            except Error as error:
-                history.refusal = error
-        sequence = Sequence(self._connection, history, parameters)
-        if wait:
-            try:
-                sequence.wait()
-            except BaseException:
-                sequence.close()
-                raise
+        sequence = Sequence(self._connection, History(self._connection.new_number()), parameters)
+        self._start(sequence, vocabulary, constraint, wait, lambda: _encode_open(prompt, output))
         return sequence
+
+    def open_beams(
+        self,
+        vocabulary: Vocabulary,
+        prompt: Iterable[int] = (),
+        *,
+        width: int,
+        length_penalty: float = 1,
+        early_stopping: EarlyStopping = "unlikely",
+        normalise: Normalise = "before_mask",
+        constraint: Constraint | None = None,
+        wait: bool = True,
+        **parameters: Unpack[Parameters],
+    ) -> BeamSearch:
+        """Starts a beam search. The keywords that it shares with `open` apply to each beam."""
+
+        def encode() -> sampler_pb2.Open:
+            settings = encode_search(width, length_penalty, early_stopping, normalise)
+            return sampler_pb2.Open(prompt=checks.tokens("prompt", prompt), beam_search=settings)
+
+        history = BeamHistory(self._connection.new_number())
+        search = BeamSearch(self._connection, history, parameters)
+        self._start(search, vocabulary, constraint, wait, encode)
+        return search
 
     def step(
         self, sequences: Iterable[Sequence], logits: Any, *, commit: bool = True
@@ -124,22 +138,22 @@ class Client:
         *,
         copy: bool = False,
         assumed_tokens: Iterable[int | None] | None = None,
+        given_tokens: Iterable[int | None] | None = None,
         commit: bool = True,
     ) -> PendingStep:
         """A step that returns at once. Leave `logits` alone until its result, or pass `copy=True`.
 
         A row follows its sequence's earlier rows, answered or not. It is stale if the one before it
         failed, or drew another token than its entry in `assumed_tokens`. Once such a failure has
-        been collected, rows go on from the sequence's last token.
+        been collected, rows go on from the sequence's last token. A row with an entry in
+        `given_tokens` scores that token in place of a drawn one.
         """
         histories = self._histories(sequences)
         checked = check_logits(logits, len(histories))
-        assumed: list[int | None] = [None] * len(histories)
-        if assumed_tokens is not None:
-            assumed = checks.items("assumed_tokens", assumed_tokens, _optional_token)
-            _check_one_each("assumed_tokens", len(assumed), len(histories))
+        assumed = _token_column("assumed_tokens", assumed_tokens, len(histories))
+        given = _token_column("given_tokens", given_tokens, len(histories))
         commit, copy = checks.flag("commit", commit), checks.flag("copy", copy)
-        rows = self._transport.send(Submission(histories, checked, assumed, commit), copy)
+        rows = self._transport.send(Draws(histories, checked, assumed, given, commit), copy)
         return PendingStep(self._connection, rows)
 
     def verify(
@@ -158,6 +172,30 @@ class Client:
         flat = [token for tokens in assumed for token in tokens]
         results = iter(self.submit(rows, logits, assumed_tokens=flat).result())
         return [_verified(list(islice(results, len(draft) + 1)), draft) for draft in checked]
+
+    def score(
+        self, sequences: Iterable[Sequence], tokens: Iterable[Iterable[int]], logits: Any
+    ) -> list[list[Result]]:
+        """Appends each sequence's tokens, and gives their logprobs, with one row for each token."""
+        listed = checks.items("sequences", sequences, self._own)
+        checked = checks.items("tokens", tokens, checks.tokens)
+        _check_one_each("tokens", len(checked), len(listed))
+        rows = [each for each, given in zip(listed, checked, strict=True) for _ in given]
+        flat = [token for given in checked for token in given]
+        results = iter(self.submit(rows, logits, given_tokens=flat).result())
+        return [list(islice(results, len(given))) for given in checked]
+
+    def step_beams(self, searches: Iterable[BeamSearch], logits: Any) -> list[BeamStep]:
+        """Extends each search. `logits` has `search.running` rows for each, one after the other."""
+        histories = [each._history for each in checks.items("searches", searches, self._own_search)]
+        if len(set(histories)) < len(histories):
+            raise invalid("searches has one search twice; each can take one step at a time")
+        running = [history for history in histories if history.running]
+        checked = check_logits(logits, sum(history.running for history in running))
+        rows = self._transport.send(Searches(running, checked), copy=False)
+        PendingStep(self._connection, rows).result()
+        by_history = dict(zip(running, rows, strict=True))
+        return [step_of(by_history.get(history)) for history in histories]
 
     def masks(self, sequences: Iterable[Sequence]) -> NDArray[np.int32]:
         """The tokens allowed next, as [rows, ceil(size / 32)]: t is bit t % 32 of word t // 32."""
@@ -181,6 +219,31 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _start(
+        self,
+        handle: Handle,
+        vocabulary: Vocabulary,
+        constraint: object,
+        wait: object,
+        encode: Callable[[], sampler_pb2.Open],
+    ) -> None:
+        history, waits = handle._history, checks.flag("wait", wait)
+        with self._connection.session() as session:
+            try:
+                checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
+                history.opening = encode()
+                history.opening.parameters.CopyFrom(encode_parameters(handle._parameters))
+                _constrain(history, constraint)
+                session.open(history, vocabulary, urgent=waits)
+            except Error as error:
+                history.refusal = error
+        if waits:
+            try:
+                handle.wait()
+            except BaseException:
+                handle.close()
+                raise
+
     def _get_masks(self, sequences: Iterable[Sequence]) -> list[sampler_pb2.CommandResult]:
         histories = self._histories(sequences)
         with self._connection.command_session(*histories) as session:
@@ -203,31 +266,10 @@ class Client:
             raise checks.wrong(name, sequence, "a sequence that this client opened")
         return sequence
 
-
-class PendingStep:
-    """A step whose answers may not have arrived."""
-
-    def __init__(self, connection: Connection, rows: list[Row]) -> None:
-        self._connection = connection
-        self._rows = rows
-
-    def done(self) -> bool:
-        """Whether `result` would return, or raise, at once."""
-        return are_answered(self._rows) or self._connection.has_ended()
-
-    def result(self) -> list[Result]:
-        """Waits for every row."""
-        return self._collect(self._rows)
-
-    def row(self, index: int) -> Result:
-        """Waits for one row alone."""
-        index = checks.integer("index", index, 0, len(self._rows) - 1)
-        return self._collect([self._rows[index]])[0]
-
-    def _collect(self, rows: list[Row]) -> list[Result]:
-        with self._connection.lock:
-            self._connection.wait(lambda: are_answered(rows))
-            return collect(rows)
+    def _own_search(self, name: str, search: object) -> BeamSearch:
+        if not isinstance(search, BeamSearch) or search._connection is not self._connection:
+            raise checks.wrong(name, search, "a beam search that this client opened")
+        return search
 
 
 def _connect(
@@ -248,17 +290,26 @@ def _connect(
     raise Error(code, "; ".join(map(str, failures)))
 
 
-def _encode_open(
-    prompt: object, output: object, constraint: object, parameters: Parameters
-) -> sampler_pb2.Open:
-    if not isinstance(constraint, Constraint | None):
-        raise checks.wrong("constraint", constraint, "one such as logitd.JsonSchema(...), or None")
+def _encode_open(prompt: object, output: object) -> sampler_pb2.Open:
     return sampler_pb2.Open(
-        parameters=encode_parameters(parameters),
-        constraint=None if constraint is None else constraint.message,
-        prompt=checks.tokens("prompt", prompt),
-        output=checks.tokens("output", output),
+        prompt=checks.tokens("prompt", prompt), output=checks.tokens("output", output)
     )
+
+
+def _constrain(history: History, constraint: object) -> None:
+    if constraint is None:
+        return
+    wanted = "one such as logitd.JsonSchema(...), or None"
+    checked = checks.instance("constraint", constraint, Constraint, wanted)
+    history.opening.constraint.CopyFrom(checked.message)
+
+
+def _token_column(name: str, tokens: object, rows: int) -> list[int | None]:
+    if tokens is None:
+        return [None] * rows
+    column = checks.items(name, tokens, _optional_token)
+    _check_one_each(name, len(column), rows)
+    return column
 
 
 def _optional_token(name: str, value: object) -> int | None:

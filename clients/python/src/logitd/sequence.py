@@ -5,6 +5,9 @@ from __future__ import annotations
 import hashlib
 import struct
 from collections.abc import Iterable
+from itertools import compress, count
+from operator import ne
+from typing import TYPE_CHECKING
 
 from logitd import _checks as checks
 from logitd._connection import Connection
@@ -13,14 +16,47 @@ from logitd.errors import Error, ErrorCode
 from logitd.parameters import Parameters
 from logitd.results import Finish, VocabularyInfo
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
-class Sequence:
-    """Made by `Client.open`. Its properties show every answer that has arrived."""
+
+class Handle:
+    """What sequences and beam searches have in common."""
 
     def __init__(self, connection: Connection, history: History, parameters: Parameters) -> None:
         self._connection = connection
         self._history = history
         self._parameters = parameters
+
+    @property
+    def prompt(self) -> list[int]:
+        return list(self._history.opening.prompt)
+
+    def wait(self) -> VocabularyInfo:
+        """Waits until the service has opened the sequence, or raises its refusal."""
+        history = self._history
+        self._connection.wait(lambda: history.vocabulary or history.refusal or history.closed)
+        if history.vocabulary is None:
+            raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
+        return history.vocabulary
+
+    def close(self) -> None:
+        """Frees the sequence in the service, without waiting. Its properties stay readable."""
+        self._connection.close_sequence(self._history)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if not self._history.closed:
+            self._connection.abandoned.append(self._history)
+
+
+class Sequence(Handle):
+    """Made by `Client.open`. Its properties show every answer that has arrived."""
 
     @property
     def seed(self) -> int:
@@ -31,10 +67,6 @@ class Sequence:
     def parameters(self) -> Parameters:
         """Those given to `open`, with the seed."""
         return {**self._parameters, "seed": self.seed}
-
-    @property
-    def prompt(self) -> list[int]:
-        return list(self._history.opening.prompt)
 
     @property
     def tokens(self) -> list[int]:
@@ -55,14 +87,6 @@ class Sequence:
         """Whether the text is a whole match of the constraint; True without one."""
         return self._history.matches
 
-    def wait(self) -> VocabularyInfo:
-        """Waits until the service has opened the sequence, or raises its refusal."""
-        history = self._history
-        self._connection.wait(lambda: history.vocabulary or history.refusal or history.closed)
-        if history.vocabulary is None:
-            raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
-        return history.vocabulary
-
     def append(self, tokens: Iterable[int]) -> str:
         """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""
         checked = checks.tokens("tokens", tokens)
@@ -82,10 +106,19 @@ class Sequence:
                 self._connection.result(session.append(history, kept))
             history.start_run()
 
+    def follow(self, other: Sequence) -> None:
+        """Rewinds and appends until its tokens are the other's, as a drafter must after a round."""
+        mine, theirs = self.tokens, checks.instance("other", other, Sequence, "a sequence").tokens
+        common = next(compress(count(), map(ne, mine, theirs)), min(len(mine), len(theirs)))
+        if common < len(mine):
+            self.rewind(len(mine) - common)
+        if common < len(theirs):
+            self.append(theirs[common:])
+
     def fork(self, seed: int | None = None) -> Sequence:
         """A copy. Without a seed, the nth such fork of a given seed always gets the same one."""
         with self._connection.command_session(self._history) as session:
-            copy = session.new_history()
+            copy = History(session.new_number())
             copy.opening.CopyFrom(self._history.opening)
             chosen = self._derive_seed() if seed is None else checks.seed("seed", seed)
             copy.opening.parameters.seed = chosen
@@ -95,20 +128,6 @@ class Sequence:
                 session.close(copy)
                 raise
         return Sequence(self._connection, copy, self._parameters)
-
-    def close(self) -> None:
-        """Frees the sequence in the service, without waiting. Its properties stay readable."""
-        self._connection.close_sequence(self._history)
-
-    def __enter__(self) -> Sequence:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __del__(self) -> None:
-        if not self._history.closed:
-            self._connection.abandoned.append(self._history)
 
     def __repr__(self) -> str:
         return f"<Sequence of {len(self._history.tokens)} tokens, seed {self.seed}>"

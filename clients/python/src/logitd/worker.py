@@ -11,8 +11,10 @@ from typing import Any
 
 import torch
 
+from logitd.beams import BeamSearch
 from logitd.client import Client
 from logitd.errors import Error, ErrorCode, invalid
+from logitd.hypotheses import Hypothesis
 from logitd.results import Result
 from logitd.sequence import Sequence
 from logitd.vocabulary import Vocabulary
@@ -56,6 +58,21 @@ def generate(
         batch.advance(kept, tokens)
 
 
+def search_beams(model: Any, client: Client, search: BeamSearch) -> list[Hypothesis]:
+    """Runs a search to its end, and returns its finished beams, best first."""
+    if search.running:
+        outputs = [beam.tokens for beam in search.beams] or [[]]
+        batch = _Batch(model, {row: search.prompt + each for row, each in enumerate(outputs)})
+    while search.running:
+        (step,) = client.step_beams([search], batch.next_logits())
+        if step.error is not None:
+            raise step.error
+        if search.running and not batch.has_room(0):
+            raise _past_window(0, batch.window)
+        batch.advance(step.parents.tolist(), step.tokens.tolist())
+    return search.finished
+
+
 class _Batch:
     """Prompts padded on the left, so that every row's next token is in the last column."""
 
@@ -92,8 +109,8 @@ class _Batch:
         return not self.window or self._lengths[row] < self.window
 
     def advance(self, rows: list[int], tokens: list[int]) -> None:
-        """Keeps those rows alone, and gives each its token."""
-        if len(rows) < len(self._lengths):
+        """Goes on with those rows, in that order, and gives each its token."""
+        if rows != list(range(len(self._lengths))):
             self._options[self._cache_name].reorder_cache(self._tensor(rows))
             self._mask = self._mask[rows]
         self._lengths = [self._lengths[row] + 1 for row in rows]
