@@ -1,0 +1,32 @@
+{{- $volumes := dict
+  "tls" (include "logitd.secret" .Values.loadTest.tlsSecret | fromJson)
+  "token" (include "logitd.secret" .Values.loadTest.tokenSecret | fromJson) -}}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "logitd.metadata" (list . "-load" dict) | nindent 2 }}
+  annotations:
+    helm.sh/hook: test
+spec:
+  backoffLimit: 0
+  ttlSecondsAfterFinished: 86400
+  template:
+    metadata:
+      labels: {{ include "logitd.generator" . | nindent 8 }}
+    spec:
+      {{- include "logitd.pod" . | nindent 6 }}
+      restartPolicy: Never
+      # A run that is stopped early still checks its answers and reports.
+      terminationGracePeriodSeconds: 300
+      containers:
+        - name: load
+          {{- include "logitd.container" . | nindent 10 }}
+          args:
+            - load
+            - --target={{ include "logitd.target" . }}
+            {{- range .Values.loadTest.args }}
+            - {{ quote . }}
+            {{- end }}
+          resources: {{ toYaml .Values.loadTest.resources | nindent 12 }}
+          {{- include "logitd.mounts" $volumes | nindent 10 }}
+      {{- include "logitd.volumes" $volumes | nindent 6 }}

@@ -1,0 +1,28 @@
+# From the top of the checkout:  docker build --file deploy/image/Dockerfile --tag logitd .
+
+# Any image of Debian 12. The result holds only the program and its libraries.
+ARG BASE=debian:12-slim
+
+FROM ${BASE} AS build
+WORKDIR /source
+COPY scripts/lib/setup.sh scripts/lib/
+RUN bash -c 'source scripts/lib/setup.sh && need_packages "${build_packages[@]}"'
+COPY CMakeLists.txt ./
+COPY proto proto
+COPY sampling sampling
+COPY mask mask
+COPY service service
+COPY clients/c clients/c
+COPY bench/load bench/load
+COPY scripts/build scripts/
+RUN scripts/build
+COPY deploy/image/make-root ./
+RUN ./make-root build/logitd /image
+
+FROM scratch
+COPY --from=build /image /
+USER 65532:65532
+ENV LOGITD_LOG_FORMAT=json
+EXPOSE 50051 9464
+ENTRYPOINT ["/usr/bin/logitd"]
+CMD ["serve", "--listen", "0.0.0.0:50051", "--metrics", "0.0.0.0:9464"]
