@@ -14,8 +14,10 @@ enum {
 struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header,
                                               struct ld_error *error) {
     size_t size = ld_catalog_file_size(header);
-    void *file;
-    if (posix_memalign(&file, size < HUGE_PAGE ? sizeof(void *) : HUGE_PAGE, size) != 0) {
+    void *file = size < HUGE_PAGE
+                     ? malloc(size)
+                     : aligned_alloc(HUGE_PAGE, (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
+    if (file == NULL) {
         ld_out_of_memory(error);
         return NULL;
     }

@@ -5,16 +5,31 @@ enum {
     LONG_APPEND = 256,
     /* Tokens that are counted, copied or sorted in a few milliseconds. */
     LONG_LIST = 65536,
-    /* The bytes that numbers take in a reply, at most: for one answer, and for one alternative. */
+    /* Looking an item up, or sorting it in, takes as long as this many tokens. */
+    ITEM_WEIGHT = 16,
+    /* The bytes that numbers take in a reply, at most: for an answer, an alternative and an item.
+     */
     REPLY_NUMBERS = 64,
     ALTERNATIVE_NUMBERS = 10,
+    ITEM_NUMBERS = 10,
 };
+
+void ld_open_resolve(struct ld_operation *operation, struct ld_registry *registry) {
+    const struct ld_open *open = operation->open;
+    operation->vocabulary = ld_registry_find(registry, &open->vocabulary, &operation->error);
+    if (operation->vocabulary != NULL && open->catalog.text.data != NULL) {
+        operation->catalog =
+            ld_catalogs_find(&registry->catalogs, &open->catalog, &operation->error);
+    }
+}
 
 static enum ld_lane lane_of_open(const struct ld_open *open) {
     const struct ld_sequence_options *options = &open->options;
     size_t size = options->prompt.count + open->output.count + options->parameters.bias_count +
                   options->stop_tokens.count + options->bad_word_count +
                   (options->allowed_tokens == NULL ? 0 : options->allowed_tokens->count);
+    size += ITEM_WEIGHT * (options->excluded_items.count +
+                           (open->catalog_items == NULL ? 0 : open->catalog_items->tokens.count));
     for (size_t i = 0; i < options->stop_string_count; i++) {
         size += options->stop_strings[i].size;
     }
@@ -35,6 +50,7 @@ static enum ld_lane lane_of_append(const struct ld_sequence *sequence, size_t co
 enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     switch (operation->action) {
     case LD_ACTION_UPLOAD:
+    case LD_ACTION_UPLOAD_CATALOG:
         return LD_LANE_COMPILE;
     case LD_ACTION_OPEN:
         return lane_of_open(operation->open);
@@ -60,9 +76,22 @@ bool ld_operation_is_quick(const struct ld_operation *operation) {
            !ld_sequence_is_constrained(operation->sequence);
 }
 
+static bool make_catalog(struct ld_operation *operation, const struct ld_catalog_columns *items) {
+    operation->catalog = ld_catalog_from_columns(items, &operation->error);
+    if (operation->catalog == NULL) {
+        ld_error_prefix(&operation->error, "the catalog");
+    }
+    return operation->catalog != NULL;
+}
+
 static void run_open(struct ld_operation *operation, struct ld_compiler *compiler) {
     struct ld_sequence_options options = operation->open->options;
+    if (operation->open->catalog_items != NULL &&
+        !make_catalog(operation, operation->open->catalog_items)) {
+        return;
+    }
     options.vocabulary = operation->vocabulary;
+    options.catalog = operation->catalog;
     struct ld_sequence *sequence =
         ld_sequence_open(&options, compiler, operation->cancelled, &operation->error);
     if (sequence == NULL ||
@@ -127,10 +156,13 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
         operation->opened = ld_sequence_fork(sequence, operation->fork.seed, answer, error);
         break;
     case LD_ACTION_MASK:
-        ld_sequence_mask(sequence, workspace, answer, error);
+        ld_sequence_mask(sequence, operation->mask_as_list, workspace, answer, error);
         break;
     case LD_ACTION_UPLOAD:
         operation->vocabulary = read_upload(operation->upload, error);
+        break;
+    case LD_ACTION_UPLOAD_CATALOG:
+        make_catalog(operation, operation->catalog_items);
         break;
     case LD_ACTION_ROW:
         ld_sequence_step(sequence, &operation->step, workspace, answer, error);
@@ -158,8 +190,10 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
 }
 
 static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary *vocabulary) {
-    size_t size = REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
-                  (answer->mask.count + answer->wanted.count) * sizeof(uint32_t);
+    size_t size =
+        REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
+        (answer->mask.count + answer->allowed.count + answer->wanted.count) * sizeof(uint32_t) +
+        answer->items.count * ITEM_NUMBERS;
     for (size_t i = 0; i < answer->top.count; i++) {
         size +=
             ALTERNATIVE_NUMBERS + ld_vocabulary_piece(vocabulary, answer->top.items[i].token).size;
@@ -181,5 +215,7 @@ size_t ld_operation_reply_size(const struct ld_operation *operation) {
 void ld_operation_clear(struct ld_operation *operation) {
     ld_answer_free(&operation->answer);
     ld_vocabulary_release(operation->vocabulary);
+    ld_catalog_release(operation->catalog);
     operation->vocabulary = NULL;
+    operation->catalog = NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "mask/catalog/builder.h"
 #include "service/batch/registry.h"
 #include "service/sequence/sequence.h"
 
@@ -16,6 +17,7 @@ enum ld_action {
     LD_ACTION_FORK,
     LD_ACTION_MASK,
     LD_ACTION_UPLOAD,
+    LD_ACTION_UPLOAD_CATALOG,
     LD_ACTION_CREATE_REGION, /* these two are done before the request is submitted */
     LD_ACTION_RELEASE_REGION,
     LD_ACTION_ROW,
@@ -32,7 +34,9 @@ enum ld_lane {
 
 struct ld_open {
     struct ld_vocabulary_key vocabulary;
-    struct ld_sequence_options options; /* without the vocabulary */
+    struct ld_catalog_key catalog; /* its text is NULL unless there is one to find */
+    const struct ld_catalog_columns *catalog_items; /* or one to make; may be NULL */
+    struct ld_sequence_options options;             /* without the vocabulary and the catalog */
     struct ld_token_list output;
 };
 
@@ -73,7 +77,9 @@ struct ld_operation {
         const struct ld_open *open;
         const struct ld_upload *upload;
         struct ld_token_list tokens;
+        const struct ld_catalog_columns *catalog_items;
         uint32_t rewind_count;
+        bool mask_as_list;
         struct {
             uint64_t sequence_id;
             uint64_t seed;
@@ -86,6 +92,7 @@ struct ld_operation {
     struct ld_error error;
     struct ld_answer answer;
     struct ld_vocabulary *vocabulary; /* a reference to the sequence's, or to the upload */
+    struct ld_catalog *catalog;       /* the same, for an open or an upload */
     struct ld_sequence *opened;       /* by an open or a fork */
     struct ld_cost cost;
 
@@ -106,10 +113,14 @@ static inline bool ld_operation_failed(const struct ld_operation *operation) {
     return operation->error.code != LD_OK;
 }
 
+static inline bool ld_operation_is_upload(const struct ld_operation *operation) {
+    return operation->action == LD_ACTION_UPLOAD || operation->action == LD_ACTION_UPLOAD_CATALOG;
+}
+
 /* Whether it can be refused for lack of memory without stalling a sequence that is under way. */
 static inline bool ld_operation_is_new_work(const struct ld_operation *operation) {
     return operation->action == LD_ACTION_OPEN || operation->action == LD_ACTION_FORK ||
-           operation->action == LD_ACTION_UPLOAD;
+           ld_operation_is_upload(operation);
 }
 
 /* Removes and returns the first of a list, or NULL. */
@@ -120,6 +131,9 @@ static inline struct ld_operation *ld_operations_take(struct ld_operations *list
     }
     return first;
 }
+
+/* Finds an open's vocabulary and catalog, or fails it. */
+void ld_open_resolve(struct ld_operation *operation, struct ld_registry *registry);
 
 enum ld_lane ld_operation_lane(const struct ld_operation *operation);
 /* Whether it takes no longer than handing it to another thread and back would. */

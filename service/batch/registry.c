@@ -7,6 +7,7 @@ void ld_registry_free(struct ld_registry *registry) {
         ld_vocabulary_release(registry->entries.items[i].vocabulary);
     }
     free(registry->entries.items);
+    ld_catalogs_free(&registry->catalogs);
 }
 
 static struct ld_bytes hash_of(const struct ld_vocabulary *vocabulary) {
@@ -53,7 +54,7 @@ bool ld_registry_name(struct ld_registry *registry, const char *name,
 
 /* Drops the uploads that were used longest ago until one more of `memory` bytes fits. */
 static bool make_room(struct ld_registry *registry, size_t memory, struct ld_error *error) {
-    size_t room = registry->upload_memory == 0 ? LD_UPLOAD_MEMORY : registry->upload_memory;
+    size_t room = ld_registry_upload_room(registry);
     for (;;) {
         size_t total = memory;
         size_t uploads = 1;

@@ -4,6 +4,7 @@
 
 #include "mask/support/array.h"
 #include "mask/vocabulary/vocabulary.h"
+#include "service/batch/catalogs.h"
 
 #define LD_MAX_UPLOADS 1024
 #define LD_UPLOAD_MEMORY ((size_t)512 << 20)
@@ -20,7 +21,13 @@ struct ld_registry {
     LD_ARRAY(struct ld_registry_entry) entries;
     uint64_t uses;
     size_t upload_memory; /* 0 stands for LD_UPLOAD_MEMORY */
+    struct ld_catalogs catalogs;
 };
+
+/* For vocabularies, and as much again for catalogs. */
+static inline size_t ld_registry_upload_room(const struct ld_registry *registry) {
+    return registry->upload_memory == 0 ? LD_UPLOAD_MEMORY : registry->upload_memory;
+}
 
 struct ld_vocabulary_key {
     enum {

@@ -3,6 +3,7 @@
  */
 #include "service/batch/scheduler.h"
 
+#include "service/batch/holdings.h"
 #include "service/batch/slots.h"
 
 /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream from
@@ -35,7 +36,7 @@ struct ld_session {
     size_t request_bytes;
     size_t memory; /* of its slots */
     struct lane lanes[LD_LANE_COUNT];
-    LD_ARRAY(struct ld_vocabulary *) pinned;
+    struct ld_holdings holdings;
     bool paused;
     bool cancelled;
     bool due;
@@ -172,7 +173,7 @@ static struct ld_slot *assign_slot(struct ld_session *session, struct ld_operati
     }
     struct ld_error error;
     struct ld_slot *slot;
-    if (operation->action == LD_ACTION_UPLOAD) {
+    if (ld_operation_is_upload(operation)) {
         slot = ld_slots_add_closed(&session->slots, &error);
     } else if (operation->action == LD_ACTION_OPEN) {
         slot = ld_slots_add(&session->slots, operation->sequence_id, &error);
@@ -194,8 +195,7 @@ static void admit(struct ld_session *session, struct ld_operation *operation) {
         return;
     }
     if (operation->action == LD_ACTION_OPEN) {
-        operation->vocabulary = ld_registry_find(session->scheduler->registry,
-                                                 &operation->open->vocabulary, &operation->error);
+        ld_open_resolve(operation, session->scheduler->registry);
     } else if (operation->action == LD_ACTION_FORK) {
         operation->fork_slot =
             ld_slots_add(&session->slots, operation->fork.sequence_id, &operation->error);
@@ -238,25 +238,6 @@ void ld_session_submit(struct ld_session *session, struct ld_request *request) {
     mark_due(session);
 }
 
-static void pin_upload(struct ld_session *session, struct ld_operation *operation) {
-    struct ld_registry *registry = session->scheduler->registry;
-    if (!LD_ARRAY_RESERVE(&session->pinned, 1)) {
-        ld_out_of_memory(&operation->error);
-        return;
-    }
-    struct ld_vocabulary *kept =
-        ld_registry_pin(registry, operation->vocabulary, &operation->error);
-    for (size_t i = 0; i < session->pinned.count; i++) {
-        if (session->pinned.items[i] == kept) {
-            ld_registry_unpin(registry, kept);
-            return;
-        }
-    }
-    if (kept != NULL) {
-        session->pinned.items[session->pinned.count++] = kept;
-    }
-}
-
 void ld_scheduler_complete(struct ld_operation *operation) {
     struct ld_slot *slot = operation->slot;
     struct ld_session *session = slot->session;
@@ -265,8 +246,8 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     mark_due(session);
     if (operation->action == LD_ACTION_OPEN) {
         settle(slot, operation);
-    } else if (operation->action == LD_ACTION_UPLOAD && !ld_operation_failed(operation)) {
-        pin_upload(session, operation);
+    } else if (ld_operation_is_upload(operation) && !ld_operation_failed(operation)) {
+        ld_holdings_add(&session->holdings, session->scheduler->registry, operation);
     }
     if (operation->request != NULL) {
         operation->request->active -= holds_reply(operation);
@@ -379,10 +360,7 @@ static void start_ready(struct ld_session *session, enum ld_lane kind,
 }
 
 static void end_session(struct ld_session *session) {
-    for (size_t i = 0; i < session->pinned.count; i++) {
-        ld_registry_unpin(session->scheduler->registry, session->pinned.items[i]);
-    }
-    free(session->pinned.items);
+    ld_holdings_free(&session->holdings, session->scheduler->registry);
     ld_table_free(&session->slots.by_id);
     const struct ld_session_callbacks *callbacks = session->callbacks;
     void *context = session->context;

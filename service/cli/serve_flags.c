@@ -118,6 +118,10 @@ static bool take_token_file(void *context, const char *value, struct ld_error *e
     return take_path(value, &settings_of(context)->server.token_file, error);
 }
 
+static bool take_catalogs(void *context, const char *value, struct ld_error *error) {
+    return take_path(value, &settings_of(context)->server.catalog_folder, error);
+}
+
 static bool take_metrics(void *context, const char *value, struct ld_error *error) {
     settings_of(context)->server.metrics_address = value;
     return (ld_socket_path(value) == NULL && ld_address_check(value, error)) ||
@@ -146,6 +150,8 @@ const struct ld_flag ld_serve_flags[] = {
      "Loads a model's folder, a tokenizer.json, a tiktoken file or a SentencePiece\n"
      "model, for clients to use by name; repeatable. IDS are such as 2 or 0+5-9.",
      true, take_vocabulary},
+    {"catalogs", "FOLDER", "Serves each NAME.catalog there by its name, and follows new versions.",
+     false, take_catalogs},
     {"threads", "N",
      "The size of the sampling pool.\n"
      "Default: one for each processor that the CPU quota allows, up to 32.",

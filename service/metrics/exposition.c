@@ -6,10 +6,22 @@
 static const char *const transport_names[] = {"inline", "shared", "sparse"};
 static const char *const lane_names[] = {"sample", "mask", "compile"};
 static const char *const cache_names[] = {"constraints", "all"};
-static const char *const code_names[] = {
-    "ok",        "invalid_argument",   "unsupported",      "limit_exceeded", "exhausted",
-    "cancelled", "unknown_vocabulary", "unknown_sequence", "bad_position",   "stale",
-    "finished",  "bad_logits",         "nothing_allowed",  "token_rejected", "whole_row_needed"};
+static const char *const code_names[] = {"ok",
+                                         "invalid_argument",
+                                         "unsupported",
+                                         "limit_exceeded",
+                                         "exhausted",
+                                         "cancelled",
+                                         "unknown_vocabulary",
+                                         "unknown_sequence",
+                                         "bad_position",
+                                         "stale",
+                                         "finished",
+                                         "bad_logits",
+                                         "nothing_allowed",
+                                         "token_rejected",
+                                         "whole_row_needed",
+                                         "unknown_catalog"};
 static const char *const status_names[] = {
     "ok",        "cancelled",      "unknown",           "invalid_argument",   "deadline_exceeded",
     "not_found", "already_exists", "permission_denied", "resource_exhausted", "failed_precondition",

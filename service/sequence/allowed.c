@@ -26,6 +26,19 @@ void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits) 
     }
 }
 
+bool ld_allowed_list(struct ld_allowed allowed, uint32_t size, ld_token_array *tokens) {
+    if (allowed.ids != NULL) {
+        return LD_ARRAY_APPEND(tokens, allowed.ids, allowed.id_count);
+    }
+    for (uint32_t token = 0; token < size; token++) {
+        if ((allowed.bits == NULL || ld_bitset_has(allowed.bits, token)) &&
+            !LD_ARRAY_PUSH(tokens, token)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static uint32_t *edit(struct set *set) {
     uint32_t *bits = set->workspace->bits;
     if (set->view.bits != bits) {
@@ -74,13 +87,47 @@ static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
     return shared == mask.count;
 }
 
+/* Merges two ascending lists, so that a few allowed tokens cost no bitset. */
+static void add_to_list(struct set *set, struct ld_token_list ends) {
+    struct ld_allowed old = set->view;
+    uint32_t *list = set->workspace->list;
+    uint32_t count = 0;
+    for (size_t i = 0, k = 0; i < old.id_count || k < ends.count; count++) {
+        uint32_t listed = i < old.id_count ? old.ids[i] : UINT32_MAX;
+        uint32_t end = k < ends.count ? ends.ids[k] : UINT32_MAX;
+        list[count] = listed < end ? listed : end;
+        i += listed <= end;
+        k += end <= listed;
+    }
+    set->view = (struct ld_allowed){.ids = list, .id_count = count};
+}
+
 static void apply_end_tokens(struct set *set, struct ld_token_list ends, bool may_end) {
     if (may_end && !set->restricted) {
+        return;
+    }
+    if (may_end && set->view.ids != NULL &&
+        set->view.id_count + ends.count <= ld_bitset_words(set->size)) {
+        add_to_list(set, ends);
         return;
     }
     for (size_t i = 0; i < ends.count; i++) {
         (may_end ? ld_bitset_add : ld_bitset_remove)(edit(set), ends.ids[i]);
     }
+}
+
+static bool is_constrained(const struct ld_rules *rules) {
+    return rules->constraint != NULL || rules->selection.catalog != NULL;
+}
+
+static bool constraint_mask(struct ld_output *output, const struct set *set, struct ld_mask *mask,
+                            struct ld_error *error) {
+    if (output->constraint != NULL) {
+        return ld_matcher_mask(output->constraint, mask, error);
+    }
+    *mask = ld_cursor_mask(&output->rules->selection, ld_output_state(output)->cursor, set->size,
+                           set->workspace->catalog_mask);
+    return true;
 }
 
 bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
@@ -91,8 +138,8 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
                       .workspace = workspace};
     bool may_end = ld_output_length(output) >= rules->min_tokens;
     struct ld_mask mask;
-    if (output->constraint != NULL) {
-        if (!ld_matcher_mask(output->constraint, &mask, error)) {
+    if (is_constrained(rules)) {
+        if (!constraint_mask(output, &set, &mask, error)) {
             return false;
         }
         intersect(&set, view_of(mask));
@@ -127,7 +174,7 @@ void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *e
                  "nothing is allowed at position %u: every token is ruled out by a logit of "
                  "-inf%s%s%s%s%s%s",
                  position, rules->parameters.bias_count > 0 ? " or logit_bias" : "",
-                 rules->constraint != NULL ? " or the constraint" : "",
+                 is_constrained(rules) ? " or the constraint" : "",
                  rules->allow_list.count > 0 ? " or allowed_token_ids" : "",
                  rules->bad_words.count > 0 ? " or bad_words_ids" : "",
                  rules->banned_strings != NULL ? " or banned_strings" : "",

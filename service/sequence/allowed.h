@@ -12,6 +12,8 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
 
 /* Writes a set of any form as a bitset of `size` members. */
 void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits);
+/* Appends its members, ascending. Returns false when memory runs out. */
+bool ld_allowed_list(struct ld_allowed allowed, uint32_t size, ld_token_array *tokens);
 
 /* Sets LD_NOTHING_ALLOWED, and names the rules that are in force. */
 void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *error);

@@ -12,8 +12,20 @@ static bool fork_matcher(struct ld_matcher **copy, const struct ld_matcher *matc
     return matcher == NULL || *copy != NULL;
 }
 
-static bool is_match(const struct ld_output *output) {
+static bool is_match(const struct ld_output *output, const struct ld_milestone *state) {
+    if (output->rules->selection.catalog != NULL) {
+        return ld_cursor_is_match(&output->rules->selection, state->cursor);
+    }
     return output->constraint == NULL || ld_matcher_is_match(output->constraint);
+}
+
+static struct ld_milestone first_milestone(const struct ld_output *output) {
+    struct ld_milestone first = {0};
+    if (output->rules->selection.catalog != NULL) {
+        first.cursor = ld_cursor_start(&output->rules->selection);
+    }
+    first.matches = is_match(output, &first);
+    return first;
 }
 
 bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_token_list prompt) {
@@ -29,7 +41,7 @@ bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_
             LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
            start_matcher(&output->constraint, rules->constraint) &&
            start_matcher(&output->banned_strings, rules->banned_strings) &&
-           LD_ARRAY_PUSH(&output->milestones, (struct ld_milestone){.matches = is_match(output)});
+           LD_ARRAY_PUSH(&output->milestones, first_milestone(output));
 }
 
 bool ld_output_copy(struct ld_output *copy, const struct ld_output *output) {
@@ -99,6 +111,7 @@ static void leave_matchers(struct ld_output *output) {
 static bool judge_cut_text(struct ld_output *output, struct ld_milestone *next,
                            struct ld_error *error) {
     if (output->constraint == NULL) {
+        next->matches = is_match(output, next);
         return true;
     }
     uint32_t cut = next->text.shown;
@@ -125,6 +138,14 @@ static bool stop_if_exhausted(struct ld_output *output, struct ld_milestone *nex
     return true;
 }
 
+/* The same goes for a catalog, whose tuples may also bring their own end token. */
+static bool ends_tuple(const struct ld_rules *rules, uint32_t token,
+                       const struct ld_milestone *next) {
+    return rules->selection.catalog != NULL &&
+           ld_cursor_is_exhausted(&rules->selection, next->cursor) &&
+           (rules->end_tokens.count == 0 || ld_tokens_contain(rules->end_tokens, token));
+}
+
 /* Works out `next` for a token that is not an end, once the matchers have taken it. */
 static bool advance(struct ld_output *output, uint32_t token, struct ld_milestone *next,
                     struct ld_error *error) {
@@ -143,7 +164,10 @@ static bool advance(struct ld_output *output, uint32_t token, struct ld_mileston
         next->finish = LD_FINISH_STOP;
         return judge_cut_text(output, next, error);
     }
-    next->matches = is_match(output);
+    next->matches = is_match(output, next);
+    if (ends_tuple(rules, token, next)) {
+        next->finish = LD_FINISH_STOP;
+    }
     if (!stop_if_exhausted(output, next, error)) {
         return false;
     }
@@ -165,6 +189,10 @@ static bool next_milestone(struct ld_output *output, uint32_t token, struct ld_m
         next->finish = LD_FINISH_STOP;
         next->text.shown = next->text.size;
         return true;
+    }
+    if (rules->selection.catalog != NULL &&
+        !ld_cursor_accept(&rules->selection, &next->cursor, token, error)) {
+        return false;
     }
     bool ignored_end = rules->constraint == NULL && ld_tokens_contain(rules->end_tokens, token);
     if (!ignored_end) {

@@ -18,6 +18,7 @@ enum ld_finish {
 /* The state after some number of tokens. */
 struct ld_milestone {
     struct ld_text_mark text;
+    struct ld_cursor cursor; /* in the catalog, if there is one */
     uint8_t finish;
     bool matches;
     bool in_matchers; /* the matchers took the last token, which they do not for an end token */

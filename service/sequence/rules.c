@@ -62,7 +62,7 @@ static bool take_end_tokens(struct ld_rules *rules, const struct ld_sequence_opt
         return false;
     }
     struct ld_token_list own = ld_vocabulary_end_tokens(vocabulary);
-    bool disarmed = options->ignore_eos && options->source == NULL;
+    bool disarmed = options->ignore_eos && options->source == NULL && options->catalog == NULL;
     rules->end_tokens = own;
     if (stops.count > 0 &&
         !ld_tokens_union(stops, own, vocabulary, &rules->arena, &rules->end_tokens)) {
@@ -115,6 +115,14 @@ static bool take_max_wanted(struct ld_rules *rules, uint32_t max_wanted, struct 
                    LD_MAX_WANTED_TOKENS);
 }
 
+static bool take_catalog(struct ld_rules *rules, const struct ld_sequence_options *options,
+                         struct ld_error *error) {
+    return options->catalog == NULL ||
+           (ld_catalog_check_vocabulary(options->catalog, rules->vocabulary, rules->end_tokens,
+                                        error) &&
+            ld_selection_init(&rules->selection, options->catalog, options->excluded_items, error));
+}
+
 static bool compile(struct ld_rules *rules, const struct ld_sequence_options *options,
                     struct ld_compiler *compiler, const atomic_bool *cancelled,
                     struct ld_error *error) {
@@ -152,7 +160,7 @@ struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
         take_parameters(rules, &options->parameters, error) &&
         take_lengths(rules, options, error) && take_max_wanted(rules, options->max_wanted, error) &&
         take_allow_list(rules, options->allowed_tokens, error) &&
-        take_end_tokens(rules, options, error) &&
+        take_end_tokens(rules, options, error) && take_catalog(rules, options, error) &&
         take_stop_strings(rules, options->stop_strings, options->stop_string_count, error) &&
         ld_bad_words_build(&rules->bad_words, options->bad_words, options->bad_word_count,
                            rules->vocabulary, &rules->arena, error) &&
@@ -172,6 +180,7 @@ void ld_rules_release(struct ld_rules *rules) {
     if (atomic_fetch_sub(&rules->references, 1) > 1) {
         return;
     }
+    ld_selection_free(&rules->selection);
     ld_constraint_release(rules->constraint);
     ld_constraint_release(rules->banned_strings);
     if (rules->stop_strings != NULL) {

@@ -2,6 +2,7 @@
  * rules with its forks. */
 #pragma once
 
+#include "mask/catalog/selection.h"
 #include "mask/compiler.h"
 #include "mask/support/search.h"
 #include "sampling/parameters.h"
@@ -37,8 +38,10 @@ struct ld_beam_options {
 /* A sequence as its user asked for it. Everything is borrowed, and nothing is checked yet. */
 struct ld_sequence_options {
     struct ld_vocabulary *vocabulary;
-    struct ld_parameters parameters;            /* its biases may be in any order */
-    const struct ld_constraint_source *source;  /* NULL for free text */
+    struct ld_parameters parameters;           /* its biases may be in any order */
+    const struct ld_constraint_source *source; /* NULL for free text */
+    struct ld_catalog *catalog;                /* in place of a source; may be NULL */
+    struct ld_item_list excluded_items;
     const struct ld_token_list *allowed_tokens; /* NULL allows all */
     const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
     const struct ld_token_list *bad_words;
@@ -62,6 +65,7 @@ struct ld_rules {
     struct ld_parameters parameters;
     struct ld_constraint *constraint;     /* may be NULL */
     struct ld_constraint *banned_strings; /* may be NULL */
+    struct ld_selection selection;        /* its catalog may be NULL */
     struct ld_token_list allow_list;      /* ascending; empty when there is none */
     struct ld_bad_words bad_words;
     struct ld_search *stop_strings;       /* may be NULL */

@@ -272,7 +272,16 @@ static bool report_forced_text(struct ld_matcher *constraint, struct ld_answer *
             (LD_ARRAY_APPEND(&answer->forced_text, text, size) || ld_out_of_memory(error)));
 }
 
-bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspace,
+static bool report_bitset(struct ld_allowed allowed, uint32_t size, struct ld_answer *answer) {
+    if (!LD_ARRAY_RESERVE(&answer->mask, ld_bitset_words(size))) {
+        return false;
+    }
+    answer->mask.count = ld_bitset_words(size);
+    ld_allowed_write(allowed, size, answer->mask.items);
+    return true;
+}
+
+bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error) {
     struct ld_output *output = &sequence->output;
     uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
@@ -282,11 +291,10 @@ bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspa
         !ld_allowed_next(output, workspace, &allowed, error)) {
         return false;
     }
-    if (!LD_ARRAY_RESERVE(&answer->mask, ld_bitset_words(size))) {
+    if (!(as_list ? ld_allowed_list(allowed, size, &answer->allowed)
+                  : report_bitset(allowed, size, answer))) {
         return ld_out_of_memory(error);
     }
-    answer->mask.count = ld_bitset_words(size);
-    ld_allowed_write(allowed, size, answer->mask.items);
     sequence->prepared = true;
     ld_answer_state(answer, output);
     return report_forced_text(output->constraint, answer, error);

@@ -33,7 +33,7 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
                         struct ld_error *error);
 
 /* Reports the allowed set of the next step, and the text that the constraint forces. */
-bool ld_sequence_mask(struct ld_sequence *sequence, struct ld_workspace *workspace,
+bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error);
 
 /* Reports the tokens whose logits the next sparse row should list, if the options ask for that. */

@@ -8,6 +8,8 @@ static void free_one(struct ld_answer *answer) {
     free(answer->beams.items);
     free(answer->wanted.items);
     free(answer->mask.items);
+    free(answer->allowed.items);
+    free(answer->items.items);
     free(answer->forced_text.items);
     *answer = (struct ld_answer){0};
 }
@@ -30,6 +32,7 @@ static bool copy_one(struct ld_answer *copy, const struct ld_answer *answer) {
                                .parent = answer->parent,
                                .score = answer->score};
     return LD_ARRAY_APPEND(&copy->text, answer->text.items, answer->text.count) &&
+           LD_ARRAY_APPEND(&copy->items, answer->items.items, answer->items.count) &&
            LD_ARRAY_APPEND(&copy->top, answer->top.items, answer->top.count);
 }
 
@@ -51,8 +54,12 @@ void ld_answer_state(struct ld_answer *answer, const struct ld_output *output) {
 bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *output, uint32_t length,
                           struct ld_error *error) {
     ld_answer_state(answer, output);
-    return ld_text_show(&output->text, output->milestones.items[length].text,
-                        ld_output_state(output)->text, &answer->text) ||
+    const struct ld_selection *selection = &output->rules->selection;
+    const struct ld_milestone *state = ld_output_state(output);
+    return (ld_text_show(&output->text, output->milestones.items[length].text, state->text,
+                         &answer->text) &&
+            (selection->catalog == NULL || state->finish == LD_UNFINISHED ||
+             ld_cursor_items(selection, state->cursor, &answer->items))) ||
            ld_out_of_memory(error);
 }
 

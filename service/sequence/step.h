@@ -38,6 +38,7 @@ struct ld_answer {
     enum ld_finish finish;
     bool matches;
     ld_buffer text;
+    ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
 
     /* From a step. */
     uint32_t token;
@@ -56,6 +57,7 @@ struct ld_answer {
 
     /* From ld_sequence_mask. */
     LD_ARRAY(uint32_t) mask;
+    ld_token_array allowed; /* in its place, as a list */
     ld_buffer forced_text;
 };
 

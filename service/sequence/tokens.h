@@ -2,7 +2,10 @@
 #pragma once
 
 #include "mask/support/arena.h"
+#include "mask/support/array.h"
 #include "mask/vocabulary/vocabulary.h"
+
+typedef LD_ARRAY(uint32_t) ld_token_array;
 
 /* Fails unless the list has at most `limit` ids, all within the vocabulary. `name` is the field
  * that held it. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "mask/catalog/selection.h"
 #include "mask/support/bitset.h"
 
 enum {
@@ -37,8 +38,8 @@ bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct
         return true;
     }
     size_t row_size = whole_lines(width * sizeof(float));
-    size_t set_size = whole_lines(ld_bitset_words(width) * sizeof(uint32_t));
-    uint8_t *memory = aligned_alloc(CACHE_LINE, row_size + 2 * set_size);
+    size_t set_size = whole_lines((ld_bitset_words(width) + LD_SHORT_RUN) * sizeof(uint32_t));
+    uint8_t *memory = aligned_alloc(CACHE_LINE, row_size + 4 * set_size);
     if (memory == NULL) {
         return ld_out_of_memory(error);
     }
@@ -47,5 +48,7 @@ bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct
     workspace->row = memory;
     workspace->bits = (void *)(memory + row_size);
     workspace->other_bits = (void *)(memory + row_size + set_size);
+    workspace->list = (void *)(memory + row_size + 2 * set_size);
+    workspace->catalog_mask = (void *)(memory + row_size + 3 * set_size);
     return true;
 }

@@ -8,10 +8,12 @@
 struct ld_workspace {
     enum ld_simd simd;
     struct ld_sampler *sampler;
-    uint32_t width;       /* that the rest has room for */
-    uint32_t *bits;       /* the allowed set, while it is put together */
-    uint32_t *other_bits; /* a set that it is intersected with */
-    uint8_t *row;         /* a row that arrived in several parts */
+    uint32_t width;         /* that the rest has room for */
+    uint32_t *bits;         /* the allowed set, while it is put together */
+    uint32_t *other_bits;   /* a set that it is intersected with */
+    uint32_t *list;         /* the allowed set while it is a list no longer than a bitset */
+    uint32_t *catalog_mask; /* room for ld_cursor_mask */
+    uint8_t *row;           /* a row that arrived in several parts */
 };
 
 /* Returns false when memory runs out. The workspace can be freed either way. */

@@ -90,7 +90,8 @@ static void send_info(struct ld_call *call, struct ld_arena *arena) {
     response.simd = (char *)ld_simd_name(settings->simd);
     response.threads = settings->threads;
     response.limits = &limits;
-    bool listed = list_named_vocabularies(settings->registry, &response, arena);
+    bool listed = list_named_vocabularies(settings->registry, &response, arena) &&
+                  ld_encode_named_catalogs(&settings->registry->catalogs, &response, arena);
     ld_call_send(call, listed ? &response.base : NULL);
 }
 

@@ -170,6 +170,24 @@ static bool read_secrets(struct ld_server *server, struct ld_error *error) {
             ld_bearer_tokens_open(&server->tokens, settings->token_file, error));
 }
 
+/* What is loaded at the start must leave room for a new version beside it. */
+static bool load_catalogs(struct ld_server *server, struct ld_error *error) {
+    const struct ld_server_settings *settings = server->settings;
+    if (settings->catalog_folder == NULL) {
+        return true;
+    }
+    bool loaded =
+        ld_catalog_folder_open(&server->catalog_folder, &server->loop, settings->catalog_folder,
+                               &settings->registry->catalogs, settings->budget.new_work, error);
+    ld_heap_set_ceiling(settings->budget.heap);
+    size_t room = settings->budget.new_work / 2;
+    return loaded &&
+           (ld_heap_used() <= room || LD_FAIL(error, LD_INVALID_ARGUMENT,
+                                              "the catalogs and vocabularies take %zu MiB, and the "
+                                              "budget has %zu MiB for them; raise --memory",
+                                              ld_heap_used() >> 20, room >> 20));
+}
+
 static bool run(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
     struct ld_listener *listeners = server->listeners;
@@ -216,7 +234,7 @@ bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error)
     ld_channel_take_over_log();
     grpc_init();
     ld_heap_set_ceiling(settings->budget.heap);
-    bool served = read_secrets(&server, error) &&
+    bool served = read_secrets(&server, error) && load_catalogs(&server, error) &&
                   ld_engine_start(&server.engine, &server.loop, settings, error) &&
                   ld_poller_start(&server.poller, &server.loop, error) &&
                   watch_signals(&server, error) && run(&server, error);
@@ -227,6 +245,7 @@ bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error)
     ld_bearer_tokens_close(&server.tokens);
     uv_walk(&server.loop, close_handle, NULL);
     uv_run(&server.loop, UV_RUN_DEFAULT);
+    ld_catalog_folder_close(&server.catalog_folder);
     uv_loop_close(&server.loop);
     return served;
 }

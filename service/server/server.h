@@ -27,6 +27,7 @@ struct ld_server_settings {
     const char *metrics_address;
     const char *tls_files[LD_TLS_FILE_COUNT];
     const char *token_file;
+    const char *catalog_folder;
 };
 
 /* Serves on the calling thread until SIGTERM or SIGINT. Returns false if it cannot start. */

@@ -4,6 +4,7 @@
 #include "service/metrics/monitor.h"
 #include "service/security/tokens.h"
 #include "service/server/call.h"
+#include "service/server/catalog_folder.h"
 #include "service/server/engine.h"
 #include "service/server/listen.h"
 #include "service/server/server.h"
@@ -19,6 +20,7 @@ struct ld_server {
     struct ld_tls tls;
     struct ld_bearer_tokens tokens;
     struct ld_monitor monitor;
+    struct ld_catalog_folder catalog_folder;
 
     struct ld_region_pool regions;
     struct ld_ticket_office offices[LD_MAX_LISTENERS + 1];

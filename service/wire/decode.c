@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "service/wire/decode_catalog.h"
 #include "service/wire/decode_open.h"
 #include "service/wire/decode_rows.h"
 
@@ -59,10 +60,16 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         break;
     case LOGITD__V1__COMMAND__ACTION_GET_MASK:
         operation->action = LD_ACTION_MASK;
+        operation->mask_as_list = command->get_mask->as_list;
         break;
     case LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY:
         operation->action = LD_ACTION_UPLOAD;
         operation->upload = ld_decode_upload(command->upload_vocabulary, &request->arena, error);
+        break;
+    case LOGITD__V1__COMMAND__ACTION_UPLOAD_CATALOG:
+        operation->action = LD_ACTION_UPLOAD_CATALOG;
+        operation->catalog_items =
+            ld_decode_catalog_items(command->upload_catalog, &request->arena, error);
         break;
     case LOGITD__V1__COMMAND__ACTION_CREATE_REGION:
         operation->action = LD_ACTION_CREATE_REGION;

@@ -1,6 +1,7 @@
 #include "service/wire/decode_open.h"
 
 #include "service/wire/decode_beams.h"
+#include "service/wire/decode_catalog.h"
 #include "service/wire/decode_constraint.h"
 #include "service/wire/unpack.h"
 
@@ -128,18 +129,24 @@ static bool decode_stopping(const Logitd__V1__Parameters *parameters,
     return options->stop_strings != NULL;
 }
 
+static bool decode_constraint(const Logitd__V1__Constraint *constraint, struct ld_open *open,
+                              struct ld_arena *arena, struct ld_error *error) {
+    if (constraint == NULL) {
+        return true;
+    }
+    if (constraint->kind_case == LOGITD__V1__CONSTRAINT__KIND_CATALOG) {
+        return ld_decode_catalog(constraint, open, arena, error);
+    }
+    open->options.source = ld_decode_constraint(constraint, arena, error);
+    return open->options.source != NULL;
+}
+
 static bool decode_options(const Logitd__V1__Open *open, struct ld_sequence_options *options,
                            struct ld_arena *arena, struct ld_error *error) {
     static const Logitd__V1__Parameters unset = LOGITD__V1__PARAMETERS__INIT;
     const Logitd__V1__Parameters *parameters = open->parameters == NULL ? &unset : open->parameters;
     options->prompt = ld_decode_tokens(open->prompt, open->n_prompt);
     decode_numbers(parameters, &options->parameters);
-    if (open->constraint != NULL) {
-        options->source = ld_decode_constraint(open->constraint, arena, error);
-        if (options->source == NULL) {
-            return false;
-        }
-    }
     if (open->beam_search != NULL) {
         options->beams = ld_decode_beam_search(open->beam_search, arena, error);
         if (options->beams == NULL) {
@@ -160,6 +167,7 @@ const struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_are
     }
     decoded->output = ld_decode_tokens(open->output, open->n_output);
     bool valid = decode_reference(open->vocabulary, &decoded->vocabulary, error) &&
+                 decode_constraint(open->constraint, decoded, arena, error) &&
                  decode_options(open, &decoded->options, arena, error);
     decoded->options.max_wanted = open->max_wanted_tokens;
     return valid ? decoded : NULL;

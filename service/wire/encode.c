@@ -22,6 +22,34 @@ Logitd__V1__VocabularyInfo *ld_encode_vocabulary(const struct ld_vocabulary *voc
     return encode_vocabulary(&(struct ld_encoder){.arena = arena}, vocabulary);
 }
 
+static Logitd__V1__CatalogInfo *encode_catalog(struct ld_encoder *encoder,
+                                               const struct ld_catalog *catalog) {
+    Logitd__V1__CatalogInfo *info = ld_new_message(encoder, &logitd__v1__catalog_info__descriptor);
+    if (info != NULL) {
+        const struct ld_catalog_facts *facts = ld_catalog_facts(catalog);
+        info->hash = ld_bytes_to_wire(facts->hash, sizeof facts->hash);
+        info->item_count = facts->item_count;
+        info->longest = facts->longest;
+    }
+    return info;
+}
+
+bool ld_encode_named_catalogs(const struct ld_catalogs *catalogs,
+                              Logitd__V1__GetInfoResponse *response, struct ld_arena *arena) {
+    struct ld_encoder encoder = {.arena = arena};
+    LD_ALLOCATE(&encoder, response->catalogs, catalogs->entries.count);
+    for (size_t i = 0; !encoder.failed && i < catalogs->entries.count; i++) {
+        const struct ld_catalog_entry *entry = &catalogs->entries.items[i];
+        Logitd__V1__CatalogInfo *info =
+            entry->standing == LD_CATALOG_NAMED ? encode_catalog(&encoder, entry->catalog) : NULL;
+        if (info != NULL) {
+            info->name = (char *)entry->name;
+            response->catalogs[response->n_catalogs++] = info;
+        }
+    }
+    return !encoder.failed;
+}
+
 static Logitd__V1__Region *encode_region(struct ld_encoder *encoder,
                                          const struct ld_region_terms *terms) {
     Logitd__V1__Region *region = ld_new_message(encoder, &logitd__v1__region__descriptor);
@@ -48,12 +76,19 @@ static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
     if (command->vocabulary != NULL) {
         result->vocabulary = encode_vocabulary(encoder, command->vocabulary);
     }
+    if (command->catalog != NULL) {
+        result->catalog = encode_catalog(encoder, command->catalog);
+    }
     if (command->action == LD_ACTION_CREATE_REGION) {
         result->region = encode_region(encoder, &command->region);
     }
     const struct ld_answer *answer = &command->answer;
     result->wanted_tokens = (int32_t *)answer->wanted.items;
     result->n_wanted_tokens = answer->wanted.count;
+    result->allowed_tokens = (int32_t *)answer->allowed.items;
+    result->n_allowed_tokens = answer->allowed.count;
+    result->items = answer->items.items;
+    result->n_items = answer->items.count;
     result->position = answer->length;
     result->finish = (Logitd__V1__Finish)answer->finish;
     result->matches = answer->matches;

@@ -11,3 +11,7 @@ const ProtobufCMessage *ld_encode_sample_response(const struct ld_request *reque
                                                   struct ld_arena *arena);
 Logitd__V1__VocabularyInfo *ld_encode_vocabulary(const struct ld_vocabulary *vocabulary,
                                                  struct ld_arena *arena);
+
+/* Is false when memory runs out. */
+bool ld_encode_named_catalogs(const struct ld_catalogs *catalogs,
+                              Logitd__V1__GetInfoResponse *response, struct ld_arena *arena);

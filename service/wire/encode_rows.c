@@ -12,6 +12,7 @@ static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *res
         results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer->token).size;
         results->texts.len += row->answer->text.count;
         results->n_wanted_tokens += row->answer->wanted.count;
+        results->n_items += row->answer->items.count;
         results->n_top_tokens += row->answer->top.count;
         for (size_t k = 0; k < row->answer->top.count; k++) {
             results->top_pieces.len +=
@@ -38,6 +39,10 @@ static void allocate_columns(struct ld_encoder *encoder, const Logitd__V1__RowRe
     LD_ALLOCATE(encoder, results->top_logprobs, sizes->n_top_tokens);
     LD_ALLOCATE(encoder, results->top_piece_sizes, sizes->n_top_tokens);
     LD_ALLOCATE(encoder, results->top_pieces.data, sizes->top_pieces.len);
+    if (sizes->n_items > 0) {
+        LD_ALLOCATE(encoder, results->item_counts, sizes->n_rows);
+        LD_ALLOCATE(encoder, results->items, sizes->n_items);
+    }
     if (sizes->n_wanted_tokens > 0) {
         LD_ALLOCATE(encoder, results->wanted_counts, sizes->n_rows);
         LD_ALLOCATE(encoder, results->wanted_tokens, sizes->n_wanted_tokens);
@@ -72,6 +77,12 @@ static void add_token(Logitd__V1__RowResults *results, const struct ld_row_entry
         results->top_logprobs[results->n_top_logprobs++] = top.logprob;
         results->top_piece_sizes[results->n_top_piece_sizes++] =
             append(&results->top_pieces, ld_vocabulary_piece(row->vocabulary, top.token));
+    }
+    if (results->item_counts != NULL) {
+        results->item_counts[results->n_item_counts++] = (uint32_t)answer->items.count;
+        for (size_t k = 0; k < answer->items.count; k++) {
+            results->items[results->n_items++] = answer->items.items[k];
+        }
     }
     if (results->wanted_counts != NULL) {
         results->wanted_counts[results->n_wanted_counts++] = (uint32_t)answer->wanted.count;

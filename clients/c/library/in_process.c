@@ -110,8 +110,8 @@ static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct
 static void answer_mask(struct ld_pending_row *row, uint32_t *bits) {
     struct ld_answer answer = {0};
     struct ld_error error;
-    if (ld_sequence_mask(*state_of(row->sequence), workspace_of(row->pending->sampler), &answer,
-                         &error) &&
+    if (ld_sequence_mask(*state_of(row->sequence), false, workspace_of(row->pending->sampler),
+                         &answer, &error) &&
         (keep_state(&answer, &row->result, &row->pending->arena) || ld_out_of_memory(&error))) {
         memcpy(bits, answer.mask.items, answer.mask.count * sizeof *bits);
         ld_row_answered(row);

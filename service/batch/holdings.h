@@ -1,0 +1,15 @@
+/* The uploads that one stream keeps in the registry until it ends. */
+#pragma once
+
+#include "service/batch/operation.h"
+
+/* All zeros is empty. */
+struct ld_holdings {
+    LD_ARRAY(struct ld_vocabulary *) vocabularies;
+    LD_ARRAY(struct ld_catalog *) catalogs;
+};
+
+/* Takes in what an upload has made, or fails the upload. */
+void ld_holdings_add(struct ld_holdings *holdings, struct ld_registry *registry,
+                     struct ld_operation *upload);
+void ld_holdings_free(struct ld_holdings *holdings, struct ld_registry *registry);
