@@ -247,3 +247,55 @@ def test_a_search_refuses_the_commands_of_one_output(wire, action):
     open_search(wire, {"width": 2})
     (result,) = wire.exchange(commands=[{"sequence": 1, **action}]).commands
     assert code_of(result.error) == "UNSUPPORTED"
+
+
+def search_items(stream, model):
+    running, finished = [()], {}
+    while running:
+        reply = beam_step(stream, [model(tokens) for tokens in running], len(running[0]))
+        beams = reply.beams[0].beams
+        ids = iter(beams.items)
+        counts = beams.item_counts or [0] * len(beams.rows)
+        parents, running = running, []
+        for (parent, token, score, finish), count in zip(triples(reply), counts, strict=True):
+            if finish:
+                finished[tuple(next(ids) for _ in range(count))] = score
+            else:
+                running.append((*parents[parent], token))
+    return finished
+
+
+def score_every_item(items, model, after_mask):
+    ids_of = {}
+    for item, tokens in items.items():
+        ids_of.setdefault((*tokens, 0), []).append(item)
+
+    def logprob(prefix, token):
+        values = np.float64(model(prefix))
+        if after_mask:
+            follow = [t[len(prefix)] for t in ids_of if t[: len(prefix)] == prefix]
+            values[np.setdiff1d(np.arange(len(values)), follow)] = -np.inf
+        return log_softmax(values)[token]
+
+    return {
+        tuple(ids): sum(logprob(tokens[:i], token) for i, token in enumerate(tokens))
+        for tokens, ids in ids_of.items()
+    }
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_wide_search_of_a_catalog_finds_every_item_with_its_score(wire, seed):
+    random = np.random.default_rng(seed)
+    size, after_mask = int(random.choice([5, 60, 3000])), seed % 2
+    tuples = [random.integers(1, size, random.integers(1, 4)).tolist() for _ in range(120)]
+    excluded = random.choice(120, random.choice([0, 60]), replace=False).tolist()
+    items = {"tokens": np.concatenate(tuples).tolist(), "lengths": list(map(len, tuples))}
+    search = {"width": 120, "length_penalty": 0, "normalise": 1 + after_mask}
+    catalog = {"items": items, "excluded_items": excluded}
+    assert (
+        open_search(wire, search, size, constraint={"catalog": catalog}).catalog.item_count == 120
+    )
+    model = model_of(size, seed)
+    left = {item: tokens for item, tokens in enumerate(tuples) if item not in excluded}
+    expected = score_every_item(left, model, after_mask)
+    assert search_items(wire, model) == pytest.approx(expected, abs=1e-4)

@@ -1,13 +1,22 @@
 """Client for logitd, the service that turns logits into tokens. docs/python.md is the manual."""
 
 from logitd.beams import BeamSearch
+from logitd.catalog import Catalog
 from logitd.client import Client
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex, Tag, Tags
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
 from logitd.parameters import Parameters
 from logitd.pending import PendingStep
-from logitd.results import Alternative, Info, Limits, Result, Statistics, VocabularyInfo
+from logitd.results import (
+    Alternative,
+    CatalogInfo,
+    Info,
+    Limits,
+    Result,
+    Statistics,
+    VocabularyInfo,
+)
 from logitd.sequence import Sequence
 from logitd.structural_tag import from_structural_tag
 from logitd.vocabulary import Vocabulary
@@ -16,6 +25,8 @@ __all__ = [
     "Alternative",
     "BeamSearch",
     "BeamStep",
+    "Catalog",
+    "CatalogInfo",
     "Choice",
     "Client",
     "Constraint",

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from logitd._logits import Logits
+from logitd.catalog import Upload
 from logitd.errors import Error
-from logitd.results import FINISHES, Finish, Result, VocabularyInfo
+from logitd.results import FINISHES, CatalogInfo, Finish, Result, VocabularyInfo
 from logitd.v1 import sampler_pb2
 
 # The run of a failed row that ends none.
@@ -30,6 +31,10 @@ class History:
     """The parameters, seed, constraint and prompt."""
     vocabulary: VocabularyInfo | None = None
     """Set once the service has opened the sequence."""
+    catalog: CatalogInfo | None = None
+    """Likewise, if it has one."""
+    upload: Upload | None = None
+    """Its catalog's items, if the stream must have them before the open."""
     size: int = 0
     """The vocabulary's, which is usually known before that; otherwise 0."""
     scored: bool = False
@@ -43,6 +48,7 @@ class History:
     """Each stretch of text, after the number of tokens that it takes to show it."""
     finish: Finish | None = None
     matches: bool = False
+    items: list[int] = field(default_factory=list)
     wanted: list[int] = field(default_factory=list)
     """The tokens that its next sparse row should list."""
 
@@ -64,6 +70,7 @@ class History:
 
     def extend(self, tokens: list[int], result: sampler_pb2.CommandResult) -> None:
         self.tokens += tokens
+        self.items = result.items[:]
         self.texts.append((len(self.tokens), result.text.decode()))
         self._take_status(result)
 
@@ -79,7 +86,8 @@ class History:
 
     def inherit(self, parent: History) -> None:
         self.vocabulary, self.size, self.scored = parent.vocabulary, parent.size, parent.scored
-        self.wanted = parent.wanted
+        self.wanted, self.items = parent.wanted, parent.items
+        self.catalog, self.upload = parent.catalog, parent.upload
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
         self.finish, self.matches = parent.finish, parent.matches
         self.start_run()
@@ -138,6 +146,8 @@ class Row:
             history.tokens.append(token)
             history.texts.append((self.position + 1, result.text))
             history.finish, history.matches = result.finish, result.matches
+            if result.finish and history.catalog:
+                history.items = result.items
         del history.unanswered[self]
         self.result, self.logits = result, None
 

@@ -12,10 +12,12 @@ from logitd._history import History, Row
 from logitd._outbox import Answer, Call, Outbox, Request
 from logitd._sparse import Sparse
 from logitd._submission import Part, Submission
+from logitd.catalog import Upload
 from logitd.errors import Error, decode_error
 from logitd.results import (
     Limits,
     Statistics,
+    decode_catalog,
     decode_results,
     decode_vocabulary,
     decode_wanted,
@@ -43,6 +45,8 @@ class Session:
         # By a vocabulary's key: what the service said of it, or the sequences that wait for that.
         self._known: dict[bytes, vocabulary_pb2.VocabularyInfo] = {}
         self._uploading: dict[bytes, list[History]] = {}
+        # The service's hash of each uploaded catalog, by its key. Those under way are in the above.
+        self._catalogs: dict[bytes, bytes] = {}
 
     def new_number(self) -> int:
         """Numbers are never reused, so the service itself refuses a closed sequence."""
@@ -91,8 +95,8 @@ class Session:
         command = Command(fork={"sequence": copy.number, "seed": copy.opening.parameters.seed})
         return self._call(history, command, lambda _: copy.inherit(history))
 
-    def get_mask(self, history: History) -> Call:
-        return self._call(history, Command(get_mask={}), lambda _: None)
+    def get_mask(self, history: History, as_list: bool) -> Call:
+        return self._call(history, Command(get_mask={"as_list": as_list}), lambda _: None)
 
     def create_region(self, size: int) -> Call:
         call = Call(Command(create_region={"size": size}))
@@ -197,6 +201,11 @@ class Session:
         return call
 
     def _send_open(self, history: History, urgent: bool) -> None:
+        if history.upload is not None:
+            if history.upload.key not in self._catalogs:
+                self._await_catalog(history.upload, history)
+                return
+            history.opening.constraint.catalog.hash = self._catalogs[history.upload.key]
         call = Call(
             Command(sequence=history.number, open=history.opening), partial(_opened, history)
         )
@@ -237,12 +246,28 @@ class Session:
         if not isinstance(answer, Error):
             vocabulary.hash = answer.vocabulary.hash
             self._known[vocabulary.key] = answer.vocabulary
-        for history in self._uploading.pop(vocabulary.key):
+            for history in self._uploading[vocabulary.key]:
+                _refer_to(history, answer.vocabulary)
+        self._release(vocabulary.key, answer)
+
+    def _await_catalog(self, upload: Upload, history: History) -> None:
+        def on_answer(answer: Answer) -> None:
+            if not isinstance(answer, Error):
+                self._catalogs[upload.key] = answer.catalog.hash
+            self._release(upload.key, answer)
+
+        if upload.key not in self._uploading:
+            self.outbox.add_call(Call(Command(upload_catalog=upload.items), on_answer), urgent=True)
+        self._uploading.setdefault(upload.key, []).append(history)
+        self.held.add(history)
+
+    def _release(self, key: bytes, answer: Answer) -> None:
+        """Opens or refuses the sequences that waited for an upload."""
+        for history in self._uploading.pop(key):
             self.held.remove(history)
             if isinstance(answer, Error):
                 history.refusal = answer
             elif not history.closed:
-                _refer_to(history, answer.vocabulary)
                 try:
                     self._send_open(history, urgent=True)
                 except Error as error:
@@ -270,5 +295,9 @@ def _opened(history: History, answer: Answer) -> None:
     # A name may come to mean another vocabulary; the sequence keeps this one.
     if history.opening.vocabulary.HasField("name"):
         history.opening.vocabulary.hash = answer.vocabulary.hash
+    if answer.HasField("catalog"):
+        history.catalog = decode_catalog(answer.catalog)
+        if history.opening.constraint.catalog.HasField("name"):
+            history.opening.constraint.catalog.hash = answer.catalog.hash
     history.extend([], answer)
     history.opening.ClearField("output")

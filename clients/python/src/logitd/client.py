@@ -19,6 +19,7 @@ from logitd._logits import check_dtype, check_logits, view_as
 from logitd._submission import Draws, Searches
 from logitd._transport import Transport, TransportName
 from logitd.beams import BeamSearch, EarlyStopping, Normalise, encode_search, step_of
+from logitd.catalog import Catalog
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode, invalid
 from logitd.hypotheses import BeamStep
@@ -62,7 +63,7 @@ class Client:
         self._connection, self._transport = _connect(addresses, seconds, transport, top_n)
 
     def info(self) -> Info:
-        """The service's version, limits and named vocabularies."""
+        """The service's version, limits and named vocabularies and catalogs."""
         return self._connection.info()
 
     def statistics(self) -> Statistics:
@@ -205,6 +206,10 @@ class Client:
             mask[: len(row)] = row
         return masks
 
+    def allowed_tokens(self, sequences: Iterable[Sequence]) -> list[list[int]]:
+        """The same as ascending ids, which is smaller where few are allowed."""
+        return [result.allowed_tokens[:] for result in self._get_masks(sequences, as_list=True)]
+
     def forced_text(self, sequences: Iterable[Sequence]) -> list[bytes]:
         """For each sequence, the bytes with which every match of its constraint goes on."""
         return [result.forced_text for result in self._get_masks(sequences)]
@@ -244,10 +249,12 @@ class Client:
                 handle.close()
                 raise
 
-    def _get_masks(self, sequences: Iterable[Sequence]) -> list[sampler_pb2.CommandResult]:
+    def _get_masks(
+        self, sequences: Iterable[Sequence], as_list: bool = False
+    ) -> list[sampler_pb2.CommandResult]:
         histories = self._histories(sequences)
         with self._connection.command_session(*histories) as session:
-            calls = [session.get_mask(history) for history in histories]
+            calls = [session.get_mask(history, as_list) for history in histories]
         return [self._connection.result(call) for call in calls]
 
     def _histories(self, sequences: Iterable[Sequence]) -> list[History]:
@@ -302,6 +309,7 @@ def _constrain(history: History, constraint: object) -> None:
     wanted = "one such as logitd.JsonSchema(...), or None"
     checked = checks.instance("constraint", constraint, Constraint, wanted)
     history.opening.constraint.CopyFrom(checked.message)
+    history.upload = checked.upload if isinstance(checked, Catalog) else None
 
 
 def _token_column(name: str, tokens: object, rows: int) -> list[int | None]:

@@ -86,6 +86,11 @@ class Hypothesis:
         """Whether the text is a whole match of the constraint; True without one."""
         return self._layer.results[self._entry].matches
 
+    @property
+    def items(self) -> list[int]:
+        """Once it has finished on a catalog's tuple, the ids of the items that have it."""
+        return self._layer.results[self._entry].items
+
     def __repr__(self) -> str:
         return f"<Hypothesis {self.tokens} {self.text!r}, score {self.score:.4g}>"
 

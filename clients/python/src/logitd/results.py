@@ -10,7 +10,7 @@ from itertools import count, islice, repeat
 from typing import Any, Literal, NamedTuple
 
 from logitd.errors import Error
-from logitd.v1 import sampler_pb2, vocabulary_pb2
+from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 
 Finish = Literal["stop", "length"]
 
@@ -52,6 +52,12 @@ class Columns:
         pieces = _cut(rows.top_pieces, rows.top_piece_sizes)
         alternatives = map(Alternative, rows.top_tokens[:], pieces, rows.top_logprobs[:])
         return [list(islice(alternatives, length)) for length in rows.top_counts[:]]
+
+    @cached_property
+    def items(self) -> list[list[int]]:
+        ids = iter(self.rows.items[:])
+        counts = self.rows.item_counts or [0] * len(self.rows.rows)
+        return [list(islice(ids, length)) for length in counts]
 
 
 class Result:
@@ -99,6 +105,11 @@ class Result:
     def top(self) -> list[Alternative]:
         return self._columns.tops[self._index] if self._columns else []
 
+    @property
+    def items(self) -> list[int]:
+        """At a finish on a catalog's tuple, the ids of the items that have it, ascending."""
+        return self._columns.items[self._index] if self._columns and self.finish else []
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and self._fields() == other._fields()
 
@@ -108,7 +119,7 @@ class Result:
 
     def _fields(self) -> dict[str, object]:
         names = ("token", "piece", "text", "logprob", "rank", "top", "finish", "matches", "error")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names + ("items",) * bool(self.items)}
 
 
 @dataclass
@@ -136,6 +147,16 @@ class VocabularyInfo:
 
 
 @dataclass(frozen=True)
+class CatalogInfo:
+    """One version of a catalog."""
+
+    hash: bytes
+    item_count: int
+    longest: int
+    """The length of its longest tuple."""
+
+
+@dataclass(frozen=True)
 class Limits:
     """The largest inputs that the service takes. sampler.proto describes each."""
 
@@ -156,6 +177,7 @@ class Info:
     threads: int
     limits: Limits
     vocabularies: dict[str, VocabularyInfo]
+    catalogs: dict[str, CatalogInfo]
 
 
 def decode_results(rows: sampler_pb2.RowResults, scored: list[bool]) -> Iterator[Result]:
@@ -191,7 +213,12 @@ def decode_vocabulary(info: vocabulary_pb2.VocabularyInfo) -> VocabularyInfo:
     return VocabularyInfo(info.hash, info.size, tuple(info.end_tokens))
 
 
+def decode_catalog(info: catalog_pb2.CatalogInfo) -> CatalogInfo:
+    return CatalogInfo(info.hash, info.item_count, info.longest)
+
+
 def decode_info(info: sampler_pb2.GetInfoResponse) -> Info:
     limits = Limits(**{name: getattr(info.limits, name) for name in Limits.__annotations__})
     vocabularies = {each.name: decode_vocabulary(each) for each in info.vocabularies}
-    return Info(info.version, info.simd, info.threads, limits, vocabularies)
+    catalogs = {each.name: decode_catalog(each) for each in info.catalogs}
+    return Info(info.version, info.simd, info.threads, limits, vocabularies, catalogs)

@@ -14,7 +14,7 @@ from logitd._connection import Connection
 from logitd._history import History
 from logitd.errors import Error, ErrorCode
 from logitd.parameters import Parameters
-from logitd.results import Finish, VocabularyInfo
+from logitd.results import CatalogInfo, Finish, VocabularyInfo
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -31,6 +31,11 @@ class Handle:
     @property
     def prompt(self) -> list[int]:
         return list(self._history.opening.prompt)
+
+    @property
+    def catalog(self) -> CatalogInfo | None:
+        """The version of its catalog that it opened with, and keeps."""
+        return self._history.catalog
 
     def wait(self) -> VocabularyInfo:
         """Waits until the service has opened the sequence, or raises its refusal."""
@@ -86,6 +91,11 @@ class Sequence(Handle):
     def matches(self) -> bool:
         """Whether the text is a whole match of the constraint; True without one."""
         return self._history.matches
+
+    @property
+    def items(self) -> list[int]:
+        """Once it has finished on a catalog's tuple, the ids of the items that have it."""
+        return self._history.items.copy() if self.finish else []
 
     def append(self, tokens: Iterable[int]) -> str:
         """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""

@@ -1,0 +1,207 @@
+"""Catalogs through the client: masks, finishing, exclusions and the service's folder."""
+
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+
+import logitd
+from decoding import logs
+from harness import PROGRAM, Server, clean_environment, eventually
+from logitd import Catalog, ErrorCode, Vocabulary
+
+BARE = Vocabulary.of_size(8)
+ENDED = Vocabulary.from_pieces([b"</s>", *(bytes([c]) for c in b"abcdefg")], eos=[0])
+PAIR = Catalog.from_items([(1, 2, 3), (1, 4, 5)])
+NESTED = Catalog.from_items([(1,), (1, 2), (1, 2), (3, 4)], ids=[10, 2**62, -1, 13])
+
+
+def allowed(client, sequence):
+    (listed,) = client.allowed_tokens([sequence])
+    bits = np.unpackbits(client.masks([sequence]).view(np.uint8), bitorder="little")
+    assert listed == np.flatnonzero(bits).tolist()
+    return listed
+
+
+def decode(client, sequence, size=8, favourite=0):
+    logits = np.zeros((1, size), np.float32)
+    logits[0, favourite] = 50
+    while True:
+        (result,) = client.step([sequence], logits)
+        assert result.error is None
+        if result.finish:
+            return result
+        assert result.items == []
+
+
+def refusal(action, *arguments, **options):
+    with pytest.raises(logitd.Error) as caught:
+        action(*arguments, **options)
+    return caught.value
+
+
+def test_only_what_leads_to_an_item_is_allowed(client):
+    sequence = client.open(BARE, constraint=PAIR, output=[1])
+    assert allowed(client, sequence) == [2, 4]
+    assert refusal(sequence.append, [3]).code == ErrorCode.TOKEN_REJECTED
+    assert refusal(client.open, BARE, constraint=PAIR, output=[2]).code == ErrorCode.TOKEN_REJECTED
+
+
+def test_without_an_end_token_the_last_token_finishes(client):
+    sequence = client.open(BARE, constraint=PAIR)
+    result = decode(client, sequence, favourite=4)
+    assert (sequence.tokens, result.finish, result.matches) == ([1, 4, 5], "stop", True)
+    assert result.items == sequence.items == sequence.fork().items == [1]
+    sequence.rewind(2)
+    assert sequence.items == []
+    sequence.append([2, 3])
+    assert sequence.items == [0]
+
+
+def test_an_end_token_chooses_between_a_tuple_and_a_longer_one(client):
+    sequence = client.open(ENDED, constraint=NESTED, ignore_eos=True)
+    assert allowed(client, sequence) == [1, 3]
+    sequence.append([1])
+    assert allowed(client, sequence) == [0, 2]
+    longer = sequence.fork()
+    assert decode(client, sequence).items == [10]
+    assert decode(client, longer, favourite=2).items == [-1, 2**62]
+    assert (longer.tokens, longer.text) == ([1, 2, 0], "ab")
+
+
+def test_a_stop_token_serves_as_the_end_token(client):
+    assert "needs an end token" in refusal(client.open, BARE, constraint=NESTED).message
+    sequence = client.open(BARE, constraint=NESTED, stop_token_ids=[7], output=[1, 7])
+    assert sequence.items == [10]
+
+
+def test_tuples_may_bring_their_own_end_token(client):
+    sequence = client.open(ENDED, constraint=Catalog.from_items([(1, 0), (1, 2, 0)]))
+    assert decode(client, sequence).items == [0]
+    assert sequence.tokens == [1, 0]
+
+
+def test_lengths_cut_an_item_short_or_hold_its_end_back(client):
+    assert decode(client, client.open(ENDED, constraint=PAIR, max_tokens=3), 8, 2).items == [0]
+    cut = decode(client, client.open(ENDED, constraint=PAIR, max_tokens=2))
+    assert (cut.finish, cut.matches, cut.items) == ("length", False, [])
+    held = client.open(ENDED, constraint=NESTED, min_tokens=5, output=[1])
+    assert allowed(client, held) == [2]
+    assert decode(client, held).items == [-1, 2**62]
+
+
+def test_exclusions_cut_a_branch_where_it_starts(client):
+    def open_without(*ids, output=()):
+        return client.open(ENDED, constraint=NESTED.excluding(ids), output=output)
+
+    assert allowed(client, open_without(13, 999)) == [1]
+    assert allowed(client, open_without(10, output=[1])) == [2]
+    assert allowed(client, open_without(-1, 2**62, output=[1])) == [0]
+    assert open_without(-1, output=[1, 2, 0]).items == [2**62]
+    assert refusal(open_without, 10, 13, -1, 2**62).code == ErrorCode.NOTHING_ALLOWED
+
+
+def test_a_large_catalog_is_sent_once_and_yields_each_item_left(client):
+    tuples = np.random.default_rng(1).integers(200, size=(20000, 3))
+    catalog = Catalog.from_items(tuples).excluding(np.arange(100, 20000))
+    vocabulary = Vocabulary.of_size(300)
+    whole = Catalog.from_items(tuples)
+    waiting = [client.open(vocabulary, constraint=whole, wait=False) for _ in range(9)]
+    assert allowed(client, waiting[-1]) == list(range(200))
+    assert client.statistics().sent_bytes < 2 * len(whole.upload.items.SerializeToString())
+    for item in range(0, 100, 7):
+        sequence = client.open(vocabulary, constraint=catalog, seed=item)
+        (found,) = decode(client, sequence, 300).items
+        assert found < 100
+        assert sequence.tokens == tuples[found].tolist()
+
+
+@pytest.mark.parametrize("top_n", [None, 3])
+def test_draws_and_logprobs_are_those_of_an_allow_list(server, top_n):
+    logits = np.random.default_rng(2).normal(size=(1, 8)).astype(np.float32)
+    with server.client(top_n=top_n) as client:
+        for seed in range(20):
+            options = {"seed": seed, "output": [1], "logprobs_at": "final", "logprobs": 2}
+            ours = client.open(BARE, constraint=PAIR, **options)
+            plain = client.open(BARE, allowed_token_ids=[2, 4], **options)
+            first, second = client.step([ours, plain], logits.repeat(2, axis=0))
+            assert (first.token, first.top) == (second.token, second.top)
+
+
+@pytest.mark.parametrize(("normalise", "best"), [("before_mask", 1), ("after_mask", 0)])
+def test_normalising_decides_the_best_item_of_a_beam_search(client, normalise, best):
+    catalog = Catalog.from_items([(0, 2), (1, 3), (1, 4)])
+    search = client.open_beams(
+        Vocabulary.of_size(6), width=3, constraint=catalog, normalise=normalise
+    )
+    client.step_beams([search], logs(0.45, 0.55, 0, 0, 0, 0))
+    client.step_beams([search], logs(0, 0, 0.01, 0.5, 0.4, 0.09).repeat(2, axis=0))
+    assert sorted(each.items for each in search.finished) == [[0], [1], [2]]
+    assert search.finished[0].items == [best]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Catalog.from_items([]), "there are no items"),
+        (lambda: Catalog.from_items([(1,), ()]), "index 1: the item has 0 tokens"),
+        (lambda: Catalog.from_items([(1,)] * 5000 + [()]), "index 5000: the item has 0 tokens"),
+        (lambda: Catalog.from_items([(8,)]), "has token 8; this vocabulary's ids are 0 to 7"),
+        (lambda: Catalog.from_items([(1, -1)]), "token_tuples[0][1] is -1"),
+        (lambda: Catalog.from_items([(1,)], ids=[]), "the number of ids is 0"),
+        (lambda: Catalog.from_items([(1,), (1, 0)]), "end tokens must be in no tuple"),
+        (lambda: PAIR.excluding(["7"]), "ids[0] is '7'"),
+        (lambda: Catalog.named("absent"), 'no catalog is named "absent"'),
+        (lambda: logitd.Reasoning(PAIR), "a catalog cannot follow reasoning"),
+    ],
+)
+def test_a_faulty_catalog_is_refused_by_name(client, make, message):
+    assert message in refusal(lambda: client.open(ENDED, constraint=make())).message
+
+
+def test_padding_is_no_token_of_an_item(client):
+    padded = Vocabulary.from_pieces([b"a", b"b"], size=8)
+    assert "token 2, which is padding" in refusal(client.open, padded, constraint=PAIR).message
+
+
+def build(path, *items):
+    records = b"".join(struct.pack("<q3i", *item) for item in items)
+    command = [PROGRAM, "catalog", "build", "-", path, "--format", "xllm"]
+    subprocess.run(command, input=records, env=clean_environment(), check=True)
+
+
+def test_the_folder_is_followed_and_open_sequences_keep_their_version(tmp_path):
+    path = tmp_path / "shop.catalog"
+    build(path, (100, 1, 2, 3))
+    (tmp_path / "broken.catalog").write_bytes(path.read_bytes()[:-1])
+    with Server("--catalogs", tmp_path) as server, server.client() as client:
+
+        def open_shop():
+            return client.open(BARE, constraint=Catalog.named("shop"))
+
+        def refusals():
+            return sum("a catalog is refused" in line for line in server.log)
+
+        first = open_shop()
+        assert client.info().catalogs == {"shop": first.catalog}
+        assert refusals() == 1
+
+        build(path, (200, 4, 5, 6), (201, 4, 5, 6))
+        eventually(lambda: client.info().catalogs["shop"].item_count == 2)
+        assert decode(client, open_shop()).items == [200, 201]
+        assert decode(client, first.fork()).items == [100]
+
+        path.write_bytes(b"overwritten in place")
+        eventually(lambda: refusals() >= 2)
+        last = open_shop()
+        path.unlink()
+        eventually(lambda: not client.info().catalogs)
+        assert refusal(open_shop).code == ErrorCode.UNKNOWN_CATALOG
+        assert decode(client, last).items == [200, 201]
+        assert decode(client, first).items == [100]
+
+
+def test_a_missing_folder_stops_the_start(tmp_path):
+    with pytest.raises(AssertionError, match="No such file or directory"):
+        Server("--catalogs", tmp_path / "absent")
