@@ -229,3 +229,23 @@ struct ld_catalog *ld_catalog_from_columns(const struct ld_catalog_columns *colu
     ld_catalog_builder_free(&builder);
     return catalog;
 }
+
+bool ld_catalog_to_columns(const struct ld_catalog *catalog, struct ld_catalog_columns *columns,
+                           struct ld_arena *arena) {
+    const struct ld_items *items = &catalog->items;
+    size_t token_count = catalog->file->token_count;
+    uint32_t *tokens = LD_ARENA_NEW(arena, uint32_t, token_count);
+    uint32_t *lengths = LD_ARENA_NEW(arena, uint32_t, items->count);
+    if (tokens == NULL || lengths == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < token_count; i++) {
+        tokens[i] = ld_token_at(items, i);
+    }
+    for (uint32_t item = 0; item < items->count; item++) {
+        lengths[item] = ld_tuple_of(items, item).length;
+    }
+    *columns =
+        (struct ld_catalog_columns){{tokens, token_count}, lengths, items->ids, items->count};
+    return true;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mask/catalog/catalog.h"
+#include "mask/support/arena.h"
 #include "mask/support/array.h"
 #include "mask/vocabulary/vocabulary.h"
 
@@ -31,3 +32,6 @@ struct ld_catalog_columns {
 /* The three steps above in one. */
 struct ld_catalog *ld_catalog_from_columns(const struct ld_catalog_columns *columns,
                                            struct ld_error *error);
+/* The reverse. The columns borrow from the catalog and the arena. False when memory runs out. */
+bool ld_catalog_to_columns(const struct ld_catalog *catalog, struct ld_catalog_columns *columns,
+                           struct ld_arena *arena);

@@ -135,8 +135,8 @@ def test_normalising_decides_the_best_item_of_a_beam_search(client, normalise, b
     search = client.open_beams(
         Vocabulary.of_size(6), width=3, constraint=catalog, normalise=normalise
     )
-    client.step_beams([search], logs(0.45, 0.55, 0, 0, 0, 0))
-    client.step_beams([search], logs(0, 0, 0.01, 0.5, 0.4, 0.09).repeat(2, axis=0))
+    client.step_beams([search], logs(0.45, 0.55, *[1e-9] * 4))
+    client.step_beams([search], logs(1e-9, 1e-9, 0.01, 0.5, 0.4, 0.09).repeat(2, axis=0))
     assert sorted(each.items for each in search.finished) == [[0], [1], [2]]
     assert search.finished[0].items == [best]
 

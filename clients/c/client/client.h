@@ -85,7 +85,7 @@ struct ld_client {
     uint64_t last_request;
     uint64_t last_sequence;
     size_t open_sequences;
-    LD_ARRAY(struct ld_known_hash) vocabularies; /* that the stream keeps in the service */
+    LD_ARRAY(struct ld_known_hash) vocabularies; /* and catalogs, that the stream keeps there */
 
     LIST_HEAD(, ld_client_buffer) buffers;
     bool shares;           /* memory with the service, as far as is known */

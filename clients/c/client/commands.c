@@ -1,5 +1,6 @@
 #include "clients/c/client/commands.h"
 
+#include "clients/c/client/catalogs.h"
 #include "clients/c/client/encode_open.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/replies.h"
@@ -13,7 +14,7 @@ enum {
 
 struct mask_target {
     struct ld_pending_row *row;
-    uint32_t *bits;
+    uint32_t *bits; /* NULL for a list */
 };
 
 static Logitd__V1__Command command_for(uint64_t id, Logitd__V1__Command__ActionCase action) {
@@ -103,7 +104,8 @@ static uint32_t most_wanted(const logitd_vocabulary *vocabulary) {
 bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options *options,
                     struct ld_error *error) {
     struct ld_client *client = ld_client_of(sequence->sampler);
-    if (!ld_client_provide(client, sequence->vocabulary, error) || !number(sequence, error)) {
+    if (!ld_client_provide(client, sequence->vocabulary, error) ||
+        !ld_client_provide_catalog(client, sequence->catalog, error) || !number(sequence, error)) {
         return false;
     }
     Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
@@ -113,8 +115,11 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
     open.vocabulary = &reference;
     open.max_wanted_tokens = client->options.top_n > 0 ? most_wanted(sequence->vocabulary) : 0;
     struct ld_arena arena = {0};
-    bool opened = (ld_encode_open(options, &open, &arena) || ld_out_of_memory(error)) &&
-                  send_open(sequence, &open, ld_options_need_compiling(options), error);
+    bool opened = ((ld_encode_open(options, &open, &arena) &&
+                    ld_encode_catalog(sequence->catalog, options->excluded_items, &open, &arena)) ||
+                   ld_out_of_memory(error)) &&
+                  send_open(sequence, &open,
+                            ld_options_need_compiling(options) || sequence->catalog != NULL, error);
     ld_arena_free(&arena);
     if (!opened) {
         ld_client_close(sequence);
@@ -178,7 +183,9 @@ bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_er
 static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
     const struct mask_target *target = context;
     struct ld_pending_row *row = target->row;
-    size_t size = ld_bitset_words(row->sequence->vocabulary->size) * sizeof(uint32_t);
+    size_t size = target->bits == NULL
+                      ? 0
+                      : ld_bitset_words(row->sequence->vocabulary->size) * sizeof(uint32_t);
     struct ld_error cause;
     if (result->error != NULL) {
         ld_reply_error(result->error, &cause);
@@ -187,7 +194,9 @@ static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
                      result->mask.len, size);
     } else if (ld_reply_state(result, &row->result, &row->pending->arena) ||
                ld_out_of_memory(&cause)) {
-        memcpy(target->bits, result->mask.data, size);
+        if (size > 0) {
+            memcpy(target->bits, result->mask.data, size);
+        }
         ld_row_answered(row);
         return;
     }
@@ -198,6 +207,7 @@ static void ask_for_mask(struct ld_client *client, struct mask_target *target) {
     Logitd__V1__GetMask get_mask = LOGITD__V1__GET_MASK__INIT;
     Logitd__V1__Command command = command_for(ld_client_sequence_of(target->row->sequence)->id,
                                               LOGITD__V1__COMMAND__ACTION_GET_MASK);
+    get_mask.as_list = target->bits == NULL;
     command.get_mask = &get_mask;
     struct ld_error cause;
     if (!ld_outbox_add_command(client, &command,
@@ -220,7 +230,8 @@ bool ld_client_masks(logitd_pending *pending, uint32_t *bits, size_t stride,
         }
     }
     for (size_t i = 0; i < pending->count; i++) {
-        targets[i] = (struct mask_target){&pending->rows[i], bits + i * stride};
+        targets[i] =
+            (struct mask_target){&pending->rows[i], bits == NULL ? NULL : bits + i * stride};
         ask_for_mask(client, &targets[i]);
     }
     while (pending->unanswered > 0 && ld_client_advance(client)) {

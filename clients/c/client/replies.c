@@ -9,6 +9,7 @@ struct cursor {
     size_t top;
     size_t top_pieces;
     size_t wanted;
+    size_t items;
 };
 
 static void *allocate(void *arena, size_t size) {
@@ -43,6 +44,9 @@ bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *resul
     result->matches = reply->matches;
     return ld_keep_text(arena, (struct ld_bytes){reply->text.data, reply->text.len},
                         &result->text) &&
+           ld_keep_items(arena, reply->items, reply->n_items, &result->items) &&
+           ld_keep_tokens(arena, reply->allowed_tokens, reply->n_allowed_tokens,
+                          &result->allowed) &&
            ld_keep_text(arena, (struct ld_bytes){reply->forced_text.data, reply->forced_text.len},
                         &result->forced_text);
 }
@@ -74,6 +78,8 @@ static bool columns_agree(const Logitd__V1__RowResults *rows) {
            rows->n_finishes == count && rows->n_matches == count && rows->n_piece_sizes == count &&
            rows->n_text_sizes == count && rows->n_top_counts == count &&
            (rows->n_wanted_counts == count || rows->n_wanted_counts == 0) &&
+           (rows->n_item_counts == count || rows->n_item_counts == 0) &&
+           adds_up(rows->item_counts, rows->n_item_counts, rows->n_items) &&
            rows->n_top_logprobs == top && rows->n_top_piece_sizes == top &&
            adds_up(rows->piece_sizes, count, rows->pieces.len) &&
            adds_up(rows->text_sizes, count, rows->texts.len) &&
@@ -107,7 +113,10 @@ static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct c
     result->matches = rows->matches[index];
     result->top = top;
     result->top_count = rows->top_counts[index];
-    return top != NULL &&
+    size_t item_count = rows->n_item_counts == 0 ? 0 : rows->item_counts[index];
+    const int64_t *items = item_count == 0 ? NULL : rows->items + cursor->items;
+    cursor->items += item_count;
+    return top != NULL && ld_keep_items(arena, items, item_count, &result->items) &&
            keep_next(rows->pieces, &cursor->pieces, rows->piece_sizes[index], &result->piece,
                      arena) &&
            keep_next(rows->texts, &cursor->texts, rows->text_sizes[index], &result->text, arena);

@@ -9,7 +9,7 @@ struct listing {
     LD_ARRAY(int32_t) padding;
 };
 
-static bool is_known(const struct ld_client *client, const uint8_t *hash) {
+bool ld_client_knows(const struct ld_client *client, const uint8_t *hash) {
     for (size_t i = 0; i < client->vocabularies.count; i++) {
         if (memcmp(client->vocabularies.items[i].bytes, hash, LD_VOCABULARY_HASH_SIZE) == 0) {
             return true;
@@ -18,7 +18,7 @@ static bool is_known(const struct ld_client *client, const uint8_t *hash) {
     return false;
 }
 
-static bool remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
+bool ld_client_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
     struct ld_known_hash known;
     memcpy(known.bytes, hash, sizeof known.bytes);
     return LD_ARRAY_PUSH(&client->vocabularies, known) || ld_out_of_memory(error);
@@ -114,7 +114,7 @@ static bool upload(struct ld_client *client, const logitd_vocabulary *vocabulary
 
 bool ld_client_provide(struct ld_client *client, const logitd_vocabulary *vocabulary,
                        struct ld_error *error) {
-    if (is_known(client, vocabulary->hash)) {
+    if (ld_client_knows(client, vocabulary->hash)) {
         return true;
     }
     Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
@@ -124,7 +124,7 @@ bool ld_client_provide(struct ld_client *client, const logitd_vocabulary *vocabu
     bool provided = hold(client, &reference, &holder, error) != NULL ||
                     (error->code == LD_UNKNOWN_VOCABULARY && vocabulary->tokens != NULL &&
                      upload(client, vocabulary, error));
-    return provided && remember(client, vocabulary->hash, error);
+    return provided && ld_client_remember(client, vocabulary->hash, error);
 }
 
 logitd_vocabulary *ld_client_resolve(struct ld_client *client, const char *name,
@@ -137,7 +137,8 @@ logitd_vocabulary *ld_client_resolve(struct ld_client *client, const char *name,
     if (info == NULL) {
         return NULL;
     }
-    if (is_known(client, info->hash.data) || !remember(client, info->hash.data, error)) {
+    if (ld_client_knows(client, info->hash.data) ||
+        !ld_client_remember(client, info->hash.data, error)) {
         ld_client_give_up_number(client, holder);
     }
     logitd_vocabulary *vocabulary = malloc(sizeof *vocabulary);

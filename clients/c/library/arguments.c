@@ -13,6 +13,7 @@ SAME_CODE(FINISHED);
 SAME_CODE(BAD_LOGITS);
 SAME_CODE(NOTHING_ALLOWED);
 SAME_CODE(TOKEN_REJECTED);
+SAME_CODE(UNKNOWN_CATALOG);
 
 void *ld_report(const struct ld_error *cause, logitd_error *error) {
     if (error != NULL) {

@@ -8,6 +8,7 @@
 
 #include "clients/c/library/arguments.h"
 #include "clients/c/library/beams.h"
+#include "clients/c/library/catalog.h"
 #include "clients/c/library/vocabulary.h"
 #include "service/sequence/sequence.h"
 
@@ -29,6 +30,7 @@ struct logitd_sampler {
 struct logitd_sequence {
     logitd_sampler *sampler;
     logitd_vocabulary *vocabulary; /* a reference */
+    logitd_catalog *catalog;       /* another, or NULL */
     size_t references;             /* the caller's, and one for each row not yet collected */
     uint64_t seed;
     uint64_t derived_seeds;
@@ -88,7 +90,8 @@ struct ld_backend {
     /* NULL if it happens by itself. */
     void (*prepare)(logitd_sequence *sequence);
 
-    /* Answers every row before it returns. `bits` is clear, and each stride has room. */
+    /* Answers every row before it returns. `bits` is clear, and each stride has room; or it is
+     * NULL, for lists. */
     bool (*masks)(logitd_pending *pending, uint32_t *bits, size_t stride, struct ld_error *error);
     /* Answers the rows, now or during later calls. */
     bool (*submit)(logitd_pending *pending, struct ld_error *error);
@@ -127,6 +130,10 @@ void ld_pending_free(logitd_pending *pending);
 
 /* Copies the bytes with a NUL after them. False when memory runs out. */
 bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text);
+/* These two make plain copies. */
+bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
+bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,
+                    logitd_tokens *tokens);
 
 /* Each row gets one of these. The first two follow the writing of its result. */
 void ld_row_drawn(struct ld_pending_row *row);

@@ -96,7 +96,9 @@ static bool add_finished(struct ld_beam_history *history, const logitd_result *b
     size_t inherited = write_text(history, beam->parent, NULL);
     char *text = LD_ARENA_NEW(&hypothesis->arena, char, inherited + beam->text.size + 1);
     logitd_token *tokens = LD_ARENA_NEW(&hypothesis->arena, logitd_token, history->length + 1);
-    if (text == NULL || tokens == NULL) {
+    const int64_t *ids =
+        ld_arena_copy(&hypothesis->arena, beam->items.items, beam->items.count, sizeof *ids);
+    if (text == NULL || tokens == NULL || ids == NULL) {
         return false;
     }
     write_text(history, beam->parent, text + inherited);
@@ -107,7 +109,8 @@ static bool add_finished(struct ld_beam_history *history, const logitd_result *b
                                            .text = {text, inherited + beam->text.size},
                                            .score = beam->score,
                                            .finish = beam->finish,
-                                           .matches = beam->matches};
+                                           .matches = beam->matches,
+                                           .items = {ids, beam->items.count}};
     return true;
 }
 

@@ -25,6 +25,10 @@ static bool open_sequence(logitd_sequence *sequence, const struct ld_sequence_op
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "only a service has this vocabulary; load it from a file to use it here");
     }
+    if (sequence->catalog != NULL && options->catalog == NULL) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "only a service has this catalog; load it from a file to use it here");
+    }
     *state_of(sequence) = ld_sequence_open(options, sequence->vocabulary->compiler, NULL, error);
     return *state_of(sequence) != NULL;
 }
@@ -62,6 +66,9 @@ static bool keep_state(const struct ld_answer *answer, logitd_result *result,
     result->finish = finishes[answer->finish];
     result->matches = answer->matches;
     return ld_keep_text(arena, bytes_in(answer->text), &result->text) &&
+           ld_keep_items(arena, answer->items.items, answer->items.count, &result->items) &&
+           ld_keep_tokens(arena, (const logitd_token *)answer->allowed.items, answer->allowed.count,
+                          &result->allowed) &&
            ld_keep_text(arena, bytes_in(answer->forced_text), &result->forced_text);
 }
 
@@ -110,10 +117,12 @@ static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct
 static void answer_mask(struct ld_pending_row *row, uint32_t *bits) {
     struct ld_answer answer = {0};
     struct ld_error error;
-    if (ld_sequence_mask(*state_of(row->sequence), false, workspace_of(row->pending->sampler),
-                         &answer, &error) &&
+    if (ld_sequence_mask(*state_of(row->sequence), bits == NULL,
+                         workspace_of(row->pending->sampler), &answer, &error) &&
         (keep_state(&answer, &row->result, &row->pending->arena) || ld_out_of_memory(&error))) {
-        memcpy(bits, answer.mask.items, answer.mask.count * sizeof *bits);
+        if (bits != NULL) {
+            memcpy(bits, answer.mask.items, answer.mask.count * sizeof *bits);
+        }
         ld_row_answered(row);
     } else {
         ld_row_failed(row, &error);
@@ -124,7 +133,7 @@ static void answer_mask(struct ld_pending_row *row, uint32_t *bits) {
 static bool masks(logitd_pending *pending, uint32_t *bits, size_t stride, struct ld_error *error) {
     (void)error;
     for (size_t i = 0; i < pending->count; i++) {
-        answer_mask(&pending->rows[i], bits + i * stride);
+        answer_mask(&pending->rows[i], bits == NULL ? NULL : bits + i * stride);
     }
     return true;
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "clients/c/library/arguments.h"
+#include "clients/c/library/catalog.h"
 #include "service/sequence/rules.h"
 
 /* Sets all but the vocabulary, and picks a seed if asked to. `given` may be NULL. The result
  * borrows from it and from the arena. */
 bool ld_take_options(const logitd_options *given, struct ld_sequence_options *taken,
-                     struct ld_arena *arena, struct ld_error *error);
+                     logitd_catalog **catalog, struct ld_arena *arena, struct ld_error *error);
 
 bool ld_take_constraint(const logitd_constraint *given, struct ld_constraint_source *taken,
                         struct ld_arena *arena, struct ld_error *error);

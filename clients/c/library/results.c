@@ -20,6 +20,17 @@ bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *te
     return true;
 }
 
+bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items) {
+    *items = (logitd_items){ld_arena_copy(arena, ids, count, sizeof *ids), count};
+    return items->items != NULL;
+}
+
+bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,
+                    logitd_tokens *tokens) {
+    *tokens = (logitd_tokens){ld_arena_copy(arena, ids, count, sizeof *ids), count};
+    return tokens->items != NULL;
+}
+
 void ld_row_answered(struct ld_pending_row *row) {
     row->answered = true;
     row->pending->unanswered--;

@@ -9,19 +9,26 @@ const char *logitd_version(void) {
 }
 
 static logitd_sequence *new_sequence(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
-                                     uint64_t seed, struct ld_error *error) {
+                                     logitd_catalog *catalog, uint64_t seed,
+                                     struct ld_error *error) {
     logitd_sequence *sequence = calloc(1, sampler->backend->sequence_size);
     if (sequence == NULL) {
         ld_out_of_memory(error);
         return NULL;
     }
-    *sequence = (logitd_sequence){
-        .sampler = sampler, .vocabulary = vocabulary, .references = 1, .seed = seed};
+    *sequence = (logitd_sequence){.sampler = sampler,
+                                  .vocabulary = vocabulary,
+                                  .catalog = catalog,
+                                  .references = 1,
+                                  .seed = seed};
     return sequence;
 }
 
 static logitd_sequence *adopt(logitd_sequence *sequence) {
     atomic_fetch_add(&sequence->vocabulary->references, 1);
+    if (sequence->catalog != NULL) {
+        atomic_fetch_add(&sequence->catalog->references, 1);
+    }
     LIST_INSERT_HEAD(&sequence->sampler->sequences, sequence, link);
     ld_start_run(sequence);
     return sequence;
@@ -31,6 +38,7 @@ static void free_sequence(logitd_sequence *sequence) {
     LIST_REMOVE(sequence, link);
     sequence->sampler->backend->close(sequence);
     logitd_vocabulary_free(sequence->vocabulary);
+    logitd_catalog_free(sequence->catalog);
     ld_beam_history_free(sequence->beams);
     free(sequence);
 }
@@ -80,13 +88,14 @@ static logitd_sequence *open_sequence(logitd_sampler *sampler, logitd_vocabulary
     struct ld_error cause;
     struct ld_arena arena = {0};
     struct ld_sequence_options taken;
+    logitd_catalog *catalog;
     logitd_sequence *sequence = NULL;
     if (ld_check_given(sampler, "the sampler", &cause) &&
         ld_check_given(vocabulary, "the vocabulary", &cause) &&
-        ld_take_options(options, &taken, &arena, &cause)) {
+        ld_take_options(options, &taken, &catalog, &arena, &cause)) {
         taken.vocabulary = vocabulary->tokens;
         taken.beams = beams;
-        sequence = new_sequence(sampler, vocabulary, taken.parameters.seed, &cause);
+        sequence = new_sequence(sampler, vocabulary, catalog, taken.parameters.seed, &cause);
     }
     bool opened = sequence != NULL && start(sequence, &taken, &cause);
     ld_arena_free(&arena);
@@ -131,7 +140,7 @@ logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_er
         return ld_report(&cause, error);
     }
     bool derives = seed == LOGITD_ANY_SEED;
-    logitd_sequence *copy = new_sequence(sequence->sampler, sequence->vocabulary,
+    logitd_sequence *copy = new_sequence(sequence->sampler, sequence->vocabulary, sequence->catalog,
                                          derives ? derive_seed(sequence) : seed, &cause);
     if (copy == NULL || !sequence->sampler->backend->fork(sequence, copy, &cause)) {
         free(copy);

@@ -308,23 +308,42 @@ static bool check_mask_room(logitd_sequence *const *sequences, size_t count, con
     return count == 0 || ld_check_given(bits, "bits", error);
 }
 
-logitd_results logitd_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
-                            size_t count, uint32_t *bits, size_t stride, logitd_error *error) {
+static logitd_results ask_for_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
+                                    size_t count, uint32_t *bits, size_t stride,
+                                    logitd_error *error) {
     struct ld_error cause;
-    bool valid = check_sequences(sampler, sequences, count, &cause) &&
-                 check_mask_room(sequences, count, bits, stride, &cause);
-    logitd_pending *pending = valid ? new_pending(sampler, count, &cause) : NULL;
+    logitd_pending *pending = new_pending(sampler, count, &cause);
     if (pending == NULL) {
         return ld_report(&cause, error);
     }
     for (size_t i = 0; i < count; i++) {
         /* A mask is no part of a run. */
         add_row(pending, sequences[i])->run = 0;
-        memset(bits + i * stride, 0, stride * sizeof *bits);
     }
     if (!sampler->backend->masks(pending, bits, stride, &cause)) {
         withdraw(pending);
         return ld_report(&cause, error);
     }
     return collect(pending);
+}
+
+logitd_results logitd_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
+                            size_t count, uint32_t *bits, size_t stride, logitd_error *error) {
+    struct ld_error cause;
+    if (!check_sequences(sampler, sequences, count, &cause) ||
+        !check_mask_room(sequences, count, bits, stride, &cause)) {
+        return ld_report(&cause, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        memset(bits + i * stride, 0, stride * sizeof *bits);
+    }
+    return ask_for_masks(sampler, sequences, count, bits, stride, error);
+}
+
+logitd_results logitd_allowed_tokens(logitd_sampler *sampler, logitd_sequence *const *sequences,
+                                     size_t count, logitd_error *error) {
+    struct ld_error cause;
+    return check_sequences(sampler, sequences, count, &cause)
+               ? ask_for_masks(sampler, sequences, count, NULL, 0, error)
+               : ld_report(&cause, error);
 }

@@ -66,7 +66,7 @@ typedef struct logitd_statistics {
     uint64_t shared_rows;
     uint64_t sparse_rows;
     uint64_t resent_rows; /* sparse rows that were then needed whole */
-    uint64_t uploads;     /* of vocabularies */
+    uint64_t uploads;     /* of vocabularies and catalogs */
 } logitd_statistics;
 
 /* The client's own running totals, or NULL for another sampler. */

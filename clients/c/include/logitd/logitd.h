@@ -65,6 +65,7 @@ typedef enum logitd_code {
     LOGITD_BAD_LOGITS = 11,        /* NaN or +inf where it counts */
     LOGITD_NOTHING_ALLOWED = 12,   /* every token is banned, masked or -inf */
     LOGITD_TOKEN_REJECTED = 13,    /* an appended token does not fit the constraint */
+    LOGITD_UNKNOWN_CATALOG = 15,   /* the service has no such catalog */
     LOGITD_UNAVAILABLE = 100,      /* the service cannot be reached, or ended the stream */
     LOGITD_TIMEOUT = 101           /* the service stayed silent for too long */
 } logitd_code;
@@ -111,6 +112,26 @@ logitd_vocabulary *logitd_vocabulary_of_size(size_t size, const logitd_vocabular
 size_t logitd_vocabulary_size(const logitd_vocabulary *vocabulary);
 /* Sequences that use it keep it alive. */
 void logitd_vocabulary_free(logitd_vocabulary *vocabulary);
+
+/* ---- Catalogs ---- */
+
+/* Items, each an id and a tuple of tokens. Any threads may share one. */
+typedef struct logitd_catalog logitd_catalog;
+
+typedef struct logitd_items {
+    const int64_t *items; /* their ids */
+    size_t count;
+} logitd_items;
+
+/* One that `logitd catalog build` made. */
+logitd_catalog *logitd_catalog_from_file(const char *path, logitd_error *error);
+/* If `ids` is NULL, the items are numbered from 0. */
+logitd_catalog *logitd_catalog_from_items(const logitd_tokens *tuples, const int64_t *ids,
+                                          size_t count, logitd_error *error);
+/* NAME.catalog in a service's folder, in the version that it has at each open. For clients only. */
+logitd_catalog *logitd_catalog_named(const char *name, logitd_error *error);
+/* Sequences that use it keep it alive. */
+void logitd_catalog_free(logitd_catalog *catalog);
 
 /* ---- Options ---- */
 
@@ -173,6 +194,8 @@ typedef struct logitd_options {
     uint64_t seed;
     logitd_tokens prompt; /* for the repetition penalty and bad words */
     const logitd_constraint *constraint;
+    logitd_catalog *catalog; /* in its place: the output is one item's tuple */
+    logitd_items excluded_items;
 
     double temperature; /* 0 takes the largest logit */
     int32_t top_k;
@@ -262,8 +285,9 @@ typedef struct logitd_result {
 
     size_t length; /* of the output in tokens, with this one even if it is uncommitted */
     logitd_finish finish;
-    bool matches;     /* the text is a whole match of the constraint; true without one */
-    logitd_text text; /* what is new and safe to show: whole characters, and no stop string */
+    bool matches;       /* the text is a whole match of the constraint; true without one */
+    logitd_text text;   /* what is new and safe to show: whole characters, and no stop string */
+    logitd_items items; /* ascending, if it has finished on a catalog's tuple */
 
     /* From a row. */
     logitd_token token;
@@ -275,6 +299,7 @@ typedef struct logitd_result {
 
     /* From a mask: the bytes with which every match goes on. */
     logitd_text forced_text;
+    logitd_tokens allowed; /* from logitd_allowed_tokens */
 
     /* From a step of a beam search, which has no token of its own: the beams that run on, and those
      * that have just finished among the best. Each list has the likeliest first. */
@@ -294,6 +319,7 @@ typedef struct logitd_hypothesis {
     double score;
     logitd_finish finish;
     bool matches;
+    logitd_items items;
 } logitd_hypothesis;
 
 /* One for each row, in order. They last until the sampler next returns a `logitd_results`. */
@@ -346,6 +372,9 @@ void logitd_prepare(logitd_sequence *sequence);
  */
 logitd_results logitd_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
                             size_t count, uint32_t *bits, size_t stride, logitd_error *error);
+/* The same as ascending ids in each result, which is smaller where few are allowed. */
+logitd_results logitd_allowed_tokens(logitd_sampler *sampler, logitd_sequence *const *sequences,
+                                     size_t count, logitd_error *error);
 
 /* ---- Steps ---- */
 

@@ -1,0 +1,93 @@
+#include "clients/c/client/catalogs.h"
+
+#include "clients/c/client/vocabularies.h"
+#include "mask/catalog/builder.h"
+#include "service/batch/catalogs.h"
+
+enum {
+    MOST_INLINE_TOKENS = 4096
+};
+
+struct messages {
+    Logitd__V1__Constraint constraint;
+    Logitd__V1__Catalog catalog;
+    Logitd__V1__CatalogItems items;
+};
+
+static bool goes_inline(const struct ld_catalog *catalog) {
+    const struct ld_catalog_facts *facts = ld_catalog_facts(catalog);
+    return (uint64_t)facts->item_count * facts->longest <= MOST_INLINE_TOKENS;
+}
+
+static bool encode_items(const struct ld_catalog *catalog, Logitd__V1__CatalogItems *items,
+                         struct ld_arena *arena) {
+    struct ld_catalog_columns columns;
+    if (!ld_catalog_to_columns(catalog, &columns, arena)) {
+        return false;
+    }
+    logitd__v1__catalog_items__init(items);
+    items->tokens = (int32_t *)columns.tokens.ids;
+    items->n_tokens = columns.tokens.count;
+    items->lengths = (uint32_t *)columns.lengths;
+    items->ids = (int64_t *)columns.ids;
+    items->n_lengths = items->n_ids = columns.count;
+    return true;
+}
+
+static bool upload(struct ld_client *client, const struct ld_catalog *catalog,
+                   struct ld_error *error) {
+    struct ld_arena arena = {0};
+    Logitd__V1__CatalogItems items;
+    Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
+    command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_CATALOG;
+    command.upload_catalog = &items;
+    bool uploaded = (encode_items(catalog, &items, &arena) || ld_out_of_memory(error)) &&
+                    ld_client_ask(client, &command, error) != NULL;
+    ld_arena_free(&arena);
+    if (!uploaded) {
+        ld_error_prefix(error, "uploading the catalog");
+    }
+    client->statistics.uploads += uploaded;
+    return uploaded;
+}
+
+bool ld_client_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
+                               struct ld_error *error) {
+    if (catalog == NULL || catalog->items == NULL || goes_inline(catalog->items)) {
+        return true;
+    }
+    const struct ld_catalog_facts *facts = ld_catalog_facts(catalog->items);
+    return facts->item_count > LD_MAX_UPLOADED_ITEMS || ld_client_knows(client, facts->hash) ||
+           (upload(client, catalog->items, error) &&
+            ld_client_remember(client, facts->hash, error));
+}
+
+bool ld_encode_catalog(const logitd_catalog *catalog, struct ld_item_list excluded,
+                       Logitd__V1__Open *open, struct ld_arena *arena) {
+    struct messages *messages = catalog == NULL ? NULL : LD_ARENA_NEW(arena, struct messages, 1);
+    if (messages == NULL) {
+        return catalog == NULL;
+    }
+    Logitd__V1__Catalog *encoded = &messages->catalog;
+    *messages = (struct messages){.constraint = LOGITD__V1__CONSTRAINT__INIT,
+                                  .catalog = LOGITD__V1__CATALOG__INIT};
+    open->constraint = &messages->constraint;
+    open->constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_CATALOG;
+    open->constraint->catalog = encoded;
+    encoded->excluded_items = (int64_t *)excluded.ids;
+    encoded->n_excluded_items = excluded.count;
+    if (catalog->items == NULL) {
+        encoded->source_case = LOGITD__V1__CATALOG__SOURCE_NAME;
+        encoded->name = (char *)catalog->name;
+        return true;
+    }
+    if (goes_inline(catalog->items)) {
+        encoded->source_case = LOGITD__V1__CATALOG__SOURCE_ITEMS;
+        encoded->items = &messages->items;
+        return encode_items(catalog->items, encoded->items, arena);
+    }
+    encoded->source_case = LOGITD__V1__CATALOG__SOURCE_HASH;
+    encoded->hash = (ProtobufCBinaryData){LD_CATALOG_HASH_SIZE,
+                                          (uint8_t *)ld_catalog_facts(catalog->items)->hash};
+    return true;
+}

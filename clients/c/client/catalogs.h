@@ -1,0 +1,15 @@
+/* Gets a catalog to the service. A tiny one travels with each open, so that a catalog for each
+ * request leaves nothing behind. A larger one is uploaded once on a stream, and one that is too
+ * large for that must be in the service's folder. */
+#pragma once
+
+#include "clients/c/client/client.h"
+
+/* Uploads it if it is of that size, and the stream does not have it yet. Takes NULL too. */
+bool ld_client_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
+                               struct ld_error *error);
+
+/* Sets the open's constraint, unless `catalog` is NULL. The message borrows from the arguments.
+ * False when memory runs out. */
+bool ld_encode_catalog(const logitd_catalog *catalog, struct ld_item_list excluded,
+                       Logitd__V1__Open *open, struct ld_arena *arena);
