@@ -69,8 +69,8 @@ bool ld_encode_catalog(const logitd_catalog *catalog, struct ld_item_list exclud
         return catalog == NULL;
     }
     Logitd__V1__Catalog *encoded = &messages->catalog;
-    *messages = (struct messages){.constraint = LOGITD__V1__CONSTRAINT__INIT,
-                                  .catalog = LOGITD__V1__CATALOG__INIT};
+    logitd__v1__constraint__init(&messages->constraint);
+    logitd__v1__catalog__init(encoded);
     open->constraint = &messages->constraint;
     open->constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_CATALOG;
     open->constraint->catalog = encoded;
