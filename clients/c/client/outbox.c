@@ -6,7 +6,7 @@
 
 enum {
     /* Of logits in one request. The service samples these while the next are on their way. */
-    CHUNK_SIZE = 2 << 20,
+    CHUNK_SIZE = 4 << 20,
     /* The most that a row adds to the columns of its step. */
     ROW_OVERHEAD = 64,
 };
