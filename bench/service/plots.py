@@ -35,16 +35,14 @@ def draw_cost(curves: Curves, kernel_us: float) -> Any:
 
 def draw_latency(curves: Curves) -> Any:
     axes = new_axes("Steps of 64 rows at a fixed rate", "Tokens a second", "Milliseconds a step")
-    axes.set_yscale("log")
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.yaxis.set_major_formatter("{x:g}")
     for transport, (label, colour) in STYLES.items():
         points = curves[transport]["rate"]
         rates = [point["tokens_per_second"] for point in points]
         for key, name, line in [("p50_us", "median", "o-"), ("p99_us", "p99", ".--")]:
             times = [point[key] / 1000 for point in points]
             axes.plot(rates, times, line, c=colour, label=f"{label}, {name}")
-    axes.set_xlim(left=0)
+    axes.set(xlim=(0, None), ylim=(0, None))
     return axes
 
 
