@@ -43,6 +43,11 @@ class Service:
             used[key] = int((threads / f"{thread}/schedstat").read_text().split()[0]) / 1e3
         return used
 
+    def status_mib(self, name: str) -> float:
+        """A size from /proc/PID/status, such as VmRSS."""
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) / 1024 for line in lines if line.startswith(f"{name}:"))
+
     def load(self, transport: str, seconds: float, **flags: object) -> Figures:
         """The report of `logitd load`, with the service's processor times for a row."""
         flags |= {
@@ -69,9 +74,9 @@ class Service:
 
 
 @contextmanager
-def running_service(folder: Path, threads: int) -> Iterator[Service]:
+def running_service(folder: Path, threads: int, *flags: str) -> Iterator[Service]:
     listeners = ["--listen=127.0.0.1:0", f"--listen=unix:{folder}/logitd.sock"]
-    with logitd("serve", *listeners, f"--threads={threads}") as process:
+    with logitd("serve", *listeners, f"--threads={threads}", *flags) as process:
         try:
             assert process.stderr is not None
             lines = [process.stderr.readline() for _ in listeners]

@@ -111,5 +111,5 @@ build_in() {
     need_packages "${build_packages[@]}"
     say "Building in $directory"
     log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||
-        fail "the build failed:"$'\n'"$log"
+        fail "the build failed:"$'\n'"$(grep -v '^\[[0-9]*/[0-9]*\] ' <<<"$log")"
 }

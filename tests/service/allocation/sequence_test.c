@@ -89,7 +89,7 @@ static void revisit(struct story *story, struct ld_sequence *sequence, uint32_t 
     INSIST(story, ld_sequence_rewind(copy, length, answer, error));
     INSIST(story, ld_sequence_append(copy, (struct ld_token_list){&first, 1}, NULL, answer, error));
     note_answer(story, answer);
-    INSIST(story, ld_sequence_mask(copy, &story->workspace, answer, error));
+    INSIST(story, ld_sequence_mask(copy, false, &story->workspace, answer, error));
     note_answer(story, answer);
     take_step(story, copy, 1, 1);
     ld_sequence_free(copy);
