@@ -1,8 +1,10 @@
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_library(logitd_sampling STATIC
-  adjust.c beam.c candidates.c cut.c elementary.c history.c logprobs.c parameters.c race.c
-  sampler.c simd.c sparse.c unlisted.c view.c kernels/portable.c)
+  adjust.c beam.c candidates.c chain.c cut.c details.c elementary.c history.c kept.c logprobs.c
+  moments.c parameters.c race.c repeats.c sampler.c simd.c sparse.c stages.c typical.c unlisted.c
+  view.c kernels/portable.c)
+target_link_libraries(logitd_sampling PUBLIC m)
 target_include_directories(logitd_sampling SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 # Only these files may use the wider instructions; simd.c asks the processor before it offers them.

@@ -43,6 +43,7 @@ void ld_candidates_pad(struct ld_candidates *list);
 double ld_candidates_weigh(struct ld_candidates *list, const struct ld_view *view,
                            double temperature);
 
-/* The cut that keeps the fewest of a weighed list whose weights reach `mass`. */
+/* The cut that keeps the fewest of a weighed list whose weights reach `mass`. Without
+ * `weights`, each weighs 1. */
 struct ld_cut ld_candidates_cut_at_mass(const struct ld_candidates *list,
                                         const struct ld_view *view, double mass);

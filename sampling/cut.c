@@ -31,9 +31,8 @@ float ld_cut_floor(const struct ld_distribution *distribution, double weight) {
     return floor < exact ? ld_float_after(floor) : floor;
 }
 
-/* Top-p over the whole view. It may give up at `floor`, below which min-p keeps nothing anyway. */
-static struct ld_cut find_nucleus(const struct ld_distribution *distribution, double top_p,
-                                  float floor, struct ld_candidates *list) {
+struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double top_p, float floor,
+                             struct ld_candidates *list) {
     const struct ld_view *view = distribution->view;
     double target = top_p * distribution->mass;
     double dropped = (1 - top_p) * distribution->mass;
@@ -67,7 +66,7 @@ struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
             cut = ld_cut_keeps(cut, nucleus.logit, nucleus.last_tie) ? nucleus : cut;
         }
     } else if (parameters->top_p < 1) {
-        cut = find_nucleus(distribution, parameters->top_p, floor, scratch);
+        cut = ld_cut_nucleus(distribution, parameters->top_p, floor, scratch);
     }
     return cut.logit >= floor ? cut : ld_cut_at(floor);
 }

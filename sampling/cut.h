@@ -20,6 +20,10 @@ bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width);
 /* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
 float ld_cut_floor(const struct ld_distribution *distribution, double weight);
 
+/* Top-p over the whole view. It may give up at `floor`, below which min-p keeps nothing anyway. */
+struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double top_p, float floor,
+                             struct ld_candidates *list);
+
 struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch);
 

@@ -48,6 +48,11 @@ static float logprob_of(const struct ld_logprob_request *request, float logit, d
     return ld_saturate(scaled - log_mass) + 0.0F;
 }
 
+float ld_logprob_of(const struct ld_logprob_request *request, float logit) {
+    return logit > -INFINITY ? logprob_of(request, logit, ld_log(request->distribution.mass))
+                             : -INFINITY;
+}
+
 void ld_logprobs_find(const struct ld_logprob_request *request, struct ld_candidates *scratch,
                       struct ld_logprob *top, struct ld_sample *sample) {
     double log_mass = ld_log(request->distribution.mass);

@@ -12,6 +12,8 @@ struct ld_logprob_request {
     uint32_t top_count;
 };
 
-/* Sets all of `sample` but the token. The alternatives go in `top`. */
+float ld_logprob_of(const struct ld_logprob_request *request, float logit);
+
+/* Sets the sample's logprob, rank and list. The alternatives go in `top`. */
 void ld_logprobs_find(const struct ld_logprob_request *request, struct ld_candidates *scratch,
                       struct ld_logprob *top, struct ld_sample *sample);

@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "sampling/stages.h"
+
 /* Far above any use, and low enough that no product with a count or a logit's weight overflows. */
 #define LARGEST_SETTING 1e30
 
@@ -24,13 +26,63 @@ __attribute__((format(printf, 2, 3))) static bool refuse(struct refusal refusal,
 }
 
 struct ld_parameters ld_parameters_default(void) {
-    return (struct ld_parameters){.temperature = 1, .top_p = 1, .repetition_penalty = 1};
+    return (struct ld_parameters){
+        .repetition_penalty = 1,
+        .penalty_window = LD_PRESET_WINDOW,
+        .dry_base = 1.75,
+        .dry_allowed_length = 2,
+        .dry_window = LD_WHOLE_WINDOW,
+        .temperature = 1,
+        .dynatemp_exponent = 1,
+        .top_p = 1,
+        .typical_p = 1,
+        .xtc_threshold = 0.1,
+        .mirostat_eta = 0.1,
+        .redraw_repeats = 1,
+        .redraw_temperature = 1,
+        .redraw_top_p = 1,
+    };
 }
 
-bool ld_parameters_use_history(const struct ld_parameters *parameters) {
+bool ld_parameters_penalise(const struct ld_parameters *parameters) {
     return parameters->repetition_penalty != 1 || parameters->frequency_penalty != 0 ||
            parameters->presence_penalty != 0;
 }
+
+uint32_t ld_penalty_window(const struct ld_parameters *parameters) {
+    if (parameters->penalty_window != LD_PRESET_WINDOW) {
+        return (uint32_t)parameters->penalty_window;
+    }
+    uint32_t window = ld_manner_of(parameters)->penalty_window;
+    return window == 0 ? UINT32_MAX : window;
+}
+
+bool ld_parameters_use_history(const struct ld_parameters *parameters) {
+    return ld_parameters_penalise(parameters) && ld_penalty_window(parameters) == UINT32_MAX;
+}
+
+uint32_t ld_parameters_lookback(const struct ld_parameters *parameters) {
+    if (parameters->no_repeat_ngram_size > 0) {
+        return UINT32_MAX;
+    }
+    uint32_t dry = parameters->dry_multiplier > 0 ? (uint32_t)parameters->dry_window : 0;
+    uint32_t window = ld_parameters_penalise(parameters) && !ld_parameters_use_history(parameters)
+                          ? ld_penalty_window(parameters)
+                          : 0;
+    return dry > window ? dry : window;
+}
+
+bool ld_parameters_want_details(const struct ld_parameters *parameters) {
+    return parameters->entropy || parameters->max_kept > 0 || parameters->logprob_token_count > 0;
+}
+
+#define SETTING(name) #name, parameters->name
+#define NOT_NEGATIVE 0, LARGEST_SETTING, "from 0 to 1e30"
+#define SIGNED -LARGEST_SETTING, LARGEST_SETTING, "from -1e30 to 1e30"
+#define FRACTION 0, 1, "from 0 to 1"
+#define SHARE DBL_TRUE_MIN, 1, "above 0 and at most 1"
+#define TOP_K -1, INT32_MAX, "1 or more, or 0 or -1 for off"
+#define WINDOW INT32_MAX, "0 or more, or -1 for every token"
 
 static bool check_ranges(const struct ld_parameters *parameters, struct refusal refusal) {
     const struct {
@@ -38,21 +90,61 @@ static bool check_ranges(const struct ld_parameters *parameters, struct refusal 
         double value, least, most;
         const char *range;
     } settings[] = {
-        {"temperature", parameters->temperature, 0, LARGEST_SETTING, "from 0 to 1e30"},
-        {"top_k", parameters->top_k, -1, INT32_MAX, "1 or more, or 0 or -1 for off"},
-        {"top_p", parameters->top_p, DBL_TRUE_MIN, 1, "above 0 and at most 1"},
-        {"min_p", parameters->min_p, 0, 1, "from 0 to 1"},
-        {"repetition_penalty", parameters->repetition_penalty, DBL_TRUE_MIN, DBL_MAX,
-         "finite and above 0"},
-        {"frequency_penalty", parameters->frequency_penalty, -LARGEST_SETTING, LARGEST_SETTING,
-         "from -1e30 to 1e30"},
-        {"presence_penalty", parameters->presence_penalty, -LARGEST_SETTING, LARGEST_SETTING,
-         "from -1e30 to 1e30"},
+        {"preset", (int)parameters->preset, 0, LD_PRESET_LLAMA_CPP, "one of the four, or unset"},
+        {SETTING(repetition_penalty), DBL_TRUE_MIN, DBL_MAX, "finite and above 0"},
+        {SETTING(frequency_penalty), SIGNED},
+        {SETTING(presence_penalty), SIGNED},
+        {SETTING(penalty_window), LD_PRESET_WINDOW, WINDOW},
+        {SETTING(dry_multiplier), NOT_NEGATIVE},
+        {SETTING(dry_base), 1, LARGEST_SETTING, "from 1 to 1e30"},
+        {SETTING(dry_allowed_length), 1, LD_MAX_REPEAT, "from 1 to 4096"},
+        {SETTING(dry_window), LD_WHOLE_WINDOW, WINDOW},
+        {SETTING(no_repeat_ngram_size), 0, LD_MAX_REPEAT, "from 0 to 4096"},
+        {SETTING(temperature), NOT_NEGATIVE},
+        {SETTING(dynatemp_range), NOT_NEGATIVE},
+        {SETTING(dynatemp_exponent), NOT_NEGATIVE},
+        {SETTING(top_n_sigma), -1, LARGEST_SETTING, "above 0 and at most 1e30, or 0 or -1 for off"},
+        {SETTING(top_k), TOP_K},
+        {SETTING(top_p), SHARE},
+        {SETTING(min_p), FRACTION},
+        {SETTING(typical_p), SHARE},
+        {SETTING(epsilon_cutoff), FRACTION},
+        {SETTING(eta_cutoff), FRACTION},
+        {SETTING(xtc_probability), FRACTION},
+        {SETTING(xtc_threshold), FRACTION},
+        {SETTING(mirostat_tau), NOT_NEGATIVE},
+        {SETTING(mirostat_eta), NOT_NEGATIVE},
+        {SETTING(redraw_repeats), 1, fmax(parameters->redraw_window, 1), "from 1 to redraw_window"},
+        {SETTING(redraw_temperature), NOT_NEGATIVE},
+        {SETTING(redraw_top_k), TOP_K},
+        {SETTING(redraw_top_p), SHARE},
+        {SETTING(max_kept), 0, LD_MAX_KEPT_TOKENS, "from 0 to 65536"},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         if (!(settings[i].value >= settings[i].least && settings[i].value <= settings[i].most)) {
             return refuse(refusal, "%s is %.15g; it must be %s", settings[i].name,
                           settings[i].value, settings[i].range);
+        }
+    }
+    return true;
+}
+
+static bool check_order(const struct ld_parameters *parameters, struct refusal refusal) {
+    bool listed[LD_STAGE_COUNT + 1] = {false};
+    for (uint32_t i = 0; i < parameters->order_count; i++) {
+        uint32_t stage = parameters->order[i];
+        if (stage == 0 || stage > LD_STAGE_COUNT) {
+            return refuse(refusal, "order[%" PRIu32 "] is %d, which is no stage", i, (int)stage);
+        }
+        if (listed[stage]) {
+            return refuse(refusal, "order names %s twice; a stage runs once", ld_stage_name(stage));
+        }
+        listed[stage] = true;
+    }
+    for (uint32_t stage = 1; parameters->order_count > 0 && stage <= LD_STAGE_COUNT; stage++) {
+        if (!listed[stage] && ld_stage_is_on(parameters, stage)) {
+            return refuse(refusal, "%s is on, but order leaves it out; add it, or leave it unset",
+                          ld_stage_name(stage));
         }
     }
     return true;
@@ -91,18 +183,36 @@ bool ld_parameters_check(const struct ld_parameters *parameters, uint32_t width,
         return refuse(refusal, "logprobs is %" PRIu32 "; it must be from 0 to %d",
                       parameters->top_logprobs, LD_MAX_TOP_LOGPROBS);
     }
-    return check_ranges(parameters, refusal) && check_biases(parameters, width, refusal);
+    if (parameters->logprobs_at == LD_LOGPROBS_NONE &&
+        (parameters->entropy || parameters->logprob_token_count > 0)) {
+        return refuse(refusal, "%s needs logprobs, which say what distribution is meant",
+                      parameters->entropy ? "entropy" : "logprob_token_ids");
+    }
+    return check_ranges(parameters, refusal) && check_order(parameters, refusal) &&
+           check_biases(parameters, width, refusal);
 }
 
 const char *ld_parameters_first_sampler(const struct ld_parameters *parameters) {
     if (parameters->temperature != 0 && parameters->temperature != 1) {
         return "temperature";
     }
-    if (parameters->top_k > 0) {
-        return "top_k";
+    for (uint32_t stage = LD_STAGE_TEMPERATURE + 1; stage < LD_STAGE_XTC; stage++) {
+        if (ld_stage_is_on(parameters, stage)) {
+            return ld_stage_name(stage);
+        }
     }
-    if (parameters->top_p < 1) {
-        return "top_p";
+    const struct {
+        const char *name;
+        double value;
+    } others[] = {{SETTING(xtc_probability)},
+                  {SETTING(dynatemp_range)},
+                  {SETTING(mirostat_tau)},
+                  {SETTING(redraw_window)},
+                  {SETTING(max_kept)}};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        if (others[i].value > 0) {
+            return others[i].name;
+        }
     }
-    return parameters->min_p > 0 ? "min_p" : NULL;
+    return NULL;
 }

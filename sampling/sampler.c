@@ -5,9 +5,12 @@
 #include <stdlib.h>
 
 #include "sampling/adjust.h"
+#include "sampling/chain.h"
+#include "sampling/details.h"
 #include "sampling/logprobs.h"
 #include "sampling/race.h"
 #include "sampling/scratch.h"
+#include "sampling/stages.h"
 
 #define LOWEST_TEMPERATURE 1e-38
 /* Penalties may sink this many peaks, and k more, before adjust_head has guessed wrong. */
@@ -17,11 +20,15 @@
 struct step {
     struct ld_sampler *sampler;
     const struct ld_draw *draw;
-    bool greedy;
+    bool fused;
+    bool greedy;        /* only if fused */
     struct ld_view raw; /* with its mass, only under raw logprobs */
     double raw_mass;
     struct ld_view adjusted;
     struct ld_distribution distribution; /* of `adjusted` */
+    struct ld_chain_result chain;
+    /* The draw is from what `cut` keeps of `final`. */
+    struct ld_distribution final;
     struct ld_cut cut;
     struct ld_choice choice;
 };
@@ -52,7 +59,7 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     size_t list_size = tokens * sizeof(float);
     /* aligned_alloc takes only multiples of the alignment. */
     size_t bits_size = (tokens / 8 + 63) / 64 * 64;
-    char *memory = aligned_alloc(64, 4 * list_size + 3 * bits_size);
+    char *memory = aligned_alloc(64, 8 * list_size + 5 * bits_size);
     if (memory == NULL) {
         return false;
     }
@@ -63,9 +70,16 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     sampler->candidates.tokens = (void *)(memory + list_size);
     sampler->candidates.weights = (void *)(memory + 2 * list_size);
     sampler->patches.logits = (void *)(memory + 3 * list_size);
-    sampler->patches.bits = (void *)(memory + 4 * list_size);
-    sampler->allowed_bits = (void *)(memory + 4 * list_size + bits_size);
-    sampler->part_bits = (void *)(memory + 4 * list_size + 2 * bits_size);
+    sampler->patches.counts = (void *)(memory + 4 * list_size);
+    sampler->kept_logits = (void *)(memory + 5 * list_size);
+    sampler->kept_tokens = (void *)(memory + 6 * list_size);
+    sampler->nearness = (void *)(memory + 7 * list_size);
+    char *bits = memory + 8 * list_size;
+    sampler->patches.bits = (void *)bits;
+    sampler->allowed_bits = (void *)(bits + bits_size);
+    sampler->part_bits = (void *)(bits + 2 * bits_size);
+    sampler->patches.counted = (void *)(bits + 3 * bits_size);
+    sampler->kept_bits = (void *)(bits + 4 * bits_size);
     return true;
 }
 
@@ -84,7 +98,10 @@ const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw
 static bool needs_adjusted_mass(const struct step *step) {
     const struct ld_parameters *parameters = step->draw->parameters;
     uint32_t width = step->draw->row.width;
-    if (parameters->logprobs_at == LD_LOGPROBS_FINAL && !step->greedy) {
+    if (!step->fused || step->greedy) {
+        return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
+    }
+    if (parameters->logprobs_at == LD_LOGPROBS_FINAL) {
         return ld_cut_needs_mass(parameters, width) || !ld_cuts(parameters, width);
     }
     return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
@@ -104,7 +121,7 @@ static bool adjust_head(struct step *step) {
     struct ld_view *view = &step->adjusted;
     uint32_t k = step->greedy ? 1 : (uint32_t)step->draw->parameters->top_k;
     float floor = -FLT_MAX;
-    if ((step->greedy || ld_top_k_is_on(step->draw->parameters, view->row.width)) &&
+    if (step->fused && (step->greedy || ld_top_k_is_on(step->draw->parameters, view->row.width)) &&
         ld_penalties_only_lower(step->draw) && isfinite(view->peak)) {
         floor = ld_candidates_floor(view, 2 * k + SPARE_PEAKS);
     }
@@ -168,15 +185,17 @@ static bool choose_without_mass(struct step *step, struct ld_noise noise) {
                                    step->choice.token, &step->sampler->candidates);
 }
 
-static bool choose(struct step *step) {
+static bool choose_fused(struct step *step) {
     const struct ld_draw *draw = step->draw;
     struct ld_distribution *distribution = &step->distribution;
     if (step->greedy) {
-        return ld_choose_likeliest(&step->adjusted, &step->choice);
+        bool chosen = ld_choose_likeliest(&step->adjusted, &step->choice);
+        step->cut = (struct ld_cut){step->choice.logit, step->choice.token};
+        return chosen;
     }
     struct ld_noise noise = {draw->parameters->seed, draw->position, draw->index};
     if (distribution->mass == 0 && ld_cut_needs_mass(draw->parameters, draw->row.width)) {
-        if (choose_without_mass(step, noise)) {
+        if (draw->parameters->max_kept == 0 && choose_without_mass(step, noise)) {
             return true;
         }
         distribution->mass = ld_view_survey_mass(&step->adjusted, distribution->temperature);
@@ -188,48 +207,79 @@ static bool choose(struct step *step) {
     return ld_race(distribution, step->cut, noise, &step->choice);
 }
 
-/* The logit at which the logprobs see the token that is reported. */
-static float logit_reported(const struct step *step, const struct ld_logprob_request *request,
-                            uint32_t token) {
-    if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
-        return ld_row_logit(step->draw->row, token);
+static bool choose(struct step *step) {
+    if (step->fused) {
+        bool chosen = choose_fused(step);
+        step->final = step->distribution;
+        return chosen;
     }
-    struct ld_block room;
-    struct ld_row block = {ld_view_block(&step->adjusted, token / LD_BLOCK, &room), LD_F32,
-                           LD_BLOCK};
-    float logit = ld_row_logit(block, token % LD_BLOCK);
-    return ld_cut_keeps(request->cut, logit, token) ? logit : -INFINITY;
+    if (!ld_chain_draw(step->sampler, step->draw, &step->adjusted, -INFINITY, &step->chain)) {
+        return false;
+    }
+    step->final = (struct ld_distribution){&step->chain.kept, step->chain.temperature, 0};
+    step->choice = step->chain.choice;
+    return true;
+}
+
+static double final_mass(struct step *step) {
+    struct ld_candidates *list = &step->sampler->candidates;
+    if (step->greedy) {
+        return 1;
+    }
+    if (step->fused && !ld_cuts(step->draw->parameters, step->draw->row.width)) {
+        return step->final.mass;
+    }
+    ld_candidates_gather(list, step->final.view, step->cut);
+    return ld_candidates_weigh(list, step->final.view, step->final.temperature);
+}
+
+static float logit_within(const struct ld_view *view, struct ld_cut cut, uint32_t token) {
+    float logit = ld_view_logit(view, token);
+    return ld_cut_keeps(cut, logit, token) ? logit : -INFINITY;
+}
+
+/* `view` is the request's, with any padding. */
+static void report_details(struct step *step, const struct ld_logprob_request *request,
+                           const struct ld_view *view, struct ld_sample *sample) {
+    const struct ld_parameters *parameters = step->draw->parameters;
+    struct ld_sampler *sampler = step->sampler;
+    if (parameters->entropy) {
+        struct ld_distribution whole = {view, request->distribution.temperature, 0};
+        sample->entropy = ld_entropy_within(&whole, request->cut, &sampler->candidates);
+    }
+    for (uint32_t i = 0; i < parameters->logprob_token_count; i++) {
+        sampler->token_logprobs[i] =
+            ld_logprob_of(request, logit_within(view, request->cut, parameters->logprob_tokens[i]));
+    }
+    sample->token_logprobs = sampler->token_logprobs;
 }
 
 static void report_logprobs(struct step *step, struct ld_sample *sample) {
     struct ld_sampler *sampler = step->sampler;
     const struct ld_draw *draw = step->draw;
-    struct ld_logprob_request request = {step->distribution, step->adjusted.peak,
-                                         ld_cut_at(-FLT_MAX), step->choice.logit,
-                                         draw->parameters->top_logprobs};
+    struct ld_logprob_request request = {.distribution = step->distribution,
+                                         .cut = ld_cut_at(-FLT_MAX),
+                                         .top_count = draw->parameters->top_logprobs};
+    const struct ld_view *view = &step->adjusted;
     struct ld_view real;
     if (draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
-        real = ld_view_within(&step->raw, draw->real_tokens, sampler->peaks);
+        view = &step->raw;
+        real = ld_view_within(view, draw->real_tokens, sampler->real_peaks);
         ld_view_survey(&real);
         request.distribution = (struct ld_distribution){&real, 1, step->raw_mass};
-        request.peak = step->raw.peak;
     } else if (draw->parameters->logprobs_at == LD_LOGPROBS_FINAL) {
-        if (step->greedy) {
-            request.cut = (struct ld_cut){step->choice.logit, step->choice.token};
-            request.distribution.mass = 1;
-        } else if (ld_cuts(draw->parameters, draw->row.width)) {
-            request.cut = step->cut;
-            ld_candidates_gather(&sampler->candidates, &step->adjusted, step->cut);
-            request.distribution.mass = ld_candidates_weigh(&sampler->candidates, &step->adjusted,
-                                                            step->distribution.temperature);
-        }
+        view = step->final.view;
+        request.distribution = step->final;
+        request.distribution.mass = final_mass(step);
+        request.cut = step->cut;
     }
-    request.logit = logit_reported(step, &request, sample->token);
+    request.peak = view->peak;
+    request.logit = logit_within(view, request.cut, sample->token);
     ld_logprobs_find(&request, &sampler->candidates, sampler->top, sample);
+    report_details(step, &request, view, sample);
 }
 
-double ld_working_temperature(const struct ld_parameters *parameters) {
-    double temperature = parameters->temperature;
+double ld_working_temperature(double temperature) {
     if (temperature == 0) {
         return 1;
     }
@@ -243,9 +293,11 @@ enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct l
         return LD_SAMPLE_BAD_WIDTH;
     }
     double temperature = draw->parameters->temperature;
-    struct step step = {.sampler = sampler, .draw = draw, .greedy = temperature == 0};
+    struct step step = {.sampler = sampler, .draw = draw, .cut = ld_cut_at(-FLT_MAX)};
+    step.fused = ld_stages_fuse(draw->parameters);
+    step.greedy = step.fused && temperature == 0;
     step.distribution.view = &step.adjusted;
-    step.distribution.temperature = ld_working_temperature(draw->parameters);
+    step.distribution.temperature = ld_working_temperature(temperature);
 
     enum ld_sample_status status = survey(&step, &sample->token);
     if (status != LD_SAMPLE_OK) {
@@ -258,5 +310,10 @@ enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct l
     if (draw->parameters->logprobs_at != LD_LOGPROBS_NONE) {
         report_logprobs(&step, sample);
     }
+    if (draw->parameters->max_kept > 0) {
+        ld_list_kept(step.final.view, step.cut, draw->parameters->max_kept, &sampler->candidates,
+                     sample);
+    }
+    sample->mirostat_mu = step.chain.mirostat_mu;
     return LD_SAMPLE_OK;
 }

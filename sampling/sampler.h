@@ -39,10 +39,31 @@ struct ld_allowed {
     uint32_t id_count;
 };
 
+/* The last tokens of the prompt and output, oldest first. */
+struct ld_recent {
+    const uint32_t *tokens;
+    uint32_t count;
+};
+
+static inline struct ld_recent ld_recent_last(struct ld_recent recent, uint32_t most) {
+    return recent.count <= most ? recent
+                                : (struct ld_recent){recent.tokens + (recent.count - most), most};
+}
+
+/* Where DRY's repeats stop. With `holds_one` NULL there are no breakers. */
+struct ld_breakers {
+    bool (*holds_one)(const void *context, uint32_t token);
+    const void *context;
+    uint32_t tokens_since; /* the last of them */
+};
+
 struct ld_draw {
     struct ld_row row;
     const struct ld_parameters *parameters; /* accepted by ld_parameters_check for this width */
-    const struct ld_history *history;       /* may be NULL when no penalty is on */
+    const struct ld_history *history;       /* NULL unless the parameters use one */
+    struct ld_recent recent;                /* the output, and the prompt within the lookback */
+    struct ld_breakers breakers;
+    double mirostat_mu;
     struct ld_allowed allowed;
     /* Bits of the ids that are tokens and not padding, or NULL when all are. Padding counts in the
      * raw normaliser, but is neither listed nor ranked. `allowed` holds none of it. */
@@ -64,6 +85,14 @@ struct ld_sample {
     uint32_t rank;
     const struct ld_logprob *top; /* likeliest first; the sampler's until its next draw */
     uint32_t top_count;
+    double mirostat_mu; /* for the next draw */
+
+    /* Details, where they are asked for. The lists too are the sampler's. */
+    float entropy;
+    const float *token_logprobs; /* one for each of the parameters' `logprob_tokens` */
+    const uint32_t *kept;        /* ascending */
+    uint32_t kept_count;
+    uint32_t kept_total; /* with those that are not listed */
 };
 
 enum ld_sample_status {

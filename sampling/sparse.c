@@ -1,14 +1,19 @@
 /* The proof. The true cut lies between a narrow one and a wide one. The race is run over the wide
  * one, with every unlisted token at its upper bound. If a listed token that the narrow cut keeps
- * wins even so, it wins in the whole row: noise does not depend on the other runners. */
+ * wins even so, it wins in the whole row: noise does not depend on the other runners.
+ *
+ * Stages that do not fuse need no margins: once a top-k or min-p has cut above every unlisted
+ * token, the rest see just what they would see of the whole row. */
 #include "sampling/sparse.h"
 
 #include <math.h>
 
 #include "sampling/adjust.h"
+#include "sampling/chain.h"
 #include "sampling/elementary.h"
 #include "sampling/logprobs.h"
 #include "sampling/race.h"
+#include "sampling/stages.h"
 #include "sampling/unlisted.h"
 
 /* Ten times the rounding of the whole row's top-p sum. */
@@ -25,6 +30,8 @@ struct proof {
     struct ld_distribution distribution; /* of `known` */
     struct ld_cut narrow;
     struct ld_cut wide;
+    bool fused;
+    struct ld_chain_result chain;
     struct ld_choice choice;
 };
 
@@ -123,6 +130,12 @@ static void find_cuts(struct proof *proof) {
 static bool choose(struct proof *proof) {
     const struct ld_draw *draw = proof->sparse.draw;
     struct ld_choice *choice = &proof->choice;
+    if (!proof->fused) {
+        bool drawn = ld_chain_draw(proof->sparse.sampler, draw, &proof->known, proof->ceiling,
+                                   &proof->chain);
+        *choice = proof->chain.choice;
+        return drawn;
+    }
     if (is_greedy(proof)) {
         ld_choose_likeliest(&proof->known, choice);
         proof->narrow = proof->wide = (struct ld_cut){choice->logit, choice->token};
@@ -206,24 +219,44 @@ static bool report_adjusted(struct proof *proof, struct ld_sample *sample) {
     return normalised && report(proof, &request, proof->ceiling, sample);
 }
 
+static bool report_chained(struct proof *proof, struct ld_sample *sample) {
+    struct ld_candidates *list = &proof->sparse.sampler->candidates;
+    const struct ld_view *kept = &proof->chain.kept;
+    double temperature = proof->chain.temperature;
+    ld_candidates_gather(list, kept, ld_cut_at(-FLT_MAX));
+    struct ld_logprob_request request = {
+        .distribution = {kept, temperature, ld_candidates_weigh(list, kept, temperature)},
+        .peak = kept->peak,
+        .cut = ld_cut_at(-FLT_MAX),
+        .logit = proof->choice.logit,
+        .top_count = proof->parameters->top_logprobs};
+    return report(proof, &request, -INFINITY, sample);
+}
+
 bool ld_sparse_draw(struct ld_sampler *sampler, const struct ld_draw *draw,
                     struct ld_listing listing, struct ld_sample *sample) {
     *sample = (struct ld_sample){0};
-    struct proof proof = {.sparse = {.sampler = sampler,
-                                     .draw = draw,
-                                     .listing = listing,
-                                     .temperature = ld_working_temperature(draw->parameters)},
-                          .parameters = draw->parameters};
+    const struct ld_parameters *parameters = draw->parameters;
+    struct proof proof = {
+        .sparse = {.sampler = sampler,
+                   .draw = draw,
+                   .listing = listing,
+                   .temperature = ld_working_temperature(parameters->temperature)},
+        .parameters = parameters,
+        .fused = ld_stages_fuse(parameters)};
     if (draw->row.width == 0 || draw->row.width > sampler->width || draw->given_token != NULL ||
-        !survey(&proof) || !choose(&proof)) {
+        ld_parameters_want_details(parameters) || !survey(&proof) || !choose(&proof)) {
         return false;
     }
     sample->token = proof.choice.token;
-    switch (draw->parameters->logprobs_at) {
+    sample->mirostat_mu = proof.chain.mirostat_mu;
+    switch (parameters->logprobs_at) {
     case LD_LOGPROBS_NONE:
         return true;
     case LD_LOGPROBS_RAW:
         return report_raw(&proof, sample);
+    case LD_LOGPROBS_FINAL:
+        return proof.fused ? report_adjusted(&proof, sample) : report_chained(&proof, sample);
     default:
         return report_adjusted(&proof, sample);
     }

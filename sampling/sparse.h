@@ -18,5 +18,4 @@ bool ld_sparse_draw(struct ld_sampler *sampler, const struct ld_draw *draw,
 
 /* Adds to `bits` the tokens that bias or penalties can raise. Listing them keeps the bound tight.
  */
-void ld_sparse_mark_raised(const struct ld_parameters *parameters, const struct ld_history *history,
-                           uint32_t *bits);
+void ld_sparse_mark_raised(const struct ld_draw *draw, uint32_t *bits);

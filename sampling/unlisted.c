@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "sampling/adjust.h"
 #include "sampling/elementary.h"
 
 /* The protocol's 4e-6 for the log-sum-exp, and 1e-6 for the sum of the listed weights. */
@@ -46,19 +47,25 @@ bool ld_listing_normalises(struct ld_listing listing, float raw_peak) {
            excess < MOST_OVER_PEAK;
 }
 
-void ld_sparse_mark_raised(const struct ld_parameters *parameters, const struct ld_history *history,
-                           uint32_t *bits) {
+void ld_sparse_mark_raised(const struct ld_draw *draw, uint32_t *bits) {
+    const struct ld_parameters *parameters = draw->parameters;
     for (uint32_t i = 0; i < parameters->bias_count; i++) {
         if (parameters->biases[i].value > 0) {
             ld_set_bit(bits, parameters->biases[i].token);
         }
     }
-    if (history == NULL ||
-        (parameters->repetition_penalty >= 1 && parameters->frequency_penalty >= 0 &&
-         parameters->presence_penalty >= 0)) {
+    if (parameters->repetition_penalty >= 1 && parameters->frequency_penalty >= 0 &&
+        parameters->presence_penalty >= 0) {
         return;
     }
-    struct ld_seen_list seen = ld_history_seen(history);
+    struct ld_recent window = ld_penalised_window(draw);
+    for (uint32_t i = 0; i < window.count; i++) {
+        ld_set_bit(bits, window.tokens[i]);
+    }
+    if (draw->history == NULL) {
+        return;
+    }
+    struct ld_seen_list seen = ld_history_seen(draw->history);
     for (uint32_t i = 0; i < seen.count; i++) {
         uint32_t count = seen.items[i].output_count;
         if ((parameters->repetition_penalty < 1 && (count > 0 || i < seen.prompt_count)) ||
@@ -79,7 +86,7 @@ static struct census take_census(const struct ld_sparse *sparse) {
     const struct ld_view *view = &sparse->adjusted;
     uint32_t *raised = sparse->sampler->part_bits;
     memset(raised, 0, words_of(sparse) * sizeof *raised);
-    ld_sparse_mark_raised(sparse->draw->parameters, sparse->draw->history, raised);
+    ld_sparse_mark_raised(sparse->draw, raised);
     struct census census = {.unlisted = view->row.width};
     for (uint32_t i = 0; i < words_of(sparse); i++) {
         uint32_t listed = sparse->listing.listed[i];

@@ -5,16 +5,21 @@
  * The row may change between those reads. That can spoil a result, but nothing else. */
 #pragma once
 
+#include <math.h>
+
 #include "sampling/kernels/kernels.h"
 #include "sampling/number.h"
 #include "sampling/sampler.h"
 
 #define LD_MAX_BLOCKS (LD_MAX_WIDTH / LD_BLOCK)
 
-/* Both are indexed by token, and reach to the end of the last block. */
+/* All are indexed by token, and reach to the end of the last block. */
 struct ld_patches {
     uint32_t *bits;
     float *logits; /* meaningful where the bit is set */
+    /* Room for a count of each of some tokens, while the patches are made. */
+    uint32_t *counted;
+    uint32_t *counts;
 };
 
 struct ld_view {
@@ -46,6 +51,10 @@ static inline void ld_set_bit(uint32_t *bits, uint32_t token) {
     bits[token / 32] |= UINT32_C(1) << (token % 32);
 }
 
+static inline void ld_clear_bit(uint32_t *bits, uint32_t token) {
+    bits[token / 32] &= ~(UINT32_C(1) << (token % 32));
+}
+
 static inline float ld_row_logit(struct ld_row row, uint32_t token) {
     if (row.format == LD_F32) {
         float logit;
@@ -55,6 +64,15 @@ static inline float ld_row_logit(struct ld_row row, uint32_t token) {
     uint16_t half;
     memcpy(&half, (const char *)row.logits + sizeof half * token, sizeof half);
     return row.format == LD_F16 ? ld_f16_value(half) : ld_bf16_value(half);
+}
+
+static inline float ld_view_logit(const struct ld_view *view, uint32_t token) {
+    if (view->allowed != NULL && !ld_bit(view->allowed, token)) {
+        return -INFINITY;
+    }
+    return view->patches != NULL && ld_bit(view->patches->bits, token)
+               ? view->patches->logits[token]
+               : ld_row_logit(view->row, token);
 }
 
 struct ld_weighing ld_weighing_at(float peak, double temperature);

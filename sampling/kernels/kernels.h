@@ -27,6 +27,18 @@ struct ld_tally {
     float mass; /* NaN if a logit is; meaningless if one is above the weighing's peak */
 };
 
+struct ld_lean {
+    float mass;
+    float moment; /* the sum of each weight times its binary logarithm */
+};
+
+/* Sums over the logits above -inf, of 1, of the offset from some origin, and of its square. */
+struct ld_powers {
+    float count;
+    float sum;
+    float squares;
+};
+
 /* A list of logits, divided at a pivot. */
 struct ld_split {
     double mass;         /* of those at or above it */
@@ -44,6 +56,8 @@ struct ld_kernels {
     float (*peak)(const void *block);
     /* The largest logit and the sum of the weights. */
     void (*tally)(const void *block, const struct ld_weighing *weighing, struct ld_tally *out);
+    void (*lean)(const void *block, const struct ld_weighing *weighing, struct ld_lean *out);
+    void (*powers)(const void *block, float origin, struct ld_powers *out);
     /* Lists the logits at or above `floor` and their tokens, in order, and returns how many. Both
      * lists need room for a whole block. */
     uint32_t (*gather)(const void *block, uint32_t first_token, float floor, float *logits,

@@ -15,6 +15,7 @@
  *
  * All sets give the same bits because every operation is one of IEEE 754's, in a fixed order. */
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -118,6 +119,40 @@ static void tally(const void *block, const struct ld_weighing *weighing, struct 
     out->mass = stripe_total(sums);
 }
 
+static void lean(const void *block, const struct ld_weighing *weighing, struct ld_lean *out) {
+    floats sums[STRIPE_VECTORS] = {{0}};
+    floats moments[STRIPE_VECTORS] = {{0}};
+    for (size_t i = 0; i < LD_BLOCK; i += LD_STRIPE) {
+        UNROLLED
+        for (size_t part = 0; part < STRIPE_VECTORS; part++) {
+            floats vector = load(block, i + part * LANES);
+            floats offsets = larger(splat(weighing->lowest_offset), vector - weighing->peak);
+            floats weights = add_weights(splat(0), vector, *weighing);
+            sums[part] += weights;
+            moments[part] += weights * (offsets * weighing->scale);
+        }
+    }
+    *out = (struct ld_lean){stripe_total(sums), stripe_total(moments)};
+}
+
+static void powers(const void *block, float origin, struct ld_powers *out) {
+    floats counts[STRIPE_VECTORS] = {{0}};
+    floats sums[STRIPE_VECTORS] = {{0}};
+    floats squares[STRIPE_VECTORS] = {{0}};
+    for (size_t i = 0; i < LD_BLOCK; i += LD_STRIPE) {
+        UNROLLED
+        for (size_t part = 0; part < STRIPE_VECTORS; part++) {
+            floats vector = load(block, i + part * LANES);
+            flags counted = at_least(vector, splat(-FLT_MAX));
+            floats offsets = choose(counted, vector - origin, splat(0));
+            counts[part] += choose(counted, splat(1), splat(0));
+            sums[part] += offsets;
+            squares[part] += offsets * offsets;
+        }
+    }
+    *out = (struct ld_powers){stripe_total(counts), stripe_total(sums), stripe_total(squares)};
+}
+
 /* Few logits of a block reach the floor, so they are marked in bits and then taken one by one. */
 static uint32_t gather(const void *block, uint32_t first_token, float floor, float *logits,
                        uint32_t *tokens) {
@@ -184,6 +219,8 @@ const struct ld_kernels KERNELS = {
     .blend = blend,
     .peak = peak,
     .tally = tally,
+    .lean = lean,
+    .powers = powers,
     .gather = gather,
     .weigh = weigh,
     .split = split,

@@ -95,8 +95,8 @@ static void run_open(struct ld_operation *operation, struct ld_compiler *compile
     struct ld_sequence *sequence =
         ld_sequence_open(&options, compiler, operation->cancelled, &operation->error);
     if (sequence == NULL ||
-        !ld_sequence_append(sequence, operation->open->output, operation->cancelled,
-                            &operation->answer, &operation->error)) {
+        !ld_sequence_append(sequence, operation->open->output, operation->open->checkpoint,
+                            operation->cancelled, &operation->answer, &operation->error)) {
         ld_sequence_free(sequence);
         return;
     }
@@ -147,7 +147,8 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
         run_open(operation, compiler);
         break;
     case LD_ACTION_APPEND:
-        ld_sequence_append(sequence, operation->tokens, operation->cancelled, answer, error);
+        ld_sequence_append(sequence, operation->tokens, operation->checkpoint, operation->cancelled,
+                           answer, error);
         break;
     case LD_ACTION_REWIND:
         ld_sequence_rewind(sequence, operation->rewind_count, answer, error);
@@ -194,6 +195,11 @@ static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary
         REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
         (answer->mask.count + answer->allowed.count + answer->wanted.count) * sizeof(uint32_t) +
         answer->items.count * ITEM_NUMBERS;
+    const struct ld_details *details = &answer->details;
+    if (details->present) {
+        size +=
+            REPLY_NUMBERS + (details->token_logprobs.count + details->kept.count) * sizeof(float);
+    }
     for (size_t i = 0; i < answer->top.count; i++) {
         size +=
             ALTERNATIVE_NUMBERS + ld_vocabulary_piece(vocabulary, answer->top.items[i].token).size;

@@ -38,6 +38,7 @@ struct ld_open {
     const struct ld_catalog_columns *catalog_items; /* or one to make; may be NULL */
     struct ld_sequence_options options;             /* without the vocabulary and the catalog */
     struct ld_token_list output;
+    struct ld_bytes checkpoint;
 };
 
 struct ld_upload {
@@ -76,7 +77,10 @@ struct ld_operation {
     union {
         const struct ld_open *open;
         const struct ld_upload *upload;
-        struct ld_token_list tokens;
+        struct {
+            struct ld_token_list tokens;
+            struct ld_bytes checkpoint;
+        };
         const struct ld_catalog_columns *catalog_items;
         uint32_t rewind_count;
         bool mask_as_list;

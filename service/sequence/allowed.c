@@ -3,6 +3,7 @@
 #include "service/sequence/allowed.h"
 
 #include "mask/support/bitset.h"
+#include "sampling/repeats.h"
 
 struct set {
     struct ld_allowed view;
@@ -130,6 +131,14 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     return true;
 }
 
+static void ban_repeated_ngrams(struct set *set, struct ld_recent recent, uint32_t size) {
+    struct ld_repeats repeats;
+    ld_repeats_start(&repeats, recent, size - 1, size - 1);
+    for (struct ld_repeat repeat; ld_repeats_next(&repeats, &repeat);) {
+        ld_bitset_remove(edit(set), repeat.next);
+    }
+}
+
 bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
                      struct ld_allowed *allowed, struct ld_error *error) {
     const struct ld_rules *rules = output->rules;
@@ -163,6 +172,9 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
         struct ld_token_list history = {output->tokens.items, output->tokens.count};
         ld_bad_words_remove(&rules->bad_words, history, edit(&set));
     }
+    if (rules->parameters.no_repeat_ngram_size > 0) {
+        ban_repeated_ngrams(&set, ld_output_recent(output), rules->parameters.no_repeat_ngram_size);
+    }
     *allowed = set.view;
     return true;
 }
@@ -172,11 +184,12 @@ void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *e
     uint32_t position = ld_output_length(output);
     ld_error_set(error, LD_NOTHING_ALLOWED,
                  "nothing is allowed at position %u: every token is ruled out by a logit of "
-                 "-inf%s%s%s%s%s%s",
+                 "-inf%s%s%s%s%s%s%s",
                  position, rules->parameters.bias_count > 0 ? " or logit_bias" : "",
                  is_constrained(rules) ? " or the constraint" : "",
                  rules->allow_list.count > 0 ? " or allowed_token_ids" : "",
                  rules->bad_words.count > 0 ? " or bad_words_ids" : "",
                  rules->banned_strings != NULL ? " or banned_strings" : "",
+                 rules->parameters.no_repeat_ngram_size > 0 ? " or no_repeat_ngram_size" : "",
                  position < rules->min_tokens ? " or min_tokens" : "");
 }

@@ -30,6 +30,13 @@ static bool check_settings(struct ld_beam_settings settings, const struct ld_rul
                        "%u beams ask for %u alternatives each; the limit is %u in all",
                        settings.width, rules->parameters.top_logprobs, LD_MAX_BEAM_ALTERNATIVES);
     }
+    if ((uint64_t)settings.width * rules->parameters.logprob_token_count >
+        LD_MAX_BEAM_ALTERNATIVES) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                       "%u beams have %u logprob_token_ids each; the limit is %u in all",
+                       settings.width, rules->parameters.logprob_token_count,
+                       LD_MAX_BEAM_ALTERNATIVES);
+    }
     const char *sampler = ld_parameters_first_sampler(&rules->parameters);
     return sampler == NULL || LD_FAIL(error, LD_INVALID_ARGUMENT,
                                       "a beam search draws nothing; leave %s unset", sampler);
@@ -106,17 +113,17 @@ static bool restore(struct ld_beams *beams, const struct ld_output *root,
     return restore_finished(beams, options, error);
 }
 
-/* Under a penalty, each beam also counts the prompt's distinct tokens. */
+/* Each beam also holds what its penalties and bans need of the prompt. */
 static bool find_longest(struct ld_beams *beams, const struct ld_output *root,
                          struct ld_error *error) {
     uint32_t share = LD_MAX_BEAM_TOKENS / beams->settings.width;
     uint32_t counted = root->history == NULL ? 0 : ld_history_seen(root->history).count;
+    counted += (uint32_t)root->tokens.count;
     beams->longest = share - counted;
-    return counted < share ||
-           LD_FAIL(
-               error, LD_LIMIT_EXCEEDED,
-               "the penalties count %u tokens of the prompt; the limit at this beam width is %u",
-               counted, share - 1);
+    return counted < share || LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                                      "penalties and bans count %u tokens of the prompt; the limit "
+                                      "at this beam width is %u",
+                                      counted, share - 1);
 }
 
 struct ld_beams *ld_beams_open(const struct ld_output *root, const struct ld_beam_options *options,

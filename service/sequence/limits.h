@@ -8,6 +8,8 @@
 #define LD_MAX_STOP_TOKENS 65536
 #define LD_MAX_BAD_WORDS (1u << 18)
 #define LD_MAX_BAD_WORD_LENGTH 256
+#define LD_MAX_BREAKERS 256
+#define LD_MAX_BREAKER_SIZE 256
 #define LD_MAX_BEAM_WIDTH 4096
 #define LD_MAX_BEAM_TOKENS (1u << 24) /* in all the running beams of a search */
 #define LD_MAX_BEAM_ALTERNATIVES 32768

@@ -1,5 +1,6 @@
 #include "service/sequence/output.h"
 
+#include "sampling/stages.h"
 #include "service/sequence/limits.h"
 
 static bool start_matcher(struct ld_matcher **matcher, struct ld_constraint *constraint) {
@@ -28,15 +29,25 @@ static struct ld_milestone first_milestone(const struct ld_output *output) {
     return first;
 }
 
+static bool start_history(struct ld_output *output, struct ld_token_list prompt) {
+    const struct ld_manner *manner = ld_manner_of(&output->rules->parameters);
+    output->history = ld_history_new(
+        prompt.ids, manner->prompt == LD_PROMPT_IN_REPETITION ? (uint32_t)prompt.count : 0);
+    bool started = output->history != NULL;
+    for (size_t i = 0; manner->prompt == LD_PROMPT_IN_ALL_PENALTIES && i < prompt.count; i++) {
+        started = started && ld_history_push(output->history, prompt.ids[i]);
+    }
+    return started;
+}
+
 bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_token_list prompt) {
     *output = (struct ld_output){.rules = ld_rules_retain(rules)};
-    if (ld_parameters_use_history(&rules->parameters)) {
-        output->history = ld_history_new(prompt.ids, (uint32_t)prompt.count);
-        if (output->history == NULL) {
-            return false;
-        }
+    if (ld_parameters_use_history(&rules->parameters) && !start_history(output, prompt)) {
+        return false;
     }
-    size_t kept = prompt.count < rules->bad_words.context ? prompt.count : rules->bad_words.context;
+    size_t reach = ld_parameters_lookback(&rules->parameters);
+    reach = reach > rules->bad_words.context ? reach : rules->bad_words.context;
+    size_t kept = prompt.count < reach ? prompt.count : reach;
     return (kept == 0 ||
             LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
            start_matcher(&output->constraint, rules->constraint) &&

@@ -26,7 +26,7 @@ struct ld_milestone {
 
 struct ld_output {
     struct ld_rules *rules;
-    LD_ARRAY(uint32_t) tokens; /* what bad words can reach of the prompt, then the output */
+    LD_ARRAY(uint32_t) tokens; /* what bans and samplers can reach of the prompt, then the output */
     LD_ARRAY(struct ld_milestone) milestones; /* one more than there are output tokens */
     ld_buffer text;
     struct ld_history *history;        /* NULL without penalties */
@@ -49,6 +49,10 @@ static inline const struct ld_milestone *ld_output_state(const struct ld_output 
 
 static inline uint32_t ld_output_token(const struct ld_output *output, uint32_t position) {
     return output->tokens.items[output->tokens.count - ld_output_length(output) + position];
+}
+
+static inline struct ld_recent ld_output_recent(const struct ld_output *output) {
+    return (struct ld_recent){output->tokens.items, (uint32_t)output->tokens.count};
 }
 
 /* Fails with LD_FINISHED when no token may follow. */

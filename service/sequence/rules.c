@@ -15,15 +15,37 @@ static bool take_parameters(struct ld_rules *rules, const struct ld_parameters *
     }
     struct ld_bias *biases =
         ld_arena_copy(&rules->arena, parameters->biases, parameters->bias_count, sizeof *biases);
-    if (biases == NULL) {
+    const uint32_t *order =
+        ld_arena_copy(&rules->arena, parameters->order, parameters->order_count, sizeof *order);
+    if (biases == NULL || order == NULL) {
         return ld_out_of_memory(error);
     }
     qsort(biases, parameters->bias_count, sizeof *biases, ld_tokens_compare);
     rules->parameters = *parameters;
     rules->parameters.biases = biases;
+    rules->parameters.order = order;
     char message[LD_MESSAGE_SIZE];
     return ld_parameters_check(&rules->parameters, size, message, sizeof message) ||
            LD_FAIL(error, LD_INVALID_ARGUMENT, "%s", message);
+}
+
+static bool take_logprob_tokens(struct ld_rules *rules, struct ld_error *error) {
+    struct ld_parameters *parameters = &rules->parameters;
+    struct ld_token_list tokens = {parameters->logprob_tokens, parameters->logprob_token_count};
+    if (!ld_tokens_check(tokens, LD_MAX_LOGPROB_TOKENS, "logprob_token_ids", rules->vocabulary,
+                         error)) {
+        return false;
+    }
+    parameters->logprob_tokens =
+        ld_arena_copy(&rules->arena, tokens.ids, tokens.count, sizeof *tokens.ids);
+    return parameters->logprob_tokens != NULL || ld_out_of_memory(error);
+}
+
+static bool take_breakers(struct ld_rules *rules, const struct ld_strings *strings,
+                          struct ld_error *error) {
+    return rules->parameters.dry_multiplier == 0 ||
+           ld_breaker_set_init(&rules->dry_breakers, strings, rules->vocabulary, &rules->arena,
+                               error);
 }
 
 static bool take_lengths(struct ld_rules *rules, const struct ld_sequence_options *options,
@@ -157,8 +179,9 @@ struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
     atomic_init(&rules->references, 1);
     rules->vocabulary = ld_vocabulary_retain(options->vocabulary);
     if (ld_tokens_check(options->prompt, LD_MAX_HISTORY, "prompt", rules->vocabulary, error) &&
-        take_parameters(rules, &options->parameters, error) &&
-        take_lengths(rules, options, error) && take_max_wanted(rules, options->max_wanted, error) &&
+        take_parameters(rules, &options->parameters, error) && take_logprob_tokens(rules, error) &&
+        take_breakers(rules, options->dry_breakers, error) && take_lengths(rules, options, error) &&
+        take_max_wanted(rules, options->max_wanted, error) &&
         take_allow_list(rules, options->allowed_tokens, error) &&
         take_end_tokens(rules, options, error) && take_catalog(rules, options, error) &&
         take_stop_strings(rules, options->stop_strings, options->stop_string_count, error) &&
@@ -186,6 +209,7 @@ void ld_rules_release(struct ld_rules *rules) {
     if (rules->stop_strings != NULL) {
         ld_search_free(rules->stop_strings);
     }
+    ld_breaker_set_free(&rules->dry_breakers);
     ld_vocabulary_release(rules->vocabulary);
     ld_arena_free(&rules->arena);
     free(rules);

@@ -7,6 +7,7 @@
 #include "mask/support/search.h"
 #include "sampling/parameters.h"
 #include "service/sequence/bad_words.h"
+#include "service/sequence/breakers.h"
 
 enum ld_early_stopping {
     LD_STOP_UNLIKELY,
@@ -44,6 +45,7 @@ struct ld_sequence_options {
     struct ld_item_list excluded_items;
     const struct ld_token_list *allowed_tokens; /* NULL allows all */
     const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
+    const struct ld_strings *dry_breakers;      /* NULL for the usual ones */
     const struct ld_token_list *bad_words;
     size_t bad_word_count;
     const struct ld_bytes *banned_strings;
@@ -68,6 +70,7 @@ struct ld_rules {
     struct ld_selection selection;        /* its catalog may be NULL */
     struct ld_token_list allow_list;      /* ascending; empty when there is none */
     struct ld_bad_words bad_words;
+    struct ld_breaker_set dry_breakers;
     struct ld_search *stop_strings;       /* may be NULL */
     struct ld_token_list end_tokens;      /* ascending: the vocabulary's and the stop tokens */
     struct ld_token_list stopping_tokens; /* the same, less those that ignore_eos disarms */

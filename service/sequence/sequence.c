@@ -3,6 +3,8 @@
 #include "mask/support/bitset.h"
 #include "service/sequence/allowed.h"
 #include "service/sequence/beams.h"
+#include "service/sequence/checkpoints.h"
+#include "service/sequence/last_draw.h"
 #include "service/sequence/limits.h"
 #include "service/sequence/sparse.h"
 
@@ -12,10 +14,8 @@ struct ld_sequence {
     uint64_t seed;
     bool prepared;
 
-    /* The answer that gave the last token, kept for a row that is sent again. */
-    bool has_last_draw;
-    struct ld_sample last_draw;
-    LD_ARRAY(struct ld_logprob) last_top;
+    struct ld_last_draw last_draw;
+    ld_checkpoints checkpoints;
 
     /* One past the position of the last row, if that row failed; otherwise 0. */
     uint64_t stale_position;
@@ -60,7 +60,9 @@ struct ld_sequence *ld_sequence_fork(const struct ld_sequence *sequence, uint64_
         return NULL;
     }
     struct ld_sequence *copy = calloc(1, sizeof *copy);
-    if (copy == NULL || !ld_output_copy(&copy->output, &sequence->output)) {
+    if (copy == NULL || !ld_output_copy(&copy->output, &sequence->output) ||
+        !LD_ARRAY_APPEND(&copy->checkpoints, sequence->checkpoints.items,
+                         sequence->checkpoints.count)) {
         ld_sequence_free(copy);
         ld_out_of_memory(error);
         return NULL;
@@ -74,7 +76,8 @@ void ld_sequence_free(struct ld_sequence *sequence) {
     if (sequence != NULL) {
         ld_output_free(&sequence->output);
         ld_beams_free(sequence->beams);
-        free(sequence->last_top.items);
+        ld_last_draw_free(&sequence->last_draw);
+        free(sequence->checkpoints.items);
         free(sequence);
     }
 }
@@ -124,6 +127,11 @@ static bool draw_sparse(struct ld_draw *request, const struct ld_step *step,
                     "the sparse row does not settle the answer; send it whole"));
 }
 
+static struct ld_checkpoint last_checkpoint(const struct ld_sequence *sequence) {
+    double first_mu = 2 * sequence->output.rules->parameters.mirostat_tau;
+    return ld_checkpoints_last(&sequence->checkpoints, (struct ld_checkpoint){0, 0, first_mu});
+}
+
 static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
                  struct ld_workspace *workspace, struct ld_sample *sample, struct ld_error *error) {
     struct ld_output *output = &sequence->output;
@@ -133,6 +141,7 @@ static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
     if (!ld_draw_next(output, &parameters, workspace, &request, error)) {
         return false;
     }
+    request.mirostat_mu = last_checkpoint(sequence).mirostat_mu;
     if (step->has_given_token) {
         request.given_token = &step->given_token;
         if (!ld_tokens_check((struct ld_token_list){request.given_token, 1}, 1, "the given token",
@@ -147,34 +156,42 @@ static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
     return ld_draw_sample(&request, output, workspace, sample, error);
 }
 
-static bool remember_draw(struct ld_sequence *sequence, const struct ld_sample *sample,
-                          struct ld_error *error) {
-    size_t kept = sequence->last_top.count;
-    sequence->last_top.count = 0;
-    if (!LD_ARRAY_APPEND(&sequence->last_top, sample->top, sample->top_count)) {
-        sequence->last_top.count = kept;
-        return ld_out_of_memory(error);
-    }
-    sequence->last_draw = *sample;
-    sequence->last_draw.top = sequence->last_top.items;
-    sequence->has_last_draw = true;
-    return true;
+static bool answer_draw(struct ld_answer *answer, const struct ld_sequence *sequence,
+                        const struct ld_sample *sample, struct ld_error *error) {
+    struct ld_checkpoint last = last_checkpoint(sequence);
+    return ld_answer_sample(answer, &sequence->output, sample, error) &&
+           (last.length != answer->length ||
+            ld_checkpoint_write(last, &answer->details.checkpoint, error));
+}
+
+/* A given token, like an appended one, leaves mirostat as it was. */
+static bool take_draw(struct ld_sequence *sequence, const struct ld_step *step,
+                      const struct ld_sample *sample, struct ld_error *error) {
+    struct ld_checkpoint next = {step->position + 1, last_checkpoint(sequence).length,
+                                 sample->mirostat_mu};
+    return ld_output_push(&sequence->output, sample->token, error) &&
+           (sequence->output.rules->parameters.mirostat_tau == 0 || step->has_given_token ||
+            LD_ARRAY_PUSH(&sequence->checkpoints, next) || ld_out_of_memory(error));
 }
 
 static bool draw_next(struct ld_sequence *sequence, const struct ld_step *step,
                       struct ld_workspace *workspace, struct ld_answer *answer,
                       struct ld_error *error) {
     struct ld_output *output = &sequence->output;
+    size_t checkpoint_count = sequence->checkpoints.count;
     struct ld_sample sample;
     if (!draw(sequence, step, workspace, &sample, error)) {
         return false;
     }
     sequence->prepared = false;
-    bool answered = ld_output_push(output, sample.token, error) &&
-                    ld_answer_sample(answer, output, &sample, error) &&
-                    (step->uncommitted || remember_draw(sequence, &sample, error));
+    bool answered = take_draw(sequence, step, &sample, error) &&
+                    answer_draw(answer, sequence, &sample, error) &&
+                    (step->uncommitted ||
+                     ld_last_draw_keep(&sequence->last_draw, &sample, &output->rules->parameters) ||
+                     ld_out_of_memory(error));
     if (!answered || step->uncommitted) {
         ld_output_truncate(output, step->position);
+        sequence->checkpoints.count = checkpoint_count;
     }
     return answered;
 }
@@ -201,8 +218,8 @@ static bool answer_row(struct ld_sequence *sequence, const struct ld_step *step,
     if (step->position == length) {
         return draw_next(sequence, step, workspace, answer, error);
     }
-    if (sequence->has_last_draw && step->position == length - 1) {
-        return ld_answer_sample(answer, &sequence->output, &sequence->last_draw, error);
+    if (sequence->last_draw.present && step->position == length - 1) {
+        return answer_draw(answer, sequence, &sequence->last_draw.sample, error);
     }
     return LD_FAIL(error, LD_BAD_POSITION, "the row is for position %u; the next position is %u",
                    step->position, length);
@@ -217,16 +234,20 @@ bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
 }
 
 static void forget_draws(struct ld_sequence *sequence) {
-    sequence->has_last_draw = false;
+    sequence->last_draw.present = false;
     sequence->stale_position = 0;
     sequence->prepared = false;
 }
 
 bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list tokens,
-                        const atomic_bool *cancelled, struct ld_answer *answer,
-                        struct ld_error *error) {
+                        struct ld_bytes checkpoints, const atomic_bool *cancelled,
+                        struct ld_answer *answer, struct ld_error *error) {
     struct ld_output *output = &sequence->output;
     uint32_t length = ld_output_length(output);
+    if (checkpoints.size > 0 && output->rules->parameters.mirostat_tau == 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "a checkpoint is given, but mirostat is off; set mirostat_tau as it was");
+    }
     if (sequence->beams != NULL) {
         ld_beams_report_state(sequence->beams, answer);
         return tokens.count == 0 || check_single(sequence, "take tokens", error);
@@ -234,7 +255,8 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
     if (!ld_tokens_check(tokens, LD_MAX_HISTORY, "the new output", output->rules->vocabulary,
                          error) ||
         !ld_output_push_all(output, tokens, cancelled, error) ||
-        !ld_answer_text_since(answer, output, length, error)) {
+        !ld_answer_text_since(answer, output, length, error) ||
+        !ld_checkpoints_read(&sequence->checkpoints, checkpoints, length, answer->length, error)) {
         ld_output_truncate(output, length);
         sequence->prepared = false;
         return false;
@@ -254,6 +276,9 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
     if (count > length) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "cannot rewind %u tokens: the output has %u",
                        count, length);
+    }
+    if (!ld_checkpoints_rewind(&sequence->checkpoints, length - count, error)) {
+        return false;
     }
     if (count > 0) {
         ld_output_truncate(&sequence->output, length - count);

@@ -24,10 +24,11 @@ bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
                       struct ld_workspace *workspace, struct ld_answer *answer,
                       struct ld_error *error);
 
-/* Commits all of the tokens or none. Gives up soon after `*cancelled` (may be NULL) is set. */
+/* Commits all of the tokens or none, with any checkpoints from when they were drawn. Gives up soon
+ * after `*cancelled` (may be NULL) is set. */
 bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list tokens,
-                        const atomic_bool *cancelled, struct ld_answer *answer,
-                        struct ld_error *error);
+                        struct ld_bytes checkpoints, const atomic_bool *cancelled,
+                        struct ld_answer *answer, struct ld_error *error);
 
 bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
                         struct ld_error *error);

@@ -99,7 +99,11 @@ void ld_sparse_want(struct ld_output *output, struct ld_workspace *workspace,
     }
     if (!has_at_most(bits, words, rules->max_wanted)) {
         memset(workspace->other_bits, 0, words * sizeof *bits);
-        ld_sparse_mark_raised(&rules->parameters, output->history, workspace->other_bits);
+        struct ld_draw next = {.parameters = &rules->parameters,
+                               .history = output->history,
+                               .recent = ld_output_recent(output),
+                               .position = ld_output_length(output)};
+        ld_sparse_mark_raised(&next, workspace->other_bits);
         for (size_t i = 0; i < words; i++) {
             bits[i] &= workspace->other_bits[i];
         }

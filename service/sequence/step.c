@@ -5,6 +5,9 @@
 static void free_one(struct ld_answer *answer) {
     free(answer->text.items);
     free(answer->top.items);
+    free(answer->details.token_logprobs.items);
+    free(answer->details.kept.items);
+    free(answer->details.checkpoint.items);
     free(answer->beams.items);
     free(answer->wanted.items);
     free(answer->mask.items);
@@ -21,6 +24,19 @@ void ld_answer_free(struct ld_answer *answer) {
     free_one(answer);
 }
 
+static bool copy_details(struct ld_details *copy, const struct ld_details *details) {
+    *copy = (struct ld_details){.present = details->present,
+                                .has_entropy = details->has_entropy,
+                                .entropy = details->entropy,
+                                .kept_total = details->kept_total};
+    return !details->present ||
+           (LD_ARRAY_APPEND(&copy->token_logprobs, details->token_logprobs.items,
+                            details->token_logprobs.count) &&
+            LD_ARRAY_APPEND(&copy->kept, details->kept.items, details->kept.count) &&
+            LD_ARRAY_APPEND(&copy->checkpoint, details->checkpoint.items,
+                            details->checkpoint.count));
+}
+
 static bool copy_one(struct ld_answer *copy, const struct ld_answer *answer) {
     *copy = (struct ld_answer){.length = answer->length,
                                .finish = answer->finish,
@@ -31,7 +47,8 @@ static bool copy_one(struct ld_answer *copy, const struct ld_answer *answer) {
                                .is_of_beams = answer->is_of_beams,
                                .parent = answer->parent,
                                .score = answer->score};
-    return LD_ARRAY_APPEND(&copy->text, answer->text.items, answer->text.count) &&
+    return copy_details(&copy->details, &answer->details) &&
+           LD_ARRAY_APPEND(&copy->text, answer->text.items, answer->text.count) &&
            LD_ARRAY_APPEND(&copy->items, answer->items.items, answer->items.count) &&
            LD_ARRAY_APPEND(&copy->top, answer->top.items, answer->top.count);
 }
@@ -63,6 +80,17 @@ bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *outp
            ld_out_of_memory(error);
 }
 
+static bool take_details(struct ld_details *details, const struct ld_parameters *parameters,
+                         const struct ld_sample *sample) {
+    details->present = ld_parameters_want_details(parameters) || parameters->mirostat_tau > 0;
+    details->has_entropy = parameters->entropy;
+    details->entropy = sample->entropy;
+    details->kept_total = sample->kept_total;
+    return !details->present || (LD_ARRAY_APPEND(&details->token_logprobs, sample->token_logprobs,
+                                                 parameters->logprob_token_count) &&
+                                 LD_ARRAY_APPEND(&details->kept, sample->kept, sample->kept_count));
+}
+
 bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
                       const struct ld_sample *sample, struct ld_error *error) {
     answer->token = sample->token;
@@ -70,7 +98,8 @@ bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
         answer->logprob = sample->logprob;
         answer->rank = sample->rank;
     }
-    return (LD_ARRAY_APPEND(&answer->top, sample->top, sample->top_count) ||
+    return ((LD_ARRAY_APPEND(&answer->top, sample->top, sample->top_count) &&
+             take_details(&answer->details, &output->rules->parameters, sample)) ||
             ld_out_of_memory(error)) &&
            ld_answer_text_since(answer, output, ld_output_length(output) - 1, error);
 }
@@ -82,6 +111,8 @@ bool ld_draw_next(struct ld_output *output, const struct ld_parameters *paramete
         .row = {.width = ld_vocabulary_size(vocabulary)},
         .parameters = parameters,
         .history = output->history,
+        .recent = ld_output_recent(output),
+        .breakers = ld_breakers_in(&output->rules->dry_breakers, ld_output_recent(output)),
         .real_tokens = ld_vocabulary_real_tokens(vocabulary),
         .position = ld_output_length(output),
     };

@@ -31,6 +31,17 @@ struct ld_step {
     size_t stride;         /* between those, in bytes */
 };
 
+/* What few sequences ask for. */
+struct ld_details {
+    bool present;
+    bool has_entropy;
+    float entropy;
+    LD_ARRAY(float) token_logprobs;
+    LD_ARRAY(uint32_t) kept;
+    uint32_t kept_total;
+    ld_buffer checkpoint;
+};
+
 /* It owns its arrays, so it outlasts later calls. Pass one of all zeros, and free it whether or not
  * the call succeeds. */
 struct ld_answer {
@@ -45,6 +56,7 @@ struct ld_answer {
     float logprob;
     uint32_t rank;
     LD_ARRAY(struct ld_logprob) top;
+    struct ld_details details;
 
     /* A step of a beam search has these instead, best first, each with a parent and a score. */
     bool is_of_beams;

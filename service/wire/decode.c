@@ -48,6 +48,7 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
     case LOGITD__V1__COMMAND__ACTION_APPEND:
         operation->action = LD_ACTION_APPEND;
         operation->tokens = ld_decode_tokens(command->append->tokens, command->append->n_tokens);
+        operation->checkpoint = ld_bytes_from_wire(command->append->checkpoint);
         break;
     case LOGITD__V1__COMMAND__ACTION_REWIND:
         operation->action = LD_ACTION_REWIND;

@@ -46,19 +46,16 @@ static void decode_numbers(const Logitd__V1__Parameters *parameters,
                            struct ld_parameters *decoded) {
     *decoded = ld_parameters_default();
     decoded->seed = parameters->seed;
-    decoded->top_k = parameters->top_k;
-    decoded->min_p = parameters->min_p;
-    decoded->frequency_penalty = parameters->frequency_penalty;
-    decoded->presence_penalty = parameters->presence_penalty;
-    if (parameters->temperature_option_case != 0) {
-        decoded->temperature = parameters->temperature;
-    }
-    if (parameters->top_p_option_case != 0) {
-        decoded->top_p = parameters->top_p;
-    }
-    if (parameters->repetition_penalty_option_case != 0) {
-        decoded->repetition_penalty = parameters->repetition_penalty;
-    }
+    decoded->preset = (enum ld_preset)parameters->preset;
+    decoded->order = (const uint32_t *)parameters->order;
+    decoded->order_count = (uint32_t)parameters->n_order;
+    decoded->logprob_tokens = (const uint32_t *)parameters->logprob_token_ids;
+    decoded->logprob_token_count = (uint32_t)parameters->n_logprob_token_ids;
+#define TAKE(name) decoded->name = parameters->name;
+#define TAKE_IF_SET(name)                                                                          \
+    decoded->name = parameters->name##_option_case != 0 ? parameters->name : decoded->name;
+    LD_PLAIN_SETTINGS(TAKE)
+    LD_OPTIONAL_SETTINGS(TAKE_IF_SET)
     decode_logprobs(parameters->logprobs, decoded);
 }
 
@@ -112,6 +109,21 @@ static bool decode_bans(const Logitd__V1__Parameters *parameters,
                          error));
 }
 
+static bool decode_breakers(const Logitd__V1__StringList *list, struct ld_sequence_options *options,
+                            struct ld_arena *arena, struct ld_error *error) {
+    if (list == NULL) {
+        return true;
+    }
+    struct ld_strings *strings = LD_ARENA_NEW(arena, struct ld_strings, 1);
+    if (strings == NULL) {
+        return ld_out_of_memory(error);
+    }
+    *strings = (struct ld_strings){ld_decode_strings(list->strings, list->n_strings, arena, error),
+                                   list->n_strings};
+    options->dry_breakers = strings;
+    return strings->items != NULL;
+}
+
 static bool decode_stopping(const Logitd__V1__Parameters *parameters,
                             struct ld_sequence_options *options, struct ld_arena *arena,
                             struct ld_error *error) {
@@ -154,6 +166,7 @@ static bool decode_options(const Logitd__V1__Open *open, struct ld_sequence_opti
         }
     }
     return decode_biases(parameters, &options->parameters, arena, error) &&
+           decode_breakers(parameters->dry_sequence_breakers, options, arena, error) &&
            decode_bans(parameters, options, arena, error) &&
            decode_stopping(parameters, options, arena, error);
 }
@@ -166,6 +179,7 @@ const struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_are
         return NULL;
     }
     decoded->output = ld_decode_tokens(open->output, open->n_output);
+    decoded->checkpoint = ld_bytes_from_wire(open->checkpoint);
     bool valid = decode_reference(open->vocabulary, &decoded->vocabulary, error) &&
                  decode_constraint(open->constraint, decoded, arena, error) &&
                  decode_options(open, &decoded->options, arena, error);

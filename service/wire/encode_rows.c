@@ -9,6 +9,7 @@ static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *res
             continue;
         }
         results->n_rows++;
+        results->n_details += row->answer->details.present;
         results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer->token).size;
         results->texts.len += row->answer->text.count;
         results->n_wanted_tokens += row->answer->wanted.count;
@@ -42,6 +43,9 @@ static void allocate_columns(struct ld_encoder *encoder, const Logitd__V1__RowRe
     if (sizes->n_items > 0) {
         LD_ALLOCATE(encoder, results->item_counts, sizes->n_rows);
         LD_ALLOCATE(encoder, results->items, sizes->n_items);
+    }
+    if (sizes->n_details > 0) {
+        LD_ALLOCATE(encoder, results->details, sizes->n_rows);
     }
     if (sizes->n_wanted_tokens > 0) {
         LD_ALLOCATE(encoder, results->wanted_counts, sizes->n_rows);
@@ -92,6 +96,27 @@ static void add_token(Logitd__V1__RowResults *results, const struct ld_row_entry
     }
 }
 
+static void add_details(struct ld_encoder *encoder, Logitd__V1__RowResults *results,
+                        const struct ld_details *details) {
+    Logitd__V1__Details *encoded =
+        results->details == NULL ? NULL : ld_new_message(encoder, &logitd__v1__details__descriptor);
+    if (encoded == NULL) {
+        return;
+    }
+    if (details->has_entropy) {
+        encoded->entropy_option_case = LOGITD__V1__DETAILS__ENTROPY_OPTION_ENTROPY;
+        encoded->entropy = details->entropy;
+    }
+    encoded->token_logprobs = details->token_logprobs.items;
+    encoded->n_token_logprobs = details->token_logprobs.count;
+    encoded->kept = (int32_t *)details->kept.items;
+    encoded->n_kept = details->kept.count;
+    encoded->kept_count = details->kept_total;
+    encoded->checkpoint =
+        (ProtobufCBinaryData){details->checkpoint.count, details->checkpoint.items};
+    results->details[results->n_details++] = encoded;
+}
+
 static void add_error(struct ld_encoder *encoder, Logitd__V1__RowResults *results,
                       const struct ld_row_entry *row) {
     Logitd__V1__RowError *error = ld_new_message(encoder, &logitd__v1__row_error__descriptor);
@@ -115,6 +140,7 @@ Logitd__V1__RowResults *ld_encode_rows(struct ld_encoder *encoder, struct ld_row
             add_error(encoder, results, &rows.items[i]);
         } else {
             add_token(results, &rows.items[i]);
+            add_details(encoder, results, &rows.items[i].answer->details);
         }
     }
     return results;

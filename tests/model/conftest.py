@@ -4,7 +4,7 @@ import pytest
 import torch
 import transformers
 
-pytest.register_assert_rewrite("harness", "decoding", "manual")
+pytest.register_assert_rewrite("presets", "harness", "decoding", "manual")
 
 from harness import client, local_server, server  # noqa: E402, F401
 from logitd.worker import vocabulary_of  # noqa: E402

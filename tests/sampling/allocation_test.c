@@ -23,6 +23,9 @@ static void a_warm_draw_allocates_nothing(void **state) {
         struct scenario scenario = scenario_make(seed, 3000);
         assert_true(allocations > before);
         struct ld_draw draw = scenario_draw(&scenario);
+        if (seed % 2 == 1) {
+            scenario_add_samplers(&scenario, &draw);
+        }
         before = allocations;
         assert_true(ld_sampler_reserve(sampler_for(LD_SIMD_SCALAR), scenario.width));
         draw_everywhere(&draw);

@@ -114,6 +114,9 @@ static struct outcome draw_with(struct ld_sampler *sampler, const struct ld_draw
     outcome.token = sample.token;
     outcome.logprob = sample.logprob;
     outcome.rank = sample.rank;
+    outcome.entropy = sample.entropy;
+    outcome.kept_total = sample.kept_total;
+    outcome.mirostat_mu = sample.mirostat_mu;
     outcome.top_count = sample.top_count;
     assert_true(sample.top_count <= draw->parameters->top_logprobs);
     for (uint32_t i = 0; i < sample.top_count; i++) {
@@ -127,6 +130,9 @@ void assert_same_outcome(const struct outcome *one, const struct outcome *other)
     assert_int_equal(one->token, other->token);
     assert_memory_equal(&one->logprob, &other->logprob, sizeof one->logprob);
     assert_int_equal(one->rank, other->rank);
+    assert_memory_equal(&one->entropy, &other->entropy, sizeof one->entropy);
+    assert_int_equal(one->kept_total, other->kept_total);
+    assert_true(one->mirostat_mu == other->mirostat_mu);
     assert_int_equal(one->top_count, other->top_count);
     assert_memory_equal(one->top, other->top, one->top_count * sizeof *one->top);
 }

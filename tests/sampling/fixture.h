@@ -46,6 +46,9 @@ struct outcome {
     uint32_t token;
     float logprob;
     uint32_t rank;
+    float entropy;
+    uint32_t kept_total;
+    double mirostat_mu;
     uint32_t top_count;
     struct ld_logprob top[LD_MAX_TOP_LOGPROBS];
 };

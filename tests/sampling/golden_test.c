@@ -32,14 +32,14 @@ static void seeded_tokens_never_change(void **state) {
         for (uint32_t token = 0; token < WIDTH; token++) {
             logits[token] = (float)(3 * random_normal(&random));
         }
-        struct ld_parameters parameters = {.seed = random_bits(&random),
-                                           .temperature = runs[run].temperature,
-                                           .top_k = runs[run].top_k,
-                                           .top_p = runs[run].top_p,
-                                           .min_p = runs[run].min_p,
-                                           .repetition_penalty = 1 + runs[run].penalty,
-                                           .frequency_penalty = runs[run].penalty,
-                                           .presence_penalty = runs[run].penalty};
+        struct ld_parameters parameters = ld_parameters_default();
+        parameters.seed = random_bits(&random);
+        parameters.temperature = runs[run].temperature;
+        parameters.top_k = runs[run].top_k;
+        parameters.top_p = runs[run].top_p;
+        parameters.min_p = runs[run].min_p;
+        parameters.repetition_penalty = 1 + runs[run].penalty;
+        parameters.frequency_penalty = parameters.presence_penalty = runs[run].penalty;
         struct ld_history *history = ld_history_new(NULL, 0);
         struct ld_draw draw = {
             .row = {logits, LD_F32, WIDTH}, .parameters = &parameters, .history = history};

@@ -189,3 +189,45 @@ struct ld_draw scenario_draw(const struct scenario *scenario) {
         .index = scenario->index,
     };
 }
+
+static void choose_stages(struct ld_parameters *parameters, struct random *random) {
+    parameters->dynatemp_range = PICK(random, 0, 0, 0, 0, 0, 0.5, 1e30);
+    parameters->dynatemp_exponent = PICK(random, 0, 1, 1, 1e30);
+    parameters->top_n_sigma = PICK(random, 0, 0, 0, 0, 0, 1e-30, 1, 1e30);
+    parameters->typical_p = PICK(random, 1, 1, 1, 1, 1, 1, 1e-300, 0.5, 1 - 1e-12);
+    parameters->epsilon_cutoff = PICK(random, 0, 0, 0, 0, 0, 1e-300, 0.001, 1);
+    parameters->eta_cutoff = PICK(random, 0, 0, 0, 0, 0, 1e-300, 0.001, 1);
+    parameters->xtc_probability = PICK(random, 0, 0, 0, 0.5, 1);
+    parameters->xtc_threshold = PICK(random, 0, 0.01, 0.1, 1);
+    parameters->min_keep = (uint32_t)PICK(random, 0, 0, 0, 3, 300, UINT32_MAX);
+    parameters->mirostat_tau = PICK(random, 0, 0, 0, 0, 3, 1e30);
+    parameters->redraw_window = (uint32_t)PICK(random, 0, 0, 0, 80);
+    parameters->redraw_temperature = PICK(random, 0, 1);
+    parameters->redraw_top_k = (int32_t)PICK(random, 0, 3);
+    parameters->redraw_excludes = one_in(random, 2);
+}
+
+void scenario_add_samplers(struct scenario *scenario, struct ld_draw *draw) {
+    struct ld_parameters *parameters = &scenario->parameters;
+    struct random *random = &(struct random){parameters->seed};
+    parameters->preset = random_below(random, LD_PRESET_LLAMA_CPP + 1);
+    parameters->penalty_window = (int32_t)PICK(random, LD_PRESET_WINDOW, LD_WHOLE_WINDOW, 0, 30);
+    parameters->dry_multiplier = PICK(random, 0, 0, 0.8, 1e30);
+    parameters->dry_base = PICK(random, 1, 1.75, 1e30);
+    if (!one_in(random, 3)) {
+        choose_stages(parameters, random);
+    }
+    for (uint32_t i = 0; i < LD_STAGE_COUNT; i++) {
+        uint32_t place = random_below(random, i + 1);
+        scenario->order[i] = scenario->order[place];
+        scenario->order[place] = i + 1;
+    }
+    parameters->order = scenario->order;
+    parameters->order_count = one_in(random, 3) ? LD_STAGE_COUNT : 0;
+    for (uint32_t i = 0; i < COUNT_OF(scenario->recent); i++) {
+        bool repeats = i >= 7 && !one_in(random, 4);
+        scenario->recent[i] = repeats ? scenario->recent[i - 7] : choose_token(scenario, random);
+    }
+    draw->recent = (struct ld_recent){scenario->recent, COUNT_OF(scenario->recent)};
+    draw->mirostat_mu = PICK(random, -1e60, 0, 6, 1e60);
+}

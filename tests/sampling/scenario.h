@@ -25,6 +25,8 @@ struct scenario {
     uint32_t *allowed_ids;
     uint32_t allowed_count;
     uint32_t *real_bits; /* NULL without padding */
+    uint32_t recent[80];
+    uint32_t order[LD_STAGE_COUNT];
 };
 
 struct scenario scenario_make(uint64_t seed, uint32_t widest);
@@ -32,3 +34,6 @@ void scenario_free(struct scenario *scenario);
 
 /* With f32 logits, and the allowed set as bits unless it is every token. */
 struct ld_draw scenario_draw(const struct scenario *scenario);
+
+/* Turns on some of the samplers of docs/samplers.md, which the reference does not know. */
+void scenario_add_samplers(struct scenario *scenario, struct ld_draw *draw);

@@ -72,6 +72,7 @@ static bool settles(struct ld_draw draw, struct sparse sparse, uint64_t seed) {
     bool settled = ld_sparse_draw(sampler_for(ld_simd_best()), &draw, sparse.listing, &sample);
     bool right =
         !settled || (whole.status == LD_SAMPLE_OK && sample.token == whole.token &&
+                     sample.mirostat_mu == whole.mirostat_mu &&
                      agrees(sample.logprob, whole.logprob) && sample.top_count == whole.top_count &&
                      (sample.rank == whole.rank ||
                       (sample.rank == 0 && sparse.logits[sample.token] < sparse.listing.bound)));
@@ -90,17 +91,20 @@ static bool settles(struct ld_draw draw, struct sparse sparse, uint64_t seed) {
 static void a_settled_row_has_the_answer_of_the_whole_row(void **state) {
     (void)state;
     enum {
-        CASES = 8000
+        CASES = 14000
     };
     uint32_t settled = 0;
     for (uint64_t seed = 0; seed < CASES; seed++) {
         struct random random = {~seed};
         struct scenario scenario = scenario_make(seed, 1500);
         struct ld_draw draw = scenario_draw(&scenario);
+        if (seed % 2 == 1) {
+            scenario_add_samplers(&scenario, &draw);
+        }
         uint32_t count = (uint32_t)PICK(&random, 1, 2, 8, 40, 41, 200, 1000);
         uint32_t *listed = list_top(scenario.logits, scenario.width, count, &random);
         if (random_below(&random, 2) == 0) {
-            ld_sparse_mark_raised(draw.parameters, draw.history, listed);
+            ld_sparse_mark_raised(&draw, listed);
         }
         struct sparse sparse = sparse_of(scenario.logits, scenario.width, listed);
         sparse.listing.log_sum_exp += PICK(&random, -3.9e-6, 0, 3.9e-6);
@@ -127,7 +131,7 @@ static uint32_t count_settled(struct ld_parameters parameters, struct ld_allowed
                                .allowed = allowed,
                                .position = position};
         uint32_t *listed = list_top(logits, WIDTH, 256, &random);
-        ld_sparse_mark_raised(&parameters, NULL, listed);
+        ld_sparse_mark_raised(&(struct ld_draw){.parameters = &parameters}, listed);
         for (uint32_t i = 0; i < allowed.id_count; i++) {
             ld_set_bit(listed, allowed.ids[i]);
         }
@@ -147,6 +151,9 @@ static void a_top_k_within_the_list_always_settles(void **state) {
     parameters.logprobs_at = LD_LOGPROBS_RAW;
     assert_int_equal(count_settled(parameters, (struct ld_allowed){0}), 300);
     parameters.logprobs_at = LD_LOGPROBS_FINAL;
+    assert_int_equal(count_settled(parameters, (struct ld_allowed){0}), 300);
+    parameters.preset = LD_PRESET_LLAMA_CPP;
+    parameters.typical_p = parameters.xtc_probability = parameters.dynatemp_range = 0.5;
     assert_int_equal(count_settled(parameters, (struct ld_allowed){0}), 300);
 }
 

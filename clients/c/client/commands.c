@@ -170,6 +170,8 @@ bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_er
     } else {
         append.tokens = (int32_t *)edit.tokens->ids;
         append.n_tokens = edit.tokens->count;
+        append.checkpoint =
+            (ProtobufCBinaryData){edit.checkpoint.size, (uint8_t *)edit.checkpoint.data};
         command.action_case = LOGITD__V1__COMMAND__ACTION_APPEND;
         command.append = &append;
     }

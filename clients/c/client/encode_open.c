@@ -168,19 +168,38 @@ static bool encode_constraint(const struct ld_constraint_source *source, Logitd_
            encode_reasoning(&source->reasoning, open->constraint, arena);
 }
 
+/* The case of a one-field oneof is that field's number. */
+static uint32_t number_of(const char *field) {
+    return protobuf_c_message_descriptor_get_field_by_name(&logitd__v1__parameters__descriptor,
+                                                           field)
+        ->id;
+}
+
 static void encode_numbers(const struct ld_parameters *given, Logitd__V1__Parameters *parameters) {
+    const struct ld_parameters unset = ld_parameters_default();
     parameters->seed = given->seed;
-    parameters->temperature_option_case = LOGITD__V1__PARAMETERS__TEMPERATURE_OPTION_TEMPERATURE;
-    parameters->temperature = given->temperature;
-    parameters->top_k = given->top_k;
-    parameters->top_p_option_case = LOGITD__V1__PARAMETERS__TOP_P_OPTION_TOP_P;
-    parameters->top_p = given->top_p;
-    parameters->min_p = given->min_p;
-    parameters->repetition_penalty_option_case =
-        LOGITD__V1__PARAMETERS__REPETITION_PENALTY_OPTION_REPETITION_PENALTY;
-    parameters->repetition_penalty = given->repetition_penalty;
-    parameters->frequency_penalty = given->frequency_penalty;
-    parameters->presence_penalty = given->presence_penalty;
+    parameters->preset = (Logitd__V1__Preset)given->preset;
+    parameters->order = (Logitd__V1__Stage *)given->order;
+    parameters->n_order = given->order_count;
+    parameters->logprob_token_ids = (int32_t *)given->logprob_tokens;
+    parameters->n_logprob_token_ids = given->logprob_token_count;
+#define GIVE(name) parameters->name = given->name;
+#define MARK(name)                                                                                 \
+    parameters->name##_option_case = given->name == unset.name ? 0 : number_of(#name);
+    LD_PLAIN_SETTINGS(GIVE)
+    LD_OPTIONAL_SETTINGS(GIVE)
+    LD_OPTIONAL_SETTINGS(MARK)
+}
+
+static bool encode_breakers(const struct ld_strings *given, Logitd__V1__Parameters *parameters,
+                            struct ld_arena *arena) {
+    if (given == NULL) {
+        return true;
+    }
+    Logitd__V1__StringList *list = parameters->dry_sequence_breakers =
+        NEW(arena, StringList, string_list);
+    return list != NULL &&
+           encode_strings(given->items, given->count, &list->strings, &list->n_strings, arena);
 }
 
 static bool encode_logprobs(const struct ld_parameters *given, Logitd__V1__Parameters *parameters,
@@ -288,6 +307,7 @@ bool ld_encode_open(const struct ld_sequence_options *options, Logitd__V1__Open 
     encode_numbers(&options->parameters, parameters);
     return encode_logprobs(&options->parameters, parameters, arena) &&
            encode_biases(&options->parameters, parameters, arena) &&
+           encode_breakers(options->dry_breakers, parameters, arena) &&
            encode_bans(options, parameters, arena) && encode_stopping(options, parameters, arena) &&
            encode_beams(options->beams, open, arena) &&
            encode_constraint(options->source, open, arena);

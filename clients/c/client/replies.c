@@ -78,6 +78,7 @@ static bool columns_agree(const Logitd__V1__RowResults *rows) {
            rows->n_finishes == count && rows->n_matches == count && rows->n_piece_sizes == count &&
            rows->n_text_sizes == count && rows->n_top_counts == count &&
            (rows->n_wanted_counts == count || rows->n_wanted_counts == 0) &&
+           (rows->n_details == count || rows->n_details == 0) &&
            (rows->n_item_counts == count || rows->n_item_counts == 0) &&
            adds_up(rows->item_counts, rows->n_item_counts, rows->n_items) &&
            rows->n_top_logprobs == top && rows->n_top_piece_sizes == top &&
@@ -93,6 +94,18 @@ static bool keep_next(ProtobufCBinaryData column, size_t *offset, size_t size, l
     struct ld_bytes bytes = {size == 0 ? NULL : column.data + *offset, size};
     *offset += size;
     return ld_keep_text(arena, bytes, text);
+}
+
+static bool keep_details(const Logitd__V1__Details *reply, logitd_result *result,
+                         struct ld_arena *arena) {
+    struct ld_details details = {
+        .entropy = reply->entropy,
+        .token_logprobs = {.items = reply->token_logprobs, .count = reply->n_token_logprobs},
+        .kept = {.items = (uint32_t *)reply->kept, .count = reply->n_kept},
+        .kept_total = reply->kept_count,
+        .checkpoint = {.items = reply->checkpoint.data, .count = reply->checkpoint.len},
+    };
+    return ld_keep_details(arena, &details, result);
 }
 
 static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct cursor *cursor,
@@ -117,6 +130,7 @@ static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct c
     const int64_t *items = item_count == 0 ? NULL : rows->items + cursor->items;
     cursor->items += item_count;
     return top != NULL && ld_keep_items(arena, items, item_count, &result->items) &&
+           (rows->n_details == 0 || keep_details(rows->details[index], result, arena)) &&
            keep_next(rows->pieces, &cursor->pieces, rows->piece_sizes[index], &result->piece,
                      arena) &&
            keep_next(rows->texts, &cursor->texts, rows->text_sizes[index], &result->text, arena);

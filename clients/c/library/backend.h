@@ -72,6 +72,7 @@ struct logitd_pending {
 /* An append, or a rewind if `tokens` is NULL. */
 struct ld_edit {
     const struct ld_token_list *tokens;
+    struct ld_bytes checkpoint;
     uint32_t rewind_count;
 };
 
@@ -130,6 +131,8 @@ void ld_pending_free(logitd_pending *pending);
 
 /* Copies the bytes with a NUL after them. False when memory runs out. */
 bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text);
+bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
+                     logitd_result *result);
 /* These two make plain copies. */
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
 bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,

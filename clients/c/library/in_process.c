@@ -90,6 +90,7 @@ static bool keep_draw(const struct ld_answer *answer, const struct ld_pending_ro
     result->top = top;
     result->top_count = answer->top.count;
     return top != NULL && keep_state(answer, result, arena) &&
+           (!answer->details.present || ld_keep_details(arena, &answer->details, result)) &&
            ld_keep_text(arena, ld_vocabulary_piece(vocabulary, answer->token), &result->piece);
 }
 
@@ -105,9 +106,10 @@ static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct
     logitd_sampler *sampler = sequence->sampler;
     struct ld_sequence *state = *state_of(sequence);
     struct ld_answer answer = {0};
-    bool edited = edit.tokens != NULL
-                      ? ld_sequence_append(state, *edit.tokens, NULL, &answer, error)
-                      : ld_sequence_rewind(state, edit.rewind_count, &answer, error);
+    bool edited =
+        edit.tokens != NULL
+            ? ld_sequence_append(state, *edit.tokens, edit.checkpoint, NULL, &answer, error)
+            : ld_sequence_rewind(state, edit.rewind_count, &answer, error);
     edited = edited && (keep_state(&answer, &sampler->edit, &sampler->edit_arena) ||
                         take_back(sequence, answer.length - sequence->length, error));
     ld_answer_free(&answer);

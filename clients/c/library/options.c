@@ -61,18 +61,54 @@ static bool take_biases(const logitd_options *options, struct ld_parameters *par
     return true;
 }
 
+static bool take_order(const logitd_options *options, struct ld_parameters *parameters,
+                       struct ld_error *error) {
+    _Static_assert(sizeof(logitd_stage) == sizeof(uint32_t), "the list is borrowed");
+    parameters->preset = (enum ld_preset)options->preset;
+    parameters->order = (const uint32_t *)options->order;
+    parameters->order_count = (uint32_t)options->order_count;
+    return ld_check_list(options->order, options->order_count, "order", error) &&
+           (options->order_count <= LD_STAGE_COUNT ||
+            LD_FAIL(error, LD_INVALID_ARGUMENT, "order has %zu entries; name each stage once",
+                    options->order_count));
+}
+
+static bool take_logprob_tokens(logitd_tokens given, struct ld_parameters *parameters,
+                                struct ld_error *error) {
+    struct ld_token_list tokens;
+    if (!ld_take_tokens(given, "logprob_token_ids", &tokens, error)) {
+        return false;
+    }
+    parameters->logprob_tokens = tokens.ids;
+    parameters->logprob_token_count = (uint32_t)tokens.count;
+    return tokens.count <= LD_MAX_LOGPROB_TOKENS ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED, "logprob_token_ids has %zu tokens; the limit is %d",
+                   tokens.count, LD_MAX_LOGPROB_TOKENS);
+}
+
+static bool take_breakers(logitd_texts given, struct ld_sequence_options *taken,
+                          struct ld_arena *arena, struct ld_error *error) {
+    if (given.items == NULL && given.count == 0) {
+        return true;
+    }
+    struct ld_strings *strings = LD_ARENA_NEW(arena, struct ld_strings, 1);
+    if (strings == NULL) {
+        return ld_out_of_memory(error);
+    }
+    strings->count = given.count;
+    taken->dry_breakers = strings;
+    return ld_take_texts(given, "dry_sequence_breakers", &strings->items, arena, error);
+}
+
 static bool take_parameters(const logitd_options *options, struct ld_parameters *parameters,
                             struct ld_arena *arena, struct ld_error *error) {
     *parameters = ld_parameters_default();
-    parameters->temperature = options->temperature;
-    parameters->top_k = options->top_k;
-    parameters->top_p = options->top_p;
-    parameters->min_p = options->min_p;
-    parameters->repetition_penalty = options->repetition_penalty;
-    parameters->frequency_penalty = options->frequency_penalty;
-    parameters->presence_penalty = options->presence_penalty;
+#define TAKE(name) parameters->name = options->name;
+    LD_PLAIN_SETTINGS(TAKE)
+    LD_OPTIONAL_SETTINGS(TAKE)
     return take_seed(options->seed, &parameters->seed, error) &&
-           take_logprobs(options, parameters, error) &&
+           take_logprobs(options, parameters, error) && take_order(options, parameters, error) &&
+           take_logprob_tokens(options->logprob_token_ids, parameters, error) &&
            take_biases(options, parameters, arena, error);
 }
 
@@ -152,6 +188,7 @@ bool ld_take_options(const logitd_options *given, struct ld_sequence_options *ta
     return ld_take_struct(given, &options, "logitd_options", error) &&
            ld_take_tokens(options.prompt, "prompt", &taken->prompt, error) &&
            take_parameters(&options, &taken->parameters, arena, error) &&
+           take_breakers(options.dry_sequence_breakers, taken, arena, error) &&
            take_bans(&options, taken, arena, error) &&
            take_stopping(&options, taken, arena, error) &&
            take_catalog(&options, taken, catalog, error) &&

@@ -3,8 +3,11 @@
 
 logitd_result ld_empty_result(void) {
     const logitd_text empty = {"", 0};
-    return (logitd_result){
-        .text = empty, .token = LOGITD_NO_TOKEN, .piece = empty, .forced_text = empty};
+    return (logitd_result){.text = empty,
+                           .token = LOGITD_NO_TOKEN,
+                           .piece = empty,
+                           .forced_text = empty,
+                           .checkpoint = empty};
 }
 
 bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text) {
@@ -29,6 +32,20 @@ bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t coun
                     logitd_tokens *tokens) {
     *tokens = (logitd_tokens){ld_arena_copy(arena, ids, count, sizeof *ids), count};
     return tokens->items != NULL;
+}
+
+bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
+                     logitd_result *result) {
+    result->entropy = details->entropy;
+    result->token_logprobs = ld_arena_copy(arena, details->token_logprobs.items,
+                                           details->token_logprobs.count, sizeof(float));
+    result->kept.items =
+        ld_arena_copy(arena, details->kept.items, details->kept.count, sizeof(logitd_token));
+    result->kept.count = details->kept.count;
+    result->kept_count = details->kept_total;
+    struct ld_bytes checkpoint = {details->checkpoint.items, details->checkpoint.count};
+    return result->token_logprobs != NULL && result->kept.items != NULL &&
+           ld_keep_text(arena, checkpoint, &result->checkpoint);
 }
 
 void ld_row_answered(struct ld_pending_row *row) {

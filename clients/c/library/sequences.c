@@ -178,14 +178,21 @@ static const logitd_result *edit(logitd_sequence *sequence, struct ld_edit chang
     return &sampler->edit;
 }
 
-const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,
-                                   logitd_error *error) {
+const logitd_result *logitd_restore(logitd_sequence *sequence, logitd_tokens tokens,
+                                    logitd_text checkpoints, logitd_error *error) {
     struct ld_error cause;
     struct ld_token_list taken;
-    if (!ld_take_tokens(tokens, "tokens", &taken, &cause)) {
+    struct ld_edit change = {.tokens = &taken};
+    if (!ld_take_tokens(tokens, "tokens", &taken, &cause) ||
+        !ld_take_text(checkpoints, "checkpoints", &change.checkpoint, &cause)) {
         return ld_report(&cause, error);
     }
-    return edit(sequence, (struct ld_edit){.tokens = &taken}, error);
+    return edit(sequence, change, error);
+}
+
+const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,
+                                   logitd_error *error) {
+    return logitd_restore(sequence, tokens, (logitd_text){NULL, 0}, error);
 }
 
 const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logitd_error *error) {

@@ -185,6 +185,30 @@ typedef enum logitd_logprobs_at {
     LOGITD_FINAL     /* what the draw used */
 } logitd_logprobs_at;
 
+/* An engine whose order of stages, tie rule and penalty scope to match. */
+typedef enum logitd_preset {
+    LOGITD_NO_PRESET,
+    LOGITD_TRANSFORMERS,
+    LOGITD_VLLM,
+    LOGITD_SGLANG,
+    LOGITD_LLAMA_CPP
+} logitd_preset;
+
+typedef enum logitd_stage {
+    LOGITD_TEMPERATURE = 1,
+    LOGITD_TOP_N_SIGMA,
+    LOGITD_TOP_K,
+    LOGITD_TOP_P,
+    LOGITD_MIN_P,
+    LOGITD_TYPICAL_P,
+    LOGITD_EPSILON_CUTOFF,
+    LOGITD_ETA_CUTOFF,
+    LOGITD_XTC
+} logitd_stage;
+
+#define LOGITD_WHOLE_WINDOW (-1)
+#define LOGITD_PRESET_WINDOW (-2)
+
 /* Has a seed picked, which logitd_seed tells. */
 #define LOGITD_ANY_SEED UINT64_MAX
 
@@ -192,7 +216,7 @@ typedef enum logitd_logprobs_at {
 typedef struct logitd_options {
     size_t struct_size;
     uint64_t seed;
-    logitd_tokens prompt; /* for the repetition penalty and bad words */
+    logitd_tokens prompt; /* for the penalties and bans */
     const logitd_constraint *constraint;
     logitd_catalog *catalog; /* in its place: the output is one item's tuple */
     logitd_items excluded_items;
@@ -221,6 +245,29 @@ typedef struct logitd_options {
 
     logitd_logprobs_at logprobs_at;
     int64_t logprobs; /* alternatives to list; 0 for the token's own logprob alone, -1 for none */
+    logitd_tokens logprob_token_ids;
+    bool entropy;
+    uint32_t max_kept;
+
+    /* docs/samplers.md describes the rest. */
+    logitd_preset preset;
+    const logitd_stage *order;
+    size_t order_count;
+    int32_t penalty_window;
+    uint32_t no_repeat_ngram_size;
+    double dry_multiplier, dry_base;
+    uint32_t dry_allowed_length;
+    int32_t dry_window;
+    logitd_texts dry_sequence_breakers; /* the usual four while `items` is NULL */
+    double dynatemp_range, dynatemp_exponent;
+    double top_n_sigma, typical_p, epsilon_cutoff, eta_cutoff;
+    double xtc_probability, xtc_threshold;
+    uint32_t min_keep;
+    double mirostat_tau, mirostat_eta;
+    uint32_t redraw_window, redraw_repeats;
+    double redraw_temperature, redraw_top_p;
+    int32_t redraw_top_k;
+    bool redraw_excludes;
 } logitd_options;
 
 static inline logitd_options logitd_options_default(void) {
@@ -232,6 +279,14 @@ static inline logitd_options logitd_options_default(void) {
     options.top_p = 1;
     options.repetition_penalty = 1;
     options.logprobs = -1;
+    options.penalty_window = LOGITD_PRESET_WINDOW;
+    options.dry_base = 1.75;
+    options.dry_allowed_length = 2;
+    options.dry_window = LOGITD_WHOLE_WINDOW;
+    options.xtc_threshold = options.mirostat_eta = 0.1;
+    options.dynatemp_exponent = options.typical_p = 1;
+    options.redraw_temperature = options.redraw_top_p = 1;
+    options.redraw_repeats = 1;
     return options;
 }
 
@@ -310,6 +365,13 @@ typedef struct logitd_result {
     /* Of each of those. */
     size_t parent; /* its row among the search's rows in this step */
     double score;  /* the sum of its logprobs; once finished, with the length penalty */
+
+    /* From a row, where the options ask for them. */
+    float entropy;
+    const float *token_logprobs; /* one for each of `logprob_token_ids` */
+    logitd_tokens kept;          /* ascending; of more than `max_kept`, the likeliest */
+    size_t kept_count;           /* with those that are not listed */
+    logitd_text checkpoint;      /* under mirostat, for logitd_restore */
 } logitd_result;
 
 /* A finished beam, whole. */
@@ -355,11 +417,16 @@ void logitd_close(logitd_sequence *sequence);
 
 uint64_t logitd_seed(const logitd_sequence *sequence);
 
-/* The results of these two last until either is next called for a sequence of the sampler. */
+/* The results of these three last until one of them is next called for a sequence of the sampler.
+ */
 
 /* Commits tokens that were chosen elsewhere: all of them or none. */
 const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,
                                    logitd_error *error);
+/* The same for tokens that were drawn under mirostat, with their results' checkpoints end to end.
+ * The last is enough to go on; a rewind needs the one at its target. */
+const logitd_result *logitd_restore(logitd_sequence *sequence, logitd_tokens tokens,
+                                    logitd_text checkpoints, logitd_error *error);
 /* Drops the last `count` tokens, with their text and any finish. */
 const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logitd_error *error);
 

@@ -46,6 +46,8 @@ class History:
     tokens: list[int] = field(default_factory=list)
     texts: list[tuple[int, str]] = field(default_factory=list)
     """Each stretch of text, after the number of tokens that it takes to show it."""
+    checkpoints: dict[int, bytes] | None = None
+    """Under mirostat: those of its draws, by position."""
     finish: Finish | None = None
     matches: bool = False
     items: list[int] = field(default_factory=list)
@@ -68,9 +70,12 @@ class History:
         self.run += 1
         self.run_broken = False
 
-    def extend(self, tokens: list[int], result: sampler_pb2.CommandResult) -> None:
+    def extend(
+        self, tokens: list[int], checkpoints: list[bytes], result: sampler_pb2.CommandResult
+    ) -> None:
         self.tokens += tokens
         self.items = result.items[:]
+        self.keep_checkpoints(checkpoints, len(self.tokens))
         self.texts.append((len(self.tokens), result.text.decode()))
         self._take_status(result)
 
@@ -78,7 +83,20 @@ class History:
         del self.tokens[result.position :]
         while self.texts and self.texts[-1][0] > result.position:
             self.texts.pop()
+        while self.checkpoints and next(reversed(self.checkpoints)) >= result.position:
+            self.checkpoints.popitem()
         self._take_status(result)
+
+    def checkpoints_from(self, position: int) -> list[bytes]:
+        """One for each token from there on, or none at all without mirostat."""
+        if self.checkpoints is None:
+            return []
+        return [self.checkpoints.get(each, b"") for each in range(position, len(self.tokens))]
+
+    def keep_checkpoints(self, checkpoints: list[bytes], end: int) -> None:
+        """Takes those of the tokens that come last before position `end`."""
+        if self.checkpoints is not None:
+            self.checkpoints.update(enumerate(checkpoints, end - len(checkpoints)))
 
     def tokens_without_text(self) -> list[int]:
         """What a rewind left of tokens that were appended together, and so shared one text."""
@@ -88,6 +106,7 @@ class History:
         self.vocabulary, self.size, self.scored = parent.vocabulary, parent.size, parent.scored
         self.wanted, self.items = parent.wanted, parent.items
         self.catalog, self.upload = parent.catalog, parent.upload
+        self.checkpoints = None if parent.checkpoints is None else parent.checkpoints.copy()
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
         self.finish, self.matches = parent.finish, parent.matches
         self.start_run()
@@ -148,6 +167,8 @@ class Row:
             history.finish, history.matches = result.finish, result.matches
             if result.finish and history.catalog:
                 history.items = result.items
+            if history.checkpoints is not None:
+                history.checkpoints[self.position] = result.checkpoint
         del history.unanswered[self]
         self.result, self.logits = result, None
 

@@ -84,9 +84,9 @@ class Session:
                 self._send_close(history)
         history.closed = True
 
-    def append(self, history: History, tokens: list[int]) -> Call:
-        command = Command(append={"tokens": tokens})
-        return self._call(history, command, partial(history.extend, tokens))
+    def append(self, history: History, tokens: list[int], checkpoints: list[bytes]) -> Call:
+        command = Command(append={"tokens": tokens, "checkpoint": b"".join(checkpoints)})
+        return self._call(history, command, partial(history.extend, tokens, checkpoints))
 
     def rewind(self, history: History, tokens: int) -> Call:
         return self._call(history, Command(rewind={"count": tokens}), history.truncate)
@@ -299,5 +299,5 @@ def _opened(history: History, answer: Answer) -> None:
         history.catalog = decode_catalog(answer.catalog)
         if history.opening.constraint.catalog.HasField("name"):
             history.opening.constraint.catalog.hash = answer.catalog.hash
-    history.extend([], answer)
+    history.extend([], [], answer)
     history.opening.ClearField("output")

@@ -88,15 +88,28 @@ class Client:
         *,
         constraint: Constraint | None = None,
         output: Iterable[int] = (),
+        checkpoints: Iterable[bytes] = (),
         wait: bool = True,
         **parameters: Unpack[Parameters],
     ) -> Sequence:
         """Starts a sequence, or with `output` rebuilds one that has those tokens already.
 
+        Under mirostat, `checkpoints` are those of the output's last tokens, or of all.
         With `wait=False` it returns at once, and a refusal comes as the error of each step.
         """
-        sequence = Sequence(self._connection, History(self._connection.new_number()), parameters)
-        self._start(sequence, vocabulary, constraint, wait, lambda: _encode_open(prompt, output))
+
+        def encode() -> sampler_pb2.Open:
+            opening = _encode_open(prompt, output)
+            given = checks.items("checkpoints", checkpoints, checks.text)
+            opening.checkpoint = b"".join(given)
+            if checks.number("mirostat_tau", parameters.get("mirostat_tau") or 0):
+                history.checkpoints = {}
+                history.keep_checkpoints(given, len(opening.output))
+            return opening
+
+        history = History(self._connection.new_number())
+        sequence = Sequence(self._connection, history, parameters)
+        self._start(sequence, vocabulary, constraint, wait, encode)
         return sequence
 
     def open_beams(

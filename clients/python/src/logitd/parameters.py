@@ -37,6 +37,57 @@ class Parameters(TypedDict, total=False):
     ignore_eos: bool | None
     logprobs: int | None
     logprobs_at: Literal["raw", "adjusted", "final"] | None
+    logprob_token_ids: Iterable[int] | None
+
+    preset: Literal["transformers", "vllm", "sglang", "llama.cpp"] | None
+    order: Iterable[str] | None
+    dry_sequence_breakers: str | Iterable[str | bytes] | None
+    penalty_window: int | None
+    no_repeat_ngram_size: int | None
+    dry_multiplier: float | None
+    dry_base: float | None
+    dry_allowed_length: int | None
+    dry_window: int | None
+    dynatemp_range: float | None
+    dynatemp_exponent: float | None
+    top_n_sigma: float | None
+    typical_p: float | None
+    epsilon_cutoff: float | None
+    eta_cutoff: float | None
+    xtc_probability: float | None
+    xtc_threshold: float | None
+    min_keep: int | None
+    mirostat_tau: float | None
+    mirostat_eta: float | None
+    redraw_window: int | None
+    redraw_repeats: int | None
+    redraw_temperature: float | None
+    redraw_top_k: int | None
+    redraw_top_p: float | None
+    redraw_excludes: bool | None
+    entropy: bool | None
+    max_kept: int | None
+
+
+_PRESETS = {
+    "transformers": parameters_pb2.PRESET_TRANSFORMERS,
+    "vllm": parameters_pb2.PRESET_VLLM,
+    "sglang": parameters_pb2.PRESET_SGLANG,
+    "llama.cpp": parameters_pb2.PRESET_LLAMA_CPP,
+}
+_STAGES = {
+    name.removeprefix("STAGE_").lower(): stage
+    for name, stage in parameters_pb2.Stage.items()
+    if stage != parameters_pb2.STAGE_UNSPECIFIED
+}
+
+
+def _order(name: str, value: Any) -> list[int]:
+    return checks.items(name, value, lambda place, stage: checks.one_of(place, stage, _STAGES))
+
+
+def _string_list(name: str, value: Any) -> parameters_pb2.StringList:
+    return parameters_pb2.StringList(strings=checks.texts(name, value))
 
 
 def _token_list(name: str, value: Any) -> parameters_pb2.TokenList:
@@ -61,6 +112,35 @@ _FIELDS: dict[str, Callable[[str, Any], Any]] = {
     "stop": checks.texts,
     "stop_token_ids": checks.tokens,
     "ignore_eos": checks.flag,
+    "logprob_token_ids": checks.tokens,
+    "preset": lambda name, value: checks.one_of(name, value, _PRESETS),
+    "order": _order,
+    "dry_sequence_breakers": _string_list,
+    "penalty_window": checks.integer,
+    "no_repeat_ngram_size": checks.count,
+    "dry_multiplier": checks.number,
+    "dry_base": checks.number,
+    "dry_allowed_length": checks.count,
+    "dry_window": checks.integer,
+    "dynatemp_range": checks.number,
+    "dynatemp_exponent": checks.number,
+    "top_n_sigma": checks.number,
+    "typical_p": checks.number,
+    "epsilon_cutoff": checks.number,
+    "eta_cutoff": checks.number,
+    "xtc_probability": checks.number,
+    "xtc_threshold": checks.number,
+    "min_keep": checks.count,
+    "mirostat_tau": checks.number,
+    "mirostat_eta": checks.number,
+    "redraw_window": checks.count,
+    "redraw_repeats": checks.count,
+    "redraw_temperature": checks.number,
+    "redraw_top_k": checks.integer,
+    "redraw_top_p": checks.number,
+    "redraw_excludes": checks.flag,
+    "entropy": checks.flag,
+    "max_kept": checks.count,
 }
 
 _LOGPROBS_AT = {

@@ -15,6 +15,8 @@ from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 Finish = Literal["stop", "length"]
 
 FINISHES: dict[int, Finish] = {sampler_pb2.FINISH_STOP: "stop", sampler_pb2.FINISH_LENGTH: "length"}
+_OCCASIONAL = ("items", "entropy", "token_logprobs", "kept", "kept_count", "checkpoint")
+_NO_DETAILS = sampler_pb2.Details()
 
 
 class Alternative(NamedTuple):
@@ -110,6 +112,35 @@ class Result:
         """At a finish on a catalog's tuple, the ids of the items that have it, ascending."""
         return self._columns.items[self._index] if self._columns and self.finish else []
 
+    @property
+    def entropy(self) -> float | None:
+        """In nats, of the distribution that the logprobs describe."""
+        return self._details.entropy if self._details.HasField("entropy") else None
+
+    @property
+    def token_logprobs(self) -> list[float]:
+        """One for each of `logprob_token_ids`."""
+        return self._details.token_logprobs[:]
+
+    @property
+    def kept(self) -> list[int]:
+        """The tokens that the draw chose among, ascending; of too many, the likeliest."""
+        return self._details.kept[:]
+
+    @property
+    def kept_count(self) -> int | None:
+        return self._details.kept_count or None
+
+    @property
+    def checkpoint(self) -> bytes:
+        """Mirostat's state after this draw."""
+        return self._details.checkpoint
+
+    @property
+    def _details(self) -> sampler_pb2.Details:
+        details = self._columns.rows.details if self._columns else None
+        return details[self._index] if details else _NO_DETAILS
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and self._fields() == other._fields()
 
@@ -119,7 +150,8 @@ class Result:
 
     def _fields(self) -> dict[str, object]:
         names = ("token", "piece", "text", "logprob", "rank", "top", "finish", "matches", "error")
-        return {name: getattr(self, name) for name in names + ("items",) * bool(self.items)}
+        asked = (name for name in _OCCASIONAL if getattr(self, name) not in (None, [], b""))
+        return {name: getattr(self, name) for name in (*names, *asked)}
 
 
 @dataclass

@@ -79,6 +79,12 @@ class Sequence(Handle):
         return self._history.tokens.copy()
 
     @property
+    def checkpoints(self) -> list[bytes]:
+        """Under mirostat, one for each token: what `open` needs besides them to rebuild it."""
+        with self._connection.lock:
+            return self._history.checkpoints_from(0)
+
+    @property
     def text(self) -> str:
         with self._connection.lock:
             return "".join(text for _, text in self._history.texts)
@@ -101,7 +107,7 @@ class Sequence(Handle):
         """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""
         checked = checks.tokens("tokens", tokens)
         with self._connection.command_session(self._history) as session:
-            result = self._connection.result(session.append(self._history, checked))
+            result = self._connection.result(session.append(self._history, checked, []))
             self._history.start_run()
         return result.text.decode()
 
@@ -112,8 +118,9 @@ class Sequence(Handle):
             self._connection.result(session.rewind(history, checks.count("n", n)))
             # Only the service can say which part of an append's text these tokens account for.
             if kept := history.tokens_without_text():
+                checkpoints = history.checkpoints_from(len(history.tokens) - len(kept))
                 session.rewind(history, len(kept))
-                self._connection.result(session.append(history, kept))
+                self._connection.result(session.append(history, kept, checkpoints))
             history.start_run()
 
     def follow(self, other: Sequence) -> None:

@@ -1,0 +1,17 @@
+/* Any stages in any order, each on what the one before left; then mirostat, the draw and a redraw.
+ * docs/samplers.md defines them. */
+#pragma once
+
+#include "sampling/race.h"
+
+struct ld_chain_result {
+    struct ld_view kept; /* surveyed; it lasts until the sampler's next draw */
+    double temperature;
+    struct ld_choice choice;
+    double mirostat_mu; /* for the next draw */
+};
+
+/* `view` is surveyed, with a finite peak. If it lacks some tokens, none of them is above `ceiling`;
+ * otherwise that is -inf. Returns false if those could matter, or if the row has changed. */
+bool ld_chain_draw(struct ld_sampler *sampler, const struct ld_draw *draw,
+                   const struct ld_view *view, float ceiling, struct ld_chain_result *result);
