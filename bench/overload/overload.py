@@ -8,7 +8,7 @@ from pathlib import Path
 from probes import Figures, Service, running_service
 
 CALM_STREAMS = 4
-BATCH = 64
+BATCH = 16
 
 
 def run_phases(
@@ -29,7 +29,7 @@ def run_phases(
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench overload", description=__doc__)
     parser.add_argument("--seconds", type=float, default=8, help="of each phase")
-    parser.add_argument("--streams", type=int, default=32, help="under overload")
+    parser.add_argument("--streams", type=int, default=24, help="under overload")
     parser.add_argument("--memory", default="1GiB", help="the service's budget")
     options = parser.parse_args()
     first, *others = sorted(os.sched_getaffinity(0))

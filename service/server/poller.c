@@ -2,7 +2,6 @@
 
 static void *poll_queue(void *context) {
     struct ld_poller *poller = context;
-    pthread_setname_np(pthread_self(), "logitd-poll");
     for (;;) {
         grpc_event completion =
             grpc_completion_queue_next(poller->queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
@@ -43,9 +42,10 @@ bool ld_poller_start(struct ld_poller *poller, uv_loop_t *loop, struct ld_error 
     if (status != 0) {
         grpc_completion_queue_destroy(poller->queue);
         poller->queue = NULL;
+        return LD_FAIL(error, LD_EXHAUSTED, "cannot start a thread: %s", uv_strerror(-status));
     }
-    return status == 0 ||
-           LD_FAIL(error, LD_EXHAUSTED, "cannot start a thread: %s", uv_strerror(-status));
+    pthread_setname_np(poller->thread, "logitd-poll");
+    return true;
 }
 
 void ld_poller_stop(struct ld_poller *poller) {
