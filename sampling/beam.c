@@ -8,6 +8,11 @@
 #include "sampling/elementary.h"
 #include "sampling/scratch.h"
 
+enum {
+    /* With fewer than one token in this many allowed, picking them out beats reading the row. */
+    SPARSE_SHARE = 32
+};
+
 /* One beam's row. A token's logprob is (logit - peak) - log_mass. */
 struct offer {
     struct ld_shortlist *list;
@@ -85,8 +90,21 @@ static void offer_candidates(const struct offer *offer) {
     }
 }
 
-/* The candidates are the allowed tokens above -inf, so the sum is the same whatever form the
- * allowed set had. */
+/* This decides how the allowed tokens' weights are summed, so it must not depend on the set's form.
+ */
+static bool allows_few(const struct ld_draw *draw) {
+    uint32_t few = draw->row.width / SPARSE_SHARE;
+    if (draw->allowed.bits == NULL) {
+        return draw->allowed.ids != NULL && draw->allowed.id_count <= few;
+    }
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < (draw->row.width + 31) / 32 && count <= few; i++) {
+        count += (uint32_t)__builtin_popcount(draw->allowed.bits[i]);
+    }
+    return count <= few;
+}
+
+/* The candidates are the allowed tokens above -inf. */
 static void normalise_over_candidates(struct offer *offer, float peak) {
     struct ld_view weighed = {.kernels = offer->sampler->kernels, .peak = peak};
     offer->peak = peak;
@@ -123,6 +141,21 @@ static bool offer_listed(struct offer *offer, uint32_t *culprit) {
     return true;
 }
 
+/* Few logits reach the floor of a full shortlist, so the mask is asked about those alone. */
+static void offer_above_floor(struct offer *offer, const struct ld_view *raw) {
+    struct ld_candidates *candidates = &offer->sampler->candidates;
+    const uint32_t *allowed = offer->draw->allowed.bits;
+    ld_candidates_gather(candidates, raw, ld_cut_at(floor_of(offer)));
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < candidates->count; i++) {
+        candidates->logits[count] = candidates->logits[i];
+        candidates->tokens[count] = candidates->tokens[i];
+        count += allowed == NULL || ld_bit(allowed, candidates->tokens[i]);
+    }
+    candidates->count = count;
+    offer_candidates(offer);
+}
+
 /* Turns the row into logprobs, because the repetition penalty depends on a logit's sign. */
 static struct ld_row take_logprobs(struct offer *offer) {
     struct ld_row row = offer->draw->row;
@@ -148,12 +181,17 @@ static bool offer_view(struct offer *offer, const struct ld_view *raw, uint32_t 
     if (adjusts) {
         ld_adjust(&view, &sampler->patches, offer->draw);
     }
+    bool weighs_row = after && !allows_few(offer->draw);
+    double mass = weighs_row ? ld_view_survey_mass(&view, 1) : 0;
     ld_view_survey(&view);
     enum ld_sample_status status = ld_view_check(&view, culprit);
     if (status != LD_SAMPLE_OK) {
         return status == LD_SAMPLE_NOTHING_ALLOWED;
     }
-    if (after) {
+    if (weighs_row) {
+        offer->peak = view.peak;
+        offer->log_mass = ld_log(mass);
+    } else if (after) {
         ld_candidates_gather(&sampler->candidates, &view, ld_cut_at(-FLT_MAX));
         normalise_over_candidates(offer, view.peak);
     }
@@ -180,6 +218,15 @@ bool ld_shortlist_offer(struct ld_shortlist *list, struct ld_sampler *sampler,
         offer.peak = raw.peak;
         offer.log_mass = ld_log(mass);
     }
-    return draw->allowed.ids != NULL && !ld_adjusts(draw) ? offer_listed(&offer, culprit)
-                                                          : offer_view(&offer, &raw, culprit);
+    if (ld_adjusts(draw)) {
+        return offer_view(&offer, &raw, culprit);
+    }
+    if (draw->allowed.ids != NULL && (!beam.normalise_after_mask || allows_few(draw))) {
+        return offer_listed(&offer, culprit);
+    }
+    if (!beam.normalise_after_mask && list->count == list->capacity && !allows_few(draw)) {
+        offer_above_floor(&offer, &raw);
+        return true;
+    }
+    return offer_view(&offer, &raw, culprit);
 }

@@ -36,7 +36,7 @@ static bool has_item_left(const struct ld_selection *selection, uint32_t first, 
 }
 
 /* The first item of the run, or its end, whose next token is at least `token`. */
-static uint32_t search(const struct ld_items *items, struct ld_run run, int32_t token) {
+static uint32_t bisect(const struct ld_items *items, struct ld_run run, int32_t token) {
     while (run.first < run.end) {
         uint32_t middle = run.first + (run.end - run.first) / 2;
         if (ld_next_token(items, middle, run.depth) < token) {
@@ -48,7 +48,7 @@ static uint32_t search(const struct ld_items *items, struct ld_run run, int32_t 
     return run.first;
 }
 
-/* The same, at a cost that follows the distance from the run's start. */
+/* The same, at a cost that follows the distance from the run's start; and then from its end. */
 static uint32_t gallop(const struct ld_items *items, struct ld_run run, int32_t token) {
     for (uint32_t stride = 1; stride <= run.end - run.first; stride *= 2) {
         uint32_t probe = run.first + stride - 1;
@@ -58,7 +58,34 @@ static uint32_t gallop(const struct ld_items *items, struct ld_run run, int32_t 
         }
         run.first = probe + 1;
     }
-    return search(items, run, token);
+    return bisect(items, run, token);
+}
+
+static uint32_t gallop_back(const struct ld_items *items, struct ld_run run, int32_t token) {
+    for (uint32_t stride = 1; stride <= run.end - run.first; stride *= 2) {
+        uint32_t probe = run.end - stride;
+        if (ld_next_token(items, probe, run.depth) < token) {
+            run.first = probe + 1;
+            break;
+        }
+        run.end = probe;
+    }
+    return bisect(items, run, token);
+}
+
+/* Starts where the token would be if the run's were evenly spread. Where they roughly are, that
+ * spares most of a bisection's cache misses, and at worst it doubles the probes. */
+static uint32_t search(const struct ld_items *items, struct ld_run run, int32_t token) {
+    int32_t lowest = ld_next_token(items, run.first, run.depth);
+    int32_t highest = ld_next_token(items, run.end - 1, run.depth);
+    if (token <= lowest || token > highest) {
+        return token <= lowest ? run.first : run.end;
+    }
+    uint32_t guess = run.first + (uint32_t)((int64_t)(run.end - run.first) * (token - lowest) /
+                                            (highest - lowest + 1));
+    return ld_next_token(items, guess, run.depth) < token
+               ? gallop(items, (struct ld_run){guess + 1, run.end, run.depth}, token)
+               : gallop_back(items, (struct ld_run){run.first, guess, run.depth}, token);
 }
 
 struct ld_cursor ld_cursor_start(const struct ld_selection *selection) {
