@@ -55,8 +55,23 @@ NUMBER_FLAG(seed, parse_count, plan.seed, 0, UINT32_MAX)
 NUMBER_FLAG(rate, ld_parse_real, plan.rate, 1, MAX_RATE)
 NUMBER_FLAG(duration, ld_parse_real, plan.duration, 0.001, MAX_SECONDS)
 NUMBER_FLAG(warmup, ld_parse_real, plan.warmup, 0, MAX_SECONDS)
-NUMBER_FLAG(reconnect, ld_parse_real, plan.reconnect, 0, MAX_SECONDS)
+NUMBER_FLAG(patience, ld_parse_real, plan.client.patience, 0.001, MAX_SECONDS)
+NUMBER_FLAG(rebalance, ld_parse_real, plan.client.rebalance, 0, MAX_SECONDS)
 NUMBER_FLAG(timeout, ld_parse_real, plan.client.timeout, 0.001, MAX_SECONDS)
+
+/* Defines take_NAME, which keeps the value as one of the client's options. */
+#define CLIENT_FLAG(name)                                                                          \
+    static bool take_##name(void *context, const char *value, struct ld_error *error) {            \
+        (void)error;                                                                               \
+        ((struct ld_plan *)context)->client.name = value;                                          \
+        return true;                                                                               \
+    }
+
+CLIENT_FLAG(tls_ca)
+CLIENT_FLAG(tls_certificate)
+CLIENT_FLAG(tls_key)
+CLIENT_FLAG(tls_server_name)
+CLIENT_FLAG(token_file)
 
 static bool take_target(void *context, const char *value, struct ld_error *error) {
     struct ld_plan *plan = context;
@@ -207,7 +222,7 @@ static enum ld_exit run(int argc, char **argv) {
 
 static const struct ld_flag flags[] = {
     {"target", "HOST:PORT|unix:PATH",
-     "The service to load; required, and repeatable. Streams are dealt out to them.", true,
+     "The service to load; required, and repeatable. Streams spread over its replicas.", true,
      take_target},
     {"streams", "N", "Workers, each with a stream and a thread. Default: 1.", false, take_streams},
     {"batch", "N", "Rows in a step. Default: 64.", false, take_batch},
@@ -245,11 +260,20 @@ static const struct ld_flag flags[] = {
     {"warmup", "SECONDS", "Load before the measuring starts. Default: 1.", false, take_warmup},
     {"check", "TOKENS", "How many answers to check; past that, an even sample. Default: 1000000.",
      false, take_check},
-    {"reconnect", "SECONDS",
-     "For how long a lost stream tries to go on with the next target. Default: 0.", false,
-     take_reconnect},
-    {"timeout", "SECONDS", "The silence after which a stream is lost. Default: 60.", false,
-     take_timeout},
+    {"timeout", "SECONDS", "How long a stream may wait for an answer, moves included. Default: 30.",
+     false, take_timeout},
+    {"patience", "SECONDS", "The silence after which a stream moves. Default: 2.", false,
+     take_patience},
+    {"rebalance", "SECONDS", "About how often a stream looks for new replicas, or 0. Default: 60.",
+     false, take_rebalance},
+    {"tls-ca", "FILE", "Turns on TLS, trusting these authorities (PEM).", false, take_tls_ca},
+    {"tls-certificate", "FILE", "The client's certificate (PEM), for mutual TLS.", false,
+     take_tls_certificate},
+    {"tls-key", "FILE", "Its key (PEM).", false, take_tls_key},
+    {"tls-server-name", "NAME",
+     "To expect in the service's certificate. Default: the target's host.", false,
+     take_tls_server_name},
+    {"token-file", "FILE", "Its first token is sent as a bearer token.", false, take_token_file},
     {"seed", "N", "Chooses the rows and the sequences. Default: 0.", false, take_seed},
     {"output", "table|json", "The form of the report. Default: table.", false, take_output},
     {0},

@@ -12,7 +12,6 @@ struct ld_plan {
     const char *targets[LD_MAX_TARGETS];
     size_t target_count;
     logitd_client_options client;
-    double reconnect; /* seconds for which a stream tries to get a service back */
 
     uint32_t streams;
     uint32_t batch;

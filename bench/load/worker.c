@@ -4,7 +4,6 @@
 #include "bench/load/random.h"
 
 enum {
-    RETRY_NANOSECONDS = 50 * 1000 * 1000,
     PING_NANOSECONDS = 200 * 1000 * 1000,
     MAX_PINGS = 2000,
 };
@@ -15,7 +14,8 @@ static bool out_of_memory(logitd_error *error) {
 }
 
 static bool is_lost(const logitd_error *error) {
-    return error->code == LOGITD_UNAVAILABLE || error->code == LOGITD_TIMEOUT;
+    return error->code == LOGITD_UNAVAILABLE || error->code == LOGITD_TIMEOUT ||
+           error->code == LOGITD_UNAUTHENTICATED;
 }
 
 static bool give_up(struct ld_worker *worker, const logitd_error *error) {
@@ -34,13 +34,10 @@ static uint64_t draw_seed(struct ld_worker *worker) {
 }
 
 static bool open_sequence(struct ld_worker *worker, size_t slot, logitd_error *error) {
-    const struct ld_transcript *transcript = &worker->transcripts[slot];
-    logitd_options options = ld_mix_options(&worker->plan->mix, transcript->seed);
-    logitd_tokens output = {transcript->tokens.items, transcript->tokens.count};
+    logitd_options options = ld_mix_options(&worker->plan->mix, worker->transcripts[slot].seed);
     worker->sequences[slot] =
         logitd_open(worker->client, worker->plan->vocabulary, &options, error);
-    return worker->sequences[slot] != NULL &&
-           (output.count == 0 || logitd_append(worker->sequences[slot], output, error) != NULL);
+    return worker->sequences[slot] != NULL;
 }
 
 static bool fill_buffer(struct ld_worker *worker, logitd_error *error) {
@@ -54,39 +51,20 @@ static bool fill_buffer(struct ld_worker *worker, logitd_error *error) {
     return worker->logits != NULL;
 }
 
-/* Tries the next target, and brings every sequence to where it was. */
-static bool connect_once(struct ld_worker *worker, logitd_error *error) {
+static bool connect_worker(struct ld_worker *worker, logitd_error *error) {
     const struct ld_plan *plan = worker->plan;
-    logitd_sampler_free(worker->client);
-    worker->client =
-        logitd_connect(plan->targets[worker->target++ % plan->target_count], &plan->client, error);
+    worker->client = logitd_connect_any(plan->targets, plan->target_count, &plan->client, error);
     bool ready = worker->client != NULL && fill_buffer(worker, error);
     for (size_t slot = 0; ready && slot < plan->sequences; slot++) {
         ready = open_sequence(worker, slot, error);
     }
-    worker->counted = (logitd_statistics){0};
     return ready && logitd_ping(worker->client, error);
-}
-
-static bool connect_by(struct ld_worker *worker, uint64_t deadline, logitd_error *error) {
-    while (!connect_once(worker, error)) {
-        if (!is_lost(error) || ld_now() >= deadline || *worker->stopping) {
-            return false;
-        }
-        nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
-    }
-    return true;
-}
-
-static uint64_t reconnect_deadline(const struct ld_worker *worker) {
-    return ld_now() + ld_nanoseconds(worker->plan->reconnect);
 }
 
 bool ld_worker_start(struct ld_worker *worker) {
     const struct ld_plan *plan = worker->plan;
     uint64_t identity = (uint64_t)plan->seed << 32 | worker->index;
     worker->random = ld_load_random(&identity);
-    worker->target = worker->index;
     worker->archive.limit = ((size_t)plan->checked + plan->streams - 1) / plan->streams;
     worker->sequences = calloc(plan->sequences, sizeof(logitd_sequence *));
     worker->transcripts = calloc(plan->sequences, sizeof *worker->transcripts);
@@ -99,7 +77,7 @@ bool ld_worker_start(struct ld_worker *worker) {
     for (size_t slot = 0; slot < plan->sequences; slot++) {
         worker->transcripts[slot].seed = draw_seed(worker);
     }
-    if (!connect_by(worker, reconnect_deadline(worker), &error)) {
+    if (!connect_worker(worker, &error)) {
         return give_up(worker, &error);
     }
     worker->counted = *logitd_client_statistics(worker->client);
@@ -145,28 +123,13 @@ static logitd_results send_step(struct ld_worker *worker, logitd_error *error) {
     return results;
 }
 
-/* A step that is cut short is taken again whole, which gives the same tokens. */
-static logitd_results send_until_answered(struct ld_worker *worker, logitd_error *error) {
-    logitd_results results = NULL;
-    uint64_t deadline = 0;
-    while ((results = send_step(worker, error)) == NULL) {
-        deadline = deadline != 0 ? deadline : reconnect_deadline(worker);
-        if (!is_lost(error) || ld_now() >= deadline || !connect_by(worker, deadline, error)) {
-            return NULL;
-        }
-        worker->totals.reconnections++;
-    }
-    return results;
-}
-
 static bool replace_sequence(struct ld_worker *worker, size_t slot, logitd_error *error) {
     if (!ld_archive_add(&worker->archive, &worker->transcripts[slot])) {
         return out_of_memory(error);
     }
     logitd_close(worker->sequences[slot]);
     worker->transcripts[slot].seed = draw_seed(worker);
-    /* Without a stream the next step fails too, and opens it again. */
-    return open_sequence(worker, slot, error) || is_lost(error);
+    return open_sequence(worker, slot, error);
 }
 
 static bool take_result(struct ld_worker *worker, size_t row, const logitd_result *result,
@@ -190,7 +153,7 @@ static bool take_result(struct ld_worker *worker, size_t row, const logitd_resul
 
 bool ld_worker_step(struct ld_worker *worker, uint64_t due, uint64_t measured_from) {
     logitd_error error;
-    logitd_results results = send_until_answered(worker, &error);
+    logitd_results results = send_step(worker, &error);
     worker->answered_at = ld_now();
     if (results == NULL) {
         return give_up(worker, &error);
@@ -213,6 +176,9 @@ bool ld_worker_step(struct ld_worker *worker, uint64_t due, uint64_t measured_fr
 }
 
 void ld_worker_finish(struct ld_worker *worker) {
+    if (worker->client != NULL) {
+        worker->totals.reconnections = logitd_client_statistics(worker->client)->moves;
+    }
     logitd_sampler_free(worker->client);
     for (size_t slot = 0; worker->transcripts != NULL && slot < worker->plan->sequences; slot++) {
         /* What cannot be kept shows in the report as unchecked. */

@@ -1,5 +1,4 @@
-/* One stream, used as a model worker would use it. It holds every sequence's tokens, so that it can
- * go on with another service when it loses one. */
+/* One stream, used as a model worker would use it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,7 +10,6 @@ struct ld_worker {
     const atomic_bool *stopping;
     size_t index;
     uint64_t random;
-    size_t target;
 
     logitd_sampler *client;
     uint8_t *logits; /* its share of the plan's rows, in the client's buffer */

@@ -1,11 +1,9 @@
-/* What is particular to a client: its ways of sending, the service's limits, and its loss. */
-#include <time.h>
+/* What is particular to a client: its ways of sending, and the service's limits. */
+#include <math.h>
 #include <unistd.h>
 
 #include "tests/clients/calls.h"
 #include "tests/clients/service.h"
-
-#define FLAGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum {
     WIDTH = 1000,
@@ -71,6 +69,18 @@ static void rows_behind_a_resend_are_replayed_at_most_twice(void **state) {
     assert_true(sent(client)->resent_rows > 0);
     assert_in_range(sent(client)->sparse_rows + sent(client)->inline_rows, ROWS + 1, 3 * ROWS);
     logitd_sampler_free(client);
+}
+
+static void with_top_n_only_rows_in_a_buffer_go_whole(void **state) {
+    const struct service *service = *state;
+    const logitd_transport transports[] = {LOGITD_TRANSPORT_AUTO, LOGITD_TRANSPORT_SHARED};
+    for (size_t i = 0; i < 2; i++) {
+        logitd_sampler *client = connect_with(service->unix_address, transports[i], 4);
+        step_rows(client, logitd_buffer_new(client, sizeof logits, NULL), 5);
+        step_rows(client, logits, 3);
+        assert_true(sent(client)->shared_rows == 5 && sent(client)->sparse_rows == 3);
+        logitd_sampler_free(client);
+    }
 }
 
 static void a_biased_token_is_listed_and_needs_no_resend(void **state) {
@@ -198,30 +208,6 @@ static void steps_are_cut_to_the_largest_request(void **state) {
     service_stop(&service);
 }
 
-static void a_lost_service_fails_what_is_unanswered_and_keeps_the_rest(void **state) {
-    (void)state;
-    struct service service = service_start(NULL);
-    logitd_sampler *client = connect_with(service.unix_address, LOGITD_TRANSPORT_AUTO, 0);
-    logitd_sequence *sequence = open_greedy(client, WIDTH);
-    favour(logits, 1, WIDTH, 3);
-    logitd_pending *answered = submit_rows(client, sequence, logits, 1, WIDTH);
-    for (time_t start = time(NULL); !logitd_ready(answered, 0);) {
-        assert_true(time(NULL) - start < 60);
-    }
-    service_freeze(&service);
-    logitd_pending *unanswered = submit_rows(client, sequence, logits, 1, WIDTH);
-    assert_false(logitd_ready(unanswered, 0));
-    service_kill(&service);
-    expect_error(logitd_wait(unanswered)[0]->error, LOGITD_UNAVAILABLE, service.unix_address);
-    expect_favoured(answered, 1, WIDTH, 3);
-    EXPECT_REFUSAL(logitd_sample(sequence, logits, LOGITD_F32, WIDTH, &error), LOGITD_UNAVAILABLE,
-                   service.unix_address);
-    EXPECT_REFUSAL(logitd_rewind(sequence, 1, &error), LOGITD_UNAVAILABLE, service.unix_address);
-    EXPECT_REFUSAL(logitd_connect(service.unix_address, NULL, &error), LOGITD_UNAVAILABLE,
-                   "No such file");
-    logitd_sampler_free(client);
-}
-
 static void a_hung_service_times_out_even_with_the_socket_full(void **state) {
     (void)state;
     struct service service = service_start(NULL);
@@ -234,7 +220,7 @@ static void a_hung_service_times_out_even_with_the_socket_full(void **state) {
     step_rows(client, logits, ROWS);
     service_freeze(&service);
     logitd_results results = logitd_wait(submit_rows(client, sequence, logits, ROWS, WIDTH));
-    expect_error(results[ROWS - 1]->error, LOGITD_TIMEOUT, "within 3 s");
+    expect_error(results[ROWS - 1]->error, LOGITD_TIMEOUT, "after 3 s");
     logitd_sampler_free(client);
     options.timeout = 0.01;
     EXPECT_REFUSAL(logitd_connect(service.unix_address, &options, &error), LOGITD_TIMEOUT, "0.01");
@@ -247,11 +233,20 @@ static void bad_options_are_refused(void **state) {
     options.timeout = 0;
     EXPECT_REFUSAL(logitd_connect(service->tcp_address, &options, &error), LOGITD_INVALID_ARGUMENT,
                    "timeout is 0");
-    options.top_n = 1;
-    options.transport = LOGITD_TRANSPORT_SHARED;
+    options.timeout = 1;
+    options.patience = NAN;
     EXPECT_REFUSAL(logitd_connect(service->tcp_address, &options, &error), LOGITD_INVALID_ARGUMENT,
-                   "top_n");
-    EXPECT_REFUSAL(logitd_connect(NULL, NULL, &error), LOGITD_INVALID_ARGUMENT, "address");
+                   "patience is nan");
+    options.rebalance = -1;
+    EXPECT_REFUSAL(logitd_connect(service->tcp_address, &options, &error), LOGITD_INVALID_ARGUMENT,
+                   "rebalance is -1");
+    const char *const bad[] = {
+        NULL, "", "localhost", "localhost:", "localhost:65536", "::1:5", "localhost:1,localhost:2"};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        EXPECT_REFUSAL(logitd_connect(bad[i], NULL, &error), LOGITD_INVALID_ARGUMENT, "address is");
+    }
+    EXPECT_REFUSAL(logitd_connect_any(bad, 0, NULL, &error), LOGITD_INVALID_ARGUMENT,
+                   "0 addresses");
 }
 
 int main(void) {
@@ -266,7 +261,7 @@ int main(void) {
         cmocka_unit_test(without_shared_memory_rows_go_inline_unless_it_is_required),
         cmocka_unit_test(memory_is_shared_over_tcp_when_required),
         cmocka_unit_test(steps_are_cut_to_the_largest_request),
-        cmocka_unit_test(a_lost_service_fails_what_is_unanswered_and_keeps_the_rest),
+        cmocka_unit_test(with_top_n_only_rows_in_a_buffer_go_whole),
         cmocka_unit_test(bad_options_are_refused),
     };
     return cmocka_run_group_tests(tests, service_set_up, service_tear_down);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,22 +60,32 @@ static void await_listeners(struct service *service) {
     }
 }
 
-struct service service_start(const char *const *flags) {
-    struct service service = {.folder = "/tmp/logitd-test-XXXXXX"};
-    assert_non_null(mkdtemp(service.folder));
-    snprintf(service.unix_address, sizeof service.unix_address, "unix:%s/socket", service.folder);
-    const char *arguments[MAX_ARGUMENTS] = {
-        "logitd", "serve", "--threads=2", "--listen=127.0.0.1:0", "--listen", service.unix_address};
+static void run(struct service *service, const char *const *flags) {
+    const char *arguments[MAX_ARGUMENTS] = {"logitd",      "serve",
+                                            "--threads=2", "--listen=127.0.0.1:0",
+                                            "--listen",    service->unix_address};
     for (size_t count = 6; flags != NULL && *flags != NULL; flags++) {
         arguments[count++] = *flags;
     }
     int log[2];
     assert_int_equal(pipe2(log, O_CLOEXEC), 0);
-    service.process = spawn(arguments, log[1]);
+    service->process = spawn(arguments, log[1]);
     close(log[1]);
-    service.log = fdopen(log[0], "r");
-    await_listeners(&service);
+    service->log = fdopen(log[0], "r");
+    await_listeners(service);
+}
+
+struct service service_start(const char *const *flags) {
+    struct service service = {.folder = "/tmp/logitd-test-XXXXXX"};
+    assert_non_null(mkdtemp(service.folder));
+    snprintf(service.unix_address, sizeof service.unix_address, "unix:%s/socket", service.folder);
+    run(&service, flags);
     return service;
+}
+
+void service_restart(struct service *service, const char *const *flags) {
+    assert_int_equal(mkdir(service->folder, 0700), 0);
+    run(service, flags);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
@@ -96,6 +107,10 @@ static int end_with(struct service *service, int signal) {
 
 void service_stop(struct service *service) {
     assert_int_equal(end_with(service, SIGTERM), 0);
+}
+
+void service_await_exit(struct service *service) {
+    assert_int_equal(end_with(service, 0), 0);
 }
 
 void service_kill(struct service *service) {

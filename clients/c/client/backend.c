@@ -1,87 +1,79 @@
 /* The backend whose sequences live in a service: its table, and its steps. */
-#include <inttypes.h>
+#include <math.h>
 
 #include "clients/c/client/buffers.h"
 #include "clients/c/client/commands.h"
-#include "clients/c/client/outbox.h"
+#include "clients/c/client/failover.h"
+#include "clients/c/client/rows.h"
+#include "clients/c/client/stream.h"
 
-/* Finds the buffer in which the step's rows lie, or into which they will be copied. */
-static bool place(struct ld_client *client, const logitd_pending *pending,
-                  struct ld_client_buffer **buffer, struct ld_error *error) {
-    size_t total = 0;
-    size_t largest = 0;
-    for (size_t i = 0; i < pending->count; i++) {
-        size_t size = ld_row_size(&pending->rows[i]);
-        total += size;
-        largest = size > largest ? size : largest;
-    }
-    const uint8_t *start = pending->rows[0].logits;
-    const struct ld_pending_row *last = &pending->rows[pending->count - 1];
-    *buffer = ld_buffer_around(client, start, (size_t)(last->logits - start) + ld_row_extent(last));
-    if (*buffer == NULL && !ld_buffer_for_staging(client, total, buffer, error)) {
-        return false;
-    }
-    return (*buffer != NULL && (*buffer)->region != 0) ||
-           largest + LD_REQUEST_OVERHEAD <= client->limits.message_size ||
-           LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                   "a row, or a search's rows, take a request of %zu bytes; the service's "
-                   "--max-message-size is %" PRIu64,
-                   largest + LD_REQUEST_OVERHEAD, client->limits.message_size);
+/* Of the time between two polls, this much counts as waiting. The rest is the caller's own work. */
+#define LONGEST_POLLING_GAP 0.1
+
+static bool try_placing(struct ld_client *client, void *context, struct ld_error *error) {
+    struct ld_client_row *rows = context;
+    return ld_buffers_await_staging(client, error) &&
+           ld_rows_place(client, rows, rows->row->pending->count, error);
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
     struct ld_client *client = ld_client_of(pending->sampler);
     struct ld_client_row *rows =
         LD_ARENA_NEW(&pending->arena, struct ld_client_row, pending->count);
-    struct ld_client_buffer *buffer;
     if (rows == NULL) {
         return ld_out_of_memory(error);
     }
-    if (!place(client, pending, &buffer, error) || !ld_client_check(client, error)) {
+    for (size_t i = 0; i < pending->count; i++) {
+        rows[i].row = &pending->rows[i];
+    }
+    ld_client_rebalance(client);
+    if (!ld_client_persist(client, try_placing, rows, error)) {
         return false;
     }
-    for (size_t i = 0, staged = 0; i < pending->count; i++) {
-        struct ld_client_row *row = &rows[i];
-        row->row = &pending->rows[i];
-        row->buffer = buffer;
-        if (buffer != NULL) {
-            row->offset = buffer->staging ? staged : (size_t)(row->row->logits - buffer->memory);
-            staged += ld_row_size(row->row);
-            buffer->rows++;
-        }
-        TAILQ_INSERT_TAIL(&ld_client_sequence_of(row->row->sequence)->unanswered, row, in_sequence);
-        ld_outbox_add_row(client, row);
-    }
+    ld_rows_add(client, rows, pending->count);
     /* Nothing is written between calls, so the step must be on its way before this returns. */
-    ld_client_flush(client);
+    for (ld_stream_flush(client); !ld_client_has_stream(client) && pending->unanswered > 0;
+         ld_stream_flush(client)) {
+        ld_client_turn(client, INFINITY);
+    }
     return true;
 }
 
 static void wait_for(logitd_pending *pending, double seconds) {
-    double deadline = ld_link_now() + seconds;
-    while (pending->unanswered > 0 && ld_client_turn(ld_client_of(pending->sampler), seconds)) {
-        double now = ld_link_now();
-        seconds = deadline > now ? deadline - now : 0;
+    struct ld_client *client = ld_client_of(pending->sampler);
+    double now = ld_link_now();
+    double deadline = now + seconds;
+    if (client->polled_at > 0) {
+        ld_client_waited(client, fmin(now - client->polled_at, LONGEST_POLLING_GAP));
     }
+    for (bool busy = true; pending->unanswered > 0 && (busy || now < deadline);) {
+        busy = ld_client_turn(client, fmax(deadline - now, 0));
+        now = ld_link_now();
+    }
+    client->polled_at = pending->unanswered > 0 ? now : 0;
 }
 
 static void stop(logitd_sampler *sampler) {
-    ld_client_fail(ld_client_of(sampler),
-                   &(struct ld_error){LD_UNAVAILABLE, "the client is closed"});
+    struct ld_client *client = ld_client_of(sampler);
+    ld_scout_free(&client->scout);
+    ld_stream_end(client);
+    ld_rows_fail(client, &(struct ld_error){LD_UNAVAILABLE, "the client is closed"});
 }
 
 static void free_client(logitd_sampler *sampler) {
     struct ld_client *client = ld_client_of(sampler);
-    ld_link_free(client->link);
     for (struct ld_client_buffer *each = LIST_FIRST(&client->buffers), *next; each; each = next) {
         next = LIST_NEXT(each, link);
         ld_buffer_free(client, each);
     }
     ld_summariser_free(&client->summariser);
+    ld_addresses_free(&client->addresses);
     ld_arena_free(&client->reply);
+    ld_arena_free(&client->strings);
+    free(client->replicas.items);
     free(client->vocabularies.items);
-    free(client->address);
     free(client);
+    grpc_shutdown();
 }
 
 const struct ld_backend ld_client_backend = {

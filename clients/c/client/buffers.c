@@ -8,6 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "clients/c/client/stream.h"
+
 enum {
     SMALLEST_STAGING = 64 << 10,
     /* Each step in flight needs one; past this many, a step waits for an earlier one. */
@@ -15,7 +17,8 @@ enum {
     SECONDS_BETWEEN_REFUSALS = 1,
 };
 
-static const char *unix_path(const char *address) {
+static const char *unix_path(const struct ld_client *client) {
+    const char *address = client->connection.replica.target;
     const char *scheme = "unix:";
     if (strncmp(address, scheme, strlen(scheme)) != 0) {
         return NULL;
@@ -51,7 +54,7 @@ static int redeem(int connection, ProtobufCBinaryData ticket) {
 
 static bool locate_socket(const struct ld_client *client, const Logitd__V1__Region *region,
                           struct sockaddr_un *address) {
-    const char *dialled = unix_path(client->address);
+    const char *dialled = unix_path(client);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     int length = dialled != NULL
                      ? snprintf(address->sun_path, sizeof address->sun_path, "%s.shm", dialled)
@@ -63,7 +66,7 @@ static bool locate_socket(const struct ld_client *client, const Logitd__V1__Regi
 
 static int fetch(const struct ld_client *client, const Logitd__V1__Region *region,
                  struct ld_error *error) {
-    struct timeval patience = {.tv_sec = (time_t)ceil(fmin(client->options.timeout, INT32_MAX))};
+    struct timeval patience = {.tv_sec = (time_t)ceil(fmin(client->patience, INT32_MAX))};
     struct sockaddr_un address;
     int connection = locate_socket(client, region, &address)
                          ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)
@@ -101,7 +104,7 @@ static void release_region(struct ld_client *client, uint64_t id) {
     command.release_region = &release;
     /* The wait makes sure that the quota has the room back before more is asked for. */
     struct ld_error unreported;
-    ld_client_ask(client, &command, &unreported);
+    ld_stream_ask(client, &command, &unreported);
 }
 
 static bool map_region(struct ld_client *client, struct ld_client_buffer *buffer,
@@ -111,7 +114,7 @@ static bool map_region(struct ld_client *client, struct ld_client_buffer *buffer
     create.size = buffer->size;
     command.action_case = LOGITD__V1__COMMAND__ACTION_CREATE_REGION;
     command.create_region = &create;
-    const Logitd__V1__CommandResult *result = ld_client_ask(client, &command, error);
+    const Logitd__V1__CommandResult *result = ld_stream_ask(client, &command, error);
     if (result == NULL || result->region == NULL) {
         return result != NULL && LD_FAIL(error, LD_UNSUPPORTED, "the service sent no region");
     }
@@ -134,7 +137,7 @@ static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffe
     if (!client->shares || map_region(client, buffer, error)) {
         return true;
     }
-    if (!ld_client_check(client, error)) {
+    if (!ld_stream_check(client, error)) {
         return false;
     }
     if (must_share(client)) {
@@ -163,8 +166,6 @@ struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
 }
 
 void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer) {
-    while (buffer->rows > 0 && ld_client_advance(client)) {
-    }
     munmap(buffer->memory, buffer->size);
     if (buffer->region != 0) {
         release_region(client, buffer->region);
@@ -212,24 +213,28 @@ static bool add_staging(struct ld_client *client, size_t size, struct ld_client_
     return buffer != NULL;
 }
 
+bool ld_buffers_await_staging(struct ld_client *client, struct ld_error *error) {
+    size_t busy;
+    while (idle_staging(client, &busy) == NULL && busy >= MAX_STAGINGS &&
+           ld_stream_advance(client)) {
+    }
+    return ld_stream_check(client, error);
+}
+
 bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_client_buffer **staging,
                            struct ld_error *error) {
     *staging = NULL;
-    if (!client->shares) {
+    /* With top_n, a row that would have to be copied is cheaper to send sparse. */
+    if (!client->shares || client->options.top_n > 0) {
         return true;
     }
-    struct ld_client_buffer *idle;
     size_t busy;
-    while ((idle = idle_staging(client, &busy)) == NULL && busy >= MAX_STAGINGS) {
-        if (!ld_client_advance(client)) {
-            return ld_client_check(client, error);
-        }
-    }
+    struct ld_client_buffer *idle = idle_staging(client, &busy);
     if (idle != NULL && idle->size >= size) {
         *staging = idle;
         return true;
     }
-    if (ld_link_now() < client->next_region_at) {
+    if (ld_link_now() < client->next_region_at || (idle == NULL && busy >= MAX_STAGINGS)) {
         return true;
     }
     /* Room to spare keeps a batch that grows row by row from asking at every step. */
@@ -237,13 +242,26 @@ bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_clie
     if (idle != NULL) {
         ld_buffer_free(client, idle);
     }
-    return add_staging(client, size > grown ? size : grown, staging, error);
+    return add_staging(client, size > grown ? size : grown, staging, error) &&
+           ld_stream_check(client, error);
+}
+
+/* The caller may be writing to its buffers, so they cannot be swapped for new regions. */
+static void forget_regions(struct ld_client *client) {
+    for (struct ld_client_buffer *each = LIST_FIRST(&client->buffers), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        each->region = 0;
+        if (each->staging) {
+            ld_buffer_free(client, each);
+        }
+    }
 }
 
 bool ld_buffers_start(struct ld_client *client, struct ld_error *error) {
-    client->shares =
-        must_share(client) || (client->options.transport == LOGITD_TRANSPORT_AUTO &&
-                               client->options.top_n == 0 && unix_path(client->address) != NULL);
+    forget_regions(client);
+    client->next_region_at = 0;
+    client->shares = must_share(client) || (client->options.transport == LOGITD_TRANSPORT_AUTO &&
+                                            unix_path(client) != NULL);
     struct ld_client_buffer *trial;
     return !must_share(client) || add_staging(client, SMALLEST_STAGING, &trial, error);
 }

@@ -3,18 +3,21 @@
 
 #include "clients/c/client/client.h"
 
-/* Decides whether the client shares memory, and fails if it must and cannot. */
+/* Decides whether a new stream shares memory, and fails if it must and cannot. No row may be
+ * placed. */
 bool ld_buffers_start(struct ld_client *client, struct ld_error *error);
 
 struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
                                        struct ld_error *error);
-/* First waits until its rows are answered. */
+/* It holds no unanswered row. */
 void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer);
 
 /* The caller's buffer that holds all of the range, or NULL. */
 struct ld_client_buffer *ld_buffer_around(const struct ld_client *client, const void *start,
                                           size_t size);
 
+/* Waits while too many steps have been copied and not answered. */
+bool ld_buffers_await_staging(struct ld_client *client, struct ld_error *error);
 /* Finds or makes idle shared memory to copy rows into. `*staging` is NULL if they go inline. */
 bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_client_buffer **staging,
                            struct ld_error *error);

@@ -1,5 +1,6 @@
 #include "clients/c/client/catalogs.h"
 
+#include "clients/c/client/stream.h"
 #include "clients/c/client/vocabularies.h"
 #include "mask/catalog/builder.h"
 #include "service/batch/catalogs.h"
@@ -42,7 +43,7 @@ static bool upload(struct ld_client *client, const struct ld_catalog *catalog,
     command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_CATALOG;
     command.upload_catalog = &items;
     bool uploaded = (encode_items(catalog, &items, &arena) || ld_out_of_memory(error)) &&
-                    ld_client_ask(client, &command, error) != NULL;
+                    ld_stream_ask(client, &command, error) != NULL;
     ld_arena_free(&arena);
     if (!uploaded) {
         ld_error_prefix(error, "uploading the catalog");
@@ -51,15 +52,15 @@ static bool upload(struct ld_client *client, const struct ld_catalog *catalog,
     return uploaded;
 }
 
-bool ld_client_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
+bool ld_stream_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
                                struct ld_error *error) {
     if (catalog == NULL || catalog->items == NULL || goes_inline(catalog->items)) {
         return true;
     }
     const struct ld_catalog_facts *facts = ld_catalog_facts(catalog->items);
-    return facts->item_count > LD_MAX_UPLOADED_ITEMS || ld_client_knows(client, facts->hash) ||
+    return facts->item_count > LD_MAX_UPLOADED_ITEMS || ld_stream_knows(client, facts->hash) ||
            (upload(client, catalog->items, error) &&
-            ld_client_remember(client, facts->hash, error));
+            ld_stream_remember(client, facts->hash, error));
 }
 
 bool ld_encode_catalog(const logitd_catalog *catalog, struct ld_item_list excluded,

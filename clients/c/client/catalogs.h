@@ -6,7 +6,7 @@
 #include "clients/c/client/client.h"
 
 /* Uploads it if it is of that size, and the stream does not have it yet. Takes NULL too. */
-bool ld_client_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
+bool ld_stream_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
                                struct ld_error *error);
 
 /* Sets the open's constraint, unless `catalog` is NULL. The message borrows from the arguments.

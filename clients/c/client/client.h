@@ -1,38 +1,38 @@
-/* The state of a client, and the loop that moves it.
+/* The state of a client.
  *
  * Commands and rows wait in the outbox, and are made into a request only when gRPC can take one.
- * Replies are read whenever any call waits. */
+ * Replies are read whenever any call waits. Functions named ld_stream_ work on the present stream
+ * and fail with it; those named ld_client_ go on with another. */
 #pragma once
 
 #include <logitd/client.h>
 
-#include "clients/c/client/link.h"
+#include "clients/c/client/history.h"
+#include "clients/c/client/scout.h"
 #include "clients/c/client/summary.h"
-#include "clients/c/library/backend.h"
-#include "logitd/v1/sampler.pb-c.h"
-
-/* What a request holds beside its commands and rows, with room to spare. */
-#define LD_REQUEST_OVERHEAD 256
 
 /* Memory for logits. */
 struct ld_client_buffer {
     uint8_t *memory;
     size_t size;
-    uint64_t region; /* 0 for memory that is not shared */
+    uint64_t region; /* 0 unless it is shared on the present stream */
     bool staging;    /* the client's own, for copies of rows that lie elsewhere */
-    size_t rows;     /* unanswered ones in it */
+    size_t rows;     /* references from unanswered rows */
     LIST_ENTRY(ld_client_buffer) link;
 };
 
 struct ld_client_row {
     struct ld_pending_row *row;
-    struct ld_client_buffer *buffer; /* may be NULL */
-    size_t offset;                   /* in the buffer */
+    struct ld_client_buffer *home;   /* the caller's buffer that it lies in, or NULL */
+    struct ld_client_buffer *region; /* where the service reads it, or NULL */
+    size_t offset;                   /* in the region */
     bool needed_whole;
     bool queued;
     unsigned sendings;
-    unsigned awaited; /* answers, of which only the last counts */
+    unsigned refusals; /* for want of room */
+    unsigned awaited;  /* answers, of which only the last counts */
     TAILQ_ENTRY(ld_client_row) in_outbox;
+    TAILQ_ENTRY(ld_client_row) in_client;
     TAILQ_ENTRY(ld_client_row) in_sequence;
 };
 
@@ -40,9 +40,17 @@ TAILQ_HEAD(ld_client_rows, ld_client_row);
 
 struct ld_client_sequence {
     logitd_sequence base;
-    uint64_t id;
+    struct ld_client_history history;
+    bool proven; /* some replica has accepted it */
     struct ld_client_rows unanswered;
     LD_ARRAY(int32_t) wanted; /* tokens that the next sparse row should list */
+
+    /* The rest hold while `stream` is the client's. */
+    uint64_t stream;
+    uint64_t id;                       /* 0, which no sequence has, if it could not be sent */
+    struct ld_client_request *opening; /* holds its Open, while that is unanswered */
+    size_t opening_index;
+    struct ld_error refusal; /* of that Open, or LD_OK */
 };
 
 /* Who gets a command's result. With no function, nobody. */
@@ -67,30 +75,50 @@ struct ld_known_hash {
     uint8_t bytes[LD_VOCABULARY_HASH_SIZE];
 };
 
+/* What has gone wrong since any of the caller's work was last answered. */
+struct ld_trouble {
+    double seconds;          /* waited; the timeout applies to these */
+    size_t failures;         /* of replicas, in this round */
+    unsigned rounds;         /* in which every replica failed */
+    struct ld_error cause;   /* of the last failure */
+    struct ld_error refusal; /* the last for want of room, or LD_OK */
+};
+
 struct ld_client {
     logitd_sampler base;
     logitd_client_options options;
+    struct ld_arena strings; /* of the options */
     logitd_statistics statistics;
-    char *address;
-    Logitd__V1__Limits limits;
+    struct ld_client_rows unanswered; /* in the order of submission */
+    LIST_HEAD(, ld_client_buffer) buffers;
+    struct ld_summariser summariser;
+    struct ld_arena reply; /* the last one, unpacked */
+    uint64_t last_request;
+    uint64_t last_sequence;
 
-    struct ld_link *link;
-    struct ld_error failure; /* of the stream, once it has one */
-    double silence;          /* seconds waited since the service last made progress */
-    struct ld_arena reply;   /* the last one, unpacked */
+    struct ld_addresses addresses;
+    ld_replicas replicas;
+    struct ld_scout scout;
+    struct ld_trouble trouble;
+    bool started;     /* it has had a stream */
+    double patience;  /* the option's, or more after a hang */
+    double resume_at; /* until when no row is sent and no replica tried */
+    double polled_at; /* when logitd_ready last said no, or 0 */
 
+    /* The rest belong to the present stream. */
+    uint64_t stream; /* its number */
+    struct ld_connection connection;
+    double silence; /* seconds waited since the last message */
+    bool pinged;
+    unsigned refusals;                /* the most that any row of the last reply has had */
     struct ld_client_requests unsent; /* these have commands alone */
     struct ld_client_rows unsent_rows;
     struct ld_client_requests sent;
-    uint64_t last_request;
-    uint64_t last_sequence;
     size_t open_sequences;
+    size_t rebuilding;                           /* proven sequences whose Open is unanswered */
     LD_ARRAY(struct ld_known_hash) vocabularies; /* and catalogs, that the stream keeps there */
-
-    LIST_HEAD(, ld_client_buffer) buffers;
-    bool shares;           /* memory with the service, as far as is known */
-    double next_region_at; /* after a refusal, when to ask again */
-    struct ld_summariser summariser;
+    bool shares;                                 /* memory with the service, as far as is known */
+    double next_region_at;                       /* after a refusal, when to ask again */
 };
 
 extern const struct ld_backend ld_client_backend;
@@ -103,28 +131,18 @@ static inline struct ld_client_sequence *ld_client_sequence_of(logitd_sequence *
     return (struct ld_client_sequence *)sequence;
 }
 
-static inline bool ld_client_is_alive(const struct ld_client *client) {
-    return client->failure.code == LD_OK;
+static inline bool ld_client_has_stream(const struct ld_client *client) {
+    return client->connection.link != NULL;
 }
 
-/* The same, with the cause. */
-bool ld_client_check(const struct ld_client *client, struct ld_error *error);
+static inline void ld_client_waited(struct ld_client *client, double seconds) {
+    client->silence += seconds;
+    client->trouble.seconds += seconds;
+}
 
-/* Ends the stream, and fails every unanswered row. No recipient is called after this. */
-void ld_client_fail(struct ld_client *client, const struct ld_error *cause);
-
-/* Connects, learns the service's limits, and starts the stream. */
-bool ld_client_start(struct ld_client *client, struct ld_error *error);
-
-/* Waits up to `seconds` for one thing to happen, and deals with it. True if something did, and the
- * stream is still alive. */
-bool ld_client_turn(struct ld_client *client, double seconds);
-/* The same without a limit but the client's timeout, so it is false only for a stream's end. */
-bool ld_client_advance(struct ld_client *client);
-/* Returns when the whole outbox has been written. */
-void ld_client_flush(struct ld_client *client);
-
-/* Sends a command and waits. Returns its result, which lasts until the client's next turn, or NULL
- * if it was refused. */
-const Logitd__V1__CommandResult *
-ld_client_ask(struct ld_client *client, Logitd__V1__Command *command, struct ld_error *error);
+static inline void ld_client_progressed(struct ld_client *client) {
+    struct ld_trouble *trouble = &client->trouble;
+    trouble->seconds = 0;
+    trouble->failures = trouble->rounds = 0;
+    trouble->refusal.code = LD_OK;
+}

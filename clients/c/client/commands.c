@@ -2,9 +2,11 @@
 
 #include "clients/c/client/catalogs.h"
 #include "clients/c/client/encode_open.h"
+#include "clients/c/client/failover.h"
+#include "clients/c/client/opening.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/replies.h"
-#include "clients/c/client/vocabularies.h"
+#include "clients/c/client/stream.h"
 #include "mask/support/bitset.h"
 
 enum {
@@ -12,88 +14,70 @@ enum {
     MAX_LINGERING_SIZE = 64 << 10,
 };
 
+/* The arguments of a call, for each attempt at it. */
+struct call {
+    struct ld_client_sequence *sequence;
+    struct ld_client_sequence *copy;
+    struct ld_edit edit;
+};
+
+struct mask_call {
+    logitd_pending *pending;
+    struct mask_target *targets;
+    size_t awaited;
+    struct ld_error refusal; /* of the masks that are to be asked for again */
+};
+
 struct mask_target {
+    struct mask_call *call;
     struct ld_pending_row *row;
     uint32_t *bits; /* NULL for a list */
 };
-
-static Logitd__V1__Command command_for(uint64_t id, Logitd__V1__Command__ActionCase action) {
-    Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
-    command.sequence = id;
-    command.action_case = action;
-    return command;
-}
-
-bool ld_client_take_number(struct ld_client *client, uint64_t *id, struct ld_error *error) {
-    if (client->open_sequences >= client->limits.sequences) {
-        return LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                       "the client has %zu sequences open, which is the limit; close some",
-                       client->open_sequences);
-    }
-    client->open_sequences++;
-    *id = ++client->last_sequence;
-    return true;
-}
-
-void ld_client_give_up_number(struct ld_client *client, uint64_t id) {
-    Logitd__V1__Close close = LOGITD__V1__CLOSE__INIT;
-    Logitd__V1__Command command = command_for(id, LOGITD__V1__COMMAND__ACTION_CLOSE);
-    command.close = &close;
-    /* If this fails, the service keeps the sequence until the stream ends. */
-    struct ld_error unreported;
-    client->open_sequences -=
-        ld_outbox_add_command(client, &command, (struct ld_recipient){0}, &unreported);
-}
 
 static void flush_if_long(struct ld_client *client) {
     const struct ld_client_request *first = TAILQ_FIRST(&client->unsent);
     if (first != NULL &&
         (first->commands.count > MAX_LINGERING_SIZE || TAILQ_NEXT(first, link) != NULL)) {
-        ld_client_flush(client);
+        ld_stream_flush(client);
     }
 }
 
 /* A command must not overtake a row that is yet to be sent, or sent again. */
-static bool await_rows(struct ld_client *client, logitd_sequence *sequence,
+static bool await_rows(struct ld_client *client, struct ld_client_sequence *sequence,
                        struct ld_error *error) {
-    const struct ld_client_rows *rows = &ld_client_sequence_of(sequence)->unanswered;
-    while (!TAILQ_EMPTY(rows) && ld_client_advance(client)) {
+    while (!TAILQ_EMPTY(&sequence->unanswered) && ld_stream_advance(client)) {
     }
-    return ld_client_check(client, error);
+    if (!ld_stream_check(client, error)) {
+        return false;
+    }
+    ld_sequence_retry_open(client, sequence);
+    return true;
 }
 
-static const Logitd__V1__CommandResult *
-ask_for(logitd_sequence *sequence, Logitd__V1__Command *command, struct ld_error *error) {
+static const Logitd__V1__CommandResult *ask_about(struct ld_client_sequence *sequence,
+                                                  Logitd__V1__Command *command,
+                                                  struct ld_error *error) {
+    command->sequence = sequence->id;
     const Logitd__V1__CommandResult *result =
-        ld_client_ask(ld_client_of(sequence->sampler), command, error);
-    if (result != NULL) {
-        ld_reply_wanted(ld_client_sequence_of(sequence), result->wanted_tokens,
-                        result->n_wanted_tokens);
+        ld_stream_ask(ld_client_of(sequence->base.sampler), command, error);
+    if (result == NULL) {
+        ld_sequence_explain(sequence, error);
     }
     return result;
 }
 
-static bool send_open(logitd_sequence *sequence, Logitd__V1__Open *open, bool compiles,
-                      struct ld_error *error) {
-    struct ld_client *client = ld_client_of(sequence->sampler);
-    Logitd__V1__Command command =
-        command_for(ld_client_sequence_of(sequence)->id, LOGITD__V1__COMMAND__ACTION_OPEN);
-    command.open = open;
-    if (client->options.wait_for_open) {
-        return ask_for(sequence, &command, error) != NULL;
-    }
-    if (!ld_outbox_add_command(client, &command, (struct ld_recipient){0}, error)) {
+static bool try_open(struct ld_client *client, void *context, struct ld_error *error) {
+    struct ld_client_sequence *sequence = context;
+    if (!ld_sequence_send_open(client, sequence, error)) {
         return false;
     }
-    /* A compile should start now, while the model reads the prompt. */
-    (compiles ? ld_client_flush : flush_if_long)(client);
-    return true;
-}
-
-static bool number(logitd_sequence *sequence, struct ld_error *error) {
-    struct ld_client_sequence *own = ld_client_sequence_of(sequence);
-    TAILQ_INIT(&own->unanswered);
-    return ld_client_take_number(ld_client_of(sequence->sampler), &own->id, error);
+    if (!client->options.wait_for_open) {
+        return true;
+    }
+    while (sequence->opening != NULL && ld_stream_advance(client)) {
+    }
+    *error = sequence->refusal;
+    return ld_stream_check(client, error) && error->code == LD_OK;
 }
 
 /* A longer list would cost, in both directions, much of what a sparse row saves. */
@@ -101,13 +85,8 @@ static uint32_t most_wanted(const logitd_vocabulary *vocabulary) {
     return vocabulary->size / 16 < 1024 ? vocabulary->size / 16 : 1024;
 }
 
-bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options *options,
-                    struct ld_error *error) {
-    struct ld_client *client = ld_client_of(sequence->sampler);
-    if (!ld_client_provide(client, sequence->vocabulary, error) ||
-        !ld_client_provide_catalog(client, sequence->catalog, error) || !number(sequence, error)) {
-        return false;
-    }
+static bool start_history(logitd_sequence *sequence, const struct ld_sequence_options *options) {
+    const struct ld_client *client = ld_client_of(sequence->sampler);
     Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
     reference.reference_case = LOGITD__V1__VOCABULARY_REFERENCE__REFERENCE_HASH;
     reference.hash = (ProtobufCBinaryData){LD_VOCABULARY_HASH_SIZE, sequence->vocabulary->hash};
@@ -115,29 +94,54 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
     open.vocabulary = &reference;
     open.max_wanted_tokens = client->options.top_n > 0 ? most_wanted(sequence->vocabulary) : 0;
     struct ld_arena arena = {0};
-    bool opened = ((ld_encode_open(options, &open, &arena) &&
-                    ld_encode_catalog(sequence->catalog, options->excluded_items, &open, &arena)) ||
-                   ld_out_of_memory(error)) &&
-                  send_open(sequence, &open,
-                            ld_options_need_compiling(options) || sequence->catalog != NULL, error);
+    bool started = ld_encode_open(options, &open, &arena) &&
+                   ld_encode_catalog(sequence->catalog, options->excluded_items, &open, &arena) &&
+                   ld_client_history_start(&ld_client_sequence_of(sequence)->history, &open);
     ld_arena_free(&arena);
-    if (!opened) {
-        ld_client_close(sequence);
-    }
-    return opened;
+    return started;
 }
 
-bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error) {
-    if (!await_rows(ld_client_of(original->sampler), original, error) || !number(copy, error)) {
+bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options *options,
+                    struct ld_error *error) {
+    struct ld_client *client = ld_client_of(sequence->sampler);
+    TAILQ_INIT(&ld_client_sequence_of(sequence)->unanswered);
+    if (!(start_history(sequence, options) || ld_out_of_memory(error)) ||
+        !ld_client_persist(client, try_open, sequence, error)) {
+        ld_client_close(sequence);
+        return false;
+    }
+    /* A compile should start now, while the model reads the prompt. */
+    bool compiles = ld_options_need_compiling(options) || sequence->catalog != NULL;
+    (compiles ? ld_stream_flush : flush_if_long)(client);
+    return true;
+}
+
+static bool try_fork(struct ld_client *client, void *context, struct ld_error *error) {
+    const struct call *call = context;
+    if (!await_rows(client, call->sequence, error) ||
+        !ld_sequence_number(client, call->copy, error)) {
         return false;
     }
     Logitd__V1__Fork fork = LOGITD__V1__FORK__INIT;
-    fork.sequence = ld_client_sequence_of(copy)->id;
-    fork.seed = copy->seed;
-    Logitd__V1__Command command =
-        command_for(ld_client_sequence_of(original)->id, LOGITD__V1__COMMAND__ACTION_FORK);
+    fork.sequence = call->copy->id;
+    fork.seed = call->copy->base.seed;
+    Logitd__V1__Command command = ld_command_for(0, LOGITD__V1__COMMAND__ACTION_FORK);
     command.fork = &fork;
-    if (ask_for(copy, &command, error) == NULL) {
+    const Logitd__V1__CommandResult *result = ask_about(call->sequence, &command, error);
+    if (result != NULL) {
+        call->copy->proven = true;
+        ld_reply_wanted(call->copy, result->wanted_tokens, result->n_wanted_tokens);
+    }
+    return result != NULL;
+}
+
+bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error) {
+    struct call call = {.sequence = ld_client_sequence_of(original),
+                        .copy = ld_client_sequence_of(copy)};
+    TAILQ_INIT(&call.copy->unanswered);
+    if (!ld_client_persist(ld_client_of(original->sampler), try_fork, &call, error) ||
+        !(ld_client_history_copy(&call.copy->history, &call.sequence->history) ||
+          ld_out_of_memory(error))) {
         ld_client_close(copy);
         return false;
     }
@@ -146,24 +150,34 @@ bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_
 
 void ld_client_close(logitd_sequence *sequence) {
     struct ld_client *client = ld_client_of(sequence->sampler);
-    free(ld_client_sequence_of(sequence)->wanted.items);
-    ld_client_give_up_number(client, ld_client_sequence_of(sequence)->id);
+    struct ld_client_sequence *own = ld_client_sequence_of(sequence);
+    ld_sequence_withdraw(client, own);
+    ld_client_history_free(&own->history);
+    free(own->wanted.items);
     flush_if_long(client);
 }
 
-/* For a result that the service has committed to, and the caller cannot be told. */
-static bool lose_stream(struct ld_client *client, struct ld_error *error) {
-    ld_out_of_memory(error);
-    ld_client_fail(client, error);
-    return false;
+static bool take_edit(const struct call *call, const Logitd__V1__CommandResult *result,
+                      struct ld_error *error) {
+    logitd_sampler *sampler = call->sequence->base.sampler;
+    struct ld_client_history *history = &call->sequence->history;
+    size_t appended = call->edit.tokens == NULL ? 0 : call->edit.tokens->count;
+    if (call->sequence->base.beams == NULL &&
+        (size_t)result->position + call->edit.rewind_count != history->output.count + appended) {
+        return LD_FAIL(error, LD_UNAVAILABLE, "the service has an output of another length");
+    }
+    ld_reply_wanted(call->sequence, result->wanted_tokens, result->n_wanted_tokens);
+    return (ld_reply_state(result, &sampler->edit, &sampler->edit_arena) ||
+            ld_out_of_memory(error)) &&
+           ld_client_history_edit(history, call->edit, error);
 }
 
-bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error) {
-    logitd_sampler *sampler = sequence->sampler;
+static bool try_edit(struct ld_client *client, void *context, struct ld_error *error) {
+    const struct call *call = context;
+    struct ld_edit edit = call->edit;
     Logitd__V1__Append append = LOGITD__V1__APPEND__INIT;
     Logitd__V1__Rewind rewind = LOGITD__V1__REWIND__INIT;
-    Logitd__V1__Command command =
-        command_for(ld_client_sequence_of(sequence)->id, LOGITD__V1__COMMAND__ACTION_REWIND);
+    Logitd__V1__Command command = ld_command_for(0, LOGITD__V1__COMMAND__ACTION_REWIND);
     if (edit.tokens == NULL) {
         rewind.count = edit.rewind_count;
         command.rewind = &rewind;
@@ -175,11 +189,20 @@ bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_er
         command.action_case = LOGITD__V1__COMMAND__ACTION_APPEND;
         command.append = &append;
     }
-    const Logitd__V1__CommandResult *result = await_rows(ld_client_of(sampler), sequence, error)
-                                                  ? ask_for(sequence, &command, error)
+    const Logitd__V1__CommandResult *result = await_rows(client, call->sequence, error)
+                                                  ? ask_about(call->sequence, &command, error)
                                                   : NULL;
-    return result != NULL && (ld_reply_state(result, &sampler->edit, &sampler->edit_arena) ||
-                              lose_stream(ld_client_of(sampler), error));
+    if (result != NULL && !take_edit(call, result, error)) {
+        /* The service is ahead of the history, and a new stream starts from the history. */
+        ld_stream_lose(client, error);
+        return false;
+    }
+    return result != NULL;
+}
+
+bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error) {
+    struct call call = {.sequence = ld_client_sequence_of(sequence), .edit = edit};
+    return ld_client_persist(ld_client_of(sequence->sampler), try_edit, &call, error);
 }
 
 static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
@@ -189,8 +212,10 @@ static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
                       ? 0
                       : ld_bitset_words(row->sequence->vocabulary->size) * sizeof(uint32_t);
     struct ld_error cause;
+    target->call->awaited--;
     if (result->error != NULL) {
         ld_reply_error(result->error, &cause);
+        ld_sequence_explain(ld_client_sequence_of(row->sequence), &cause);
     } else if (result->mask.len != size) {
         ld_error_set(&cause, LD_UNAVAILABLE, "the service sent a mask of %zu bytes, not %zu",
                      result->mask.len, size);
@@ -202,41 +227,54 @@ static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
         ld_row_answered(row);
         return;
     }
-    ld_row_failed(row, &cause);
+    if (cause.code == LD_EXHAUSTED) {
+        target->call->refusal = cause;
+    } else {
+        ld_row_failed(row, &cause);
+    }
 }
 
 static void ask_for_mask(struct ld_client *client, struct mask_target *target) {
     Logitd__V1__GetMask get_mask = LOGITD__V1__GET_MASK__INIT;
-    Logitd__V1__Command command = command_for(ld_client_sequence_of(target->row->sequence)->id,
-                                              LOGITD__V1__COMMAND__ACTION_GET_MASK);
+    Logitd__V1__Command command = ld_command_for(ld_client_sequence_of(target->row->sequence)->id,
+                                                 LOGITD__V1__COMMAND__ACTION_GET_MASK);
     get_mask.as_list = target->bits == NULL;
     command.get_mask = &get_mask;
-    struct ld_error cause;
-    if (!ld_outbox_add_command(client, &command,
-                               (struct ld_recipient){.take = take_mask, .context = target},
-                               &cause)) {
-        ld_row_failed(target->row, &cause);
+    struct ld_recipient recipient = {.take = take_mask, .context = target};
+    target->call->awaited +=
+        ld_outbox_add_command(client, &command, recipient, &target->call->refusal);
+}
+
+static bool try_masks(struct ld_client *client, void *context, struct ld_error *error) {
+    struct mask_call *call = context;
+    const logitd_pending *pending = call->pending;
+    for (size_t i = 0; i < pending->count; i++) {
+        if (!await_rows(client, ld_client_sequence_of(pending->rows[i].sequence), error)) {
+            return false;
+        }
     }
+    call->awaited = 0;
+    for (size_t i = 0; i < pending->count; i++) {
+        if (!pending->rows[i].answered) {
+            ask_for_mask(client, &call->targets[i]);
+        }
+    }
+    while (call->awaited > 0 && ld_stream_advance(client)) {
+    }
+    *error = call->refusal;
+    return pending->unanswered == 0;
 }
 
 bool ld_client_masks(logitd_pending *pending, uint32_t *bits, size_t stride,
                      struct ld_error *error) {
-    struct ld_client *client = ld_client_of(pending->sampler);
-    struct mask_target *targets = LD_ARENA_NEW(&pending->arena, struct mask_target, pending->count);
-    if (targets == NULL) {
+    struct mask_call call = {.pending = pending};
+    call.targets = LD_ARENA_NEW(&pending->arena, struct mask_target, pending->count);
+    if (call.targets == NULL) {
         return ld_out_of_memory(error);
     }
     for (size_t i = 0; i < pending->count; i++) {
-        if (!await_rows(client, pending->rows[i].sequence, error)) {
-            return false;
-        }
+        call.targets[i] =
+            (struct mask_target){&call, &pending->rows[i], bits == NULL ? NULL : bits + i * stride};
     }
-    for (size_t i = 0; i < pending->count; i++) {
-        targets[i] =
-            (struct mask_target){&pending->rows[i], bits == NULL ? NULL : bits + i * stride};
-        ask_for_mask(client, &targets[i]);
-    }
-    while (pending->unanswered > 0 && ld_client_advance(client)) {
-    }
-    return true;
+    return ld_client_persist(ld_client_of(pending->sampler), try_masks, &call, error);
 }

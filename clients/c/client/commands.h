@@ -3,11 +3,6 @@
 
 #include "clients/c/client/client.h"
 
-/* A number for a new sequence. The service holds it, even if it refuses the sequence, until the
- * second function closes it. That only queues a command, so the last reply stays readable. */
-bool ld_client_take_number(struct ld_client *client, uint64_t *id, struct ld_error *error);
-void ld_client_give_up_number(struct ld_client *client, uint64_t id);
-
 bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options *options,
                     struct ld_error *error);
 bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error);

@@ -51,7 +51,7 @@ static size_t sparse_size(const struct ld_client *client, const struct ld_client
 
 static enum route route_of(const struct ld_client *client, const struct ld_client_row *row) {
     const logitd_pending *pending = row->row->pending;
-    if (row->buffer != NULL && row->buffer->region != 0) {
+    if (row->region != NULL) {
         return SHARED;
     }
     /* An uncommitted row does not hold up those behind it, which would commit before its resend. */
@@ -67,7 +67,7 @@ struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_c
     size_t size = ld_row_size(row->row);
     switch (route_of(client, row)) {
     case SHARED:
-        return (struct ld_row_cost){.moved = row->buffer->staging ? size : 0};
+        return (struct ld_row_cost){.moved = row->region->staging ? size : 0};
     case SPARSE:
         return (struct ld_row_cost){sparse_size(client, row), size};
     default:
@@ -77,9 +77,10 @@ struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_c
 
 bool ld_row_can_follow(const struct ld_client *client, const struct ld_client_row *row,
                        const struct ld_client_row *next) {
-    /* Shared rows are never sent again, so those of one step are still in order. */
-    return row->row->pending == next->row->pending &&
-           route_of(client, row) == route_of(client, next);
+    enum route route = route_of(client, row);
+    /* Shared rows are found from the first, so a resend can leave no gap between them. */
+    return row->row->pending == next->row->pending && route == route_of(client, next) &&
+           (route != SHARED || next == row + 1);
 }
 
 static bool encode_columns(struct encoder *encoder) {
@@ -117,8 +118,6 @@ static void add_logits(struct encoder *encoder, grpc_slice slice) {
     encoder->logits_size += GRPC_SLICE_LENGTH(slice);
 }
 
-/* gRPC hands these slices to the kernel and never reads them itself. So a write that outlives a
- * lost stream cannot fault on memory that the caller has freed. */
 static void encode_inline(struct encoder *encoder) {
     size_t size = whole_size(encoder->layout_of);
     struct ld_bytes run = {encoder->rows[0]->row->logits, 0};
@@ -126,18 +125,18 @@ static void encode_inline(struct encoder *encoder) {
         for (size_t beam = 0; beam < encoder->rows[i]->row->height; beam++) {
             const uint8_t *logits = logits_of(encoder->rows[i]->row, beam);
             if (logits != run.data + run.size) {
-                add_logits(encoder, grpc_slice_from_static_buffer(run.data, run.size));
+                add_logits(encoder, ld_link_lend(encoder->client->connection.link, run));
                 run = (struct ld_bytes){logits, 0};
             }
             run.size += size;
         }
     }
-    add_logits(encoder, grpc_slice_from_static_buffer(run.data, run.size));
+    add_logits(encoder, ld_link_lend(encoder->client->connection.link, run));
     encoder->client->statistics.inline_rows += encoder->height;
 }
 
 static void encode_shared(struct encoder *encoder) {
-    const struct ld_client_buffer *buffer = encoder->rows[0]->buffer;
+    const struct ld_client_buffer *buffer = encoder->rows[0]->region;
     size_t size = whole_size(encoder->layout_of);
     for (size_t i = 0; buffer->staging && i < encoder->count; i++) {
         const struct ld_client_row *row = encoder->rows[i];
@@ -276,7 +275,7 @@ bool ld_request_write(struct ld_client *client, const struct ld_client_request *
     if (encoded) {
         encoder.slices[0] = encode_head(&encoder, request);
         client->statistics.bytes_sent += GRPC_SLICE_LENGTH(encoder.slices[0]) + encoder.logits_size;
-        ld_link_write(client->link, encoder.slices, encoder.slice_count, false);
+        ld_link_write(client->connection.link, encoder.slices, encoder.slice_count, false);
     }
     ld_arena_free(&encoder.arena);
     return encoded;

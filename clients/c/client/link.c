@@ -19,6 +19,8 @@ enum operation {
 struct ld_link {
     grpc_channel *channel;
     grpc_completion_queue *queue;
+    bool encrypts;
+    grpc_metadata authorization; /* its value may be empty */
     grpc_call *call;
     bool running[OPERATION_COUNT]; /* the address of each is its tag */
     bool broken;                   /* a write has failed, and the status will say why */
@@ -49,7 +51,14 @@ static grpc_arg setting(const char *key, int value) {
     return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
 }
 
-struct ld_link *ld_link_new(const char *address) {
+static grpc_channel_credentials *secure(const struct ld_credentials *given) {
+    grpc_ssl_pem_key_cert_pair identity = {given->key, given->certificate};
+    return given->tls ? grpc_ssl_credentials_create(
+                            given->authorities, given->key == NULL ? NULL : &identity, NULL, NULL)
+                      : grpc_insecure_credentials_create();
+}
+
+struct ld_link *ld_link_new(const char *target, const struct ld_credentials *credentials) {
     struct ld_link *link = calloc(1, sizeof *link);
     if (link == NULL) {
         return NULL;
@@ -62,11 +71,21 @@ struct ld_link *ld_link_new(const char *address) {
         setting(GRPC_ARG_ENABLE_RETRIES, 0),
         /* Otherwise the clients of one process would queue on one socket. */
         setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+        /* The target is a number, and the certificate is checked against this name. */
+        {.type = GRPC_ARG_STRING,
+         .key = GRPC_ARG_DEFAULT_AUTHORITY,
+         .value.string = (char *)credentials->server_name},
     };
-    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
-    link->channel = grpc_channel_create(address, credentials,
-                                        &(grpc_channel_args){LD_COUNT_OF(settings), settings});
-    grpc_channel_credentials_release(credentials);
+    size_t count = LD_COUNT_OF(settings) - (credentials->server_name == NULL);
+    grpc_channel_credentials *security = secure(credentials);
+    link->channel = grpc_channel_create(target, security, &(grpc_channel_args){count, settings});
+    grpc_channel_credentials_release(security);
+    link->encrypts = credentials->tls;
+    link->authorization =
+        (grpc_metadata){.key = grpc_slice_from_static_string("authorization"),
+                        .value = credentials->authorization == NULL
+                                     ? grpc_empty_slice()
+                                     : grpc_slice_from_copied_string(credentials->authorization)};
     link->queue = grpc_completion_queue_create_for_next(NULL);
     return link;
 }
@@ -130,12 +149,16 @@ void ld_link_call(struct ld_link *link, const char *method) {
     grpc_metadata_array_init(&link->trailers);
     grpc_op headers = {.op = GRPC_OP_RECV_INITIAL_METADATA,
                        .data.recv_initial_metadata.recv_initial_metadata = &link->headers};
-    start(link, START, &(grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA}, 1);
+    grpc_op greeting = {
+        .op = GRPC_OP_SEND_INITIAL_METADATA,
+        .data.send_initial_metadata = {.count = !GRPC_SLICE_IS_EMPTY(link->authorization.value),
+                                       .metadata = &link->authorization}};
+    start(link, START, &greeting, 1);
     start(link, HEADERS, &headers, 1);
     start_read(link);
 }
 
-void ld_link_cancel(struct ld_link *link) {
+static void cancel(struct ld_link *link) {
     if (link->call != NULL) {
         grpc_call_cancel(link->call, NULL);
     }
@@ -148,6 +171,7 @@ static void *destroy(void *argument) {
     grpc_completion_queue_shutdown(link->queue);
     grpc_completion_queue_next(link->queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
     grpc_completion_queue_destroy(link->queue);
+    grpc_slice_unref(link->authorization.value);
     grpc_shutdown();
     free(link->message.items);
     free(link);
@@ -158,7 +182,7 @@ void ld_link_free(struct ld_link *link) {
     if (link == NULL) {
         return;
     }
-    ld_link_cancel(link);
+    cancel(link);
     /* gRPC cannot cancel a write that waits for room in the socket, so a thread sees that out. */
     pthread_t thread;
     if (!end_call(link, after(0.1)) && pthread_create(&thread, NULL, destroy, link) == 0) {
@@ -170,6 +194,13 @@ void ld_link_free(struct ld_link *link) {
 
 bool ld_link_is_writing(const struct ld_link *link) {
     return link->running[WRITE] || link->broken;
+}
+
+/* In the clear, gRPC hands a slice to the kernel and never reads it itself. So a write that
+ * outlives its link cannot fault on memory that has been freed. To encrypt, it must read. */
+grpc_slice ld_link_lend(const struct ld_link *link, struct ld_bytes bytes) {
+    return link->encrypts ? grpc_slice_from_copied_buffer((const char *)bytes.data, bytes.size)
+                          : grpc_slice_from_static_buffer(bytes.data, bytes.size);
 }
 
 void ld_link_write(struct ld_link *link, grpc_slice *slices, size_t count, bool last) {
@@ -199,6 +230,17 @@ static bool take_message(struct ld_link *link, struct ld_bytes *message) {
     return whole;
 }
 
+static enum ld_code code_of(grpc_status_code status) {
+    switch (status) {
+    case GRPC_STATUS_RESOURCE_EXHAUSTED:
+        return LD_EXHAUSTED;
+    case GRPC_STATUS_UNAUTHENTICATED:
+        return LD_UNAUTHENTICATED;
+    default:
+        return LD_UNAVAILABLE;
+    }
+}
+
 static void explain_status(const struct ld_link *link, struct ld_error *status) {
     if (link->status == GRPC_STATUS_OK) {
         status->code = LD_OK;
@@ -213,9 +255,7 @@ static void explain_status(const struct ld_link *link, struct ld_error *status) 
         cause += strlen(marker);
         details = (struct ld_bytes){cause, details.size - (size_t)(cause - details.data)};
     }
-    ld_error_set(status,
-                 link->status == GRPC_STATUS_RESOURCE_EXHAUSTED ? LD_EXHAUSTED : LD_UNAVAILABLE,
-                 "%s", ld_quote(details).text);
+    ld_error_set(status, code_of(link->status), "%s", ld_quote(details).text);
 }
 
 enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_bytes *message,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "clients/c/client/encode_step.h"
+#include "clients/c/client/stream.h"
 
 enum {
     /* Of logits in one request. The service samples these while the next are on their way. */
@@ -29,7 +30,7 @@ static void free_request(struct ld_client_request *request) {
 
 static size_t room_in(const struct ld_client *client, const struct ld_client_request *request) {
     size_t used = request == NULL ? 0 : request->commands.count;
-    return client->limits.message_size - LD_REQUEST_OVERHEAD - used;
+    return client->connection.limits.message_size - LD_REQUEST_OVERHEAD - used;
 }
 
 bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *command,
@@ -37,18 +38,18 @@ bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *comman
     Logitd__V1__StreamRequest holder = LOGITD__V1__STREAM_REQUEST__INIT;
     holder.n_commands = 1;
     holder.commands = &command;
-    size_t size = logitd__v1__stream_request__get_packed_size(&holder);
-    if (!ld_client_check(client, error)) {
+    if (!ld_stream_check(client, error)) {
         return false;
     }
+    size_t size = logitd__v1__stream_request__get_packed_size(&holder);
     if (size > room_in(client, NULL)) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED,
                        "the request has %zu bytes; the service's --max-message-size is %" PRIu64,
-                       size + LD_REQUEST_OVERHEAD, client->limits.message_size);
+                       size + LD_REQUEST_OVERHEAD, client->connection.limits.message_size);
     }
     struct ld_client_request *request = TAILQ_LAST(&client->unsent, ld_client_requests);
     if (request == NULL || size > room_in(client, request) ||
-        request->recipients.count == client->limits.rows) {
+        request->recipients.count == client->connection.limits.rows) {
         request = add_request(client);
     }
     if (request == NULL || !LD_ARRAY_RESERVE(&request->commands, size) ||
@@ -69,7 +70,7 @@ void ld_outbox_add_row(struct ld_client *client, struct ld_client_row *row) {
 }
 
 bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error) {
-    return ld_client_check(client, error) &&
+    return ld_stream_check(client, error) &&
            (add_request(client) != NULL || ld_out_of_memory(error));
 }
 
@@ -81,7 +82,7 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
     const struct ld_client_row *last = NULL;
     struct ld_client_row *row;
     while ((row = TAILQ_FIRST(&client->unsent_rows)) != NULL && moved < CHUNK_SIZE &&
-           (height == 0 || height + row->row->height <= client->limits.rows)) {
+           (height == 0 || height + row->row->height <= client->connection.limits.rows)) {
         struct ld_row_cost cost = ld_row_cost(client, row);
         bool fits = cost.in_message + ROW_OVERHEAD <= room;
         /* A row alone always fits: its size was checked against the room to spare. */
@@ -102,14 +103,14 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
     return true;
 }
 
-static bool send_request(struct ld_client *client) {
+static bool send_request(struct ld_client *client, bool with_rows) {
     if (TAILQ_EMPTY(&client->unsent) && add_request(client) == NULL) {
         return false;
     }
     struct ld_client_request *request = TAILQ_FIRST(&client->unsent);
     TAILQ_REMOVE(&client->unsent, request, link);
     TAILQ_INSERT_TAIL(&client->sent, request, link);
-    if ((TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
+    if ((with_rows && TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
         !ld_request_write(client, request)) {
         return false;
     }
@@ -122,11 +123,13 @@ static bool send_request(struct ld_client *client) {
 }
 
 void ld_outbox_send(struct ld_client *client) {
-    bool empty = TAILQ_EMPTY(&client->unsent) && TAILQ_EMPTY(&client->unsent_rows);
-    if (!empty && !ld_link_is_writing(client->link) && !send_request(client)) {
+    bool with_rows = !TAILQ_EMPTY(&client->unsent_rows) && ld_link_now() >= client->resume_at;
+    bool empty = TAILQ_EMPTY(&client->unsent) && !with_rows;
+    if (!empty && !ld_link_is_writing(client->connection.link) &&
+        !send_request(client, with_rows)) {
         struct ld_error cause;
         ld_out_of_memory(&cause);
-        ld_client_fail(client, &cause);
+        ld_stream_lose(client, &cause);
     }
 }
 

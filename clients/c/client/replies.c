@@ -1,6 +1,8 @@
 #include "clients/c/client/replies.h"
 
+#include "clients/c/client/opening.h"
 #include "clients/c/client/outbox.h"
+#include "clients/c/client/rows.h"
 
 /* How far the columns that run on from row to row have been read. */
 struct cursor {
@@ -21,10 +23,9 @@ static void keep(void *arena, void *memory) {
     (void)memory;
 }
 
-const void *ld_reply_unpack(struct ld_client *client, const ProtobufCMessageDescriptor *type,
-                            struct ld_bytes message) {
-    ProtobufCAllocator allocator = {allocate, keep, &client->reply};
-    ld_arena_free(&client->reply);
+void *ld_unpack_into(struct ld_arena *arena, const ProtobufCMessageDescriptor *type,
+                     struct ld_bytes message) {
+    ProtobufCAllocator allocator = {allocate, keep, arena};
     return protobuf_c_message_unpack(type, &allocator, message.size, message.data);
 }
 
@@ -151,23 +152,40 @@ static bool is_sent_again(const struct ld_client_row *row) {
     return row->queued || row->awaited > 0;
 }
 
-static void settle(struct ld_client_row *row) {
-    TAILQ_REMOVE(&ld_client_sequence_of(row->row->sequence)->unanswered, row, in_sequence);
-    if (row->buffer != NULL) {
-        row->buffer->rows--;
-    }
+static bool is_token(int32_t token, const struct ld_pending_row *row) {
+    return (uint32_t)token < row->sequence->vocabulary->size;
 }
 
-static bool take_draws(const Logitd__V1__RowResults *rows, struct ld_client_request *request,
-                       struct ld_error *error) {
+static bool commit(const struct ld_pending_row *row, struct ld_error *error) {
+    struct ld_client_history *history = &ld_client_sequence_of(row->sequence)->history;
+    struct ld_token_list token = {(const uint32_t *)&row->result.token, 1};
+    logitd_text checkpoint = row->result.checkpoint;
+    struct ld_edit edit = {.tokens = &token,
+                           .checkpoint = {(const uint8_t *)checkpoint.data, checkpoint.size}};
+    return row->position == history->output.count
+               ? ld_client_history_edit(history, edit, error)
+               : malformed("a token for another position than the next", error);
+}
+
+static bool take_draws(struct ld_client *client, const Logitd__V1__RowResults *rows,
+                       struct ld_client_request *request, struct ld_error *error) {
     struct cursor cursor = {0};
     for (size_t i = 0; i < rows->n_rows; i++) {
         struct ld_client_row *row = claim_row(request, rows->rows[i]);
-        if (row == NULL || is_sent_again(row) || row->row->sequence->beams != NULL) {
-            return malformed("a token for a row that can have none", error);
+        if (row == NULL || row->row->sequence->beams != NULL ||
+            !is_token(rows->tokens[i], row->row)) {
+            return malformed("a token that does not fit its row", error);
+        }
+        /* An uncommitted row holds up nothing, so those behind it may pass while it finds no room.
+         */
+        if (is_sent_again(row)) {
+            return LD_FAIL(error, LD_EXHAUSTED, "a row passed one for which there was no room");
         }
         if (!keep_draw(rows, i, &cursor, &row->row->result, &row->row->pending->arena)) {
             return ld_out_of_memory(error);
+        }
+        if (!row->row->uncommitted && !commit(row->row, error)) {
+            return false;
         }
         size_t wanted = rows->n_wanted_counts == 0 ? 0 : rows->wanted_counts[i];
         if (!row->row->uncommitted) {
@@ -175,7 +193,7 @@ static bool take_draws(const Logitd__V1__RowResults *rows, struct ld_client_requ
                             wanted == 0 ? NULL : rows->wanted_tokens + cursor.wanted, wanted);
         }
         cursor.wanted += wanted;
-        settle(row);
+        ld_row_settle(client, row);
         ld_row_drawn(row->row);
     }
     return true;
@@ -190,15 +208,15 @@ static bool beams_fit(const Logitd__V1__BeamResults *results, const struct ld_pe
     size_t running = 0;
     for (size_t i = 0; i < beams->n_rows; i++) {
         running += beams->finishes[i] == LOGITD__V1__FINISH__FINISH_UNSPECIFIED;
-        if (beams->rows[i] >= row->height) {
+        if (beams->rows[i] >= row->height || !is_token(beams->tokens[i], row)) {
             return false;
         }
     }
     return running <= row->sequence->beams->width;
 }
 
-static bool take_beams(const Logitd__V1__BeamResults *results, struct ld_client_request *request,
-                       struct ld_error *error) {
+static bool take_beams(struct ld_client *client, const Logitd__V1__BeamResults *results,
+                       struct ld_client_request *request, struct ld_error *error) {
     struct ld_client_row *row = claim_row(request, results->row);
     if (row == NULL || is_sent_again(row) || !beams_fit(results, row->row)) {
         return malformed("beams that do not fit their search", error);
@@ -213,20 +231,42 @@ static bool take_beams(const Logitd__V1__BeamResults *results, struct ld_client_
         beams[i].score = results->scores[i];
         kept = keep_draw(results->beams, i, &cursor, &beams[i], arena);
     }
-    if (kept) {
-        settle(row);
-        ld_row_searched(row->row, beams, results->n_scores);
+    if (!kept) {
+        return ld_out_of_memory(error);
     }
-    return kept || ld_out_of_memory(error);
+    ld_row_settle(client, row);
+    ld_row_searched(row->row, beams, results->n_scores);
+    return true;
 }
 
-/* The sequence's later rows have failed or will, since this one gave no token. All go again. */
-static void replay_from(struct ld_client *client, struct ld_client_row *row) {
-    row->needed_whole = true;
-    client->statistics.resent_rows++;
-    for (; row != NULL; row = TAILQ_NEXT(row, in_sequence)) {
-        ld_outbox_add_row(client, row);
+static void retry(struct ld_client *client, struct ld_client_row *row,
+                  const struct ld_error *cause) {
+    ld_sequence_retry_open(client, ld_client_sequence_of(row->row->sequence));
+    ld_row_replay(client, row);
+    row->refusals++;
+    client->refusals = row->refusals > client->refusals ? row->refusals : client->refusals;
+    client->trouble.refusal = *cause;
+    client->statistics.retried_rows++;
+}
+
+static bool take_failure(struct ld_client *client, struct ld_client_row *row,
+                         const Logitd__V1__Error *reply, struct ld_error *error) {
+    struct ld_error cause;
+    ld_reply_error(reply, &cause);
+    ld_sequence_explain(ld_client_sequence_of(row->row->sequence), &cause);
+    if (cause.code == LD_EXHAUSTED) {
+        retry(client, row, &cause);
+    } else if (cause.code != LD_WHOLE_ROW_NEEDED) {
+        ld_row_settle(client, row);
+        ld_row_failed(row->row, &cause);
+    } else if (row->needed_whole || client->options.top_n == 0) {
+        return malformed("a request for the whole of a row that it had whole", error);
+    } else {
+        row->needed_whole = true;
+        client->statistics.resent_rows++;
+        ld_row_replay(client, row);
     }
+    return true;
 }
 
 static bool take_failures(struct ld_client *client, const Logitd__V1__RowResults *rows,
@@ -236,18 +276,8 @@ static bool take_failures(struct ld_client *client, const Logitd__V1__RowResults
         if (row == NULL || rows->errors[i]->error == NULL) {
             return malformed("a row's error without a row or a cause", error);
         }
-        if (is_sent_again(row)) {
-            continue;
-        }
-        struct ld_error cause;
-        ld_reply_error(rows->errors[i]->error, &cause);
-        if (cause.code != LD_WHOLE_ROW_NEEDED) {
-            settle(row);
-            ld_row_failed(row->row, &cause);
-        } else if (row->needed_whole || client->options.top_n == 0) {
-            return malformed("a request for the whole of a row that it had whole", error);
-        } else {
-            replay_from(client, row);
+        if (!is_sent_again(row) && !take_failure(client, row, rows->errors[i]->error, error)) {
+            return false;
         }
     }
     return true;
@@ -270,16 +300,18 @@ static bool take_commands(const Logitd__V1__StreamResponse *response,
     return true;
 }
 
+/* Failures come first, so that no token is taken from a row which passed one that goes again. */
 static bool take_rows(struct ld_client *client, const Logitd__V1__RowResults *rows,
                       struct ld_client_request *request, struct ld_error *error) {
     return (columns_agree(rows) || malformed("columns of different lengths", error)) &&
-           take_draws(rows, request, error) && take_failures(client, rows, request, error);
+           take_failures(client, rows, request, error) && take_draws(client, rows, request, error);
 }
 
 bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_error *error) {
     client->statistics.bytes_received += message.size;
+    ld_arena_free(&client->reply);
     const Logitd__V1__StreamResponse *response =
-        ld_reply_unpack(client, &logitd__v1__stream_response__descriptor, message);
+        ld_unpack_into(&client->reply, &logitd__v1__stream_response__descriptor, message);
     struct ld_client_request *request =
         response == NULL ? NULL : ld_outbox_find(client, response->request_id);
     if (request == NULL) {
@@ -295,7 +327,7 @@ bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_
         return false;
     }
     for (size_t i = 0; i < response->n_beams; i++) {
-        if (!take_beams(response->beams[i], request, error)) {
+        if (!take_beams(client, response->beams[i], request, error)) {
             return false;
         }
     }

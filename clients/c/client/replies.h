@@ -3,9 +3,9 @@
 
 #include "clients/c/client/client.h"
 
-/* Returns NULL if it is no such message. The result replaces that of the call before. */
-const void *ld_reply_unpack(struct ld_client *client, const ProtobufCMessageDescriptor *type,
-                            struct ld_bytes message);
+/* Returns NULL if it is no such message, or memory runs out. */
+void *ld_unpack_into(struct ld_arena *arena, const ProtobufCMessageDescriptor *type,
+                     struct ld_bytes message);
 
 /* Answers the commands and rows that a StreamResponse is for. If it fails, the stream must end. */
 bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_error *error);

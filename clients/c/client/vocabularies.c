@@ -1,6 +1,7 @@
 #include "clients/c/client/vocabularies.h"
 
-#include "clients/c/client/commands.h"
+#include "clients/c/client/opening.h"
+#include "clients/c/client/stream.h"
 
 struct listing {
     ld_buffer data;
@@ -9,7 +10,7 @@ struct listing {
     LD_ARRAY(int32_t) padding;
 };
 
-bool ld_client_knows(const struct ld_client *client, const uint8_t *hash) {
+bool ld_stream_knows(const struct ld_client *client, const uint8_t *hash) {
     for (size_t i = 0; i < client->vocabularies.count; i++) {
         if (memcmp(client->vocabularies.items[i].bytes, hash, LD_VOCABULARY_HASH_SIZE) == 0) {
             return true;
@@ -18,7 +19,7 @@ bool ld_client_knows(const struct ld_client *client, const uint8_t *hash) {
     return false;
 }
 
-bool ld_client_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
+bool ld_stream_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
     struct ld_known_hash known;
     memcpy(known.bytes, hash, sizeof known.bytes);
     return LD_ARRAY_PUSH(&client->vocabularies, known) || ld_out_of_memory(error);
@@ -45,13 +46,13 @@ static const Logitd__V1__VocabularyInfo *hold(struct ld_client *client,
     open.vocabulary = reference;
     command.action_case = LOGITD__V1__COMMAND__ACTION_OPEN;
     command.open = &open;
-    if (!ld_client_take_number(client, id, error)) {
+    if (!ld_stream_take_number(client, id, error)) {
         return NULL;
     }
     command.sequence = *id;
-    const Logitd__V1__VocabularyInfo *info = info_in(ld_client_ask(client, &command, error), error);
+    const Logitd__V1__VocabularyInfo *info = info_in(ld_stream_ask(client, &command, error), error);
     if (info == NULL) {
-        ld_client_give_up_number(client, *id);
+        ld_stream_give_up_number(client, *id);
     }
     return info;
 }
@@ -90,7 +91,7 @@ static bool send_listing(struct ld_client *client, const logitd_vocabulary *voca
     Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
     command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY;
     command.upload_vocabulary = &upload;
-    const Logitd__V1__VocabularyInfo *info = info_in(ld_client_ask(client, &command, error), error);
+    const Logitd__V1__VocabularyInfo *info = info_in(ld_stream_ask(client, &command, error), error);
     return info != NULL &&
            (memcmp(info->hash.data, vocabulary->hash, sizeof vocabulary->hash) == 0 ||
             LD_FAIL(error, LD_UNSUPPORTED, "the service read it as another vocabulary"));
@@ -112,9 +113,9 @@ static bool upload(struct ld_client *client, const logitd_vocabulary *vocabulary
     return uploaded;
 }
 
-bool ld_client_provide(struct ld_client *client, const logitd_vocabulary *vocabulary,
+bool ld_stream_provide(struct ld_client *client, const logitd_vocabulary *vocabulary,
                        struct ld_error *error) {
-    if (ld_client_knows(client, vocabulary->hash)) {
+    if (ld_stream_knows(client, vocabulary->hash)) {
         return true;
     }
     Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
@@ -124,10 +125,10 @@ bool ld_client_provide(struct ld_client *client, const logitd_vocabulary *vocabu
     bool provided = hold(client, &reference, &holder, error) != NULL ||
                     (error->code == LD_UNKNOWN_VOCABULARY && vocabulary->tokens != NULL &&
                      upload(client, vocabulary, error));
-    return provided && ld_client_remember(client, vocabulary->hash, error);
+    return provided && ld_stream_remember(client, vocabulary->hash, error);
 }
 
-logitd_vocabulary *ld_client_resolve(struct ld_client *client, const char *name,
+logitd_vocabulary *ld_stream_resolve(struct ld_client *client, const char *name,
                                      struct ld_error *error) {
     Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
     reference.reference_case = LOGITD__V1__VOCABULARY_REFERENCE__REFERENCE_NAME;
@@ -137,9 +138,9 @@ logitd_vocabulary *ld_client_resolve(struct ld_client *client, const char *name,
     if (info == NULL) {
         return NULL;
     }
-    if (ld_client_knows(client, info->hash.data) ||
-        !ld_client_remember(client, info->hash.data, error)) {
-        ld_client_give_up_number(client, holder);
+    if (ld_stream_knows(client, info->hash.data) ||
+        !ld_stream_remember(client, info->hash.data, error)) {
+        ld_stream_give_up_number(client, holder);
     }
     logitd_vocabulary *vocabulary = malloc(sizeof *vocabulary);
     if (vocabulary == NULL) {

@@ -1,8 +1,6 @@
 """`logitd load`, against the real service."""
 
-import json
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,49 +10,13 @@ import grpc
 import ml_dtypes
 import numpy as np
 import pytest
-
-from harness import PATIENCE_SECONDS, PROGRAM, Server, clean_environment
 from logitd.v1.sampler_pb2 import StreamRequest, StreamResponse
 
-WIDTH = 1000
+from harness import PATIENCE_SECONDS, Server
+from load_runs import WIDTH, await_progress, finish, good_report, load, start
+
 CASES = ["chat", "greedy", "plain", "top_k", "top_p", "min_p", "json", "grammar", "regex"]
 EVERY_CASE = [f"--mix={case}" for case in CASES]
-
-
-def start(*arguments, **flags):
-    flags = {"warmup": 0, "batch": 4, "steps": 25, "output": "json", "width": WIDTH} | flags
-    words = [f"--{k.replace('_', '-')}={v}" for k, v in flags.items() if v is not None]
-    return subprocess.Popen(
-        [PROGRAM, "load", *words, *arguments],
-        env=clean_environment(),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-    )
-
-
-def finish(process):
-    """The exit status, the report if there is one, and the last line of standard error."""
-    try:
-        output, log = process.communicate(timeout=PATIENCE_SECONDS)
-    finally:
-        process.kill()
-    report = json.loads(output) if output.startswith("{") else output
-    return process.returncode, report, log.strip().rpartition("\n")[2]
-
-
-def load(*arguments, **flags):
-    return finish(start(*arguments, **flags))
-
-
-def good_report(*arguments, **flags):
-    status, report, message = load(*arguments, **flags)
-    assert status == 0, message
-    return report
-
-
-def await_progress(process):
-    assert any("tokens/s" in line for line in process.stderr)
 
 
 @pytest.fixture(scope="module")
@@ -208,7 +170,7 @@ def test_a_signal_ends_the_run_with_a_report(server):
 
 def test_a_lost_service_fails_the_run():
     with Server() as doomed:
-        process = start(target=doomed.address, rate=400, steps=100_000)
+        process = start(target=doomed.address, rate=400, steps=100_000, timeout=3)
         await_progress(process)
         doomed.kill()
     status, report, message = finish(process)
@@ -217,14 +179,16 @@ def test_a_lost_service_fails_the_run():
 
 
 @pytest.mark.parametrize("end", [Server.stop, Server.kill])
-def test_sequences_go_on_unchanged_with_the_next_target(local, end):
+def test_sequences_go_on_unchanged_with_another_target(tmp_path, end):
+    spare = f"unix:{tmp_path}/spare"
     with Server() as doomed:
-        targets = [f"--target={doomed.address}", f"--target={local}"]
-        flags = {"rate": 400, "steps": 200, "length": 50, "reconnect": PATIENCE_SECONDS}
+        targets = [f"--target={doomed.address}", f"--target={spare}"]
+        flags = {"rate": 400, "steps": 200, "length": 50, "patience": PATIENCE_SECONDS}
         process = start(*targets, *EVERY_CASE, **flags)
         await_progress(process)
         end(doomed)
-    status, report, message = finish(process)
+    with Server("--listen", spare):
+        status, report, message = finish(process)
     assert status == 0, message
     assert (report["reconnections"], report["checked_tokens"]) == (1, 800)
 

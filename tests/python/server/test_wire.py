@@ -123,6 +123,18 @@ def test_a_row_for_an_unknown_sequence_fails_alone(wire):
             "INVALID_ARGUMENT",
             "add up to 2",
         ),
+        *(
+            (
+                {
+                    "upload_vocabulary": {
+                        "pieces": {"data": b"a", "sizes": [1, 0], "padding": [bad]}
+                    }
+                },
+                "INVALID_ARGUMENT",
+                f"padding has id {bad}",
+            )
+            for bad in (-1, 0, 2)
+        ),
         (
             {"upload_vocabulary": {"size": 4, "config_files": {}}},
             "INVALID_ARGUMENT",

@@ -1,8 +1,9 @@
 /* A sampler whose sequences live in a logitd service. All of <logitd/logitd.h> works on it, and
  * gives the same tokens as in this process.
  *
- * A client is one stream. It has no thread of its own, and makes progress during its calls. Once
- * the stream is lost, every unanswered row and every later call fails with the cause. */
+ * A client is one stream to one replica, and makes progress during its calls. When the replica
+ * dies, hangs, drains or has no room, the client rebuilds its sequences on another and repeats what
+ * was unanswered. The results are those that there would have been. */
 #ifndef LOGITD_CLIENT_H
 #define LOGITD_CLIENT_H
 
@@ -22,12 +23,27 @@ typedef struct logitd_client_options {
     size_t struct_size;
     logitd_transport transport;
     /* Unless 0, a row goes inline as its largest `top_n` logits, and whole only when the service
-     * cannot prove the answer from those. No memory is then shared. */
+     * cannot prove the answer from those. Rows in a shared buffer still go whole. */
     uint32_t top_n;
     /* When false, logitd_open does not wait, and a refusal fails each later use of the sequence. */
     bool wait_for_open;
-    /* Seconds that the service may stay silent while a call waits for it. The stream then ends. */
+
+    /* Seconds of waiting, moves included, in which nothing is answered. The call then fails, with
+     * every unanswered row. No sequence is lost, and the next call tries again. */
     double timeout;
+    /* Seconds of silence after which a replica has hung. They double while that recurs. */
+    double patience;
+    /* About how many seconds pass between looks for new replicas, or 0 for none. */
+    double rebalance;
+
+    /* Each string may be NULL. Files are read again for each connection. */
+    bool tls;                    /* on TCP; any of the next four also turns it on */
+    const char *tls_ca;          /* a PEM file of authorities to trust, in place of the system's */
+    const char *tls_certificate; /* PEM files, for a service that asks for a certificate */
+    const char *tls_key;
+    const char *tls_server_name; /* to expect in its certificate, in place of the address's host */
+    const char *token;           /* a bearer token, */
+    const char *token_file;      /* or a file whose first is used */
 } logitd_client_options;
 
 static inline logitd_client_options logitd_client_options_default(void) {
@@ -35,15 +51,22 @@ static inline logitd_client_options logitd_client_options_default(void) {
     memset(&options, 0, sizeof options);
     options.struct_size = sizeof options;
     options.wait_for_open = true;
-    options.timeout = 60;
+    options.timeout = 30;
+    options.patience = 2;
+    options.rebalance = 60;
     return options;
 }
 
-/* `address` is HOST:PORT or unix:PATH, and `options` may be NULL. Free with logitd_sampler_free. */
+/* `address` is HOST:PORT or unix:PATH, and each address of a HOST is a replica. `options` may be
+ * NULL. Free with logitd_sampler_free. */
 logitd_sampler *logitd_connect(const char *address, const logitd_client_options *options,
                                logitd_error *error);
 
-/* The rest take a sampler from logitd_connect, and refuse any other. */
+/* The same for the replicas of all these addresses. */
+logitd_sampler *logitd_connect_any(const char *const *addresses, size_t count,
+                                   const logitd_client_options *options, logitd_error *error);
+
+/* The rest take a sampler from one of those, and refuse any other. */
 
 /* A vocabulary that the service loaded itself. Only clients can use it. */
 logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *name,
@@ -51,7 +74,7 @@ logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *n
 
 /* Memory for an engine to write logits into. Over shared memory, rows that lie in it are sampled in
  * place; otherwise it is ordinary memory. It is page-aligned, and lasts no longer than the client.
- */
+ * After a move it stays valid, but its rows are copied. */
 void *logitd_buffer_new(logitd_sampler *client, size_t size, logitd_error *error);
 /* First waits until the rows that lie in it are answered. */
 void logitd_buffer_free(logitd_sampler *client, void *buffer);
@@ -59,14 +82,19 @@ void logitd_buffer_free(logitd_sampler *client, void *buffer);
 /* An empty round trip. */
 bool logitd_ping(logitd_sampler *client, logitd_error *error);
 
+/* The address of the replica in use, until the client's next call; or NULL while there is none. */
+const char *logitd_client_replica(const logitd_sampler *client);
+
 typedef struct logitd_statistics {
     uint64_t bytes_sent; /* in messages, without the framing of gRPC and HTTP/2 */
     uint64_t bytes_received;
     uint64_t inline_rows; /* these three count each time that a row is sent */
     uint64_t shared_rows;
     uint64_t sparse_rows;
-    uint64_t resent_rows; /* sparse rows that were then needed whole */
-    uint64_t uploads;     /* of vocabularies and catalogs */
+    uint64_t resent_rows;  /* sparse rows that were then needed whole */
+    uint64_t uploads;      /* of vocabularies and catalogs */
+    uint64_t retried_rows; /* for which a replica had no room */
+    uint64_t moves;        /* to a new stream, for whatever cause */
 } logitd_statistics;
 
 /* The client's own running totals, or NULL for another sampler. */

@@ -66,8 +66,9 @@ typedef enum logitd_code {
     LOGITD_NOTHING_ALLOWED = 12,   /* every token is banned, masked or -inf */
     LOGITD_TOKEN_REJECTED = 13,    /* an appended token does not fit the constraint */
     LOGITD_UNKNOWN_CATALOG = 15,   /* the service has no such catalog */
-    LOGITD_UNAVAILABLE = 100,      /* the service cannot be reached, or ended the stream */
-    LOGITD_TIMEOUT = 101           /* the service stayed silent for too long */
+    LOGITD_UNAVAILABLE = 100,      /* no replica can be reached */
+    LOGITD_TIMEOUT = 101,          /* the service stayed silent for too long */
+    LOGITD_UNAUTHENTICATED = 102   /* the service wants a token, or another */
 } logitd_code;
 
 typedef struct logitd_error {

@@ -1,0 +1,25 @@
+/* What a client proves itself with, and whom it trusts. */
+#pragma once
+
+#include <logitd/client.h>
+
+#include "mask/support/arena.h"
+#include "mask/support/error.h"
+
+/* Each is NULL where there is none. */
+struct ld_credentials {
+    bool tls;
+    const char *authorities; /* these three are PEM */
+    const char *certificate;
+    const char *key;
+    const char *server_name;
+    const char *authorization; /* the header's value */
+};
+
+/* Checks the options' strings, and points them at copies in the arena. */
+bool ld_credentials_keep(logitd_client_options *options, struct ld_arena *arena,
+                         struct ld_error *error);
+
+/* Reads the files afresh, so that a renewed one needs no restart. */
+bool ld_credentials_read(const logitd_client_options *options, struct ld_credentials *credentials,
+                         struct ld_arena *arena, struct ld_error *error);

@@ -1,0 +1,205 @@
+#include "clients/c/client/replicas.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "clients/c/client/link.h"
+#include "clients/c/library/arguments.h"
+
+#define SECONDS_IN_DISGRACE 30
+
+struct endpoint {
+    char host[LD_MAX_ADDRESS_SIZE];
+    const char *port;
+};
+
+static const char *after_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static bool is_local(const char *address) {
+    return after_prefix(address, "unix:") != NULL ||
+           after_prefix(address, "unix-abstract:") != NULL;
+}
+
+/* False unless it is HOST:PORT or [HOST]:PORT. */
+static bool split(const char *address, struct endpoint *endpoint) {
+    const char *colon = strrchr(address, ':');
+    if (colon == NULL || colon == address) {
+        return false;
+    }
+    bool bracketed = address[0] == '[' && colon[-1] == ']';
+    snprintf(endpoint->host, sizeof endpoint->host, "%.*s", (int)(colon - address) - 2 * bracketed,
+             address + bracketed);
+    endpoint->port = colon + 1;
+    long port = strtol(endpoint->port, NULL, 10);
+    return endpoint->port[strspn(endpoint->port, "0123456789")] == '\0' && port > 0 &&
+           port <= UINT16_MAX && strpbrk(endpoint->host, bracketed ? "/, " : "/, :") == NULL;
+}
+
+static bool add_name(struct ld_addresses *addresses, const char *address, struct ld_error *error) {
+    if (!ld_check_given(address, "the address", error)) {
+        return false;
+    }
+    const char *name = after_prefix(address, "dns:///");
+    name = name == NULL ? address : name;
+    if (strlen(name) >= LD_MAX_ADDRESS_SIZE) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED, "an address has %zu bytes; the limit is %d",
+                       strlen(name), LD_MAX_ADDRESS_SIZE - 1);
+    }
+    if (!is_local(name) && !split(name, &(struct endpoint){0})) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "the address is %s; it must be one HOST:PORT or unix:PATH",
+                       ld_quote(ld_bytes_of(address)).text);
+    }
+    char *copy = strdup(name);
+    if (copy == NULL || !LD_ARRAY_PUSH(&addresses->names, copy)) {
+        free(copy);
+        return ld_out_of_memory(error);
+    }
+    return true;
+}
+
+bool ld_addresses_take(struct ld_addresses *addresses, const char *const *given, size_t count,
+                       struct ld_error *error) {
+    if (count == 0 || count > LD_MAX_ADDRESSES) {
+        return LD_FAIL(error, count == 0 ? LD_INVALID_ARGUMENT : LD_LIMIT_EXCEEDED,
+                       "there are %zu addresses; give from 1 to %d", count, LD_MAX_ADDRESSES);
+    }
+    bool taken = ld_check_list(given, count, "addresses", error);
+    for (size_t i = 0; taken && i < count; i++) {
+        taken = add_name(addresses, given[i], error);
+    }
+    return taken &&
+           (getentropy(&addresses->key, sizeof addresses->key) == 0 ||
+            LD_FAIL(error, LD_UNSUPPORTED, "cannot pick a replica at random: %s", strerror(errno)));
+}
+
+void ld_addresses_free(struct ld_addresses *addresses) {
+    for (size_t i = 0; i < addresses->names.count; i++) {
+        free(addresses->names.items[i]);
+    }
+    free(addresses->names.items);
+}
+
+static struct ld_replica *find(const ld_replicas *replicas, uint64_t rank) {
+    for (size_t i = 0; i < replicas->count; i++) {
+        if (replicas->items[i].rank == rank) {
+            return &replicas->items[i];
+        }
+    }
+    return NULL;
+}
+
+struct lookup {
+    const ld_replicas *known;
+    ld_replicas found;
+    uint64_t key;
+    struct ld_error *error;
+};
+
+static bool add(struct lookup *lookup, struct ld_replica replica) {
+    replica.rank = XXH3_64bits_withSeed(replica.target, strlen(replica.target), lookup->key);
+    const struct ld_replica *known = find(lookup->known, replica.rank);
+    replica.failed_at = known == NULL ? 0 : known->failed_at;
+    return find(&lookup->found, replica.rank) != NULL || LD_ARRAY_PUSH(&lookup->found, replica);
+}
+
+static bool add_answer(struct lookup *lookup, const char *name, const struct addrinfo *answer) {
+    char host[INET6_ADDRSTRLEN + sizeof "%interface-name"];
+    char port[sizeof "65535"];
+    if (getnameinfo(answer->ai_addr, answer->ai_addrlen, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+        return true;
+    }
+    struct ld_replica replica = {.name = name};
+    snprintf(replica.target, sizeof replica.target,
+             answer->ai_family == AF_INET6 ? "ipv6:[%s]:%s" : "ipv4:%s:%s", host, port);
+    return add(lookup, replica);
+}
+
+static bool add_known(struct lookup *lookup, const char *name) {
+    bool added = true;
+    for (size_t i = 0; added && i < lookup->known->count; i++) {
+        added = lookup->known->items[i].name != name || add(lookup, lookup->known->items[i]);
+    }
+    return added;
+}
+
+/* False when memory runs out. */
+static bool look_up(struct lookup *lookup, const char *name) {
+    struct endpoint endpoint;
+    if (is_local(name) || !split(name, &endpoint)) {
+        struct ld_replica replica = {.name = name};
+        snprintf(replica.target, sizeof replica.target, "%s", name);
+        return add(lookup, replica);
+    }
+    struct addrinfo *answers;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int status = getaddrinfo(endpoint.host, endpoint.port, &hints, &answers);
+    if (status != 0) {
+        ld_error_set(lookup->error, LD_UNAVAILABLE, "cannot look up %s: %s",
+                     ld_quote(ld_bytes_of(endpoint.host)).text, gai_strerror(status));
+        return add_known(lookup, name);
+    }
+    bool added = true;
+    for (const struct addrinfo *each = answers; added && each != NULL; each = each->ai_next) {
+        added = add_answer(lookup, name, each);
+    }
+    freeaddrinfo(answers);
+    return added;
+}
+
+static int compare_ranks(const void *left, const void *right) {
+    uint64_t a = ((const struct ld_replica *)left)->rank;
+    uint64_t b = ((const struct ld_replica *)right)->rank;
+    return (a > b) - (a < b);
+}
+
+bool ld_replicas_resolve(ld_replicas *replicas, const struct ld_addresses *addresses,
+                         struct ld_error *error) {
+    struct lookup lookup = {.known = replicas, .key = addresses->key, .error = error};
+    ld_error_set(error, LD_UNAVAILABLE, "no address has a replica");
+    for (size_t i = 0; i < addresses->names.count; i++) {
+        if (!look_up(&lookup, addresses->names.items[i])) {
+            free(lookup.found.items);
+            return ld_out_of_memory(error);
+        }
+    }
+    free(replicas->items);
+    *replicas = lookup.found;
+    if (replicas->count > 0) {
+        qsort(replicas->items, replicas->count, sizeof *replicas->items, compare_ranks);
+    }
+    return replicas->count > 0;
+}
+
+const struct ld_replica *ld_replicas_choose(const ld_replicas *replicas, double now) {
+    const struct ld_replica *best = replicas->items;
+    for (size_t i = 0; i < replicas->count; i++) {
+        const struct ld_replica *replica = &replicas->items[i];
+        if (replica->failed_at == 0 || now - replica->failed_at > SECONDS_IN_DISGRACE) {
+            return replica;
+        }
+        best = replica->failed_at < best->failed_at ? replica : best;
+    }
+    return best;
+}
+
+void ld_replicas_blame(ld_replicas *replicas, const struct ld_replica *replica, double now) {
+    struct ld_replica *listed = find(replicas, replica->rank);
+    if (listed != NULL) {
+        listed->failed_at = now;
+    }
+}
+
+const char *ld_replica_address(const struct ld_replica *replica) {
+    return replica->target + (ld_replica_is_local(replica) ? 0 : strlen("ipv4:"));
+}
+
+bool ld_replica_is_local(const struct ld_replica *replica) {
+    return is_local(replica->target);
+}
