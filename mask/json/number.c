@@ -169,6 +169,7 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
         return LD_DEAD;
     }
     plan->rules = ld_number_rules_of(&shape->numbers);
+    plan->rules.has_fraction |= shape->takes_zero_fraction;
     plan->key = ld_number_rules_key(&plan->rules);
     uint32_t id = intern(machine, &(struct ld_summary){.rules = &plan->rules});
     if (id == 0) {

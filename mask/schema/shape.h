@@ -84,7 +84,8 @@ struct ld_objects {
 
 struct ld_shape {
     enum ld_json_type type;
-    uint32_t id; /* below the schema's shape_count */
+    uint32_t id;              /* below the schema's shape_count */
+    bool takes_zero_fraction; /* a whole constant that may also be written as 2.0 */
     union {
         struct ld_numbers numbers;
         struct ld_strings strings;

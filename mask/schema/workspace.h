@@ -34,6 +34,7 @@ struct ld_workspace {
 
     const struct ld_json *document;
     bool is_indexed;              /* whether its identifiers have been collected */
+    bool has_draft_4;             /* in which 2.0 is no integer */
     const struct ld_json *origin; /* the keyword being worked on, for errors to name */
     unsigned depth;
 

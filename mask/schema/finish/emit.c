@@ -27,6 +27,16 @@ static const void *copy(struct emitter *emitter, const void *items, size_t count
     return count == 0 ? memory : memcpy(memory, items, count * item_size);
 }
 
+static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers numbers) {
+    struct ld_decimal *low = &numbers.low.value;
+    struct ld_decimal *high = &numbers.high.value;
+    low->digits = copy(emitter, low->digits, low->count, 1);
+    high->digits = copy(emitter, high->digits, high->count, 1);
+    numbers.avoided =
+        copy(emitter, numbers.avoided, numbers.avoided_count, sizeof *numbers.avoided);
+    return numbers;
+}
+
 /* ---- Nodes ---- */
 
 static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_sketch *sketch) {
@@ -42,6 +52,33 @@ static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld
         LD_WORK_PUSH(emitter->work, &emitter->unfilled, sketch);
     }
     return outcome->shape;
+}
+
+static bool has_fractions(struct ld_sketches sketches) {
+    for (size_t i = 0; i < sketches.count; i++) {
+        const struct ld_sketch *sketch = sketches.items[i];
+        if (sketch->type == LD_JSON_NUMBER && sketch->outcome->is_inhabited &&
+            !ld_numbers_are_integers(sketch->numbers)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where 1 and 1.5 may stand, a model that means 1.0 writes "1." and must not be left with only the
+ * 5. The sketch's own shape is shared with places that take no fraction, so this makes another. */
+static const struct ld_shape *shape_among_fractions(struct emitter *emitter,
+                                                    const struct ld_sketch *sketch) {
+    if (sketch->type != LD_JSON_NUMBER || sketch->doubt != NULL ||
+        !ld_numbers_are_point(sketch->numbers) || !ld_numbers_are_integers(sketch->numbers)) {
+        return shape_for(emitter, sketch);
+    }
+    struct ld_shape *shape = NEW(emitter, struct ld_shape, 1);
+    *shape = (struct ld_shape){.type = LD_JSON_NUMBER,
+                               .id = emitter->schema->shape_count++,
+                               .takes_zero_fraction = true,
+                               .numbers = emit_numbers(emitter, *sketch->numbers)};
+    return shape;
 }
 
 /* NULL for a formula without values. Formulas with the same inhabited sketches share a node. */
@@ -67,9 +104,12 @@ static const struct ld_node *node_for(struct emitter *emitter, struct ld_formula
         struct ld_node *node = NEW(emitter, struct ld_node, 1);
         const struct ld_shape **shapes = NEW(emitter, const struct ld_shape *, kept.count);
         *node = (struct ld_node){.id = emitter->schema->node_count++, .shapes = shapes};
+        bool is_fractional = !work->has_draft_4 && has_fractions(kept);
         for (size_t i = 0; i < kept.count; i++) {
             if (kept.items[i]->outcome->is_inhabited) {
-                shapes[node->shape_count++] = shape_for(emitter, kept.items[i]);
+                shapes[node->shape_count++] = is_fractional
+                                                  ? shape_among_fractions(emitter, kept.items[i])
+                                                  : shape_for(emitter, kept.items[i]);
             }
         }
         owner->node = node;
@@ -90,16 +130,6 @@ static const struct ld_node *const *witness_nodes(struct emitter *emitter,
 }
 
 /* ---- Shapes ---- */
-
-static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers numbers) {
-    struct ld_decimal *low = &numbers.low.value;
-    struct ld_decimal *high = &numbers.high.value;
-    low->digits = copy(emitter, low->digits, low->count, 1);
-    high->digits = copy(emitter, high->digits, high->count, 1);
-    numbers.avoided =
-        copy(emitter, numbers.avoided, numbers.avoided_count, sizeof *numbers.avoided);
-    return numbers;
-}
 
 static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_sketch *sketch) {
     const struct ld_node **prefix = NEW(emitter, const struct ld_node *, sketch->prefix.count);

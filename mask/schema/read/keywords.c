@@ -134,6 +134,7 @@ enum ld_draft ld_draft_of(struct ld_workspace *work, const struct ld_json *schem
     struct ld_bytes uri = ld_json_text(ld_expect(work, stated, LD_JSON_STRING));
     for (unsigned draft = 0; draft < LD_DRAFT_UNSTATED; draft++) {
         if (mentions(uri, paths[draft])) {
+            work->has_draft_4 |= draft == LD_DRAFT_4;
             return draft;
         }
     }

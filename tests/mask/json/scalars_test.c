@@ -83,7 +83,21 @@ static void a_multiple_has_forty_spare_digits(void **state) {
 
 static void a_constant_is_a_value_not_a_text(void **state) {
     ASSERT_TEXTS(state, "{'enum':[1.50,2.0,1e2]}", SCHEMA_ORDER, "1.5", "1.500", "2", "100", "1~",
-                 "2^.", "1^e");
+                 "2.0", "2.^5", "1^e");
+}
+
+static void a_whole_constant_takes_a_fraction_only_among_fractions(void **state) {
+    ASSERT_TEXTS(state, "{'enum':[0,1,1.5]}", SCHEMA_ORDER, "1", "1.0", "0.00", "1.~", "1.0^5",
+                 "0^e", "^-");
+    ASSERT_TEXTS(state, "{'enum':[1.0,2]}", SCHEMA_ORDER, "1", "1^.");
+    ASSERT_TEXTS(state, "{'prefixItems':[{'enum':[1,1.5]},{'const':1}]}", SCHEMA_ORDER, "[1.0,1]",
+                 "[1.0,1^.");
+    ASSERT_TEXTS(state, "{'items':{'enum':[1,1.5]},'uniqueItems':true}", SCHEMA_ORDER, "[1.0,1.5]",
+                 "[1,1.^0", "[1.0,1^]");
+    ASSERT_TEXTS(state,
+                 "{'$schema':'http://json-schema.org/draft-04/schema#',"
+                 "'anyOf':[{'type':'integer','enum':[1]},{'enum':[1.5]}]}",
+                 SCHEMA_ORDER, "1", "1.5", "1.^0");
 }
 
 int main(void) {
@@ -103,6 +117,7 @@ int main(void) {
         cmocka_unit_test(multiples_are_exact),
         cmocka_unit_test(a_multiple_has_forty_spare_digits),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),
+        cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_fractions),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
 }
