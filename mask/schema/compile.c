@@ -6,12 +6,33 @@
 #include "mask/schema/finish/finish.h"
 #include "mask/schema/read/subschema.h"
 
+/* A tool's definition or a response format is itself a schema without keywords, which allows any
+ * value. Nobody who passes one means that. */
+static void refuse_wrapper(struct ld_workspace *work) {
+    static const char *const keys[] = {"parameters", "schema", "input_schema", "inputSchema"};
+    if (ld_json_get(work->document, "name") == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(keys); i++) {
+        const struct ld_json *inner = ld_json_get(work->document, keys[i]);
+        if (inner != NULL && inner->type == LD_JSON_OBJECT) {
+            ld_work_fail(
+                work, LD_INVALID_ARGUMENT, work->document,
+                "it only wraps a schema, and would allow any value; pass the value of its \"%s\"",
+                keys[i]);
+        }
+    }
+}
+
 static const struct ld_schema *compile(struct ld_workspace *work, struct ld_bytes text,
                                        struct ld_arena *arena) {
     ld_work_parse(work, text);
     ld_formulas_begin(work);
     struct ld_formula *root =
         ld_formula_resolve(work, ld_formula_reference(work, ld_site_of_document(work)));
+    if (root == work->anything) {
+        refuse_wrapper(work);
+    }
     ld_inhabit(work, root);
     if (!root->is_inhabited) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, work->document, "no value satisfies it");

@@ -63,6 +63,18 @@ static void what_makes_no_difference_is_not_refused(void **state) {
         "{'a': 0}");
 }
 
+static void a_wrapper_is_not_taken_for_its_schema(void **state) {
+    (void)state;
+    assert_schema_refused("{'name': 'f', 'description': 'd', 'parameters': {'type': 'object'}}",
+                          LD_INVALID_ARGUMENT, "the value of its 'parameters'");
+    assert_schema_refused("{'name': 'f', 'strict': true, 'schema': {}}", LD_INVALID_ARGUMENT,
+                          "the value of its 'schema'");
+    assert_schema_refused("{'name': 'f', 'input_schema': {}}", LD_INVALID_ARGUMENT,
+                          "the value of its 'input_schema'");
+    assert_schema_judges("{'name': 'f', 'parameters': {}, 'type': 'null'}", "null", "1");
+    assert_schema_judges("{'name': 'f'}", "null, 1", "");
+}
+
 static void a_schema_without_values_is_refused(void **state) {
     (void)state;
     assert_schema_empty("false");
@@ -83,6 +95,7 @@ int main(void) {
         cmocka_unit_test(a_malformed_keyword_is_named_with_its_place),
         cmocka_unit_test(what_cannot_be_exact_is_refused),
         cmocka_unit_test(what_makes_no_difference_is_not_refused),
+        cmocka_unit_test(a_wrapper_is_not_taken_for_its_schema),
         cmocka_unit_test(a_schema_without_values_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
