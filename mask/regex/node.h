@@ -109,7 +109,7 @@ struct ld_node {
     struct ld_edges edges;
 };
 
-#define LD_MAX_FORMAT_RULES 80
+#define LD_MAX_FORMAT_RULES 88
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */

@@ -2,9 +2,11 @@
 
 import datetime
 import enum
+import ipaddress
 import uuid
 from typing import Annotated, Literal
 
+import pydantic
 import pytest
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -82,5 +84,25 @@ def test_what_the_model_refuses_is_rejected(client, right, wrong):
 
 def test_a_type_adapter_is_taken_too(client):
     adapter = TypeAdapter(list[Size])
+    for text in TOY.wander(client, JsonSchema(adapter)):
+        adapter.validate_json(text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "example"),
+    [
+        (pydantic.UUID1, "c232ab00-9414-11ec-b3c8-9f6bdeced846"),
+        (pydantic.UUID4, "919108f7-52d1-4320-9bac-f847db4148a8"),
+        (pydantic.UUID7, "017F22E2-79B0-7CC3-98C4-DC0C0C07398F"),
+        (pydantic.IPvAnyAddress, "::1"),
+        (pydantic.IPvAnyInterface, "10.0.0.1"),
+        (ipaddress.IPv4Interface, "10.0.0.1/32"),
+        (ipaddress.IPv6Interface, "fe80::1/128"),
+    ],
+)
+def test_pydantics_own_formats_are_enforced(client, kind, example):
+    adapter = TypeAdapter(kind)
+    assert TOY.accepts(client, JsonSchema(adapter), *spell(f'"{example}"'))
+    assert not TOY.accepts(client, JsonSchema(adapter), *spell(f'"{example}0000"'))
     for text in TOY.wander(client, JsonSchema(adapter)):
         adapter.validate_json(text)

@@ -38,6 +38,10 @@
     {"_" kind "-atom", "[A-Za-z0-9!#$%&'*+/=?^_`{|}~" wide "-]+"},                                 \
     {"_" kind "-label", "[A-Za-z0-9" wide "](?:-*[A-Za-z0-9" wide "])*"}
 
+/* Pydantic's formats for one version, in RFC 9562's variant. */
+#define UUID_RULE(version)                                                                         \
+    {"uuid" version, HEX "{8}-" HEX "{4}-" version HEX "{3}-[89ABab]" HEX "{3}-" HEX "{12}"}
+
 /* Patterns nest, so each depth of groups has a rule of its own. */
 #define PATTERN_RULE(name, inner)                                                                  \
     {name, "(?:(?:(?&_atom)|\\((?:\\?:)?(?&" inner ")\\))(?&_quantifier)?|"                        \
@@ -63,6 +67,8 @@ static const struct {
     {"_hours", "[0-9]+(?:H(?:[0-9]+M(?:[0-9]+S)?)?|M(?:[0-9]+S)?|S)"},
 
     {"uuid", HEX "{8}(?:-" HEX "{4}){3}-" HEX "{12}"},
+    UUID_RULE("1"), UUID_RULE("3"), UUID_RULE("4"), UUID_RULE("5"),
+    UUID_RULE("6"), UUID_RULE("7"), UUID_RULE("8"),
 
     /* RFC 1123. */
     {"hostname", "(?=[\\s\\S]{1,253}$)(?&_label)(?:\\.(?&_label))*"},
@@ -85,6 +91,12 @@ static const struct {
     {"_ip-literal", "\\[(?:(?&ipv6)|[Vv]" HEX "+\\.[:" UNRESERVED "]+)\\]"},
     IDENTIFIER_RULES("uri", UNRESERVED, ""),
     IDENTIFIER_RULES("iri", UNRESERVED UCS, PRIVATE_USE),
+
+    /* Pydantic's. */
+    {"ipvanyaddress", "(?&ipv4)|(?&ipv6)"},
+    {"ipv4interface", "(?&ipv4)(?:/(?:[12]?[0-9]|3[0-2]))?"},
+    {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
+    {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
 
     MAILBOX_RULES("email", ""),
     MAILBOX_RULES("idn-email", "\\x80-\\u{10FFFF}"),
