@@ -20,7 +20,8 @@ struct settings {
     struct ld_language language;
     struct input constraint;
     struct input text;
-    bool styled;           /* a flag for schemas alone was given */
+    bool styled; /* a flag for schemas alone was given */
+    bool is_text_file;
     bool line_end_follows; /* the text, in its file */
 };
 
@@ -113,6 +114,7 @@ static bool take_text_file(void *context, const char *path, struct ld_error *err
     if (!take_file(&settings->text, path, error)) {
         return false;
     }
+    settings->is_text_file = true;
     settings->line_end_follows = undo_editor(&settings->text);
     return true;
 }
@@ -144,6 +146,12 @@ static bool explain(const struct settings *settings, struct ld_explanation *expl
     struct ld_constraint_source source = {.language = settings->language};
     source.language.text = settings->constraint.bytes;
     struct ld_bytes text = settings->text.bytes;
+    if (settings->is_text_file && source.language.kind == LD_LANGUAGE_JSON_SCHEMA) {
+        /* No JSON output ends in whitespace, so it is the editor's. */
+        while (text.size > 0 && isspace(text.data[text.size - 1])) {
+            text.size--;
+        }
+    }
     if (!ld_explain(&source, settings->text.given ? &text : NULL, &limits, explanation, error)) {
         return false;
     }
@@ -176,6 +184,21 @@ static enum ld_exit report(const struct ld_explanation *explanation) {
     return LD_EXIT_FAILURE;
 }
 
+/* Text from elsewhere often fails only for its order of keys, which the place alone does not show.
+ */
+static void suggest_any_key_order(struct settings settings) {
+    struct ld_error error;
+    struct ld_explanation explanation;
+    if (settings.language.kind != LD_LANGUAGE_JSON_SCHEMA ||
+        settings.language.json_style.any_key_order) {
+        return;
+    }
+    settings.language.json_style.any_key_order = true;
+    if (explain(&settings, &explanation, &error) && explanation.verdict == LD_MATCH) {
+        puts("It matches with --key-order any.");
+    }
+}
+
 static enum ld_exit check(const struct settings *settings) {
     struct ld_error error;
     struct ld_explanation explanation;
@@ -186,7 +209,11 @@ static enum ld_exit check(const struct settings *settings) {
         ld_error_set(&error, LD_INVALID_ARGUMENT, "--key-order and --whitespace need --schema");
     } else if (explain(settings, &explanation, &error)) {
         puts("The constraint is supported.");
-        return settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
+        enum ld_exit status = settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
+        if (status != LD_EXIT_SUCCESS) {
+            suggest_any_key_order(*settings);
+        }
+        return status;
     } else if (settings->constraint.path != NULL) {
         ld_error_prefix(&error, "%s", ld_quote(ld_bytes_of(settings->constraint.path)).text);
     }

@@ -101,6 +101,21 @@ def test_key_order_and_whitespace_can_be_chosen():
     assert status(reordered, "--key-order", "any", "--whitespace", "compact") == 1
 
 
+def test_blank_lines_after_json_are_the_editors(saved):
+    schema = saved("schema.json", json.dumps(SCHEMA))
+    text = saved("text.json", '{"name": "", "age": 3} \n\n')
+    assert check("--schema", schema, "--text-file", text)[0] == 0
+    assert check("--schema", schema, "--bytes-file", text)[0] == 1
+
+
+def test_a_text_that_fails_only_for_its_key_order_is_told_so():
+    def output(text):
+        return check("--schema", "-", "--text", text, stdin=json.dumps(SCHEMA))[1]
+
+    assert "--key-order any" in output('{"age": 3, "name": ""}')
+    assert "--key-order" not in output('{"age": 3, "name": 1}')
+
+
 def test_a_refused_schema_names_the_keyword_and_its_place():
     remote = {"properties": {"a": {"$ref": "https://example.invalid/a.json"}}}
     status, output = check("--schema", "-", stdin=json.dumps(remote))
