@@ -11,7 +11,7 @@ from logitd.constraints import Choice, Grammar, JsonSchema, Regex, Tag, Tags
 from logitd.errors import Error, ErrorCode, invalid
 
 # What newer releases of XGrammar write out for options that are not in use.
-_IDLE_OPTIONS: dict[str, object] = {"excludes": [], "style": "json"}
+_IDLE_OPTIONS: dict[str, object] = {"excludes": [], "style": "json", "syntax": "ebnf"}
 
 
 def from_structural_tag(description: Any) -> Tags:
@@ -57,7 +57,10 @@ def _tag(place: str, node: Any) -> Tag:
 def _content(place: str, node: Any) -> Choice | Regex | Grammar | JsonSchema | None:
     match _type(place, node, "json_schema", "regex", "grammar", "const_string", "any_text"):
         case "json_schema":
-            return JsonSchema(*_fields(place, node, "json_schema"))
+            node = {"any_order": False, **node}
+            schema, any_order = _fields(place, node, "json_schema", "any_order")
+            is_any = checks.flag(f"{place}.any_order", any_order)
+            return JsonSchema(schema, key_order="any" if is_any else "schema")
         case "regex":
             return Regex(*_fields(place, node, "pattern"))
         case "grammar":
