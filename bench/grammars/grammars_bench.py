@@ -8,10 +8,11 @@ from time import monotonic, perf_counter_ns
 
 import numpy as np
 from corpus import SPLIT_PATTERN, Instance, Vocabulary
-from engines import ENGINES, Matcher, RefusedError
 from report import microseconds, number
 from texts import TEXTS
 from worker import Worker
+
+from engines import ENGINES, Matcher, RefusedError
 
 GRAMMARS = Path(__file__).parents[2] / "tests/mask/fuzz/seeds/grammar"
 SECONDS_FOR_A_TEXT = 10

@@ -11,6 +11,7 @@ from pathlib import Path
 import report
 import worker
 from corpus import Case, Vocabulary, read_cases
+
 from engines import ENGINES
 
 # The engines take turns at this many schemas, so that a drifting machine treats them alike.

@@ -8,6 +8,7 @@ from time import perf_counter_ns
 
 import numpy as np
 from corpus import SPECIAL_TOKENS, Case, Instance, Vocabulary
+
 from engines import BYTES, ENGINES, Bitmask, Matcher, RefusedError
 
 

@@ -70,7 +70,8 @@ class Server:
         self.address = self.addresses[0]
 
     def client(self, **options):
-        return logitd.Client(self.address, **{"timeout": PATIENCE_SECONDS, **options})
+        patient = {"timeout": PATIENCE_SECONDS, "patience": PATIENCE_SECONDS}
+        return logitd.Client(self.address, **patient | options)
 
     def stop(self, with_signal=signal.SIGTERM):
         """Fails unless the service exits with 0, as it does not after a sanitizer's report."""

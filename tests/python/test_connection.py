@@ -19,7 +19,7 @@ def test_an_absent_service_is_named(tmp_path):
         Client(f"unix:{tmp_path}/absent")
 
 
-def test_the_first_address_that_answers_is_used(server, tmp_path):
+def test_an_address_that_does_not_answer_is_passed_over(server, tmp_path):
     with Client([f"unix:{tmp_path}/absent", server.address]) as client:
         assert draw(client, row(0, 1), temperature=0).token == 1
 
@@ -33,13 +33,13 @@ def test_a_closed_client_refuses_calls_and_its_sequences_stay_readable(client):
     assert sequence.tokens == [1]
 
 
-def test_a_lost_service_is_an_error_and_the_output_goes_on_elsewhere(client):
+def test_a_service_that_stays_away_is_an_error_and_the_output_goes_on_elsewhere(client, tmp_path):
     vocabulary, logits = Vocabulary.of_size(100), noise(6, 100)
-    with Server() as doomed, doomed.client() as first:
+    with Server("--listen", f"unix:{tmp_path}/doomed") as doomed, doomed.client(timeout=2) as first:
         sequence = first.open(vocabulary, frequency_penalty=1)
         first.step([sequence] * 3, logits[:3])
         doomed.kill()
-        with refused("UNAVAILABLE", f"lost logitd at {doomed.address}"):
+        with refused("UNAVAILABLE", f"within 2 s.*{doomed.address}"):
             first.step([sequence] * 3, logits[3:])
     rebuilt = client.open(vocabulary, output=sequence.tokens, **sequence.parameters)
     unbroken = client.open(vocabulary, **sequence.parameters)

@@ -17,6 +17,7 @@ from logitd.results import (
     Statistics,
     VocabularyInfo,
 )
+from logitd.security import Tls
 from logitd.sequence import Sequence
 from logitd.structural_tag import from_structural_tag
 from logitd.vocabulary import Vocabulary
@@ -46,6 +47,7 @@ __all__ = [
     "Statistics",
     "Tag",
     "Tags",
+    "Tls",
     "Vocabulary",
     "VocabularyInfo",
     "from_structural_tag",

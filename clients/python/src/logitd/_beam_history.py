@@ -24,6 +24,16 @@ class BeamHistory(History):
     def running(self) -> int:
         return len(self.layers[-1].running) if self.layers else 1
 
+    def is_live(self) -> bool:
+        return super().is_live() and self.running > 0
+
+    def save_to(self, opening: sampler_pb2.Open) -> None:
+        for last in self.layers[-1:]:
+            scores = last.scores[last.running].tolist()
+            for tokens, score in zip(last.outputs(last.running), scores, strict=True):
+                opening.beam_search.beams.add(tokens=tokens, score=score)
+        opening.beam_search.finished_scores.extend(beam.score for beam in self.best_finished())
+
     def add_layer(self, answer: sampler_pb2.BeamResults) -> None:
         self.layers.append(Layer(answer, self.layers[-1] if self.layers else None, self.scored))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from logitd._logits import Logits
+from logitd._logits import Logits, Place
 from logitd.v1 import sampler_pb2
 
 
@@ -30,14 +30,12 @@ class Inline:
 @dataclass
 class Shared:
     logits: Logits
-    region: int
-    offset: int
-    stride: int
-    """In bytes, as the offset is."""
+    place: Place
     row_size: int = 0
 
     def cut(self, start: int, stop: int) -> tuple[sampler_pb2.Step, list[Any]]:
-        step = sampler_pb2.Step(layout=self.logits.layout(self.stride // self.logits.value_size))
-        step.shared.region = self.region
-        step.shared.offset = self.offset + start * self.stride
+        _, region, offset, stride = self.place
+        step = sampler_pb2.Step(layout=self.logits.layout(stride // self.logits.value_size))
+        step.shared.region = region
+        step.shared.offset = offset + start * stride
         return step, []

@@ -7,12 +7,23 @@ from operator import attrgetter
 
 from logitd._logits import Logits
 from logitd.catalog import Upload
-from logitd.errors import Error
-from logitd.results import FINISHES, CatalogInfo, Finish, Result, VocabularyInfo
+from logitd.errors import Error, ErrorCode
+from logitd.results import (
+    FINISHES,
+    CatalogInfo,
+    Finish,
+    Result,
+    VocabularyInfo,
+    decode_catalog,
+    decode_vocabulary,
+)
 from logitd.v1 import sampler_pb2
+from logitd.vocabulary import Vocabulary
 
 # The run of a failed row that ends none.
 _NO_RUN = -1
+# A replica may give these to a row behind a failed one: it need not have seen that one fail.
+_CODES_OF_FOLLOWERS = (ErrorCode.BAD_POSITION, ErrorCode.EXHAUSTED)
 _RESULT = attrgetter("result")
 _ERROR = attrgetter("error")
 
@@ -33,13 +44,16 @@ class History:
     """Set once the service has opened the sequence."""
     catalog: CatalogInfo | None = None
     """Likewise, if it has one."""
-    upload: Upload | None = None
-    """Its catalog's items, if the stream must have them before the open."""
+    uploads: tuple[Vocabulary | Upload, ...] = ()
+    """What a stream must have before the open."""
+    named: frozenset[bytes] = frozenset()
+    """The hashes of what it took from the service by name, and so cannot upload elsewhere."""
     size: int = 0
     """The vocabulary's, which is usually known before that; otherwise 0."""
     scored: bool = False
     """Whether it asks for logprobs."""
     refusal: Error | None = None
+    refused_reopenings: int = 0
     closed: bool = False
     forks: int = 0
 
@@ -69,6 +83,34 @@ class History:
         self.next_position = self.length
         self.run += 1
         self.run_broken = False
+
+    def is_live(self) -> bool:
+        """Whether the service has opened it, and can be asked more of it."""
+        return self.vocabulary is not None and self.refusal is None
+
+    def save_to(self, opening: sampler_pb2.Open) -> None:
+        """Adds to a copy of its opening what rebuilds it as it is now."""
+        opening.output.extend(self.tokens)
+        opening.checkpoint = b"".join(self.checkpoints_from(0))
+
+    def take_opening(self, answer: sampler_pb2.CommandResult | Error) -> None:
+        if isinstance(answer, Error):
+            self.refusal = answer
+            return
+        self.vocabulary = decode_vocabulary(answer.vocabulary)
+        self.size = self.vocabulary.size
+        # A name may come to mean another version; the sequence keeps this one.
+        if self.opening.vocabulary.HasField("name"):
+            self.opening.vocabulary.hash = answer.vocabulary.hash
+            self.named |= {answer.vocabulary.hash}
+        if answer.HasField("catalog"):
+            self.catalog = decode_catalog(answer.catalog)
+            if self.opening.constraint.catalog.HasField("name"):
+                self.opening.constraint.catalog.hash = answer.catalog.hash
+                self.named |= {answer.catalog.hash}
+        self.extend([], [], answer)
+        self.opening.ClearField("output")
+        self.opening.ClearField("checkpoint")
 
     def extend(
         self, tokens: list[int], checkpoints: list[bytes], result: sampler_pb2.CommandResult
@@ -102,10 +144,12 @@ class History:
         """What a rewind left of tokens that were appended together, and so shared one text."""
         return self.tokens[self.texts[-1][0] if self.texts else 0 :]
 
-    def inherit(self, parent: History) -> None:
+    def inherit(self, parent: History, seed: int) -> None:
+        self.opening.CopyFrom(parent.opening)
+        self.opening.parameters.seed = seed
         self.vocabulary, self.size, self.scored = parent.vocabulary, parent.size, parent.scored
         self.wanted, self.items = parent.wanted, parent.items
-        self.catalog, self.upload = parent.catalog, parent.upload
+        self.catalog, self.uploads, self.named = parent.catalog, parent.uploads, parent.named
         self.checkpoints = None if parent.checkpoints is None else parent.checkpoints.copy()
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
         self.finish, self.matches = parent.finish, parent.matches
@@ -174,6 +218,8 @@ class Row:
 
     def fail(self, error: Error) -> None:
         history = self.history
+        if self.position > history.length and error.code in _CODES_OF_FOLLOWERS:
+            error = Error(ErrorCode.STALE, "the row before this one failed, or was stale")
         history.run_broken |= self.commits and self.run == history.run
         if not history.run_broken:
             self.run = _NO_RUN

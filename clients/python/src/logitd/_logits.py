@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,21 @@ _FORMATS = {
 Bytes = NDArray[np.uint8]
 
 
+class Place(NamedTuple):
+    """Where rows lie in the memory shared with one stream's replica. Sizes are in bytes."""
+
+    generation: int
+    region: int
+    offset: int
+    stride: int
+
+
 class Logits:
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, bits_of: sampler_pb2.Format | None = None) -> None:
         self.values = values
         self.is_tensor = not isinstance(values, np.ndarray)
-        self.format = format_of("the dtype of logits", values.dtype)
+        self.format = bits_of or format_of("the dtype of logits", values.dtype)
+        self.place: Place | None = None
         self.rows: int = values.shape[0]
         self.width: int = values.shape[1]
         self.value_size: int = values.dtype.itemsize
@@ -36,7 +46,12 @@ class Logits:
 
     def take(self, rows: list[int]) -> Logits:
         """Those rows, which are a copy unless they are all."""
-        return self if rows == list(range(self.rows)) else Logits(self.values[rows])
+        return self if rows == list(range(self.rows)) else Logits(self.values[rows], self.format)
+
+    def over(self, memory: Bytes, rows: int) -> Logits:
+        """Rows like these, in those adjacent bytes."""
+        bits = np.dtype(f"u{self.value_size}")
+        return Logits(view_as(memory, bits, rows, self.width), self.format)
 
     def copy(self) -> Logits:
         return Logits(self.values.clone() if self.is_tensor else self.values.copy())

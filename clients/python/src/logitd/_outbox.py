@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
+
+import numpy as np
 
 from logitd._beam_history import BeamRow
 from logitd._carriers import Carrier
@@ -33,6 +34,15 @@ class Call:
     command: sampler_pb2.Command
     on_answer: Callable[[Answer], None] | None = None
     answer: Answer | None = None
+    repeats: bool = True
+    """Whether it goes to the next stream too, if this one does not answer it."""
+    essential: bool = False
+    """Whether a stream is of no use if it has no room for this."""
+
+    def settle(self, answer: Answer) -> None:
+        on_answer, self.on_answer, self.answer = self.on_answer, None, answer
+        if on_answer is not None:
+            on_answer(answer)
 
 
 @dataclass(eq=False)
@@ -48,6 +58,21 @@ class Request:
     """Someone waits for an answer. Otherwise the request may wait a moment for company."""
     encoded: bytes | None = None
     refusal: Error | None = None
+    done: bool = False
+
+    def unanswered_rows(self) -> list[Row]:
+        """Those that have not been sent again since."""
+        return [row for row in self.rows if row.result is None and row.request == self.id]
+
+    def copy_logits(self) -> None:
+        """The message is the one copy, so a row that has to go again is read from there."""
+        size, like = sum(map(len, self.logits)), self.rows[0].logits
+        assert like is not None
+        self.encoded = self.encode()
+        tail = np.frombuffer(self.encoded, np.uint8)[len(self.encoded) - size :]
+        copied = like.over(tail, len(self.rows))
+        for index, row in enumerate(self.rows):
+            row.logits, row.index = copied, index
 
     def encode(self) -> bytes:
         """Makes the one copy of the logits. Protobuf's own serializer would make several."""
@@ -102,16 +127,16 @@ def _varint(value: int) -> bytes:
 class Outbox:
     """The requests not yet sent. What is added joins the last one where it fits."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, ids: Iterator[int]) -> None:
         self.requests: deque[Request] = deque()
-        self._limits = limits
-        self._ids = count(1)
+        self.limits = limits
+        self._ids = ids
 
     def is_urgent(self) -> bool:
         return any(request.urgent for request in self.requests)
 
     def fits(self, size: int) -> bool:
-        return _REQUEST_OVERHEAD + _ITEM_OVERHEAD + size <= self._limits.message_size
+        return _REQUEST_OVERHEAD + _ITEM_OVERHEAD + size <= self.limits.message_size
 
     def check_size(self, what: str, size: int) -> None:
         """A message over the limit would end the stream, and every sequence on it."""
@@ -119,7 +144,7 @@ class Outbox:
             raise Error(
                 ErrorCode.LIMIT_EXCEEDED,
                 f"{what} takes {size} bytes, too many for the service's message size limit of "
-                f"{self._limits.message_size}; see --max-message-size",
+                f"{self.limits.message_size}; see --max-message-size",
             )
 
     def check_rows(self, rows: int, row_size: int) -> None:
@@ -133,11 +158,16 @@ class Outbox:
         request.calls.append(call)
         request.urgent |= urgent
 
+    def add_ping(self) -> Request:
+        """An empty request, whose answer shows that the replica is alive."""
+        self.requests.append(Request(next(self._ids), urgent=True))
+        return self.requests[-1]
+
     def add_step(self, rows: list[Row], carrier: Carrier, copy: bool) -> None:
         """The rows are of one submission, so all of them commit or none does."""
         row_size = _ITEM_OVERHEAD + carrier.row_size
-        room = min(_STEP_BYTES, self._limits.message_size - _REQUEST_OVERHEAD)
-        at_once = max(1, min(room // row_size, self._limits.rows))
+        room = min(_STEP_BYTES, self.limits.message_size - _REQUEST_OVERHEAD)
+        at_once = max(1, min(room // row_size, self.limits.rows))
         start = 0
         for part, length in _split(rows, at_once):
             request = self._request_with_room(row_size * length)
@@ -148,7 +178,7 @@ class Outbox:
             for row in part:
                 row.request = request.id
             if copy:
-                request.encoded = request.encode()
+                request.copy_logits()
 
     def _request_with_room(self, size: int) -> Request:
         last = self.requests[-1] if self.requests else None
@@ -156,8 +186,8 @@ class Outbox:
         if (
             last is None
             or last.rows
-            or len(last.calls) == self._limits.rows
-            or last.size + size > self._limits.message_size
+            or len(last.calls) == self.limits.rows
+            or last.size + size > self.limits.message_size
         ):
             last = Request(next(self._ids))
             self.requests.append(last)

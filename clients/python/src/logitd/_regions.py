@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import mmap
-import os
-import socket
 import threading
 import time
 import weakref
@@ -12,16 +10,15 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import unquote_to_bytes
+from typing import NamedTuple
 
 import numpy as np
 
-from logitd._carriers import Shared
 from logitd._connection import Connection
 from logitd._history import Row, are_answered
-from logitd._logits import Bytes, Logits
-from logitd.errors import Error, ErrorCode
-from logitd.v1 import transport_pb2
+from logitd._logits import Bytes, Logits, Place
+from logitd._office import fetch
+from logitd.errors import Error
 
 _SMALLEST_STAGE = 1 << 20
 _CACHE_LINE = 64
@@ -29,11 +26,19 @@ _CACHE_LINE = 64
 _RETRY_SECONDS = 5
 
 
+class _Region(NamedTuple):
+    id: int
+    generation: int
+
+    def place(self, offset: int, stride: int) -> Place:
+        return Place(self.generation, self.id, offset, stride)
+
+
 @dataclass
 class _Buffer:
     """A region that lasts as long as the caller has a view of it."""
 
-    id: int
+    region: _Region
     start: int
     size: int
     mapping: weakref.ref[mmap.mmap]
@@ -43,7 +48,7 @@ class _Buffer:
 class _Stage:
     """A region that steps fill from its start, and that is empty once they are all answered."""
 
-    id: int
+    region: _Region
     memory: Bytes
     used: int = 0
     steps: deque[list[Row]] = field(default_factory=deque)
@@ -57,7 +62,7 @@ class _Stage:
 
 
 class Regions:
-    """One stream's. Where they are not `required`, a refusal gives None in place of an error."""
+    """One client's. Where they are not `required`, a refusal gives None in place of an error."""
 
     def __init__(self, connection: Connection, required: bool) -> None:
         self._connection = connection
@@ -67,6 +72,7 @@ class Regions:
         self._buffers: list[_Buffer] = []
         self._stages: list[_Stage] = []
         self._retry_at = 0.0
+        self._generation = 0
 
     def probe(self) -> None:
         """Raises unless the service offers shared memory and this process can reach it."""
@@ -80,9 +86,10 @@ class Regions:
             region, mapping = created
             memory = np.frombuffer(mapping, np.uint8)
             self._buffers.append(_Buffer(region, _address(memory), size, weakref.ref(mapping)))
+            self._connection.state.shares_memory = True
         return memory
 
-    def locate(self, logits: Logits) -> Shared | None:
+    def locate(self, logits: Logits) -> Place | None:
         """Where those rows lie in a buffer, if they do so in a way that the protocol can say."""
         rows = logits.in_place() if self._buffers else None
         if rows is None:
@@ -92,26 +99,31 @@ class Regions:
         if stride < logits.row_size or stride % logits.value_size:
             return None
         with self._lock:
+            self._forget_lost_regions()
             self._release_dropped_buffers()
             for buffer in self._buffers:
                 if 0 <= address - buffer.start < buffer.size:
-                    return Shared(logits, buffer.id, address - buffer.start, stride)
+                    return buffer.region.place(address - buffer.start, stride)
         return None
 
     @contextmanager
-    def stage(self, logits: Logits, users: list[Row]) -> Iterator[Shared | None]:
+    def stage(self, logits: Logits, users: list[Row]) -> Iterator[Logits | None]:
         """Copies the rows to a region. They stay until the rows put in `users` are answered."""
         size = logits.rows * logits.row_size
         with self._lock:
+            self._forget_lost_regions()
             stage = self._stage_with_room(size)
             if stage is None:
                 yield None
                 return
             offset = stage.used
-            logits.copy_to(stage.memory[offset : offset + size])
+            memory = stage.memory[offset : offset + size]
+            logits.copy_to(memory)
             stage.used += size + -size % _CACHE_LINE
             stage.steps.append(users)
-            yield Shared(logits, stage.id, offset, logits.row_size)
+            staged = logits.over(memory, logits.rows)
+            staged.place = stage.region.place(offset, logits.row_size)
+            yield staged
 
     def _stage_with_room(self, size: int) -> _Stage | None:
         for stage in self._stages:
@@ -123,7 +135,7 @@ class Regions:
         wanted = max(size, _SMALLEST_STAGE, sum(len(stage.memory) for stage in self._stages))
         for stage in [each for each in self._stages if not each.steps]:
             self._stages = [each for each in self._stages if each is not stage]
-            self._release(stage.id)
+            self._release(stage.region)
         try:
             created = self._try_create(wanted) if wanted > size else None
         except Error:
@@ -135,7 +147,7 @@ class Regions:
         self._stages.append(_Stage(created[0], np.frombuffer(created[1], np.uint8)))
         return self._stages[-1]
 
-    def _try_create(self, size: int) -> tuple[int, mmap.mmap] | None:
+    def _try_create(self, size: int) -> tuple[_Region, mmap.mmap] | None:
         self._release_dropped_buffers()
         try:
             return self._create(size)
@@ -144,47 +156,39 @@ class Regions:
                 raise
             return None
 
-    def _create(self, size: int) -> tuple[int, mmap.mmap]:
-        with self._connection.session() as session:
-            region = self._connection.result(session.create_region(size)).region
-        path = _office(self._connection.address, region)
-        try:
-            return region.id, _fetch(path, region.ticket, size, self._connection.timeout)
-        except (OSError, ValueError) as error:
-            self._release(region.id)
-            message = f"cannot get shared memory from {os.fsdecode(path)}: {error}"
-            raise Error(ErrorCode.UNSUPPORTED, message) from None
+    def _create(self, size: int) -> tuple[_Region, mmap.mmap]:
+        return self._connection.persist(lambda: self._create_once(size))
 
-    def _release(self, region: int) -> None:
+    def _create_once(self, size: int) -> tuple[_Region, mmap.mmap]:
+        connection = self._connection
+        with connection.session() as session:
+            connection.wait(lambda: not session.restoring)
+            generation, replica = session.generation, connection.link.replica
+            terms = connection.result(session.create_region(size)).region
+        region = _Region(terms.id, generation)
+        try:
+            return region, fetch(replica, terms, size, connection.patience)
+        except Error:
+            self._release(region)
+            raise
+
+    def _release(self, region: _Region) -> None:
         with self._connection.session() as session:
-            session.release_region(region)
+            session.release_region(*region)
 
     def _release_dropped_buffers(self) -> None:
         for buffer in [each for each in self._buffers if each.mapping() is None]:
             self._buffers.remove(buffer)
-            self._release(buffer.id)
+            self._release(buffer.region)
+
+    def _forget_lost_regions(self) -> None:
+        """A buffer of a lost stream stays valid, as ordinary memory."""
+        now = self._connection.state.generation
+        if now != self._generation:
+            self._buffers = [each for each in self._buffers if each.region.generation >= now]
+            self._stages = [each for each in self._stages if each.region.generation >= now]
+            self._generation, self._retry_at = now, 0.0
 
 
 def _address(memory: Bytes) -> int:
     return int(memory.__array_interface__["data"][0])
-
-
-def _office(address: str, region: transport_pb2.Region) -> bytes:
-    """Beside a unix socket, wherever this process has that folder mounted."""
-    if address.startswith("unix:"):
-        return unquote_to_bytes(address.removeprefix("unix:")) + b".shm"
-    return region.socket
-
-
-def _fetch(path: bytes, ticket: bytes, size: int, timeout: float) -> mmap.mmap:
-    with socket.socket(socket.AF_UNIX) as office:
-        office.settimeout(timeout)
-        office.connect(path)
-        office.sendall(ticket)
-        _, descriptors, _, _ = socket.recv_fds(office, 1, 1)
-    if not descriptors:
-        raise ValueError("it sent none")
-    try:
-        return mmap.mmap(descriptors[0], size)
-    finally:
-        os.close(descriptors[0])

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from logitd._carriers import Carrier, Inline
+from logitd._carriers import Inline, Shared
 from logitd._connection import Connection
 from logitd._history import History, Row
 from logitd._logits import Bytes
@@ -28,7 +29,7 @@ class Transport:
         self._connection = connection
         self._top_n = top_n
         self._regions: Regions | None = None
-        if name == "shared" or (name == "auto" and connection.address.startswith("unix:")):
+        if name == "shared" or (name == "auto" and connection.link.replica.is_local):
             regions = Regions(connection, required=name == "shared")
             try:
                 regions.probe()
@@ -51,25 +52,38 @@ class Transport:
     def send(self, step: Submission, copy: bool) -> list[Row]:
         logits, regions = step.logits, self._regions
         if not logits.rows or not logits.width:
-            return self._queue(step, Inline(logits))
-        if copy and self._top_n is not None:
-            # Any row may have to be sent again, behind a sparse one.
-            step.logits, copy = logits.copy(), False
-        elif regions is not None and not copy and (shared := regions.locate(logits)):
-            return self._queue(step, shared)
+            return self._send_inline(step, copy=False)
+        if regions is not None and not copy and (place := regions.locate(logits)):
+            logits.place = place
+            if rows := self._send_shared(step):
+                return rows
+            logits.place = None
         if self._top_n is not None and isinstance(step, Draws) and not _has_given(step):
+            # Any row may have to be sent again whole.
+            step.logits = logits.copy() if copy else logits
             return self._send_sparse(step, self._top_n)
-        if regions is not None:
-            rows: list[Row] = []
-            with regions.stage(logits, rows) as shared:
-                if shared is not None:
-                    rows += self._queue(step, shared)
-                    return rows
-        return self._queue(step, Inline(logits), copy)
+        while regions is not None:
+            rows = []
+            with regions.stage(logits, rows) as staged:
+                if staged is None:
+                    break
+                rows += self._send_shared(replace(step, logits=staged))
+            if rows:
+                return rows
+        return self._send_inline(step, copy)
 
-    def _queue(self, step: Submission, carrier: Carrier, copy: bool = False) -> list[Row]:
+    def _send_inline(self, step: Submission, copy: bool) -> list[Row]:
+        parts = [Part(None, Inline(step.logits))]
         with self._connection.session(*step.histories) as session:
-            return session.step(step, [Part(None, carrier)], copy)
+            return session.step(step, parts, copy)
+
+    def _send_shared(self, step: Submission) -> list[Row]:
+        """Sends nothing if the stream that shared that memory has been lost meanwhile."""
+        place = step.logits.place
+        with self._connection.session(*step.histories) as session:
+            if place is None or place.generation != session.generation:
+                return []
+            return session.step(step, [Part(None, Shared(step.logits, place))], copy=False)
 
     def _send_sparse(self, step: Draws, n: int) -> list[Row]:
         # Once the opens are queued, their vocabularies' sizes are known.
@@ -86,7 +100,7 @@ class Transport:
             logits = step.logits.take(indexes)
             wanted = [step.histories[index].wanted for index in indexes]
             sparse = Sparse(logits, size, n, wanted) if size else None
-            fits = sparse is not None and self._connection.fits(sparse.row_size)
+            fits = sparse is not None and self._connection.state.outbox.fits(sparse.row_size)
             yield Part(indexes, sparse if sparse is not None and fits else Inline(logits))
 
 

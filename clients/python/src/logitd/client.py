@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 
 from logitd import _checks as checks
 from logitd._beam_history import BeamHistory
-from logitd._connection import Connection
+from logitd._failover import Failover, Timing
 from logitd._history import History
 from logitd._logits import check_dtype, check_logits, view_as
 from logitd._submission import Draws, Searches
@@ -21,11 +19,12 @@ from logitd._transport import Transport, TransportName
 from logitd.beams import BeamSearch, EarlyStopping, Normalise, encode_search, step_of
 from logitd.catalog import Catalog
 from logitd.constraints import Constraint
-from logitd.errors import Error, ErrorCode, invalid
+from logitd.errors import Error, invalid
 from logitd.hypotheses import BeamStep
 from logitd.parameters import Parameters, encode_parameters
 from logitd.pending import PendingStep
 from logitd.results import Info, Result, Statistics
+from logitd.security import Credentials, File, Tls
 from logitd.sequence import Handle, Sequence
 from logitd.v1 import sampler_pb2
 from logitd.vocabulary import Vocabulary
@@ -33,12 +32,17 @@ from logitd.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_FEWEST_SECONDS = 0.001
+_MOST_SECONDS = 1_000_000_000
+
 
 class Client:
     """One stream to the service, which any number of threads may share.
 
-    `address` is HOST:PORT or unix:PATH; of a list, the first that answers is used. If the service
-    is lost, or an answer takes more than `timeout` seconds, that call and all later ones raise.
+    `address` is HOST:PORT or unix:PATH, or a list of those. When its replica is lost, or silent for
+    `patience` seconds, the stream moves to another; about every `rebalance` seconds it looks for a
+    new one. docs/failover.md has the rules. If an answer takes more than `timeout` seconds, moves
+    included, that call and all later ones raise.
 
     `transport` and `top_n` choose how logits travel, as docs/transports.md describes. They change
     no token.
@@ -51,23 +55,39 @@ class Client:
         timeout: float = 30,
         transport: TransportName = "auto",
         top_n: int | None = None,
+        patience: float = 2,
+        rebalance: float | None = 60,
+        tls: Tls | None = None,
+        token: str | None = None,
+        token_file: File | None = None,
     ) -> None:
-        seconds = checks.number("timeout", timeout)
-        if not 0 < seconds <= threading.TIMEOUT_MAX / 2:
-            raise checks.wrong("timeout", timeout, "a finite number of seconds above 0")
+        period = None if rebalance is None else _seconds("rebalance", rebalance)
+        timing = Timing(_seconds("timeout", timeout), _seconds("patience", patience), period)
         addresses = [each.decode(errors="replace") for each in checks.texts("address", address)]
         if not addresses or not all(addresses):
             raise checks.wrong("address", address, "HOST:PORT or unix:PATH, or a list of those")
         checks.one_of("transport", transport, dict.fromkeys(get_args(TransportName)))
         top_n = None if top_n is None else checks.integer("top_n", top_n, low=1)
-        self._connection, self._transport = _connect(addresses, seconds, transport, top_n)
+        credentials = Credentials(tls, token, token_file)
+        self._failover = Failover(addresses, credentials, timing, sparse=top_n is not None)
+        self._connection = self._failover.connection
+        try:
+            self._transport = Transport(self._connection, transport, top_n)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def replica(self) -> str:
+        """The address that the stream is on, or was last."""
+        return self._connection.link.replica.address
 
     def info(self) -> Info:
         """The service's version, limits and named vocabularies and catalogs."""
         return self._connection.info()
 
     def statistics(self) -> Statistics:
-        """Rows and bytes so far."""
+        """Rows, bytes and moves so far."""
         return self._connection.statistics()
 
     def buffer(self, rows: int, width: int, dtype: Any = np.float32) -> Any:
@@ -229,7 +249,7 @@ class Client:
 
     def close(self) -> None:
         """Ends the stream and its sequences, without waiting for unanswered steps."""
-        self._connection.close()
+        self._failover.close()
 
     def __enter__(self) -> Client:
         return self
@@ -292,22 +312,11 @@ class Client:
         return search
 
 
-def _connect(
-    addresses: list[str], timeout: float, transport: TransportName, top_n: int | None
-) -> tuple[Connection, Transport]:
-    failures = []
-    for address in addresses:
-        try:
-            with ExitStack() as undo:
-                connection = Connection(address, timeout, sparse=top_n is not None)
-                undo.callback(connection.close)
-                connected = connection, Transport(connection, transport, top_n)
-                undo.pop_all()
-                return connected
-        except Error as error:
-            failures.append(error)
-    code = failures[0].code if len(failures) == 1 else ErrorCode.UNAVAILABLE
-    raise Error(code, "; ".join(map(str, failures)))
+def _seconds(name: str, value: object) -> float:
+    seconds = checks.number(name, value)
+    if not _FEWEST_SECONDS <= seconds <= _MOST_SECONDS:
+        raise checks.wrong(name, value, f"from {_FEWEST_SECONDS} to {_MOST_SECONDS:,} seconds")
+    return seconds
 
 
 def _encode_open(prompt: object, output: object) -> sampler_pb2.Open:
@@ -322,7 +331,8 @@ def _constrain(history: History, constraint: object) -> None:
     wanted = "one such as logitd.JsonSchema(...), or None"
     checked = checks.instance("constraint", constraint, Constraint, wanted)
     history.opening.constraint.CopyFrom(checked.message)
-    history.upload = checked.upload if isinstance(checked, Catalog) else None
+    if isinstance(checked, Catalog) and checked.upload is not None:
+        history.uploads = (checked.upload,)
 
 
 def _token_column(name: str, tokens: object, rows: int) -> list[int | None]:

@@ -28,6 +28,7 @@ class ErrorCode(enum.Enum):
     UNAVAILABLE = -1
     TIMEOUT = -2
     CLOSED = -3
+    UNAUTHENTICATED = -4
 
     @classmethod
     def _missing_(cls, value: object) -> ErrorCode:

@@ -156,14 +156,16 @@ class Result:
 
 @dataclass
 class Statistics:
-    """What a client has sent and received on its stream."""
+    """What a client has sent and received."""
 
     rows: int = 0
     """Each counts once, however it went."""
     shared_rows: int = 0
     sparse_rows: int = 0
     resent_rows: int = 0
-    """Sent again whole: sparse rows that settled nothing, and the rows in flight behind them."""
+    """Sent again whole: rows that settled nothing or found no room, and those behind them."""
+    moves: int = 0
+    """New streams after the first, for a failover or to rebalance."""
     sent_bytes: int = 0
     """Of messages, without gRPC's framing."""
     received_bytes: int = 0

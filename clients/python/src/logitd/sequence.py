@@ -136,11 +136,9 @@ class Sequence(Handle):
         """A copy. Without a seed, the nth such fork of a given seed always gets the same one."""
         with self._connection.command_session(self._history) as session:
             copy = History(session.new_number())
-            copy.opening.CopyFrom(self._history.opening)
             chosen = self._derive_seed() if seed is None else checks.seed("seed", seed)
-            copy.opening.parameters.seed = chosen
             try:
-                self._connection.result(session.fork(self._history, copy))
+                self._connection.result(session.fork(self._history, copy, chosen))
             except Error:
                 session.close(copy)
                 raise

@@ -1,0 +1,97 @@
+"""Gets vocabularies and catalogs to the stream before the opens that name them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from logitd._history import History
+from logitd._outbox import Answer, Call, Outbox
+from logitd.catalog import Upload
+from logitd.errors import Error
+from logitd.v1 import sampler_pb2, vocabulary_pb2
+from logitd.vocabulary import Vocabulary
+
+Command = sampler_pb2.Command
+Source = Vocabulary | Upload
+
+
+class Uploads:
+    def __init__(self, new_number: Callable[[], int]) -> None:
+        self._new_number = new_number
+        # By a source's key: what the service said of it, or those that wait for that.
+        self._known: dict[bytes, sampler_pb2.CommandResult] = {}
+        self._waiting: dict[bytes, list[Callable[[Answer], None]]] = {}
+
+    def fill_in(self, history: History) -> Source | None:
+        """Puts hashes in its opening. Returns what the stream still lacks for that."""
+        for source in history.uploads:
+            known = self._known.get(source.key)
+            if known is None:
+                return source
+            if isinstance(source, Vocabulary):
+                history.opening.vocabulary.hash = known.vocabulary.hash
+                history.size = known.vocabulary.size
+            else:
+                history.opening.constraint.catalog.hash = known.catalog.hash
+        return None
+
+    def require(self, source: Source, outbox: Outbox, then: Callable[[Answer], None]) -> None:
+        if source.key not in self._waiting:
+            self._provide(source, outbox, partial(self._release, source), essential=False)
+        self._waiting.setdefault(source.key, []).append(then)
+
+    def forget(self) -> None:
+        """For a new stream."""
+        self._known.clear()
+
+    def restore(self, histories: Iterable[History], outbox: Outbox) -> None:
+        """What fails here shows when those sequences are reopened."""
+        sources = {source.key: source for history in histories for source in history.uploads}
+        for source in sources.values():
+            try:
+                self._provide(source, outbox, partial(self._learn, source), essential=True)
+            except Error:
+                continue
+
+    def _learn(self, source: Source, answer: Answer) -> None:
+        if not isinstance(answer, Error):
+            self._known[source.key] = answer
+            if isinstance(source, Vocabulary):
+                source.hash = answer.vocabulary.hash
+
+    def _release(self, source: Source, answer: Answer) -> None:
+        self._learn(source, answer)
+        for then in self._waiting.pop(source.key):
+            then(answer)
+
+    def _provide(
+        self, source: Source, outbox: Outbox, then: Callable[[Answer], None], essential: bool
+    ) -> None:
+        def send(command: Command, on_answer: Callable[[Answer], None] | None) -> None:
+            outbox.add_call(Call(command, on_answer, essential=essential), urgent=True)
+
+        def after_look_up(holder: int, answer: Answer) -> None:
+            if not isinstance(answer, Error):
+                then(answer)
+                return
+            send(Command(sequence=holder, close={}), None)
+            try:
+                send(_upload_command(source), then)
+            except Error as error:
+                then(error)
+
+        if isinstance(source, Vocabulary) and source.hash is not None:
+            # This sequence is never stepped. It finds the vocabulary, and keeps it in the service.
+            holder = self._new_number()
+            command = Command(sequence=holder, open={"vocabulary": {"hash": source.hash}})
+            send(command, partial(after_look_up, holder))
+        else:
+            send(_upload_command(source), then)
+
+
+def _upload_command(source: Source) -> Command:
+    if not isinstance(source, Vocabulary):
+        return Command(upload_catalog=source.items)
+    assert isinstance(source.source, vocabulary_pb2.VocabularyUpload)
+    return Command(upload_vocabulary=source.source)
