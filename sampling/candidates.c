@@ -89,6 +89,11 @@ static struct ld_cut trim_to_top(struct ld_candidates *list, const struct ld_vie
     ld_candidates_pad(list);
     struct ld_cut cut = find_cut(list, view, NULL, k);
     trim(list, cut);
+    /* A row that has changed since its survey can have any number above its peak. */
+    if (list->count > k) {
+        list->count = k;
+        ld_candidates_pad(list);
+    }
     return cut;
 }
 
