@@ -193,7 +193,7 @@ static void tags_after_reasoning_survive_each_failure(void **state) {
 static void a_beam_search_survives_each_failure(void **state) {
     (void)state;
     struct story story = {.options = usual_options()};
-    story.options.beams = &(struct ld_beam_options){.settings = {BEAMS, 1}};
+    story.options.beams = &(struct ld_beam_options){.settings = {.width = BEAMS}};
     story.options.source = &(struct ld_constraint_source){
         .language = {.kind = LD_LANGUAGE_REGEX, .text = TEXT("[ab1]{2,5}")}};
     sweep_allocations(generate, &story);
