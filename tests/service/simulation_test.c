@@ -268,6 +268,30 @@ static void a_session_cancelled_at_any_moment_ends_once_and_says_no_more(void **
     }
 }
 
+/* A draining call reads no more, and ends as soon as its session is idle. */
+static void a_session_drained_at_any_moment_has_answered_all_once_it_is_idle(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct run *run = start_run();
+        uint64_t count = 1 + seed % REQUESTS;
+        run->scheduler.queue_limit = 1;
+        run_stormily(run, seed, count);
+        ld_session_pause(run->session, false);
+        while (!ld_session_is_idle(run->session)) {
+            assert_true(ld_session_is_full(run->session));
+            if (run->started.count > 0) {
+                complete(run, run->started.count - 1);
+            }
+            take_turn(run);
+        }
+        assert_int_equal(run->requests_done, count);
+        assert_int_equal(run->scheduler.queued_bytes, 0);
+        assert_false(ld_session_is_full(run->session));
+        settle(run);
+        end_run(run);
+    }
+}
+
 static void a_paused_session_starts_nothing(void **state) {
     (void)state;
     struct run *run = start_run();
@@ -287,6 +311,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_interleaving_gives_each_answer_once_and_in_order),
         cmocka_unit_test(a_session_cancelled_at_any_moment_ends_once_and_says_no_more),
+        cmocka_unit_test(a_session_drained_at_any_moment_has_answered_all_once_it_is_idle),
         cmocka_unit_test(a_paused_session_starts_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
