@@ -87,7 +87,8 @@ static void revisit(struct story *story, struct ld_sequence *sequence, uint32_t 
     struct ld_sequence *copy;
     INSIST(story, copy = ld_sequence_fork(sequence, 2, answer, error));
     INSIST(story, ld_sequence_rewind(copy, length, answer, error));
-    INSIST(story, ld_sequence_append(copy, (struct ld_token_list){&first, 1}, NULL, answer, error));
+    INSIST(story, ld_sequence_append(copy, (struct ld_token_list){&first, 1}, (struct ld_bytes){0},
+                                     NULL, answer, error));
     note_answer(story, answer);
     INSIST(story, ld_sequence_mask(copy, false, &story->workspace, answer, error));
     note_answer(story, answer);
