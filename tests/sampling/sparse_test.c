@@ -114,6 +114,55 @@ static void a_settled_row_has_the_answer_of_the_whole_row(void **state) {
     assert_in_range(settled, CASES / 3, CASES * 9 / 10);
 }
 
+/* The top-p past which the nucleus takes in `token`. */
+static double mass_before(const float *logits, uint32_t width, uint32_t token, double temperature) {
+    double before = 0;
+    double all = 0;
+    for (uint32_t other = 0; other < width; other++) {
+        double weight = exp((logits[other] - (double)logits[token]) / temperature);
+        all += weight;
+        before += weight > 1 || (weight == 1 && other < token) ? weight : 0;
+    }
+    return before / all;
+}
+
+/* Chance would hardly ever put the race's winner within the margins of top-p's edge. */
+static void a_winner_at_the_edge_of_top_p_is_never_misjudged(void **state) {
+    (void)state;
+    enum {
+        CASES = 2000,
+        WIDTH = 600
+    };
+    float logits[WIDTH];
+    uint32_t settled = 0;
+    for (uint64_t seed = 0; seed < CASES; seed++) {
+        struct random random = {seed};
+        for (uint32_t token = 0; token < WIDTH; token++) {
+            logits[token] = (float)(-1.5 * log(random_uniform(&random) + 1e-12));
+        }
+        struct ld_parameters parameters = ld_parameters_default();
+        parameters.seed = seed;
+        parameters.temperature = PICK(&random, 0.6, 1, 1, 1.2);
+        struct ld_draw draw = {.row = {logits, LD_F32, WIDTH}, .parameters = &parameters};
+        uint32_t winner = draw_everywhere(&draw).token;
+        double edge = mass_before(logits, WIDTH, winner, parameters.temperature);
+        double offset = PICK(&random, 0, 1e-7, 1e-6, 3e-6, 1e-5, 3e-5, 2e-4) * PICK(&random, -1, 1);
+        parameters.top_p = edge > 0 ? fmin(edge * (1 + offset), 1) : 0.5;
+
+        /* Listing the kept set makes the draw find the cut, which it would otherwise put off. */
+        parameters.max_kept = 1;
+        uint32_t token = draw_everywhere(&draw).token;
+        parameters.max_kept = 0;
+        assert_int_equal(draw_everywhere(&draw).token, token);
+
+        uint32_t count = (uint32_t)PICK(&random, 20, 200, WIDTH - 1);
+        struct sparse sparse = sparse_of(logits, WIDTH, list_top(logits, WIDTH, count, &random));
+        sparse.listing.log_sum_exp += PICK(&random, -3.9e-6, 3.9e-6);
+        settled += settles(draw, sparse, seed);
+    }
+    assert_in_range(settled, CASES / 3, CASES * 9 / 10);
+}
+
 /* Of 300 rows with a tail like a language model's, of which the top 256 are listed. */
 static uint32_t count_settled(struct ld_parameters parameters, struct ld_allowed allowed) {
     enum {
@@ -184,6 +233,7 @@ static void peaked_rows_mostly_settle_without_top_k(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_settled_row_has_the_answer_of_the_whole_row),
+        cmocka_unit_test(a_winner_at_the_edge_of_top_p_is_never_misjudged),
         cmocka_unit_test(a_top_k_within_the_list_always_settles),
         cmocka_unit_test(a_listed_allowed_set_always_settles),
         cmocka_unit_test(peaked_rows_mostly_settle_without_top_k),
