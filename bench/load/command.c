@@ -146,6 +146,10 @@ static bool make_rows(struct settings *settings, struct ld_error *error) {
         width = plan->vocabulary == NULL ? DEFAULT_WIDTH
                                          : (uint32_t)logitd_vocabulary_size(plan->vocabulary);
     }
+    if (settings->nucleus > width) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "--nucleus must be at most the width, which is %u", width);
+    }
     uint32_t nucleus = settings->nucleus == 0 ? DEFAULT_NUCLEUS : settings->nucleus;
     return ld_rows_invent(&plan->rows, width, nucleus, plan->seed, error);
 }

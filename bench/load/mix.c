@@ -90,16 +90,18 @@ static bool set_real(logitd_options *options, enum key key, const char *value,
 
 static bool set_count(struct ld_case *kind, enum key key, const char *value,
                       struct ld_error *error) {
-    uint64_t count;
-    if (!ld_parse_number(value, key == WEIGHT, MAX_COUNT, &count, error)) {
+    bool off = (key == TOP_K || key == LOGPROBS) && strcmp(value, "-1") == 0;
+    uint64_t number = 0;
+    if (!off && !ld_parse_number(value, key == WEIGHT, MAX_COUNT, &number, error)) {
         return false;
     }
+    int32_t count = off ? -1 : (int32_t)number;
     if (key == WEIGHT) {
         kind->weight = (uint32_t)count;
     } else if (key == TOP_K) {
-        kind->options.top_k = (int32_t)count;
+        kind->options.top_k = count;
     } else if (key == LOGPROBS) {
-        kind->options.logprobs = (int64_t)count;
+        kind->options.logprobs = count;
     } else if (key == PROMPT) {
         kind->prompt_length = (uint32_t)count;
     } else {

@@ -101,6 +101,15 @@ def test_cases_are_opened_by_weight_with_their_own_settings(server):
     assert 0.85 < prompts.count(7) / len(prompts) < 0.95
 
 
+def test_minus_one_turns_off_top_k_and_logprobs(server):
+    requests = []
+    with proxy(server.address, requests.append) as address:
+        good_report(target=address, mix="chat,top_k=-1,logprobs=-1")
+    opens = [each.open.parameters for request in requests for each in request.commands]
+    settings = {(each.top_k, each.HasField("logprobs")) for each in opens if each.max_tokens}
+    assert settings == {(-1, False)}
+
+
 def test_past_the_limit_a_sample_is_checked(server):
     report = good_report(target=server.address, steps=500, length=5, check=400)
     assert 100 < report["checked_tokens"] <= 400
@@ -274,6 +283,7 @@ def test_a_file_that_is_not_rows_is_refused(server, tmp_path, save, message):
         ({"mix": "chat,top_p=2"}, "top_p"),
         ({"mix": "chat,regex=("}, '--mix "chat,regex=(": '),
         ({"rate": "nan"}, "expected a number from 1 to 100000000"),
+        ({"nucleus": WIDTH + 1}, f"at most the width, which is {WIDTH}"),
         ({"sequences": 3}, "at least --batch"),
         ({"logits": "rows.npy"}, "neither goes with --logits"),
         ({"streams": 1024, "batch": 65536}, "the limit is 16 GiB"),
