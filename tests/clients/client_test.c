@@ -99,6 +99,21 @@ static void a_biased_token_is_listed_and_needs_no_resend(void **state) {
     logitd_sampler_free(client);
 }
 
+static void rows_whose_details_are_wanted_go_whole_at_once(void **state) {
+    const struct service *service = *state;
+    logitd_sampler *client = connect_with(service->tcp_address, LOGITD_TRANSPORT_AUTO, 4);
+    logitd_options options = logitd_options_default();
+    options.max_kept = 2;
+    logitd_sequence *sequence =
+        open_with(client, logitd_vocabulary_of_size(WIDTH, NULL, NULL), &options);
+    logitd_sequence *copy = logitd_fork(sequence, 1, NULL);
+    favour(logits, 1, WIDTH, 3);
+    expect_token(logitd_sample(sequence, logits, LOGITD_F32, WIDTH, NULL), 3);
+    expect_token(logitd_sample(copy, logits, LOGITD_F32, WIDTH, NULL), 3);
+    assert_true(sent(client)->sparse_rows == 0 && sent(client)->inline_rows == 2);
+    logitd_sampler_free(client);
+}
+
 static void a_refusal_comes_at_the_open_or_with_each_row(void **state) {
     const struct service *service = *state;
     logitd_options options = logitd_options_default();
@@ -262,6 +277,7 @@ int main(void) {
         cmocka_unit_test(memory_is_shared_over_tcp_when_required),
         cmocka_unit_test(steps_are_cut_to_the_largest_request),
         cmocka_unit_test(with_top_n_only_rows_in_a_buffer_go_whole),
+        cmocka_unit_test(rows_whose_details_are_wanted_go_whole_at_once),
         cmocka_unit_test(bad_options_are_refused),
     };
     return cmocka_run_group_tests(tests, service_set_up, service_tear_down);

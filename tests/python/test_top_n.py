@@ -61,6 +61,14 @@ def test_only_the_rows_that_settle_nothing_are_sent_again(sparse, client):
     assert counts(sparse) == (4, 2)
 
 
+@pytest.mark.parametrize("detail", [{"entropy": True}, {"max_kept": 2}, {"logprob_token_ids": [7]}])
+def test_rows_whose_details_are_wanted_go_whole_at_once(sparse, detail):
+    sequence = open_on(sparse, **detail)
+    results = sparse.step([sequence, open_on(sparse), sequence.fork()], peaked(4, 5, 6))
+    assert [each.token for each in results] == [4, 5, 6]
+    assert counts(sparse) == (1, 0)
+
+
 def test_a_wanted_token_outside_the_top_has_a_logprob_and_no_rank(sparse):
     logits = noise(1, WIDTH)
     last = int(logits.argmin())

@@ -41,7 +41,8 @@ TAILQ_HEAD(ld_client_rows, ld_client_row);
 struct ld_client_sequence {
     logitd_sequence base;
     struct ld_client_history history;
-    bool proven; /* some replica has accepted it */
+    bool proven;        /* some replica has accepted it */
+    bool wants_details; /* which no sparse row settles */
     struct ld_client_rows unanswered;
     LD_ARRAY(int32_t) wanted; /* tokens that the next sparse row should list */
 

@@ -104,7 +104,9 @@ static bool start_history(logitd_sequence *sequence, const struct ld_sequence_op
 bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options *options,
                     struct ld_error *error) {
     struct ld_client *client = ld_client_of(sequence->sampler);
-    TAILQ_INIT(&ld_client_sequence_of(sequence)->unanswered);
+    struct ld_client_sequence *own = ld_client_sequence_of(sequence);
+    TAILQ_INIT(&own->unanswered);
+    own->wants_details = ld_parameters_want_details(&options->parameters);
     if (!(start_history(sequence, options) || ld_out_of_memory(error)) ||
         !ld_client_persist(client, try_open, sequence, error)) {
         ld_client_close(sequence);
@@ -139,6 +141,7 @@ bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_
     struct call call = {.sequence = ld_client_sequence_of(original),
                         .copy = ld_client_sequence_of(copy)};
     TAILQ_INIT(&call.copy->unanswered);
+    call.copy->wants_details = call.sequence->wants_details;
     if (!ld_client_persist(ld_client_of(original->sampler), try_fork, &call, error) ||
         !(ld_client_history_copy(&call.copy->history, &call.sequence->history) ||
           ld_out_of_memory(error))) {

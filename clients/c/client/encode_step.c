@@ -57,6 +57,7 @@ static enum route route_of(const struct ld_client *client, const struct ld_clien
     /* An uncommitted row does not hold up those behind it, which would commit before its resend. */
     bool sparse = client->options.top_n > 0 && !row->needed_whole && !row->row->uncommitted &&
                   row->row->given_token == LD_NO_TOKEN && row->row->sequence->beams == NULL &&
+                  !ld_client_sequence_of(row->row->sequence)->wants_details &&
                   row->sendings < MAX_SPARSE_SENDINGS &&
                   pending->width >= row->row->sequence->vocabulary->size &&
                   sparse_size(client, row) < whole_size(pending);

@@ -113,5 +113,9 @@ def _sparse_size(step: Draws, history: History, n: int) -> int:
     """How many of the row's logits count, or 0 if it must go whole.
 
     An uncommitted row does, since the next might take its position before it could be sent again.
+    No sparse row settles the entropy, the kept set or the logprobs of named tokens.
     """
+    parameters = history.opening.parameters
+    if parameters.entropy or parameters.max_kept or parameters.logprob_token_ids:
+        return 0
     return history.size if step.commit and n < history.size <= step.logits.width else 0
