@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from decoding import FORMATS, code_of
-from logitd import Choice, JsonSchema, Regex, Vocabulary
+from logitd import Catalog, Choice, JsonSchema, Regex, Vocabulary
 
 LETTERS = 'abcdef0123456789{}[]",: '
 WORDS = [*product(LETTERS), *product(LETTERS, repeat=2), *product("abcdef 0123", repeat=3)]
@@ -21,6 +21,10 @@ CONSTRAINTS = [
     Regex("[a-f ]{5,60}"),
     Regex("([a-c]+,[0-9]{2} )+"),
     JsonSchema({"type": "array", "items": {"type": "string"}, "minItems": 3}),
+]
+STAGES = [
+    *("temperature", "top_n_sigma", "top_k", "top_p", "min_p"),
+    *("typical_p", "epsilon_cutoff", "eta_cutoff", "xtc"),
 ]
 SEQUENCES = 12
 TURNS = 10
@@ -66,8 +70,33 @@ class Script:
             "logprobs_at": (0.4, choice(["adjusted", "final"])),
             "wait": (0.5, False),
         }
+        if self.random.random() < 0.4:
+            chances |= self.further_samplers()
+        if self.random.random() < 0.1:
+            items = [[token or 1 for token in self.tokens(4)] for _ in range(choice([5, 300]))]
+            chances["constraint"] = (1, Catalog.from_items(items))
         chosen = {name: value for name, (p, value) in chances.items() if self.random.random() < p}
         return {"seed": self.random.getrandbits(64), "prompt": self.tokens(30), **chosen}
+
+    def further_samplers(self):
+        choice = self.random.choice
+        return {
+            "preset": (0.6, choice(["transformers", "vllm", "sglang", "llama.cpp"])),
+            "order": (0.3, self.random.sample(STAGES, len(STAGES))),
+            "penalty_window": (0.3, choice([-1, 4])),
+            "dry_multiplier": (0.2, 3),
+            "no_repeat_ngram_size": (0.1, 1),
+            "dynatemp_range": (0.15, 0.5),
+            "top_n_sigma": (0.1, 2),
+            "typical_p": (0.15, 0.6),
+            "epsilon_cutoff": (0.1, 0.01),
+            "eta_cutoff": (0.1, 0.01),
+            "xtc_probability": (0.15, 0.7),
+            "min_keep": (0.15, choice([2, self.top_n])),
+            "mirostat_tau": (0.15, 3),
+            "redraw_window": (0.15, 10),
+            "max_kept": (0.05, 3),
+        }
 
     def row(self):
         values = self.numbers.normal(-4, 1.5, self.width)
@@ -133,7 +162,8 @@ def run(server, seed, transport, sparse=False):
 
 def exact_part(result):
     listed = [(each.token, each.piece) for each in result.top]
-    return result.token, result.piece, result.text, result.finish, result.matches, listed
+    details = result.items, result.kept, result.checkpoint
+    return result.token, result.piece, result.text, result.finish, result.matches, listed, details
 
 
 def logprobs(results):
