@@ -101,7 +101,9 @@ static void polling_alone_finds_a_hang(void **state) {
 static void a_new_replica_gets_its_share_and_no_stream_moves_back(void **state) {
     (void)state;
     enum {
-        CLIENTS = 30 /* which all prefer one of two replicas once in 500 million runs */
+        SETTLED = 8,
+        /* These 30 all prefer one of two replicas once in 500 million runs. */
+        CLIENTS = SETTLED + 30,
     };
     struct service services[] = {service_start(NULL), absent()};
     logitd_client_options options = logitd_client_options_default();
@@ -113,6 +115,10 @@ static void a_new_replica_gets_its_share_and_no_stream_moves_back(void **state) 
         clients[i] = connect_to(services, 2, options);
         sequences[i] = open_greedy(clients[i], WIDTH);
     }
+    /* These have memory to lose by moving. */
+    for (size_t i = 0; i < SETTLED; i++) {
+        assert_non_null(logitd_buffer_new(clients[i], 1, NULL));
+    }
     service_restart(&services[1], NULL);
     size_t moved = 0;
     time_t start = time(NULL);
@@ -122,10 +128,11 @@ static void a_new_replica_gets_its_share_and_no_stream_moves_back(void **state) 
         for (size_t i = 0; i < CLIENTS; i++) {
             expect_step(sequences[i], length);
             assert_int_equal(moves_of(clients[i]), uses(clients[i], &services[1]));
+            assert_true(i >= SETTLED || moves_of(clients[i]) == 0);
             moved += moves_of(clients[i]);
         }
     }
-    assert_in_range(moved, 1, CLIENTS - 1);
+    assert_in_range(moved, 1, CLIENTS - SETTLED - 1);
     for (size_t i = 0; i < CLIENTS; i++) {
         logitd_sampler_free(clients[i]);
     }

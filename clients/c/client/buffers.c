@@ -174,6 +174,16 @@ void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer) {
     free(buffer);
 }
 
+bool ld_buffers_are_in_place(const struct ld_client *client) {
+    const struct ld_client_buffer *buffer;
+    LIST_FOREACH(buffer, &client->buffers, link) {
+        if (!buffer->staging && buffer->region != 0) {
+            break;
+        }
+    }
+    return buffer != NULL;
+}
+
 struct ld_client_buffer *ld_buffer_around(const struct ld_client *client, const void *start,
                                           size_t size) {
     struct ld_client_buffer *buffer;

@@ -12,6 +12,9 @@ struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
 /* It holds no unanswered row. */
 void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer);
 
+/* Whether the service reads any buffer of the caller's in place. */
+bool ld_buffers_are_in_place(const struct ld_client *client);
+
 /* The caller's buffer that holds all of the range, or NULL. */
 struct ld_client_buffer *ld_buffer_around(const struct ld_client *client, const void *start,
                                           size_t size);

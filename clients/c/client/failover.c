@@ -172,7 +172,9 @@ bool ld_client_persist(struct ld_client *client, ld_attempt *attempt, void *cont
 
 void ld_client_rebalance(struct ld_client *client) {
     struct ld_connection better;
-    if (ld_scout_poll(&client->scout, &client->connection.replica, &better)) {
+    /* A move would cost every later step a copy, which is more than balance is worth. */
+    if (!ld_buffers_are_in_place(client) &&
+        ld_scout_poll(&client->scout, &client->connection.replica, &better)) {
         /* Should the move fail, the client's list must have the new replica to blame it. */
         ld_replicas before = client->replicas;
         client->replicas = client->scout.replicas;
