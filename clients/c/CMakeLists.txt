@@ -35,6 +35,8 @@ target_link_libraries(logitd_library PUBLIC logitd_sequences)
 logitd_install_library(logitd FROM logitd_library EXPORT_NAME logitd HEADER logitd.h
                        DESCRIPTION "Sampling and constrained decoding, in process")
 target_link_libraries(logitd_library_shared PRIVATE logitd_sequences)
+install(FILES include/logitd/options.h include/logitd/values.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/logitd)
 
 if(NOT LOGITD_LIBRARY_ONLY)
   pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc)

@@ -1,0 +1,193 @@
+/* The options of a sequence. <logitd/logitd.h> includes this. */
+#ifndef LOGITD_OPTIONS_H
+#define LOGITD_OPTIONS_H
+
+#include <logitd/values.h>
+
+/* One kind of span in free text, such as a tool call. */
+typedef struct logitd_tag {
+    logitd_text begin;
+    const struct logitd_constraint *content; /* without tags or reasoning; NULL for free text */
+    logitd_text end;
+} logitd_tag;
+
+/* What the text must be: one of the first five, or reasoning, or reasoning and then one of them. */
+typedef struct logitd_constraint {
+    size_t struct_size;
+    logitd_texts choice;
+    logitd_text regex;
+    logitd_text grammar;
+    logitd_text json_schema;
+    const logitd_tag *tags;
+    size_t tag_count;
+
+    /* With json_schema. */
+    bool any_key_order;
+    bool compact; /* no whitespace */
+
+    /* With tags. */
+    bool at_least_one;     /* the output starts with a tag */
+    bool stop_after_first; /* the output ends with its first tag */
+    logitd_texts triggers; /* each starts some tag's begin; with none, the begins do */
+
+    logitd_text reasoning_begin; /* empty when the prompt has opened the reasoning */
+    logitd_text reasoning_end;
+    int64_t reasoning_budget; /* output tokens after which the end is forced, or -1 */
+} logitd_constraint;
+
+static inline logitd_constraint logitd_constraint_default(void) {
+    logitd_constraint constraint;
+    memset(&constraint, 0, sizeof constraint);
+    constraint.struct_size = sizeof constraint;
+    constraint.reasoning_budget = -1;
+    return constraint;
+}
+
+typedef struct logitd_bias {
+    logitd_token token;
+    float value;
+} logitd_bias;
+
+typedef enum logitd_logprobs_at {
+    LOGITD_RAW,      /* the logits as given */
+    LOGITD_ADJUSTED, /* after bias, penalties, the allowed set and the temperature */
+    LOGITD_FINAL     /* what the draw used */
+} logitd_logprobs_at;
+
+/* An engine whose order of stages, tie rule and penalty scope to match. */
+typedef enum logitd_preset {
+    LOGITD_NO_PRESET,
+    LOGITD_TRANSFORMERS,
+    LOGITD_VLLM,
+    LOGITD_SGLANG,
+    LOGITD_LLAMA_CPP
+} logitd_preset;
+
+typedef enum logitd_stage {
+    LOGITD_TEMPERATURE = 1,
+    LOGITD_TOP_N_SIGMA,
+    LOGITD_TOP_K,
+    LOGITD_TOP_P,
+    LOGITD_MIN_P,
+    LOGITD_TYPICAL_P,
+    LOGITD_EPSILON_CUTOFF,
+    LOGITD_ETA_CUTOFF,
+    LOGITD_XTC
+} logitd_stage;
+
+#define LOGITD_WHOLE_WINDOW (-1)
+#define LOGITD_PRESET_WINDOW (-2)
+
+/* Has a seed picked, which logitd_seed tells. */
+#define LOGITD_ANY_SEED UINT64_MAX
+
+/* By default the temperature is 1, the seed is picked, and all else is off. */
+typedef struct logitd_options {
+    size_t struct_size;
+    uint64_t seed;
+    logitd_tokens prompt; /* for the penalties and bans */
+    const logitd_constraint *constraint;
+    struct logitd_catalog *catalog; /* in its place: the output is one item's tuple */
+    logitd_items excluded_items;
+
+    double temperature; /* 0 takes the largest logit */
+    int32_t top_k;
+    double top_p;
+    double min_p;
+
+    double repetition_penalty;
+    double frequency_penalty;
+    double presence_penalty;
+    const logitd_bias *logit_bias;
+    size_t logit_bias_count;
+
+    logitd_tokens allowed_token_ids; /* off while `items` is NULL */
+    const logitd_tokens *bad_words_ids;
+    size_t bad_words_count;
+    logitd_texts banned_strings;
+
+    uint32_t min_tokens;
+    uint32_t max_tokens; /* 0 for no maximum */
+    logitd_texts stop;
+    logitd_tokens stop_token_ids;
+    bool ignore_eos;
+
+    logitd_logprobs_at logprobs_at;
+    int64_t logprobs; /* alternatives to list; 0 for the token's own logprob alone, -1 for none */
+    logitd_tokens logprob_token_ids;
+    bool entropy;
+    uint32_t max_kept;
+
+    /* docs/samplers.md describes the rest. */
+    logitd_preset preset;
+    const logitd_stage *order;
+    size_t order_count;
+    int32_t penalty_window;
+    uint32_t no_repeat_ngram_size;
+    double dry_multiplier, dry_base;
+    uint32_t dry_allowed_length;
+    int32_t dry_window;
+    logitd_texts dry_sequence_breakers; /* the usual four while `items` is NULL */
+    double dynatemp_range, dynatemp_exponent;
+    double top_n_sigma, typical_p, epsilon_cutoff, eta_cutoff;
+    double xtc_probability, xtc_threshold;
+    uint32_t min_keep;
+    double mirostat_tau, mirostat_eta;
+    uint32_t redraw_window, redraw_repeats;
+    double redraw_temperature, redraw_top_p;
+    int32_t redraw_top_k;
+    bool redraw_excludes;
+} logitd_options;
+
+static inline logitd_options logitd_options_default(void) {
+    logitd_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.seed = LOGITD_ANY_SEED;
+    options.temperature = 1;
+    options.top_p = 1;
+    options.repetition_penalty = 1;
+    options.logprobs = -1;
+    options.penalty_window = LOGITD_PRESET_WINDOW;
+    options.dry_base = 1.75;
+    options.dry_allowed_length = 2;
+    options.dry_window = LOGITD_WHOLE_WINDOW;
+    options.xtc_threshold = options.mirostat_eta = 0.1;
+    options.dynatemp_exponent = options.typical_p = 1;
+    options.redraw_temperature = options.redraw_top_p = 1;
+    options.redraw_repeats = 1;
+    return options;
+}
+
+/* When a search that has `width` finished beams ends. It always does when no beam is left to run.
+ */
+typedef enum logitd_early_stopping {
+    LOGITD_STOP_UNLIKELY, /* when the best running beam, if it finished now, would beat none */
+    LOGITD_STOP_AT_ONCE,
+    LOGITD_STOP_NEVER /* when it would beat none at any length */
+} logitd_early_stopping;
+
+/* When a beam's row becomes logprobs. */
+typedef enum logitd_normalise {
+    LOGITD_BEFORE_MASK,
+    LOGITD_AFTER_MASK
+} logitd_normalise;
+
+typedef struct logitd_beam_options {
+    size_t struct_size;
+    uint32_t width; /* the most beams that run, and the most finished ones that are kept */
+    logitd_early_stopping early_stopping;
+    logitd_normalise normalise;
+    double length_penalty; /* a finished beam's score is divided by its length to this power */
+} logitd_beam_options;
+
+static inline logitd_beam_options logitd_beam_options_of(uint32_t width) {
+    logitd_beam_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.width = width;
+    options.length_penalty = 1;
+    return options;
+}
+
+#endif
