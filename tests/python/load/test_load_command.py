@@ -10,10 +10,10 @@ import grpc
 import ml_dtypes
 import numpy as np
 import pytest
-from logitd.v1.sampler_pb2 import StreamRequest, StreamResponse
 
 from harness import PATIENCE_SECONDS, Server
 from load_runs import WIDTH, await_progress, finish, good_report, load, start
+from logitd.v1.sampler_pb2 import StreamRequest, StreamResponse
 
 CASES = ["chat", "greedy", "plain", "top_k", "top_p", "min_p", "json", "grammar", "regex"]
 EVERY_CASE = [f"--mix={case}" for case in CASES]
