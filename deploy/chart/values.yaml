@@ -44,7 +44,7 @@ vocabularies:
   # Each name's path in the volume, with its options, such as {llama3: "llama3,eos=128009"}.
   names: {}
 catalogs:
-  # Any volume that holds catalog files. It is mounted read-only.
+  # Any volume that holds NAME.catalog files. It is mounted read-only.
   volume: {}
 
 autoscaling:

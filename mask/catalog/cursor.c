@@ -132,19 +132,10 @@ bool ld_cursor_items(const struct ld_selection *selection, struct ld_cursor curs
     return true;
 }
 
-static struct ld_mask whole_mask(const struct ld_catalog *catalog, struct ld_cursor cursor,
-                                 uint32_t *room) {
-    struct ld_run run = cursor.run;
-    uint32_t first = run.first + cursor.matched;
-    if (run.end - first > LD_SHORT_RUN) {
-        const struct ld_stored_mask *stored = ld_catalog_stored_mask(catalog, run);
-        const uint32_t *words = catalog->mask_words.items + stored->offset;
-        return ld_mask_is_bitset(catalog, stored->count)
-                   ? (struct ld_mask){.bits = words, .count = stored->count}
-                   : (struct ld_mask){.ids = words, .count = stored->count};
-    }
+static struct ld_mask short_run_mask(const struct ld_catalog *catalog, struct ld_run run,
+                                     uint32_t *room) {
     uint32_t count = 0;
-    for (uint32_t item = first; item < run.end; item++) {
+    for (uint32_t item = run.first; item < run.end; item++) {
         room[count] = (uint32_t)ld_next_token(&catalog->items, item, run.depth);
         count += count == 0 || room[count] != room[count - 1];
     }
@@ -187,9 +178,17 @@ struct ld_mask ld_cursor_mask(const struct ld_selection *selection, struct ld_cu
     uint64_t level = (uint64_t)cursor.run.depth << 32;
     struct span cuts = within((struct span){selection->cuts.items, selection->cuts.count},
                               level | cursor.run.first, level | cursor.run.end);
-    struct ld_mask mask = whole_mask(selection->catalog, cursor, room);
-    if (mask.bits != NULL) {
-        return cut_bitset(selection->catalog, mask, cuts, size, room);
+    const struct ld_catalog *catalog = selection->catalog;
+    struct ld_run longer = {cursor.run.first + cursor.matched, cursor.run.end, cursor.run.depth};
+    if (longer.end - longer.first <= LD_SHORT_RUN) {
+        return cut_list(catalog, short_run_mask(catalog, longer, room), cuts, room);
     }
-    return cuts.count == 0 ? mask : cut_list(selection->catalog, mask, cuts, room);
+    const struct ld_stored_mask *stored = ld_catalog_stored_mask(catalog, cursor.run);
+    const uint32_t *words = &catalog->mask_words.items[stored->offset];
+    if (ld_mask_is_bitset(catalog, stored->count)) {
+        return cut_bitset(catalog, (struct ld_mask){.bits = words, .count = stored->count}, cuts,
+                          size, room);
+    }
+    struct ld_mask list = {.ids = words, .count = stored->count};
+    return cuts.count == 0 ? list : cut_list(catalog, list, cuts, room);
 }

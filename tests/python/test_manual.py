@@ -5,7 +5,14 @@ from manual import check_examples
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/python.md", "docs/beams.md", "docs/speculation.md", "docs/failover.md"],
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/beams.md",
+        "docs/catalogs.md",
+        "docs/speculation.md",
+        "docs/failover.md",
+    ],
 )
 def test_the_examples_print_what_the_page_shows(server, capsys, page):
     check_examples(page, server, capsys)
