@@ -77,13 +77,16 @@ static struct ld_allowed view_of(struct ld_mask mask) {
     return (struct ld_allowed){.ids = mask.count == 0 ? none : mask.ids, .id_count = mask.count};
 }
 
+static bool mask_has(struct ld_mask mask, uint32_t token) {
+    return mask.bits != NULL
+               ? ld_bitset_has(mask.bits, token)
+               : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, token);
+}
+
 static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
     size_t shared = 0;
     for (size_t i = 0; i < ends.count; i++) {
-        shared +=
-            mask.bits != NULL
-                ? ld_bitset_has(mask.bits, ends.ids[i])
-                : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, ends.ids[i]);
+        shared += mask_has(mask, ends.ids[i]);
     }
     return shared == mask.count;
 }
@@ -131,6 +134,23 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     return true;
 }
 
+/* A matcher's mask has no end token, so those that a catalog's tuples bring are put back. */
+static bool ban_strings(struct set *set, struct ld_output *output, struct ld_mask constraint,
+                        struct ld_error *error) {
+    struct ld_mask unbanned;
+    if (!ld_matcher_mask(output->banned_strings, &unbanned, error)) {
+        return false;
+    }
+    intersect(set, view_of(unbanned));
+    struct ld_token_list ends = ld_vocabulary_end_tokens(output->rules->vocabulary);
+    for (size_t i = 0; output->rules->selection.catalog != NULL && i < ends.count; i++) {
+        if (mask_has(constraint, ends.ids[i])) {
+            ld_bitset_add(edit(set), ends.ids[i]);
+        }
+    }
+    return true;
+}
+
 static void ban_repeated_ngrams(struct set *set, struct ld_recent recent, uint32_t size) {
     struct ld_repeats repeats;
     ld_repeats_start(&repeats, recent, size - 1, size - 1);
@@ -146,7 +166,7 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
                       .size = ld_vocabulary_size(rules->vocabulary),
                       .workspace = workspace};
     bool may_end = ld_output_length(output) >= rules->min_tokens;
-    struct ld_mask mask;
+    struct ld_mask mask = {0};
     if (is_constrained(rules)) {
         if (!constraint_mask(output, &set, &mask, error)) {
             return false;
@@ -154,11 +174,8 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
         intersect(&set, view_of(mask));
         may_end = may_end || only_ends(mask, rules->end_tokens);
     }
-    if (output->banned_strings != NULL) {
-        if (!ld_matcher_mask(output->banned_strings, &mask, error)) {
-            return false;
-        }
-        intersect(&set, view_of(mask));
+    if (output->banned_strings != NULL && !ban_strings(&set, output, mask, error)) {
+        return false;
     }
     /* Short of a match, a stop token is whatever the constraint makes of it. */
     if (ld_output_state(output)->matches) {

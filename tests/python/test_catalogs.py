@@ -76,8 +76,11 @@ def test_a_stop_token_serves_as_the_end_token(client):
     assert sequence.items == [10]
 
 
-def test_tuples_may_bring_their_own_end_token(client):
-    sequence = client.open(ENDED, constraint=Catalog.from_items([(1, 0), (1, 2, 0)]))
+@pytest.mark.parametrize("banned", [None, "ab"])
+def test_tuples_may_bring_their_own_end_token(client, banned):
+    catalog = Catalog.from_items([(1, 0), (1, 2, 0)])
+    sequence = client.open(ENDED, constraint=catalog, banned_strings=banned)
+    assert allowed(client, sequence) == [1]
     assert decode(client, sequence).items == [0]
     assert sequence.tokens == [1, 0]
 
