@@ -105,7 +105,14 @@ static bool is_plainly_tokens(const struct ld_cells *header, size_t column) {
     return ld_names_tuple(ld_cell(header, column)) || same_series(header, column, column + 1);
 }
 
-/* Where some columns are plainly the tokens, another beside them may be a price or a count. */
+static bool refuse_column(const struct ld_cells *header, size_t column, struct ld_error *error) {
+    return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "column %s may not be a token; name those that are with --tokens",
+                   ld_quote(ld_cell(header, column)).text);
+}
+
+/* Where some columns are plainly the tokens, another beside them may be a price or a count. Where
+ * none are, one that the id parts from the others may be an index. */
 static bool check_alike(struct ld_columns *columns, const struct ld_cells *header,
                         struct ld_error *error) {
     size_t *tokens = columns->tokens.items;
@@ -115,13 +122,12 @@ static bool check_alike(struct ld_columns *columns, const struct ld_cells *heade
         plain++;
     }
     if (plain == count) {
-        return true;
+        bool parted = count > 0 && tokens[0] < columns->id && columns->id < tokens[count - 1];
+        return !parted || refuse_column(header, tokens[0], error);
     }
     for (size_t i = 0; i < count; i++) {
         if (i != plain && !same_series(header, tokens[plain], tokens[i])) {
-            return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                           "column %s may not be a token; name those that are with --tokens",
-                           ld_quote(ld_cell(header, tokens[i])).text);
+            return refuse_column(header, tokens[i], error);
         }
     }
     qsort_r(tokens, count, sizeof *tokens, compare_by_number, (void *)header);

@@ -21,6 +21,7 @@ struct reader {
     struct ld_cells row;
     struct ld_cells header;
     size_t header_line;
+    size_t widest_row; /* of the items */
     bool has_columns;
     struct ld_columns columns;
 };
@@ -61,12 +62,31 @@ static bool is_separator(uint8_t byte) {
     return byte == ',' || byte == ';' || isspace(byte);
 }
 
+/* Whether a comma or semicolon lacks a token before it, as in "1,,3". */
+static bool has_gap(struct ld_bytes list) {
+    bool after_token = false;
+    for (size_t i = 0; i < list.size; i++) {
+        if (!isspace(list.data[i])) {
+            bool separates = is_separator(list.data[i]);
+            if (separates && !after_token) {
+                return true;
+            }
+            after_token = !separates;
+        }
+    }
+    return false;
+}
+
 /* A cell such as "1 2 3" or "[1, 2, 3]". */
 static bool add_token_list(struct ld_import *import, struct ld_bytes cell) {
     struct ld_bytes list = cell;
     if (list.size >= 2 && ((list.data[0] == '[' && list.data[list.size - 1] == ']') ||
                            (list.data[0] == '(' && list.data[list.size - 1] == ')'))) {
         list = (struct ld_bytes){list.data + 1, list.size - 2};
+    }
+    if (has_gap(list)) {
+        return LD_FAIL(import->error, LD_INVALID_ARGUMENT, "a token is missing from %s",
+                       ld_quote(cell).text);
     }
     for (size_t start = 0, end = 0; start < list.size; start = ++end) {
         while (end < list.size && !is_separator(list.data[end])) {
@@ -123,6 +143,9 @@ static bool add_tokens(struct reader *reader) {
 
 static bool add_item(struct reader *reader) {
     int64_t id = 0;
+    if (reader->row.ends.count > reader->widest_row) {
+        reader->widest_row = reader->row.ends.count;
+    }
     return (reader->columns.id == LD_NO_COLUMN ||
             ld_import_id(reader->import, ld_cell(&reader->row, reader->columns.id), &id)) &&
            add_tokens(reader) && ld_import_item(reader->import, id);
@@ -254,6 +277,18 @@ static bool parse(struct reader *reader, struct ld_bytes chunk, bool is_last) {
                : LD_FAIL(reader->import->error, LD_INVALID_ARGUMENT, "a quote is never closed");
 }
 
+/* A short row is a shorter tuple, so a column that does not exist shows only at the end. */
+static bool check_columns_exist(const struct reader *reader) {
+    for (size_t i = 0; i < reader->columns.tokens.count; i++) {
+        size_t column = reader->columns.tokens.items[i];
+        if (column >= reader->widest_row && column >= reader->header.ends.count) {
+            return LD_FAIL(reader->import->error, LD_INVALID_ARGUMENT,
+                           "--tokens names column %zu, which no row has", column + 1);
+        }
+    }
+    return true;
+}
+
 /* libcsv would otherwise drop the tabs around an empty cell. */
 static int is_space(unsigned char byte) {
     return byte == ' ';
@@ -271,7 +306,10 @@ static bool feed(void *state, struct ld_import *import, struct ld_bytes chunk, b
         ld_error_prefix(import->error, "line %zu", reader->line);
         return false;
     }
-    return !is_last || reader->has_columns || reader->header_line == 0 ||
+    if (is_last && reader->has_columns) {
+        return check_columns_exist(reader);
+    }
+    return !is_last || reader->header_line == 0 ||
            LD_FAIL(import->error, LD_INVALID_ARGUMENT,
                    "no row up to line %zu is an item, whose id and tokens are whole numbers",
                    reader->header_line);

@@ -18,6 +18,7 @@ struct reader {
     bool ends_line;      /* the chunk before did */
     unsigned depth;      /* within an item's object, which is 1 */
     unsigned arrays;     /* that are open around the items */
+    bool is_empty;       /* the innermost of those, so far */
     enum field field;
     bool has[TOKENS + 1];
     int64_t id;
@@ -88,6 +89,7 @@ static int descend(struct reader *reader, unsigned *depth) {
 
 static int on_object(void *context) {
     struct reader *reader = context;
+    reader->is_empty = false;
     bool fits = reader->depth == 0 ? reader->import->tuple.count == 0 : reader->field == OTHER;
     return fits ? descend(reader, &reader->depth) : refuse_value(reader);
 }
@@ -113,6 +115,7 @@ static int on_object_end(void *context) {
 static int on_array(void *context) {
     struct reader *reader = context;
     if (reader->depth == 0) {
+        reader->is_empty = true;
         return reader->import->tuple.count == 0 ? descend(reader, &reader->arrays)
                                                 : refuse_value(reader);
     }
@@ -128,8 +131,12 @@ static int on_array_end(void *context) {
         return true;
     }
     reader->arrays--;
+    bool had_items = !reader->is_empty;
+    reader->is_empty = false;
     if (import->tuple.count == 0) {
-        return true;
+        /* To skip an empty tuple would renumber the items after it. */
+        return had_items || LD_FAIL(import->error, LD_INVALID_ARGUMENT,
+                                    "the array is empty; it must hold tokens or items");
     }
     return import->numbers_items
                ? ld_import_item(import, 0)
@@ -180,7 +187,8 @@ static bool feed(void *state, struct ld_import *import, struct ld_bytes chunk, b
     size_t used = status == yajl_status_ok ? chunk.size : yajl_get_bytes_consumed(reader->parser);
     reader->lines_before += count_lines(chunk, used);
     reader->ends_line = used == 0 ? reader->ends_line : chunk.data[used - 1] == '\n';
-    if (status == yajl_status_ok && is_last && import->builder.ids.count + reader->depth > 0) {
+    if (status == yajl_status_ok && is_last &&
+        import->builder.ids.count + reader->depth + reader->arrays > 0) {
         status = yajl_complete_parse(reader->parser);
     }
     if (status == yajl_status_error) {

@@ -110,9 +110,12 @@ def test_tuples_may_differ_in_length(build):
 def test_flags_choose_the_columns(build):
     table = "name,b,a,price,key,c\n" + each('"two\nlines",{1},{0},9.99,{id},{2}\n')
     assert hash_of(ITEMS) in build(table, "--id", "key", "--tokens", "a,2,c").stdout
+    assert "column 9, which no row has" in build(TABLE, "--tokens", "2,3,9").stderr
     numbered = hash_of(enumerate(tokens for _, tokens in ITEMS))
     assert numbered in build(each("{0},{1},{2}\n"), "--id", "none").stdout
     assert numbered in build(each("[{0},{1},{2}]\n"), "--id=none", "--format=jsonl").stdout
+    nested = json.dumps([tokens for _, tokens in ITEMS])
+    assert numbered in build(nested, "--id=none", name="items.json").stdout
 
 
 @pytest.mark.parametrize(
@@ -134,6 +137,8 @@ def test_flags_choose_the_columns(build):
         ("1" + ",2" * 1025, "more than 1024 tokens"),
         ("t0,t1\n1,2\n", "line 1: the header names no id"),
         ("\nid,t0,t1,stock\n1,2,3,4\n", 'line 2: column "stock" may not be a token'),
+        ("Unnamed: 0,id,a,b\n0,7,1,2\n", 'line 1: column "Unnamed: 0" may not be a token'),
+        ('id,tokens\n7,"[1, , 3]"\n', 'line 2: a token is missing from "[1, , 3]"'),
         (TABLE + "1,2,3,4,5\n", "line 6: the row has 5 cells, and the header 4"),
         (TABLE + "Total,1,2,3\n", 'line 6: the id is "Total"'),
         (TABLE + '1,"2,3\n', "line 6: a quote is never closed"),
@@ -158,6 +163,7 @@ def test_a_faulty_table_is_refused_with_its_line_and_cause(build, contents, mess
         ('{"id": 1, "tokens": [1', "it is not JSON"),
         ("{'id': 1}", "it is not JSON"),
         ("[1, 2]", "a bare array has no id"),
+        ("[]", "the array is empty"),
     ],
 )
 def test_a_faulty_json_line_is_refused_with_its_line_and_cause(build, line, message):
