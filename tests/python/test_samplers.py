@@ -60,6 +60,21 @@ def test_sparse_rows_give_the_same_tokens(server, client, options):
     assert whole == thin
 
 
+def test_a_follower_takes_mirostats_state(client):
+    options = {"seed": 3, "mirostat_tau": 2, "mirostat_eta": 0.9, "logprobs_at": "final"}
+    target, drafter, plain = (
+        client.open(BARE, **options),
+        client.open(BARE, **options),
+        client.open(BARE),
+    )
+    run(client, target, ROWS[:8])
+    run(client, drafter, ROWS[:3] * 1.1)
+    drafter.follow(target)
+    plain.follow(target)
+    assert (drafter.checkpoints, plain.tokens) == (target.checkpoints, target.tokens)
+    assert run(client, drafter, ROWS[8:]) == run(client, target, ROWS[8:])
+
+
 def test_a_checkpoint_that_does_not_fit_is_refused(client):
     sequence = client.open(BARE, mirostat_tau=3)
     run(client, sequence, ROWS[:4])

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable
 from itertools import compress, count
 from operator import ne
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from logitd import _checks as checks
 from logitd._connection import Connection
@@ -18,6 +18,8 @@ from logitd.results import CatalogInfo, Finish, VocabularyInfo
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+T = TypeVar("T")
 
 
 class Handle:
@@ -105,11 +107,7 @@ class Sequence(Handle):
 
     def append(self, tokens: Iterable[int]) -> str:
         """Commits tokens that were chosen elsewhere, all or none, and returns their new text."""
-        checked = checks.tokens("tokens", tokens)
-        with self._connection.command_session(self._history) as session:
-            result = self._connection.result(session.append(self._history, checked, []))
-            self._history.start_run()
-        return result.text.decode()
+        return self._append(checks.tokens("tokens", tokens), [])
 
     def rewind(self, n: int) -> None:
         """Drops the last n tokens, with their text and any finish."""
@@ -124,13 +122,19 @@ class Sequence(Handle):
             history.start_run()
 
     def follow(self, other: Sequence) -> None:
-        """Rewinds and appends until its tokens are the other's, as a drafter must after a round."""
+        """Rewinds and appends until its tokens are the other's, as a drafter must after a round.
+
+        If both use mirostat, it takes the other's state too.
+        """
         mine, theirs = self.tokens, checks.instance("other", other, Sequence, "a sequence").tokens
-        common = next(compress(count(), map(ne, mine, theirs)), min(len(mine), len(theirs)))
+        common = _common_length(mine, theirs)
+        checkpoints = [] if self._history.checkpoints is None else other.checkpoints
+        if checkpoints:
+            common = min(common, _common_length(self.checkpoints, checkpoints))
         if common < len(mine):
             self.rewind(len(mine) - common)
         if common < len(theirs):
-            self.append(theirs[common:])
+            self._append(theirs[common:], checkpoints[common:])
 
     def fork(self, seed: int | None = None) -> Sequence:
         """A copy. Without a seed, the nth such fork of a given seed always gets the same one."""
@@ -147,7 +151,17 @@ class Sequence(Handle):
     def __repr__(self) -> str:
         return f"<Sequence of {len(self._history.tokens)} tokens, seed {self.seed}>"
 
+    def _append(self, tokens: list[int], checkpoints: list[bytes]) -> str:
+        with self._connection.command_session(self._history) as session:
+            result = self._connection.result(session.append(self._history, tokens, checkpoints))
+            self._history.start_run()
+        return result.text.decode()
+
     def _derive_seed(self) -> int:
         self._history.forks += 1
         digest = hashlib.sha256(struct.pack("<QQ", self.seed, self._history.forks)).digest()
         return int.from_bytes(digest[:8], "little")
+
+
+def _common_length(a: list[T], b: list[T]) -> int:
+    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
