@@ -59,6 +59,7 @@ class Failover:
         self._settled_at = 0.0
         self._schedule_rebalance()
         self.connection = Connection(self._first_link(), timing.timeout, timing.patience, sparse)
+        self._failures = self._silences = 0
         self._describe_fleet()
         self._thread = threading.Thread(target=self._run, name="logitd failover", daemon=True)
         self._thread.start()
@@ -86,7 +87,6 @@ class Failover:
     def _run(self) -> None:
         connection = self.connection
         try:
-            self._note_recovery()
             while True:
                 link = self._serve()
                 connection.link.close()
@@ -194,7 +194,8 @@ class Failover:
                 self._share(logits)
             if self._watch(state.has_caught_up):
                 _log.info("moved to logitd at %s", link.replica.address)
-                self._note_recovery()
+                self._failures = self._silences = 0
+                connection.trouble = None
 
     def _share(self, logits: Logits) -> None:
         """Puts rows that no message can carry in the new replica's memory, if it has some."""
@@ -225,10 +226,6 @@ class Failover:
         self._replicas.note_failure(replica)
         self._failures += 1
         self._silences += error.code is ErrorCode.TIMEOUT
-
-    def _note_recovery(self) -> None:
-        self._failures = self._silences = 0
-        self.connection.trouble = None
 
     def _describe_fleet(self) -> None:
         state = self.connection.state
