@@ -24,6 +24,16 @@ spec:
           args:
             - load
             - --target={{ include "logitd.target" . }}
+            {{- if $volumes.tls }}
+            - --tls-ca=/etc/logitd/tls/ca.crt
+            {{- end }}
+            {{- if and $volumes.tls .Values.tls.clientCaSecret }}
+            - --tls-certificate=/etc/logitd/tls/tls.crt
+            - --tls-key=/etc/logitd/tls/tls.key
+            {{- end }}
+            {{- if $volumes.token }}
+            - --token-file=/etc/logitd/token/token
+            {{- end }}
             {{- range .Values.loadTest.args }}
             - {{ quote . }}
             {{- end }}
