@@ -212,6 +212,7 @@ static bool run_stages(struct chain *chain) {
     struct ld_stages stages = ld_stages_of(chain->parameters);
     for (uint32_t i = 0; i < stages.count; i++) {
         enum ld_stage stage = stages.items[i];
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): stages count from 1 */
         if ((table[stage].weighs_all && !sees_every_token(chain)) || !table[stage].run(chain)) {
             return false;
         }
@@ -219,22 +220,30 @@ static bool run_stages(struct chain *chain) {
     return sees_every_token(chain);
 }
 
-/* Keeps the tokens whose surprise is at most `mu` bits. */
-static bool run_mirostat(struct chain *chain, double mu) {
+/* Keeps the tokens whose surprise is at most `mu` bits. That is often most of the row, so they are
+ * not copied. */
+static bool run_mirostat(struct chain *chain, double mu, struct ld_cut *cut) {
     double weight = mu < 0 ? INFINITY : uncertainty_of(chain).mass * ld_exp(-mu * LD_LN_2);
-    return keep_cut(chain, cut_at_weight(chain, weight), 1, false);
+    if (weight > 1) {
+        return keep_top(chain, 1, false);
+    }
+    *cut = cut_at_weight(chain, weight);
+    return true;
 }
 
 static bool run(struct chain *chain, const struct ld_draw *draw, struct ld_chain_result *result) {
-    bool steers = chain->parameters->mirostat_tau > 0;
-    if (!run_stages(chain) || (steers && !run_mirostat(chain, draw->mirostat_mu))) {
+    result->cut = ld_cut_at(-FLT_MAX);
+    if (!run_stages(chain) || (chain->parameters->mirostat_tau > 0 &&
+                               !run_mirostat(chain, draw->mirostat_mu, &result->cut))) {
         return false;
     }
-    double mass = draw->parameters->mirostat_tau > 0 ? uncertainty_of(chain).mass : 1;
+    double mass = draw->parameters->mirostat_tau > 0
+                      ? ld_mass_from(&chain->kept.view, chain->temperature, result->cut.logit)
+                      : 1;
     result->kept = ld_kept_by_token(&chain->kept);
     result->temperature = chain->temperature;
     struct ld_distribution distribution = {&result->kept, chain->temperature, 0};
-    if (!ld_race(&distribution, ld_cut_at(-FLT_MAX), chain->noise, &result->choice) ||
+    if (!ld_race(&distribution, result->cut, chain->noise, &result->choice) ||
         !(result->choice.logit <= result->kept.peak)) {
         return false;
     }

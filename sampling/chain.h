@@ -5,7 +5,9 @@
 #include "sampling/race.h"
 
 struct ld_chain_result {
-    struct ld_view kept; /* surveyed; it lasts until the sampler's next draw */
+    /* The draw was from what `cut` keeps of this surveyed view, which lasts until the next. */
+    struct ld_view kept;
+    struct ld_cut cut;
     double temperature;
     struct ld_choice choice;
     double mirostat_mu; /* for the next draw */

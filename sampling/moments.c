@@ -23,6 +23,21 @@ struct ld_uncertainty ld_uncertainty_of(const struct ld_view *view, double tempe
     return (struct ld_uncertainty){mass, mean, ld_log(mass) - mean};
 }
 
+double ld_mass_from(const struct ld_view *view, double temperature, float floor) {
+    struct ld_weighing weighing = ld_weighing_at(view->peak, temperature);
+    struct ld_block room;
+    struct ld_block weights;
+    double mass = 0;
+    for (uint32_t block = 0; block < view->block_count; block++) {
+        if (view->peaks[block] >= floor) {
+            memmove(room.logits, ld_view_block(view, block, &room), sizeof room.logits);
+            view->kernels->weigh(room.logits, LD_BLOCK, weighing, weights.logits);
+            mass += view->kernels->split(room.logits, weights.logits, LD_BLOCK, floor).mass;
+        }
+    }
+    return mass >= 1 && mass < INFINITY ? mass : 1;
+}
+
 struct ld_spread ld_spread_of(const struct ld_view *view) {
     struct ld_block room;
     uint32_t count = 0;

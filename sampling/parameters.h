@@ -47,6 +47,7 @@ struct ld_bias {
     float value;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning */
 struct ld_parameters {
     uint64_t seed;
     enum ld_preset preset;
@@ -101,15 +102,16 @@ struct ld_parameters {
 #define LD_PLAIN_SETTINGS(X)                                                                       \
     X(frequency_penalty)                                                                           \
     X(presence_penalty)                                                                            \
-    X(dry_multiplier) X(no_repeat_ngram_size) X(dynatemp_range) X(top_n_sigma) X(top_k) X(min_p)   \
-        X(epsilon_cutoff) X(eta_cutoff) X(xtc_probability) X(min_keep) X(mirostat_tau)             \
-            X(redraw_window) X(redraw_top_k) X(redraw_excludes) X(entropy) X(max_kept)
+    X(dry_multiplier)                                                                              \
+    X(no_repeat_ngram_size) X(dynatemp_range) X(top_n_sigma) X(top_k) X(min_p) X(epsilon_cutoff)   \
+        X(eta_cutoff) X(xtc_probability) X(min_keep) X(mirostat_tau) X(redraw_window)              \
+            X(redraw_top_k) X(redraw_excludes) X(entropy) X(max_kept)
 #define LD_OPTIONAL_SETTINGS(X)                                                                    \
     X(repetition_penalty)                                                                          \
     X(penalty_window)                                                                              \
-    X(dry_base) X(dry_allowed_length) X(dry_window) X(temperature) X(dynatemp_exponent) X(top_p)   \
-        X(typical_p) X(xtc_threshold) X(mirostat_eta) X(redraw_repeats) X(redraw_temperature)      \
-            X(redraw_top_p)
+    X(dry_base)                                                                                    \
+    X(dry_allowed_length) X(dry_window) X(temperature) X(dynatemp_exponent) X(top_p) X(typical_p)  \
+        X(xtc_threshold) X(mirostat_eta) X(redraw_repeats) X(redraw_temperature) X(redraw_top_p)
 
 /* Temperature 1, with everything else off. */
 struct ld_parameters ld_parameters_default(void);

@@ -8,6 +8,7 @@
 #include "sampling/chain.h"
 #include "sampling/details.h"
 #include "sampling/logprobs.h"
+#include "sampling/moments.h"
 #include "sampling/race.h"
 #include "sampling/scratch.h"
 #include "sampling/stages.h"
@@ -217,6 +218,7 @@ static bool choose(struct step *step) {
         return false;
     }
     step->final = (struct ld_distribution){&step->chain.kept, step->chain.temperature, 0};
+    step->cut = step->chain.cut;
     step->choice = step->chain.choice;
     return true;
 }
@@ -226,7 +228,10 @@ static double final_mass(struct step *step) {
     if (step->greedy) {
         return 1;
     }
-    if (step->fused && !ld_cuts(step->draw->parameters, step->draw->row.width)) {
+    if (!step->fused) {
+        return ld_mass_from(step->final.view, step->final.temperature, step->cut.logit);
+    }
+    if (!ld_cuts(step->draw->parameters, step->draw->row.width)) {
         return step->final.mass;
     }
     ld_candidates_gather(list, step->final.view, step->cut);

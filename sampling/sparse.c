@@ -12,6 +12,7 @@
 #include "sampling/chain.h"
 #include "sampling/elementary.h"
 #include "sampling/logprobs.h"
+#include "sampling/moments.h"
 #include "sampling/race.h"
 #include "sampling/stages.h"
 #include "sampling/unlisted.h"
@@ -220,14 +221,13 @@ static bool report_adjusted(struct proof *proof, struct ld_sample *sample) {
 }
 
 static bool report_chained(struct proof *proof, struct ld_sample *sample) {
-    struct ld_candidates *list = &proof->sparse.sampler->candidates;
     const struct ld_view *kept = &proof->chain.kept;
     double temperature = proof->chain.temperature;
-    ld_candidates_gather(list, kept, ld_cut_at(-FLT_MAX));
     struct ld_logprob_request request = {
-        .distribution = {kept, temperature, ld_candidates_weigh(list, kept, temperature)},
+        .distribution = {kept, temperature,
+                         ld_mass_from(kept, temperature, proof->chain.cut.logit)},
         .peak = kept->peak,
-        .cut = ld_cut_at(-FLT_MAX),
+        .cut = proof->chain.cut,
         .logit = proof->choice.logit,
         .top_count = proof->parameters->top_logprobs};
     return report(proof, &request, -INFINITY, sample);

@@ -30,9 +30,11 @@ class Case:
     nucleus: int = 10  # tokens that hold 95% of a synthetic row's mass
     seen: int = 0  # distinct output tokens under the penalties
     biased: int = 0
+    repeated: int = 0  # of those, how many of the first come again at the end
 
     def history(self, width: int) -> list[int]:
-        return [int(t) for t in np.random.default_rng(1).choice(width, self.seen, replace=False)]
+        tokens = [int(t) for t in np.random.default_rng(1).choice(width, self.seen, replace=False)]
+        return tokens + tokens[: self.repeated]
 
     def biases(self, width: int) -> dict[int, float]:
         random = np.random.default_rng(2)
@@ -58,6 +60,25 @@ CASES = [
     Case("top_p_wide", {"top_p": 0.95}, nucleus=5000),
     Case("chat", CHAT, seen=1000, biased=10),
 ]
+# These are timed beside llama.cpp alone, each by itself and then as its users chain them.
+LLAMA_CPP = {"preset": 4}
+USUAL = LLAMA_CPP | {"top_k": 40, "top_p": 0.95, "min_p": 0.05, "temperature": 0.8}
+DRY = {"dry_multiplier": 0.8}
+XTC = {"xtc_probability": 0.5}
+FURTHER_CASES = [
+    Case("typical_p", LLAMA_CPP | {"typical_p": 0.9}),
+    Case("typical_p_wide", LLAMA_CPP | {"typical_p": 0.9}, nucleus=5000),
+    Case("top_n_sigma", LLAMA_CPP | {"top_n_sigma": 1}),
+    Case("xtc", LLAMA_CPP | XTC),
+    Case("dry", LLAMA_CPP | DRY, seen=4000, repeated=20),
+    Case("dynatemp", LLAMA_CPP | {"dynatemp_range": 0.5}),
+    Case("mirostat", LLAMA_CPP | {"mirostat_tau": 5}),
+    Case("window", LLAMA_CPP | {"repetition_penalty": 1.1}, seen=1000),
+    Case("min_keep", LLAMA_CPP | {"min_p": 0.05, "min_keep": 20}),
+    Case("llama_cpp", USUAL),
+    Case("llama_cpp_all", USUAL | DRY | XTC | {"repetition_penalty": 1.1}, seen=4000, repeated=20),
+]
+CASES += FURTHER_CASES
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 /* llama.cpp's sampler chain, driven as llama_sampler_sample drives it but without a model. The
- * chain holds only the stages that are on, with top-k before the temperature so that less is
- * scaled. */
+ * chain holds only the stages that are on, with top-k first so that the others have less to do. */
 #include <llama.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "bench/sampling/contender.h"
 #include "sampling/number.h"
+#include "sampling/stages.h"
 
 struct state {
     const struct workload *workload;
@@ -29,14 +29,48 @@ static void add_adjustments(struct llama_sampler *chain, const struct workload *
                                                  (int32_t)parameters->bias_count, biases));
         free(biases);
     }
-    if (ld_parameters_use_history(parameters)) {
+    if (ld_parameters_penalise(parameters)) {
+        uint32_t window = ld_penalty_window(parameters);
         struct llama_sampler *penalties = llama_sampler_init_penalties(
-            (int32_t)workload->history_length, (float)parameters->repetition_penalty,
-            (float)parameters->frequency_penalty, (float)parameters->presence_penalty);
-        for (uint32_t i = 0; i < workload->history_length; i++) {
-            llama_sampler_accept(penalties, (llama_token)workload->history[i]);
-        }
+            (int32_t)(window < workload->history_length ? window : workload->history_length),
+            (float)parameters->repetition_penalty, (float)parameters->frequency_penalty,
+            (float)parameters->presence_penalty);
         llama_sampler_chain_add(chain, penalties);
+    }
+    if (parameters->dry_multiplier > 0) {
+        /* Without sequence breakers it needs no vocabulary. */
+        llama_sampler_chain_add(
+            chain, llama_sampler_init_dry(
+                       NULL, (int32_t)workload->history_length, (float)parameters->dry_multiplier,
+                       (float)parameters->dry_base, (int32_t)parameters->dry_allowed_length,
+                       parameters->dry_window, NULL, 0));
+    }
+    for (uint32_t i = 0; i < workload->history_length; i++) {
+        llama_sampler_accept(chain, (llama_token)workload->history[i]);
+    }
+}
+
+static struct llama_sampler *new_stage(const struct ld_parameters *parameters,
+                                       enum ld_stage stage) {
+    switch (stage) {
+    case LD_STAGE_TEMPERATURE:
+        return llama_sampler_init_temp_ext((float)parameters->temperature,
+                                           (float)parameters->dynatemp_range,
+                                           (float)parameters->dynatemp_exponent);
+    case LD_STAGE_TOP_N_SIGMA:
+        return llama_sampler_init_top_n_sigma((float)parameters->top_n_sigma);
+    case LD_STAGE_TOP_P:
+        return llama_sampler_init_top_p((float)parameters->top_p, parameters->min_keep);
+    case LD_STAGE_MIN_P:
+        return llama_sampler_init_min_p((float)parameters->min_p, parameters->min_keep);
+    case LD_STAGE_TYPICAL_P:
+        return llama_sampler_init_typical((float)parameters->typical_p, parameters->min_keep);
+    case LD_STAGE_XTC:
+        return llama_sampler_init_xtc((float)parameters->xtc_probability,
+                                      (float)parameters->xtc_threshold, parameters->min_keep,
+                                      (uint32_t)parameters->seed);
+    default:
+        give_up("llama.cpp has no %s", ld_stage_name(stage));
     }
 }
 
@@ -48,16 +82,18 @@ static void add_choice(struct llama_sampler *chain, const struct ld_parameters *
     if (parameters->top_k > 0) {
         llama_sampler_chain_add(chain, llama_sampler_init_top_k(parameters->top_k));
     }
-    if (parameters->temperature != 1) {
-        llama_sampler_chain_add(chain, llama_sampler_init_temp((float)parameters->temperature));
+    struct ld_stages stages = ld_stages_of(parameters);
+    for (uint32_t i = 0; i < stages.count; i++) {
+        if (stages.items[i] != LD_STAGE_TOP_K) {
+            llama_sampler_chain_add(chain, new_stage(parameters, stages.items[i]));
+        }
     }
-    if (parameters->top_p < 1) {
-        llama_sampler_chain_add(chain, llama_sampler_init_top_p((float)parameters->top_p, 1));
-    }
-    if (parameters->min_p > 0) {
-        llama_sampler_chain_add(chain, llama_sampler_init_min_p((float)parameters->min_p, 1));
-    }
-    llama_sampler_chain_add(chain, llama_sampler_init_dist((uint32_t)parameters->seed));
+    uint32_t seed = (uint32_t)parameters->seed;
+    llama_sampler_chain_add(
+        chain, parameters->mirostat_tau > 0
+                   ? llama_sampler_init_mirostat_v2(seed, (float)parameters->mirostat_tau,
+                                                    (float)parameters->mirostat_eta)
+                   : llama_sampler_init_dist(seed));
 }
 
 static void *open_chain(const struct workload *workload) {

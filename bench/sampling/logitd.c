@@ -21,7 +21,10 @@ static void *open_sampler(const struct workload *workload) {
     state->parameters = workload->parameters;
     state->draw = (struct ld_draw){.row = {NULL, workload->format, workload->width},
                                    .parameters = &state->parameters,
-                                   .history = state->history};
+                                   .history = state->history,
+                                   .recent = {workload->history, workload->history_length},
+                                   .mirostat_mu = 2 * workload->parameters.mirostat_tau,
+                                   .position = workload->history_length};
     bool ready = ld_sampler_reserve(state->sampler, workload->width);
     for (uint32_t i = 0; i < workload->history_length; i++) {
         ready = ready && ld_history_push(state->history, workload->history[i]);
@@ -43,6 +46,7 @@ static uint32_t sample_row(void *opaque, const void *logits) {
     if (ld_sampler_draw(state->sampler, &state->draw, &sample) != LD_SAMPLE_OK) {
         give_up("logitd could not sample a row");
     }
+    state->draw.mirostat_mu = sample.mirostat_mu;
     return sample.token;
 }
 

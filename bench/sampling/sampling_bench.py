@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from cases import (
     CASES,
+    FURTHER_CASES,
     MAIN_ROWS,
     ROW_SETS,
     Case,
@@ -63,11 +64,12 @@ def measure(
     case: Case, rows: Logits, format: str, arguments: argparse.Namespace
 ) -> dict[str, float]:
     """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    without = arguments.without + ["transformers"] * (case in FURTHER_CASES)
     with c_timer(case, rows, format, arguments.simd) as c_pass:
         passes = {
             name: transformers_pass(case, rows, format) if name == "transformers" else c_pass(name)
             for name in HEADINGS
-            if name not in arguments.without
+            if name not in without
         }
         rounds = [{name: run() for name, run in passes.items()} for _ in range(arguments.rounds)]
     figures = {f"{name}_us": statistics.median(r[name] for r in rounds) for name in passes}
@@ -80,8 +82,8 @@ def measure_rows(row_set: RowSet, arguments: argparse.Namespace) -> Table:
     if row_set.width is None:
         name, rows = model_rows(arguments.model)
         table = Table(f"{rows.shape[1]:,} {row_set.format} logits from {name}")
-        # On a model's rows the nucleus is what it is, so this case would repeat `top_p`.
-        cases = [case for case in cases if case.name != "top_p_wide"]
+        # On a model's rows the nucleus is what it is, so these would repeat other cases.
+        cases = [case for case in cases if not case.name.endswith("_wide")]
     else:
         table = Table(f"{row_set.width:,} {row_set.format} logits")
     for case in cases:

@@ -67,6 +67,20 @@ static enum ld_simd simd_named(const char *name) {
             ld_simd_name(ld_simd_best()));
 }
 
+static bool set_number(const char *setting, struct ld_parameters *parameters) {
+    double value;
+    bool known = false;
+#define SET(name)                                                                                  \
+    if (sscanf(setting, #name "=%lf", &value) == 1) {                                              \
+        parameters->name = value;                                                                  \
+        known = true;                                                                              \
+    }
+    LD_PLAIN_SETTINGS(SET)
+    LD_OPTIONAL_SETTINGS(SET)
+    SET(preset)
+    return known;
+}
+
 /* A setting is NAME=NUMBER. `seen` and `bias` (TOKEN:NUMBER) add to the lists given. */
 static void apply_setting(const char *setting, struct workload *workload, uint32_t *history,
                           struct ld_bias *biases) {
@@ -78,13 +92,7 @@ static void apply_setting(const char *setting, struct workload *workload, uint32
         parameters->bias_count++;
     } else if (sscanf(setting, "logprobs=%u", &parameters->top_logprobs) == 1) {
         parameters->logprobs_at = LD_LOGPROBS_RAW;
-    } else if (sscanf(setting, "temperature=%lf", &parameters->temperature) != 1 &&
-               sscanf(setting, "top_k=%d", &parameters->top_k) != 1 &&
-               sscanf(setting, "top_p=%lf", &parameters->top_p) != 1 &&
-               sscanf(setting, "min_p=%lf", &parameters->min_p) != 1 &&
-               sscanf(setting, "repetition_penalty=%lf", &parameters->repetition_penalty) != 1 &&
-               sscanf(setting, "frequency_penalty=%lf", &parameters->frequency_penalty) != 1 &&
-               sscanf(setting, "presence_penalty=%lf", &parameters->presence_penalty) != 1) {
+    } else if (!set_number(setting, parameters)) {
         give_up("unknown setting %s", setting);
     }
 }

@@ -143,6 +143,9 @@ static bool check_alternatives(const Logitd__V1__SampleRequest *message, struct 
         const Logitd__V1__Parameters *parameters = message->sequences[i]->parameters;
         uint32_t top = parameters && parameters->logprobs ? parameters->logprobs->top : 0;
         total += top <= LD_MAX_TOP_LOGPROBS ? top : 0; /* a row that asks for more fails alone */
+        if (parameters != NULL && parameters->max_kept <= LD_MAX_KEPT_TOKENS) {
+            total += parameters->max_kept + parameters->n_logprob_token_ids;
+        }
     }
     return total <= LD_MAX_SAMPLE_ALTERNATIVES ||
            LD_FAIL(error, LD_LIMIT_EXCEEDED,

@@ -80,6 +80,12 @@ static void expect_same_token(enum way way, const logitd_result *a, const logitd
     EXPECT(way, same_text(a->text, b->text) && same_text(a->forced_text, b->forced_text));
     EXPECT(way, same_logprob(way, a->logprob, b->logprob));
     EXPECT(way, a->rank == b->rank || (way >= TOP_1 && b->rank == 0));
+    EXPECT(way, a->entropy == b->entropy && same_text(a->checkpoint, b->checkpoint));
+    EXPECT(way, a->entropy == 0 || a->token_logprobs[2] == b->token_logprobs[2]);
+    EXPECT(way, a->kept_count == b->kept_count && a->kept.count == b->kept.count);
+    for (size_t i = 0; i < a->kept.count; i++) {
+        EXPECT(way, a->kept.items[i] == b->kept.items[i]);
+    }
     EXPECT(way, a->top_count == b->top_count);
     for (size_t i = 0; i < a->top_count; i++) {
         EXPECT(way, a->top[i].token == b->top[i].token);

@@ -113,6 +113,37 @@ static void pick_numbers(uint64_t *random, logitd_options *options) {
     options->logprobs_at = options->logprobs < 0 ? LOGITD_RAW : random_below(random, 3);
 }
 
+static void pick_samplers(uint64_t *random, logitd_options *options) {
+    static const logitd_token named[] = {3, 0, 699};
+    static const logitd_stage order[] = {
+        LOGITD_XTC,         LOGITD_MIN_P,          LOGITD_TOP_P,
+        LOGITD_ETA_CUTOFF,  LOGITD_TYPICAL_P,      LOGITD_TOP_K,
+        LOGITD_TEMPERATURE, LOGITD_EPSILON_CUTOFF, LOGITD_TOP_N_SIGMA};
+    options->preset = random_below(random, LOGITD_LLAMA_CPP + 1);
+    options->order = order;
+    options->order_count = one_in(random, 4) ? LD_COUNT_OF(order) : 0;
+    options->penalty_window =
+        (int32_t)PICK(random, LOGITD_PRESET_WINDOW, LOGITD_WHOLE_WINDOW, 0, 4);
+    options->no_repeat_ngram_size = (uint32_t)PICK(random, 0, 0, 1, 2);
+    options->dry_multiplier = PICK(random, 0, 3);
+    options->dry_allowed_length = 1;
+    options->dry_sequence_breakers = (logitd_texts){words, random_below(random, 3)};
+    options->dynatemp_range = PICK(random, 0, 0, 0, 0.5);
+    options->top_n_sigma = PICK(random, 0, 0, 0, 2);
+    options->typical_p = PICK(random, 1, 1, 1, 0.7);
+    options->eta_cutoff = PICK(random, 0, 0, 0, 0.01);
+    options->xtc_probability = PICK(random, 0, 0, 0.5);
+    options->min_keep = (uint32_t)PICK(random, 0, 0, 3);
+    options->mirostat_tau = PICK(random, 0, 0, 2);
+    options->redraw_window = (uint32_t)PICK(random, 0, 0, 5);
+    options->redraw_excludes = one_in(random, 2);
+    options->max_kept = (uint32_t)PICK(random, 0, 0, 0, 5);
+    if (options->logprobs >= 0 && one_in(random, 4)) {
+        options->entropy = true;
+        options->logprob_token_ids = (logitd_tokens){named, LD_COUNT_OF(named)};
+    }
+}
+
 static void pick_biases(uint64_t *random, struct scenario *scenario) {
     logitd_options *options = &scenario->options;
     options->logit_bias = scenario->biases;
@@ -144,6 +175,9 @@ void scenario_make(uint64_t *random, struct scenario *scenario) {
     logitd_options *options = &scenario->options;
     *options = logitd_options_default();
     pick_numbers(random, options);
+    if (one_in(random, 3)) {
+        pick_samplers(random, options);
+    }
     pick_biases(random, scenario);
     pick_bans(random, scenario);
     options->prompt = random_tokens(random, scenario->prompt, random_below(random, MAX_LIST));
@@ -161,6 +195,10 @@ void scenario_make_search(uint64_t *random, uint32_t most_beams, struct scenario
     logitd_options *options = &scenario->options;
     options->temperature = options->top_p = 1;
     options->min_p = options->top_k = 0;
+    options->typical_p = 1;
+    options->dynatemp_range = options->top_n_sigma = options->eta_cutoff = 0;
+    options->xtc_probability = options->mirostat_tau = 0;
+    options->redraw_window = options->max_kept = 0;
     options->max_tokens = options->min_tokens + 1 + random_below(random, 6);
     scenario->beams = logitd_beam_options_of(1 + random_below(random, most_beams));
     scenario->beams.length_penalty = PICK(random, 1, 0, -0.5, 2);

@@ -8,6 +8,7 @@ from manual import check_examples
     [
         "README.md",
         "docs/python.md",
+        "docs/samplers.md",
         "docs/beams.md",
         "docs/catalogs.md",
         "docs/speculation.md",

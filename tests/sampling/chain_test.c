@@ -27,8 +27,9 @@ static void the_token_is_kept_and_the_kept_set_sums_to_one(void **state) {
             for (uint32_t i = 0; i < outcome.top_count; i++) {
                 assert_true(scenario.allowed[outcome.top[i].token]);
                 listed |= outcome.top[i].token == outcome.token;
-                mass += exp(outcome.top[i].logprob);
-                entropy -= exp(outcome.top[i].logprob) * outcome.top[i].logprob;
+                double logprob = outcome.top[i].logprob;
+                mass += exp(logprob);
+                entropy -= exp(logprob) * logprob;
             }
             assert_int_equal(outcome.top_count, outcome.kept_total);
             assert_true(listed && fabs(mass - 1) < 1e-5 && fabs(entropy - outcome.entropy) < 1e-4);
@@ -56,7 +57,7 @@ static void repeats_are_those_that_plain_comparison_finds(void **state) {
     (void)state;
     struct random random = {1};
     for (int round = 0; round < 3000; round++) {
-        uint32_t tokens[60];
+        uint32_t tokens[60] = {0};
         uint32_t count = random_below(&random, COUNT_OF(tokens));
         uint32_t period = 1 + random_below(&random, 5);
         for (uint32_t i = 0; i < count; i++) {

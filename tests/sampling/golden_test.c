@@ -59,12 +59,14 @@ static uint64_t mix(uint64_t digest, uint32_t word, float number) {
 
 /* This ties together the kernel sets of processors that cannot run each other's. A change to the
  * order of the arithmetic may change the digest, but then to the same value everywhere. */
-static void every_bit_is_the_same_on_every_processor(void **state) {
-    (void)state;
+static uint64_t digest_of_draws(bool further_samplers) {
     uint64_t digest = 0;
     for (uint64_t seed = 0; seed < 1500; seed++) {
         struct scenario scenario = scenario_make(seed, seed % 50 == 0 ? 150000 : 3000);
         struct ld_draw draw = scenario_draw(&scenario);
+        if (further_samplers) {
+            scenario_add_samplers(&scenario, &draw);
+        }
         struct outcome outcome = draw_everywhere(&draw);
         digest = mix(digest, outcome.token, outcome.logprob);
         digest = mix(digest, outcome.status, (float)outcome.rank);
@@ -73,7 +75,13 @@ static void every_bit_is_the_same_on_every_processor(void **state) {
         }
         scenario_free(&scenario);
     }
-    assert_int_equal(digest, 0xB9E5ABAF3F9C3418);
+    return digest;
+}
+
+static void every_bit_is_the_same_on_every_processor(void **state) {
+    (void)state;
+    assert_int_equal(digest_of_draws(false), 0xB9E5ABAF3F9C3418);
+    assert_int_equal(digest_of_draws(true), 0xD1B3516A7273FB28);
 }
 
 int main(void) {
