@@ -1,8 +1,6 @@
 #include "service/batch/operation.h"
 
 enum {
-    /* Replaying this many tokens through a matcher takes about as long as a batch of rows. */
-    LONG_APPEND = 256,
     /* Tokens that are counted, copied or sorted in a few milliseconds. */
     LONG_LIST = 65536,
     /* Looking an item up, or sorting it in, takes as long as this many tokens. */
@@ -42,7 +40,7 @@ static enum ld_lane lane_of_open(const struct ld_open *open) {
 
 static enum ld_lane lane_of_append(const struct ld_sequence *sequence, size_t count) {
     if (ld_sequence_is_constrained(sequence)) {
-        return count > LONG_APPEND ? LD_LANE_COMPILE : LD_LANE_MASK;
+        return count > LD_LONG_APPEND ? LD_LANE_COMPILE : LD_LANE_MASK;
     }
     return count > LONG_LIST ? LD_LANE_COMPILE : LD_LANE_SAMPLE;
 }

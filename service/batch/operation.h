@@ -121,10 +121,18 @@ static inline bool ld_operation_is_upload(const struct ld_operation *operation) 
     return operation->action == LD_ACTION_UPLOAD || operation->action == LD_ACTION_UPLOAD_CATALOG;
 }
 
+/* An append of more tokens is no step of a generation: replaying them through a matcher takes about
+ * as long as a batch of rows. */
+#define LD_LONG_APPEND 256
+
+static inline bool ld_operation_is_long_append(const struct ld_operation *operation) {
+    return operation->action == LD_ACTION_APPEND && operation->tokens.count > LD_LONG_APPEND;
+}
+
 /* Whether it can be refused for lack of memory without stalling a sequence that is under way. */
 static inline bool ld_operation_is_new_work(const struct ld_operation *operation) {
     return operation->action == LD_ACTION_OPEN || operation->action == LD_ACTION_FORK ||
-           ld_operation_is_upload(operation);
+           ld_operation_is_upload(operation) || ld_operation_is_long_append(operation);
 }
 
 /* Removes and returns the first of a list, or NULL. */

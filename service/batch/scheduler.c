@@ -6,14 +6,6 @@
 #include "service/batch/holdings.h"
 #include "service/batch/slots.h"
 
-/* Operations of one session that run or queue for a thread at once. This keeps a greedy stream from
- * filling a pool's queue, and bounds the results that wait for a reply. */
-static const size_t windows[LD_LANE_COUNT] = {
-    [LD_LANE_SAMPLE] = 256,
-    [LD_LANE_MASK] = 32,
-    [LD_LANE_COMPILE] = 16,
-};
-
 enum {
     /* A reply is cut near this size, well under the 4 MiB that gRPC clients take by default. */
     REPLY_SIZE = 1 << 20,
@@ -44,7 +36,10 @@ struct ld_session {
 };
 
 void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *registry) {
-    *scheduler = (struct ld_scheduler){.registry = registry, .queue_limit = SIZE_MAX};
+    *scheduler = (struct ld_scheduler){
+        .registry = registry,
+        .queue_limit = SIZE_MAX,
+        .windows = {[LD_LANE_SAMPLE] = 256, [LD_LANE_MASK] = 32, [LD_LANE_COMPILE] = 2}};
     TAILQ_INIT(&scheduler->due);
 }
 
@@ -97,13 +92,18 @@ static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
     STAILQ_INSERT_TAIL(&slot->session->lanes[operation->lane].ready, operation, link);
 }
 
+static void charge(struct ld_slot *slot, const struct ld_operation *operation) {
+    size_t memory = operation->cost.memory < 0 ? 0 : (size_t)operation->cost.memory;
+    slot->memory += memory;
+    slot->session->memory += memory;
+}
+
 /* Fills a slot with what an open or a fork made. */
 static void settle(struct ld_slot *slot, const struct ld_operation *operation) {
     slot->sequence = operation->opened;
     slot->refusal = operation->error;
     if (slot->sequence != NULL) {
-        slot->memory = operation->cost.memory < 0 ? 0 : (size_t)operation->cost.memory;
-        slot->session->memory += slot->memory;
+        charge(slot, operation);
         slot->session->scheduler->sequence_count++;
     }
 }
@@ -246,6 +246,8 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     mark_due(session);
     if (operation->action == LD_ACTION_OPEN) {
         settle(slot, operation);
+    } else if (ld_operation_is_long_append(operation)) {
+        charge(slot, operation);
     } else if (ld_operation_is_upload(operation) && !ld_operation_failed(operation)) {
         ld_holdings_add(&session->holdings, session->scheduler->registry, operation);
     }
@@ -351,7 +353,7 @@ static void start_ready(struct ld_session *session, enum ld_lane kind,
                         struct ld_operations *batch) {
     struct lane *lane = &session->lanes[kind];
     struct ld_operation *operation;
-    while (lane->running < windows[kind] &&
+    while (lane->running < session->scheduler->windows[kind] &&
            (operation = ld_operations_take(&lane->ready)) != NULL) {
         operation->session_memory = session->memory;
         STAILQ_INSERT_TAIL(batch, operation, link);

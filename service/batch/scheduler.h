@@ -36,6 +36,9 @@ struct ld_scheduler {
      * which is at first SIZE_MAX, each session holds one request at a time. */
     size_t queued_bytes;
     size_t queue_limit;
+    /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream
+     * from filling a pool's queue, and bounds the results that wait for a reply. */
+    size_t windows[LD_LANE_COUNT];
 };
 
 /* The operations that a turn starts, from every session. */

@@ -72,6 +72,8 @@ static bool start_pools(struct ld_engine *engine, unsigned threads, enum ld_simd
     static const char *const names[] = {"logitd-sample", "logitd-mask", "logitd-compile"};
     /* With two threads at least, one long mask or compile never holds up all the others. */
     unsigned slow_threads = threads < 4 ? 2 : threads / 2;
+    /* One stream can use every compile thread, but queues nothing ahead of another's compile. */
+    engine->scheduler.windows[LD_LANE_COMPILE] = slow_threads;
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         struct ld_pool_settings settings = {
             .name = names[lane],

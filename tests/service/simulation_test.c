@@ -65,8 +65,9 @@ static void on_ended(void *context) {
     ((struct run *)context)->endings++;
 }
 
+static const struct ld_session_callbacks callbacks = {on_reply, on_progress, on_ended};
+
 static struct run *start_run(void) {
-    static const struct ld_session_callbacks callbacks = {on_reply, on_progress, on_ended};
     struct run *run = calloc(1, sizeof *run);
     assert_non_null(run);
     const struct ld_bytes pieces[WIDTH] = {ld_bytes_of("</s>"), ld_bytes_of("a"),
@@ -307,12 +308,50 @@ static void a_paused_session_starts_nothing(void **state) {
     end_run(run);
 }
 
+static void submit_compiles(struct ld_session *session, size_t count) {
+    uint64_t seed = 1;
+    struct ld_request *request = ld_request_new();
+    assert_non_null(request);
+    request->operation_count = count;
+    request->operations = LD_ARENA_NEW(&request->arena, struct ld_operation, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct ld_open *open;
+        do {
+            open = random_open(&seed, &request->arena);
+        } while (open->options.source == NULL || !ld_bytes_is(open->vocabulary.text, "letters"));
+        request->operations[i] =
+            (struct ld_operation){.action = LD_ACTION_OPEN, .sequence_id = i, .open = open};
+    }
+    ld_session_submit(session, request);
+}
+
+static void a_newcomers_compile_is_next_after_those_that_have_a_thread(void **state) {
+    (void)state;
+    struct run *run = start_run();
+    run->scheduler.windows[LD_LANE_COMPILE] = 3;
+    submit_compiles(run->session, 100);
+    take_turn(run);
+    struct ld_session *newcomer = ld_session_new(&run->scheduler, &callbacks, run);
+    submit_compiles(newcomer, 1);
+    take_turn(run);
+    assert_int_equal(run->started.count, 4);
+    complete(run, 3);
+    take_turn(run);
+    assert_true(ld_session_is_idle(newcomer));
+    ld_session_cancel(run->session);
+    ld_session_cancel(newcomer);
+    settle(run);
+    assert_int_equal(run->endings, 2);
+    free_run(run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_interleaving_gives_each_answer_once_and_in_order),
         cmocka_unit_test(a_session_cancelled_at_any_moment_ends_once_and_says_no_more),
         cmocka_unit_test(a_session_drained_at_any_moment_has_answered_all_once_it_is_idle),
         cmocka_unit_test(a_paused_session_starts_nothing),
+        cmocka_unit_test(a_newcomers_compile_is_next_after_those_that_have_a_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
