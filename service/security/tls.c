@@ -8,6 +8,8 @@
 #include "service/process/journal.h"
 
 #define MAX_PEM_SIZE (4 << 20)
+/* OpenSSL refuses a weaker key later, where gRPC does not say why. */
+#define LEAST_SECURITY_BITS 112
 
 static const char *const flag_names[LD_TLS_FILE_COUNT] = {"--tls-certificate", "--tls-key",
                                                           "--tls-client-ca"};
@@ -50,6 +52,8 @@ static bool check_identity(const struct ld_pem_set *set, struct ld_error *error)
         fault = "--tls-key must hold a private key in PEM, without a passphrase";
     } else if (X509_check_private_key(certificate, key) != 1) {
         fault = "--tls-key is not the key of the first certificate in --tls-certificate";
+    } else if (EVP_PKEY_security_bits(key) < LEAST_SECURITY_BITS) {
+        fault = "--tls-key is too weak; use RSA of 2,048 bits or more, or P-256";
     }
     EVP_PKEY_free(key);
     BIO_free(source);

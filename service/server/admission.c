@@ -3,7 +3,8 @@
 #include "service/server/buffer.h"
 #include "service/server/methods.h"
 
-/* Probes bring no token, and must get through to a full service. */
+/* Probes must get through to a full service. They bring no token, so they are counted apart: a
+ * stranger's must not keep a client out. Each client may watch the service's health as well. */
 #define SPARE_CALLS_FOR_PROBES 64
 
 static bool shows_token(struct ld_server *server, const grpc_metadata_array *metadata) {
@@ -17,6 +18,10 @@ static bool shows_token(struct ld_server *server, const grpc_metadata_array *met
     return false;
 }
 
+static size_t *count_of(struct ld_server *server, const struct ld_method *method) {
+    return ld_method_is_probe(method) ? &server->probe_count : &server->admitted_count;
+}
+
 grpc_status_code ld_admit(struct ld_server *server, const struct ld_method *method,
                           const grpc_metadata_array *metadata, struct ld_error *error) {
     bool is_probe = ld_method_is_probe(method);
@@ -26,10 +31,16 @@ grpc_status_code ld_admit(struct ld_server *server, const struct ld_method *meth
                      "the service knows");
         return GRPC_STATUS_UNAUTHENTICATED;
     }
-    size_t limit = server->settings->max_streams;
-    if (server->admitted_count >= limit + (is_probe ? SPARE_CALLS_FOR_PROBES : 0)) {
+    size_t limit = server->settings->max_streams + (is_probe ? SPARE_CALLS_FOR_PROBES : 0);
+    size_t *count = count_of(server, method);
+    if (*count >= limit) {
         ld_error_set(error, LD_EXHAUSTED, "the service has its limit of %zu open calls", limit);
         return GRPC_STATUS_RESOURCE_EXHAUSTED;
     }
+    ++*count;
     return GRPC_STATUS_OK;
+}
+
+void ld_dismiss(struct ld_server *server, const struct ld_method *method) {
+    --*count_of(server, method);
 }

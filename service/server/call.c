@@ -27,6 +27,7 @@ struct ld_call {
     struct ld_server *server;
     const struct ld_method *method;
     grpc_call *handle;
+    char *peer; /* gRPC forgets it when the call is cancelled */
     grpc_call_details details;
     grpc_metadata_array metadata;
     struct ld_session *session; /* from its first submitted request */
@@ -110,13 +111,11 @@ static void record_end(const struct ld_call *call) {
     enum ld_level level = ordinary ? LD_DEBUG : LD_WARNING;
     call->server->engine.metrics.calls[status]++;
     if (ld_journal_has_room(level)) {
-        char *peer = grpc_call_get_peer(call->handle);
         ld_journal(level,
                    LD_FIELDS({"status", ld_call_status_name(status)},
                              {"method", call->method == NULL ? "unknown" : call->method->path},
-                             {"peer", peer}),
+                             {"peer", call->peer}),
                    "a call ended");
-        gpr_free(peer);
     }
 }
 
@@ -127,7 +126,10 @@ static void free_call(struct ld_call *call) {
     }
     if (call->handle != NULL) {
         record_end(call);
-        server->admitted_count -= call->admitted;
+        if (call->admitted) {
+            ld_dismiss(server, call->method);
+        }
+        gpr_free(call->peer);
         LIST_REMOVE(call, link);
         grpc_call_unref(call->handle);
     }
@@ -241,7 +243,6 @@ static void admit(struct ld_call *call) {
         return;
     }
     call->admitted = true;
-    call->server->admitted_count++;
     if (call->server->draining) {
         drain(call);
     }
@@ -253,6 +254,7 @@ static void on_accepted(void *context, bool succeeded) {
         free_call(call);
         return;
     }
+    call->peer = grpc_call_get_peer(call->handle);
     ld_server_await_calls(call->server);
     LIST_INSERT_HEAD(&call->server->calls, call, link);
     const grpc_op operations[] = {

@@ -1,6 +1,7 @@
 #include "service/server/channel.h"
 
 #include <grpc/support/log.h>
+#include <string.h>
 
 #include "service/process/journal.h"
 
@@ -11,7 +12,10 @@
 static void log_for_grpc(gpr_log_func_args *event) {
     enum ld_level level = event->severity == GPR_LOG_SEVERITY_ERROR ? LD_WARNING : LD_DEBUG;
     if (ld_journal_has_room(level)) {
-        ld_journal(level, LD_FIELDS({"detail", event->message}), "gRPC reports a fault");
+        /* This report goes on to quote a header. */
+        bool quotes = strstr(event->message, "Error parsing metadata") != NULL;
+        ld_journal(level, LD_FIELDS({"detail", quotes ? "a malformed header" : event->message}),
+                   "gRPC reports a fault");
     }
 }
 #endif

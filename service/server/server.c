@@ -7,6 +7,7 @@
 #include "service/process/heap.h"
 #include "service/process/journal.h"
 #include "service/server/channel.h"
+#include "service/server/descriptors.h"
 #include "service/server/listen.h"
 #include "service/server/state.h"
 
@@ -136,7 +137,7 @@ static void observe(void *context, struct ld_metrics *metrics, struct ld_gauges 
                                  .simd = ld_simd_name(settings->simd),
                                  .ready = server->ready,
                                  .threads = settings->threads,
-                                 .calls = server->admitted_count,
+                                 .calls = server->admitted_count + server->probe_count,
                                  .sequences = engine->scheduler.sequence_count,
                                  .operations = engine->scheduler.operation_count,
                                  .budget = settings->budget.total,
@@ -231,6 +232,7 @@ bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error)
     }
     uv_timer_init(&server.loop, &server.timer);
     uv_timer_init(&server.loop, &server.delay);
+    ld_descriptors_prepare();
     ld_channel_take_over_log();
     grpc_init();
     ld_heap_set_ceiling(settings->budget.heap);

@@ -28,7 +28,8 @@ struct ld_server {
 
     struct ld_calls calls; /* those that have been accepted */
     size_t call_count;     /* with the one that is awaited */
-    size_t admitted_count;
+    size_t admitted_count; /* without probes */
+    size_t probe_count;
 
     uv_signal_t signals[2];
     uv_timer_t timer; /* to await a call again, or for the end of the grace period */

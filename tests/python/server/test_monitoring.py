@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import signal
+import socket
 
 import grpc
 import pytest
@@ -13,6 +14,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 import logitd
 from decoding import noise, row, step
 from harness import MonitoredServer, Server, eventually
+from wire import Wire
 
 OPTIONS = [("grpc.enable_http_proxy", 0)]
 
@@ -99,6 +101,26 @@ def test_the_log_holds_nothing_that_a_client_sent(log_format):
     assert "654321" not in log
     if log_format == "json":
         assert all({"time", "level", "message"} <= json.loads(line).keys() for line in server.log)
+
+
+def test_a_malformed_header_is_not_quoted_in_the_log():
+    greeting = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
+    header = b"\0\x0cgrpc-timeout\x06secret"
+    frame = len(header).to_bytes(3, "big") + b"\1\4\0\0\0\1" + header
+    with Server() as server:
+        host, port = server.address.rsplit(":", 1)
+        with socket.create_connection((host, int(port))) as peer:
+            peer.sendall(greeting + frame)
+            eventually(lambda: "gRPC reports" in "".join(server.log))
+    assert "secret" not in "".join(server.log)
+
+
+def test_the_log_names_the_peer_whose_message_was_too_large():
+    with Server("--max-message-size", 1024) as server:
+        with Wire(server.address) as wire, pytest.raises(grpc.RpcError):
+            wire.exchange(logits=bytes(2000))
+        eventually(lambda: "a call ended" in "".join(server.log))
+    assert 'peer="ipv4:127.0.0.1:' in "".join(server.log)
 
 
 def test_a_client_cannot_flood_the_log():

@@ -1,6 +1,8 @@
 """The memory budget, the limit on streams, and peers that stop reading or answering."""
 
+import contextlib
 import itertools
+import resource
 import socket
 
 import grpc
@@ -45,6 +47,19 @@ def test_a_greedy_stream_is_refused_in_time_to_leave_room_and_all_is_given_back(
             assert fork_until_refused(later) >= first_share * 0.9
 
 
+def test_a_stream_that_grows_by_long_appends_leaves_room_too():
+    append = {"tokens": [1] * LENGTH}
+    with Server("--memory", BUDGET) as server, Wire(server.address) as greedy:
+        greedy.exchange(commands=[opening(number) for number in range(1000)])
+        for number in range(1000):
+            (result,) = greedy.exchange(commands=[{"sequence": number, "append": append}]).commands
+            if result.error.code:
+                break
+        assert result.error.code == pb.ERROR_CODE_EXHAUSTED
+        with Wire(server.address) as newcomer:
+            assert fork_until_refused(newcomer) > 5
+
+
 def test_readers_that_stall_hold_a_bounded_amount_and_stop_no_one_else():
     masks = [{"sequence": 1, "get_mask": {}}] * 8
     with MonitoredServer("--memory", BUDGET) as server:
@@ -72,6 +87,43 @@ def test_a_full_service_refuses_a_stream_and_still_answers_probes():
         with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
             health = HealthStub(channel).Check(HealthCheckRequest())
         assert health.status == HealthCheckResponse.SERVING
+
+
+def test_watchers_of_its_health_keep_no_client_out():
+    with (
+        Server("--max-streams", 1) as server,
+        grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
+    ):
+        watch = HealthStub(channel).Watch(HealthCheckRequest())
+        assert next(watch).status == HealthCheckResponse.SERVING
+        with Wire(server.address) as wire:
+            assert wire.exchange().done
+
+
+def test_it_takes_connections_again_after_running_out_of_descriptors():
+    def serves():
+        with Wire(server.address) as wire, contextlib.suppress(grpc.RpcError):
+            return wire.exchange().done
+        return False
+
+    with Server() as server:
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (64, 64))
+        host, port = server.address.rsplit(":", 1)
+        with contextlib.ExitStack() as peers:
+            for _ in range(80):
+                peers.enter_context(socket.create_connection((host, int(port))))
+            eventually(lambda: "limit on open files" in "".join(server.log))
+        eventually(serves)
+
+
+def test_it_raises_its_limit_on_open_files():
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most - 1, most))
+    try:
+        with Server() as server:
+            assert resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE) == (most, most)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (usual, most))
 
 
 @pytest.mark.parametrize("greeting", [b"", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"])

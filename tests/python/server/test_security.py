@@ -108,6 +108,10 @@ def test_tls_files_that_cannot_work_stop_the_start(tmp_path, authority):
     assert "certificates in PEM" in refusal(*tls_flags(one._replace(certificate=one.key)))
     assert "No such file" in refusal(*tls_flags(one._replace(key=tmp_path / "none")))
     assert "--tls-client-ca must" in refusal(*tls_flags(one), "--tls-client-ca", one.key)
+    weak = one._replace(certificate=tmp_path / "weak.crt", key=tmp_path / "weak.key")
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:1024", "-nodes", "-subj", "/CN=weak"]
+    subprocess.run([*request, "-out", weak.certificate, "-keyout", weak.key], check=True)
+    assert "too weak" in refusal(*tls_flags(weak))
     assert "needs both" in refusal("--tls-client-ca", authority.certificate)
 
 
