@@ -77,9 +77,7 @@ static bool survey(struct proof *proof) {
     if (ld_adjusts(sparse->draw)) {
         ld_adjust(&sparse->adjusted, &sampler->patches, sparse->draw);
     }
-    struct ld_view unlisted = ld_sparse_part(sparse, &sparse->adjusted, false);
-    ld_view_survey(&unlisted);
-    proof->ceiling = unlisted.peak;
+    proof->ceiling = ld_unlisted_peak(sparse, sparse->adjusted.allowed, sparse->adjusted.patches);
     survey_known(proof);
     return isfinite(proof->known.peak) && proof->known.peak > proof->ceiling &&
            isfinite(sparse->listing.log_sum_exp) && !isnan(sparse->listing.bound);
@@ -176,17 +174,15 @@ static bool report(struct proof *proof, const struct ld_logprob_request *request
 static bool report_raw(struct proof *proof, struct ld_sample *sample) {
     const struct ld_draw *draw = proof->sparse.draw;
     struct ld_listing listing = proof->sparse.listing;
-    struct ld_view view = ld_sparse_raw_part(&proof->sparse, draw->real_tokens, false);
-    ld_view_survey(&view);
-    float ceiling = view.peak;
-    view = ld_sparse_raw_part(&proof->sparse, NULL, true);
+    float ceiling = ld_unlisted_peak(&proof->sparse, draw->real_tokens, NULL);
+    struct ld_view view = ld_sparse_raw_part(&proof->sparse, NULL);
     ld_view_survey(&view);
     float peak = view.peak;
     if (!ld_listing_normalises(listing, peak)) {
         return false;
     }
     if (draw->real_tokens != NULL) {
-        view = ld_sparse_raw_part(&proof->sparse, draw->real_tokens, true);
+        view = ld_sparse_raw_part(&proof->sparse, draw->real_tokens);
         ld_view_survey(&view);
     }
     double mass = 1 / ld_exp(fmin(peak - listing.log_sum_exp, 0));

@@ -35,10 +35,28 @@ struct ld_view ld_sparse_part(const struct ld_sparse *sparse, const struct ld_vi
     return part;
 }
 
-struct ld_view ld_sparse_raw_part(const struct ld_sparse *sparse, const uint32_t *tokens,
-                                  bool listed) {
+struct ld_view ld_sparse_raw_part(const struct ld_sparse *sparse, const uint32_t *tokens) {
     return ld_sparse_part(sparse, &(struct ld_view){.row = sparse->draw->row, .allowed = tokens},
-                          listed);
+                          true);
+}
+
+float ld_unlisted_peak(const struct ld_sparse *sparse, const uint32_t *tokens,
+                       const struct ld_patches *patches) {
+    uint32_t words = words_of(sparse);
+    uint32_t last_bits = UINT32_MAX >> (words * 32 - sparse->draw->row.width);
+    uint32_t at_bound = 0;
+    float peak = -INFINITY;
+    for (uint32_t i = 0; i < words; i++) {
+        uint32_t unlisted = ~sparse->listing.listed[i] & (tokens == NULL ? UINT32_MAX : tokens[i]) &
+                            (i + 1 < words ? UINT32_MAX : last_bits);
+        uint32_t patched = patches == NULL ? 0 : unlisted & patches->bits[i];
+        at_bound |= unlisted & ~patched;
+        for (; patched != 0; patched &= patched - 1) {
+            float logit = patches->logits[i * 32 + (uint32_t)__builtin_ctz(patched)];
+            peak = logit > peak ? logit : peak;
+        }
+    }
+    return at_bound != 0 && sparse->listing.bound > peak ? sparse->listing.bound : peak;
 }
 
 bool ld_listing_normalises(struct ld_listing listing, float raw_peak) {
@@ -105,7 +123,7 @@ static struct census take_census(const struct ld_sparse *sparse) {
 /* How many tokens at the bound weigh as much, at temperature 1, as all the unlisted ones. */
 static struct ld_range count_at_bound(const struct ld_sparse *sparse, uint32_t unlisted) {
     struct ld_listing listing = sparse->listing;
-    struct ld_view raw = ld_sparse_raw_part(sparse, NULL, true);
+    struct ld_view raw = ld_sparse_raw_part(sparse, NULL);
     double listed_mass = ld_view_survey_mass(&raw, 1);
     if (!ld_listing_normalises(listing, raw.peak) || listing.bound > listing.log_sum_exp) {
         return (struct ld_range){0, unlisted};

@@ -23,8 +23,11 @@ struct ld_sparse {
 struct ld_view ld_sparse_part(const struct ld_sparse *sparse, const struct ld_view *view,
                               bool listed);
 /* The listed ones of `tokens` (bits, or NULL for all), with the logits as sent. */
-struct ld_view ld_sparse_raw_part(const struct ld_sparse *sparse, const uint32_t *tokens,
-                                  bool listed);
+struct ld_view ld_sparse_raw_part(const struct ld_sparse *sparse, const uint32_t *tokens);
+
+/* The highest that an unlisted one of `tokens` can be under `patches`. Either may be NULL. */
+float ld_unlisted_peak(const struct ld_sparse *sparse, const uint32_t *tokens,
+                       const struct ld_patches *patches);
 
 /* Whether the log-sum-exp is precise, and fits with the highest of the listed logits as sent. */
 bool ld_listing_normalises(struct ld_listing listing, float raw_peak);
