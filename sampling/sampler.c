@@ -77,7 +77,8 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     sampler->nearness = (void *)(memory + 7 * list_size);
     char *bits = memory + 8 * list_size;
     sampler->patches.bits = (void *)bits;
-    sampler->allowed_bits = (void *)(bits + bits_size);
+    sampler->allowed_bits = memset(bits + bits_size, 0, bits_size);
+    sampler->touched_count = 0;
     sampler->part_bits = (void *)(bits + 2 * bits_size);
     sampler->patches.counted = (void *)(bits + 3 * bits_size);
     sampler->kept_bits = (void *)(bits + 4 * bits_size);
@@ -88,10 +89,20 @@ const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw
     if (draw->allowed.ids == NULL) {
         return draw->allowed.bits;
     }
-    memset(sampler->allowed_bits, 0, (draw->row.width + 31) / 32 * sizeof(uint32_t));
-    for (uint32_t i = 0; i < draw->allowed.id_count; i++) {
-        ld_set_bit(sampler->allowed_bits, draw->allowed.ids[i]);
+    for (uint32_t i = 0; i < sampler->touched_count; i++) {
+        memset(sampler->allowed_bits + sampler->touched_blocks[i] * LD_BLOCK_WORDS, 0,
+               LD_BLOCK_WORDS * sizeof(uint32_t));
     }
+    uint32_t count = 0;
+    for (uint32_t i = 0, next_block = 0; i < draw->allowed.id_count; i++) {
+        uint32_t token = draw->allowed.ids[i];
+        ld_set_bit(sampler->allowed_bits, token);
+        if (token / LD_BLOCK >= next_block) {
+            sampler->touched_blocks[count++] = token / LD_BLOCK;
+            next_block = token / LD_BLOCK + 1;
+        }
+    }
+    sampler->touched_count = count;
     return sampler->allowed_bits;
 }
 
@@ -108,8 +119,23 @@ static bool needs_adjusted_mass(const struct step *step) {
     return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
 }
 
+/* Its survey reads only the blocks that the list touches. */
+static struct ld_view short_list_view(struct ld_sampler *sampler, struct ld_row row) {
+    struct ld_view view = ld_view_of(sampler->kernels, row, sampler->allowed_bits, sampler->peaks);
+    for (uint32_t block = 0; block < view.block_count; block++) {
+        view.peaks[block] = -INFINITY;
+    }
+    for (uint32_t i = 0; i < sampler->touched_count; i++) {
+        view.peaks[sampler->touched_blocks[i]] = NAN;
+    }
+    return view;
+}
+
 static struct ld_view allowed_view(struct step *step, const uint32_t *allowed) {
     struct ld_sampler *sampler = step->sampler;
+    if (step->draw->allowed.ids != NULL && step->draw->allowed.id_count < LD_BLOCK) {
+        return short_list_view(sampler, step->draw->row);
+    }
     if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
         return ld_view_within(&step->raw, allowed, sampler->peaks);
     }

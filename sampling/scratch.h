@@ -10,7 +10,10 @@ struct ld_sampler {
     uint32_t width;
     struct ld_candidates candidates;
     struct ld_patches patches;
+    /* Clear, but for the blocks that the last list of allowed ids touched. */
     uint32_t *allowed_bits;
+    uint32_t touched_blocks[LD_MAX_BLOCKS];
+    uint32_t touched_count;
     uint32_t *part_bits; /* of a sparse row: the listed tokens of some set, or the others */
     float *kept_logits;
     uint32_t *kept_tokens;

@@ -231,6 +231,18 @@ static void penalties_count_when_they_sink_the_whole_head(void **state) {
     free(logits);
 }
 
+static void a_list_of_ids_leaves_nothing_for_the_next(void **state) {
+    (void)state;
+    static float logits[1000] = {[3] = 9, [4] = 1, [600] = 8, [999] = 7};
+    struct ld_parameters parameters = ld_parameters_default();
+    parameters.temperature = 0;
+    struct ld_draw draw = {.parameters = &parameters, .row = {logits, LD_F32, COUNT_OF(logits)}};
+    draw.allowed = (struct ld_allowed){.ids = (uint32_t[]){3, 600, 999}, .id_count = 3};
+    assert_int_equal(draw_everywhere(&draw).token, 3);
+    draw.allowed = (struct ld_allowed){.ids = (uint32_t[]){4, 601, 998}, .id_count = 3};
+    assert_int_equal(draw_everywhere(&draw).token, 4);
+}
+
 static void assert_refused(const struct ld_parameters *parameters, const char *cause) {
     char message[200];
     assert_false(ld_parameters_check(parameters, 8, message, sizeof message));
@@ -286,6 +298,7 @@ int main(void) {
         cmocka_unit_test(fewer_alternatives_come_than_were_asked_for),
         cmocka_unit_test(the_repetition_penalty_applies_once),
         cmocka_unit_test(penalties_count_when_they_sink_the_whole_head),
+        cmocka_unit_test(a_list_of_ids_leaves_nothing_for_the_next),
         cmocka_unit_test(a_parameter_out_of_range_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, make_samplers, free_samplers);
