@@ -78,6 +78,17 @@ def test_readers_that_stall_hold_a_bounded_amount_and_stop_no_one_else():
             wire.__exit__()
 
 
+def test_a_reader_that_stalls_delays_a_drain_by_the_grace_period_alone():
+    with MonitoredServer("--grace-period", 1) as server, Wire(server.address) as stalled:
+        stalled.send(commands=[opening(1, size=1 << 21)])
+        for _ in range(100):
+            stalled.send(commands=[{"sequence": 1, "get_mask": {}}] * 8)
+        eventually(lambda: server.metrics()['logitd_memory_bytes{use="queued"}'] > 16 << 20)
+        server.process.terminate()
+        # The stream's own deadline would end it after the whole of that patience.
+        assert server.process.wait(PATIENCE_SECONDS / 2) == 0
+
+
 def test_a_full_service_refuses_a_stream_and_still_answers_probes():
     with Server("--max-streams", 1) as server, Wire(server.address) as first:
         first.exchange()
