@@ -99,19 +99,17 @@ struct ld_parameters {
 
 /* The numbers that have one name here, in the protocol and in the C library. The first are 0 when
  * unset, and the second are not. */
+/* clang-format off */
 #define LD_PLAIN_SETTINGS(X)                                                                       \
-    X(frequency_penalty)                                                                           \
-    X(presence_penalty)                                                                            \
-    X(dry_multiplier)                                                                              \
-    X(no_repeat_ngram_size) X(dynatemp_range) X(top_n_sigma) X(top_k) X(min_p) X(epsilon_cutoff)   \
-        X(eta_cutoff) X(xtc_probability) X(min_keep) X(mirostat_tau) X(redraw_window)              \
-            X(redraw_top_k) X(redraw_excludes) X(entropy) X(max_kept)
+    X(frequency_penalty) X(presence_penalty) X(dry_multiplier) X(no_repeat_ngram_size)             \
+    X(dynatemp_range) X(top_n_sigma) X(top_k) X(min_p) X(epsilon_cutoff) X(eta_cutoff)             \
+    X(xtc_probability) X(min_keep) X(mirostat_tau) X(redraw_window) X(redraw_top_k)                \
+    X(redraw_excludes) X(entropy) X(max_kept)
 #define LD_OPTIONAL_SETTINGS(X)                                                                    \
-    X(repetition_penalty)                                                                          \
-    X(penalty_window)                                                                              \
-    X(dry_base)                                                                                    \
-    X(dry_allowed_length) X(dry_window) X(temperature) X(dynatemp_exponent) X(top_p) X(typical_p)  \
-        X(xtc_threshold) X(mirostat_eta) X(redraw_repeats) X(redraw_temperature) X(redraw_top_p)
+    X(repetition_penalty) X(penalty_window) X(dry_base) X(dry_allowed_length) X(dry_window)        \
+    X(temperature) X(dynatemp_exponent) X(top_p) X(typical_p) X(xtc_threshold) X(mirostat_eta)     \
+    X(redraw_repeats) X(redraw_temperature) X(redraw_top_p)
+/* clang-format on */
 
 /* Temperature 1, with everything else off. */
 struct ld_parameters ld_parameters_default(void);
