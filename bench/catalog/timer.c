@@ -100,7 +100,7 @@ void bench_start_search(struct bench *bench, uint32_t width, bool after_mask) {
     logitd_beam_options beams = logitd_beam_options_of(width);
     options.catalog = bench->catalog;
     beams.length_penalty = 0;
-    beams.normalise = after_mask ? LOGITD_AFTER_MASK : LOGITD_BEFORE_MASK;
+    beams.normalise = after_mask ? LOGITD_NORMALISE_AFTER_MASK : LOGITD_NORMALISE_BEFORE_MASK;
     logitd_close(bench->search);
     require(bench->search =
                 logitd_open_beams(bench->sampler, bench->vocabulary, &options, &beams, &error));

@@ -43,10 +43,10 @@ static void print_figures(const struct ld_outcome *outcome, figure_printer *prin
         {NULL, "max_us", "slowest", microseconds(&totals->latency, 1), 1},
         {NULL, "empty_us", "an empty round trip", microseconds(&totals->empty_round_trip, 0.5), 1},
 
-        {"Traffic", "bytes_sent_per_token", "bytes sent a token",
-         ratio(traffic->bytes_sent, tokens), 1},
-        {NULL, "bytes_received_per_token", "bytes received a token",
-         ratio(traffic->bytes_received, tokens), 1},
+        {"Traffic", "sent_bytes_per_token", "bytes sent a token",
+         ratio(traffic->sent_bytes, tokens), 1},
+        {NULL, "received_bytes_per_token", "bytes received a token",
+         ratio(traffic->received_bytes, tokens), 1},
         {NULL, "inline_rows", "inline rows", (double)traffic->inline_rows, 0},
         {NULL, "shared_rows", "shared rows", (double)traffic->shared_rows, 0},
         {NULL, "sparse_rows", "sparse rows", (double)traffic->sparse_rows, 0},
@@ -57,7 +57,7 @@ static void print_figures(const struct ld_outcome *outcome, figure_printer *prin
         {NULL, "checked_tokens", "checked and right", (double)totals->checked_tokens, 0},
         {NULL, "wrong_sequences", "wrong sequences", (double)totals->wrong_sequences, 0},
         {NULL, "failed_rows", "failed rows", (double)totals->failed_rows, 0},
-        {NULL, "reconnections", "reconnections", (double)totals->reconnections, 0},
+        {NULL, "moves", "moves to a new stream", (double)totals->moves, 0},
         {NULL, "lost_streams", "lost streams", (double)totals->lost_streams, 0},
     };
     for (size_t i = 0; i < LD_COUNT_OF(figures); i++) {

@@ -17,7 +17,7 @@ struct ld_totals {
 
     /* Over the whole run. */
     struct ld_histogram empty_round_trip;
-    uint64_t reconnections;
+    uint64_t moves;
     uint64_t answered_tokens;
     uint64_t checked_tokens;
     uint64_t wrong_sequences;

@@ -144,7 +144,7 @@ static bool take_result(struct ld_worker *worker, size_t row, const logitd_resul
                            result)) {
         return out_of_memory(error);
     }
-    bool finished = result->finish != LOGITD_UNFINISHED;
+    bool finished = result->finish != LOGITD_FINISH_NONE;
     totals->answered_tokens++;
     totals->tokens += measured;
     totals->finished_sequences += measured && finished;
@@ -177,7 +177,7 @@ bool ld_worker_step(struct ld_worker *worker, uint64_t due, uint64_t measured_fr
 
 void ld_worker_finish(struct ld_worker *worker) {
     if (worker->client != NULL) {
-        worker->totals.reconnections = logitd_client_statistics(worker->client)->moves;
+        worker->totals.moves = logitd_client_statistics(worker->client)->moves;
     }
     logitd_sampler_free(worker->client);
     for (size_t slot = 0; worker->transcripts != NULL && slot < worker->plan->sequences; slot++) {

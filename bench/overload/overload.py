@@ -51,7 +51,7 @@ def main() -> None:
             share = rate / phases["peak"]["tokens_per_second"]
             print(
                 f"{transport:<11}{name:<15}{rate:>10,.0f}{share:>9.0%}"
-                f"{figures['p50_us'] / 1e3:>11,.1f}{figures['reconnections']:>7.0f}"
+                f"{figures['p50_us'] / 1e3:>11,.1f}{figures['moves']:>7.0f}"
                 f"{figures['peak_mib']:>18,.0f}"
             )
 

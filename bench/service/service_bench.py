@@ -191,7 +191,7 @@ def print_sizing(figures: dict[str, Figures]) -> None:
     for name, label in TRANSPORTS.items():
         row = figures[name]
         serial = max(row["loop_us"], row["poller_us"])
-        size = row["bytes_sent_per_token"] + row["bytes_received_per_token"]
+        size = row["sent_bytes_per_token"] + row["received_bytes_per_token"]
         print(
             f"| {label} | {row['cpu_us']:.1f} | {serial:.1f} | {size:,.0f} "
             f"| {math.ceil(row['cpu_us'] / UTILISATION)} | {math.ceil(serial / UTILISATION)} "

@@ -33,7 +33,7 @@ static void rows_in_shared_memory_stay_out_of_the_messages(void **state) {
         step_rows(client, logits, rows);
     }
     assert_int_equal(sent(client)->shared_rows, 70 * 71);
-    assert_in_range(sent(client)->bytes_sent, 1, 10 * sent(client)->shared_rows);
+    assert_in_range(sent(client)->sent_bytes, 1, 10 * sent(client)->shared_rows);
     logitd_sampler_free(client);
 }
 

@@ -72,8 +72,8 @@ static void expect_best(logitd_normalise normalise, const char *text, logitd_tok
 
 static void normalising_before_or_after_the_mask_picks_the_winner(void **state) {
     (void)state;
-    expect_best(LOGITD_BEFORE_MASK, "By", TOKENS(B, Y), .55 * .5);
-    expect_best(LOGITD_AFTER_MASK, "Ax", TOKENS(A, X), .45);
+    expect_best(LOGITD_NORMALISE_BEFORE_MASK, "By", TOKENS(B, Y), .55 * .5);
+    expect_best(LOGITD_NORMALISE_AFTER_MASK, "Ax", TOKENS(A, X), .45);
 }
 
 static void a_later_and_better_beam_pushes_out_a_finished_one(void **state) {

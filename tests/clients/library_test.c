@@ -60,7 +60,7 @@ static void a_result_has_pieces_logprobs_and_alternatives(void **state) {
     logitd_options options = logitd_options_default();
     options.top_p = 0.8;
     options.logprobs = 3;
-    options.logprobs_at = LOGITD_FINAL;
+    options.logprobs_at = LOGITD_LOGPROBS_AT_FINAL;
     logitd_sequence *sequence = open_with(sampler, letters(), &options);
     const logitd_result *result = logitd_sample(sequence, logits, LOGITD_F32, LETTERS, NULL);
     assert_non_null(result);
@@ -125,7 +125,7 @@ static void an_append_is_all_or_none_and_a_rewind_undoes_it(void **state) {
     EXPECT_REFUSAL(logitd_rewind(sequence, 4, &error), LOGITD_INVALID_ARGUMENT, "has 3");
     EXPECT_REFUSAL(logitd_rewind(sequence, SIZE_MAX, &error), LOGITD_INVALID_ARGUMENT, "cannot");
     result = logitd_rewind(sequence, 2, NULL);
-    assert_true(result->length == 1 && result->finish == LOGITD_UNFINISHED && !result->matches);
+    assert_true(result->length == 1 && result->finish == LOGITD_FINISH_NONE && !result->matches);
 }
 
 static void seeds_are_picked_and_derived_as_in_python(void **state) {
@@ -176,7 +176,7 @@ static void bad_options_are_refused_by_name(void **state) {
     BAD_OPTIONS("temperature", options.temperature = NAN);
     BAD_OPTIONS("logprobs is -2", options.logprobs = -2);
     BAD_OPTIONS("logprobs is 4294967296", options.logprobs = INT64_C(1) << 32);
-    BAD_OPTIONS("logprobs_at needs", options.logprobs_at = LOGITD_FINAL);
+    BAD_OPTIONS("logprobs_at needs", options.logprobs_at = LOGITD_LOGPROBS_AT_FINAL);
     BAD_OPTIONS("logprobs_at is 3", options.logprobs_at = 3);
     BAD_OPTIONS("prompt", options.prompt = TOKENS(-1));
     BAD_OPTIONS("logit_bias is NULL", options.logit_bias_count = 1);

@@ -110,20 +110,20 @@ static void pick_numbers(uint64_t *random, logitd_options *options) {
     options->frequency_penalty = PICK(random, 0, 0, 0.5, -2);
     options->presence_penalty = PICK(random, 0, 0, 1, -12);
     options->logprobs = (int64_t)PICK(random, -1, -1, 0, 2, 9);
-    options->logprobs_at = options->logprobs < 0 ? LOGITD_RAW : random_below(random, 3);
+    options->logprobs_at = options->logprobs < 0 ? LOGITD_LOGPROBS_AT_RAW : random_below(random, 3);
 }
 
 static void pick_samplers(uint64_t *random, logitd_options *options) {
     static const logitd_token named[] = {3, 0, 699};
     static const logitd_stage order[] = {
-        LOGITD_XTC,         LOGITD_MIN_P,          LOGITD_TOP_P,
-        LOGITD_ETA_CUTOFF,  LOGITD_TYPICAL_P,      LOGITD_TOP_K,
-        LOGITD_TEMPERATURE, LOGITD_EPSILON_CUTOFF, LOGITD_TOP_N_SIGMA};
-    options->preset = random_below(random, LOGITD_LLAMA_CPP + 1);
+        LOGITD_STAGE_XTC,         LOGITD_STAGE_MIN_P,          LOGITD_STAGE_TOP_P,
+        LOGITD_STAGE_ETA_CUTOFF,  LOGITD_STAGE_TYPICAL_P,      LOGITD_STAGE_TOP_K,
+        LOGITD_STAGE_TEMPERATURE, LOGITD_STAGE_EPSILON_CUTOFF, LOGITD_STAGE_TOP_N_SIGMA};
+    options->preset = random_below(random, LOGITD_PRESET_LLAMA_CPP + 1);
     options->order = order;
     options->order_count = one_in(random, 4) ? LD_COUNT_OF(order) : 0;
     options->penalty_window =
-        (int32_t)PICK(random, LOGITD_PRESET_WINDOW, LOGITD_WHOLE_WINDOW, 0, 4);
+        (int32_t)PICK(random, LOGITD_WINDOW_PRESET, LOGITD_WINDOW_WHOLE, 0, 4);
     options->no_repeat_ngram_size = (uint32_t)PICK(random, 0, 0, 1, 2);
     options->dry_multiplier = PICK(random, 0, 3);
     options->dry_allowed_length = 1;

@@ -89,7 +89,7 @@ def test_a_library_exports_what_its_header_declares(library, header, prefix, lib
     text = (prefix / "include/logitd" / header).read_text()
     declared = re.findall(r"^(?!static|typedef)\w[^(\n]*\b(logitd_\w+)\(", text, re.MULTILINE)
     exported = run("nm", "--dynamic", "--defined-only", "-j", libraries / library).split()
-    assert sorted(exported) == sorted(declared)
+    assert set(exported) == {"LOGITD_0.1", *(f"{name}@@LOGITD_0.1" for name in declared)}
 
 
 def test_the_library_loads_nothing_of_the_network(libraries):

@@ -275,7 +275,7 @@ bool ld_request_write(struct ld_client *client, const struct ld_client_request *
     bool encoded = encoder.slices != NULL && (encoder.count == 0 || encode_step(&encoder));
     if (encoded) {
         encoder.slices[0] = encode_head(&encoder, request);
-        client->statistics.bytes_sent += GRPC_SLICE_LENGTH(encoder.slices[0]) + encoder.logits_size;
+        client->statistics.sent_bytes += GRPC_SLICE_LENGTH(encoder.slices[0]) + encoder.logits_size;
         ld_link_write(client->connection.link, encoder.slices, encoder.slice_count, false);
     }
     ld_arena_free(&encoder.arena);

@@ -308,7 +308,7 @@ static bool take_rows(struct ld_client *client, const Logitd__V1__RowResults *ro
 }
 
 bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_error *error) {
-    client->statistics.bytes_received += message.size;
+    client->statistics.received_bytes += message.size;
     ld_arena_free(&client->reply);
     const Logitd__V1__StreamResponse *response =
         ld_unpack_into(&client->reply, &logitd__v1__stream_response__descriptor, message);

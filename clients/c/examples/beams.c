@@ -43,7 +43,7 @@ static void search_words(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
 static void score_word(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
                        logitd_options options) {
     options.logprobs = 0;
-    options.logprobs_at = LOGITD_ADJUSTED;
+    options.logprobs_at = LOGITD_LOGPROBS_AT_ADJUSTED;
     logitd_sequence *sequence = logitd_open(sampler, vocabulary, &options, &error);
     check(sequence);
     const logitd_token word[] = {0, 2};

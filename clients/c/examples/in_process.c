@@ -36,7 +36,7 @@ int main(void) {
         result = logitd_sample(sequence, logits, LOGITD_F32, 6, &error);
         check(result);
         fputs(result->text.data, stdout);
-    } while (result->finish == LOGITD_UNFINISHED);
+    } while (result->finish == LOGITD_FINISH_NONE);
     puts("");
 
     logitd_sampler_free(sampler);

@@ -1,5 +1,6 @@
 #include "clients/c/library/arguments.h"
 
+#include <logitd/client.h>
 #include <stdio.h>
 
 #define SAME_CODE(name) _Static_assert((int)LOGITD_##name == (int)LD_##name, #name)
@@ -14,6 +15,16 @@ SAME_CODE(BAD_LOGITS);
 SAME_CODE(NOTHING_ALLOWED);
 SAME_CODE(TOKEN_REJECTED);
 SAME_CODE(UNKNOWN_CATALOG);
+
+/* A field added in a struct's closing padding would leave its struct_size as it was. */
+#define ENDS_WITH(type, field)                                                                     \
+    _Static_assert(offsetof(type, field) + sizeof(((type *)NULL)->field) == sizeof(type), #type)
+ENDS_WITH(logitd_batch, given_tokens);
+ENDS_WITH(logitd_beam_options, length_penalty);
+ENDS_WITH(logitd_client_options, token_file);
+ENDS_WITH(logitd_constraint, reasoning_budget);
+ENDS_WITH(logitd_options, redraw_top_p);
+ENDS_WITH(logitd_vocabulary_options, size);
 
 void *ld_report(const struct ld_error *cause, logitd_error *error) {
     if (error != NULL) {

@@ -8,9 +8,9 @@ struct hypothesis {
 bool ld_take_beam_options(const logitd_beam_options *given, struct ld_beam_options *taken,
                           struct ld_error *error) {
     static const enum ld_early_stopping rules[] = {
-        [LOGITD_STOP_UNLIKELY] = LD_STOP_UNLIKELY,
-        [LOGITD_STOP_AT_ONCE] = LD_STOP_AT_ONCE,
-        [LOGITD_STOP_NEVER] = LD_STOP_NEVER,
+        [LOGITD_EARLY_STOPPING_UNLIKELY] = LD_STOP_UNLIKELY,
+        [LOGITD_EARLY_STOPPING_AT_ONCE] = LD_STOP_AT_ONCE,
+        [LOGITD_EARLY_STOPPING_NEVER] = LD_STOP_NEVER,
     };
     logitd_beam_options options = logitd_beam_options_of(0);
     if (!ld_check_given(given, "the logitd_beam_options", error) ||
@@ -18,18 +18,19 @@ bool ld_take_beam_options(const logitd_beam_options *given, struct ld_beam_optio
         return false;
     }
     if ((size_t)options.early_stopping >= LD_COUNT_OF(rules)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "early_stopping is %d; it must be LOGITD_STOP_UNLIKELY, _AT_ONCE or _NEVER",
-                       (int)options.early_stopping);
+        return LD_FAIL(
+            error, LD_INVALID_ARGUMENT,
+            "early_stopping is %d; it must be LOGITD_EARLY_STOPPING_UNLIKELY, _AT_ONCE or _NEVER",
+            (int)options.early_stopping);
     }
     *taken = (struct ld_beam_options){
         .settings = {.width = options.width,
                      .length_penalty = options.length_penalty,
-                     .normalise_after_mask = options.normalise == LOGITD_AFTER_MASK,
+                     .normalise_after_mask = options.normalise == LOGITD_NORMALISE_AFTER_MASK,
                      .early_stopping = rules[options.early_stopping]}};
-    return (unsigned)options.normalise <= LOGITD_AFTER_MASK ||
+    return (unsigned)options.normalise <= LOGITD_NORMALISE_AFTER_MASK ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "normalise is %d; it must be LOGITD_BEFORE_MASK or LOGITD_AFTER_MASK",
+                   "normalise is %d; it must be LOGITD_NORMALISE_BEFORE_MASK or _AFTER_MASK",
                    (int)options.normalise);
 }
 

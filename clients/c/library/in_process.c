@@ -58,7 +58,7 @@ static struct ld_bytes bytes_in(ld_buffer buffer) {
 static bool keep_state(const struct ld_answer *answer, logitd_result *result,
                        struct ld_arena *arena) {
     static const logitd_finish finishes[] = {
-        [LD_UNFINISHED] = LOGITD_UNFINISHED,
+        [LD_UNFINISHED] = LOGITD_FINISH_NONE,
         [LD_FINISH_STOP] = LOGITD_FINISH_STOP,
         [LD_FINISH_LENGTH] = LOGITD_FINISH_LENGTH,
     };

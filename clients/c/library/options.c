@@ -15,13 +15,13 @@ static bool take_seed(uint64_t given, uint64_t *seed, struct ld_error *error) {
 static bool take_logprobs(const logitd_options *options, struct ld_parameters *parameters,
                           struct ld_error *error) {
     static const enum ld_logprobs_at points[] = {
-        [LOGITD_RAW] = LD_LOGPROBS_RAW,
-        [LOGITD_ADJUSTED] = LD_LOGPROBS_ADJUSTED,
-        [LOGITD_FINAL] = LD_LOGPROBS_FINAL,
+        [LOGITD_LOGPROBS_AT_RAW] = LD_LOGPROBS_RAW,
+        [LOGITD_LOGPROBS_AT_ADJUSTED] = LD_LOGPROBS_ADJUSTED,
+        [LOGITD_LOGPROBS_AT_FINAL] = LD_LOGPROBS_FINAL,
     };
     if ((size_t)options->logprobs_at >= LD_COUNT_OF(points)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "logprobs_at is %d; it must be LOGITD_RAW, LOGITD_ADJUSTED or LOGITD_FINAL",
+                       "logprobs_at is %d; it must be LOGITD_LOGPROBS_AT_RAW, _ADJUSTED or _FINAL",
                        (int)options->logprobs_at);
     }
     if (options->logprobs < -1 || options->logprobs > LD_MAX_TOP_LOGPROBS) {
@@ -30,7 +30,7 @@ static bool take_logprobs(const logitd_options *options, struct ld_parameters *p
                        options->logprobs, LD_MAX_TOP_LOGPROBS);
     }
     if (options->logprobs == -1) {
-        return options->logprobs_at == LOGITD_RAW ||
+        return options->logprobs_at == LOGITD_LOGPROBS_AT_RAW ||
                LD_FAIL(error, LD_INVALID_ARGUMENT, "logprobs_at needs logprobs of 0 or more");
     }
     parameters->logprobs_at = points[options->logprobs_at];

@@ -82,7 +82,7 @@ static const logitd_result **pick_beams(logitd_result *beams, size_t count, bool
                                         size_t *picked, struct ld_arena *arena) {
     const logitd_result **list = LD_ARENA_NEW(arena, const logitd_result *, count);
     for (size_t i = 0; list != NULL && i < count; i++) {
-        if ((beams[i].finish == LOGITD_UNFINISHED) == running) {
+        if ((beams[i].finish == LOGITD_FINISH_NONE) == running) {
             list[(*picked)++] = &beams[i];
         }
     }
@@ -97,7 +97,7 @@ void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t co
     }
     result->running = pick_beams(beams, count, true, &result->running_count, arena);
     result->finished = pick_beams(beams, count, false, &result->finished_count, arena);
-    result->finish = result->running_count > 0 ? LOGITD_UNFINISHED : LOGITD_FINISH_STOP;
+    result->finish = result->running_count > 0 ? LOGITD_FINISH_NONE : LOGITD_FINISH_STOP;
     if (result->running != NULL && result->finished != NULL &&
         ld_beam_history_add(row->sequence->beams, result)) {
         ld_row_drawn(row);

@@ -107,7 +107,7 @@ class Fleet:
                 log = follower.stdout.read()
         assert "{" in log, log
         report |= json.loads(log[log.rindex("{") : log.rindex("}") + 1])
-        print(*(f"{key} {report[key]}" for key in ("checked_tokens", "reconnections", "max_us")))
+        print(*(f"{key} {report[key]}" for key in ("checked_tokens", "moves", "max_us")))
         assert report["wrong_sequences"] == report["failed_rows"] == report["lost_streams"] == 0, (
             log
         )
@@ -155,7 +155,7 @@ def test_a_rolling_upgrade_changes_no_token(fleet):
     with fleet.load() as report:
         fleet.change(logLevel="debug")
     assert old.isdisjoint(fleet.pods())
-    assert report["reconnections"] >= STREAMS
+    assert report["moves"] >= STREAMS
 
 
 @pytest.mark.parametrize("grace", [-1, 1], ids=["drained", "killed"])
@@ -164,7 +164,7 @@ def test_a_deleted_pod_changes_no_token(fleet, namespace, grace):
         busiest = max(fleet.pods(), key=lambda pod: fleet.metric(pod, "logitd_sequences"))
         namespace.kubectl("delete", "pod", busiest, f"--grace-period={grace}")
         fleet.settle()
-    assert report["reconnections"] > 0
+    assert report["moves"] > 0
 
 
 def test_a_new_replica_takes_a_share_and_changes_no_token(fleet):

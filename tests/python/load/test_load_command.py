@@ -78,7 +78,7 @@ def test_every_answer_of_a_mix_is_counted_and_checked(local, flags, counter):
 @pytest.mark.parametrize(("form", "size"), [("f32", 4), ("f16", 2), ("bf16", 2)])
 def test_bytes_a_token_are_about_the_size_of_a_row(server, form, size):
     report = good_report(target=server.address, format=form, mix="greedy")
-    assert size * WIDTH < report["bytes_sent_per_token"] < size * WIDTH + 100
+    assert size * WIDTH < report["sent_bytes_per_token"] < size * WIDTH + 100
 
 
 def test_the_table_shows_the_figures(server):
@@ -199,7 +199,7 @@ def test_sequences_go_on_unchanged_with_another_target(tmp_path, end):
     with Server("--listen", spare):
         status, report, message = finish(process)
     assert status == 0, message
-    assert (report["reconnections"], report["checked_tokens"]) == (1, 800)
+    assert (report["moves"], report["checked_tokens"]) == (1, 800)
 
 
 def test_an_absent_service_is_named(tmp_path):

@@ -86,8 +86,8 @@ bool logitd_ping(logitd_sampler *client, logitd_error *error);
 const char *logitd_client_replica(const logitd_sampler *client);
 
 typedef struct logitd_statistics {
-    uint64_t bytes_sent; /* in messages, without the framing of gRPC and HTTP/2 */
-    uint64_t bytes_received;
+    uint64_t sent_bytes; /* in messages, without the framing of gRPC and HTTP/2 */
+    uint64_t received_bytes;
     uint64_t inline_rows; /* these three count each time that a row is sent */
     uint64_t shared_rows;
     uint64_t sparse_rows;

@@ -10,7 +10,8 @@
  * one thread at a time; logitd_prepare is the one exception.
  *
  * Growth. A struct that starts with `struct_size` is made by the function below it. Later
- * releases add fields to the end of those structs and of results, and values to enums. */
+ * releases add values to enums, and fields to the end of those structs and of results, hypotheses
+ * and statistics, which only the library makes. Every other struct stays as it is. */
 #ifndef LOGITD_LOGITD_H
 #define LOGITD_LOGITD_H
 
@@ -78,8 +79,9 @@ void logitd_catalog_free(logitd_catalog *catalog);
 
 /* ---- Results ---- */
 
+/* Any value but the first means that the sequence has finished. */
 typedef enum logitd_finish {
-    LOGITD_UNFINISHED,
+    LOGITD_FINISH_NONE,
     LOGITD_FINISH_STOP,
     LOGITD_FINISH_LENGTH
 } logitd_finish;
@@ -172,8 +174,7 @@ void logitd_close(logitd_sequence *sequence);
 
 uint64_t logitd_seed(const logitd_sequence *sequence);
 
-/* The results of these three last until one of them is next called for a sequence of the sampler.
- */
+/* The results of these three last until one of them is next called on the same sampler. */
 
 /* Commits tokens that were chosen elsewhere: all of them or none. */
 const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,
@@ -189,9 +190,8 @@ const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logi
  * model runs, as long as no other call uses this sequence. A service does it by itself. */
 void logitd_prepare(logitd_sequence *sequence);
 
-/* For an engine that keeps its own sampler. Writes the tokens that sequence i allows next from
- * `bits + i * stride` on, token t as bit t % 32 of word t / 32, and clears the rest of the stride.
- */
+/* For an engine that keeps its own sampler. Sets the `stride` words at `bits + i * stride` to the
+ * tokens that sequence i allows next: token t is bit t % 32 of word t / 32. */
 logitd_results logitd_masks(logitd_sampler *sampler, logitd_sequence *const *sequences,
                             size_t count, uint32_t *bits, size_t stride, logitd_error *error);
 /* The same as ascending ids in each result, which is smaller where few are allowed. */
@@ -228,8 +228,7 @@ typedef struct logitd_batch {
      * accepted tokens and one more; the rows after those are LOGITD_STALE. */
     const logitd_tokens *drafts;
     /* Tokens to score. Unless its list is empty, a sequence has one row for each, and takes it as
-     * logitd_append would, in place of a drawn one. Its options must ask for logprobs to get any.
-     */
+     * logitd_append would, in place of a drawn one. Logprobs come if its options ask for them. */
     const logitd_tokens *given_tokens;
 } logitd_batch;
 
@@ -249,8 +248,7 @@ static inline logitd_batch logitd_batch_of(logitd_sequence *const *sequences, si
 /* Draws a token for each row. */
 logitd_results logitd_step(logitd_sampler *sampler, const logitd_batch *batch, logitd_error *error);
 
-/* The same for one sequence, whose failure is the call's. It counts as returning `logitd_results`.
- */
+/* The same for one sequence, whose failure is the call's. It lasts as `logitd_results` do. */
 const logitd_result *logitd_sample(logitd_sequence *sequence, const void *logits,
                                    logitd_format format, size_t width, logitd_error *error);
 

@@ -49,36 +49,36 @@ typedef struct logitd_bias {
 } logitd_bias;
 
 typedef enum logitd_logprobs_at {
-    LOGITD_RAW,      /* the logits as given */
-    LOGITD_ADJUSTED, /* after bias, penalties, the allowed set and the temperature */
-    LOGITD_FINAL     /* what the draw used */
+    LOGITD_LOGPROBS_AT_RAW,      /* the logits as given */
+    LOGITD_LOGPROBS_AT_ADJUSTED, /* after bias, penalties, the allowed set and the temperature */
+    LOGITD_LOGPROBS_AT_FINAL     /* what the draw used */
 } logitd_logprobs_at;
 
 /* An engine whose order of stages, tie rule and penalty scope to match. */
 typedef enum logitd_preset {
-    LOGITD_NO_PRESET,
-    LOGITD_TRANSFORMERS,
-    LOGITD_VLLM,
-    LOGITD_SGLANG,
-    LOGITD_LLAMA_CPP
+    LOGITD_PRESET_NONE,
+    LOGITD_PRESET_TRANSFORMERS,
+    LOGITD_PRESET_VLLM,
+    LOGITD_PRESET_SGLANG,
+    LOGITD_PRESET_LLAMA_CPP
 } logitd_preset;
 
 typedef enum logitd_stage {
-    LOGITD_TEMPERATURE = 1,
-    LOGITD_TOP_N_SIGMA,
-    LOGITD_TOP_K,
-    LOGITD_TOP_P,
-    LOGITD_MIN_P,
-    LOGITD_TYPICAL_P,
-    LOGITD_EPSILON_CUTOFF,
-    LOGITD_ETA_CUTOFF,
-    LOGITD_XTC
+    LOGITD_STAGE_TEMPERATURE = 1,
+    LOGITD_STAGE_TOP_N_SIGMA,
+    LOGITD_STAGE_TOP_K,
+    LOGITD_STAGE_TOP_P,
+    LOGITD_STAGE_MIN_P,
+    LOGITD_STAGE_TYPICAL_P,
+    LOGITD_STAGE_EPSILON_CUTOFF,
+    LOGITD_STAGE_ETA_CUTOFF,
+    LOGITD_STAGE_XTC
 } logitd_stage;
 
-#define LOGITD_WHOLE_WINDOW (-1)
-#define LOGITD_PRESET_WINDOW (-2)
+#define LOGITD_WINDOW_WHOLE (-1)
+#define LOGITD_WINDOW_PRESET (-2)
 
-/* Has a seed picked, which logitd_seed tells. */
+/* Has a seed picked, which logitd_seed tells. Every other value is a seed. */
 #define LOGITD_ANY_SEED UINT64_MAX
 
 /* By default the temperature is 1, the seed is picked, and all else is off. */
@@ -134,9 +134,9 @@ typedef struct logitd_options {
     uint32_t min_keep;
     double mirostat_tau, mirostat_eta;
     uint32_t redraw_window, redraw_repeats;
-    double redraw_temperature, redraw_top_p;
     int32_t redraw_top_k;
     bool redraw_excludes;
+    double redraw_temperature, redraw_top_p;
 } logitd_options;
 
 static inline logitd_options logitd_options_default(void) {
@@ -148,10 +148,10 @@ static inline logitd_options logitd_options_default(void) {
     options.top_p = 1;
     options.repetition_penalty = 1;
     options.logprobs = -1;
-    options.penalty_window = LOGITD_PRESET_WINDOW;
+    options.penalty_window = LOGITD_WINDOW_PRESET;
     options.dry_base = 1.75;
     options.dry_allowed_length = 2;
-    options.dry_window = LOGITD_WHOLE_WINDOW;
+    options.dry_window = LOGITD_WINDOW_WHOLE;
     options.xtc_threshold = options.mirostat_eta = 0.1;
     options.dynatemp_exponent = options.typical_p = 1;
     options.redraw_temperature = options.redraw_top_p = 1;
@@ -159,18 +159,17 @@ static inline logitd_options logitd_options_default(void) {
     return options;
 }
 
-/* When a search that has `width` finished beams ends. It always does when no beam is left to run.
- */
+/* When a search that has `width` finished beams ends. It always does when none runs on. */
 typedef enum logitd_early_stopping {
-    LOGITD_STOP_UNLIKELY, /* when the best running beam, if it finished now, would beat none */
-    LOGITD_STOP_AT_ONCE,
-    LOGITD_STOP_NEVER /* when it would beat none at any length */
+    LOGITD_EARLY_STOPPING_UNLIKELY, /* when the best running beam would beat none now */
+    LOGITD_EARLY_STOPPING_AT_ONCE,
+    LOGITD_EARLY_STOPPING_NEVER /* when it would beat none at any length */
 } logitd_early_stopping;
 
 /* When a beam's row becomes logprobs. */
 typedef enum logitd_normalise {
-    LOGITD_BEFORE_MASK,
-    LOGITD_AFTER_MASK
+    LOGITD_NORMALISE_BEFORE_MASK,
+    LOGITD_NORMALISE_AFTER_MASK
 } logitd_normalise;
 
 typedef struct logitd_beam_options {
