@@ -112,7 +112,7 @@ def test_a_large_catalog_is_sent_once_and_yields_each_item_left(client):
     whole = Catalog.from_items(tuples)
     waiting = [client.open(vocabulary, constraint=whole, wait=False) for _ in range(9)]
     assert allowed(client, waiting[-1]) == list(range(200))
-    assert client.statistics().sent_bytes < 2 * len(whole.upload.items.SerializeToString())
+    assert client.statistics().sent_bytes < 2 * len(whole._upload.items.SerializeToString())
     for item in range(0, 100, 7):
         sequence = client.open(vocabulary, constraint=catalog, seed=item)
         (found,) = decode(client, sequence, 300).items

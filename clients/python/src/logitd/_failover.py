@@ -33,6 +33,13 @@ _CHECKS_IN_PATIENCE = 4
 _SETTLING_SECONDS = 10
 # Closing waits this long for the thread, which may be held up in a name lookup or a dial.
 _PARTING_SECONDS = 1
+# Where replicas fail in different ways, these say the most about why.
+_TELLING_CODES = (
+    ErrorCode.UNAUTHENTICATED,
+    ErrorCode.TIMEOUT,
+    ErrorCode.INVALID_ARGUMENT,
+    ErrorCode.EXHAUSTED,
+)
 
 _log = logging.getLogger("logitd")
 # Of its own, since workers seed the module's generator alike.
@@ -81,7 +88,7 @@ class Failover:
             codes = {error.code for error in errors}
             overdue = time.monotonic() - self._waiting_since >= self._timing.timeout
             if ErrorCode.TIMEOUT not in codes or overdue:
-                code = min(codes - {ErrorCode.UNAVAILABLE} or codes, key=lambda each: each.value)
+                code = next((each for each in _TELLING_CODES if each in codes), errors[0].code)
                 raise Error(code, "; ".join(map(str, errors)))
 
     def _run(self) -> None:

@@ -156,7 +156,7 @@ class History:
         self.start_run()
 
     def _take_status(self, result: sampler_pb2.CommandResult) -> None:
-        self.finish = FINISHES.get(result.finish)
+        self.finish = FINISHES[result.finish]
         self.matches = result.matches
         self.wanted = result.wanted_tokens[:]
 

@@ -73,9 +73,9 @@ class Session(Traffic):
         history.scored = opening.parameters.HasField("logprobs")
         if self._sparse:
             opening.max_wanted_tokens = _MAX_WANTED_TOKENS
-        if isinstance(vocabulary.source, vocabulary_pb2.VocabularyReference):
-            opening.vocabulary.CopyFrom(vocabulary.source)
-            history.size = vocabulary.source.size
+        if isinstance(vocabulary._source, vocabulary_pb2.VocabularyReference):
+            opening.vocabulary.CopyFrom(vocabulary._source)
+            history.size = vocabulary._source.size
         else:
             history.uploads = (vocabulary, *history.uploads)
         # A compile should have all the time until the first step.

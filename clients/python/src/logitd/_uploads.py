@@ -26,7 +26,7 @@ class Uploads:
     def fill_in(self, history: History) -> Source | None:
         """Puts hashes in its opening. Returns what the stream still lacks for that."""
         for source in history.uploads:
-            known = self._known.get(source.key)
+            known = self._known.get(_key(source))
             if known is None:
                 return source
             if isinstance(source, Vocabulary):
@@ -37,9 +37,9 @@ class Uploads:
         return None
 
     def require(self, source: Source, outbox: Outbox, then: Callable[[Answer], None]) -> None:
-        if source.key not in self._waiting:
+        if _key(source) not in self._waiting:
             self._provide(source, outbox, partial(self._release, source), essential=False)
-        self._waiting.setdefault(source.key, []).append(then)
+        self._waiting.setdefault(_key(source), []).append(then)
 
     def forget(self) -> None:
         """For a new stream."""
@@ -47,7 +47,7 @@ class Uploads:
 
     def restore(self, histories: Iterable[History], outbox: Outbox) -> None:
         """What fails here shows when those sequences are reopened."""
-        sources = {source.key: source for history in histories for source in history.uploads}
+        sources = {_key(source): source for history in histories for source in history.uploads}
         for source in sources.values():
             try:
                 self._provide(source, outbox, partial(self._learn, source), essential=True)
@@ -56,13 +56,13 @@ class Uploads:
 
     def _learn(self, source: Source, answer: Answer) -> None:
         if not isinstance(answer, Error):
-            self._known[source.key] = answer
+            self._known[_key(source)] = answer
             if isinstance(source, Vocabulary):
-                source.hash = answer.vocabulary.hash
+                source._hash = answer.vocabulary.hash
 
     def _release(self, source: Source, answer: Answer) -> None:
         self._learn(source, answer)
-        for then in self._waiting.pop(source.key):
+        for then in self._waiting.pop(_key(source)):
             then(answer)
 
     def _provide(
@@ -81,17 +81,21 @@ class Uploads:
             except Error as error:
                 then(error)
 
-        if isinstance(source, Vocabulary) and source.hash is not None:
+        if isinstance(source, Vocabulary) and source._hash is not None:
             # This sequence is never stepped. It finds the vocabulary, and keeps it in the service.
             holder = self._new_number()
-            command = Command(sequence=holder, open={"vocabulary": {"hash": source.hash}})
+            command = Command(sequence=holder, open={"vocabulary": {"hash": source._hash}})
             send(command, partial(after_look_up, holder))
         else:
             send(_upload_command(source), then)
 
 
+def _key(source: Source) -> bytes:
+    return source._key if isinstance(source, Vocabulary) else source.key
+
+
 def _upload_command(source: Source) -> Command:
     if not isinstance(source, Vocabulary):
         return Command(upload_catalog=source.items)
-    assert isinstance(source.source, vocabulary_pb2.VocabularyUpload)
-    return Command(upload_vocabulary=source.source)
+    assert isinstance(source._source, vocabulary_pb2.VocabularyUpload)
+    return Command(upload_vocabulary=source._source)

@@ -29,7 +29,7 @@ class Catalog(Constraint):
     def __init__(self, message: catalog_pb2.Catalog, upload: Upload | None = None) -> None:
         """Use `from_items` or `named`."""
         super().__init__(catalog=message)
-        self.upload = upload
+        self._upload = upload
 
     @classmethod
     def from_items(
@@ -56,13 +56,13 @@ class Catalog(Constraint):
 
     def excluding(self, ids: Iterable[int]) -> Catalog:
         """The same catalog without those items too. Ids that it lacks are ignored."""
-        narrowed = Catalog(self.message.catalog, self.upload)
-        narrowed.message.catalog.excluded_items.extend(_ids("ids", ids))
+        narrowed = Catalog(self._message.catalog, self._upload)
+        narrowed._message.catalog.excluded_items.extend(_ids("ids", ids))
         return narrowed
 
     def __repr__(self) -> str:
-        catalog = self.message.catalog
-        items = catalog.items if self.upload is None else self.upload.items
+        catalog = self._message.catalog
+        items = catalog.items if self._upload is None else self._upload.items
         source = repr(catalog.name) if catalog.name else f"of {len(items.lengths)} items"
         return f"<Catalog {source}, {len(catalog.excluded_items)} excluded>"
 

@@ -330,9 +330,9 @@ def _constrain(history: History, constraint: object) -> None:
         return
     wanted = "one such as logitd.JsonSchema(...), or None"
     checked = checks.instance("constraint", constraint, Constraint, wanted)
-    history.opening.constraint.CopyFrom(checked.message)
-    if isinstance(checked, Catalog) and checked.upload is not None:
-        history.uploads = (checked.upload,)
+    history.opening.constraint.CopyFrom(checked._message)
+    if isinstance(checked, Catalog) and checked._upload is not None:
+        history.uploads = (checked._upload,)
 
 
 def _token_column(name: str, tokens: object, rows: int) -> list[int | None]:

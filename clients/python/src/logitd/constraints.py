@@ -21,10 +21,10 @@ class Constraint:
     """The base of all constraints. One may be used for any number of sequences."""
 
     def __init__(self, **fields: Any) -> None:
-        self.message = constraint_pb2.Constraint(**fields)
+        self._message = constraint_pb2.Constraint(**fields)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {' '.join(str(self.message).split())}>"
+        return f"<{type(self).__name__} {' '.join(str(self._message).split())}>"
 
 
 class Choice(Constraint):
@@ -58,6 +58,7 @@ class JsonSchema(Constraint):
         self,
         schema: Any = True,
         key_order: Literal["schema", "any"] = "schema",
+        *,
         whitespace: Literal["bounded", "compact"] = "bounded",
     ) -> None:
         super().__init__(
@@ -95,7 +96,7 @@ class Tag:
     ) -> None:
         if not isinstance(content, Choice | Regex | Grammar | JsonSchema | None):
             raise checks.wrong("content", content, "a Choice, Regex, Grammar, JsonSchema or None")
-        self.message = constraint_pb2.Tag(
+        self._message = constraint_pb2.Tag(
             begin=checks.text("begin", begin), end=checks.text("end", end), **_fields(content)
         )
 
@@ -118,7 +119,7 @@ class Tags(Constraint):
         listed = checks.items("tags", tags, lambda at, tag: checks.instance(at, tag, Tag, "a Tag"))
         super().__init__(
             tags=constraint_pb2.Tags(
-                tags=[tag.message for tag in listed],
+                tags=[tag._message for tag in listed],
                 triggers=checks.texts("triggers", triggers),
                 at_least_one=checks.flag("at_least_one", at_least_one),
                 stop_after_first=checks.flag("stop_after_first", stop_after_first),
@@ -155,4 +156,4 @@ def _fields(inner: Constraint | None) -> dict[str, Any]:
     """A constraint's kind, as a keyword of the message that holds it."""
     if inner is None:
         return {}
-    return {field.name: value for field, value in inner.message.ListFields()}
+    return {field.name: value for field, value in inner._message.ListFields()}

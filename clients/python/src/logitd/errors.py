@@ -8,7 +8,7 @@ from logitd.v1 import sampler_pb2
 
 
 class ErrorCode(enum.Enum):
-    """The kinds of error. Positive values are the protocol's; the others arise in the client."""
+    """The kinds of error. Those below 100 are the protocol's; the others arise in the client."""
 
     UNSPECIFIED = sampler_pb2.ERROR_CODE_UNSPECIFIED
     INVALID_ARGUMENT = sampler_pb2.ERROR_CODE_INVALID_ARGUMENT
@@ -25,10 +25,10 @@ class ErrorCode(enum.Enum):
     NOTHING_ALLOWED = sampler_pb2.ERROR_CODE_NOTHING_ALLOWED
     TOKEN_REJECTED = sampler_pb2.ERROR_CODE_TOKEN_REJECTED
     UNKNOWN_CATALOG = sampler_pb2.ERROR_CODE_UNKNOWN_CATALOG
-    UNAVAILABLE = -1
-    TIMEOUT = -2
-    CLOSED = -3
-    UNAUTHENTICATED = -4
+    UNAVAILABLE = 100
+    TIMEOUT = 101
+    UNAUTHENTICATED = 102
+    CLOSED = 103
 
     @classmethod
     def _missing_(cls, value: object) -> ErrorCode:

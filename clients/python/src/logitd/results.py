@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,10 @@ from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 
 Finish = Literal["stop", "length"]
 
-FINISHES: dict[int, Finish] = {sampler_pb2.FINISH_STOP: "stop", sampler_pb2.FINISH_LENGTH: "length"}
+# A later service may know more ways to finish.
+FINISHES: dict[int, Finish | None] = defaultdict(
+    lambda: "stop", {sampler_pb2.FINISH_UNSPECIFIED: None, sampler_pb2.FINISH_LENGTH: "length"}
+)
 _OCCASIONAL = ("items", "entropy", "token_logprobs", "kept", "kept_count", "checkpoint")
 _NO_DETAILS = sampler_pb2.Details()
 
@@ -154,7 +158,7 @@ class Result:
         return {name: getattr(self, name) for name in (*names, *asked)}
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Statistics:
     """What a client has sent and received."""
 
@@ -171,7 +175,7 @@ class Statistics:
     received_bytes: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class VocabularyInfo:
     """A vocabulary that the service holds."""
 
@@ -180,7 +184,7 @@ class VocabularyInfo:
     eos: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CatalogInfo:
     """One version of a catalog."""
 
@@ -190,7 +194,7 @@ class CatalogInfo:
     """The length of its longest tuple."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     """The largest inputs that the service takes. sampler.proto describes each."""
 
@@ -202,7 +206,7 @@ class Limits:
     top_logprobs: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Info:
     """What the service says of itself."""
 
@@ -221,7 +225,7 @@ def decode_results(rows: sampler_pb2.RowResults, scored: list[bool]) -> Iterator
         Result,
         rows.tokens[:],
         map(bytes.decode, _cut(rows.texts, rows.text_sizes)),
-        map(FINISHES.get, rows.finishes[:]),
+        map(FINISHES.__getitem__, rows.finishes[:]),
         rows.matches[:],
         repeat(Columns(rows)),
         count(),
@@ -244,15 +248,20 @@ def _load_columns(encoded: bytes) -> Columns:
 
 
 def decode_vocabulary(info: vocabulary_pb2.VocabularyInfo) -> VocabularyInfo:
-    return VocabularyInfo(info.hash, info.size, tuple(info.end_tokens))
+    return VocabularyInfo(hash=info.hash, size=info.size, eos=tuple(info.end_tokens))
 
 
 def decode_catalog(info: catalog_pb2.CatalogInfo) -> CatalogInfo:
-    return CatalogInfo(info.hash, info.item_count, info.longest)
+    return CatalogInfo(hash=info.hash, item_count=info.item_count, longest=info.longest)
 
 
 def decode_info(info: sampler_pb2.GetInfoResponse) -> Info:
     limits = Limits(**{name: getattr(info.limits, name) for name in Limits.__annotations__})
-    vocabularies = {each.name: decode_vocabulary(each) for each in info.vocabularies}
-    catalogs = {each.name: decode_catalog(each) for each in info.catalogs}
-    return Info(info.version, info.simd, info.threads, limits, vocabularies, catalogs)
+    return Info(
+        version=info.version,
+        simd=info.simd,
+        threads=info.threads,
+        limits=limits,
+        vocabularies={each.name: decode_vocabulary(each) for each in info.vocabularies},
+        catalogs={each.name: decode_catalog(each) for each in info.catalogs},
+    )

@@ -42,10 +42,10 @@ class Vocabulary:
         wanted = "left to a method such as Vocabulary.from_file"
         if not isinstance(source, VocabularyReference | VocabularyUpload):
             raise checks.wrong("a vocabulary's source", source, wanted)
-        self.source = source
-        self.key = hashlib.sha256(source.SerializeToString()).digest()
+        self._source = source
+        self._key = hashlib.sha256(source.SerializeToString()).digest()
         """The same for equal sources."""
-        self.hash: bytes | None = None
+        self._hash: bytes | None = None
         """What a service called the upload. With it, another client may not need to send it."""
 
     @classmethod
