@@ -28,7 +28,10 @@ bool ld_socket_path_check(const char *path, struct ld_error *error) {
 bool ld_address_check(const char *address, struct ld_error *error) {
     const char *path = ld_socket_path(address);
     if (path != NULL) {
-        return ld_socket_path_check(path, error);
+        /* gRPC reads an address as a URI, so it or its clients would take another path. */
+        return ld_socket_path_check(path, error) &&
+               (strpbrk(path, "%?#,") == NULL ||
+                LD_FAIL(error, LD_INVALID_ARGUMENT, "a socket's path can have none of %%?#,"));
     }
     const char *colon = strrchr(address, ':');
     const char *port = colon == NULL ? "" : colon + 1;

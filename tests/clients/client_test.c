@@ -255,8 +255,19 @@ static void bad_options_are_refused(void **state) {
     options.rebalance = -1;
     EXPECT_REFUSAL(logitd_connect(service->tcp_address, &options, &error), LOGITD_INVALID_ARGUMENT,
                    "rebalance is -1");
-    const char *const bad[] = {
-        NULL, "", "localhost", "localhost:", "localhost:65536", "::1:5", "localhost:1,localhost:2"};
+    const char *const bad[] = {NULL,
+                               "",
+                               "localhost",
+                               "localhost:",
+                               "localhost:65536",
+                               "::1:5",
+                               "localhost:1,localhost:2",
+                               "unix:",
+                               "unix:a%41",
+                               "unix:a,b",
+                               "unix:a#b",
+                               "unix:a?b",
+                               "unix-abstract:a"};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         EXPECT_REFUSAL(logitd_connect(bad[i], NULL, &error), LOGITD_INVALID_ARGUMENT, "address is");
     }

@@ -17,16 +17,6 @@ enum {
     SECONDS_BETWEEN_REFUSALS = 1,
 };
 
-static const char *unix_path(const struct ld_client *client) {
-    const char *address = client->connection.replica.target;
-    const char *scheme = "unix:";
-    if (strncmp(address, scheme, strlen(scheme)) != 0) {
-        return NULL;
-    }
-    const char *path = address + strlen(scheme);
-    return strncmp(path, "///", 3) == 0 ? path + 2 : path;
-}
-
 static bool must_share(const struct ld_client *client) {
     return client->options.transport == LOGITD_TRANSPORT_SHARED;
 }
@@ -54,7 +44,7 @@ static int redeem(int connection, ProtobufCBinaryData ticket) {
 
 static bool locate_socket(const struct ld_client *client, const Logitd__V1__Region *region,
                           struct sockaddr_un *address) {
-    const char *dialled = unix_path(client);
+    const char *dialled = ld_replica_socket(&client->connection.replica);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     int length = dialled != NULL
                      ? snprintf(address->sun_path, sizeof address->sun_path, "%s.shm", dialled)
@@ -271,7 +261,7 @@ bool ld_buffers_start(struct ld_client *client, struct ld_error *error) {
     forget_regions(client);
     client->next_region_at = 0;
     client->shares = must_share(client) || (client->options.transport == LOGITD_TRANSPORT_AUTO &&
-                                            unix_path(client) != NULL);
+                                            ld_replica_socket(&client->connection.replica) != NULL);
     struct ld_client_buffer *trial;
     return !must_share(client) || add_staging(client, SMALLEST_STAGING, &trial, error);
 }

@@ -12,8 +12,9 @@ static bool make_link(struct ld_connection *connection, const logitd_client_opti
     bool made = ld_credentials_read(options, &credentials, &arena, error);
     if (made) {
         /* A unix socket is guarded by its folder, and the service speaks no TLS on one. */
-        credentials.tls &= !ld_replica_is_local(replica);
-        if (credentials.server_name == NULL && !ld_replica_is_local(replica)) {
+        bool remote = ld_replica_socket(replica) == NULL;
+        credentials.tls &= remote;
+        if (credentials.server_name == NULL && remote) {
             credentials.server_name = replica->name;
         }
         connection->link = ld_link_new(replica->target, &credentials);

@@ -196,8 +196,9 @@ bool ld_link_is_writing(const struct ld_link *link) {
     return link->running[WRITE] || link->broken;
 }
 
-/* In the clear, gRPC hands a slice to the kernel and never reads it itself. So a write that
- * outlives its link cannot fault on memory that has been freed. To encrypt, it must read. */
+/* gRPC may read a few bytes of a slice as it cuts frames, which stops when the call is cancelled.
+ * In the clear it then leaves them to the kernel, so a write that outlives its link cannot fault on
+ * memory that has been freed. To encrypt, it must read. */
 grpc_slice ld_link_lend(const struct ld_link *link, struct ld_bytes bytes) {
     return link->encrypts ? grpc_slice_from_copied_buffer((const char *)bytes.data, bytes.size)
                           : grpc_slice_from_static_buffer(bytes.data, bytes.size);

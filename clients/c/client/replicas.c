@@ -10,6 +10,7 @@
 #include "clients/c/library/arguments.h"
 
 #define SECONDS_IN_DISGRACE 30
+#define MAX_PATH_SIZE 107 /* what a sockaddr_un holds */
 
 struct endpoint {
     char host[LD_MAX_ADDRESS_SIZE];
@@ -20,9 +21,19 @@ static const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-static bool is_local(const char *address) {
-    return after_prefix(address, "unix:") != NULL ||
-           after_prefix(address, "unix-abstract:") != NULL;
+/* NULL unless it is unix:PATH, or the URI form of that. */
+static const char *socket_path(const char *address) {
+    const char *path = after_prefix(address, "unix:");
+    return path != NULL && after_prefix(path, "///") != NULL ? path + 2 : path;
+}
+
+/* gRPC reads an address as a URI with a list of paths, in which these signs mean something else. */
+static bool check_socket_path(const char *address, struct ld_error *error) {
+    const char *path = socket_path(address);
+    return (*path != '\0' && strlen(path) <= MAX_PATH_SIZE && strpbrk(path, "%?#,") == NULL) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "the address is %s; its path must have from 1 to %d bytes, and none of %%?#,",
+                   ld_quote(ld_bytes_of(address)).text, MAX_PATH_SIZE);
 }
 
 /* False unless it is HOST:PORT or [HOST]:PORT. */
@@ -50,7 +61,10 @@ static bool add_name(struct ld_addresses *addresses, const char *address, struct
         return LD_FAIL(error, LD_LIMIT_EXCEEDED, "an address has %zu bytes; the limit is %d",
                        strlen(name), LD_MAX_ADDRESS_SIZE - 1);
     }
-    if (!is_local(name) && !split(name, &(struct endpoint){0})) {
+    if (socket_path(name) != NULL && !check_socket_path(name, error)) {
+        return false;
+    }
+    if (socket_path(name) == NULL && !split(name, &(struct endpoint){0})) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "the address is %s; it must be one HOST:PORT or unix:PATH",
                        ld_quote(ld_bytes_of(address)).text);
@@ -132,7 +146,7 @@ static bool add_known(struct lookup *lookup, const char *name) {
 /* False when memory runs out. */
 static bool look_up(struct lookup *lookup, const char *name) {
     struct endpoint endpoint;
-    if (is_local(name) || !split(name, &endpoint)) {
+    if (socket_path(name) != NULL || !split(name, &endpoint)) {
         struct ld_replica replica = {.name = name};
         snprintf(replica.target, sizeof replica.target, "%s", name);
         return add(lookup, replica);
@@ -197,9 +211,9 @@ void ld_replicas_blame(ld_replicas *replicas, const struct ld_replica *replica, 
 }
 
 const char *ld_replica_address(const struct ld_replica *replica) {
-    return replica->target + (ld_replica_is_local(replica) ? 0 : strlen("ipv4:"));
+    return replica->target + (ld_replica_socket(replica) != NULL ? 0 : strlen("ipv4:"));
 }
 
-bool ld_replica_is_local(const struct ld_replica *replica) {
-    return is_local(replica->target);
+const char *ld_replica_socket(const struct ld_replica *replica) {
+    return socket_path(replica->target);
 }

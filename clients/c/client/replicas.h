@@ -40,5 +40,5 @@ void ld_replicas_blame(ld_replicas *replicas, const struct ld_replica *replica, 
 
 /* As HOST:PORT or unix:PATH. */
 const char *ld_replica_address(const struct ld_replica *replica);
-/* Whether it is reached by a unix socket. */
-bool ld_replica_is_local(const struct ld_replica *replica);
+/* The path of its unix socket, or NULL if it is reached by TCP. */
+const char *ld_replica_socket(const struct ld_replica *replica);

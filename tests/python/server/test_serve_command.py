@@ -75,6 +75,7 @@ def test_the_version_is_the_one_that_the_service_reports(server):
         (["--listen", "localhost"], "expected HOST:PORT"),
         (["--listen", "127.0.0.1:65536"], "expected HOST:PORT"),
         (["--listen", "unix:" + "x" * 200], "103 bytes"),
+        (["--listen", "unix:absent/a%41"], "none of %?#,"),
         (["--vocabulary", "model.json"], "expected NAME=PATH"),
         (["--vocabulary", "a=b,eos=1,2"], "ids joined by +"),
         (["--vocabulary", "a=b,special=9-5"], "from 9 to"),
