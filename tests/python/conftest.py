@@ -1,5 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("presets", "harness", "decoding", "manual")
+pytest.register_assert_rewrite("presets", "harness", "decoding", "manual", "awaiting")
 
 from harness import client, local_server, server  # noqa: E402, F401

@@ -19,6 +19,20 @@ def test_an_absent_service_is_named(tmp_path):
         Client(f"unix:{tmp_path}/absent")
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("", "localhost", "localhost:0", "localhost:65536", "::1:5", "http://localhost:1"),
+        *("localhost:1,localhost:2", "unix:", "unix:a%41", "unix:a,b", "unix:a#b", "unix:a?b"),
+        *("unix:" + "é" * 54, [], ["unix:absent"] * 1025),
+    ],
+    ids=lambda address: str(address)[:30],
+)
+def test_an_address_that_grpc_would_misread_is_refused(address):
+    with refused("INVALID_ARGUMENT", "address is"):
+        Client(address)
+
+
 def test_an_address_that_does_not_answer_is_passed_over(server, tmp_path):
     with Client([f"unix:{tmp_path}/absent", server.address]) as client:
         assert draw(client, row(0, 1), temperature=0).token == 1

@@ -1,5 +1,9 @@
+import re
+
 import pytest
 
+from certificates import make_identity
+from harness import ROOT, Server
 from manual import check_examples
 
 
@@ -8,11 +12,11 @@ from manual import check_examples
     [
         "README.md",
         "docs/python.md",
+        "docs/asyncio.md",
         "docs/samplers.md",
         "docs/beams.md",
         "docs/catalogs.md",
         "docs/speculation.md",
-        "docs/failover.md",
     ],
 )
 def test_the_examples_print_what_the_page_shows(server, capsys, page):
@@ -21,3 +25,16 @@ def test_the_examples_print_what_the_page_shows(server, capsys, page):
 
 def test_so_do_those_of_the_transports(local_server, capsys):
     check_examples("docs/transports.md", local_server, capsys)
+
+
+def test_so_do_those_of_failover_and_its_credentials(server, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    authority = make_identity(tmp_path, "ca")
+    for name in ("worker", "service"):
+        make_identity(tmp_path, name, authority)
+    (tmp_path / "token").write_text("a-token-0123456789")
+    flags = "--tls-certificate service.crt --tls-key service.key --tls-client-ca ca.crt"
+    with Server(*flags.split(), "--token-file", "token") as secured:
+        page = (ROOT / "docs/failover.md").read_text()
+        (tmp_path / "page").write_text(re.sub(r"logitd-headless[\w.:]+", secured.address, page))
+        check_examples(tmp_path / "page", server, capsys)

@@ -4,19 +4,12 @@ import pytest
 
 from decoding import every_byte, refused, step
 from harness import Server
-from logitd import JsonSchema, Regex
+from logitd import Regex
+from runaways import runaway
 
 TOY = every_byte()
 # Each is refused after a moment. Together they keep the compiler busy far longer than a step takes.
 BACKLOG = 400
-
-
-def runaway(number):
-    """`oneOf` nested 16 deep. The number keeps it out of the cache."""
-    schema = {"const": number}
-    for depth in range(16):
-        schema = {"oneOf": [schema, {"type": "object", "required": [f"key{depth}"]}]}
-    return JsonSchema(schema)
 
 
 def open_backlog(client):

@@ -1,5 +1,7 @@
 """Client for logitd, the service that turns logits into tokens. docs/python.md is the manual."""
 
+from logitd.async_client import AsyncClient
+from logitd.async_sequence import AsyncBeamSearch, AsyncSequence
 from logitd.beams import BeamSearch
 from logitd.catalog import Catalog
 from logitd.client import Client
@@ -7,7 +9,7 @@ from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasonin
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
 from logitd.parameters import Parameters
-from logitd.pending import PendingStep
+from logitd.pending import AsyncPendingStep, PendingStep
 from logitd.results import (
     Alternative,
     CatalogInfo,
@@ -24,6 +26,10 @@ from logitd.vocabulary import Vocabulary
 
 __all__ = [
     "Alternative",
+    "AsyncBeamSearch",
+    "AsyncClient",
+    "AsyncPendingStep",
+    "AsyncSequence",
     "BeamSearch",
     "BeamStep",
     "Catalog",

@@ -5,21 +5,24 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from logitd._history import History
+from logitd._history import History, Row, collect
 from logitd._link import Link
 from logitd._outbox import Call, Request
 from logitd._session import Session, UnfitReplicaError
 from logitd.errors import Error, ErrorCode
-from logitd.results import Info, Statistics
+from logitd.results import Info, Result, Statistics
 from logitd.v1 import sampler_pb2
 
 T = TypeVar("T")
+
+Condition = Callable[[], object]
+Operation = Generator[Condition, None, T]
 
 # How long an open or a close that nobody waits for stays behind, to ride with the next step.
 _LINGER_SECONDS = 0.002
@@ -39,6 +42,8 @@ class Connection:
         self.trouble: Error | None = None
         """The last cause of a failover that is still under way."""
         self.state = Session(link.info.limits, sparse)
+        self.on_change: Callable[[], None] = lambda: None
+        """Called, with the lock held, whenever those that wait are woken."""
         self._failure: Error | None = None
         self._sendable = threading.Condition(self.lock)
         self._answered = threading.Condition(self.lock)
@@ -58,32 +63,21 @@ class Connection:
             finally:
                 self.wake_writer()
 
-    @contextmanager
-    def command_session(self, *histories: History) -> Iterator[Session]:
-        """The same, once no row of theirs could be sent again behind a command."""
-        with self.lock:
-            self.wait(lambda: not any(history.unanswered for history in histories))
-            with self.session(*histories) as session:
-                yield session
-
     def info(self) -> Info:
         return self.persist(lambda: self.link.get_info(self.patience))
 
-    def new_number(self) -> int:
-        with self.lock:
-            return self.state.new_number()
-
     def statistics(self) -> Statistics:
-        with self.lock:
-            return replace(self.state.statistics)
+        return replace(self.state.statistics)
 
     def close_sequence(self, history: History) -> None:
         """Never fails: the sequences of a client that has ended are closed already."""
         with self.lock:
             self.state.close(history)
             self.wake_writer()
+            self._answered.notify_all()
+            self.on_change()
 
-    def wait(self, ready: Callable[[], object]) -> None:
+    def wait(self, ready: Condition) -> None:
         """A timeout ends the connection, since the caller is then free to reuse its logits."""
         with self.lock:
             self.wake_writer()
@@ -92,12 +86,34 @@ class Connection:
             if not ready():
                 self._check_alive()
 
+    def poll(self, ready: Condition, deadline: float) -> bool:
+        """Whether a wait would be over. `on_change` tells when to ask again."""
+        with self.lock:
+            if ready():
+                return True
+            self.wake_writer()
+            if time.monotonic() >= deadline:
+                self.time_out()
+            self._check_alive()
+            return False
+
+    def run(self, operation: Operation[T]) -> T:
+        """Holds the lock except while it waits, so that other threads see no half of a change."""
+        with self.lock:
+            try:
+                while True:
+                    self.wait(next(operation))
+            except StopIteration as end:
+                result: T = end.value
+                return result
+
     def result(self, call: Call) -> sampler_pb2.CommandResult:
         self.wait(lambda: call.answer is not None)
-        assert call.answer is not None
-        if isinstance(call.answer, Error):
-            raise call.answer
-        return call.answer
+        return call.result()
+
+    def collect(self, rows: list[Row]) -> list[Result]:
+        with self.lock:
+            return collect(rows)
 
     def persist(self, attempt: Callable[[], T]) -> T:
         """Repeats what goes to a replica beside the stream, if it fails by that replica's fault."""
@@ -152,6 +168,7 @@ class Connection:
     def _wake_all(self) -> None:
         for condition in (self._sendable, self._answered, self.changed):
             condition.notify_all()
+        self.on_change()
 
     def _check_alive(self) -> None:
         if self._failure is not None:
@@ -199,6 +216,7 @@ class Connection:
                 message = f"a reply from {link.replica.address} makes no sense ({error!r})"
                 self.end(Error(ErrorCode.UNAVAILABLE, message))
             self._answered.notify_all()
+            self.on_change()
             self.wake_writer()
             if self.trouble is not None:
                 self.changed.notify_all()

@@ -115,9 +115,9 @@ class History:
     def extend(
         self, tokens: list[int], checkpoints: list[bytes], result: sampler_pb2.CommandResult
     ) -> None:
+        self.keep_checkpoints(checkpoints, len(self.tokens) + len(tokens))
         self.tokens += tokens
         self.items = result.items[:]
-        self.keep_checkpoints(checkpoints, len(self.tokens))
         self.texts.append((len(self.tokens), result.text.decode()))
         self._take_status(result)
 
@@ -206,13 +206,14 @@ class Row:
     def accept(self, result: Result) -> None:
         history, token = self.history, result.token
         if token is not None and self.commits and self.position == len(history.tokens):
+            # Readers take no lock, and go by the tokens.
+            if history.checkpoints is not None:
+                history.checkpoints[self.position] = result.checkpoint
             history.tokens.append(token)
             history.texts.append((self.position + 1, result.text))
             history.finish, history.matches = result.finish, result.matches
             if result.finish and history.catalog:
                 history.items = result.items
-            if history.checkpoints is not None:
-                history.checkpoints[self.position] = result.checkpoint
         del history.unanswered[self]
         self.result, self.logits = result, None
 

@@ -93,7 +93,7 @@ class Link:
 
 def _open_channel(replica: Replica, credentials: Credentials) -> grpc.Channel:
     tls = credentials.tls
-    if tls is None or replica.is_local:
+    if tls is None or replica.socket:
         return grpc.insecure_channel(replica.address, _CHANNEL_OPTIONS)
     name = tls.server_name or replica.host
     naming = [("grpc.ssl_target_name_override", name)] if name else []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import mmap
 import os
 import socket
-from urllib.parse import unquote_to_bytes
 
 from logitd._replicas import Replica
 from logitd.errors import Error, ErrorCode
@@ -14,9 +13,9 @@ from logitd.v1 import transport_pb2
 
 def fetch(replica: Replica, region: transport_pb2.Region, size: int, timeout: float) -> mmap.mmap:
     path = region.socket
-    if replica.is_local:
+    if replica.socket:
         # Beside the unix socket, wherever this process has that folder mounted.
-        path = unquote_to_bytes(replica.address.removeprefix("unix:")) + b".shm"
+        path = f"{replica.socket}.shm".encode()
     try:
         return _redeem(path, region.ticket, size, timeout)
     except (OSError, ValueError) as error:

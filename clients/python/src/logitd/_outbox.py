@@ -44,6 +44,12 @@ class Call:
         if on_answer is not None:
             on_answer(answer)
 
+    def result(self) -> sampler_pb2.CommandResult:
+        assert self.answer is not None
+        if isinstance(self.answer, Error):
+            raise self.answer
+        return self.answer
+
 
 @dataclass(eq=False)
 class Request:

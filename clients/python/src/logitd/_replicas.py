@@ -13,9 +13,16 @@ import socket
 from itertools import count, takewhile
 from typing import NamedTuple
 
+from logitd import _checks as checks
 from logitd.errors import Error, ErrorCode
 
-_HOST_AND_PORT = re.compile(r"(?:dns:///)?(?:\[(?P<ip>[^]]+)]|(?!unix:)(?P<name>[^:]+)):(\d{1,5})")
+_HOST_AND_PORT = re.compile(
+    r"(?:dns:///)?(?:\[(?P<ip>[^]/,\s\0]+)]|(?!unix:)(?P<name>[^:/,\s\0]+)):(?P<port>[0-9]{1,5})"
+)
+# gRPC reads an address as a URI with a list of paths, in which these signs mean something else.
+_SOCKET_PATH = re.compile(r"[^%?#,\0]+")
+_MAX_PATH_SIZE = 107
+_MAX_ADDRESSES = 1024
 
 
 class Replica(NamedTuple):
@@ -25,8 +32,10 @@ class Replica(NamedTuple):
     """As the caller wrote it, which is what a certificate names."""
 
     @property
-    def is_local(self) -> bool:
-        return self.address.startswith("unix:")
+    def socket(self) -> str | None:
+        """The path of its unix socket, or None if it is reached by TCP."""
+        scheme = "unix://" if self.address.startswith("unix:///") else "unix:"
+        return self.address.removeprefix(scheme) if self.address.startswith(scheme) else None
 
 
 class Replicas:
@@ -68,10 +77,28 @@ class Replicas:
         return hashlib.blake2b(replica.address.encode(), key=self._key).digest()
 
 
+def check_addresses(given: object) -> list[str]:
+    addresses = [each.decode(errors="replace") for each in checks.texts("address", given)]
+    if not 1 <= len(addresses) <= _MAX_ADDRESSES:
+        raise checks.wrong("address", given, f"one address, or a list of 1 to {_MAX_ADDRESSES:,}")
+    for address in addresses:
+        path, match = Replica(address).socket, _HOST_AND_PORT.fullmatch(address)
+        if path is None and not (match and 0 < int(match["port"]) < 2**16):
+            raise checks.wrong("address", address, "HOST:PORT or unix:PATH, or a list of those")
+        if path is not None and not _is_socket_path(path):
+            wanted = f"a path of 1 to {_MAX_PATH_SIZE} bytes, with none of %?#,"
+            raise checks.wrong("address", address, wanted)
+    return addresses
+
+
+def _is_socket_path(path: str) -> bool:
+    return len(path.encode()) <= _MAX_PATH_SIZE and _SOCKET_PATH.fullmatch(path) is not None
+
+
 def _resolve(address: str) -> list[Replica]:
     match = _HOST_AND_PORT.fullmatch(address)
     if match is None:
         return [Replica(address)]
-    host, port = match["ip"] or match["name"], match[3]
+    host, port = match["ip"] or match["name"], match["port"]
     ips = [str(each[4][0]) for each in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     return [Replica(f"[{ip}]:{port}" if ":" in ip else f"{ip}:{port}", host) for ip in ips]

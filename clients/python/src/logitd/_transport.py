@@ -29,7 +29,7 @@ class Transport:
         self._connection = connection
         self._top_n = top_n
         self._regions: Regions | None = None
-        if name == "shared" or (name == "auto" and connection.link.replica.is_local):
+        if name == "shared" or (name == "auto" and connection.link.replica.socket):
             regions = Regions(connection, required=name == "shared")
             try:
                 regions.probe()

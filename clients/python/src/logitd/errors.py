@@ -39,6 +39,9 @@ class ErrorCode(enum.Enum):
 class Error(Exception):
     """A refusal, or the loss of the service. Branch on `code`; `message` is for people."""
 
+    code: ErrorCode
+    message: str
+
     def __init__(self, code: ErrorCode, message: str) -> None:
         super().__init__(code, message)
         self.code = code

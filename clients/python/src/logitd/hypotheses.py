@@ -101,11 +101,16 @@ _NOTHING = Layer(sampler_pb2.BeamResults(), None, scored=False)
 class BeamStep:
     """The beams that run on after a step, likeliest first; or else an error."""
 
+    parents: NDArray[np.int64]
+    """For each, the index of the beam that it extends, among those that ran."""
+    tokens: NDArray[np.int64]
+    scores: NDArray[np.float64]
+    error: Error | None
+
     def __init__(self, layer: Layer = _NOTHING, error: Error | None = None) -> None:
-        self.parents: NDArray[np.int64] = layer.parents[layer.running]
-        """For each, the index of the beam that it extends, among those that ran."""
-        self.tokens: NDArray[np.int64] = layer.tokens[layer.running]
-        self.scores: NDArray[np.float64] = layer.scores[layer.running]
+        self.parents = layer.parents[layer.running]
+        self.tokens = layer.tokens[layer.running]
+        self.scores = layer.scores[layer.running]
         self.error = error
         self._layer = layer
 

@@ -1,0 +1,81 @@
+"""Checks what a caller gave to open a sequence or a search, and queues the open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from logitd import _checks as checks
+from logitd._handle import Handle
+from logitd._history import History
+from logitd.catalog import Catalog
+from logitd.constraints import Constraint
+from logitd.errors import Error
+from logitd.parameters import encode_parameters
+from logitd.v1 import beam_pb2
+from logitd.vocabulary import Vocabulary
+
+Describe = Callable[[Handle], None]
+"""Adds to a handle's opening what only its kind has."""
+
+_EARLY_STOPPINGS = {
+    "unlikely": beam_pb2.EARLY_STOPPING_UNLIKELY,
+    "at_once": beam_pb2.EARLY_STOPPING_AT_ONCE,
+    "never": beam_pb2.EARLY_STOPPING_NEVER,
+}
+_NORMALISINGS = {
+    "before_mask": beam_pb2.NORMALISE_BEFORE_MASK,
+    "after_mask": beam_pb2.NORMALISE_AFTER_MASK,
+}
+
+
+def of_sequence(output: object, checkpoints: object) -> Describe:
+    def describe(handle: Handle) -> None:
+        history, opening = handle._history, handle._history.opening
+        opening.output.extend(checks.tokens("output", output))
+        given = checks.items("checkpoints", checkpoints, checks.text)
+        opening.checkpoint = b"".join(given)
+        if opening.parameters.mirostat_tau:
+            history.checkpoints = {}
+            history.keep_checkpoints(given, len(opening.output))
+
+    return describe
+
+
+def of_search(
+    width: object, length_penalty: object, early_stopping: object, normalise: object
+) -> Describe:
+    def describe(handle: Handle) -> None:
+        search = handle._history.opening.beam_search
+        search.width = checks.count("width", width)
+        search.length_penalty = checks.number("length_penalty", length_penalty)
+        search.early_stopping = checks.one_of("early_stopping", early_stopping, _EARLY_STOPPINGS)
+        search.normalise = checks.one_of("normalise", normalise, _NORMALISINGS)
+
+    return describe
+
+
+def start(
+    handle: Handle, vocabulary: Vocabulary, prompt: object, describe: Describe, wait: object
+) -> None:
+    """A fault in the arguments becomes the handle's refusal, as the service's would."""
+    history, urgent = handle._history, checks.flag("wait", wait)
+    with handle._connection.session() as session:
+        try:
+            checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
+            history.opening.prompt.extend(checks.tokens("prompt", prompt))
+            history.opening.parameters.CopyFrom(encode_parameters(handle._parameters))
+            describe(handle)
+            _constrain(history, handle._constraint)
+            session.open(history, vocabulary, urgent)
+        except Error as error:
+            history.refusal = error
+
+
+def _constrain(history: History, constraint: object) -> None:
+    if constraint is None:
+        return
+    wanted = "one such as logitd.JsonSchema(...), or None"
+    checked = checks.instance("constraint", constraint, Constraint, wanted)
+    history.opening.constraint.CopyFrom(checked._message)
+    if isinstance(checked, Catalog) and checked._upload is not None:
+        history.uploads = (checked._upload,)

@@ -1,0 +1,267 @@
+"""The client for asyncio programs. docs/asyncio.md is its manual."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logitd import _checks as checks
+from logitd import _opening as opening
+from logitd import _operations as operations
+from logitd import _steps as steps
+from logitd._connection import Operation
+from logitd._driver import Driver
+from logitd._handle import own
+from logitd._history import Row
+from logitd._transport import TransportName
+from logitd.async_sequence import AsyncBeamSearch, AsyncSequence, Awaiting, change, check_settled
+from logitd.beams import EarlyStopping, Normalise
+from logitd.client import Client
+from logitd.constraints import Constraint
+from logitd.errors import Error, ErrorCode, invalid
+from logitd.hypotheses import BeamStep
+from logitd.parameters import Parameters
+from logitd.pending import AsyncPendingStep
+from logitd.results import Info, Result, Statistics
+from logitd.security import File, Tls
+from logitd.v1.sampler_pb2 import CommandResult
+from logitd.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+T = TypeVar("T")
+A = TypeVar("A", bound=Awaiting)
+
+
+class AsyncClient:
+    """A `Client` whose methods are coroutines, which any number of one loop's tasks may share.
+
+    `async with` or `connect` starts it. Cancelling a call ends only the wait for it: see
+    `AsyncSequence.settle`.
+    """
+
+    def __init__(
+        self,
+        address: str | Iterable[str] = "127.0.0.1:50051",
+        *,
+        timeout: float = 30,
+        transport: TransportName = "auto",
+        top_n: int | None = None,
+        patience: float = 2,
+        rebalance: float | None = 60,
+        tls: Tls | None = None,
+        token: str | None = None,
+        token_file: File | None = None,
+    ) -> None:
+        self._dial = partial(
+            Client,
+            address,
+            timeout=timeout,
+            transport=transport,
+            top_n=top_n,
+            patience=patience,
+            rebalance=rebalance,
+            tls=tls,
+            token=token,
+            token_file=token_file,
+        )
+        self._connecting = asyncio.Lock()
+        self._started: tuple[Client, Driver] | None = None
+        self._closed = False
+
+    async def connect(self) -> AsyncClient:
+        """Returns itself once it has a stream. If it fails or is cancelled, it may be repeated."""
+        async with self._connecting:
+            if self._started is None and not self._closed:
+                dialling = _in_thread(self._dial)
+                try:
+                    client = await asyncio.wrap_future(dialling)
+                except asyncio.CancelledError:
+                    _in_thread(lambda: dialling.result().close())
+                    raise
+                self._started = client, Driver(client._connection)
+        if self._closed:
+            await self.close()
+            raise Error(ErrorCode.CLOSED, "the client is closed")
+        return self
+
+    @property
+    def replica(self) -> str:
+        return self._client.replica
+
+    def statistics(self) -> Statistics:
+        return self._client.statistics()
+
+    async def info(self) -> Info:
+        return await asyncio.wrap_future(_in_thread(self._client.info))
+
+    async def buffer(self, rows: int, width: int, dtype: Any = np.float32) -> Any:
+        making = _in_thread(partial(self._client.buffer, rows, width, dtype))
+        return await asyncio.wrap_future(making)
+
+    async def open(
+        self,
+        vocabulary: Vocabulary,
+        prompt: Iterable[int] = (),
+        *,
+        constraint: Constraint | None = None,
+        output: Iterable[int] = (),
+        checkpoints: Iterable[bytes] = (),
+        wait: bool = True,
+        **parameters: Unpack[Parameters],
+    ) -> AsyncSequence:
+        sequence = AsyncSequence(self._driver, parameters, constraint)
+        describe = opening.of_sequence(output, checkpoints)
+        return await self._start(sequence, vocabulary, prompt, describe, wait)
+
+    async def open_beams(
+        self,
+        vocabulary: Vocabulary,
+        prompt: Iterable[int] = (),
+        *,
+        width: int,
+        length_penalty: float = 1,
+        early_stopping: EarlyStopping = "unlikely",
+        normalise: Normalise = "before_mask",
+        constraint: Constraint | None = None,
+        wait: bool = True,
+        **parameters: Unpack[Parameters],
+    ) -> AsyncBeamSearch:
+        search = AsyncBeamSearch(self._driver, parameters, constraint)
+        describe = opening.of_search(width, length_penalty, early_stopping, normalise)
+        return await self._start(search, vocabulary, prompt, describe, wait)
+
+    async def step(
+        self, sequences: Iterable[AsyncSequence], logits: Any, *, commit: bool = True
+    ) -> list[Result]:
+        return await self._step(self._own(sequences), steps.plain, logits, commit)
+
+    async def submit(
+        self,
+        sequences: Iterable[AsyncSequence],
+        logits: Any,
+        *,
+        copy: bool = False,
+        assumed_tokens: Iterable[int | None] | None = None,
+        given_tokens: Iterable[int | None] | None = None,
+        commit: bool = True,
+    ) -> AsyncPendingStep:
+        """Returns once the step is queued, and with `copy=True` once `logits` may be reused."""
+        listed = self._own(sequences)
+        histories = [each._history for each in listed]
+        rows: list[Row] = []
+
+        def send() -> Operation[None]:
+            yield from operations.queued(self._client._connection, histories)
+            step = steps.draws(histories, logits, assumed_tokens, given_tokens, commit)
+            rows.extend(self._client._transport.send(step, checks.flag("copy", copy)))
+
+        await change(self._driver, listed, send(), rows)
+        return AsyncPendingStep(self._driver, rows)
+
+    async def verify(
+        self, sequences: Iterable[AsyncSequence], drafts: Iterable[Iterable[int]], logits: Any
+    ) -> list[list[Result]]:
+        return await self._step(self._own(sequences), steps.verifying, drafts, logits)
+
+    async def score(
+        self, sequences: Iterable[AsyncSequence], tokens: Iterable[Iterable[int]], logits: Any
+    ) -> list[list[Result]]:
+        return await self._step(self._own(sequences), steps.scoring, tokens, logits)
+
+    async def step_beams(self, searches: Iterable[AsyncBeamSearch], logits: Any) -> list[BeamStep]:
+        listed = own("searches", searches, AsyncBeamSearch, self._client._connection)
+        return await self._step(listed, steps.searching, logits)
+
+    async def masks(self, sequences: Iterable[AsyncSequence]) -> NDArray[np.int32]:
+        return steps.stack_masks(await self._get_masks(sequences))
+
+    async def allowed_tokens(self, sequences: Iterable[AsyncSequence]) -> list[list[int]]:
+        return [each.allowed_tokens[:] for each in await self._get_masks(sequences, as_list=True)]
+
+    async def forced_text(self, sequences: Iterable[AsyncSequence]) -> list[bytes]:
+        return [result.forced_text for result in await self._get_masks(sequences)]
+
+    async def close(self) -> None:
+        """Ends the stream and its sequences. Calls that are still waiting raise."""
+        self._closed = True
+        if self._started is not None:
+            await asyncio.wrap_future(_in_thread(self._client.close))
+
+    async def __aenter__(self) -> AsyncClient:
+        return await self.connect()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def _client(self) -> Client:
+        return self._check_started()[0]
+
+    @property
+    def _driver(self) -> Driver:
+        return self._check_started()[1]
+
+    def _check_started(self) -> tuple[Client, Driver]:
+        if self._started is None:
+            raise invalid("the client is not connected; use `async with`, or await its connect()")
+        return self._started
+
+    def _own(self, sequences: object) -> list[AsyncSequence]:
+        return own("sequences", sequences, AsyncSequence, self._client._connection)
+
+    async def _start(
+        self, handle: A, vocabulary: Vocabulary, prompt: object, kind: opening.Describe, wait: bool
+    ) -> A:
+        start = partial(opening.start, handle, vocabulary, prompt, kind, wait)
+        try:
+            await self._driver.call(start, [handle._history]).result()
+            if wait:
+                await handle.wait()
+        except BaseException:
+            await handle.close()
+            raise
+        return handle
+
+    async def _step(self, handles: list[A], plan: Callable[..., steps.Plan[T]], *given: Any) -> T:
+        client, histories = self._client, [each._history for each in handles]
+        rows: list[Row] = []
+
+        def operation() -> Operation[T]:
+            yield from operations.queued(client._connection, histories)
+            step, finish = plan(histories, *given)
+            rows.extend(client._transport.send(step, copy=False))
+            yield from operations.answered(rows)
+            return finish(rows, client._connection.collect(rows))
+
+        return await change(self._driver, handles, operation(), rows)
+
+    async def _get_masks(self, sequences: object, as_list: bool = False) -> list[CommandResult]:
+        listed = self._own(sequences)
+        check_settled(listed)
+        histories = [each._history for each in listed]
+        operation = operations.get_masks(self._client._connection, histories, as_list)
+        return await self._driver.start(operation, histories).result()
+
+
+def _in_thread(function: Callable[[], T]) -> Future[T]:
+    """The loop's executor could be full, drop it at a cancellation, or hold up an exit."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="logitd call", daemon=True).start()
+    return outcome
