@@ -41,6 +41,7 @@ if(LOGITD_TESTS)
   endif()
   logitd_add_suites(mask logitd_mask)
   logitd_add_suites(service "logitd_wire;logitd_process")
+  target_link_libraries(service_sockets_test PRIVATE logitd_server)
   foreach(suite service_allocation_sequence_test service_allocation_request_test)
     target_link_options(${suite} PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
                         LINKER:--wrap=reallocarray,--wrap=aligned_alloc,--wrap=free)

@@ -1,5 +1,6 @@
 #include "service/server/listen.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -50,7 +51,9 @@ bool ld_socket_is_served(const char *path) {
     if (probe < 0) {
         return false;
     }
-    bool served = connect(probe, (const struct sockaddr *)&address, sizeof address) == 0;
+    /* EAGAIN is from a listener whose queue is full. */
+    bool served =
+        connect(probe, (const struct sockaddr *)&address, sizeof address) == 0 || errno == EAGAIN;
     close(probe);
     return served;
 }

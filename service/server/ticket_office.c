@@ -7,9 +7,10 @@
 
 #include "service/server/listen.h"
 
-/* A visit takes microseconds, so past this many the oldest has stalled and is sent away. */
 enum {
-    MAX_VISITORS = 256
+    /* A visit takes microseconds, so past this many the oldest has stalled and is sent away. */
+    MAX_VISITORS = 256,
+    RETRY_MILLISECONDS = 10,
 };
 
 struct ld_visitor {
@@ -73,10 +74,13 @@ static void on_read(uv_stream_t *pipe, ssize_t size, const uv_buf_t *buffer) {
     dismiss(visitor);
 }
 
-static void on_connection(uv_stream_t *listener, int status) {
-    struct ld_ticket_office *office = listener->data;
-    struct ld_visitor *visitor = status < 0 ? NULL : calloc(1, sizeof *visitor);
+/* libuv reports no further connection until this one is accepted, so it is never given up. */
+static void admit(uv_timer_t *retry) {
+    struct ld_ticket_office *office = retry->data;
+    uv_stream_t *listener = (uv_stream_t *)&office->listener;
+    struct ld_visitor *visitor = calloc(1, sizeof *visitor);
     if (visitor == NULL) {
+        uv_timer_start(retry, admit, RETRY_MILLISECONDS, 0);
         return;
     }
     if (office->visitor_count == MAX_VISITORS) {
@@ -93,6 +97,13 @@ static void on_connection(uv_stream_t *listener, int status) {
     }
 }
 
+static void on_connection(uv_stream_t *listener, int status) {
+    struct ld_ticket_office *office = listener->data;
+    if (status == 0) {
+        admit(&office->retry);
+    }
+}
+
 static void remove_if_abandoned(const char *path) {
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) && !ld_socket_is_served(path)) {
@@ -102,10 +113,12 @@ static void remove_if_abandoned(const char *path) {
 
 bool ld_ticket_office_open(struct ld_ticket_office *office, uv_loop_t *loop, const char *path,
                            struct ld_region_pool *pool, struct ld_error *error) {
-    *office = (struct ld_ticket_office){.pool = pool, .listener.data = office};
+    *office =
+        (struct ld_ticket_office){.pool = pool, .listener.data = office, .retry.data = office};
     TAILQ_INIT(&office->visitors);
     snprintf(office->path, sizeof office->path, "%s", path);
     uv_pipe_init(loop, &office->listener, 0);
+    uv_timer_init(loop, &office->retry);
     remove_if_abandoned(path);
     int status = uv_pipe_bind(&office->listener, path);
     if (status == 0) {
@@ -121,4 +134,5 @@ void ld_ticket_office_close(struct ld_ticket_office *office) {
         dismiss(TAILQ_FIRST(&office->visitors));
     }
     uv_close((uv_handle_t *)&office->listener, NULL);
+    uv_close((uv_handle_t *)&office->retry, NULL);
 }

@@ -13,6 +13,7 @@ struct ld_visitor;
 struct ld_ticket_office {
     struct ld_region_pool *pool;
     uv_pipe_t listener;
+    uv_timer_t retry; /* runs while there is no memory for the next visitor */
     char path[128];
     TAILQ_HEAD(, ld_visitor) visitors; /* the oldest first */
     size_t visitor_count;
