@@ -165,7 +165,7 @@ static struct ld_row take_logprobs(struct offer *offer) {
     }
     offer->peak = 0;
     offer->log_mass = 0;
-    return (struct ld_row){logprobs, LD_F32, row.width};
+    return (struct ld_row){logprobs, LD_F32, row.width, NULL};
 }
 
 static bool offer_view(struct offer *offer, const struct ld_view *raw, uint32_t *culprit) {

@@ -8,7 +8,7 @@ float ld_entropy_within(const struct ld_distribution *distribution, struct ld_cu
     if (cut.logit > -FLT_MAX || cut.last_tie != UINT32_MAX) {
         ld_candidates_gather(scratch, distribution->view, cut);
         view = (struct ld_view){.kernels = view.kernels,
-                                .row = {scratch->logits, LD_F32, scratch->count},
+                                .row = {scratch->logits, LD_F32, scratch->count, NULL},
                                 .block_count = ld_blocks_for(scratch->count),
                                 .peak = view.peak};
     }

@@ -17,7 +17,7 @@ bool ld_kept_narrow(struct ld_kept *kept, float floor) {
         sampler->kept_tokens[i] = kept->is_short ? sampler->kept_tokens[place] : place;
     }
     memcpy(sampler->kept_logits, list->logits, list->count * sizeof *list->logits);
-    struct ld_row row = {sampler->kept_logits, LD_F32, list->count};
+    struct ld_row row = {sampler->kept_logits, LD_F32, list->count, NULL};
     kept->view = ld_view_of(sampler->kernels, row, NULL, sampler->kept_peaks);
     kept->is_short = true;
     kept->ceiling = -INFINITY;

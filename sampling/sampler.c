@@ -136,9 +136,6 @@ static struct ld_view allowed_view(struct step *step, const uint32_t *allowed) {
     if (step->draw->allowed.ids != NULL && step->draw->allowed.id_count < LD_BLOCK) {
         return short_list_view(sampler, step->draw->row);
     }
-    if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
-        return ld_view_within(&step->raw, allowed, sampler->peaks);
-    }
     return ld_view_of(sampler->kernels, step->draw->row, allowed, sampler->peaks);
 }
 
@@ -161,7 +158,7 @@ static bool adjust_head(struct step *step) {
 static void survey_adjusted(struct step *step) {
     const struct ld_draw *draw = step->draw;
     struct ld_view *view = &step->adjusted;
-    const uint32_t *allowed = ld_allowed_bits(step->sampler, draw);
+    const uint32_t *allowed = view->allowed;
     bool adjusts = ld_adjusts(draw);
     bool needs_mass = needs_adjusted_mass(step);
 
@@ -170,7 +167,6 @@ static void survey_adjusted(struct step *step) {
         step->distribution.mass = step->distribution.temperature == 1 ? step->raw_mass : 0;
         return;
     }
-    *view = allowed_view(step, allowed);
     if (!needs_mass) {
         /* Mending a few peaks afterwards is cheaper than reading through the patches. */
         ld_view_survey(view);
@@ -190,10 +186,11 @@ static void survey_adjusted(struct step *step) {
 }
 
 static enum ld_sample_status survey(struct step *step, uint32_t *culprit) {
+    step->adjusted = allowed_view(step, ld_allowed_bits(step->sampler, step->draw));
     if (step->draw->parameters->logprobs_at == LD_LOGPROBS_RAW) {
         step->raw =
             ld_view_of(step->sampler->kernels, step->draw->row, NULL, step->sampler->raw_peaks);
-        step->raw_mass = ld_view_survey_mass(&step->raw, 1);
+        step->raw_mass = ld_view_survey_both(&step->raw, &step->adjusted);
         enum ld_sample_status status = ld_view_check(&step->raw, culprit);
         if (status != LD_SAMPLE_OK) {
             return status;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "sampling/history.h"
+#include "sampling/kernels/kernels.h"
 #include "sampling/parameters.h"
 #include "sampling/simd.h"
 
@@ -28,6 +29,9 @@ struct ld_row {
     const void *logits;
     enum ld_format format;
     uint32_t width;
+    /* Unless NULL, the row lies in pieces: this has the address of each LD_BLOCK logits in turn,
+     * and `logits` is not used. */
+    const void *const *blocks;
 };
 
 /* A set of tokens below the row's width, in one of three forms: `bits`, where token t is bit

@@ -46,7 +46,7 @@ float ld_unlisted_peak(const struct ld_sparse *sparse, const uint32_t *tokens,
     uint32_t last_bits = UINT32_MAX >> (words * 32 - sparse->draw->row.width);
     uint32_t at_bound = 0;
     float peak = -INFINITY;
-    for (uint32_t i = 0; i < words; i++) {
+    for (uint32_t i = 0; i < words && (patches != NULL || at_bound == 0); i++) {
         uint32_t unlisted = ~sparse->listing.listed[i] & (tokens == NULL ? UINT32_MAX : tokens[i]) &
                             (i + 1 < words ? UINT32_MAX : last_bits);
         uint32_t patched = patches == NULL ? 0 : unlisted & patches->bits[i];

@@ -25,7 +25,7 @@ static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
 }
 
 static const char *address_of(const struct ld_view *view, uint32_t block) {
-    return (const char *)view->row.logits + ld_format_size(view->row.format) * LD_BLOCK * block;
+    return ld_row_address(view->row, block * LD_BLOCK, ld_format_size(view->row.format));
 }
 
 static enum share share_of(const uint32_t *bits) {
@@ -143,8 +143,31 @@ struct ld_view ld_view_within(const struct ld_view *whole, const uint32_t *allow
     return view;
 }
 
-static float peak_of(const struct ld_view *view, const void *logits) {
+static float peak_of(const struct ld_view *view, uint32_t block) {
+    struct ld_block room;
+    if (view->allowed != NULL && view->patches == NULL && block + 1 < view->block_count) {
+        const uint32_t *allowed = view->allowed + block * LD_BLOCK_WORDS;
+        return share_of(allowed) == NONE
+                   ? -INFINITY
+                   : view->kernels->peak_within(allowed, block_as_sent(view, block, room.logits));
+    }
+    const void *logits = block_of(view, block, &room);
     return logits == banned.logits ? -INFINITY : view->kernels->peak(logits);
+}
+
+/* `logits` are the block as sent, and `peak` is theirs. */
+static float peak_of_part(const struct ld_view *part, uint32_t block, const void *logits,
+                          float peak) {
+    if (part->allowed == NULL) {
+        return peak;
+    }
+    uint32_t last_bits[LD_BLOCK_WORDS];
+    const uint32_t *allowed = allowed_in(part, block, last_bits);
+    enum share share = share_of(allowed);
+    if (share == SOME) {
+        return part->kernels->peak_within(allowed, logits);
+    }
+    return share == ALL ? peak : -INFINITY;
 }
 
 static void find_overall_peak(struct ld_view *view) {
@@ -161,10 +184,9 @@ void ld_view_survey(struct ld_view *view) {
     if (!isnan(view->peak)) {
         return;
     }
-    struct ld_block room;
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (isnan(view->peaks[block])) {
-            view->peaks[block] = peak_of(view, block_of(view, block, &room));
+            view->peaks[block] = peak_of(view, block);
         }
     }
     find_overall_peak(view);
@@ -172,7 +194,7 @@ void ld_view_survey(struct ld_view *view) {
 
 /* Weights are taken against the highest peak so far. The few blocks that raise it are read twice,
  * and the sum is rescaled. */
-double ld_view_survey_mass(struct ld_view *view, double temperature) {
+static inline double survey_mass(struct ld_view *view, double temperature, struct ld_view *part) {
     struct ld_weighing weighing = ld_weighing_at(-FLT_MAX, temperature);
     struct ld_block room;
     double mass = 0;
@@ -191,9 +213,20 @@ double ld_view_survey_mass(struct ld_view *view, double temperature) {
         }
         view->peaks[block] = isnan(tally.mass) ? NAN : tally.peak;
         mass += tally.mass;
+        if (part != NULL && isnan(part->peaks[block])) {
+            part->peaks[block] = peak_of_part(part, block, logits, view->peaks[block]);
+        }
     }
     find_overall_peak(view);
     return mass;
+}
+
+double ld_view_survey_mass(struct ld_view *view, double temperature) {
+    return survey_mass(view, temperature, NULL);
+}
+
+double ld_view_survey_both(struct ld_view *whole, struct ld_view *part) {
+    return survey_mass(whole, 1, part);
 }
 
 uint32_t ld_view_blocks_from(const struct ld_view *view, float floor,
@@ -212,7 +245,8 @@ static uint32_t first_bad_token(const struct ld_view *view) {
         block++;
     }
     struct ld_block room;
-    struct ld_row logits = {ld_view_block(view, block, &room), LD_F32, tokens_in(view, block)};
+    struct ld_row logits = {ld_view_block(view, block, &room), LD_F32, tokens_in(view, block),
+                            NULL};
     uint32_t offset = 0;
     while (offset + 1 < logits.width && ld_row_logit(logits, offset) < INFINITY) {
         offset++;

@@ -55,14 +55,20 @@ static inline void ld_clear_bit(uint32_t *bits, uint32_t token) {
     bits[token / 32] &= ~(UINT32_C(1) << (token % 32));
 }
 
+static inline const char *ld_row_address(struct ld_row row, uint32_t token, size_t logit_size) {
+    return row.blocks == NULL
+               ? (const char *)row.logits + logit_size * token
+               : (const char *)row.blocks[token / LD_BLOCK] + logit_size * (token % LD_BLOCK);
+}
+
 static inline float ld_row_logit(struct ld_row row, uint32_t token) {
     if (row.format == LD_F32) {
         float logit;
-        memcpy(&logit, (const char *)row.logits + sizeof logit * token, sizeof logit);
+        memcpy(&logit, ld_row_address(row, token, sizeof logit), sizeof logit);
         return logit;
     }
     uint16_t half;
-    memcpy(&half, (const char *)row.logits + sizeof half * token, sizeof half);
+    memcpy(&half, ld_row_address(row, token, sizeof half), sizeof half);
     return row.format == LD_F16 ? ld_f16_value(half) : ld_bf16_value(half);
 }
 
@@ -94,6 +100,9 @@ uint32_t ld_view_blocks_from(const struct ld_view *view, float floor,
 void ld_view_survey(struct ld_view *view);
 /* The same, and returns the sum of exp((logit - peak) / temperature) from the same pass. */
 double ld_view_survey_mass(struct ld_view *view, double temperature);
+/* The same for a view of the whole row, at temperature 1. While it has each block at hand, it also
+ * finds the unknown peaks of `part`, a view of that row without patches. */
+double ld_view_survey_both(struct ld_view *whole, struct ld_view *part);
 
 /* Whether a surveyed view can be sampled. A bad logit's token goes in `*culprit`. */
 enum ld_sample_status ld_view_check(const struct ld_view *view, uint32_t *culprit);

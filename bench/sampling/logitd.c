@@ -19,7 +19,7 @@ static void *open_sampler(const struct workload *workload) {
     state->sampler = must_have(ld_sampler_new(workload->simd));
     state->history = must_have(ld_history_new(NULL, 0));
     state->parameters = workload->parameters;
-    state->draw = (struct ld_draw){.row = {NULL, workload->format, workload->width},
+    state->draw = (struct ld_draw){.row = {NULL, workload->format, workload->width, NULL},
                                    .parameters = &state->parameters,
                                    .history = state->history,
                                    .recent = {workload->history, workload->history_length},

@@ -54,6 +54,8 @@ struct ld_kernels {
     void (*blend)(const uint32_t *bits, const void *if_set, const void *if_clear, float *out);
     /* The largest logit, or NaN if any is NaN. */
     float (*peak)(const void *block);
+    /* The same of the logits whose bits are set. */
+    float (*peak_within)(const uint32_t *bits, const void *block);
     /* The largest logit and the sum of the weights. */
     void (*tally)(const void *block, const struct ld_weighing *weighing, struct ld_tally *out);
     void (*lean)(const void *block, const struct ld_weighing *weighing, struct ld_lean *out);

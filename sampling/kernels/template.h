@@ -89,18 +89,35 @@ static void blend(const uint32_t *bits, const void *if_set, const void *if_clear
     }
 }
 
-static float peak(const void *block) {
+/* Those that `bits` leaves out are -inf. Without `bits`, none is. */
+static inline floats load_within(const uint32_t *bits, const void *block, size_t index) {
+    floats vector = load(block, index);
+    return bits == NULL
+               ? vector
+               : choose(flags_of(bits[index / 32] >> index % 32), vector, splat(-INFINITY));
+}
+
+__attribute__((always_inline)) static inline float find_peak(const uint32_t *bits,
+                                                             const void *block) {
     floats peaks = splat(-INFINITY);
     flags bad = flags_of(0);
     UNROLLED
     for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
-        floats one = load(block, i);
-        floats other = load(block, i + LANES);
+        floats one = load_within(bits, block, i);
+        floats other = load_within(bits, block, i + LANES);
         peaks = larger(peaks, larger(one, other));
         bad |= unordered(one, other);
     }
     /* Adding 0 turns -0 into 0, since which of them is the larger depends on the order of lanes. */
     return bits_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
+}
+
+static float peak(const void *block) {
+    return find_peak(NULL, block);
+}
+
+__attribute__((nonnull)) static float peak_within(const uint32_t *bits, const void *block) {
+    return find_peak(bits, block);
 }
 
 static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
@@ -218,6 +235,7 @@ const struct ld_kernels KERNELS = {
     .widen_bf16 = widen_bf16,
     .blend = blend,
     .peak = peak,
+    .peak_within = peak_within,
     .tally = tally,
     .lean = lean,
     .powers = powers,

@@ -39,3 +39,20 @@ const uint8_t *ld_rope_view(struct ld_rope rope, size_t offset, size_t size, uin
     ld_rope_copy(rope, offset, size, scratch);
     return scratch;
 }
+
+void ld_rope_divide(struct ld_rope rope, size_t offset, size_t size, size_t piece_size,
+                    uint8_t *scratch, const void **pieces) {
+    size_t part = part_at(rope, offset);
+    for (size_t start = 0; start < size; start += piece_size) {
+        while (rope.parts[part].end <= offset + start) {
+            part++;
+        }
+        struct ld_bytes rest = rest_of(rope, part, offset + start);
+        size_t wanted = size - start < piece_size ? size - start : piece_size;
+        if (rest.size < wanted) {
+            ld_rope_copy(rope, offset + start, wanted, scratch + start);
+            rest.data = scratch + start;
+        }
+        *pieces++ = rest.data;
+    }
+}

@@ -51,7 +51,7 @@ bool ld_sparse_spread(const struct ld_step *step, uint32_t size, struct ld_works
         uint32_t count = sparse.count - first < CHUNK ? sparse.count - first : CHUNK;
         struct ld_row values = {
             ld_rope_view(step->logits, step->offset + first * value_size, count * value_size, room),
-            step->format, count};
+            step->format, count, NULL};
         for (uint32_t i = 0; i < count; i++) {
             if (!place(&row, sparse.tokens[first + i], ld_row_logit(values, i), error)) {
                 return false;

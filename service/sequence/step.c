@@ -124,9 +124,16 @@ bool ld_draw_next(struct ld_output *output, const struct ld_parameters *paramete
 
 void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t row,
                       struct ld_workspace *workspace) {
+    size_t offset = step->offset + row * step->stride;
+    size_t logit_size = ld_format_size(step->format);
     draw->row.format = step->format;
-    draw->row.logits = ld_rope_view(step->logits, step->offset + row * step->stride,
-                                    draw->row.width * ld_format_size(step->format), workspace->row);
+    if (step->logits.part_count == 1) {
+        draw->row.logits = step->logits.parts->data + offset;
+        return;
+    }
+    ld_rope_divide(step->logits, offset, draw->row.width * logit_size, LD_BLOCK * logit_size,
+                   workspace->row, workspace->blocks);
+    draw->row.blocks = workspace->blocks;
 }
 
 bool ld_refuse_logit(uint32_t token, struct ld_error *error) {

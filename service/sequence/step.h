@@ -88,7 +88,7 @@ bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
 /* Sets up the draw of an output's next token, except for the logits. */
 bool ld_draw_next(struct ld_output *output, const struct ld_parameters *parameters,
                   struct ld_workspace *workspace, struct ld_draw *draw, struct ld_error *error);
-/* Gives a draw one of the step's whole rows, which may be copied to the workspace. */
+/* Gives a draw one of the step's whole rows. It lasts until the workspace's next use. */
 void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t row,
                       struct ld_workspace *workspace);
 /* Samples a whole row, and explains a failure. */

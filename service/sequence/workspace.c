@@ -39,7 +39,8 @@ bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct
     }
     size_t row_size = whole_lines(width * sizeof(float));
     size_t set_size = whole_lines((ld_bitset_words(width) + LD_SHORT_RUN) * sizeof(uint32_t));
-    uint8_t *memory = aligned_alloc(CACHE_LINE, row_size + 4 * set_size);
+    size_t table_size = whole_lines((width / LD_BLOCK + 1) * sizeof *workspace->blocks);
+    uint8_t *memory = aligned_alloc(CACHE_LINE, row_size + 4 * set_size + table_size);
     if (memory == NULL) {
         return ld_out_of_memory(error);
     }
@@ -50,5 +51,6 @@ bool ld_workspace_reserve(struct ld_workspace *workspace, uint32_t width, struct
     workspace->other_bits = (void *)(memory + row_size + set_size);
     workspace->list = (void *)(memory + row_size + 2 * set_size);
     workspace->catalog_mask = (void *)(memory + row_size + 3 * set_size);
+    workspace->blocks = (void *)(memory + row_size + 4 * set_size);
     return true;
 }

@@ -13,7 +13,8 @@ struct ld_workspace {
     uint32_t *other_bits;   /* a set that it is intersected with */
     uint32_t *list;         /* the allowed set while it is a list no longer than a bitset */
     uint32_t *catalog_mask; /* room for ld_cursor_mask */
-    uint8_t *row;           /* a row that arrived in several parts */
+    uint8_t *row;           /* a sparse row, or the blocks of a row that arrived cut in two */
+    const void **blocks;    /* the address of each block of a row that arrived in parts */
 };
 
 /* Returns false when memory runs out. The workspace can be freed either way. */

@@ -18,7 +18,7 @@ static void assert_widens(const struct ld_kernels *kernels, enum ld_format forma
     for (uint32_t i = 0; i < LD_BLOCK; i++) {
         float exact = half_value(halves[i], format);
         assert_same_float(logits[i], exact);
-        assert_same_float(ld_row_logit((struct ld_row){halves, format, LD_BLOCK}, i), exact);
+        assert_same_float(ld_row_logit((struct ld_row){halves, format, LD_BLOCK, NULL}, i), exact);
     }
 }
 

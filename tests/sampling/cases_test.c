@@ -61,9 +61,10 @@ static void bias_comes_before_greedy_choice_and_the_temperature(void **state) {
         parameters.biases = &(struct ld_bias){1, 5};
         parameters.bias_count = 1;
         parameters.temperature = 0;
-        assert_gives(draw_row((struct ld_row){room, format, 2}, &parameters), LD_SAMPLE_OK, 1);
+        assert_gives(draw_row((struct ld_row){room, format, 2, NULL}, &parameters), LD_SAMPLE_OK,
+                     1);
         parameters.temperature = 0.5;
-        struct outcome outcome = draw_row((struct ld_row){room, format, 2}, &parameters);
+        struct outcome outcome = draw_row((struct ld_row){room, format, 2, NULL}, &parameters);
         assert_lists(outcome, IDS(1, 0));
         assert_true(logprob_is_close(outcome.top[1].logprob, -log(1 + exp((6 - 2) / 0.5))));
     }
@@ -75,7 +76,7 @@ static void a_row_of_no_width_or_too_much_is_an_error(void **state) {
         for (int temperature = 0; temperature <= 1; temperature++) {
             struct ld_parameters parameters = listing(point);
             parameters.temperature = temperature;
-            struct ld_row row = {NULL, LD_F32, 0};
+            struct ld_row row = {NULL, LD_F32, 0, NULL};
             assert_int_equal(draw_row(row, &parameters).status, LD_SAMPLE_BAD_WIDTH);
             row.width = LD_MAX_WIDTH + 1;
             assert_int_equal(draw_row(row, &parameters).status, LD_SAMPLE_BAD_WIDTH);
@@ -89,7 +90,8 @@ static void the_widest_row_is_read_to_its_end(void **state) {
     logits[LD_MAX_WIDTH - 1] = 15;
     struct ld_parameters parameters = listing(LD_LOGPROBS_RAW);
     parameters.top_p = 0.5;
-    struct outcome outcome = draw_row((struct ld_row){logits, LD_F32, LD_MAX_WIDTH}, &parameters);
+    struct outcome outcome =
+        draw_row((struct ld_row){logits, LD_F32, LD_MAX_WIDTH, NULL}, &parameters);
     assert_gives(outcome, LD_SAMPLE_OK, LD_MAX_WIDTH - 1);
     assert_true(logprob_is_close(outcome.logprob, 15 - log(exp(15) + LD_MAX_WIDTH - 1)));
     free(logits);
@@ -114,7 +116,7 @@ static void a_bad_logit_is_found_in_every_place(void **state) {
         uint32_t token = trial / 6;
         logits[token] = bad[trial % 3];
         parameters.logprobs_at = trial % 2 ? LD_LOGPROBS_RAW : LD_LOGPROBS_NONE;
-        assert_gives(draw_row((struct ld_row){logits, LD_F32, COUNT_OF(logits)}, &parameters),
+        assert_gives(draw_row((struct ld_row){logits, LD_F32, COUNT_OF(logits), NULL}, &parameters),
                      LD_SAMPLE_BAD_LOGIT, token);
         logits[token] = 0;
     }
@@ -139,7 +141,8 @@ static void a_tiny_temperature_gives_the_best_token_a_finite_logprob(void **stat
         for (int tiniest = 0; tiniest <= 1; tiniest++) {
             struct ld_parameters parameters = listing(point);
             parameters.temperature = tiniest ? 1e-38 : 1e-4;
-            struct outcome outcome = draw_row((struct ld_row){halves, LD_F16, 3}, &parameters);
+            struct outcome outcome =
+                draw_row((struct ld_row){halves, LD_F16, 3, NULL}, &parameters);
             assert_gives(outcome, LD_SAMPLE_OK, 0);
             assert_true(
                 logprob_is_close(outcome.logprob, point == LD_LOGPROBS_RAW ? -log1p(exp(-1)) : 0));
@@ -223,7 +226,7 @@ static void penalties_count_when_they_sink_the_whole_head(void **state) {
     parameters.presence_penalty = 200;
     parameters.top_k = 2;
     struct ld_draw draw = {
-        .row = {logits, LD_F32, WIDTH}, .parameters = &parameters, .history = history};
+        .row = {logits, LD_F32, WIDTH, NULL}, .parameters = &parameters, .history = history};
     assert_lists(draw_everywhere(&draw), IDS(7, 1));
     parameters.temperature = 0;
     assert_lists(draw_everywhere(&draw), IDS(7));
@@ -236,7 +239,8 @@ static void a_list_of_ids_leaves_nothing_for_the_next(void **state) {
     static float logits[1000] = {[3] = 9, [4] = 1, [600] = 8, [999] = 7};
     struct ld_parameters parameters = ld_parameters_default();
     parameters.temperature = 0;
-    struct ld_draw draw = {.parameters = &parameters, .row = {logits, LD_F32, COUNT_OF(logits)}};
+    struct ld_draw draw = {.parameters = &parameters,
+                           .row = {logits, LD_F32, COUNT_OF(logits), NULL}};
     draw.allowed = (struct ld_allowed){.ids = (uint32_t[]){3, 600, 999}, .id_count = 3};
     assert_int_equal(draw_everywhere(&draw).token, 3);
     draw.allowed = (struct ld_allowed){.ids = (uint32_t[]){4, 601, 998}, .id_count = 3};

@@ -39,6 +39,11 @@ static float peak(const void *block) {
     return writer.kernels->peak(block);
 }
 
+static float peak_within(const uint32_t *bits, const void *block) {
+    perhaps_rewrite();
+    return writer.kernels->peak_within(bits, block);
+}
+
 static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
     perhaps_rewrite();
     writer.kernels->tally(block, weighing, out);
@@ -63,6 +68,7 @@ static void with_each_case(bool (*answers)(struct ld_sampler *sampler, struct ld
     writer.kernels = ld_kernels_for(ld_simd_best());
     rewriting = *writer.kernels;
     rewriting.peak = peak;
+    rewriting.peak_within = peak_within;
     rewriting.tally = tally;
     rewriting.lean = lean;
     rewriting.gather = gather;

@@ -13,7 +13,8 @@
     ((const double[]){__VA_ARGS__}[random_below(random, COUNT_OF(((double[]){__VA_ARGS__})))])
 /* An f32 row of the given logits. */
 #define ROW(...)                                                                                   \
-    ((struct ld_row){(const float[]){__VA_ARGS__}, LD_F32, COUNT_OF(((float[]){__VA_ARGS__}))})
+    ((struct ld_row){(const float[]){__VA_ARGS__}, LD_F32, COUNT_OF(((float[]){__VA_ARGS__})),     \
+                     NULL})
 
 struct random {
     uint64_t state;

@@ -42,7 +42,7 @@ static void seeded_tokens_never_change(void **state) {
         parameters.frequency_penalty = parameters.presence_penalty = runs[run].penalty;
         struct ld_history *history = ld_history_new(NULL, 0);
         struct ld_draw draw = {
-            .row = {logits, LD_F32, WIDTH}, .parameters = &parameters, .history = history};
+            .row = {logits, LD_F32, WIDTH, NULL}, .parameters = &parameters, .history = history};
         for (; draw.position < STEPS; draw.position++) {
             uint32_t token = draw_everywhere(&draw).token;
             assert_int_equal(token, runs[run].tokens[draw.position]);

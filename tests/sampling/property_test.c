@@ -56,7 +56,7 @@ static void format_address_and_form_of_the_allowed_set_change_no_bit(void **stat
         size_t offset = seed % 7;
         char *bytes = allocate(offset + scenario.width * ld_format_size(scenario.format), 1);
         encode(scenario.logits, scenario.width, scenario.format, bytes + offset);
-        draw.row = (struct ld_row){bytes + offset, scenario.format, scenario.width};
+        draw.row = (struct ld_row){bytes + offset, scenario.format, scenario.width, NULL};
         draw.allowed = (struct ld_allowed){.bits = scenario.allowed_bits};
         struct outcome with_bits = draw_everywhere(&draw);
         draw.allowed = (struct ld_allowed){NULL, scenario.allowed_ids, scenario.allowed_count};
@@ -65,6 +65,33 @@ static void format_address_and_form_of_the_allowed_set_change_no_bit(void **stat
         assert_same_outcome(&plain, &with_bits);
         assert_same_outcome(&plain, &with_ids);
         free(bytes);
+        scenario_free(&scenario);
+    }
+}
+
+static void a_row_in_pieces_changes_no_bit(void **state) {
+    (void)state;
+    enum {
+        WIDEST = 3000
+    };
+    for (uint64_t seed = 5000000; seed < 5000500; seed++) {
+        struct scenario scenario = scenario_make(seed, WIDEST);
+        struct ld_draw draw = scenario_draw(&scenario);
+        struct outcome plain = draw_everywhere(&draw);
+
+        void *blocks[WIDEST / LD_BLOCK + 1] = {0};
+        for (uint32_t first = 0; first < scenario.width; first += LD_BLOCK) {
+            uint32_t count = scenario.width - first < LD_BLOCK ? scenario.width - first : LD_BLOCK;
+            blocks[first / LD_BLOCK] = allocate(count, ld_format_size(scenario.format));
+            encode(scenario.logits + first, count, scenario.format, blocks[first / LD_BLOCK]);
+        }
+        draw.row = (struct ld_row){NULL, scenario.format, scenario.width, (const void **)blocks};
+        struct outcome in_pieces = draw_everywhere(&draw);
+
+        assert_same_outcome(&plain, &in_pieces);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            free(blocks[i]);
+        }
         scenario_free(&scenario);
     }
 }
@@ -124,7 +151,7 @@ static void wide_kept_sets_match_the_reference_token_for_token(void **state) {
             parameters.top_k = (int32_t)PICK(&random, 0, 0, 0, 2000, 30000);
             parameters.top_p = PICK(&random, 1, 0.5, 0.9, 0.95, 0.99, 0.9999);
             parameters.min_p = PICK(&random, 0, 0, 1e-5);
-            struct ld_cut cut = find_cut((struct ld_row){logits, LD_F32, WIDTH}, &parameters);
+            struct ld_cut cut = find_cut((struct ld_row){logits, LD_F32, WIDTH, NULL}, &parameters);
             struct kept kept = reference_keep(ranking, &parameters);
             for (uint32_t place = 0; place < ranking.count; place++) {
                 struct entry entry = ranking.entries[place];
@@ -143,6 +170,7 @@ int main(void) {
         cmocka_unit_test(wide_rows_match_the_reference),
         cmocka_unit_test(penalties_under_a_small_top_k_match_the_reference),
         cmocka_unit_test(format_address_and_form_of_the_allowed_set_change_no_bit),
+        cmocka_unit_test(a_row_in_pieces_changes_no_bit),
         cmocka_unit_test(asking_for_logprobs_never_changes_the_token),
         cmocka_unit_test(wide_kept_sets_match_the_reference_token_for_token),
     };

@@ -56,7 +56,8 @@ static void equal_tokens_win_equally_in_whole_and_partial_groups(void **state) {
     (void)state;
     const float logits[270] = {0};
     struct ld_parameters parameters = ld_parameters_default();
-    struct ld_draw draw = {.row = {logits, LD_F32, COUNT_OF(logits)}, .parameters = &parameters};
+    struct ld_draw draw = {.row = {logits, LD_F32, COUNT_OF(logits), NULL},
+                           .parameters = &parameters};
     assert_draws_fit(draw, draw.row.width, NULL);
 }
 
@@ -69,7 +70,7 @@ static void draws_follow_what_the_temperature_and_the_cuts_leave(void **state) {
     struct ld_parameters parameters = ld_parameters_default();
     parameters.temperature = 0.7;
     parameters.top_p = 0.99; /* 1.1^-49 is the first power below 0.01 */
-    struct ld_draw draw = {.row = {logits, LD_F32, 300}, .parameters = &parameters};
+    struct ld_draw draw = {.row = {logits, LD_F32, 300, NULL}, .parameters = &parameters};
     assert_draws_fit(draw, 49, NULL);
 }
 
@@ -83,7 +84,7 @@ static void rare_tokens_get_their_share(void **state) {
         cell_of[token] = token == 700 ? WIDTH - 1 : token / 256 * 2 + token % 2;
     }
     struct ld_parameters parameters = ld_parameters_default();
-    struct ld_draw draw = {.row = {logits, LD_F32, WIDTH}, .parameters = &parameters};
+    struct ld_draw draw = {.row = {logits, LD_F32, WIDTH, NULL}, .parameters = &parameters};
     assert_draws_fit(draw, WIDTH, cell_of);
 }
 

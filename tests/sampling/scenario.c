@@ -180,7 +180,7 @@ void scenario_free(struct scenario *scenario) {
 
 struct ld_draw scenario_draw(const struct scenario *scenario) {
     return (struct ld_draw){
-        .row = {scenario->logits, LD_F32, scenario->width},
+        .row = {scenario->logits, LD_F32, scenario->width, NULL},
         .parameters = &scenario->parameters,
         .history = scenario->history,
         .allowed.bits = scenario->allowed_count < scenario->width ? scenario->allowed_bits : NULL,

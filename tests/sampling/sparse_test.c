@@ -143,7 +143,7 @@ static void a_winner_at_the_edge_of_top_p_is_never_misjudged(void **state) {
         struct ld_parameters parameters = ld_parameters_default();
         parameters.seed = seed;
         parameters.temperature = PICK(&random, 0.6, 1, 1, 1.2);
-        struct ld_draw draw = {.row = {logits, LD_F32, WIDTH}, .parameters = &parameters};
+        struct ld_draw draw = {.row = {logits, LD_F32, WIDTH, NULL}, .parameters = &parameters};
         uint32_t winner = draw_everywhere(&draw).token;
         double edge = mass_before(logits, WIDTH, winner, parameters.temperature);
         double offset = PICK(&random, 0, 1e-7, 1e-6, 3e-6, 1e-5, 3e-5, 2e-4) * PICK(&random, -1, 1);
@@ -175,7 +175,7 @@ static uint32_t count_settled(struct ld_parameters parameters, struct ld_allowed
         for (uint32_t token = 0; token < WIDTH; token++) {
             logits[token] = (float)(-2 * log(random_uniform(&random) + 1e-12));
         }
-        struct ld_draw draw = {.row = {logits, LD_F32, WIDTH},
+        struct ld_draw draw = {.row = {logits, LD_F32, WIDTH, NULL},
                                .parameters = &parameters,
                                .allowed = allowed,
                                .position = position};

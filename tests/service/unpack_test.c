@@ -38,6 +38,28 @@ static void a_message_reads_the_same_however_it_is_sliced(void **state) {
     }
 }
 
+static void only_a_piece_that_spans_slices_is_copied(void **state) {
+    (void)state;
+    enum {
+        OFFSET = 5,
+        RANGE = 8,
+        PIECE = 3
+    };
+    for (size_t cut = 0; cut <= SIZE; cut++) {
+        const struct ld_rope_part parts[] = {
+            {message, cut}, {message + cut, cut}, {message + cut, SIZE}};
+        uint8_t scratch[RANGE];
+        const void *pieces[3];
+        ld_rope_divide((struct ld_rope){parts, 3}, OFFSET, RANGE, PIECE, scratch, pieces);
+        for (size_t start = 0; start < RANGE; start += PIECE) {
+            size_t size = RANGE - start < PIECE ? RANGE - start : PIECE;
+            bool spans = OFFSET + start < cut && cut < OFFSET + start + size;
+            assert_ptr_equal(pieces[start / PIECE], (spans ? scratch : message + OFFSET) + start);
+            assert_memory_equal(pieces[start / PIECE], message + OFFSET + start, size);
+        }
+    }
+}
+
 static void logits_in_one_slice_are_not_copied(void **state) {
     (void)state;
     const struct ld_rope_part part = {message, SIZE};
@@ -66,6 +88,7 @@ static void a_message_that_ends_inside_a_field_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_reads_the_same_however_it_is_sliced),
+        cmocka_unit_test(only_a_piece_that_spans_slices_is_copied),
         cmocka_unit_test(logits_in_one_slice_are_not_copied),
         cmocka_unit_test(a_message_that_ends_inside_a_field_is_refused),
     };

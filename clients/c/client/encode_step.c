@@ -157,7 +157,8 @@ static void encode_shared(struct encoder *encoder) {
 static bool encode_summary(struct encoder *encoder, size_t index, uint8_t *values) {
     const struct ld_pending_row *row = encoder->rows[index]->row;
     const struct ld_client_sequence *sequence = ld_client_sequence_of(row->sequence);
-    struct ld_row logits = {row->logits, row->pending->format, row->sequence->vocabulary->size};
+    struct ld_row logits = {row->logits, row->pending->format, row->sequence->vocabulary->size,
+                            NULL};
     Logitd__V1__SparseRows *sparse = &encoder->sparse;
     struct ld_sparse_row summary;
     if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
