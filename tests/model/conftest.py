@@ -1,10 +1,12 @@
 """Real models, which are downloaded on first use."""
 
+import copy
+
 import pytest
 import torch
 import transformers
 
-pytest.register_assert_rewrite("presets", "harness", "decoding", "manual")
+pytest.register_assert_rewrite("presets", "harness", "decoding", "manual", "tiny_models")
 
 from harness import client, local_server, server  # noqa: E402, F401
 from logitd.worker import vocabulary_of  # noqa: E402
@@ -23,6 +25,11 @@ class Model:
         self.network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
         self.vocabulary = vocabulary_of(self.network, self.tokenizer)
         self.prompts = [self.tokenizer.encode(prompt) for prompt in PROMPTS]
+
+    def padding_tokenizer(self):
+        tokenizer = copy.deepcopy(self.tokenizer)
+        tokenizer.padding_side, tokenizer.pad_token = "left", tokenizer.eos_token
+        return tokenizer
 
     def logits_after_each_token(self):
         """Every start of every prompt, and the rows that follow them."""

@@ -1,5 +1,5 @@
 from manual import check_examples
 
 
-def test_the_workers_example_prints_what_the_manual_shows(server, capsys):
-    check_examples("docs/python.md", server, capsys, with_torch=True)
+def test_the_examples_for_transformers_print_what_the_page_shows(server, capsys):
+    check_examples("docs/transformers.md", server, capsys)

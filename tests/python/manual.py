@@ -5,10 +5,10 @@ import re
 from harness import ROOT
 
 
-def check_examples(page, server, capsys, *, with_torch=False):
-    """Those that need PyTorch, or else the others. The server listens in place of the page's."""
+def check_examples(page, server, capsys):
+    """The server listens in place of the page's."""
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.DOTALL)
-    code = "".join(b for b in blocks if ("transformers" in b or "torch" in b) == with_torch)
+    code = "".join(blocks)
     expected = re.findall(r"^ *# (.*)", code, re.MULTILINE)
     assert expected
     exec(re.sub(r"127\.0\.0\.1:50051|unix:/tmp/logitd\.sock", server.address, code), {})

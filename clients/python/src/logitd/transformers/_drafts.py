@@ -1,0 +1,103 @@
+"""Speculative decoding of one row, with drafts from an assistant model or from the prompt."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from transformers.generation import PromptLookupCandidateGenerator
+
+from logitd import _checks as checks
+from logitd.sequence import Sequence
+from logitd.transformers._batch import Batch
+from logitd.transformers._call import Call, Transcript
+
+
+def speculate(call: Call, assistant: Any) -> Any:
+    transcript, batch, target = Transcript(call), call.batch, call.open(0)
+    drafter = _Lookup(call) if assistant is None else _Assistant(call, assistant, target)
+    draft: list[int] = []
+    logits = batch.run()[0]
+    batch.allow_dropping(0)
+    while True:
+        start = batch.ids.shape[1] - len(draft)
+        rows = [call.process(batch.ids[:, : start + i], row[None]) for i, row in enumerate(logits)]
+        (results,) = call.client.verify([target], [draft], torch.cat(rows))
+        for result in results:
+            transcript.add_column([transcript.accept(0, result)])
+            if transcript.ended[0]:
+                break
+        call.record.truncate(transcript.length)
+        batch.drop(batch.ids.shape[1] - transcript.ids.shape[1] + 1)
+        if transcript.ended[0]:
+            return transcript.finish(batch.cache)
+        # The target adds a token of its own to each draft.
+        room = call.plan.parameters.get("max_tokens", math.inf) - transcript.length - 1
+        draft = drafter.propose(transcript.ids, room) if room > 0 else []
+        batch.extend([[int(transcript.ids[0, -1]), *draft]])
+        batch.allow_dropping(len(draft))
+        logits = batch.run(len(draft) + 1)[0]
+
+
+class _Lookup:
+    """Drafts what followed an earlier run of the same last tokens."""
+
+    def __init__(self, call: Call) -> None:
+        config = call.config
+        self._search = PromptLookupCandidateGenerator(
+            num_output_tokens=config.prompt_lookup_num_tokens,
+            max_matching_ngram_size=config.max_matching_ngram_size or 2,
+            max_length=config.max_length,
+        )
+
+    def propose(self, ids: Any, room: float) -> list[int]:
+        draft: list[int] = self._search.get_candidates(ids)[0][0, ids.shape[1] :].tolist()
+        return draft[: int(min(len(draft), room))]
+
+
+class _Assistant:
+    """Samples with the target's seed and constraint, and so differs only where its logits do."""
+
+    def __init__(self, call: Call, model: Any, target: Sequence) -> None:
+        def setting(name: str) -> Any:
+            own = getattr(model.generation_config, name)
+            return getattr(call.config, name) if own is None else own
+
+        self._client, self._model, self._target = call.client, model, target
+        self._length = checks.integer("num_assistant_tokens", setting("num_assistant_tokens"), 1)
+        self._adapts = setting("num_assistant_tokens_schedule").startswith("heuristic")
+        self._least_probability: float = setting("assistant_confidence_threshold")
+        self._sequence = call.open(0, logprobs=0, logprobs_at="adjusted")
+        self._batch: Batch | None = None
+        self._draft: list[int] = []
+
+    def propose(self, _: Any, room: float) -> list[int]:
+        batch = self._catch_up()
+        self._draft = []
+        while len(self._draft) < min(self._length, room):
+            logits = batch.run()[:, 0]
+            batch.allow_dropping(self._length)
+            (result,) = self._client.step([self._sequence], logits)
+            # The target may never come this way. If it does, it meets the error itself.
+            if result.token is None:
+                break
+            self._draft.append(result.token)
+            batch.extend([[result.token]])
+            if result.finish or math.exp(result.logprob or 0) < self._least_probability:
+                break
+        return self._draft
+
+    def _catch_up(self) -> Batch:
+        """Takes back the rejected part of the last draft, and adds the target's own token."""
+        mine, theirs = self._sequence.tokens, self._target.tokens
+        self._sequence.follow(self._target)
+        if self._batch is None:
+            self._batch = Batch.of_prompts(self._model, [self._target.prompt + theirs])
+            return self._batch
+        rejected = len(mine) - len(theirs) + 1
+        self._batch.drop(rejected)
+        self._batch.extend([theirs[-1:]])
+        if self._adapts:
+            self._length = max(self._length - 1, 1) if rejected else self._length + 2
+        return self._batch

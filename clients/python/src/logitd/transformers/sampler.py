@@ -1,0 +1,160 @@
+"""The object that `generate` takes as `custom_generate`."""
+
+from __future__ import annotations
+
+import inspect
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+import transformers
+
+from logitd import _checks as checks
+from logitd.client import Client
+from logitd.constraints import Constraint
+from logitd.errors import invalid
+from logitd.parameters import Parameters
+from logitd.transformers import _beams, _drafts, _refusals, _steps
+from logitd.transformers._batch import Batch, unsupported
+from logitd.transformers._call import Call
+from logitd.transformers._output import Record
+from logitd.transformers._plan import Plan
+from logitd.vocabulary import Vocabulary
+
+# Parameters that follow from transformers' settings of other names, or would change their meaning.
+_IMPLIED = {"max_tokens", "min_tokens", "stop_token_ids", "ignore_eos", "preset", "penalty_window"}
+_SERVICE_KEYWORDS = sorted(
+    {"constraint", *Parameters.__annotations__}
+    - _IMPLIED
+    - set(vars(transformers.GenerationConfig()))
+)
+# Without a tokenizer, which it keeps from a custom loop, `generate` would refuse `stop_strings`.
+_WORKER_KEYWORDS = ("micro_batches", "stop_strings")
+_WITHHELD = ("streamer", "assistant_model", "synced_gpus")
+
+
+class Sampler:
+    """Decodes through the service when `model.generate` gets it as `custom_generate`.
+
+    Keep it for later calls, since it reads the tokenizer once. Threads may share it.
+    """
+
+    def __init__(self, client: Client, tokenizer: Any) -> None:
+        self._client = checks.instance("client", client, Client, "a logitd.Client")
+        self._tokenizer = tokenizer
+        self._vocabularies: dict[int, Vocabulary] = {}
+        # `generate` hands over the keywords that this names, and takes the rest as its own.
+        self.__signature__ = inspect.Signature(
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+                for name in (*_SERVICE_KEYWORDS, *_WORKER_KEYWORDS)
+            ]
+        )
+
+    def __call__(
+        self,
+        model: Any,
+        input_ids: Any,
+        logits_processor: Any,
+        stopping_criteria: Any,
+        generation_config: Any,
+        **inputs: Any,
+    ) -> Any:
+        config = generation_config
+        streamer, assistant = _withheld_arguments(model, inputs)
+        given = _take(inputs, _SERVICE_KEYWORDS)
+        own = _take(inputs, _WORKER_KEYWORDS)
+        _refusals.check_settings(config, given)
+        micro_batches = checks.integer("micro_batches", own.get("micro_batches", 1), low=1)
+        criteria = list(stopping_criteria)
+        if "stop_strings" in own:
+            criteria.append(transformers.StopStringCriteria(self._tokenizer, own["stop_strings"]))
+        constraints = _constraints(given.pop("constraint", None), config, len(input_ids))
+        seeds = _seeds(given.pop("seed", None), config, len(input_ids))
+        given.setdefault("logprobs", 0 if config.return_dict_in_generate else None)
+
+        batch = Batch(model, input_ids, config, inputs)
+        size = model.config.get_text_config(decoder=True).vocab_size
+        plan = Plan(config, input_ids, batch.padding(), size, given)
+        plan.share(logits_processor, criteria)
+        if _beams.needs_spare_id(config, plan):
+            size = max(size, len(self._tokenizer)) + 1
+        with ExitStack() as handles:
+            call = Call(
+                client=self._client,
+                vocabulary=self._vocabulary(size),
+                size=size,
+                config=config,
+                batch=batch,
+                plan=plan,
+                record=Record(config, model.config.is_encoder_decoder),
+                streamer=streamer,
+                constraints=constraints,
+                seeds=seeds,
+                handles=handles,
+            )
+            return _run(call, assistant, micro_batches)
+
+    def _vocabulary(self, size: int) -> Vocabulary:
+        """It has no end tokens, since each call names its own."""
+        if size not in self._vocabularies:
+            self._vocabularies[size] = Vocabulary.from_tokenizer(self._tokenizer, eos=[], size=size)
+        return self._vocabularies[size]
+
+
+def _run(call: Call, assistant: Any, micro_batches: int) -> Any:
+    drafts = assistant is not None or call.config.prompt_lookup_num_tokens is not None
+    if micro_batches > 1:
+        _refusals.check_micro_batches(call, drafts)
+    if call.config.num_beams > 1:
+        _refusals.check_beams(call, assistant)
+        return _beams.search(call)
+    if drafts:
+        _refusals.check_drafts(call, assistant)
+        return _drafts.speculate(call, assistant)
+    return _steps.decode(call, micro_batches)
+
+
+def _withheld_arguments(model: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
+    """The streamer and the assistant.
+
+    `generate` accepts them beside a custom loop but does not pass them on, so they are read from
+    its frame. Otherwise they would be ignored, and a streamer's reader would wait for ever.
+    """
+    generate = inspect.unwrap(transformers.GenerationMixin.generate).__code__
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not generate:
+        frame = frame.f_back
+    if frame is None:
+        raise invalid("a Sampler is not called directly; give it to generate as custom_generate")
+    streamer, assistant, synced = (inputs.pop(name, frame.f_locals[name]) for name in _WITHHELD)
+    # That also finds a sharded model, for which it is the default.
+    if model._extract_generation_mode_kwargs(None, {}, synced, None, None)["synced_gpus"]:
+        raise unsupported("logitd does not support synced_gpus")
+    return streamer, assistant
+
+
+def _take(keywords: dict[str, Any], names: Any) -> dict[str, Any]:
+    """Removes those keywords, and returns the ones that are not None."""
+    taken = {name: keywords.pop(name) for name in names if name in keywords}
+    return {name: value for name, value in taken.items() if value is not None}
+
+
+def _constraints(given: Any, config: Any, rows: int) -> list[Constraint | None]:
+    if not isinstance(given, list | tuple):
+        return [given] * rows
+    copies = max(config.num_beams, config.num_return_sequences)
+    if len(given) * copies != rows:
+        raise invalid(f"constraint has {len(given)} entries for {rows // copies} prompts")
+    return [constraint for constraint in given for _ in range(copies)]
+
+
+def _seeds(given: Any, config: Any, rows: int) -> list[int]:
+    """Unless given, they come from PyTorch's generator, so that `set_seed` repeats a run."""
+    if given is None:
+        seeds: list[int] = (
+            torch.randint(2**63 - 1, [rows]).tolist() if config.do_sample else [0] * rows
+        )
+        return seeds
+    first = checks.seed("seed", given)
+    return [(first + row) % 2**64 for row in range(rows)]
