@@ -12,6 +12,10 @@ from transformers.generation.utils import ALL_CACHE_NAMES
 
 from logitd.errors import Error, ErrorCode
 
+# The hooks are private, and earlier releases have others.
+if [int(part) for part in transformers.__version__.split(".")[:2]] < [5, 27]:
+    raise ImportError(f"logitd needs transformers 5.27 or later, not {transformers.__version__}")
+
 # The model's inputs that have a row for each row of tokens, and a column for each token.
 _PER_TOKEN = ("attention_mask", "position_ids", "token_type_ids", "mm_token_type_ids")
 _PER_DECODER_TOKEN = ("decoder_attention_mask", "decoder_position_ids")
