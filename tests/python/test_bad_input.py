@@ -58,11 +58,6 @@ def test_an_empty_string_to_look_for_is_refused(client, name):
         client.open(Vocabulary.from_pieces(["a"]), **{name: [""]})
 
 
-def test_a_point_for_logprobs_that_are_off_is_not_ignored(client):
-    with refused("INVALID_ARGUMENT", "logprobs_at needs logprobs"):
-        client.open(EIGHT, logprobs=None, logprobs_at="final")
-
-
 def test_a_misspelt_parameter_is_not_ignored(client):
     with refused("INVALID_ARGUMENT", "did you mean temperature"):
         client.open(EIGHT, temprature=0)

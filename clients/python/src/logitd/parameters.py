@@ -166,8 +166,6 @@ def encode_parameters(parameters: Mapping[str, Any]) -> parameters_pb2.Parameter
     if (top := parameters.get("logprobs", 0)) is not None:
         message.logprobs.top = checks.count("logprobs", top)
         message.logprobs.at = at
-    elif at != parameters_pb2.LOGPROBS_AT_RAW:
-        raise invalid("logprobs_at needs logprobs of 0 or more, and logprobs is None")
     return message
 
 
