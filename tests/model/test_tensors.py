@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from awaiting import connect, in_a_loop
 from decoding import close_to, draw, log_softmax, refused
 from logitd import Vocabulary
 
@@ -64,3 +65,18 @@ def test_a_tensor_without_plain_values_is_refused(client):
     for tensor in (torch.eye(1).to_sparse(), torch.empty(1, 1, device="meta")):
         with refused("INVALID_ARGUMENT", "dense"):
             draw(client, tensor)
+
+
+@pytest.mark.parametrize("options", [{}, {"transport": "inline"}, {"top_n": 8}], ids=str)
+@in_a_loop
+async def test_the_asyncio_clients_thread_reads_tensors_of_inference_mode(local_server, options):
+    async with connect(local_server.address, **options) as client:
+        sequence = await client.open(Vocabulary.of_size(100), temperature=0)
+        buffer = await client.buffer(1, 100, torch.bfloat16)
+        with torch.inference_mode():
+            logits = torch.eye(100, dtype=torch.bfloat16) * 9
+            buffer.copy_(logits[7:8])
+        await client.step([sequence], buffer)
+        await (await client.submit([sequence], logits[8:9], copy=True)).result()
+        await client.step([sequence], logits[9:10])
+        assert sequence.tokens == [7, 8, 9]
