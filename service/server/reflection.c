@@ -14,13 +14,14 @@ extern const size_t ld_descriptors_size;
 
 typedef Google__Protobuf__FileDescriptorSet file_set;
 typedef Google__Protobuf__FileDescriptorProto proto_file;
+typedef Grpc__Reflection__V1__ServerReflectionResponse server_response;
 
 /* One request being answered. */
 struct query {
     struct ld_call *call;
     struct ld_arena *arena;
     const file_set *files;
-    Grpc__Reflection__V1__ServerReflectionResponse response;
+    server_response blank; /* lacks only the answer */
 };
 
 /* What follows `scope` and a dot in `symbol`: "" when they are equal, NULL when it is elsewhere. */
@@ -65,9 +66,10 @@ static void send_not_found(struct query *query) {
     Grpc__Reflection__V1__ErrorResponse error = GRPC__REFLECTION__V1__ERROR_RESPONSE__INIT;
     error.error_code = GRPC_STATUS_NOT_FOUND;
     error.error_message = "the service has no such file, symbol or extension";
-    query->response.message_response_case = ANSWERS(ERROR_RESPONSE);
-    query->response.error_response = &error;
-    ld_call_send(query->call, &query->response.base);
+    server_response response = query->blank;
+    response.message_response_case = ANSWERS(ERROR_RESPONSE);
+    response.error_response = &error;
+    ld_call_send(query->call, &response.base);
 }
 
 /* Sends the file and those that it imports, which import nothing themselves. */
@@ -90,10 +92,10 @@ static void send_file(struct query *query, const proto_file *file) {
                 ld_bytes_to_wire(bytes, protobuf_c_message_pack(&next->base, bytes));
         }
     }
-    query->response.message_response_case = ANSWERS(FILE_DESCRIPTOR_RESPONSE);
-    query->response.file_descriptor_response = &files;
-    ld_call_send(query->call,
-                 files.n_file_descriptor_proto == count ? &query->response.base : NULL);
+    server_response response = query->blank;
+    response.message_response_case = ANSWERS(FILE_DESCRIPTOR_RESPONSE);
+    response.file_descriptor_response = &files;
+    ld_call_send(query->call, files.n_file_descriptor_proto == count ? &response.base : NULL);
 }
 
 static void send_services(struct query *query) {
@@ -114,9 +116,10 @@ static void send_services(struct query *query) {
         GRPC__REFLECTION__V1__LIST_SERVICE_RESPONSE__INIT;
     list.service = pointers;
     list.n_service = LD_COUNT_OF(names);
-    query->response.message_response_case = ANSWERS(LIST_SERVICES_RESPONSE);
-    query->response.list_services_response = &list;
-    ld_call_send(query->call, &query->response.base);
+    server_response response = query->blank;
+    response.message_response_case = ANSWERS(LIST_SERVICES_RESPONSE);
+    response.list_services_response = &list;
+    ld_call_send(query->call, &response.base);
 }
 
 /* No message has extensions. */
@@ -128,15 +131,16 @@ static void send_extensions(struct query *query, char *type) {
     Grpc__Reflection__V1__ExtensionNumberResponse none =
         GRPC__REFLECTION__V1__EXTENSION_NUMBER_RESPONSE__INIT;
     none.base_type_name = type;
-    query->response.message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS_RESPONSE);
-    query->response.all_extension_numbers_response = &none;
-    ld_call_send(query->call, &query->response.base);
+    server_response response = query->blank;
+    response.message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS_RESPONSE);
+    response.all_extension_numbers_response = &none;
+    ld_call_send(query->call, &response.base);
 }
 
 static void answer(struct query *query, Grpc__Reflection__V1__ServerReflectionRequest *message) {
-    grpc__reflection__v1__server_reflection_response__init(&query->response);
-    query->response.valid_host = message->host;
-    query->response.original_request = message;
+    grpc__reflection__v1__server_reflection_response__init(&query->blank);
+    query->blank.valid_host = message->host;
+    query->blank.original_request = message;
     switch (message->message_request_case) {
     case ASKS(FILE_BY_FILENAME):
         send_file(query, find(query->files, message->file_by_filename, is_named));
@@ -165,8 +169,8 @@ static void receive(struct ld_call *call, struct ld_request *request) {
                    (struct ld_rope){&descriptors, 1}, &request->arena, &files, &error)) {
         ld_call_fail(call, &error);
     } else if (message != NULL) {
-        answer(&(struct query){.call = call, .arena = &request->arena, .files = files.message},
-               message);
+        struct query query = {.call = call, .arena = &request->arena, .files = files.message};
+        answer(&query, message);
     }
     ld_request_free(request);
 }

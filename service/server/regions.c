@@ -136,6 +136,7 @@ static struct ld_region *find(const struct ld_regions *regions, uint64_t id,
                               struct ld_error *error) {
     struct ld_region *region;
     LIST_FOREACH(region, &regions->held, stream_link) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): LIST_REMOVE has unlinked a freed region */
         if (region->id == id) {
             return region;
         }
