@@ -13,8 +13,7 @@ enum ld_verdict {
 struct ld_explanation {
     enum ld_verdict verdict;
     /* The rest is set when the text is no match. */
-    size_t
-        offset; /* in bytes, of the first character that no match has there; or the text's size */
+    size_t offset; /* in bytes, of the first character that no match has; or the text's size */
     struct ld_place place;
     struct ld_quoted found; /* that character; empty for LD_INCOMPLETE */
     /* What could come there, such as: "0" to "9", "null" or the end of the text */

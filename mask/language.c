@@ -53,13 +53,10 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
         return compile_choice(language, meter);
     case LD_LANGUAGE_REGEX:
         return ld_regex_recogniser_new(language->text, meter);
-
     case LD_LANGUAGE_GRAMMAR:
         return ld_grammar_recogniser_new(language->text, meter);
-
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_json_recogniser_new(language->text, language->json_style, meter);
-
     case LD_LANGUAGE_TAGS:
         break;
     }

@@ -17,13 +17,13 @@ static uint32_t read_plain(struct ld_lexer *lexer) {
 static uint32_t read_hex(struct ld_lexer *lexer, const uint8_t *escape, int digits) {
     uint32_t character = 0;
     for (int i = 0; i < digits; i++, lexer->at++) {
-        int digit = ld_lexer_peek(lexer, 0);
-        if (!isxdigit(digit)) {
+        int digit = ld_hex_value(ld_lexer_peek(lexer, 0));
+        if (digit < 0) {
             ld_lexer_fail(lexer, escape, LD_INVALID_ARGUMENT, "\\%c needs %d hexadecimal digits",
                           escape[1], digits);
             return 0;
         }
-        character = character * 16 + (isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10);
+        character = character * 16 + (uint32_t)digit;
     }
     if (character > LD_MAX_CHARACTER) {
         ld_lexer_fail(lexer, escape, LD_INVALID_ARGUMENT, "the last character is \\U0010FFFF");
@@ -85,32 +85,6 @@ ld_term ld_lexer_read_literal(struct ld_lexer *lexer) {
                            (struct ld_bytes){lexer->literal.items, lexer->literal.count});
 }
 
-static int compare_ranges(const void *left, const void *right) {
-    const struct ld_range *a = left;
-    const struct ld_range *b = right;
-    return (a->first > b->first) - (a->first < b->first);
-}
-
-/* Each gap is written over a range that has been read. */
-static void negate(struct ld_lexer *lexer) {
-    const struct ld_range past_the_last = {LD_MAX_CHARACTER + 1, LD_MAX_CHARACTER + 1};
-    if (!ld_meter_allocated(lexer->pool->meter, LD_ARRAY_PUSH(&lexer->ranges, past_the_last))) {
-        return;
-    }
-    struct ld_range *ranges = lexer->ranges.items;
-    qsort(ranges, lexer->ranges.count, sizeof *ranges, compare_ranges);
-    size_t gaps = 0;
-    uint32_t uncovered = 0;
-    for (size_t i = 0; i < lexer->ranges.count; i++) {
-        struct ld_range range = ranges[i];
-        if (range.first > uncovered) {
-            ranges[gaps++] = (struct ld_range){uncovered, range.first - 1};
-        }
-        uncovered = range.last >= uncovered ? range.last + 1 : uncovered;
-    }
-    lexer->ranges.count = gaps;
-}
-
 ld_term ld_lexer_read_class(struct ld_lexer *lexer) {
     const uint8_t *bracket = lexer->at++;
     bool negated = ld_lexer_take(lexer, "^");
@@ -129,8 +103,6 @@ ld_term ld_lexer_read_class(struct ld_lexer *lexer) {
             ld_meter_allocated(lexer->pool->meter, LD_ARRAY_PUSH(&lexer->ranges, range));
         }
     }
-    if (negated) {
-        negate(lexer);
-    }
-    return ld_term_set(lexer->pool, lexer->ranges.items, lexer->ranges.count);
+    ld_term set = ld_term_set(lexer->pool, lexer->ranges.items, lexer->ranges.count);
+    return negated ? ld_set_complement(lexer->pool, set) : set;
 }

@@ -13,8 +13,7 @@
 struct ld_item {
     uint32_t label;
     uint32_t point;
-    uint32_t
-        callers; /* of that routine: a set of items, each labelled with the routine it called */
+    uint32_t callers; /* of that routine: a set of items, labelled with the routines they called */
 };
 
 typedef LD_ARRAY(struct ld_item) ld_item_list;

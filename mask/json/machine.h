@@ -145,7 +145,6 @@ static inline ld_state ld_json_recall(ld_state stored) {
 /* ---- Any state, LD_DEAD too ---- */
 
 ld_state ld_json_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
-bool ld_json_is_match(struct ld_json_machine *machine, ld_state state);
 void ld_json_next_bytes(struct ld_json_machine *machine, ld_state state, struct ld_byte_set *bytes);
 
 static inline bool ld_json_is_whitespace(uint8_t byte) {

@@ -72,25 +72,21 @@ void ld_json_next_bytes(struct ld_json_machine *machine, ld_state state,
     }
 }
 
-bool ld_json_is_match(struct ld_json_machine *machine, ld_state state) {
-    if (ld_json_phase(state) == LD_PHASE_UNION) {
-        const struct ld_branches *branches = ld_json_record(machine, state);
-        for (size_t i = 0; i < branches->count; i++) {
-            if (ld_json_is_match(machine, branches->members[i])) {
-                return true;
-            }
+static bool is_match(struct ld_recogniser *recogniser, ld_state state) {
+    const struct ld_json_machine *machine = (struct ld_json_machine *)recogniser;
+    struct ld_members members = ld_branches_of(machine, &state);
+    for (size_t i = 0; i < members.count; i++) {
+        ld_state member = members.states[i];
+        bool in_number = ld_json_phase(member) == LD_PHASE_NUMBER;
+        if ((in_number ? ld_number_end(machine, member) : member) == LD_JSON_END) {
+            return true;
         }
     }
-    bool in_number = ld_json_phase(state) == LD_PHASE_NUMBER;
-    return (in_number ? ld_number_end(machine, state) : state) == LD_JSON_END;
+    return false;
 }
 
 static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
     return ld_json_step((struct ld_json_machine *)recogniser, state, byte);
-}
-
-static bool is_match(struct ld_recogniser *recogniser, ld_state state) {
-    return ld_json_is_match((struct ld_json_machine *)recogniser, state);
 }
 
 static void next_bytes(struct ld_recogniser *recogniser, ld_state state,

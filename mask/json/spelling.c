@@ -146,16 +146,9 @@ static ld_state read_utf8(struct ld_json_machine *machine, ld_state state, enum 
     return with_partial(machine, state, (union partial){{form, left, .value = value}});
 }
 
-static int hex_value(uint8_t byte) {
-    uint8_t lower = byte | ('a' - 'A');
-    return byte >= '0' && byte <= '9'     ? byte - '0'
-           : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10
-                                          : -1;
-}
-
 static ld_state read_hex(struct ld_json_machine *machine, ld_state state, union partial partial,
                          uint8_t byte) {
-    int digit = hex_value(byte);
+    int digit = ld_hex_value(byte);
     if (digit < 0) {
         return LD_DEAD;
     }

@@ -204,9 +204,3 @@ bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
     }
     return empty;
 }
-
-bool ld_term_is_anything(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
-    return node->nullable && node->first == LD_ALL_ASCII && node->longest == LD_ENDLESS &&
-           ld_term_is_empty(pool, ld_term_not(pool, term)) && ld_meter_ok(pool->meter);
-}

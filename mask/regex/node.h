@@ -208,7 +208,6 @@ void ld_set_gather_all(struct ld_pool *pool, ld_term set);
 ld_term ld_set_gathered(struct ld_pool *pool);
 
 /* The arguments are sets, or LD_TERM_EMPTY. */
-ld_term ld_set_complement(struct ld_pool *pool, ld_term set);
 ld_term ld_set_intersection(struct ld_pool *pool, ld_term a, ld_term b);
 /* Whether the set has the character. Narrows `alike` to the neighbours with the same answer. */
 bool ld_set_has(const struct ld_node *set, uint32_t character, struct ld_range *alike);

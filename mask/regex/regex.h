@@ -48,6 +48,8 @@ struct ld_range {
 
 /* One character from the ranges, which may overlap and be in any order. Surrogates are left out. */
 ld_term ld_term_set(struct ld_pool *pool, const struct ld_range *ranges, size_t count);
+/* Any one character outside a set that ld_term_set gave. */
+ld_term ld_set_complement(struct ld_pool *pool, ld_term set);
 /* Text that is not valid UTF-8 matches nothing. */
 ld_term ld_term_literal(struct ld_pool *pool, struct ld_bytes text);
 /* Any one of the texts, for the cost of sorting them. */
@@ -81,7 +83,6 @@ bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
 bool ld_term_is_nullable(const struct ld_pool *pool, ld_term term);
 /* A term that was built can be empty without being LD_TERM_EMPTY. One that a step gave cannot. */
 bool ld_term_is_empty(struct ld_pool *pool, ld_term term);
-bool ld_term_is_anything(struct ld_pool *pool, ld_term term);
 bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text);
 
 /* Whether some match has a length in [min, max]; `max` may be LD_UNBOUNDED. After the first time
@@ -90,7 +91,6 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
 
 /* How many strings match, or `cap` when there are that many or more. */
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
-bool ld_term_is_finite(struct ld_pool *pool, ld_term term);
 
 /* Equal for terms of the same structure, in whichever pool of this process. */
 struct ld_term_hash {

@@ -97,9 +97,3 @@ uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
     uint64_t count;
     return cap > 0 && count_matches(pool, term, cap - 1, &count) ? count : cap;
 }
-
-bool ld_term_is_finite(struct ld_pool *pool, ld_term term) {
-    uint64_t count;
-    return ld_node_of(pool, term)->longest != LD_ENDLESS ||
-           count_matches(pool, term, UINT64_MAX, &count);
-}

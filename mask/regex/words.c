@@ -17,14 +17,6 @@ static uint32_t first_character(struct ld_bytes text) {
                                         : ld_utf8_decode(text.data, text.size).character;
 }
 
-static uint32_t length_of(struct ld_bytes text) {
-    uint32_t length = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        length += (text.data[i] & 0xC0) != 0x80;
-    }
-    return length;
-}
-
 static ld_term add_words(struct ld_pool *pool, struct ld_term_hash hash, struct ld_words words) {
     struct ld_node node = {
         .hash = hash, .kind = LD_NODE_WORDS, .words = words, .shortest = LD_ENDLESS, .plain = true};
@@ -65,7 +57,7 @@ static ld_term words_of(struct ld_pool *pool, const struct ld_bytes *texts, size
     struct ld_word *items = ld_pool_keep(pool, NULL, count, sizeof *items);
     for (size_t i = 0; items != NULL && i < count; i++) {
         items[i] = (struct ld_word){ld_pool_keep(pool, texts[i].data, texts[i].size, 1),
-                                    (uint32_t)texts[i].size, length_of(texts[i])};
+                                    (uint32_t)texts[i].size, (uint32_t)ld_utf8_length(texts[i])};
     }
     if (items == NULL || !ld_meter_ok(pool->meter)) {
         return LD_TERM_EMPTY;

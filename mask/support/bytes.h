@@ -29,3 +29,11 @@ static inline int ld_bytes_compare(struct ld_bytes a, struct ld_bytes b) {
     int order = shared == 0 ? 0 : memcmp(a.data, b.data, shared);
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
+
+/* -1 for anything but a hexadecimal digit, in either case. */
+static inline int ld_hex_value(int byte) {
+    int lower = byte | ('a' - 'A');
+    return byte >= '0' && byte <= '9'     ? byte - '0'
+           : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10
+                                          : -1;
+}

@@ -26,6 +26,15 @@ size_t ld_utf8_encode(uint32_t character, uint8_t bytes[4]);
 /* The size of the longest prefix made of whole characters. */
 size_t ld_utf8_valid_prefix(struct ld_bytes text);
 
+/* How many characters start in the text. */
+static inline size_t ld_utf8_length(struct ld_bytes text) {
+    size_t length = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        length += (text.data[i] & 0xC0) != 0x80;
+    }
+    return length;
+}
+
 /* The text without its leading byte order mark, if it has one. */
 struct ld_bytes ld_utf8_skip_mark(struct ld_bytes text);
 

@@ -26,7 +26,6 @@ enum ld_key_use {
     LD_KEY_JUNCTIONS,
     LD_KEY_LISTED,
     LD_KEY_LEAVERS,
-    LD_KEY_RESTS,
     LD_KEY_SLICE,
     LD_KEY_RUN,
     LD_KEY_FRINGE,

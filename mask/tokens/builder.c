@@ -148,8 +148,7 @@ void ld_mask_add_all_but(struct ld_mask_builder *builder, struct ld_key key,
     ld_mask_add_set(builder, set != NULL ? set : make_all_but(builder, key, trie));
 }
 
-static void remove_subtree(const struct ld_walk *walk, uint32_t node, uint32_t depth) {
-    (void)depth;
+static void remove_subtree(const struct ld_walk *walk, uint32_t node) {
     ld_walk_subtree(walk, node, walk->context);
 }
 

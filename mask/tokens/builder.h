@@ -5,7 +5,7 @@
  * that all constraints on the vocabulary share, and a walk of a small trie. Inside a string:
  *
  *     ld_mask_add_shared(builder, key, string, inside, add_string_tokens);
- *     ld_mask_walk(builder, ld_mask_rests(builder, key, string, inside, '"'), parser, after);
+ *     ld_mask_walk(builder, ld_mask_leavers(builder, key, string, inside, '"'), parser, state);
  *
  * A token may be added twice. Failures go to the meter, and later calls then do nothing. A trie is
  * valid until the mask is finished. */
@@ -63,18 +63,12 @@ void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
 
 #define LD_ANY_BYTE (-1)
 
-/* A token leaves a lexeme wherever some of its bytes, at least one and not all, bring the lexeme
- * from the state to a match. Both tries hold those tokens, and are shared under the key, which may
- * be the one given to ld_mask_add_shared. If every match ends in one byte, pass it as `last_byte`
- * to make a miss cheap; otherwise pass LD_ANY_BYTE.
- *
- * This one spells each token whole: walk it from the state that holds the lexeme. */
+/* The trie of the tokens that leave a lexeme: some of their bytes, at least one and not all, bring
+ * it from the state to a match. It is shared under the key, which may be the one given to
+ * ld_mask_add_shared. If every match ends in one byte, pass it as `last_byte` to make a miss cheap;
+ * otherwise pass LD_ANY_BYTE. */
 const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
                                       struct ld_recogniser *lexeme, ld_state state, int last_byte);
-/* This one spells what is left after each match: walk it from the state that follows the lexeme,
- * which is quicker, where that state does not depend on the lexeme's text. */
-const struct ld_trie *ld_mask_rests(struct ld_mask_builder *builder, struct ld_key key,
-                                    struct ld_recogniser *lexeme, ld_state state, int last_byte);
 
 /* The trie of the tokens in which one of `before` is followed by more bytes, and those agree with
  * `after` as far as both go. Only these can cross from a text that ends so into one that starts so.

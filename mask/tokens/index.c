@@ -1,6 +1,7 @@
 #include "mask/tokens/index.h"
 
 #include "mask/support/bitset.h"
+#include "mask/support/utf8.h"
 
 static void destroy(void *object) {
     struct ld_index *index = object;
@@ -71,14 +72,6 @@ static bool assign_roles(struct ld_index *index, const struct ld_vocabulary *voc
     return true;
 }
 
-static uint32_t count_characters(struct ld_bytes piece) {
-    uint32_t count = 0;
-    for (size_t i = 0; i < piece.size; i++) {
-        count += (piece.data[i] & 0xC0) != 0x80;
-    }
-    return count;
-}
-
 static bool record_lengths(struct ld_index *index) {
     size_t words = ld_bitset_words(index->size);
     index->plane_count = 32 - (uint32_t)__builtin_clz(index->longest_piece | 1);
@@ -88,7 +81,7 @@ static bool record_lengths(struct ld_index *index) {
     }
     for (uint32_t token = 0; token < index->size; token++) {
         bool text = index->roles[token] == LD_ROLE_TEXT;
-        uint32_t bits = text ? count_characters(ld_index_piece(index, token)) : 0;
+        uint32_t bits = text ? (uint32_t)ld_utf8_length(ld_index_piece(index, token)) : 0;
         for (; bits != 0; bits &= bits - 1) {
             ld_bitset_add(index->length_planes + (size_t)__builtin_ctz(bits) * words, token);
         }

@@ -115,53 +115,39 @@ const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
     return lend(builder, subtrie);
 }
 
-struct departures {
+struct leavers {
     const struct ld_index *index;
-    bool whole; /* spell each token whole, instead of what follows the match */
     ld_ids below;
     ld_spellings list;
 };
 
-static void note_departures(const struct ld_walk *walk, uint32_t node, uint32_t depth) {
-    struct departures *departures = walk->context;
-    uint32_t skipped = departures->whole ? 0 : depth;
-    departures->below.count = 0;
-    ld_walk_subtree(walk, node, &departures->below);
-    for (size_t i = ld_trie_id_count(walk->trie, node); i < departures->below.count; i++) {
-        struct ld_spelling token = ld_index_spelling(departures->index, departures->below.items[i]);
-        struct ld_spelling rest = {token.data + skipped, token.size - skipped, token.id};
-        if (!ld_meter_work(walk->meter, rest.size) ||
-            !ld_meter_allocated(walk->meter, LD_ARRAY_PUSH(&departures->list, rest))) {
+static void list_leavers(const struct ld_walk *walk, uint32_t node) {
+    struct leavers *leavers = walk->context;
+    leavers->below.count = 0;
+    ld_walk_subtree(walk, node, &leavers->below);
+    for (size_t i = ld_trie_id_count(walk->trie, node); i < leavers->below.count; i++) {
+        struct ld_spelling token = ld_index_spelling(leavers->index, leavers->below.items[i]);
+        if (!ld_meter_work(walk->meter, token.size) ||
+            !ld_meter_allocated(walk->meter, LD_ARRAY_PUSH(&leavers->list, token))) {
             return;
         }
     }
 }
 
-static const struct ld_trie *departing(struct ld_mask_builder *builder, enum ld_key_use use,
-                                       struct ld_key key, struct ld_recogniser *lexeme,
-                                       ld_state state, int last_byte) {
-    key = ld_mask_cache_key(builder, use, key);
+const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
+                                      struct ld_recogniser *lexeme, ld_state state, int last_byte) {
+    key = ld_mask_cache_key(builder, LD_KEY_LEAVERS, key);
     struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
     if (subtrie == NULL) {
         const struct ld_trie *candidates = last_byte == LD_ANY_BYTE
                                                ? ld_mask_all(builder)
                                                : ld_mask_containing(builder, (uint8_t)last_byte);
-        struct departures departures = {builder->index, .whole = use == LD_KEY_LEAVERS};
-        struct ld_walk walk = {candidates, lexeme, builder->meter, .on_match = note_departures,
-                               .context = &departures};
+        struct leavers leavers = {.index = builder->index};
+        struct ld_walk walk = {candidates, lexeme, builder->meter, .on_match = list_leavers,
+                               .context = &leavers};
         ld_walk_below(&walk, LD_TRIE_ROOT, state);
-        free(departures.below.items);
-        subtrie = publish(builder, key, &departures.list);
+        free(leavers.below.items);
+        subtrie = publish(builder, key, &leavers.list);
     }
     return lend(builder, subtrie);
-}
-
-const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
-                                      struct ld_recogniser *lexeme, ld_state state, int last_byte) {
-    return departing(builder, LD_KEY_LEAVERS, key, lexeme, state, last_byte);
-}
-
-const struct ld_trie *ld_mask_rests(struct ld_mask_builder *builder, struct ld_key key,
-                                    struct ld_recogniser *lexeme, ld_state state, int last_byte) {
-    return departing(builder, LD_KEY_RESTS, key, lexeme, state, last_byte);
 }

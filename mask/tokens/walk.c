@@ -17,7 +17,6 @@ enum {
 struct visit {
     ld_state state; /* on the stack, that of the parent */
     uint32_t node;
-    uint32_t depth;
 };
 
 struct walker {
@@ -135,7 +134,7 @@ static void add_tokens(const struct ld_walk *walk, const struct visit *reached, 
 static void report_matches(const struct ld_walk *walk, const struct visit *reached, size_t count) {
     for (size_t i = 0; i < count && ld_meter_ok(walk->meter); i++) {
         if (walk->recogniser->type->is_match(walk->recogniser, reached[i].state)) {
-            walk->on_match(walk, reached[i].node, reached[i].depth);
+            walk->on_match(walk, reached[i].node);
         }
     }
 }
@@ -146,14 +145,14 @@ static struct visit *push_children(struct walker *walker, struct visit *top,
     top = make_room(walker, top);
     for (size_t i = 0; i < count && top != NULL; i++) {
         struct visit visit = reached[i];
-        struct visit child = {visit.state, nodes[visit.node].first_child, visit.depth + 1};
+        struct visit child = {visit.state, nodes[visit.node].first_child};
         uint32_t end = nodes[visit.node + 1].first_child;
         if (end - child.node > FEW_CHILDREN) {
             top = push_many(walker, top, child, end);
             continue;
         }
         for (uint32_t k = 0; k < FEW_CHILDREN; k++) {
-            top[k] = (struct visit){child.state, child.node + k, child.depth};
+            top[k] = (struct visit){child.state, child.node + k};
         }
         top += end - child.node;
     }
@@ -193,7 +192,7 @@ void ld_walk_below(const struct ld_walk *walk, uint32_t node, ld_state state) {
     if (state != LD_DEAD && ld_meter_ok(walk->meter)) {
         struct walker walker;
         start(&walker, walk);
-        finish(&walker, push_children(&walker, walker.stack, &(struct visit){state, node, 0}, 1));
+        finish(&walker, push_children(&walker, walker.stack, &(struct visit){state, node}, 1));
     }
 }
 
@@ -206,7 +205,7 @@ void ld_walk_starting_with(const struct ld_walk *walk, struct ld_byte_set first,
         first.bits[i] &= next.bits[i];
     }
     const struct ld_trie_node *root = &walk->trie->nodes[LD_TRIE_ROOT];
-    struct visit child = {state, root[0].first_child, 1};
+    struct visit child = {state, root[0].first_child};
     struct walker walker;
     start(&walker, walk);
     finish(&walker, push_among(walker.stack, walk->trie, child, root[1].first_child, &first));

@@ -10,8 +10,8 @@ struct ld_walk {
     struct ld_meter *meter;
     /* Either this gets the tokens of each node that is reached, */
     ld_ids *reached;
-    /* or this is told of each node that is reached with a match, and how deep it lies. */
-    void (*on_match)(const struct ld_walk *walk, uint32_t node, uint32_t depth);
+    /* or this is told of each node that is reached with a match. */
+    void (*on_match)(const struct ld_walk *walk, uint32_t node);
     void *context;
 };
 

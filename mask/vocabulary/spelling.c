@@ -1,9 +1,6 @@
 /* Turns a token's name into its bytes, one rule at a time. */
 #include "mask/vocabulary/spelling.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 #include "mask/support/utf8.h"
 
 static bool append(struct ld_piece_buffer *buffer, const void *bytes, size_t size) {
@@ -67,11 +64,11 @@ static bool space_word(struct ld_bytes text, struct ld_bytes prefix,
 
 bool ld_spelling_names_byte(struct ld_bytes name, uint8_t *byte) {
     const uint8_t *text = name.data;
-    if (name.size != strlen("<0x00>") || memcmp(text, "<0x", 3) != 0 || !isxdigit(text[3]) ||
-        !isxdigit(text[4]) || text[5] != '>') {
+    if (name.size != strlen("<0x00>") || memcmp(text, "<0x", 3) != 0 || ld_hex_value(text[3]) < 0 ||
+        ld_hex_value(text[4]) < 0 || text[5] != '>') {
         return false;
     }
-    *byte = (uint8_t)strtoul((const char *)text + 3, NULL, 16);
+    *byte = (uint8_t)(ld_hex_value(text[3]) * 16 + ld_hex_value(text[4]));
     return true;
 }
 

@@ -9,20 +9,16 @@ uint32_t ld_syntax_take_character(struct ld_syntax_parser *parser) {
     return next.character;
 }
 
-static unsigned digit_value(int byte) {
-    if (byte >= '0' && byte <= '9') {
-        return (unsigned)byte - '0';
-    }
-    return ld_syntax_is_among(byte, "abcdefABCDEF") ? (unsigned)byte % 32 + 9 : UINT8_MAX;
-}
-
 size_t ld_syntax_take_number(struct ld_syntax_parser *parser, unsigned base, size_t most,
                              uint32_t *value) {
     *value = 0;
     size_t count = 0;
-    for (; count < most && digit_value(ld_syntax_peek(parser, 0)) < base; count++) {
-        uint64_t larger = (uint64_t)*value * base + digit_value(parser->pattern.data[parser->at++]);
-        *value = (uint32_t)ld_lesser(larger, UINT32_MAX);
+    for (; count < most; count++, parser->at++) {
+        int digit = ld_hex_value(ld_syntax_peek(parser, 0));
+        if (digit < 0 || (unsigned)digit >= base) {
+            break;
+        }
+        *value = (uint32_t)ld_lesser((uint64_t)*value * base + (unsigned)digit, UINT32_MAX);
     }
     return count;
 }

@@ -29,8 +29,7 @@ enum ld_formula_kind {
     LD_FORMULA_ONE,
     LD_FORMULA_NOT,
     LD_FORMULA_REFERENCE,
-    LD_FORMULA_NAMES, /* holds for objects whose keys all satisfy its operand, and for other types
-                       */
+    LD_FORMULA_NAMES, /* holds for objects whose keys all satisfy its operand, and for the rest */
     LD_FORMULA_DOUBT, /* holds for unknown values of one type, and for all of the others */
 };
 

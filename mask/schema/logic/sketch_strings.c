@@ -1,6 +1,7 @@
 /* The algebra of sketches of strings. Constants stay lists of words for as long as they can, so
  * that telling the branches of a union apart by a constant builds no automaton. */
 #include "mask/schema/logic/union.h"
+#include "mask/support/utf8.h"
 
 static int compare_words(const void *a, const void *b) {
     uint32_t first = (*(struct ld_word *const *)a)->id;
@@ -37,14 +38,6 @@ ld_term ld_sketch_exact_term(struct ld_workspace *work, const struct ld_sketch *
     return ld_term_and(work->pool, ld_sketch_term(work, strings), lengths);
 }
 
-static size_t count_characters(struct ld_bytes text) {
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        count += (text.data[i] & 0xC0) != 0x80;
-    }
-    return count;
-}
-
 static bool contains(struct ld_workspace *work, const struct ld_sketch *strings,
                      struct ld_word *word) {
     ld_work_charge(work, 1 + word->text.size / 32);
@@ -52,7 +45,7 @@ static bool contains(struct ld_workspace *work, const struct ld_sketch *strings,
         return bsearch(&word, strings->words.items, strings->words.count, sizeof word,
                        compare_words) != NULL;
     }
-    size_t length = count_characters(word->text);
+    size_t length = ld_utf8_length(word->text);
     return length >= strings->min && length <= strings->max &&
            ld_word_matches(work, strings->term, word);
 }

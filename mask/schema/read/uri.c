@@ -92,14 +92,6 @@ struct ld_bytes ld_uri_resolve(struct ld_workspace *work, struct ld_bytes base,
     return (struct ld_bytes){bytes, remove_dot_segments(bytes, size + address.size)};
 }
 
-/* -1 for a byte that is no hexadecimal digit. */
-static int digit_value(uint8_t byte) {
-    uint8_t letter = byte | 0x20;
-    return byte >= '0' && byte <= '9'       ? byte - '0'
-           : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10
-                                            : -1;
-}
-
 struct ld_bytes ld_uri_decode(struct ld_workspace *work, struct ld_bytes text) {
     if (memchr(text.data, '%', text.size) == NULL) {
         return text;
@@ -108,9 +100,9 @@ struct ld_bytes ld_uri_decode(struct ld_workspace *work, struct ld_bytes text) {
     size_t size = 0;
     for (size_t i = 0; i < text.size; i++) {
         const uint8_t *next = text.data + i;
-        bool is_escape = next[0] == '%' && text.size - i > 2 && digit_value(next[1]) >= 0 &&
-                         digit_value(next[2]) >= 0;
-        bytes[size++] = is_escape ? digit_value(next[1]) * 16 + digit_value(next[2]) : next[0];
+        bool is_escape = next[0] == '%' && text.size - i > 2 && ld_hex_value(next[1]) >= 0 &&
+                         ld_hex_value(next[2]) >= 0;
+        bytes[size++] = is_escape ? ld_hex_value(next[1]) * 16 + ld_hex_value(next[2]) : next[0];
         i += is_escape ? 2 : 0;
     }
     return (struct ld_bytes){bytes, size};
