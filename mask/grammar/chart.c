@@ -15,7 +15,7 @@ static struct ld_point point_at(const struct ld_chart *chart, uint32_t point) {
     return chart->network.points.items[point];
 }
 
-static bool append(struct ld_chart *chart, ld_item_list *list, struct ld_item item) {
+static bool append(struct ld_chart *chart, ld_item_array *list, struct ld_item item) {
     struct ld_meter *meter = chart->pool->meter;
     if (list->count >= LD_GRAMMAR_MAX_ITEMS) {
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED,
@@ -26,7 +26,7 @@ static bool append(struct ld_chart *chart, ld_item_list *list, struct ld_item it
     return ld_meter_work(meter, 1) && ld_meter_allocated(meter, LD_ARRAY_PUSH(list, item));
 }
 
-static uint32_t intern(struct ld_chart *chart, ld_item_list *list) {
+static uint32_t intern(struct ld_chart *chart, ld_item_array *list) {
     return ld_item_sets_intern(&chart->sets, list, chart->pool->meter);
 }
 

@@ -18,11 +18,11 @@ struct ld_chart {
     struct ld_item_sets sets;
 
     /* Scratch, empty between calls. */
-    ld_item_list reached;
+    ld_item_array reached;
     struct ld_table was_reached;
-    ld_item_list calls; /* a heap, with the highest family on top */
-    ld_item_list reads;
-    ld_item_list gathered;
+    ld_item_array calls; /* a heap, with the highest family on top */
+    ld_item_array reads;
+    ld_item_array gathered;
 };
 
 /* These return the number of a set: LD_NO_ITEMS where no match goes on, or the meter has failed. */

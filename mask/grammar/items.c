@@ -58,7 +58,7 @@ static uint32_t add(struct ld_item_sets *sets, struct ld_item_set set, uint64_t 
     return number;
 }
 
-uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_list *list,
+uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_array *list,
                              struct ld_meter *meter) {
     size_t count = list->count;
     list->count = 0;

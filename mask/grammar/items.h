@@ -16,7 +16,7 @@ struct ld_item {
     uint32_t callers; /* of that routine: a set of items, labelled with the routines they called */
 };
 
-typedef LD_ARRAY(struct ld_item) ld_item_list;
+typedef LD_ARRAY(struct ld_item) ld_item_array;
 
 struct ld_item_set {
     const struct ld_item *items; /* ascending by label; they never move */
@@ -32,7 +32,8 @@ struct ld_item_sets {
 };
 
 /* Empties the list, and returns the number of the set of its items. */
-uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_list *list, struct ld_meter *meter);
+uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_array *list,
+                             struct ld_meter *meter);
 void ld_item_sets_free(struct ld_item_sets *sets);
 
 static inline struct ld_item_set ld_item_sets_get(const struct ld_item_sets *sets, uint32_t set) {

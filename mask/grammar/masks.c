@@ -42,7 +42,7 @@ static bool is_match(struct ld_recogniser *terminals, ld_state term) {
 static bool find_run(struct ld_recogniser *terminals, ld_state term,
                      struct ld_character_class *characters, uint32_t *most) {
     uint32_t horizon = ld_mask_longest_piece(((struct reader *)terminals)->builder);
-    struct ld_run run;
+    struct ld_term_run run;
     if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
         return false;
     }

@@ -31,7 +31,7 @@ static const struct unique_strings *plan_strings(struct ld_json_machine *machine
         return machine->plans[array->id];
     }
     struct ld_pool *pool = machine->pool;
-    const struct ld_node *item = array->arrays.rest[0];
+    const struct ld_schema_node *item = array->arrays.rest[0];
     struct unique_strings strings = {LD_TERM_EMPTY, .listed = true};
     for (uint32_t i = 0; i < item->shape_count; i++) {
         if (item->shapes[i]->type == LD_JSON_STRING) {
@@ -84,7 +84,7 @@ ld_sequel ld_array_after_constant(struct ld_json_machine *machine, ld_sequel arr
 
 static bool has_unused_item(struct ld_json_machine *machine, ld_sequel array) {
     const struct ld_frame *frame = ld_json_record(machine, array);
-    const struct ld_node *item = frame->shape->arrays.rest[0];
+    const struct ld_schema_node *item = frame->shape->arrays.rest[0];
     for (uint32_t i = 0; i < item->shape_count; i++) {
         enum ld_json_type type = item->shapes[i]->type;
         bool is_numeral = type == LD_JSON_NUMBER && frame->shape->arrays.numerals != LD_TERM_EMPTY;
@@ -127,7 +127,7 @@ ld_state ld_array_open(struct ld_json_machine *machine, struct ld_frame frame) {
         return item;
     }
     /* A slot without shapes, so that this is the same kind of gap as in any other array. */
-    static const struct ld_node nothing = {0};
+    static const struct ld_schema_node nothing = {0};
     struct ld_slot slot = {frame.depth, .node = &nothing, .if_empty = frame.sequel};
     return ld_slot_state(machine, LD_PHASE_VALUE, slot);
 }

@@ -9,19 +9,19 @@ struct ld_branches {
     ld_state members[]; /* ascending; none is a union */
 };
 
-struct ld_members {
+struct ld_states {
     const ld_state *states;
     size_t count;
 };
 
 /* The members of a union, or else the state itself. */
-static inline struct ld_members ld_branches_of(const struct ld_json_machine *machine,
-                                               const ld_state *state) {
+static inline struct ld_states ld_branches_of(const struct ld_json_machine *machine,
+                                              const ld_state *state) {
     if (ld_json_phase(*state) != LD_PHASE_UNION) {
-        return (struct ld_members){state, 1};
+        return (struct ld_states){state, 1};
     }
     const struct ld_branches *branches = ld_json_record(machine, *state);
-    return (struct ld_members){branches->members, branches->count};
+    return (struct ld_states){branches->members, branches->count};
 }
 
 /* To make a union, begin, add states (LD_DEAD and unions too) and end. Unions that are being made

@@ -5,19 +5,19 @@
 #include "mask/support/utf8.h"
 
 /* What a property's name has after the cursor's text. */
-static struct ld_bytes rest_of(const struct ld_cursor *cursor, uint32_t index) {
+static struct ld_bytes rest_of(const struct ld_name_cursor *cursor, uint32_t index) {
     struct ld_bytes name = cursor->rules->properties[index]->name;
     return (struct ld_bytes){name.data + cursor->size, name.size - cursor->size};
 }
 
-static bool is_offered(const struct ld_json_machine *machine, const struct ld_cursor *cursor,
+static bool is_offered(const struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
                        uint32_t index) {
     return ld_object_offers(machine, cursor->rules, cursor->rules->properties[index]);
 }
 
 /* Every seen name under the cursor is a match, as it came from the same term. So there is a new one
  * just when the matches outnumber those and the properties that match. */
-static bool has_new_match(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
+static bool has_new_match(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
     uint64_t taken = ld_seen_count(cursor->seen);
     uint64_t most_taken = taken + cursor->end - cursor->first;
     if (cursor->term == LD_TERM_EMPTY || cursor->term == LD_TERM_ANYTHING || most_taken == 0) {
@@ -31,7 +31,7 @@ static bool has_new_match(struct ld_json_machine *machine, const struct ld_curso
 }
 
 /* Drops what cannot be a name from a new cursor. False when nothing is left. */
-static bool settle(struct ld_json_machine *machine, struct ld_cursor *cursor) {
+static bool settle(struct ld_json_machine *machine, struct ld_name_cursor *cursor) {
     if (has_new_match(machine, cursor)) {
         return true;
     }
@@ -48,7 +48,7 @@ static bool settle(struct ld_json_machine *machine, struct ld_cursor *cursor) {
 }
 
 /* The first of the cursor's properties whose next bytes compare with `bytes` as `order` or more. */
-static uint32_t seek(const struct ld_cursor *cursor, struct ld_bytes bytes, int order) {
+static uint32_t seek(const struct ld_name_cursor *cursor, struct ld_bytes bytes, int order) {
     uint32_t low = cursor->first;
     for (uint32_t high = cursor->end; low < high;) {
         uint32_t middle = (low + high) / 2;
@@ -66,10 +66,10 @@ static uint32_t seek(const struct ld_cursor *cursor, struct ld_bytes bytes, int 
     return low;
 }
 
-static bool advance(struct ld_json_machine *machine, const struct ld_cursor *cursor,
-                    uint32_t character, struct ld_cursor *next) {
-    *next = (struct ld_cursor){ld_letter_after(&cursor->text, character), cursor->rules,
-                               ld_seen_step(cursor->seen, character), .term = cursor->term};
+static bool advance(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                    uint32_t character, struct ld_name_cursor *next) {
+    *next = (struct ld_name_cursor){ld_letter_after(&cursor->text, character), cursor->rules,
+                                    ld_seen_step(cursor->seen, character), .term = cursor->term};
     if (cursor->term != LD_TERM_EMPTY && cursor->term != LD_TERM_ANYTHING) {
         next->term = ld_term_step(machine->pool, cursor->term, character);
     }
@@ -83,8 +83,8 @@ static bool advance(struct ld_json_machine *machine, const struct ld_cursor *cur
     return settle(machine, next);
 }
 
-static ld_state store(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
-    struct ld_cursor *stored = ld_json_allocate(machine, sizeof *stored);
+static ld_state store(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
+    struct ld_name_cursor *stored = ld_json_allocate(machine, sizeof *stored);
     if (stored == NULL) {
         return LD_DEAD;
     }
@@ -94,9 +94,9 @@ static ld_state store(struct ld_json_machine *machine, const struct ld_cursor *c
 
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
     struct ld_seen_place all = {.node = rules->frame->seen};
-    struct ld_cursor cursor = {ld_letter_after(NULL, rules->class_index), rules,
-                               ld_seen_step(all, rules->class_index), rules->term,
-                               .end = rules->property_count};
+    struct ld_name_cursor cursor = {ld_letter_after(NULL, rules->class_index), rules,
+                                    ld_seen_step(all, rules->class_index), rules->term,
+                                    .end = rules->property_count};
     struct ld_name_rules *kept =
         settle(machine, &cursor) ? ld_json_allocate(machine, sizeof *kept) : NULL;
     if (kept == NULL) {
@@ -108,11 +108,11 @@ ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rul
 }
 
 static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
-    struct ld_cursor *cursor = ld_json_record(machine, state);
+    struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->child != LD_DEAD && cursor->child_character == character) {
         return cursor->child;
     }
-    struct ld_cursor next;
+    struct ld_name_cursor next;
     if (!advance(machine, cursor, character, &next)) {
         return LD_DEAD;
     }
@@ -128,14 +128,14 @@ static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t
 }
 
 /* Each character that is tried in vain starts a known name, so few are. */
-static bool term_takes_any(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+static bool term_takes_any(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
                            uint32_t first, uint32_t last) {
     struct ld_edges edges = ld_term_edges(machine->pool, cursor->term);
     for (uint32_t i = 0; i < edges.count && edges.items[i].first <= last; i++) {
         const struct ld_edge *edge = &edges.items[i];
         uint32_t character = edge->first > first ? edge->first : first;
         for (; character <= edge->last && character <= last; character++) {
-            struct ld_cursor next;
+            struct ld_name_cursor next;
             if (!ld_meter_work(ld_json_meter(machine), 1) ||
                 advance(machine, cursor, character, &next)) {
                 return true;
@@ -147,7 +147,7 @@ static bool term_takes_any(struct ld_json_machine *machine, const struct ld_curs
 
 static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t first,
                       uint32_t last) {
-    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->term == LD_TERM_ANYTHING ||
         (cursor->term != LD_TERM_EMPTY && term_takes_any(machine, cursor, first, last))) {
         return true;
@@ -164,7 +164,7 @@ static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t 
     return ld_utf8_decode(rest.data, rest.size).character <= last;
 }
 
-static void add_property_bytes(struct ld_json_machine *machine, const struct ld_cursor *cursor,
+static void add_property_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
                                bool only_offered, struct ld_byte_set *bytes) {
     ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 16);
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
@@ -177,7 +177,7 @@ static void add_property_bytes(struct ld_json_machine *machine, const struct ld_
 
 static void first_bytes(struct ld_json_machine *machine, ld_state state,
                         struct ld_byte_set *bytes) {
-    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->term != LD_TERM_EMPTY) {
         ld_term_next_bytes(machine->pool, cursor->term, bytes->bits);
     }
@@ -186,8 +186,8 @@ static void first_bytes(struct ld_json_machine *machine, ld_state state,
     }
 }
 
-void ld_cursor_known_bytes(struct ld_json_machine *machine, const struct ld_cursor *cursor,
-                           struct ld_byte_set *bytes) {
+void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                         struct ld_byte_set *bytes) {
     add_property_bytes(machine, cursor, false, bytes);
     ld_seen_next_bytes(cursor->seen, bytes);
 }
@@ -199,7 +199,7 @@ static ld_sequel after_match(struct ld_json_machine *machine, const struct ld_na
                : ld_object_after_other(machine, rules->frame, rules->class_index, seen);
 }
 
-static ld_sequel finish(struct ld_json_machine *machine, const struct ld_cursor *cursor) {
+static ld_sequel finish(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
     const struct ld_name_rules *rules = cursor->rules;
     if (cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0) {
         return is_offered(machine, cursor, cursor->first)
@@ -215,7 +215,7 @@ static ld_sequel finish(struct ld_json_machine *machine, const struct ld_cursor 
 }
 
 static ld_state close_name(struct ld_json_machine *machine, ld_state state) {
-    struct ld_cursor *cursor = ld_json_record(machine, state);
+    struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->closed == LD_JSON_UNKNOWN) {
         cursor->closed = (ld_sequel)ld_json_remember(machine, finish(machine, cursor));
     }
@@ -230,7 +230,7 @@ ld_sequel ld_name_after_any(struct ld_json_machine *machine, const struct ld_nam
 }
 
 static bool is_listed(struct ld_json_machine *machine, ld_state state) {
-    const struct ld_cursor *cursor = ld_json_record(machine, state);
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     return cursor->rules->listed;
 }
 

@@ -20,7 +20,7 @@ struct ld_name_rules {
 };
 
 /* The record of LD_PHASE_NAME. Cursors form a tree, with one for each text. */
-struct ld_cursor {
+struct ld_name_cursor {
     /* It starts with the class index, so that each class has its own part of the frame's set. */
     struct ld_letter text;
     const struct ld_name_rules *rules;
@@ -43,13 +43,13 @@ struct ld_cursor {
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules);
 
 /* Whether the text starts a property or a name that has been seen. If not, only the term counts. */
-static inline bool ld_cursor_is_known(const struct ld_cursor *cursor) {
+static inline bool ld_name_is_known(const struct ld_name_cursor *cursor) {
     return cursor->first < cursor->end || cursor->seen.node != NULL;
 }
 
 /* Adds the first byte of each character after which that is still so, and perhaps others. */
-void ld_cursor_known_bytes(struct ld_json_machine *machine, const struct ld_cursor *cursor,
-                           struct ld_byte_set *bytes);
+void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                         struct ld_byte_set *bytes);
 
 /* The state after the closing quote of a match of the term, had it been left out of the frame's
  * set. It is LD_DEAD where the term is about to run out of matches, so that this would show before

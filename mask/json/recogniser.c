@@ -74,7 +74,7 @@ void ld_json_next_bytes(struct ld_json_machine *machine, ld_state state,
 
 static bool is_match(struct ld_recogniser *recogniser, ld_state state) {
     const struct ld_json_machine *machine = (struct ld_json_machine *)recogniser;
-    struct ld_members members = ld_branches_of(machine, &state);
+    struct ld_states members = ld_branches_of(machine, &state);
     for (size_t i = 0; i < members.count; i++) {
         ld_state member = members.states[i];
         bool in_number = ld_json_phase(member) == LD_PHASE_NUMBER;

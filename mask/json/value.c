@@ -36,7 +36,7 @@ ld_sequel ld_slot_state(struct ld_json_machine *machine, enum ld_json_phase phas
 }
 
 ld_sequel ld_slot_state_meeting(struct ld_json_machine *machine, const struct ld_frame *done,
-                                const struct ld_node *const *nodes, ld_sequel if_empty) {
+                                const struct ld_schema_node *const *nodes, ld_sequel if_empty) {
     enum ld_json_phase phase = done->shape->type == LD_JSON_ARRAY ? LD_PHASE_VALUE : LD_PHASE_COLON;
     size_t begin = ld_branches_begin(machine);
     for (uint32_t met = 0; met <= done->unmet; met++) {

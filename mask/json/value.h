@@ -6,7 +6,7 @@
 struct ld_slot {
     uint32_t depth; /* of the containers around it */
     ld_sequel sequel;
-    const struct ld_node *node;
+    const struct ld_schema_node *node;
     ld_sequel if_empty; /* after a ']' in place of an array's first item, where one may stand */
     /* For an item that must be unique, the array so far. It stands in for `sequel`, which then
      * depends on the value. */
@@ -23,7 +23,7 @@ ld_sequel ld_slot_state(struct ld_json_machine *machine, enum ld_json_phase phas
  * array. `done` is the frame that the value will complete. */
 struct ld_frame;
 ld_sequel ld_slot_state_meeting(struct ld_json_machine *machine, const struct ld_frame *done,
-                                const struct ld_node *const *nodes, ld_sequel if_empty);
+                                const struct ld_schema_node *const *nodes, ld_sequel if_empty);
 
 /* The state after a bracket that opens a container in any of the LD_PHASE_VALUE states. */
 ld_state ld_value_open(struct ld_json_machine *machine, const ld_state *states, size_t count,

@@ -307,7 +307,7 @@ static ld_term add_opaque(struct ld_pool *pool, struct ld_node node) {
     node.first = LD_ALL_ASCII;
     node.first_wide = true;
     node.shortest = !node.nullable;
-    node.longest = LD_ENDLESS;
+    node.longest = LD_INFINITE_LENGTH;
     return known != LD_TERM_EMPTY ? known : ld_pool_add(pool, &node);
 }
 

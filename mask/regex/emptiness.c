@@ -34,7 +34,7 @@ static bool comes_first(struct waiting a, struct waiting b) {
 static uint64_t distance_of(const struct ld_pool *pool, const struct ld_node *node) {
     uint64_t sum = node->shortest;
     for (uint32_t i = 0; node->kind == LD_NODE_AND && i < node->list.count; i++) {
-        sum = ld_lesser(sum + ld_node_of(pool, node->list.items[i])->shortest, LD_ENDLESS);
+        sum = ld_lesser(sum + ld_node_of(pool, node->list.items[i])->shortest, LD_INFINITE_LENGTH);
     }
     return sum;
 }
@@ -74,7 +74,7 @@ static uint32_t dequeue(struct search *search) {
 
 static void mark_live(struct ld_node *node, uint64_t witness) {
     node->liveness = LD_LIVENESS_LIVE;
-    node->witness = ld_lesser(witness, LD_ENDLESS);
+    node->witness = ld_lesser(witness, LD_INFINITE_LENGTH);
 }
 
 static void mark_path_live(struct search *search, uint32_t visit, uint64_t witness) {
@@ -148,7 +148,7 @@ static bool chain_is_empty(struct ld_pool *pool, struct ld_node *chain) {
         if (!ld_meter_work(pool->meter, 1) || ld_term_is_empty(pool, link->head)) {
             return true;
         }
-        witness = ld_lesser(witness + ld_node_of(pool, link->head)->witness, LD_ENDLESS);
+        witness = ld_lesser(witness + ld_node_of(pool, link->head)->witness, LD_INFINITE_LENGTH);
         const struct ld_node *tail = ld_node_of(pool, link->tail);
         if (tail->kind != LD_NODE_CONCAT || tail->liveness != LD_LIVENESS_UNKNOWN) {
             if (ld_term_is_empty(pool, link->tail)) {
@@ -175,7 +175,8 @@ static bool repeat_is_empty(struct ld_pool *pool, struct ld_node *node) {
         return true;
     }
     uint64_t once = ld_node_of(pool, node->repeat.term)->witness;
-    mark_live(node, once < LD_ENDLESS / node->repeat.min ? once * node->repeat.min : LD_ENDLESS);
+    mark_live(node, once < LD_INFINITE_LENGTH / node->repeat.min ? once * node->repeat.min
+                                                                 : LD_INFINITE_LENGTH);
     return false;
 }
 

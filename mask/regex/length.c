@@ -14,7 +14,7 @@ static ld_term lengths_of(struct ld_pool *pool, ld_term term) {
     if (term == LD_TERM_EMPTY || !ld_meter_work(pool->meter, 1)) {
         return LD_TERM_EMPTY;
     }
-    bool endless = node->longest == LD_ENDLESS;
+    bool endless = node->longest == LD_INFINITE_LENGTH;
     if (node->stride == 1 && (endless ? node->shortest : node->longest) < LD_UNBOUNDED) {
         return any_of_length(pool, (uint32_t)node->shortest,
                              endless ? LD_UNBOUNDED : (uint32_t)node->longest);
@@ -49,7 +49,7 @@ static bool has_witness_up_to(struct ld_pool *pool, ld_term term, uint64_t limit
 
 bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
     const struct ld_node *node = ld_node_of(pool, term);
-    uint64_t limit = max == LD_UNBOUNDED ? LD_ENDLESS : max;
+    uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (min > max || limit < node->shortest || min > node->longest ||
         ld_term_is_empty(pool, term)) {
         return false;

@@ -15,7 +15,7 @@ __extension__ typedef unsigned __int128 ld_ascii __attribute__((aligned(8)));
 #define LD_LAST_SURROGATE 0xDFFF
 
 /* Stands for any length that is infinite. A finite one that reaches it fails the meter. */
-#define LD_ENDLESS (UINT64_C(1) << 62)
+#define LD_INFINITE_LENGTH (UINT64_C(1) << 62)
 
 enum ld_node_kind {
     LD_NODE_EMPTY,
@@ -37,7 +37,7 @@ enum ld_liveness {
     LD_LIVENESS_DEAD,
 };
 
-struct ld_word {
+struct ld_literal {
     const uint8_t *data;
     uint32_t size;
     uint32_t length; /* in characters */
@@ -45,7 +45,7 @@ struct ld_word {
 
 /* Sorted, distinct words, less the start that they share and that has been read. */
 struct ld_words {
-    const struct ld_word *items;
+    const struct ld_literal *items;
     uint32_t count;
     uint32_t read_size;
     uint32_t read_length;

@@ -83,7 +83,7 @@ static void add_constants(struct ld_pool *pool) {
     ld_pool_add(pool, &(struct ld_node){
                           .hash = ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_NODE_EMPTY}),
                           .kind = LD_NODE_EMPTY,
-                          .shortest = LD_ENDLESS,
+                          .shortest = LD_INFINITE_LENGTH,
                           .liveness = LD_LIVENESS_DEAD,
                       });
     ld_pool_add(pool, &(struct ld_node){

@@ -33,7 +33,7 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 
 static void find_tokens(struct ld_recogniser *recogniser, ld_state state,
                         struct ld_mask_builder *builder) {
-    struct ld_run run;
+    struct ld_term_run run;
     if (!ld_term_find_run(pool_of(recogniser), (ld_term)state, ld_mask_longest_piece(builder),
                           &run)) {
         ld_mask_walk_all(recogniser, state, builder);

@@ -106,7 +106,7 @@ struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term);
 ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 
 /* As ld_mask_add_run takes it. */
-struct ld_run {
+struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */
     bool non_ascii;    /* all other characters but spaces, or none */
     uint32_t most;     /* or LD_UNBOUNDED */
@@ -114,7 +114,8 @@ struct ld_run {
 
 /* Looks for a class with many letters, of which the state accepts every run of up to `most`
  * characters and no longer run, as far as texts of `horizon` characters can tell. */
-bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon, struct ld_run *run);
+bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon,
+                      struct ld_term_run *run);
 
 /* ---- Stepping. A step gives LD_TERM_EMPTY exactly when no match goes on that way. ---- */
 

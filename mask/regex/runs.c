@@ -125,11 +125,12 @@ static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t hori
     return class;
 }
 
-bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon, struct ld_run *run) {
+bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon,
+                      struct ld_term_run *run) {
     if (worth((struct class){ld_node_of(pool, state)->first, false}) == 0) {
         return false;
     }
-    *run = (struct ld_run){.most = LD_UNBOUNDED};
+    *run = (struct ld_term_run){.most = LD_UNBOUNDED};
     struct class class = leading_loop(pool, state);
     if (worth(class) == 0 || class.ascii != ld_node_of(pool, state)->first) {
         uint32_t most = LD_UNBOUNDED;

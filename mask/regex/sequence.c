@@ -4,24 +4,24 @@
 static uint64_t too_long(struct ld_pool *pool) {
     (void)LD_METER_FAIL(pool->meter, LD_LIMIT_EXCEEDED,
                         "repeat counts multiply to more than the limit of 2^62 characters");
-    return LD_ENDLESS;
+    return LD_INFINITE_LENGTH;
 }
 
 static uint64_t add_lengths(struct ld_pool *pool, uint64_t a, uint64_t b) {
-    if (a == LD_ENDLESS || b == LD_ENDLESS) {
-        return LD_ENDLESS;
+    if (a == LD_INFINITE_LENGTH || b == LD_INFINITE_LENGTH) {
+        return LD_INFINITE_LENGTH;
     }
-    return a + b < LD_ENDLESS ? a + b : too_long(pool);
+    return a + b < LD_INFINITE_LENGTH ? a + b : too_long(pool);
 }
 
 static uint64_t repeat_length(struct ld_pool *pool, uint64_t length, uint32_t count) {
     if (length == 0 || count == 0) {
         return 0;
     }
-    if (length == LD_ENDLESS || count == LD_UNBOUNDED) {
-        return LD_ENDLESS;
+    if (length == LD_INFINITE_LENGTH || count == LD_UNBOUNDED) {
+        return LD_INFINITE_LENGTH;
     }
-    return length < LD_ENDLESS / count ? length * count : too_long(pool);
+    return length < LD_INFINITE_LENGTH / count ? length * count : too_long(pool);
 }
 
 static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {

@@ -74,7 +74,7 @@ static bool advance(struct walk *walk, uint64_t most) {
 /* False when the matches are endless, or known to be more than `most`. */
 static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uint64_t *count) {
     const struct ld_node *node = ld_node_of(pool, term);
-    if (node->plain && node->longest == LD_ENDLESS) {
+    if (node->plain && node->longest == LD_INFINITE_LENGTH) {
         return false;
     }
     struct walk walk = {.pool = pool};

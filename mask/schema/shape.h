@@ -21,7 +21,7 @@
 /* So many that no output can use them up. */
 #define LD_ENDLESS INT32_MAX
 
-struct ld_node;
+struct ld_schema_node;
 
 /* Lengths count characters, and some string of such a length matches the term. Here and below, a
  * maximum may be LD_UNBOUNDED. */
@@ -35,14 +35,14 @@ struct ld_strings {
 /* Where there are witnesses, there is no maximum count and each can be met by an item of the rest,
  * so an array can always go on to meet them. */
 struct ld_arrays {
-    const struct ld_node *const *prefix; /* none is NULL */
-    uint32_t prefix_count;               /* at most max_count */
+    const struct ld_schema_node *const *prefix; /* none is NULL */
+    uint32_t prefix_count;                      /* at most max_count */
     uint32_t witness_count;
 
     /* For the items after the prefix; 1 << witness_count nodes. An item in rest[w] meets the
      * witnesses whose bits are in w, and rest[0] holds every item that may stand there. rest[0] is
      * NULL just when max_count is prefix_count. */
-    const struct ld_node *const *rest;
+    const struct ld_schema_node *const *rest;
 
     uint32_t min_count;
     uint32_t max_count;
@@ -58,7 +58,7 @@ struct ld_arrays {
 
 struct ld_property {
     struct ld_bytes name;
-    const struct ld_node *value; /* NULL when the key is forbidden */
+    const struct ld_schema_node *value; /* NULL when the key is forbidden */
     bool required;
 };
 
@@ -66,7 +66,8 @@ struct ld_property {
  * all the same; it matches at least one other key. */
 struct ld_key_class {
     ld_term keys;
-    const struct ld_node *const *values; /* like the rest of an array; values[0] is not NULL */
+    const struct ld_schema_node *const
+        *values; /* like the rest of an array; values[0] is not NULL */
 };
 
 /* A key that is neither named nor in a class is forbidden. There are keys enough for min_count,
@@ -94,14 +95,14 @@ struct ld_shape {
     };
 };
 
-struct ld_node {
+struct ld_schema_node {
     uint32_t id; /* below the schema's node_count */
     uint32_t shape_count;
     const struct ld_shape *const *shapes;
 };
 
 struct ld_schema {
-    const struct ld_node *root;
+    const struct ld_schema_node *root;
     uint32_t node_count;
     uint32_t shape_count;
 };

@@ -15,15 +15,15 @@ enum {
     MEMORY_PER_BRANCH = 2 * sizeof(struct ld_branch)
 };
 
-static struct ld_network *network_of(struct ld_recogniser *recogniser) {
-    return (struct ld_network *)recogniser;
+static struct ld_tag_network *network_of(struct ld_recogniser *recogniser) {
+    return (struct ld_tag_network *)recogniser;
 }
 
-static uint32_t branch_count(const struct ld_network *network, ld_state state) {
+static uint32_t branch_count(const struct ld_tag_network *network, ld_state state) {
     return network->states.items[state - 1].branch_count;
 }
 
-static const struct ld_branch *branches_of(const struct ld_network *network, ld_state state) {
+static const struct ld_branch *branches_of(const struct ld_tag_network *network, ld_state state) {
     return network->branches.items + network->states.items[state - 1].first_branch;
 }
 
@@ -41,12 +41,12 @@ static bool can_go_on(struct ld_branch branch) {
     return memcmp(&next, &none, sizeof next) != 0;
 }
 
-static void add_pending(struct ld_network *network, struct ld_branch branch) {
+static void add_pending(struct ld_tag_network *network, struct ld_branch branch) {
     ld_meter_allocated(network->recogniser.meter, LD_ARRAY_PUSH(&network->pending, branch));
 }
 
 /* Adds the branch, and those that its exits lead to without more text. */
-static void reach(struct ld_network *network, struct ld_branch branch) {
+static void reach(struct ld_tag_network *network, struct ld_branch branch) {
     if (branch.state == LD_DEAD || !ld_meter_work(network->recogniser.meter, 1)) {
         return;
     }
@@ -71,7 +71,7 @@ static int compare_branches(const void *left, const void *right) {
     return memcmp(left, right, sizeof(struct ld_branch));
 }
 
-static void sort_uniquely(ld_branches *branches) {
+static void sort_uniquely(ld_branch_array *branches) {
     qsort(branches->items, branches->count, sizeof *branches->items, compare_branches);
     size_t kept = 1;
     for (size_t i = 1; i < branches->count; i++) {
@@ -82,10 +82,11 @@ static void sort_uniquely(ld_branches *branches) {
     branches->count = kept;
 }
 
-static ld_state add_state(struct ld_network *network, const struct ld_branch *branches,
+static ld_state add_state(struct ld_tag_network *network, const struct ld_branch *branches,
                           uint32_t count, uint64_t hash) {
     struct ld_meter *meter = network->recogniser.meter;
-    struct ld_network_state added = {(uint32_t)network->branches.count, count, .is_match = false};
+    struct ld_tag_network_state added = {(uint32_t)network->branches.count, count,
+                                         .is_match = false};
     for (uint32_t i = 0; i < count && !added.is_match; i++) {
         added.is_match = may_end(branches[i]);
     }
@@ -100,7 +101,7 @@ static ld_state add_state(struct ld_network *network, const struct ld_branch *br
     return state;
 }
 
-static ld_state number(struct ld_network *network, const struct ld_branch *branches,
+static ld_state number(struct ld_tag_network *network, const struct ld_branch *branches,
                        uint32_t count) {
     uint64_t hash = ld_hash(branches, count * sizeof *branches);
     struct ld_probe probe = ld_table_probe(&network->numbers, hash);
@@ -114,8 +115,8 @@ static ld_state number(struct ld_network *network, const struct ld_branch *branc
 }
 
 /* The state of the pending branches, which it clears. */
-static ld_state settle(struct ld_network *network) {
-    ld_branches *pending = &network->pending;
+static ld_state settle(struct ld_tag_network *network) {
+    ld_branch_array *pending = &network->pending;
     if (pending->count > 1) {
         sort_uniquely(pending);
     }
@@ -126,7 +127,7 @@ static ld_state settle(struct ld_network *network) {
 }
 
 static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
-    struct ld_network *network = network_of(recogniser);
+    struct ld_tag_network *network = network_of(recogniser);
     uint32_t count = branch_count(network, state);
     for (uint32_t i = 0; i < count && ld_meter_work(recogniser->meter, 1); i++) {
         struct ld_branch branch = branches_of(network, state)[i];
@@ -140,7 +141,7 @@ static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t b
 }
 
 static ld_state step_special(struct ld_recogniser *recogniser, ld_state state, uint32_t token) {
-    struct ld_network *network = network_of(recogniser);
+    struct ld_tag_network *network = network_of(recogniser);
     struct ld_token_code code = ld_token_code(token);
     uint32_t count = branch_count(network, state);
     for (uint32_t i = 0; i < count && ld_meter_work(recogniser->meter, 1); i++) {
@@ -159,7 +160,7 @@ static ld_state step_special(struct ld_recogniser *recogniser, ld_state state, u
 }
 
 static ld_state end_reasoning(struct ld_recogniser *recogniser, ld_state state) {
-    struct ld_network *network = network_of(recogniser);
+    struct ld_tag_network *network = network_of(recogniser);
     for (uint32_t i = 0; i < branch_count(network, state); i++) {
         struct ld_branch branch = branches_of(network, state)[i];
         const struct ld_part *part = branch.part;
@@ -181,7 +182,7 @@ static bool is_match(struct ld_recogniser *recogniser, ld_state state) {
 
 static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_byte_set *bytes) {
-    const struct ld_network *network = network_of(recogniser);
+    const struct ld_tag_network *network = network_of(recogniser);
     uint32_t count = branch_count(network, state);
     for (uint32_t i = 0; i < count && ld_meter_work(recogniser->meter, 1); i++) {
         struct ld_branch branch = branches_of(network, state)[i];
@@ -194,7 +195,7 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 
 static struct ld_token_list next_specials(struct ld_recogniser *recogniser, ld_state state,
                                           struct ld_token_list all) {
-    const struct ld_network *network = network_of(recogniser);
+    const struct ld_tag_network *network = network_of(recogniser);
     struct ld_token_list tokens = {0};
     for (uint32_t i = 0; i < branch_count(network, state); i++) {
         const struct ld_part *part = branches_of(network, state)[i].part;
@@ -224,7 +225,7 @@ static const struct ld_trie *tokens_to_walk(struct ld_branch branch,
 
 static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder) {
-    struct ld_network *network = network_of(recogniser);
+    struct ld_tag_network *network = network_of(recogniser);
     for (uint32_t i = 0; i < branch_count(network, state) && ld_meter_ok(recogniser->meter); i++) {
         struct ld_branch branch = branches_of(network, state)[i];
         if (branch.part->kind != LD_PART_MARKERS) {
@@ -238,7 +239,7 @@ static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
 }
 
 static void destroy(struct ld_recogniser *recogniser) {
-    struct ld_network *network = network_of(recogniser);
+    struct ld_tag_network *network = network_of(recogniser);
     for (size_t i = 0; i < network->parts.count; i++) {
         ld_recogniser_free(network->parts.items[i]->recogniser);
     }
@@ -263,18 +264,18 @@ static const struct ld_recogniser_type type = {
     .free = destroy,
 };
 
-struct ld_network *ld_network_new(struct ld_meter *meter) {
-    struct ld_network *network = malloc(sizeof *network);
+struct ld_tag_network *ld_tag_network_new(struct ld_meter *meter) {
+    struct ld_tag_network *network = malloc(sizeof *network);
     if (network == NULL) {
         ld_meter_allocated(meter, false);
         return NULL;
     }
-    *network = (struct ld_network){.recogniser = {&type, meter, LD_DEAD}};
+    *network = (struct ld_tag_network){.recogniser = {&type, meter, LD_DEAD}};
     return network;
 }
 
-struct ld_part *ld_network_add(struct ld_network *network, enum ld_part_kind kind,
-                               struct ld_recogniser *recogniser) {
+struct ld_part *ld_tag_network_add(struct ld_tag_network *network, enum ld_part_kind kind,
+                                   struct ld_recogniser *recogniser) {
     struct ld_meter *meter = network->recogniser.meter;
     bool affordable = recogniser != NULL && ld_meter_memory(meter, 2 * sizeof(struct ld_part));
     struct ld_part *part = affordable ? LD_ARENA_NEW(&network->arena, struct ld_part, 1) : NULL;
@@ -287,7 +288,7 @@ struct ld_part *ld_network_add(struct ld_network *network, enum ld_part_kind kin
     return part;
 }
 
-void ld_network_start(struct ld_network *network, const struct ld_part *first) {
+void ld_tag_network_start(struct ld_tag_network *network, const struct ld_part *first) {
     reach(network, (struct ld_branch){first, first->recogniser->start});
     network->recogniser.start = settle(network);
 }

@@ -35,31 +35,31 @@ struct ld_part {
     const struct ld_part *hurried;
 };
 
-struct ld_network_state {
+struct ld_tag_network_state {
     uint32_t first_branch;
     uint32_t branch_count;
     bool is_match;
 };
 
-typedef LD_ARRAY(struct ld_branch) ld_branches;
+typedef LD_ARRAY(struct ld_branch) ld_branch_array;
 
-struct ld_network {
+struct ld_tag_network {
     struct ld_recogniser recogniser;
     struct ld_arena arena; /* holds the parts, their exits and their markers */
     LD_ARRAY(struct ld_part *) parts;
     ld_ids named; /* the special tokens of its markers */
 
-    LD_ARRAY(struct ld_network_state) states;
-    ld_branches branches; /* those of each state, sorted */
+    LD_ARRAY(struct ld_tag_network_state) states;
+    ld_branch_array branches; /* those of each state, sorted */
     struct ld_table numbers;
-    ld_branches pending; /* of the state that is being worked out */
+    ld_branch_array pending; /* of the state that is being worked out */
 };
 
 /* Both return NULL with the cause in the meter's error. */
-struct ld_network *ld_network_new(struct ld_meter *meter);
+struct ld_tag_network *ld_tag_network_new(struct ld_meter *meter);
 /* Takes over the recogniser, which is NULL when making it has failed. */
-struct ld_part *ld_network_add(struct ld_network *network, enum ld_part_kind kind,
-                               struct ld_recogniser *recogniser);
+struct ld_part *ld_tag_network_add(struct ld_tag_network *network, enum ld_part_kind kind,
+                                   struct ld_recogniser *recogniser);
 
 /* Once every part is complete. */
-void ld_network_start(struct ld_network *network, const struct ld_part *first);
+void ld_tag_network_start(struct ld_tag_network *network, const struct ld_part *first);

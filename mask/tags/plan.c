@@ -15,7 +15,7 @@
 #include "mask/tags/until.h"
 
 struct plan {
-    struct ld_network *network;
+    struct ld_tag_network *network;
     struct ld_marker_reader reader;
     struct ld_meter *meter;
 };
@@ -58,13 +58,13 @@ static struct ld_part *lead_to(const struct plan *plan, struct ld_part *part,
 static struct ld_part *add_marker(const struct plan *plan, struct ld_bytes marker,
                                   const struct ld_part *next) {
     struct ld_recogniser *choice = ld_choice_new(&marker, 1, plan->meter);
-    return lead_to(plan, ld_network_add(plan->network, LD_PART_MARKERS, choice), next);
+    return lead_to(plan, ld_tag_network_add(plan->network, LD_PART_MARKERS, choice), next);
 }
 
 static struct ld_part *add_free_text(const struct plan *plan, struct ld_bytes end,
                                      const struct ld_part *next) {
     struct ld_recogniser *until = ld_until_new(&end, 1, plan->meter);
-    struct ld_part *part = ld_network_add(plan->network, LD_PART_FREE, until);
+    struct ld_part *part = ld_tag_network_add(plan->network, LD_PART_FREE, until);
     if (part != NULL) {
         part->end = end;
     }
@@ -72,8 +72,8 @@ static struct ld_part *add_free_text(const struct plan *plan, struct ld_bytes en
 }
 
 static struct ld_part *add_content(const struct plan *plan, const struct ld_language *language) {
-    return ld_network_add(plan->network, LD_PART_CONTENT,
-                          ld_language_compile(language, plan->meter));
+    return ld_tag_network_add(plan->network, LD_PART_CONTENT,
+                              ld_language_compile(language, plan->meter));
 }
 
 /* What follows a tag's begin, up to `next`. */
@@ -192,8 +192,8 @@ static struct ld_part *add_text(const struct plan *plan, const struct openings *
         }
     }
     struct ld_part *text =
-        ld_network_add(plan->network, LD_PART_FREE,
-                       ld_until_new(openings->triggers, openings->trigger_count, plan->meter));
+        ld_tag_network_add(plan->network, LD_PART_FREE,
+                           ld_until_new(openings->triggers, openings->trigger_count, plan->meter));
     if (text == NULL) {
         return NULL;
     }
@@ -213,8 +213,8 @@ static struct ld_part *add_tags(const struct plan *plan, const struct ld_tags *t
         return NULL;
     }
     struct ld_part *begins =
-        ld_network_add(plan->network, LD_PART_MARKERS,
-                       ld_choice_new(openings.begins, tags->tag_count, plan->meter));
+        ld_tag_network_add(plan->network, LD_PART_MARKERS,
+                           ld_choice_new(openings.begins, tags->tag_count, plan->meter));
     struct ld_part *text = begins == NULL ? NULL : add_text(plan, &openings, begins);
     struct ld_branch *spans = text == NULL ? NULL : allocate(plan, tags->tag_count, sizeof *spans);
     if (spans == NULL) {
@@ -264,7 +264,7 @@ struct ld_recogniser *ld_plan_compile(const struct ld_constraint_source *source,
     if (!reasons && language->kind != LD_LANGUAGE_TAGS) {
         return ld_language_compile(language, meter);
     }
-    struct ld_network *network = ld_network_new(meter);
+    struct ld_tag_network *network = ld_tag_network_new(meter);
     if (network == NULL) {
         return NULL;
     }
@@ -275,7 +275,7 @@ struct ld_recogniser *ld_plan_compile(const struct ld_constraint_source *source,
         first = add_reasoning(&plan, reasoning, first);
     }
     if (first != NULL) {
-        ld_network_start(network, first);
+        ld_tag_network_start(network, first);
     }
     if (!ld_meter_ok(meter)) {
         ld_recogniser_free(&network->recogniser);

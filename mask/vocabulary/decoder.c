@@ -9,13 +9,13 @@
 #include "mask/vocabulary/spelling.h"
 
 struct translation {
-    struct ld_spelling *spelling;
+    struct ld_spelling_rules *spelling;
     struct ld_error *error;
     bool joined; /* an earlier step has made one string of all the tokens */
 };
 
 static bool add_rule(struct translation *translation, struct ld_spelling_rule rule) {
-    struct ld_spelling *spelling = translation->spelling;
+    struct ld_spelling_rules *spelling = translation->spelling;
     if (spelling->count == LD_MAX_SPELLING_RULES) {
         return LD_FAIL(translation->error, LD_LIMIT_EXCEEDED,
                        "the decoder has more than the limit of %d steps", LD_MAX_SPELLING_RULES);
@@ -184,7 +184,7 @@ static bool read_steps(struct translation *translation, const struct ld_json *to
                    "they are plain text, give it the decoder {\"type\": \"Fuse\"}");
 }
 
-bool ld_spelling_read(struct ld_spelling *spelling, const struct ld_json *tokenizer,
+bool ld_spelling_read(struct ld_spelling_rules *spelling, const struct ld_json *tokenizer,
                       struct ld_error *error) {
     struct translation translation = {.spelling = spelling, .error = error};
     bool falls_back;

@@ -8,7 +8,7 @@
 
 struct ld_reading {
     struct ld_listing listing;
-    struct ld_spelling spelling;
+    struct ld_spelling_rules spelling;
     struct ld_arena arena; /* holds the JSON trees, which the spelling points into */
     bool is_sentencepiece;
     struct ld_error *error;

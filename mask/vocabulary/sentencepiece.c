@@ -149,7 +149,7 @@ static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
 }
 
 bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file) {
-    reading->spelling = (struct ld_spelling){
+    reading->spelling = (struct ld_spelling_rules){
         .rules = {{LD_SPELLING_REPLACE, ld_bytes_of("▁"), ld_bytes_of(" ")}},
         .count = 1,
     };

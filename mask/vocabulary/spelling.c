@@ -91,7 +91,7 @@ static bool apply(const struct ld_spelling_rule *rule, struct ld_piece_buffer *p
                                                : append(piece, text.data, text.size);
 }
 
-bool ld_spelling_has(const struct ld_spelling *spelling, enum ld_spelling_action action) {
+bool ld_spelling_has(const struct ld_spelling_rules *spelling, enum ld_spelling_action action) {
     for (size_t i = 0; i < spelling->count; i++) {
         if (spelling->rules[i].action == action) {
             return true;
@@ -100,7 +100,7 @@ bool ld_spelling_has(const struct ld_spelling *spelling, enum ld_spelling_action
     return false;
 }
 
-bool ld_spelling_decode(const struct ld_spelling *spelling, struct ld_bytes name,
+bool ld_spelling_decode(const struct ld_spelling_rules *spelling, struct ld_bytes name,
                         struct ld_piece_buffer *piece, struct ld_error *error) {
     piece->size = 0;
     bool fits = append(piece, name.data, name.size);

@@ -20,7 +20,7 @@ struct ld_spelling_rule {
 };
 
 /* The rules apply in order. With none, a name is its own piece. */
-struct ld_spelling {
+struct ld_spelling_rules {
     struct ld_spelling_rule rules[LD_MAX_SPELLING_RULES];
     size_t count;
 };
@@ -35,13 +35,13 @@ static inline struct ld_bytes ld_piece_buffer_bytes(const struct ld_piece_buffer
 }
 
 /* Reads the decoder of a tokenizer.json. The rules point into that tree. */
-bool ld_spelling_read(struct ld_spelling *spelling, const struct ld_json *tokenizer,
+bool ld_spelling_read(struct ld_spelling_rules *spelling, const struct ld_json *tokenizer,
                       struct ld_error *error);
 
-bool ld_spelling_has(const struct ld_spelling *spelling, enum ld_spelling_action action);
+bool ld_spelling_has(const struct ld_spelling_rules *spelling, enum ld_spelling_action action);
 
 /* Writes the bytes that a token of this name adds in the middle of a text. */
-bool ld_spelling_decode(const struct ld_spelling *spelling, struct ld_bytes name,
+bool ld_spelling_decode(const struct ld_spelling_rules *spelling, struct ld_bytes name,
                         struct ld_piece_buffer *piece, struct ld_error *error);
 
 /* Whether the name is like <0x0A>, and if so which byte it stands for. */

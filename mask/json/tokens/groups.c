@@ -76,8 +76,8 @@ const struct ld_trie *ld_group_trie(struct ld_mask_builder *builder, enum ld_tok
 }
 
 /* It recurses once for each whitespace character, of which a gap holds a few hundred at most. */
-static void find_starts(struct ld_source *source, bool quoted, struct ld_start at, uint32_t room,
-                        struct ld_meter *meter) {
+static void find_starts(struct ld_group_source *source, bool quoted, struct ld_start at,
+                        uint32_t room, struct ld_meter *meter) {
     const struct ld_trie *trie = source->trie;
     if (!quoted) {
         ld_meter_allocated(meter, LD_ARRAY_PUSH(&source->starts, at));
@@ -94,9 +94,9 @@ static void find_starts(struct ld_source *source, bool quoted, struct ld_start a
     }
 }
 
-struct ld_source ld_group_source(struct ld_mask_builder *builder, enum ld_token_group group,
-                                 uint32_t room) {
-    struct ld_source source = {.trie = ld_group_trie(builder, group)};
+struct ld_group_source ld_group_source(struct ld_mask_builder *builder, enum ld_token_group group,
+                                       uint32_t room) {
+    struct ld_group_source source = {.trie = ld_group_trie(builder, group)};
     find_starts(&source, group == LD_GROUP_QUOTED, (struct ld_start){.node = LD_TRIE_ROOT}, room,
                 ld_mask_meter(builder));
     return source;

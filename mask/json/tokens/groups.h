@@ -26,15 +26,15 @@ struct ld_start {
 };
 
 /* The tokens from which a string or number takes its bytes: each spells them below a start. */
-struct ld_source {
+struct ld_group_source {
     const struct ld_trie *trie;
     LD_ARRAY(struct ld_start) starts; /* for the caller to free */
 };
 
 /* The group, starting past each run of up to `room` whitespace characters, and past the quote too
  * in LD_GROUP_QUOTED. Less room gives the same starts or fewer, so their count names them. */
-struct ld_source ld_group_source(struct ld_mask_builder *builder, enum ld_token_group group,
-                                 uint32_t room);
+struct ld_group_source ld_group_source(struct ld_mask_builder *builder, enum ld_token_group group,
+                                       uint32_t room);
 
 /* Keys of this recogniser's sets and tries differ from all others by their first word. */
 enum ld_json_key_use {

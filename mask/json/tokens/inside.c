@@ -147,7 +147,7 @@ static bool starts_with_anything(struct ld_pool *pool, ld_term term) {
 /* Narrows the plain class to a run that the term takes, and lowers `most` to its length. */
 static bool find_run(struct ld_pool *pool, ld_term term, struct ld_character_class *characters,
                      uint32_t *most) {
-    struct ld_run run;
+    struct ld_term_run run;
     if (!ld_term_find_run(pool, term, *most, &run)) {
         return false;
     }

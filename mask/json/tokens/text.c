@@ -20,7 +20,7 @@ enum {
 struct job {
     struct ld_json_machine *machine;
     struct ld_mask_builder *builder;
-    const struct ld_source *source;
+    const struct ld_group_source *source;
     bool is_opening; /* the source is LD_GROUP_QUOTED, as opposed to every token */
     uint32_t room;   /* for whitespace before an opening quote */
 };
@@ -59,7 +59,7 @@ static struct ld_key key_of(const struct job *job, ld_state string) {
 /* The room stands where a sequel would. */
 static void fill_opening(struct ld_recogniser *recogniser, ld_state string_and_room,
                          struct ld_mask_builder *builder) {
-    struct ld_source source =
+    struct ld_group_source source =
         ld_group_source(builder, LD_GROUP_QUOTED, ld_json_extra(string_and_room));
     struct job job = {(struct ld_json_machine *)recogniser, builder, .source = &source};
     walk_source(&job, ld_json_with_extra(string_and_room, 0));
@@ -194,14 +194,14 @@ static void decide(struct correction *correction, uint32_t node, ld_state state)
 /* The bytes on which the name may differ from the string that it was taken for. */
 static struct ld_byte_set doubtful_bytes(struct ld_json_machine *machine, ld_state name,
                                          ld_state string) {
-    const struct ld_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
+    const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
     struct ld_byte_set bytes = {0};
     if (cursor->term == LD_TERM_EMPTY ||
-        (ld_json_phase(name) == LD_PHASE_PARTIAL && ld_cursor_is_known(cursor))) {
+        (ld_json_phase(name) == LD_PHASE_PARTIAL && ld_name_is_known(cursor))) {
         ld_json_next_bytes(machine, name, &bytes);
         ld_json_next_bytes(machine, string, &bytes);
-    } else if (ld_cursor_is_known(cursor)) {
-        ld_cursor_known_bytes(machine, cursor, &bytes);
+    } else if (ld_name_is_known(cursor)) {
+        ld_name_known_bytes(machine, cursor, &bytes);
         ld_byte_set_add(&bytes, '\\');
         ld_byte_set_add(&bytes, '"');
     }
@@ -260,7 +260,7 @@ static void add_tokens_that_close_at_once(const struct job *job, ld_state name) 
  * next name, which must differ from it. */
 static void add_name(const struct job *job, ld_state name, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
-    const struct ld_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
+    const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
     ld_state string =
         nearby(job, (struct ld_strings){cursor->term, .max_length = LD_UNBOUNDED}, name);
     ld_sequel sequel = ld_name_after_any(machine, cursor->rules);
@@ -272,7 +272,7 @@ static void add_name(const struct job *job, ld_state name, ld_state outer) {
     struct ld_key key = key_of(job, string);
     add_inside(job, string, key);
     add_closers(job, (struct closers){job, string, .of_name = true}, key, sequel);
-    if (ld_cursor_is_known(cursor)) {
+    if (ld_name_is_known(cursor)) {
         correct(job, mark, name, string, cursor->term);
     }
     if (ld_json_phase(name) == LD_PHASE_NAME) {
@@ -292,7 +292,7 @@ static bool is_narrow(const struct ld_json_machine *machine, ld_state state) {
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
         return ld_string_rest(machine, whole).listed;
     }
-    const struct ld_cursor *cursor = ld_json_record(machine, whole);
+    const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
     return cursor->term == LD_TERM_EMPTY || cursor->rules->listed;
 }
 
@@ -314,7 +314,7 @@ static bool absorb(struct ld_json_machine *machine, ld_state *string, ld_state o
 
 static void add_text(const struct job *job, ld_state state, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
-    struct ld_members members = ld_branches_of(machine, &state);
+    struct ld_states members = ld_branches_of(machine, &state);
     size_t narrow = ld_branches_begin(machine);
     ld_state string = LD_DEAD; /* waits for others to absorb */
     for (size_t i = 0; i < members.count; i++) {
@@ -336,7 +336,7 @@ static void add_text(const struct job *job, ld_state state, ld_state outer) {
 void ld_text_add_tokens(struct ld_json_machine *machine, ld_state state,
                         struct ld_mask_builder *builder) {
     struct ld_start root = {.node = LD_TRIE_ROOT};
-    struct ld_source all = {ld_mask_all(builder), {&root, .count = 1}};
+    struct ld_group_source all = {ld_mask_all(builder), {&root, .count = 1}};
     add_text(&(struct job){machine, builder, .source = &all}, state, state);
 }
 
@@ -344,7 +344,7 @@ void ld_text_add_opening_tokens(struct ld_json_machine *machine, ld_state gap, u
                                 struct ld_mask_builder *builder) {
     ld_state inside = ld_json_step(machine, gap, '"');
     if (inside != LD_DEAD) {
-        struct ld_source source = ld_group_source(builder, LD_GROUP_QUOTED, room);
+        struct ld_group_source source = ld_group_source(builder, LD_GROUP_QUOTED, room);
         add_text(&(struct job){machine, builder, &source, true, room}, inside, gap);
         free(source.starts.items);
     }

@@ -28,7 +28,7 @@ static uint32_t add_blanks(struct ld_json_machine *machine, ld_state gaps,
 /* The room for whitespace before the number stands where a sequel would. */
 static void fill_number(struct ld_recogniser *recogniser, ld_state number_and_room,
                         struct ld_mask_builder *builder) {
-    struct ld_source source =
+    struct ld_group_source source =
         ld_group_source(builder, LD_GROUP_NUMERIC, ld_json_extra(number_and_room));
     for (size_t i = 0; i < source.starts.count; i++) {
         ld_mask_walk_from(builder, source.trie, source.starts.items[i].node, recogniser,
@@ -57,7 +57,7 @@ static void add_number_starts(struct ld_json_machine *machine, ld_state gap, uin
         ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser, gap);
         return;
     }
-    struct ld_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
+    struct ld_group_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
     for (uint32_t i = 0; i < slot->node->shape_count; i++) {
         if (slot->node->shapes[i]->type == LD_JSON_NUMBER) {
             add_numeric(machine, ld_value_start(machine, slot, i), room, source.starts.count,
@@ -71,13 +71,13 @@ static void add_after_gap(struct ld_json_machine *machine, ld_state state,
                           struct ld_mask_builder *builder) {
     uint32_t room = add_blanks(machine, state, builder);
     ld_text_add_opening_tokens(machine, state, room, builder);
-    struct ld_members gaps = ld_branches_of(machine, &state);
+    struct ld_states gaps = ld_branches_of(machine, &state);
     for (size_t i = 0; i < gaps.count && ld_json_phase(gaps.states[i]) == LD_PHASE_VALUE; i++) {
         add_number_starts(machine, gaps.states[i], room, builder);
     }
 }
 
-static void add_in_number(struct ld_json_machine *machine, struct ld_members numbers,
+static void add_in_number(struct ld_json_machine *machine, struct ld_states numbers,
                           struct ld_mask_builder *builder) {
     ld_sequel sequel = LD_DEAD;
     for (size_t i = 0; i < numbers.count; i++) {
@@ -90,7 +90,7 @@ static void add_in_number(struct ld_json_machine *machine, struct ld_members num
 void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                         struct ld_mask_builder *builder) {
     struct ld_json_machine *machine = (struct ld_json_machine *)recogniser;
-    struct ld_members members = ld_branches_of(machine, &state);
+    struct ld_states members = ld_branches_of(machine, &state);
     switch (ld_json_phase(members.states[0])) {
     case LD_PHASE_END:
         return;

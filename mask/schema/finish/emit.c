@@ -40,24 +40,24 @@ static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers
 /* ---- Nodes ---- */
 
 static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_sketch *sketch) {
-    struct ld_outcome *outcome = sketch->outcome;
+    struct ld_findings *findings = sketch->findings;
     if (sketch->doubt != NULL) {
         ld_work_fail(emitter->work, LD_UNSUPPORTED, sketch->doubt->origin, "%s",
                      sketch->doubt->reason);
     }
-    if (outcome->shape == NULL) {
-        outcome->shape = NEW(emitter, struct ld_shape, 1);
-        outcome->shape->type = sketch->type;
-        outcome->shape->id = emitter->schema->shape_count++;
+    if (findings->shape == NULL) {
+        findings->shape = NEW(emitter, struct ld_shape, 1);
+        findings->shape->type = sketch->type;
+        findings->shape->id = emitter->schema->shape_count++;
         LD_WORK_PUSH(emitter->work, &emitter->unfilled, sketch);
     }
-    return outcome->shape;
+    return findings->shape;
 }
 
 static bool has_fractions(struct ld_sketches sketches) {
     for (size_t i = 0; i < sketches.count; i++) {
         const struct ld_sketch *sketch = sketches.items[i];
-        if (sketch->type == LD_JSON_NUMBER && sketch->outcome->is_inhabited &&
+        if (sketch->type == LD_JSON_NUMBER && sketch->findings->is_inhabited &&
             !ld_numbers_are_integers(sketch->numbers)) {
             return true;
         }
@@ -82,7 +82,7 @@ static const struct ld_shape *shape_among_fractions(struct emitter *emitter,
 }
 
 /* NULL for a formula without values. Formulas with the same inhabited sketches share a node. */
-static const struct ld_node *node_for(struct emitter *emitter, struct ld_formula *formula) {
+static const struct ld_schema_node *node_for(struct emitter *emitter, struct ld_formula *formula) {
     struct ld_workspace *work = emitter->work;
     formula = ld_formula_resolve(work, formula);
     if (formula->node != NULL || !formula->is_inhabited) {
@@ -95,18 +95,18 @@ static const struct ld_node *node_for(struct emitter *emitter, struct ld_formula
         kept = (struct ld_sketches){inhabited, 0};
         for (size_t i = 0; i < formula->placed.count; i++) {
             inhabited[kept.count] = formula->placed.items[i];
-            kept.count += inhabited[kept.count]->outcome->is_inhabited;
+            kept.count += inhabited[kept.count]->findings->is_inhabited;
         }
     }
     struct ld_formula *owner =
         formula->kind == LD_FORMULA_SKETCHES ? formula : ld_formula_of(work, kept);
     if (owner->node == NULL) {
-        struct ld_node *node = NEW(emitter, struct ld_node, 1);
+        struct ld_schema_node *node = NEW(emitter, struct ld_schema_node, 1);
         const struct ld_shape **shapes = NEW(emitter, const struct ld_shape *, kept.count);
-        *node = (struct ld_node){.id = emitter->schema->node_count++, .shapes = shapes};
+        *node = (struct ld_schema_node){.id = emitter->schema->node_count++, .shapes = shapes};
         bool is_fractional = !work->has_draft_4 && has_fractions(kept);
         for (size_t i = 0; i < kept.count; i++) {
-            if (kept.items[i]->outcome->is_inhabited) {
+            if (kept.items[i]->findings->is_inhabited) {
                 shapes[node->shape_count++] = is_fractional
                                                   ? shape_among_fractions(emitter, kept.items[i])
                                                   : shape_for(emitter, kept.items[i]);
@@ -118,11 +118,11 @@ static const struct ld_node *node_for(struct emitter *emitter, struct ld_formula
 }
 
 /* One for each set of witnesses. The class is NULL for the rest of an array. */
-static const struct ld_node *const *witness_nodes(struct emitter *emitter,
-                                                  const struct ld_sketch *sketch,
-                                                  const struct ld_class *class) {
+static const struct ld_schema_node *const *witness_nodes(struct emitter *emitter,
+                                                         const struct ld_sketch *sketch,
+                                                         const struct ld_class *class) {
     unsigned count = 1U << sketch->witnesses.count;
-    const struct ld_node **nodes = NEW(emitter, const struct ld_node *, count);
+    const struct ld_schema_node **nodes = NEW(emitter, const struct ld_schema_node *, count);
     for (unsigned bits = 0; bits < count; bits++) {
         nodes[bits] = node_for(emitter, ld_witnesses_value(emitter->work, sketch, class, bits));
     }
@@ -132,7 +132,8 @@ static const struct ld_node *const *witness_nodes(struct emitter *emitter,
 /* ---- Shapes ---- */
 
 static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_sketch *sketch) {
-    const struct ld_node **prefix = NEW(emitter, const struct ld_node *, sketch->prefix.count);
+    const struct ld_schema_node **prefix =
+        NEW(emitter, const struct ld_schema_node *, sketch->prefix.count);
     struct ld_arrays arrays = {
         .prefix = prefix, .min_count = sketch->min, .max_count = sketch->max};
     uint32_t count = 0;
@@ -143,7 +144,7 @@ static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_ske
     arrays.prefix_count = count;
     arrays.witness_count = (uint32_t)sketch->witnesses.count;
     arrays.rest = count == sketch->prefix.count ? witness_nodes(emitter, sketch, NULL)
-                                                : NEW(emitter, const struct ld_node *, 1);
+                                                : NEW(emitter, const struct ld_schema_node *, 1);
     arrays.max_count = arrays.rest[0] == NULL ? count : sketch->max;
     arrays.unique = sketch->unique != NULL && arrays.max_count > 1;
     if (arrays.unique) {
@@ -222,7 +223,7 @@ static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_s
 }
 
 static void fill(struct emitter *emitter, const struct ld_sketch *sketch) {
-    struct ld_shape *shape = sketch->outcome->shape;
+    struct ld_shape *shape = sketch->findings->shape;
     switch (sketch->type) {
     case LD_JSON_NUMBER:
         shape->numbers = emit_numbers(emitter, *sketch->numbers);

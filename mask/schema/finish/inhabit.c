@@ -86,14 +86,14 @@ static void announce(struct search *search, struct ld_formula *formula) {
 
 static void reconsider(struct search *search, const struct ld_sketch *sketch) {
     struct ld_workspace *work = search->work;
-    struct ld_outcome *outcome = sketch->outcome;
-    if (outcome->is_inhabited || outcome->missing > 0) {
+    struct ld_findings *findings = sketch->findings;
+    if (findings->is_inhabited || findings->missing > 0) {
         return;
     }
-    outcome->is_inhabited = sketch->type == LD_JSON_ARRAY ||
-                            ((sketch->min == 0 || has_keys_enough(work, sketch)) &&
-                             (sketch->witnesses.count == 0 || meets_witnesses(work, sketch)));
-    for (struct ld_waiter *waiter = outcome->waiters; waiter != NULL && outcome->is_inhabited;
+    findings->is_inhabited = sketch->type == LD_JSON_ARRAY ||
+                             ((sketch->min == 0 || has_keys_enough(work, sketch)) &&
+                              (sketch->witnesses.count == 0 || meets_witnesses(work, sketch)));
+    for (struct ld_waiter *waiter = findings->waiters; waiter != NULL && findings->is_inhabited;
          waiter = waiter->next) {
         announce(search, waiter->formula);
     }
@@ -103,7 +103,7 @@ static void spread_news(struct search *search) {
     while (search->news.count > 0) {
         struct ld_formula *formula = search->news.items[--search->news.count];
         for (struct ld_waiter *waiter = formula->waiters; waiter != NULL; waiter = waiter->next) {
-            waiter->sketch->outcome->missing -= waiter->is_necessary;
+            waiter->sketch->findings->missing -= waiter->is_necessary;
             reconsider(search, waiter->sketch);
         }
     }
@@ -117,16 +117,16 @@ static void reach(struct search *search, struct ld_formula *formula) {
     formula->placed = ld_place(work, ld_formula_expand(work, formula));
     for (size_t i = 0; i < formula->placed.count; i++) {
         const struct ld_sketch *sketch = formula->placed.items[i];
-        struct ld_outcome *outcome = sketch->outcome;
+        struct ld_findings *findings = sketch->findings;
         if (sketch->type != LD_JSON_ARRAY && sketch->type != LD_JSON_OBJECT) {
-            outcome->is_inhabited = true;
-        } else if (!outcome->is_reached) {
-            outcome->is_reached = true;
+            findings->is_inhabited = true;
+        } else if (!findings->is_reached) {
+            findings->is_reached = true;
             LD_WORK_PUSH(work, &search->unexplored, sketch);
         }
-        formula->is_inhabited |= outcome->is_inhabited;
+        formula->is_inhabited |= findings->is_inhabited;
         if (!formula->is_inhabited) {
-            add_waiter(work, &outcome->waiters, (struct ld_waiter){.formula = formula});
+            add_waiter(work, &findings->waiters, (struct ld_waiter){.formula = formula});
         }
     }
 }
@@ -145,7 +145,7 @@ static void depend(struct search *search, const struct ld_sketch *sketch,
         reach(search, formula);
     }
     if (need != SPARE && !formula->is_inhabited) {
-        sketch->outcome->missing += need == NECESSARY;
+        sketch->findings->missing += need == NECESSARY;
         add_waiter(search->work, &formula->waiters,
                    (struct ld_waiter){.sketch = sketch, .is_necessary = need == NECESSARY});
     }

@@ -31,14 +31,14 @@ struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formu
     if (formula->resolved != NULL) {
         return formula->resolved;
     }
-    if (formula->resolving == LD_UNDER_WAY) {
+    if (formula->resolving == LD_PROGRESS_UNDER_WAY) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, formula->origin,
                      "it leads back to itself; a schema may recur only inside an item or the "
                      "value of a key");
     }
     const struct ld_json *outer = work->origin;
     work->origin = formula->origin;
-    formula->resolving = LD_UNDER_WAY;
+    formula->resolving = LD_PROGRESS_UNDER_WAY;
     ld_work_descend(work);
     formula->resolved = resolve_parts(work, formula);
     work->depth--;
@@ -50,12 +50,12 @@ struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formu
 
 struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formula *formula) {
     formula = ld_formula_resolve(work, formula);
-    if (formula->expanding == LD_DONE) {
+    if (formula->expanding == LD_PROGRESS_DONE) {
         return formula->expansion;
     }
     const struct ld_json *outer = work->origin;
     work->origin = formula->origin;
-    formula->expanding = LD_UNDER_WAY;
+    formula->expanding = LD_PROGRESS_UNDER_WAY;
     ld_sketch_array all = {0};
     for (unsigned type = 0; type < LD_JSON_TYPES; type++) {
         struct ld_sketches some = ld_restrict(work, work->whole[type], formula, true);
@@ -64,7 +64,7 @@ struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formul
         }
     }
     formula->expansion = (struct ld_sketches){all.items, all.count};
-    formula->expanding = LD_DONE;
+    formula->expanding = LD_PROGRESS_DONE;
     work->origin = outer;
     return formula->expansion;
 }
@@ -73,12 +73,12 @@ struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formul
 
 /* Whether the resolved formula has its expansion now. */
 static bool look_into(struct ld_workspace *work, struct ld_formula *formula) {
-    if (formula->expanding == LD_NOT_BEGUN && work->depth < LOOKAHEAD_DEPTH) {
+    if (formula->expanding == LD_PROGRESS_NONE && work->depth < LOOKAHEAD_DEPTH) {
         work->depth++;
         ld_formula_expand(work, formula);
         work->depth--;
     }
-    return formula->expanding == LD_DONE;
+    return formula->expanding == LD_PROGRESS_DONE;
 }
 
 bool ld_formula_is_empty(struct ld_workspace *work, struct ld_formula *formula) {

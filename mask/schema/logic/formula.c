@@ -32,7 +32,7 @@ struct ld_formula *ld_formula_of(struct ld_workspace *work, struct ld_sketches s
             formula->certain |= sketches.items[i] == work->whole[type] ? LD_TYPE_BIT(type) : 0;
         }
         formula->expansion = (struct ld_sketches){formula->sketches, sketches.count};
-        formula->expanding = LD_DONE;
+        formula->expanding = LD_PROGRESS_DONE;
     }
     return formula->certain == LD_ALL_TYPES ? work->anything : formula;
 }

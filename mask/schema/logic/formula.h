@@ -34,9 +34,9 @@ enum ld_formula_kind {
 };
 
 enum ld_progress {
-    LD_NOT_BEGUN,
-    LD_UNDER_WAY,
-    LD_DONE,
+    LD_PROGRESS_NONE,
+    LD_PROGRESS_UNDER_WAY,
+    LD_PROGRESS_DONE,
 };
 
 struct ld_formula {
@@ -71,7 +71,7 @@ struct ld_formula {
     bool is_reached;
     bool is_inhabited;
     struct ld_waiter *waiters;
-    const struct ld_node *node;
+    const struct ld_schema_node *node;
 };
 
 typedef LD_ARRAY(struct ld_formula *) ld_formula_array;

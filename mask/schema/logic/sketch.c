@@ -15,7 +15,7 @@ static const struct ld_algebra *const algebras[LD_JSON_TYPES] = {
 static void introduce(struct ld_workspace *work, struct ld_sketch *sketch) {
     sketch->id = ++work->last_id;
     sketch->itself = sketch;
-    sketch->outcome = LD_WORK_NEW(work, struct ld_outcome, 1);
+    sketch->findings = LD_WORK_NEW(work, struct ld_findings, 1);
     for (size_t i = 0; i < sketch->members.count; i++) {
         const struct ld_member *member = &sketch->members.items[i];
         sketch->required_bits |= (uint64_t)member->required << (member->name->id % 64);

@@ -48,7 +48,7 @@ struct ld_witness {
     }
 
 /* What the last stage finds out about a sketch. */
-struct ld_outcome {
+struct ld_findings {
     bool is_reached;
     bool is_inhabited;
     uint32_t missing; /* values that it cannot do without, and that are not known to exist */
@@ -80,7 +80,7 @@ struct ld_sketch {
     uint32_t id;
     uint64_t required_bits;         /* bit id % 64 for each required name */
     const struct ld_sketch *itself; /* as a list of one */
-    struct ld_outcome *outcome;
+    struct ld_findings *findings;
 };
 
 typedef LD_ARRAY(const struct ld_sketch *) ld_sketch_array;

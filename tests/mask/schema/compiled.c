@@ -59,7 +59,7 @@ bool values_are_equal(const struct ld_json *a, const struct ld_json *b, struct l
     return equal;
 }
 
-static bool node_accepts(struct compiled *compiled, const struct ld_node *node,
+static bool node_accepts(struct compiled *compiled, const struct ld_schema_node *node,
                          const struct ld_json *value);
 
 static bool strings_accept(struct compiled *compiled, const struct ld_strings *strings,
@@ -73,7 +73,7 @@ static bool strings_accept(struct compiled *compiled, const struct ld_strings *s
 }
 
 /* False when the value may not stand there at all. Adds the witnesses that it meets to `met`. */
-static bool meet(struct compiled *compiled, const struct ld_node *const *nodes,
+static bool meet(struct compiled *compiled, const struct ld_schema_node *const *nodes,
                  uint32_t witness_count, const struct ld_json *value, unsigned *met) {
     unsigned own = 0;
     for (unsigned bit = 1; bit < 1U << witness_count; bit *= 2) {
@@ -148,7 +148,7 @@ static bool shape_accepts(struct compiled *compiled, const struct ld_shape *shap
     }
 }
 
-static bool node_accepts(struct compiled *compiled, const struct ld_node *node,
+static bool node_accepts(struct compiled *compiled, const struct ld_schema_node *node,
                          const struct ld_json *value) {
     for (uint32_t i = 0; node != NULL && i < node->shape_count; i++) {
         if (node->shapes[i]->type == value->type &&

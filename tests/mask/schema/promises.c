@@ -5,7 +5,7 @@
 
 struct audit {
     struct ld_pool *pool;
-    const struct ld_node **nodes; /* in the order in which they were found */
+    const struct ld_schema_node **nodes; /* in the order in which they were found */
     uint32_t count;
     bool *is_found;
     bool *has_value; /* of each shape: that a finite value is known to fit it */
@@ -17,7 +17,7 @@ static void expect(struct audit *audit, bool kept, const char *promise) {
 }
 
 /* Also notes the node, to be looked at in its turn. */
-static bool has_value(struct audit *audit, const struct ld_node *node) {
+static bool has_value(struct audit *audit, const struct ld_schema_node *node) {
     if (node != NULL && !audit->is_found[node->id]) {
         audit->is_found[node->id] = true;
         audit->nodes[audit->count++] = node;
@@ -32,7 +32,8 @@ static bool has_value(struct audit *audit, const struct ld_node *node) {
 
 /* The bits of the witnesses that can be met, with the bit above them if anything can stand there.
  */
-static unsigned meetable(struct audit *audit, const struct ld_node *const *nodes, uint32_t count) {
+static unsigned meetable(struct audit *audit, const struct ld_schema_node *const *nodes,
+                         uint32_t count) {
     unsigned bits = 0;
     for (unsigned set = 0; set < 1U << count; set++) {
         bits |= has_value(audit, nodes[set]) ? set | 1U << count : 0;
@@ -41,7 +42,7 @@ static unsigned meetable(struct audit *audit, const struct ld_node *const *nodes
 }
 
 static uint64_t count_values(struct audit *audit, const struct ld_arrays *arrays) {
-    const struct ld_node *node = arrays->rest[0];
+    const struct ld_schema_node *node = arrays->rest[0];
     uint64_t cap = arrays->min_count;
     uint64_t count = ld_term_count(audit->pool, arrays->numerals, cap);
     ld_term strings = LD_TERM_EMPTY;
@@ -150,7 +151,7 @@ static bool shape_has_value(struct audit *audit, const struct ld_shape *shape) {
 static uint32_t sweep(struct audit *audit) {
     uint32_t found = 0;
     for (uint32_t i = 0; i < audit->count; i++) {
-        const struct ld_node *node = audit->nodes[i];
+        const struct ld_schema_node *node = audit->nodes[i];
         expect(audit, node->shape_count > 0, "a node has a shape");
         for (uint32_t j = 0; j < node->shape_count; j++) {
             const struct ld_shape *shape = node->shapes[j];
@@ -166,10 +167,11 @@ static uint32_t sweep(struct audit *audit) {
 const char *compiled_broken_promise(struct compiled *compiled) {
     const struct ld_schema *schema = compiled->schema;
     struct ld_arena *arena = &compiled->arena;
-    struct audit audit = {.pool = compiled->pool,
-                          .nodes = LD_ARENA_NEW(arena, const struct ld_node *, schema->node_count),
-                          .is_found = LD_ARENA_NEW(arena, bool, schema->node_count),
-                          .has_value = LD_ARENA_NEW(arena, bool, schema->shape_count)};
+    struct audit audit = {
+        .pool = compiled->pool,
+        .nodes = LD_ARENA_NEW(arena, const struct ld_schema_node *, schema->node_count),
+        .is_found = LD_ARENA_NEW(arena, bool, schema->node_count),
+        .has_value = LD_ARENA_NEW(arena, bool, schema->shape_count)};
     if (audit.nodes == NULL || audit.is_found == NULL || audit.has_value == NULL) {
         abort();
     }

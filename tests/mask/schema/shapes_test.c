@@ -4,7 +4,7 @@
 static void assert_key_order(const char *schema, const char *order) {
     struct compiled compiled;
     assert_true(schema_compile_quoted(&compiled, schema));
-    const struct ld_node *root = compiled.schema->root;
+    const struct ld_schema_node *root = compiled.schema->root;
     const struct ld_objects *objects = &root->shapes[root->shape_count - 1]->objects;
     assert_int_equal(objects->property_count, strlen(order));
     for (uint32_t i = 0; i < objects->property_count; i++) {
