@@ -65,10 +65,16 @@ static bool read_end_name(struct ld_reading *reading, const struct ld_json *valu
                    ld_quote(name).text);
 }
 
-/* A multimodal model keeps the settings of its language model in text_config. */
+/* A model of several parts keeps the settings of the one that writes text apart. */
 static const struct ld_json *model_field(const struct ld_json *model, const char *key) {
-    const struct ld_json *nested = ld_field(ld_field(model, "text_config"), key);
-    return nested != NULL ? nested : ld_field(model, key);
+    static const char *const parts[] = {"decoder", "text_config"};
+    for (size_t i = 0; i < LD_COUNT_OF(parts); i++) {
+        const struct ld_json *nested = ld_field(ld_field(model, parts[i]), key);
+        if (nested != NULL) {
+            return nested;
+        }
+    }
+    return ld_field(model, key);
 }
 
 static bool read_end_tokens(struct ld_reading *reading, const struct ld_model_config *config) {
@@ -94,30 +100,61 @@ static bool read_size(struct ld_reading *reading, const struct ld_json *model, u
            blame(reading, "config.json");
 }
 
-/* Models that came from fairseq or Marian give a SentencePiece model's pieces other ids. */
-static bool check_numbering(struct ld_reading *reading, const struct ld_json *model) {
-    static const char *const renumbering[] = {
+static bool has_renumbering_type(const struct ld_json *model) {
+    static const char *const types[] = {
         "camembert", "m2m_100",      "marian", "mbart",       "nllb-moe",
         "plbart",    "seamless_m4t", "xglm",   "xlm-roberta", "speech_to_text",
     };
-    const struct ld_json *type = ld_field(model, "model_type");
-    if (!reading->is_sentencepiece || type == NULL || type->type != LD_JSON_STRING) {
-        return true;
-    }
-    for (size_t i = 0; i < LD_COUNT_OF(renumbering); i++) {
-        if (ld_bytes_is(ld_json_text(type), renumbering[i])) {
-            return LD_FAIL(reading->error, LD_UNSUPPORTED,
-                           "config.json: a model of type \"%s\" does not use the ids in its "
-                           "SentencePiece file; load its tokenizer.json, or upload its pieces",
-                           renumbering[i]);
+    for (size_t i = 0; i < LD_COUNT_OF(types); i++) {
+        if (ld_field_is(model, "model_type", types[i])) {
+            return true;
         }
     }
-    return true;
+    return false;
+}
+
+/* Added tokens may rename pieces, but the unknown piece stays where it is. */
+static bool moves_unknown_piece(const struct ld_reading *reading, const struct ld_json *added) {
+    if (!ld_listing_has(&reading->listing, reading->unknown_id) || added == NULL ||
+        added->type != LD_JSON_OBJECT) {
+        return false;
+    }
+    struct ld_bytes unknown = ld_listing_piece(&reading->listing, reading->unknown_id);
+    for (size_t i = 0; i < added->count; i++) {
+        struct ld_error reported_later;
+        struct ld_bytes name;
+        uint32_t id;
+        if (ld_field_string(&added->members[i].value, "content", &name, &reported_later) &&
+            ld_field_digits(added->members[i].key, "the id", &id, &reported_later) &&
+            ld_bytes_equal(name, unknown) && id != reading->unknown_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Models that came from fairseq or Marian give a SentencePiece model's pieces other ids. */
+static bool check_numbering(struct ld_reading *reading, const struct ld_model_config *config) {
+    if (!reading->is_sentencepiece) {
+        return true;
+    }
+    const struct ld_json *added = ld_field(config->tokenizer, "added_tokens_decoder");
+    const char *sign = has_renumbering_type(config->model) ? "config.json: its model_type"
+                       : moves_unknown_piece(reading, added)
+                           ? "tokenizer_config.json: the id of its unknown token"
+                       : ld_field_is(config->tokenizer, "cls_token", "<s>")
+                           ? "tokenizer_config.json: its cls_token"
+                           : NULL;
+    return sign == NULL ||
+           LD_FAIL(reading->error, LD_UNSUPPORTED,
+                   "%s shows that the model does not use the ids in its SentencePiece file; load "
+                   "its tokenizer.json, or upload its pieces",
+                   sign);
 }
 
 bool ld_read_config(struct ld_reading *reading, const struct ld_model_config *config,
                     struct ld_vocabulary_options *options) {
-    if (!check_numbering(reading, config->model)) {
+    if (!check_numbering(reading, config)) {
         return false;
     }
     if (!read_added_tokens(reading, ld_field(config->tokenizer, "added_tokens_decoder"))) {

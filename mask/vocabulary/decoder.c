@@ -151,8 +151,7 @@ static bool read_step(struct translation *translation, const struct ld_json *ste
 }
 
 static bool has_type(const struct ld_json *object, const char *type) {
-    const struct ld_json *value = ld_json_get(object, "type");
-    return value != NULL && value->type == LD_JSON_STRING && ld_bytes_is(ld_json_text(value), type);
+    return ld_field_is(object, "type", type);
 }
 
 /* A pre-tokenizer that respells the text has the same fields as the decoder that undoes it. */
@@ -184,17 +183,32 @@ static bool read_steps(struct translation *translation, const struct ld_json *to
                    "they are plain text, give it the decoder {\"type\": \"Fuse\"}");
 }
 
+/* CLIP marks the ends of words, and leaves it to transformers to make spaces of the marks. */
+static bool space_word_ends(struct translation *translation, const struct ld_json *model) {
+    struct ld_spelling_rule rule = {LD_SPELLING_REPLACE, .to = ld_bytes_of(" ")};
+    if (ld_field(model, "end_of_word_suffix") != NULL &&
+        !ld_field_string(model, "end_of_word_suffix", &rule.from, translation->error)) {
+        return false;
+    }
+    return rule.from.size == 0 || !ld_spelling_has(translation->spelling, LD_SPELLING_BYTE_LEVEL) ||
+           add_rule(translation, rule);
+}
+
+/* A model may fall back on bytes that its decoder does not restore. */
+static bool restore_bytes(struct translation *translation, const struct ld_json *model) {
+    bool falls_back;
+    if (!ld_field_flag(model, "byte_fallback", &falls_back, translation->error)) {
+        return false;
+    }
+    return !falls_back || ld_spelling_has(translation->spelling, LD_SPELLING_BYTE_FALLBACK) ||
+           ld_spelling_has(translation->spelling, LD_SPELLING_BYTE_LEVEL) ||
+           add_rule(translation, (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_FALLBACK});
+}
+
 bool ld_spelling_read(struct ld_spelling_rules *spelling, const struct ld_json *tokenizer,
                       struct ld_error *error) {
     struct translation translation = {.spelling = spelling, .error = error};
-    bool falls_back;
-    if (!ld_field_flag(ld_field(tokenizer, "model"), "byte_fallback", &falls_back, error) ||
-        !read_steps(&translation, tokenizer)) {
-        return false;
-    }
-    if (!falls_back || ld_spelling_has(spelling, LD_SPELLING_BYTE_FALLBACK) ||
-        ld_spelling_has(spelling, LD_SPELLING_BYTE_LEVEL)) {
-        return true;
-    }
-    return add_rule(&translation, (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_FALLBACK});
+    const struct ld_json *model = ld_field(tokenizer, "model");
+    return read_steps(&translation, tokenizer) && space_word_ends(&translation, model) &&
+           restore_bytes(&translation, model);
 }

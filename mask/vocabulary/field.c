@@ -9,6 +9,12 @@ const struct ld_json *ld_field(const struct ld_json *object, const char *key) {
     return value == NULL || value->type == LD_JSON_NULL ? NULL : value;
 }
 
+bool ld_field_is(const struct ld_json *object, const char *key, const char *string) {
+    const struct ld_json *value = ld_json_get(object, key);
+    return value != NULL && value->type == LD_JSON_STRING &&
+           ld_bytes_is(ld_json_text(value), string);
+}
+
 bool ld_field_string(const struct ld_json *object, const char *key, struct ld_bytes *string,
                      struct ld_error *error) {
     const struct ld_json *value = ld_field(object, key);

@@ -6,6 +6,9 @@
 /* NULL when the member is absent or null, or `object` is NULL or no object. */
 const struct ld_json *ld_field(const struct ld_json *object, const char *key);
 
+/* Whether the member is that string. */
+bool ld_field_is(const struct ld_json *object, const char *key, const char *string);
+
 /* The member must be there. */
 bool ld_field_string(const struct ld_json *object, const char *key, struct ld_bytes *string,
                      struct ld_error *error);

@@ -48,7 +48,7 @@ static bool find_tokenizer(struct loader *loader) {
     }
     return LD_FAIL(loader->reading.error, LD_INVALID_ARGUMENT,
                    "the folder has no tokenizer.json or tokenizer.model; give the path of its "
-                   "tokenizer file");
+                   "tokenizer file, or have transformers save a tokenizer.json there");
 }
 
 static bool load_object(struct loader *loader, const char *name, const struct ld_json **object) {

@@ -11,6 +11,7 @@ struct ld_reading {
     struct ld_spelling_rules spelling;
     struct ld_arena arena; /* holds the JSON trees, which the spelling points into */
     bool is_sentencepiece;
+    uint32_t unknown_id; /* of a SentencePiece model's unknown piece; UINT32_MAX without one */
     struct ld_error *error;
 };
 

@@ -95,6 +95,9 @@ static bool read_piece(struct ld_reading *reading, struct ld_bytes message) {
                        "piece %zu must be UTF-8 and not empty, but is %s", id,
                        ld_quote(name.bytes).text);
     }
+    if (type.value == UNKNOWN) {
+        reading->unknown_id = (uint32_t)id;
+    }
     if (type.value == UNKNOWN || type.value == CONTROL || type.value == UNUSED) {
         return ld_listing_add(listing, id, name.bytes, LD_TOKEN_SPECIAL, reading->error);
     }
@@ -154,6 +157,7 @@ bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file) {
         .count = 1,
     };
     reading->is_sentencepiece = true;
+    reading->unknown_id = UINT32_MAX;
     struct ld_bytes rest = file;
     if (!read_model(reading, &rest)) {
         ld_error_prefix(reading->error, "SentencePiece model, byte %zu", file.size - rest.size);

@@ -126,7 +126,7 @@ bool ld_read_tokenizer_json(struct ld_reading *reading, struct ld_bytes file) {
     if (tokens == NULL || (tokens->type != LD_JSON_OBJECT && tokens->type != LD_JSON_ARRAY)) {
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
                        "the file is JSON but not a tokenizer.json: it has no tokens at "
-                       "model.vocab");
+                       "model.vocab; transformers can save one from a vocab.json");
     }
     return ld_spelling_read(&reading->spelling, root, reading->error) &&
            (tokens->type == LD_JSON_OBJECT ? read_map : read_list)(reading, model, tokens) &&

@@ -67,6 +67,13 @@ static void a_file_takes_the_config_beside_it(void **state) {
                   "'a' end'<a>' special'<b>' padding");
 }
 
+static void an_encoder_has_no_say_in_the_size(void **state) {
+    (void)state;
+    put("config.json", "{'vocab_size': 9, 'encoder': {'vocab_size': 9},"
+                       " 'decoder': {'eos_token_id': 2, 'vocab_size': 4}}");
+    expect_tokens(load(), &error, "'a' special'<a>' end'<b>' padding");
+}
+
 static void a_config_may_have_the_numbers_that_only_python_writes(void **state) {
     (void)state;
     put("config.json", "{'a': '\\'', 'time_step_limit': [NaN, -Infinity, Infinity],"
@@ -120,16 +127,41 @@ static void an_upload_can_bring_its_config_files(void **state) {
                          "config.json: the file must hold a JSON object");
 }
 
-static void a_model_that_renumbers_its_pieces_is_refused(void **state) {
-    (void)state;
-    put("config.json", "{'model_type': 'xlm-roberta'}");
-    expect_tokens(load(), &error, "'a' special'<a>' special'<b>'");
+static struct ld_vocabulary *load_sentencepiece(void) {
     char *model = realpath("tests/mask/fuzz/seeds/tokenizer/pieces.model", NULL);
     assert_non_null(model);
     assert_int_equal(symlink(model, path_of("pieces.model")), 0);
     free(model);
-    expect_no_vocabulary(ld_vocabulary_load(path_of("pieces.model"), NO_OPTIONS, &error), &error,
-                         LD_UNSUPPORTED, "load its tokenizer.json");
+    struct ld_vocabulary *vocabulary =
+        ld_vocabulary_load(path_of("pieces.model"), NO_OPTIONS, &error);
+    assert_int_equal(remove(path_of("pieces.model")), 0);
+    return vocabulary;
+}
+
+static void a_model_that_renumbers_its_pieces_is_refused(void **state) {
+    (void)state;
+    static const char *const signs[][3] = {
+        {"config.json", "{'model_type': 'xlm-roberta'}", "its model_type shows"},
+        {"tokenizer_config.json", "{'cls_token': '<s>'}", "its cls_token shows"},
+        {"tokenizer_config.json", "{'added_tokens_decoder': {'3': {'content': '<unk>'}}}",
+         "its unknown token shows"},
+    };
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+        put(signs[i][0], signs[i][1]);
+        expect_no_vocabulary(load_sentencepiece(), &error, LD_UNSUPPORTED, signs[i][2]);
+        struct ld_vocabulary *from_json = load();
+        assert_non_null(from_json);
+        ld_vocabulary_release(from_json);
+        assert_int_equal(remove(path_of(signs[i][0])), 0);
+    }
+}
+
+static void added_tokens_may_rename_the_pieces_of_a_sentencepiece_model(void **state) {
+    (void)state;
+    put("tokenizer_config.json", "{'added_tokens_decoder': {'0': {'content': '<unk>'},"
+                                 " '1': {'content': '<go>', 'special': true}}}");
+    expect_tokens(load_sentencepiece(), &error,
+                  "special'<unk>' special'<go>' end'</s>' '\\n' ' the' 'a b' '<0x41>'");
 }
 
 static void a_fault_names_its_file(void **state) {
@@ -153,12 +185,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(end_tokens_come_from_the_config_files),
         IN_FOLDER(a_file_takes_the_config_beside_it),
+        IN_FOLDER(an_encoder_has_no_say_in_the_size),
         IN_FOLDER(a_config_may_have_the_numbers_that_only_python_writes),
         IN_FOLDER(options_override_the_config),
         IN_FOLDER(added_tokens_that_the_model_lacks_are_dropped),
         IN_FOLDER(the_tokenizer_config_names_the_special_tokens_of_a_tiktoken_file),
         cmocka_unit_test(an_upload_can_bring_its_config_files),
         IN_FOLDER(a_model_that_renumbers_its_pieces_is_refused),
+        IN_FOLDER(added_tokens_may_rename_the_pieces_of_a_sentencepiece_model),
         IN_FOLDER(a_fault_names_its_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,6 +64,16 @@ static void word_pieces_carry_their_space(void **state) {
                   &error, "'th' 'e '");
 }
 
+static void a_byte_level_word_may_end_with_a_mark(void **state) {
+    (void)state;
+    expect_tokens(parse("{'decoder': {'type': 'ByteLevel'}, 'model': {'end_of_word_suffix': '</w>',"
+                        " 'vocab': {'caf': 0, 'Ã©</w>': 1}}}"),
+                  &error, "'caf' 'é '");
+    expect_tokens(parse("{'decoder': {'type': 'ByteLevel'}, 'model': {'end_of_word_suffix': '',"
+                        " 'vocab': {'a</w>': 0}}}"),
+                  &error, "'a</w>'");
+}
+
 static void without_a_decoder_the_pre_tokenizer_decides(void **state) {
     (void)state;
     expect_tokens(parse("{'pre_tokenizer': {'pretokenizers': [{'type': 'Digits'},"
@@ -106,6 +116,7 @@ static void a_broken_file_is_refused_with_its_cause(void **state) {
         {"YQ== 0\nYg== -1\n", "whole number"},
         {"{'model':\n {'vocab': ", "line 2, column 12: invalid JSON"},
         {"{'a': 0}", "not a tokenizer.json"},
+        {"{'a': 0, 'model': 1}", "transformers can save one from a vocab.json"},
         {"{'decoder': {'type': 'Fuse'}, 'model': {'vocab': {'a': '0'}}}", "model.vocab[\"a\"]"},
         {"{'decoder': {'type': 'Fuse'}, 'model': {'vocab': ['a']}}", "must be a pair"},
         {"{'decoder': {'type': 'Fuse'}, 'model': {'vocab': {}}, 'added_tokens': [{'id': 0}]}",
@@ -154,6 +165,7 @@ int main(void) {
         cmocka_unit_test(the_byte_level_alphabet_covers_every_byte),
         cmocka_unit_test(sentencepiece_styles_keep_the_leading_space),
         cmocka_unit_test(word_pieces_carry_their_space),
+        cmocka_unit_test(a_byte_level_word_may_end_with_a_mark),
         cmocka_unit_test(without_a_decoder_the_pre_tokenizer_decides),
         cmocka_unit_test(a_tiktoken_file_takes_special_tokens_from_the_options),
         cmocka_unit_test(the_way_a_file_was_saved_changes_nothing),
