@@ -17,16 +17,15 @@ static const char *const special_pieces[] = {"</s>",     "<|eot|>",   "<|control
 /* Separated by bars. One is empty, and "ab" comes twice. */
 static const char chosen_pieces[] =
     "|ab|ab|abc|aa|aaa|aaaa|aaaaaaaaaaaaaaaaaaaa|ba|bb|bc|cd|abab|the| the|name|age|id|type|Sure|"
-    "true|false|null|tru|ue|ull|true,|null}|false]|00|10|12|123|007|1.|.5|0.0|1e|e+|e-1|-1|-0|1,|2]"
-    "|"
-    "3}|{\"|\":|\":\"|\": \"|\",|\", \"|\",\"|\"}|\"]|\"}}|\"}]|\"},{\"|\"\"|\"a|a\"|a\":|\"a\":|"
-    "\":{\"|\":[|\":1|\":true|{}|[]|[[|]]|}}|}]|]}|},|],|[{|[\"|, |: |,\"| \"| {| }|  |    |\n\n|"
-    "\n  "
-    "|,\n|{\n|\n}|\",\n|\r\n|\t\t|\\\"|\\\\|\\n|\\/|\\u|\\u00|\\u00e9|\\ud83d|\\ude0a|\\\",|a\\|"
-    "00e9|\xC3\xA9|caf\xC3\xA9|\xC3\xA9\"|a\xC3|\xA9z|\xA9\"|\xE4\xB8\xAD|\xE4\xB8|\xAD\xE6|"
-    "\xE4\xB8\xAD\xE6\x96\x87|\xF0\x9F\x98\x8A|\xF0\x9F|\x98\x8A|\x8A\"}|\xED\xA0|\xC0\x80|a\xFF|"
-    "\xFF\x80\x80\x84\x83|</|><|\">|<f|<f=|=a>|>{|>{\"|}<|}</|\"}</|</f>|f>|f>a|>\n|.<|think|"
-    "<think>|</think|</think>|k>{|</think>{\"|x</think>ab|<f=a>ab</f>|</f><f=|()|))|(a|+1|1+|a)";
+    "true|false|null|tru|ue|ull|true,|null}|false]|00|10|12|123|007|1.|.5|0.0|1e|e+|e-1|-1|-0|1,|"
+    "2]|3}|{\"|\":|\":\"|\": \"|\",|\", \"|\",\"|\"}|\"]|\"}}|\"}]|\"},{\"|\"\"|\"a|a\"|a\":|"
+    "\"a\":|\":{\"|\":[|\":1|\":true|{}|[]|[[|]]|}}|}]|]}|},|],|[{|[\"|, |: |,\"| \"| {| }|  |"
+    "    |\n\n|\n  |,\n|{\n|\n}|\",\n|\r\n|\t\t|\\\"|\\\\|\\n|\\/|\\u|\\u00|\\u00e9|\\ud83d|"
+    "\\ude0a|\\\",|a\\|00e9|\xC3\xA9|caf\xC3\xA9|\xC3\xA9\"|a\xC3|\xA9z|\xA9\"|\xE4\xB8\xAD|"
+    "\xE4\xB8|\xAD\xE6|\xE4\xB8\xAD\xE6\x96\x87|\xF0\x9F\x98\x8A|\xF0\x9F|\x98\x8A|\x8A\"}|"
+    "\xED\xA0|\xC0\x80|a\xFF|\xFF\x80\x80\x84\x83|</|><|\">|<f|<f=|=a>|>{|>{\"|}<|}</|\"}</|</f>|"
+    "f>|f>a|>\n|.<|think|<think>|</think|</think>|k>{|</think>{\"|x</think>ab|<f=a>ab</f>|</f><f=|"
+    "()|))|(a|+1|1+|a)";
 
 enum {
     RANDOM_PIECES = 560,

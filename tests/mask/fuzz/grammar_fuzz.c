@@ -3,7 +3,7 @@
 
 #include "mask/grammar/recogniser.h"
 #include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
+#include "tests/mask/fuzz/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -35,9 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct ld_recogniser *grammar =
         ld_grammar_recogniser_new((struct ld_bytes){data, size}, &meter);
     if (grammar == NULL) {
-        struct ld_bytes message = ld_bytes_of(meter.error.message);
-        if (message.size == 0 || ld_utf8_valid_prefix(message) != message.size ||
-            strchr(meter.error.message, '\n') != NULL) {
+        if (!is_one_line(meter.error.message)) {
             abort();
         }
         return 0;

@@ -1,9 +1,9 @@
-/* Any bytes are a pattern or get a clean refusal, and no walk through a pattern meets a dead end.
- */
+/* Any text is refused with a message, or is a pattern in which a walk meets no dead end. */
 #include <stdlib.h>
 
 #include "mask/regex/regex.h"
 #include "mask/support/utf8.h"
+#include "tests/mask/fuzz/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,7 +22,7 @@ static void walk(struct ld_pool *pool, ld_term term, struct ld_bytes choices) {
             require(pool, ld_term_is_nullable(pool, term));
             return;
         }
-        struct ld_run run;
+        struct ld_term_run run;
         ld_term_find_run(pool, ld_term_within(pool, term, 4), 4, &run);
 
         struct ld_edge edge = edges.items[choices.data[i] % edges.count];
@@ -43,8 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct ld_error error = {0};
     if (!ld_regex_parse(pool, pattern, size % 2 ? LD_REGEX_SEARCH : LD_REGEX_WHOLE, &term,
                         &error)) {
-        struct ld_bytes message = ld_bytes_of(error.message);
-        require(pool, error.code != LD_OK && ld_utf8_valid_prefix(message) == message.size);
+        require(pool, error.code != LD_OK && is_one_line(error.message));
     } else if (!ld_term_is_empty(pool, term)) {
         walk(pool, term, pattern);
     }

@@ -1,7 +1,7 @@
 /* Any text gives shapes that keep their promises, or an error that is one line of UTF-8. */
 #include <stdlib.h>
 
-#include "mask/support/utf8.h"
+#include "tests/mask/fuzz/message.h"
 #include "tests/mask/schema/compiled.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -13,10 +13,7 @@ static bool is_sound(struct compiled *compiled) {
         return is_clean &&
                (compiled_broken_promise(compiled) == NULL || !ld_meter_ok(&compiled->meter));
     }
-    struct ld_bytes message = ld_bytes_of(compiled->meter.error.message);
-    return !ld_meter_ok(&compiled->meter) && message.size > 0 &&
-           ld_utf8_valid_prefix(message) == message.size &&
-           memchr(message.data, '\n', message.size) == NULL;
+    return !ld_meter_ok(&compiled->meter) && is_one_line(compiled->meter.error.message);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -2,8 +2,8 @@
  * follows a form feed and "config" serves as all three config files. */
 #include <stdlib.h>
 
-#include "mask/support/utf8.h"
 #include "mask/vocabulary/vocabulary.h"
+#include "tests/mask/fuzz/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,11 +18,6 @@ static bool is_sound(const struct ld_vocabulary *vocabulary) {
         sound &= ld_vocabulary_piece(vocabulary, id).size <= (is_padding ? 0 : LD_MAX_PIECE_SIZE);
     }
     return sound;
-}
-
-static bool is_one_line(const char *message) {
-    return message[0] != '\0' && strchr(message, '\n') == NULL &&
-           ld_utf8_valid_prefix(ld_bytes_of(message)) == strlen(message);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
