@@ -40,11 +40,21 @@ static bool is_only_a_reference(const struct ld_keywords *keywords, enum ld_draf
     return keywords->at[LD_KEYWORD_REF] != NULL && draft <= LD_DRAFT_7;
 }
 
+/* A resource of draft 4 that was copied into a later document still has an `id`. */
+static enum ld_draft draft_of_identifier(struct ld_workspace *work, struct ld_site site,
+                                         const struct ld_keywords *keywords) {
+    const struct ld_json *old = keywords->at[LD_KEYWORD_OLD_ID];
+    bool is_old = old != NULL && old->type == LD_JSON_STRING && keywords->at[LD_KEYWORD_ID] == NULL;
+    return is_old && ld_draft_of(work, site.schema, LD_DRAFT_UNSTATED) == LD_DRAFT_4
+               ? LD_DRAFT_4
+               : site.around->draft;
+}
+
 /* The empty text if there is none. Where no draft is stated, `id` is as likely to be a label as an
  * identifier, so it counts only where it cannot change the meaning of a pointer. */
-static struct ld_uri identifier_of(const struct ld_workspace *work, struct ld_site site,
+static struct ld_uri identifier_of(struct ld_workspace *work, struct ld_site site,
                                    const struct ld_keywords *keywords) {
-    enum ld_draft draft = site.around->draft;
+    enum ld_draft draft = draft_of_identifier(work, site, keywords);
     const struct ld_json *id = keywords->at[LD_KEYWORD_ID];
     bool is_old = id == NULL && (draft == LD_DRAFT_4 || draft == LD_DRAFT_UNSTATED);
     id = is_old ? keywords->at[LD_KEYWORD_OLD_ID] : id;
@@ -290,6 +300,20 @@ static struct ld_site follow_pointer(struct ld_workspace *work, struct ld_site s
     return site;
 }
 
+/* People add an `$id` as a label, and forget that the pointers inside then start from it. */
+static _Noreturn void refuse_missing(struct ld_workspace *work, const struct ld_scope *scope,
+                                     const struct ld_json *reference) {
+    struct ld_bytes text = ld_json_text(reference);
+    if (scope->root.schema != work->document && ld_uri_split(text).address.size == 0) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, reference,
+                     "there is nothing at %s in the subschema with the identifier %s, where it "
+                     "starts",
+                     ld_quote(text).text, ld_quote(scope->address).text);
+    }
+    ld_work_fail(work, LD_INVALID_ARGUMENT, reference, "there is nothing at %s",
+                 ld_quote(text).text);
+}
+
 struct ld_site ld_subschema_follow(struct ld_workspace *work, const struct ld_subschema *subschema,
                                    enum ld_keyword keyword) {
     const struct ld_json *reference = subschema->keywords.at[keyword];
@@ -313,8 +337,7 @@ struct ld_site ld_subschema_follow(struct ld_workspace *work, const struct ld_su
                ? follow_pointer(work, site, fragment)
                : find_anchor(work, site, fragment, keyword == LD_KEYWORD_REF ? NULL : reference);
     if (site.schema == NULL) {
-        ld_work_fail(work, LD_INVALID_ARGUMENT, reference, "there is nothing at %s",
-                     ld_quote(text).text);
+        refuse_missing(work, subschema->scope, reference);
     }
     return site;
 }

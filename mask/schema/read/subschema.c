@@ -32,6 +32,8 @@ static unsigned read_type_name(struct ld_workspace *work, const struct ld_json *
     ld_work_fail(work, LD_INVALID_ARGUMENT, name, "%s is no type; %s", ld_quote(text).text,
                  ld_bytes_is(text, "function")
                      ? "the schema of a tool is the value of its \"parameters\""
+                 : ld_bytes_is(text, "json_schema")
+                     ? "the schema of a response format is the value of its \"schema\""
                      : "the types are object, array, string, number, integer, boolean and null");
 }
 
@@ -93,10 +95,19 @@ static struct ld_formula *among(struct ld_workspace *work, struct ld_formula *ty
     return ld_formula_and(work, constants, typed);
 }
 
+/* Draft 3 had this form. Beside a type other than object, nothing else would read it. */
+static void refuse_required_flag(struct ld_workspace *work, const struct ld_json *required) {
+    if (required != NULL && required->type == LD_JSON_TRUE) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, required,
+                     "expected an array, not true; list the key in the \"required\" of its object");
+    }
+}
+
 /* All that the subschema says without applying another to the same value. */
 static struct ld_formula *read_own(struct ld_workspace *work, const struct ld_subschema *subschema,
                                    ld_formula_array *conjuncts) {
     const struct ld_json *const *at = subschema->keywords.at;
+    refuse_required_flag(work, at[LD_KEYWORD_REQUIRED]);
     struct ld_formula *own = read_typed(work, subschema, conjuncts);
     if (at[LD_KEYWORD_CONST] != NULL) {
         work->origin = at[LD_KEYWORD_CONST];

@@ -40,6 +40,21 @@ static void a_pointer_starts_at_its_own_resource(void **state) {
         "[2]");
 }
 
+static void a_pointer_that_misses_names_the_resource_where_it_started(void **state) {
+    (void)state;
+    assert_schema_refused("{'items': {'$id': 'item', '$ref': '#/$defs/a'}, '$defs': {'a': true}}",
+                          LD_INVALID_ARGUMENT, "in the subschema with the identifier 'item'");
+}
+
+static void a_resource_of_draft_4_keeps_its_rules_in_a_later_document(void **state) {
+    (void)state;
+    assert_schema_judges(
+        "{'$ref': 'old.json', '$defs': {'x': {'id': 'old.json', 'const': 0,"
+        " '$schema': 'http://json-schema.org/draft-04/schema#',"
+        " 'items': {'$ref': '#/definitions/a'}, 'definitions': {'a': {'enum': [1]}}}}}",
+        "[1]", "[2]");
+}
+
 static void data_is_not_searched_for_anchors(void **state) {
     (void)state;
     assert_schema_refused("{'$ref': '#a', 'default': {'$anchor': 'a'}}", LD_INVALID_ARGUMENT,
@@ -114,6 +129,8 @@ int main(void) {
         cmocka_unit_test(pointers_are_unescaped),
         cmocka_unit_test(anchors_and_identifiers_name_subschemas),
         cmocka_unit_test(a_pointer_starts_at_its_own_resource),
+        cmocka_unit_test(a_pointer_that_misses_names_the_resource_where_it_started),
+        cmocka_unit_test(a_resource_of_draft_4_keeps_its_rules_in_a_later_document),
         cmocka_unit_test(data_is_not_searched_for_anchors),
         cmocka_unit_test(dynamic_references_work_where_their_target_is_certain),
         cmocka_unit_test(recursion_goes_to_any_depth),

@@ -10,6 +10,8 @@ static void a_malformed_keyword_is_named_with_its_place(void **state) {
     assert_schema_refused("{'anyOf': [true, 1]}", LD_INVALID_ARGUMENT,
                           "'anyOf' at '#/anyOf/1': expected a schema");
     assert_schema_refused("{'required': true}", LD_INVALID_ARGUMENT, "expected an array, not true");
+    assert_schema_refused("{'properties': {'a': {'type': 'string', 'required': true}}}",
+                          LD_INVALID_ARGUMENT, "list the key in the 'required' of its object");
     assert_schema_refused("{'required': [1]}", LD_INVALID_ARGUMENT,
                           "expected a string, not a number");
     assert_schema_refused("{'minimum': '1'}", LD_INVALID_ARGUMENT,
@@ -71,6 +73,8 @@ static void a_wrapper_is_not_taken_for_its_schema(void **state) {
                           "the value of its 'schema'");
     assert_schema_refused("{'name': 'f', 'input_schema': {}}", LD_INVALID_ARGUMENT,
                           "the value of its 'input_schema'");
+    assert_schema_refused("{'type': 'json_schema', 'json_schema': {'name': 'f', 'schema': {}}}",
+                          LD_INVALID_ARGUMENT, "the value of its 'schema'");
     assert_schema_judges("{'name': 'f', 'parameters': {}, 'type': 'null'}", "null", "1");
     assert_schema_judges("{'name': 'f'}", "null, 1", "");
 }
