@@ -48,3 +48,22 @@ def test_a_sentencepiece_tokenizer_keeps_spaces_and_added_tokens(client, backend
     assert (result.piece, result.text) == (b"<tool>", "")
     sequence.append([tokenizer.eos_token_id])
     assert sequence.finish == "stop"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "openai/whisper-tiny",
+        "google-t5/t5-small",
+        "google-bert/bert-base-uncased",
+        "FacebookAI/roberta-base",
+    ],
+)
+def test_every_token_of_a_published_file_decodes_as_its_tokenizer_does(client, name):
+    file = transformers.utils.cached_file(name, "tokenizer.json")
+    tokenizer = tokenizers.Tokenizer.from_file(file)
+    # A tokenizer treats the first word apart, and logitd holds back the end of a character.
+    (word,) = tokenizer.encode("a", add_special_tokens=False).ids[-1:]
+    tokens = [word, *range(tokenizer.get_vocab_size()), word]
+    text = client.open(Vocabulary.from_tokenizer(tokenizer)).append(tokens)
+    assert text.lstrip() == tokenizer.decode(tokens).lstrip()
