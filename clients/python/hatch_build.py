@@ -14,6 +14,8 @@ class ProtobufHook(BuildHookInterface):  # type: ignore[type-arg]
         proto = Path(self.root, "../../proto").resolve()
         # A source distribution has no proto/, and brings the modules with it.
         if files := sorted(proto.glob("logitd/v1/*.proto")):
+            for stale in source.glob("logitd/v1/*_pb2.py*"):
+                stale.unlink()
             outputs = [f"--python_out={source}", f"--pyi_out={source}"]
             protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{proto}"]
             subprocess.run([*protoc, *outputs, *map(str, files)], check=True)
