@@ -1,13 +1,13 @@
 #include "service/server/channel.h"
 
 #include <grpc/support/log.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "service/process/journal.h"
 
 #define SHORTEST_PING_MILLISECONDS 1000
 
-/* Newer releases log through Abseil, which C cannot redirect. */
 #ifdef LD_HAS_GPR_LOG_FUNCTION
 static void log_for_grpc(gpr_log_func_args *event) {
     enum ld_level level = event->severity == GPR_LOG_SEVERITY_ERROR ? LD_WARNING : LD_DEBUG;
@@ -23,6 +23,10 @@ static void log_for_grpc(gpr_log_func_args *event) {
 void ld_channel_take_over_log(void) {
 #ifdef LD_HAS_GPR_LOG_FUNCTION
     gpr_set_log_function(log_for_grpc);
+#else
+    /* Newer releases log through Abseil, which C cannot redirect. Its lines would be in no format
+     * of ours, come at any rate, and quote a client's headers. */
+    setenv("GRPC_VERBOSITY", "NONE", false);
 #endif
 }
 

@@ -2,6 +2,9 @@
 
 #include <grpc/byte_buffer.h>
 #include <grpc/grpc_security.h>
+#if __has_include(<grpc/credentials.h>)
+#include <grpc/credentials.h>
+#endif
 #include <grpc/support/time.h>
 #include <pthread.h>
 

@@ -13,7 +13,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 import logitd
 from decoding import noise, row, step
-from harness import MonitoredServer, Server, eventually
+from harness import PATIENCE_SECONDS, PROGRAM, MonitoredServer, Server, eventually
 from wire import Wire
 
 OPTIONS = [("grpc.enable_http_proxy", 0)]
@@ -107,12 +107,20 @@ def test_a_malformed_header_is_not_quoted_in_the_log():
     greeting = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
     header = b"\0\x0cgrpc-timeout\x06secret"
     frame = len(header).to_bytes(3, "big") + b"\1\4\0\0\0\1" + header
+    ping = b"\0\0\x08\6\0\0\0\0\0was read"
     with Server() as server:
         host, port = server.address.rsplit(":", 1)
         with socket.create_connection((host, int(port))) as peer:
-            peer.sendall(greeting + frame)
-            eventually(lambda: "gRPC reports" in "".join(server.log))
-    assert "secret" not in "".join(server.log)
+            peer.settimeout(PATIENCE_SECONDS)
+            peer.sendall(greeting + frame + ping)
+            answers = b""
+            while b"was read" not in answers and (more := peer.recv(4096)):
+                answers += more
+    log = "".join(server.log)
+    assert "secret" not in log
+    # Newer releases of gRPC lack this function, and are silenced.
+    assert ("gRPC reports" in log) == (b"gpr_set_log_function" in PROGRAM.read_bytes())
+    assert all(line.startswith("logitd: ") for line in server.log)
 
 
 def test_the_log_names_the_peer_whose_message_was_too_large():
