@@ -45,6 +45,10 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(GNUInstallDirs)
+# What is installed goes on finding a gRPC that is not the system's.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+    GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -52,10 +56,21 @@ add_subdirectory(sampling)
 if(NOT LOGITD_SAMPLING_ONLY)
   add_subdirectory(mask)
   if(NOT LOGITD_LIBRARY_ONLY)
+    # Not through pkg-config, which takes many minutes to walk the graph of a current Abseil.
+    find_path(GRPC_INCLUDE_DIR grpc/grpc.h REQUIRED)
+    find_library(GRPC_LIBRARY grpc REQUIRED)
+    find_library(GPR_LIBRARY gpr REQUIRED)
+    add_library(gRPC::core INTERFACE IMPORTED)
+    target_include_directories(gRPC::core INTERFACE ${GRPC_INCLUDE_DIR})
+    target_link_libraries(gRPC::core INTERFACE ${GRPC_LIBRARY} ${GPR_LIBRARY})
     add_subdirectory(proto)
   endif()
   add_subdirectory(service)
   add_subdirectory(clients/c)
+  install(FILES LICENSE TYPE DOC)
+  if(NOT LOGITD_LIBRARY_ONLY)
+    include(deploy/package.cmake)
+  endif()
 endif()
 
 if(LOGITD_TESTS OR LOGITD_FUZZ)

@@ -114,9 +114,9 @@ static bool take_transport(void *context, const char *value, struct ld_error *er
     return parsed;
 }
 
-static bool take_output(void *context, const char *value, struct ld_error *error) {
+static bool take_report_format(void *context, const char *value, struct ld_error *error) {
     size_t index;
-    bool parsed = ld_parse_word(value, (const char *[]){"table", "json"}, 2, &index, error);
+    bool parsed = ld_parse_word(value, (const char *[]){"text", "json"}, 2, &index, error);
     ((struct settings *)context)->json = index == 1;
     return parsed;
 }
@@ -230,32 +230,34 @@ static const struct ld_flag flags[] = {
      take_target},
     {"streams", "N", "Workers, each with a stream and a thread. Default: 1.", false, take_streams},
     {"batch", "N", "Rows in a step. Default: 64.", false, take_batch},
-    {"sequences", "N", "Open on each stream; they take turns. Default: the batch.", false,
+    {"sequences", "N", "Sequences open on each stream; they take turns. Default: the batch.", false,
      take_sequences},
     {"length", "N", "The mean number of tokens before a sequence is replaced. Default: 500.", false,
      take_length},
     {"mix", "CASE[,KEY=VALUE...]",
      "A kind of sequence; repeatable. Default: chat.\n"
      "Cases: chat, greedy, plain, top_k, top_p, min_p, json, grammar, regex.\n"
-     "Keys: weight, temperature, top_k, top_p, min_p, repetition_penalty,\n"
-     "frequency_penalty, presence_penalty, logprobs, prompt (its length), biases\n"
+     "Keys: weight, temperature, top_k, top_p, min_p, repetition_penalty, "
+     "frequency_penalty, presence_penalty, logprobs, prompt (its length), biases "
      "(how many), schema=FILE, grammar=FILE and, last, regex=PATTERN.",
      true, take_mix},
     {"vocabulary", "PATH[,eos=IDS][,special=IDS][,size=N]",
      "A tokenizer, as logitd serve takes one. Default: made-up words.", false, take_vocabulary},
     {"logits", "FILE", "Recorded rows, as numpy.save writes them. Default: made-up rows.", false,
      take_logits},
-    {"width", "N", "Of made-up rows. Default: the vocabulary's size, or 128256.", false,
+    {"width", "N", "The width of made-up rows. Default: the vocabulary's size, or 128256.", false,
      take_width},
     {"nucleus", "N", "How many tokens hold 95% of a made-up row's mass. Default: 10.", false,
      take_nucleus},
-    {"format", "f32|f16|bf16", "How logits are sent. Default: bf16.", false, take_format},
+    {"format", "f32|f16|bf16", "The number format in which logits are sent. Default: bf16.", false,
+     take_format},
     {"transport", "auto|inline|shared",
-     "Default: auto, which is shared memory on a unix: address and otherwise inline.", false,
-     take_transport},
+     "How rows travel. Default: auto, which is shared memory on a unix: address and otherwise "
+     "inline.",
+     false, take_transport},
     {"top-n", "N", "Sends sparse rows of this many logits.", false, take_top_n},
     {"rate", "TOKENS",
-     "A fixed rate a second, over all streams. Latency then counts from when a step\n"
+     "A fixed rate a second, over all streams. Latency then counts from when a step "
      "was due. Default: each stream sends a step as soon as its last is answered.",
      false, take_rate},
     {"duration", "SECONDS", "How long to measure. Default: 10, unless --steps is given.", false,
@@ -273,21 +275,24 @@ static const struct ld_flag flags[] = {
     {"tls-ca", "FILE", "Turns on TLS, trusting these authorities (PEM).", false, take_tls_ca},
     {"tls-certificate", "FILE", "The client's certificate (PEM), for mutual TLS.", false,
      take_tls_certificate},
-    {"tls-key", "FILE", "Its key (PEM).", false, take_tls_key},
+    {"tls-key", "FILE", "The certificate's private key (PEM).", false, take_tls_key},
     {"tls-server-name", "NAME",
-     "To expect in the service's certificate. Default: the target's host.", false,
+     "The name to expect in the service's certificate. Default: the target's host.", false,
      take_tls_server_name},
-    {"token-file", "FILE", "Its first token is sent as a bearer token.", false, take_token_file},
+    {"token-file", "FILE", "The first token there is sent as a bearer token.", false,
+     take_token_file},
     {"seed", "N", "Chooses the rows and the sequences. Default: 0.", false, take_seed},
-    {"output", "table|json", "The form of the report. Default: table.", false, take_output},
+    {"report-format", "text|json", "The form of the report. Default: text.", false,
+     take_report_format},
     {0},
 };
 
 const struct ld_command ld_load_command = {
     .name = "load",
     .summary = "Load a service, time it and check its answers",
-    .description = "Loads a service as model workers would, and checks its answers against the\n"
+    .description = "Loads a service as model workers would, and checks its answers against the "
                    "library. Exits with 1 if an answer is wrong, a row fails or a stream is lost.",
+    .variable_prefix = "LOGITD_LOAD_",
     .flags = flags,
     .run = run,
 };

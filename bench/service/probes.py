@@ -56,7 +56,7 @@ class Service:
             "duration": seconds,
             "warmup": WARMUP_SECONDS,
             "check": 2000,
-            "output": "json",
+            "report-format": "json",
         }
         words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         with logitd("load", *words) as load:

@@ -39,16 +39,15 @@ install(FILES include/logitd/options.h include/logitd/values.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/logitd)
 
 if(NOT LOGITD_LIBRARY_ONLY)
-  pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc)
   file(GLOB sources CONFIGURE_DEPENDS client/*.c)
   add_library(logitd_client STATIC ${sources})
-  target_link_libraries(logitd_client PUBLIC logitd_library logitd_proto PkgConfig::GRPC)
+  target_link_libraries(logitd_client PUBLIC logitd_library logitd_proto gRPC::core)
   logitd_install_library(logitd-client FROM logitd_client EXPORT_NAME client HEADER client.h
                          DESCRIPTION "A client of the logitd service"
                          REQUIRES "logitd = ${PROJECT_VERSION}")
   # The public functions come from the shared library, and hidden ones from the static.
   target_link_libraries(logitd_client_shared PUBLIC logitd_library_shared
-                        PRIVATE logitd_library logitd_proto PkgConfig::GRPC)
+                        PRIVATE logitd_library logitd_proto gRPC::core)
 
   # So that the examples are held to the project's warnings and lint.
   add_library(logitd_examples OBJECT examples/in_process.c examples/beams.c examples/client.c)

@@ -47,7 +47,7 @@ spec:
             - --target=unix:/run/logitd/socket
             - --transport=shared
             - --duration=5
-            - --output=json
+            - --report-format=json
           securityContext: *restricted
           volumeMounts: *sockets
       volumes:

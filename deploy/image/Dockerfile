@@ -8,6 +8,7 @@ WORKDIR /source
 COPY scripts/lib/setup.sh scripts/lib/
 RUN bash -c 'source scripts/lib/setup.sh && need_packages "${build_packages[@]}"'
 COPY CMakeLists.txt ./
+COPY deploy/package.cmake deploy/
 COPY proto proto
 COPY sampling sampling
 COPY mask mask

@@ -45,8 +45,9 @@ need_packages() {
     ((${#missing[@]} > 0)) || return 0
     say "Installing ${missing[*]}"
     as_root apt-get update -qq >&2
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    # A machine that has just started is often busy with its own upgrades.
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 \
+        install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 # need_unpacked PACKAGE...: unpacks Debian packages under $tools/debian, and puts their programs on
@@ -64,6 +65,17 @@ need_unpacked() {
         rm "$root/$package"_*.deb
         touch "$root/$package.unpacked"
     done
+}
+
+# need_conda NAME PACKAGE...: installs packages of conda-forge in $tools/NAME, unless that is there.
+need_conda() {
+    [[ ! -f $tools/$1/installed ]] || return 0
+    command -v micromamba >/dev/null ||
+        fail "put micromamba on PATH, to install these from conda-forge: ${*:2}"
+    say "Installing ${*:2} from conda-forge"
+    micromamba create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge \
+        "${@:2}" >&2
+    touch "$tools/$1/installed"
 }
 
 # Prints scripts/requirements/NAME.txt and the files that it includes.

@@ -235,14 +235,15 @@ static const struct ld_flag flags[] = {
     {"schema", "FILE", "A JSON Schema.", false, take_schema},
     {"grammar", "FILE", "A GBNF or EBNF grammar.", false, take_grammar},
     {"regex", "PATTERN", "A regular expression.", false, take_regex},
-    {"regex-file", "FILE", "The same, in a file. Blank lines at its end are dropped.", false,
-     take_regex_file},
+    {"regex-file", "FILE", "A regular expression, in a file. Blank lines at its end are dropped.",
+     false, take_regex_file},
     {"text", "TEXT", "A text to try.", false, take_text},
     {"text-file", "FILE",
-     "The same, in a file as an editor saves it: a byte order mark is dropped,\n"
+     "A text to try, in a file as an editor saves it: a byte order mark is dropped, "
      "CRLF and CR count as LF, and the last line end may be left over.",
      false, take_text_file},
-    {"bytes-file", "FILE", "The same, byte for byte.", false, take_bytes_file},
+    {"bytes-file", "FILE", "A text to try, in a file that is taken byte for byte.", false,
+     take_bytes_file},
     {"key-order", "schema|any", "The order of a JSON object's keys. Default: schema.", false,
      take_key_order},
     {"whitespace", "bounded|compact", "The whitespace in JSON. Default: bounded.", false,
@@ -253,9 +254,10 @@ static const struct ld_flag flags[] = {
 const struct ld_command ld_check_command = {
     .name = "check",
     .summary = "Try a schema, regex or grammar",
-    .description = "Says whether a constraint is supported, and whether a text matches it.\n"
-                   "Exits with 0 if so, 1 if the text does not match, and 2 if the constraint is\n"
+    .description = "Says whether a constraint is supported, and whether a text matches it. "
+                   "Exits with 0 if so, 1 if the text does not match, and 2 if the constraint is "
                    "refused. A FILE of - is standard input.",
+    .variable_prefix = "LOGITD_CHECK_",
     .flags = flags,
     .run = run,
 };

@@ -5,41 +5,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "service/cli/catalog/commands.h"
+#include "service/cli/help.h"
+
 enum {
     MAX_FLAGS = 64,
     FIRST_FLAG = 256, /* getopt_long's code for a command's first flag */
 };
 
-struct variable_name {
-    char text[64];
-};
+const struct ld_command *const ld_commands[] = {&ld_serve_command,        &ld_check_command,
+                                                &ld_load_command,         &ld_catalog_build_command,
+                                                &ld_catalog_info_command, NULL};
 
-static struct variable_name variable_of(const struct ld_flag *flag) {
-    struct variable_name name;
-    snprintf(name.text, sizeof name.text, "LOGITD_%s", flag->name);
+struct ld_variable_name ld_variable_of(const struct ld_command *command,
+                                       const struct ld_flag *flag) {
+    struct ld_variable_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", command->variable_prefix, flag->name);
     for (char *letter = name.text; *letter != '\0'; letter++) {
         *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
     }
     return name;
-}
-
-static void print_help(const struct ld_command *command) {
-    printf("Usage: logitd %s", command->name);
-    for (size_t i = 0; i < command->operands; i++) {
-        printf(" [--%s] %s", command->flags[i].name, command->flags[i].placeholder);
-    }
-    printf(" [FLAG...]\n\n%s\n\n", command->description);
-    for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
-        printf("  --%s %s\n", flag->name, flag->placeholder);
-        for (const char *line = flag->help; *line != '\0';) {
-            size_t size = strcspn(line, "\n");
-            printf("      %.*s\n", (int)size, line);
-            line += size + (line[size] == '\n');
-        }
-    }
-    printf("\nA flag that is not given is read from its variable: --%s from %s, and so on.\n"
-           "In a variable, the values of a repeatable flag are separated by semicolons.\n",
-           command->flags[0].name, variable_of(&command->flags[0]).text);
 }
 
 static bool take(const struct ld_flag *flag, const char *dashes, const char *name,
@@ -51,8 +36,9 @@ static bool take(const struct ld_flag *flag, const char *dashes, const char *nam
     return false;
 }
 
-static bool take_variable(const struct ld_flag *flag, void *settings, struct ld_error *error) {
-    struct variable_name name = variable_of(flag);
+static bool take_variable(const struct ld_command *command, const struct ld_flag *flag,
+                          void *settings, struct ld_error *error) {
+    struct ld_variable_name name = ld_variable_of(command, flag);
     char *rest = getenv(name.text);
     /* Cutting the variable in place leaves values that last as long as the process. */
     for (const char *value; (value = strsep(&rest, flag->repeats ? ";" : "")) != NULL;) {
@@ -128,7 +114,7 @@ static bool take_arguments(const struct ld_command *command, int argc, char **ar
 static bool check_operands(const struct ld_command *command, const bool *given,
                            struct ld_error *error) {
     for (size_t i = 0; i < command->operands; i++) {
-        const char *variable = getenv(variable_of(&command->flags[i]).text);
+        const char *variable = getenv(ld_variable_of(command, &command->flags[i]).text);
         if (!given[i] && (variable == NULL || *variable == '\0')) {
             return LD_FAIL(error, LD_INVALID_ARGUMENT, "the %s is missing; see logitd %s --help",
                            command->flags[i].name, command->name);
@@ -144,11 +130,11 @@ bool ld_command_parse(const struct ld_command *command, int argc, char **argv, v
     bool parsed = take_arguments(command, argc, argv, settings, given, &error) &&
                   check_operands(command, given, &error);
     for (size_t i = 0; parsed && command->flags[i].name != NULL; i++) {
-        parsed = given[i] || take_variable(&command->flags[i], settings, &error);
+        parsed = given[i] || take_variable(command, &command->flags[i], settings, &error);
     }
     *status = LD_EXIT_SUCCESS;
     if (!parsed && error.code == LD_OK) {
-        print_help(command);
+        ld_help_command(command);
     } else if (!parsed) {
         *status = ld_command_fail(&error, LD_EXIT_USAGE);
     }

@@ -1,4 +1,4 @@
-/* A subcommand and its flags. Each flag --some-name can also be set by LOGITD_SOME_NAME. */
+/* A subcommand and its flags. The help, the man page and the completions all come from these. */
 #pragma once
 
 #include "mask/support/error.h"
@@ -11,9 +11,11 @@ enum ld_exit {
 
 struct ld_flag {
     const char *name;
-    const char *placeholder; /* for its value, in the help */
-    const char *help;
-    bool repeats; /* and then its variable holds values separated by semicolons */
+    /* Stands for its value. Shells complete FILE, FOLDER, PATH, and lower-case words between bars.
+     */
+    const char *placeholder;
+    const char *help; /* wrapped where it is shown */
+    bool repeats;     /* and then its variable holds values separated by semicolons */
     /* The value lasts as long as the process. */
     bool (*take)(void *settings, const char *value, struct ld_error *error);
 };
@@ -22,6 +24,9 @@ struct ld_command {
     const char *name; /* one word, or two */
     const char *summary;
     const char *description;
+    /* Followed by SOME_NAME, it is the variable of the flag --some-name. No two commands share one,
+     * since flags of the same name differ: the service's certificate is not a client's. */
+    const char *variable_prefix;
     const struct ld_flag *flags; /* ends with an entry of zeros */
     size_t operands; /* the first so many flags are required, and may be given as bare values */
     /* argv[0] is the last word of the command's name. */
@@ -31,6 +36,15 @@ struct ld_command {
 extern const struct ld_command ld_serve_command;
 extern const struct ld_command ld_check_command;
 extern const struct ld_command ld_load_command;
+/* All of them, followed by NULL. */
+extern const struct ld_command *const ld_commands[];
+
+struct ld_variable_name {
+    char text[64];
+};
+
+struct ld_variable_name ld_variable_of(const struct ld_command *command,
+                                       const struct ld_flag *flag);
 
 /* Gives each flag's values to its `take`, from the command line or else the environment. Returns
  * false when the command should exit with `*status`, having printed the help or the fault. */

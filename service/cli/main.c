@@ -1,23 +1,7 @@
 #include <stdio.h>
 
-#include "mask/support/array.h"
-#include "service/cli/catalog/commands.h"
+#include "service/cli/help.h"
 #include "service/server/deadlock.h"
-
-static const struct ld_command *const commands[] = {&ld_serve_command, &ld_check_command,
-                                                    &ld_load_command, &ld_catalog_build_command,
-                                                    &ld_catalog_info_command};
-
-static void print_usage(FILE *stream) {
-    fputs("logitd turns logits into tokens for inference engines.\n\n"
-          "Usage: logitd COMMAND [FLAG...]\n"
-          "       logitd COMMAND --help\n"
-          "       logitd --version\n\n",
-          stream);
-    for (size_t i = 0; i < LD_COUNT_OF(commands); i++) {
-        fprintf(stream, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
-    }
-}
 
 /* How many arguments spell the command's name, or 0 if they do not. */
 static int count_words(const struct ld_command *command, int argc, char **argv) {
@@ -41,19 +25,19 @@ static bool asks_for_help(const char *word) {
 
 int main(int argc, char **argv) {
     if (argc < 2) {
-        print_usage(stderr);
+        ld_help_program(stderr);
         return LD_EXIT_USAGE;
     }
-    for (size_t i = 0; i < LD_COUNT_OF(commands); i++) {
-        int words = count_words(commands[i], argc, argv);
+    for (size_t i = 0; ld_commands[i] != NULL; i++) {
+        int words = count_words(ld_commands[i], argc, argv);
         if (words > 0) {
             ld_skip_deadlock_checks();
-            return (int)commands[i]->run(argc - words, argv + words);
+            return (int)ld_commands[i]->run(argc - words, argv + words);
         }
     }
     bool is_group = strcmp(argv[1], "catalog") == 0;
     if (asks_for_help(argv[argc > 2 && is_group ? 2 : 1])) {
-        print_usage(stdout);
+        ld_help_program(stdout);
         return LD_EXIT_SUCCESS;
     }
     if (strcmp(argv[1], "--version") == 0) {

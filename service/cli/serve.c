@@ -101,18 +101,20 @@ static bool load_vocabularies(struct ld_serve_settings *settings, struct ld_erro
                ld_heap_used() >> 20, room >> 20);
 }
 
-static bool serve(struct ld_serve_settings *settings, struct ld_error *error) {
+static enum ld_exit serve(struct ld_serve_settings *settings, struct ld_error *error) {
     struct ld_server_settings *server = &settings->server;
     ld_journal_configure(settings->log_json, settings->log_level);
     if (server->address_count == 0) {
         server->addresses[server->address_count++] = "127.0.0.1:50051";
     }
-    if (!check_tls(server, error) || !share_out_memory(settings, error) ||
-        !load_vocabularies(settings, error)) {
-        return false;
+    if (!check_tls(server, error) || !share_out_memory(settings, error)) {
+        return LD_EXIT_USAGE;
+    }
+    if (!load_vocabularies(settings, error)) {
+        return LD_EXIT_FAILURE;
     }
     ld_memory_configure(server->budget.messages);
-    return ld_serve(server, error);
+    return ld_serve(server, error) ? LD_EXIT_SUCCESS : LD_EXIT_FAILURE;
 }
 
 static enum ld_exit run(int argc, char **argv) {
@@ -133,10 +135,11 @@ static enum ld_exit run(int argc, char **argv) {
         .log_level = LD_INFO};
     enum ld_exit status;
     struct ld_error error;
-    if (ld_command_parse(&ld_serve_command, argc, argv, &settings, &status) &&
-        !serve(&settings, &error)) {
-        ld_journal(LD_ERROR, NULL, "%s", error.message);
-        status = LD_EXIT_FAILURE;
+    if (ld_command_parse(&ld_serve_command, argc, argv, &settings, &status)) {
+        status = serve(&settings, &error);
+        if (status != LD_EXIT_SUCCESS) {
+            ld_journal(LD_ERROR, NULL, "%s", error.message);
+        }
     }
     ld_registry_free(&registry);
     ld_arena_free(&settings.arena);
@@ -147,6 +150,7 @@ const struct ld_command ld_serve_command = {
     .name = "serve",
     .summary = "Serve sampling over gRPC",
     .description = "Serves sampling over gRPC, until SIGTERM or SIGINT.",
+    .variable_prefix = "LOGITD_",
     .flags = ld_serve_flags,
     .run = run,
 };

@@ -147,33 +147,34 @@ const struct ld_flag ld_serve_flags[] = {
      "Where to serve; repeatable. Port 0 picks a free one. Default: 127.0.0.1:50051.", true,
      take_listen},
     {"vocabulary", "NAME=PATH[,eos=IDS][,special=IDS][,size=N]",
-     "Loads a model's folder, a tokenizer.json, a tiktoken file or a SentencePiece\n"
+     "Loads a model's folder, a tokenizer.json, a tiktoken file or a SentencePiece "
      "model, for clients to use by name; repeatable. IDS are such as 2 or 0+5-9.",
      true, take_vocabulary},
     {"catalogs", "FOLDER", "Serves each NAME.catalog there by its name, and follows new versions.",
      false, take_catalogs},
     {"threads", "N",
-     "The size of the sampling pool.\n"
+     "The size of the sampling pool. "
      "Default: one for each processor that the CPU quota allows, up to 32.",
      false, take_threads},
-    {"simd", "NAME",
-     "Forces a kernel set: scalar, avx2, avx512 or neon. It changes no result.\n"
+    {"simd", "scalar|avx2|avx512|neon",
+     "Forces a kernel set. It changes no result. "
      "Default: the best that the processor runs.",
      false, take_simd},
     {"memory", "SIZE",
-     "The budget for all memory. Default: the container's limit, or half of the machine's.", false,
-     take_memory},
+     "The budget for all memory, such as 2GiB. Default: the container's limit, or half of the "
+     "machine's.",
+     false, take_memory},
     {"max-streams", "N", "The most calls that may be open. Default: 16384.", false,
      take_max_streams},
     {"max-message-size", "SIZE",
      "The largest request. Default: 256MiB, or less under a small budget.", false,
      take_message_size},
     {"shared-memory", "SIZE",
-     "The quota of shared memory for all clients; 0 offers none.\n"
+     "The quota of shared memory for all clients; 0 offers none. "
      "Default: 1GiB, or less under a small budget.",
      false, take_shared_memory},
     {"shared-memory-socket", "PATH",
-     "Offers shared memory to clients on this host that connect by TCP.\n"
+     "Offers shared memory to clients on this host that connect by TCP. "
      "A unix: listener offers it by itself.",
      false, take_shared_memory_socket},
     {"tls-certificate", "FILE",
@@ -186,14 +187,16 @@ const struct ld_flag ld_serve_flags[] = {
      take_token_file},
     {"metrics", "HOST:PORT", "Serves /metrics, /livez and /readyz there, over plain HTTP.", false,
      take_metrics},
-    {"log-format", "text|json", "Default: text.", false, take_log_format},
-    {"log-level", "debug|info|warning|error", "Default: info.", false, take_log_level},
+    {"log-format", "text|json", "The form of the log, on standard error. Default: text.", false,
+     take_log_format},
+    {"log-level", "debug|info|warning|error", "The least that is logged. Default: info.", false,
+     take_log_level},
     {"keepalive", "SECONDS",
      "A silent peer is pinged after this long, and dropped after twice it. Default: 20.", false,
      take_keepalive},
     {"drain-delay", "SECONDS", "After SIGTERM, how long to serve on while not ready. Default: 0.",
      false, take_drain_delay},
-    {"grace-period", "SECONDS", "How long calls then have to finish. Default: 5.", false,
-     take_grace_period},
+    {"grace-period", "SECONDS", "How long calls have to finish, after that delay. Default: 5.",
+     false, take_grace_period},
     {0},
 };

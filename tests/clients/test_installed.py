@@ -1,12 +1,11 @@
 """Installs the build, and uses it as another project would."""
 
-import os
 import re
 import shlex
-import subprocess
 
 import pytest
 
+from commands import run
 from harness import PROGRAM, ROOT, SANITIZED, Server
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitized libraries are not for installing")
@@ -14,17 +13,20 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitized libraries are not f
 EXAMPLES = ROOT / "clients/c/examples"
 
 
-def run(*command, **variables):
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     """Moved after it was installed, since nothing in it may depend on its place."""
     folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", PROGRAM.parent, "--prefix", folder / "first")
+    # Naming the one component spares install_manifest.txt, which may be of a real installation.
+    run(
+        "cmake",
+        "--install",
+        PROGRAM.parent,
+        "--prefix",
+        folder / "first",
+        "--component",
+        "Unspecified",
+    )
     return (folder / "first").rename(folder / "moved")
 
 

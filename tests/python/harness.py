@@ -44,14 +44,14 @@ class Server:
     to wait for where that is not the number of `--listen` flags.
     """
 
-    def __init__(self, *arguments, env=None, listeners=None):
+    def __init__(self, *arguments, env=None, listeners=None, program=PROGRAM):
         env = env or {}
         arguments = [str(argument) for argument in arguments]
         flags = sum(argument.startswith("--listen") for argument in arguments)
         if flags == 0 and "LOGITD_LISTEN" not in env:
             arguments += ["--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            [PROGRAM, "serve", *arguments],
+            [program, "serve", *arguments],
             env=clean_environment(**env),
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

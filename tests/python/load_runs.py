@@ -9,7 +9,7 @@ WIDTH = 1000
 
 
 def start(*arguments, **flags):
-    flags = {"warmup": 0, "batch": 4, "steps": 25, "output": "json", "width": WIDTH} | flags
+    flags = {"warmup": 0, "batch": 4, "steps": 25, "report_format": "json", "width": WIDTH} | flags
     words = [f"--{k.replace('_', '-')}={v}" for k, v in flags.items() if v is not None]
     return subprocess.Popen(
         [PROGRAM, "load", *words, *arguments],

@@ -5,20 +5,10 @@
 # A Debian image that already has the build's packages, so that the build needs no network.
 base_image=$tools/images/base-$(sha256sum <<<"${build_packages[*]}" | head -c 12).tar
 
-need_kubernetes() {
-    local prefix=$tools/kubernetes
-    PATH=$prefix/bin:$PATH
-    [[ ! -x $prefix/bin/helm ]] || return 0
-    command -v micromamba >/dev/null ||
-        fail "Debian has no Kubernetes. Put micromamba on PATH, to install it from conda-forge."
-    say "Installing Kubernetes from conda-forge"
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        kubernetes-{server,node,client}=1.34 kubernetes-helm=4 etcd coredns >&2
-}
-
 need_test_tools() {
     command -v openssl >/dev/null || need_packages openssl
-    need_kubernetes
+    need_conda kubernetes kubernetes-{server,node,client}=1.34 kubernetes-helm=4 etcd coredns
+    PATH=$tools/kubernetes/bin:$PATH
     need_python test
 }
 

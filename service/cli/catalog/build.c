@@ -169,19 +169,20 @@ static enum ld_exit run(int argc, char **argv) {
 static const struct ld_flag flags[] = {
     {"input", "FILE", "The items, or - for standard input.", false, take_input},
     {"output", "FILE",
-     "The catalog, which is put in place by rename. For a service's folder,\n"
+     "The catalog, which is put in place by rename. For a service's folder, "
      "call it NAME.catalog.",
      false, take_output},
     {"format", "csv|tsv|jsonl|xllm",
-     "Default: jsonl for .jsonl, .ndjson and .json; xllm for .bin; otherwise csv,\n"
+     "The kind of input. Default: jsonl for .jsonl, .ndjson and .json; xllm for .bin; otherwise "
+     "csv, "
      "with commas, tabs, semicolons or bars.",
      false, take_format},
     {"id", "NAME|NUMBER|none",
-     "The column or key of an item's id; none numbers the items from 0.\n"
+     "The column or key of an item's id; none numbers the items from 0. "
      "Default: id, item_id or item, or else the first column.",
      false, take_id},
     {"tokens", "NAME|NUMBER,...",
-     "The columns of its tokens, or one column or key that holds them all.\n"
+     "The columns of its tokens, or one column or key that holds them all. "
      "Default: the other columns, or the key tokens.",
      false, take_tokens},
     {0},
@@ -191,6 +192,7 @@ const struct ld_command ld_catalog_build_command = {
     .name = "catalog build",
     .summary = "Make a catalog from CSV, TSV, JSON Lines or xLLM's records",
     .description = "Makes a catalog of items, each an id and a tuple of tokens.",
+    .variable_prefix = "LOGITD_CATALOG_BUILD_",
     .flags = flags,
     .operands = 2,
     .run = run,

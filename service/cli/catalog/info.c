@@ -52,6 +52,7 @@ const struct ld_command ld_catalog_info_command = {
     .name = "catalog info",
     .summary = "Check and describe a catalog",
     .description = "Checks all of a catalog and describes it. Exits with 1 if it is damaged.",
+    .variable_prefix = "LOGITD_CATALOG_INFO_",
     .flags = flags,
     .operands = 1,
     .run = run,

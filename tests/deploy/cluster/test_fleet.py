@@ -14,7 +14,7 @@ from certificates import make_identity
 REPLICAS = "--selector=app.kubernetes.io/component=sampler"
 STREAMS = 12
 LOAD = [f"--streams={STREAMS}", "--batch=4", "--length=100", "--width=8192", "--rate=600"]
-LOAD += ["--mix=chat", "--mix=json", "--mix=grammar", "--output=json"]
+LOAD += ["--mix=chat", "--mix=json", "--mix=grammar", "--report-format=json"]
 LOAD_TEST = {
     "args": [*LOAD, "--duration=3"],
     "tlsSecret": "client",

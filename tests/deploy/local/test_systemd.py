@@ -8,7 +8,7 @@ UNIT = (ROOT / "deploy/systemd/logitd.service").read_text()
 
 def test_systemd_finds_nothing_to_say_about_the_unit(tmp_path):
     unit = tmp_path / "logitd.service"
-    unit.write_text(UNIT.replace("/usr/local/bin/logitd", str(PROGRAM)))
+    unit.write_text(UNIT.replace("ExecStart=logitd", f"ExecStart={PROGRAM}"))
     done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     # It only warns of a misspelt key, and also reports on the host's other units.
     assert "logitd" not in done.stderr

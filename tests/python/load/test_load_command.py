@@ -82,7 +82,8 @@ def test_bytes_a_token_are_about_the_size_of_a_row(server, form, size):
 
 
 def test_the_table_shows_the_figures(server):
-    lines = [line.split() for line in good_report(target=server.address, output=None).splitlines()]
+    table = good_report(target=server.address, report_format=None)
+    lines = [line.split() for line in table.splitlines()]
     assert ["steps", "25"] in lines
     assert ["checked", "and", "right", "100"] in lines
 

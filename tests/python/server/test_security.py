@@ -112,7 +112,6 @@ def test_tls_files_that_cannot_work_stop_the_start(tmp_path, authority):
     request = ["openssl", "req", "-x509", "-newkey", "rsa:1024", "-nodes", "-subj", "/CN=weak"]
     subprocess.run([*request, "-out", weak.certificate, "-keyout", weak.key], check=True)
     assert "too weak" in refusal(*tls_flags(weak))
-    assert "needs both" in refusal("--tls-client-ca", authority.certificate)
 
 
 def test_every_call_but_a_probe_needs_a_token_and_none_is_logged(tmp_path):

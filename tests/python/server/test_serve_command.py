@@ -79,6 +79,9 @@ def test_the_version_is_the_one_that_the_service_reports(server):
         (["--vocabulary", "model.json"], "expected NAME=PATH"),
         (["--vocabulary", "a=b,eos=1,2"], "ids joined by +"),
         (["--vocabulary", "a=b,special=9-5"], "from 9 to"),
+        (["--tls-client-ca", "ca.pem"], "TLS needs both"),
+        (["--memory", "256MiB", "--shared-memory", "1GiB"], "above its share"),
+        (["--shared-memory", "0", "--shared-memory-socket", "s"], "needs --shared-memory above 0"),
     ],
 )
 def test_a_bad_flag_is_named(arguments, words):
