@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # setup.sh comes first
-# Finds llama.cpp's library, which the sampling benchmark and the model tests compare against.
+# Finds llama.cpp's library, for its sampler in clients/llama, and as a peer in benchmarks and tests.
 
 # want_llama: sets $llama_prefix to the folder that holds include/llama.h, installing it with
 # micromamba if that is on PATH. Where there is none, it says how to get one and leaves it empty.

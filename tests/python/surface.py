@@ -54,8 +54,9 @@ def _call(name, function):
 
 
 def c_facts():
-    for header in ("values", "options", "logitd", "client"):
-        text = (ROOT / f"clients/c/include/logitd/{header}.h").read_text()
+    for header in ("values", "options", "logitd", "client", "llama"):
+        (path,) = ROOT.glob(f"clients/*/include/logitd/{header}.h")
+        text = path.read_text()
         text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
         yield from re.findall(r"^#define \w+ \S+", text, re.MULTILINE)
         for kind, name, body in re.findall(r"typedef (enum|struct) (\w+) {(.*?)}", text, re.DOTALL):
