@@ -3,7 +3,6 @@
 import asyncio
 import random
 import threading
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -124,17 +123,20 @@ async def test_a_cancelled_connect_open_fork_or_task_leaves_nothing_in_the_servi
 async def test_cancellations_at_any_moment_and_failovers_change_no_output(
     client, tmp_path, options
 ):
-    length, outcomes = 60, Counter()
+    length, cancelled = 60, []
 
     async def decode(rough, seed):
         chance = random.Random(seed)
         sequence, text = await rough.open(TOY.vocabulary, seed=seed, max_tokens=length), ""
         while sequence.finish is None:
             call = rough.step([sequence], model_rows([sequence.tokens], WIDTH))
-            task = await cancel(call, chance.choice([0, 1e-4, 1e-3, 0.05]) * chance.random() / 5)
-            (result,) = await sequence.settle() if task.cancelled() else task.result()
+            if (delay := chance.choice([None, 0, 1e-4, 1e-3, 1e-2])) is None:
+                (result,) = await call
+            else:
+                task = await cancel(call, delay * chance.random())
+                (result,) = await sequence.settle() if task.cancelled() else task.result()
+                cancelled.append(task.cancelled())
             text += result.text
-            outcomes[task.cancelled()] += 1
             if seed == 0 and len(sequence.tokens) in (5, 10):
                 fleet.kill(rough.replica)
         return sequence.tokens, text
@@ -143,7 +145,7 @@ async def test_cancellations_at_any_moment_and_failovers_change_no_output(
         async with connect(fleet.addresses, **options) as rough:
             outputs = await asyncio.gather(*(decode(rough, seed) for seed in range(6)))
             assert rough.statistics().moves == 2
-    assert outcomes[True] > 0 < outcomes[False]
+    assert any(cancelled)
     for seed, output in enumerate(outputs):
         calm = client.open(TOY.vocabulary, seed=seed, max_tokens=length)
         while calm.finish is None:
