@@ -18,6 +18,7 @@ WHOLE = {"return_dict_in_generate": True}
 GREEDY = [
     {"eos_token_id": ENDS},
     {"eos_token_id": ENDS, "pad_token_id": 5},
+    {"eos_token_id": -1},
     {"eos_token_id": ENDS, "min_new_tokens": 9},
     {"eos_token_id": ENDS, "min_length": 22},
     {"eos_token_id": ENDS, "exponential_decay_length_penalty": (1, 1.5)},

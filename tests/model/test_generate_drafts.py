@@ -36,7 +36,9 @@ def pair(client):
 
 
 @pytest.mark.parametrize(
-    "shape", [{}, {"kind": "mistral", "sliding_window": 4}], ids=["full", "sliding"]
+    "shape",
+    [{}, {"kind": "mistral", "sliding_window": 4}, {"kind": "mamba", "tie_word_embeddings": False}],
+    ids=["full", "sliding", "recurrent"],
 )
 @pytest.mark.parametrize(
     "settings",

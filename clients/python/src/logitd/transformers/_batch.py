@@ -99,9 +99,10 @@ class Batch:
         self._unseen += columns.shape[1]
 
     def allow_dropping(self, count: int) -> None:
-        """Makes the cache keep, from now on, what it needs to forget so many tokens."""
+        """Makes the cache keep, anew, what it needs to forget so many of the tokens to come."""
         if self.cache is not None:
-            self.cache.activate_past_recording(recurrent_states_to_keep=count)
+            # Mamba starts from an empty state for any token of a run that is not recorded.
+            self.cache.activate_past_recording(recurrent_states_to_keep=count + 1)
         if self.cache is None or not self.cache.is_croppable:
             raise unsupported(
                 f"drafts need a cache that can forget tokens, which {type(self.model).__name__} "

@@ -77,7 +77,8 @@ class _Assistant:
         self._draft = []
         while len(self._draft) < min(self._length, room):
             logits = batch.run()[:, 0]
-            batch.allow_dropping(self._length)
+            if not self._draft:
+                batch.allow_dropping(self._length)
             (result,) = self._client.step([self._sequence], logits)
             # The target may never come this way. If it does, it meets the error itself.
             if result.token is None:

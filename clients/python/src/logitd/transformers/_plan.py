@@ -46,9 +46,7 @@ class Plan:
     ) -> None:
         self._config, self._padding, self._size = config, padding, size
         self._length: int = ids.shape[1]
-        rows = [row[skipped:] for row, skipped in zip(ids.tolist(), padding, strict=True)]
-        # Placeholders for images and sound can lie outside the vocabulary.
-        self.prompts = [[token for token in row if 0 <= token < size] for row in rows]
+        self.prompts = [self._known(row[n:]) for row, n in zip(ids.cpu(), padding, strict=True)]
         self._hides_ids = any(len(prompt) < self._length for prompt in self.prompts)
         self.parameters = {"preset": "transformers", "stop_token_ids": [], **given}
         if not config.do_sample:
@@ -81,7 +79,7 @@ class Plan:
 
     def _share_criterion(self, criterion: Any) -> None:
         if type(criterion) is hf.EosTokenCriteria:
-            self.parameters["stop_token_ids"] += criterion.eos_token_id.flatten().tolist()
+            self.parameters["stop_token_ids"] += self._known(criterion.eos_token_id)
         elif type(criterion) is hf.MaxLengthCriteria and "max_tokens" not in self.parameters:
             self.parameters["max_tokens"] = max(criterion.max_length - self._length, 1)
         else:
@@ -109,8 +107,7 @@ class Plan:
             if not self._hides_ids or reach <= min(map(len, self.prompts)):
                 return "bad_words_ids", words
         if kind is hf.SuppressTokensLogitsProcessor:
-            tokens = processor.suppress_tokens.tolist()
-            return "bad_words_ids", [[token] for token in tokens if 0 <= token < self._size]
+            return "bad_words_ids", [[token] for token in self._known(processor.suppress_tokens)]
         if kind is hf.MinLengthLogitsProcessor:
             return self._minimum(processor, processor.min_length)
         if kind is hf.MinNewTokensLengthLogitsProcessor:
@@ -130,10 +127,15 @@ class Plan:
         return name, max(value, _LEAST_TOP_P) if name == "top_p" else float(value)
 
     def _minimum(self, processor: Any, length: int) -> tuple[str, int] | None:
-        if set(processor.eos_token_id.flatten().tolist()) != set(self.parameters["stop_token_ids"]):
+        if set(self._known(processor.eos_token_id)) != set(self.parameters["stop_token_ids"]):
             return None
         tokens = max(length - self._length, 0)
         return "min_tokens", min(tokens, self.parameters.get("max_tokens", tokens))
+
+    def _known(self, ids: Any) -> list[int]:
+        """Others, such as an image's placeholder or an end token of -1, can never be drawn."""
+        known: list[int] = ids[(ids >= 0) & (ids < self._size)].tolist()
+        return known
 
 
 def _or_zero(value: Any) -> Any:
