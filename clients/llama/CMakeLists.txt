@@ -1,7 +1,7 @@
 set(LOGITD_LLAMA_PREFIX "$ENV{LOGITD_LLAMA_PREFIX}" CACHE PATH
     "Where llama.cpp is installed, if not with the system")
 if(LOGITD_LLAMA_PREFIX)
-  set(where PATHS ${LOGITD_LLAMA_PREFIX} NO_DEFAULT_PATH REQUIRED)
+  set(where PATHS ${LOGITD_LLAMA_PREFIX} NO_DEFAULT_PATH)
 endif()
 find_path(llama_headers llama.h ${where} PATH_SUFFIXES include NO_CACHE)
 find_library(llama_library llama ${where} PATH_SUFFIXES lib lib64 NO_CACHE)
@@ -9,7 +9,8 @@ if(llama_headers AND llama_library)
   file(STRINGS ${llama_headers}/llama.h takes_samplers REGEX "llama_sampler_init *\\(")
 endif()
 if(LOGITD_LLAMA_PREFIX AND NOT takes_samplers)
-  message(FATAL_ERROR "The llama.cpp in ${LOGITD_LLAMA_PREFIX} is too old: it lacks llama_sampler_init")
+  message(FATAL_ERROR "LOGITD_LLAMA_PREFIX must hold lib/libllama, and an include/llama.h that is "
+          "recent enough to have llama_sampler_init; ${LOGITD_LLAMA_PREFIX} does not")
 elseif(NOT takes_samplers)
   message(STATUS "Leaving out the llama.cpp sampler; set LOGITD_LLAMA_PREFIX to include it")
   return()
