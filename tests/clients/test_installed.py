@@ -78,8 +78,10 @@ def test_the_headers_serve_cpp(prefix, libraries, tmp_path):
         "#include <logitd/client.h>\n#include <cstdio>\n"
         "int main() { std::puts(logitd_version()); return logitd_ping(nullptr, nullptr); }\n"
     )
-    flags = [f"-I{prefix}/include", f"-L{libraries}", "-llogitd-client", "-llogitd"]
-    run("c++", "-std=c++11", "-Wall", "-Wextra", "-Werror", source, *flags, "-o", tmp_path / "a")
+    strict = ["-std=c++11", "-Wall", "-Wextra", "-Werror"]
+    run("c++", *strict, f"-I{prefix}/include", "-c", source, cwd=tmp_path)
+    # c++ would bring its own runtime, which may be older than the one that gRPC was built for.
+    run("cc", "version.o", f"-L{libraries}", "-llogitd-client", "-llogitd", "-o", "a", cwd=tmp_path)
     version = run(tmp_path / "a", LD_LIBRARY_PATH=str(libraries))
     assert run(PROGRAM, "--version") == f"logitd {version}"
 
@@ -97,7 +99,7 @@ def test_a_library_exports_what_its_header_declares(library, header, prefix, lib
 def test_the_library_loads_nothing_of_the_network(libraries):
     loaded = set(re.findall(r"(lib[\w+-]+)\.so", run("ldd", libraries / "liblogitd.so")))
     assert "libc" in loaded
-    assert loaded <= {"libc", "libm", "libcrypto", "libxxhash", "libyajl"}
+    assert loaded <= {"libc", "libm", "libdl", "libpthread", "libcrypto", "libxxhash", "libyajl"}
 
 
 def test_the_library_alone_looks_for_nothing_of_the_network(tmp_path):

@@ -245,6 +245,15 @@ static enum ld_code code_of(grpc_status_code status) {
     }
 }
 
+static bool skip_past(struct ld_bytes *text, const char *marker) {
+    const uint8_t *found = memmem(text->data, text->size, marker, strlen(marker));
+    if (found != NULL) {
+        size_t skipped = (size_t)(found - text->data) + strlen(marker);
+        *text = (struct ld_bytes){text->data + skipped, text->size - skipped};
+    }
+    return found != NULL;
+}
+
 static void explain_status(const struct ld_link *link, struct ld_error *status) {
     if (link->status == GRPC_STATUS_OK) {
         status->code = LD_OK;
@@ -253,11 +262,8 @@ static void explain_status(const struct ld_link *link, struct ld_error *status) 
     struct ld_bytes details = {GRPC_SLICE_START_PTR(link->details),
                                GRPC_SLICE_LENGTH(link->details)};
     /* A failure to connect has its cause last, after more words than a quotation holds. */
-    const char *marker = "last error: ";
-    const uint8_t *cause = memmem(details.data, details.size, marker, strlen(marker));
-    if (cause != NULL) {
-        cause += strlen(marker);
-        details = (struct ld_bytes){cause, details.size - (size_t)(cause - details.data)};
+    if (skip_past(&details, "last error: ")) {
+        skip_past(&details, " error: "); /* newer releases name the address twice before it */
     }
     ld_error_set(status, code_of(link->status), "%s", ld_quote(details).text);
 }
