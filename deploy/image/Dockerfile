@@ -14,6 +14,7 @@ COPY sampling sampling
 COPY mask mask
 COPY service service
 COPY clients/c clients/c
+COPY clients/llama clients/llama
 COPY bench/load bench/load
 COPY scripts/build scripts/
 RUN scripts/build
