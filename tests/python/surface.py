@@ -1,6 +1,6 @@
 """Lists the facts that programs may rely on, one a line. Growth adds lines, and changes none.
 
-At a release, run it with `c` and with `python`, and save each list in tests/clients/released.
+At a release, run it with `c`, `python` and `flags`, and save each list in tests/clients/released.
 """
 
 import enum
@@ -9,6 +9,7 @@ import re
 import sys
 
 import logitd
+from commands import flags_by_command
 from harness import ROOT
 
 _MADE_BY_THE_CLIENT = re.compile(r"(Async)?(Sequence|BeamSearch|PendingStep)|BeamStep|Result")
@@ -87,7 +88,11 @@ def _tidy(code):
     return " ".join(code.split())
 
 
-FACTS = {"c": c_facts, "python": python_facts}
+def flag_facts():
+    return [f"{command} {flag}" for command, flags in flags_by_command().items() for flag in flags]
+
+
+FACTS = {"c": c_facts, "python": python_facts, "flags": flag_facts}
 
 if __name__ == "__main__":
     print(*dict.fromkeys(FACTS[sys.argv[1]]()), sep="\n")
