@@ -73,6 +73,17 @@ static void a_result_has_pieces_logprobs_and_alternatives(void **state) {
     assert_int_equal(result->length, 1);
 }
 
+static void a_point_for_logprobs_does_not_turn_them_on(void **state) {
+    (void)state;
+    logitd_options options = logitd_options_default();
+    options.logprobs_at = LOGITD_LOGPROBS_AT_ADJUSTED;
+    logitd_sequence *sequence = open_with(sampler, letters(), &options);
+    const logitd_result *result =
+        logitd_sample(sequence, (const float[LETTERS]){0}, LOGITD_F32, LETTERS, NULL);
+    assert_non_null(result);
+    assert_true(result->logprob == 0 && result->rank == 0);
+}
+
 static void a_draft_keeps_its_accepted_tokens_and_one_more(void **state) {
     (void)state;
     const float logits[4][LETTERS] = {{0}};
@@ -176,7 +187,6 @@ static void bad_options_are_refused_by_name(void **state) {
     BAD_OPTIONS("temperature", options.temperature = NAN);
     BAD_OPTIONS("logprobs is -2", options.logprobs = -2);
     BAD_OPTIONS("logprobs is 4294967296", options.logprobs = INT64_C(1) << 32);
-    BAD_OPTIONS("logprobs_at needs", options.logprobs_at = LOGITD_LOGPROBS_AT_FINAL);
     BAD_OPTIONS("logprobs_at is 3", options.logprobs_at = 3);
     BAD_OPTIONS("prompt", options.prompt = TOKENS(-1));
     BAD_OPTIONS("logit_bias is NULL", options.logit_bias_count = 1);
@@ -237,6 +247,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_option_reaches_the_draw),
         cmocka_unit_test(a_result_has_pieces_logprobs_and_alternatives),
+        cmocka_unit_test(a_point_for_logprobs_does_not_turn_them_on),
         cmocka_unit_test(a_draft_keeps_its_accepted_tokens_and_one_more),
         cmocka_unit_test(rows_are_stale_until_a_failure_is_collected),
         cmocka_unit_test(a_mask_fills_its_stride_and_tells_forced_text),

@@ -34,7 +34,7 @@ def test_the_default_is_the_tokens_own_raw_logprob(client):
 
 
 def test_none_asks_for_no_logprobs(client):
-    result = draw(client, row(1, 2), temperature=0, logprobs=None)
+    result = draw(client, row(1, 2), temperature=0, logprobs=None, logprobs_at="final")
     assert (result.token, result.logprob, result.rank, result.top) == (1, None, None, [])
 
 

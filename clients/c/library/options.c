@@ -29,12 +29,10 @@ static bool take_logprobs(const logitd_options *options, struct ld_parameters *p
                        "logprobs is %" PRId64 "; it must be from 0 to %d, or -1 for none",
                        options->logprobs, LD_MAX_TOP_LOGPROBS);
     }
-    if (options->logprobs == -1) {
-        return options->logprobs_at == LOGITD_LOGPROBS_AT_RAW ||
-               LD_FAIL(error, LD_INVALID_ARGUMENT, "logprobs_at needs logprobs of 0 or more");
+    if (options->logprobs >= 0) {
+        parameters->logprobs_at = points[options->logprobs_at];
+        parameters->top_logprobs = (uint32_t)options->logprobs;
     }
-    parameters->logprobs_at = points[options->logprobs_at];
-    parameters->top_logprobs = (uint32_t)options->logprobs;
     return true;
 }
 

@@ -112,7 +112,7 @@ typedef struct logitd_options {
     logitd_tokens stop_token_ids;
     bool ignore_eos;
 
-    logitd_logprobs_at logprobs_at;
+    logitd_logprobs_at logprobs_at; /* counts only while `logprobs` is 0 or more */
     int64_t logprobs; /* alternatives to list; 0 for the token's own logprob alone, -1 for none */
     logitd_tokens logprob_token_ids;
     bool entropy;
