@@ -11,7 +11,7 @@ import logitd
 from awaiting import connect, in_a_loop
 from decoding import beam_outputs, code_of, every_byte, model_rows, noise, refused
 from fleet import Fleet
-from harness import eventually
+from harness import Server, eventually
 from logitd import AsyncClient, Choice, Regex
 from runaways import runaway
 
@@ -121,15 +121,29 @@ async def test_calls_on_one_sequence_take_effect_in_the_order_of_their_start(ser
 
 
 @in_a_loop
-async def test_a_compile_holds_up_no_other_sequence(server):
+async def test_a_follow_takes_its_turn_among_the_calls_on_the_other_sequence(server):
     async with connect(server.address) as client:
-        plain = await TOY.open(client)
-        for number in range(400):
-            slow = await TOY.open(client, runaway(number), wait=False)
-        behind = asyncio.gather(client.step([slow], TOY.rows("a")), slow.append([1]))
-        assert await plain.append(TOY.ids("a")) == "a"
-        assert (await client.step([plain], TOY.rows("b")))[0].text == "b"
-        assert not behind.done()
+        target, drafter = await TOY.open(client), await TOY.open(client)
+        await asyncio.gather(
+            client.step([target], TOY.rows("a")),
+            drafter.follow(target),
+            target.append(TOY.ids("b")),
+        )
+        assert (target.text, drafter.text) == ("ab", "a")
+
+
+@in_a_loop
+async def test_a_compile_holds_up_no_other_sequence():
+    # With a thread for each of many cores, the compiles could keep up with the opens.
+    with Server("--threads", 1) as server:
+        async with connect(server.address) as client:
+            plain = await TOY.open(client)
+            opens = [TOY.open(client, runaway(number), wait=False) for number in range(400)]
+            *_, slow = await asyncio.gather(*opens)
+            behind = asyncio.gather(client.step([slow], TOY.rows("a")), slow.append([1]))
+            assert await plain.append(TOY.ids("a")) == "a"
+            assert (await client.step([plain], TOY.rows("b")))[0].text == "b"
+            assert not behind.done()
     with refused("CLOSED", "closed"):
         await behind
 

@@ -42,6 +42,41 @@ async def test_a_cancelled_step_is_not_repeated_blindly_and_its_results_are_kept
         assert (one.text, other.text) == ("acd", "be")
 
 
+@pytest.mark.parametrize("turns", range(4))
+@in_a_loop
+async def test_a_cancellation_counts_before_its_task_has_run_again(server, turns):
+    async with connect(server.address) as client:
+        sequence = await TOY.open(client)
+        task = asyncio.create_task(client.step([sequence], TOY.rows("a")))
+        await asyncio.sleep(0)
+        # Holds up the loop, so that each of its next turns takes the answer nearer to the task.
+        eventually(lambda: sequence.tokens)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        if task.cancel():
+            task.cancel()
+            with refused("INVALID_ARGUMENT", r"cancelled.*settle\(\)"):
+                await client.step([sequence], TOY.rows("a"))
+            results = await sequence.settle()
+        else:
+            results = task.result()
+        assert [each.text for each in results] == [sequence.text] == ["a"]
+        assert await sequence.settle() == []
+
+
+def test_an_answer_that_comes_after_the_loop_has_closed_logs_nothing(tmp_path, caplog):
+    loop = asyncio.new_event_loop()
+    with Fleet(tmp_path, 1) as fleet:
+        client = loop.run_until_complete(connect(fleet.addresses, transport="inline").connect())
+        sequence = loop.run_until_complete(TOY.open(client))
+        with fleet.frozen(client.replica):
+            loop.run_until_complete(cancel(client.step([sequence], TOY.rows("a"))))
+            loop.close()
+        assert [each.text for each in asyncio.run(sequence.settle())] == ["a"]
+        asyncio.run(client.close())
+    assert caplog.records == []
+
+
 @pytest.mark.parametrize("call", ["step", "submit"])
 @in_a_loop
 async def test_a_sequence_goes_on_from_a_cancelled_row_that_failed(server, call):

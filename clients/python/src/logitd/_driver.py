@@ -22,18 +22,41 @@ from logitd._history import History
 T = TypeVar("T")
 
 
+class _Waiter(asyncio.Future[None]):
+    """`Task.cancel` calls `cancel` on what the task awaits, done or not, before the task runs."""
+
+    def __init__(self, on_cancel: Callable[[], None] | None) -> None:
+        super().__init__()
+        self._on_cancel = on_cancel
+
+    def cancel(self, msg: Any = None) -> bool:
+        on_cancel, self._on_cancel = self._on_cancel, None
+        if on_cancel is not None:
+            on_cancel()
+        return super().cancel(msg)
+
+    def wake_from_thread(self, _: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self.get_loop().call_soon_threadsafe(self._wake)
+
+    def _wake(self) -> None:
+        if not self.done():
+            self.set_result(None)
+
+
 class Job(Generic[T]):
     def __init__(self, operation: Operation[T], histories: Iterable[History]) -> None:
         self.histories = frozenset(histories)
         self.outcome: Future[T] = Future()
-        # One that is running cannot be cancelled by those that await it.
-        self.outcome.set_running_or_notify_cancel()
         self.deadline = math.inf
         self._operation = operation
         self._condition: Condition | None = None
 
-    async def result(self) -> T:
-        return await asyncio.wrap_future(self.outcome)
+    async def result(self, on_cancel: Callable[[], None] | None = None) -> T:
+        waiter = _Waiter(on_cancel)
+        self.outcome.add_done_callback(waiter.wake_from_thread)
+        await waiter
+        return self.outcome.result()
 
     def advance(self, connection: Connection) -> bool:
         """Goes on until it would have to wait. Returns whether it has ended."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -90,7 +89,7 @@ class AsyncSequence(Awaiting, SequenceHandle):
         theirs = checks.instance("other", other, AsyncSequence, "an AsyncSequence")
         check_settled([theirs])
         operation = operations.follow(self._connection, self._history, theirs._history)
-        await change(self._driver, [self], operation, [])
+        await change(self._driver, [self], operation, [], reads=[theirs])
 
     async def fork(self, seed: int | None = None) -> AsyncSequence:
         check_settled([self])
@@ -129,15 +128,19 @@ def check_settled(handles: Iterable[Awaiting]) -> None:
 
 
 async def change(
-    driver: Driver, handles: Iterable[Awaiting], operation: Operation[T], rows: list[Row]
+    driver: Driver,
+    handles: Iterable[Awaiting],
+    operation: Operation[T],
+    rows: list[Row],
+    reads: Iterable[Awaiting] = (),
 ) -> T:
     """Runs an operation that changes them, and that adds the rows that it sends to `rows`."""
     distinct = dict.fromkeys(handles)
     check_settled(distinct)
-    job = driver.start(operation, [handle._history for handle in distinct])
-    try:
-        return await job.result()
-    except asyncio.CancelledError:
+    job = driver.start(operation, [handle._history for handle in (*distinct, *reads)])
+
+    def keep() -> None:
         for handle in distinct:
             handle._cancelled.append(_Change(job, rows))
-        raise
+
+    return await job.result(on_cancel=keep)
