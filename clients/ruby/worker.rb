@@ -25,7 +25,8 @@ end
 class Stream
   def initialize(address)
     @requests = Queue.new
-    stub = V1::SamplerService::Stub.new(address, :this_channel_is_insecure)
+    stub = V1::SamplerService::Stub.new(address, :this_channel_is_insecure,
+                                        channel_args: { 'grpc.enable_http_proxy' => 0 })
     @replies = stub.stream(Enumerator.produce { @requests.pop or raise StopIteration })
     @last_id = 0
   end

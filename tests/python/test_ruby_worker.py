@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import socket
 import subprocess
 
 import jsonschema
@@ -85,6 +86,13 @@ def test_it_goes_on_with_them_at_another_replica(shell, server, expected, end):
         begun = b"".join(worker.stdout.readline() for _ in range(10 * COUNT))
         end(first)
     assert finish(worker, begun) == expected
+
+
+def test_it_passes_by_a_web_proxy(shell, server, expected, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert finish(start(shell, json.dumps(SCHEMA), 1, server.address)) == {1: expected[1]}
 
 
 def test_it_reports_a_refusal(shell, server):

@@ -1,9 +1,11 @@
 """The calls that grpcurl, probes and simple callers use."""
 
+import re
+
 import grpc
 import numpy as np
 import pytest
-from google.protobuf import descriptor_pool
+from google.protobuf import descriptor_pool, json_format
 from grpc_health.v1 import health_pb2
 from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
@@ -12,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import logitd
 from decoding import draw, noise
-from harness import PATIENCE_SECONDS
+from harness import PATIENCE_SECONDS, ROOT
 from logitd.v1 import sampler_pb2 as pb
 
 
@@ -46,6 +48,15 @@ def test_sample_gives_the_tokens_of_a_stream_in_order(channel, client):
     rows = sample(channel, sequences, logits)
     assert rows.rows == list(range(300))
     assert rows.tokens == [draw(client, logits[i : i + 1], seed=i).token for i in range(300)]
+
+
+def test_the_manuals_request_for_grpcurl_is_answered(channel):
+    page = (ROOT / "docs/protocol.md").read_text()
+    text, method = re.search(r"^grpcurl .*?'(.*?)' \S+ (\S+)", page, re.M | re.S).groups()
+    request = json_format.Parse(text, pb.SampleRequest())
+    assert np.frombuffer(request.logits, "<f4").tolist() == [1, 3, 2]
+    reply = channel.unary_unary(f"/{method}")(request.SerializeToString(), PATIENCE_SECONDS)
+    assert pb.SampleResponse.FromString(reply).rows.top_tokens == [1, 2]
 
 
 def test_sample_continues_from_the_output_it_is_given(channel, client):
