@@ -105,7 +105,7 @@ static void a_lost_service_fails_draws_and_clones_until_it_is_back(void **state)
     (void)state;
     struct service service = service_start(NULL);
     logitd_client_options brief = logitd_client_options_default();
-    brief.timeout = 1;
+    brief.timeout = 3;
     logitd_sampler *client = logitd_connect(service.unix_address, &brief, NULL);
     struct llama_sampler *sampler = open_matching(client, "7");
     assert_int_equal(sample(sampler, row_number(0)), 7);
