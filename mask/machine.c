@@ -59,7 +59,8 @@ static bool make_room_for_mask(struct ld_machine *machine) {
     if (machine->mask_count * 2 < machine->mask_capacity) {
         return true;
     }
-    size_t capacity = machine->masks == NULL ? FIRST_MASK_CAPACITY : machine->mask_capacity * 2;
+    size_t capacity =
+        machine->mask_capacity == 0 ? FIRST_MASK_CAPACITY : machine->mask_capacity * 2;
     struct ld_known_mask *masks = calloc(capacity, sizeof *masks);
     if (masks == NULL) {
         return false;
@@ -91,8 +92,9 @@ static void remember_mask(struct ld_machine *machine, ld_state state, struct ld_
 }
 
 struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state) {
-    struct ld_token_set *set =
-        machine->masks == NULL ? NULL : slot_of(machine->masks, machine->mask_capacity, state)->set;
+    struct ld_token_set *set = machine->mask_capacity == 0
+                                   ? NULL
+                                   : slot_of(machine->masks, machine->mask_capacity, state)->set;
     if (set != NULL) {
         ld_entry_retain(&set->entry);
         return set;

@@ -38,8 +38,7 @@ struct ld_lexer ld_lexer_start(struct ld_bytes text, struct ld_pool *pool);
 void ld_lexer_advance(struct ld_lexer *lexer);
 void ld_lexer_free(struct ld_lexer *lexer);
 
-/* Fails the meter, unless it has failed already, with the line and column of a place in the text.
- */
+/* Fails the meter, unless it has failed, with the line and column of a place in the text. */
 __attribute__((format(printf, 4, 5))) void ld_lexer_fail(struct ld_lexer *lexer,
                                                          const uint8_t *place, enum ld_code code,
                                                          const char *format, ...);

@@ -1,5 +1,4 @@
-/* The JsonSchema constraint: JSON text whose value a schema admits. The schema `true` admits any.
- */
+/* The JsonSchema constraint: JSON text whose value a schema admits. `true` admits any. */
 #pragma once
 
 #include "mask/recogniser.h"

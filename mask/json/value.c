@@ -217,7 +217,7 @@ void ld_colon_next_bytes(struct ld_json_machine *machine, ld_state state,
 ld_state ld_literal_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
     (void)machine;
     uint32_t place = ld_json_id(state);
-    if (byte != literals[place]) {
+    if (byte != (uint8_t)literals[place]) {
         return LD_DEAD;
     }
     ld_sequel sequel = ld_json_extra(state);

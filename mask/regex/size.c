@@ -38,18 +38,18 @@ static bool open_state(struct walk *walk, ld_term term, uint64_t paths) {
     return stored;
 }
 
-static const struct tally *find_tally(const struct walk *walk, ld_term term) {
+static bool find_tally(const struct walk *walk, ld_term term, struct tally *found) {
     struct ld_probe probe = ld_table_probe(&walk->tally_of, ld_term_hash(walk->pool, term).low);
     while (ld_table_next(&walk->tally_of, &probe)) {
         if (probe.value % (1 << LD_TERM_BITS) == term) {
-            return &walk->tallies.items[probe.value >> LD_TERM_BITS];
+            *found = walk->tallies.items[probe.value >> LD_TERM_BITS];
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
-/* Follows one edge or closes one state. False once there are known to be more matches than `most`.
- */
+/* Follows one edge or closes one state. False once there are sure to be over `most` matches. */
 static bool advance(struct walk *walk, uint64_t most) {
     struct frame *frame = &walk->frames.items[walk->frames.count - 1];
     struct tally *tally = &walk->tallies.items[frame->tally];
@@ -60,15 +60,15 @@ static bool advance(struct walk *walk, uint64_t most) {
     }
     struct ld_edge edge = frame->edges.items[0];
     uint64_t width = edge.last - edge.first + 1;
-    const struct tally *next = find_tally(walk, edge.next);
-    if (next == NULL) {
+    struct tally next;
+    if (!find_tally(walk, edge.next, &next)) {
         uint64_t paths = add_product(0, frame->paths, width);
         return open_state(walk, edge.next, paths) && paths <= most;
     }
-    tally->count = add_product(tally->count, width, next->count);
+    tally->count = add_product(tally->count, width, next.count);
     frame->edges.items++;
     frame->edges.count--;
-    return !next->open && tally->count <= most;
+    return !next.open && tally->count <= most;
 }
 
 /* False when the matches are endless, or known to be more than `most`. */

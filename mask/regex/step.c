@@ -136,8 +136,7 @@ static ld_term step_continuation(struct ld_pool *pool, struct ld_partial partial
     return settle(pool, partial);
 }
 
-/* Records that the bytes of `half` * 128 + `members` lead to `next`, unless the meter has failed.
- */
+/* Records that the bytes of `half` * 128 + `members` lead to `next`, if the meter is sound. */
 static ld_term remember(struct ld_pool *pool, ld_term state, size_t half, ld_ascii members,
                         ld_term next) {
     uint32_t *row = pool->rows[state * 2 + half];

@@ -30,6 +30,10 @@ static inline int ld_bytes_compare(struct ld_bytes a, struct ld_bytes b) {
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+static inline bool ld_byte_is_among(int byte, const char *bytes) {
+    return byte > 0 && strchr(bytes, byte) != NULL;
+}
+
 /* -1 for anything but a hexadecimal digit, in either case. */
 static inline int ld_hex_value(int byte) {
     int lower = byte | ('a' - 'A');

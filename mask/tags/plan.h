@@ -10,7 +10,6 @@
 
 struct ld_index;
 
-/* Without an index there are no special tokens. Returns NULL with the cause in the meter's error.
- */
+/* Without an index there are no special tokens. NULL leaves the cause in the meter's error. */
 struct ld_recogniser *ld_plan_compile(const struct ld_constraint_source *source,
                                       const struct ld_index *index, struct ld_meter *meter);

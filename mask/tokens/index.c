@@ -45,7 +45,7 @@ static bool copy_pieces(struct ld_index *index, const struct ld_vocabulary *voca
 
 static bool assign_roles(struct ld_index *index, const struct ld_vocabulary *vocabulary) {
     index->roles = calloc(index->size + 1, sizeof *index->roles);
-    index->text_tokens = calloc(ld_bitset_words(index->size), sizeof(uint32_t));
+    index->text_tokens = calloc(ld_bitset_words(index->size) + 1, sizeof(uint32_t));
     if (index->roles == NULL || index->text_tokens == NULL) {
         return false;
     }
@@ -75,7 +75,7 @@ static bool assign_roles(struct ld_index *index, const struct ld_vocabulary *voc
 static bool record_lengths(struct ld_index *index) {
     size_t words = ld_bitset_words(index->size);
     index->plane_count = 32 - (uint32_t)__builtin_clz(index->longest_piece | 1);
-    index->length_planes = calloc(index->plane_count * words, sizeof(uint32_t));
+    index->length_planes = calloc(index->plane_count * words + 1, sizeof(uint32_t));
     if (index->length_planes == NULL) {
         return false;
     }

@@ -33,9 +33,9 @@ static bool is_punctuation(struct ld_bytes text) {
     struct ld_bytes rest = skip_while(text, ld_number_has_byte);
     if (rest.size < text.size) {
         return rest.size > 0 &&
-               (ld_json_is_whitespace(rest.data[0]) || memchr(",]}", rest.data[0], 3) != NULL);
+               (ld_json_is_whitespace(rest.data[0]) || ld_byte_is_among(rest.data[0], ",]}"));
     }
-    return memchr(",:[]{}", text.data[0], 6) != NULL || agrees_with(text, "null") ||
+    return ld_byte_is_among(text.data[0], ",:[]{}") || agrees_with(text, "null") ||
            agrees_with(text, "false") || agrees_with(text, "true");
 }
 

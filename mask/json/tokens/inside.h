@@ -3,8 +3,7 @@
 
 #include "mask/json/tokens/groups.h"
 
-/* Strings that no text of up to `horizon` characters tells from these, and that more states share.
- */
+/* Strings that no text of up to `horizon` characters tells from these, shared by more states. */
 struct ld_strings ld_inside_nearby(struct ld_json_machine *machine, struct ld_strings strings,
                                    uint32_t horizon);
 

@@ -95,7 +95,7 @@ static void list_rests(struct closers *closers, struct ld_start quote) {
         rest.data += quote.depth;
         rest.size -= quote.depth;
         bool can_follow = rest.size == 0 || ld_json_is_whitespace(rest.data[0]) ||
-                          memchr(",:]}", rest.data[0], 4) != NULL;
+                          ld_byte_is_among(rest.data[0], ",:]}");
         if (can_follow &&
             !(closers->of_name && ld_reaches_next_name((struct ld_bytes){rest.data, rest.size}))) {
             ld_meter_allocated(ld_mask_meter(builder), LD_ARRAY_PUSH(closers->list, rest));

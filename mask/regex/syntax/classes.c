@@ -144,11 +144,11 @@ static bool read_character_escape(struct ld_syntax_parser *parser, size_t start,
                                   uint32_t *character) {
     static const char letters[] = "abefnrtv";
     int letter = *character < LD_FIRST_WIDE ? (int)*character : 0;
-    if (ld_syntax_is_among(letter, letters)) {
+    if (ld_byte_is_among(letter, letters)) {
         *character = (uint8_t) "\a\b\x1B\f\n\r\t\v"[strchr(letters, letter) - letters];
         return true;
     }
-    if (ld_syntax_is_among(letter, "xuU")) {
+    if (ld_byte_is_among(letter, "xuU")) {
         return read_hexadecimal(parser, start,
                                 letter == 'x'   ? 2
                                 : letter == 'u' ? 4
@@ -161,10 +161,10 @@ static bool read_character_escape(struct ld_syntax_parser *parser, size_t start,
     if (letter == 'c') {
         return read_control(parser, start, character);
     }
-    if (ld_syntax_is_among(letter, "gk")) {
+    if (ld_byte_is_among(letter, "gk")) {
         return ld_syntax_unsupported(parser, start, "backreferences are not supported");
     }
-    if (ld_syntax_is_among(letter, "hCEGHKNQRVX")) {
+    if (ld_byte_is_among(letter, "hCEGHKNQRVX")) {
         return ld_syntax_unsupported(parser, start, "this escape is not supported");
     }
     if ((letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z')) {
@@ -180,11 +180,11 @@ bool ld_syntax_read_escape(struct ld_syntax_parser *parser, struct ld_syntax *es
         return ld_syntax_invalid(parser, start, "nothing follows the backslash");
     }
     uint32_t character = ld_syntax_take_character(parser);
-    if (ld_syntax_is_among(letter, "dswDSW")) {
+    if (ld_byte_is_among(letter, "dswDSW")) {
         *escape = ld_syntax_of(shorthand_set(parser, character));
         return true;
     }
-    if (ld_syntax_is_among(letter, "pP")) {
+    if (ld_byte_is_among(letter, "pP")) {
         *escape = ld_syntax_of(LD_TERM_EMPTY);
         return read_property(parser, start, letter == 'P', &escape->term);
     }
@@ -245,7 +245,7 @@ static void add_member(struct ld_syntax_parser *parser, uint32_t first, uint32_t
 static bool range_follows(const struct ld_syntax_parser *parser) {
     int after = ld_syntax_peek(parser, 1);
     return ld_syntax_peek(parser, 0) == '-' && after != ']' && after != LD_PATTERN_END &&
-           !(after == '-' && ld_syntax_is_among(ld_syntax_peek(parser, 2), "[\\"));
+           !(after == '-' && ld_byte_is_among(ld_syntax_peek(parser, 2), "[\\"));
 }
 
 /* Adds characters to the parser's members, and a set to the pool's stack. */

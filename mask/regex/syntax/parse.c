@@ -14,7 +14,7 @@ static void skip_ignored(struct ld_syntax_parser *parser) {
         size_t start = parser->at;
         struct ld_bytes comment;
         bool verbose = parser->flags & LD_FLAG_VERBOSE;
-        if (verbose && ld_syntax_is_among(ld_syntax_peek(parser, 0), " \t\n\v\f\r")) {
+        if (verbose && ld_byte_is_among(ld_syntax_peek(parser, 0), " \t\n\v\f\r")) {
             parser->at++;
         } else if (verbose && ld_syntax_take(parser, "#")) {
             if (!ld_syntax_take_until(parser, '\n', &comment)) {
@@ -83,14 +83,14 @@ static bool read_repeat(struct ld_syntax_parser *parser, struct ld_syntax *atom)
 static bool read_flags(struct ld_syntax_parser *parser, size_t start) {
     static const char letters[] = "imsxuaU"; /* in the order of their bits */
     bool on = true;
-    while (!ld_syntax_is_among(ld_syntax_peek(parser, 0), ":)")) {
+    while (!ld_byte_is_among(ld_syntax_peek(parser, 0), ":)")) {
         int letter = ld_syntax_peek(parser, 0);
         if (letter != LD_PATTERN_END) {
             ld_syntax_take_character(parser);
         }
         if (letter == '-' && on) {
             on = false;
-        } else if (ld_syntax_is_among(letter, letters)) {
+        } else if (ld_byte_is_among(letter, letters)) {
             unsigned flag = 1U << (strchr(letters, letter) - letters);
             unsigned rivals = LD_FLAG_UNICODE | LD_FLAG_ASCII;
             parser->flags &= ~(on && (flag & rivals) ? rivals : flag);
@@ -105,8 +105,8 @@ static bool read_flags(struct ld_syntax_parser *parser, size_t start) {
 
 static bool read_group_name(struct ld_syntax_parser *parser, size_t start, const char *end) {
     size_t name = parser->at;
-    for (int byte; (byte = ld_syntax_peek(parser, 0)) > ' ' &&
-                   !ld_syntax_is_among(byte, "<>'()[]{}\\|*+?^");) {
+    for (int byte;
+         (byte = ld_syntax_peek(parser, 0)) > ' ' && !ld_byte_is_among(byte, "<>'()[]{}\\|*+?^");) {
         parser->at++;
     }
     return (parser->at > name && ld_syntax_take(parser, end)) ||
@@ -206,7 +206,7 @@ static bool at_bare_flags(const struct ld_syntax_parser *parser) {
         return false;
     }
     size_t ahead = 2;
-    while (ld_syntax_is_among(ld_syntax_peek(parser, ahead), "imsxuaU-")) {
+    while (ld_byte_is_among(ld_syntax_peek(parser, ahead), "imsxuaU-")) {
         ahead++;
     }
     return ld_syntax_peek(parser, ahead) == ')';

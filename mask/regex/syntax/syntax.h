@@ -13,8 +13,7 @@ enum ld_syntax_kind {
     LD_SYNTAX_BEHIND, /* whether the character before is in `term` */
 };
 
-/* A part without assertions becomes a term as soon as it is read, so most trees are a single node.
- */
+/* A part without assertions becomes a term as soon as it is read, so most trees are one node. */
 struct ld_syntax {
     enum ld_syntax_kind kind;
     bool negated;
@@ -98,10 +97,6 @@ static inline bool ld_syntax_take(struct ld_syntax_parser *parser, const char *t
     }
     parser->at += size;
     return true;
-}
-
-static inline bool ld_syntax_is_among(int byte, const char *bytes) {
-    return byte > 0 && strchr(bytes, byte) != NULL;
 }
 
 /* There must be one. */

@@ -1,5 +1,4 @@
-/* The last stage: from formulas, which are expanded only as they are reached, to nodes and shapes.
- */
+/* The last stage: from formulas, expanded only as they are reached, to nodes and shapes. */
 #pragma once
 
 #include "mask/schema/logic/expand.h"

@@ -43,8 +43,7 @@ static ld_term matching(struct ld_workspace *work, const char *pattern) {
     return term;
 }
 
-/* Of the numerals without a sign, it matches just those above this one, and it too if `or_equal`.
- */
+/* Of the numerals without a sign, matches just those above this one, and it if `or_equal`. */
 static ld_term larger(struct ld_workspace *work, const struct numeral *numeral, bool or_equal) {
     struct ld_pool *pool = work->pool;
     ld_term later = or_equal ? LD_TERM_ANYTHING : ld_term_not(pool, LD_TERM_EPSILON);

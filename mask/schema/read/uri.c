@@ -2,7 +2,7 @@
 
 /* The first offset from `start` on that holds one of the bytes, or else the size. */
 static size_t find_any(struct ld_bytes text, size_t start, const char *bytes) {
-    while (start < text.size && (text.data[start] == 0 || !strchr(bytes, text.data[start]))) {
+    while (start < text.size && !ld_byte_is_among(text.data[start], bytes)) {
         start++;
     }
     return start;

@@ -82,10 +82,13 @@ static bool check_step(struct ld_matcher *matcher, uint32_t size, uint32_t wish)
     if (mask.count == 0 && !ld_matcher_is_match(matcher)) {
         abort();
     }
-    while (mask.count > 0 && !has(mask, wish % size)) {
-        wish++;
+    for (uint32_t i = 0; i < size; i++) {
+        uint32_t token = (wish + i) % size;
+        if (has(mask, token)) {
+            return ld_matcher_accept(matcher, token, &error);
+        }
     }
-    return mask.count > 0 && ld_matcher_accept(matcher, wish % size, &error);
+    return false;
 }
 
 static void check(const struct ld_constraint_source *source, struct ld_bytes wishes) {

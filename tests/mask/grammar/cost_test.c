@@ -66,8 +66,7 @@ static void deep_nesting_costs_the_same_at_each_level(void **state) {
     ld_recogniser_free(grammar);
 }
 
-/* Writes `part` that many times. In it and the tail, $ is how many came before and & is one more.
- */
+/* Writes `part` that many times. In it and the tail, $ is how many came before, & one more. */
 static struct ld_recogniser *compile_series(const char *head, const char *part, const char *tail,
                                             unsigned count) {
     char *text;

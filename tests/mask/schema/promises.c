@@ -30,8 +30,7 @@ static bool has_value(struct audit *audit, const struct ld_schema_node *node) {
     return false;
 }
 
-/* The bits of the witnesses that can be met, with the bit above them if anything can stand there.
- */
+/* The bits of the witnesses that can be met, and the bit above them if anything can stand there. */
 static unsigned meetable(struct audit *audit, const struct ld_schema_node *const *nodes,
                          uint32_t count) {
     unsigned bits = 0;
