@@ -7,7 +7,7 @@ import transformers
 
 from decoding import step
 from harness import Server
-from logitd import Vocabulary
+from logitd import Error, Vocabulary
 
 TEXT = " Grüße aus Zürich: 3 × 😊,\n\tand  two spaces"
 
@@ -48,6 +48,14 @@ def test_a_sentencepiece_tokenizer_keeps_spaces_and_added_tokens(client, backend
     assert (result.piece, result.text) == (b"<tool>", "")
     sequence.append([tokenizer.eos_token_id])
     assert sequence.finish == "stop"
+
+
+def test_a_tokenizer_that_renumbers_its_sentencepiece_file_is_refused():
+    file = transformers.utils.cached_file("google-t5/t5-small", "spiece.model")
+    with pytest.raises(
+        Error, match=r"PLBartTokenizer, which gives '<pad>' the id 1 where .* has 0"
+    ):
+        Vocabulary.from_tokenizer(transformers.PLBartTokenizer(vocab_file=file))
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,7 @@ def _tokenizer_files(tokenizer: Any) -> dict[str, Any]:
     if hasattr(backend, "to_str"):
         return {"file": backend.to_str().encode()}
     if hasattr(tokenizer, "sp_model"):
+        _check_numbering(tokenizer)
         added = {
             token: {"content": each.content, "special": each.special}
             for token, each in tokenizer.added_tokens_decoder.items()
@@ -165,3 +166,16 @@ def _tokenizer_files(tokenizer: Any) -> dict[str, Any]:
         f"tokenizer is a {type(tokenizer).__name__}; it must be built on the tokenizers library or "
         "on SentencePiece. Vocabulary.from_pieces takes any other's tokens"
     )
+
+
+def _check_numbering(tokenizer: Any) -> None:
+    """Some tokenizers, such as PLBart's and M2M100's, shift or shuffle the ids of their file."""
+    added = tokenizer.added_tokens_decoder
+    for number in range(tokenizer.sp_model.get_piece_size()):
+        piece = tokenizer.sp_model.id_to_piece(number)
+        token = tokenizer.convert_tokens_to_ids(piece)
+        if token != number and token not in added:
+            raise invalid(
+                f"tokenizer is a {type(tokenizer).__name__}, which gives {piece!r} the id {token} "
+                f"where its SentencePiece file has {number}; use Vocabulary.from_pieces"
+            )
