@@ -9,7 +9,7 @@ static void *poll_queue(void *context) {
             return NULL;
         }
         struct ld_event *event = completion.tag;
-        atomic_exchange_explicit(&event->armed, false, memory_order_acquire);
+        (void)atomic_load_explicit(&event->armed, memory_order_acquire); /* see ld_event_arm */
         pthread_mutex_lock(&poller->lock);
         event->succeeded = completion.success != 0;
         STAILQ_INSERT_TAIL(&poller->completed, event, link);
