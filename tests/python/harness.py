@@ -133,7 +133,11 @@ class MonitoredServer(Server):
             connection.close()
 
     def metrics(self):
-        samples = [line.split() for line in self.get("/metrics")[1].splitlines() if line[0] != "#"]
+        """Under a sanitizer, a busy loop can be slow enough to count as stuck for a moment."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while (answer := self.get("/metrics"))[0] != 200:
+            assert time.monotonic() < deadline, answer
+        samples = [line.split() for line in answer[1].splitlines() if line[0] != "#"]
         return {name: float(value) for name, value in samples}
 
 
