@@ -39,6 +39,7 @@ GREEDY = [
     {"logits_processor": [hf.RepetitionPenaltyLogitsProcessor(3.0, prompt_ignore_length=9)]},
     {"stopping_criteria": [StopAt(17, 20, 16, 19)]},
     {"stopping_criteria": [StopAt(17, 20, 16, 19)], "eos_token_id": None},
+    {"stopping_criteria": [StopAt(17, 20, 16, 19)], "eos_token_id": -1},
     {"max_time": 0.0},
 ]
 
@@ -194,6 +195,29 @@ def test_the_services_own_parameters_are_keywords_of_generate(pair):
     assert pair.texts(["x"], **biases) == ["a" * 16]
 
 
+def test_a_keyword_that_can_be_read_only_once_reaches_every_row(pair):
+    assert pair.texts(allowed_token_ids=iter(tokens("k"))) == ["k" * 16] * len(PROMPTS)
+
+
+def test_what_a_models_config_has_for_other_engines_is_skipped_as_transformers_does(pair):
+    pair.network.generation_config.presence_penalty = 2.0
+    assert pair.served().tolist() == pair.plain().tolist()
+
+
+def test_a_pipeline_passes_the_keywords_on(pair):
+    pipeline = hf.pipeline("text-generation", model=pair.network, tokenizer=pair.tokenizer)
+    answer = pipeline("so ", custom_generate=pair.sampler, constraint=Choice(["yes"]))
+    assert answer == [{"generated_text": "so yes"}]
+
+
+@pytest.mark.parametrize("settings", [{"seed": -1}, {"constraint": Regex("(")}], ids="+".join)
+def test_an_error_ends_the_stream(pair, settings):
+    streamer = Collector()
+    with refused("INVALID_ARGUMENT", "seed|row 0"):
+        pair.served(streamer=streamer, **settings)
+    assert streamer.events[1:] == ["end"]
+
+
 @pytest.mark.parametrize("micro_batches", [1, 2, 3, 9])
 def test_a_streamer_gets_what_it_would_in_any_micro_batches(pair, micro_batches):
     settings = {"eos_token_id": ENDS[:3], "stopping_criteria": [StopAt(17, 29, 16, 25)]}
@@ -242,7 +266,7 @@ def test_text_streams_from_another_thread(pair):
         ({"assistant_early_exit": 1}, "assistant_early_exit"),
         ({"prompt_lookup_num_tokens": 2}, "one prompt"),
         ({"do_sample": True, "top_h": 0.5, "constraint": Regex("a")}, "top_h"),
-        ({"watermarking_config": hf.WatermarkingConfig(), "xtc_probability": 1}, "watermarking"),
+        ({"watermarking_config": hf.WatermarkingConfig(), "presence_penalty": 1}, "watermarking"),
         ({"output_scores": True, "constraint": Regex("a"), **WHOLE}, "output_scores"),
         ({"micro_batches": 2, "num_beams": 2}, "num_beams"),
         ({"micro_batches": 2, "logits_processor": [Reverse()]}, "Reverse"),
@@ -263,6 +287,10 @@ def test_what_cannot_be_honoured_is_refused_by_name(pair, settings, named):
         ({"logprobs": 3}, "return_dict_in_generate"),
         ({"micro_batches": 0}, "micro_batches"),
         ({"seed": -1}, "seed"),
+        ({"mirostat_tau": 3}, "mirostat_tau.*do_sample"),
+        ({"dynatemp_range": 2}, "dynatemp_range.*do_sample"),
+        ({"min_keep": 2, "num_beams": 2}, "min_keep.*do_sample"),
+        ({"generation_config": hf.GenerationConfig(stop="a")}, "stop is not read"),
         ({"constraint": [Regex("a")]}, "1 entries for 4 prompts"),
         ({"constraint": {"type": "object"}}, "constraint"),
         ({"constraint": [None, None, Regex("("), None]}, "row 2"),

@@ -62,6 +62,7 @@ def test_an_assistant_changes_no_token(client, shape, settings):
     "settings",
     [
         {"logits_processor": [Reverse()], "repetition_penalty": 1.2},
+        {"guidance_scale": 3.0},
         {"stopping_criteria": [StopAt(22)]},
         {"eos_token_id": tiny.tokens("aeiou"), "min_new_tokens": 7},
         {"max_new_tokens": 1},
@@ -96,6 +97,23 @@ def test_the_assistants_settings_decide_a_drafts_length(pair, settings, expected
     settings = {"assistant_confidence_threshold": 0, **settings}
     pair.served(PROMPT, assistant_model=twin, max_new_tokens=20, eos_token_id=None, **settings)
     assert widths == expected
+
+
+def test_a_processor_sees_each_position_once_and_no_rejected_token(pair):
+    seen, assistant = [], blurred(pair.network)
+    watcher = [lambda ids, scores: seen.append(ids[0].tolist()) or scores]
+    widths = widths_run(pair.network)
+    (row,) = pair.served(PROMPT, assistant_model=assistant, logits_processor=watcher, **LONG)
+    assert seen == [row[:end].tolist() for end in range(len(PROMPT[0]), len(row))]
+    assert len(widths) < len(seen) < sum(widths)
+
+
+def test_an_assistant_stops_drafting_at_the_end_of_its_context(pair):
+    assistant = tiny.decoder("gpt2", n_positions=20)
+    served = pair.served(
+        PROMPT, assistant_model=assistant, assistant_confidence_threshold=0, **LONG
+    )
+    assert served.tolist() == pair.plain(PROMPT, **LONG).tolist()
 
 
 def test_drafts_can_come_from_the_prompt(pair):

@@ -5,7 +5,6 @@ It is short enough to read as the pattern for any other engine.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,8 +14,10 @@ from logitd.errors import Error, ErrorCode, invalid
 from logitd.hypotheses import Hypothesis
 from logitd.results import Result
 from logitd.sequence import Sequence
-from logitd.transformers._batch import Batch
+from logitd.transformers._batch import Batch, context_length
 from logitd.vocabulary import Vocabulary
+
+__all__ = ["generate", "search_beams", "vocabulary_of"]
 
 
 def vocabulary_of(model: Any, tokenizer: Any) -> Vocabulary:
@@ -42,7 +43,7 @@ def generate(
         return
     prompts = {index: each.prompt + each.tokens for index, each in running}
     batch = _start(model, prompts)
-    room = {index: _window(model) - len(prompt) for index, prompt in prompts.items()}
+    room = {index: context_length(model) - len(prompt) for index, prompt in prompts.items()}
     while running:
         results = client.step([each for _, each in running], batch.run()[:, 0])
         kept, tokens = [], []
@@ -55,7 +56,7 @@ def generate(
                 kept.append(row)
                 tokens.append([result.token])
             else:
-                yield index, Result(error=_past_window(index, model))
+                yield index, Result(error=_past_context(index, model))
         running = [running[row] for row in kept]
         if running:
             batch.extend(tokens, parents=kept)
@@ -72,8 +73,8 @@ def search_beams(model: Any, client: Client, search: BeamSearch) -> list[Hypothe
             raise step.error
         if search.running:
             batch.extend(step.tokens[:, None], parents=step.parents.tolist())
-            if batch.ids.shape[1] > _window(model):
-                raise _past_window(0, model)
+            if batch.ids.shape[1] > context_length(model):
+                raise _past_context(0, model)
     return search.finished
 
 
@@ -82,17 +83,14 @@ def _start(model: Any, prompts: dict[int, list[int]]) -> Batch:
     for index, prompt in prompts.items():
         if not prompt:
             raise invalid(f"sequences[{index}] has no prompt; the model needs at least one token")
-        if len(prompt) > _window(model):
-            raise _past_window(index, model)
+        if len(prompt) > context_length(model):
+            raise _past_context(index, model)
         if max(prompt) >= size:
             raise invalid(f"sequences[{index}] has token {max(prompt)}; the model has {size}")
     return Batch.of_prompts(model, list(prompts.values()))
 
 
-def _window(model: Any) -> float:
-    return getattr(model.config.get_text_config(), "max_position_embeddings", 0) or math.inf
-
-
-def _past_window(index: int, model: Any) -> Error:
-    message = f"sequences[{index}] is longer than the model's context of {_window(model)} tokens"
+def _past_context(index: int, model: Any) -> Error:
+    length = context_length(model)
+    message = f"sequences[{index}] is longer than the model's context of {length} tokens"
     return Error(ErrorCode.LIMIT_EXCEEDED, message)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import math
 from typing import Any
 
 import torch
@@ -23,6 +24,10 @@ _PER_DECODER_TOKEN = ("decoder_attention_mask", "decoder_position_ids")
 
 def unsupported(message: str) -> Error:
     return Error(ErrorCode.UNSUPPORTED, message)
+
+
+def context_length(model: Any) -> float:
+    return getattr(model.config.get_text_config(), "max_position_embeddings", 0) or math.inf
 
 
 class Batch:

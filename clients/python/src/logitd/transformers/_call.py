@@ -95,8 +95,6 @@ class Transcript:
 
     def finish(self, cache: Any) -> Any:
         call = self._call
-        if call.streamer is not None:
-            call.streamer.end()
         return call.record.output(call.batch.inputs, self.ids, cache=cache, results=self.results)
 
 

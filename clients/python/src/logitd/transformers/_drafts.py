@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from transformers.generation import PromptLookupCandidateGenerator
 
 from logitd import _checks as checks
+from logitd.results import Result
 from logitd.sequence import Sequence
-from logitd.transformers._batch import Batch
+from logitd.transformers._batch import Batch, context_length
 from logitd.transformers._call import Call, Transcript
 
 
@@ -21,10 +23,7 @@ def speculate(call: Call, assistant: Any) -> Any:
     logits = batch.run()[0]
     batch.allow_dropping(0)
     while True:
-        start = batch.ids.shape[1] - len(draft)
-        rows = [call.process(batch.ids[:, : start + i], row[None]) for i, row in enumerate(logits)]
-        (results,) = call.client.verify([target], [draft], torch.cat(rows))
-        for result in results:
+        for result in _verify(call, target, draft, logits):
             transcript.add_column([transcript.accept(0, result)])
             if transcript.ended[0]:
                 break
@@ -38,6 +37,22 @@ def speculate(call: Call, assistant: Any) -> Any:
         batch.extend([[int(transcript.ids[0, -1]), *draft]])
         batch.allow_dropping(len(draft))
         logits = batch.run(len(draft) + 1)[0]
+
+
+def _verify(call: Call, target: Sequence, draft: list[int], logits: Any) -> Iterator[Result]:
+    """The results for the accepted part of the draft, and for one token more."""
+    ids = call.batch.ids
+    start = ids.shape[1] - len(draft)
+    rows = (call.process(ids[:, : start + i], row[None]) for i, row in enumerate(logits))
+    if not call.plan.processors:
+        yield from call.client.verify([target], [draft], torch.cat(list(rows)))[0]
+        return
+    # A processor may keep state, as guidance does, so it must never see a rejected token.
+    for row, drafted in zip(rows, [*draft, None], strict=True):
+        (result,) = call.client.step([target], row)
+        yield result
+        if result.token != drafted:
+            return
 
 
 class _Lookup:
@@ -70,24 +85,26 @@ class _Assistant:
         self._least_probability: float = setting("assistant_confidence_threshold")
         self._sequence = call.open(0, logprobs=0, logprobs_at="adjusted")
         self._batch: Batch | None = None
-        self._draft: list[int] = []
 
-    def propose(self, _: Any, room: float) -> list[int]:
+    def propose(self, ids: Any, room: float) -> list[int]:
+        room = min(room, context_length(self._model) - ids.shape[1])
+        if room <= 0:
+            return []
         batch = self._catch_up()
-        self._draft = []
-        while len(self._draft) < min(self._length, room):
+        draft: list[int] = []
+        while len(draft) < min(self._length, room):
             logits = batch.run()[:, 0]
-            if not self._draft:
+            if not draft:
                 batch.allow_dropping(self._length)
             (result,) = self._client.step([self._sequence], logits)
             # The target may never come this way. If it does, it meets the error itself.
             if result.token is None:
                 break
-            self._draft.append(result.token)
+            draft.append(result.token)
             batch.extend([[result.token]])
             if result.finish or math.exp(result.logprob or 0) < self._least_probability:
                 break
-        return self._draft
+        return draft
 
     def _catch_up(self) -> Batch:
         """Takes back the rejected part of the last draft, and adds the target's own token."""

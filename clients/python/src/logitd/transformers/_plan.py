@@ -63,7 +63,7 @@ class Plan:
         head, turn = list(processors), math.inf
         if head and type(head[-1]) is hf.LogitNormalization:
             self.moved.append(head.pop())
-            # It changes no draw. Beams then normalise last, and so only bans can come before it.
+            # It changes no draw. Beams then normalise after all processors, which stay here.
             if self._config.num_beams > 1:
                 self.parameters["normalise"] = "after_mask"
                 turn = -math.inf

@@ -12,6 +12,8 @@ from logitd.transformers._call import Call
 # Keywords that only add to the results, and those that change no row's scores either.
 _REPORTING = {"logprobs", "logprobs_at", "logprob_token_ids", "entropy", "max_kept"}
 _NEUTRAL = _REPORTING | {"seed", "stop"}
+# The starts of the keywords that shape a draw.
+_DRAWING = ("dynatemp_", "top_n_sigma", "xtc_", "min_keep", "mirostat_", "redraw_", "order")
 
 # What selects each way to decode that the service does not have.
 _OTHER_MODES = {
@@ -36,6 +38,9 @@ def check_settings(config: Any, given: Iterable[str]) -> None:
     if not config.return_dict_in_generate:
         for name in _REPORTING.intersection(given):
             raise invalid(f"{name} adds to the output's results; set return_dict_in_generate=True")
+    for name in given:
+        if name.startswith(_DRAWING) and not config.do_sample:
+            raise invalid(f"{name} shapes a draw; set do_sample=True, or leave it out")
     for name in sorted(set(given) - _NEUTRAL)[:1]:
         if config.return_dict_in_generate and config.output_scores:
             raise unsupported(
@@ -47,6 +52,19 @@ def check_settings(config: Any, given: Iterable[str]) -> None:
             raise unsupported(f"watermarking_config cannot be combined with {name}")
         if config.do_sample and config.top_h is not None:
             raise unsupported(f"top_h cannot be combined with {name}")
+
+
+def check_model(model: Any, synced_gpus: bool | None) -> None:
+    # This also finds a sharded model, for which it is the default.
+    if model._extract_generation_mode_kwargs(None, {}, synced_gpus, None, None)["synced_gpus"]:
+        raise unsupported("logitd does not support synced_gpus")
+
+
+def check_placement(config: Any, model: Any, keywords: Iterable[str]) -> None:
+    """A model's own config may have such names for other engines, and transformers skips them."""
+    for name in keywords:
+        if getattr(config, name, None) is not None and not hasattr(model.generation_config, name):
+            raise invalid(f"{name} is not read from a generation_config; pass it to generate")
 
 
 def check_beams(call: Call, assistant: Any) -> None:

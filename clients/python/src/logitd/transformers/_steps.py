@@ -43,7 +43,8 @@ class _Part:
         pad = call.config._pad_token_tensor
         self._pad: int | None = None if pad is None else int(pad)
         # As in transformers, a row that a criterion stopped goes on if there is no end token.
-        self._pads_stopped_rows = bool(call.plan.parameters["stop_token_ids"])
+        has_end = call.config._eos_token_tensor is not None
+        self._pads_stopped_rows = has_end or bool(call.plan.parameters["stop_token_ids"])
 
     def submit(self) -> None:
         call, batch = self._call, self.batch

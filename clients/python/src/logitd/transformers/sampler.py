@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,7 +16,7 @@ from logitd.constraints import Constraint
 from logitd.errors import invalid
 from logitd.parameters import Parameters
 from logitd.transformers import _beams, _drafts, _refusals, _steps
-from logitd.transformers._batch import Batch, unsupported
+from logitd.transformers._batch import Batch
 from logitd.transformers._call import Call
 from logitd.transformers._output import Record
 from logitd.transformers._plan import Plan
@@ -60,26 +61,32 @@ class Sampler:
         generation_config: Any,
         **inputs: Any,
     ) -> Any:
-        config = generation_config
-        streamer, assistant = _withheld_arguments(model, inputs)
-        given = _take(inputs, _SERVICE_KEYWORDS)
-        own = _take(inputs, _WORKER_KEYWORDS)
-        _refusals.check_settings(config, given)
-        micro_batches = checks.integer("micro_batches", own.get("micro_batches", 1), low=1)
-        criteria = list(stopping_criteria)
-        if "stop_strings" in own:
-            criteria.append(transformers.StopStringCriteria(self._tokenizer, own["stop_strings"]))
-        constraints = _constraints(given.pop("constraint", None), config, len(input_ids))
-        seeds = _seeds(given.pop("seed", None), config, len(input_ids))
-        given.setdefault("logprobs", 0 if config.return_dict_in_generate else None)
-
-        batch = Batch(model, input_ids, config, inputs)
-        size = model.config.get_text_config(decoder=True).vocab_size
-        plan = Plan(config, input_ids, batch.padding(), size, given)
-        plan.share(logits_processor, criteria)
-        if _beams.needs_spare_id(config, plan):
-            size = max(size, len(self._tokenizer)) + 1
+        streamer, assistant, synced = _withheld_arguments(inputs)
         with ExitStack() as handles:
+            if streamer is not None:
+                # After an error too, or its reader would wait for ever.
+                handles.callback(streamer.end)
+            config = generation_config
+            given = _take(inputs, _SERVICE_KEYWORDS)
+            own = _take(inputs, _WORKER_KEYWORDS)
+            _refusals.check_model(model, synced)
+            _refusals.check_placement(config, model, [*_SERVICE_KEYWORDS, "micro_batches"])
+            _refusals.check_settings(config, given)
+            micro_batches = checks.integer("micro_batches", own.get("micro_batches", 1), low=1)
+            criteria = list(stopping_criteria)
+            if "stop_strings" in own:
+                strings = own["stop_strings"]
+                criteria.append(transformers.StopStringCriteria(self._tokenizer, strings))
+            constraints = _constraints(given.pop("constraint", None), config, len(input_ids))
+            seeds = _seeds(given.pop("seed", None), config, len(input_ids))
+            given.setdefault("logprobs", 0 if config.return_dict_in_generate else None)
+
+            batch = Batch(model, input_ids, config, inputs)
+            size = model.config.get_text_config(decoder=True).vocab_size
+            plan = Plan(config, input_ids, batch.padding(), size, given)
+            plan.share(logits_processor, criteria)
+            if _beams.needs_spare_id(config, plan):
+                size = max(size, len(self._tokenizer)) + 1
             call = Call(
                 client=self._client,
                 vocabulary=self._vocabulary(size),
@@ -115,8 +122,8 @@ def _run(call: Call, assistant: Any, micro_batches: int) -> Any:
     return _steps.decode(call, micro_batches)
 
 
-def _withheld_arguments(model: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
-    """The streamer and the assistant.
+def _withheld_arguments(inputs: dict[str, Any]) -> list[Any]:
+    """The streamer, the assistant and `synced_gpus`.
 
     `generate` accepts them beside a custom loop but does not pass them on, so they are read from
     its frame. Otherwise they would be ignored, and a streamer's reader would wait for ever.
@@ -127,17 +134,17 @@ def _withheld_arguments(model: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
         frame = frame.f_back
     if frame is None:
         raise invalid("a Sampler is not called directly; give it to generate as custom_generate")
-    streamer, assistant, synced = (inputs.pop(name, frame.f_locals[name]) for name in _WITHHELD)
-    # That also finds a sharded model, for which it is the default.
-    if model._extract_generation_mode_kwargs(None, {}, synced, None, None)["synced_gpus"]:
-        raise unsupported("logitd does not support synced_gpus")
-    return streamer, assistant
+    return [inputs.pop(name, frame.f_locals[name]) for name in _WITHHELD]
 
 
 def _take(keywords: dict[str, Any], names: Any) -> dict[str, Any]:
-    """Removes those keywords, and returns the ones that are not None."""
+    """Removes those keywords, and returns the ones that are not None, fit for each row to read."""
     taken = {name: keywords.pop(name) for name in names if name in keywords}
-    return {name: value for name, value in taken.items() if value is not None}
+    return {name: _repeatable(value) for name, value in taken.items() if value is not None}
+
+
+def _repeatable(value: Any) -> Any:
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def _constraints(given: Any, config: Any, rows: int) -> list[Constraint | None]:
