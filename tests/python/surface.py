@@ -1,12 +1,15 @@
 """Lists the facts that programs may rely on, one a line. Growth adds lines, and changes none.
 
-At a release, run it with `c`, `python` and `flags`, and save each list in tests/clients/released.
+At a release, run it with `c`, `python`, `flags` and, where PyTorch is installed, `transformers`,
+and save each list in tests/clients/released.
 """
 
 import enum
+import importlib
 import inspect
 import re
 import sys
+from unittest.mock import Mock
 
 import logitd
 from commands import flags_by_command
@@ -17,11 +20,19 @@ _MADE_BY_METHODS = {"Catalog", "Constraint", "Hypothesis", "Vocabulary"}
 _GROWING_STRUCTS = {"logitd_result", "logitd_hypothesis", "logitd_statistics"}
 
 
-def python_facts():
-    for name in logitd.__all__:
-        value = getattr(logitd, name)
+def python_facts(module=logitd):
+    for name in module.__all__:
+        value = getattr(module, name)
         yield name
         yield from _class(name, value) if inspect.isclass(value) else _call(name, value)
+
+
+def transformers_facts():
+    adapter, worker = map(importlib.import_module, ["logitd.transformers", "logitd.worker"])
+    for module in (adapter, worker):
+        yield from (f"{module.__name__}.{fact}" for fact in python_facts(module))
+    keywords = inspect.signature(adapter.Sampler(Mock(logitd.Client), None)).parameters
+    yield from (f"generate keyword: {name}" for name in keywords)
 
 
 def _class(name, kind):
@@ -95,4 +106,5 @@ def flag_facts():
 FACTS = {"c": c_facts, "python": python_facts, "flags": flag_facts}
 
 if __name__ == "__main__":
-    print(*dict.fromkeys(FACTS[sys.argv[1]]()), sep="\n")
+    lister = (FACTS | {"transformers": transformers_facts})[sys.argv[1]]
+    print(*dict.fromkeys(lister()), sep="\n")
