@@ -2,7 +2,8 @@
 
 Every call writes the same number of tokens: none has an end token, and the schema asks for more
 than fits. Hooks time the model's forward passes, and all else in the call counts as outside them.
-The ways take turns, so that a drift in the machine's speed reaches all of them.
+Tokens a second leave out the prompt's pass. The ways take turns, so that a drift in the machine's
+speed reaches all of them.
 """
 
 from __future__ import annotations
@@ -88,10 +89,13 @@ class Timer:
         output = self._model.generate(**inputs, **SAMPLING, **way.keywords(), max_new_tokens=tokens)
         seconds = time.perf_counter() - start - self._prompt_seconds
         self._check(way, output[:, inputs["input_ids"].shape[1] :], tokens)
+        # The first token comes from the prompt's pass.
+        forward = self._step_seconds / (tokens - 1)
+        outside = (seconds - self._step_seconds) / tokens
         return {
-            "tokens_a_second": batch * tokens / seconds,
-            "forward_ms": 1000 * self._step_seconds / (tokens - 1),
-            "outside_ms": 1000 * (seconds - self._step_seconds) / tokens,
+            "tokens_a_second": batch / (forward + outside),
+            "forward_ms": 1000 * forward,
+            "outside_ms": 1000 * outside,
         }
 
     def _check(self, way: Way, output: Any, tokens: int) -> None:
