@@ -77,6 +77,33 @@ def test_greedy_requests_get_what_vllms_own_sampler_gives(model, server):
         assert ranks_of(mine) == ranks_of(other)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_16_bit_model_gets_what_vllms_own_sampler_gives(model, server, dtype):
+    cases = [{}, {"repetition_penalty": 1.5, "frequency_penalty": 1.0}]
+    requests = [(PROMPT, GREEDY | case | {"max_tokens": 4, "logprobs": 0}) for case in cases]
+    with model.engine(dtype=dtype) as stock:
+        theirs = generate(stock, requests)
+    with model.engine_on(server, dtype=dtype) as llm:
+        ours = generate(llm, requests)
+    assert tokens_of(ours) == tokens_of(theirs)
+    for mine, other in zip(ours, theirs, strict=True):
+        assert_same_logprobs(mine, other)
+
+
+def test_no_bad_word_starts_in_a_prompt_made_of_their_tokens(model, server, caplog):
+    x = letter(model, "x")
+    given = GREEDY | {"max_tokens": 3, "logit_bias": {x: 99.0}, "repetition_penalty": 1.1}
+    cases = [("ab", ["abx"]), ("ab", ["bx", "xa"]), ("ab", ["abxx", "abbx", "b"]), ("a", ["xax"])]
+    requests = [(prompt, given | {"bad_words": words}) for prompt, words in cases]
+    with model.engine() as stock:
+        theirs = generate(stock, requests)
+    with model.engine_on(server) as llm:
+        *ours, refused = generate(llm, [*requests, ("ab", given | {"bad_words": ["ax", "bx"]})])
+    assert tokens_of(ours) == tokens_of(theirs) == [[x] * 3] * len(cases)
+    assert (refused.finish_reason, list(refused.token_ids)) == ("error", [])
+    assert "every token of the prompt starts one of bad_words" in caplog.text
+
+
 def letter(model, text):
     (token,) = model.tokenizer.encode(text)
     return token

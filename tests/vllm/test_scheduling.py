@@ -126,13 +126,15 @@ def test_vllms_warm_up_sends_the_service_no_row(model, server, client):
         assert tokens_of(generate(llm, requests)) == expected
 
 
+@both_schedulers
 @pytest.mark.parametrize("split", ["tensor_parallel_size", "pipeline_parallel_size"])
-def test_two_ranks_agree_and_only_one_asks_the_service(model, server, client, split):
+def test_two_ranks_agree_and_only_one_asks_the_service(model, server, client, split, ahead):
     requests, expected = mixed_requests(model, client, 3, 40)
     impossible = ("A prompt", {"allowed_token_ids": [40], "logit_bias": {40: -float("inf")}})
     before = total(server, ROWS)
-    with model.engine_on(server, async_scheduling=False, **{split: 2}) as llm:
+    with model.engine_on(server, async_scheduling=ahead, **{split: 2}) as llm:
         *served, failed = generate(llm, [*requests, impossible])
     assert tokens_of(served) == expected
     assert (failed.finish_reason, list(failed.token_ids)) == ("error", [])
-    assert total(server, ROWS) - before <= sum(map(len, expected)) + 1
+    past_their_ends = len(requests) if ahead else 0
+    assert total(server, ROWS) - before <= sum(map(len, expected)) + 1 + past_their_ends

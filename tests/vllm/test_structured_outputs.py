@@ -64,6 +64,26 @@ def test_the_engines_whitespace_setting_is_kept(model, server):
     assert choice in ("yes", "no")
 
 
+def test_a_stop_id_that_the_structure_can_hold_as_text_cuts_it_short(model, server):
+    (b,) = model.tokenizer.encode("b")
+    given = {"stop_token_ids": [b], "logit_bias": {b: 99.0}}
+    structure = {"regex": "a[bc]d"}
+    requests = [request("Say:", structure, **given, min_tokens=least) for least in (0, 3)]
+    with model.engine_on(server) as llm:
+        done = generate(llm, requests)
+    assert [list(each.token_ids) for each in done] == [model.tokenizer.encode("ab")] * 2
+    assert [each.stop_reason for each in done] == [b, b]
+
+
+def test_tags_are_refused_where_the_engine_would_make_them_compact(model, server, caplog):
+    settings = {"backend": "guidance", "disable_any_whitespace": True}
+    tags = {"structures": [{"begin": "<c>", "schema": SCHEMA, "end": "."}], "triggers": ["<c>"]}
+    with model.engine_on(server, structured_outputs_config=settings) as llm:
+        (refused,) = generate(llm, [request("Say:", {"structural_tag": json.dumps(tags)})])
+    assert (refused.finish_reason, list(refused.token_ids)) == ("error", [])
+    assert "disable_any_whitespace with a structural_tag" in caplog.text
+
+
 def test_under_a_reasoning_parser_the_structure_follows_the_thought(model, server):
     cases = {
         "Say:": "<think>xxx</think>yes",

@@ -53,14 +53,26 @@ def opening_of(request: Any, config: Any) -> Opening:
 def _penalised_prompt(prompt: list[int], given: Any, size: int) -> list[int]:
     """The prompt counts only as a set, in the repetition penalty, so no more of it is sent.
 
-    logitd finds bad words that start in the prompt and vLLM does not, so their tokens go first.
     Ids past the vocabulary stand for images and the like.
     """
     if given.repetition_penalty == 1:
         return []
-    in_words = {token for word in given.bad_words_token_ids or () for token in word}
     seen = {token for token in prompt if token < size}
-    return sorted(seen & in_words) + sorted(seen - in_words)
+    return sorted(seen) + _gap(seen, given.bad_words_token_ids or [])
+
+
+def _gap(seen: set[int], words: list[list[int]]) -> list[int]:
+    """logitd finds bad words that start in the prompt and vLLM does not.
+
+    No word reaches back over this run of one of the prompt's tokens, and none starts in it.
+    """
+    reach = max(map(len, words), default=1) - 1
+    if not seen or not reach:
+        return []
+    harmless = seen - {word[0] for word in words if len(word) > 1}
+    feature = "repetition_penalty where every token of the prompt starts one of bad_words"
+    refuse({feature: not harmless}, _ADVICE)
+    return [min(harmless)] * reach
 
 
 def _parameters(given: Any) -> Parameters:
@@ -98,13 +110,17 @@ def _constraint(given: Any, settings: Any) -> Constraint | None:
     if structure is None:
         return None
     thought = given.extra_args[THOUGHT]
+    # Of vLLM's backends, this one alone applies the engine's setting inside tags.
+    wants_compact_tags = structure.disable_any_whitespace or (
+        settings.disable_any_whitespace and settings.backend == "guidance"
+    )
     features = {
         "whitespace_pattern": structure.whitespace_pattern is not None,
         "disable_additional_properties": structure.disable_additional_properties,
         "a Lark grammar": grammar_is_likely_lark(structure.grammar),
         "ignore_eos with structured_outputs": given.ignore_eos,
         "disable_any_whitespace with a structural_tag": (
-            structure.disable_any_whitespace and structure.structural_tag is not None
+            wants_compact_tags and structure.structural_tag is not None
         ),
         "structured_outputs after reasoning that has no end marker": thought and not thought.end,
     }
