@@ -4,7 +4,8 @@
 
 #include "bench/sampling/contender.h"
 
-typedef uint32_t line __attribute__((vector_size(64)));
+/* A vector wider than the registers would be kept in memory, which is slower than the read. */
+typedef uint32_t vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
 
 static void *open_reader(const struct workload *workload) {
     size_t *row_size = must_have(malloc(sizeof *row_size));
@@ -14,9 +15,10 @@ static void *open_reader(const struct workload *workload) {
 
 static uint32_t read_row(void *state, const void *logits) {
     size_t row_size = *(size_t *)state;
-    line seen = {0};
+    vector seen = {0};
+#pragma GCC unroll 8
     for (size_t at = 0; at + sizeof seen <= row_size; at += sizeof seen) {
-        line next;
+        vector next;
         memcpy(&next, (const char *)logits + at, sizeof next);
         seen ^= next;
     }
