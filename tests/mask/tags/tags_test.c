@@ -10,7 +10,10 @@ static struct ld_tag tag_of(const char *begin, enum ld_language_kind kind, const
 static struct ld_constraint_source tags_of(const struct ld_tag *tags, size_t count,
                                            const struct ld_bytes *trigger) {
     return (struct ld_constraint_source){
-        .language = {LD_LANGUAGE_TAGS, .tags = {tags, count, trigger, trigger != NULL}}};
+        .language = {LD_LANGUAGE_TAGS, .tags = {.tags = tags,
+                                                .tag_count = count,
+                                                .triggers = trigger,
+                                                .trigger_count = trigger != NULL}}};
 }
 
 static bool matches(const struct fixture *fixture, const struct ld_constraint_source *source,
