@@ -19,6 +19,7 @@ PROGRAM = Path(os.environ.get("LOGITD_PROGRAM", ROOT / "build/logitd")).resolve(
 SANITIZED = os.environ.get("LOGITD_SANITIZED") == "1"
 # Only a failing test waits this long.
 PATIENCE_SECONDS = 60
+HEAP = 'logitd_memory_bytes{use="heap"}'
 
 _READY = re.compile(r'(?:logitd: |"message":")listening on ([^"\n]*)')
 

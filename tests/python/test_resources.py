@@ -5,7 +5,7 @@ import time
 import pytest
 
 from decoding import Toy, noise
-from harness import SANITIZED, Server
+from harness import HEAP, SANITIZED, MonitoredServer, Server
 from logitd import JsonSchema, Vocabulary
 
 MEGABYTE = 1_000_000
@@ -34,25 +34,32 @@ def test_an_idle_service_is_small(own):
         assert own.resident_bytes() < 40 * MEGABYTE
 
 
+def bytes_for_each_sequence(size, constraint):
+    """By the service's own count: resident memory grows late, once the heap's gaps are full."""
+    toy = Toy('"', *(f"w{number}" for number in range(size - 2)))
+    history = {"prompt": range(20), "output": range(1, 11), "wait": False}
+    options = {"repetition_penalty": 1.1, "logit_bias": {5: 1}, "banned_strings": ["w77"]}
+    held = []
+    with MonitoredServer("--threads", 2) as server, server.client() as client:
+
+        def heap_with(count):
+            while len(held) < count:
+                batch = [toy.open(client, constraint, **history, **options) for _ in range(50)]
+                assert client.masks(batch).any(axis=1).all()
+                held.extend(batch)
+            return server.metrics()[HEAP]
+
+        before = heap_with(200)
+        return (heap_with(2200) - before) / 2000
+
+
 @measures_memory
 @pytest.mark.parametrize("constraint", [None, JsonSchema({"type": "string"})], ids=["free", "json"])
-def test_a_sequence_costs_less_than_one_bit_for_each_token_of_the_vocabulary(own, constraint):
-    size, count = 1 << 17, 3000
-    toy = Toy('"', *(f"w{number}" for number in range(size - 2)))
-    options = {"repetition_penalty": 1.1, "logit_bias": {5: 1}, "banned_strings": ["w77"]}
-    with own.client() as client:
-
-        def open_many(count):
-            history = {"prompt": range(20), "output": range(1, 11), "wait": False}
-            sequences = [toy.open(client, constraint, **history, **options) for _ in range(count)]
-            for start in range(0, count, 50):
-                assert client.masks(sequences[start : start + 50]).any(axis=1).all()
-            return sequences
-
-        held = open_many(200)
-        before = own.resident_bytes()
-        held += open_many(count)
-        assert (own.resident_bytes() - before) / count < size / 8 / 4
+def test_a_sequence_costs_no_more_with_a_large_vocabulary(constraint):
+    """A bit for each token would add 16 kB, and each thread's count may lag by 256 KiB."""
+    small, large = (bytes_for_each_sequence(size, constraint) for size in (128, 1 << 17))
+    assert 0 < small < 8_000
+    assert large - small < 2_000
 
 
 @measures_memory

@@ -11,12 +11,11 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from decoding import row
-from harness import PATIENCE_SECONDS, SANITIZED, MonitoredServer, Server, eventually
+from harness import HEAP, PATIENCE_SECONDS, SANITIZED, MonitoredServer, Server, eventually
 from logitd.v1 import sampler_pb2 as pb
 from wire import Wire, rows
 
 BUDGET = 256 << 20
-HEAP = 'logitd_memory_bytes{use="heap"}'
 LENGTH = 20_000
 
 
