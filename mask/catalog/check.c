@@ -92,20 +92,34 @@ static bool check_tokens(struct ld_catalog *catalog, struct ld_error *error) {
     return allocated || ld_out_of_memory(error);
 }
 
+/* The first difference between two tuples' tokens, or 0 where one begins the other. It reads them
+ * backwards and without a branch, since the place to stop could not be predicted. */
+static int32_t first_difference(const struct ld_items *items, struct ld_tuple a,
+                                struct ld_tuple b) {
+    int32_t first = 0;
+    for (uint32_t i = a.length < b.length ? a.length : b.length; i-- > 0;) {
+        int32_t difference =
+            (int32_t)ld_token_at(items, b.start + i) - (int32_t)ld_token_at(items, a.start + i);
+        first = difference + first * (difference == 0);
+    }
+    return first;
+}
+
 static bool check_order(struct ld_catalog *catalog, struct ld_error *error) {
     const struct ld_items items = catalog->items;
     uint32_t repeats = 0;
     uint32_t first_sharer = 0;
     for (uint32_t item = 1; item < items.count; item++) {
-        uint32_t shared = ld_shared_length(&items, item - 1, item);
-        int32_t before = ld_next_token(&items, item - 1, shared);
-        int32_t after = ld_next_token(&items, item, shared);
-        if (before < after) {
+        struct ld_tuple before = ld_tuple_of(&items, item - 1);
+        struct ld_tuple after = ld_tuple_of(&items, item);
+        int32_t rise = first_difference(&items, before, after);
+        if (rise == 0 && before.length != after.length) {
+            rise = (int32_t)after.length - (int32_t)before.length;
+            catalog->facts.has_prefixes = true;
+        }
+        if (rise > 0) {
             first_sharer = item;
-            if (before == LD_TUPLE_ENDED) {
-                catalog->facts.has_prefixes = true;
-            }
-        } else if (before > after || items.ids[item - 1] >= items.ids[item]) {
+        } else if (rise < 0 || items.ids[item - 1] >= items.ids[item]) {
             return damaged("its items are out of order", error);
         } else if (item - first_sharer >= LD_MAX_TUPLE_SHARERS) {
             return LD_FAIL(error, LD_LIMIT_EXCEEDED,
