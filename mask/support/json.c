@@ -5,10 +5,10 @@
  * surrogate (which it turns into "?"), form feeds as space, and an unfinished token at the end. */
 #include "mask/support/json.h"
 
-#include <ctype.h>
 #include <yajl/yajl_parse.h>
 
 #include "mask/support/array.h"
+#include "mask/support/json_syntax.h"
 #include "mask/support/utf8.h"
 
 struct builder {
@@ -120,54 +120,6 @@ static bool refuse(struct builder *builder, size_t offset, const char *reason) {
     return locate(builder, offset);
 }
 
-/* What people and models write most often that is not JSON; or NULL. */
-static const char *find_habit(struct ld_bytes text, size_t offset) {
-    size_t before = offset;
-    while (before > 0 && isspace(text.data[before - 1])) {
-        before--;
-    }
-    switch (offset < text.size ? text.data[offset] : 0) {
-    case '}':
-    case ']':
-        return before > 0 && text.data[before - 1] == ',' ? "a comma follows the last item" : NULL;
-    case '`':
-        return "a Markdown fence is no part of it";
-    case '\'':
-        return "strings take double quotes";
-    case '/':
-    case '#':
-        return "it cannot have comments";
-    case 'N':
-    case 'I':
-    case 'T':
-    case 'F':
-        return "the only bare words are true, false and null";
-    default:
-        return NULL;
-    }
-}
-
-static bool refuse_as_yajl_did(struct builder *builder, yajl_handle parser, size_t offset) {
-    unsigned char *message = yajl_get_error(parser, false, NULL, 0);
-    if (message == NULL) {
-        return ld_out_of_memory(builder->error);
-    }
-    char *reason = (char *)message;
-    bool lexical = strncmp(reason, "lexical", strlen("lexical")) == 0;
-    reason += strcspn(reason, ":");
-    reason += strspn(reason, ": ");
-    size_t size = strcspn(reason, "\n");
-    reason[size > 0 && reason[size - 1] == '.' ? size - 1 : size] = '\0';
-    /* yajl has read past a misplaced token, and past a byte that starts no token. */
-    bool past = !lexical || strstr(reason, "invalid char in") != NULL;
-    offset -= past && offset > 0;
-    const char *habit =
-        past || strstr(reason, "comment") != NULL ? find_habit(builder->text, offset) : NULL;
-    refuse(builder, offset, habit != NULL ? habit : reason);
-    yajl_free_error(parser, message);
-    return false;
-}
-
 static bool check_rest(struct builder *builder, size_t offset) {
     for (; offset < builder->text.size; offset++) {
         uint8_t byte = builder->text.data[offset];
@@ -184,7 +136,8 @@ static bool read_events(struct builder *builder, yajl_handle parser) {
     yajl_status status = yajl_parse(parser, builder->text.data, builder->text.size);
     size_t offset = yajl_get_bytes_consumed(parser);
     if (status == yajl_status_error) {
-        return refuse_as_yajl_did(builder, parser, offset);
+        offset = ld_json_explain(parser, builder->text, builder->error);
+        return locate(builder, offset);
     }
     if (status == yajl_status_ok && builder->waiting.count == 0) {
         /* Only the end of the text shows that a number at the root is whole. */
@@ -194,7 +147,7 @@ static bool read_events(struct builder *builder, yajl_handle parser) {
         return locate(builder, offset);
     }
     if (builder->waiting.count == 0 || builder->depth > 0) {
-        return refuse(builder, builder->text.size, "the text ends before its value is complete");
+        return refuse(builder, builder->text.size, LD_JSON_UNFINISHED);
     }
     return check_rest(builder, offset);
 }

@@ -1,8 +1,7 @@
 /* JSON Lines, in which an item is {"id": 7, "tokens": [1, 2, 3]} or a bare [1, 2, 3]. Line ends and
  * an array around the items make no difference, so plain JSON is read too. */
-#include <yajl/yajl_parse.h>
-
 #include "mask/support/json.h"
+#include "mask/support/json_syntax.h"
 #include "service/cli/catalog/import.h"
 
 enum field {
@@ -152,12 +151,10 @@ static size_t count_lines(struct ld_bytes chunk, size_t size) {
     return lines;
 }
 
-static void explain_syntax(const struct reader *reader) {
-    unsigned char *message = yajl_get_error(reader->parser, false, NULL, 0);
-    const char *reason = message == NULL ? "" : (const char *)message;
-    ld_error_set(reader->import->error, LD_INVALID_ARGUMENT, "it is not JSON (%.*s)",
-                 (int)strcspn(reason, ".\n"), reason);
-    yajl_free_error(reader->parser, message);
+/* yajl would overlook a string that is still open after the last item. A line end breaks that. */
+static yajl_status complete(yajl_handle parser) {
+    yajl_status status = yajl_parse(parser, (const unsigned char *)"\n", 1);
+    return status == yajl_status_ok ? yajl_complete_parse(parser) : status;
 }
 
 static bool feed(void *state, struct ld_import *import, struct ld_bytes chunk, bool is_last) {
@@ -184,15 +181,21 @@ static bool feed(void *state, struct ld_import *import, struct ld_bytes chunk, b
         yajl_config(reader->parser, yajl_dont_validate_strings, 1);
     }
     yajl_status status = yajl_parse(reader->parser, chunk.data, chunk.size);
+    if (status == yajl_status_error) {
+        size_t fault = ld_json_explain(reader->parser, chunk, import->error);
+        ld_error_prefix(import->error, "line %zu",
+                        reader->lines_before + count_lines(chunk, fault) + 1);
+        return false;
+    }
     size_t used = status == yajl_status_ok ? chunk.size : yajl_get_bytes_consumed(reader->parser);
     reader->lines_before += count_lines(chunk, used);
     reader->ends_line = used == 0 ? reader->ends_line : chunk.data[used - 1] == '\n';
     if (status == yajl_status_ok && is_last &&
         import->builder.ids.count + reader->depth + reader->arrays > 0) {
-        status = yajl_complete_parse(reader->parser);
+        status = complete(reader->parser);
     }
     if (status == yajl_status_error) {
-        explain_syntax(reader);
+        ld_error_set(import->error, LD_INVALID_ARGUMENT, "invalid JSON: " LD_JSON_UNFINISHED);
     }
     if (status != yajl_status_ok) {
         ld_error_prefix(import->error, "line %zu", reader->lines_before + !reader->ends_line);

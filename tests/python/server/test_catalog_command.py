@@ -160,14 +160,23 @@ def test_a_faulty_table_is_refused_with_its_line_and_cause(build, contents, mess
         ('{"id": 1, "tokens": [[1]]}', "the tokens must be an array"),
         ('{"id": 1, "tokens": [1.5]}', 'a token is "1.5"'),
         ('{"id": 1, "item": 2, "tokens": [1]}', '"item" is the item\'s second key'),
-        ('{"id": 1, "tokens": [1', "it is not JSON"),
-        ("{'id': 1}", "it is not JSON"),
+        ('{"id": 1, "tokens": [1', "invalid JSON: the text ends before its value is complete"),
+        ("{'id': 1}", "invalid JSON: strings take double quotes"),
+        ('{"id": 1, "tokens": [1, ]}', "invalid JSON: a comma follows the last item"),
+        ('{"id": 1, "price": NaN}', "invalid JSON: the only bare words are true, false and null"),
+        ("// sold out", "invalid JSON: it cannot have comments"),
+        ('{"id": 1, "title": "open', "invalid JSON: invalid character inside string"),
         ("[1, 2]", "a bare array has no id"),
         ("[]", "the array is empty"),
     ],
 )
 def test_a_faulty_json_line_is_refused_with_its_line_and_cause(build, line, message):
     assert f"line 5: {message}" in build(LINES + line + "\n", name="items.jsonl").stderr
+
+
+@pytest.mark.parametrize("rest", ['"', "tr", '{"id', '{"id": 1, "tokens": [1]'])
+def test_json_lines_that_are_cut_short_are_refused(build, rest):
+    assert "line 5: invalid JSON: the text ends" in build(LINES + rest, name="items.jsonl").stderr
 
 
 def test_a_failed_build_leaves_the_old_catalog_and_nothing_else(build, tmp_path):
