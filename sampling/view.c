@@ -180,9 +180,33 @@ static void find_overall_peak(struct ld_view *view) {
     }
 }
 
+/* Finds the peaks of the row as sent, but for the last few blocks, where one may be short. */
+static void survey_abreast(struct ld_view *view) {
+    const struct ld_kernels *kernels = view->kernels;
+    enum ld_format format = view->row.format;
+    uint32_t stride = (view->block_count - 1) / LD_ABREAST;
+    for (uint32_t first = 0; first < stride; first++) {
+        const void *blocks[LD_ABREAST];
+        float peaks[LD_ABREAST];
+        for (uint32_t each = 0; each < LD_ABREAST; each++) {
+            blocks[each] = address_of(view, first + each * stride);
+        }
+        (format == LD_F32   ? kernels->peaks_f32
+         : format == LD_F16 ? kernels->peaks_f16
+                            : kernels->peaks_bf16)(blocks, peaks);
+        for (uint32_t each = 0; each < LD_ABREAST; each++) {
+            view->peaks[first + each * stride] = peaks[each];
+        }
+    }
+}
+
 void ld_view_survey(struct ld_view *view) {
     if (!isnan(view->peak)) {
         return;
+    }
+    /* The peaks of an unaltered row are known either all or not at all. */
+    if (view->allowed == NULL && view->patches == NULL && isnan(view->peaks[0])) {
+        survey_abreast(view);
     }
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (isnan(view->peaks[block])) {
@@ -192,13 +216,19 @@ void ld_view_survey(struct ld_view *view) {
     find_overall_peak(view);
 }
 
+/* The halves of the row take turns, so that memory is at work on both. */
+static uint32_t block_at_turn(const struct ld_view *view, uint32_t turn) {
+    return turn % 2 * ((view->block_count + 1) / 2) + turn / 2;
+}
+
 /* Weights are taken against the highest peak so far. The few blocks that raise it are read twice,
  * and the sum is rescaled. */
 static inline double survey_mass(struct ld_view *view, double temperature, struct ld_view *part) {
     struct ld_weighing weighing = ld_weighing_at(-FLT_MAX, temperature);
     struct ld_block room;
     double mass = 0;
-    for (uint32_t block = 0; block < view->block_count; block++) {
+    for (uint32_t turn = 0; turn < view->block_count; turn++) {
+        uint32_t block = block_at_turn(view, turn);
         const void *logits = block_of(view, block, &room);
         if (logits == banned.logits) {
             view->peaks[block] = -INFINITY;

@@ -1,4 +1,4 @@
-/* Times the contenders that are written in C, for main.py.
+/* Times the contenders that are written in C, for sampling_bench.py.
  *
  *     sampling_timer SIMD FORMAT WIDTH ROW_COUNT SETTING...
  *

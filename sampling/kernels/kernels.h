@@ -13,6 +13,8 @@
 #define LD_BLOCK_WORDS (LD_BLOCK / 32)
 /* Sums run in this many lanes, whatever the width of a vector, so that they round alike. */
 #define LD_STRIPE 16
+/* A core gets more from memory when it reads this many distant places abreast. */
+#define LD_ABREAST 4
 
 /* Gives a logit x, no larger than `peak`, the weight 2^((x - peak) * scale). Weights stop at about
  * 2^-120, which vanishes in any sum that holds the peak's own weight of 1. */
@@ -56,6 +58,10 @@ struct ld_kernels {
     float (*peak)(const void *block);
     /* The same of the logits whose bits are set. */
     float (*peak_within)(const uint32_t *bits, const void *block);
+    /* The same as `peak` of several blocks, which it reads abreast and in their own format. */
+    void (*peaks_f32)(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]);
+    void (*peaks_f16)(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]);
+    void (*peaks_bf16)(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]);
     /* The largest logit and the sum of the weights. */
     void (*tally)(const void *block, const struct ld_weighing *weighing, struct ld_tally *out);
     void (*lean)(const void *block, const struct ld_weighing *weighing, struct ld_lean *out);

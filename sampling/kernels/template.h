@@ -23,15 +23,20 @@
 
 #define STRIPE_VECTORS (LD_STRIPE / LANES)
 #define UNROLLED _Pragma("GCC unroll 16")
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 static inline floats splat(float value) {
     return value - (floats){0};
 }
 
-static inline floats load(const void *logits, size_t index) {
+static inline floats load_f32(const void *at) {
     floats vector;
-    memcpy(&vector, (const char *)logits + index * sizeof(float), sizeof vector);
+    memcpy(&vector, at, sizeof vector);
     return vector;
+}
+
+static inline floats load(const void *logits, size_t index) {
+    return load_f32((const char *)logits + index * sizeof(float));
 }
 
 static inline void store(float *at, floats vector) {
@@ -97,19 +102,32 @@ static inline floats load_within(const uint32_t *bits, const void *block, size_t
                : choose(flags_of(bits[index / 32] >> index % 32), vector, splat(-INFINITY));
 }
 
-__attribute__((always_inline)) static inline float find_peak(const uint32_t *bits,
-                                                             const void *block) {
-    floats peaks = splat(-INFINITY);
-    flags bad = flags_of(0);
+struct climb {
+    floats peaks;
+    flags bad;
+};
+
+static inline struct climb climb_start(void) {
+    return (struct climb){splat(-INFINITY), flags_of(0)};
+}
+
+static inline void climb_on(struct climb *climb, floats one, floats other) {
+    climb->peaks = larger(climb->peaks, larger(one, other));
+    climb->bad |= unordered(one, other);
+}
+
+/* Adding 0 turns -0 into 0, since which of them is the larger depends on the order of lanes. */
+static inline float climb_peak(struct climb climb) {
+    return bits_of(climb.bad) != 0 ? NAN : largest(climb.peaks) + 0.0F;
+}
+
+ALWAYS_INLINE float find_peak(const uint32_t *bits, const void *block) {
+    struct climb climb = climb_start();
     UNROLLED
     for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
-        floats one = load_within(bits, block, i);
-        floats other = load_within(bits, block, i + LANES);
-        peaks = larger(peaks, larger(one, other));
-        bad |= unordered(one, other);
+        climb_on(&climb, load_within(bits, block, i), load_within(bits, block, i + LANES));
     }
-    /* Adding 0 turns -0 into 0, since which of them is the larger depends on the order of lanes. */
-    return bits_of(bad) != 0 ? NAN : largest(peaks) + 0.0F;
+    return climb_peak(climb);
 }
 
 static float peak(const void *block) {
@@ -118,6 +136,38 @@ static float peak(const void *block) {
 
 __attribute__((nonnull)) static float peak_within(const uint32_t *bits, const void *block) {
     return find_peak(bits, block);
+}
+
+ALWAYS_INLINE void find_peaks(const void *const blocks[LD_ABREAST], size_t logit_size,
+                              floats (*load_at)(const void *), float out[LD_ABREAST]) {
+    struct climb climbs[LD_ABREAST];
+    UNROLLED
+    for (size_t each = 0; each < LD_ABREAST; each++) {
+        climbs[each] = climb_start();
+    }
+    for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
+        UNROLLED
+        for (size_t each = 0; each < LD_ABREAST; each++) {
+            const char *at = (const char *)blocks[each] + i * logit_size;
+            climb_on(&climbs[each], load_at(at), load_at(at + LANES * logit_size));
+        }
+    }
+    UNROLLED
+    for (size_t each = 0; each < LD_ABREAST; each++) {
+        out[each] = climb_peak(climbs[each]);
+    }
+}
+
+static void peaks_f32(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]) {
+    find_peaks(blocks, sizeof(float), load_f32, out);
+}
+
+static void peaks_f16(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]) {
+    find_peaks(blocks, sizeof(uint16_t), load_f16, out);
+}
+
+static void peaks_bf16(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]) {
+    find_peaks(blocks, sizeof(uint16_t), load_bf16, out);
 }
 
 static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
@@ -236,6 +286,9 @@ const struct ld_kernels KERNELS = {
     .blend = blend,
     .peak = peak,
     .peak_within = peak_within,
+    .peaks_f32 = peaks_f32,
+    .peaks_f16 = peaks_f16,
+    .peaks_bf16 = peaks_bf16,
     .tally = tally,
     .lean = lean,
     .powers = powers,

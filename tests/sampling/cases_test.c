@@ -107,18 +107,25 @@ static void a_row_of_nan_fails_and_leaves_no_trace(void **state) {
     assert_gives(draw_row(ROW(0, 9, 0, 0, 0), &parameters), LD_SAMPLE_OK, 1);
 }
 
+/* The row is wide enough for blocks that are read abreast, one that is not, and a short one. */
 static void a_bad_logit_is_found_in_every_place(void **state) {
     (void)state;
-    float logits[600] = {0};
+    enum {
+        WIDTH = 2400
+    };
     const float bad[] = {NAN, -NAN, INFINITY};
     struct ld_parameters parameters = ld_parameters_default();
-    for (uint32_t trial = 0; trial < 6 * COUNT_OF(logits); trial++) {
-        uint32_t token = trial / 6;
-        logits[token] = bad[trial % 3];
-        parameters.logprobs_at = trial % 2 ? LD_LOGPROBS_RAW : LD_LOGPROBS_NONE;
-        assert_gives(draw_row((struct ld_row){logits, LD_F32, COUNT_OF(logits), NULL}, &parameters),
-                     LD_SAMPLE_BAD_LOGIT, token);
-        logits[token] = 0;
+    for (enum ld_format format = LD_F32; format <= LD_BF16; format++) {
+        char logits[WIDTH * sizeof(float)] = {0};
+        size_t size = ld_format_size(format);
+        for (uint32_t trial = 0; trial < 6 * WIDTH; trial++) {
+            uint32_t token = trial / 6;
+            encode(&bad[trial % 3], 1, format, logits + token * size);
+            parameters.logprobs_at = trial % 2 ? LD_LOGPROBS_RAW : LD_LOGPROBS_NONE;
+            assert_gives(draw_row((struct ld_row){logits, format, WIDTH, NULL}, &parameters),
+                         LD_SAMPLE_BAD_LOGIT, token);
+            memset(logits + token * size, 0, size);
+        }
     }
 }
 

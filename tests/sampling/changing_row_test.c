@@ -44,6 +44,11 @@ static float peak_within(const uint32_t *bits, const void *block) {
     return writer.kernels->peak_within(bits, block);
 }
 
+static void peaks_f32(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]) {
+    perhaps_rewrite();
+    writer.kernels->peaks_f32(blocks, out);
+}
+
 static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
     perhaps_rewrite();
     writer.kernels->tally(block, weighing, out);
@@ -69,6 +74,7 @@ static void with_each_case(bool (*answers)(struct ld_sampler *sampler, struct ld
     rewriting = *writer.kernels;
     rewriting.peak = peak;
     rewriting.peak_within = peak_within;
+    rewriting.peaks_f32 = peaks_f32;
     rewriting.tally = tally;
     rewriting.lean = lean;
     rewriting.gather = gather;

@@ -80,8 +80,8 @@ static uint64_t digest_of_draws(bool further_samplers) {
 
 static void every_bit_is_the_same_on_every_processor(void **state) {
     (void)state;
-    assert_int_equal(digest_of_draws(false), 0xB9E5ABAF3F9C3418);
-    assert_int_equal(digest_of_draws(true), 0xD1B3516A7273FB28);
+    assert_int_equal(digest_of_draws(false), 0x3AAC733A1CB04C77);
+    assert_int_equal(digest_of_draws(true), 0xA57A6A4A0446616F);
 }
 
 int main(void) {
