@@ -25,8 +25,8 @@ static inline flags unordered(floats a, floats b) {
     return (flags)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
 }
 
-static inline flags flags_of(uint32_t bits) {
-    const words lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
+static inline flags flags_of(uint32_t bits, uint32_t first) {
+    const words lane_bits = (words){1, 2, 4, 8, 16, 32, 64, 128} << first;
     return (lane_bits & bits) == lane_bits;
 }
 

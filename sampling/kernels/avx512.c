@@ -25,8 +25,8 @@ static inline flags unordered(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q);
 }
 
-static inline flags flags_of(uint32_t bits) {
-    return (flags)bits;
+static inline flags flags_of(uint32_t bits, uint32_t first) {
+    return (flags)(bits >> first);
 }
 
 static inline uint32_t bits_of(flags set) {

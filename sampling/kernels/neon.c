@@ -28,8 +28,8 @@ static inline flags unordered(floats a, floats b) {
     return ~vceqq_f32(either, either);
 }
 
-static inline flags flags_of(uint32_t bits) {
-    return vtstq_u32(vdupq_n_u32(bits), lane_bits);
+static inline flags flags_of(uint32_t bits, uint32_t first) {
+    return vtstq_u32(vdupq_n_u32(bits), lane_bits << first);
 }
 
 static inline uint32_t bits_of(flags set) {

@@ -34,8 +34,8 @@ static inline flags unordered(floats a, floats b) {
     return ~((a >= b) | (a < b));
 }
 
-static inline flags flags_of(uint32_t bits) {
-    const words lane_bits = {1, 2, 4, 8};
+static inline flags flags_of(uint32_t bits, uint32_t first) {
+    const words lane_bits = (words){1, 2, 4, 8} << first;
     return (lane_bits & bits) == lane_bits;
 }
 

@@ -6,8 +6,8 @@
  *     larger(a, b)         by lane; NaN if b is, and either operand if only a is
  *     at_least(a, b)       flags of a >= b
  *     unordered(a, b)      flags of the lanes where either is NaN
- *     flags_of(bits)       lane i takes bit i; higher bits are ignored
- *     bits_of(flags)       the reverse
+ *     flags_of(bits, n)    lane i takes bit n + i
+ *     bits_of(flags)       bit i takes lane i
  *     choose(flags, a, b)  a where the flag is set, else b
  *     largest(a)           across lanes
  *     total(a)             across lanes: adds the upper half to the lower, and repeats
@@ -23,6 +23,8 @@
 
 #define STRIPE_VECTORS (LD_STRIPE / LANES)
 #define UNROLLED _Pragma("GCC unroll 16")
+/* For loops that would spill their vectors to the stack if they were unrolled. */
+#define ROLLED _Pragma("GCC unroll 1")
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 static inline floats splat(float value) {
@@ -88,18 +90,18 @@ static void blend(const uint32_t *bits, const void *if_set, const void *if_clear
     for (size_t first = 0; first < LD_BLOCK; first += 32) {
         uint32_t word = bits[first / 32];
         UNROLLED
-        for (size_t i = first; i < first + 32; i += LANES, word >>= LANES) {
-            store(out + i, choose(flags_of(word), load(if_set, i), load(if_clear, i)));
+        for (uint32_t bit = 0; bit < 32; bit += LANES) {
+            size_t i = first + bit;
+            store(out + i, choose(flags_of(word, bit), load(if_set, i), load(if_clear, i)));
         }
     }
 }
 
 /* Those that `bits` leaves out are -inf. Without `bits`, none is. */
-static inline floats load_within(const uint32_t *bits, const void *block, size_t index) {
-    floats vector = load(block, index);
-    return bits == NULL
-               ? vector
-               : choose(flags_of(bits[index / 32] >> index % 32), vector, splat(-INFINITY));
+static inline floats load_within(const uint32_t *bits, const void *block, size_t word,
+                                 uint32_t bit) {
+    floats vector = load(block, 32 * word + bit);
+    return bits == NULL ? vector : choose(flags_of(bits[word], bit), vector, splat(-INFINITY));
 }
 
 struct climb {
@@ -108,7 +110,7 @@ struct climb {
 };
 
 static inline struct climb climb_start(void) {
-    return (struct climb){splat(-INFINITY), flags_of(0)};
+    return (struct climb){splat(-INFINITY), flags_of(0, 0)};
 }
 
 static inline void climb_on(struct climb *climb, floats one, floats other) {
@@ -123,9 +125,13 @@ static inline float climb_peak(struct climb climb) {
 
 ALWAYS_INLINE float find_peak(const uint32_t *bits, const void *block) {
     struct climb climb = climb_start();
-    UNROLLED
-    for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
-        climb_on(&climb, load_within(bits, block, i), load_within(bits, block, i + LANES));
+    ROLLED
+    for (size_t word = 0; word < LD_BLOCK_WORDS; word++) {
+        UNROLLED
+        for (uint32_t bit = 0; bit < 32; bit += 2 * LANES) {
+            climb_on(&climb, load_within(bits, block, word, bit),
+                     load_within(bits, block, word, bit + LANES));
+        }
     }
     return climb_peak(climb);
 }
@@ -145,6 +151,7 @@ ALWAYS_INLINE void find_peaks(const void *const blocks[LD_ABREAST], size_t logit
     for (size_t each = 0; each < LD_ABREAST; each++) {
         climbs[each] = climb_start();
     }
+    ROLLED
     for (size_t i = 0; i < LD_BLOCK; i += 2 * LANES) {
         UNROLLED
         for (size_t each = 0; each < LD_ABREAST; each++) {
