@@ -42,8 +42,10 @@ size_t ld_json_explain(yajl_handle parser, struct ld_bytes text, struct ld_error
     reason += strspn(reason, ": ");
     size_t size = strcspn(reason, "\n");
     reason[size > 0 && reason[size - 1] == '.' ? size - 1 : size] = '\0';
-    /* yajl has read past a misplaced token, and past a byte that starts no token. */
-    bool past = !lexical || strstr(reason, "invalid char in") != NULL;
+    /* yajl has read past a byte that starts no token, and past a misplaced token, though it goes
+     * back into one that follows a member of an object. */
+    bool past = lexical ? strstr(reason, "invalid char in") != NULL
+                        : strstr(reason, "after key and value") == NULL;
     offset -= past && offset > 0;
     const char *habit = past || strstr(reason, "comment") != NULL ? find_habit(text, offset) : NULL;
     ld_error_set(error, LD_INVALID_ARGUMENT, "invalid JSON: %s", habit != NULL ? habit : reason);

@@ -164,6 +164,7 @@ def test_a_faulty_table_is_refused_with_its_line_and_cause(build, contents, mess
         ("{'id': 1}", "invalid JSON: strings take double quotes"),
         ('{"id": 1, "tokens": [1, ]}', "invalid JSON: a comma follows the last item"),
         ('{"id": 1, "price": NaN}', "invalid JSON: the only bare words are true, false and null"),
+        ('{"id": 1 "Title": "x"}', "invalid JSON: after key and value"),
         ("// sold out", "invalid JSON: it cannot have comments"),
         ('{"id": 1, "title": "open', "invalid JSON: invalid character inside string"),
         ("[1, 2]", "a bare array has no id"),
@@ -172,6 +173,12 @@ def test_a_faulty_table_is_refused_with_its_line_and_cause(build, contents, mess
 )
 def test_a_faulty_json_line_is_refused_with_its_line_and_cause(build, line, message):
     assert f"line 5: {message}" in build(LINES + line + "\n", name="items.jsonl").stderr
+
+
+@pytest.mark.parametrize("fault", ["]", "{", "7", '""', '"Title"'])
+def test_a_token_that_starts_a_line_is_blamed_on_that_line(build, fault):
+    contents = f'{LINES}{{"id": 1, "tokens": [1]\n\n{fault}\n'
+    assert "line 7: invalid JSON: after key and value" in build(contents, name="items.jsonl").stderr
 
 
 @pytest.mark.parametrize("rest", ['"', "tr", '{"id', '{"id": 1, "tokens": [1]'])
