@@ -16,7 +16,8 @@ function(logitd_install_library name)
   endif()
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} EXPORT_NAME ${library_EXPORT_NAME} LINK_DEPENDS ${exports}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH $ORIGIN ${CMAKE_INSTALL_RPATH})
 
   # Paths start from the file's own place, so `cmake --install --prefix` and a move both work.
   file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
