@@ -1,5 +1,4 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-pkg_check_modules(MASK_LIBRARIES REQUIRED IMPORTED_TARGET libxxhash yajl)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/regex/unicode/generate\\.c$")
@@ -12,4 +11,4 @@ add_custom_command(OUTPUT unicode_tables.c
                    DEPENDS generate_unicode ${UNICODE_DATA}/CaseFolding.txt)
 
 add_library(logitd_mask STATIC ${sources} unicode_tables.c)
-target_link_libraries(logitd_mask PUBLIC PkgConfig::MASK_LIBRARIES OpenSSL::Crypto Threads::Threads m)
+target_link_libraries(logitd_mask PUBLIC logitd_base OpenSSL::Crypto)

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "mask/support/array.h"
-#include "mask/support/bitset.h"
+#include "base/array.h"
+#include "base/bitset.h"
 #include "mask/tags/plan.h"
 
 enum {

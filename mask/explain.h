@@ -1,8 +1,8 @@
 /* Tries a constraint on a text, without a vocabulary, and says where the two part. */
 #pragma once
 
+#include "base/utf8.h"
 #include "mask/compiler.h"
-#include "mask/support/utf8.h"
 
 enum ld_verdict {
     LD_MATCH,

@@ -1,13 +1,13 @@
 #include "mask/language.h"
 
+#include "base/array.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 #include "mask/grammar/recogniser.h"
 #include "mask/json/recogniser.h"
 #include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
 #include "mask/strings/without.h"
-#include "mask/support/array.h"
-#include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
 
 bool ld_language_check_utf8(struct ld_bytes text, struct ld_error *error) {
     size_t valid = ld_utf8_valid_prefix(text);

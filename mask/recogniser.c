@@ -1,6 +1,6 @@
 #include "mask/recogniser.h"
 
-#include "mask/support/array.h"
+#include "base/array.h"
 
 struct ld_byte_set ld_recogniser_next_bytes(struct ld_recogniser *recogniser, ld_state state) {
     struct ld_byte_set bytes = {0};

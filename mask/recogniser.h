@@ -6,7 +6,7 @@
  * a match. */
 #pragma once
 
-#include "mask/support/meter.h"
+#include "base/meter.h"
 #include "mask/vocabulary/vocabulary.h"
 
 /* Its meaning is the recogniser's own. The more often equal futures get equal states, the more

@@ -1,8 +1,8 @@
 /* A constraint as its user wrote it. Everything here is borrowed. */
 #pragma once
 
-#include "mask/support/arena.h"
-#include "mask/support/key.h"
+#include "base/arena.h"
+#include "base/key.h"
 
 enum ld_language_kind {
     LD_LANGUAGE_ANY,     /* any text, and any special token */

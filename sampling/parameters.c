@@ -53,7 +53,7 @@ uint32_t ld_penalty_window(const struct ld_parameters *parameters) {
     if (parameters->penalty_window != LD_PRESET_WINDOW) {
         return (uint32_t)parameters->penalty_window;
     }
-    uint32_t window = ld_manner_of(parameters)->penalty_window;
+    uint32_t window = ld_preset_of(parameters)->penalty_window;
     return window == 0 ? UINT32_MAX : window;
 }
 

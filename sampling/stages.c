@@ -5,7 +5,7 @@
     LD_STAGE_TEMPERATURE, LD_STAGE_TOP_N_SIGMA, LD_STAGE_TOP_K, LD_STAGE_TOP_P, LD_STAGE_MIN_P,    \
         LATE_STAGES
 
-static const struct ld_manner manners[] = {
+static const struct ld_preset_rules presets[] = {
     [LD_PRESET_NONE] = {.order = {DEFAULT_ORDER}},
     [LD_PRESET_TRANSFORMERS] = {.order = {DEFAULT_ORDER}, .keeps_ties = true, .top_k_yields = true},
     [LD_PRESET_VLLM] = {.order = {LD_STAGE_TEMPERATURE, LD_STAGE_TOP_N_SIGMA, LD_STAGE_MIN_P,
@@ -26,8 +26,8 @@ static const struct ld_manner manners[] = {
                              .counts_banned = true},
 };
 
-const struct ld_manner *ld_manner_of(const struct ld_parameters *parameters) {
-    return &manners[parameters->preset];
+const struct ld_preset_rules *ld_preset_of(const struct ld_parameters *parameters) {
+    return &presets[parameters->preset];
 }
 
 const char *ld_stage_name(enum ld_stage stage) {
@@ -72,7 +72,7 @@ bool ld_stage_is_on(const struct ld_parameters *parameters, enum ld_stage stage)
 
 struct ld_stages ld_stages_of(const struct ld_parameters *parameters) {
     bool given = parameters->order_count > 0;
-    const uint32_t *order = given ? parameters->order : ld_manner_of(parameters)->order;
+    const uint32_t *order = given ? parameters->order : ld_preset_of(parameters)->order;
     uint32_t on = stages_on(parameters);
     struct ld_stages stages = {.count = 0};
     for (uint32_t i = 0; i < (given ? parameters->order_count : LD_STAGE_COUNT); i++) {
@@ -97,15 +97,15 @@ static bool greedy_comes_first(struct ld_stages stages) {
  * min-p. */
 static bool joins_the_cut(const struct ld_parameters *parameters, enum ld_stage stage,
                           uint32_t earlier) {
-    const struct ld_manner *manner = ld_manner_of(parameters);
+    const struct ld_preset_rules *preset = ld_preset_of(parameters);
     bool keeps_one = parameters->min_keep <= 1;
     switch (stage) {
     case LD_STAGE_TEMPERATURE:
         return (earlier & ~bit(LD_STAGE_TOP_K)) == 0;
     case LD_STAGE_TOP_K:
-        return !manner->keeps_ties && (earlier & bit(LD_STAGE_TOP_P)) == 0;
+        return !preset->keeps_ties && (earlier & bit(LD_STAGE_TOP_P)) == 0;
     case LD_STAGE_TOP_P:
-        return keeps_one && !manner->top_p_passes && (earlier & bit(LD_STAGE_MIN_P)) == 0;
+        return keeps_one && !preset->top_p_passes && (earlier & bit(LD_STAGE_MIN_P)) == 0;
     case LD_STAGE_MIN_P:
         return keeps_one;
     default:

@@ -4,7 +4,7 @@
 #include "sampling/parameters.h"
 
 /* One engine's way with the same parameters. */
-struct ld_manner {
+struct ld_preset_rules {
     uint32_t order[LD_STAGE_COUNT];
     enum {
         LD_PROMPT_IN_REPETITION,
@@ -20,7 +20,7 @@ struct ld_manner {
     bool counts_banned; /* tokens at -inf count among the candidates until a stage drops them */
 };
 
-const struct ld_manner *ld_manner_of(const struct ld_parameters *parameters);
+const struct ld_preset_rules *ld_preset_of(const struct ld_parameters *parameters);
 
 struct ld_stages {
     enum ld_stage items[LD_STAGE_COUNT];

@@ -1,7 +1,7 @@
 /* The matcher as Python's ctypes can call it, in the shape of the peers' calls: one fills the
  * caller's bitmask and one commits a token. It holds one vocabulary and one matcher. */
+#include "base/bitset.h"
 #include "mask/matcher.h"
-#include "mask/support/bitset.h"
 
 bool bench_prepare(const char *path, uint32_t size, uint32_t end_token, uint32_t *bitmask);
 bool bench_compile(const char *schema, size_t size);

@@ -1,7 +1,7 @@
 /* Something that turns a row into a token, as the timer sees it. */
 #pragma once
 
-#include "sampling/sampler.h"
+#include "sampling/cpu/sampler.h"
 
 /* One case on rows of one shape. */
 struct workload {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "bench/sampling/contender.h"
-#include "sampling/kernels/kernels.h"
+#include "sampling/cpu/kernels/kernels.h"
 
 /* A vector wider than the registers would be kept in memory, which is slower than the read. */
 typedef uint32_t vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));

@@ -31,15 +31,12 @@ target_link_libraries(logitd_llama PUBLIC llama $<BUILD_INTERFACE:logitd_library
                       $<INSTALL_INTERFACE:logitd::logitd>)
 set_target_properties(logitd_llama PROPERTIES OUTPUT_NAME logitd-llama EXPORT_NAME llama)
 
-set(name logitd-llama)
-set(library_DESCRIPTION "logitd as a sampler of llama.cpp")
-set(library_REQUIRES "logitd = ${PROJECT_VERSION}, llama")
-file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(../c/library.pc.in ${name}.pc @ONLY)
+logitd_install_pkg_config(logitd-llama "logitd as a sampler of llama.cpp"
+                          "logitd = ${PROJECT_VERSION}, llama")
 install(TARGETS logitd_llama EXPORT logitd)
 install(FILES include/logitd/llama.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/logitd)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # So that the example is held to the project's warnings and lint.
 add_library(logitd_llama_example OBJECT examples/json.c)
 target_link_libraries(logitd_llama_example PRIVATE logitd_llama)
+target_include_directories(logitd_llama_example PRIVATE ../c/include)

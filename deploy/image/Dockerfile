@@ -10,12 +10,15 @@ RUN bash -c 'source scripts/lib/setup.sh && need_packages "${build_packages[@]}"
 COPY CMakeLists.txt ./
 COPY deploy/package.cmake deploy/
 COPY proto proto
+COPY base base
 COPY sampling sampling
 COPY mask mask
+COPY sequence sequence
+COPY library library
 COPY service service
 COPY clients/c clients/c
 COPY clients/llama clients/llama
-COPY bench/load bench/load
+COPY cli cli
 COPY scripts/build scripts/
 RUN scripts/build
 COPY deploy/image/make-root ./

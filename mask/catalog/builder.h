@@ -1,9 +1,9 @@
 /* Makes a catalog of items that come in any order. An item that is given twice counts once. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/array.h"
 #include "mask/catalog/catalog.h"
-#include "mask/support/arena.h"
-#include "mask/support/array.h"
 #include "mask/vocabulary/vocabulary.h"
 
 /* All zeros is empty. */

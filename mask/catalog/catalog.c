@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "mask/catalog/layout.h"
-#include "mask/support/file.h"
 
 enum {
     HUGE_PAGE = 2 << 20

@@ -4,11 +4,12 @@
  * docs/catalogs.md gives the format of its file. */
 #pragma once
 
-#include "mask/support/error.h"
+#include "base/error.h"
 
 #define LD_CATALOG_VERSION 1
 #define LD_CATALOG_HASH_SIZE 32
 #define LD_MAX_CATALOG_ITEMS (1u << 28)
+#define LD_MAX_UPLOADED_ITEMS (1u << 22) /* in a catalog that a client sends */
 #define LD_MAX_CATALOG_TOKENS (1u << 31) /* in all tuples together */
 #define LD_MAX_TUPLE_LENGTH 1024
 #define LD_MAX_TUPLE_SHARERS 65536

@@ -1,8 +1,8 @@
 /* Nothing in a file is believed until it has been checked here. */
 #include <inttypes.h>
 
+#include "base/bitset.h"
 #include "mask/catalog/layout.h"
-#include "mask/support/bitset.h"
 #include "mask/vocabulary/vocabulary.h"
 
 static bool damaged(const char *fault, struct ld_error *error) {

@@ -1,5 +1,5 @@
+#include "base/bitset.h"
 #include "mask/catalog/selection.h"
-#include "mask/support/bitset.h"
 
 /* Some of a selection's excluded items, or of its cuts. */
 struct span {

@@ -7,9 +7,9 @@
 
 #include <stdatomic.h>
 
+#include "base/array.h"
+#include "base/table.h"
 #include "mask/catalog/catalog.h"
-#include "mask/support/array.h"
-#include "mask/support/table.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's numbers are read in place");
 

@@ -1,6 +1,6 @@
 /* The masks of long runs, made level by level: the list of masks is also the queue of runs. */
+#include "base/bitset.h"
 #include "mask/catalog/layout.h"
-#include "mask/support/bitset.h"
 
 /* One token that follows a run's prefix, and the first item that has it. */
 struct branches {

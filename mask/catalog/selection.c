@@ -1,7 +1,7 @@
 /* Turns a request's excluded ids into the branches to cut, so that a step need not look ahead. */
 #include "mask/catalog/selection.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 
 static int compare_numbers(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left;

@@ -1,8 +1,8 @@
 /* Reads literals and character classes, which have the same escapes. */
 #include <ctype.h>
 
+#include "base/utf8.h"
 #include "mask/grammar/lexer.h"
-#include "mask/support/utf8.h"
 
 static uint32_t read_plain(struct ld_lexer *lexer) {
     if (lexer->at[0] == '\r' && ld_lexer_peek(lexer, 1) == '\n' && lexer->quoted_crlf == NULL) {

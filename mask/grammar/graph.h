@@ -1,8 +1,8 @@
 /* A directed graph of numbered nodes: add its arcs, seal it, and then read it. */
 #pragma once
 
-#include "mask/support/array.h"
-#include "mask/support/meter.h"
+#include "base/array.h"
+#include "base/meter.h"
 
 struct ld_arc {
     uint32_t source;

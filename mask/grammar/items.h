@@ -1,10 +1,10 @@
 /* Sets of a parser's items, each kept once and known by its number. */
 #pragma once
 
-#include "mask/support/arena.h"
-#include "mask/support/array.h"
-#include "mask/support/meter.h"
-#include "mask/support/table.h"
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/meter.h"
+#include "base/table.h"
 
 /* The number of the empty set, and what a failure gives. */
 #define LD_NO_ITEMS 0

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 #define MAX_COUNT 1000000000
 

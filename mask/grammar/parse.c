@@ -3,8 +3,8 @@
  *     grammar  ::= (HEAD choice ("(=" choice ")")?)*
  *     choice   ::= sequence ("|" sequence)*
  *     sequence ::= ((NAME | TERMINAL | "(" choice ")") REPEAT*)* */
+#include "base/table.h"
 #include "mask/grammar/lexer.h"
-#include "mask/support/table.h"
 
 struct parser {
     struct ld_grammar *grammar;

@@ -1,9 +1,9 @@
 /* A grammar as a tree for each rule. Failures go to the meter, and leave harmless trees. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/array.h"
 #include "mask/regex/regex.h"
-#include "mask/support/arena.h"
-#include "mask/support/array.h"
 
 /* Of parentheses, and of repeats; so it bounds all recursion over a tree. */
 #define LD_GRAMMAR_MAX_DEPTH 500

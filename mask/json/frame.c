@@ -1,6 +1,6 @@
 #include "mask/json/frame.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 
 ld_sequel ld_frame_state(struct ld_json_machine *machine, const struct ld_frame *frame) {
     uint32_t id = ld_json_intern(machine, LD_RECORD_FRAME, frame,

@@ -6,11 +6,11 @@
  * the same state. Where a schema leaves several shapes possible, a union runs them side by side. */
 #pragma once
 
+#include "base/array.h"
+#include "base/table.h"
 #include "mask/recogniser.h"
 #include "mask/schema/shape.h"
 #include "mask/source.h"
-#include "mask/support/array.h"
-#include "mask/support/table.h"
 
 #define LD_JSON_MAX_OUTPUT_DEPTH 10000
 

@@ -1,8 +1,8 @@
 #include "mask/json/name.h"
 
+#include "base/utf8.h"
 #include "mask/json/array.h"
 #include "mask/json/object.h"
-#include "mask/support/utf8.h"
 
 /* What a property's name has after the cursor's text. */
 static struct ld_bytes rest_of(const struct ld_name_cursor *cursor, uint32_t index) {

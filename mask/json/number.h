@@ -1,8 +1,8 @@
 /* Numbers, as an automaton for each shape that is built as it is visited. */
 #pragma once
 
+#include "base/key.h"
 #include "mask/json/machine.h"
-#include "mask/support/key.h"
 
 /* The state before the first byte. It has no sequel yet, so nothing may follow the number. */
 ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape);

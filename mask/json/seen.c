@@ -3,7 +3,7 @@
  * random-access stack. */
 #include "mask/json/seen.h"
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 struct edge {
     uint32_t character;

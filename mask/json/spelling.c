@@ -1,8 +1,8 @@
 #include "mask/json/spelling.h"
 
+#include "base/utf8.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
-#include "mask/support/utf8.h"
 
 enum {
     FIRST_HIGH = 0xD800,

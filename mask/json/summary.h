@@ -3,8 +3,8 @@
  * set of numbers has finitely many summaries however long the text grows. */
 #pragma once
 
+#include "base/key.h"
 #include "mask/json/machine.h"
-#include "mask/support/key.h"
 
 /* How the members of a set are spelt, and how far their digits matter. */
 struct ld_number_rules {

@@ -3,8 +3,8 @@
  * A derivative is gathered as a flat union of chains (Antimirov's form), so the same chain reached
  * in two ways is kept once. Each test of the character also narrows the set of characters that
  * would have passed the same tests, and so one derivative serves a whole class. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 struct derivation {
     struct ld_pool *pool;

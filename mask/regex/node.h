@@ -1,10 +1,10 @@
 /* How a pool stores its terms. Only mask/regex includes this. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/table.h"
 #include "mask/regex/regex.h"
-#include "mask/support/arena.h"
-#include "mask/support/array.h"
-#include "mask/support/table.h"
 
 /* A set of ASCII characters, one bit each. */
 __extension__ typedef unsigned __int128 ld_ascii __attribute__((aligned(8)));

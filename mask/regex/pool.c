@@ -1,7 +1,7 @@
 /* Keeps each distinct term once. A term's identity is a 128-bit hash of its structure, seeded anew
  * in each process, so finding one takes no comparison of structures. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "mask/regex/regex.h"
-#include "mask/support/utf8.h"
 #include "mask/tokens/builder.h"
 
 _Static_assert(LD_TERM_EMPTY == LD_DEAD, "a step's result needs no translating");

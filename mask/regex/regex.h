@@ -8,7 +8,7 @@
  * none of it: look at the meter after a batch of calls. With a fresh meter the pool works again. */
 #pragma once
 
-#include "mask/support/meter.h"
+#include "base/meter.h"
 
 /* Valid for the life of its pool, and below 1 << LD_TERM_BITS. */
 typedef uint32_t ld_term;

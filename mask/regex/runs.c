@@ -1,7 +1,7 @@
 /* Finds a wide class of characters of which a term takes every run, so that a mask can have the
  * tokens made of that class without stepping through them. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 /* Most tokens are words. With fewer letters than this, stepping through them all is quick. */
 #define FEWEST_LETTERS 16

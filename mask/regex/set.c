@@ -1,7 +1,7 @@
 /* Sets of characters, as sorted ranges. Each is gathered in the pool's scratch ranges and then put
  * in normal form. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 static void gather(struct ld_pool *pool, uint32_t first, uint32_t last) {
     if (first <= last) {

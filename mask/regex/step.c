@@ -1,6 +1,6 @@
 /* The lazy DFA: exact steps by character and by byte, cached in rows and lists of edges. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 static struct ld_edges live_edges(struct ld_pool *pool, struct ld_edges all) {
     uint32_t live = 0;

@@ -1,7 +1,7 @@
 /* Literals, alone or by the thousand. The words are sorted once. Those that share a start are then
  * neighbours, so a derivative is a narrower slice of the same array: a trie that is never built. */
+#include "base/utf8.h"
 #include "mask/regex/node.h"
-#include "mask/support/utf8.h"
 
 /* Up to this size, what is left of one word is known by its text, so that words which end alike
  * share states. Hashing the rest of a long word at each character would be quadratic. */

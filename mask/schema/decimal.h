@@ -1,7 +1,7 @@
 /* Decimal numbers without rounding. */
 #pragma once
 
-#include "mask/support/bytes.h"
+#include "base/bytes.h"
 
 /* The most that an exponent may be, either way, as it is written. */
 #define LD_DECIMAL_MAX_EXPONENT 1000000

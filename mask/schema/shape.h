@@ -8,11 +8,11 @@
  * compiler sees that they are equal, so their addresses or ids make good cache keys. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/json.h"
+#include "base/meter.h"
 #include "mask/regex/regex.h"
 #include "mask/schema/numbers.h"
-#include "mask/support/arena.h"
-#include "mask/support/json.h"
-#include "mask/support/meter.h"
 
 /* A witness is a demand that some item, or the value of some key, be of a certain kind. It comes
  * from `contains`, or from negating `items` or `additionalProperties`. */

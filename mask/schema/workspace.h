@@ -7,9 +7,9 @@
 
 #include <setjmp.h>
 
+#include "base/array.h"
+#include "base/table.h"
 #include "mask/schema/shape.h"
-#include "mask/support/array.h"
-#include "mask/support/table.h"
 
 #define LD_JSON_TYPES (LD_JSON_OBJECT + 1)
 #define LD_TYPE_BIT(type) (1U << (type))

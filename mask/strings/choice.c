@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "mask/support/trie.h"
+#include "base/trie.h"
 
 struct choice {
     struct ld_recogniser recogniser;

@@ -1,9 +1,9 @@
 /* What the recognisers that look for strings in free text have in common. */
 #pragma once
 
+#include "base/key.h"
+#include "base/search.h"
 #include "mask/recogniser.h"
-#include "mask/support/key.h"
-#include "mask/support/search.h"
 
 struct ld_finder {
     struct ld_recogniser recogniser; /* starts at LD_SEARCH_START + 1 */

@@ -4,7 +4,7 @@
  * that serve text serve markers too. They must never be handed LD_CODE_LEAD as a byte of text. */
 #pragma once
 
-#include "mask/support/arena.h"
+#include "base/arena.h"
 #include "mask/tokens/index.h"
 
 #define LD_CODE_LEAD 0xFF

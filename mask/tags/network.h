@@ -1,8 +1,8 @@
 /* Recognisers joined end to start: where one part matches, the text may go on in another. */
 #pragma once
 
+#include "base/arena.h"
 #include "mask/recogniser.h"
-#include "mask/support/arena.h"
 #include "mask/tokens/index.h"
 
 enum ld_part_kind {

@@ -2,7 +2,7 @@
  * where it starts a marker or goes on with one. */
 #pragma once
 
-#include "mask/support/search.h"
+#include "base/search.h"
 #include "mask/tokens/builder.h"
 
 /* Takes at least one marker, and none that is empty. Returns NULL with the cause in the meter. */

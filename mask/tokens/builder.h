@@ -11,8 +11,8 @@
  * valid until the mask is finished. */
 #pragma once
 
+#include "base/key.h"
 #include "mask/recogniser.h"
-#include "mask/support/key.h"
 
 struct ld_trie;
 

@@ -1,6 +1,6 @@
 #include "mask/tokens/extents.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 
 struct extents {

@@ -2,7 +2,7 @@
  * keeps them together. */
 #include "mask/tokens/fringe.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/extents.h"
 

@@ -1,7 +1,7 @@
 #include "mask/tokens/index.h"
 
-#include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 
 static void destroy(void *object) {
     struct ld_index *index = object;

@@ -2,9 +2,9 @@
  * cache do not keep alive a vocabulary that its owner wants to drop. */
 #pragma once
 
-#include "mask/support/array.h"
-#include "mask/support/cache.h"
-#include "mask/support/trie.h"
+#include "base/array.h"
+#include "base/cache.h"
+#include "base/trie.h"
 #include "mask/vocabulary/vocabulary.h"
 
 /* Of all of a vocabulary's pieces. */

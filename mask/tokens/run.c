@@ -1,8 +1,8 @@
 /* Masks for runs of characters of one class. A class slices the vocabulary in three: the tokens
  * made of it alone, which need only be short enough; those that start in it and then leave it,
  * which get a trie of their own; and those that start outside it, which the main trie has apart. */
-#include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/walk.h"
 

@@ -1,6 +1,6 @@
 #include "mask/tokens/set.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 
 /* Up to this many ids are sorted in place, without a pass over a whole bitset. */
 enum {

@@ -1,5 +1,5 @@
 /* Tries of the few tokens that need a walk, made on first use and shared through the cache. */
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/nodes.h"
 #include "mask/tokens/walk.h"

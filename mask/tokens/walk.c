@@ -4,7 +4,7 @@
  */
 #include "mask/tokens/walk.h"
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 
 enum {
     BATCH = 64,

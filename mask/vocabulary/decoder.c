@@ -3,8 +3,8 @@
  * A decoder works on a whole list of tokens, and a piece belongs to one token. So a step that only
  * trims the ends of the whole text is passed over, and one that makes a token's bytes depend on its
  * neighbours is refused. */
-#include "mask/support/array.h"
-#include "mask/support/utf8.h"
+#include "base/array.h"
+#include "base/utf8.h"
 #include "mask/vocabulary/field.h"
 #include "mask/vocabulary/spelling.h"
 

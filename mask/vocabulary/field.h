@@ -1,7 +1,7 @@
 /* Typed members of the JSON files that come with a model, where null means the same as absent. */
 #pragma once
 
-#include "mask/support/json.h"
+#include "base/json.h"
 
 /* NULL when the member is absent or null, or `object` is NULL or no object. */
 const struct ld_json *ld_field(const struct ld_json *object, const char *key);

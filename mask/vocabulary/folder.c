@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "mask/support/file.h"
+#include "base/file.h"
 #include "mask/vocabulary/reading.h"
 
 struct loader {

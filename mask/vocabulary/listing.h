@@ -1,7 +1,7 @@
 /* The tokens that a reader has found so far, in any order, before they become a vocabulary. */
 #pragma once
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "mask/vocabulary/vocabulary.h"
 
 struct ld_listed_token {

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <malloc.h>
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 struct ld_reading ld_reading_start(struct ld_error *error) {
     return (struct ld_reading){.arena.limit = 4 * LD_MAX_TOKENIZER_FILE_SIZE, .error = error};

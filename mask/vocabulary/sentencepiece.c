@@ -1,6 +1,6 @@
 /* Reads a SentencePiece model: a protocol buffer that lists the pieces in the order of their ids,
  * and then how they were trained. */
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 #include "mask/vocabulary/reading.h"
 
 /* Field numbers and values from sentencepiece_model.proto. */

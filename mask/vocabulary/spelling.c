@@ -1,7 +1,7 @@
 /* Turns a token's name into its bytes, one rule at a time. */
 #include "mask/vocabulary/spelling.h"
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 static bool append(struct ld_piece_buffer *buffer, const void *bytes, size_t size) {
     if (size > sizeof buffer->data - buffer->size) {

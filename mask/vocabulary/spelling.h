@@ -1,7 +1,7 @@
 /* How a tokenizer writes bytes as the names of its tokens, such as "Ġthe", "▁the" or "<0x0A>". */
 #pragma once
 
-#include "mask/support/json.h"
+#include "base/json.h"
 #include "mask/vocabulary/vocabulary.h"
 
 #define LD_MAX_SPELLING_RULES 32

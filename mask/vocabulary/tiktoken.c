@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <openssl/evp.h>
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 #include "mask/vocabulary/field.h"
 #include "mask/vocabulary/reading.h"
 

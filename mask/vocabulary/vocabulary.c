@@ -4,7 +4,7 @@
 #include <openssl/evp.h>
 #include <stdatomic.h>
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 #include "mask/vocabulary/listing.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are hashed as they are stored");

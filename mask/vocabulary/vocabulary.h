@@ -1,7 +1,7 @@
 /* The exact bytes of a model's tokens. A vocabulary never changes, so any thread may read it. */
 #pragma once
 
-#include "mask/support/error.h"
+#include "base/error.h"
 
 #define LD_MAX_VOCABULARY_SIZE (1u << 21)
 #define LD_MAX_PIECE_SIZE 4096

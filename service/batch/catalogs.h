@@ -5,11 +5,10 @@
  * sweeps, so that sequences that fail over from a slower replica still find it. */
 #pragma once
 
+#include "base/array.h"
 #include "mask/catalog/catalog.h"
-#include "mask/support/array.h"
 
 #define LD_MAX_UPLOADED_CATALOGS 1024
-#define LD_MAX_UPLOADED_ITEMS (1u << 22)
 #define LD_CATALOG_NAME_SIZE 256
 #define LD_RETIRED_SWEEPS 120
 

@@ -5,8 +5,8 @@
 #include <sys/queue.h>
 
 #include "mask/catalog/builder.h"
+#include "sequence/sequence.h"
 #include "service/batch/registry.h"
-#include "service/sequence/sequence.h"
 
 enum ld_action {
     LD_ACTION_NONE, /* a command that could not be understood */

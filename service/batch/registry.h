@@ -2,7 +2,7 @@
  * itself stay. Uploaded ones stay while they are pinned, and after that while there is room. */
 #pragma once
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "mask/vocabulary/vocabulary.h"
 #include "service/batch/catalogs.h"
 

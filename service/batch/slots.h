@@ -2,7 +2,7 @@
  * the open arrives, before the sequence does, and its operations run one at a time in order. */
 #pragma once
 
-#include "mask/support/table.h"
+#include "base/table.h"
 #include "service/batch/operation.h"
 
 #define LD_MAX_SEQUENCES 65536 /* on one stream */

@@ -6,8 +6,8 @@
 #include <time.h>
 #include <yajl/yajl_gen.h>
 
-#include "mask/support/error.h"
-#include "mask/support/utf8.h"
+#include "base/error.h"
+#include "base/utf8.h"
 
 enum {
     EVENTS_A_SECOND = 10

@@ -4,7 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
-#include "mask/support/file.h"
+#include "base/file.h"
 #include "service/process/journal.h"
 
 #define MAX_PEM_SIZE (4 << 20)

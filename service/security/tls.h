@@ -10,8 +10,8 @@
 #endif
 #include <pthread.h>
 
-#include "mask/support/array.h"
-#include "mask/support/error.h"
+#include "base/array.h"
+#include "base/error.h"
 
 enum ld_tls_file {
     LD_TLS_CERTIFICATE,

@@ -5,8 +5,8 @@
 #include <openssl/sha.h>
 #include <strings.h>
 
-#include "mask/support/file.h"
-#include "mask/support/utf8.h"
+#include "base/file.h"
+#include "base/utf8.h"
 #include "service/process/journal.h"
 
 enum {

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "mask/support/array.h"
-#include "mask/support/error.h"
+#include "base/array.h"
+#include "base/error.h"
 
 struct ld_token_digest {
     uint8_t bytes[32];

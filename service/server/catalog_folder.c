@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "mask/support/file.h"
-#include "mask/support/utf8.h"
+#include "base/file.h"
+#include "base/utf8.h"
 #include "service/process/heap.h"
 #include "service/process/journal.h"
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <uv.h>
 
-#include "mask/support/error.h"
+#include "base/error.h"
 
 /* All zeros is a closed one. */
 struct ld_doorbell {

@@ -1,6 +1,6 @@
 /* logitd.v1.SamplerService. */
+#include "sequence/limits.h"
 #include "service/batch/slots.h"
-#include "service/sequence/limits.h"
 #include "service/server/methods.h"
 #include "service/server/state.h"
 #include "service/wire/decode.h"

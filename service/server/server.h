@@ -1,7 +1,7 @@
 /* The gRPC server. */
 #pragma once
 
-#include "sampling/simd.h"
+#include "sampling/cpu/simd.h"
 #include "service/batch/registry.h"
 #include "service/process/budget.h"
 #include "service/security/tls.h"

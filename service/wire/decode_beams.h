@@ -1,7 +1,7 @@
 #pragma once
 
 #include "logitd/v1/beam.pb-c.h"
-#include "service/sequence/rules.h"
+#include "sequence/rules.h"
 
 /* The result borrows from the message. Returns NULL when memory runs out. */
 const struct ld_beam_options *ld_decode_beam_search(const Logitd__V1__BeamSearch *search,

@@ -1,8 +1,8 @@
 /* The results lie in the arena and borrow from the message. */
 #pragma once
 
+#include "base/arena.h"
 #include "logitd/v1/constraint.pb-c.h"
-#include "mask/support/arena.h"
 #include "service/batch/operation.h"
 
 /* Of a constraint that is a catalog. */

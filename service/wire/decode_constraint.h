@@ -2,10 +2,10 @@
  * the message. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "logitd/v1/constraint.pb-c.h"
 #include "mask/source.h"
-#include "mask/support/arena.h"
-#include "mask/support/error.h"
 
 /* Both return NULL on failure. */
 const struct ld_constraint_source *ld_decode_constraint(const Logitd__V1__Constraint *constraint,

@@ -1,9 +1,9 @@
 /* Allocates the parts of one reply, and remembers whether anything failed. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "logitd/v1/sampler.pb-c.h"
-#include "mask/support/arena.h"
-#include "mask/support/error.h"
 
 struct ld_encoder {
     struct ld_arena *arena;

@@ -3,9 +3,9 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-#include "mask/support/arena.h"
-#include "mask/support/error.h"
-#include "service/sequence/rope.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "sequence/rope.h"
 
 /* A range of a message's bytes. */
 struct ld_span {

@@ -1,7 +1,7 @@
 /* Catalogs, in this process and through the service. */
-#include "mask/support/array.h"
-#include "tests/clients/calls.h"
+#include "base/array.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 #define FOLDER "tests/mask/fuzz/seeds/catalog"
 

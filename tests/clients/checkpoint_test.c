@@ -1,6 +1,6 @@
 /* Mirostat's state goes from a sequence in a service to one in this process, and back. */
-#include "tests/clients/calls.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 enum {
     WIDTH = 200,

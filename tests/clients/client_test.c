@@ -2,8 +2,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "tests/clients/calls.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 enum {
     WIDTH = 1000,

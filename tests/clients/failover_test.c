@@ -3,8 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tests/clients/calls.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 #define CATALOGS "tests/mask/fuzz/seeds/catalog"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/clients/scenario.h"
 #include "tests/unit.h"
 

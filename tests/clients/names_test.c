@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "tests/clients/calls.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 #define NAME "replicas.test"
 

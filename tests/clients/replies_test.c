@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "clients/c/client/replies.h"
-#include "tests/clients/calls.h"
 #include "tests/clients/service.h"
+#include "tests/library/calls.h"
 
 enum {
     WIDTH = 50

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "sampling/number.h"
 #include "tests/unit.h"
 

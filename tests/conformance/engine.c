@@ -2,8 +2,8 @@
  * engine.py loads this and mirrors its declarations. */
 #include <stdlib.h>
 
+#include "base/bitset.h"
 #include "mask/matcher.h"
-#include "mask/support/bitset.h"
 
 enum verdict {
     MATCHED,

@@ -3,7 +3,7 @@
 
 #include <logitd/llama.h>
 
-#include "tests/clients/calls.h"
+#include "tests/library/calls.h"
 
 enum {
     WIDTH = 1000

@@ -1,5 +1,5 @@
 /* Sharing, the cache's budget, limits and cancelling. */
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 /* It has two million states, and random text meets a new one at nearly every byte. */

@@ -1,6 +1,6 @@
 #include "mask/explain.h"
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 static struct ld_explanation explain(struct ld_constraint_source source, const char *string) {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "mask/support/array.h"
-#include "mask/support/bitset.h"
+#include "base/array.h"
+#include "base/bitset.h"
 
 uint32_t random_below(uint64_t *seed, uint32_t bound) {
     *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

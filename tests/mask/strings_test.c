@@ -1,5 +1,5 @@
 /* Choice and banned strings, against the plainest statement of each. */
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 enum {

@@ -2,7 +2,7 @@
  * alone sees. cmocka's assertions are for the main thread, so the others only keep a digest. */
 #include <pthread.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 enum {

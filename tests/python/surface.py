@@ -67,7 +67,10 @@ def _call(name, function):
 
 def c_facts():
     for header in ("values", "options", "logitd", "client", "llama"):
-        (path,) = ROOT.glob(f"clients/*/include/logitd/{header}.h")
+        (path,) = [
+            *ROOT.glob(f"library/include/logitd/{header}.h"),
+            *ROOT.glob(f"clients/*/include/logitd/{header}.h"),
+        ]
         text = path.read_text()
         text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
         yield from re.findall(r"^#define \w+ \S+", text, re.MULTILINE)

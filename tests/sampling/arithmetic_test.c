@@ -1,7 +1,7 @@
 /* The arithmetic that logitd does for itself, against the C library's. */
+#include "sampling/cpu/kernels/fused.h"
+#include "sampling/cpu/view.h"
 #include "sampling/elementary.h"
-#include "sampling/kernels/fused.h"
-#include "sampling/view.h"
 #include "tests/sampling/fixture.h"
 
 static void assert_same_float(float one, float other) {

@@ -1,7 +1,7 @@
 /* A client can rewrite a shared row while it is read. Here the kernels do that between their calls,
  * so that a seed repeats the timing. The answer may be any, as long as it is well formed. */
-#include "sampling/beam.h"
-#include "sampling/scratch.h"
+#include "sampling/cpu/beam.h"
+#include "sampling/cpu/scratch.h"
 #include "tests/sampling/scenario.h"
 
 enum {
@@ -49,14 +49,15 @@ static void peaks_f32(const void *const blocks[LD_ABREAST], float out[LD_ABREAST
     writer.kernels->peaks_f32(blocks, out);
 }
 
-static void tally(const void *block, const struct ld_weighing *weighing, struct ld_tally *out) {
+static void block_mass(const void *block, const struct ld_weighing *weighing,
+                       struct ld_block_mass *out) {
     perhaps_rewrite();
-    writer.kernels->tally(block, weighing, out);
+    writer.kernels->mass(block, weighing, out);
 }
 
-static void lean(const void *block, const struct ld_weighing *weighing, struct ld_lean *out) {
+static void moment(const void *block, const struct ld_weighing *weighing, struct ld_moment *out) {
     perhaps_rewrite();
-    writer.kernels->lean(block, weighing, out);
+    writer.kernels->moment(block, weighing, out);
 }
 
 static uint32_t gather(const void *block, uint32_t first_token, float floor, float *logits,
@@ -75,8 +76,8 @@ static void with_each_case(bool (*answers)(struct ld_sampler *sampler, struct ld
     rewriting.peak = peak;
     rewriting.peak_within = peak_within;
     rewriting.peaks_f32 = peaks_f32;
-    rewriting.tally = tally;
-    rewriting.lean = lean;
+    rewriting.mass = block_mass;
+    rewriting.moment = moment;
     rewriting.gather = gather;
     sampler->kernels = &rewriting;
     uint32_t answered = 0;

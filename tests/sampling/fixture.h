@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sampling/sampler.h"
+#include "sampling/cpu/sampler.h"
 #include "tests/unit.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))

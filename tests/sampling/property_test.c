@@ -1,5 +1,5 @@
 /* Seeded draws against the float64 reference. Every draw also compares the kernel sets. */
-#include "sampling/cut.h"
+#include "sampling/cpu/cut.h"
 #include "tests/sampling/reference.h"
 
 static void judge_scenarios(uint64_t first_seed, uint32_t count, uint32_t widest) {
@@ -122,7 +122,7 @@ static struct ld_cut find_cut(struct ld_row row, const struct ld_parameters *par
                                     allocate(room, sizeof(float)), 0};
     struct ld_view view = ld_view_of(ld_kernels_for(ld_simd_best()), row, NULL, peaks);
     struct ld_distribution distribution = {&view, parameters->temperature,
-                                           ld_view_survey_mass(&view, parameters->temperature)};
+                                           ld_view_scan_mass(&view, parameters->temperature)};
     struct ld_cut cut = ld_cut_find(&distribution, parameters, &scratch);
     free(peaks);
     free(scratch.logits);

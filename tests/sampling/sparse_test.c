@@ -1,7 +1,7 @@
 /* Sparse draws against draws from the whole row. */
-#include "sampling/sparse.h"
+#include "sampling/cpu/sparse.h"
 
-#include "sampling/view.h"
+#include "sampling/cpu/view.h"
 #include "tests/sampling/reference.h"
 
 struct sparse {

@@ -3,7 +3,6 @@
 #include "clients/c/client/stream.h"
 #include "clients/c/client/vocabularies.h"
 #include "mask/catalog/builder.h"
-#include "service/batch/catalogs.h"
 
 enum {
     MOST_INLINE_TOKENS = 4096

@@ -1,5 +1,6 @@
 #include "clients/c/client/commands.h"
 
+#include "base/bitset.h"
 #include "clients/c/client/catalogs.h"
 #include "clients/c/client/encode_open.h"
 #include "clients/c/client/failover.h"
@@ -7,7 +8,6 @@
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/replies.h"
 #include "clients/c/client/stream.h"
-#include "mask/support/bitset.h"
 
 enum {
     /* Commands that nobody waits for ride with the next step, until there are this many bytes. */

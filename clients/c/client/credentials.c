@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "mask/support/file.h"
-#include "mask/support/utf8.h"
+#include "base/file.h"
+#include "base/utf8.h"
 
 enum {
     MAX_FILE_SIZE = 4 << 20,

@@ -3,8 +3,8 @@
 
 #include <logitd/client.h>
 
-#include "mask/support/arena.h"
-#include "mask/support/error.h"
+#include "base/arena.h"
+#include "base/error.h"
 
 /* Each is NULL where there is none. */
 struct ld_credentials {

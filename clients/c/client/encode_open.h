@@ -2,7 +2,7 @@
 #pragma once
 
 #include "logitd/v1/sampler.pb-c.h"
-#include "service/sequence/rules.h"
+#include "sequence/rules.h"
 
 /* Sets all but the vocabulary. The message borrows from the options and from the arena. False when
  * memory runs out. */

@@ -1,9 +1,9 @@
 /* All that it takes to rebuild a sequence on any replica. */
 #pragma once
 
-#include "clients/c/library/backend.h"
+#include "library/backend.h"
 #include "logitd/v1/sampler.pb-c.h"
-#include "service/sequence/checkpoints.h"
+#include "sequence/checkpoints.h"
 
 /* All zeros is an empty one. */
 struct ld_client_history {

@@ -8,7 +8,7 @@
 #include <grpc/support/time.h>
 #include <pthread.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 
 enum operation {
     START,

@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "clients/c/client/link.h"
-#include "clients/c/library/arguments.h"
+#include "library/arguments.h"
 
 #define SECONDS_IN_DISGRACE 30
 #define MAX_PATH_SIZE 107 /* what a sockaddr_un holds */

@@ -4,8 +4,8 @@
  * without knowing of each other, and a new replica takes only its share from the others. */
 #pragma once
 
-#include "mask/support/array.h"
-#include "mask/support/error.h"
+#include "base/array.h"
+#include "base/error.h"
 
 #define LD_MAX_ADDRESSES 1024
 #define LD_MAX_ADDRESS_SIZE 300

@@ -42,7 +42,7 @@ bool ld_summarise(struct ld_summariser *summariser, struct ld_row row, uint32_t 
         return false;
     }
     struct ld_view view = ld_view_of(summariser->kernels, row, NULL, summariser->peaks);
-    double mass = ld_view_survey_mass(&view, 1);
+    double mass = ld_view_scan_mass(&view, 1);
     if (!isfinite(view.peak)) {
         *summary = (struct ld_sparse_row){.bound = view.peak < 0 ? -INFINITY : INFINITY,
                                           .log_sum_exp = view.peak};

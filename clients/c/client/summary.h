@@ -1,8 +1,8 @@
 /* Finds what a sparse row tells of a whole one, with the sampler's own kernels. */
 #pragma once
 
-#include "sampling/candidates.h"
-#include "service/sequence/sequence.h"
+#include "sampling/cpu/candidates.h"
+#include "sequence/sequence.h"
 
 /* Scratch memory. All zeros is a new one. */
 struct ld_summariser {

@@ -3,9 +3,9 @@
  * to which length all are allowed and from which none is. Only those in between are tried. */
 #include "mask/json/tokens/inside.h"
 
+#include "base/bitset.h"
+#include "base/utf8.h"
 #include "mask/json/string.h"
-#include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
 #include "mask/tokens/assembly.h"
 
 enum {

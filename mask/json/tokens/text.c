@@ -6,11 +6,11 @@
  * properties and of names already seen, which are then put right token by token. */
 #include "mask/json/tokens/text.h"
 
+#include "base/bitset.h"
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
 #include "mask/json/tokens/inside.h"
-#include "mask/support/bitset.h"
 
 /* A few strings of a union are each likely to be in the cache. Many are quicker as one. */
 enum {

@@ -1,7 +1,7 @@
 /* Escapes and bracketed classes: the parts of a pattern that stand for one character. */
+#include "base/utf8.h"
 #include "mask/regex/syntax/syntax.h"
 #include "mask/regex/unicode/unicode.h"
-#include "mask/support/utf8.h"
 
 #define FIRST_LOW_SURROGATE 0xDC00
 #define ANY_SIZE SIZE_MAX

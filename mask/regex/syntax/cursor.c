@@ -1,6 +1,6 @@
 /* Reads a pattern's characters and numbers, and says where it went wrong. */
+#include "base/utf8.h"
 #include "mask/regex/syntax/syntax.h"
-#include "mask/support/utf8.h"
 
 uint32_t ld_syntax_take_character(struct ld_syntax_parser *parser) {
     struct ld_utf8 next =

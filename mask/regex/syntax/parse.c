@@ -1,7 +1,7 @@
 /* Reads a pattern by recursive descent: choices, sequences, repeats, groups and anchors. It takes
  * what ECMA-262, Python, Rust and PCRE write; docs/regex.md says what wins where they differ. */
+#include "base/utf8.h"
 #include "mask/regex/syntax/syntax.h"
-#include "mask/support/utf8.h"
 
 #define MAX_GROUP_DEPTH 250
 #define MAX_PATTERN_SIZE (4 << 20)

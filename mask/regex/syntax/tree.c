@@ -1,6 +1,6 @@
 /* Builds the syntax tree, making a term at once of whatever holds no assertion. */
+#include "base/utf8.h"
 #include "mask/regex/syntax/syntax.h"
-#include "mask/support/utf8.h"
 
 void ld_syntax_push(struct ld_syntax_parser *parser, struct ld_syntax part) {
     ld_meter_allocated(parser->pool->meter, LD_ARRAY_PUSH(&parser->parts, part));

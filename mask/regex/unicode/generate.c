@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mask/support/bitset.h"
-#include "mask/support/utf8.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 
 enum {
     CHARACTERS = LD_MAX_CHARACTER + 1,

@@ -1,6 +1,6 @@
 #include "mask/schema/finish/finish.h"
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 /* The first witness moves to the end of the list when it is left to the rest or the classes, and
  * leaves the list otherwise. So after as many turns as there were witnesses, all are placed. */

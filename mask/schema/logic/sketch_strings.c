@@ -1,7 +1,7 @@
 /* The algebra of sketches of strings. Constants stay lists of words for as long as they can, so
  * that telling the branches of a union apart by a constant builds no automaton. */
+#include "base/utf8.h"
 #include "mask/schema/logic/union.h"
-#include "mask/support/utf8.h"
 
 static int compare_words(const void *a, const void *b) {
     uint32_t first = (*(struct ld_word *const *)a)->id;

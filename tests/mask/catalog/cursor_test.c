@@ -1,9 +1,9 @@
 /* Cursors against a plain list of items, over random catalogs and exclusions. */
 #include <stdlib.h>
 
+#include "base/bitset.h"
 #include "mask/catalog/builder.h"
 #include "mask/catalog/selection.h"
-#include "mask/support/bitset.h"
 #include "tests/mask/fixture.h"
 
 enum {

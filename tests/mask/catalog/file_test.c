@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "mask/catalog/builder.h"
-#include "mask/support/file.h"
 #include "tests/mask/catalog/walk.h"
 #include "tests/unit.h"
 

@@ -2,8 +2,8 @@
 
 #include <xxhash.h>
 
+#include "base/bitset.h"
 #include "mask/catalog/selection.h"
-#include "mask/support/bitset.h"
 
 static void require(bool condition) {
     if (!condition) {

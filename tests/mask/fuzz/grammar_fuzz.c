@@ -1,8 +1,8 @@
 /* Any text is refused with a message, or is a grammar in which a walk meets no dead end. */
 #include <stdlib.h>
 
+#include "base/bitset.h"
 #include "mask/grammar/recogniser.h"
-#include "mask/support/bitset.h"
 #include "tests/mask/fuzz/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

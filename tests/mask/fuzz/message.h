@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 
 static inline bool is_one_line(const char *message) {
     return message[0] != '\0' && strchr(message, '\n') == NULL &&

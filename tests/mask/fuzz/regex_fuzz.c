@@ -1,8 +1,8 @@
 /* Any text is refused with a message, or is a pattern in which a walk meets no dead end. */
 #include <stdlib.h>
 
+#include "base/utf8.h"
 #include "mask/regex/regex.h"
-#include "mask/support/utf8.h"
 #include "tests/mask/fuzz/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

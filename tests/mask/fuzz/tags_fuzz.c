@@ -5,9 +5,9 @@
  * and end, a trigger, and a begin, a regex and an end for each tag. What is left picks tokens. */
 #include <stdlib.h>
 
+#include "base/array.h"
+#include "base/bitset.h"
 #include "mask/matcher.h"
-#include "mask/support/array.h"
-#include "mask/support/bitset.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

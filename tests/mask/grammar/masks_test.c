@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "mask/support/array.h"
-#include "mask/support/file.h"
+#include "base/array.h"
+#include "base/file.h"
 #include "tests/mask/fixture.h"
 
 static const char *const samples[][2] = {

@@ -1,4 +1,4 @@
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 struct example {

@@ -1,7 +1,7 @@
 /* Random walks, with each mask compared with stepping through every token. */
 #include <yajl/yajl_parse.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/json/samples.h"
 
 /* Their names are short and made of the sample vocabulary's letters, so that tokens cross them. */

@@ -1,5 +1,5 @@
 /* Random patterns against the model, on every short text. */
-#include "mask/support/utf8.h"
+#include "base/utf8.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/model.h"
 #include "tests/mask/regex/terms.h"

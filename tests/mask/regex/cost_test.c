@@ -2,7 +2,7 @@
  * read from the meter, so it is the same on every machine. */
 #include <stdio.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/terms.h"
 

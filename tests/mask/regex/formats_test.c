@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/terms.h"
 

@@ -1,5 +1,5 @@
 /* The Regex constraint's masks, against accepting each token in turn. */
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/model.h"
 

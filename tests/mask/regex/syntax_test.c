@@ -1,5 +1,5 @@
 /* What each construct means, and what is said of those that are refused. */
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/regex/terms.h"
 
 static void check_all(struct ld_pool *pool, enum ld_regex_mode mode, const struct examples *cases,

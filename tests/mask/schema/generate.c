@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 
 static const char *const keys[] = {"'a'", "'b'", "'c'", "'ab'", "''"};
 static const char *const strings[] = {"'a'", "'b'", "'c'", "'ab'", "''", "'ba'", "'abb'"};

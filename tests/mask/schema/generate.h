@@ -1,7 +1,7 @@
 /* Random schemas and values over so few keys, strings and numbers that they often meet. */
 #pragma once
 
-#include "mask/support/json.h"
+#include "base/json.h"
 
 struct generator {
     uint64_t state;          /* the seed, at first */

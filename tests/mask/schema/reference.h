@@ -3,6 +3,6 @@
  * schemas and values of generate.h. */
 #pragma once
 
-#include "mask/support/json.h"
+#include "base/json.h"
 
 bool reference_validate(const struct ld_json *document, const struct ld_json *value);

@@ -1,7 +1,7 @@
 /* Unique numbers, from the schema to the masks. */
 #include <stdio.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 #define SET_OF(items) "{\"type\": \"array\", \"uniqueItems\": true, \"items\": " items "}"

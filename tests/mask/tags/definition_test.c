@@ -1,6 +1,6 @@
 /* Random tags and reasoning over a tiny alphabet, against a backtracking statement of the rules.
  * X and Y are special tokens, each spelt by its letter. */
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/fixture.h"
 
 enum {

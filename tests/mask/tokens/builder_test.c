@@ -1,6 +1,6 @@
 /* Each quick way to a mask, against a walk of every token. */
+#include "base/bitset.h"
 #include "mask/language.h"
-#include "mask/support/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "tests/mask/fixture.h"
 

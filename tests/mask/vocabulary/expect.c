@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "mask/support/bitset.h"
+#include "base/bitset.h"
 #include "tests/unit.h"
 
 static void describe(const struct ld_vocabulary *vocabulary, FILE *out) {

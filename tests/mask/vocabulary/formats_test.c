@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "mask/support/array.h"
+#include "base/array.h"
 #include "tests/mask/vocabulary/expect.h"
 #include "tests/unit.h"
 

@@ -1,7 +1,0 @@
-/* A run's outcome on standard output. */
-#pragma once
-
-#include "bench/load/run.h"
-
-void ld_report_table(const struct ld_outcome *outcome);
-void ld_report_json(const struct ld_outcome *outcome);

@@ -1,0 +1,12 @@
+find_library(CSV_LIBRARY csv REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cli/(main|manual/[^/]*)\\.c$")
+add_library(logitd_commands STATIC ${sources})
+target_link_libraries(logitd_commands PUBLIC logitd_server logitd_client ${CSV_LIBRARY} m)
+
+add_executable(logitd main.c)
+target_link_libraries(logitd PRIVATE logitd_commands)
+target_link_options(logitd PRIVATE LINKER:--as-needed)
+set_target_properties(logitd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS logitd)
+add_subdirectory(manual)

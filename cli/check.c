@@ -1,0 +1,263 @@
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/values.h"
+#include "mask/explain.h"
+
+#define MAX_FILE_SIZE ((size_t)64 << 20)
+
+struct input {
+    bool given;
+    const char *path; /* NULL when it was given in place */
+    struct ld_bytes bytes;
+    ld_buffer file;
+};
+
+struct settings {
+    struct ld_language language;
+    struct input constraint;
+    struct input text;
+    bool styled; /* a flag for schemas alone was given */
+    bool is_text_file;
+    bool line_end_follows; /* the text, in its file */
+};
+
+static bool take_in_place(struct input *input, const char *value, struct ld_error *error) {
+    if (input->given) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "give one constraint, and at most one text");
+    }
+    input->given = true;
+    input->bytes = ld_bytes_of(value);
+    return true;
+}
+
+static bool take_file(struct input *input, const char *path, struct ld_error *error) {
+    if (!take_in_place(input, path, error) ||
+        !ld_file_read(AT_FDCWD, strcmp(path, "-") == 0 ? "/dev/stdin" : path, MAX_FILE_SIZE,
+                      &input->file, error)) {
+        return false;
+    }
+    input->path = path;
+    input->bytes = (struct ld_bytes){input->file.items, input->file.count};
+    return true;
+}
+
+/* Takes away what an editor adds to a text: a byte order mark, its own kind of line end for LF, and
+ * a last line end. Returns whether there was one of those, which then still follows the bytes. */
+static bool undo_editor(struct input *input) {
+    struct ld_bytes saved = ld_utf8_skip_mark(input->bytes);
+    uint8_t *text = input->file.items;
+    size_t size = 0;
+    for (size_t i = 0; i < saved.size; i++) {
+        if (saved.data[i] != '\r') {
+            text[size++] = saved.data[i];
+        } else if (i + 1 == saved.size || saved.data[i + 1] != '\n') {
+            text[size++] = '\n';
+        }
+    }
+    bool has_line_end = size > 0 && text[size - 1] == '\n';
+    input->bytes = (struct ld_bytes){text, size - has_line_end};
+    return has_line_end;
+}
+
+/* Spaces on the last line that is not blank stay, as they may be meant. */
+static void drop_last_blank_lines(struct ld_bytes *text) {
+    for (size_t i = text->size; i > 0 && isspace(text->data[i - 1]); i--) {
+        if (text->data[i - 1] == '\n') {
+            text->size = i - 1;
+        }
+    }
+}
+
+static bool take_schema(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->language.kind = LD_LANGUAGE_JSON_SCHEMA;
+    return take_file(&settings->constraint, path, error);
+}
+
+static bool take_grammar(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->language.kind = LD_LANGUAGE_GRAMMAR;
+    return take_file(&settings->constraint, path, error);
+}
+
+static bool take_regex(void *context, const char *pattern, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->language.kind = LD_LANGUAGE_REGEX;
+    return take_in_place(&settings->constraint, pattern, error);
+}
+
+static bool take_regex_file(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->language.kind = LD_LANGUAGE_REGEX;
+    if (!take_file(&settings->constraint, path, error)) {
+        return false;
+    }
+    undo_editor(&settings->constraint);
+    drop_last_blank_lines(&settings->constraint.bytes);
+    return true;
+}
+
+static bool take_text(void *context, const char *text, struct ld_error *error) {
+    return take_in_place(&((struct settings *)context)->text, text, error);
+}
+
+static bool take_bytes_file(void *context, const char *path, struct ld_error *error) {
+    return take_file(&((struct settings *)context)->text, path, error);
+}
+
+static bool take_text_file(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    if (!take_file(&settings->text, path, error)) {
+        return false;
+    }
+    settings->is_text_file = true;
+    settings->line_end_follows = undo_editor(&settings->text);
+    return true;
+}
+
+static bool take_style(struct settings *settings, const char *value, const char *off,
+                       const char *on, bool *style, struct ld_error *error) {
+    size_t index;
+    bool parsed = ld_parse_word(value, (const char *[]){off, on}, 2, &index, error);
+    settings->styled = true;
+    *style = index == 1;
+    return parsed;
+}
+
+static bool take_key_order(void *context, const char *value, struct ld_error *error) {
+    struct settings *settings = context;
+    return take_style(settings, value, "schema", "any",
+                      &settings->language.json_style.any_key_order, error);
+}
+
+static bool take_whitespace(void *context, const char *value, struct ld_error *error) {
+    struct settings *settings = context;
+    return take_style(settings, value, "bounded", "compact", &settings->language.json_style.compact,
+                      error);
+}
+
+static bool explain(const struct settings *settings, struct ld_explanation *explanation,
+                    struct ld_error *error) {
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    struct ld_constraint_source source = {.language = settings->language};
+    source.language.text = settings->constraint.bytes;
+    struct ld_bytes text = settings->text.bytes;
+    if (settings->is_text_file && source.language.kind == LD_LANGUAGE_JSON_SCHEMA) {
+        /* No JSON output ends in whitespace, so it is the editor's. */
+        while (text.size > 0 && isspace(text.data[text.size - 1])) {
+            text.size--;
+        }
+    }
+    if (!ld_explain(&source, settings->text.given ? &text : NULL, &limits, explanation, error)) {
+        return false;
+    }
+    if (!settings->line_end_follows || explanation->verdict != LD_INCOMPLETE) {
+        return true;
+    }
+    /* The file's last line end is part of the text if the constraint wants one. */
+    struct ld_explanation with_line_end;
+    text.size++;
+    if (!ld_explain(&source, &text, &limits, &with_line_end, error)) {
+        return false;
+    }
+    if (with_line_end.verdict == LD_MATCH) {
+        *explanation = with_line_end;
+    }
+    return true;
+}
+
+static enum ld_exit report(const struct ld_explanation *explanation) {
+    if (explanation->verdict == LD_MATCH) {
+        puts("The text matches.");
+        return LD_EXIT_SUCCESS;
+    }
+    bool incomplete = explanation->verdict == LD_INCOMPLETE;
+    printf("The text does not match at byte %zu (line %u, column %u).\n"
+           "  found:    %s\n"
+           "  expected: %s\n",
+           explanation->offset, explanation->place.line, explanation->place.column,
+           incomplete ? "the end of the text" : explanation->found.text, explanation->expected);
+    return LD_EXIT_FAILURE;
+}
+
+/* Text from elsewhere often fails only for its order of keys, which the place alone does not show.
+ */
+static void suggest_any_key_order(struct settings settings) {
+    struct ld_error error;
+    struct ld_explanation explanation;
+    if (settings.language.kind != LD_LANGUAGE_JSON_SCHEMA ||
+        settings.language.json_style.any_key_order) {
+        return;
+    }
+    settings.language.json_style.any_key_order = true;
+    if (explain(&settings, &explanation, &error) && explanation.verdict == LD_MATCH) {
+        puts("It matches with --key-order any.");
+    }
+}
+
+static enum ld_exit check(const struct settings *settings) {
+    struct ld_error error;
+    struct ld_explanation explanation;
+    if (!settings->constraint.given) {
+        ld_error_set(&error, LD_INVALID_ARGUMENT,
+                     "give --schema, --grammar, --regex or --regex-file; see logitd check --help");
+    } else if (settings->styled && settings->language.kind != LD_LANGUAGE_JSON_SCHEMA) {
+        ld_error_set(&error, LD_INVALID_ARGUMENT, "--key-order and --whitespace need --schema");
+    } else if (explain(settings, &explanation, &error)) {
+        puts("The constraint is supported.");
+        enum ld_exit status = settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
+        if (status != LD_EXIT_SUCCESS) {
+            suggest_any_key_order(*settings);
+        }
+        return status;
+    } else if (settings->constraint.path != NULL) {
+        ld_error_prefix(&error, "%s", ld_quote(ld_bytes_of(settings->constraint.path)).text);
+    }
+    return ld_command_fail(&error, LD_EXIT_USAGE);
+}
+
+static enum ld_exit run(int argc, char **argv) {
+    struct settings settings = {0};
+    enum ld_exit status;
+    if (ld_command_parse(&ld_check_command, argc, argv, &settings, &status)) {
+        status = check(&settings);
+    }
+    free(settings.constraint.file.items);
+    free(settings.text.file.items);
+    return status;
+}
+
+static const struct ld_flag flags[] = {
+    {"schema", "FILE", "A JSON Schema.", false, take_schema},
+    {"grammar", "FILE", "A GBNF or EBNF grammar.", false, take_grammar},
+    {"regex", "PATTERN", "A regular expression.", false, take_regex},
+    {"regex-file", "FILE", "A regular expression, in a file. Blank lines at its end are dropped.",
+     false, take_regex_file},
+    {"text", "TEXT", "A text to try.", false, take_text},
+    {"text-file", "FILE",
+     "A text to try, in a file as an editor saves it: a byte order mark is dropped, "
+     "CRLF and CR count as LF, and the last line end may be left over.",
+     false, take_text_file},
+    {"bytes-file", "FILE", "A text to try, in a file that is taken byte for byte.", false,
+     take_bytes_file},
+    {"key-order", "schema|any", "The order of a JSON object's keys. Default: schema.", false,
+     take_key_order},
+    {"whitespace", "bounded|compact", "The whitespace in JSON. Default: bounded.", false,
+     take_whitespace},
+    {0},
+};
+
+const struct ld_command ld_check_command = {
+    .name = "check",
+    .summary = "Try a schema, regex or grammar",
+    .description = "Says whether a constraint is supported, and whether a text matches it. "
+                   "Exits with 0 if so, 1 if the text does not match, and 2 if the constraint is "
+                   "refused. A FILE of - is standard input.",
+    .variable_prefix = "LOGITD_CHECK_",
+    .flags = flags,
+    .run = run,
+};

@@ -1,0 +1,54 @@
+#include "cli/help.h"
+
+enum {
+    LINE_WIDTH = 80,
+    FLAG_INDENT = 6,
+};
+
+/* Breaks lines at spaces, and where the text does. */
+static void print_wrapped(const char *text, int indent) {
+    while (*text != '\0') {
+        size_t size = strcspn(text, " \n");
+        while (text[size] == ' ') {
+            size_t longer = size + 1 + strcspn(text + size + 1, " \n");
+            if (longer > (size_t)(LINE_WIDTH - indent)) {
+                break;
+            }
+            size = longer;
+        }
+        printf("%*s%.*s\n", indent, "", (int)size, text);
+        text += size + (text[size] != '\0');
+    }
+}
+
+void ld_help_program(FILE *stream) {
+    fputs("logitd turns logits into tokens for inference engines.\n\n"
+          "Usage: logitd COMMAND [FLAG...]\n"
+          "       logitd COMMAND --help\n"
+          "       logitd --version\n\n",
+          stream);
+    for (size_t i = 0; ld_commands[i] != NULL; i++) {
+        fprintf(stream, "  %-15s%s\n", ld_commands[i]->name, ld_commands[i]->summary);
+    }
+}
+
+void ld_help_command(const struct ld_command *command) {
+    printf("Usage: logitd %s", command->name);
+    for (size_t i = 0; i < command->operands; i++) {
+        printf(" [--%s] %s", command->flags[i].name, command->flags[i].placeholder);
+    }
+    puts(" [FLAG...]\n");
+    print_wrapped(command->description, 0);
+    putchar('\n');
+    bool some_repeat = false;
+    for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
+        printf("  --%s %s\n", flag->name, flag->placeholder);
+        print_wrapped(flag->help, FLAG_INDENT);
+        some_repeat |= flag->repeats;
+    }
+    printf("\nA flag that is not given is read from its variable:\n--%s from %s, and so on.\n",
+           command->flags[0].name, ld_variable_of(command, &command->flags[0]).text);
+    if (some_repeat) {
+        puts("In a variable, the values of a repeatable flag are separated by semicolons.");
+    }
+}

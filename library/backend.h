@@ -1,0 +1,150 @@
+/* What lies behind the public handles.
+ *
+ * The public functions check arguments, number the rows and own the results. A backend does the
+ * work, in this process or through a service, so the two cannot differ in anything else. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "library/arguments.h"
+#include "library/beams.h"
+#include "library/catalog.h"
+#include "library/vocabulary.h"
+#include "sequence/sequence.h"
+
+/* The first member of a backend's own struct. All zeros but `backend` is a new one. */
+struct logitd_sampler {
+    const struct ld_backend *backend;
+    LIST_HEAD(, logitd_sequence) sequences;
+    LIST_HEAD(, logitd_pending) pending;
+    logitd_pending *returned; /* holds the last `logitd_results` */
+    logitd_result edit;       /* that of the last append or rewind */
+    struct ld_arena edit_arena;
+};
+
+/* The first member of a backend's own struct.
+ *
+ * Rows may be submitted ahead of their answers, each one position on from the last: a run. When one
+ * fails, the rest of its run is stale. A new run starts only once the caller has collected such a
+ * failure, since until then its logits are for later positions, however early the answer came. */
+struct logitd_sequence {
+    logitd_sampler *sampler;
+    logitd_vocabulary *vocabulary; /* a reference */
+    logitd_catalog *catalog;       /* another, or NULL */
+    size_t references;             /* the caller's, and one for each row not yet collected */
+    uint64_t seed;
+    uint64_t derived_seeds;
+    uint32_t length; /* of the output, as of the last answer */
+    uint32_t next_position;
+    uint64_t run;
+    struct ld_beam_history *beams; /* NULL unless it is a beam search */
+    LIST_ENTRY(logitd_sequence) link;
+};
+
+struct ld_pending_row {
+    logitd_pending *pending;
+    logitd_sequence *sequence;
+    const uint8_t *logits;
+    uint32_t height; /* rows of logits: 1, or a search's running beams */
+    uint64_t run;
+    uint32_t position;
+    uint32_t assumed_token; /* or LD_NO_TOKEN */
+    uint32_t given_token;   /* or LD_NO_TOKEN */
+    bool uncommitted;
+    bool answered;
+    logitd_result result;
+};
+
+/* The rows of a step, or of a call for masks. */
+struct logitd_pending {
+    logitd_sampler *sampler;
+    struct ld_arena arena; /* holds the rows and all that their results point at */
+    struct ld_pending_row *rows;
+    const logitd_result **results;
+    size_t count;
+    size_t unanswered;
+    enum ld_format format;
+    uint32_t width;
+    uint32_t stride;
+    LIST_ENTRY(logitd_pending) link;
+};
+
+/* An append, or a rewind if `tokens` is NULL. */
+struct ld_edit {
+    const struct ld_token_list *tokens;
+    struct ld_bytes checkpoint;
+    uint32_t rewind_count;
+};
+
+/* A function that fails has changed nothing. */
+struct ld_backend {
+    size_t sequence_size;
+
+    /* These two fill in a sequence whose own fields are zeros. */
+    bool (*open)(logitd_sequence *sequence, const struct ld_sequence_options *options,
+                 struct ld_error *error);
+    bool (*fork)(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error);
+    /* No row of the sequence is unanswered, unless the sampler is being freed. */
+    void (*close)(logitd_sequence *sequence);
+    /* Writes the sampler's `edit`. */
+    bool (*edit)(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error);
+    /* NULL if it happens by itself. */
+    void (*prepare)(logitd_sequence *sequence);
+
+    /* Answers every row before it returns. `bits` is clear, and each stride has room; or it is
+     * NULL, for lists. */
+    bool (*masks)(logitd_pending *pending, uint32_t *bits, size_t stride, struct ld_error *error);
+    /* Answers the rows, now or during later calls. */
+    bool (*submit)(logitd_pending *pending, struct ld_error *error);
+    /* Returns when the rows are answered or the time is up. NULL if `submit` answers at once. */
+    void (*wait)(logitd_pending *pending, double seconds);
+
+    /* The first is called before the sampler's sequences are closed, and may be NULL. */
+    void (*stop)(logitd_sampler *sampler);
+    void (*free)(logitd_sampler *sampler);
+};
+
+static inline void ld_start_run(logitd_sequence *sequence) {
+    sequence->next_position = sequence->length;
+    sequence->run++;
+}
+
+/* The bytes from the start of its logits to their end. */
+static inline size_t ld_row_extent(const struct ld_pending_row *row) {
+    const logitd_pending *pending = row->pending;
+    return ((size_t)(row->height - 1) * pending->stride + pending->width) *
+           ld_format_size(pending->format);
+}
+
+/* The same without the gaps between a search's rows. */
+static inline size_t ld_row_size(const struct ld_pending_row *row) {
+    return (size_t)row->height * row->pending->width * ld_format_size(row->pending->format);
+}
+
+/* For the public functions. */
+
+void ld_handle_release(logitd_sequence *sequence);
+/* Takes NULL too. */
+void ld_pending_free(logitd_pending *pending);
+
+/* For backends. */
+
+/* Copies the bytes with a NUL after them. False when memory runs out. */
+bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text);
+bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
+                     logitd_result *result);
+/* These two make plain copies. */
+bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
+bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,
+                    logitd_tokens *tokens);
+
+/* Each row gets one of these. The first two follow the writing of its result. */
+void ld_row_drawn(struct ld_pending_row *row);
+void ld_row_answered(struct ld_pending_row *row);
+void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause);
+/* For a beam search, whose beams lie in the step's arena. If memory runs out the row fails, and the
+ * search repeats its answer at the next try. */
+void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t count);
+
+/* A result with no token and empty texts. */
+logitd_result ld_empty_result(void);

@@ -1,0 +1,107 @@
+/* How backends answer rows. */
+#include "library/backend.h"
+
+logitd_result ld_empty_result(void) {
+    const logitd_text empty = {"", 0};
+    return (logitd_result){.text = empty,
+                           .token = LOGITD_NO_TOKEN,
+                           .piece = empty,
+                           .forced_text = empty,
+                           .checkpoint = empty};
+}
+
+bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text) {
+    if (bytes.size == 0) {
+        *text = (logitd_text){"", 0};
+        return true;
+    }
+    char *copy = LD_ARENA_NEW(arena, char, bytes.size + 1);
+    if (copy == NULL) {
+        return false;
+    }
+    *text = (logitd_text){memcpy(copy, bytes.data, bytes.size), bytes.size};
+    return true;
+}
+
+bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items) {
+    *items = (logitd_items){ld_arena_copy(arena, ids, count, sizeof *ids), count};
+    return items->items != NULL;
+}
+
+bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,
+                    logitd_tokens *tokens) {
+    *tokens = (logitd_tokens){ld_arena_copy(arena, ids, count, sizeof *ids), count};
+    return tokens->items != NULL;
+}
+
+bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
+                     logitd_result *result) {
+    result->entropy = details->entropy;
+    result->token_logprobs = ld_arena_copy(arena, details->token_logprobs.items,
+                                           details->token_logprobs.count, sizeof(float));
+    result->kept.items =
+        ld_arena_copy(arena, details->kept.items, details->kept.count, sizeof(logitd_token));
+    result->kept.count = details->kept.count;
+    result->kept_count = details->kept_total;
+    struct ld_bytes checkpoint = {details->checkpoint.items, details->checkpoint.count};
+    return result->token_logprobs != NULL && result->kept.items != NULL &&
+           ld_keep_text(arena, checkpoint, &result->checkpoint);
+}
+
+void ld_row_answered(struct ld_pending_row *row) {
+    row->answered = true;
+    row->pending->unanswered--;
+}
+
+void ld_row_drawn(struct ld_pending_row *row) {
+    row->result.length = row->position + 1;
+    if (!row->uncommitted) {
+        row->sequence->length = row->position + 1;
+    }
+    ld_row_answered(row);
+}
+
+void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause) {
+    static const logitd_error out_of_memory = {LOGITD_EXHAUSTED, "out of memory"};
+    /* Callers name no positions, so a wrong one always comes of an earlier failure in the run. */
+    static const logitd_error stale = {LOGITD_STALE,
+                                       "an earlier row of the sequence gave no token"};
+    row->result = ld_empty_result();
+    if (cause->code == LD_BAD_POSITION) {
+        row->result.error = &stale;
+    } else {
+        logitd_error *error = LD_ARENA_NEW(&row->pending->arena, logitd_error, 1);
+        ld_report(cause, error);
+        row->result.error = error != NULL ? error : &out_of_memory;
+    }
+    ld_row_answered(row);
+}
+
+/* Returns NULL when memory runs out. */
+static const logitd_result **pick_beams(logitd_result *beams, size_t count, bool running,
+                                        size_t *picked, struct ld_arena *arena) {
+    const logitd_result **list = LD_ARENA_NEW(arena, const logitd_result *, count);
+    for (size_t i = 0; list != NULL && i < count; i++) {
+        if ((beams[i].finish == LOGITD_FINISH_NONE) == running) {
+            list[(*picked)++] = &beams[i];
+        }
+    }
+    return list;
+}
+
+void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t count) {
+    struct ld_arena *arena = &row->pending->arena;
+    logitd_result *result = &row->result;
+    for (size_t i = 0; i < count; i++) {
+        beams[i].length = row->position + 1;
+    }
+    result->running = pick_beams(beams, count, true, &result->running_count, arena);
+    result->finished = pick_beams(beams, count, false, &result->finished_count, arena);
+    result->finish = result->running_count > 0 ? LOGITD_FINISH_NONE : LOGITD_FINISH_STOP;
+    if (result->running != NULL && result->finished != NULL &&
+        ld_beam_history_add(row->sequence->beams, result)) {
+        ld_row_drawn(row);
+    } else {
+        ld_row_failed(row, &(struct ld_error){LD_EXHAUSTED, "out of memory"});
+    }
+}

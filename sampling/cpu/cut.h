@@ -1,0 +1,32 @@
+/* Top-k, top-p and min-p. Each keeps a run of the likeliest tokens, so together they are one cut.
+ */
+#pragma once
+
+#include "sampling/cpu/candidates.h"
+
+/* A scanned view under a temperature. */
+struct ld_distribution {
+    const struct ld_view *view;
+    double temperature;
+    double mass; /* as ld_view_scan_mass gives it, or 0 where it was not needed */
+};
+
+bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width);
+/* Whether any of the three is on. */
+bool ld_cuts(const struct ld_parameters *parameters, uint32_t width);
+/* Whether ld_cut_find needs the distribution's mass. */
+bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width);
+
+/* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
+float ld_cut_floor(const struct ld_distribution *distribution, double weight);
+
+/* Top-p over the whole view. It may give up at `floor`, below which min-p keeps nothing anyway. */
+struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double top_p, float floor,
+                             struct ld_candidates *list);
+
+struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
+                          const struct ld_parameters *parameters, struct ld_candidates *scratch);
+
+/* Whether top-p is sure to keep a token, judged without the distribution's mass. */
+bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
+                             uint32_t token, struct ld_candidates *scratch);

@@ -1,0 +1,99 @@
+/* What goes into one step of a sequence, and what any call on a sequence reports. */
+#pragma once
+
+#include "sequence/output.h"
+#include "sequence/rope.h"
+#include "sequence/workspace.h"
+
+#define LD_NO_TOKEN UINT32_MAX
+
+/* What is known of a row of which only some logits were sent. */
+struct ld_sparse_row {
+    const uint32_t *tokens; /* whose logits those are: unchecked, in any order, perhaps repeated */
+    uint32_t count;
+    float bound;        /* no other logit exceeds it */
+    double log_sum_exp; /* of the whole row */
+};
+
+/* A row of logits, and the place in a sequence that it is for. */
+struct ld_step {
+    struct ld_rope logits;
+    size_t offset; /* of the row, which lies within the rope */
+    enum ld_format format;
+    uint32_t width;
+    const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
+    uint32_t position;
+    uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
+    bool uncommitted;
+    bool has_given_token; /* to score and take, in place of a drawn one */
+    uint32_t given_token;
+    uint32_t further_rows; /* a beam search has one row for each running beam */
+    size_t stride;         /* between those, in bytes */
+};
+
+/* What few sequences ask for. */
+struct ld_details {
+    bool present;
+    bool has_entropy;
+    float entropy;
+    LD_ARRAY(float) token_logprobs;
+    LD_ARRAY(uint32_t) kept;
+    uint32_t kept_total;
+    ld_buffer checkpoint;
+};
+
+/* It owns its arrays, so it outlasts later calls. Pass one of all zeros, and free it whether or not
+ * the call succeeds. */
+struct ld_answer {
+    uint32_t length; /* of the output */
+    enum ld_finish finish;
+    bool matches;
+    ld_buffer text;
+    ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
+
+    /* From a step. */
+    uint32_t token;
+    float logprob;
+    uint32_t rank;
+    LD_ARRAY(struct ld_logprob) top;
+    struct ld_details details;
+
+    /* A step of a beam search has these instead, best first, each with a parent and a score. */
+    bool is_of_beams;
+    LD_ARRAY(struct ld_answer) beams;
+    uint32_t parent;
+    double score;
+
+    /* From ld_sequence_want. */
+    LD_ARRAY(uint32_t) wanted;
+
+    /* From ld_sequence_mask. */
+    LD_ARRAY(uint32_t) mask;
+    ld_token_array allowed; /* in its place, as a list */
+    ld_buffer forced_text;
+};
+
+void ld_answer_free(struct ld_answer *answer);
+/* Of a step's answer, into one of all zeros. */
+bool ld_answer_copy(struct ld_answer *copy, const struct ld_answer *answer, struct ld_error *error);
+
+void ld_answer_state(struct ld_answer *answer, const struct ld_output *output);
+/* The same, with the text that has become safe to show since the output had `length` tokens. */
+bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *output, uint32_t length,
+                          struct ld_error *error);
+/* The same, for an output whose last token is the sample's. */
+bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
+                      const struct ld_sample *sample, struct ld_error *error);
+
+/* Sets up the draw of an output's next token, except for the logits. */
+bool ld_draw_next(struct ld_output *output, const struct ld_parameters *parameters,
+                  struct ld_workspace *workspace, struct ld_draw *draw, struct ld_error *error);
+/* Gives a draw one of the step's whole rows. It lasts until the workspace's next use. */
+void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t row,
+                      struct ld_workspace *workspace);
+/* Samples a whole row, and explains a failure. */
+bool ld_draw_sample(const struct ld_draw *draw, const struct ld_output *output,
+                    struct ld_workspace *workspace, struct ld_sample *sample,
+                    struct ld_error *error);
+/* Sets LD_BAD_LOGITS, and is false. */
+bool ld_refuse_logit(uint32_t token, struct ld_error *error);
