@@ -133,6 +133,8 @@ void ld_pending_free(logitd_pending *pending);
 bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *text);
 bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
                      logitd_result *result);
+bool ld_keep_strings(struct ld_arena *arena, char *const *strings, size_t count,
+                     logitd_texts *texts);
 /* These two make plain copies. */
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
 bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,

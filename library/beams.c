@@ -88,6 +88,18 @@ static size_t write_text(const struct ld_beam_history *history, size_t beam, cha
     return total;
 }
 
+/* Returns NULL when memory runs out. */
+static const logitd_text *copy_texts(logitd_texts texts, struct ld_arena *arena) {
+    logitd_text *copies = ld_arena_copy(arena, texts.items, texts.count, sizeof *copies);
+    for (size_t i = 0; copies != NULL && i < texts.count; i++) {
+        copies[i].data = ld_arena_copy(arena, copies[i].data, copies[i].size + 1, 1);
+        if (copies[i].data == NULL) {
+            return NULL;
+        }
+    }
+    return copies;
+}
+
 static bool add_finished(struct ld_beam_history *history, const logitd_result *beam) {
     struct hypothesis *hypothesis = calloc(1, sizeof *hypothesis);
     if (hypothesis == NULL || !LD_ARRAY_PUSH(&history->finished, &hypothesis->base)) {
@@ -99,7 +111,8 @@ static bool add_finished(struct ld_beam_history *history, const logitd_result *b
     logitd_token *tokens = LD_ARENA_NEW(&hypothesis->arena, logitd_token, history->length + 1);
     const int64_t *ids =
         ld_arena_copy(&hypothesis->arena, beam->items.items, beam->items.count, sizeof *ids);
-    if (text == NULL || tokens == NULL || ids == NULL) {
+    const logitd_text *strings = copy_texts(beam->item_strings, &hypothesis->arena);
+    if (text == NULL || tokens == NULL || ids == NULL || strings == NULL) {
         return false;
     }
     write_text(history, beam->parent, text + inherited);
@@ -111,7 +124,8 @@ static bool add_finished(struct ld_beam_history *history, const logitd_result *b
                                            .score = beam->score,
                                            .finish = beam->finish,
                                            .matches = beam->matches,
-                                           .items = {ids, beam->items.count}};
+                                           .items = {ids, beam->items.count},
+                                           .item_strings = {strings, beam->item_strings.count}};
     return true;
 }
 

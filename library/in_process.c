@@ -66,7 +66,10 @@ static bool keep_state(const struct ld_answer *answer, logitd_result *result,
     result->finish = finishes[answer->finish];
     result->matches = answer->matches;
     return ld_keep_text(arena, bytes_in(answer->text), &result->text) &&
-           ld_keep_items(arena, answer->items.items, answer->items.count, &result->items) &&
+           ld_keep_items(arena, answer->items.integers.items, answer->items.integers.count,
+                         &result->items) &&
+           ld_keep_strings(arena, answer->items.strings.items, answer->items.strings.count,
+                           &result->item_strings) &&
            ld_keep_tokens(arena, (const logitd_token *)answer->allowed.items, answer->allowed.count,
                           &result->allowed) &&
            ld_keep_text(arena, bytes_in(answer->forced_text), &result->forced_text);

@@ -23,6 +23,18 @@ bool ld_keep_text(struct ld_arena *arena, struct ld_bytes bytes, logitd_text *te
     return true;
 }
 
+bool ld_keep_strings(struct ld_arena *arena, char *const *strings, size_t count,
+                     logitd_texts *texts) {
+    logitd_text *kept = LD_ARENA_NEW(arena, logitd_text, count);
+    for (size_t i = 0; kept != NULL && i < count; i++) {
+        if (!ld_keep_text(arena, ld_bytes_of(strings[i]), &kept[i])) {
+            return false;
+        }
+    }
+    *texts = (logitd_texts){kept, count};
+    return kept != NULL;
+}
+
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items) {
     *items = (logitd_items){ld_arena_copy(arena, ids, count, sizeof *ids), count};
     return items->items != NULL;

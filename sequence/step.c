@@ -12,7 +12,7 @@ static void free_one(struct ld_answer *answer) {
     free(answer->wanted.items);
     free(answer->mask.items);
     free(answer->allowed.items);
-    free(answer->items.items);
+    ld_item_ids_free(&answer->items);
     free(answer->forced_text.items);
     *answer = (struct ld_answer){0};
 }
@@ -49,7 +49,7 @@ static bool copy_one(struct ld_answer *copy, const struct ld_answer *answer) {
                                .score = answer->score};
     return copy_details(&copy->details, &answer->details) &&
            LD_ARRAY_APPEND(&copy->text, answer->text.items, answer->text.count) &&
-           LD_ARRAY_APPEND(&copy->items, answer->items.items, answer->items.count) &&
+           ld_item_ids_copy(&copy->items, &answer->items) &&
            LD_ARRAY_APPEND(&copy->top, answer->top.items, answer->top.count);
 }
 

@@ -49,7 +49,7 @@ struct ld_answer {
     enum ld_finish finish;
     bool matches;
     ld_buffer text;
-    ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
+    struct ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
 
     /* From a step. */
     uint32_t token;

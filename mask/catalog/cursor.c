@@ -118,14 +118,14 @@ bool ld_cursor_is_exhausted(const struct ld_selection *selection, struct ld_curs
 }
 
 bool ld_cursor_items(const struct ld_selection *selection, struct ld_cursor cursor,
-                     ld_item_ids *ids) {
+                     struct ld_item_ids *ids) {
     uint32_t end = cursor.run.first + cursor.matched;
     struct span excluded = excluded_within(selection, cursor.run.first, end);
     size_t passed = 0;
     for (uint32_t item = cursor.run.first; item < end; item++) {
         if (passed < excluded.count && excluded.numbers[passed] == item) {
             passed++;
-        } else if (!LD_ARRAY_PUSH(ids, selection->catalog->items.ids[item])) {
+        } else if (!LD_ARRAY_PUSH(&ids->integers, selection->catalog->items.ids[item])) {
             return false;
         }
     }

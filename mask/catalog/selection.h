@@ -4,6 +4,7 @@
  * copy the other. Every cursor leads to some item that is not excluded. */
 #pragma once
 
+#include "mask/catalog/item_ids.h"
 #include "mask/catalog/layout.h"
 #include "mask/matcher.h"
 
@@ -13,8 +14,6 @@ struct ld_item_list {
     const int64_t *ids;
     size_t count;
 };
-
-typedef LD_ARRAY(int64_t) ld_item_ids;
 
 /* All zeros selects from no catalog. */
 struct ld_selection {
@@ -51,7 +50,7 @@ bool ld_cursor_is_match(const struct ld_selection *selection, struct ld_cursor c
 bool ld_cursor_is_exhausted(const struct ld_selection *selection, struct ld_cursor cursor);
 /* Appends the ids of those items, ascending. Returns false when memory runs out. */
 bool ld_cursor_items(const struct ld_selection *selection, struct ld_cursor cursor,
-                     ld_item_ids *ids);
+                     struct ld_item_ids *ids);
 
 /* The tokens that can follow, for a vocabulary of `size` that has passed the check. The mask points
  * into the catalog where it can, and otherwise into `room`, which has LD_SHORT_RUN words more than

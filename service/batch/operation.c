@@ -5,11 +5,9 @@ enum {
     LONG_LIST = 65536,
     /* Looking an item up, or sorting it in, takes as long as this many tokens. */
     ITEM_WEIGHT = 16,
-    /* The bytes that numbers take in a reply, at most: for an answer, an alternative and an item.
-     */
+    /* The bytes that numbers take in a reply, at most: for an answer, and an alternative. */
     REPLY_NUMBERS = 64,
     ALTERNATIVE_NUMBERS = 10,
-    ITEM_NUMBERS = 10,
 };
 
 void ld_open_resolve(struct ld_operation *operation, struct ld_registry *registry) {
@@ -192,7 +190,7 @@ static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary
     size_t size =
         REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
         (answer->mask.count + answer->allowed.count + answer->wanted.count) * sizeof(uint32_t) +
-        answer->items.count * ITEM_NUMBERS;
+        ld_item_ids_size(&answer->items);
     const struct ld_details *details = &answer->details;
     if (details->present) {
         size +=

@@ -87,8 +87,10 @@ static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
     result->n_wanted_tokens = answer->wanted.count;
     result->allowed_tokens = (int32_t *)answer->allowed.items;
     result->n_allowed_tokens = answer->allowed.count;
-    result->items = answer->items.items;
-    result->n_items = answer->items.count;
+    result->items = answer->items.integers.items;
+    result->n_items = answer->items.integers.count;
+    result->item_strings = answer->items.strings.items;
+    result->n_item_strings = answer->items.strings.count;
     result->position = answer->length;
     result->finish = (Logitd__V1__Finish)answer->finish;
     result->matches = answer->matches;

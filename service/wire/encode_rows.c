@@ -13,7 +13,8 @@ static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *res
         results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer->token).size;
         results->texts.len += row->answer->text.count;
         results->n_wanted_tokens += row->answer->wanted.count;
-        results->n_items += row->answer->items.count;
+        results->n_items += row->answer->items.integers.count;
+        results->n_item_strings += row->answer->items.strings.count;
         results->n_top_tokens += row->answer->top.count;
         for (size_t k = 0; k < row->answer->top.count; k++) {
             results->top_pieces.len +=
@@ -44,6 +45,10 @@ static void allocate_columns(struct ld_encoder *encoder, const Logitd__V1__RowRe
         LD_ALLOCATE(encoder, results->item_counts, sizes->n_rows);
         LD_ALLOCATE(encoder, results->items, sizes->n_items);
     }
+    if (sizes->n_item_strings > 0) {
+        LD_ALLOCATE(encoder, results->item_string_counts, sizes->n_rows);
+        LD_ALLOCATE(encoder, results->item_strings, sizes->n_item_strings);
+    }
     if (sizes->n_details > 0) {
         LD_ALLOCATE(encoder, results->details, sizes->n_rows);
     }
@@ -60,6 +65,21 @@ static uint32_t append(ProtobufCBinaryData *column, struct ld_bytes bytes) {
         column->len += bytes.size;
     }
     return (uint32_t)bytes.size;
+}
+
+static void add_items(Logitd__V1__RowResults *results, const struct ld_item_ids *ids) {
+    if (results->item_counts != NULL) {
+        results->item_counts[results->n_item_counts++] = (uint32_t)ids->integers.count;
+        for (size_t k = 0; k < ids->integers.count; k++) {
+            results->items[results->n_items++] = ids->integers.items[k];
+        }
+    }
+    if (results->item_string_counts != NULL) {
+        results->item_string_counts[results->n_item_string_counts++] = (uint32_t)ids->strings.count;
+        for (size_t k = 0; k < ids->strings.count; k++) {
+            results->item_strings[results->n_item_strings++] = ids->strings.items[k];
+        }
+    }
 }
 
 static void add_token(Logitd__V1__RowResults *results, const struct ld_row_entry *row) {
@@ -82,12 +102,7 @@ static void add_token(Logitd__V1__RowResults *results, const struct ld_row_entry
         results->top_piece_sizes[results->n_top_piece_sizes++] =
             append(&results->top_pieces, ld_vocabulary_piece(row->vocabulary, top.token));
     }
-    if (results->item_counts != NULL) {
-        results->item_counts[results->n_item_counts++] = (uint32_t)answer->items.count;
-        for (size_t k = 0; k < answer->items.count; k++) {
-            results->items[results->n_items++] = answer->items.items[k];
-        }
-    }
+    add_items(results, &answer->items);
     if (results->wanted_counts != NULL) {
         results->wanted_counts[results->n_wanted_counts++] = (uint32_t)answer->wanted.count;
         for (size_t k = 0; k < answer->wanted.count; k++) {

@@ -12,6 +12,7 @@ struct cursor {
     size_t top_pieces;
     size_t wanted;
     size_t items;
+    size_t item_strings;
 };
 
 static void *allocate(void *arena, size_t size) {
@@ -46,6 +47,8 @@ bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *resul
     return ld_keep_text(arena, (struct ld_bytes){reply->text.data, reply->text.len},
                         &result->text) &&
            ld_keep_items(arena, reply->items, reply->n_items, &result->items) &&
+           ld_keep_strings(arena, reply->item_strings, reply->n_item_strings,
+                           &result->item_strings) &&
            ld_keep_tokens(arena, reply->allowed_tokens, reply->n_allowed_tokens,
                           &result->allowed) &&
            ld_keep_text(arena, (struct ld_bytes){reply->forced_text.data, reply->forced_text.len},
@@ -82,6 +85,8 @@ static bool columns_agree(const Logitd__V1__RowResults *rows) {
            (rows->n_details == count || rows->n_details == 0) &&
            (rows->n_item_counts == count || rows->n_item_counts == 0) &&
            adds_up(rows->item_counts, rows->n_item_counts, rows->n_items) &&
+           (rows->n_item_string_counts == count || rows->n_item_string_counts == 0) &&
+           adds_up(rows->item_string_counts, rows->n_item_string_counts, rows->n_item_strings) &&
            rows->n_top_logprobs == top && rows->n_top_piece_sizes == top &&
            adds_up(rows->piece_sizes, count, rows->pieces.len) &&
            adds_up(rows->text_sizes, count, rows->texts.len) &&
@@ -109,6 +114,18 @@ static bool keep_details(const Logitd__V1__Details *reply, logitd_result *result
     return ld_keep_details(arena, &details, result);
 }
 
+static bool keep_items(const Logitd__V1__RowResults *rows, size_t index, struct cursor *cursor,
+                       logitd_result *result, struct ld_arena *arena) {
+    size_t count = rows->n_item_counts == 0 ? 0 : rows->item_counts[index];
+    size_t string_count = rows->n_item_string_counts == 0 ? 0 : rows->item_string_counts[index];
+    const int64_t *items = count == 0 ? NULL : rows->items + cursor->items;
+    char *const *strings = string_count == 0 ? NULL : rows->item_strings + cursor->item_strings;
+    cursor->items += count;
+    cursor->item_strings += string_count;
+    return ld_keep_items(arena, items, count, &result->items) &&
+           ld_keep_strings(arena, strings, string_count, &result->item_strings);
+}
+
 static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct cursor *cursor,
                       logitd_result *result, struct ld_arena *arena) {
     logitd_alternative *top = LD_ARENA_NEW(arena, logitd_alternative, rows->top_counts[index]);
@@ -127,10 +144,7 @@ static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct c
     result->matches = rows->matches[index];
     result->top = top;
     result->top_count = rows->top_counts[index];
-    size_t item_count = rows->n_item_counts == 0 ? 0 : rows->item_counts[index];
-    const int64_t *items = item_count == 0 ? NULL : rows->items + cursor->items;
-    cursor->items += item_count;
-    return top != NULL && ld_keep_items(arena, items, item_count, &result->items) &&
+    return top != NULL && keep_items(rows, index, cursor, result, arena) &&
            (rows->n_details == 0 || keep_details(rows->details[index], result, arena)) &&
            keep_next(rows->pieces, &cursor->pieces, rows->piece_sizes[index], &result->piece,
                      arena) &&

@@ -129,6 +129,8 @@ typedef struct logitd_result {
     logitd_tokens kept;          /* ascending; of more than `max_kept`, the likeliest */
     size_t kept_count;           /* with those that are not listed */
     logitd_text checkpoint;      /* under mirostat, for logitd_restore */
+
+    logitd_texts item_strings; /* in place of `items`, where the catalog's ids are strings */
 } logitd_result;
 
 /* A finished beam, whole. */
@@ -139,6 +141,7 @@ typedef struct logitd_hypothesis {
     logitd_finish finish;
     bool matches;
     logitd_items items;
+    logitd_texts item_strings;
 } logitd_hypothesis;
 
 /* One for each row, in order. They last until the sampler next returns a `logitd_results`. */

@@ -94,15 +94,15 @@ static void check_items(const struct model *model, struct ld_cursor cursor, uint
             expected[item->id + MOST_ITEMS] = true;
         }
     }
-    ld_item_ids ids = {0};
+    struct ld_item_ids ids = {0};
     assert_true(ld_cursor_items(&model->selection, cursor, &ids));
-    assert_int_equal(ids.count, count);
+    assert_int_equal(ids.integers.count, count);
     assert_int_equal(ld_cursor_is_match(&model->selection, cursor), count > 0);
-    for (size_t i = 0; i < ids.count; i++) {
-        assert_true(expected[ids.items[i] + MOST_ITEMS]);
-        assert_true(i == 0 || ids.items[i - 1] < ids.items[i]);
+    for (size_t i = 0; i < ids.integers.count; i++) {
+        assert_true(expected[ids.integers.items[i] + MOST_ITEMS]);
+        assert_true(i == 0 || ids.integers.items[i - 1] < ids.integers.items[i]);
     }
-    free(ids.items);
+    ld_item_ids_free(&ids);
 }
 
 static void check_mask(struct model *model, struct ld_cursor cursor, const bool *follows) {

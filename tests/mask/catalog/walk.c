@@ -15,8 +15,8 @@ static void walk(const struct ld_selection *selection, struct ld_cursor cursor) 
     uint32_t size = ld_catalog_facts(selection->catalog)->token_bound;
     uint32_t *room = malloc((ld_bitset_words(size) + LD_SHORT_RUN) * sizeof *room);
     struct ld_mask mask = ld_cursor_mask(selection, cursor, size, room);
-    ld_item_ids ids = {0};
-    require(ld_cursor_items(selection, cursor, &ids) && mask.count + ids.count > 0);
+    struct ld_item_ids ids = {0};
+    require(ld_cursor_items(selection, cursor, &ids) && mask.count + ids.integers.count > 0);
     for (uint32_t i = 0; i < (mask.bits == NULL ? mask.count : size); i++) {
         struct ld_cursor next = cursor;
         struct ld_error error;
@@ -26,7 +26,7 @@ static void walk(const struct ld_selection *selection, struct ld_cursor cursor) 
             walk(selection, next);
         }
     }
-    free(ids.items);
+    ld_item_ids_free(&ids);
     free(room);
 }
 

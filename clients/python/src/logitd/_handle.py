@@ -11,7 +11,7 @@ from logitd._history import History
 from logitd.constraints import Constraint
 from logitd.hypotheses import Hypothesis
 from logitd.parameters import Parameters
-from logitd.results import CatalogInfo, Finish
+from logitd.results import CatalogInfo, Finish, ItemIds
 
 
 class Handle:
@@ -80,7 +80,7 @@ class SequenceHandle(Handle):
         return self._history.matches
 
     @property
-    def items(self) -> list[int]:
+    def items(self) -> ItemIds:
         """Once it has finished on a catalog's tuple, the ids of the items that have it."""
         return self._history.items.copy() if self.finish else []
 

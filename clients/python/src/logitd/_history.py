@@ -12,6 +12,7 @@ from logitd.results import (
     FINISHES,
     CatalogInfo,
     Finish,
+    ItemIds,
     Result,
     VocabularyInfo,
     decode_catalog,
@@ -64,7 +65,7 @@ class History:
     """Under mirostat: those of its draws, by position."""
     finish: Finish | None = None
     matches: bool = False
-    items: list[int] = field(default_factory=list)
+    items: ItemIds = field(default_factory=list)
     wanted: list[int] = field(default_factory=list)
     """The tokens that its next sparse row should list."""
 
@@ -117,7 +118,7 @@ class History:
     ) -> None:
         self.keep_checkpoints(checkpoints, len(self.tokens) + len(tokens))
         self.tokens += tokens
-        self.items = result.items[:]
+        self.items = result.items[:] or result.item_strings[:]
         self.texts.append((len(self.tokens), result.text.decode()))
         self._take_status(result)
 

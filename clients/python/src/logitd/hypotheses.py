@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logitd.errors import Error
-from logitd.results import Finish, Result, decode_results
+from logitd.results import Finish, ItemIds, Result, decode_results
 from logitd.v1 import sampler_pb2
 
 
@@ -87,7 +87,7 @@ class Hypothesis:
         return self._layer.results[self._entry].matches
 
     @property
-    def items(self) -> list[int]:
+    def items(self) -> ItemIds:
         """Once it has finished on a catalog's tuple, the ids of the items that have it."""
         return self._layer.results[self._entry].items
 

@@ -14,6 +14,7 @@ from logitd.errors import Error
 from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 
 Finish = Literal["stop", "length"]
+ItemIds = list[int] | list[str]
 
 # A later service may know more ways to finish.
 FINISHES: dict[int, Finish | None] = defaultdict(
@@ -60,10 +61,11 @@ class Columns:
         return [list(islice(alternatives, length)) for length in rows.top_counts[:]]
 
     @cached_property
-    def items(self) -> list[list[int]]:
-        ids = iter(self.rows.items[:])
-        counts = self.rows.item_counts or [0] * len(self.rows.rows)
-        return [list(islice(ids, length)) for length in counts]
+    def items(self) -> list[ItemIds]:
+        rows, zeros = self.rows, [0] * len(self.rows.rows)
+        integers, strings = iter(rows.items[:]), iter(rows.item_strings[:])
+        counts = zip(rows.item_counts or zeros, rows.item_string_counts or zeros, strict=True)
+        return [list(islice(integers, i)) if i else list(islice(strings, s)) for i, s in counts]
 
 
 class Result:
@@ -112,7 +114,7 @@ class Result:
         return self._columns.tops[self._index] if self._columns else []
 
     @property
-    def items(self) -> list[int]:
+    def items(self) -> ItemIds:
         """At a finish on a catalog's tuple, the ids of the items that have it, ascending."""
         return self._columns.items[self._index] if self._columns and self.finish else []
 
