@@ -55,7 +55,7 @@ struct ld_upload {
 
 #define LD_TICKET_SIZE 16
 
-struct ld_region_terms {
+struct ld_region_info {
     uint64_t id;
     uint64_t size;
     const char *socket;
@@ -88,7 +88,7 @@ struct ld_operation {
             uint64_t sequence_id;
             uint64_t seed;
         } fork;
-        struct ld_region_terms region;
+        struct ld_region_info region;
         struct ld_step step;
     };
 
@@ -106,8 +106,8 @@ struct ld_operation {
     enum ld_lane lane;
     size_t session_memory; /* that its stream's new work has taken, and still holds */
     struct ld_request *request;
-    struct ld_slot *slot;
-    struct ld_slot *fork_slot;
+    struct ld_sequence_slot *slot;
+    struct ld_sequence_slot *fork_slot;
     STAILQ_ENTRY(ld_operation) link;
 };
 

@@ -3,7 +3,7 @@
  */
 #include "service/batch/scheduler.h"
 
-#include "service/batch/holdings.h"
+#include "service/batch/pins.h"
 #include "service/batch/slots.h"
 
 enum {
@@ -28,7 +28,7 @@ struct ld_session {
     size_t request_bytes;
     size_t memory; /* of its slots */
     struct lane lanes[LD_LANE_COUNT];
-    struct ld_holdings holdings;
+    struct ld_pins pins;
     bool paused;
     bool cancelled;
     bool due;
@@ -76,7 +76,7 @@ static void finish(struct ld_operation *operation) {
 }
 
 /* Gives an operation its slot's turn. */
-static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
+static void make_ready(struct ld_sequence_slot *slot, struct ld_operation *operation) {
     slot->busy = true;
     operation->sequence = slot->sequence;
     operation->cancelled = &slot->cancelled;
@@ -92,14 +92,14 @@ static void make_ready(struct ld_slot *slot, struct ld_operation *operation) {
     STAILQ_INSERT_TAIL(&slot->session->lanes[operation->lane].ready, operation, link);
 }
 
-static void charge(struct ld_slot *slot, const struct ld_operation *operation) {
+static void charge(struct ld_sequence_slot *slot, const struct ld_operation *operation) {
     size_t memory = operation->cost.memory < 0 ? 0 : (size_t)operation->cost.memory;
     slot->memory += memory;
     slot->session->memory += memory;
 }
 
 /* Fills a slot with what an open or a fork made. */
-static void settle(struct ld_slot *slot, const struct ld_operation *operation) {
+static void settle(struct ld_sequence_slot *slot, const struct ld_operation *operation) {
     slot->sequence = operation->opened;
     slot->refusal = operation->error;
     if (slot->sequence != NULL) {
@@ -108,14 +108,14 @@ static void settle(struct ld_slot *slot, const struct ld_operation *operation) {
     }
 }
 
-static void free_slot(struct ld_slot *slot) {
+static void free_slot(struct ld_sequence_slot *slot) {
     slot->session->memory -= slot->memory;
     slot->session->scheduler->sequence_count -= slot->sequence != NULL;
     ld_slot_free(slot);
 }
 
 /* Whether the operation's result is known without running it. */
-static bool is_decided(const struct ld_slot *slot, struct ld_operation *operation) {
+static bool is_decided(const struct ld_sequence_slot *slot, struct ld_operation *operation) {
     if (operation->action == LD_ACTION_CLOSE) {
         return true;
     }
@@ -127,7 +127,7 @@ static bool is_decided(const struct ld_slot *slot, struct ld_operation *operatio
 
 /* Moves an idle slot on: to its next operation, to its next mask, or to its end. The slots of forks
  * that fail on the way are added to `forks`, as their operations, for the caller to move on too. */
-static void advance_one(struct ld_slot *slot, struct ld_operations *forks) {
+static void advance_one(struct ld_sequence_slot *slot, struct ld_operations *forks) {
     slot->busy = false;
     struct ld_operation *operation;
     while ((operation = ld_operations_take(&slot->waiting)) != NULL) {
@@ -152,7 +152,7 @@ static void advance_one(struct ld_slot *slot, struct ld_operations *forks) {
     }
 }
 
-static void advance(struct ld_slot *slot) {
+static void advance(struct ld_sequence_slot *slot) {
     struct ld_operations forks = STAILQ_HEAD_INITIALIZER(forks);
     slot->compiling = false;
     advance_one(slot, &forks);
@@ -166,13 +166,14 @@ static void advance(struct ld_slot *slot) {
 
 /* Finds or makes the slot in which an operation waits. Returns NULL when it has none, and then it
  * has its result already. */
-static struct ld_slot *assign_slot(struct ld_session *session, struct ld_operation *operation) {
+static struct ld_sequence_slot *assign_slot(struct ld_session *session,
+                                            struct ld_operation *operation) {
     if (operation->action == LD_ACTION_CREATE_REGION ||
         operation->action == LD_ACTION_RELEASE_REGION) {
         return NULL;
     }
     struct ld_error error;
-    struct ld_slot *slot;
+    struct ld_sequence_slot *slot;
     if (ld_operation_is_upload(operation)) {
         slot = ld_slots_add_closed(&session->slots, &error);
     } else if (operation->action == LD_ACTION_OPEN) {
@@ -190,7 +191,7 @@ static struct ld_slot *assign_slot(struct ld_session *session, struct ld_operati
 
 /* Does what cannot wait for the operation's turn, because later commands depend on it. */
 static void admit(struct ld_session *session, struct ld_operation *operation) {
-    struct ld_slot *slot = operation->slot;
+    struct ld_sequence_slot *slot = operation->slot;
     if (ld_operation_failed(operation)) {
         return;
     }
@@ -224,7 +225,7 @@ void ld_session_submit(struct ld_session *session, struct ld_request *request) {
     for (size_t i = 0; i < request->operation_count; i++) {
         struct ld_operation *operation = &request->operations[i];
         operation->request = request;
-        struct ld_slot *slot = operation->slot = assign_slot(session, operation);
+        struct ld_sequence_slot *slot = operation->slot = assign_slot(session, operation);
         if (slot == NULL) {
             finish(operation);
             continue;
@@ -239,7 +240,7 @@ void ld_session_submit(struct ld_session *session, struct ld_request *request) {
 }
 
 void ld_scheduler_complete(struct ld_operation *operation) {
-    struct ld_slot *slot = operation->slot;
+    struct ld_sequence_slot *slot = operation->slot;
     struct ld_session *session = slot->session;
     session->lanes[operation->lane].running--;
     session->scheduler->operation_count--;
@@ -249,7 +250,7 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     } else if (ld_operation_is_long_append(operation)) {
         charge(slot, operation);
     } else if (ld_operation_is_upload(operation) && !ld_operation_failed(operation)) {
-        ld_holdings_add(&session->holdings, session->scheduler->registry, operation);
+        ld_pins_add(&session->pins, session->scheduler->registry, operation);
     }
     if (operation->request != NULL) {
         operation->request->active -= holds_reply(operation);
@@ -271,8 +272,9 @@ void ld_session_pause(struct ld_session *session, bool paused) {
 
 void ld_session_cancel(struct ld_session *session) {
     session->cancelled = true;
-    struct ld_slot *next;
-    for (struct ld_slot *slot = LIST_FIRST(&session->slots.all); slot != NULL; slot = next) {
+    struct ld_sequence_slot *next;
+    for (struct ld_sequence_slot *slot = LIST_FIRST(&session->slots.all); slot != NULL;
+         slot = next) {
         next = LIST_NEXT(slot, link);
         ld_slots_close(&session->slots, slot);
         atomic_store(&slot->cancelled, true);
@@ -362,7 +364,7 @@ static void start_ready(struct ld_session *session, enum ld_lane kind,
 }
 
 static void end_session(struct ld_session *session) {
-    ld_holdings_free(&session->holdings, session->scheduler->registry);
+    ld_pins_free(&session->pins, session->scheduler->registry);
     ld_table_free(&session->slots.by_id);
     const struct ld_session_callbacks *callbacks = session->callbacks;
     void *context = session->context;

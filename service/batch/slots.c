@@ -6,10 +6,10 @@ static uint64_t hash_of(uint64_t id) {
     return ld_hash(&id, sizeof id);
 }
 
-static struct ld_slot *look_up(const struct ld_slots *slots, uint64_t id) {
+static struct ld_sequence_slot *look_up(const struct ld_slots *slots, uint64_t id) {
     struct ld_probe probe = ld_table_probe(&slots->by_id, hash_of(id));
     while (ld_table_next(&slots->by_id, &probe)) {
-        struct ld_slot *slot = ld_probe_pointer(&probe);
+        struct ld_sequence_slot *slot = ld_probe_pointer(&probe);
         if (slot->id == id) {
             return slot;
         }
@@ -17,8 +17,8 @@ static struct ld_slot *look_up(const struct ld_slots *slots, uint64_t id) {
     return NULL;
 }
 
-struct ld_slot *ld_slots_add_closed(struct ld_slots *slots, struct ld_error *error) {
-    struct ld_slot *slot = calloc(1, sizeof *slot);
+struct ld_sequence_slot *ld_slots_add_closed(struct ld_slots *slots, struct ld_error *error) {
+    struct ld_sequence_slot *slot = calloc(1, sizeof *slot);
     if (slot == NULL) {
         ld_out_of_memory(error);
         return NULL;
@@ -30,7 +30,7 @@ struct ld_slot *ld_slots_add_closed(struct ld_slots *slots, struct ld_error *err
     return slot;
 }
 
-struct ld_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_error *error) {
+struct ld_sequence_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_error *error) {
     if (look_up(slots, id) != NULL) {
         ld_error_set(error, LD_INVALID_ARGUMENT,
                      "sequence %" PRIu64 " is open already; close it, or use another number", id);
@@ -42,7 +42,7 @@ struct ld_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_erro
                      LD_MAX_SEQUENCES);
         return NULL;
     }
-    struct ld_slot *slot = ld_slots_add_closed(slots, error);
+    struct ld_sequence_slot *slot = ld_slots_add_closed(slots, error);
     if (slot == NULL) {
         return NULL;
     }
@@ -56,8 +56,9 @@ struct ld_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_erro
     return slot;
 }
 
-struct ld_slot *ld_slots_find(const struct ld_slots *slots, uint64_t id, struct ld_error *error) {
-    struct ld_slot *slot = look_up(slots, id);
+struct ld_sequence_slot *ld_slots_find(const struct ld_slots *slots, uint64_t id,
+                                       struct ld_error *error) {
+    struct ld_sequence_slot *slot = look_up(slots, id);
     if (slot == NULL) {
         ld_error_set(error, LD_UNKNOWN_SEQUENCE, "no sequence %" PRIu64 " is open on this stream",
                      id);
@@ -65,14 +66,14 @@ struct ld_slot *ld_slots_find(const struct ld_slots *slots, uint64_t id, struct 
     return slot;
 }
 
-void ld_slots_close(struct ld_slots *slots, struct ld_slot *slot) {
+void ld_slots_close(struct ld_slots *slots, struct ld_sequence_slot *slot) {
     if (!slot->closed) {
         ld_table_remove(&slots->by_id, hash_of(slot->id), (uintptr_t)slot);
         slot->closed = true;
     }
 }
 
-void ld_slot_free(struct ld_slot *slot) {
+void ld_slot_free(struct ld_sequence_slot *slot) {
     LIST_REMOVE(slot, link);
     ld_sequence_free(slot->sequence);
     free(slot);

@@ -7,7 +7,7 @@
 
 #define LD_MAX_SEQUENCES 65536 /* on one stream */
 
-struct ld_slot {
+struct ld_sequence_slot {
     uint64_t id;
     struct ld_session *session;
     struct ld_sequence *sequence; /* NULL until it has opened */
@@ -19,21 +19,22 @@ struct ld_slot {
     bool compiling; /* its open is on the compile threads, or ready for them */
     size_t memory;  /* that making its sequence, and long appends to it, took */
     struct ld_operation prepare;
-    LIST_ENTRY(ld_slot) link;
+    LIST_ENTRY(ld_sequence_slot) link;
 };
 
 /* All zeros is empty. */
 struct ld_slots {
     struct ld_table by_id;
-    LIST_HEAD(, ld_slot) all; /* closed ones too */
+    LIST_HEAD(, ld_sequence_slot) all; /* closed ones too */
 };
 
 /* A slot that has no number, and so is closed from the start. Returns NULL on failure. */
-struct ld_slot *ld_slots_add_closed(struct ld_slots *slots, struct ld_error *error);
+struct ld_sequence_slot *ld_slots_add_closed(struct ld_slots *slots, struct ld_error *error);
 /* Returns NULL on failure. */
-struct ld_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_error *error);
+struct ld_sequence_slot *ld_slots_add(struct ld_slots *slots, uint64_t id, struct ld_error *error);
 /* Returns NULL with LD_UNKNOWN_SEQUENCE. */
-struct ld_slot *ld_slots_find(const struct ld_slots *slots, uint64_t id, struct ld_error *error);
-void ld_slots_close(struct ld_slots *slots, struct ld_slot *slot);
+struct ld_sequence_slot *ld_slots_find(const struct ld_slots *slots, uint64_t id,
+                                       struct ld_error *error);
+void ld_slots_close(struct ld_slots *slots, struct ld_sequence_slot *slot);
 /* Frees a closed, idle slot with its sequence. */
-void ld_slot_free(struct ld_slot *slot);
+void ld_slot_free(struct ld_sequence_slot *slot);

@@ -1,7 +1,7 @@
 #include "service/metrics/metrics.h"
 
 /* Times are in nanoseconds, and their buckets in microseconds. */
-static void observe(struct ld_histogram *histogram, uint64_t value, uint64_t unit) {
+static void observe(struct ld_metric_histogram *histogram, uint64_t value, uint64_t unit) {
     uint64_t units = (value + unit - 1) / unit;
     int bucket = units <= 1 ? 0 : 64 - __builtin_clzll(units - 1);
     histogram->buckets[bucket < LD_BUCKETS ? bucket : LD_BUCKETS]++;

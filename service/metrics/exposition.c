@@ -73,8 +73,8 @@ static void write_gauges(FILE *out, struct family family, const size_t *values) 
     }
 }
 
-static void write_histograms(FILE *out, struct family family, const struct ld_histogram *histograms,
-                             bool of_time) {
+static void write_histograms(FILE *out, struct family family,
+                             const struct ld_metric_histogram *histograms, bool of_time) {
     declare(out, family, "histogram");
     for (size_t i = 0; i < family.count; i++) {
         uint64_t count = 0;

@@ -10,7 +10,7 @@
 #define LD_CALL_STATUSES 17
 
 /* Bucket i takes values up to 2^i units; the last takes the rest. */
-struct ld_histogram {
+struct ld_metric_histogram {
     uint64_t buckets[LD_BUCKETS + 1];
     uint64_t sum;
 };
@@ -31,10 +31,10 @@ struct ld_metrics {
     uint64_t calls[LD_CALL_STATUSES]; /* that have ended, by gRPC's status */
     uint64_t received_bytes;
     uint64_t sent_bytes;
-    struct ld_histogram batch_size;
-    struct ld_histogram queue_time[LD_LANE_COUNT];
-    struct ld_histogram work_time[LD_LANE_COUNT];
-    struct ld_histogram request_time;
+    struct ld_metric_histogram batch_size;
+    struct ld_metric_histogram queue_time[LD_LANE_COUNT];
+    struct ld_metric_histogram work_time[LD_LANE_COUNT];
+    struct ld_metric_histogram request_time;
 };
 
 /* What is read from the rest of the service at each scrape. */

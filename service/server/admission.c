@@ -41,6 +41,6 @@ grpc_status_code ld_admit(struct ld_server *server, const struct ld_method *meth
     return GRPC_STATUS_OK;
 }
 
-void ld_dismiss(struct ld_server *server, const struct ld_method *method) {
+void ld_admission_release(struct ld_server *server, const struct ld_method *method) {
     --*count_of(server, method);
 }

@@ -127,7 +127,7 @@ static void free_call(struct ld_call *call) {
     if (call->handle != NULL) {
         record_end(call);
         if (call->admitted) {
-            ld_dismiss(server, call->method);
+            ld_admission_release(server, call->method);
         }
         gpr_free(call->peer);
         LIST_REMOVE(call, link);

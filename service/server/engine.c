@@ -109,7 +109,7 @@ bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
     uv_timer_init(loop, &engine->trim);
     uv_check_init(loop, &engine->turn);
     uv_check_start(&engine->turn, take_turn);
-    return ld_doorbell_open(&engine->wake, loop, collect, engine, error) &&
+    return ld_wakeup_open(&engine->wake, loop, collect, engine, error) &&
            start_pools(engine, settings->threads, settings->simd, error);
 }
 
@@ -117,7 +117,7 @@ void ld_engine_stop(struct ld_engine *engine) {
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         ld_pool_stop(engine->pools[lane]);
     }
-    ld_doorbell_close(&engine->wake);
+    ld_wakeup_close(&engine->wake);
     ld_workspace_free(&engine->workspace);
     if (engine->compiler != NULL) {
         ld_compiler_free(engine->compiler);

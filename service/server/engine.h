@@ -12,9 +12,9 @@ struct ld_engine {
     struct ld_scheduler scheduler;
     struct ld_metrics metrics;
     struct ld_compiler *compiler;
-    struct ld_pool *pools[LD_LANE_COUNT];
+    struct ld_thread_pool *pools[LD_LANE_COUNT];
     struct ld_workspace workspace; /* for a row that runs on the loop */
-    struct ld_doorbell wake;
+    struct ld_wakeup wake;
     uv_check_t turn;
     uv_timer_t trim;
     bool worked; /* since `trim` was started */

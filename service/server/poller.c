@@ -14,7 +14,7 @@ static void *poll_queue(void *context) {
         event->succeeded = completion.success != 0;
         STAILQ_INSERT_TAIL(&poller->completed, event, link);
         pthread_mutex_unlock(&poller->lock);
-        ld_doorbell_ring(&poller->wake);
+        ld_wakeup_send(&poller->wake);
     }
 }
 
@@ -34,7 +34,7 @@ static void handle_completed(void *context) {
 bool ld_poller_start(struct ld_poller *poller, uv_loop_t *loop, struct ld_error *error) {
     *poller = (struct ld_poller){.lock = PTHREAD_MUTEX_INITIALIZER};
     STAILQ_INIT(&poller->completed);
-    if (!ld_doorbell_open(&poller->wake, loop, handle_completed, poller, error)) {
+    if (!ld_wakeup_open(&poller->wake, loop, handle_completed, poller, error)) {
         return false;
     }
     poller->queue = grpc_completion_queue_create_for_next(NULL);
@@ -54,5 +54,5 @@ void ld_poller_stop(struct ld_poller *poller) {
         pthread_join(poller->thread, NULL);
         grpc_completion_queue_destroy(poller->queue);
     }
-    ld_doorbell_close(&poller->wake);
+    ld_wakeup_close(&poller->wake);
 }

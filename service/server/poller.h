@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "service/server/doorbell.h"
+#include "service/server/wakeup.h"
 
 /* The tag of every operation on the queue. `handle` is called once for each use, on the loop. */
 struct ld_event {
@@ -29,7 +29,7 @@ STAILQ_HEAD(ld_events, ld_event);
 
 struct ld_poller {
     grpc_completion_queue *queue;
-    struct ld_doorbell wake;
+    struct ld_wakeup wake;
     pthread_t thread;
     pthread_mutex_t lock;
     struct ld_events completed;

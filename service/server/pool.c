@@ -8,12 +8,12 @@
 #define USUAL_WIDTH 300000
 
 struct worker {
-    struct ld_pool *pool;
+    struct ld_thread_pool *pool;
     pthread_t thread;
     struct ld_workspace workspace;
 };
 
-struct ld_pool {
+struct ld_thread_pool {
     struct ld_pool_settings settings;
     pthread_mutex_t lock;
     pthread_cond_t has_work;
@@ -55,7 +55,7 @@ static bool share_a_reply(const struct ld_operation *done, const struct ld_opera
 }
 
 /* Hands in `done`, which may be NULL, and waits for the next operation. Returns NULL at the end. */
-static struct ld_operation *exchange(struct ld_pool *pool, struct ld_operation *done) {
+static struct ld_operation *exchange(struct ld_thread_pool *pool, struct ld_operation *done) {
     pthread_mutex_lock(&pool->lock);
     struct ld_operation *next = ld_operations_take(&pool->queued);
     bool wakes = done != NULL && !share_a_reply(done, next);
@@ -64,7 +64,7 @@ static struct ld_operation *exchange(struct ld_pool *pool, struct ld_operation *
     }
     pthread_mutex_unlock(&pool->lock);
     if (wakes) {
-        ld_doorbell_ring(pool->settings.wake);
+        ld_wakeup_send(pool->settings.wake);
     }
     if (next == NULL) {
         pthread_mutex_lock(&pool->lock);
@@ -78,7 +78,7 @@ static struct ld_operation *exchange(struct ld_pool *pool, struct ld_operation *
 
 static void *work(void *context) {
     struct worker *worker = context;
-    struct ld_pool *pool = worker->pool;
+    struct ld_thread_pool *pool = worker->pool;
     pthread_setname_np(pthread_self(), pool->settings.name);
     struct ld_operation *operation = NULL;
     while ((operation = exchange(pool, operation)) != NULL) {
@@ -88,7 +88,7 @@ static void *work(void *context) {
     return NULL;
 }
 
-static bool add_worker(struct ld_pool *pool, struct ld_error *error) {
+static bool add_worker(struct ld_thread_pool *pool, struct ld_error *error) {
     struct worker *worker = &pool->workers[pool->worker_count];
     worker->pool = pool;
     int status = ld_workspace_init(&worker->workspace, pool->settings.simd)
@@ -102,8 +102,10 @@ static bool add_worker(struct ld_pool *pool, struct ld_error *error) {
     return true;
 }
 
-struct ld_pool *ld_pool_start(const struct ld_pool_settings *settings, struct ld_error *error) {
-    struct ld_pool *pool = calloc(1, sizeof *pool + settings->threads * sizeof *pool->workers);
+struct ld_thread_pool *ld_pool_start(const struct ld_pool_settings *settings,
+                                     struct ld_error *error) {
+    struct ld_thread_pool *pool =
+        calloc(1, sizeof *pool + settings->threads * sizeof *pool->workers);
     if (pool == NULL) {
         ld_out_of_memory(error);
         return NULL;
@@ -122,7 +124,7 @@ struct ld_pool *ld_pool_start(const struct ld_pool_settings *settings, struct ld
     return pool;
 }
 
-void ld_pool_stop(struct ld_pool *pool) {
+void ld_pool_stop(struct ld_thread_pool *pool) {
     if (pool == NULL) {
         return;
     }
@@ -139,7 +141,7 @@ void ld_pool_stop(struct ld_pool *pool) {
     free(pool);
 }
 
-void ld_pool_submit(struct ld_pool *pool, struct ld_operations *operations) {
+void ld_pool_submit(struct ld_thread_pool *pool, struct ld_operations *operations) {
     unsigned wanted = 0;
     for (const struct ld_operation *operation = STAILQ_FIRST(operations);
          operation != NULL && wanted < pool->worker_count;
@@ -157,7 +159,7 @@ void ld_pool_submit(struct ld_pool *pool, struct ld_operations *operations) {
     }
 }
 
-void ld_pool_collect(struct ld_pool *pool, struct ld_operations *done) {
+void ld_pool_collect(struct ld_thread_pool *pool, struct ld_operations *done) {
     pthread_mutex_lock(&pool->lock);
     STAILQ_CONCAT(done, &pool->done);
     pthread_mutex_unlock(&pool->lock);

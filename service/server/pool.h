@@ -3,7 +3,7 @@
 
 #include "service/batch/operation.h"
 #include "service/process/budget.h"
-#include "service/server/doorbell.h"
+#include "service/server/wakeup.h"
 
 struct ld_pool_settings {
     const char *name; /* of its threads: at most 15 bytes */
@@ -11,21 +11,22 @@ struct ld_pool_settings {
     enum ld_simd simd;
     struct ld_compiler *compiler;
     const struct ld_budget *budget;
-    struct ld_doorbell *wake; /* rung when there is something to collect */
+    struct ld_wakeup *wake; /* sent when there is something to collect */
 };
 
 /* Runs an operation on this thread, under the heap's ceiling for its kind, and notes its cost. */
 void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler,
                     const struct ld_budget *budget, struct ld_workspace *workspace);
 
-struct ld_pool;
+struct ld_thread_pool;
 
 /* Returns NULL on failure. */
-struct ld_pool *ld_pool_start(const struct ld_pool_settings *settings, struct ld_error *error);
+struct ld_thread_pool *ld_pool_start(const struct ld_pool_settings *settings,
+                                     struct ld_error *error);
 /* Every operation must have been collected. Takes NULL too. */
-void ld_pool_stop(struct ld_pool *pool);
+void ld_pool_stop(struct ld_thread_pool *pool);
 
 /* Takes all of `operations`. */
-void ld_pool_submit(struct ld_pool *pool, struct ld_operations *operations);
+void ld_pool_submit(struct ld_thread_pool *pool, struct ld_operations *operations);
 /* Adds those that have run to `done`. */
-void ld_pool_collect(struct ld_pool *pool, struct ld_operations *done);
+void ld_pool_collect(struct ld_thread_pool *pool, struct ld_operations *done);

@@ -108,8 +108,8 @@ static bool map(struct ld_region *region, size_t size, struct ld_error *error) {
 }
 
 static bool create(struct ld_regions *regions, struct ld_region_pool *pool,
-                   struct ld_region_terms *terms, struct ld_error *error) {
-    if (!check_room(regions, pool, terms->size, error)) {
+                   struct ld_region_info *info, struct ld_error *error) {
+    if (!check_room(regions, pool, info->size, error)) {
         return false;
     }
     struct ld_region *region = malloc(sizeof *region);
@@ -117,7 +117,7 @@ static bool create(struct ld_regions *regions, struct ld_region_pool *pool,
         return ld_out_of_memory(error);
     }
     *region = (struct ld_region){.pool = pool, .references = 1, .id = ++regions->last_id};
-    if (!map(region, terms->size, error)) {
+    if (!map(region, info->size, error)) {
         free(region);
         return false;
     }
@@ -125,10 +125,10 @@ static bool create(struct ld_regions *regions, struct ld_region_pool *pool,
     LIST_INSERT_HEAD(&pool->unfetched, region, unfetched_link);
     regions->count++;
     pool->count++;
-    pool->size += terms->size;
-    terms->id = region->id;
-    terms->socket = pool->socket;
-    memcpy(terms->ticket, region->ticket, LD_TICKET_SIZE);
+    pool->size += info->size;
+    info->id = region->id;
+    info->socket = pool->socket;
+    memcpy(info->ticket, region->ticket, LD_TICKET_SIZE);
     return true;
 }
 

@@ -65,8 +65,8 @@ static void drain(struct ld_server *server) {
                    0);
     grpc_server_shutdown_and_notify(server->handle, server->poller.queue,
                                     ld_event_arm(&server->shut_down));
-    for (size_t i = 0; i < server->office_count; i++) {
-        ld_ticket_office_close(&server->offices[i]);
+    for (size_t i = 0; i < server->region_socket_count; i++) {
+        ld_region_socket_close(&server->region_sockets[i]);
     }
     ld_calls_drain(&server->calls);
 }
@@ -104,13 +104,13 @@ static bool watch_signals(struct ld_server *server, struct ld_error *error) {
            LD_FAIL(error, LD_EXHAUSTED, "cannot watch for signals: %s", uv_strerror(status));
 }
 
-static bool open_office(struct ld_server *server, const char *path, const char *suffix,
-                        struct ld_error *error) {
-    struct ld_ticket_office *office = &server->offices[server->office_count++];
-    char whole[sizeof office->path];
+static bool open_region_socket(struct ld_server *server, const char *path, const char *suffix,
+                               struct ld_error *error) {
+    struct ld_region_socket *region_socket = &server->region_sockets[server->region_socket_count++];
+    char whole[sizeof region_socket->path];
     snprintf(whole, sizeof whole, "%s%s", path, suffix);
-    server->regions.socket = server->offices[0].path;
-    return ld_ticket_office_open(office, &server->loop, whole, &server->regions, error);
+    server->regions.socket = server->region_sockets[0].path;
+    return ld_region_socket_open(region_socket, &server->loop, whole, &server->regions, error);
 }
 
 static bool offer_shared_memory(struct ld_server *server, struct ld_error *error) {
@@ -120,10 +120,10 @@ static bool offer_shared_memory(struct ld_server *server, struct ld_error *error
         return true;
     }
     bool offered = settings->shared_memory_socket == NULL ||
-                   open_office(server, settings->shared_memory_socket, "", error);
+                   open_region_socket(server, settings->shared_memory_socket, "", error);
     for (size_t i = 0; offered && i < settings->address_count; i++) {
         const char *path = ld_socket_path(settings->addresses[i]);
-        offered = path == NULL || open_office(server, path, LD_TICKET_OFFICE_SUFFIX, error);
+        offered = path == NULL || open_region_socket(server, path, LD_REGION_SOCKET_SUFFIX, error);
     }
     return offered;
 }

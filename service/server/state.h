@@ -7,8 +7,8 @@
 #include "service/server/catalog_folder.h"
 #include "service/server/engine.h"
 #include "service/server/listen.h"
+#include "service/server/region_socket.h"
 #include "service/server/server.h"
-#include "service/server/ticket_office.h"
 
 struct ld_server {
     const struct ld_server_settings *settings;
@@ -23,8 +23,8 @@ struct ld_server {
     struct ld_catalog_folder catalog_folder;
 
     struct ld_region_pool regions;
-    struct ld_ticket_office offices[LD_MAX_LISTENERS + 1];
-    size_t office_count;
+    struct ld_region_socket region_sockets[LD_MAX_LISTENERS + 1];
+    size_t region_socket_count;
 
     struct ld_calls calls; /* those that have been accepted */
     size_t call_count;     /* with the one that is awaited */

@@ -51,12 +51,12 @@ bool ld_encode_named_catalogs(const struct ld_catalogs *catalogs,
 }
 
 static Logitd__V1__Region *encode_region(struct ld_encoder *encoder,
-                                         const struct ld_region_terms *terms) {
+                                         const struct ld_region_info *info) {
     Logitd__V1__Region *region = ld_new_message(encoder, &logitd__v1__region__descriptor);
     if (region != NULL) {
-        region->id = terms->id;
-        region->ticket = ld_bytes_to_wire(terms->ticket, LD_TICKET_SIZE);
-        region->socket = ld_bytes_to_wire((const uint8_t *)terms->socket, strlen(terms->socket));
+        region->id = info->id;
+        region->ticket = ld_bytes_to_wire(info->ticket, LD_TICKET_SIZE);
+        region->socket = ld_bytes_to_wire((const uint8_t *)info->socket, strlen(info->socket));
     }
     return region;
 }

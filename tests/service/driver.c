@@ -3,25 +3,25 @@
 #include "service/wire/decode.h"
 #include "service/wire/encode.h"
 
-struct tally {
+struct progress {
     size_t unanswered;
     bool done;
     bool faulty;
 };
 
 static void on_reply(void *context, const struct ld_reply *reply) {
-    struct tally *tally = context;
+    struct progress *progress = context;
     struct ld_arena arena = {0};
     const ProtobufCMessage *response = ld_encode_stream_response(reply, &arena);
-    tally->faulty |= tally->done || (response != NULL && !protobuf_c_message_check(response));
+    progress->faulty |= progress->done || (response != NULL && !protobuf_c_message_check(response));
     uint8_t *packed = response == NULL ? NULL
                                        : LD_ARENA_NEW(&arena, uint8_t,
                                                       protobuf_c_message_get_packed_size(response));
     if (packed != NULL) {
         protobuf_c_message_pack(response, packed);
     }
-    tally->unanswered -= reply->count;
-    tally->done = reply->done;
+    progress->unanswered -= reply->count;
+    progress->done = reply->done;
     ld_arena_free(&arena);
 }
 
@@ -64,8 +64,8 @@ static bool carry_out(struct ld_request *request, struct ld_compiler *compiler,
     struct ld_registry registry = {0};
     struct ld_scheduler scheduler;
     ld_scheduler_init(&scheduler, &registry);
-    struct tally tally = {.unanswered = request->operation_count};
-    struct ld_session *session = ld_session_new(&scheduler, &callbacks, &tally);
+    struct progress progress = {.unanswered = request->operation_count};
+    struct ld_session *session = ld_session_new(&scheduler, &callbacks, &progress);
     if (session == NULL) {
         ld_request_free(request);
         return true;
@@ -76,8 +76,9 @@ static bool carry_out(struct ld_request *request, struct ld_compiler *compiler,
     ld_session_cancel(session);
     settle(&scheduler, compiler, workspace);
     ld_registry_free(&registry);
-    return tally.done && tally.unanswered == 0 && !tally.faulty && scheduler.sequence_count == 0 &&
-           scheduler.operation_count == 0 && scheduler.queued_bytes == 0;
+    return progress.done && progress.unanswered == 0 && !progress.faulty &&
+           scheduler.sequence_count == 0 && scheduler.operation_count == 0 &&
+           scheduler.queued_bytes == 0;
 }
 
 bool drive_request(struct ld_bytes message) {

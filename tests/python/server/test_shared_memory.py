@@ -32,12 +32,12 @@ def create(wire, size):
 
 def fetch(region, ticket=None):
     """The region's descriptor, or None."""
-    with socket.socket(socket.AF_UNIX) as office:
-        office.settimeout(PATIENCE_SECONDS)
-        office.connect(region.socket)
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(PATIENCE_SECONDS)
+        connection.connect(region.socket)
         for byte in ticket or region.ticket:
-            office.send(bytes([byte]))
-        _, descriptors, _, _ = socket.recv_fds(office, 1, 1)
+            connection.send(bytes([byte]))
+        _, descriptors, _, _ = socket.recv_fds(connection, 1, 1)
     return descriptors[0] if descriptors else None
 
 
@@ -156,7 +156,7 @@ def test_without_a_unix_listener_none_is_offered(server):
         assert name_of(create(wire, 16).error) == "UNSUPPORTED"
 
 
-def test_idle_visitors_do_not_keep_a_client_from_its_region(service):
+def test_idle_peers_do_not_keep_a_client_from_its_region(service):
     with Wire(service.address) as wire:
         region = create(wire, 16).region
         idlers = [socket.socket(socket.AF_UNIX) for _ in range(300)]

@@ -4,12 +4,11 @@
 #include "service/batch/operation.h"
 
 /* All zeros is empty. */
-struct ld_holdings {
+struct ld_pins {
     LD_ARRAY(struct ld_vocabulary *) vocabularies;
     LD_ARRAY(struct ld_catalog *) catalogs;
 };
 
 /* Takes in what an upload has made, or fails the upload. */
-void ld_holdings_add(struct ld_holdings *holdings, struct ld_registry *registry,
-                     struct ld_operation *upload);
-void ld_holdings_free(struct ld_holdings *holdings, struct ld_registry *registry);
+void ld_pins_add(struct ld_pins *pins, struct ld_registry *registry, struct ld_operation *upload);
+void ld_pins_free(struct ld_pins *pins, struct ld_registry *registry);
