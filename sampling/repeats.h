@@ -2,7 +2,7 @@
  * It takes time in proportion to the sequence, however repetitive that is. */
 #pragma once
 
-#include "sampling/cpu/sampler.h"
+#include "sampling/draw.h"
 
 struct ld_repeat {
     uint32_t length; /* of the run that matches the last tokens */

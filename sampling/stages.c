@@ -1,5 +1,7 @@
 #include "sampling/stages.h"
 
+#define LOWEST_TEMPERATURE 1e-38
+
 #define LATE_STAGES LD_STAGE_TYPICAL_P, LD_STAGE_EPSILON, LD_STAGE_ETA, LD_STAGE_XTC
 #define DEFAULT_ORDER                                                                              \
     LD_STAGE_TEMPERATURE, LD_STAGE_TOP_N_SIGMA, LD_STAGE_TOP_K, LD_STAGE_TOP_P, LD_STAGE_MIN_P,    \
@@ -28,6 +30,19 @@ static const struct ld_preset_rules presets[] = {
 
 const struct ld_preset_rules *ld_preset_of(const struct ld_parameters *parameters) {
     return &presets[parameters->preset];
+}
+
+struct ld_penalties ld_penalties_of(const struct ld_parameters *parameters) {
+    return (struct ld_penalties){parameters->repetition_penalty, parameters->frequency_penalty,
+                                 parameters->presence_penalty,
+                                 ld_preset_of(parameters)->adjusts_backwards};
+}
+
+double ld_working_temperature(double temperature) {
+    if (temperature == 0) {
+        return 1;
+    }
+    return temperature < LOWEST_TEMPERATURE ? LOWEST_TEMPERATURE : temperature;
 }
 
 const char *ld_stage_name(enum ld_stage stage) {

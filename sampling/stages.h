@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampling/parameters.h"
+#include "sampling/penalties.h"
 
 /* One engine's way with the same parameters. */
 struct ld_preset_rules {
@@ -21,6 +22,16 @@ struct ld_preset_rules {
 };
 
 const struct ld_preset_rules *ld_preset_of(const struct ld_parameters *parameters);
+
+struct ld_penalties ld_penalties_of(const struct ld_parameters *parameters);
+
+/* What the logits are divided by. Under greedy choice, logprobs take it to be 1. */
+double ld_working_temperature(double temperature);
+
+/* The share of the mass that top-p or typical-p has to reach. */
+static inline double ld_share_to_reach(double share, bool must_pass) {
+    return must_pass ? share * (1 + DBL_EPSILON) : share;
+}
 
 struct ld_stages {
     enum ld_stage items[LD_STAGE_COUNT];

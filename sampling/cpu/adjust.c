@@ -64,39 +64,21 @@ static void apply_biases(const struct ld_view *view, const struct ld_parameters 
             continue;
         }
         float logit = ld_view_logit(view, bias.token);
-        if (bias.value == -INFINITY) {
-            patch(view, bias.token, logit, -INFINITY);
-        } else if (isfinite(logit)) {
-            patch(view, bias.token, logit, ld_saturate((double)logit + bias.value));
-        }
+        patch(view, bias.token, logit, ld_biased(logit, bias.value));
     }
 }
 
 struct penalties {
     const struct ld_view *view;
-    const struct ld_parameters *parameters;
-    bool backwards;
+    struct ld_penalties sizes;
     float floor;
 };
 
-static double repeated(double logit, double penalty) {
-    /* Indexed, since a branch on the sign would be mispredicted half the time. */
-    double outcomes[] = {logit * penalty, logit / penalty};
-    return outcomes[logit > 0];
-}
-
 static inline void penalise(const struct penalties *penalties, uint32_t token, uint32_t count) {
-    const struct ld_parameters *parameters = penalties->parameters;
     float logit = token < penalties->view->row.width ? ld_view_logit(penalties->view, token) : NAN;
-    if (!(logit >= penalties->floor && logit < INFINITY)) {
-        return;
+    if (logit >= penalties->floor && logit < INFINITY) {
+        patch(penalties->view, token, logit, ld_penalised(logit, count, &penalties->sizes));
     }
-    double frequency = parameters->frequency_penalty * count;
-    double presence = parameters->presence_penalty * (count > 0);
-    double after = penalties->backwards
-                       ? repeated(logit - frequency - presence, parameters->repetition_penalty)
-                       : repeated(logit, parameters->repetition_penalty) - frequency - presence;
-    patch(penalties->view, token, logit, ld_saturate(after));
 }
 
 static void penalise_history(const struct penalties *penalties, struct ld_seen_list seen) {
@@ -178,12 +160,11 @@ static void apply_dry(const struct ld_view *view, const struct ld_draw *draw) {
 void ld_adjust_from(struct ld_view *view, struct ld_patches *patches, const struct ld_draw *draw,
                     float floor) {
     const struct ld_parameters *parameters = draw->parameters;
-    struct penalties penalties = {view, parameters, ld_preset_of(parameters)->adjusts_backwards,
-                                  floor};
+    struct penalties penalties = {view, ld_penalties_of(parameters), floor};
     clear_bits(view, patches->bits);
     view->patches = patches;
     view->peak = NAN;
-    if (!penalties.backwards) {
+    if (!penalties.sizes.backwards) {
         apply_biases(view, parameters);
     }
     if (uses_history(draw)) {
@@ -191,7 +172,7 @@ void ld_adjust_from(struct ld_view *view, struct ld_patches *patches, const stru
     } else if (penalises(draw)) {
         penalise_window(&penalties, draw);
     }
-    if (penalties.backwards) {
+    if (penalties.sizes.backwards) {
         apply_biases(view, parameters);
     }
     if (parameters->dry_multiplier > 0) {

@@ -5,7 +5,7 @@
 /* The logit at which a running sum, from the likeliest down, reaches a target. */
 struct edge {
     float logit;
-    double mass_above; /* of those strictly above it */
+    uint64_t units_above; /* the mass of those strictly above it */
 };
 
 /* Bisects the floats from `floor` to the view's peak. Each probe moves a bound on to a logit that
@@ -14,31 +14,31 @@ static struct edge find_edge(const struct ld_view *view, const float *logits, co
                              uint32_t count, float floor, double target) {
     int64_t low = ld_ordinal(floor);
     int64_t high = ld_ordinal(view->peak);
-    double mass_above = 0;
+    uint64_t units_above = 0;
     while (low < high) {
         int64_t pivot = high - (high - low) / 2;
         struct ld_split split = view->kernels->split(logits, weights, count, ld_float_at(pivot));
-        if (split.mass >= target) {
+        if (ld_mass(split.units) >= target) {
             int64_t lowest = ld_ordinal(split.lowest_above);
             low = lowest > pivot ? lowest : pivot;
         } else {
             int64_t highest = ld_ordinal(split.highest_below);
             high = highest < pivot ? highest : pivot - 1;
-            mass_above = split.mass;
+            units_above = split.units;
         }
     }
-    return (struct edge){ld_float_at(low), mass_above};
+    return (struct edge){ld_float_at(low), units_above};
 }
 
 static struct ld_cut find_cut(const struct ld_candidates *list, const struct ld_view *view,
                               const float *weights, double target) {
     float lowest = view->kernels->split(list->logits, NULL, list->count, -FLT_MAX).lowest_above;
     struct edge edge = find_edge(view, list->logits, weights, list->count, lowest, target);
-    double mass = edge.mass_above;
+    uint64_t units = edge.units_above;
     for (uint32_t i = 0; i < list->count; i++) {
         if (list->logits[i] == edge.logit) {
-            mass += weights ? weights[i] : 1;
-            if (mass >= target) {
+            units += ld_units(weights ? weights[i] : 1);
+            if (ld_mass(units) >= target) {
                 return (struct ld_cut){edge.logit, list->tokens[i]};
             }
         }
@@ -127,7 +127,7 @@ double ld_candidates_weigh(struct ld_candidates *list, const struct ld_view *vie
                            double temperature) {
     view->kernels->weigh(list->logits, (list->count + LD_STRIPE - 1) / LD_STRIPE * LD_STRIPE,
                          ld_weighing_at(view->peak, temperature), list->weights);
-    return view->kernels->split(list->logits, list->weights, list->count, -FLT_MAX).mass;
+    return ld_mass_above(view, list->logits, list->weights, list->count, -FLT_MAX);
 }
 
 struct ld_cut ld_candidates_cut_at_mass(const struct ld_candidates *list,

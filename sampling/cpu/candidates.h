@@ -1,5 +1,5 @@
 /* The tokens of a view from some logit up, and the search for a cut among them. Nothing is sorted:
- * the list stays in order of id, which settles ties and fixes the order of every sum. */
+ * the list stays in order of id, which settles ties. */
 #pragma once
 
 #include "sampling/cpu/view.h"

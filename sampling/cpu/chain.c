@@ -27,8 +27,8 @@ static uint32_t smaller(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
-static struct ld_distribution distribution_of(const struct chain *chain, double mass) {
-    return (struct ld_distribution){&chain->kept.view, chain->temperature, mass};
+static struct ld_distribution distribution_of(const struct chain *chain) {
+    return (struct ld_distribution){&chain->kept.view, chain->temperature, 0};
 }
 
 static struct ld_uncertainty uncertainty_of(const struct chain *chain) {
@@ -45,12 +45,8 @@ static uint32_t candidate_count(const struct chain *chain) {
 
 /* The cut for tokens that weigh at least `weight`, where the peak weighs 1. */
 static struct ld_cut cut_at_weight(const struct chain *chain, double weight) {
-    struct ld_distribution distribution = distribution_of(chain, 0);
+    struct ld_distribution distribution = distribution_of(chain);
     return ld_cut_at(weight > 1 ? INFINITY : ld_cut_floor(&distribution, weight));
-}
-
-static double share_to_reach(double share, bool must_pass) {
-    return must_pass ? share * (1 + DBL_EPSILON) : share;
 }
 
 static bool keep_top(struct chain *chain, uint32_t k, bool with_ties) {
@@ -107,9 +103,8 @@ static bool run_temperature(struct chain *chain) {
 /* The dropped tokens keep their places, as llama.cpp only sets them to -inf. */
 static bool run_top_n_sigma(struct chain *chain) {
     const struct ld_view *view = &chain->kept.view;
-    double exact = view->peak - chain->parameters->top_n_sigma * ld_spread_of(view).deviation;
-    float floor = ld_saturate(exact);
-    floor = floor < exact ? ld_float_after(floor) : floor;
+    float floor =
+        ld_round_up(view->peak - chain->parameters->top_n_sigma * ld_spread_of(view).deviation);
     ld_candidates_gather(chain->list, view, ld_cut_at(floor));
     return ld_kept_narrow(&chain->kept, floor);
 }
@@ -123,8 +118,8 @@ static bool run_top_k(struct chain *chain) {
 }
 
 static bool run_top_p(struct chain *chain) {
-    struct ld_distribution distribution = distribution_of(chain, uncertainty_of(chain).mass);
-    double share = share_to_reach(chain->parameters->top_p, chain->preset->top_p_passes);
+    struct ld_distribution distribution = distribution_of(chain);
+    double share = ld_share_to_reach(chain->parameters->top_p, chain->preset->top_p_passes);
     return keep_cut(chain, ld_cut_nucleus(&distribution, share, -FLT_MAX, chain->list),
                     chain->parameters->min_keep, false);
 }
@@ -136,10 +131,10 @@ static bool run_min_p(struct chain *chain) {
 
 static bool run_typical_p(struct chain *chain) {
     const struct ld_parameters *parameters = chain->parameters;
-    struct ld_distribution distribution = distribution_of(chain, 0);
+    struct ld_distribution distribution = distribution_of(chain);
     struct ld_typical typical = {
-        share_to_reach(parameters->typical_p, chain->preset->typical_passes), parameters->min_keep,
-        chain->preset->keeps_ties};
+        ld_share_to_reach(parameters->typical_p, chain->preset->typical_passes),
+        parameters->min_keep, chain->preset->keeps_ties};
     ld_typical_gather(&distribution, typical, chain->list, chain->kept.sampler->nearness);
     uint32_t fewest = smaller(chain->places, parameters->min_keep);
     chain->places = chain->list->count > fewest ? chain->list->count : fewest;

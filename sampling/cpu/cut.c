@@ -1,11 +1,13 @@
 #include "sampling/cpu/cut.h"
 
-#include "sampling/elementary.h"
+#include "sampling/cpu/moments.h"
 
 /* A nucleus is sought among the tokens that weigh at least 1/FIRST_REACH of what top-p drops, then
  * REACH_GROWTH times further down at each try. */
 #define FIRST_REACH 256
 #define REACH_GROWTH 64
+/* From here on, only rounding can have kept the search from its end, so it takes every token. */
+#define LAST_REACH (LD_MAX_WIDTH * REACH_GROWTH)
 /* Far more than rounding can move the edge of top-p. */
 #define SURE_MARGIN 1e-4
 
@@ -17,7 +19,7 @@ bool ld_cuts(const struct ld_parameters *parameters, uint32_t width) {
     return ld_top_k_is_on(parameters, width) || parameters->top_p < 1 || parameters->min_p > 0;
 }
 
-bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width) {
+bool ld_cut_weighs_all(const struct ld_parameters *parameters, uint32_t width) {
     return parameters->top_p < 1 && !ld_top_k_is_on(parameters, width);
 }
 
@@ -26,21 +28,17 @@ float ld_cut_floor(const struct ld_distribution *distribution, double weight) {
     if (!(weight > 0 && weight < 1)) {
         return weight > 0 ? peak : -FLT_MAX;
     }
-    double exact = peak + distribution->temperature * ld_log(weight);
-    float floor = ld_saturate(exact);
-    return floor < exact ? ld_float_after(floor) : floor;
+    return ld_round_up(peak + distribution->temperature * ld_log(weight));
 }
 
 struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double top_p, float floor,
                              struct ld_candidates *list) {
     const struct ld_view *view = distribution->view;
-    double target = top_p * distribution->mass;
-    double dropped = (1 - top_p) * distribution->mass;
-    /* All the tokens below this together weigh less than what is dropped. */
-    float safe = ld_cut_floor(distribution, dropped / view->row.width);
-    floor = safe > floor ? safe : floor;
+    double mass = ld_mass_from(view, distribution->temperature, -FLT_MAX);
+    double target = top_p * mass;
     for (uint64_t reach = FIRST_REACH;; reach *= REACH_GROWTH) {
-        float guess = ld_cut_floor(distribution, dropped / (double)reach);
+        double weight = reach < LAST_REACH ? (mass - target) / (double)reach : 0;
+        float guess = ld_cut_floor(distribution, weight);
         ld_candidates_gather(list, view, ld_cut_at(guess > floor ? guess : floor));
         if (ld_candidates_weigh(list, view, distribution->temperature) >= target) {
             return ld_candidates_cut_at_mass(list, view, target);
@@ -71,7 +69,8 @@ struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
     return cut.logit >= floor ? cut : ld_cut_at(floor);
 }
 
-/* The whole mass is at least that of the tokens up to this one and of the peaks below it. */
+/* If it is not known, the whole mass is at least that of the tokens up to this one and of the peaks
+ * below it. */
 bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
                              uint32_t token, struct ld_candidates *scratch) {
     const struct ld_view *view = distribution->view;
@@ -81,15 +80,15 @@ bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double 
     float *weights = scratch->weights;
     view->kernels->weigh(view->peaks, ld_blocks_for(view->block_count) * LD_BLOCK,
                          ld_weighing_at(view->peak, distribution->temperature), weights);
-    double peaks = view->kernels->split(view->peaks, weights, view->block_count, -FLT_MAX).mass;
-    double above = view->kernels->split(view->peaks, weights, view->block_count, logit).mass;
+    double peaks = ld_mass_above(view, view->peaks, weights, view->block_count, -FLT_MAX);
+    double above = ld_mass_above(view, view->peaks, weights, view->block_count, logit);
     double own = ld_exp(((double)logit - view->peak) / distribution->temperature);
     double share = top_p - SURE_MARGIN;
     /* The peaks alone often show that reading their blocks would be in vain. */
-    if (above - own >= share * peaks) {
+    if (above - own >= share * fmax(distribution->mass, peaks)) {
         return false;
     }
     ld_candidates_gather(scratch, view, (struct ld_cut){logit, token});
     double through = ld_candidates_weigh(scratch, view, distribution->temperature);
-    return through - own < share * (through + peaks - above);
+    return through - own < share * fmax(distribution->mass, through + peaks - above);
 }

@@ -14,8 +14,8 @@ struct ld_distribution {
 bool ld_top_k_is_on(const struct ld_parameters *parameters, uint32_t width);
 /* Whether any of the three is on. */
 bool ld_cuts(const struct ld_parameters *parameters, uint32_t width);
-/* Whether ld_cut_find needs the distribution's mass. */
-bool ld_cut_needs_mass(const struct ld_parameters *parameters, uint32_t width);
+/* Whether ld_cut_find has to weigh every token. */
+bool ld_cut_weighs_all(const struct ld_parameters *parameters, uint32_t width);
 
 /* The lowest logit that weighs at least `weight`, and at most the peak, which weighs 1. */
 float ld_cut_floor(const struct ld_distribution *distribution, double weight);
@@ -27,6 +27,6 @@ struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double 
 struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch);
 
-/* Whether top-p is sure to keep a token, judged without the distribution's mass. */
+/* Whether top-p is sure to keep a token, judged from fast sums and without finding the cut. */
 bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
                              uint32_t token, struct ld_candidates *scratch);

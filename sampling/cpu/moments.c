@@ -23,19 +23,28 @@ struct ld_uncertainty ld_uncertainty_of(const struct ld_view *view, double tempe
     return (struct ld_uncertainty){mass, mean, ld_log(mass) - mean};
 }
 
+static uint64_t units_from(const struct ld_view *view, const void *block,
+                           const struct ld_weighing *weighing, float floor) {
+    if (floor == -FLT_MAX) {
+        return view->kernels->units(block, weighing);
+    }
+    struct ld_block logits;
+    struct ld_block weights;
+    memcpy(logits.logits, block, sizeof logits.logits);
+    view->kernels->weigh(logits.logits, LD_BLOCK, *weighing, weights.logits);
+    return view->kernels->split(logits.logits, weights.logits, LD_BLOCK, floor).units;
+}
+
 double ld_mass_from(const struct ld_view *view, double temperature, float floor) {
     struct ld_weighing weighing = ld_weighing_at(view->peak, temperature);
     struct ld_block room;
-    struct ld_block weights;
-    double mass = 0;
+    uint64_t units = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
         if (view->peaks[block] >= floor) {
-            memmove(room.logits, ld_view_block(view, block, &room), sizeof room.logits);
-            view->kernels->weigh(room.logits, LD_BLOCK, weighing, weights.logits);
-            mass += view->kernels->split(room.logits, weights.logits, LD_BLOCK, floor).mass;
+            units += units_from(view, ld_view_block(view, block, &room), &weighing, floor);
         }
     }
-    return mass >= 1 && mass < INFINITY ? mass : 1;
+    return fmax(ld_mass(units), 1);
 }
 
 struct ld_spread ld_spread_of(const struct ld_view *view) {

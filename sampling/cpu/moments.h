@@ -11,7 +11,7 @@ struct ld_uncertainty {
 
 struct ld_uncertainty ld_uncertainty_of(const struct ld_view *view, double temperature);
 
-/* The mass of the logits from `floor` up, which is at most the peak. */
+/* The mass, as mass.h defines it, of the logits from `floor` up, which is at most the peak. */
 double ld_mass_from(const struct ld_view *view, double temperature, float floor);
 
 /* Of the logits above -inf. */

@@ -13,7 +13,6 @@
 #include "sampling/cpu/scratch.h"
 #include "sampling/stages.h"
 
-#define LOWEST_TEMPERATURE 1e-38
 /* Penalties may sink this many peaks, and k more, before adjust_head has guessed wrong. */
 #define SPARE_PEAKS 16
 
@@ -106,7 +105,7 @@ const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw
     return sampler->allowed_bits;
 }
 
-/* Only logprobs are sure to need it: top-p can usually do without. */
+/* Only logprobs need it. */
 static bool needs_adjusted_mass(const struct step *step) {
     const struct ld_parameters *parameters = step->draw->parameters;
     uint32_t width = step->draw->row.width;
@@ -114,7 +113,7 @@ static bool needs_adjusted_mass(const struct step *step) {
         return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
     }
     if (parameters->logprobs_at == LD_LOGPROBS_FINAL) {
-        return ld_cut_needs_mass(parameters, width) || !ld_cuts(parameters, width);
+        return !ld_cuts(parameters, width);
     }
     return parameters->logprobs_at == LD_LOGPROBS_ADJUSTED;
 }
@@ -152,7 +151,7 @@ static bool adjust_head(struct step *step) {
     ld_adjust_from(view, &step->sampler->patches, step->draw, floor);
     ld_view_scan(view);
     return floor == -FLT_MAX ||
-           view->kernels->split(view->peaks, NULL, view->block_count, floor).mass >= k;
+           ld_mass_above(view, view->peaks, NULL, view->block_count, floor) >= k;
 }
 
 static void scan_adjusted(struct step *step) {
@@ -201,7 +200,7 @@ static enum ld_sample_status scan(struct step *step, uint32_t *culprit) {
 }
 
 /* The winner of a race without top-p also wins with it, if top-p keeps that token. */
-static bool choose_without_mass(struct step *step, struct ld_noise noise) {
+static bool choose_without_cut(struct step *step, struct ld_noise noise) {
     const struct ld_parameters *parameters = step->draw->parameters;
     struct ld_cut cut = ld_cut_at(ld_cut_floor(&step->distribution, parameters->min_p));
     return ld_race(&step->distribution, cut, noise, &step->choice) &&
@@ -218,14 +217,11 @@ static bool choose_fused(struct step *step) {
         return chosen;
     }
     struct ld_noise noise = {draw->parameters->seed, draw->position, draw->index};
-    if (distribution->mass == 0 && ld_cut_needs_mass(draw->parameters, draw->row.width)) {
-        if (draw->parameters->max_kept == 0 && choose_without_mass(step, noise)) {
-            return true;
-        }
-        distribution->mass = ld_view_scan_mass(&step->adjusted, distribution->temperature);
-        if (!isfinite(step->adjusted.peak)) {
-            return false; /* the row has changed since its scan */
-        }
+    bool reports_cut =
+        draw->parameters->max_kept > 0 || draw->parameters->logprobs_at == LD_LOGPROBS_FINAL;
+    if (!reports_cut && ld_cut_weighs_all(draw->parameters, draw->row.width) &&
+        choose_without_cut(step, noise)) {
+        return true;
     }
     step->cut = ld_cut_find(distribution, draw->parameters, &step->sampler->candidates);
     return ld_race(distribution, step->cut, noise, &step->choice);
@@ -305,13 +301,6 @@ static void report_logprobs(struct step *step, struct ld_sample *sample) {
     request.logit = logit_within(view, request.cut, sample->token);
     ld_logprobs_find(&request, &sampler->candidates, sampler->top, sample);
     report_details(step, &request, view, sample);
-}
-
-double ld_working_temperature(double temperature) {
-    if (temperature == 0) {
-        return 1;
-    }
-    return temperature < LOWEST_TEMPERATURE ? LOWEST_TEMPERATURE : temperature;
 }
 
 enum ld_sample_status ld_sampler_draw(struct ld_sampler *sampler, const struct ld_draw *draw,

@@ -29,6 +29,3 @@ struct ld_sampler {
 
 /* The draw's allowed set as bits, or NULL when it is every token. */
 const uint32_t *ld_allowed_bits(struct ld_sampler *sampler, const struct ld_draw *draw);
-
-/* What the logits are divided by. Under greedy choice, logprobs take it to be 1. */
-double ld_working_temperature(double temperature);

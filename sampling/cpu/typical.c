@@ -28,8 +28,7 @@ static float gather_band(struct band *band, double reach, double temperature) {
 }
 
 static double sum_from(const struct band *band, const float *weights, float nearness) {
-    return band->view->kernels->split(band->nearness.logits, weights, band->list->count, nearness)
-        .mass;
+    return ld_mass_above(band->view, band->nearness.logits, weights, band->list->count, nearness);
 }
 
 static struct ld_cut cut_band(const struct band *band, struct ld_typical typical, double target) {

@@ -14,11 +14,6 @@ enum share {
 static const struct ld_block banned = {{FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(-INFINITY))))}};
 _Static_assert(LD_BLOCK == 4 * 4 * 4 * 4, "`banned` must be filled");
 
-struct ld_weighing ld_weighing_at(float peak, double temperature) {
-    float scale = (float)(1 / (LD_LN_2 * temperature));
-    return (struct ld_weighing){peak, scale, -120 / scale};
-}
-
 static uint32_t tokens_in(const struct ld_view *view, uint32_t block) {
     uint32_t left = view->row.width - block * LD_BLOCK;
     return left < LD_BLOCK ? left : LD_BLOCK;

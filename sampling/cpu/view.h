@@ -81,7 +81,11 @@ static inline float ld_view_logit(const struct ld_view *view, uint32_t token) {
                : ld_row_logit(view->row, token);
 }
 
-struct ld_weighing ld_weighing_at(float peak, double temperature);
+/* The mass of the logits from `floor` up in a padded list. Without `weights`, each weighs 1. */
+static inline double ld_mass_above(const struct ld_view *view, const float *logits,
+                                   const float *weights, uint32_t count, float floor) {
+    return ld_mass(view->kernels->split(logits, weights, count, floor).units);
+}
 
 /* A view whose peaks are not known yet. */
 struct ld_view ld_view_of(const struct ld_kernels *kernels, struct ld_row row,

@@ -75,6 +75,30 @@ static void weights_are_accurate_and_the_same_in_every_set(void **state) {
     }
 }
 
+static void a_mass_is_the_sum_of_its_weights_in_units_in_every_set(void **state) {
+    (void)state;
+    struct random random = {5};
+    for (int round = 0; round < 2000; round++) {
+        struct ld_weighing weighing = ld_weighing_at(3, PICK(&random, 1e-38, 0.3, 1, 7, 1e30));
+        double reach = PICK(&random, 0, 1e-6, 5, 40, INFINITY);
+        float logits[LD_BLOCK];
+        float weights[LD_BLOCK];
+        uint64_t units = 0;
+        for (uint32_t i = 0; i < LD_BLOCK; i++) {
+            logits[i] = (float)(3 - reach * random_uniform(&random));
+            weights[i] = ld_weight(logits[i], weighing);
+            units += ld_units(weights[i]);
+        }
+        for (enum ld_simd simd = 0; simd < LD_SIMD_COUNT; simd++) {
+            const struct ld_kernels *kernels = ld_kernels_for(simd);
+            if (kernels != NULL) {
+                assert_int_equal(kernels->units(logits, &weighing), units);
+                assert_int_equal(kernels->split(logits, weights, LD_BLOCK, -FLT_MAX).units, units);
+            }
+        }
+    }
+}
+
 static void log_and_exp_are_within_a_few_units_in_the_last_place(void **state) {
     (void)state;
     struct random random = {3};
@@ -93,6 +117,7 @@ int main(void) {
         cmocka_unit_test(every_16_bit_value_is_read_exactly),
         cmocka_unit_test(the_portable_multiply_add_rounds_once),
         cmocka_unit_test(weights_are_accurate_and_the_same_in_every_set),
+        cmocka_unit_test(a_mass_is_the_sum_of_its_weights_in_units_in_every_set),
         cmocka_unit_test(log_and_exp_are_within_a_few_units_in_the_last_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,8 +80,8 @@ static uint64_t digest_of_draws(bool further_samplers) {
 
 static void every_bit_is_the_same_on_every_processor(void **state) {
     (void)state;
-    assert_int_equal(digest_of_draws(false), 0x3AAC733A1CB04C77);
-    assert_int_equal(digest_of_draws(true), 0xA57A6A4A0446616F);
+    assert_int_equal(digest_of_draws(false), 0xE12C85CD44B399D0);
+    assert_int_equal(digest_of_draws(true), 0xB7E888272EA9A8CA);
 }
 
 int main(void) {

@@ -8,21 +8,14 @@
 #include <stdint.h>
 
 #include "sampling/cpu/simd.h"
+#include "sampling/draw.h"
+#include "sampling/mass.h"
 
-#define LD_BLOCK 256
 #define LD_BLOCK_WORDS (LD_BLOCK / 32)
 /* Sums run in this many lanes, whatever the width of a vector, so that they round alike. */
 #define LD_STRIPE 16
 /* A core gets more from memory when it reads this many distant places abreast. */
 #define LD_ABREAST 4
-
-/* Gives a logit x, no larger than `peak`, the weight 2^((x - peak) * scale). Weights stop at about
- * 2^-120, which vanishes in any sum that holds the peak's own weight of 1. */
-struct ld_weighing {
-    float peak;
-    float scale;
-    float lowest_offset; /* -120 / scale */
-};
 
 struct ld_block_mass {
     float peak;
@@ -43,7 +36,7 @@ struct ld_powers {
 
 /* A list of logits, divided at a pivot. */
 struct ld_split {
-    double mass;         /* of those at or above it */
+    uint64_t units;      /* the mass of those at or above it */
     float lowest_above;  /* the least of those, or +inf */
     float highest_below; /* the greatest of the others, or -inf */
 };
@@ -64,6 +57,8 @@ struct ld_kernels {
     void (*peaks_bf16)(const void *const blocks[LD_ABREAST], float out[LD_ABREAST]);
     /* The largest logit and the sum of the weights. */
     void (*mass)(const void *block, const struct ld_weighing *weighing, struct ld_block_mass *out);
+    /* The mass as mass.h defines it, which takes longer. */
+    uint64_t (*units)(const void *block, const struct ld_weighing *weighing);
     void (*moment)(const void *block, const struct ld_weighing *weighing, struct ld_moment *out);
     void (*powers)(const void *block, float origin, struct ld_powers *out);
     /* Lists the logits at or above `floor` and their tokens, in order, and returns how many. Both

@@ -54,22 +54,45 @@ static inline float stripe_total(floats sums[STRIPE_VECTORS]) {
     return total(sums[0]);
 }
 
-/* Adds the logits' weights to `sums`. NaN stays NaN.
- *
- * 2^t is 2^n * 2^r, where n is the nearest integer. Adding 1.5 * 2^23 rounds t and leaves n in the
- * low bits, from where it is shifted into an exponent. The polynomial is within 1e-7 of 2^r, and
- * exact at 0, so that ties at the peak sum exactly. */
+/* Adds ld_weight of each logit to `sums`. NaN stays NaN. */
 static inline floats add_weights(floats sums, floats logits, struct ld_weighing weighing) {
-    const floats rounder = splat(0x1.8p23F + 127);
+    const float polynomial[] = LD_EXP2_POLYNOMIAL;
     floats offsets = larger(splat(weighing.lowest_offset), logits - weighing.peak);
-    floats rounded = fused(offsets, splat(weighing.scale), rounder);
-    floats r = fused(offsets, splat(weighing.scale), rounder - rounded);
-    floats power = fused(splat(0.00132647273F), r, splat(0.00967151299F));
-    power = fused(power, r, splat(0.0555073358F));
-    power = fused(power, r, splat(0.240222424F));
-    power = fused(power, r, splat(0.693147004F));
-    power = fused(power, r, splat(1));
+    floats rounded = fused(offsets, splat(weighing.scale), splat(LD_ROUNDER));
+    floats r = fused(offsets, splat(weighing.scale), LD_ROUNDER - rounded);
+    floats power = splat(polynomial[0]);
+    UNROLLED
+    for (size_t i = 1; i < LD_EXP2_TERMS; i++) {
+        power = fused(power, r, splat(polynomial[i]));
+    }
     return fused(power, (floats)((words)rounded << 23), sums);
+}
+
+/* The sum of ld_units over up to a block of weights, in two 21-bit digits. Adding a constant whose
+ * last place is a digit's unit rounds to that unit, and leaves the digit in the low bits. */
+struct digits {
+    words high;
+    words low;
+};
+
+#define HIGH_ROUNDER 0x1.8p2F
+#define LOW_ROUNDER 0x1.8p-19F
+
+static inline void add_units(struct digits *sum, floats weights) {
+    floats high = weights + HIGH_ROUNDER;
+    sum->high += (words)high;
+    sum->low += (words)(weights - (high - HIGH_ROUNDER) + LOW_ROUNDER);
+}
+
+/* `count` weights were added, and as many constants. */
+static inline uint64_t units_in(struct digits sum, size_t count) {
+    uint32_t high = -(uint32_t)count * ld_float_bits(HIGH_ROUNDER);
+    uint32_t low = -(uint32_t)count * ld_float_bits(LOW_ROUNDER);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        high += sum.high[lane];
+        low += sum.low[lane];
+    }
+    return ((uint64_t)high << LD_UNIT_BITS / 2) + (uint64_t)(int32_t)low;
 }
 
 static void widen_f16(const void *halves, float *out) {
@@ -194,6 +217,15 @@ static void block_mass(const void *block, const struct ld_weighing *weighing,
     out->mass = stripe_total(sums);
 }
 
+static uint64_t units(const void *block, const struct ld_weighing *weighing) {
+    struct digits sum = {{0}, {0}};
+    UNROLLED
+    for (size_t i = 0; i < LD_BLOCK; i += LANES) {
+        add_units(&sum, add_weights(splat(0), load(block, i), *weighing));
+    }
+    return units_in(sum, LD_BLOCK);
+}
+
 static void moment(const void *block, const struct ld_weighing *weighing, struct ld_moment *out) {
     floats sums[STRIPE_VECTORS] = {{0}};
     floats moments[STRIPE_VECTORS] = {{0}};
@@ -265,27 +297,35 @@ static void weigh(const float *logits, uint32_t count, struct ld_weighing weighi
     }
 }
 
-static struct ld_split split(const float *logits, const float *weights, uint32_t count,
-                             float pivot) {
+ALWAYS_INLINE struct ld_split split_list(const float *logits, const float *weights, uint32_t count,
+                                         float pivot) {
     floats negated_lowest = splat(-INFINITY);
     floats highest = splat(-INFINITY);
-    double mass_above = 0;
-    /* A float32 sum stays accurate over a block; float64 carries it further. */
-    for (size_t i = 0; i < count;) {
-        floats sums[STRIPE_VECTORS] = {{0}};
-        for (size_t end = i + LD_BLOCK < count ? i + LD_BLOCK : count; i < end;) {
-            UNROLLED
-            for (size_t part = 0; part < STRIPE_VECTORS; part++, i += LANES) {
-                floats vector = load(logits, i);
-                flags above = at_least(vector, splat(pivot));
-                sums[part] += choose(above, weights ? load(weights, i) : splat(1), splat(0));
-                negated_lowest = larger(negated_lowest, choose(above, -vector, splat(-INFINITY)));
-                highest = larger(highest, choose(above, splat(-INFINITY), vector));
+    floats counts = splat(0);
+    uint64_t mass = 0;
+    for (size_t first = 0, i = 0; i < count; first = i) {
+        struct digits sum = {{0}, {0}};
+        for (size_t end = i + LD_BLOCK < count ? i + LD_BLOCK : count; i < end; i += LANES) {
+            floats vector = load(logits, i);
+            flags above = at_least(vector, splat(pivot));
+            if (weights != NULL) {
+                add_units(&sum, choose(above, load(weights, i), splat(0)));
+            } else {
+                counts += choose(above, splat(1), splat(0));
             }
+            negated_lowest = larger(negated_lowest, choose(above, -vector, splat(-INFINITY)));
+            highest = larger(highest, choose(above, splat(-INFINITY), vector));
         }
-        mass_above += stripe_total(sums);
+        mass += weights != NULL ? units_in(sum, i - first) : 0;
     }
-    return (struct ld_split){mass_above, -largest(negated_lowest), largest(highest)};
+    return (struct ld_split){weights != NULL ? mass : (uint64_t)total(counts) << LD_UNIT_BITS,
+                             -largest(negated_lowest), largest(highest)};
+}
+
+static struct ld_split split(const float *logits, const float *weights, uint32_t count,
+                             float pivot) {
+    return weights == NULL ? split_list(logits, NULL, count, pivot)
+                           : split_list(logits, weights, count, pivot);
 }
 
 const struct ld_kernels KERNELS = {
@@ -298,6 +338,7 @@ const struct ld_kernels KERNELS = {
     .peaks_f16 = peaks_f16,
     .peaks_bf16 = peaks_bf16,
     .mass = block_mass,
+    .units = units,
     .moment = moment,
     .powers = powers,
     .gather = gather,
