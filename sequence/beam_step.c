@@ -203,6 +203,7 @@ static bool grow_all(struct turn *turn) {
         const struct ld_answer *child = &turn->answer->beams.items[i];
         grown = child->finish != LD_UNFINISHED || grow(turn, child);
     }
+    grown = grown && ld_answer_deliver(turn->answer, turn->error);
     for (size_t i = 0; !grown && i < turn->beams->running.count; i++) {
         ld_output_truncate(&turn->beams->running.items[i].output, turn->beams->length);
     }

@@ -244,6 +244,7 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
                         struct ld_answer *answer, struct ld_error *error) {
     struct ld_output *output = &sequence->output;
     uint32_t length = ld_output_length(output);
+    size_t checkpoint_count = sequence->checkpoints.count;
     if (checkpoints.size > 0 && output->rules->parameters.mirostat_tau == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "a checkpoint is given, but mirostat is off; set mirostat_tau as it was");
@@ -256,8 +257,10 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
                          error) ||
         !ld_output_push_all(output, tokens, cancelled, error) ||
         !ld_answer_text_since(answer, output, length, error) ||
-        !ld_checkpoints_read(&sequence->checkpoints, checkpoints, length, answer->length, error)) {
+        !ld_checkpoints_read(&sequence->checkpoints, checkpoints, length, answer->length, error) ||
+        !ld_answer_deliver(answer, error)) {
         ld_output_truncate(output, length);
+        sequence->checkpoints.count = checkpoint_count;
         sequence->prepared = false;
         return false;
     }

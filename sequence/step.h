@@ -71,7 +71,15 @@ struct ld_answer {
     LD_ARRAY(uint32_t) mask;
     ld_token_array allowed; /* in its place, as a list */
     ld_buffer forced_text;
+
+    /* May be NULL. An append and a step of a beam search cannot be undone, so they call this once
+     * nothing else can fail, and change nothing if it does. */
+    bool (*deliver)(const struct ld_answer *answer, struct ld_error *error);
 };
+
+static inline bool ld_answer_deliver(const struct ld_answer *answer, struct ld_error *error) {
+    return answer->deliver == NULL || answer->deliver(answer, error);
+}
 
 void ld_answer_free(struct ld_answer *answer);
 /* Of a step's answer, into one of all zeros. */
