@@ -66,6 +66,7 @@ struct logitd_pending {
     enum ld_format format;
     uint32_t width;
     uint32_t stride;
+    bool borrowed; /* the logits stay as they are until the rows are answered */
     LIST_ENTRY(logitd_pending) link;
 };
 
@@ -94,7 +95,8 @@ struct ld_backend {
     /* Answers every row before it returns. `bits` is clear, and each stride has room; or it is
      * NULL, for lists. */
     bool (*masks)(logitd_pending *pending, uint32_t *bits, size_t stride, struct ld_error *error);
-    /* Answers the rows, now or during later calls. */
+    /* Answers the rows, now or during later calls. Once it returns, it reads the logits only if
+     * they are borrowed. */
     bool (*submit)(logitd_pending *pending, struct ld_error *error);
     /* Returns when the rows are answered or the time is up. NULL if `submit` answers at once. */
     void (*wait)(logitd_pending *pending, double seconds);
@@ -139,14 +141,14 @@ bool ld_keep_strings(struct ld_arena *arena, char *const *strings, size_t count,
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
 bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,
                     logitd_tokens *tokens);
+/* Writes the result of a search's row, whose beams lie in the step's arena, and adds them to its
+ * history. If memory runs out, the history is unchanged. */
+bool ld_keep_beams(struct ld_pending_row *row, logitd_result *beams, size_t count);
 
 /* Each row gets one of these. The first two follow the writing of its result. */
 void ld_row_drawn(struct ld_pending_row *row);
 void ld_row_answered(struct ld_pending_row *row);
 void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause);
-/* For a beam search, whose beams lie in the step's arena. If memory runs out the row fails, and the
- * search repeats its answer at the next try. */
-void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t count);
 
 /* A result with no token and empty texts. */
 logitd_result ld_empty_result(void);

@@ -11,6 +11,13 @@ struct local_sequence {
     struct ld_sequence *state;
 };
 
+/* An answer, and what its `deliver` needs. */
+struct delivery {
+    struct ld_answer answer;
+    logitd_sampler *sampler;
+    struct ld_pending_row *row;
+};
+
 static struct ld_sequence **state_of(logitd_sequence *sequence) {
     return &((struct local_sequence *)sequence)->state;
 }
@@ -55,8 +62,7 @@ static struct ld_bytes bytes_in(ld_buffer buffer) {
     return (struct ld_bytes){buffer.items, buffer.count};
 }
 
-static bool keep_state(const struct ld_answer *answer, logitd_result *result,
-                       struct ld_arena *arena) {
+static void copy_state(const struct ld_answer *answer, logitd_result *result) {
     static const logitd_finish finishes[] = {
         [LD_UNFINISHED] = LOGITD_FINISH_NONE,
         [LD_FINISH_STOP] = LOGITD_FINISH_STOP,
@@ -65,6 +71,11 @@ static bool keep_state(const struct ld_answer *answer, logitd_result *result,
     result->length = answer->length;
     result->finish = finishes[answer->finish];
     result->matches = answer->matches;
+}
+
+static bool keep_state(const struct ld_answer *answer, logitd_result *result,
+                       struct ld_arena *arena) {
+    copy_state(answer, result);
     return ld_keep_text(arena, bytes_in(answer->text), &result->text) &&
            ld_keep_items(arena, answer->items.integers.items, answer->items.integers.count,
                          &result->items) &&
@@ -97,25 +108,20 @@ static bool keep_draw(const struct ld_answer *answer, const struct ld_pending_ro
            ld_keep_text(arena, ld_vocabulary_piece(vocabulary, answer->token), &result->piece);
 }
 
-/* Drops tokens that there is no memory to report, and is false. */
-static bool take_back(logitd_sequence *sequence, size_t count, struct ld_error *error) {
-    struct ld_answer unreported = {0};
-    ld_sequence_rewind(*state_of(sequence), (uint32_t)count, &unreported, error);
-    ld_answer_free(&unreported);
-    return ld_out_of_memory(error);
+static bool deliver_append(const struct ld_answer *answer, struct ld_error *error) {
+    logitd_sampler *sampler = ((const struct delivery *)answer)->sampler;
+    return keep_state(answer, &sampler->edit, &sampler->edit_arena) || ld_out_of_memory(error);
 }
 
 static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error) {
-    logitd_sampler *sampler = sequence->sampler;
     struct ld_sequence *state = *state_of(sequence);
-    struct ld_answer answer = {0};
-    bool edited =
-        edit.tokens != NULL
-            ? ld_sequence_append(state, *edit.tokens, edit.checkpoint, NULL, &answer, error)
-            : ld_sequence_rewind(state, edit.rewind_count, &answer, error);
-    edited = edited && (keep_state(&answer, &sampler->edit, &sampler->edit_arena) ||
-                        take_back(sequence, answer.length - sequence->length, error));
-    ld_answer_free(&answer);
+    struct delivery delivery = {.answer.deliver = deliver_append, .sampler = sequence->sampler};
+    struct ld_answer *answer = &delivery.answer;
+    bool edited = edit.tokens != NULL ? ld_sequence_append(state, *edit.tokens, edit.checkpoint,
+                                                           NULL, answer, error)
+                                      : ld_sequence_rewind(state, edit.rewind_count, answer, error);
+    copy_state(answer, &sequence->sampler->edit);
+    ld_answer_free(answer);
     return edited;
 }
 
@@ -143,8 +149,8 @@ static bool masks(logitd_pending *pending, uint32_t *bits, size_t stride, struct
     return true;
 }
 
-static bool keep_beams(const struct ld_answer *answer, struct ld_pending_row *row,
-                       struct ld_error *error) {
+static bool deliver_beams(const struct ld_answer *answer, struct ld_error *error) {
+    struct ld_pending_row *row = ((const struct delivery *)answer)->row;
     logitd_result *beams = LD_ARENA_NEW(&row->pending->arena, logitd_result, answer->beams.count);
     bool kept = beams != NULL;
     for (size_t i = 0; kept && i < answer->beams.count; i++) {
@@ -153,22 +159,19 @@ static bool keep_beams(const struct ld_answer *answer, struct ld_pending_row *ro
         beams[i].score = answer->beams.items[i].score;
         kept = keep_draw(&answer->beams.items[i], row, &beams[i]);
     }
-    if (kept) {
-        ld_row_searched(row, beams, answer->beams.count);
-    }
-    return kept || ld_out_of_memory(error);
+    return (kept && ld_keep_beams(row, beams, answer->beams.count)) || ld_out_of_memory(error);
 }
 
-static bool keep_answer(const struct ld_answer *answer, struct ld_pending_row *row,
-                        struct ld_error *error) {
-    if (answer->is_of_beams) {
-        return keep_beams(answer, row, error);
+/* A token that there is no memory to report is taken back, which needs none. */
+static bool keep_token(const struct ld_answer *answer, struct ld_pending_row *row,
+                       struct ld_error *error) {
+    if (keep_draw(answer, row, &row->result)) {
+        return true;
     }
-    if (!keep_draw(answer, row, &row->result)) {
-        return take_back(row->sequence, !row->uncommitted, error);
-    }
-    ld_row_drawn(row);
-    return true;
+    struct ld_answer unreported = {0};
+    ld_sequence_rewind(*state_of(row->sequence), !row->uncommitted, &unreported, error);
+    ld_answer_free(&unreported);
+    return ld_out_of_memory(error);
 }
 
 static void answer_row(struct ld_pending_row *row) {
@@ -185,14 +188,17 @@ static void answer_row(struct ld_pending_row *row) {
                            .given_token = row->given_token,
                            .further_rows = row->height - 1,
                            .stride = pending->stride * value_size};
-    struct ld_answer answer = {0};
+    bool searches = row->sequence->beams != NULL;
+    struct delivery delivery = {.answer.deliver = searches ? deliver_beams : NULL, .row = row};
     struct ld_error error;
-    if (!ld_sequence_step(*state_of(row->sequence), &step, workspace_of(pending->sampler), &answer,
-                          &error) ||
-        !keep_answer(&answer, row, &error)) {
+    if (ld_sequence_step(*state_of(row->sequence), &step, workspace_of(pending->sampler),
+                         &delivery.answer, &error) &&
+        (searches || keep_token(&delivery.answer, row, &error))) {
+        ld_row_drawn(row);
+    } else {
         ld_row_failed(row, &error);
     }
-    ld_answer_free(&answer);
+    ld_answer_free(&delivery.answer);
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {

@@ -6,9 +6,14 @@
 
 #include "base/array.h"
 
-static bool take_seed(uint64_t given, uint64_t *seed, struct ld_error *error) {
-    *seed = given;
-    return given != LOGITD_ANY_SEED || getentropy(seed, sizeof *seed) == 0 ||
+static bool take_seed(const logitd_options *options, uint64_t *seed, struct ld_error *error) {
+    if (options->exact_seed != NULL) {
+        *seed = *options->exact_seed;
+        return options->seed == LOGITD_ANY_SEED ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT, "give seed or exact_seed, not both");
+    }
+    *seed = options->seed;
+    return *seed != LOGITD_ANY_SEED || getentropy(seed, sizeof *seed) == 0 ||
            LD_FAIL(error, LD_UNSUPPORTED, "cannot pick a seed, so give one: %s", strerror(errno));
 }
 
@@ -104,7 +109,7 @@ static bool take_parameters(const logitd_options *options, struct ld_parameters 
 #define TAKE(name) parameters->name = options->name;
     LD_PLAIN_SETTINGS(TAKE)
     LD_OPTIONAL_SETTINGS(TAKE)
-    return take_seed(options->seed, &parameters->seed, error) &&
+    return take_seed(options, &parameters->seed, error) &&
            take_logprobs(options, parameters, error) && take_order(options, parameters, error) &&
            take_logprob_tokens(options->logprob_token_ids, parameters, error) &&
            take_biases(options, parameters, arena, error);

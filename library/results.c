@@ -101,19 +101,16 @@ static const logitd_result **pick_beams(logitd_result *beams, size_t count, bool
     return list;
 }
 
-void ld_row_searched(struct ld_pending_row *row, logitd_result *beams, size_t count) {
+bool ld_keep_beams(struct ld_pending_row *row, logitd_result *beams, size_t count) {
     struct ld_arena *arena = &row->pending->arena;
     logitd_result *result = &row->result;
     for (size_t i = 0; i < count; i++) {
         beams[i].length = row->position + 1;
     }
+    *result = ld_empty_result();
     result->running = pick_beams(beams, count, true, &result->running_count, arena);
     result->finished = pick_beams(beams, count, false, &result->finished_count, arena);
     result->finish = result->running_count > 0 ? LOGITD_FINISH_NONE : LOGITD_FINISH_STOP;
-    if (result->running != NULL && result->finished != NULL &&
-        ld_beam_history_add(row->sequence->beams, result)) {
-        ld_row_drawn(row);
-    } else {
-        ld_row_failed(row, &(struct ld_error){LD_EXHAUSTED, "out of memory"});
-    }
+    return result->running != NULL && result->finished != NULL &&
+           ld_beam_history_add(row->sequence->beams, result);
 }

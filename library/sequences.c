@@ -126,29 +126,41 @@ const logitd_hypothesis *const *logitd_hypotheses(const logitd_sequence *search,
     return *count == 0 ? NULL : search->beams->finished.items;
 }
 
-/* As the Python client does it, so that a program gives the same tokens in either language. */
-static uint64_t derive_seed(const logitd_sequence *sequence) {
-    uint64_t words[] = {sequence->seed, sequence->derived_seeds + 1};
-    uint64_t digest[SHA256_DIGEST_LENGTH / sizeof(uint64_t)] = {0};
-    SHA256((const unsigned char *)words, sizeof words, (unsigned char *)digest);
-    return digest[0];
-}
-
-logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_error *error) {
+logitd_sequence *logitd_fork_exact(logitd_sequence *sequence, uint64_t seed, logitd_error *error) {
     struct ld_error cause;
     if (!ld_check_given(sequence, "the sequence", &cause)) {
         return ld_report(&cause, error);
     }
-    bool derives = seed == LOGITD_ANY_SEED;
-    logitd_sequence *copy = new_sequence(sequence->sampler, sequence->vocabulary, sequence->catalog,
-                                         derives ? derive_seed(sequence) : seed, &cause);
+    logitd_sequence *copy =
+        new_sequence(sequence->sampler, sequence->vocabulary, sequence->catalog, seed, &cause);
     if (copy == NULL || !sequence->sampler->backend->fork(sequence, copy, &cause)) {
         free(copy);
         return ld_report(&cause, error);
     }
-    sequence->derived_seeds += derives;
     copy->length = sequence->length;
     return adopt(copy);
+}
+
+/* As the Python client does it, so that a program gives the same tokens in either language. */
+static bool derive_seed(const logitd_sequence *sequence, uint64_t *seed, struct ld_error *error) {
+    uint64_t words[] = {sequence->seed, sequence->derived_seeds + 1};
+    uint64_t digest[SHA256_DIGEST_LENGTH / sizeof(uint64_t)] = {0};
+    bool hashed = SHA256((const uint8_t *)words, sizeof words, (uint8_t *)digest) != NULL;
+    *seed = digest[0];
+    return hashed || ld_out_of_memory(error);
+}
+
+logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_error *error) {
+    if (sequence == NULL || seed != LOGITD_ANY_SEED) {
+        return logitd_fork_exact(sequence, seed, error);
+    }
+    struct ld_error cause;
+    if (!derive_seed(sequence, &seed, &cause)) {
+        return ld_report(&cause, error);
+    }
+    logitd_sequence *copy = logitd_fork_exact(sequence, seed, error);
+    sequence->derived_seeds += copy != NULL;
+    return copy;
 }
 
 void logitd_close(logitd_sequence *sequence) {

@@ -240,7 +240,7 @@ static bool add_rows(logitd_pending *pending, const logitd_batch *batch, struct 
     return true;
 }
 
-logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch,
+static logitd_pending *submit(logitd_sampler *sampler, const logitd_batch *batch, bool borrowed,
                               logitd_error *error) {
     struct ld_error cause;
     logitd_batch taken = logitd_batch_of(NULL, 0, NULL, LOGITD_F32, 0);
@@ -253,12 +253,23 @@ logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch
     if (pending == NULL) {
         return ld_report(&cause, error);
     }
+    pending->borrowed = borrowed;
     if (!add_rows(pending, &taken, &cause) ||
         (rows > 0 && !sampler->backend->submit(pending, &cause))) {
         withdraw(pending);
         return ld_report(&cause, error);
     }
     return pending;
+}
+
+logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch,
+                              logitd_error *error) {
+    return submit(sampler, batch, false, error);
+}
+
+logitd_pending *logitd_submit_borrowed(logitd_sampler *sampler, const logitd_batch *batch,
+                                       logitd_error *error) {
+    return submit(sampler, batch, true, error);
 }
 
 bool logitd_ready(logitd_pending *pending, double seconds) {
@@ -275,7 +286,7 @@ logitd_results logitd_wait(logitd_pending *pending) {
 
 logitd_results logitd_step(logitd_sampler *sampler, const logitd_batch *batch,
                            logitd_error *error) {
-    return logitd_wait(logitd_submit(sampler, batch, error));
+    return logitd_wait(logitd_submit_borrowed(sampler, batch, error));
 }
 
 const logitd_result *logitd_sample(logitd_sequence *sequence, const void *logits,

@@ -131,7 +131,7 @@ static bool pick_seed(struct state *state) {
                       strerror(errno));
         return false;
     }
-    logitd_sequence *fork = logitd_fork(state->sequence, seed, &state->error);
+    logitd_sequence *fork = logitd_fork_exact(state->sequence, seed, &state->error);
     if (fork != NULL) {
         logitd_close(state->sequence);
         state->sequence = fork;
@@ -158,7 +158,8 @@ static void reset(struct llama_sampler *self) {
 static void copy_state(struct state *copy, const struct state *state) {
     *copy = (struct state){.settings = state->settings, .error = state->error, .broken = true};
     if (state->sequence != NULL) {
-        copy->sequence = logitd_fork(state->sequence, logitd_seed(state->sequence), &copy->error);
+        copy->sequence =
+            logitd_fork_exact(state->sequence, logitd_seed(state->sequence), &copy->error);
     }
     if (copy->sequence != NULL && (state->result == NULL || keep(copy, state->result))) {
         copy->drawn = state->drawn;
@@ -201,6 +202,12 @@ static struct llama_sampler_i interface = {
     .free = free_sampler,
 };
 
+static bool has_seed(const logitd_options *options) {
+    return options != NULL && (options->seed != LOGITD_ANY_SEED ||
+                               (options->struct_size > offsetof(logitd_options, exact_seed) &&
+                                options->exact_seed != NULL));
+}
+
 struct llama_sampler *logitd_llama_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
                                         const logitd_options *options, logitd_error *error) {
     struct state *state = calloc(1, sizeof *state);
@@ -218,7 +225,7 @@ struct llama_sampler *logitd_llama_open(logitd_sampler *sampler, logitd_vocabula
         .sampler = sampler,
         .width = logitd_vocabulary_size(vocabulary),
         .logprob_token_count = options == NULL ? 0 : options->logprob_token_ids.count,
-        .picks_seed = options == NULL || options->seed == LOGITD_ANY_SEED,
+        .picks_seed = !has_seed(options),
     };
     return llama_sampler_init(&interface, state);
 }

@@ -93,7 +93,10 @@ def test_a_library_exports_what_its_header_declares(library, header, prefix, lib
     text = (prefix / "include/logitd" / header).read_text()
     declared = re.findall(r"^(?!static|typedef)\w[^(\n]*\b(logitd_\w+)\(", text, re.MULTILINE)
     exported = run("nm", "--dynamic", "--defined-only", "-j", libraries / library).split()
-    assert set(exported) == {"LOGITD_0.1", *(f"{name}@@LOGITD_0.1" for name in declared)}
+    released = (ROOT / "tests/clients/released/c.txt").read_text()
+    assert {each for each in exported if not each.startswith("LOGITD_")} == {
+        f"{name}@@LOGITD_0.{1 if f'{name}(' in released else 2}" for name in declared
+    }
 
 
 def test_the_library_loads_nothing_of_the_network(libraries):

@@ -151,6 +151,20 @@ static void seeds_are_picked_and_derived_as_in_python(void **state) {
     assert_int_equal(logitd_seed(logitd_fork(sequence, LOGITD_ANY_SEED, NULL)), 0xD262804E3D02D195);
 }
 
+static void the_largest_seed_can_be_given(void **state) {
+    (void)state;
+    logitd_options options = logitd_options_default();
+    options.exact_seed = &(uint64_t){UINT64_MAX};
+    logitd_sequence *sequence = open_with(sampler, letters(), &options);
+    assert_int_equal(logitd_seed(sequence), UINT64_MAX);
+    assert_int_equal(logitd_seed(logitd_fork_exact(sequence, UINT64_MAX, NULL)), UINT64_MAX);
+    logitd_vocabulary *vocabulary = letters();
+    options.seed = 7;
+    EXPECT_REFUSAL(logitd_open(sampler, vocabulary, &options, &error), LOGITD_INVALID_ARGUMENT,
+                   "not both");
+    logitd_vocabulary_free(vocabulary);
+}
+
 static void a_shorter_struct_gets_defaults_and_a_longer_one_is_refused(void **state) {
     (void)state;
     logitd_options options = logitd_options_default();
@@ -253,6 +267,7 @@ int main(void) {
         cmocka_unit_test(a_mask_fills_its_stride_and_tells_forced_text),
         cmocka_unit_test(an_append_is_all_or_none_and_a_rewind_undoes_it),
         cmocka_unit_test(seeds_are_picked_and_derived_as_in_python),
+        cmocka_unit_test(the_largest_seed_can_be_given),
         cmocka_unit_test(a_shorter_struct_gets_defaults_and_a_longer_one_is_refused),
         cmocka_unit_test(bad_options_are_refused_by_name),
         cmocka_unit_test(a_bad_batch_is_refused_and_changes_nothing),

@@ -39,10 +39,22 @@ void ld_reply_error(const Logitd__V1__Error *reply, struct ld_error *error) {
                  reply->message);
 }
 
+/* A cause that only a later service knows still ends the sequence. */
+static logitd_finish finish_of(Logitd__V1__Finish finish) {
+    switch (finish) {
+    case LOGITD__V1__FINISH__FINISH_UNSPECIFIED:
+        return LOGITD_FINISH_NONE;
+    case LOGITD__V1__FINISH__FINISH_LENGTH:
+        return LOGITD_FINISH_LENGTH;
+    default:
+        return LOGITD_FINISH_STOP;
+    }
+}
+
 bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *result,
                     struct ld_arena *arena) {
     result->length = reply->position;
-    result->finish = (logitd_finish)reply->finish;
+    result->finish = finish_of(reply->finish);
     result->matches = reply->matches;
     return ld_keep_text(arena, (struct ld_bytes){reply->text.data, reply->text.len},
                         &result->text) &&
@@ -140,7 +152,7 @@ static bool keep_draw(const Logitd__V1__RowResults *rows, size_t index, struct c
     result->token = rows->tokens[index];
     result->logprob = rows->logprobs[index];
     result->rank = rows->ranks[index];
-    result->finish = (logitd_finish)rows->finishes[index];
+    result->finish = finish_of(rows->finishes[index]);
     result->matches = rows->matches[index];
     result->top = top;
     result->top_count = rows->top_counts[index];
@@ -245,11 +257,11 @@ static bool take_beams(struct ld_client *client, const Logitd__V1__BeamResults *
         beams[i].score = results->scores[i];
         kept = keep_draw(results->beams, i, &cursor, &beams[i], arena);
     }
-    if (!kept) {
+    if (!kept || !ld_keep_beams(row->row, beams, results->n_scores)) {
         return ld_out_of_memory(error);
     }
     ld_row_settle(client, row);
-    ld_row_searched(row->row, beams, results->n_scores);
+    ld_row_drawn(row->row);
     return true;
 }
 

@@ -3,7 +3,7 @@
  * Errors. A call that takes a `logitd_error` (which may be NULL) fails by returning NULL or false,
  * and has then changed nothing. A row of a batch fails alone, in its result.
  *
- * Ownership. Arguments are copied or used during the call, except for the logits of logitd_submit.
+ * Ownership. Arguments are copied or used during the call, except for logits that a step borrows.
  * Results belong to the sampler. Every function that frees or closes takes NULL too.
  *
  * Threads. Any threads may share a vocabulary. A sampler, with its sequences and steps, is used by
@@ -172,6 +172,8 @@ logitd_sequence *logitd_open_beams(logitd_sampler *sampler, logitd_vocabulary *v
 const logitd_hypothesis *const *logitd_hypotheses(const logitd_sequence *search, size_t *count);
 /* A copy with another seed. LOGITD_ANY_SEED derives one from the original's. */
 logitd_sequence *logitd_fork(logitd_sequence *sequence, uint64_t seed, logitd_error *error);
+/* The same, but every value is a seed. */
+logitd_sequence *logitd_fork_exact(logitd_sequence *sequence, uint64_t seed, logitd_error *error);
 /* Steps that were submitted for it are still answered. */
 void logitd_close(logitd_sequence *sequence);
 
@@ -255,12 +257,15 @@ logitd_results logitd_step(logitd_sampler *sampler, const logitd_batch *batch, l
 const logitd_result *logitd_sample(logitd_sequence *sequence, const void *logits,
                                    logitd_format format, size_t width, logitd_error *error);
 
-/* A step in two halves, so that several can be in flight to a service. The logits must stay
- * unchanged until the step is ready. */
+/* A step in two halves, so that several can be in flight to a service. */
 typedef struct logitd_pending logitd_pending;
 
+/* The logits may be overwritten once this returns, unless they lie in a logitd_buffer_new. */
 logitd_pending *logitd_submit(logitd_sampler *sampler, const logitd_batch *batch,
                               logitd_error *error);
+/* Saves a client's copy of the logits, which must then stay unchanged until the step is ready. */
+logitd_pending *logitd_submit_borrowed(logitd_sampler *sampler, const logitd_batch *batch,
+                                       logitd_error *error);
 /* Waits for up to `seconds`, which may be 0. True once logitd_wait would return at once. */
 bool logitd_ready(logitd_pending *pending, double seconds);
 /* Waits for the results, and frees `pending`. Steps may be waited for in any order. */

@@ -78,7 +78,8 @@ typedef enum logitd_stage {
 #define LOGITD_WINDOW_WHOLE (-1)
 #define LOGITD_WINDOW_PRESET (-2)
 
-/* Has a seed picked, which logitd_seed tells. Every other value is a seed. */
+/* Has a seed picked, which logitd_seed tells. Every other value is a seed, and `exact_seed` takes
+ * this one as a seed too. */
 #define LOGITD_ANY_SEED UINT64_MAX
 
 /* By default the temperature is 1, the seed is picked, and all else is off. */
@@ -137,6 +138,8 @@ typedef struct logitd_options {
     int32_t redraw_top_k;
     bool redraw_excludes;
     double redraw_temperature, redraw_top_p;
+
+    const uint64_t *exact_seed; /* unless NULL, in place of `seed`: any of the 2^64 values */
 } logitd_options;
 
 static inline logitd_options logitd_options_default(void) {
