@@ -52,8 +52,9 @@ static bool take_variable(const struct ld_command *command, const struct ld_flag
 static void list_options(const struct ld_command *command, struct option *options) {
     int count = 0;
     for (; command->flags[count].name != NULL; count++) {
-        options[count] = (struct option){command->flags[count].name, required_argument, NULL,
-                                         FIRST_FLAG + count};
+        const struct ld_flag *flag = &command->flags[count];
+        int argument = flag->placeholder == NULL ? optional_argument : required_argument;
+        options[count] = (struct option){flag->name, argument, NULL, FIRST_FLAG + count};
     }
     options[count] = (struct option){"help", no_argument, NULL, 'h'};
 }
@@ -104,7 +105,7 @@ static bool take_arguments(const struct ld_command *command, int argc, char **ar
             return LD_FAIL(error, LD_INVALID_ARGUMENT, "--%s is given twice", flag->name);
         }
         given[code - FIRST_FLAG] = true;
-        if (!take(flag, "--", flag->name, optarg, settings, error)) {
+        if (!take(flag, "--", flag->name, optarg == NULL ? "true" : optarg, settings, error)) {
             return false;
         }
     }

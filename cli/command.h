@@ -12,7 +12,7 @@ enum ld_exit {
 struct ld_flag {
     const char *name;
     /* Stands for its value. Shells complete FILE, FOLDER, PATH, and lower-case words between bars.
-     */
+     * NULL makes it a switch, which stands alone for "true"; ld_parse_switch reads that. */
     const char *placeholder;
     const char *help; /* wrapped where it is shown */
     bool repeats;     /* and then its variable holds values separated by semicolons */

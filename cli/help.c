@@ -42,7 +42,11 @@ void ld_help_command(const struct ld_command *command) {
     putchar('\n');
     bool some_repeat = false;
     for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
-        printf("  --%s %s\n", flag->name, flag->placeholder);
+        if (flag->placeholder == NULL) {
+            printf("  --%s\n", flag->name);
+        } else {
+            printf("  --%s %s\n", flag->name, flag->placeholder);
+        }
         print_wrapped(flag->help, FLAG_INDENT);
         some_repeat |= flag->repeats;
     }

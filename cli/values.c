@@ -65,3 +65,11 @@ bool ld_parse_word(const char *text, const char *const *words, size_t count, siz
     }
     return LD_FAIL(error, LD_INVALID_ARGUMENT, "expected %s", list);
 }
+
+bool ld_parse_switch(const char *text, bool *is_on, struct ld_error *error) {
+    static const char *const words[] = {"true", "false", "yes", "no", "1", "0"};
+    size_t index;
+    bool parsed = ld_parse_word(text, words, sizeof words / sizeof *words, &index, error);
+    *is_on = parsed && index % 2 == 0;
+    return parsed;
+}

@@ -15,3 +15,5 @@ bool ld_parse_real(const char *text, double least, double most, double *number,
 /* One of `count` words. */
 bool ld_parse_word(const char *text, const char *const *words, size_t count, size_t *index,
                    struct ld_error *error);
+/* true, false, or as variables often spell them: 1, 0, yes or no. */
+bool ld_parse_switch(const char *text, bool *is_on, struct ld_error *error);

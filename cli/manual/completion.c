@@ -8,6 +8,7 @@
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789"
 
 enum value {
+    NOTHING,
     ANYTHING,
     A_CHOICE,
     A_FILE,
@@ -16,6 +17,9 @@ enum value {
 
 static enum value value_of(const struct ld_flag *flag) {
     const char *placeholder = flag->placeholder;
+    if (placeholder == NULL) {
+        return NOTHING;
+    }
     if (placeholder[strspn(placeholder, WORD_CHARACTERS "|")] == '\0') {
         return A_CHOICE;
     }
@@ -47,14 +51,22 @@ static void write_names(void) {
 }
 
 static void write_bash_command(const struct ld_command *command) {
-    printf("    '%s '*)\n        case $flag in\n", command->name);
+    printf("    '%s '*)\n", command->name);
+    for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
+        if (value_of(flag) == NOTHING) {
+            /* After a switch comes another flag, if the word starts with a dash, or an operand. */
+            printf("        [[ $flag != --%s ]] || { flag=${words[-1]::1}; flag=${flag#[!-]}; }\n",
+                   flag->name);
+        }
+    }
+    puts("        case $flag in");
     for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
         enum value value = value_of(flag);
         if (value == A_CHOICE) {
             printf("        --%s) choices=(", flag->name);
             write_choices(flag);
             puts(") ;;");
-        } else if (value != ANYTHING) {
+        } else if (value == A_FILE || value == A_FOLDER) {
             printf("        --%s) compopt -o %s ;;\n", flag->name,
                    value == A_FILE ? "default" : "dirnames");
         }
@@ -124,10 +136,14 @@ static void write_zsh_command(const struct ld_command *command) {
            "        _arguments '(- *)--help[Describes the flags]'",
            command->name, words, words);
     for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
-        printf(" \\\n            '%s--%s=[", flag->repeats ? "*" : "", flag->name);
+        bool has_value = value_of(flag) != NOTHING;
+        printf(" \\\n            '%s--%s%s[", flag->repeats ? "*" : "", flag->name,
+               has_value ? "=" : "");
         write_zsh_summary(flag->help);
         putchar(']');
-        write_zsh_value(flag);
+        if (has_value) {
+            write_zsh_value(flag);
+        }
         putchar('\'');
     }
     for (size_t i = 0; i < command->operands; i++) {

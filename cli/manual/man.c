@@ -67,7 +67,10 @@ static void write_section(const struct ld_command *command) {
     write_text("", command->description, "\n");
     for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
         write_text(".TP\n\\fB\\-\\-", flag->name, "\\fR");
-        write_text(" \\fI", flag->placeholder, "\\fR\n");
+        if (flag->placeholder != NULL) {
+            write_text(" \\fI", flag->placeholder, "\\fR");
+        }
+        putchar('\n');
         write_text("", flag->help, "\n");
         write_text(".br\nVariable: ", ld_variable_of(command, flag).text, "\n");
     }
