@@ -73,6 +73,13 @@ CLIENT_FLAG(tls_key)
 CLIENT_FLAG(tls_server_name)
 CLIENT_FLAG(token_file)
 
+static bool take_allow_cleartext_token(void *context, const char *value, struct ld_error *error) {
+    bool allowed;
+    bool parsed = ld_parse_switch(value, &allowed, error);
+    ((struct ld_plan *)context)->client.allow_cleartext_token = allowed;
+    return parsed;
+}
+
 static bool take_target(void *context, const char *value, struct ld_error *error) {
     struct ld_plan *plan = context;
     if (plan->target_count == LD_MAX_TARGETS) {
@@ -281,6 +288,8 @@ static const struct ld_flag flags[] = {
      take_tls_server_name},
     {"token-file", "FILE", "The first token there is sent as a bearer token.", false,
      take_token_file},
+    {"allow-cleartext-token", NULL, "Lets that token go to another host without TLS.", false,
+     take_allow_cleartext_token},
     {"seed", "N", "Chooses the rows and the sequences. Default: 0.", false, take_seed},
     {"report-format", "text|json", "The form of the report. Default: text.", false,
      take_report_format},

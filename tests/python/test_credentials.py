@@ -1,5 +1,6 @@
 """TLS, mutual TLS and bearer tokens in the client."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -8,7 +9,8 @@ from certificates import make_identity
 from decoding import draw, refused, row, step
 from fleet import Fleet
 from harness import PATIENCE_SECONDS, Server
-from logitd import Client, Tls, Vocabulary
+from logitd import AsyncClient, Client, Tls, Vocabulary
+from network import own_address
 
 TOKEN, NEXT_TOKEN = "first-token-0123456789", "second+token/0123456789="
 PATIENT = {"timeout": PATIENCE_SECONDS, "patience": PATIENCE_SECONDS}
@@ -87,6 +89,66 @@ def test_a_token_is_needed_and_its_file_is_read_at_each_move(tmp_path):
             fleet.kill(client.replica)
             fleet.start(client.replica)
             assert step(client, sequence, row(0, 1)).token == 1
+
+
+def test_a_hang_up_names_what_the_client_lacks(tmp_path, authority, serving):
+    stranger = make_identity(tmp_path, "stranger")._asdict()
+    cases = {
+        "needs TLS": None,
+        "needs a client certificate": Tls(ca=authority.certificate),
+        "does not trust the client certificate": Tls(ca=authority.certificate, **stranger),
+    }
+    with Server(*serving, "--tls-client-ca", authority.certificate) as server:
+        for words, tls in cases.items():
+            with refused("UNAVAILABLE", words):
+                works(server.address, tls=tls)
+
+
+async def works_in_asyncio(address, **options):
+    async with AsyncClient(address, **PATIENT, **options) as client:
+        return bool((await client.info()).version)
+
+
+@pytest.mark.parametrize(
+    "connects",
+    [works, lambda *address, **options: asyncio.run(works_in_asyncio(*address, **options))],
+    ids=["blocking", "asyncio"],
+)
+def test_a_token_goes_to_another_host_only_under_tls_or_when_told_to(
+    tmp_path, authority, serving, connects
+):
+    tokens = tmp_path / "tokens"
+    tokens.write_text(TOKEN)
+    flags = ["--listen", f"{own_address()}:0", "--token-file", tokens]
+    with Server(*flags, "--listen", "127.0.0.2:0") as server:
+        for address in (server.address, server.addresses):
+            for token in ({"token": TOKEN}, {"token_file": tokens}):
+                with refused("INVALID_ARGUMENT", "in the clear.*allow_cleartext_token"):
+                    connects(address, **token)
+        with refused("INVALID_ARGUMENT", "allow_cleartext_token is 'false'"):
+            connects(server.address, token=TOKEN, allow_cleartext_token="false")
+        assert connects(server.address, token=TOKEN, allow_cleartext_token=True)
+        assert connects(server.addresses[1], token=TOKEN)
+    with Server(*flags, *serving) as server:
+        tls = Tls(ca=authority.certificate, server_name="localhost")
+        assert connects(server.address, token=TOKEN, tls=tls)
+
+
+def test_a_name_that_comes_to_mean_another_host_is_sent_no_token(tmp_path, monkeypatch):
+    tokens = tmp_path / "tokens"
+    tokens.write_text(TOKEN)
+    hosts = ["127.0.0.1"]
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: [(0, 0, 0, "", (hosts[-1], 0))])
+    with Server("--token-file", tokens) as near:
+        port = near.address.partition(":")[2]
+        with (
+            Server("--listen", f"{own_address()}:{port}", "--token-file", tokens),
+            Client(f"fleet.test:{port}", token=TOKEN, timeout=2) as client,
+        ):
+            hosts.append(own_address())
+            near.kill()
+            with refused("INVALID_ARGUMENT", "in the clear"):
+                draw(client, row(0, 1), temperature=0)
 
 
 def test_a_file_with_a_byte_order_mark_and_crlf_works(authority, serving):

@@ -9,7 +9,8 @@ static bool make_link(struct ld_connection *connection, const logitd_client_opti
     const struct ld_replica *replica = &connection->replica;
     struct ld_arena arena = {0};
     struct ld_credentials credentials;
-    bool made = ld_credentials_read(options, &credentials, &arena, error);
+    bool made = ld_credentials_check_replica(options, replica, error) &&
+                ld_credentials_read(options, &credentials, &arena, error);
     if (made) {
         /* A unix socket is guarded by its folder, and the service speaks no TLS on one. */
         bool remote = ld_replica_socket(replica) == NULL;
@@ -61,6 +62,7 @@ bool ld_connection_open(struct ld_connection *connection, const logitd_client_op
         learn_limits(connection, seconds, cancelled, error)) {
         return true;
     }
+    ld_credentials_explain_hang_up(options, &connection->replica, error);
     ld_connection_close(connection);
     return false;
 }

@@ -134,3 +134,45 @@ bool ld_credentials_read(const logitd_client_options *options, struct ld_credent
            read_pem("tls_key", options->tls_key, "PRIVATE KEY", &credentials->key, arena, error) &&
            read_token(options, &credentials->authorization, arena, error);
 }
+
+/* An address is in the numeric form of getnameinfo, which spells each one in one way. */
+static bool is_local(const struct ld_replica *replica) {
+    static const char *const loopback[] = {"127.", "[::1]", "[::ffff:127."};
+    bool local = ld_replica_socket(replica) != NULL;
+    for (size_t i = 0; i < LD_COUNT_OF(loopback); i++) {
+        local |= strncmp(ld_replica_address(replica), loopback[i], strlen(loopback[i])) == 0;
+    }
+    return local;
+}
+
+bool ld_credentials_check_replica(const logitd_client_options *options,
+                                  const struct ld_replica *replica, struct ld_error *error) {
+    bool has_token = options->token != NULL || options->token_file != NULL;
+    return !has_token || options->tls || options->allow_cleartext_token || is_local(replica) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "the token would travel to %s in the clear; set tls_ca, or "
+                   "allow_cleartext_token if the network is trusted",
+                   ld_replica_address(replica));
+}
+
+void ld_credentials_explain_hang_up(const logitd_client_options *options,
+                                    const struct ld_replica *replica, struct ld_error *error) {
+    static const char *const hang_ups[] = {"socket closed", "connection reset", "broken pipe",
+                                           "end of tcp stream"};
+    bool hung_up = false;
+    for (size_t i = 0; i < LD_COUNT_OF(hang_ups); i++) {
+        hung_up |= strcasestr(error->message, hang_ups[i]) != NULL;
+    }
+    if (!hung_up || ld_replica_socket(replica) != NULL) {
+        return;
+    }
+    const char *cause = "it does not trust the client certificate";
+    if (!options->tls) {
+        cause = "it needs TLS; set tls_ca";
+    } else if (options->tls_certificate == NULL) {
+        cause = "it needs a client certificate; set tls_certificate and tls_key";
+    }
+    size_t used = strlen(error->message);
+    snprintf(error->message + used, sizeof error->message - used,
+             "; the service hung up, as it does when %s", cause);
+}

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "clients/c/client/buffers.h"
+#include "clients/c/client/credentials.h"
 #include "clients/c/client/opening.h"
 #include "clients/c/client/rows.h"
 #include "clients/c/client/stream.h"
@@ -116,6 +117,14 @@ bool ld_client_start(struct ld_client *client, struct ld_error *error) {
     const struct ld_trouble *trouble = &client->trouble;
     bool slow = false;
     error->code = LD_UNAVAILABLE;
+    struct ld_error unresolved;
+    ld_replicas_resolve(&client->replicas, &client->addresses, &unresolved);
+    /* A mistake should show now, and not at a failover. */
+    for (size_t i = 0; i < client->replicas.count; i++) {
+        if (!ld_credentials_check_replica(&client->options, &client->replicas.items[i], error)) {
+            return false;
+        }
+    }
     for (try_next_replica(client); !ld_client_has_stream(client); try_next_replica(client)) {
         /* A replica that is not there has the least to tell. */
         if (error->code == LD_UNAVAILABLE || trouble->cause.code != LD_UNAVAILABLE) {

@@ -7,7 +7,7 @@
 #include "clients/c/client/stream.h"
 #include "clients/c/client/vocabularies.h"
 
-LD_ENDS_WITH(logitd_client_options, token_file);
+LD_ENDS_WITH(logitd_client_options, allow_cleartext_token);
 
 /* The two libraries share their handles' layout, which is private to a release. */
 static bool check_release(struct ld_error *error) {

@@ -118,6 +118,9 @@ bool ld_stream_turn(struct ld_client *client, double seconds) {
     } else if (event == LD_LINK_ENDED) {
         if (cause.code == LD_OK) {
             ld_error_set(&cause, LD_UNAVAILABLE, "the service ended the stream");
+        } else if (cause.code == LD_UNAUTHENTICATED) {
+            /* The files may hold a newer credential by now. The next dial tells. */
+            cause.code = LD_UNAVAILABLE;
         }
         ld_stream_lose(client, &cause);
     }

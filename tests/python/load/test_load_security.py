@@ -7,6 +7,7 @@ import pytest
 from certificates import make_identity
 from harness import PATIENCE_SECONDS, Server
 from load_runs import await_progress, finish, good_report, load, start
+from network import own_address
 
 TOKEN = "a-token-of-the-tests-0123456789"
 
@@ -37,7 +38,7 @@ def test_the_service_is_checked_by_its_authority_and_name(tmp_path, authority, t
         assert "other" in refusal(target=server.address, tls_server_name="other", **trusting)
         stranger = make_identity(tmp_path, "stranger").certificate
         assert "handshake" in refusal(target=server.address, tls_ca=stranger).lower()
-        assert server.address in refusal(target=server.address)
+        assert "needs TLS" in refusal(target=server.address)
 
 
 def test_a_certificate_and_a_token_are_shown_from_files_saved_on_windows(tmp_path, authority, tls):
@@ -51,7 +52,25 @@ def test_a_certificate_and_a_token_are_shown_from_files_saved_on_windows(tmp_pat
         shown = {"tls_certificate": identity.certificate, "tls_key": identity.key}
         good_report(**flags, **shown, token_file=tokens)
         assert "token" in refusal(**flags, **shown)
-        assert server.address in refusal(**flags, token_file=tokens)
+        assert "needs a client certificate" in refusal(**flags, token_file=tokens)
+        certificate, key = make_identity(tmp_path, "stranger")
+        assert "does not trust" in refusal(**flags, tls_certificate=certificate, tls_key=key)
+
+
+def test_a_token_goes_to_another_host_only_under_tls_or_when_told_to(tmp_path, authority, tls):
+    tokens = tmp_path / "tokens"
+    tokens.write_text(TOKEN)
+    serving = ["--listen", f"{own_address()}:0", "--token-file", tokens]
+    with Server(*serving, "--listen", "127.0.0.2:0") as server:
+        flags = {"target": server.address, "token_file": tokens}
+        assert "in the clear" in refusal(**flags)
+        assert "in the clear" in refusal(**flags, allow_cleartext_token="false")
+        assert "in the clear" in load(f"--target={server.addresses[1]}", **flags)[2]
+        good_report("--allow-cleartext-token", **flags)
+        good_report(target=server.addresses[1], token_file=tokens)
+    with Server(*serving, *tls) as server:
+        trusting = {"tls_ca": authority.certificate, "tls_server_name": "localhost"}
+        good_report(target=server.address, token_file=tokens, **trusting)
 
 
 def test_a_renewed_token_is_used_at_the_next_move(tmp_path):

@@ -44,6 +44,9 @@ typedef struct logitd_client_options {
     const char *tls_server_name; /* to expect in its certificate, in place of the address's host */
     const char *token;           /* a bearer token, */
     const char *token_file;      /* or a file whose first is used */
+    /* Unless 0, the token may go without TLS to an address that is not loopback or a unix socket.
+     */
+    size_t allow_cleartext_token;
 } logitd_client_options;
 
 static inline logitd_client_options logitd_client_options_default(void) {

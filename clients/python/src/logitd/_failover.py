@@ -80,6 +80,8 @@ class Failover:
         while True:
             errors = self._replicas.resolve()
             for replica in self._replicas.in_order():
+                self._credentials.check_replica(replica)
+            for replica in self._replicas.in_order():
                 try:
                     return self._dial(replica)
                 except Error as error:

@@ -32,6 +32,7 @@ _CODES = {
 class Link:
     def __init__(self, replica: Replica, credentials: Credentials, timeout: float) -> None:
         """Raises unless the replica answers."""
+        credentials.check_replica(replica)
         self.replica = replica
         self.failure: Error | None = None
         """Why it was given up. Nothing more is sent on it then, or believed."""
@@ -53,7 +54,9 @@ class Link:
             )
             return decode_info(call(b"", timeout=timeout, metadata=self._metadata))
         except grpc.RpcError as error:
-            raise _describe(what, error) from None
+            failure = _describe(what, error)
+            advice = self._credentials.explain_hang_up(self.replica, failure.message)
+            raise Error(failure.code, failure.message + advice) from None
         except ValueError:  # Another thread has closed the channel.
             raise Error(ErrorCode.UNAVAILABLE, what) from None
 

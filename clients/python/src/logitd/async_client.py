@@ -60,6 +60,7 @@ class AsyncClient:
         tls: Tls | None = None,
         token: str | None = None,
         token_file: File | None = None,
+        allow_cleartext_token: bool = False,
     ) -> None:
         self._dial = partial(
             Client,
@@ -72,6 +73,7 @@ class AsyncClient:
             tls=tls,
             token=token,
             token_file=token_file,
+            allow_cleartext_token=allow_cleartext_token,
         )
         self._connecting = asyncio.Lock()
         self._started: tuple[Client, Driver] | None = None

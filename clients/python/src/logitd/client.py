@@ -63,13 +63,14 @@ class Client:
         tls: Tls | None = None,
         token: str | None = None,
         token_file: File | None = None,
+        allow_cleartext_token: bool = False,
     ) -> None:
         period = None if rebalance is None else _seconds("rebalance", rebalance)
         timing = Timing(_seconds("timeout", timeout), _seconds("patience", patience), period)
         addresses = check_addresses(address)
         checks.one_of("transport", transport, dict.fromkeys(get_args(TransportName)))
         top_n = None if top_n is None else checks.integer("top_n", top_n, low=1)
-        credentials = Credentials(tls, token, token_file)
+        credentials = Credentials(tls, token, token_file, allow_cleartext_token)
         self._failover = Failover(addresses, credentials, timing, sparse=top_n is not None)
         self._connection = self._failover.connection
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
 import re
 import ssl
@@ -11,6 +12,7 @@ from pathlib import Path
 import grpc
 
 from logitd import _checks as checks
+from logitd._replicas import Replica
 from logitd.errors import invalid
 
 File = str | os.PathLike[str]
@@ -18,6 +20,8 @@ File = str | os.PathLike[str]
 # The service's own limit on a PEM file.
 _MAX_FILE_SIZE = 4 << 20
 _TOKEN = re.compile(r"[A-Za-z0-9\-._~+/=]{16,4096}")
+# gRPC's words for a peer that took the connection and then hung up.
+_HANG_UP = re.compile("socket closed|connection reset|broken pipe|end of tcp stream", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,16 +44,46 @@ class Tls:
 
 
 class Credentials:
-    def __init__(self, tls: Tls | None, token: str | None, token_file: File | None) -> None:
+    def __init__(
+        self,
+        tls: Tls | None,
+        token: str | None,
+        token_file: File | None,
+        allow_cleartext_token: bool,
+    ) -> None:
         if tls is not None:
             checks.instance("tls", tls, Tls, "a logitd.Tls or None")
         if token is not None and token_file is not None:
             raise invalid("both token and token_file are set; a client takes one of them")
         self.tls, self._token, self._token_file = tls, token, token_file
+        may_travel = checks.flag("allow_cleartext_token", allow_cleartext_token) or tls is not None
         # A mistake should show now, and not at a failover.
-        self.metadata()
+        self._stays_on_host = bool(self.metadata()) and not may_travel
         if tls is not None:
             read_tls(tls)
+
+    def check_replica(self, replica: Replica) -> None:
+        """Refuses one that the token would reach over the network, unencrypted."""
+        if self._stays_on_host and not _is_local(replica):
+            raise invalid(
+                f"the token would travel to {replica.address} in the clear; set tls, or "
+                "allow_cleartext_token=True if the network is trusted"
+            )
+
+    def explain_hang_up(self, replica: Replica, details: str) -> str:
+        """Words to follow gRPC's `details` of a failed dial, or none.
+
+        A gRPC server that dislikes a client's TLS closes the connection without sending an alert.
+        """
+        if replica.socket or not _HANG_UP.search(details):
+            return ""
+        if self.tls is None:
+            cause = "it needs TLS; set tls"
+        elif self.tls.certificate is None:
+            cause = "it needs a client certificate; set the certificate and key of Tls"
+        else:
+            cause = "it does not trust the client certificate"
+        return f"; the service hung up, as it does when {cause}"
 
     def metadata(self) -> tuple[tuple[str, str], ...]:
         """A token is a secret, so no error shows it."""
@@ -83,6 +117,13 @@ def read_tls(tls: Tls) -> grpc.ChannelCredentials:
     except OSError as error:
         raise invalid(f"{fault}: {error}") from None
     return grpc.ssl_channel_credentials(*pems)
+
+
+def _is_local(replica: Replica) -> bool:
+    if replica.socket:
+        return True
+    ip = ipaddress.ip_address(replica.address.rpartition(":")[0].strip("[]"))
+    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
 
 
 def _read(name: str, path: object) -> str:

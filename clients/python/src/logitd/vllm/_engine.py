@@ -27,6 +27,7 @@ _CLIENT_OPTIONS = (
     "rebalance",
     "tls",
     "token_file",
+    "allow_cleartext_token",
 )
 
 
