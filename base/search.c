@@ -21,6 +21,7 @@ struct ld_search {
     struct node *nodes;
     uint8_t *labels; /* the byte that leads to each state */
     uint32_t count;
+    uint32_t capacity;
     uint32_t *rows;
     uint32_t row_count;
     uint32_t column_count;
@@ -78,6 +79,7 @@ static bool build_trie(struct ld_search *search, const struct ld_bytes *strings,
     }
     struct entry *entries = calloc(count + 1, sizeof *entries);
     struct span *spans = calloc(most_states, sizeof *spans);
+    search->capacity = (uint32_t)most_states;
     search->nodes = calloc(most_states, sizeof *search->nodes);
     search->labels = calloc(most_states, 1);
     bool allocated =
@@ -152,6 +154,11 @@ void ld_search_free(struct ld_search *search) {
         free(search->rows);
         free(search);
     }
+}
+
+size_t ld_search_memory(const struct ld_search *search) {
+    return sizeof *search + search->capacity * (sizeof *search->nodes + sizeof *search->labels) +
+           (size_t)search->row_count * search->column_count * sizeof *search->rows;
 }
 
 uint32_t ld_search_state_count(const struct ld_search *search) {

@@ -14,6 +14,7 @@ struct ld_search;
 struct ld_search *ld_search_new(const struct ld_bytes *strings, size_t count);
 void ld_search_free(struct ld_search *search);
 
+size_t ld_search_memory(const struct ld_search *search);
 uint32_t ld_search_state_count(const struct ld_search *search);
 uint32_t ld_search_step(const struct ld_search *search, uint32_t state, uint8_t byte);
 

@@ -105,6 +105,7 @@ static struct ld_constraint *create(struct ld_compiler *compiler, struct ld_key 
         return NULL;
     }
     constraint->entry.size = sizeof *constraint + constraint->text.size;
+    constraint->compiled_memory = constraint->entry.size + ld_machine_memory(constraint->current);
     constraint = ld_cache_add(&compiler->cache, &constraint->entry);
     if (constraint == NULL) {
         ld_out_of_memory(error);
@@ -157,6 +158,10 @@ struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabul
     }
     struct ld_index *index = ld_index_get(&compiler->cache, vocabulary, cancelled, error);
     return index == NULL ? NULL : create(compiler, key, index, source, cancelled, error);
+}
+
+size_t ld_constraint_memory(const struct ld_constraint *constraint) {
+    return constraint->compiled_memory;
 }
 
 void ld_constraint_release(struct ld_constraint *constraint) {

@@ -47,5 +47,8 @@ struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabul
                                  const struct ld_constraint_source *source,
                                  const atomic_bool *cancelled, struct ld_error *error);
 
+/* The bytes that it took when it was compiled. What matchers add later is theirs. */
+size_t ld_constraint_memory(const struct ld_constraint *constraint);
+
 /* Takes NULL too. */
 void ld_constraint_release(struct ld_constraint *constraint);

@@ -13,6 +13,7 @@ struct ld_constraint {
     const struct ld_constraint_limits *limits;
     struct ld_constraint_source source;
     struct ld_arena text; /* what the source points at */
+    size_t compiled_memory;
     pthread_mutex_t lock;
     struct ld_machine *current; /* a reference, under the lock */
 };

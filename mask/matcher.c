@@ -7,6 +7,7 @@ struct ld_matcher {
     struct ld_machine *machine;
     struct ld_token_set *mask; /* NULL until it is asked for */
     struct ld_trail trail;     /* of the machine's states */
+    size_t added;              /* the memory by which its own jobs have grown the machine */
 };
 
 struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
@@ -16,6 +17,7 @@ struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
         matcher->constraint = constraint;
         matcher->machine = ld_constraint_machine(constraint);
         matcher->mask = NULL;
+        matcher->added = 0;
         ld_trail_start(&matcher->trail, matcher->machine->start);
     }
     return matcher;
@@ -28,6 +30,7 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
         copy->constraint = matcher->constraint;
         copy->machine = ld_machine_retain(matcher->machine);
         copy->mask = NULL;
+        copy->added = 0;
         ld_trail_fork(&copy->trail, &matcher->trail);
     }
     return copy;
@@ -50,6 +53,12 @@ void ld_matcher_free(struct ld_matcher *matcher) {
     }
 }
 
+size_t ld_matcher_memory(const struct ld_matcher *matcher) {
+    return matcher == NULL ? 0
+                           : sizeof *matcher + matcher->added +
+                                 matcher->trail.length * sizeof(struct ld_footprint);
+}
+
 /* Something to do under a machine's lock, at the end of a trail of its states. */
 struct job {
     const char *name;
@@ -58,9 +67,12 @@ struct job {
 };
 
 static inline enum ld_outcome attempt(struct job job, struct ld_machine *machine,
-                                      const struct ld_trail *trail, struct ld_error *error) {
+                                      const struct ld_trail *trail, size_t *added,
+                                      struct ld_error *error) {
     ld_machine_begin(machine, job.name);
+    size_t before = machine->meter.memory;
     job.work(machine, trail, job.context);
+    *added += machine->meter.memory > before ? machine->meter.memory - before : 0;
     return ld_machine_end(machine, error);
 }
 
@@ -71,7 +83,7 @@ static void take_token(struct ld_machine *machine, const struct ld_trail *trail,
 
 /* Extends a trail that has just started on the machine with the tokens of `original`. */
 static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine *machine,
-                              struct ld_trail *trail, struct ld_error *error) {
+                              struct ld_trail *trail, size_t *added, struct ld_error *error) {
     uint32_t *tokens = reallocarray(NULL, original->length + 1, sizeof *tokens);
     if (tokens == NULL) {
         ld_out_of_memory(error);
@@ -81,8 +93,8 @@ static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine
     enum ld_outcome outcome = LD_DONE;
     for (size_t i = 0; i < original->length && outcome == LD_DONE; i++) {
         struct ld_footprint next = {.token = tokens[i]};
-        outcome =
-            attempt((struct job){"following the text", take_token, &next}, machine, trail, error);
+        outcome = attempt((struct job){"following the text", take_token, &next}, machine, trail,
+                          added, error);
         if (outcome == LD_DONE && !ld_trail_push(trail, next)) {
             ld_out_of_memory(error);
             outcome = LD_FAILED;
@@ -97,9 +109,10 @@ static enum ld_outcome attempt_on(struct ld_machine *machine, struct ld_matcher 
                                   struct job job, struct ld_error *error) {
     struct ld_trail trail;
     ld_trail_start(&trail, machine->start);
-    enum ld_outcome outcome = replay(&matcher->trail, machine, &trail, error);
+    size_t added = 0;
+    enum ld_outcome outcome = replay(&matcher->trail, machine, &trail, &added, error);
     if (outcome == LD_DONE) {
-        outcome = attempt(job, machine, &trail, error);
+        outcome = attempt(job, machine, &trail, &added, error);
     }
     if (outcome != LD_DONE) {
         ld_trail_free(&trail);
@@ -108,6 +121,7 @@ static enum ld_outcome attempt_on(struct ld_machine *machine, struct ld_matcher 
     ld_trail_free(&matcher->trail);
     ld_machine_release(matcher->machine);
     matcher->trail = trail;
+    matcher->added = added;
     matcher->machine = ld_machine_retain(machine);
     return LD_DONE;
 }
@@ -134,7 +148,8 @@ static bool run_elsewhere(struct ld_matcher *matcher, struct job job, struct ld_
 /* The caller's error is left alone unless the last attempt fails too. */
 static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_error *error) {
     struct ld_error failure;
-    enum ld_outcome outcome = attempt(job, matcher->machine, &matcher->trail, &failure);
+    enum ld_outcome outcome =
+        attempt(job, matcher->machine, &matcher->trail, &matcher->added, &failure);
     if (outcome == LD_DONE || (outcome == LD_OUTGROWN && run_elsewhere(matcher, job, &failure))) {
         return true;
     }

@@ -26,6 +26,9 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
 /* Takes NULL too. */
 void ld_matcher_free(struct ld_matcher *matcher);
 
+/* The bytes of its trail, and of the states that it has added to its constraint. Takes NULL too. */
+size_t ld_matcher_memory(const struct ld_matcher *matcher);
+
 /* The mask is shared, and stays valid until this matcher next accepts, rewinds or is freed. Until
  * then, asking again costs nothing. */
 bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld_error *error);
