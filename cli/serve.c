@@ -71,6 +71,25 @@ static bool check_tls(const struct ld_server_settings *server, struct ld_error *
     return LD_FAIL(error, LD_INVALID_ARGUMENT, "TLS is for TCP listeners, and there is none");
 }
 
+static bool check_authentication(const struct ld_serve_settings *settings, struct ld_error *error) {
+    const struct ld_server_settings *server = &settings->server;
+    if (server->token_file != NULL || server->tls_files[LD_TLS_CLIENT_CA] != NULL) {
+        return !settings->allow_unauthenticated ||
+               LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "--allow-unauthenticated cannot go with --token-file or --tls-client-ca");
+    }
+    for (size_t i = 0; !settings->allow_unauthenticated && i < server->address_count; i++) {
+        if (!ld_address_is_local(server->addresses[i])) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                           "%s is not a loopback address, so whoever can reach it would be served; "
+                           "give --token-file or --tls-client-ca, or --allow-unauthenticated if "
+                           "that is meant",
+                           ld_quote(ld_bytes_of(server->addresses[i])).text);
+        }
+    }
+    return true;
+}
+
 static bool load_vocabulary(const struct ld_vocabulary_flag *flag, struct ld_registry *registry,
                             struct ld_error *error) {
     struct ld_quoted name = ld_quote(ld_bytes_of(flag->name));
@@ -107,7 +126,8 @@ static enum ld_exit serve(struct ld_serve_settings *settings, struct ld_error *e
     if (server->address_count == 0) {
         server->addresses[server->address_count++] = "127.0.0.1:50051";
     }
-    if (!check_tls(server, error) || !share_out_memory(settings, error)) {
+    if (!check_tls(server, error) || !check_authentication(settings, error) ||
+        !share_out_memory(settings, error)) {
         return LD_EXIT_USAGE;
     }
     if (!load_vocabularies(settings, error)) {

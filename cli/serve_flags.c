@@ -118,6 +118,10 @@ static bool take_token_file(void *context, const char *value, struct ld_error *e
     return take_path(value, &settings_of(context)->server.token_file, error);
 }
 
+static bool take_allow_unauthenticated(void *context, const char *value, struct ld_error *error) {
+    return ld_parse_switch(value, &settings_of(context)->allow_unauthenticated, error);
+}
+
 static bool take_catalogs(void *context, const char *value, struct ld_error *error) {
     return take_path(value, &settings_of(context)->server.catalog_folder, error);
 }
@@ -185,6 +189,11 @@ const struct ld_flag ld_serve_flags[] = {
      false, take_client_ca},
     {"token-file", "FILE", "Calls must bring one of these bearer tokens, listed one a line.", false,
      take_token_file},
+    {"allow-unauthenticated", NULL,
+     "Lets a listener beyond loopback serve whoever can connect. Otherwise it needs --token-file "
+     "or "
+     "--tls-client-ca.",
+     false, take_allow_unauthenticated},
     {"metrics", "HOST:PORT", "Serves /metrics, /livez and /readyz there, over plain HTTP.", false,
      take_metrics},
     {"log-format", "text|json", "The form of the log, on standard error. Default: text.", false,

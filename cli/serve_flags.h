@@ -15,6 +15,7 @@ struct ld_serve_settings {
     uint64_t memory;
     uint64_t max_message_size;
     uint64_t shared_memory;
+    bool allow_unauthenticated;
     bool log_json;
     enum ld_level log_level;
     struct ld_vocabulary_flag vocabularies[LD_MAX_NAMED_VOCABULARIES];

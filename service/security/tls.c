@@ -6,23 +6,13 @@
 
 #include "base/file.h"
 #include "service/process/journal.h"
+#include "service/security/authorities.h"
 
-#define MAX_PEM_SIZE (4 << 20)
 /* OpenSSL refuses a weaker key later, where gRPC does not say why. */
 #define LEAST_SECURITY_BITS 112
 
-static const char *const flag_names[LD_TLS_FILE_COUNT] = {"--tls-certificate", "--tls-key",
-                                                          "--tls-client-ca"};
-
-static void free_set(struct ld_pem_set *set) {
-    for (size_t i = 0; i < LD_TLS_FILE_COUNT; i++) {
-        free(set->files[i].items);
-    }
-    *set = (struct ld_pem_set){0};
-}
-
-static const char *text_of(const struct ld_pem_set *set, enum ld_tls_file file) {
-    return (const char *)set->files[file].items;
+static const char *text_of(const ld_buffer *text) {
+    return (const char *)text->items;
 }
 
 /* The first certificate, if every one in the file can be read. */
@@ -41,9 +31,9 @@ static X509 *read_certificates(const char *text) {
     return first;
 }
 
-static bool check_identity(const struct ld_pem_set *set, struct ld_error *error) {
-    X509 *certificate = read_certificates(text_of(set, LD_TLS_CERTIFICATE));
-    BIO *source = BIO_new_mem_buf(text_of(set, LD_TLS_KEY), -1);
+static bool check_identity(const char *chain_text, const char *key_text, struct ld_error *error) {
+    X509 *certificate = read_certificates(chain_text);
+    BIO *source = BIO_new_mem_buf(key_text, -1);
     EVP_PKEY *key = source == NULL ? NULL : PEM_read_bio_PrivateKey(source, NULL, NULL, "");
     const char *fault = NULL;
     if (certificate == NULL) {
@@ -62,74 +52,89 @@ static bool check_identity(const struct ld_pem_set *set, struct ld_error *error)
     return fault == NULL || LD_FAIL(error, LD_INVALID_ARGUMENT, "%s", fault);
 }
 
-static bool check_authorities(const struct ld_pem_set *set, struct ld_error *error) {
-    const char *text = text_of(set, LD_TLS_CLIENT_CA);
-    X509 *first = text == NULL ? NULL : read_certificates(text);
-    bool valid = text == NULL || first != NULL;
-    X509_free(first);
-    return valid || LD_FAIL(error, LD_INVALID_ARGUMENT,
-                            "--tls-client-ca must hold whole certificates in PEM");
+static bool read_text(const char *flag, const char *path, ld_buffer *text, struct ld_error *error) {
+    if (ld_file_read(AT_FDCWD, path, LD_MAX_PEM_SIZE, text, error) &&
+        (LD_ARRAY_PUSH(text, '\0') || ld_out_of_memory(error))) {
+        return true;
+    }
+    ld_error_prefix(error, "%s %s", flag, ld_quote(ld_bytes_of(path)).text);
+    return false;
 }
 
-static bool read_set(const char *const *paths, struct ld_pem_set *set, struct ld_error *error) {
-    for (size_t i = 0; i < LD_TLS_FILE_COUNT; i++) {
-        if (paths[i] != NULL &&
-            !(ld_file_read(AT_FDCWD, paths[i], MAX_PEM_SIZE, &set->files[i], error) &&
-              (LD_ARRAY_PUSH(&set->files[i], '\0') || ld_out_of_memory(error)))) {
-            ld_error_prefix(error, "%s %s", flag_names[i], ld_quote(ld_bytes_of(paths[i])).text);
-            return false;
+static bool is_current(const struct ld_tls *tls, enum ld_tls_file file, const ld_buffer *text) {
+    const char *current = text_of(&tls->texts[file]);
+    return current != NULL && strcmp(current, text_of(text)) == 0;
+}
+
+/* Leaves the old text in place of the new one. */
+static void replace(struct ld_tls *tls, enum ld_tls_file file, ld_buffer *text) {
+    ld_buffer old = tls->texts[file];
+    tls->texts[file] = *text;
+    *text = old;
+    tls->version++;
+}
+
+static bool load_identity(struct ld_tls *tls, struct ld_error *error) {
+    ld_buffer chain = {0};
+    ld_buffer key = {0};
+    bool loaded = read_text("--tls-certificate", tls->paths[LD_TLS_CERTIFICATE], &chain, error) &&
+                  read_text("--tls-key", tls->paths[LD_TLS_KEY], &key, error);
+    if (loaded &&
+        !(is_current(tls, LD_TLS_CERTIFICATE, &chain) && is_current(tls, LD_TLS_KEY, &key))) {
+        loaded = check_identity(text_of(&chain), text_of(&key), error);
+        if (loaded) {
+            replace(tls, LD_TLS_CERTIFICATE, &chain);
+            replace(tls, LD_TLS_KEY, &key);
         }
     }
-    return true;
-}
-
-static bool is_current(const struct ld_tls *tls, const struct ld_pem_set *set) {
-    for (size_t i = 0; i < LD_TLS_FILE_COUNT; i++) {
-        const char *current = text_of(&tls->current, i);
-        if (tls->paths[i] != NULL && (current == NULL || strcmp(current, text_of(set, i)) != 0)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool load(struct ld_tls *tls, bool *changed, struct ld_error *error) {
-    struct ld_pem_set set = {0};
-    bool loaded = read_set(tls->paths, &set, error);
-    *changed = loaded && !is_current(tls, &set);
-    loaded =
-        loaded && (!*changed || (check_identity(&set, error) && check_authorities(&set, error)));
-    if (loaded && *changed) {
-        free_set(&tls->current);
-        tls->current = set;
-        tls->version++;
-    } else {
-        free_set(&set);
-    }
+    free(chain.items);
+    free(key.items);
     return loaded;
 }
 
+/* gRPC cannot do with no authority, so then it keeps the last ones. Their clients get through the
+ * handshake, and access.h refuses each of their calls. */
+static void load_authorities(struct ld_tls *tls) {
+    ld_buffer text = {0};
+    if (ld_watched_file_read(&tls->authority_file) &&
+        ld_authorities_extract(ld_watched_file_bytes(&tls->authority_file), &text) &&
+        LD_ARRAY_PUSH(&text, '\0')) {
+        replace(tls, LD_TLS_CLIENT_CA, &text);
+    }
+    free(text.items);
+}
+
 bool ld_tls_open(struct ld_tls *tls, const char *const *paths, struct ld_error *error) {
-    *tls = (struct ld_tls){.paths = paths, .lock = PTHREAD_MUTEX_INITIALIZER};
-    bool changed;
-    return load(tls, &changed, error);
+    *tls = (struct ld_tls){
+        .paths = paths,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .authority_file = {.path = paths[LD_TLS_CLIENT_CA], .limit = LD_MAX_PEM_SIZE}};
+    load_authorities(tls);
+    return load_identity(tls, error) &&
+           (paths[LD_TLS_CLIENT_CA] == NULL || tls->texts[LD_TLS_CLIENT_CA].count > 0 ||
+            LD_FAIL(error, LD_INVALID_ARGUMENT,
+                    "--tls-client-ca must name a file of whole certificates in PEM"));
 }
 
 void ld_tls_close(struct ld_tls *tls) {
-    free_set(&tls->current);
+    ld_watched_file_free(&tls->authority_file);
+    for (size_t i = 0; i < LD_TLS_FILE_COUNT; i++) {
+        free(tls->texts[i].items);
+    }
 }
 
 static void reload(struct ld_tls *tls) {
     struct ld_error error = {0};
-    bool changed;
-    if (load(tls, &changed, &error)) {
-        if (changed) {
-            ld_journal(LD_INFO, NULL, "reloaded the TLS files");
-        }
-    } else if (strcmp(error.message, tls->last_fault) != 0) {
-        ld_journal(LD_ERROR, NULL, "kept the TLS files that were read before: %s", error.message);
+    uint64_t before = tls->version;
+    if (!load_identity(tls, &error) && strcmp(error.message, tls->last_fault) != 0) {
+        ld_journal(LD_ERROR, NULL, "kept the certificate and key that were read before: %s",
+                   error.message);
     }
     memcpy(tls->last_fault, error.message, sizeof tls->last_fault);
+    if (tls->version != before) {
+        ld_journal(LD_INFO, NULL, "reloaded the certificate and key");
+    }
+    load_authorities(tls);
 }
 
 /* gRPC calls this on a thread of its own, as a listener starts and before each handshake. */
@@ -141,12 +146,12 @@ fetch(void *context, grpc_ssl_server_certificate_config **config) {
     reload(tls);
     bool is_new = listener->version != tls->version;
     if (is_new) {
-        grpc_ssl_pem_key_cert_pair pair = {text_of(&tls->current, LD_TLS_KEY),
-                                           text_of(&tls->current, LD_TLS_CERTIFICATE)};
+        grpc_ssl_pem_key_cert_pair pair = {text_of(&tls->texts[LD_TLS_KEY]),
+                                           text_of(&tls->texts[LD_TLS_CERTIFICATE])};
         /* gRPC 1.51 aborts without authorities, even where it asks no client for a certificate. */
         bool is_mutual = tls->paths[LD_TLS_CLIENT_CA] != NULL;
         *config = grpc_ssl_server_certificate_config_create(
-            text_of(&tls->current, is_mutual ? LD_TLS_CLIENT_CA : LD_TLS_CERTIFICATE), &pair, 1);
+            text_of(&tls->texts[is_mutual ? LD_TLS_CLIENT_CA : LD_TLS_CERTIFICATE]), &pair, 1);
         listener->version = tls->version;
     }
     pthread_mutex_unlock(&tls->lock);

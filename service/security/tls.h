@@ -1,6 +1,6 @@
 /* TLS for the TCP listeners. The files are read again at each handshake, so a renewed certificate
- * needs no restart. A set of files that does not fit together is logged, and the last good one
- * kept. */
+ * needs no restart. While the certificate and key do not fit together, the last pair that did is
+ * used. The clients' authorities are followed apart from those. */
 #pragma once
 
 #include <grpc/grpc.h>
@@ -10,8 +10,7 @@
 #endif
 #include <pthread.h>
 
-#include "base/array.h"
-#include "base/error.h"
+#include "service/security/watched_file.h"
 
 enum ld_tls_file {
     LD_TLS_CERTIFICATE,
@@ -20,16 +19,13 @@ enum ld_tls_file {
     LD_TLS_FILE_COUNT,
 };
 
-struct ld_pem_set {
-    ld_buffer files[LD_TLS_FILE_COUNT]; /* each followed by NUL */
-};
-
 struct ld_tls {
     const char *const *paths;
     pthread_mutex_t lock;
-    struct ld_pem_set current;
-    uint64_t version;                 /* of `current`, from 1 */
-    char last_fault[LD_MESSAGE_SIZE]; /* so that each is logged once */
+    struct ld_watched_file authority_file;
+    ld_buffer texts[LD_TLS_FILE_COUNT]; /* for gRPC, each followed by NUL */
+    uint64_t version;                   /* of those, from 1 */
+    char last_fault[LD_MESSAGE_SIZE];   /* so that each is logged once */
 };
 
 /* `paths` has one for each kind of file, and is borrowed. Close it whether or not it opens. */

@@ -1,28 +1,20 @@
-/* Bearer tokens from a file, one a line. It is read again when a call comes, at most once a second.
- * If it has become unusable, that is logged and the last good tokens are kept. One thread uses it.
- */
+/* The bearer tokens that a file lists, one a line. */
 #pragma once
 
 #include "base/array.h"
 #include "base/error.h"
 
+#define LD_MAX_TOKEN_FILE_SIZE (256 << 10)
+
 struct ld_token_digest {
     uint8_t bytes[32];
 };
 
-typedef LD_ARRAY(struct ld_token_digest) ld_token_digests;
+typedef LD_ARRAY(struct ld_token_digest) ld_bearer_tokens;
 
-struct ld_bearer_tokens {
-    const char *path; /* borrowed */
-    ld_token_digests digests;
-    uint64_t read_at; /* in milliseconds, on the caller's clock */
-    bool failing;
-};
-
-/* Close them whether or not they open. */
-bool ld_bearer_tokens_open(struct ld_bearer_tokens *tokens, const char *path,
-                           struct ld_error *error);
-void ld_bearer_tokens_close(struct ld_bearer_tokens *tokens);
+/* Replaces the tokens with those of the file's good lines. Fails if a line is bad, or none is good.
+ */
+bool ld_bearer_tokens_read(ld_bearer_tokens *tokens, struct ld_bytes file, struct ld_error *error);
 
 /* Takes the value of an authorization header. Its time does not depend on how near a guess is. */
-bool ld_bearer_tokens_accept(struct ld_bearer_tokens *tokens, struct ld_bytes header, uint64_t now);
+bool ld_bearer_tokens_accept(const ld_bearer_tokens *tokens, struct ld_bytes header);

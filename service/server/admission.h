@@ -1,10 +1,16 @@
-/* Who may make a call. */
+/* Which calls the server takes: those with credentials, up to a limit. */
 #pragma once
 
 #include "service/server/state.h"
 
-/* Returns GRPC_STATUS_OK, or the status to refuse the call with, and then why in `error`. An
- * admitted call holds a place until it is released. */
-grpc_status_code ld_admit(struct ld_server *server, const struct ld_method *method,
-                          const grpc_metadata_array *metadata, struct ld_error *error);
+/* Reads the clients' credentials, and from then on holds the open calls to them. */
+bool ld_admission_start(struct ld_server *server, struct ld_error *error);
+
+/* What ld_access_check needs to know of a new call. */
+struct ld_caller ld_identify(struct ld_server *server, const struct ld_method *method,
+                             grpc_call *call, const grpc_metadata_array *metadata);
+
+/* Counts a call that has been granted access, until ld_admission_release. Fails if there is no
+ * room. */
+bool ld_admit(struct ld_server *server, const struct ld_method *method, struct ld_error *error);
 void ld_admission_release(struct ld_server *server, const struct ld_method *method);

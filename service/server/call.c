@@ -15,6 +15,8 @@ enum {
     CROWDED_BACKLOG_SIZE = 64 << 10, /* the same, while the service has too much queued */
     /* What a queued message costs besides its bytes. */
     MESSAGE_OVERHEAD = 512,
+    /* Thousands of certificates take seconds to verify, so they are spread over several polls. */
+    ACCESS_CHECK_NANOSECONDS = 50000000,
 };
 
 struct outgoing {
@@ -30,6 +32,7 @@ struct ld_call {
     char *peer; /* gRPC forgets it when the call is cancelled */
     grpc_call_details details;
     grpc_metadata_array metadata;
+    struct ld_caller caller;    /* nothing is read while it has a refusal */
     struct ld_session *session; /* from its first submitted request */
     struct ld_regions regions;
 
@@ -160,7 +163,7 @@ static void proceed(struct ld_call *call) {
     } else if (call->ending && (session == NULL || ld_session_is_idle(session))) {
         send_status(call);
     }
-    if (!call->reading && !call->read_all && !backed_up &&
+    if (!call->reading && !call->read_all && !backed_up && call->caller.refusal == NULL &&
         (session == NULL || !ld_session_is_full(session))) {
         start_reading(call);
     }
@@ -232,17 +235,31 @@ static void drain(struct ld_call *call) {
     }
 }
 
+static void check_access(struct ld_call *call) {
+    struct ld_error error;
+    enum ld_verdict verdict = ld_access_check(&call->server->access, &call->caller);
+    if (verdict == LD_ACCESS_DENIED && call->admitted) {
+        /* An orderly end would last for as long as the client left its answers unread. */
+        abort_call(call, GRPC_STATUS_UNAUTHENTICATED, call->caller.refusal);
+    } else if (verdict == LD_ACCESS_DENIED) {
+        ld_call_end(call, GRPC_STATUS_UNAUTHENTICATED, call->caller.refusal);
+    } else if (verdict == LD_ACCESS_GRANTED && !call->admitted) {
+        call->admitted = ld_admit(call->server, call->method, &error);
+        if (!call->admitted) {
+            ld_call_fail(call, &error);
+        }
+    }
+}
+
 static void admit(struct ld_call *call) {
     struct ld_error error;
     call->method = ld_method_find(ld_slice_bytes(&call->details.method), &error);
-    grpc_status_code status = call->method == NULL
-                                  ? GRPC_STATUS_UNIMPLEMENTED
-                                  : ld_admit(call->server, call->method, &call->metadata, &error);
-    if (status != GRPC_STATUS_OK) {
-        ld_call_end(call, status, error.message);
+    if (call->method == NULL) {
+        ld_call_fail(call, &error);
         return;
     }
-    call->admitted = true;
+    call->caller = ld_identify(call->server, call->method, call->handle, &call->metadata);
+    check_access(call);
     if (call->server->draining) {
         drain(call);
     }
@@ -361,6 +378,22 @@ void ld_call_fail(struct ld_call *call, const struct ld_error *error) {
         code = GRPC_STATUS_RESOURCE_EXHAUSTED;
     }
     ld_call_end(call, code, error->message);
+}
+
+void ld_calls_check_access(struct ld_calls *calls) {
+    uint64_t deadline = uv_hrtime() + ACCESS_CHECK_NANOSECONDS;
+    struct ld_call *next;
+    for (struct ld_call *call = LIST_FIRST(calls); call != NULL && uv_hrtime() < deadline;
+         call = next) {
+        next = LIST_NEXT(call, link);
+        if (!call->over && (call->admitted || !call->ending)) {
+            bool was_waiting = call->caller.refusal != NULL;
+            check_access(call);
+            if (was_waiting) {
+                proceed(call);
+            }
+        }
+    }
 }
 
 void ld_calls_warn(struct ld_calls *calls) {

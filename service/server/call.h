@@ -39,6 +39,8 @@ void ld_call_send(struct ld_call *call, const ProtobufCMessage *message);
 void ld_call_end(struct ld_call *call, grpc_status_code code, const char *message);
 void ld_call_fail(struct ld_call *call, const struct ld_error *error);
 
+/* Ends the calls whose credentials have left their files, and resumes those whose are back. */
+void ld_calls_check_access(struct ld_calls *calls);
 void ld_calls_warn(struct ld_calls *calls);
 /* Ends with UNAVAILABLE every call that would otherwise go on reading or waiting. */
 void ld_calls_drain(struct ld_calls *calls);

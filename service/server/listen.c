@@ -1,6 +1,7 @@
 #include "service/server/listen.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -42,6 +43,37 @@ bool ld_address_check(const char *address, struct ld_error *error) {
             strspn(port, "0123456789") == strlen(port) && strtoul(port, NULL, 10) <= UINT16_MAX) ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "expected HOST:PORT, such as 127.0.0.1:50051 or [::]:50051, or unix:PATH");
+}
+
+static bool is_loopback(const struct addrinfo *answer) {
+    const void *address = answer->ai_addr;
+    if (answer->ai_family == AF_INET) {
+        in_addr_t ip = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+        return ip >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    }
+    const struct in6_addr *ip = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(ip) ||
+           (IN6_IS_ADDR_V4MAPPED(ip) && ip->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool ld_address_is_local(const char *address) {
+    if (ld_socket_path(address) != NULL) {
+        return true;
+    }
+    int brackets = address[0] == '[';
+    char host[MAX_HOST_SIZE + 1];
+    snprintf(host, sizeof host, "%.*s", (int)(strrchr(address, ':') - address) - 2 * brackets,
+             address + brackets);
+    struct addrinfo *answers;
+    if (getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &answers) != 0) {
+        return false;
+    }
+    bool local = true;
+    for (const struct addrinfo *each = answers; each != NULL; each = each->ai_next) {
+        local &= is_loopback(each);
+    }
+    freeaddrinfo(answers);
+    return local;
 }
 
 bool ld_socket_is_served(const char *path) {

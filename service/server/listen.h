@@ -19,6 +19,9 @@ bool ld_socket_is_served(const char *path);
 /* Judges the form alone. */
 bool ld_address_check(const char *address, struct ld_error *error);
 
+/* Whether it is a unix socket, or its host is known to have only loopback addresses. */
+bool ld_address_is_local(const char *address);
+
 /* Takes an address that passed the check. A TCP listener uses `tls`, unless that is NULL. The
  * listener must outlast the server. */
 bool ld_listen(grpc_server *server, const char *address, struct ld_tls *tls,

@@ -6,6 +6,7 @@
 
 #include "service/process/heap.h"
 #include "service/process/journal.h"
+#include "service/server/admission.h"
 #include "service/server/channel.h"
 #include "service/server/descriptors.h"
 #include "service/server/listen.h"
@@ -167,8 +168,7 @@ static bool read_secrets(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
     return (settings->tls_files[LD_TLS_KEY] == NULL ||
             ld_tls_open(&server->tls, settings->tls_files, error)) &&
-           (settings->token_file == NULL ||
-            ld_bearer_tokens_open(&server->tokens, settings->token_file, error));
+           ld_admission_start(server, error);
 }
 
 /* What is loaded at the start must leave room for a new version beside it. */
@@ -244,7 +244,7 @@ bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error)
     ld_engine_stop(&server.engine);
     grpc_shutdown_blocking();
     ld_tls_close(&server.tls);
-    ld_bearer_tokens_close(&server.tokens);
+    ld_access_close(&server.access);
     uv_walk(&server.loop, close_handle, NULL);
     uv_run(&server.loop, UV_RUN_DEFAULT);
     ld_catalog_folder_close(&server.catalog_folder);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "service/metrics/monitor.h"
-#include "service/security/tokens.h"
+#include "service/security/access.h"
 #include "service/server/call.h"
 #include "service/server/catalog_folder.h"
 #include "service/server/engine.h"
@@ -18,7 +18,8 @@ struct ld_server {
     grpc_server *handle;
     struct ld_listener listeners[LD_MAX_LISTENERS];
     struct ld_tls tls;
-    struct ld_bearer_tokens tokens;
+    struct ld_access access;
+    uv_timer_t access_timer;
     struct ld_monitor monitor;
     struct ld_catalog_folder catalog_folder;
 

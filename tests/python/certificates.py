@@ -10,7 +10,7 @@ class Identity(NamedTuple):
     key: Path
 
 
-def make_identity(folder, name, authority=None, host="localhost"):
+def make_identity(folder, name, authority=None, host="localhost", signs=False):
     """An authority; or, signed by one, a certificate for 127.0.0.1 and the host."""
     identity = Identity(folder / f"{name}.crt", folder / f"{name}.key")
     command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
@@ -19,6 +19,6 @@ def make_identity(folder, name, authority=None, host="localhost"):
     if authority:
         command += ["-CA", authority.certificate, "-CAkey", authority.key]
         command += ["-addext", f"subjectAltName=IP:127.0.0.1,DNS:{host}"]
-        command += ["-addext", "basicConstraints=CA:FALSE"]
+        command += ["-addext", f"basicConstraints=critical,CA:{str(signs).upper()}"]
     subprocess.run(command, check=True, capture_output=True)
     return identity

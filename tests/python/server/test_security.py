@@ -1,55 +1,35 @@
 """TLS, client certificates and bearer tokens."""
 
+import os
 import shutil
 import subprocess
 
-import grpc
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from certificates import make_identity
-from harness import PATIENCE_SECONDS, PROGRAM, Server, clean_environment, eventually
-
-OK, UNAVAILABLE = grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE
-UNAUTHENTICATED = grpc.StatusCode.UNAUTHENTICATED
-OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-FIRST, SECOND = "first-token-0123456789", "second-token-0123456789"
-
-
-def connect(address, authority=None, identity=None):
-    if authority is None:
-        return grpc.insecure_channel(address, OPTIONS)
-    files = [authority.certificate, *(reversed(identity) if identity else [])]
-    credentials = grpc.ssl_channel_credentials(*(file.read_bytes() for file in files))
-    return grpc.secure_channel(address, credentials, OPTIONS)
-
-
-def call(channel, header=None):
-    metadata = [("authorization", header)] if header else []
-    try:
-        get_info = channel.unary_unary("/logitd.v1.SamplerService/GetInfo")
-        get_info(b"", metadata=metadata, timeout=PATIENCE_SECONDS)
-    except grpc.RpcError as error:
-        return error.code()
-    return OK
+from harness import PROGRAM, Server, clean_environment
+from network import own_address
+from tls_calls import (
+    FIRST,
+    OK,
+    SECOND,
+    UNAUTHENTICATED,
+    UNAVAILABLE,
+    call,
+    call_once,
+    connect,
+    tls_flags,
+)
 
 
-def call_once(address, authority=None, identity=None, header=None):
-    with connect(address, authority, identity) as channel:
-        return call(channel, header)
-
-
-def tls_flags(identity):
-    return ["--tls-certificate", identity.certificate, "--tls-key", identity.key]
-
-
-def refusal(*flags):
+def refusal(*flags, status=1):
     command = [PROGRAM, "serve", "--listen", "127.0.0.1:0", *flags]
     ended = subprocess.run(
         command, env=clean_environment(), capture_output=True, text=True, timeout=60, check=False
     )
-    assert ended.returncode == 1
+    assert ended.returncode == status
     return ended.stderr
 
 
@@ -87,7 +67,7 @@ def test_a_renewed_certificate_is_used_once_its_key_has_come_too(tmp_path, autho
         assert call_once(server.address, new_authority) == OK
         assert call_once(server.address, authority) == UNAVAILABLE
         assert call(old) == OK
-    assert sum("kept the TLS files" in line for line in server.log) == 1
+    assert sum("kept the certificate and key" in line for line in server.log) == 1
 
 
 def test_files_saved_on_windows_work(tmp_path, authority):
@@ -126,16 +106,27 @@ def test_every_call_but_a_probe_needs_a_token_and_none_is_logged(tmp_path):
     assert "-token-" not in "".join(server.log)
 
 
-def test_tokens_change_without_a_restart_and_outlast_a_broken_file(tmp_path):
-    tokens = tmp_path / "tokens"
-    tokens.write_text(FIRST)
-    with Server("--token-file", tokens) as server, connect(server.address) as channel:
-        tokens.write_text(SECOND)
-        eventually(lambda: call(channel, f"Bearer {SECOND}") == OK)
-        assert call(channel, f"Bearer {FIRST}") == UNAUTHENTICATED
-        tokens.write_text("")
-        eventually(lambda: call(channel, "x") and "kept the tokens" in "".join(server.log))
-        assert call(channel, f"Bearer {SECOND}") == OK
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "[::ffff:0.0.0.0]", "0", None])
+def test_a_listener_beyond_loopback_needs_credentials(tmp_path, authority, host):
+    listen = ["--listen", f"{host or own_address()}:0"]
+    encrypted = tls_flags(make_identity(tmp_path, "server", authority))
+    for flags in ([], encrypted, ["--allow-unauthenticated=false"]):
+        assert "give --token-file or --tls-client-ca" in refusal(*listen, *flags, status=2)
+
+
+def test_it_takes_a_token_or_certificate_or_a_word_that_none_is_meant(tmp_path, authority):
+    listen = ["--listen", f"{own_address()}:0"]
+    with Server("--allow-unauthenticated", *listen) as server:
+        assert call_once(server.address) == OK
+    with Server(*listen, env={"LOGITD_ALLOW_UNAUTHENTICATED": "true"}) as server:
+        assert call_once(server.address) == OK
+    with Server("--listen", "localhost:0", "--listen", "127.0.0.2:0") as server:
+        assert call_once(server.address) == OK
+    encrypted = tls_flags(make_identity(tmp_path, "server", authority))
+    mutual = [*encrypted, "--tls-client-ca", authority.certificate]
+    with Server(*listen, *mutual) as server:
+        assert call_once(server.address) == UNAVAILABLE
+    assert "cannot go with" in refusal(*mutual, "--allow-unauthenticated", status=2)
 
 
 @pytest.mark.parametrize(
@@ -152,3 +143,8 @@ def test_a_bad_token_file_stops_the_start_and_is_not_quoted(tmp_path, content, w
     message = refusal("--token-file", tmp_path / "tokens")
     assert words in message
     assert FIRST not in message
+
+
+def test_a_token_file_that_cannot_be_read_twice_stops_the_start(tmp_path):
+    os.mkfifo(tmp_path / "tokens")
+    assert "a regular file" in refusal("--token-file", tmp_path / "tokens")
