@@ -283,6 +283,9 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
     if (!ld_checkpoints_rewind(&sequence->checkpoints, length - count, error)) {
         return false;
     }
+    const struct ld_milestone *milestones = sequence->output.milestones.items;
+    answer->dropped_characters = ld_text_count(
+        &sequence->output.text, milestones[length - count].text, milestones[length].text);
     if (count > 0) {
         ld_output_truncate(&sequence->output, length - count);
         forget_draws(sequence);

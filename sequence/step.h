@@ -51,6 +51,8 @@ struct ld_answer {
     ld_buffer text;
     struct ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
 
+    uint32_t dropped_characters; /* from a rewind: code points of the text that had been shown */
+
     /* From a step. */
     uint32_t token;
     float logprob;

@@ -61,3 +61,11 @@ bool ld_text_show(const ld_buffer *text, struct ld_text_mark from, struct ld_tex
     }
     return true;
 }
+
+uint32_t ld_text_count(const ld_buffer *text, struct ld_text_mark from, struct ld_text_mark to) {
+    uint32_t count = 0;
+    for (uint32_t offset = from.shown; offset < to.shown; count++) {
+        offset += ld_utf8_decode(text->items + offset, to.shown - offset).size;
+    }
+    return count;
+}

@@ -28,3 +28,6 @@ bool ld_text_extend(ld_buffer *text, struct ld_text_mark *mark, struct ld_text_s
  * Returns false when memory runs out. */
 bool ld_text_show(const ld_buffer *text, struct ld_text_mark from, struct ld_text_mark to,
                   ld_buffer *out);
+
+/* How many code points that would be. */
+uint32_t ld_text_count(const ld_buffer *text, struct ld_text_mark from, struct ld_text_mark to);

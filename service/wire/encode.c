@@ -83,6 +83,11 @@ static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
         result->region = encode_region(encoder, &command->region);
     }
     const struct ld_answer *answer = &command->answer;
+    if (command->action == LD_ACTION_REWIND) {
+        result->dropped_characters_option_case =
+            LOGITD__V1__COMMAND_RESULT__DROPPED_CHARACTERS_OPTION_DROPPED_CHARACTERS;
+        result->dropped_characters = answer->dropped_characters;
+    }
     result->wanted_tokens = (int32_t *)answer->wanted.items;
     result->n_wanted_tokens = answer->wanted.count;
     result->allowed_tokens = (int32_t *)answer->allowed.items;
