@@ -17,8 +17,9 @@ SAME_CODE(UNKNOWN_CATALOG);
 
 LD_ENDS_WITH(logitd_batch, given_tokens);
 LD_ENDS_WITH(logitd_beam_options, length_penalty);
+LD_ENDS_WITH(logitd_catalog_items, offset_count);
 LD_ENDS_WITH(logitd_constraint, reasoning_budget);
-LD_ENDS_WITH(logitd_options, exact_seed);
+LD_ENDS_WITH(logitd_options, included_item_strings);
 LD_ENDS_WITH(logitd_vocabulary_options, size);
 
 void *ld_report(const struct ld_error *cause, logitd_error *error) {

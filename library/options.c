@@ -168,32 +168,19 @@ static bool take_source(const logitd_constraint *constraint, struct ld_sequence_
            ld_take_constraint(constraint, source, arena, error);
 }
 
-static bool take_catalog(const logitd_options *options, struct ld_sequence_options *taken,
-                         logitd_catalog **catalog, struct ld_error *error) {
-    logitd_items excluded = options->excluded_items;
-    *catalog = options->catalog;
-    if (*catalog == NULL) {
-        return excluded.count == 0 ||
-               LD_FAIL(error, LD_INVALID_ARGUMENT, "excluded_items needs a catalog");
-    }
-    taken->catalog = options->catalog->items;
-    taken->excluded_items = (struct ld_item_list){excluded.items, excluded.count};
-    return ld_check_list(excluded.items, excluded.count, "excluded_items", error) &&
-           (options->constraint == NULL ||
-            LD_FAIL(error, LD_INVALID_ARGUMENT,
-                    "the options have a constraint and a catalog; give one of them"));
-}
-
 bool ld_take_options(const logitd_options *given, struct ld_sequence_options *taken,
                      logitd_catalog **catalog, struct ld_arena *arena, struct ld_error *error) {
     logitd_options options = logitd_options_default();
     *taken = (struct ld_sequence_options){0};
-    return ld_take_struct(given, &options, "logitd_options", error) &&
-           ld_take_tokens(options.prompt, "prompt", &taken->prompt, error) &&
+    if (!ld_take_struct(given, &options, "logitd_options", error)) {
+        return false;
+    }
+    *catalog = options.catalog;
+    return ld_take_tokens(options.prompt, "prompt", &taken->prompt, error) &&
            take_parameters(&options, &taken->parameters, arena, error) &&
            take_breakers(options.dry_sequence_breakers, taken, arena, error) &&
            take_bans(&options, taken, arena, error) &&
            take_stopping(&options, taken, arena, error) &&
-           take_catalog(&options, taken, catalog, error) &&
+           ld_take_catalog(&options, taken, arena, error) &&
            take_source(options.constraint, taken, arena, error);
 }

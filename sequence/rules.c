@@ -142,7 +142,7 @@ static bool take_catalog(struct ld_rules *rules, const struct ld_sequence_option
     return options->catalog == NULL ||
            (ld_catalog_check_vocabulary(options->catalog, rules->vocabulary, rules->end_tokens,
                                         error) &&
-            ld_selection_init(&rules->selection, options->catalog, options->excluded_items, error));
+            ld_selection_init(&rules->selection, options->catalog, &options->item_filter, error));
 }
 
 static bool compile(struct ld_rules *rules, const struct ld_sequence_options *options,

@@ -42,7 +42,7 @@ struct ld_sequence_options {
     struct ld_parameters parameters;           /* its biases may be in any order */
     const struct ld_constraint_source *source; /* NULL for free text */
     struct ld_catalog *catalog;                /* in place of a source; may be NULL */
-    struct ld_item_list excluded_items;
+    struct ld_item_filter item_filter;
     const struct ld_token_list *allowed_tokens; /* NULL allows all */
     const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
     const struct ld_strings *dry_breakers;      /* NULL for the usual ones */

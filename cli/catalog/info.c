@@ -5,14 +5,15 @@
 void ld_catalog_print(const struct ld_catalog *catalog) {
     const struct ld_catalog_facts *facts = ld_catalog_facts(catalog);
     size_t size = ld_catalog_file(catalog).size;
-    printf("items:    %u\ntuples:   %u\nlength:   %u", facts->item_count, facts->tuple_count,
+    printf("items:    %u%s\ntuples:   %u\nlength:   %u", facts->item_count,
+           facts->has_string_ids ? ", with ids that are strings" : "", facts->tuple_count,
            facts->shortest);
     if (facts->longest > facts->shortest) {
         printf(" to %u%s", facts->longest,
                facts->has_prefixes ? "; some begin others, so an end token is needed" : "");
     }
-    printf("\ntokens:   0 to %u\nfile:     version %d, %zu bytes, %.1f an item\nhash:     ",
-           facts->token_bound - 1, LD_CATALOG_VERSION, size, (double)size / facts->item_count);
+    printf("\ntokens:   0 to %u\nfile:     version %u, %zu bytes, %.1f an item\nhash:     ",
+           facts->token_bound - 1, facts->version, size, (double)size / facts->item_count);
     for (size_t i = 0; i < sizeof facts->hash; i++) {
         printf("%02x", facts->hash[i]);
     }

@@ -15,11 +15,22 @@ struct entry {
     uint32_t item;
 };
 
-static bool check_tuple(struct ld_token_list tuple, struct ld_error *error) {
+static bool refuse_offsets(struct ld_level_offsets offsets, const char *tuple, size_t length,
+                           struct ld_error *error) {
+    return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "there are %zu offsets, and %s has %zu tokens; give one for each level",
+                   offsets.count, tuple, length);
+}
+
+static bool check_tuple(struct ld_token_list tuple, struct ld_level_offsets offsets,
+                        struct ld_error *error) {
     if (tuple.count == 0 || tuple.count > LD_MAX_TUPLE_LENGTH) {
         return LD_FAIL(error, tuple.count == 0 ? LD_INVALID_ARGUMENT : LD_LIMIT_EXCEEDED,
                        "the item has %zu tokens; it must have from 1 to %d", tuple.count,
                        LD_MAX_TUPLE_LENGTH);
+    }
+    if (offsets.count > 0 && tuple.count > offsets.count) {
+        return refuse_offsets(offsets, "the item", tuple.count, error);
     }
     for (size_t i = 0; i < tuple.count; i++) {
         if (tuple.ids[i] >= LD_MAX_VOCABULARY_SIZE) {
@@ -27,13 +38,20 @@ static bool check_tuple(struct ld_token_list tuple, struct ld_error *error) {
                            "the item has token %d; tokens are from 0 to %u", (int32_t)tuple.ids[i],
                            LD_MAX_VOCABULARY_SIZE - 1);
         }
+        if (offsets.count > 0 &&
+            tuple.ids[i] + (uint32_t)offsets.values[i] >= LD_MAX_VOCABULARY_SIZE) {
+            return LD_FAIL(
+                error, LD_INVALID_ARGUMENT,
+                "the item has %u where the offset is %d; their sum must be a token, from 0 to %u",
+                tuple.ids[i], offsets.values[i], LD_MAX_VOCABULARY_SIZE - 1);
+        }
     }
     return true;
 }
 
 bool ld_catalog_builder_add(struct ld_catalog_builder *builder, int64_t id,
                             struct ld_token_list tuple, struct ld_error *error) {
-    if (!check_tuple(tuple, error)) {
+    if (!check_tuple(tuple, builder->offsets, error)) {
         return false;
     }
     if (builder->ids.count == LD_MAX_CATALOG_ITEMS ||
@@ -43,16 +61,37 @@ bool ld_catalog_builder_add(struct ld_catalog_builder *builder, int64_t id,
                        LD_MAX_CATALOG_ITEMS, LD_MAX_CATALOG_TOKENS);
     }
     if (!LD_ARRAY_RESERVE(&builder->ids, 1) || !LD_ARRAY_RESERVE(&builder->ends, 1) ||
-        !LD_ARRAY_APPEND(&builder->tokens, tuple.ids, tuple.count)) {
+        !LD_ARRAY_RESERVE(&builder->tokens, tuple.count)) {
         return ld_out_of_memory(error);
+    }
+    for (size_t i = 0; i < tuple.count; i++) {
+        uint32_t token =
+            tuple.ids[i] + (builder->offsets.count > 0 ? (uint32_t)builder->offsets.values[i] : 0);
+        builder->tokens.items[builder->tokens.count++] = token;
+        builder->highest_token = token > builder->highest_token ? token : builder->highest_token;
     }
     builder->ids.items[builder->ids.count++] = id;
     builder->ends.items[builder->ends.count++] = (uint32_t)builder->tokens.count;
-    for (size_t i = 0; i < tuple.count; i++) {
-        if (tuple.ids[i] > builder->highest_token) {
-            builder->highest_token = tuple.ids[i];
-        }
+    builder->longest = tuple.count > builder->longest ? tuple.count : builder->longest;
+    return true;
+}
+
+bool ld_catalog_builder_add_string(struct ld_catalog_builder *builder, struct ld_bytes id,
+                                   struct ld_token_list tuple, struct ld_error *error) {
+    ld_buffer *strings = &builder->strings;
+    if (!ld_string_id_check(id, error)) {
+        return false;
     }
+    if (strings->count + id.size + 1 > LD_MAX_STRING_IDS_SIZE) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED, "a catalog's ids must take less than 4 GiB");
+    }
+    if (!(LD_ARRAY_RESERVE(strings, id.size + 1) || ld_out_of_memory(error)) ||
+        !ld_catalog_builder_add(builder, (int64_t)strings->count, tuple, error)) {
+        return false;
+    }
+    memcpy(strings->items + strings->count, id.data, id.size);
+    strings->count += id.size;
+    strings->items[strings->count++] = 0;
     return true;
 }
 
@@ -113,7 +152,8 @@ static uint32_t sort_items(const struct ld_catalog_builder *builder, struct entr
 static struct ld_catalog_header describe(const struct ld_catalog_builder *builder,
                                          const struct entry *entries, uint32_t count) {
     struct ld_catalog_header header = {
-        .version = LD_CATALOG_VERSION,
+        .version =
+            builder->strings.count > 0 ? LD_VERSION_OF_STRING_IDS : LD_VERSION_OF_INTEGER_IDS,
         .token_size = builder->highest_token > UINT16_MAX ? sizeof(uint32_t) : sizeof(uint16_t),
         .item_count = count,
         .length = (uint32_t)tuple_of(builder, 0).count,
@@ -158,21 +198,46 @@ static void write_items(const struct ld_catalog_builder *builder, struct entry *
     }
 }
 
-static struct ld_catalog_header *write_file(const struct ld_catalog_builder *builder,
-                                            struct entry *entries, struct ld_error *error) {
-    struct ld_catalog_header header = describe(builder, entries, sort_items(builder, entries));
-    struct ld_catalog_header *file = ld_catalog_allocate(&header, error);
-    if (file == NULL) {
+/* The ids of `builder` are ranks among its strings, if it has any. */
+static struct ld_catalog *write_file(const struct ld_catalog_builder *builder,
+                                     struct ld_error *error) {
+    struct entry *entries = malloc(builder->ids.count * sizeof *entries);
+    if (entries == NULL) {
+        ld_out_of_memory(error);
         return NULL;
     }
-    struct ld_items items = ld_catalog_items(file);
-    write_items(builder, entries, &items);
-    if (!ld_catalog_hash_items(&items, file->hash, error)) {
+    struct ld_catalog_header header = describe(builder, entries, sort_items(builder, entries));
+    size_t size = ld_catalog_items_end(&header) + builder->strings.count;
+    struct ld_catalog_header *file = ld_catalog_allocate(&header, size, error);
+    if (file != NULL) {
+        struct ld_items items = ld_catalog_items(file);
+        write_items(builder, entries, &items);
+        if (builder->strings.count > 0) {
+            memcpy(ld_catalog_strings(file, size).text, builder->strings.items,
+                   builder->strings.count);
+        }
+    }
+    free(entries);
+    if (file == NULL || !ld_catalog_hash(file, size, file->hash, error)) {
         free(file);
         return NULL;
     }
-    file->checksum = ld_catalog_checksum(file);
-    return file;
+    file->checksum = ld_catalog_checksum(file, size);
+    return ld_catalog_adopt(file, size, error);
+}
+
+static struct ld_catalog *rank_and_write(const struct ld_catalog_builder *builder,
+                                         struct ld_error *error) {
+    struct ld_catalog_builder ranked = {
+        .ends = builder->ends, .tokens = builder->tokens, .highest_token = builder->highest_token};
+    bool has_ranks = (LD_ARRAY_APPEND(&ranked.ids, builder->ids.items, builder->ids.count) &&
+                      ld_string_ids_rank((const char *)builder->strings.items, ranked.ids.items,
+                                         ranked.ids.count, &ranked.strings)) ||
+                     ld_out_of_memory(error);
+    struct ld_catalog *catalog = has_ranks ? write_file(&ranked, error) : NULL;
+    free(ranked.ids.items);
+    free(ranked.strings.items);
+    return catalog;
 }
 
 struct ld_catalog *ld_catalog_builder_finish(const struct ld_catalog_builder *builder,
@@ -181,71 +246,17 @@ struct ld_catalog *ld_catalog_builder_finish(const struct ld_catalog_builder *bu
         ld_error_set(error, LD_INVALID_ARGUMENT, "there are no items; a catalog needs one");
         return NULL;
     }
-    struct entry *entries = malloc(builder->ids.count * sizeof *entries);
-    if (entries == NULL) {
-        ld_out_of_memory(error);
+    if (builder->offsets.count > builder->longest) {
+        refuse_offsets(builder->offsets, "the longest tuple", builder->longest, error);
         return NULL;
     }
-    struct ld_catalog_header *file = write_file(builder, entries, error);
-    free(entries);
-    return file == NULL ? NULL : ld_catalog_adopt(file, error);
+    return builder->strings.count > 0 ? rank_and_write(builder, error) : write_file(builder, error);
 }
 
 void ld_catalog_builder_free(struct ld_catalog_builder *builder) {
     free(builder->ids.items);
+    free(builder->strings.items);
     free(builder->ends.items);
     free(builder->tokens.items);
     *builder = (struct ld_catalog_builder){0};
-}
-
-static bool add_columns(struct ld_catalog_builder *builder,
-                        const struct ld_catalog_columns *columns, struct ld_error *error) {
-    size_t total = 0;
-    for (size_t i = 0; i < columns->count; i++) {
-        total += columns->lengths[i];
-    }
-    if (total != columns->tokens.count) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "the lengths add up to %zu, and there are %zu tokens", total,
-                       columns->tokens.count);
-    }
-    for (size_t i = 0; i < columns->count; i++) {
-        struct ld_token_list tuple = {NULL, columns->lengths[i]};
-        tuple.ids = tuple.count == 0 ? NULL : columns->tokens.ids + builder->tokens.count;
-        if (!ld_catalog_builder_add(builder, columns->ids == NULL ? (int64_t)i : columns->ids[i],
-                                    tuple, error)) {
-            ld_error_prefix(error, "index %zu", i);
-            return false;
-        }
-    }
-    return true;
-}
-
-struct ld_catalog *ld_catalog_from_columns(const struct ld_catalog_columns *columns,
-                                           struct ld_error *error) {
-    struct ld_catalog_builder builder = {0};
-    struct ld_catalog *catalog =
-        add_columns(&builder, columns, error) ? ld_catalog_builder_finish(&builder, error) : NULL;
-    ld_catalog_builder_free(&builder);
-    return catalog;
-}
-
-bool ld_catalog_to_columns(const struct ld_catalog *catalog, struct ld_catalog_columns *columns,
-                           struct ld_arena *arena) {
-    const struct ld_items *items = &catalog->items;
-    size_t token_count = catalog->file->token_count;
-    uint32_t *tokens = LD_ARENA_NEW(arena, uint32_t, token_count);
-    uint32_t *lengths = LD_ARENA_NEW(arena, uint32_t, items->count);
-    if (tokens == NULL || lengths == NULL) {
-        return false;
-    }
-    for (size_t i = 0; i < token_count; i++) {
-        tokens[i] = ld_token_at(items, i);
-    }
-    for (uint32_t item = 0; item < items->count; item++) {
-        lengths[item] = ld_tuple_of(items, item).length;
-    }
-    *columns =
-        (struct ld_catalog_columns){{tokens, token_count}, lengths, items->ids, items->count};
-    return true;
 }

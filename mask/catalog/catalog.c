@@ -11,9 +11,8 @@ enum {
 };
 
 /* Huge pages fill faster, and spare each search its misses in the TLB. */
-struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header,
+struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header, size_t size,
                                               struct ld_error *error) {
-    size_t size = ld_catalog_file_size(header);
     void *file = size < HUGE_PAGE
                      ? malloc(size)
                      : aligned_alloc(HUGE_PAGE, (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
@@ -27,7 +26,8 @@ struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *he
     return memcpy(file, header, sizeof *header);
 }
 
-struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, struct ld_error *error) {
+struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, size_t size,
+                                    struct ld_error *error) {
     struct ld_catalog *catalog = calloc(1, sizeof *catalog);
     if (catalog == NULL) {
         free(file);
@@ -36,16 +36,17 @@ struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, struct ld_er
     }
     atomic_init(&catalog->references, 1);
     catalog->file = file;
-    catalog->file_size = ld_catalog_file_size(file);
+    catalog->file_size = size;
     catalog->items = ld_catalog_items(file);
-    if (!ld_catalog_check_items(catalog, error) || !ld_catalog_store_masks(catalog, error)) {
+    catalog->strings = ld_catalog_strings(file, size);
+    if (!ld_catalog_check_items(catalog, error) ||
+        !ld_stored_masks_init(&catalog->masks, &catalog->items, catalog->facts.token_bound,
+                              error)) {
         ld_catalog_release(catalog);
         return NULL;
     }
-    catalog->facts.memory = catalog->file_size +
-                            catalog->masks.count * sizeof *catalog->masks.items +
-                            catalog->mask_words.count * sizeof *catalog->mask_words.items +
-                            catalog->mask_of_run.capacity * sizeof *catalog->mask_of_run.slots;
+    catalog->facts.memory = size + ld_stored_masks_memory(&catalog->masks) +
+                            catalog->strings.starts.count * sizeof *catalog->strings.starts.items;
     return catalog;
 }
 
@@ -55,25 +56,32 @@ struct ld_catalog *ld_catalog_parse(struct ld_bytes file, struct ld_error *error
         memcpy(&header, file.data, file.size < sizeof header ? file.size : sizeof header);
     }
     struct ld_catalog_header *copy = ld_catalog_check_header(&header, file.size, error)
-                                         ? ld_catalog_allocate(&header, error)
+                                         ? ld_catalog_allocate(&header, file.size, error)
                                          : NULL;
-    return copy == NULL ? NULL : ld_catalog_adopt(memcpy(copy, file.data, file.size), error);
+    return copy == NULL ? NULL
+                        : ld_catalog_adopt(memcpy(copy, file.data, file.size), file.size, error);
 }
 
-static bool read_header(int descriptor, struct ld_catalog_header *header, struct ld_error *error) {
+/* Returns the file's size, or 0 on failure. */
+static size_t read_header(int descriptor, struct ld_catalog_header *header,
+                          struct ld_error *error) {
     struct stat status;
     if (fstat(descriptor, &status) != 0) {
-        return ld_file_fail(error);
+        ld_file_fail(error);
+        return 0;
     }
     if (!S_ISREG(status.st_mode)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "it is not a regular file");
+        ld_error_set(error, LD_INVALID_ARGUMENT, "it is not a regular file");
+        return 0;
     }
-    return (read(descriptor, header, sizeof *header) >= 0 || ld_file_fail(error)) &&
-           ld_catalog_check_header(header, (size_t)status.st_size, error);
+    size_t size = (size_t)status.st_size;
+    bool valid = (read(descriptor, header, sizeof *header) >= 0 || ld_file_fail(error)) &&
+                 ld_catalog_check_header(header, size, error);
+    return valid ? size : 0;
 }
 
-static bool read_rest(int descriptor, struct ld_catalog_header *file, struct ld_error *error) {
-    size_t size = ld_catalog_file_size(file);
+static bool read_rest(int descriptor, struct ld_catalog_header *file, size_t size,
+                      struct ld_error *error) {
     for (size_t done = sizeof *file; done < size;) {
         ssize_t more = read(descriptor, (char *)file + done, size - done);
         if (more <= 0) {
@@ -93,15 +101,15 @@ struct ld_catalog *ld_catalog_load(const char *path, struct ld_error *error) {
         return NULL;
     }
     struct ld_catalog_header header = {0};
-    struct ld_catalog_header *file =
-        read_header(descriptor, &header, error) ? ld_catalog_allocate(&header, error) : NULL;
-    bool whole = file != NULL && read_rest(descriptor, file, error);
+    size_t size = read_header(descriptor, &header, error);
+    struct ld_catalog_header *file = size > 0 ? ld_catalog_allocate(&header, size, error) : NULL;
+    bool whole = file != NULL && read_rest(descriptor, file, size, error);
     close(descriptor);
     if (!whole) {
         free(file);
         return NULL;
     }
-    return ld_catalog_adopt(file, error);
+    return ld_catalog_adopt(file, size, error);
 }
 
 struct ld_catalog *ld_catalog_retain(struct ld_catalog *catalog) {
@@ -113,9 +121,8 @@ void ld_catalog_release(struct ld_catalog *catalog) {
     if (catalog == NULL || atomic_fetch_sub(&catalog->references, 1) > 1) {
         return;
     }
-    ld_table_free(&catalog->mask_of_run);
-    free(catalog->mask_words.items);
-    free(catalog->masks.items);
+    ld_stored_masks_free(&catalog->masks);
+    free(catalog->strings.starts.items);
     free(catalog->used_tokens);
     free(catalog->file);
     free(catalog);

@@ -6,22 +6,24 @@
 
 #include "base/error.h"
 
-#define LD_CATALOG_VERSION 1
 #define LD_CATALOG_HASH_SIZE 32
 #define LD_MAX_CATALOG_ITEMS (1u << 28)
 #define LD_MAX_UPLOADED_ITEMS (1u << 22) /* in a catalog that a client sends */
 #define LD_MAX_CATALOG_TOKENS (1u << 31) /* in all tuples together */
 #define LD_MAX_TUPLE_LENGTH 1024
 #define LD_MAX_TUPLE_SHARERS 65536
+#define LD_MAX_SHARERS_SIZE (1u << 20) /* of their ids together, if those are strings */
 
 struct ld_catalog_facts {
     uint8_t hash[LD_CATALOG_HASH_SIZE]; /* SHA-256 of the items, however they were given */
+    uint32_t version;                   /* of the file's format */
     uint32_t item_count;
     uint32_t tuple_count; /* of distinct ones */
     uint32_t shortest;
     uint32_t longest;
     uint32_t token_bound; /* one more than the highest token */
     bool has_prefixes;    /* some tuple begins another */
+    bool has_string_ids;
     size_t memory;
 };
 

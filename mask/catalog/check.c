@@ -1,6 +1,4 @@
 /* Nothing in a file is believed until it has been checked here. */
-#include <inttypes.h>
-
 #include "base/bitset.h"
 #include "mask/catalog/layout.h"
 #include "mask/vocabulary/vocabulary.h"
@@ -26,18 +24,21 @@ bool ld_catalog_check_header(const struct ld_catalog_header *start, size_t size,
     if (size < sizeof *start) {
         return damaged("it ends within its header", error);
     }
-    if (start->version != LD_CATALOG_VERSION) {
+    if (start->version < LD_VERSION_OF_INTEGER_IDS || start->version > LD_VERSION_OF_STRING_IDS) {
         return LD_FAIL(error, LD_UNSUPPORTED,
-                       "the catalog has format version %u; this release reads version %d",
-                       start->version, LD_CATALOG_VERSION);
+                       "the catalog has format version %u; this release reads 1 to %d",
+                       start->version, LD_VERSION_OF_STRING_IDS);
     }
     if (!counts_agree(start)) {
         return damaged("the counts in its header are impossible", error);
     }
-    return size == ld_catalog_file_size(start) ||
+    bool has_strings = start->version == LD_VERSION_OF_STRING_IDS;
+    size_t least = ld_catalog_items_end(start) + has_strings;
+    size_t most = ld_catalog_items_end(start) + (has_strings ? LD_MAX_STRING_IDS_SIZE : 0);
+    return (least <= size && size <= most) ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "the catalog is damaged: it has %zu bytes, and its header calls for %zu", size,
-                   ld_catalog_file_size(start));
+                   "the catalog is damaged: it has %zu bytes, and its header calls for at %s %zu",
+                   size, size < least ? "least" : "most", size < least ? least : most);
 }
 
 static bool check_lengths(struct ld_catalog *catalog, struct ld_error *error) {
@@ -122,9 +123,10 @@ static bool check_order(struct ld_catalog *catalog, struct ld_error *error) {
         } else if (rise < 0 || items.ids[item - 1] >= items.ids[item]) {
             return damaged("its items are out of order", error);
         } else if (item - first_sharer >= LD_MAX_TUPLE_SHARERS) {
-            return LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                           "item %" PRId64 " has the same tuple as %u others, which is the limit",
-                           items.ids[item], LD_MAX_TUPLE_SHARERS);
+            return LD_FAIL(
+                error, LD_LIMIT_EXCEEDED,
+                "more than %u items, which is the limit, share a tuple that starts with token %u",
+                LD_MAX_TUPLE_SHARERS, ld_token_at(&items, after.start));
         } else {
             repeats++;
         }
@@ -133,18 +135,55 @@ static bool check_order(struct ld_catalog *catalog, struct ld_error *error) {
     return true;
 }
 
+static bool share_tuple(const struct ld_items *items, uint32_t a, uint32_t b) {
+    uint32_t length = ld_tuple_of(items, a).length;
+    return ld_tuple_of(items, b).length == length && ld_shared_length(items, a, b) == length;
+}
+
+/* A result lists all the ids that share its tuple, so their size is bounded. */
+static bool check_string_ids(struct ld_catalog *catalog, struct ld_error *error) {
+    const struct ld_items *items = &catalog->items;
+    if (!ld_string_ids_index(&catalog->strings, error)) {
+        return false;
+    }
+    size_t shared_size = 0;
+    for (uint32_t item = 0; item < items->count; item++) {
+        if ((uint64_t)items->ids[item] >= catalog->strings.starts.count) {
+            return damaged("an item names an id that it lacks", error);
+        }
+        if (item == 0 || !share_tuple(items, item - 1, item)) {
+            shared_size = 0;
+            continue;
+        }
+        if (shared_size == 0) {
+            shared_size = strlen(ld_string_id_at(&catalog->strings, items->ids[item - 1]));
+        }
+        struct ld_bytes id = ld_bytes_of(ld_string_id_at(&catalog->strings, items->ids[item]));
+        shared_size += id.size;
+        if (shared_size > LD_MAX_SHARERS_SIZE) {
+            return LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                           "the ids that share the tuple of item %s pass the limit of %u bytes",
+                           ld_quote(id).text, LD_MAX_SHARERS_SIZE);
+        }
+    }
+    return true;
+}
+
 bool ld_catalog_check_items(struct ld_catalog *catalog, struct ld_error *error) {
     const struct ld_items *items = &catalog->items;
-    if (ld_catalog_checksum(catalog->file) != catalog->file->checksum) {
+    if (ld_catalog_checksum(catalog->file, catalog->file_size) != catalog->file->checksum) {
         return damaged("its checksum is wrong", error);
     }
     if (highest_of(items->by_id, items->count) >= items->count) {
         return damaged("its order by id names an item that it lacks", error);
     }
+    catalog->facts.version = catalog->file->version;
+    catalog->facts.has_string_ids = catalog->strings.size > 0;
     catalog->facts.item_count = items->count;
     memcpy(catalog->facts.hash, catalog->file->hash, LD_CATALOG_HASH_SIZE);
     return check_lengths(catalog, error) && check_tokens(catalog, error) &&
-           check_order(catalog, error);
+           check_order(catalog, error) &&
+           (!catalog->facts.has_string_ids || check_string_ids(catalog, error));
 }
 
 bool ld_catalog_audit(const struct ld_catalog *catalog, struct ld_error *error) {
@@ -158,7 +197,7 @@ bool ld_catalog_audit(const struct ld_catalog *catalog, struct ld_error *error) 
         }
     }
     uint8_t hash[LD_CATALOG_HASH_SIZE];
-    return ld_catalog_hash_items(items, hash, error) &&
+    return ld_catalog_hash(catalog->file, catalog->file_size, hash, error) &&
            (memcmp(hash, catalog->facts.hash, sizeof hash) == 0 ||
             damaged("its hash is not that of its items", error));
 }

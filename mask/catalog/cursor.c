@@ -89,20 +89,21 @@ static uint32_t search(const struct ld_items *items, struct ld_run run, int32_t 
 }
 
 struct ld_cursor ld_cursor_start(const struct ld_selection *selection) {
-    return (struct ld_cursor){.run.end = selection->catalog->items.count};
+    return (struct ld_cursor){.run.end = selection->items->count};
 }
 
 bool ld_cursor_accept(const struct ld_selection *selection, struct ld_cursor *cursor,
                       uint32_t token, struct ld_error *error) {
-    const struct ld_items *items = &selection->catalog->items;
+    const struct ld_items *items = selection->items;
     struct ld_run run = cursor->run;
     run.first = search(items, run, (int32_t)token);
     run.end = gallop(items, run, (int32_t)token + 1);
     run.depth++;
     if (!has_item_left(selection, run.first, run.end)) {
         return LD_FAIL(error, LD_TOKEN_REJECTED, "%s with token %u",
-                       run.first == run.end ? "no item of the catalog goes on"
-                                            : "only excluded items go on",
+                       run.first < run.end         ? "only excluded items go on"
+                       : selection->subset != NULL ? "no included item goes on"
+                                                   : "no item of the catalog goes on",
                        token);
     }
     *cursor = (struct ld_cursor){run, gallop(items, run, 0) - run.first};
@@ -117,6 +118,16 @@ bool ld_cursor_is_exhausted(const struct ld_selection *selection, struct ld_curs
     return !has_item_left(selection, cursor.run.first + cursor.matched, cursor.run.end);
 }
 
+static bool add_id(struct ld_catalog *catalog, int64_t id, struct ld_item_ids *ids) {
+    if (!catalog->facts.has_string_ids) {
+        return LD_ARRAY_PUSH(&ids->integers, id);
+    }
+    if (ids->catalog == NULL) {
+        ids->catalog = ld_catalog_retain(catalog);
+    }
+    return LD_ARRAY_PUSH(&ids->strings, ld_string_id_at(&catalog->strings, id));
+}
+
 bool ld_cursor_items(const struct ld_selection *selection, struct ld_cursor cursor,
                      struct ld_item_ids *ids) {
     uint32_t end = cursor.run.first + cursor.matched;
@@ -125,32 +136,32 @@ bool ld_cursor_items(const struct ld_selection *selection, struct ld_cursor curs
     for (uint32_t item = cursor.run.first; item < end; item++) {
         if (passed < excluded.count && excluded.numbers[passed] == item) {
             passed++;
-        } else if (!LD_ARRAY_PUSH(&ids->integers, selection->catalog->items.ids[item])) {
+        } else if (!add_id(selection->catalog, selection->items->ids[item], ids)) {
             return false;
         }
     }
     return true;
 }
 
-static struct ld_mask short_run_mask(const struct ld_catalog *catalog, struct ld_run run,
+static struct ld_mask short_run_mask(const struct ld_selection *selection, struct ld_run run,
                                      uint32_t *room) {
     uint32_t count = 0;
     for (uint32_t item = run.first; item < run.end; item++) {
-        room[count] = (uint32_t)ld_next_token(&catalog->items, item, run.depth);
+        room[count] = (uint32_t)ld_next_token(selection->items, item, run.depth);
         count += count == 0 || room[count] != room[count - 1];
     }
     return (struct ld_mask){.ids = room, .count = count};
 }
 
-static uint32_t token_of_cut(const struct ld_catalog *catalog, uint64_t cut) {
-    return (uint32_t)ld_next_token(&catalog->items, (uint32_t)cut, (uint32_t)(cut >> 32));
+static uint32_t token_of_cut(const struct ld_selection *selection, uint64_t cut) {
+    return (uint32_t)ld_next_token(selection->items, (uint32_t)cut, (uint32_t)(cut >> 32));
 }
 
-static struct ld_mask cut_list(const struct ld_catalog *catalog, struct ld_mask mask,
+static struct ld_mask cut_list(const struct ld_selection *selection, struct ld_mask mask,
                                struct span cuts, uint32_t *room) {
     uint32_t passed = 0;
     for (uint32_t i = 0; i < mask.count; i++) {
-        if (passed < cuts.count && token_of_cut(catalog, cuts.numbers[passed]) == mask.ids[i]) {
+        if (passed < cuts.count && token_of_cut(selection, cuts.numbers[passed]) == mask.ids[i]) {
             passed++;
         } else {
             room[i - passed] = mask.ids[i];
@@ -159,16 +170,16 @@ static struct ld_mask cut_list(const struct ld_catalog *catalog, struct ld_mask 
     return (struct ld_mask){.ids = room, .count = mask.count - passed};
 }
 
-static struct ld_mask cut_bitset(const struct ld_catalog *catalog, struct ld_mask mask,
+static struct ld_mask cut_bitset(const struct ld_selection *selection, struct ld_mask mask,
                                  struct span cuts, uint32_t size, uint32_t *room) {
-    size_t words = ld_bitset_words(catalog->facts.token_bound);
+    size_t words = ld_bitset_words(selection->masks->token_bound);
     if (cuts.count == 0 && words == ld_bitset_words(size)) {
         return mask;
     }
     memcpy(room, mask.bits, words * sizeof *room);
     memset(room + words, 0, (ld_bitset_words(size) - words) * sizeof *room);
     for (size_t i = 0; i < cuts.count; i++) {
-        ld_bitset_remove(room, token_of_cut(catalog, cuts.numbers[i]));
+        ld_bitset_remove(room, token_of_cut(selection, cuts.numbers[i]));
     }
     return (struct ld_mask){.bits = room, .count = mask.count - (uint32_t)cuts.count};
 }
@@ -178,17 +189,16 @@ struct ld_mask ld_cursor_mask(const struct ld_selection *selection, struct ld_cu
     uint64_t level = (uint64_t)cursor.run.depth << 32;
     struct span cuts = within((struct span){selection->cuts.items, selection->cuts.count},
                               level | cursor.run.first, level | cursor.run.end);
-    const struct ld_catalog *catalog = selection->catalog;
     struct ld_run longer = {cursor.run.first + cursor.matched, cursor.run.end, cursor.run.depth};
     if (longer.end - longer.first <= LD_SHORT_RUN) {
-        return cut_list(catalog, short_run_mask(catalog, longer, room), cuts, room);
+        return cut_list(selection, short_run_mask(selection, longer, room), cuts, room);
     }
-    const struct ld_stored_mask *stored = ld_catalog_stored_mask(catalog, cursor.run);
-    const uint32_t *words = &catalog->mask_words.items[stored->offset];
-    if (ld_mask_is_bitset(catalog, stored->count)) {
-        return cut_bitset(catalog, (struct ld_mask){.bits = words, .count = stored->count}, cuts,
+    const struct ld_stored_mask *stored = ld_stored_mask_of(selection->masks, cursor.run);
+    const uint32_t *words = &selection->masks->words.items[stored->offset];
+    if (ld_mask_is_bitset(selection->masks, stored->count)) {
+        return cut_bitset(selection, (struct ld_mask){.bits = words, .count = stored->count}, cuts,
                           size, room);
     }
     struct ld_mask list = {.ids = words, .count = stored->count};
-    return cuts.count == 0 ? list : cut_list(catalog, list, cuts, room);
+    return cuts.count == 0 ? list : cut_list(selection, list, cuts, room);
 }

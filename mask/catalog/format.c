@@ -13,7 +13,7 @@ static size_t start_count(const struct ld_catalog_header *header) {
     return header->length == 0 ? (size_t)header->item_count + 1 : 0;
 }
 
-size_t ld_catalog_file_size(const struct ld_catalog_header *header) {
+size_t ld_catalog_items_end(const struct ld_catalog_header *header) {
     return sizeof *header + header->item_count * (sizeof(int64_t) + sizeof(uint32_t)) +
            start_count(header) * sizeof(uint32_t) + header->token_count * header->token_size;
 }
@@ -29,9 +29,14 @@ struct ld_items ld_catalog_items(struct ld_catalog_header *file) {
     return items;
 }
 
-uint64_t ld_catalog_checksum(const struct ld_catalog_header *file) {
+struct ld_string_ids ld_catalog_strings(struct ld_catalog_header *file, size_t size) {
+    size_t start = ld_catalog_items_end(file);
+    return (struct ld_string_ids){.text = (char *)file + start, .size = size - start};
+}
+
+uint64_t ld_catalog_checksum(const struct ld_catalog_header *file, size_t size) {
     size_t skipped = offsetof(struct ld_catalog_header, version);
-    return XXH3_64bits((const char *)file + skipped, ld_catalog_file_size(file) - skipped);
+    return XXH3_64bits((const char *)file + skipped, size - skipped);
 }
 
 static bool digest_items(const struct ld_items *items, EVP_MD_CTX *digest) {
@@ -55,10 +60,16 @@ static bool digest_items(const struct ld_items *items, EVP_MD_CTX *digest) {
     return EVP_DigestUpdate(digest, words, count * sizeof *words);
 }
 
-bool ld_catalog_hash_items(const struct ld_items *items, uint8_t *hash, struct ld_error *error) {
+/* Strings cannot pass for further items, whose lengths hold two NULs in a row. */
+bool ld_catalog_hash(struct ld_catalog_header *file, size_t size, uint8_t *hash,
+                     struct ld_error *error) {
+    struct ld_items items = ld_catalog_items(file);
+    struct ld_string_ids strings = ld_catalog_strings(file, size);
     EVP_MD_CTX *digest = EVP_MD_CTX_new();
     bool hashed = digest != NULL && EVP_DigestInit_ex(digest, EVP_sha256(), NULL) &&
-                  digest_items(items, digest) && EVP_DigestFinal_ex(digest, hash, NULL);
+                  digest_items(&items, digest) &&
+                  EVP_DigestUpdate(digest, strings.text, strings.size) &&
+                  EVP_DigestFinal_ex(digest, hash, NULL);
     EVP_MD_CTX_free(digest);
     return hashed || ld_out_of_memory(error);
 }

@@ -10,12 +10,19 @@
 #include "base/array.h"
 #include "base/table.h"
 #include "mask/catalog/catalog.h"
+#include "mask/catalog/string_ids.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's numbers are read in place");
 
 #define LD_CATALOG_MAGIC "LOGITDCT"
 /* The most items in a run that has no stored mask. */
 #define LD_SHORT_RUN 32
+
+/* A file has the lowest version that can hold its items, so that older releases can read it. */
+enum {
+    LD_VERSION_OF_INTEGER_IDS = 1,
+    LD_VERSION_OF_STRING_IDS = 2,
+};
 
 struct ld_catalog_header {
     char magic[8];
@@ -30,7 +37,7 @@ struct ld_catalog_header {
 
 /* The arrays after the header, in order. An item's index is its place in them. */
 struct ld_items {
-    int64_t *ids;
+    int64_t *ids;     /* or their ranks, where they are strings */
     uint32_t *by_id;  /* the indexes, in order of id */
     uint32_t *starts; /* of each tuple, and the end of the last; NULL where lengths are equal */
     void *tokens;
@@ -49,7 +56,15 @@ struct ld_run {
 struct ld_stored_mask {
     struct ld_run run;
     uint32_t count; /* of tokens */
-    size_t offset;  /* among the catalog's mask words */
+    size_t offset;  /* among the words */
+};
+
+/* Those of all long runs. */
+struct ld_stored_masks {
+    uint32_t token_bound;
+    LD_ARRAY(struct ld_stored_mask) all; /* by depth, then by first item */
+    LD_ARRAY(uint32_t) words;
+    struct ld_table of_run;
 };
 
 struct ld_catalog {
@@ -57,11 +72,10 @@ struct ld_catalog {
     struct ld_catalog_header *file;
     size_t file_size;
     struct ld_items items;
+    struct ld_string_ids strings;
     struct ld_catalog_facts facts;
-    uint32_t *used_tokens;                 /* a bitset up to the token bound */
-    LD_ARRAY(struct ld_stored_mask) masks; /* by depth, then by first item */
-    LD_ARRAY(uint32_t) mask_words;
-    struct ld_table mask_of_run;
+    uint32_t *used_tokens; /* a bitset up to the token bound */
+    struct ld_stored_masks masks;
 };
 
 struct ld_tuple {
@@ -102,15 +116,18 @@ static inline uint32_t ld_shared_length(const struct ld_items *items, uint32_t a
 }
 
 /* A stored mask is a bitset up to the token bound where that is no longer than the list of ids. */
-static inline bool ld_mask_is_bitset(const struct ld_catalog *catalog, uint32_t count) {
-    return count > LD_SHORT_RUN && (uint64_t)count * 32 >= catalog->facts.token_bound;
+static inline bool ld_mask_is_bitset(const struct ld_stored_masks *masks, uint32_t count) {
+    return count > LD_SHORT_RUN && (uint64_t)count * 32 >= masks->token_bound;
 }
 
-/* format.c. The header's counts must be within the limits. */
-size_t ld_catalog_file_size(const struct ld_catalog_header *header);
+/* format.c. The header's counts must be within the limits, and `size` is the file's. */
+size_t ld_catalog_items_end(const struct ld_catalog_header *header);
 struct ld_items ld_catalog_items(struct ld_catalog_header *file);
-uint64_t ld_catalog_checksum(const struct ld_catalog_header *file);
-bool ld_catalog_hash_items(const struct ld_items *items, uint8_t *hash, struct ld_error *error);
+/* All that follows the items, as yet without an index. */
+struct ld_string_ids ld_catalog_strings(struct ld_catalog_header *file, size_t size);
+uint64_t ld_catalog_checksum(const struct ld_catalog_header *file, size_t size);
+bool ld_catalog_hash(struct ld_catalog_header *file, size_t size, uint8_t *hash,
+                     struct ld_error *error);
 
 /* check.c. `start` is the first bytes of a file of `size` bytes, and zeros past its end. */
 bool ld_catalog_check_header(const struct ld_catalog_header *start, size_t size,
@@ -118,14 +135,18 @@ bool ld_catalog_check_header(const struct ld_catalog_header *start, size_t size,
 /* Finds the facts and the used tokens on the way. */
 bool ld_catalog_check_items(struct ld_catalog *catalog, struct ld_error *error);
 
-/* masks.c */
-bool ld_catalog_store_masks(struct ld_catalog *catalog, struct ld_error *error);
+/* masks.c. The masks must be freed either way. */
+bool ld_stored_masks_init(struct ld_stored_masks *masks, const struct ld_items *items,
+                          uint32_t token_bound, struct ld_error *error);
+void ld_stored_masks_free(struct ld_stored_masks *masks);
+size_t ld_stored_masks_memory(const struct ld_stored_masks *masks);
 /* Of a run that is not short. */
-const struct ld_stored_mask *ld_catalog_stored_mask(const struct ld_catalog *catalog,
-                                                    struct ld_run run);
+const struct ld_stored_mask *ld_stored_mask_of(const struct ld_stored_masks *masks,
+                                               struct ld_run run);
 
-/* catalog.c. Room for a file, starting with this header, or NULL. */
-struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header,
+/* catalog.c. Room for a file of `size` bytes, starting with this header, or NULL. */
+struct ld_catalog_header *ld_catalog_allocate(const struct ld_catalog_header *header, size_t size,
                                               struct ld_error *error);
 /* Takes a whole file from ld_catalog_allocate, even when it fails. */
-struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, struct ld_error *error);
+struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, size_t size,
+                                    struct ld_error *error);

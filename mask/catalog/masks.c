@@ -28,16 +28,16 @@ static void find_branches(struct ld_items items, struct ld_run run, struct branc
     branches->count = count;
 }
 
-static bool write_mask(struct ld_catalog *catalog, const struct branches *branches) {
-    if (!ld_mask_is_bitset(catalog, branches->count)) {
-        return LD_ARRAY_APPEND(&catalog->mask_words, branches->tokens, branches->count);
+static bool write_mask(struct ld_stored_masks *masks, const struct branches *branches) {
+    if (!ld_mask_is_bitset(masks, branches->count)) {
+        return LD_ARRAY_APPEND(&masks->words, branches->tokens, branches->count);
     }
-    size_t words = ld_bitset_words(catalog->facts.token_bound);
-    if (!LD_ARRAY_RESERVE(&catalog->mask_words, words)) {
+    size_t words = ld_bitset_words(masks->token_bound);
+    if (!LD_ARRAY_RESERVE(&masks->words, words)) {
         return false;
     }
-    uint32_t *bits = catalog->mask_words.items + catalog->mask_words.count;
-    catalog->mask_words.count += words;
+    uint32_t *bits = masks->words.items + masks->words.count;
+    masks->words.count += words;
     memset(bits, 0, words * sizeof *bits);
     for (uint32_t i = 0; i < branches->count; i++) {
         ld_bitset_add(bits, branches->tokens[i]);
@@ -45,46 +45,62 @@ static bool write_mask(struct ld_catalog *catalog, const struct branches *branch
     return true;
 }
 
-static bool queue_if_long(struct ld_catalog *catalog, struct ld_run run) {
+static bool queue_if_long(struct ld_stored_masks *masks, struct ld_run run) {
     return run.end - run.first <= LD_SHORT_RUN ||
-           (ld_table_insert(&catalog->mask_of_run, hash_of(run), catalog->masks.count) &&
-            LD_ARRAY_PUSH(&catalog->masks, (struct ld_stored_mask){.run = run}));
+           (ld_table_insert(&masks->of_run, hash_of(run), masks->all.count) &&
+            LD_ARRAY_PUSH(&masks->all, (struct ld_stored_mask){.run = run}));
 }
 
-static bool store(struct ld_catalog *catalog, size_t index, struct branches *branches) {
-    struct ld_stored_mask *mask = &catalog->masks.items[index];
+static bool store(struct ld_stored_masks *masks, const struct ld_items *items, size_t index,
+                  struct branches *branches) {
+    struct ld_stored_mask *mask = &masks->all.items[index];
     uint32_t depth = mask->run.depth + 1;
-    find_branches(catalog->items, mask->run, branches);
+    find_branches(*items, mask->run, branches);
     mask->count = branches->count;
-    mask->offset = catalog->mask_words.count;
-    bool stored = write_mask(catalog, branches);
+    mask->offset = masks->words.count;
+    bool stored = write_mask(masks, branches);
     for (uint32_t i = 0; stored && i < branches->count; i++) {
         stored = queue_if_long(
-            catalog, (struct ld_run){branches->firsts[i], branches->firsts[i + 1], depth});
+            masks, (struct ld_run){branches->firsts[i], branches->firsts[i + 1], depth});
     }
     return stored;
 }
 
-bool ld_catalog_store_masks(struct ld_catalog *catalog, struct ld_error *error) {
-    size_t room = ((size_t)catalog->facts.token_bound + 1) * sizeof(uint32_t);
+bool ld_stored_masks_init(struct ld_stored_masks *masks, const struct ld_items *items,
+                          uint32_t token_bound, struct ld_error *error) {
+    *masks = (struct ld_stored_masks){.token_bound = token_bound};
+    size_t most_branches = items->count < token_bound ? items->count : token_bound;
+    size_t room = (most_branches + 1) * sizeof(uint32_t);
     struct branches branches = {malloc(room), malloc(room), 0};
     bool stored = branches.tokens != NULL && branches.firsts != NULL &&
-                  queue_if_long(catalog, (struct ld_run){.end = catalog->items.count});
-    for (size_t i = 0; stored && i < catalog->masks.count; i++) {
-        stored = store(catalog, i, &branches);
+                  queue_if_long(masks, (struct ld_run){.end = items->count});
+    for (size_t i = 0; stored && i < masks->all.count; i++) {
+        stored = store(masks, items, i, &branches);
     }
     free(branches.tokens);
     free(branches.firsts);
     return stored || ld_out_of_memory(error);
 }
 
-const struct ld_stored_mask *ld_catalog_stored_mask(const struct ld_catalog *catalog,
-                                                    struct ld_run run) {
-    struct ld_probe probe = ld_table_probe(&catalog->mask_of_run, hash_of(run));
+void ld_stored_masks_free(struct ld_stored_masks *masks) {
+    ld_table_free(&masks->of_run);
+    free(masks->words.items);
+    free(masks->all.items);
+}
+
+size_t ld_stored_masks_memory(const struct ld_stored_masks *masks) {
+    return masks->all.count * sizeof *masks->all.items +
+           masks->words.count * sizeof *masks->words.items +
+           masks->of_run.capacity * sizeof *masks->of_run.slots;
+}
+
+const struct ld_stored_mask *ld_stored_mask_of(const struct ld_stored_masks *masks,
+                                               struct ld_run run) {
+    struct ld_probe probe = ld_table_probe(&masks->of_run, hash_of(run));
     const struct ld_stored_mask *mask;
     do {
-        ld_table_next(&catalog->mask_of_run, &probe);
-        mask = &catalog->masks.items[probe.value];
+        ld_table_next(&masks->of_run, &probe);
+        mask = &masks->all.items[probe.value];
     } while (mask->run.first != run.first || mask->run.depth != run.depth);
     return mask;
 }

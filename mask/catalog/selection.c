@@ -1,7 +1,12 @@
-/* Turns a request's excluded ids into the branches to cut, so that a step need not look ahead. */
+/* Narrows a catalog for one request, in time and memory that follow the length of its lists.
+ *
+ * Excluded ids become the branches to cut, so that a step need not look ahead: of the tuples 1 2,
+ * 1 3 and 4 5, to exclude the last two cuts the 3 after 1, and the 4 at the start. Included ids
+ * instead become a small copy of just their items, in which nothing is left to cut. */
 #include "mask/catalog/selection.h"
 
 #include "base/bitset.h"
+#include "mask/catalog/subset.h"
 
 static int compare_numbers(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left;
@@ -9,23 +14,21 @@ static int compare_numbers(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Returns how many are left. */
-static size_t sort_distinct(uint64_t *numbers, size_t count) {
-    if (count == 0) {
-        return 0;
+static void sort_distinct(ld_numbers *numbers) {
+    if (numbers->count == 0) {
+        return;
     }
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    qsort(numbers->items, numbers->count, sizeof *numbers->items, compare_numbers);
     size_t kept = 1;
-    for (size_t i = 1; i < count; i++) {
-        if (numbers[i] != numbers[kept - 1]) {
-            numbers[kept++] = numbers[i];
+    for (size_t i = 1; i < numbers->count; i++) {
+        if (numbers->items[i] != numbers->items[kept - 1]) {
+            numbers->items[kept++] = numbers->items[i];
         }
     }
-    return kept;
+    numbers->count = kept;
 }
 
-static bool exclude_id(struct ld_selection *selection, int64_t id) {
-    const struct ld_items *items = &selection->catalog->items;
+static bool find_id(const struct ld_items *items, int64_t id, ld_numbers *found) {
     uint32_t low = 0;
     for (uint32_t high = items->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
@@ -36,30 +39,50 @@ static bool exclude_id(struct ld_selection *selection, int64_t id) {
         }
     }
     for (; low < items->count && items->ids[items->by_id[low]] == id; low++) {
-        if (!LD_ARRAY_PUSH(&selection->excluded, items->by_id[low])) {
+        if (!LD_ARRAY_PUSH(found, items->by_id[low])) {
             return false;
         }
     }
     return true;
 }
 
-/* In order, neighbouring searches share their cache lines, and a repeated id is looked up once. */
-static bool exclude_ids(struct ld_selection *selection, struct ld_item_list excluded) {
-    LD_ARRAY(uint64_t) ids = {0};
-    bool listed = LD_ARRAY_APPEND(&ids, excluded.ids, excluded.count);
-    ids.count = sort_distinct(ids.items, ids.count);
+static bool check_list(const struct ld_catalog *catalog, struct ld_item_list list, const char *role,
+                       struct ld_error *error) {
+    bool has_strings = catalog->facts.has_string_ids;
+    if (has_strings ? list.integer_count > 0 : list.string_count > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "the catalog's ids are %s, and an %s id is %s",
+                       has_strings ? "strings" : "integers", role,
+                       has_strings ? "an integer" : "a string");
+    }
+    size_t count = list.integer_count + list.string_count;
+    return count <= LD_MAX_LISTED_ITEMS ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED, "%zu items are %s; the limit is %u", count, role,
+                   LD_MAX_LISTED_ITEMS);
+}
+
+/* The indexes of the items with those ids, ascending. In order, neighbouring searches share their
+ * cache lines, and a repeated id is looked up once. */
+static bool find_items(const struct ld_catalog *catalog, struct ld_item_list list,
+                       ld_numbers *found) {
+    ld_numbers ids = {0};
+    bool listed = LD_ARRAY_APPEND(&ids, list.integers, list.integer_count);
+    for (size_t i = 0; listed && i < list.string_count; i++) {
+        listed =
+            LD_ARRAY_PUSH(&ids, (uint64_t)ld_string_ids_find(&catalog->strings, list.strings[i]));
+    }
+    sort_distinct(&ids);
     for (size_t i = 0; listed && i < ids.count; i++) {
-        listed = exclude_id(selection, (int64_t)ids.items[i]);
+        listed = find_id(&catalog->items, (int64_t)ids.items[i], found);
     }
     free(ids.items);
-    selection->excluded.count = sort_distinct(selection->excluded.items, selection->excluded.count);
+    sort_distinct(found);
     return listed;
 }
 
 /* The items from `first` up to `end` are excluded, and the two beside them are not. No other item
  * that is left shares more of their tokens than those two do. */
 static bool cut_between(struct ld_selection *selection, uint32_t first, uint32_t end) {
-    const struct ld_items *items = &selection->catalog->items;
+    const struct ld_items *items = selection->items;
     for (uint32_t item = first; item < end; item++) {
         uint32_t before = first > 0 ? ld_shared_length(items, first - 1, item) : 0;
         uint32_t after = end < items->count ? ld_shared_length(items, item, end) : 0;
@@ -85,26 +108,70 @@ static bool find_cuts(struct ld_selection *selection) {
         }
         first = last + 1;
     }
-    selection->cuts.count = sort_distinct(selection->cuts.items, selection->cuts.count);
+    sort_distinct(&selection->cuts);
+    return true;
+}
+
+static bool exclude(struct ld_selection *selection, struct ld_item_list excluded,
+                    struct ld_error *error) {
+    if (!find_items(selection->catalog, excluded, &selection->excluded) || !find_cuts(selection)) {
+        return ld_out_of_memory(error);
+    }
+    return selection->excluded.count < selection->items->count ||
+           LD_FAIL(error, LD_NOTHING_ALLOWED, "every item of the catalog is excluded");
+}
+
+/* Both are ascending. */
+static void subtract(ld_numbers *numbers, const ld_numbers *others) {
+    size_t kept = 0;
+    for (size_t i = 0, other = 0; i < numbers->count; i++) {
+        while (other < others->count && others->items[other] < numbers->items[i]) {
+            other++;
+        }
+        if (other == others->count || others->items[other] != numbers->items[i]) {
+            numbers->items[kept++] = numbers->items[i];
+        }
+    }
+    numbers->count = kept;
+}
+
+static bool include(struct ld_selection *selection, const struct ld_item_filter *filter,
+                    struct ld_error *error) {
+    const struct ld_catalog *catalog = selection->catalog;
+    ld_numbers included = {0};
+    ld_numbers excluded = {0};
+    bool found = (find_items(catalog, filter->included, &included) &&
+                  find_items(catalog, filter->excluded, &excluded)) ||
+                 ld_out_of_memory(error);
+    const char *fault = included.count == 0 ? "no item of the catalog is included"
+                                            : "every included item is also excluded";
+    subtract(&included, &excluded);
+    if (found && (included.count > 0 || LD_FAIL(error, LD_NOTHING_ALLOWED, "%s", fault))) {
+        selection->subset = ld_subset_new(catalog, included.items, (uint32_t)included.count, error);
+    }
+    free(included.items);
+    free(excluded.items);
+    if (selection->subset == NULL) {
+        return false;
+    }
+    selection->items = &selection->subset->items;
+    selection->masks = &selection->subset->masks;
     return true;
 }
 
 bool ld_selection_init(struct ld_selection *selection, struct ld_catalog *catalog,
-                       struct ld_item_list excluded, struct ld_error *error) {
-    *selection = (struct ld_selection){.catalog = ld_catalog_retain(catalog)};
-    if (excluded.count > LD_MAX_EXCLUDED_ITEMS) {
-        return LD_FAIL(error, LD_LIMIT_EXCEEDED, "%zu items are excluded; the limit is %u",
-                       excluded.count, LD_MAX_EXCLUDED_ITEMS);
-    }
-    if (!exclude_ids(selection, excluded) || !find_cuts(selection)) {
-        return ld_out_of_memory(error);
-    }
-    return selection->excluded.count < catalog->items.count ||
-           LD_FAIL(error, LD_NOTHING_ALLOWED, "every item of the catalog is excluded");
+                       const struct ld_item_filter *filter, struct ld_error *error) {
+    *selection = (struct ld_selection){
+        .catalog = ld_catalog_retain(catalog), .items = &catalog->items, .masks = &catalog->masks};
+    return check_list(catalog, filter->excluded, "excluded", error) &&
+           check_list(catalog, filter->included, "included", error) &&
+           (filter->has_included ? include(selection, filter, error)
+                                 : exclude(selection, filter->excluded, error));
 }
 
 void ld_selection_free(struct ld_selection *selection) {
     ld_catalog_release(selection->catalog);
+    ld_subset_free(selection->subset);
     free(selection->excluded.items);
     free(selection->cuts.items);
 }

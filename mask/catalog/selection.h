@@ -8,25 +8,50 @@
 #include "mask/catalog/layout.h"
 #include "mask/matcher.h"
 
-#define LD_MAX_EXCLUDED_ITEMS (1u << 22)
+#define LD_MAX_LISTED_ITEMS (1u << 22)
 
+/* Ids of either kind. */
 struct ld_item_list {
-    const int64_t *ids;
-    size_t count;
+    const int64_t *integers;
+    size_t integer_count;
+    const struct ld_bytes *strings;
+    size_t string_count;
 };
+
+/* Which items a request may output. All zeros allows them all. */
+struct ld_item_filter {
+    struct ld_item_list excluded;
+    struct ld_item_list included;
+    bool has_included; /* so that an empty list allows none */
+};
+
+/* How many ids it lists. */
+static inline size_t ld_item_filter_size(const struct ld_item_filter *filter) {
+    return filter->excluded.integer_count + filter->excluded.string_count +
+           filter->included.integer_count + filter->included.string_count;
+}
+
+typedef LD_ARRAY(uint64_t) ld_numbers;
+
+struct ld_subset;
 
 /* All zeros selects from no catalog. */
 struct ld_selection {
     struct ld_catalog *catalog;
-    LD_ARRAY(uint64_t) excluded; /* items' indexes, ascending */
+    struct ld_subset *subset; /* a copy of the items that an include list leaves, or NULL */
+    /* What cursors go through: the subset's if there is one, and otherwise the catalog's. */
+    const struct ld_items *items;
+    const struct ld_stored_masks *masks;
+    ld_numbers excluded; /* items' indexes, ascending */
     /* The branches that lead to excluded items alone, and start from a prefix that does not. Each
      * is that prefix's depth << 32 | the branch's first item. Ascending. */
-    LD_ARRAY(uint64_t) cuts;
+    ld_numbers cuts;
 };
 
-/* Ids that the catalog lacks are ignored. The selection must be freed either way. */
+/* Ids that the catalog lacks are ignored, and those of the wrong kind are refused. The selection
+ * must be freed either way. */
 bool ld_selection_init(struct ld_selection *selection, struct ld_catalog *catalog,
-                       struct ld_item_list excluded, struct ld_error *error);
+                       const struct ld_item_filter *filter, struct ld_error *error);
 void ld_selection_free(struct ld_selection *selection);
 
 /* Fails unless every item can be told from the others in this vocabulary. `ends` is ascending. */

@@ -24,7 +24,7 @@ static enum ld_lane lane_of_open(const struct ld_open *open) {
     size_t size = options->prompt.count + open->output.count + options->parameters.bias_count +
                   options->stop_tokens.count + options->bad_word_count +
                   (options->allowed_tokens == NULL ? 0 : options->allowed_tokens->count);
-    size += ITEM_WEIGHT * (options->excluded_items.count +
+    size += ITEM_WEIGHT * (ld_item_filter_size(&options->item_filter) +
                            (open->catalog_items == NULL ? 0 : open->catalog_items->tokens.count));
     for (size_t i = 0; i < options->stop_string_count; i++) {
         size += options->stop_strings[i].size;

@@ -4,7 +4,7 @@
 
 #include <sys/queue.h>
 
-#include "mask/catalog/builder.h"
+#include "mask/catalog/columns.h"
 #include "sequence/sequence.h"
 #include "service/batch/registry.h"
 

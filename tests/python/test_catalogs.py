@@ -1,5 +1,6 @@
 """Catalogs through the client: masks, finishing, exclusions and the service's folder."""
 
+import asyncio
 import struct
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 
 import logitd
 from decoding import logs
+from fleet import Fleet
 from harness import PROGRAM, Server, clean_environment, eventually
 from logitd import Catalog, ErrorCode, Vocabulary
 
@@ -15,6 +17,24 @@ BARE = Vocabulary.of_size(8)
 ENDED = Vocabulary.from_pieces([b"</s>", *(bytes([c]) for c in b"abcdefg")], eos=[0])
 PAIR = Catalog.from_items([(1, 2, 3), (1, 4, 5)])
 NESTED = Catalog.from_items([(1,), (1, 2), (1, 2), (3, 4)], ids=[10, 2**62, -1, 13])
+SKUS = Catalog.from_items({"B01": (1, 2, 3), "café 7": (1, 2, 3), "007": (1, 4, 5)})
+LEVELS = {"a": [1, 1], "b": [2, 4], "c": [3, 5]}
+
+
+class Index(list):
+    def __init__(self, labels, name=None):
+        super().__init__(labels)
+        self.name = name
+
+
+class Frame:
+    """As much of a data frame as a catalog reads."""
+
+    def __init__(self, index=None, **columns):
+        self.index, self.columns = index, columns
+
+    def __getitem__(self, name):
+        return np.array(self.columns[name])
 
 
 def allowed(client, sequence):
@@ -105,6 +125,83 @@ def test_exclusions_cut_a_branch_where_it_starts(client):
     assert refusal(open_without, 10, 13, -1, 2**62).code == ErrorCode.NOTHING_ALLOWED
 
 
+def test_an_include_list_leaves_only_its_items(client):
+    def open_with(catalog, output=()):
+        return client.open(ENDED, constraint=catalog, output=output)
+
+    assert allowed(client, open_with(NESTED.including({13, 999}))) == [3]
+    assert allowed(client, open_with(NESTED.including([-1]), [1])) == [2]
+    assert open_with(NESTED.including([-1, 10]), [1, 2, 0]).items == [-1]
+    assert allowed(client, open_with(NESTED.excluding([10]).including([10, 13]))) == [3]
+    assert allowed(client, open_with(NESTED.including([10, 13]).including([-1, 13]))) == [3]
+
+
+def test_string_ids_come_back_as_they_were_given(client):
+    catalogs = [SKUS, PAIR, SKUS.excluding(["B01"]), SKUS.including(["007", "absent"]), None]
+    sequences = [client.open(BARE, constraint=each, temperature=0) for each in catalogs]
+    for _ in range(3):
+        results = client.step(sequences, np.zeros((5, 8), np.float32))
+    expected = [["B01", "café 7"], [0], ["café 7"], ["007"], []]
+    assert [each.items for each in results] == [each.items for each in sequences] == expected
+    assert client.open(BARE, constraint=SKUS, output=[1, 4, 5]).fork().items == ["007"]
+
+
+def test_a_search_of_the_asyncio_client_finds_the_included_strings(server):
+    codes = np.random.default_rng(3).integers(2, size=(3000, 4))
+    ids = [f"sku-{index}" for index in range(3000)]
+    catalog = Catalog.from_items(codes, ids, offsets=[0, 2, 4, 6]).including(ids[::500])
+
+    async def find():
+        async with logitd.AsyncClient(server.address) as client:
+            search, rows = await client.open_beams(BARE, width=8, constraint=catalog), 1
+            while rows:
+                (step,) = await client.step_beams([search], np.zeros((rows, 8), np.float32))
+                rows = len(step.tokens)
+            return {item: each.tokens for each in search.finished for item in each.items}
+
+    tuples = (codes + np.array([0, 2, 4, 6])).tolist()
+    assert asyncio.run(find()) == dict(zip(ids[::500], tuples[::500], strict=True))
+
+
+def test_string_ids_and_lists_survive_failover(tmp_path):
+    many = {f"sku-{index}": (index % 8, index // 8 % 8) for index in range(3000)}
+    catalog = Catalog.from_items(many).including(["sku-9", "sku-73"]).excluding(["sku-9"])
+    with Fleet(tmp_path, 2) as fleet, fleet.client() as client:
+        sequence = client.open(BARE, constraint=catalog)
+        search = client.open_beams(BARE, width=2, constraint=SKUS.including(["007"]))
+        logits = np.zeros((1, 8), np.float32)
+        client.step([sequence], logits)
+        client.step_beams([search], logits)
+        fleet.kill(client.replica)
+        assert decode(client, sequence).items == ["sku-73"]
+        for _ in range(2):
+            client.step_beams([search], logits)
+        assert [each.items for each in search.finished] == [["007"]]
+
+
+@pytest.mark.parametrize(
+    ("items", "options"),
+    [
+        ({10: (1, 2, 3), 11: [1, 4, 5]}, {}),
+        (np.array([[1.0, 2, 3], [1, 4, 5]]), {"ids": np.array([10.0, 11])}),
+        ([(2, 0, 0), (2, 2, 2)], {"ids": [10, 11], "offsets": np.array([-1, 2, 3])}),
+        (Frame(id=[10, 11], **LEVELS), {}),
+        (Frame(product_id=[10, 11], **LEVELS), {}),
+        (Frame(Index([10, 11], "item_id"), **LEVELS), {}),
+        (Frame(**LEVELS, key=[10, 11]), {"ids": "key"}),
+        (Frame(**LEVELS), {"ids": [10, 11]}),
+        (Frame(code_3=[3, 5], item=[10, 11], code_1=[1, 1], code_2=[2.0, 4.0]), {}),
+        (Frame(id=[10, 11], tokens=[[1, 2, 3], [1, 4, 5]]), {}),
+    ],
+)
+def test_items_in_any_form_make_the_same_catalog(client, items, options):
+    plain = Catalog.from_items([(1, 2, 3), (1, 4, 5)], ids=[10, 11])
+    given = Catalog.from_items(items, **options)
+    first, second = (client.open(BARE, constraint=each).catalog for each in (plain, given))
+    assert first is not None
+    assert first == second
+
+
 def test_a_large_catalog_is_sent_once_and_yields_each_item_left(client):
     tuples = np.random.default_rng(1).integers(200, size=(20000, 3))
     catalog = Catalog.from_items(tuples).excluding(np.arange(100, 20000))
@@ -154,7 +251,30 @@ def test_normalising_decides_the_best_item_of_a_beam_search(client, normalise, b
         (lambda: Catalog.from_items([(1, -1)]), "token_tuples[0][1] is -1"),
         (lambda: Catalog.from_items([(1,)], ids=[]), "the number of ids is 0"),
         (lambda: Catalog.from_items([(1,), (1, 0)]), "end tokens must be in no tuple"),
-        (lambda: PAIR.excluding(["7"]), "ids[0] is '7'"),
+        (lambda: PAIR.excluding(["7"]), "ids are integers, and an excluded id is a string"),
+        (lambda: SKUS.including([7]), "ids are strings, and an included id is an integer"),
+        (lambda: SKUS.including("B01"), "ids is 'B01'; it must be a list"),
+        (lambda: SKUS.including([]), "no item of the catalog is included"),
+        (lambda: SKUS.including(["B01"]).excluding(["B01"]), "is also excluded"),
+        (lambda: PAIR.including([0]).including([1]), "no item of the catalog is included"),
+        (lambda: PAIR.including([0]).including(["0"]), "of the same kind"),
+        (lambda: Catalog.from_items([(1,), (2,)], ids=["a", 1]), "ids[1] is 1; it must be a str"),
+        (lambda: Catalog.from_items([(1,)], ids=[""]), "index 0: the id is empty"),
+        (lambda: Catalog.from_items([(1,)], ids=["a\0b"]), "UTF-8, without NUL"),
+        (lambda: Catalog.from_items([(1,)], ids=["x" * 1025]), "the limit is 1024"),
+        (lambda: Catalog.from_items([(1,), (2,)], ids={"a", "b"}), "a set has no order"),
+        (lambda: Catalog.from_items({1: (1,)}, ids=[2]), "whose keys are the ids"),
+        (lambda: Catalog.from_items(np.array([[1, np.nan]])), "token_tuples[0][1] is nan"),
+        (lambda: Catalog.from_items([(1,)], ids=np.float32([2**24 + 1])), "if it is a float32"),
+        (lambda: Catalog.from_items([(1, 2)], offsets=[0]), "1 offsets, and the item has 2"),
+        (lambda: Catalog.from_items([(1,)], offsets=[0, 4]), "the longest tuple has 1"),
+        (lambda: Catalog.from_items([(1,)], offsets=[-2]), "their sum must be a token"),
+        (lambda: Catalog.from_items(Frame(**LEVELS, product_id=[1, 2])), "'product_id']; it must"),
+        (lambda: Catalog.from_items(Frame(id=[1, 2], clicks=[3, 4], **LEVELS)), "['clicks', 'a'"),
+        (lambda: Catalog.from_items(Frame(id=[1, 2], a=[3, 4], c=[5, 6])), "must be levels"),
+        (lambda: Catalog.from_items(Frame(id=[1, 2], item=[3, 4], **LEVELS)), "several ids"),
+        (lambda: Catalog.from_items(Frame(Index([10, 11]), **LEVELS)), "no column named id"),
+        (lambda: Catalog.from_items(Frame(**LEVELS), ids="key"), "one of the frame's columns"),
         (lambda: Catalog.named("absent"), 'no catalog is named "absent"'),
         (lambda: logitd.Reasoning(PAIR), "a catalog cannot follow reasoning"),
     ],

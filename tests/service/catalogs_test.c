@@ -1,12 +1,14 @@
 #include "service/batch/catalogs.h"
 
-#include "mask/catalog/builder.h"
+#include "mask/catalog/columns.h"
 #include "tests/unit.h"
 
 static struct ld_catalog *catalog_of(uint32_t token) {
     struct ld_error error;
     struct ld_catalog *catalog = ld_catalog_from_columns(
-        &(struct ld_catalog_columns){{&token, 1}, (const uint32_t[]){1}, NULL, 1}, &error);
+        &(struct ld_catalog_columns){
+            .tokens = {&token, 1}, .lengths = (const uint32_t[]){1}, .count = 1},
+        &error);
     assert_non_null(catalog);
     return catalog;
 }

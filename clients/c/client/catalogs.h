@@ -11,5 +11,5 @@ bool ld_stream_provide_catalog(struct ld_client *client, const logitd_catalog *c
 
 /* Sets the open's constraint, unless `catalog` is NULL. The message borrows from the arguments.
  * False when memory runs out. */
-bool ld_encode_catalog(const logitd_catalog *catalog, struct ld_item_list excluded,
+bool ld_encode_catalog(const logitd_catalog *catalog, const struct ld_item_filter *filter,
                        Logitd__V1__Open *open, struct ld_arena *arena);

@@ -95,7 +95,7 @@ static bool start_history(logitd_sequence *sequence, const struct ld_sequence_op
     open.max_wanted_tokens = client->options.top_n > 0 ? most_wanted(sequence->vocabulary) : 0;
     struct ld_arena arena = {0};
     bool started = ld_encode_open(options, &open, &arena) &&
-                   ld_encode_catalog(sequence->catalog, options->excluded_items, &open, &arena) &&
+                   ld_encode_catalog(sequence->catalog, &options->item_filter, &open, &arena) &&
                    ld_client_history_start(&ld_client_sequence_of(sequence)->history, &open);
     ld_arena_free(&arena);
     return started;

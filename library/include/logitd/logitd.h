@@ -67,9 +67,32 @@ void logitd_vocabulary_free(logitd_vocabulary *vocabulary);
 /* Items, each an id and a tuple of tokens. Any threads may share one. */
 typedef struct logitd_catalog logitd_catalog;
 
+typedef struct logitd_catalog_items {
+    size_t struct_size;
+    const logitd_tokens *tuples;
+    size_t count;
+    /* One for each tuple, in one of these two. With neither, the items are numbered from 0. */
+    const int64_t *ids;
+    const logitd_text *string_ids;
+    /* What is added to a tuple's first token, to its second, and so on. */
+    const int32_t *offsets;
+    size_t offset_count; /* 0, or the length of the longest tuple */
+} logitd_catalog_items;
+
+static inline logitd_catalog_items logitd_catalog_items_of(const logitd_tokens *tuples,
+                                                           size_t count) {
+    logitd_catalog_items items;
+    memset(&items, 0, sizeof items);
+    items.struct_size = sizeof items;
+    items.tuples = tuples;
+    items.count = count;
+    return items;
+}
+
+logitd_catalog *logitd_catalog_new(const logitd_catalog_items *items, logitd_error *error);
 /* One that `logitd catalog build` made. */
 logitd_catalog *logitd_catalog_from_file(const char *path, logitd_error *error);
-/* If `ids` is NULL, the items are numbered from 0. */
+/* The short form of logitd_catalog_new, for integer ids. `ids` may be NULL. */
 logitd_catalog *logitd_catalog_from_items(const logitd_tokens *tuples, const int64_t *ids,
                                           size_t count, logitd_error *error);
 /* NAME.catalog in a service's folder, in the version that it has at each open. For clients only. */

@@ -140,6 +140,11 @@ typedef struct logitd_options {
     double redraw_temperature, redraw_top_p;
 
     const uint64_t *exact_seed; /* unless NULL, in place of `seed`: any of the 2^64 values */
+
+    /* With `catalog`. Its ids are all integers or all strings, and lists must be of its kind. */
+    logitd_texts excluded_item_strings;
+    const logitd_items *included_items; /* unless NULL, the output is one of these */
+    const logitd_texts *included_item_strings;
 } logitd_options;
 
 static inline logitd_options logitd_options_default(void) {

@@ -1,4 +1,5 @@
-/* Cursors against a plain list of items, over random catalogs and exclusions. */
+/* Cursors against a plain list of items, over random catalogs and lists of ids. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bitset.h"
@@ -27,17 +28,26 @@ struct model {
     uint32_t symbols;
     uint32_t spacing;
     uint32_t size;
+    bool has_string_ids;
     struct ld_selection selection;
     uint32_t prefix[LONGEST + 1];
     size_t bitsets;
     size_t long_lists;
 };
 
+/* Strings that sort as their ids do. */
+static struct ld_bytes string_of(int64_t id) {
+    static char strings[2 * MOST_ITEMS + 1][8];
+    snprintf(strings[id + MOST_ITEMS], sizeof *strings, "%04u", (uint16_t)(id + MOST_ITEMS));
+    return ld_bytes_of(strings[id + MOST_ITEMS]);
+}
+
 static struct ld_catalog *invent(struct model *model, uint64_t *seed) {
     model->count = 1 + random_below(seed, random_below(seed, 2) ? 12 : MOST_ITEMS);
     model->symbols = 1 + random_below(seed, random_below(seed, 2) ? 3 : MOST_SYMBOLS);
     model->spacing = random_below(seed, 2) ? 1 : 1 + random_below(seed, MOST_SPACING);
     model->size = model->symbols * model->spacing + 100 * random_below(seed, 2);
+    model->has_string_ids = random_below(seed, 2);
     uint32_t length = random_below(seed, LONGEST + 1);
     struct ld_catalog_builder builder = {0};
     struct ld_error error;
@@ -47,8 +57,11 @@ static struct ld_catalog *invent(struct model *model, uint64_t *seed) {
         for (uint32_t i = 0; i < item->length; i++) {
             item->tokens[i] = random_below(seed, model->symbols) * model->spacing;
         }
-        assert_true(ld_catalog_builder_add(
-            &builder, item->id, (struct ld_token_list){item->tokens, item->length}, &error));
+        struct ld_token_list tuple = {item->tokens, item->length};
+        assert_true(
+            model->has_string_ids
+                ? ld_catalog_builder_add_string(&builder, string_of(item->id), tuple, &error)
+                : ld_catalog_builder_add(&builder, item->id, tuple, &error));
     }
     struct ld_catalog *catalog = ld_catalog_builder_finish(&builder, &error);
     assert_non_null(catalog);
@@ -57,26 +70,47 @@ static struct ld_catalog *invent(struct model *model, uint64_t *seed) {
     return catalog;
 }
 
-/* Returns whether any item is left. */
-static bool exclude_some(struct model *model, struct ld_catalog *catalog, uint64_t *seed) {
-    int64_t ids[MOST_ITEMS + 1] = {INT64_MAX};
+struct choice {
+    bool has[2 * MOST_ITEMS];
+    int64_t integers[MOST_ITEMS + 1];
+    struct ld_bytes strings[MOST_ITEMS + 1];
+};
+
+/* The first id of the list is no item's. */
+static struct ld_item_list choose(const struct model *model, struct choice *choice,
+                                  uint64_t *seed) {
+    *choice = (struct choice){.integers = {MOST_ITEMS}, .strings = {string_of(MOST_ITEMS)}};
     size_t count = 1;
     uint32_t percent = (uint32_t[]){0, 5, 50, 95}[random_below(seed, 4)];
-    for (uint32_t i = 0; i < model->count; i++) {
+    for (const struct item *item = model->items; item < model->items + model->count; item++) {
         if (random_below(seed, 100) < percent) {
-            ids[count++] = model->items[i].id;
+            choice->has[item->id + MOST_ITEMS] = true;
+            choice->integers[count] = item->id;
+            choice->strings[count++] = string_of(item->id);
         }
+    }
+    return model->has_string_ids
+               ? (struct ld_item_list){.strings = choice->strings, .string_count = count}
+               : (struct ld_item_list){.integers = choice->integers, .integer_count = count};
+}
+
+/* Returns whether any item is left. */
+static bool filter_some(struct model *model, struct ld_catalog *catalog, uint64_t *seed) {
+    static struct choice excluded;
+    static struct choice included;
+    struct ld_item_filter filter = {.excluded = choose(model, &excluded, seed)};
+    if (random_below(seed, 2)) {
+        filter.has_included = true;
+        filter.included = choose(model, &included, seed);
     }
     bool any_left = false;
     for (struct item *item = model->items; item < model->items + model->count; item++) {
-        for (size_t i = 0; i < count; i++) {
-            item->excluded |= ids[i] == item->id;
-        }
+        item->excluded = excluded.has[item->id + MOST_ITEMS] ||
+                         (filter.has_included && !included.has[item->id + MOST_ITEMS]);
         any_left |= !item->excluded;
     }
     struct ld_error error;
-    assert_int_equal(any_left, ld_selection_init(&model->selection, catalog,
-                                                 (struct ld_item_list){ids, count}, &error));
+    assert_int_equal(any_left, ld_selection_init(&model->selection, catalog, &filter, &error));
     return any_left;
 }
 
@@ -96,11 +130,15 @@ static void check_items(const struct model *model, struct ld_cursor cursor, uint
     }
     struct ld_item_ids ids = {0};
     assert_true(ld_cursor_items(&model->selection, cursor, &ids));
-    assert_int_equal(ids.integers.count, count);
+    assert_int_equal(ids.integers.count, model->has_string_ids ? 0 : count);
+    assert_int_equal(ids.strings.count, model->has_string_ids ? count : 0);
     assert_int_equal(ld_cursor_is_match(&model->selection, cursor), count > 0);
-    for (size_t i = 0; i < ids.integers.count; i++) {
-        assert_true(expected[ids.integers.items[i] + MOST_ITEMS]);
-        assert_true(i == 0 || ids.integers.items[i - 1] < ids.integers.items[i]);
+    for (int64_t id = -MOST_ITEMS, next = 0; count > 0 && id < MOST_ITEMS; id++) {
+        if (expected[id + MOST_ITEMS] && model->has_string_ids) {
+            assert_true(ld_bytes_is(string_of(id), ids.strings.items[next++]));
+        } else if (expected[id + MOST_ITEMS]) {
+            assert_int_equal(ids.integers.items[next++], id);
+        }
     }
     ld_item_ids_free(&ids);
 }
@@ -155,10 +193,10 @@ static void explore(struct model *model, struct ld_cursor cursor, uint32_t depth
 static void every_prefix_allows_just_what_leads_to_an_item_that_is_left(void **state) {
     (void)state;
     static struct model model;
-    for (uint64_t round = 1; round <= 400; round++) {
+    for (uint64_t round = 1; round <= 600; round++) {
         uint64_t seed = round;
         struct ld_catalog *catalog = invent(&model, &seed);
-        if (exclude_some(&model, catalog, &seed)) {
+        if (filter_some(&model, catalog, &seed)) {
             explore(&model, ld_cursor_start(&model.selection), 0);
         }
         ld_selection_free(&model.selection);

@@ -16,7 +16,8 @@ static void walk(const struct ld_selection *selection, struct ld_cursor cursor) 
     uint32_t *room = malloc((ld_bitset_words(size) + LD_SHORT_RUN) * sizeof *room);
     struct ld_mask mask = ld_cursor_mask(selection, cursor, size, room);
     struct ld_item_ids ids = {0};
-    require(ld_cursor_items(selection, cursor, &ids) && mask.count + ids.integers.count > 0);
+    require(ld_cursor_items(selection, cursor, &ids) &&
+            mask.count + ids.integers.count + ids.strings.count > 0);
     for (uint32_t i = 0; i < (mask.bits == NULL ? mask.count : size); i++) {
         struct ld_cursor next = cursor;
         struct ld_error error;
@@ -30,6 +31,25 @@ static void walk(const struct ld_selection *selection, struct ld_cursor cursor) 
     free(room);
 }
 
+static void walk_filtered(struct ld_catalog *catalog) {
+    struct ld_item_list first = {.integers = catalog->items.ids, .integer_count = 1};
+    struct ld_bytes string;
+    if (catalog->facts.has_string_ids) {
+        string = ld_bytes_of(ld_string_id_at(&catalog->strings, catalog->items.ids[0]));
+        first = (struct ld_item_list){.strings = &string, .string_count = 1};
+    }
+    const struct ld_item_filter filters[] = {
+        {.has_included = false}, {.excluded = first}, {.included = first, .has_included = true}};
+    for (size_t i = 0; i < LD_COUNT_OF(filters); i++) {
+        struct ld_selection selection;
+        struct ld_error error;
+        if (ld_selection_init(&selection, catalog, &filters[i], &error)) {
+            walk(&selection, ld_cursor_start(&selection));
+        }
+        ld_selection_free(&selection);
+    }
+}
+
 bool forge_and_walk(struct ld_bytes file) {
     size_t covered = offsetof(struct ld_catalog_header, version);
     uint8_t *forged = memcpy(malloc(file.size + 1), file.data, file.size);
@@ -40,13 +60,8 @@ bool forge_and_walk(struct ld_bytes file) {
     struct ld_error error;
     struct ld_catalog *catalog = ld_catalog_parse((struct ld_bytes){forged, file.size}, &error);
     free(forged);
-    for (size_t count = 0; catalog != NULL && count <= 1; count++) {
-        struct ld_selection selection;
-        if (ld_selection_init(&selection, catalog, (struct ld_item_list){catalog->items.ids, count},
-                              &error)) {
-            walk(&selection, ld_cursor_start(&selection));
-        }
-        ld_selection_free(&selection);
+    if (catalog != NULL) {
+        walk_filtered(catalog);
     }
     bool accepted = catalog != NULL && ld_catalog_audit(catalog, &error);
     ld_catalog_release(catalog);

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import io
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from logitd import _checks as checks
+from logitd._catalog_items import add_ids, check_ids, encode_items
 from logitd.constraints import Constraint
 from logitd.v1 import catalog_pb2
 
 # Up to this many, items travel with each open, so a catalog for each request leaves nothing behind.
 _MOST_INLINE_TOKENS = 4096
+
+Ids = Iterable[int] | Iterable[str]
 
 
 class Upload(NamedTuple):
@@ -33,15 +35,14 @@ class Catalog(Constraint):
 
     @classmethod
     def from_items(
-        cls, token_tuples: Iterable[Iterable[int]], ids: Iterable[int] | None = None
+        cls, token_tuples: Any, ids: Ids | None = None, *, offsets: Iterable[int] | None = None
     ) -> Catalog:
-        """Takes a list of tuples, or an [items, length] array. Ids count from 0 unless given."""
-        tokens, lengths = _flatten(token_tuples)
-        listed = [] if ids is None else _ids("ids", ids)
-        if ids is not None and len(listed) != len(lengths):
-            raise checks.wrong("the number of ids", len(listed), f"{len(lengths)}, one a tuple")
-        items = catalog_pb2.CatalogItems(tokens=tokens, lengths=lengths, ids=listed)
-        if len(tokens) <= _MOST_INLINE_TOKENS:
+        """Takes a list of tuples, an [items, length] array, a dict by id, or a data frame.
+
+        Ids count from 0 unless given. `offsets` has a number to add to the tokens of each level.
+        """
+        items = encode_items(token_tuples, ids, offsets)
+        if len(items.tokens) <= _MOST_INLINE_TOKENS:
             return cls(catalog_pb2.Catalog(items=items))
         key = hashlib.sha256(items.SerializeToString()).digest()
         return cls(catalog_pb2.Catalog(), Upload(key, items))
@@ -54,32 +55,39 @@ class Catalog(Constraint):
             raise checks.wrong("name", name, "without NUL")
         return cls(catalog_pb2.Catalog(name=name))
 
-    def excluding(self, ids: Iterable[int]) -> Catalog:
+    def excluding(self, ids: Ids) -> Catalog:
         """The same catalog without those items too. Ids that it lacks are ignored."""
         narrowed = Catalog(self._message.catalog, self._upload)
-        narrowed._message.catalog.excluded_items.extend(_ids("ids", ids))
+        message = narrowed._message.catalog
+        add_ids(check_ids(ids), message.excluded_items, message.excluded_item_strings)
+        return narrowed
+
+    def including(self, ids: Ids) -> Catalog:
+        """The same catalog with only those of its items. Ids that it lacks are ignored."""
+        narrowed = Catalog(self._message.catalog, self._upload)
+        message = narrowed._message.catalog
+        listed = check_ids(ids)
+        if message.HasField("included"):
+            listed = _among(listed, message.included)
+        message.included.Clear()
+        message.included.SetInParent()
+        add_ids(listed, message.included.items, message.included.item_strings)
         return narrowed
 
     def __repr__(self) -> str:
         catalog = self._message.catalog
         items = catalog.items if self._upload is None else self._upload.items
-        source = repr(catalog.name) if catalog.name else f"of {len(items.lengths)} items"
-        return f"<Catalog {source}, {len(catalog.excluded_items)} excluded>"
+        parts = [repr(catalog.name) if catalog.name else f"of {len(items.lengths)} items"]
+        if catalog.HasField("included"):
+            included = len(catalog.included.items) + len(catalog.included.item_strings.sizes)
+            parts.append(f"{included} included")
+        excluded = len(catalog.excluded_items) + len(catalog.excluded_item_strings.sizes)
+        return f"<Catalog {', '.join(parts)}, {excluded} excluded>"
 
 
-def _flatten(token_tuples: Any) -> tuple[list[int], list[int]]:
-    if getattr(token_tuples, "ndim", None) == 2:
-        count, length = token_tuples.shape
-        return checks.tokens("token_tuples", token_tuples.reshape(-1)), [length] * count
-    tuples = checks.items("token_tuples", token_tuples, _tuple)
-    return [token for each in tuples for token in each], list(map(len, tuples))
-
-
-def _tuple(name: str, tokens: Any) -> list[int]:
-    return checks.tokens(name, list(tokens) if isinstance(tokens, tuple) else tokens)
-
-
-def _ids(name: str, ids: Any) -> list[int]:
-    if isinstance(ids, np.ndarray) and ids.ndim == 1 and ids.dtype.kind == "i":
-        return list(ids.tolist())
-    return checks.items(name, ids, lambda at, each: checks.integer(at, each, -(2**63), 2**63 - 1))
+def _among(ids: list[Any], included: catalog_pb2.IncludedItems) -> list[Any]:
+    text = io.BytesIO(included.item_strings.text)
+    known = {*included.items, *(text.read(size).decode() for size in included.item_strings.sizes)}
+    if ids and known and isinstance(ids[0], str) == bool(included.items):
+        raise checks.wrong("ids[0]", ids[0], "of the same kind as the ids included before")
+    return [each for each in ids if each in known]
