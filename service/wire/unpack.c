@@ -2,6 +2,7 @@
  * are put side by side for protobuf-c. */
 #include "service/wire/unpack.h"
 
+#include "base/utf8.h"
 #include "service/batch/request.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     /* Empty messages unpack to many times their size, so the arena is capped. */
     BASE_MEMORY = 64 << 20,
     MEMORY_PER_BYTE = 8,
+    NEVER_IN_UTF8 = 0xFF,
 };
 
 struct field {
@@ -82,6 +84,31 @@ static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, l
     return true;
 }
 
+/* protobuf-c gives a string no length, so a zero byte would cut it short and make it another name.
+ * Each becomes a byte that ld_check_strings refuses, which fails only the command that holds it. */
+static bool mark_zero_bytes(const ProtobufCMessageDescriptor *type, uint8_t *bytes, size_t size) {
+    struct ld_rope_part whole = {bytes, size};
+    for (struct field field = {0}; field.end < size;) {
+        if (!read_field((struct ld_rope){&whole, 1}, field.end, &field)) {
+            return false;
+        }
+        const ProtobufCFieldDescriptor *known =
+            field.tag % 8 == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED
+                ? protobuf_c_message_descriptor_get_field(type, (unsigned)(field.tag / 8))
+                : NULL;
+        if (known != NULL && known->type == PROTOBUF_C_TYPE_STRING) {
+            for (size_t i = field.value; i < field.end; i++) {
+                bytes[i] = bytes[i] == '\0' ? NEVER_IN_UTF8 : bytes[i];
+            }
+        } else if (known != NULL && known->type == PROTOBUF_C_TYPE_MESSAGE &&
+                   !mark_zero_bytes(known->descriptor, bytes + field.value,
+                                    field.end - field.value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 struct allocation {
     struct ld_arena *arena;
     bool refused;
@@ -124,7 +151,8 @@ bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, str
                struct ld_unpacked *unpacked, struct ld_error *error) {
     *unpacked = (struct ld_unpacked){0};
     ld_buffer rest = {0};
-    if (split(type, bytes, &rest, unpacked, error)) {
+    if (split(type, bytes, &rest, unpacked, error) &&
+        (mark_zero_bytes(type, rest.items, rest.count) || malformed(type, error))) {
         unpacked->message = unpack_rest(type, &rest, arena, error);
     }
     free(rest.items);
@@ -139,13 +167,13 @@ bool ld_check_own_fields(const void *message, struct ld_error *error) {
                    base->descriptor->short_name, base->unknown_fields[0].tag);
 }
 
-/* The messages that a field holds. */
+/* The messages or strings that a field holds, if they are of that type. */
 static size_t members_of(const char *message, const ProtobufCFieldDescriptor *field,
-                         const void *const **members) {
+                         ProtobufCType type, const void *const **members) {
     const void *value = message + field->offset;
     const void *quantifier = message + field->quantifier_offset;
     *members = value;
-    if (field->type != PROTOBUF_C_TYPE_MESSAGE) {
+    if (field->type != type) {
         return 0;
     }
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
@@ -154,6 +182,24 @@ static size_t members_of(const char *message, const ProtobufCFieldDescriptor *fi
     }
     return !(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) ||
            *(const uint32_t *)quantifier == field->id;
+}
+
+bool ld_check_strings(const void *message, struct ld_error *error) {
+    const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message)->descriptor;
+    for (unsigned f = 0; f < type->n_fields; f++) {
+        const void *const *strings;
+        size_t count = members_of(message, &type->fields[f], PROTOBUF_C_TYPE_STRING, &strings);
+        for (size_t i = 0; i < count; i++) {
+            struct ld_bytes text = ld_bytes_of(strings[i] == NULL ? "" : strings[i]);
+            size_t valid = ld_utf8_valid_prefix(text);
+            if (valid < text.size) {
+                return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                               "%s.%s has a NUL or invalid UTF-8 at byte %zu; it must be text",
+                               type->short_name, type->fields[f].name, valid);
+            }
+        }
+    }
+    return true;
 }
 
 static bool check_enum(const char *message, const ProtobufCFieldDescriptor *field,
@@ -178,12 +224,12 @@ bool ld_check_all_fields(const void *message, struct ld_error *error) {
             return false;
         }
         const void *const *members;
-        size_t count = members_of(message, &type->fields[f], &members);
+        size_t count = members_of(message, &type->fields[f], PROTOBUF_C_TYPE_MESSAGE, &members);
         for (size_t i = 0; i < count; i++) {
             if (!ld_check_all_fields(members[i], error)) {
                 return false;
             }
         }
     }
-    return ld_check_own_fields(message, error);
+    return ld_check_own_fields(message, error) && ld_check_strings(message, error);
 }

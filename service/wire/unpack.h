@@ -24,9 +24,12 @@ bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, str
                struct ld_unpacked *unpacked, struct ld_error *error);
 
 /* Both fail with LD_UNSUPPORTED for a field that this version does not know, and take NULL. The
- * second also looks at enum values, and into the messages inside. */
+ * second also looks at enum values and strings, and into the messages inside. */
 bool ld_check_own_fields(const void *message, struct ld_error *error);
 bool ld_check_all_fields(const void *message, struct ld_error *error);
+
+/* Fails if one of the message's own strings arrived with a NUL, or is not UTF-8. */
+bool ld_check_strings(const void *message, struct ld_error *error);
 
 static inline struct ld_bytes ld_bytes_from_wire(ProtobufCBinaryData data) {
     return (struct ld_bytes){data.data, data.len};

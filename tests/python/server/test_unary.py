@@ -136,6 +136,16 @@ def test_health_knows_the_whole_server_and_the_sampler(channel):
     assert_fails("NOT_FOUND", "no such service", check, health_pb2.HealthCheckRequest(service="x"))
 
 
+def test_a_string_is_never_cut_at_a_nul(channel):
+    rows = sample(channel, [{"vocabulary": {"name": "\0l3"}}], np.zeros((1, 3), np.float32))
+    assert "VocabularyReference.name has a NUL" in rows.errors[0].error.message
+    check = channel.unary_unary("/grpc.health.v1.Health/Check")
+    for request in (b"\x0a\x02\0x", b"\x0a\x02\xc3x"):
+        assert_fails("INVALID_ARGUMENT", "service has a NUL or invalid UTF-8", check, request)
+    with pytest.raises(grpc.RpcError, match="file_containing_symbol has a NUL"):
+        ProtoReflectionDescriptorDatabase(channel).FindFileContainingSymbol("logitd.v1.Step\0x")
+
+
 def test_reflection_describes_every_service_that_it_lists(channel):
     database = ProtoReflectionDescriptorDatabase(channel)
     pool = descriptor_pool.DescriptorPool(database)

@@ -107,6 +107,8 @@ def test_a_row_for_an_unknown_sequence_fails_alone(wire):
         (opening(2, vocabulary={"hash": b"abc"}), "INVALID_ARGUMENT", "3 bytes"),
         (opening(2, vocabulary={"hash": bytes(32)}), "UNKNOWN_VOCABULARY", "upload it"),
         (opening(2, vocabulary={"name": "a\nb"}), "UNKNOWN_VOCABULARY", r'"a\nb"'),
+        (opening(2, vocabulary={"name": "l3\0other"}), "INVALID_ARGUMENT", "name has a NUL"),
+        (opening(2, constraint={"catalog": {"name": "a\0"}}), "INVALID_ARGUMENT", "at byte 1"),
         (opening(2, size=0), "INVALID_ARGUMENT", ""),
         (opening(2, parameters={"max_tokens": 0}), "INVALID_ARGUMENT", "max_tokens is 0"),
         (opening(2, parameters={"bias_tokens": [1]}), "INVALID_ARGUMENT", "bias_values 0"),
