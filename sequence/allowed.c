@@ -129,7 +129,7 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     if (output->constraint != NULL) {
         return ld_matcher_mask(output->constraint, mask, error);
     }
-    *mask = ld_cursor_mask(&output->rules->selection, ld_output_state(output)->cursor, set->size,
+    *mask = ld_cursor_mask(&output->rules->selection, ld_output_cursor(output), set->size,
                            set->workspace->catalog_mask);
     return true;
 }

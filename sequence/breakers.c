@@ -20,7 +20,7 @@ static bool reverse(struct ld_bytes string, size_t index, struct ld_bytes *rever
     return bytes != NULL || ld_out_of_memory(error);
 }
 
-static bool build(struct ld_breaker_set *set, struct ld_strings strings, struct ld_arena *arena,
+static bool build(struct ld_search **search, struct ld_strings strings, struct ld_arena *arena,
                   struct ld_error *error) {
     struct ld_bytes reversed[LD_MAX_BREAKERS];
     if (strings.count > LD_MAX_BREAKERS) {
@@ -33,33 +33,26 @@ static bool build(struct ld_breaker_set *set, struct ld_strings strings, struct 
             return false;
         }
     }
-    set->search = ld_search_new(reversed, strings.count);
-    return set->search != NULL || ld_out_of_memory(error);
+    *search = ld_search_new(reversed, strings.count);
+    return *search != NULL || ld_out_of_memory(error);
 }
 
-bool ld_breaker_set_init(struct ld_breaker_set *set, const struct ld_strings *strings,
+bool ld_breakers_compile(struct ld_search **search, const struct ld_strings *strings,
                          const struct ld_vocabulary *vocabulary, struct ld_arena *arena,
                          struct ld_error *error) {
     const struct ld_bytes usual[] = {ld_bytes_of("\n"), ld_bytes_of(":"), ld_bytes_of("\""),
                                      ld_bytes_of("*")};
-    *set = (struct ld_breaker_set){.vocabulary = vocabulary};
     if (strings == NULL) {
         return !ld_vocabulary_has_text(vocabulary) ||
-               build(set, (struct ld_strings){usual, LD_COUNT_OF(usual)}, arena, error);
+               build(search, (struct ld_strings){usual, LD_COUNT_OF(usual)}, arena, error);
     }
     if (strings->count == 0) {
         return true;
     }
     return ld_vocabulary_has_text(vocabulary)
-               ? build(set, *strings, arena, error)
+               ? build(search, *strings, arena, error)
                : LD_FAIL(error, LD_INVALID_ARGUMENT,
                          "dry_sequence_breakers needs a vocabulary with text; leave it unset");
-}
-
-void ld_breaker_set_free(struct ld_breaker_set *set) {
-    if (set->search != NULL) {
-        ld_search_free(set->search);
-    }
 }
 
 struct reading {

@@ -16,10 +16,9 @@ struct ld_breaker_set {
     struct ld_search *search; /* for the strings reversed; NULL if there are none */
 };
 
-/* With `strings` NULL it takes the usual ones. The set must be freed either way. */
-bool ld_breaker_set_init(struct ld_breaker_set *set, const struct ld_strings *strings,
+/* Makes a set's search, unless it needs none. With `strings` NULL it takes the usual ones. */
+bool ld_breakers_compile(struct ld_search **search, const struct ld_strings *strings,
                          const struct ld_vocabulary *vocabulary, struct ld_arena *arena,
                          struct ld_error *error);
-void ld_breaker_set_free(struct ld_breaker_set *set);
 
 struct ld_breakers ld_breakers_in(const struct ld_breaker_set *set, struct ld_recent recent);

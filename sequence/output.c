@@ -1,6 +1,7 @@
 #include "sequence/output.h"
 
 #include "sampling/stages.h"
+#include "sequence/checkpoints.h"
 #include "sequence/limits.h"
 
 static bool start_matcher(struct ld_matcher **matcher, struct ld_constraint *constraint) {
@@ -13,20 +14,113 @@ static bool fork_matcher(struct ld_matcher **copy, const struct ld_matcher *matc
     return matcher == NULL || *copy != NULL;
 }
 
-static bool is_match(const struct ld_output *output, const struct ld_milestone *state) {
-    if (output->rules->selection.catalog != NULL) {
-        return ld_cursor_is_match(&output->rules->selection, state->cursor);
+enum {
+    /* An account is charged in multiples of this many bytes, so most tokens leave it alone. */
+    CHARGE_UNIT = 256,
+    /* Arrays have an eighth to spare. If they doubled, what they hold would be far from what is
+     * charged, and a rebuilt sequence could need twice the memory of the one that it replaces. */
+    SPARE_DIVISOR = 8,
+    SPARE_ITEMS = 4,
+    /* A truncation gives memory back once this much, and the spare eighth, has become free. */
+    LEAST_REFUND = 4096,
+};
+
+static bool has_catalog(const struct ld_output *output) {
+    return output->rules->selection.catalog != NULL;
+}
+
+/* Returns the items, which are where they were if memory runs out. */
+static void *resized(void *items, size_t *capacity, size_t count, size_t item_size) {
+    count += count / SPARE_DIVISOR + SPARE_ITEMS;
+    void *moved = reallocarray(items, count, item_size);
+    if (moved == NULL) {
+        return items;
+    }
+    *capacity = count;
+    return moved;
+}
+
+#define RESIZE(array, size)                                                                        \
+    ((array)->items = resized((array)->items, &(array)->capacity, size, sizeof *(array)->items))
+#define HOLDS(array, size) ((array)->capacity >= (size))
+#define MAKE_ROOM(array, size) (HOLDS(array, size) || (RESIZE(array, size), HOLDS(array, size)))
+
+/* For one more milestone, and for a token with `piece_size` bytes. */
+static bool make_room(struct ld_output *output, size_t piece_size) {
+    return MAKE_ROOM(&output->tokens, output->tokens.count + 1) &&
+           MAKE_ROOM(&output->milestones, output->milestones.count + 1) &&
+           (!has_catalog(output) || MAKE_ROOM(&output->cursors, output->milestones.count + 1)) &&
+           MAKE_ROOM(&output->text, output->text.count + piece_size);
+}
+
+/* The charge for an output with `more` tokens than it has now, and `text_size` bytes. */
+static size_t charge_for(const struct ld_output *output, size_t more, size_t text_size) {
+    const struct ld_rules *rules = output->rules;
+    size_t per_milestone = sizeof(struct ld_milestone) +
+                           (has_catalog(output) ? sizeof(struct ld_cursor) : 0) +
+                           (rules->parameters.mirostat_tau > 0 ? sizeof(struct ld_checkpoint) : 0);
+    size_t seen = output->history == NULL ? 0 : ld_history_seen(output->history).count + 1;
+    size_t bytes = rules->overhead + sizeof *output + text_size +
+                   (output->tokens.count + more) * sizeof *output->tokens.items +
+                   (output->milestones.count + more) * per_milestone +
+                   seen * sizeof(struct ld_seen) + ld_matcher_memory(output->constraint) +
+                   ld_matcher_memory(output->banned_strings);
+    return (bytes / CHARGE_UNIT + 1) * CHARGE_UNIT;
+}
+
+static bool charge_up_to(struct ld_output *output, size_t charge, struct ld_error *error) {
+    if (charge > output->charged) {
+        if (!ld_account_charge(output->rules->account, charge - output->charged, error)) {
+            return false;
+        }
+        output->charged = charge;
+    }
+    return true;
+}
+
+static void refund_if_shrunk(struct ld_output *output) {
+    size_t text_size = ld_output_state(output)->text.size;
+    size_t charge = charge_for(output, 0, text_size);
+    if (output->charged < charge + charge / SPARE_DIVISOR + LEAST_REFUND) {
+        return;
+    }
+    output->text.count = text_size;
+    RESIZE(&output->text, text_size);
+    RESIZE(&output->tokens, output->tokens.count);
+    RESIZE(&output->milestones, output->milestones.count);
+    RESIZE(&output->cursors, output->cursors.count);
+    ld_account_refund(output->rules->account, output->charged - charge);
+    output->charged = charge;
+}
+
+/* That of the milestone which is being worked out. */
+static struct ld_cursor *next_cursor(const struct ld_output *output) {
+    return &output->cursors.items[output->cursors.count];
+}
+
+static bool is_match(const struct ld_output *output) {
+    if (has_catalog(output)) {
+        return ld_cursor_is_match(&output->rules->selection, *next_cursor(output));
     }
     return output->constraint == NULL || ld_matcher_is_match(output->constraint);
 }
 
-static struct ld_milestone first_milestone(const struct ld_output *output) {
-    struct ld_milestone first = {0};
-    if (output->rules->selection.catalog != NULL) {
-        first.cursor = ld_cursor_start(&output->rules->selection);
+static void add_milestone(struct ld_output *output, struct ld_milestone milestone) {
+    output->milestones.items[output->milestones.count++] = milestone;
+    output->cursors.count += has_catalog(output);
+}
+
+static bool add_first_milestone(struct ld_output *output) {
+    if (!make_room(output, 0)) {
+        return false;
     }
-    first.matches = is_match(output, &first);
-    return first;
+    if (has_catalog(output)) {
+        *next_cursor(output) = ld_cursor_start(&output->rules->selection);
+    }
+    add_milestone(output, (struct ld_milestone){.matches = is_match(output)});
+    output->charged = charge_for(output, 0, 0);
+    ld_account_add(output->rules->account, output->charged);
+    return true;
 }
 
 static bool start_history(struct ld_output *output, struct ld_token_list prompt) {
@@ -52,7 +146,7 @@ bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_
             LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
            start_matcher(&output->constraint, rules->constraint) &&
            start_matcher(&output->banned_strings, rules->banned_strings) &&
-           LD_ARRAY_PUSH(&output->milestones, first_milestone(output));
+           add_first_milestone(output);
 }
 
 bool ld_output_copy(struct ld_output *copy, const struct ld_output *output) {
@@ -63,11 +157,15 @@ bool ld_output_copy(struct ld_output *copy, const struct ld_output *output) {
             return false;
         }
     }
+    size_t text_size = ld_output_state(output)->text.size;
+    struct ld_error unreported;
     return LD_ARRAY_APPEND(&copy->tokens, output->tokens.items, output->tokens.count) &&
            LD_ARRAY_APPEND(&copy->milestones, output->milestones.items, output->milestones.count) &&
-           LD_ARRAY_APPEND(&copy->text, output->text.items, ld_output_state(output)->text.size) &&
+           LD_ARRAY_APPEND(&copy->cursors, output->cursors.items, output->cursors.count) &&
+           LD_ARRAY_APPEND(&copy->text, output->text.items, text_size) &&
            fork_matcher(&copy->constraint, output->constraint) &&
-           fork_matcher(&copy->banned_strings, output->banned_strings);
+           fork_matcher(&copy->banned_strings, output->banned_strings) &&
+           charge_up_to(copy, charge_for(copy, 0, text_size), &unreported);
 }
 
 void ld_output_free(struct ld_output *output) {
@@ -78,7 +176,9 @@ void ld_output_free(struct ld_output *output) {
     }
     free(output->tokens.items);
     free(output->milestones.items);
+    free(output->cursors.items);
     free(output->text.items);
+    ld_account_refund(output->rules->account, output->charged);
     ld_rules_release(output->rules);
 }
 
@@ -122,7 +222,7 @@ static void leave_matchers(struct ld_output *output) {
 static bool judge_cut_text(struct ld_output *output, struct ld_milestone *next,
                            struct ld_error *error) {
     if (output->constraint == NULL) {
-        next->matches = is_match(output, next);
+        next->matches = is_match(output);
         return true;
     }
     uint32_t cut = next->text.shown;
@@ -150,10 +250,9 @@ static bool stop_if_exhausted(struct ld_output *output, struct ld_milestone *nex
 }
 
 /* The same goes for a catalog, whose tuples may also bring their own end token. */
-static bool ends_tuple(const struct ld_rules *rules, uint32_t token,
-                       const struct ld_milestone *next) {
-    return rules->selection.catalog != NULL &&
-           ld_cursor_is_exhausted(&rules->selection, next->cursor) &&
+static bool ends_tuple(const struct ld_output *output, uint32_t token) {
+    const struct ld_rules *rules = output->rules;
+    return has_catalog(output) && ld_cursor_is_exhausted(&rules->selection, *next_cursor(output)) &&
            (rules->end_tokens.count == 0 || ld_tokens_contain(rules->end_tokens, token));
 }
 
@@ -175,8 +274,8 @@ static bool advance(struct ld_output *output, uint32_t token, struct ld_mileston
         next->finish = LD_FINISH_STOP;
         return judge_cut_text(output, next, error);
     }
-    next->matches = is_match(output, next);
-    if (ends_tuple(rules, token, next)) {
+    next->matches = is_match(output);
+    if (ends_tuple(output, token)) {
         next->finish = LD_FINISH_STOP;
     }
     if (!stop_if_exhausted(output, next, error)) {
@@ -196,13 +295,16 @@ static bool next_milestone(struct ld_output *output, uint32_t token, struct ld_m
     const struct ld_rules *rules = output->rules;
     *next = *ld_output_state(output);
     next->in_matchers = false;
+    if (has_catalog(output)) {
+        *next_cursor(output) = ld_output_cursor(output);
+    }
     if (next->matches && ld_tokens_contain(rules->stopping_tokens, token)) {
         next->finish = LD_FINISH_STOP;
         next->text.shown = next->text.size;
         return true;
     }
-    if (rules->selection.catalog != NULL &&
-        !ld_cursor_accept(&rules->selection, &next->cursor, token, error)) {
+    if (has_catalog(output) &&
+        !ld_cursor_accept(&rules->selection, next_cursor(output), token, error)) {
         return false;
     }
     bool ignored_end = rules->constraint == NULL && ld_tokens_contain(rules->end_tokens, token);
@@ -222,15 +324,16 @@ bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *e
     if (ld_vocabulary_kind(output->rules->vocabulary, token) == LD_TOKEN_PADDING) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "id %u is padding, not a token", token);
     }
-    if (!LD_ARRAY_RESERVE(&output->tokens, 1) || !LD_ARRAY_RESERVE(&output->milestones, 1)) {
+    if (!make_room(output, ld_vocabulary_piece(output->rules->vocabulary, token).size)) {
         return ld_out_of_memory(error);
     }
     struct ld_milestone next;
     if (next_milestone(output, token, &next, error) &&
+        charge_up_to(output, charge_for(output, 1, next.text.size), error) &&
         (output->history == NULL || ld_history_push(output->history, token) ||
          ld_out_of_memory(error))) {
         output->tokens.items[output->tokens.count++] = token;
-        output->milestones.items[output->milestones.count++] = next;
+        add_milestone(output, next);
         return true;
     }
     if (next.in_matchers) {
@@ -259,8 +362,10 @@ void ld_output_truncate(struct ld_output *output, uint32_t length) {
         if (output->milestones.items[--output->milestones.count].in_matchers) {
             leave_matchers(output);
         }
+        output->cursors.count -= has_catalog(output);
         if (output->history != NULL) {
             ld_history_pop(output->history, token);
         }
     }
+    refund_if_shrunk(output);
 }

@@ -18,7 +18,6 @@ enum ld_finish {
 /* The state after some number of tokens. */
 struct ld_milestone {
     struct ld_text_mark text;
-    struct ld_cursor cursor; /* in the catalog, if there is one */
     uint8_t finish;
     bool matches;
     bool in_matchers; /* the matchers took the last token, which they do not for an end token */
@@ -28,13 +27,16 @@ struct ld_output {
     struct ld_rules *rules;
     LD_ARRAY(uint32_t) tokens; /* what bans and samplers can reach of the prompt, then the output */
     LD_ARRAY(struct ld_milestone) milestones; /* one more than there are output tokens */
+    LD_ARRAY(struct ld_cursor) cursors;       /* one for each milestone, if there is a catalog */
     ld_buffer text;
     struct ld_history *history;        /* NULL without penalties */
     struct ld_matcher *constraint;     /* may be NULL */
     struct ld_matcher *banned_strings; /* may be NULL */
+    size_t charged;                    /* to the rules' account */
 };
 
-/* Both return false when memory runs out. The output must be freed either way. */
+/* Both return false when memory runs out, and the output must be freed either way. A new one is
+ * charged whatever the account's limit, so whoever opens a sequence checks the account. */
 bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_token_list prompt);
 bool ld_output_copy(struct ld_output *copy, const struct ld_output *output);
 void ld_output_free(struct ld_output *output);
@@ -45,6 +47,11 @@ static inline uint32_t ld_output_length(const struct ld_output *output) {
 
 static inline const struct ld_milestone *ld_output_state(const struct ld_output *output) {
     return &output->milestones.items[ld_output_length(output)];
+}
+
+/* Its place in the catalog, of which there must be one. */
+static inline struct ld_cursor ld_output_cursor(const struct ld_output *output) {
+    return output->cursors.items[ld_output_length(output)];
 }
 
 static inline uint32_t ld_output_token(const struct ld_output *output, uint32_t position) {

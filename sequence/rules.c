@@ -5,28 +5,112 @@
 #include "base/utf8.h"
 #include "sequence/limits.h"
 
-static bool take_parameters(struct ld_rules *rules, const struct ld_parameters *parameters,
-                            struct ld_error *error) {
-    uint32_t size = ld_vocabulary_size(rules->vocabulary);
-    if (parameters->bias_count > size) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "logit_bias has %u entries for %u tokens; give each token at most once",
-                       parameters->bias_count, size);
+/* About what a sequence takes outside its rules and its output, with its place in a service. */
+#define SEQUENCE_OVERHEAD 1536
+
+typedef bool build_part(struct ld_part *part, const struct ld_rules *rules,
+                        const struct ld_sequence_options *options, struct ld_error *error);
+
+/* Finds a part in the account, or builds it. `content` must stand for all that `build` reads,
+ * except the vocabulary. */
+static bool take_part(struct ld_rules *rules, enum ld_part_kind kind, struct ld_key content,
+                      build_part *build, const struct ld_sequence_options *options,
+                      struct ld_error *error) {
+    struct ld_key key =
+        ld_key_with_bytes(ld_key_with(content, kind), ld_vocabulary_hash(options->vocabulary),
+                          LD_VOCABULARY_HASH_SIZE);
+    rules->parts[kind] = ld_part_find(rules->account, key);
+    if (rules->parts[kind] != NULL) {
+        return true;
     }
-    struct ld_bias *biases =
-        ld_arena_copy(&rules->arena, parameters->biases, parameters->bias_count, sizeof *biases);
-    const uint32_t *order =
-        ld_arena_copy(&rules->arena, parameters->order, parameters->order_count, sizeof *order);
-    if (biases == NULL || order == NULL) {
+    struct ld_part *part = ld_part_new();
+    if (part == NULL) {
         return ld_out_of_memory(error);
     }
-    qsort(biases, parameters->bias_count, sizeof *biases, ld_tokens_compare);
-    rules->parameters = *parameters;
-    rules->parameters.biases = biases;
-    rules->parameters.order = order;
+    if (!build(part, rules, options, error)) {
+        ld_part_release(part);
+        return false;
+    }
+    rules->parts[kind] = ld_part_share(rules->account, key, part);
+    return rules->parts[kind] != NULL || ld_out_of_memory(error);
+}
+
+static struct ld_key with_tokens(struct ld_key key, struct ld_token_list tokens) {
+    return ld_key_with_bytes(key, tokens.ids, tokens.count * sizeof *tokens.ids);
+}
+
+static const struct ld_key no_content;
+
+static bool hold_vocabulary(struct ld_part *part, const struct ld_rules *rules,
+                            const struct ld_sequence_options *options, struct ld_error *error) {
+    (void)rules;
+    (void)error;
+    part->vocabulary = ld_vocabulary_retain(options->vocabulary);
+    part->other_memory = ld_vocabulary_memory(options->vocabulary);
+    return true;
+}
+
+/* A bare size comes with the open, and takes a byte for each id. */
+static bool take_vocabulary(struct ld_rules *rules, const struct ld_sequence_options *options,
+                            struct ld_error *error) {
+    bool bare = !ld_vocabulary_has_text(options->vocabulary);
+    if (bare &&
+        !take_part(rules, LD_PART_VOCABULARY, no_content, hold_vocabulary, options, error)) {
+        return false;
+    }
+    rules->vocabulary = ld_vocabulary_retain(bare ? rules->parts[LD_PART_VOCABULARY]->vocabulary
+                                                  : options->vocabulary);
+    return true;
+}
+
+static bool sort_biases(struct ld_part *part, const struct ld_rules *rules,
+                        const struct ld_sequence_options *options, struct ld_error *error) {
+    (void)rules;
+    const struct ld_parameters *given = &options->parameters;
+    struct ld_bias *biases =
+        ld_arena_copy(&part->arena, given->biases, given->bias_count, sizeof *biases);
+    if (biases == NULL) {
+        return ld_out_of_memory(error);
+    }
+    qsort(biases, given->bias_count, sizeof *biases, ld_tokens_compare);
+    part->biases = biases;
+    return true;
+}
+
+static bool take_biases(struct ld_rules *rules, const struct ld_sequence_options *options,
+                        struct ld_error *error) {
+    const struct ld_parameters *given = &options->parameters;
+    uint32_t size = ld_vocabulary_size(rules->vocabulary);
+    if (given->bias_count > size) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "logit_bias has %u entries for %u tokens; give each token at most once",
+                       given->bias_count, size);
+    }
+    if (given->bias_count == 0) {
+        static const struct ld_bias none[1];
+        rules->parameters.biases = none;
+        return true;
+    }
+    struct ld_key content = ld_key_of(given->biases, given->bias_count * sizeof *given->biases);
+    if (!take_part(rules, LD_PART_BIASES, content, sort_biases, options, error)) {
+        return false;
+    }
+    rules->parameters.biases = rules->parts[LD_PART_BIASES]->biases;
+    return true;
+}
+
+static bool take_parameters(struct ld_rules *rules, const struct ld_sequence_options *options,
+                            struct ld_error *error) {
+    struct ld_parameters *parameters = &rules->parameters;
+    *parameters = options->parameters;
+    parameters->order = ld_arena_copy(&rules->arena, parameters->order, parameters->order_count,
+                                      sizeof *parameters->order);
     char message[LD_MESSAGE_SIZE];
-    return ld_parameters_check(&rules->parameters, size, message, sizeof message) ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "%s", message);
+    return (parameters->order != NULL || ld_out_of_memory(error)) &&
+           take_biases(rules, options, error) &&
+           (ld_parameters_check(parameters, ld_vocabulary_size(rules->vocabulary), message,
+                                sizeof message) ||
+            LD_FAIL(error, LD_INVALID_ARGUMENT, "%s", message));
 }
 
 static bool take_logprob_tokens(struct ld_rules *rules, struct ld_error *error) {
@@ -41,11 +125,27 @@ static bool take_logprob_tokens(struct ld_rules *rules, struct ld_error *error) 
     return parameters->logprob_tokens != NULL || ld_out_of_memory(error);
 }
 
-static bool take_breakers(struct ld_rules *rules, const struct ld_strings *strings,
+static bool build_breakers(struct ld_part *part, const struct ld_rules *rules,
+                           const struct ld_sequence_options *options, struct ld_error *error) {
+    return ld_breakers_compile(&part->search, options->dry_breakers, rules->vocabulary,
+                               &part->arena, error);
+}
+
+static bool take_breakers(struct ld_rules *rules, const struct ld_sequence_options *options,
                           struct ld_error *error) {
-    return rules->parameters.dry_multiplier == 0 ||
-           ld_breaker_set_init(&rules->dry_breakers, strings, rules->vocabulary, &rules->arena,
-                               error);
+    if (rules->parameters.dry_multiplier == 0) {
+        return true;
+    }
+    const struct ld_strings *strings = options->dry_breakers;
+    struct ld_key content = strings == NULL
+                                ? no_content
+                                : ld_key_with_strings(no_content, strings->items, strings->count);
+    if (!take_part(rules, LD_PART_BREAKERS, content, build_breakers, options, error)) {
+        return false;
+    }
+    rules->dry_breakers =
+        (struct ld_breaker_set){rules->vocabulary, rules->parts[LD_PART_BREAKERS]->search};
+    return true;
 }
 
 static bool take_lengths(struct ld_rules *rules, const struct ld_sequence_options *options,
@@ -58,43 +158,62 @@ static bool take_lengths(struct ld_rules *rules, const struct ld_sequence_option
                    options->min_tokens, options->max_tokens);
 }
 
-static bool take_allow_list(struct ld_rules *rules, const struct ld_token_list *tokens,
-                            struct ld_error *error) {
-    if (tokens == NULL) {
-        return true;
-    }
-    if (!ld_tokens_check(*tokens, LD_MAX_VOCABULARY_SIZE, "allowed_token_ids", rules->vocabulary,
+static bool build_allow_list(struct ld_part *part, const struct ld_rules *rules,
+                             const struct ld_sequence_options *options, struct ld_error *error) {
+    struct ld_token_list tokens = *options->allowed_tokens;
+    if (!ld_tokens_check(tokens, LD_MAX_VOCABULARY_SIZE, "allowed_token_ids", rules->vocabulary,
                          error)) {
         return false;
     }
-    if (!ld_tokens_union(*tokens, (struct ld_token_list){0}, rules->vocabulary, &rules->arena,
-                         &rules->allow_list)) {
+    if (!ld_tokens_union(tokens, (struct ld_token_list){0}, rules->vocabulary, &part->arena,
+                         &part->tokens)) {
         return ld_out_of_memory(error);
     }
-    return rules->allow_list.count > 0 ||
+    return part->tokens.count > 0 ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "allowed_token_ids is empty or all padding; name a token, or leave it unset");
 }
 
-static bool take_end_tokens(struct ld_rules *rules, const struct ld_sequence_options *options,
+static bool take_allow_list(struct ld_rules *rules, const struct ld_sequence_options *options,
                             struct ld_error *error) {
-    const struct ld_vocabulary *vocabulary = rules->vocabulary;
-    struct ld_token_list stops = options->stop_tokens;
-    if (!ld_tokens_check(stops, LD_MAX_STOP_TOKENS, "stop_token_ids", vocabulary, error)) {
+    if (options->allowed_tokens == NULL) {
+        return true;
+    }
+    if (!take_part(rules, LD_PART_ALLOW_LIST, with_tokens(no_content, *options->allowed_tokens),
+                   build_allow_list, options, error)) {
         return false;
     }
-    struct ld_token_list own = ld_vocabulary_end_tokens(vocabulary);
-    bool disarmed = options->ignore_eos && options->source == NULL && options->catalog == NULL;
-    rules->end_tokens = own;
-    if (stops.count > 0 &&
-        !ld_tokens_union(stops, own, vocabulary, &rules->arena, &rules->end_tokens)) {
-        return ld_out_of_memory(error);
+    rules->allow_list = rules->parts[LD_PART_ALLOW_LIST]->tokens;
+    return true;
+}
+
+static bool build_end_tokens(struct ld_part *part, const struct ld_rules *rules,
+                             const struct ld_sequence_options *options, struct ld_error *error) {
+    const struct ld_vocabulary *vocabulary = rules->vocabulary;
+    struct ld_token_list stops = options->stop_tokens;
+    return ld_tokens_check(stops, LD_MAX_STOP_TOKENS, "stop_token_ids", vocabulary, error) &&
+           ((ld_tokens_union(stops, ld_vocabulary_end_tokens(vocabulary), vocabulary, &part->arena,
+                             &part->tokens) &&
+             ld_tokens_union(stops, (struct ld_token_list){0}, vocabulary, &part->arena,
+                             &part->stop_tokens)) ||
+            ld_out_of_memory(error));
+}
+
+static bool take_end_tokens(struct ld_rules *rules, const struct ld_sequence_options *options,
+                            struct ld_error *error) {
+    struct ld_token_list stops = {0};
+    rules->end_tokens = ld_vocabulary_end_tokens(rules->vocabulary);
+    if (options->stop_tokens.count > 0) {
+        if (!take_part(rules, LD_PART_END_TOKENS, with_tokens(no_content, options->stop_tokens),
+                       build_end_tokens, options, error)) {
+            return false;
+        }
+        rules->end_tokens = rules->parts[LD_PART_END_TOKENS]->tokens;
+        stops = rules->parts[LD_PART_END_TOKENS]->stop_tokens;
     }
-    rules->stopping_tokens = rules->end_tokens;
-    return !disarmed ||
-           ld_tokens_union(stops, (struct ld_token_list){0}, vocabulary, &rules->arena,
-                           &rules->stopping_tokens) ||
-           ld_out_of_memory(error);
+    bool disarmed = options->ignore_eos && options->source == NULL && options->catalog == NULL;
+    rules->stopping_tokens = disarmed ? stops : rules->end_tokens;
+    return true;
 }
 
 static bool check_stop_string(struct ld_bytes string, size_t index, struct ld_error *error) {
@@ -108,11 +227,10 @@ static bool check_stop_string(struct ld_bytes string, size_t index, struct ld_er
                    ld_quote(string).text);
 }
 
-static bool take_stop_strings(struct ld_rules *rules, const struct ld_bytes *strings, size_t count,
-                              struct ld_error *error) {
-    if (count == 0) {
-        return true;
-    }
+static bool build_stop_strings(struct ld_part *part, const struct ld_rules *rules,
+                               const struct ld_sequence_options *options, struct ld_error *error) {
+    const struct ld_bytes *strings = options->stop_strings;
+    size_t count = options->stop_string_count;
     if (!ld_vocabulary_has_text(rules->vocabulary)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "stop needs a vocabulary with text; use stop_token_ids with this one");
@@ -126,8 +244,44 @@ static bool take_stop_strings(struct ld_rules *rules, const struct ld_bytes *str
             return false;
         }
     }
-    rules->stop_strings = ld_search_new(strings, count);
-    return rules->stop_strings != NULL || ld_out_of_memory(error);
+    part->search = ld_search_new(strings, count);
+    return part->search != NULL || ld_out_of_memory(error);
+}
+
+static bool take_stop_strings(struct ld_rules *rules, const struct ld_sequence_options *options,
+                              struct ld_error *error) {
+    if (options->stop_string_count == 0) {
+        return true;
+    }
+    struct ld_key content =
+        ld_key_with_strings(no_content, options->stop_strings, options->stop_string_count);
+    if (!take_part(rules, LD_PART_STOP_STRINGS, content, build_stop_strings, options, error)) {
+        return false;
+    }
+    rules->stop_strings = rules->parts[LD_PART_STOP_STRINGS]->search;
+    return true;
+}
+
+static bool build_bad_words(struct ld_part *part, const struct ld_rules *rules,
+                            const struct ld_sequence_options *options, struct ld_error *error) {
+    return ld_bad_words_build(&part->bad_words, options->bad_words, options->bad_word_count,
+                              rules->vocabulary, &part->arena, error);
+}
+
+static bool take_bad_words(struct ld_rules *rules, const struct ld_sequence_options *options,
+                           struct ld_error *error) {
+    if (options->bad_word_count == 0) {
+        return true;
+    }
+    struct ld_key content = no_content;
+    for (size_t i = 0; i < options->bad_word_count; i++) {
+        content = with_tokens(content, options->bad_words[i]);
+    }
+    if (!take_part(rules, LD_PART_BAD_WORDS, content, build_bad_words, options, error)) {
+        return false;
+    }
+    rules->bad_words = rules->parts[LD_PART_BAD_WORDS]->bad_words;
+    return true;
 }
 
 static bool take_max_wanted(struct ld_rules *rules, uint32_t max_wanted, struct ld_error *error) {
@@ -137,12 +291,54 @@ static bool take_max_wanted(struct ld_rules *rules, uint32_t max_wanted, struct 
                    LD_MAX_WANTED_TOKENS);
 }
 
+static bool build_selection(struct ld_part *part, const struct ld_rules *rules,
+                            const struct ld_sequence_options *options, struct ld_error *error) {
+    (void)rules;
+    struct ld_selection *selection = &part->selection;
+    bool built = ld_selection_init(selection, options->catalog, &options->item_filter, error);
+    part->other_memory = ld_selection_memory(selection) +
+                         (options->owns_catalog ? ld_catalog_facts(options->catalog)->memory : 0);
+    return built;
+}
+
+static struct ld_key with_items(struct ld_key key, struct ld_item_list items) {
+    key = ld_key_with_bytes(key, items.integers, items.integer_count * sizeof *items.integers);
+    return ld_key_with_strings(key, items.strings, items.string_count);
+}
+
 static bool take_catalog(struct ld_rules *rules, const struct ld_sequence_options *options,
                          struct ld_error *error) {
-    return options->catalog == NULL ||
-           (ld_catalog_check_vocabulary(options->catalog, rules->vocabulary, rules->end_tokens,
-                                        error) &&
-            ld_selection_init(&rules->selection, options->catalog, &options->item_filter, error));
+    if (options->catalog == NULL) {
+        return true;
+    }
+    const struct ld_item_filter *filter = &options->item_filter;
+    struct ld_key content =
+        ld_key_of(ld_catalog_facts(options->catalog)->hash, LD_CATALOG_HASH_SIZE);
+    content = ld_key_with(content, options->owns_catalog);
+    content = with_items(with_items(content, filter->excluded), filter->included);
+    content = ld_key_with(content, filter->has_included);
+    if (!ld_catalog_check_vocabulary(options->catalog, rules->vocabulary, rules->end_tokens,
+                                     error) ||
+        !take_part(rules, LD_PART_SELECTION, content, build_selection, options, error)) {
+        return false;
+    }
+    rules->selection = rules->parts[LD_PART_SELECTION]->selection;
+    return true;
+}
+
+/* The compiler shares constraints itself, so this part holds nothing but the charge. */
+static bool charge_constraint(struct ld_rules *rules, enum ld_part_kind kind,
+                              const struct ld_constraint *constraint, struct ld_error *error) {
+    if (constraint == NULL) {
+        return true;
+    }
+    struct ld_part *part = ld_part_new();
+    if (part != NULL) {
+        part->other_memory = ld_constraint_memory(constraint);
+        rules->parts[kind] =
+            ld_part_share(rules->account, ld_key_with(no_content, (uintptr_t)constraint), part);
+    }
+    return rules->parts[kind] != NULL || ld_out_of_memory(error);
 }
 
 static bool compile(struct ld_rules *rules, const struct ld_sequence_options *options,
@@ -177,17 +373,22 @@ struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
         return NULL;
     }
     atomic_init(&rules->references, 1);
-    rules->vocabulary = ld_vocabulary_retain(options->vocabulary);
-    if (ld_tokens_check(options->prompt, LD_MAX_HISTORY, "prompt", rules->vocabulary, error) &&
-        take_parameters(rules, &options->parameters, error) && take_logprob_tokens(rules, error) &&
-        take_breakers(rules, options->dry_breakers, error) && take_lengths(rules, options, error) &&
+    rules->account = options->account;
+    if (take_vocabulary(rules, options, error) &&
+        ld_tokens_check(options->prompt, LD_MAX_HISTORY, "prompt", rules->vocabulary, error) &&
+        take_parameters(rules, options, error) && take_logprob_tokens(rules, error) &&
+        take_breakers(rules, options, error) && take_lengths(rules, options, error) &&
         take_max_wanted(rules, options->max_wanted, error) &&
-        take_allow_list(rules, options->allowed_tokens, error) &&
-        take_end_tokens(rules, options, error) && take_catalog(rules, options, error) &&
-        take_stop_strings(rules, options->stop_strings, options->stop_string_count, error) &&
-        ld_bad_words_build(&rules->bad_words, options->bad_words, options->bad_word_count,
-                           rules->vocabulary, &rules->arena, error) &&
-        compile(rules, options, compiler, cancelled, error)) {
+        take_allow_list(rules, options, error) && take_end_tokens(rules, options, error) &&
+        take_catalog(rules, options, error) && take_stop_strings(rules, options, error) &&
+        take_bad_words(rules, options, error) &&
+        compile(rules, options, compiler, cancelled, error) &&
+        charge_constraint(rules, LD_PART_BANNED_STRINGS, rules->banned_strings, error) &&
+        charge_constraint(rules, LD_PART_CONSTRAINT, rules->constraint, error)) {
+        /* A fork pays for rules of its own, since it has them once it is rebuilt. Beams never do.
+         */
+        rules->overhead =
+            options->beams != NULL ? 0 : SEQUENCE_OVERHEAD + sizeof *rules + rules->arena.size;
         return rules;
     }
     ld_rules_release(rules);
@@ -203,13 +404,11 @@ void ld_rules_release(struct ld_rules *rules) {
     if (atomic_fetch_sub(&rules->references, 1) > 1) {
         return;
     }
-    ld_selection_free(&rules->selection);
+    for (size_t kind = 0; kind < LD_PART_KIND_COUNT; kind++) {
+        ld_part_release(rules->parts[kind]);
+    }
     ld_constraint_release(rules->constraint);
     ld_constraint_release(rules->banned_strings);
-    if (rules->stop_strings != NULL) {
-        ld_search_free(rules->stop_strings);
-    }
-    ld_breaker_set_free(&rules->dry_breakers);
     ld_vocabulary_release(rules->vocabulary);
     ld_arena_free(&rules->arena);
     free(rules);

@@ -1,13 +1,10 @@
 /* All that is fixed when a sequence opens, checked and made ready for use. A sequence shares its
- * rules with its forks. */
+ * rules with its forks, and their large parts with every sequence of its account. */
 #pragma once
 
-#include "base/search.h"
-#include "mask/catalog/selection.h"
 #include "mask/compiler.h"
-#include "sampling/parameters.h"
-#include "sequence/bad_words.h"
 #include "sequence/breakers.h"
+#include "sequence/parts.h"
 
 enum ld_early_stopping {
     LD_STOP_UNLIKELY,
@@ -38,10 +35,12 @@ struct ld_beam_options {
 
 /* A sequence as its user asked for it. Everything is borrowed, and nothing is checked yet. */
 struct ld_sequence_options {
+    struct ld_account *account; /* may be NULL; it must outlive the sequence and its forks */
     struct ld_vocabulary *vocabulary;
     struct ld_parameters parameters;           /* its biases may be in any order */
     const struct ld_constraint_source *source; /* NULL for free text */
     struct ld_catalog *catalog;                /* in place of a source; may be NULL */
+    bool owns_catalog; /* it came with the open, so the account pays for it */
     struct ld_item_filter item_filter;
     const struct ld_token_list *allowed_tokens; /* NULL allows all */
     const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
@@ -63,6 +62,9 @@ struct ld_sequence_options {
 struct ld_rules {
     atomic_size_t references;
     struct ld_arena arena;
+    struct ld_account *account; /* may be NULL */
+    size_t overhead;            /* bytes that each output is charged besides its own */
+    struct ld_part *parts[LD_PART_KIND_COUNT]; /* they own what is large below; any may be NULL */
     struct ld_vocabulary *vocabulary;
     struct ld_parameters parameters;
     struct ld_constraint *constraint;     /* may be NULL */

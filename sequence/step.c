@@ -76,7 +76,7 @@ bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *outp
     return (ld_text_show(&output->text, output->milestones.items[length].text, state->text,
                          &answer->text) &&
             (selection->catalog == NULL || state->finish == LD_UNFINISHED ||
-             ld_cursor_items(selection, state->cursor, &answer->items))) ||
+             ld_cursor_items(selection, ld_output_cursor(output), &answer->items))) ||
            ld_out_of_memory(error);
 }
 

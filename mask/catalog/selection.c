@@ -176,6 +176,18 @@ void ld_selection_free(struct ld_selection *selection) {
     free(selection->cuts.items);
 }
 
+size_t ld_selection_memory(const struct ld_selection *selection) {
+    size_t memory = (selection->excluded.capacity + selection->cuts.capacity) * sizeof(uint64_t);
+    if (selection->subset != NULL) {
+        const struct ld_items *items = &selection->subset->items;
+        struct ld_tuple last = ld_tuple_of(items, items->count - 1);
+        memory += items->count * (sizeof *items->ids + sizeof *items->starts) +
+                  (last.start + last.length) * sizeof(uint32_t) +
+                  ld_stored_masks_memory(&selection->subset->masks);
+    }
+    return memory;
+}
+
 static bool check_padding(const struct ld_catalog *catalog, const uint32_t *real_tokens,
                           struct ld_error *error) {
     size_t words = real_tokens == NULL ? 0 : ld_bitset_words(catalog->facts.token_bound);

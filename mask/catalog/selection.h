@@ -53,6 +53,8 @@ struct ld_selection {
 bool ld_selection_init(struct ld_selection *selection, struct ld_catalog *catalog,
                        const struct ld_item_filter *filter, struct ld_error *error);
 void ld_selection_free(struct ld_selection *selection);
+/* About how many bytes it holds, without its catalog. */
+size_t ld_selection_memory(const struct ld_selection *selection);
 
 /* Fails unless every item can be told from the others in this vocabulary. `ends` is ascending. */
 bool ld_catalog_check_vocabulary(const struct ld_catalog *catalog,

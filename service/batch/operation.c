@@ -80,6 +80,10 @@ static bool make_catalog(struct ld_operation *operation, const struct ld_catalog
     return operation->catalog != NULL;
 }
 
+static bool is_within_share(struct ld_operation *operation) {
+    return ld_account_check(operation->account, operation->share, &operation->error);
+}
+
 static void run_open(struct ld_operation *operation, struct ld_compiler *compiler) {
     struct ld_sequence_options options = operation->open->options;
     if (operation->open->catalog_items != NULL &&
@@ -88,11 +92,14 @@ static void run_open(struct ld_operation *operation, struct ld_compiler *compile
     }
     options.vocabulary = operation->vocabulary;
     options.catalog = operation->catalog;
+    options.owns_catalog = operation->open->catalog_items != NULL;
+    options.account = operation->account;
     struct ld_sequence *sequence =
         ld_sequence_open(&options, compiler, operation->cancelled, &operation->error);
     if (sequence == NULL ||
         !ld_sequence_append(sequence, operation->open->output, operation->open->checkpoint,
-                            operation->cancelled, &operation->answer, &operation->error)) {
+                            operation->cancelled, &operation->answer, &operation->error) ||
+        !is_within_share(operation)) {
         ld_sequence_free(sequence);
         return;
     }
@@ -101,6 +108,16 @@ static void run_open(struct ld_operation *operation, struct ld_compiler *compile
         ld_sequence_prepare(sequence);
     }
     operation->opened = sequence;
+}
+
+static void run_fork(struct ld_operation *operation) {
+    struct ld_sequence *copy = ld_sequence_fork(operation->sequence, operation->fork.seed,
+                                                &operation->answer, &operation->error);
+    if (copy != NULL && is_within_share(operation)) {
+        operation->opened = copy;
+    } else {
+        ld_sequence_free(copy);
+    }
 }
 
 static struct ld_vocabulary *join_pieces(const struct ld_upload *upload, struct ld_error *error) {
@@ -150,7 +167,7 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
         ld_sequence_rewind(sequence, operation->rewind_count, answer, error);
         break;
     case LD_ACTION_FORK:
-        operation->opened = ld_sequence_fork(sequence, operation->fork.seed, answer, error);
+        run_fork(operation);
         break;
     case LD_ACTION_MASK:
         ld_sequence_mask(sequence, operation->mask_as_list, workspace, answer, error);
@@ -176,6 +193,10 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
                       struct ld_workspace *workspace) {
     if (atomic_load(operation->cancelled)) {
         ld_error_set(&operation->error, LD_CANCELLED, "the sequence was closed");
+        return;
+    }
+    if (ld_operation_is_new_work(operation) && !ld_operation_is_upload(operation) &&
+        !is_within_share(operation)) {
         return;
     }
     act(operation, compiler, workspace);

@@ -67,7 +67,6 @@ struct ld_cost {
     uint64_t queued;
     uint64_t started;
     uint64_t ended;
-    int64_t memory; /* allocated, less freed */
 };
 
 struct ld_operation {
@@ -104,7 +103,9 @@ struct ld_operation {
     struct ld_sequence *sequence;
     const atomic_bool *cancelled;
     enum ld_lane lane;
-    size_t session_memory; /* that its stream's new work has taken, and still holds */
+    struct ld_account *account; /* its stream's */
+    size_t share;               /* new work is refused if the account would hold more */
+    bool rebuilds;              /* an open, of a sequence that may have been under way elsewhere */
     struct ld_request *request;
     struct ld_sequence_slot *slot;
     struct ld_sequence_slot *fork_slot;

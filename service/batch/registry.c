@@ -6,6 +6,9 @@ void ld_registry_free(struct ld_registry *registry) {
     for (size_t i = 0; i < registry->entries.count; i++) {
         ld_vocabulary_release(registry->entries.items[i].vocabulary);
     }
+    for (size_t i = 0; i < LD_BARE_SIZES; i++) {
+        ld_vocabulary_release(registry->bare[i]);
+    }
     free(registry->entries.items);
     ld_catalogs_free(&registry->catalogs);
 }
@@ -121,11 +124,28 @@ static void explain_missing(const struct ld_registry *registry, const struct ld_
                  ld_quote(key->text).text, names);
 }
 
+static struct ld_vocabulary *find_bare(struct ld_registry *registry, uint32_t size,
+                                       struct ld_error *error) {
+    for (size_t i = 0; i < LD_BARE_SIZES; i++) {
+        if (registry->bare[i] != NULL && ld_vocabulary_size(registry->bare[i]) == size) {
+            return ld_vocabulary_retain(registry->bare[i]);
+        }
+    }
+    struct ld_vocabulary *made =
+        ld_vocabulary_bare(&(struct ld_vocabulary_options){.size = size}, error);
+    if (made != NULL) {
+        struct ld_vocabulary **oldest = &registry->bare[registry->bare_count++ % LD_BARE_SIZES];
+        ld_vocabulary_release(*oldest);
+        *oldest = ld_vocabulary_retain(made);
+    }
+    return made;
+}
+
 struct ld_vocabulary *ld_registry_find(struct ld_registry *registry,
                                        const struct ld_vocabulary_key *key,
                                        struct ld_error *error) {
     if (key->by == LD_BY_SIZE) {
-        return ld_vocabulary_bare(&(struct ld_vocabulary_options){.size = key->size}, error);
+        return find_bare(registry, key->size, error);
     }
     struct ld_registry_entry *entry = look_up(registry, key);
     if (entry == NULL) {

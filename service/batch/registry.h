@@ -7,6 +7,7 @@
 #include "service/batch/catalogs.h"
 
 #define LD_MAX_UPLOADS 1024
+#define LD_BARE_SIZES 4
 #define LD_UPLOAD_MEMORY ((size_t)512 << 20)
 
 struct ld_registry_entry {
@@ -22,6 +23,9 @@ struct ld_registry {
     uint64_t uses;
     size_t upload_memory; /* 0 stands for LD_UPLOAD_MEMORY */
     struct ld_catalogs catalogs;
+    /* The bare sizes that were made last, since making one takes time in proportion to it. */
+    struct ld_vocabulary *bare[LD_BARE_SIZES];
+    size_t bare_count; /* ever made */
 };
 
 /* For vocabularies, and as much again for catalogs. */

@@ -11,6 +11,7 @@ enum {
     REPLY_SIZE = 1 << 20,
     FULL_REQUESTS = 1024,
     FULL_BYTES = 64 << 20,
+    GROWTH_RESERVE_DIVISOR = 8,
 };
 
 struct lane {
@@ -26,7 +27,13 @@ struct ld_session {
     TAILQ_HEAD(, ld_request) requests;
     size_t request_count;
     size_t request_bytes;
-    size_t memory; /* of its slots */
+    struct ld_account account;
+    size_t counted; /* what the account held when it was last added to the scheduler's total */
+    enum {
+        FRESH,
+        REBUILDING, /* it has opened a sequence with an output, and has sent no row */
+        STEPPING,
+    } phase;
     struct lane lanes[LD_LANE_COUNT];
     struct ld_pins pins;
     bool paused;
@@ -39,6 +46,7 @@ void ld_scheduler_init(struct ld_scheduler *scheduler, struct ld_registry *regis
     *scheduler = (struct ld_scheduler){
         .registry = registry,
         .queue_limit = SIZE_MAX,
+        .sequence_room = SIZE_MAX,
         .windows = {[LD_LANE_SAMPLE] = 256, [LD_LANE_MASK] = 32, [LD_LANE_COMPILE] = 2}};
     TAILQ_INIT(&scheduler->due);
 }
@@ -50,6 +58,7 @@ struct ld_session *ld_session_new(struct ld_scheduler *scheduler,
         session->scheduler = scheduler;
         session->callbacks = callbacks;
         session->context = context;
+        ld_account_init(&session->account, scheduler->sequence_room / 2);
         TAILQ_INIT(&session->requests);
         for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
             STAILQ_INIT(&session->lanes[lane].ready);
@@ -92,24 +101,16 @@ static void make_ready(struct ld_sequence_slot *slot, struct ld_operation *opera
     STAILQ_INSERT_TAIL(&slot->session->lanes[operation->lane].ready, operation, link);
 }
 
-static void charge(struct ld_sequence_slot *slot, const struct ld_operation *operation) {
-    size_t memory = operation->cost.memory < 0 ? 0 : (size_t)operation->cost.memory;
-    slot->memory += memory;
-    slot->session->memory += memory;
-}
-
 /* Fills a slot with what an open or a fork made. */
 static void settle(struct ld_sequence_slot *slot, const struct ld_operation *operation) {
     slot->sequence = operation->opened;
     slot->refusal = operation->error;
     if (slot->sequence != NULL) {
-        charge(slot, operation);
         slot->session->scheduler->sequence_count++;
     }
 }
 
 static void free_slot(struct ld_sequence_slot *slot) {
-    slot->session->memory -= slot->memory;
     slot->session->scheduler->sequence_count -= slot->sequence != NULL;
     ld_slot_free(slot);
 }
@@ -189,6 +190,11 @@ static struct ld_sequence_slot *assign_slot(struct ld_session *session,
     return slot;
 }
 
+static bool has_output(const struct ld_open *open) {
+    return open->output.count > 0 ||
+           (open->options.beams != NULL && open->options.beams->saved_count > 0);
+}
+
 /* Does what cannot wait for the operation's turn, because later commands depend on it. */
 static void admit(struct ld_session *session, struct ld_operation *operation) {
     struct ld_sequence_slot *slot = operation->slot;
@@ -197,6 +203,12 @@ static void admit(struct ld_session *session, struct ld_operation *operation) {
     }
     if (operation->action == LD_ACTION_OPEN) {
         ld_open_resolve(operation, session->scheduler->registry);
+        if (session->phase == FRESH && has_output(operation->open)) {
+            session->phase = REBUILDING;
+        }
+        operation->rebuilds = session->phase == REBUILDING || has_output(operation->open);
+    } else if (operation->action == LD_ACTION_ROW) {
+        session->phase = STEPPING;
     } else if (operation->action == LD_ACTION_FORK) {
         operation->fork_slot =
             ld_slots_add(&session->slots, operation->fork.sequence_id, &operation->error);
@@ -247,8 +259,6 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     mark_due(session);
     if (operation->action == LD_ACTION_OPEN) {
         settle(slot, operation);
-    } else if (ld_operation_is_long_append(operation)) {
-        charge(slot, operation);
     } else if (ld_operation_is_upload(operation) && !ld_operation_failed(operation)) {
         ld_pins_add(&session->pins, session->scheduler->registry, operation);
     }
@@ -351,13 +361,31 @@ static bool send_replies(struct ld_session *session) {
     return session->request_count < count_before;
 }
 
+static void count_memory(struct ld_session *session) {
+    size_t used = ld_account_used(&session->account);
+    session->scheduler->sequence_memory += used - session->counted;
+    session->counted = used;
+}
+
+/* A stream may take half of what the others leave, so a newcomer always finds room. New sequences
+ * stop short of that, so that those under way can grow. Rebuilt ones have grown already. */
+static size_t share_of(const struct ld_session *session, const struct ld_operation *operation) {
+    const struct ld_scheduler *scheduler = session->scheduler;
+    size_t others = scheduler->sequence_memory - session->counted;
+    size_t share = others < scheduler->sequence_room ? (scheduler->sequence_room - others) / 2 : 0;
+    bool is_new = operation->action == LD_ACTION_FORK ||
+                  (operation->action == LD_ACTION_OPEN && !operation->rebuilds);
+    return is_new ? share - share / GROWTH_RESERVE_DIVISOR : share;
+}
+
 static void start_ready(struct ld_session *session, enum ld_lane kind,
                         struct ld_operations *batch) {
     struct lane *lane = &session->lanes[kind];
     struct ld_operation *operation;
     while (lane->running < session->scheduler->windows[kind] &&
            (operation = ld_operations_take(&lane->ready)) != NULL) {
-        operation->session_memory = session->memory;
+        operation->account = &session->account;
+        operation->share = share_of(session, operation);
         STAILQ_INSERT_TAIL(batch, operation, link);
         lane->running++;
     }
@@ -366,6 +394,7 @@ static void start_ready(struct ld_session *session, enum ld_lane kind,
 static void end_session(struct ld_session *session) {
     ld_pins_free(&session->pins, session->scheduler->registry);
     ld_table_free(&session->slots.by_id);
+    ld_account_free(&session->account);
     const struct ld_session_callbacks *callbacks = session->callbacks;
     void *context = session->context;
     free(session);
@@ -383,6 +412,7 @@ void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
             session->callbacks->progressed(session->context);
         }
         session->due = false;
+        count_memory(session);
         bool may_start = !session->paused || session->cancelled;
         for (size_t lane = 0; may_start && lane < LD_LANE_COUNT; lane++) {
             start_ready(session, lane, &batch->lanes[lane]);

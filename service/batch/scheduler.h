@@ -36,6 +36,10 @@ struct ld_scheduler {
      * which is at first SIZE_MAX, each session holds one request at a time. */
     size_t queued_bytes;
     size_t queue_limit;
+    /* Bytes that the sequences of all sessions hold, and the room that they share, which is at
+     * first SIZE_MAX. A session's limit is half of the room at the time that it is made. */
+    size_t sequence_memory;
+    size_t sequence_room;
     /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream
      * from filling a pool's queue, and bounds the results that wait for a reply. */
     size_t windows[LD_LANE_COUNT];

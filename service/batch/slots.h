@@ -17,7 +17,6 @@ struct ld_sequence_slot {
     bool closed; /* its number is free again, and it goes once it is idle */
     atomic_bool cancelled;
     bool compiling; /* its open is on the compile threads, or ready for them */
-    size_t memory;  /* that making its sequence, and long appends to it, took */
     struct ld_operation prepare;
     LIST_ENTRY(ld_sequence_slot) link;
 };

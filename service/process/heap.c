@@ -18,10 +18,6 @@ size_t ld_heap_used(void) {
     return size < 0 ? 0 : (size_t)size;
 }
 
-int64_t ld_heap_growth(void) {
-    return growth;
-}
-
 void ld_heap_set_ceiling(size_t ceiling) {
     thread_ceiling = ceiling;
 }

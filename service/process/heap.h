@@ -9,8 +9,5 @@
 /* In use by all threads, to within 256 KiB for each. */
 size_t ld_heap_used(void);
 
-/* What this thread has allocated, less what it has freed. */
-int64_t ld_heap_growth(void);
-
 /* This thread's allocations fail if they would take the heap past `ceiling`. At first none does. */
 void ld_heap_set_ceiling(size_t ceiling);

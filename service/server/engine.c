@@ -1,5 +1,6 @@
 #include "service/server/engine.h"
 
+#include "service/process/heap.h"
 #include "service/server/memory.h"
 
 enum {
@@ -103,6 +104,10 @@ bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
                                  .trim.data = engine};
     ld_scheduler_init(&engine->scheduler, settings->registry);
     engine->scheduler.queue_limit = settings->budget.queued;
+    /* What was loaded at the start, such as vocabularies and catalogs, is no room for sequences. */
+    size_t loaded = ld_heap_used();
+    size_t room = settings->budget.new_work;
+    engine->scheduler.sequence_room = loaded < room ? room - loaded : 0;
     if (engine->compiler == NULL || !ld_workspace_init(&engine->workspace, settings->simd)) {
         return ld_out_of_memory(error);
     }

@@ -2,10 +2,13 @@
 
 #include <pthread.h>
 
+#include "service/batch/request.h"
 #include "service/process/heap.h"
 
 /* A workspace for wider rows than this is large, and is kept only while memory is plentiful. */
 #define USUAL_WIDTH 300000
+/* A stream may grow to this many times the room that is left in the heap. */
+#define HELD_PER_FREE_BYTE 4
 
 struct worker {
     struct ld_thread_pool *pool;
@@ -24,21 +27,30 @@ struct ld_thread_pool {
     struct worker workers[];
 };
 
-/* The more a stream holds, the sooner its new work is refused. One stream can thus take only half
- * of what the others leave, and there is always room for a newcomer. */
+/* The heap holds an operation's request too, but only until it is answered. Counting that would
+ * refuse a rebuild for arriving in large messages. */
+static size_t request_memory(const struct ld_operation *operation) {
+    return operation->request == NULL ? 0 : operation->request->arena.size;
+}
+
 static size_t ceiling_for(const struct ld_operation *operation, const struct ld_budget *budget) {
-    if (!ld_operation_is_new_work(operation)) {
-        return budget->steps;
-    }
-    return budget->new_work > operation->session_memory
-               ? budget->new_work - operation->session_memory
-               : 0;
+    size_t new_work = budget->new_work + request_memory(operation);
+    return ld_operation_is_new_work(operation) && new_work < budget->steps ? new_work
+                                                                           : budget->steps;
+}
+
+/* As the heap nears its ceiling, the streams that hold most are the first that cannot grow. */
+static void restrict_growth(const struct ld_operation *operation, const struct ld_budget *budget) {
+    size_t ceiling = budget->steps + request_memory(operation);
+    size_t used = ld_heap_used();
+    ld_account_restrict(operation->account,
+                        used < ceiling ? (ceiling - used) * HELD_PER_FREE_BYTE : 0);
 }
 
 void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler,
                     const struct ld_budget *budget, struct ld_workspace *workspace) {
-    int64_t growth = ld_heap_growth();
     operation->cost.started = uv_hrtime();
+    restrict_growth(operation, budget);
     ld_heap_set_ceiling(ceiling_for(operation, budget));
     ld_operation_run(operation, compiler, workspace);
     ld_heap_set_ceiling(budget->heap);
@@ -46,7 +58,6 @@ void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler
         ld_workspace_shrink(workspace);
     }
     operation->cost.ended = uv_hrtime();
-    operation->cost.memory = ld_heap_growth() - growth;
 }
 
 /* A reply waits for all of its request's rows, so waking the loop between two gains nothing. */
