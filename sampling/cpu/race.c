@@ -107,3 +107,21 @@ bool ld_race(const struct ld_distribution *distribution, struct ld_cut cut, stru
     *choice = race.winner;
     return true;
 }
+
+struct ld_choice ld_race_candidates(const struct ld_distribution *distribution,
+                                    const struct ld_candidates *list, struct ld_noise noise) {
+    struct race race = {.view = distribution->view,
+                        .temperature = distribution->temperature,
+                        .noise = noise,
+                        .best_score = -INFINITY};
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct ld_choice runner = {list->tokens[i], list->logits[i]};
+        struct ld_random group = ld_random(noise, LD_STREAM_GROUPS, runner.token / LD_GROUP);
+        double most_noise = ld_most_noise(ld_least_wait(group.uniform) / LD_GROUP);
+        if (runner.logit >= logit_to_beat(&race, most_noise)) {
+            run_token(&race, runner, ld_wait(group.uniform) / LD_GROUP,
+                      runner.token % LD_GROUP == group.word % LD_GROUP);
+        }
+    }
+    return race.winner;
+}
