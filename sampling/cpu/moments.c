@@ -4,12 +4,20 @@
 
 #include "sampling/elementary.h"
 
+/* A view of a list has no peaks. */
+static bool is_empty(const struct ld_view *view, uint32_t block) {
+    return view->peaks != NULL && view->peaks[block] == -INFINITY;
+}
+
 struct ld_uncertainty ld_uncertainty_of(const struct ld_view *view, double temperature) {
     struct ld_weighing weighing = ld_weighing_at(view->peak, temperature);
     struct ld_block room;
     double mass = 0;
     double moment = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
+        if (is_empty(view, block)) {
+            continue;
+        }
         struct ld_moment sum;
         view->kernels->moment(ld_view_block(view, block, &room), &weighing, &sum);
         mass += sum.mass;
@@ -53,6 +61,9 @@ struct ld_spread ld_spread_of(const struct ld_view *view) {
     double sum = 0;
     double squares = 0;
     for (uint32_t block = 0; block < view->block_count; block++) {
+        if (is_empty(view, block)) {
+            continue;
+        }
         struct ld_powers powers;
         view->kernels->powers(ld_view_block(view, block, &room), view->peak, &powers);
         count += (uint32_t)powers.count;
