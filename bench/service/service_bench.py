@@ -27,7 +27,8 @@ WIDTH = 128_256
 BATCH = 64
 CHAT = next(case for case in CASES if case.name == "chat")
 PARTS = ["inline", "shared", "single", "python", "scale", "sizing", "sparse"]
-TRANSPORTS = {"inline": "Inline", "shared": "Shared memory", "top_n": "Sparse, N = 128"}
+TRANSPORTS = {"inline": "Inline", "shared": "Shared memory", "top_128": "Sparse, N = 128"}
+TOP_NS = [64, 128, 256]
 # The sizing table leaves this much room for bursts.
 UTILISATION = 0.6
 CURVE_BATCHES = [1, 2, 4, 8, 16, 32, 64, 128, 256]
@@ -115,9 +116,10 @@ class Bench:
     def measure(self) -> dict[str, Figures]:
         shared = {"shared": self.load("shared")}
         inline = {"inline": self.load("inline")}
+        sparse = {f"top_{n}": self.load("inline", top_n=n) for n in TOP_NS}
         parts: dict[str, dict[str, Probe]] = {
             "inline": {"socket": self.socket, **inline},
-            "sizing": inline | shared | {"top_n": self.load("inline", top_n=128)},
+            "sizing": inline | shared | sparse,
             "shared": shared,
             "single": {"single": self.load("shared", batch=1)},
             "python": shared | {"python": self.python_client},
@@ -156,6 +158,11 @@ def targets_of(figures: dict[str, Figures]) -> list[Target]:
         targets += [Target("Inline, CPU a row", cpu["inline"], "socket + kernel", floor, 1.3)]
     if "shared" in cpu:
         targets += [Target("Shared memory, CPU a row", cpu["shared"], "kernel", cpu["kernel"], 1.4)]
+    targets += [
+        Target(f"Sparse, N = {n}, CPU a row", cpu[f"top_{n}"], "inline", cpu["inline"], 0.3)
+        for n in TOP_NS
+        if f"top_{n}" in cpu
+    ]
     if single := figures.get("single"):
         median, floor = single["p50_us"], single["empty_us"] + cpu["kernel"]
         targets += [
