@@ -121,7 +121,7 @@ static bool draw_sparse(struct ld_draw *request, const struct ld_step *step,
     struct ld_listing listing;
     request->row.logits = workspace->row;
     request->row.format = LD_F32;
-    return ld_sparse_spread(step, request->row.width, workspace, &listing, error) &&
+    return ld_sparse_unpack(step, request->row.width, workspace, &listing, error) &&
            (ld_sparse_draw(workspace->sampler, request, listing, sample) ||
             LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
                     "the sparse row does not settle the answer; send it whole"));

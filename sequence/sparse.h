@@ -1,12 +1,13 @@
-/* Sparse rows: spreading one out for the sampler, and choosing what the next should list. */
+/* Sparse rows: checking one for the sampler, and choosing what the next should list. */
 #pragma once
 
 #include "sampling/cpu/sparse.h"
 #include "sequence/step.h"
 
-/* Checks a sparse step, and writes its first `size` logits as f32 in the workspace's row. The
- * listing uses the workspace's `other_bits`. */
-bool ld_sparse_spread(const struct ld_step *step, uint32_t size, struct ld_workspace *workspace,
+/* Checks a sparse step, and writes the logits that it lists below `size` at their ids in the
+ * workspace's row, as f32. The rest of that row is left as it was. The listing uses the workspace's
+ * `other_bits`. */
+bool ld_sparse_unpack(const struct ld_step *step, uint32_t size, struct ld_workspace *workspace,
                       struct ld_listing *listing, struct ld_error *error);
 
 /* The whole allowed set if it is small; otherwise those of it that bias and penalties can raise.

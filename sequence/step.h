@@ -13,6 +13,8 @@ struct ld_sparse_row {
     uint32_t count;
     float bound;        /* no other logit exceeds it */
     double log_sum_exp; /* of the whole row */
+    bool has_adjusted_bound;
+    float adjusted_bound; /* no other allowed logit exceeds it, after bias and the penalties */
 };
 
 /* A row of logits, and the place in a sequence that it is for. */

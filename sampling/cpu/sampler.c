@@ -59,7 +59,7 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     size_t list_size = tokens * sizeof(float);
     /* aligned_alloc takes only multiples of the alignment. */
     size_t bits_size = (tokens / 8 + 63) / 64 * 64;
-    char *memory = aligned_alloc(64, 8 * list_size + 5 * bits_size);
+    char *memory = aligned_alloc(64, 10 * list_size + 5 * bits_size);
     if (memory == NULL) {
         return false;
     }
@@ -74,11 +74,13 @@ bool ld_sampler_reserve(struct ld_sampler *sampler, uint32_t width) {
     sampler->kept_logits = (void *)(memory + 5 * list_size);
     sampler->kept_tokens = (void *)(memory + 6 * list_size);
     sampler->nearness = (void *)(memory + 7 * list_size);
-    char *bits = memory + 8 * list_size;
+    sampler->listed_tokens = (void *)(memory + 8 * list_size);
+    sampler->listed_logits = (void *)(memory + 9 * list_size);
+    char *bits = memory + 10 * list_size;
     sampler->patches.bits = (void *)bits;
     sampler->allowed_bits = memset(bits + bits_size, 0, bits_size);
     sampler->touched_count = 0;
-    sampler->part_bits = (void *)(bits + 2 * bits_size);
+    sampler->listed_bits = (void *)(bits + 2 * bits_size);
     sampler->patches.counted = (void *)(bits + 3 * bits_size);
     sampler->kept_bits = (void *)(bits + 4 * bits_size);
     return true;

@@ -14,7 +14,12 @@ struct ld_sampler {
     uint32_t *allowed_bits;
     uint32_t touched_blocks[LD_MAX_BLOCKS];
     uint32_t touched_count;
-    uint32_t *part_bits; /* of a sparse row: the listed tokens of some set, or the others */
+    /* For a sparse row: its listed tokens, and a row whose blocks are all the same one. */
+    uint32_t *listed_tokens;
+    float *listed_logits;
+    uint32_t *listed_bits; /* those that are allowed */
+    float level_block[LD_BLOCK];
+    const void *level_blocks[LD_MAX_BLOCKS];
     float *kept_logits;
     uint32_t *kept_tokens;
     uint32_t *kept_bits;

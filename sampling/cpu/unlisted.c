@@ -1,11 +1,19 @@
-/* The log-sum-exp tells what the unlisted tokens weigh together at temperature 1. At any other,
- * they weigh something between two extremes: all of that in a few tokens at the bound, or all of it
- * spread evenly. */
+/* Each token that is left out has a cap. Bias and penalties never reverse the order of two values
+ * of one logit, so that is what they make of the row's bound, or the adjusted bound if it is lower.
+ * With a bound of 2, a token with a bias of 3 has a cap of 5, and the untouched ones have 2. One
+ * cap for all, the highest that any could have, is tried first, since it takes no pass over the
+ * history. The row of caps is never written out: its blocks are all one, under a few patches.
+ *
+ * The log-sum-exp tells what these tokens weigh together at temperature 1. At any other, they weigh
+ * something between two extremes: all of that in a few tokens at the cap, or all of it spread
+ * evenly. */
 #include "sampling/cpu/unlisted.h"
 
 #include <math.h>
 
 #include "sampling/cpu/adjust.h"
+#include "sampling/cpu/members.h"
+#include "sampling/cpu/raised.h"
 #include "sampling/elementary.h"
 
 /* The protocol's 4e-6 for the log-sum-exp, and 1e-6 for the sum of the listed weights. */
@@ -15,48 +23,132 @@
 /* Above the logarithm of the widest row. */
 #define MOST_OVER_PEAK 15
 
-static uint32_t words_of(const struct ld_sparse *sparse) {
-    return (sparse->draw->row.width + 31) / 32;
+static uint32_t words_for(uint32_t width) {
+    return (width + 31) / 32;
 }
 
-struct ld_view ld_sparse_part(const struct ld_sparse *sparse, const struct ld_view *view,
-                              bool listed) {
-    struct ld_sampler *sampler = sparse->sampler;
-    uint32_t words = words_of(sparse);
-    uint32_t flip = listed ? 0 : UINT32_MAX;
-    for (uint32_t i = 0; i < words; i++) {
-        sampler->part_bits[i] = (sparse->listing.listed[i] ^ flip) &
-                                (view->allowed == NULL ? UINT32_MAX : view->allowed[i]);
+static float lower(float a, float b) {
+    return a < b ? a : b;
+}
+
+static float higher(float a, float b) {
+    return a > b ? a : b;
+}
+
+static void fill(float *values, uint32_t count, float value) {
+    for (uint32_t i = 0; i < count; i++) {
+        values[i] = value;
     }
-    sampler->part_bits[words - 1] &= UINT32_MAX >> (words * 32 - view->row.width);
-    struct ld_view part =
-        ld_view_of(sampler->kernels, view->row, sampler->part_bits, sampler->raw_peaks);
-    part.patches = view->patches;
-    return part;
 }
 
-struct ld_view ld_sparse_raw_part(const struct ld_sparse *sparse, const uint32_t *tokens) {
-    return ld_sparse_part(sparse, &(struct ld_view){.row = sparse->draw->row, .allowed = tokens},
-                          true);
+/* Word `i` of those of `tokens` (bits, or NULL for all) that are not among `others`. */
+static uint32_t word_without(const uint32_t *tokens, const uint32_t *others, uint32_t width,
+                             uint32_t i) {
+    uint32_t all = i < width / 32 ? UINT32_MAX : (UINT32_C(1) << width % 32) - 1;
+    return (tokens == NULL ? all : tokens[i]) & ~others[i];
 }
 
-float ld_unlisted_peak(const struct ld_sparse *sparse, const uint32_t *tokens,
-                       const struct ld_patches *patches) {
-    uint32_t words = words_of(sparse);
-    uint32_t last_bits = UINT32_MAX >> (words * 32 - sparse->draw->row.width);
-    uint32_t at_bound = 0;
-    float peak = -INFINITY;
-    for (uint32_t i = 0; i < words && (patches != NULL || at_bound == 0); i++) {
-        uint32_t unlisted = ~sparse->listing.listed[i] & (tokens == NULL ? UINT32_MAX : tokens[i]) &
-                            (i + 1 < words ? UINT32_MAX : last_bits);
-        uint32_t patched = patches == NULL ? 0 : unlisted & patches->bits[i];
-        at_bound |= unlisted & ~patched;
-        for (; patched != 0; patched &= patched - 1) {
-            float logit = patches->logits[i * 32 + (uint32_t)__builtin_ctz(patched)];
-            peak = logit > peak ? logit : peak;
+static bool any_without(const uint32_t *tokens, const uint32_t *others, uint32_t width) {
+    for (uint32_t i = 0; i < words_for(width); i++) {
+        if (word_without(tokens, others, width, i) != 0) {
+            return true;
         }
     }
-    return at_bound != 0 && sparse->listing.bound > peak ? sparse->listing.bound : peak;
+    return false;
+}
+
+float ld_unlisted_raw_peak(const struct ld_listed *listed, const uint32_t *tokens) {
+    return any_without(tokens, listed->listing.listed, listed->draw->row.width)
+               ? listed->listing.bound
+               : -INFINITY;
+}
+
+static bool is_unlisted(const struct ld_listed *listed, uint32_t token) {
+    return !ld_bit(listed->listing.listed, token) &&
+           (listed->allowed == NULL || ld_bit(listed->allowed, token));
+}
+
+static bool any_unlisted(const struct ld_listed *listed) {
+    const struct ld_draw *draw = listed->draw;
+    return draw->allowed.ids != NULL
+               ? draw->allowed.id_count > listed->allowed_count
+               : any_without(listed->allowed, listed->listing.listed, draw->row.width);
+}
+
+struct ld_unlisted ld_unlisted_find(const struct ld_listed *listed) {
+    struct ld_sampler *sampler = listed->sampler;
+    struct ld_listing listing = listed->listing;
+    uint32_t count = ld_list_raised(listed->draw, sampler->kept_bits, sampler->kept_tokens);
+    bool raised = false;
+    for (uint32_t i = 0; i < count && !raised; i++) {
+        raised = is_unlisted(listed, sampler->kept_tokens[i]);
+    }
+    float level = raised ? listing.adjusted_bound : lower(listing.bound, listing.adjusted_bound);
+    level = any_unlisted(listed) ? level : -INFINITY;
+    return (struct ld_unlisted){listed, raised, false, level, level};
+}
+
+/* A view that has `logit` for every allowed token. */
+static struct ld_view level_view(const struct ld_listed *listed, float logit) {
+    struct ld_sampler *sampler = listed->sampler;
+    struct ld_row row = {NULL, LD_F32, listed->draw->row.width, sampler->level_blocks};
+    struct ld_view view = ld_view_of(sampler->kernels, row, listed->allowed, sampler->peaks);
+    fill(sampler->level_block, LD_BLOCK, logit);
+    fill(view.peaks, view.block_count, logit);
+    for (uint32_t block = 0; block < view.block_count; block++) {
+        sampler->level_blocks[block] = sampler->level_block;
+    }
+    return view;
+}
+
+/* Lists those that have caps of their own in the sampler's `kept_tokens`, and returns how many. */
+static uint32_t list_touched(const struct ld_unlisted *unlisted) {
+    const struct ld_listed *listed = unlisted->listed;
+    if (!unlisted->refined) {
+        return 0;
+    }
+    uint32_t *tokens = listed->sampler->kept_tokens;
+    uint32_t all = ld_list_members(listed->sampler->patches.bits, listed->draw->row.width, tokens);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < all; i++) {
+        tokens[count] = tokens[i];
+        count += !ld_bit(listed->listing.listed, tokens[i]);
+    }
+    return count;
+}
+
+void ld_unlisted_refine(struct ld_unlisted *unlisted) {
+    const struct ld_listed *listed = unlisted->listed;
+    struct ld_listing listing = listed->listing;
+    struct ld_patches *patches = &listed->sampler->patches;
+    struct ld_view view = level_view(listed, listing.bound);
+    ld_adjust(&view, patches, listed->draw);
+    ld_listed_lay_over(listed, &view);
+    unlisted->refined = true;
+    unlisted->level = unlisted->ceiling = any_without(view.allowed, patches->bits, view.row.width)
+                                              ? lower(listing.bound, listing.adjusted_bound)
+                                              : -INFINITY;
+    for (uint32_t i = list_touched(unlisted); i-- > 0;) {
+        float *cap = &patches->logits[listed->sampler->kept_tokens[i]];
+        *cap = lower(*cap, listing.adjusted_bound);
+        unlisted->ceiling = higher(unlisted->ceiling, *cap);
+    }
+}
+
+struct ld_view ld_unlisted_at_caps(const struct ld_unlisted *unlisted) {
+    struct ld_sampler *sampler = unlisted->listed->sampler;
+    struct ld_view view = level_view(unlisted->listed, unlisted->level);
+    view.patches = &sampler->patches;
+    if (!unlisted->refined) {
+        memset(view.patches->bits, 0, view.block_count * LD_BLOCK_WORDS * sizeof(uint32_t));
+    }
+    for (uint32_t i = list_touched(unlisted); i-- > 0;) {
+        uint32_t token = sampler->kept_tokens[i];
+        float *peak = &view.peaks[token / LD_BLOCK];
+        *peak = higher(*peak, view.patches->logits[token]);
+    }
+    ld_listed_lay_over(unlisted->listed, &view);
+    return view;
 }
 
 bool ld_listing_normalises(struct ld_listing listing, float raw_peak) {
@@ -65,97 +157,88 @@ bool ld_listing_normalises(struct ld_listing listing, float raw_peak) {
            excess < MOST_OVER_PEAK;
 }
 
-void ld_sparse_mark_raised(const struct ld_draw *draw, uint32_t *bits) {
-    const struct ld_parameters *parameters = draw->parameters;
-    for (uint32_t i = 0; i < parameters->bias_count; i++) {
-        if (parameters->biases[i].value > 0) {
-            ld_set_bit(bits, parameters->biases[i].token);
-        }
+/* The mass at their caps of the tokens that list_touched has listed. */
+static double weigh_touched(struct ld_sampler *sampler, uint32_t count, float peak,
+                            double temperature) {
+    for (uint32_t i = 0; i < count; i++) {
+        sampler->kept_logits[i] = sampler->patches.logits[sampler->kept_tokens[i]];
     }
-    if (parameters->repetition_penalty >= 1 && parameters->frequency_penalty >= 0 &&
-        parameters->presence_penalty >= 0) {
-        return;
-    }
-    struct ld_recent window = ld_penalised_window(draw);
-    for (uint32_t i = 0; i < window.count; i++) {
-        ld_set_bit(bits, window.tokens[i]);
-    }
-    if (draw->history == NULL) {
-        return;
-    }
-    struct ld_seen_list seen = ld_history_seen(draw->history);
-    for (uint32_t i = 0; i < seen.count; i++) {
-        uint32_t count = seen.items[i].output_count;
-        if ((parameters->repetition_penalty < 1 && (count > 0 || i < seen.prompt_count)) ||
-            (count > 0 &&
-             parameters->frequency_penalty * count + parameters->presence_penalty < 0)) {
-            ld_set_bit(bits, seen.items[i].token);
-        }
-    }
+    struct ld_view caps = ld_short_view(sampler, sampler->kept_logits, count, sampler->kept_peaks);
+    double mass = ld_view_scan_mass(&caps, temperature);
+    return mass * ld_exp(((double)caps.peak - peak) / temperature);
 }
 
-struct census {
-    uint32_t unlisted;
-    uint32_t altered; /* of those: not allowed, biased or penalised */
-    bool raised;      /* an allowed one may be above its logit as sent */
-};
-
-static struct census take_census(const struct ld_sparse *sparse) {
-    const struct ld_view *view = &sparse->adjusted;
-    uint32_t *raised = sparse->sampler->part_bits;
-    memset(raised, 0, words_of(sparse) * sizeof *raised);
-    ld_sparse_mark_raised(sparse->draw, raised);
-    struct census census = {.unlisted = view->row.width};
-    for (uint32_t i = 0; i < words_of(sparse); i++) {
-        uint32_t listed = sparse->listing.listed[i];
-        uint32_t allowed = view->allowed == NULL ? UINT32_MAX : view->allowed[i];
-        uint32_t patched = view->patches == NULL ? 0 : view->patches->bits[i];
-        census.unlisted -= (uint32_t)__builtin_popcount(listed);
-        census.altered += (uint32_t)__builtin_popcount(~listed & (~allowed | patched));
-        census.raised |= (~listed & allowed & raised[i]) != 0;
-    }
-    if (view->allowed != NULL) {
-        census.altered -= words_of(sparse) * 32 - view->row.width;
-    }
-    return census;
+/* Written out, since the builtin is a call where the processor is not known to have one. */
+static uint32_t count_bits(uint32_t word) {
+    word -= word >> 1 & 0x55555555;
+    word = (word & 0x33333333) + (word >> 2 & 0x33333333);
+    return ((word + (word >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
 }
 
-/* How many tokens at the bound weigh as much, at temperature 1, as all the unlisted ones. */
-static struct ld_range count_at_bound(const struct ld_sparse *sparse, uint32_t unlisted) {
-    struct ld_listing listing = sparse->listing;
-    struct ld_view raw = ld_sparse_raw_part(sparse, NULL);
+static uint32_t count_unlisted(const struct ld_listed *listed) {
+    const struct ld_draw *draw = listed->draw;
+    uint32_t allowed = draw->allowed.ids != NULL ? draw->allowed.id_count : draw->row.width;
+    if (draw->allowed.ids == NULL && listed->allowed != NULL) {
+        allowed = 0;
+        for (uint32_t i = 0; i < words_for(draw->row.width); i++) {
+            allowed += count_bits(listed->allowed[i]);
+        }
+    }
+    return allowed - listed->allowed_count;
+}
+
+/* The share of the row as sent that all the tokens left out have, at temperature 1. */
+static bool find_share(const struct ld_listed *listed, struct ld_range *share) {
+    struct ld_listing listing = listed->listing;
+    struct ld_view raw = ld_listed_raw(listed, NULL);
     double listed_mass = ld_view_scan_mass(&raw, 1);
-    if (!ld_listing_normalises(listing, raw.peak) || listing.bound > listing.log_sum_exp) {
-        return (struct ld_range){0, unlisted};
+    if (!ld_listing_normalises(listing, raw.peak)) {
+        return false;
     }
-    double share = 1 - listed_mass * ld_exp(fmin(raw.peak - listing.log_sum_exp, 0));
-    double bound_share = fmax(ld_exp(listing.bound - listing.log_sum_exp), DBL_MIN);
-    return (struct ld_range){fmin(fmax(share - SHARE_MARGIN, 0) / bound_share, unlisted),
-                             fmin((fmax(share, 0) + SHARE_MARGIN) / bound_share, unlisted)};
+    double rest = 1 - listed_mass * ld_exp(fmin(raw.peak - listing.log_sum_exp, 0));
+    *share = (struct ld_range){fmax(rest - SHARE_MARGIN, 0), fmax(rest, 0) + SHARE_MARGIN};
+    return true;
 }
 
-/* The same count under a temperature, if the weight is spread evenly over `tokens`. */
-static double spread(double count, uint32_t tokens, double temperature) {
-    return count > 0 ? tokens * ld_exp(fmin(ld_log(count / tokens), 0) / temperature) : 0;
+/* How many tokens at `logit`, which is at most the log-sum-exp, have that share. */
+static double count_at(struct ld_listing listing, float logit, double share, uint32_t most) {
+    return fmin(share / fmax(ld_exp(logit - listing.log_sum_exp), DBL_MIN), most);
 }
 
-struct ld_range ld_unlisted_mass(const struct ld_sparse *sparse, float peak) {
-    double temperature = sparse->temperature;
-    struct ld_view unlisted = ld_sparse_part(sparse, &sparse->adjusted, false);
-    double mass_at_bounds = ld_view_scan_mass(&unlisted, temperature);
-    struct ld_range mass = {0,
-                            mass_at_bounds * ld_exp(((double)unlisted.peak - peak) / temperature)};
-    if (sparse->listing.bound > peak) {
+/* Such a count under a temperature: as it is, or with its weight spread evenly over `tokens`. */
+static struct ld_range under_temperature(double count, uint32_t tokens, double temperature) {
+    double spread = count > 0 ? tokens * ld_exp(fmin(ld_log(count / tokens), 0) / temperature) : 0;
+    return (struct ld_range){fmin(count, spread), fmax(count, spread)};
+}
+
+struct ld_range ld_unlisted_mass(const struct ld_unlisted *unlisted, float peak,
+                                 double temperature) {
+    const struct ld_listed *listed = unlisted->listed;
+    struct ld_listing listing = listed->listing;
+    uint32_t allowed = count_unlisted(listed);
+    uint32_t touched = list_touched(unlisted);
+    uint32_t untouched = allowed - touched;
+    double touched_mass = weigh_touched(listed->sampler, touched, peak, temperature);
+    struct ld_range mass = {
+        0, touched_mass + untouched * ld_exp(((double)unlisted->level - peak) / temperature)};
+    bool knows_touched = unlisted->refined || !ld_adjusts(listed->draw);
+    /* No token that is not raised lies above this. */
+    float top = lower(listing.bound, unlisted->ceiling);
+    struct ld_range share;
+    if ((unlisted->raised && !knows_touched) || !find_share(listed, &share) ||
+        top > listing.log_sum_exp) {
         return mass;
     }
-    struct census census = take_census(sparse);
-    struct ld_range count = count_at_bound(sparse, census.unlisted);
-    double weight = ld_exp(((double)sparse->listing.bound - peak) / temperature);
-    double unaltered = fmax(count.least - census.altered, 0);
-    mass.least = weight * fmin(unaltered, spread(unaltered, census.unlisted, temperature));
-    if (!census.raised) {
-        double most = fmax(count.most, spread(count.most, census.unlisted, temperature));
-        mass.most = fmin(mass.most, weight * most);
+    double count = count_at(listing, top, share.most, allowed);
+    double unraised = under_temperature(count, allowed, temperature).most *
+                      ld_exp(((double)top - peak) / temperature);
+    mass.most = fmin(mass.most, unraised + (unlisted->raised ? touched_mass : 0));
+    if (knows_touched && listing.bound <= peak && listing.bound <= listing.log_sum_exp) {
+        /* The other tokens that are left out may each be at the bound, and count for nothing. */
+        uint32_t left_out = listed->draw->row.width - listed->count;
+        count = count_at(listing, listing.bound, share.least, left_out) - (left_out - untouched);
+        mass.least = under_temperature(fmax(count, 0), untouched, temperature).least *
+                     ld_exp(((double)listing.bound - peak) / temperature);
     }
     return mass;
 }

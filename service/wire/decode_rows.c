@@ -100,7 +100,9 @@ static bool check_sparse_sizes(const Logitd__V1__Step *step, size_t logits_size,
     const Logitd__V1__SparseRows *sparse = step->sparse;
     if (!ld_check_column("counts", sparse->n_counts, step->n_sequences, true, error) ||
         !ld_check_column("bounds", sparse->n_bounds, step->n_sequences, true, error) ||
-        !ld_check_column("log_sum_exps", sparse->n_log_sum_exps, step->n_sequences, true, error)) {
+        !ld_check_column("log_sum_exps", sparse->n_log_sum_exps, step->n_sequences, true, error) ||
+        !ld_check_column("adjusted_bounds", sparse->n_adjusted_bounds, step->n_sequences, false,
+                         error)) {
         return false;
     }
     size_t total = 0;
@@ -134,7 +136,9 @@ static bool decode_sparse(const Logitd__V1__Step *step, struct ld_span logits,
             .tokens = sparse->counts[i] == 0 ? NULL : (const uint32_t *)sparse->tokens + first,
             .count = sparse->counts[i],
             .bound = sparse->bounds[i],
-            .log_sum_exp = sparse->log_sum_exps[i]};
+            .log_sum_exp = sparse->log_sum_exps[i],
+            .has_adjusted_bound = sparse->n_adjusted_bounds > 0,
+            .adjusted_bound = sparse->n_adjusted_bounds > 0 ? sparse->adjusted_bounds[i] : 0};
     }
     rows->next.logits = logits.rope;
     rows->next.offset = logits.offset;

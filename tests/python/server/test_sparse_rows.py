@@ -57,6 +57,37 @@ def test_a_raised_token_is_wanted_and_must_be_listed(wire):
     assert (results.tokens, results.wanted_counts, results.wanted_tokens) == ([4], [1], [4])
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"constraint": {"regex": {"pattern": b"[adf]"}}},
+        {"parameters": {"temperature": 0, "repetition_penalty": 10}, "prompt": [1, 2]},
+    ],
+)
+def test_an_adjusted_bound_spares_a_resend(wire, fields):
+    open_one(wire, **fields)
+    assert code_of(wire.exchange(**sparse([1, 5]))) == "WHOLE_ROW_NEEDED"
+    assert wire.exchange(**sparse([1, 5], adjusted_bounds=[1])).rows.tokens == [5]
+
+
+def test_each_row_has_its_own_adjusted_bound(wire):
+    open_one(wire, constraint={"regex": {"pattern": b"[adf]"}})
+    wire.exchange(commands=[{"sequence": 1, "fork": {"sequence": each}} for each in (2, 3)])
+    request = sparse([5], [2, 2, 2])
+    listing = {name: column * 3 for name, column in request["step"]["sparse"].items()}
+    step = rows(LOGITS, [1, 2, 3], [0, 0, 0])["step"]
+    step["sparse"] = listing | {"adjusted_bounds": [1, np.inf, 1.5]}
+    results = wire.exchange(step=step, logits=request["logits"]).rows
+    assert [error.row for error in results.errors] == [1]
+    assert results.tokens == [5, 5]
+
+
+def test_adjusted_bounds_are_for_every_row_or_none(wire):
+    open_one(wire)
+    reply = wire.exchange(**sparse([1], adjusted_bounds=[8, 8]))
+    assert "adjusted_bounds has 2 entries; the step has 1 rows" in reply.error.message
+
+
 def test_a_negative_penalty_wants_the_output(wire):
     parameters = {"temperature": 0, "presence_penalty": -1}
     opened = open_one(wire, parameters=parameters, max_wanted_tokens=4, prompt=[3], output=[6])
@@ -83,6 +114,8 @@ def test_a_small_allowed_set_is_wanted_after_every_move(wire):
         (sparse([1], bounds=[9]), "WHOLE_ROW_NEEDED"),
         (sparse([1], bounds=[np.nan]), "WHOLE_ROW_NEEDED"),
         (sparse([1], log_sum_exps=[np.nan]), "WHOLE_ROW_NEEDED"),
+        (sparse([1], adjusted_bounds=[np.nan]), "WHOLE_ROW_NEEDED"),
+        (sparse([1], log_sum_exps=[np.inf], adjusted_bounds=[np.inf]), "WHOLE_ROW_NEEDED"),
     ],
 )
 def test_a_row_that_proves_nothing_changes_nothing(wire, request_, code):
