@@ -30,13 +30,20 @@ startupSeconds: 120
 # More flags for `logitd serve`.
 extraArgs: []
 
+# By default the chart makes a certificate and a bearer token, once. Workers mount the Secret
+# RELEASE-client, which has `ca.crt` and `token`.
 tls:
-  # A Secret with tls.crt and tls.key. Setting it turns TLS on.
+  # A Secret with tls.crt and tls.key. It takes the place of the generated certificate.
   secret: ""
-  # A Secret whose ca.crt signed the clients' certificates. Setting it makes TLS mutual.
+  # A Secret whose ca.crt signed the clients' certificates. It makes TLS mutual, and then no
+  # token is generated.
   clientCaSecret: ""
-# A Secret whose key `tokens` lists bearer tokens, one a line.
+# A Secret whose key `tokens` lists bearer tokens, one a line, in place of the generated one.
 tokenSecret: ""
+# Serves without TLS, as under a mesh that encrypts. Clients then need allow_cleartext_token.
+allowCleartext: false
+# Asks for no token or certificate, and serves whoever the network policy admits.
+allowUnauthenticated: false
 
 vocabularies:
   # Any volume, such as {persistentVolumeClaim: {claimName: models}}. It is mounted read-only.
@@ -64,9 +71,10 @@ networkPolicy:
   # By default, the pods of the release's namespace.
   clients:
     - podSelector: {}
-  # Those that may read /metrics. By default, every pod.
+  # Those that may read /metrics. By default, the pods of that namespace and of `monitoring`.
   scrapers:
-    - namespaceSelector: {}
+    - podSelector: {}
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
 
 monitoring:
   # These two need the Prometheus Operator.
@@ -82,9 +90,9 @@ monitoring:
 loadTest:
   # Flags for `logitd load`. The chart adds the target and the credentials.
   args: [--streams=6, --batch=16, --top-n=64, --mix=chat, --mix=json, --duration=30]
-  # Under TLS, a Secret with the ca.crt of the service; under mutual TLS, also tls.crt and tls.key.
+  # With tls.secret, a Secret with its ca.crt; under mutual TLS, with a tls.crt and tls.key.
   tlsSecret: ""
-  # Where tokens are required, a Secret whose key `token` holds one.
+  # With tokenSecret, a Secret whose key `token` holds one.
   tokenSecret: ""
   resources:
     requests: {cpu: 1, memory: 1Gi}

@@ -1,5 +1,17 @@
 # logitd beside a model worker, which passes it rows through shared memory.
 # `logitd load` stands in for the worker. Set both images, then `kubectl apply -f` this file.
+
+# Only the pod can reach the socket. The port for probes and metrics has no credentials, so this
+# closes it to all but the kubelet. Add rules for the worker's own ports, and for Prometheus.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: logitd-sidecar
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: logitd-sidecar}
+  policyTypes: [Ingress]
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -7,6 +19,8 @@ metadata:
 spec:
   backoffLimit: 0
   template:
+    metadata:
+      labels: {app.kubernetes.io/name: logitd-sidecar}
     spec:
       restartPolicy: Never
       automountServiceAccountToken: false

@@ -30,4 +30,6 @@ USER 65532:65532
 ENV LOGITD_LOG_FORMAT=json
 EXPOSE 50051 9464
 ENTRYPOINT ["/usr/bin/logitd"]
+# It does not start until it is given LOGITD_TOKEN_FILE or LOGITD_TLS_CLIENT_CA, or else
+# LOGITD_ALLOW_UNAUTHENTICATED=true.
 CMD ["serve", "--listen", "0.0.0.0:50051", "--metrics", "0.0.0.0:9464"]

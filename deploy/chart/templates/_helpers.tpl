@@ -73,8 +73,40 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
+{{/* Which credentials the chart makes itself. */}}
+{{- define "logitd.makes" -}}
+{{- $certificate := not (or .Values.tls.secret .Values.allowCleartext) -}}
+{{- $token := not (or .Values.tokenSecret .Values.tls.clientCaSecret .Values.allowUnauthenticated) -}}
+{{ dict "certificate" $certificate "token" $token | toJson }}
+{{- end }}
+
+{{/* Takes the context, a suffix for the name, and the data. */}}
+{{- define "logitd.generatedSecret" -}}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "logitd.metadata" (list (index . 0) (index . 1) dict) | nindent 2 }}
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+data: {{ index . 2 | toJson }}
+{{- end }}
+
+{{/* Takes a Secret that was looked up. A hook would replace it, whoever made it. */}}
+{{- define "logitd.checkOwnership" -}}
+{{- if and . (not (dig "metadata" "annotations" "helm.sh/hook" "" .)) }}
+{{- fail (print "the Secret " .metadata.name " was not made by this chart; rename it, or set tls.secret and tokenSecret") }}
+{{- end }}
+{{- end }}
+
 {{- define "logitd.secret" -}}
 {{- if . }}{{ dict "secret" (dict "secretName" .) | toJson }}{{ else }}{}{{ end -}}
+{{- end }}
+
+{{/* The kubelet leaves a deleted Secret's files in place, unless it is optional. A replica still
+     does not start without them. */}}
+{{- define "logitd.revocable" -}}
+{{- if . }}{{ dict "secret" (dict "secretName" . "optional" true) | toJson }}{{ else }}{}{{ end -}}
 {{- end }}
 
 {{/* These take a map from names to volumes, and skip the empty ones. A whole folder is mounted,

@@ -1,13 +1,20 @@
-{{- if and .Values.tls.clientCaSecret (not .Values.tls.secret) }}
-{{- fail "tls.clientCaSecret needs tls.secret" }}
+{{- if and .Values.allowCleartext (or .Values.tls.secret .Values.tls.clientCaSecret) }}
+{{- fail "allowCleartext cannot go with tls.secret or tls.clientCaSecret" }}
+{{- end }}
+{{- if and .Values.allowUnauthenticated (or .Values.tokenSecret .Values.tls.clientCaSecret) }}
+{{- fail "allowUnauthenticated cannot go with tokenSecret or tls.clientCaSecret" }}
 {{- end }}
 {{- if ne (empty .Values.vocabularies.names) (empty .Values.vocabularies.volume) }}
 {{- fail "vocabularies.names and vocabularies.volume need each other" }}
 {{- end }}
+{{- $makes := include "logitd.makes" . | fromJson }}
+{{- $name := include "logitd.name" . }}
+{{- $tls := ternary (print $name "-server") .Values.tls.secret $makes.certificate }}
+{{- $tokens := ternary (print $name "-client") .Values.tokenSecret $makes.token }}
 {{- $volumes := dict
-  "tls" (include "logitd.secret" .Values.tls.secret | fromJson)
-  "clients" (include "logitd.secret" .Values.tls.clientCaSecret | fromJson)
-  "tokens" (include "logitd.secret" .Values.tokenSecret | fromJson)
+  "tls" (include "logitd.secret" $tls | fromJson)
+  "clients" (include "logitd.revocable" .Values.tls.clientCaSecret | fromJson)
+  "tokens" (include "logitd.revocable" $tokens | fromJson)
   "vocabularies" .Values.vocabularies.volume
   "catalogs" .Values.catalogs.volume }}
 {{- $host := ternary "[::]" "0.0.0.0" .Values.ipv6 -}}
@@ -66,7 +73,10 @@ spec:
             - --tls-client-ca=/etc/logitd/clients/ca.crt
             {{- end }}
             {{- if $volumes.tokens }}
-            - --token-file=/etc/logitd/tokens/tokens
+            - --token-file=/etc/logitd/tokens/{{ ternary "token" "tokens" $makes.token }}
+            {{- end }}
+            {{- if .Values.allowUnauthenticated }}
+            - --allow-unauthenticated
             {{- end }}
             {{- range $name, $path := .Values.vocabularies.names }}
             - {{ printf "--vocabulary=%s=/etc/logitd/vocabularies/%s" $name $path | quote }}

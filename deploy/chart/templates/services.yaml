@@ -5,7 +5,7 @@ metadata: {{ include "logitd.metadata" (list . "" dict) | nindent 2 }}
 spec:
   selector: {{ include "logitd.replicas" . | nindent 4 }}
   ports:
-    - {name: grpc, port: {{ .Values.port }}, targetPort: grpc, appProtocol: {{ if .Values.tls.secret }}tls{{ else }}grpc{{ end }}}
+    - {name: grpc, port: {{ .Values.port }}, targetPort: grpc, appProtocol: {{ if .Values.allowCleartext }}grpc{{ else }}tls{{ end }}}
 ---
 # A name for the addresses of all ready replicas, among which clients choose.
 apiVersion: v1

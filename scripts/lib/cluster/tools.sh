@@ -23,8 +23,8 @@ need_node_tools() {
     mv -f "$base_image.part" "$base_image"
 }
 
-# run_cluster_tests KUBECONFIG CONTEXT IMAGE TESTS
+# run_cluster_tests KUBECONFIG CONTEXT IMAGE TESTS...
 run_cluster_tests() {
     "$tools/test/bin/python" -B -m pytest -p no:cacheprovider --verbose --capture=no \
-        --kubeconfig="$1" --context="$2" --image="$3" "$4"
+        --kubeconfig="$1" --context="$2" --image="$3" "${@:4}"
 }

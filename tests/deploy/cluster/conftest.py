@@ -1,5 +1,6 @@
 """Tests that need a cluster. scripts/cluster-test runs them, and names the cluster."""
 
+import base64
 import json
 import os
 import secrets
@@ -57,6 +58,10 @@ class Namespace:
 
     def get(self, *arguments):
         return json.loads(self.kubectl("get", "--output=json", *arguments))
+
+    def secret(self, name):
+        data = self.get("secret", name)["data"]
+        return {key: base64.b64decode(text).decode() for key, text in data.items()}
 
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE_SECONDS

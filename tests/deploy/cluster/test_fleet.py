@@ -11,7 +11,7 @@ import pytest
 
 from certificates import make_identity
 
-REPLICAS = "--selector=app.kubernetes.io/component=sampler"
+REPLICAS = "--selector=app.kubernetes.io/component=sampler,app.kubernetes.io/instance=logitd"
 STREAMS = 12
 LOAD = [f"--streams={STREAMS}", "--batch=4", "--length=100", "--width=8192", "--rate=600"]
 LOAD += ["--mix=chat", "--mix=json", "--mix=grammar", "--report-format=json"]
@@ -132,6 +132,16 @@ def test_replicas_follow_their_limits_and_mounts(fleet, namespace):
     assert any("bytes" in message and "256 tokens" in message for message in messages)
 
 
+def test_a_release_with_generated_credentials_passes_its_test(namespace):
+    values = {"replicas": 1, "resources": VALUES["resources"]}
+    values["loadTest"] = {key: LOAD_TEST[key] for key in ("args", "resources")}
+    namespace.chart("install", values, "--wait", release="plain")
+    try:
+        assert "Succeeded" in namespace.helm("test", "plain")
+    finally:
+        namespace.helm("uninstall", "plain", "--wait", "--cascade=foreground")
+
+
 def test_helm_test_passes(fleet, namespace):
     assert "Succeeded" in namespace.helm("test", "logitd")
 
@@ -139,7 +149,7 @@ def test_helm_test_passes(fleet, namespace):
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        ({"tls": {"secret": "server"}}, "UNAVAILABLE"),
+        ({"tls": {"secret": "server"}}, "needs a client certificate"),
         ({"loadTest": LOAD_TEST | {"tokenSecret": ""}}, "token"),
     ],
     ids=["certificate", "token"],

@@ -32,6 +32,8 @@ LEAST = {
     "networkPolicy": {"enabled": False},
     "runAsUser": None,
     "spreadOver": [],
+    "allowCleartext": True,
+    "allowUnauthenticated": True,
 }
 ALWAYS = {"Deployment", "Service", "Job"}
 DEFAULT = ALWAYS | {"PodDisruptionBudget", "NetworkPolicy"}
@@ -51,7 +53,7 @@ def render(namespace, values, **options):
 @pytest.mark.parametrize(
     ("values", "kinds"),
     [
-        ({}, DEFAULT),
+        ({}, DEFAULT | {"Secret"}),
         (LEAST, ALWAYS),
         (EVERYTHING, DEFAULT | {"HorizontalPodAutoscaler", "ConfigMap"}),
     ],
@@ -93,9 +95,19 @@ def test_empty_lists_of_peers_admit_only_the_load_test(namespace):
     assert peer["podSelector"]["matchLabels"].items() <= labels.items()
 
 
-def test_the_sidecar_example_is_valid(namespace, pytestconfig):
+def test_by_default_no_rule_admits_the_whole_cluster(namespace):
+    rules = render(namespace, {})["NetworkPolicy"]["spec"]["ingress"]
+    peers = [peer for rule in rules for peer in rule["from"]]
+    assert len(peers) == 4
+    assert all(peer.get("namespaceSelector") != {} for peer in peers)
+
+
+def test_the_sidecar_example_is_valid_and_closed(namespace, pytestconfig):
     example = pytestconfig.rootpath / "deploy/examples/sidecar.yaml"
-    assert "Job" in validate(namespace, example.read_text())
+    objects = validate(namespace, example.read_text())
+    policy, pod = objects["NetworkPolicy"]["spec"], objects["Job"]["spec"]["template"]
+    assert policy["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    assert (policy["policyTypes"], policy.get("ingress")) == (["Ingress"], None)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +117,8 @@ def test_the_sidecar_example_is_valid(namespace, pytestconfig):
         ({"replicaCount": 3}, "replicaCount"),
         ({"port": 80}, "port"),
         ({"logLevel": "loud"}, "logLevel"),
-        ({"tls": {"clientCaSecret": "clients"}}, "needs tls.secret"),
+        ({"tls": {"clientCaSecret": "clients"}, "allowCleartext": True}, "allowCleartext cannot"),
+        ({"tokenSecret": "tokens", "allowUnauthenticated": True}, "allowUnauthenticated cannot"),
         ({"vocabularies": {"names": {"a": "b"}}}, "vocabularies.volume"),
         ({"autoscaling": {"enabled": True, "minReplicas": 20}}, "maxReplicas"),
         # These two show that the server's checks are on.

@@ -1,7 +1,7 @@
 import re
 import subprocess
 
-from harness import PROGRAM, ROOT, Server
+from harness import PROGRAM, ROOT, Server, clean_environment
 
 UNIT = (ROOT / "deploy/systemd/logitd.service").read_text()
 
@@ -21,3 +21,9 @@ def test_the_service_starts_with_the_units_variables(tmp_path):
     with Server(env=variables, listeners=2) as server:
         assert "metrics and probes on" in "".join(server.log)
         assert (tmp_path / "socket.shm").is_socket()
+
+
+def test_a_wider_listener_without_credentials_stops_the_unit_for_good():
+    env = clean_environment(LOGITD_LISTEN="0.0.0.0:0")
+    done = subprocess.run([PROGRAM, "serve"], env=env, capture_output=True, timeout=60)
+    assert f"RestartPreventExitStatus={done.returncode}\n" in UNIT

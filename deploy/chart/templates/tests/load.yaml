@@ -1,4 +1,7 @@
+{{- $makes := include "logitd.makes" . | fromJson }}
+{{- $generated := ternary (print (include "logitd.name" .) "-client") "" (or $makes.certificate $makes.token) }}
 {{- $volumes := dict
+  "client" (include "logitd.secret" $generated | fromJson)
   "tls" (include "logitd.secret" .Values.loadTest.tlsSecret | fromJson)
   "token" (include "logitd.secret" .Values.loadTest.tokenSecret | fromJson) -}}
 apiVersion: batch/v1
@@ -24,15 +27,22 @@ spec:
           args:
             - load
             - --target={{ include "logitd.target" . }}
-            {{- if $volumes.tls }}
+            {{- if $makes.certificate }}
+            - --tls-ca=/etc/logitd/client/ca.crt
+            {{- else if $volumes.tls }}
             - --tls-ca=/etc/logitd/tls/ca.crt
             {{- end }}
             {{- if and $volumes.tls .Values.tls.clientCaSecret }}
             - --tls-certificate=/etc/logitd/tls/tls.crt
             - --tls-key=/etc/logitd/tls/tls.key
             {{- end }}
-            {{- if $volumes.token }}
+            {{- if $makes.token }}
+            - --token-file=/etc/logitd/client/token
+            {{- else if $volumes.token }}
             - --token-file=/etc/logitd/token/token
+            {{- end }}
+            {{- if .Values.allowCleartext }}
+            - --allow-cleartext-token
             {{- end }}
             {{- range .Values.loadTest.args }}
             - {{ quote . }}
