@@ -30,10 +30,6 @@ void *ld_report(const struct ld_error *cause, logitd_error *error) {
     return NULL;
 }
 
-bool ld_check_given(const void *pointer, const char *name, struct ld_error *error) {
-    return pointer != NULL || LD_FAIL(error, LD_INVALID_ARGUMENT, "%s is NULL", name);
-}
-
 bool ld_take_struct(const void *given, void *defaults, const char *type, struct ld_error *error) {
     if (given == NULL) {
         return true;

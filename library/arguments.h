@@ -13,7 +13,9 @@
 /* Hands an error to the caller, whose `error` may be NULL, and is NULL. */
 void *ld_report(const struct ld_error *cause, logitd_error *error);
 
-bool ld_check_given(const void *pointer, const char *name, struct ld_error *error);
+static inline bool ld_check_given(const void *pointer, const char *name, struct ld_error *error) {
+    return pointer != NULL || LD_FAIL(error, LD_INVALID_ARGUMENT, "%s is NULL", name);
+}
 
 /* Lays a struct that starts with `struct_size` over its defaults, so that the fields which an older
  * caller does not know keep theirs. `given` may be NULL. */

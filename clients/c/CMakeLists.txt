@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS client/*.c)
+file(GLOB sources CONFIGURE_DEPENDS client/*.c platform/*.c)
 add_library(logitd_client STATIC ${sources})
 target_include_directories(logitd_client PUBLIC include)
 target_link_libraries(logitd_client PUBLIC logitd_library logitd_proto gRPC::core)

@@ -239,8 +239,13 @@ static void submit_to(struct player *player, const struct plan *plan, size_t pla
             store_logit(plan->rows[row][id], batch.format, logits, row * batch.stride + id);
         }
     }
-    player->pending[place] = logitd_submit(player->sampler, &batch, NULL);
+    bool borrowed = roll(3) == 0;
+    player->pending[place] =
+        (borrowed ? logitd_submit_borrowed : logitd_submit)(player->sampler, &batch, NULL);
     assert_non_null(player->pending[place]);
+    if (!borrowed && player != &game.players[SHARED_IN_PLACE]) {
+        memset(logits, 0xFF, sizeof(float) * plan->row_count * batch.stride);
+    }
 }
 
 /* Returns the results in this process. */

@@ -2,7 +2,8 @@
  * turned into refusals for want of room. */
 #include <math.h>
 
-#include "clients/c/client/replies.h"
+#include "clients/c/client/decode.h"
+#include "clients/c/platform/system.h"
 #include "tests/clients/service.h"
 #include "tests/library/calls.h"
 
@@ -16,14 +17,11 @@ static float logits[3 * WIDTH];
 static void (*tamper)(reply_message *reply);
 static unsigned countdown; /* tampering stops at 0 */
 
-/* The linker puts the second in the place of ld_link_wait. */
-enum ld_link_event real_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                             struct ld_error *status) __asm__("__real_ld_link_wait");
-enum ld_link_event tampered_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                                 struct ld_error *status) __asm__("__wrap_ld_link_wait");
+static enum ld_link_event (*real_wait)(struct ld_link *link, double seconds,
+                                       struct ld_bytes *message, struct ld_error *status);
 
-enum ld_link_event tampered_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                                 struct ld_error *status) {
+static enum ld_link_event tampered_wait(struct ld_link *link, double seconds,
+                                        struct ld_bytes *message, struct ld_error *status) {
     static uint8_t packed[4096];
     enum ld_link_event event = real_wait(link, seconds, message, status);
     if (event == LD_LINK_MESSAGE && countdown > 0) {
@@ -40,11 +38,24 @@ enum ld_link_event tampered_wait(struct ld_link *link, double seconds, struct ld
     return event;
 }
 
+static struct ld_link *dial_tampered(const struct ld_replica *replica,
+                                     const logitd_client_options *options, struct ld_error *error) {
+    struct ld_link *link = ld_system_platform.dial(replica, options, error);
+    if (link != NULL) {
+        real_wait = link->wait;
+        link->wait = tampered_wait;
+    }
+    return link;
+}
+
 static logitd_sampler *connect_calmly(const struct service *service, size_t replicas,
                                       logitd_client_options options) {
+    static struct ld_platform platform;
+    platform = ld_system_platform;
+    platform.dial = dial_tampered;
     options.patience = options.timeout;
     const char *addresses[] = {service->unix_address, service->tcp_address};
-    logitd_sampler *client = logitd_connect_any(addresses, replicas, &options, NULL);
+    logitd_sampler *client = ld_client_new(&platform, addresses, replicas, &options, NULL);
     assert_non_null(client);
     return client;
 }
@@ -129,7 +140,7 @@ static logitd_pending *submit_refused(logitd_sampler *client, logitd_sequence *s
     logitd_batch batch = logitd_batch_of((logitd_sequence *[]){sequence, sequence, sequence}, 3,
                                          logits, LOGITD_F32, WIDTH);
     batch.uncommitted = (bool[]){false, uncommitted, false};
-    return logitd_submit(client, &batch, NULL);
+    return logitd_submit_borrowed(client, &batch, NULL);
 }
 
 static void a_row_without_room_is_retried_in_place_and_then_elsewhere(void **state) {
@@ -153,7 +164,7 @@ static void a_row_that_never_finds_room_fails_with_that_cause(void **state) {
     logitd_sequence *sequence = open_greedy(client, WIDTH);
     logitd_results results = logitd_wait(submit_refused(client, sequence, 1000, false));
     expect_token(results[0], 3);
-    expect_error(results[1]->error, LOGITD_EXHAUSTED, "gave up after 3 s");
+    expect_error(results[1]->error, LOGITD_EXHAUSTED, "no room within 3 s");
     assert_in_range(logitd_client_statistics(client)->retried_rows, 1, 10);
     countdown = 0;
     assert_int_equal(logitd_sample(sequence, logits, LOGITD_F32, WIDTH, NULL)->length, 2);
@@ -183,7 +194,7 @@ static void find_no_room_for_opens(reply_message *reply) {
     refused &= !reply->done;
 }
 
-static void an_open_without_room_is_retried_whether_or_not_it_is_waited_for(void **state) {
+static void an_open_without_room_is_retried_unless_it_is_waited_for(void **state) {
     logitd_client_options options = logitd_client_options_default();
     favour(logits, 1, WIDTH, 3);
     for (int waits = 0; waits < 2; waits++) {
@@ -192,6 +203,11 @@ static void an_open_without_room_is_retried_whether_or_not_it_is_waited_for(void
         expect_token(logitd_sample(open_greedy(client, WIDTH), logits, LOGITD_F32, WIDTH, NULL), 3);
         tamper = find_no_room_for_opens;
         countdown = 2;
+        logitd_vocabulary *vocabulary = logitd_vocabulary_of_size(WIDTH, NULL, NULL);
+        for (int i = 0; waits && i < 2; i++) {
+            EXPECT_REFUSAL(logitd_open(client, vocabulary, NULL, &error), LOGITD_EXHAUSTED, "");
+        }
+        logitd_vocabulary_free(vocabulary);
         expect_token(logitd_sample(open_greedy(client, WIDTH), logits, LOGITD_F32, WIDTH, NULL), 3);
         assert_true(countdown == 0 && logitd_client_statistics(client)->moves == 0);
         logitd_sampler_free(client);
@@ -203,7 +219,7 @@ int main(void) {
         cmocka_unit_test(a_malformed_reply_costs_a_stream_and_no_token),
         cmocka_unit_test(a_row_without_room_is_retried_in_place_and_then_elsewhere),
         cmocka_unit_test(a_row_that_never_finds_room_fails_with_that_cause),
-        cmocka_unit_test(an_open_without_room_is_retried_whether_or_not_it_is_waited_for),
+        cmocka_unit_test(an_open_without_room_is_retried_unless_it_is_waited_for),
     };
     return cmocka_run_group_tests(tests, service_set_up, service_tear_down);
 }

@@ -35,11 +35,6 @@ SCENARIOS = read_scenarios()
 
 
 # What a client does not pass yet.
-C_LACKS = [
-    "a finish that only a later service knows is a stop",
-    "every 64-bit seed can be given",
-    "a lone replica's refusal of an open is reported without waiting for the timeout",
-]
 PYTHON_LACKS = [
     title
     for title in SCENARIOS
@@ -94,7 +89,7 @@ class Replicas:
 @pytest.mark.parametrize("player", PLAYERS)
 @pytest.mark.parametrize("title", SCENARIOS)
 def test_a_client_keeps_the_rule(title, player, tmp_path_factory):
-    if title in (C_LACKS if player == "c" else PYTHON_LACKS):
+    if player != "c" and title in PYTHON_LACKS:
         pytest.skip("this client does not keep the rule yet")
     (setting, _), *lines = SCENARIOS[title]
     with ExitStack() as stack:

@@ -72,6 +72,9 @@ static bool open_slot(struct script *script, enum slot slot) {
     options.logprobs = slot == SEARCH ? -1 : 2;
     options.constraint = slot == PATTERN ? &pattern : NULL;
     options.mirostat_tau = slot == MIROSTAT || slot == RESTORED ? 3 : 0;
+    /* So many that a draw's result needs memory of its own. */
+    static const logitd_token listed[400];
+    options.logprob_token_ids = (logitd_tokens){listed, slot == MIROSTAT ? LD_COUNT_OF(listed) : 0};
     options.ignore_eos = options.mirostat_tau > 0;
     if (slot == ITEM) {
         options.catalog = logitd_catalog_from_items((logitd_tokens[]){TOKENS(1, 2), TOKENS(1, 3)},

@@ -1,9 +1,9 @@
 /* The backend whose sequences live in a service: its table, and its steps. */
-#include <math.h>
-
 #include "clients/c/client/buffers.h"
 #include "clients/c/client/commands.h"
 #include "clients/c/client/failover.h"
+#include "clients/c/client/placement.h"
+#include "clients/c/client/rebalance.h"
 #include "clients/c/client/rows.h"
 #include "clients/c/client/stream.h"
 
@@ -12,12 +12,14 @@
 
 static bool try_placing(struct ld_client *client, void *context, struct ld_error *error) {
     struct ld_client_row *rows = context;
-    return ld_buffers_await_staging(client, error) &&
-           ld_rows_place(client, rows, rows->row->pending->count, error);
+    return ld_rows_place_new(client, rows, rows->row->pending->count, error);
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
     struct ld_client *client = ld_client_of(pending->sampler);
+    if (!ld_client_enter(client, error)) {
+        return false;
+    }
     struct ld_client_row *rows =
         LD_ARENA_NEW(&pending->arena, struct ld_client_row, pending->count);
     if (rows == NULL) {
@@ -27,35 +29,47 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
         rows[i].row = &pending->rows[i];
     }
     ld_client_rebalance(client);
-    if (!ld_client_persist(client, try_placing, rows, error)) {
+    if (!ld_client_retry(client, try_placing, rows, error)) {
         return false;
     }
     ld_rows_add(client, rows, pending->count);
     /* Nothing is written between calls, so the step must be on its way before this returns. */
-    for (ld_stream_flush(client); !ld_client_has_stream(client) && pending->unanswered > 0;
+    for (ld_stream_flush(client); !ld_client_is_ready(client) && pending->unanswered > 0;
          ld_stream_flush(client)) {
         ld_client_turn(client, INFINITY);
+    }
+    for (size_t i = 0; i < pending->count; i++) {
+        ld_logits_keep(&rows[i].logits, rows[i].row);
     }
     return true;
 }
 
 static void wait_for(logitd_pending *pending, double seconds) {
     struct ld_client *client = ld_client_of(pending->sampler);
-    double now = ld_link_now();
+    struct ld_error unreported;
+    ld_client_enter(client, &unreported);
+    double now = ld_client_now(client);
     double deadline = now + seconds;
     if (client->polled_at > 0) {
         ld_client_waited(client, fmin(now - client->polled_at, LONGEST_POLLING_GAP));
     }
     for (bool busy = true; pending->unanswered > 0 && (busy || now < deadline);) {
         busy = ld_client_turn(client, fmax(deadline - now, 0));
-        now = ld_link_now();
+        now = ld_client_now(client);
     }
     client->polled_at = pending->unanswered > 0 ? now : 0;
 }
 
 static void stop(logitd_sampler *sampler) {
     struct ld_client *client = ld_client_of(sampler);
-    ld_scout_free(&client->scout);
+    struct ld_error unreported;
+    /* In a forked child the dialers' threads are gone, and what they held is in no known state. */
+    if (ld_client_enter(client, &unreported)) {
+        ld_dialer_stop(&client->dialer);
+        ld_dialer_stop(&client->rebalancer.dialer);
+        free(client->replicas.items);
+        free(client->rebalancer.replicas.items);
+    }
     ld_stream_end(client);
     ld_rows_fail(client, &(struct ld_error){LD_UNAVAILABLE, "the client is closed"});
 }
@@ -70,10 +84,10 @@ static void free_client(logitd_sampler *sampler) {
     ld_addresses_free(&client->addresses);
     ld_arena_free(&client->reply);
     ld_arena_free(&client->strings);
-    free(client->replicas.items);
-    free(client->vocabularies.items);
+    ld_copies_free(&client->copies);
+    free(client->provided.items);
+    client->platform->detach();
     free(client);
-    grpc_shutdown();
 }
 
 const struct ld_backend ld_client_backend = {

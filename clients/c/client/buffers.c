@@ -1,12 +1,7 @@
 #include "clients/c/client/buffers.h"
 
-#include <errno.h>
-#include <math.h>
+#include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "clients/c/client/stream.h"
 
@@ -21,69 +16,22 @@ static bool must_share(const struct ld_client *client) {
     return client->options.transport == LOGITD_TRANSPORT_SHARED;
 }
 
-/* Returns the descriptor that the ticket buys, or -1 with errno set. */
-static int redeem(int connection, ProtobufCBinaryData ticket) {
-    int descriptor;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)];
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(send(connection, ticket.data, ticket.len, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recvmsg(connection, &message, MSG_CMSG_CLOEXEC)) < 0) {
-        return -1;
-    }
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    if (header == NULL || header->cmsg_type != SCM_RIGHTS) {
-        errno = ECONNRESET;
-        return -1;
-    }
-    memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
-    return descriptor;
-}
-
-static bool locate_socket(const struct ld_client *client, const Logitd__V1__Region *region,
-                          struct sockaddr_un *address) {
+static bool map_shared(struct ld_client *client, struct ld_client_buffer *buffer,
+                       const Logitd__V1__Region *region, struct ld_error *error) {
     const char *dialled = ld_replica_socket(&client->connection.replica);
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = dialled != NULL
-                     ? snprintf(address->sun_path, sizeof address->sun_path, "%s.shm", dialled)
-                     : snprintf(address->sun_path, sizeof address->sun_path, "%.*s",
-                                (int)region->socket.len, (const char *)region->socket.data);
-    errno = ENAMETOOLONG;
-    return (size_t)length < sizeof address->sun_path;
-}
-
-static int fetch(const struct ld_client *client, const Logitd__V1__Region *region,
-                 struct ld_error *error) {
-    struct timeval patience = {.tv_sec = (time_t)ceil(fmin(client->patience, INT32_MAX))};
-    struct sockaddr_un address;
-    int connection = locate_socket(client, region, &address)
-                         ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)
-                         : -1;
-    bool connected =
-        connection >= 0 &&
-        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0;
-    int descriptor = connected ? redeem(connection, region->ticket) : -1;
-    if (descriptor < 0) {
-        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region from %s: %s",
-                     ld_quote(ld_bytes_of(address.sun_path)).text, strerror(errno));
+    char socket[PATH_MAX];
+    if (dialled != NULL) {
+        snprintf(socket, sizeof socket, "%s.shm", dialled);
+    } else {
+        snprintf(socket, sizeof socket, "%.*s", (int)region->socket.len,
+                 (const char *)region->socket.data);
     }
-    if (connection >= 0) {
-        close(connection);
-    }
-    return descriptor;
-}
-
-/* Maps private memory when `descriptor` is -1. */
-static bool map(struct ld_client_buffer *buffer, int descriptor, struct ld_error *error) {
-    void *memory = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE,
-                        descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, descriptor, 0);
-    buffer->memory = memory;
-    return memory != MAP_FAILED ||
-           LD_FAIL(error, LD_EXHAUSTED, "cannot map %zu bytes: %s", buffer->size, strerror(errno));
+    double start = ld_client_now(client);
+    buffer->memory = client->platform->map_region(
+        socket, (struct ld_bytes){region->ticket.data, region->ticket.len}, buffer->size,
+        fmin(client->patience, ld_client_time_left(client)), error);
+    ld_client_waited(client, ld_client_now(client) - start);
+    return buffer->memory != NULL;
 }
 
 static void release_region(struct ld_client *client, uint64_t id) {
@@ -108,11 +56,7 @@ static bool map_region(struct ld_client *client, struct ld_client_buffer *buffer
     if (result == NULL || result->region == NULL) {
         return result != NULL && LD_FAIL(error, LD_UNSUPPORTED, "the service sent no region");
     }
-    int descriptor = fetch(client, result->region, error);
-    bool mapped = descriptor >= 0 && map(buffer, descriptor, error);
-    if (descriptor >= 0) {
-        close(descriptor);
-    }
+    bool mapped = map_shared(client, buffer, result->region, error);
     if (mapped) {
         buffer->region = result->region->id;
     } else {
@@ -135,7 +79,7 @@ static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffe
         return false;
     }
     client->shares = error->code != LD_UNSUPPORTED;
-    client->next_region_at = ld_link_now() + SECONDS_BETWEEN_REFUSALS;
+    client->next_region_at = ld_client_now(client) + SECONDS_BETWEEN_REFUSALS;
     return true;
 }
 
@@ -147,7 +91,10 @@ struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
         return NULL;
     }
     buffer->size = size;
-    if (!try_sharing(client, buffer, error) || (buffer->region == 0 && !map(buffer, -1, error))) {
+    if (try_sharing(client, buffer, error) && buffer->region == 0) {
+        buffer->memory = client->platform->map_private(size, error);
+    }
+    if (buffer->memory == NULL) {
         free(buffer);
         return NULL;
     }
@@ -156,7 +103,7 @@ struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
 }
 
 void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer) {
-    munmap(buffer->memory, buffer->size);
+    client->platform->unmap(buffer->memory, buffer->size);
     if (buffer->region != 0) {
         release_region(client, buffer->region);
     }
@@ -192,9 +139,10 @@ static struct ld_client_buffer *idle_staging(const struct ld_client *client, siz
     struct ld_client_buffer *buffer;
     *busy = 0;
     LIST_FOREACH(buffer, &client->buffers, link) {
-        if (buffer->staging && buffer->rows > 0) {
+        bool usable = buffer->staging && buffer->region != 0;
+        if (usable && buffer->rows > 0) {
             ++*busy;
-        } else if (buffer->staging && (largest == NULL || buffer->size > largest->size)) {
+        } else if (usable && (largest == NULL || buffer->size > largest->size)) {
             largest = buffer;
         }
     }
@@ -213,7 +161,18 @@ static bool add_staging(struct ld_client *client, size_t size, struct ld_client_
     return buffer != NULL;
 }
 
+/* One from an earlier stream stays for as long as it holds the only copy of some row. */
+static void free_old_staging(struct ld_client *client) {
+    for (struct ld_client_buffer *each = LIST_FIRST(&client->buffers), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        if (each->staging && each->region == 0 && each->rows == 0) {
+            ld_buffer_free(client, each);
+        }
+    }
+}
+
 bool ld_buffers_await_staging(struct ld_client *client, struct ld_error *error) {
+    free_old_staging(client);
     size_t busy;
     while (idle_staging(client, &busy) == NULL && busy >= MAX_STAGINGS &&
            ld_stream_advance(client)) {
@@ -234,7 +193,7 @@ bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_clie
         *staging = idle;
         return true;
     }
-    if (ld_link_now() < client->next_region_at || (idle == NULL && busy >= MAX_STAGINGS)) {
+    if (ld_client_now(client) < client->next_region_at || (idle == NULL && busy >= MAX_STAGINGS)) {
         return true;
     }
     /* Room to spare keeps a batch that grows row by row from asking at every step. */
@@ -248,13 +207,11 @@ bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_clie
 
 /* The caller may be writing to its buffers, so they cannot be swapped for new regions. */
 static void forget_regions(struct ld_client *client) {
-    for (struct ld_client_buffer *each = LIST_FIRST(&client->buffers), *next; each; each = next) {
-        next = LIST_NEXT(each, link);
-        each->region = 0;
-        if (each->staging) {
-            ld_buffer_free(client, each);
-        }
+    struct ld_client_buffer *buffer;
+    LIST_FOREACH(buffer, &client->buffers, link) {
+        buffer->region = 0;
     }
+    free_old_staging(client);
 }
 
 bool ld_buffers_start(struct ld_client *client, struct ld_error *error) {

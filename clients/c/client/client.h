@@ -1,14 +1,31 @@
 /* The state of a client.
  *
- * Commands and rows wait in the outbox, and are made into a request only when gRPC can take one.
- * Replies are read whenever any call waits. Functions named ld_stream_ work on the present stream
- * and fail with it; those named ld_client_ go on with another. */
+ * Commands and rows wait in the outbox, and are made into a request only when the link can take
+ * one. Replies are read whenever any call waits. Functions named ld_stream_ work on the present
+ * stream and fail with it; those named ld_client_ go on with another.
+ *
+ * Each file calls only those below it:
+ *
+ *     public  backend  commands         the calls
+ *     rebalance
+ *     failover                          outlasts a stream
+ *     rebuild
+ *     placement  catalogs
+ *     buffers  vocabularies             ask the service, and wait
+ *     stream                            waits for one event
+ *     replies
+ *     rows  opening                     only change state
+ *     outbox
+ *     encode_step  history  dialer
+ *     copies  decode  connection  ...   know nothing of this file */
 #pragma once
 
 #include <logitd/client.h>
+#include <math.h>
 
+#include "clients/c/client/copies.h"
+#include "clients/c/client/dialer.h"
 #include "clients/c/client/history.h"
-#include "clients/c/client/scout.h"
 #include "clients/c/client/summary.h"
 
 /* Memory for logits. */
@@ -23,14 +40,21 @@ struct ld_client_buffer {
 
 struct ld_client_row {
     struct ld_pending_row *row;
-    struct ld_client_buffer *home;   /* the caller's buffer that it lies in, or NULL */
+    struct ld_row_logits logits;
+    /* What holds the logits, unless they are borrowed from the caller's own memory. */
+    struct ld_client_buffer *buffer;
+    struct ld_copy *copy;
+
+    bool needed_whole;
+    unsigned sendings;
+    double give_up_at; /* if it still finds no room; 0 until it has been refused */
+
+    /* The rest belong to the present stream. */
     struct ld_client_buffer *region; /* where the service reads it, or NULL */
     size_t offset;                   /* in the region */
-    bool needed_whole;
-    bool queued;
-    unsigned sendings;
-    unsigned refusals; /* for want of room */
-    unsigned awaited;  /* answers, of which only the last counts */
+    struct ld_client_rows *queue;    /* the outbox's that it is in, or NULL */
+    unsigned refusals;               /* for want of room */
+    unsigned awaited;                /* answers, of which only the last counts */
     TAILQ_ENTRY(ld_client_row) in_outbox;
     TAILQ_ENTRY(ld_client_row) in_client;
     TAILQ_ENTRY(ld_client_row) in_sequence;
@@ -41,7 +65,7 @@ TAILQ_HEAD(ld_client_rows, ld_client_row);
 struct ld_client_sequence {
     logitd_sequence base;
     struct ld_client_history history;
-    bool proven;        /* some replica has accepted it */
+    bool accepted;      /* some replica has accepted it */
     bool wants_details; /* which no sparse row settles */
     struct ld_client_rows unanswered;
     LD_ARRAY(int32_t) wanted; /* tokens that the next sparse row should list */
@@ -55,7 +79,7 @@ struct ld_client_sequence {
 };
 
 /* Who gets a command's result. With no function, nobody. */
-struct ld_recipient {
+struct ld_callback {
     void (*take)(void *context, const Logitd__V1__CommandResult *result);
     void *context;
     bool answered;
@@ -64,7 +88,7 @@ struct ld_recipient {
 struct ld_client_request {
     uint64_t id;
     ld_buffer commands; /* packed, as a StreamRequest that has nothing else */
-    LD_ARRAY(struct ld_recipient) recipients;
+    LD_ARRAY(struct ld_callback) callbacks;
     LD_ARRAY(struct ld_client_row *) rows; /* an answered one is NULL */
     size_t unanswered;
     TAILQ_ENTRY(ld_client_request) link;
@@ -72,26 +96,33 @@ struct ld_client_request {
 
 TAILQ_HEAD(ld_client_requests, ld_client_request);
 
-struct ld_known_hash {
-    uint8_t bytes[LD_VOCABULARY_HASH_SIZE];
-};
-
 /* What has gone wrong since any of the caller's work was last answered. */
-struct ld_trouble {
+struct ld_outage {
     double seconds;          /* waited; the timeout applies to these */
     size_t failures;         /* of replicas, in this round */
     unsigned rounds;         /* in which every replica failed */
+    double retry_at;         /* until when no replica is tried */
     struct ld_error cause;   /* of the last failure */
     struct ld_error refusal; /* the last for want of room, or LD_OK */
 };
 
+/* The search for a replica that the client prefers to its own. */
+struct ld_rebalancer {
+    struct ld_dialer dialer;
+    ld_replicas replicas;
+    double due_at;
+    uint64_t searches;
+};
+
 struct ld_client {
     logitd_sampler base;
+    const struct ld_platform *platform;
     logitd_client_options options;
     struct ld_arena strings; /* of the options */
     logitd_statistics statistics;
     struct ld_client_rows unanswered; /* in the order of submission */
     LIST_HEAD(, ld_client_buffer) buffers;
+    struct ld_copies copies;
     struct ld_summariser summariser;
     struct ld_arena reply; /* the last one, unpacked */
     uint64_t last_request;
@@ -99,11 +130,12 @@ struct ld_client {
 
     struct ld_addresses addresses;
     ld_replicas replicas;
-    struct ld_scout scout;
-    struct ld_trouble trouble;
+    struct ld_dialer dialer; /* is busy only while there is no stream */
+    struct ld_rebalancer rebalancer;
+    struct ld_outage outage;
     bool started;     /* it has had a stream */
+    double moved_at;  /* or 0 */
     double patience;  /* the option's, or more after a hang */
-    double resume_at; /* until when no row is sent and no replica tried */
     double polled_at; /* when logitd_ready last said no, or 0 */
 
     /* The rest belong to the present stream. */
@@ -111,15 +143,19 @@ struct ld_client {
     struct ld_connection connection;
     double silence; /* seconds waited since the last message */
     bool pinged;
-    unsigned refusals;                /* the most that any row of the last reply has had */
+    bool moving;  /* it waits for its sequences to be reopened, and no row is queued */
+    bool full;    /* the replica has had no room for a command */
+    bool crowded; /* it has refused some row so often that another replica should be tried */
     struct ld_client_requests unsent; /* these have commands alone */
     struct ld_client_rows unsent_rows;
+    struct ld_client_rows held_rows; /* those that found no room, and their sequences' later ones */
+    double release_at;               /* of those */
     struct ld_client_requests sent;
     size_t open_sequences;
-    size_t rebuilding;                           /* proven sequences whose Open is unanswered */
-    LD_ARRAY(struct ld_known_hash) vocabularies; /* and catalogs, that the stream keeps there */
-    bool shares;                                 /* memory with the service, as far as is known */
-    double next_region_at;                       /* after a refusal, when to ask again */
+    size_t rebuilding;     /* accepted sequences whose Open is unanswered */
+    ld_hashes provided;    /* the vocabularies and catalogs that the stream keeps there */
+    bool shares;           /* memory with the service, as far as is known */
+    double next_region_at; /* after a refusal, when to ask again */
 };
 
 extern const struct ld_backend ld_client_backend;
@@ -136,14 +172,46 @@ static inline bool ld_client_has_stream(const struct ld_client *client) {
     return client->connection.link != NULL;
 }
 
+/* Whether there is a stream; if not, with the cause. */
+static inline bool ld_stream_check(const struct ld_client *client, struct ld_error *error) {
+    if (!ld_client_has_stream(client)) {
+        *error = client->outage.cause;
+    }
+    return ld_client_has_stream(client);
+}
+
+/* Whether there is a stream that can take rows. */
+static inline bool ld_client_is_ready(const struct ld_client *client) {
+    return ld_client_has_stream(client) && !client->moving;
+}
+
+static inline double ld_client_now(const struct ld_client *client) {
+    return client->platform->now();
+}
+
+static inline double ld_client_time_left(const struct ld_client *client) {
+    return client->options.timeout - client->outage.seconds;
+}
+
+/* A full fleet would thrash if its streams moved at every refusal. */
+static inline bool ld_client_moved_lately(const struct ld_client *client) {
+    return client->moved_at > 0 && ld_client_now(client) - client->moved_at < 10;
+}
+
+/* The pause after `count` failures. It doubles from 20 ms to 2 s, less up to a quarter that keeps
+ * clients out of step. */
+static inline double ld_client_backoff(const struct ld_client *client, unsigned count) {
+    return fmin(0.01 * pow(2, count), 2) * (1 - (double)client->addresses.key * 0x1p-66);
+}
+
 static inline void ld_client_waited(struct ld_client *client, double seconds) {
     client->silence += seconds;
-    client->trouble.seconds += seconds;
+    client->outage.seconds += seconds;
 }
 
 static inline void ld_client_progressed(struct ld_client *client) {
-    struct ld_trouble *trouble = &client->trouble;
-    trouble->seconds = 0;
-    trouble->failures = trouble->rounds = 0;
-    trouble->refusal.code = LD_OK;
+    struct ld_outage *outage = &client->outage;
+    outage->seconds = 0;
+    outage->failures = outage->rounds = 0;
+    outage->refusal.code = LD_OK;
 }

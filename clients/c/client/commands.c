@@ -2,11 +2,12 @@
 
 #include "base/bitset.h"
 #include "clients/c/client/catalogs.h"
+#include "clients/c/client/decode.h"
 #include "clients/c/client/encode_open.h"
 #include "clients/c/client/failover.h"
 #include "clients/c/client/opening.h"
 #include "clients/c/client/outbox.h"
-#include "clients/c/client/replies.h"
+#include "clients/c/client/rebuild.h"
 #include "clients/c/client/stream.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 };
 
 /* The arguments of a call, for each attempt at it. */
-struct call {
+struct sequence_call {
     struct ld_client_sequence *sequence;
     struct ld_client_sequence *copy;
     struct ld_edit edit;
@@ -108,7 +109,7 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
     TAILQ_INIT(&own->unanswered);
     own->wants_details = ld_parameters_want_details(&options->parameters);
     if (!(start_history(sequence, options) || ld_out_of_memory(error)) ||
-        !ld_client_persist(client, try_open, sequence, error)) {
+        !ld_client_retry(client, try_open, sequence, error)) {
         ld_client_close(sequence);
         return false;
     }
@@ -119,7 +120,7 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
 }
 
 static bool try_fork(struct ld_client *client, void *context, struct ld_error *error) {
-    const struct call *call = context;
+    const struct sequence_call *call = context;
     if (!await_rows(client, call->sequence, error) ||
         !ld_sequence_number(client, call->copy, error)) {
         return false;
@@ -131,18 +132,18 @@ static bool try_fork(struct ld_client *client, void *context, struct ld_error *e
     command.fork = &fork;
     const Logitd__V1__CommandResult *result = ask_about(call->sequence, &command, error);
     if (result != NULL) {
-        call->copy->proven = true;
-        ld_reply_wanted(call->copy, result->wanted_tokens, result->n_wanted_tokens);
+        call->copy->accepted = true;
+        ld_sequence_set_wanted(call->copy, result->wanted_tokens, result->n_wanted_tokens);
     }
     return result != NULL;
 }
 
 bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error) {
-    struct call call = {.sequence = ld_client_sequence_of(original),
-                        .copy = ld_client_sequence_of(copy)};
+    struct sequence_call call = {.sequence = ld_client_sequence_of(original),
+                                 .copy = ld_client_sequence_of(copy)};
     TAILQ_INIT(&call.copy->unanswered);
     call.copy->wants_details = call.sequence->wants_details;
-    if (!ld_client_persist(ld_client_of(original->sampler), try_fork, &call, error) ||
+    if (!ld_client_retry(ld_client_of(original->sampler), try_fork, &call, error) ||
         !(ld_client_history_copy(&call.copy->history, &call.sequence->history) ||
           ld_out_of_memory(error))) {
         ld_client_close(copy);
@@ -154,13 +155,15 @@ bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_
 void ld_client_close(logitd_sequence *sequence) {
     struct ld_client *client = ld_client_of(sequence->sampler);
     struct ld_client_sequence *own = ld_client_sequence_of(sequence);
+    struct ld_error unreported;
+    ld_client_enter(client, &unreported);
     ld_sequence_withdraw(client, own);
     ld_client_history_free(&own->history);
     free(own->wanted.items);
     flush_if_long(client);
 }
 
-static bool take_edit(const struct call *call, const Logitd__V1__CommandResult *result,
+static bool take_edit(const struct sequence_call *call, const Logitd__V1__CommandResult *result,
                       struct ld_error *error) {
     logitd_sampler *sampler = call->sequence->base.sampler;
     struct ld_client_history *history = &call->sequence->history;
@@ -169,14 +172,14 @@ static bool take_edit(const struct call *call, const Logitd__V1__CommandResult *
         (size_t)result->position + call->edit.rewind_count != history->output.count + appended) {
         return LD_FAIL(error, LD_UNAVAILABLE, "the service has an output of another length");
     }
-    ld_reply_wanted(call->sequence, result->wanted_tokens, result->n_wanted_tokens);
+    ld_sequence_set_wanted(call->sequence, result->wanted_tokens, result->n_wanted_tokens);
     return (ld_reply_state(result, &sampler->edit, &sampler->edit_arena) ||
             ld_out_of_memory(error)) &&
            ld_client_history_edit(history, call->edit, error);
 }
 
 static bool try_edit(struct ld_client *client, void *context, struct ld_error *error) {
-    const struct call *call = context;
+    const struct sequence_call *call = context;
     struct ld_edit edit = call->edit;
     Logitd__V1__Append append = LOGITD__V1__APPEND__INIT;
     Logitd__V1__Rewind rewind = LOGITD__V1__REWIND__INIT;
@@ -204,8 +207,8 @@ static bool try_edit(struct ld_client *client, void *context, struct ld_error *e
 }
 
 bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error) {
-    struct call call = {.sequence = ld_client_sequence_of(sequence), .edit = edit};
-    return ld_client_persist(ld_client_of(sequence->sampler), try_edit, &call, error);
+    struct sequence_call call = {.sequence = ld_client_sequence_of(sequence), .edit = edit};
+    return ld_client_retry(ld_client_of(sequence->sampler), try_edit, &call, error);
 }
 
 static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
@@ -243,9 +246,9 @@ static void ask_for_mask(struct ld_client *client, struct mask_target *target) {
                                                  LOGITD__V1__COMMAND__ACTION_GET_MASK);
     get_mask.as_list = target->bits == NULL;
     command.get_mask = &get_mask;
-    struct ld_recipient recipient = {.take = take_mask, .context = target};
+    struct ld_callback callback = {.take = take_mask, .context = target};
     target->call->awaited +=
-        ld_outbox_add_command(client, &command, recipient, &target->call->refusal);
+        ld_outbox_add_command(client, &command, callback, &target->call->refusal);
 }
 
 static bool try_masks(struct ld_client *client, void *context, struct ld_error *error) {
@@ -279,5 +282,14 @@ bool ld_client_masks(logitd_pending *pending, uint32_t *bits, size_t stride,
         call.targets[i] =
             (struct mask_target){&call, &pending->rows[i], bits == NULL ? NULL : bits + i * stride};
     }
-    return ld_client_persist(ld_client_of(pending->sampler), try_masks, &call, error);
+    if (ld_client_retry(ld_client_of(pending->sampler), try_masks, &call, error)) {
+        return true;
+    }
+    bool some_answered = pending->unanswered < pending->count;
+    for (size_t i = 0; some_answered && i < pending->count; i++) {
+        if (!pending->rows[i].answered) {
+            ld_row_failed(&pending->rows[i], error);
+        }
+    }
+    return some_answered;
 }

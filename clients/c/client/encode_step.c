@@ -1,11 +1,19 @@
 /* Protobuf messages can be joined end to end. So a request is its packed commands, its packed step,
- * the tag and length of `logits`, and then slices that point at the caller's own rows. */
+ * the tag and length of `logits`, and then the rows themselves, from where they lie. */
 #include "clients/c/client/encode_step.h"
 
 enum route {
     INLINE,
     SHARED,
     SPARSE,
+};
+
+/* The parts of a request that come before its logits. */
+enum {
+    STEP_PART,
+    COMMANDS_PART,
+    PREFIX_PART,
+    HEAD_PARTS
 };
 
 enum {
@@ -17,7 +25,7 @@ enum {
     MAX_SPARSE_SENDINGS = 2,
 };
 
-struct encoder {
+struct step_encoder {
     struct ld_client *client;
     struct ld_client_row *const *rows;
     size_t count;
@@ -28,17 +36,13 @@ struct encoder {
     Logitd__V1__Layout layout;
     Logitd__V1__SharedRows shared;
     Logitd__V1__SparseRows sparse;
-    grpc_slice *slices; /* the first is for all that comes before the logits */
-    size_t slice_count;
+    struct ld_bytes *parts;
+    size_t part_count;
     size_t logits_size;
 };
 
 static size_t whole_size(const logitd_pending *pending) {
     return pending->width * ld_format_size(pending->format);
-}
-
-static const uint8_t *logits_of(const struct ld_pending_row *row, size_t beam) {
-    return row->logits + beam * row->pending->stride * ld_format_size(row->pending->format);
 }
 
 static size_t most_listed(const struct ld_client *client, const struct ld_client_row *row) {
@@ -84,7 +88,7 @@ bool ld_row_can_follow(const struct ld_client *client, const struct ld_client_ro
            (route != SHARED || next == row + 1);
 }
 
-static bool encode_columns(struct encoder *encoder) {
+static bool encode_columns(struct step_encoder *encoder) {
     Logitd__V1__Step *step = &encoder->step;
     size_t count = encoder->count;
     step->n_sequences = step->n_positions = count;
@@ -114,35 +118,36 @@ static bool encode_columns(struct encoder *encoder) {
     return true;
 }
 
-static void add_logits(struct encoder *encoder, grpc_slice slice) {
-    encoder->slices[encoder->slice_count++] = slice;
-    encoder->logits_size += GRPC_SLICE_LENGTH(slice);
+static void add_logits(struct step_encoder *encoder, struct ld_bytes logits) {
+    struct ld_bytes *last = &encoder->parts[encoder->part_count - 1];
+    if (encoder->part_count > HEAD_PARTS && last->data + last->size == logits.data) {
+        last->size += logits.size;
+    } else {
+        encoder->parts[encoder->part_count++] = logits;
+    }
+    encoder->logits_size += logits.size;
 }
 
-static void encode_inline(struct encoder *encoder) {
+static void encode_inline(struct step_encoder *encoder) {
     size_t size = whole_size(encoder->layout_of);
-    struct ld_bytes run = {encoder->rows[0]->row->logits, 0};
     for (size_t i = 0; i < encoder->count; i++) {
-        for (size_t beam = 0; beam < encoder->rows[i]->row->height; beam++) {
-            const uint8_t *logits = logits_of(encoder->rows[i]->row, beam);
-            if (logits != run.data + run.size) {
-                add_logits(encoder, ld_link_lend(encoder->client->connection.link, run));
-                run = (struct ld_bytes){logits, 0};
-            }
-            run.size += size;
+        struct ld_client_row *row = encoder->rows[i];
+        ld_logits_keep(&row->logits, row->row);
+        size_t stride = row->logits.stride * ld_format_size(encoder->layout_of->format);
+        for (size_t beam = 0; beam < row->row->height; beam++) {
+            add_logits(encoder, (struct ld_bytes){row->logits.start + beam * stride, size});
         }
     }
-    add_logits(encoder, ld_link_lend(encoder->client->connection.link, run));
     encoder->client->statistics.inline_rows += encoder->height;
 }
 
-static void encode_shared(struct encoder *encoder) {
+static void encode_shared(struct step_encoder *encoder) {
     const struct ld_client_buffer *buffer = encoder->rows[0]->region;
-    size_t size = whole_size(encoder->layout_of);
-    for (size_t i = 0; buffer->staging && i < encoder->count; i++) {
-        const struct ld_client_row *row = encoder->rows[i];
-        for (size_t beam = 0; beam < row->row->height; beam++) {
-            memcpy(buffer->memory + row->offset + beam * size, logits_of(row->row, beam), size);
+    for (size_t i = 0; i < encoder->count; i++) {
+        struct ld_client_row *row = encoder->rows[i];
+        ld_logits_keep(&row->logits, row->row);
+        if (row->buffer != buffer) {
+            ld_logits_pack(&row->logits, row->row, buffer->memory + row->offset);
         }
     }
     encoder->layout.stride = buffer->staging ? 0 : encoder->layout_of->stride;
@@ -154,11 +159,11 @@ static void encode_shared(struct encoder *encoder) {
 }
 
 /* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
-static bool encode_summary(struct encoder *encoder, size_t index, uint8_t *values) {
+static bool encode_summary(struct step_encoder *encoder, size_t index, uint8_t *values) {
     const struct ld_pending_row *row = encoder->rows[index]->row;
     const struct ld_client_sequence *sequence = ld_client_sequence_of(row->sequence);
-    struct ld_row logits = {row->logits, row->pending->format, row->sequence->vocabulary->size,
-                            NULL};
+    const uint8_t *start = encoder->rows[index]->logits.start;
+    struct ld_row logits = {start, row->pending->format, row->sequence->vocabulary->size, NULL};
     Logitd__V1__SparseRows *sparse = &encoder->sparse;
     struct ld_sparse_row summary;
     if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
@@ -171,7 +176,7 @@ static bool encode_summary(struct encoder *encoder, size_t index, uint8_t *value
     for (size_t i = 0; i < count; i++) {
         tokens[i] = i < summary.count ? (int32_t)summary.tokens[i]
                                       : sequence->wanted.items[i - summary.count];
-        memcpy(values + i * value_size, row->logits + (size_t)tokens[i] * value_size, value_size);
+        memcpy(values + i * value_size, start + (size_t)tokens[i] * value_size, value_size);
     }
     sparse->n_tokens += count;
     sparse->counts[index] = (uint32_t)count;
@@ -180,7 +185,7 @@ static bool encode_summary(struct encoder *encoder, size_t index, uint8_t *value
     return true;
 }
 
-static bool encode_sparse(struct encoder *encoder) {
+static bool encode_sparse(struct step_encoder *encoder) {
     size_t most = 0;
     for (size_t i = 0; i < encoder->count; i++) {
         most += most_listed(encoder->client, encoder->rows[i]);
@@ -201,15 +206,14 @@ static bool encode_sparse(struct encoder *encoder) {
             return false;
         }
     }
-    add_logits(encoder,
-               grpc_slice_from_copied_buffer((const char *)values, sparse->n_tokens * value_size));
+    add_logits(encoder, (struct ld_bytes){values, sparse->n_tokens * value_size});
     encoder->step.transport_case = LOGITD__V1__STEP__TRANSPORT_SPARSE;
     encoder->step.sparse = sparse;
     encoder->client->statistics.sparse_rows += encoder->count;
     return true;
 }
 
-static bool encode_step(struct encoder *encoder) {
+static bool encode_step(struct step_encoder *encoder) {
     static const Logitd__V1__Format formats[] = {
         [LD_F32] = LOGITD__V1__FORMAT__FORMAT_F32,
         [LD_F16] = LOGITD__V1__FORMAT__FORMAT_F16,
@@ -243,41 +247,51 @@ static size_t write_logits_prefix(size_t logits_size, uint8_t *prefix) {
     return size == 0 ? 0 : size + 1;
 }
 
-static grpc_slice encode_head(struct encoder *encoder, const struct ld_client_request *request) {
+static bool encode_head(struct step_encoder *encoder, const struct ld_client_request *request) {
     Logitd__V1__StreamRequest message = LOGITD__V1__STREAM_REQUEST__INIT;
     message.id = request->id;
     message.step = encoder->count > 0 ? &encoder->step : NULL;
-    uint8_t prefix[MAX_PREFIX_SIZE];
-    size_t prefix_size = write_logits_prefix(encoder->logits_size, prefix);
     size_t size = logitd__v1__stream_request__get_packed_size(&message);
-    grpc_slice head = grpc_slice_malloc(size + request->commands.count + prefix_size);
-    uint8_t *bytes = GRPC_SLICE_START_PTR(head);
-    logitd__v1__stream_request__pack(&message, bytes);
-    if (request->commands.count > 0) {
-        memcpy(bytes + size, request->commands.items, request->commands.count);
+    uint8_t *bytes = LD_ARENA_NEW(&encoder->arena, uint8_t, size + MAX_PREFIX_SIZE);
+    if (bytes == NULL) {
+        return false;
     }
-    memcpy(bytes + size + request->commands.count, prefix, prefix_size);
-    return head;
+    struct ld_bytes *parts = encoder->parts;
+    parts[STEP_PART] = (struct ld_bytes){bytes, logitd__v1__stream_request__pack(&message, bytes)};
+    parts[COMMANDS_PART] = (struct ld_bytes){request->commands.items, request->commands.count};
+    parts[PREFIX_PART] =
+        (struct ld_bytes){bytes + size, write_logits_prefix(encoder->logits_size, bytes + size)};
+    return true;
+}
+
+static void write_parts(const struct step_encoder *encoder) {
+    struct ld_link *link = encoder->client->connection.link;
+    bool sparse = encoder->step.transport_case == LOGITD__V1__STEP__TRANSPORT_SPARSE;
+    for (size_t i = 0; i < encoder->part_count; i++) {
+        encoder->client->statistics.sent_bytes += encoder->parts[i].size;
+    }
+    link->write(link, (struct ld_outgoing){.parts = encoder->parts,
+                                           .count = encoder->part_count,
+                                           .copied = sparse ? encoder->part_count : HEAD_PARTS});
 }
 
 bool ld_request_write(struct ld_client *client, const struct ld_client_request *request) {
-    struct encoder encoder = {.client = client,
-                              .rows = request->rows.items,
-                              .count = request->rows.count,
-                              .step = LOGITD__V1__STEP__INIT,
-                              .layout = LOGITD__V1__LAYOUT__INIT,
-                              .shared = LOGITD__V1__SHARED_ROWS__INIT,
-                              .sparse = LOGITD__V1__SPARSE_ROWS__INIT,
-                              .slice_count = 1};
+    struct step_encoder encoder = {.client = client,
+                                   .rows = request->rows.items,
+                                   .count = request->rows.count,
+                                   .step = LOGITD__V1__STEP__INIT,
+                                   .layout = LOGITD__V1__LAYOUT__INIT,
+                                   .shared = LOGITD__V1__SHARED_ROWS__INIT,
+                                   .sparse = LOGITD__V1__SPARSE_ROWS__INIT,
+                                   .part_count = HEAD_PARTS};
     for (size_t i = 0; i < encoder.count; i++) {
         encoder.height += encoder.rows[i]->row->height;
     }
-    encoder.slices = LD_ARENA_NEW(&encoder.arena, grpc_slice, encoder.height + 1);
-    bool encoded = encoder.slices != NULL && (encoder.count == 0 || encode_step(&encoder));
+    encoder.parts = LD_ARENA_NEW(&encoder.arena, struct ld_bytes, HEAD_PARTS + encoder.height);
+    bool encoded = encoder.parts != NULL && (encoder.count == 0 || encode_step(&encoder)) &&
+                   encode_head(&encoder, request);
     if (encoded) {
-        encoder.slices[0] = encode_head(&encoder, request);
-        client->statistics.sent_bytes += GRPC_SLICE_LENGTH(encoder.slices[0]) + encoder.logits_size;
-        ld_link_write(client->connection.link, encoder.slices, encoder.slice_count, false);
+        write_parts(&encoder);
     }
     ld_arena_free(&encoder.arena);
     return encoded;

@@ -1,11 +1,7 @@
 #include "clients/c/client/failover.h"
 
-#include <math.h>
-#include <time.h>
-
-#include "clients/c/client/buffers.h"
 #include "clients/c/client/credentials.h"
-#include "clients/c/client/opening.h"
+#include "clients/c/client/rebuild.h"
 #include "clients/c/client/rows.h"
 #include "clients/c/client/stream.h"
 
@@ -14,181 +10,158 @@ static bool may_pass(const struct ld_error *cause) {
            cause->code == LD_EXHAUSTED;
 }
 
-/* Once each replica has been tried, a refused sequence fails alone, so that the others go on. */
-static bool check_reopened(struct ld_client *client, struct ld_error *error) {
-    const struct ld_trouble *trouble = &client->trouble;
-    if (trouble->rounds > 0 || trouble->failures + 1 >= client->replicas.count) {
-        return true;
-    }
-    logitd_sequence *each;
-    LIST_FOREACH(each, &client->base.sequences, link) {
-        const struct ld_client_sequence *sequence = ld_client_sequence_of(each);
-        if (sequence->proven && sequence->refusal.code != LD_OK) {
-            return LD_FAIL(error, LD_UNAVAILABLE, "it refused a sequence: %s",
-                           sequence->refusal.message);
-        }
-    }
-    return true;
+static bool has_ended_round(const struct ld_outage *outage) {
+    return outage->rounds > 0 && outage->failures == 0;
 }
 
-static bool reopen_sequences(struct ld_client *client, struct ld_error *error) {
-    logitd_sequence *each;
-    LIST_FOREACH(each, &client->base.sequences, link) {
-        if (!ld_sequence_reopen(client, ld_client_sequence_of(each), error)) {
-            return false;
-        }
+/* Works on the next replica for up to `seconds`, and is true once that has an outcome. */
+static bool dial(struct ld_client *client, double seconds) {
+    struct ld_dialer *dialer = &client->dialer;
+    struct ld_connection connection;
+    double start = ld_client_now(client);
+    if (!dialer->busy) {
+        ld_dialer_start(dialer, &client->replicas, client->patience);
     }
-    while (client->rebuilding > 0 && ld_stream_advance(client)) {
+    bool ended = ld_dialer_finish(dialer, fmin(seconds, ld_client_time_left(client)), &connection);
+    ld_client_waited(client, ld_client_now(client) - start);
+    if (ended && connection.link != NULL) {
+        ld_move_start(client, connection);
+    } else if (ended && !dialer->cancelled) {
+        client->connection = connection;
+        ld_stream_lose(client, &dialer->error);
     }
-    return ld_stream_check(client, error) && check_reopened(client, error);
-}
-
-static void move_to(struct ld_client *client, struct ld_connection connection) {
-    struct ld_error cause;
-    ld_stream_start(client, connection);
-    ld_rows_unplace(client);
-    if (ld_buffers_start(client, &cause) && reopen_sequences(client, &cause) &&
-        ld_rows_send_again(client, &cause)) {
-        client->statistics.moves += client->started;
-        client->started = true;
-    } else if (ld_client_has_stream(client)) {
-        ld_stream_lose(client, &cause);
-    }
-}
-
-static void try_next_replica(struct ld_client *client) {
-    double start = ld_link_now();
-    double seconds = fmin(client->patience, client->options.timeout - client->trouble.seconds);
-    struct ld_error cause;
-    bool opened = ld_replicas_resolve(&client->replicas, &client->addresses, &cause);
-    if (opened) {
-        client->connection.replica = *ld_replicas_choose(&client->replicas, start);
-        opened = ld_connection_open(&client->connection, &client->options, seconds, NULL, &cause);
-    }
-    ld_client_waited(client, ld_link_now() - start);
-    if (opened) {
-        move_to(client, client->connection);
-    } else {
-        ld_stream_lose(client, &cause);
-    }
+    return ended;
 }
 
 static void sleep_for(struct ld_client *client, double seconds) {
-    double start = ld_link_now();
-    time_t whole = (time_t)seconds;
-    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
-    ld_client_waited(client, ld_link_now() - start);
-}
-
-static bool has_ended_round(const struct ld_trouble *trouble) {
-    return trouble->rounds > 0 && trouble->failures == 0;
+    double start = ld_client_now(client);
+    client->platform->sleep(seconds);
+    ld_client_waited(client, ld_client_now(client) - start);
 }
 
 /* Fails the unanswered rows. The next call starts afresh, and may find a replica again. */
 static void give_up(struct ld_client *client, struct ld_error *error) {
-    *error = client->trouble.cause;
+    *error = client->outage.cause;
     if (may_pass(error)) {
         ld_error_prefix(error, "gave up after %g s", client->options.timeout);
     }
     ld_rows_fail(client, error);
     ld_client_progressed(client);
+    client->dialer.cancelled = true;
     client->patience = client->options.patience;
-    client->resume_at = 0;
+    client->outage.retry_at = 0;
 }
 
 /* For a client without a stream. False if it gives up. */
-static bool mend(struct ld_client *client, double seconds, struct ld_error *error) {
-    const struct ld_trouble *trouble = &client->trouble;
-    double left = client->options.timeout - trouble->seconds;
-    double pause = client->resume_at - ld_link_now();
-    if (left <= 0 || (has_ended_round(trouble) && !may_pass(&trouble->cause))) {
+static bool reconnect(struct ld_client *client, double seconds, struct ld_error *error) {
+    const struct ld_outage *outage = &client->outage;
+    double left = ld_client_time_left(client);
+    double pause = outage->retry_at - ld_client_now(client);
+    if (left <= 0 || (has_ended_round(outage) && !may_pass(&outage->cause))) {
         give_up(client, error);
         return false;
     }
     if (pause > 0) {
         sleep_for(client, fmin(seconds, fmin(pause, left)));
     } else {
-        try_next_replica(client);
+        dial(client, seconds);
     }
     return true;
 }
 
-bool ld_client_start(struct ld_client *client, struct ld_error *error) {
-    const struct ld_trouble *trouble = &client->trouble;
+static bool make_first_stream(struct ld_client *client, struct ld_error *error) {
+    const struct ld_outage *outage = &client->outage;
     bool slow = false;
     error->code = LD_UNAVAILABLE;
-    struct ld_error unresolved;
-    ld_replicas_resolve(&client->replicas, &client->addresses, &unresolved);
+    while (ld_client_time_left(client) > 0) {
+        if (!dial(client, INFINITY)) {
+            continue;
+        }
+        if (ld_client_has_stream(client)) {
+            return true;
+        }
+        /* A replica that is not there has the least to tell. */
+        if (error->code == LD_UNAVAILABLE || outage->cause.code != LD_UNAVAILABLE) {
+            *error = outage->cause;
+        }
+        slow |= outage->cause.code == LD_TIMEOUT;
+        if (has_ended_round(outage) && !slow) {
+            return false;
+        }
+        slow &= !has_ended_round(outage);
+    }
+    if (error->code == LD_UNAVAILABLE) {
+        ld_error_set(error, LD_TIMEOUT, "no replica answered within %g s", client->options.timeout);
+    }
+    return false;
+}
+
+bool ld_client_start(struct ld_client *client, struct ld_error *error) {
+    bool started = make_first_stream(client, error);
     /* A mistake should show now, and not at a failover. */
-    for (size_t i = 0; i < client->replicas.count; i++) {
+    for (size_t i = 0; !client->dialer.busy && i < client->replicas.count; i++) {
         if (!ld_credentials_check_replica(&client->options, &client->replicas.items[i], error)) {
             return false;
         }
     }
-    for (try_next_replica(client); !ld_client_has_stream(client); try_next_replica(client)) {
-        /* A replica that is not there has the least to tell. */
-        if (error->code == LD_UNAVAILABLE || trouble->cause.code != LD_UNAVAILABLE) {
-            *error = trouble->cause;
-        }
-        slow |= trouble->cause.code == LD_TIMEOUT;
-        if (trouble->seconds >= client->options.timeout || (has_ended_round(trouble) && !slow)) {
-            return false;
-        }
-        slow &= !has_ended_round(trouble);
-    }
     ld_client_progressed(client);
-    return true;
+    client->outage.retry_at = 0;
+    return started;
+}
+
+bool ld_client_enter(struct ld_client *client, struct ld_error *error) {
+    if (client->platform->check_process(error)) {
+        return true;
+    }
+    client->connection.link = NULL;
+    ld_stream_end(client);
+    ld_rows_fail(client, error);
+    return false;
+}
+
+static bool turn_stream(struct ld_client *client, double seconds) {
+    bool rebuilt = client->moving && client->rebuilding == 0;
+    bool happened = rebuilt || ld_stream_turn(client, seconds);
+    ld_move_continue(client);
+    return happened;
 }
 
 bool ld_client_turn(struct ld_client *client, double seconds) {
     if (ld_client_has_stream(client)) {
-        return ld_stream_turn(client, seconds);
+        return turn_stream(client, seconds);
     }
     struct ld_error unreported;
-    mend(client, seconds, &unreported);
+    reconnect(client, seconds, &unreported);
     return ld_client_has_stream(client);
 }
 
-/* False if the timeout would be up first. */
-static bool wait_for_room(struct ld_client *client, unsigned refusals,
-                          const struct ld_error *cause) {
-    ld_stream_refused(client, refusals, cause);
-    if (client->trouble.seconds + client->resume_at - ld_link_now() >= client->options.timeout) {
-        client->resume_at = 0;
-        return false;
-    }
-    while (ld_link_now() < client->resume_at && ld_stream_advance(client)) {
+static bool await_ready(struct ld_client *client, struct ld_error *error) {
+    while (!ld_client_is_ready(client)) {
+        if (ld_client_has_stream(client)) {
+            turn_stream(client, INFINITY);
+        } else if (!reconnect(client, INFINITY, error)) {
+            return false;
+        }
     }
     return true;
 }
 
-bool ld_client_persist(struct ld_client *client, ld_attempt *attempt, void *context,
-                       struct ld_error *error) {
-    for (unsigned refusals = 0;;) {
-        while (!ld_client_has_stream(client)) {
-            if (!mend(client, INFINITY, error)) {
-                return false;
-            }
-        }
+bool ld_client_retry(struct ld_client *client, ld_attempt *attempt, void *context,
+                     struct ld_error *error) {
+    if (!ld_client_enter(client, error)) {
+        return false;
+    }
+    while (await_ready(client, error)) {
+        client->full = false;
         bool done = attempt(client, context, error);
-        if (done || (ld_client_has_stream(client) &&
-                     (error->code != LD_EXHAUSTED || !wait_for_room(client, ++refusals, error)))) {
+        if (!done && ld_client_has_stream(client) && client->full && error->code == LD_EXHAUSTED &&
+            client->replicas.count > 1 && !ld_client_moved_lately(client)) {
+            ld_stream_lose(client, error);
+        }
+        if (done || ld_client_has_stream(client)) {
             ld_client_progressed(client);
             return done;
         }
     }
-}
-
-void ld_client_rebalance(struct ld_client *client) {
-    struct ld_connection better;
-    /* A move would cost every later step a copy, which is more than balance is worth. */
-    if (!ld_buffers_are_in_place(client) &&
-        ld_scout_poll(&client->scout, &client->connection.replica, &better)) {
-        /* Should the move fail, the client's list must have the new replica to blame it. */
-        ld_replicas before = client->replicas;
-        client->replicas = client->scout.replicas;
-        client->scout.replicas = before;
-        ld_stream_end(client);
-        move_to(client, better);
-    }
+    return false;
 }

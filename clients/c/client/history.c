@@ -1,8 +1,8 @@
 #include "clients/c/client/history.h"
 
-#include "clients/c/client/replies.h"
+#include "clients/c/client/decode.h"
 
-struct ld_recipe {
+struct ld_packed_open {
     size_t references;
     bool pinned;
     uint8_t catalog_hash[LD_CATALOG_HASH_SIZE];
@@ -11,19 +11,20 @@ struct ld_recipe {
 };
 
 bool ld_client_history_start(struct ld_client_history *history, const Logitd__V1__Open *open) {
-    history->recipe = malloc(sizeof *history->recipe + logitd__v1__open__get_packed_size(open));
-    if (history->recipe != NULL) {
-        history->recipe->references = 1;
-        history->recipe->pinned = false;
-        history->recipe->size = logitd__v1__open__pack(open, history->recipe->bytes);
+    history->first_open =
+        malloc(sizeof *history->first_open + logitd__v1__open__get_packed_size(open));
+    if (history->first_open != NULL) {
+        history->first_open->references = 1;
+        history->first_open->pinned = false;
+        history->first_open->size = logitd__v1__open__pack(open, history->first_open->bytes);
     }
-    return history->recipe != NULL;
+    return history->first_open != NULL;
 }
 
 bool ld_client_history_copy(struct ld_client_history *copy,
                             const struct ld_client_history *history) {
-    *copy = (struct ld_client_history){.recipe = history->recipe};
-    copy->recipe->references++;
+    *copy = (struct ld_client_history){.first_open = history->first_open};
+    copy->first_open->references++;
     if (!LD_ARRAY_APPEND(&copy->output, history->output.items, history->output.count) ||
         !LD_ARRAY_APPEND(&copy->checkpoints, history->checkpoints.items,
                          history->checkpoints.count)) {
@@ -34,8 +35,8 @@ bool ld_client_history_copy(struct ld_client_history *copy,
 }
 
 void ld_client_history_free(struct ld_client_history *history) {
-    if (history->recipe != NULL && --history->recipe->references == 0) {
-        free(history->recipe);
+    if (history->first_open != NULL && --history->first_open->references == 0) {
+        free(history->first_open);
     }
     free(history->output.items);
     free(history->checkpoints.items);
@@ -45,18 +46,18 @@ void ld_client_history_free(struct ld_client_history *history) {
 void ld_client_history_pin(struct ld_client_history *history,
                            const Logitd__V1__CatalogInfo *catalog) {
     if (catalog != NULL && catalog->hash.len == LD_CATALOG_HASH_SIZE) {
-        history->recipe->pinned = true;
-        memcpy(history->recipe->catalog_hash, catalog->hash.data, LD_CATALOG_HASH_SIZE);
+        history->first_open->pinned = true;
+        memcpy(history->first_open->catalog_hash, catalog->hash.data, LD_CATALOG_HASH_SIZE);
     }
 }
 
-static void name_by_hash(struct ld_recipe *recipe, Logitd__V1__Constraint *constraint) {
-    if (recipe->pinned && constraint != NULL &&
+static void name_by_hash(struct ld_packed_open *first_open, Logitd__V1__Constraint *constraint) {
+    if (first_open->pinned && constraint != NULL &&
         constraint->kind_case == LOGITD__V1__CONSTRAINT__KIND_CATALOG &&
         constraint->catalog->source_case == LOGITD__V1__CATALOG__SOURCE_NAME) {
         constraint->catalog->source_case = LOGITD__V1__CATALOG__SOURCE_HASH;
         constraint->catalog->hash =
-            (ProtobufCBinaryData){LD_CATALOG_HASH_SIZE, recipe->catalog_hash};
+            (ProtobufCBinaryData){LD_CATALOG_HASH_SIZE, first_open->catalog_hash};
     }
 }
 
@@ -120,16 +121,20 @@ static bool save_beams(const struct ld_beam_history *beams, Logitd__V1__BeamSear
 
 Logitd__V1__Open *ld_client_history_open(const struct ld_client_history *history,
                                          const logitd_sequence *sequence, struct ld_arena *arena) {
-    struct ld_bytes packed = {history->recipe->bytes, history->recipe->size};
+    struct ld_bytes packed = {history->first_open->bytes, history->first_open->size};
     Logitd__V1__Open *open = ld_unpack_into(arena, &logitd__v1__open__descriptor, packed);
     if (open == NULL) {
         return NULL;
     }
-    name_by_hash(history->recipe, open->constraint);
+    name_by_hash(history->first_open, open->constraint);
     open->parameters->seed = sequence->seed;
     open->output = history->output.items;
     open->n_output = history->output.count;
     bool saved = sequence->beams == NULL ? save_checkpoints(&history->checkpoints, open, arena)
                                          : save_beams(sequence->beams, open->beam_search, arena);
     return saved ? open : NULL;
+}
+
+const uint8_t *ld_client_history_catalog(const struct ld_client_history *history) {
+    return history->first_open->pinned ? history->first_open->catalog_hash : NULL;
 }

@@ -7,7 +7,7 @@
 
 /* All zeros is an empty one. */
 struct ld_client_history {
-    struct ld_recipe *recipe; /* the first Open, packed; forks share it */
+    struct ld_packed_open *first_open; /* the first Open, packed; forks share it */
     LD_ARRAY(int32_t) output;
     ld_checkpoints checkpoints;
 };
@@ -21,6 +21,8 @@ void ld_client_history_free(struct ld_client_history *history);
 /* Keeps a named catalog at the version that the service opened. Takes NULL too. */
 void ld_client_history_pin(struct ld_client_history *history,
                            const Logitd__V1__CatalogInfo *catalog);
+/* The hash of the catalog that the service opened, or NULL. */
+const uint8_t *ld_client_history_catalog(const struct ld_client_history *history);
 
 /* Takes in an edit that the service has carried out, or a draw as an append of one token. If it
  * fails, nothing has changed. */

@@ -1,15 +1,13 @@
-/* One gRPC connection with one call at a time, driven by the thread that waits on it. */
+/* One connection to a replica, with one call at a time, driven by the thread that waits on it. */
 #pragma once
 
-#include <grpc/grpc.h>
+#include <logitd/client.h>
 
-#include "clients/c/client/credentials.h"
+#include "base/error.h"
 
 #define LD_UNAVAILABLE ((enum ld_code)LOGITD_UNAVAILABLE)
 #define LD_TIMEOUT ((enum ld_code)LOGITD_TIMEOUT)
 #define LD_UNAUTHENTICATED ((enum ld_code)LOGITD_UNAUTHENTICATED)
-
-struct ld_link;
 
 enum ld_link_event {
     LD_LINK_SILENT, /* nothing happened in the time given */
@@ -18,25 +16,28 @@ enum ld_link_event {
     LD_LINK_ENDED,
 };
 
-/* Returns NULL when memory runs out. */
-struct ld_link *ld_link_new(const char *target, const struct ld_credentials *credentials);
-/* Takes NULL too, and does not wait for a service that has hung. */
-void ld_link_free(struct ld_link *link);
+/* The bytes of a message, in parts. The link copies the first `copied` parts. It may read the rest
+ * until they are answered, or it is freed. */
+struct ld_outgoing {
+    const struct ld_bytes *parts;
+    size_t count;
+    size_t copied;
+    bool last; /* it half-closes the call */
+};
 
-/* `method` is a literal. Any call before must have ended with OK. */
-void ld_link_call(struct ld_link *link, const char *method);
+/* The first member of a platform's own struct. */
+struct ld_link {
+    /* `method` is a literal. Any call before must have ended with OK. */
+    void (*call)(struct ld_link *link, const char *method);
 
-/* One message is written at a time. */
-bool ld_link_is_writing(const struct ld_link *link);
-/* A slice for bytes that the caller may free once they are answered, or the link is freed. */
-grpc_slice ld_link_lend(const struct ld_link *link, struct ld_bytes bytes);
-/* Takes over the slices. The last message half-closes the call. */
-void ld_link_write(struct ld_link *link, grpc_slice *slices, size_t count, bool last);
+    /* One message is written at a time. */
+    bool (*is_writing)(const struct ld_link *link);
+    void (*write)(struct ld_link *link, struct ld_outgoing message);
 
-/* A message's bytes last until the next wait. At the end, `status` is set, to LD_OK or the cause.
- */
-enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                                struct ld_error *status);
+    /* A message's bytes last until the next wait. At the end, `status` is LD_OK or the cause. */
+    enum ld_link_event (*wait)(struct ld_link *link, double seconds, struct ld_bytes *message,
+                               struct ld_error *status);
 
-/* Seconds on the clock that waits use. */
-double ld_link_now(void);
+    /* Does not wait for a service that has hung. */
+    void (*free)(struct ld_link *link);
+};

@@ -16,16 +16,16 @@ bool ld_sequence_number(struct ld_client *client, struct ld_client_sequence *seq
 /* Closes it on the stream, if it is there. Its history stays. */
 void ld_sequence_withdraw(struct ld_client *client, struct ld_client_sequence *sequence);
 
-/* Sees to its vocabulary and catalog, and queues the Open that its history gives. Until that is
- * answered its `opening` is set, and afterwards its `refusal` tells the outcome. */
-bool ld_sequence_send_open(struct ld_client *client, struct ld_client_sequence *sequence,
-                           struct ld_error *error);
-/* The same on a new stream. What this replica will never take becomes the sequence's refusal, and
- * only the rest is a failure. */
-bool ld_sequence_reopen(struct ld_client *client, struct ld_client_sequence *sequence,
-                        struct ld_error *error);
+/* Queues the Open that its history gives. Until that is answered its `opening` is set, and
+ * afterwards its `refusal` tells the outcome. */
+bool ld_sequence_queue_open(struct ld_client *client, struct ld_client_sequence *sequence,
+                            struct ld_error *error);
 /* Queues the Open again, if there was no room for the last. */
 void ld_sequence_retry_open(struct ld_client *client, struct ld_client_sequence *sequence);
 
 /* Replaces the error of a row or command with the sequence's refusal, if it has one. */
 void ld_sequence_explain(const struct ld_client_sequence *sequence, struct ld_error *error);
+
+/* Notes what the sequence's next sparse row should list. */
+void ld_sequence_set_wanted(struct ld_client_sequence *sequence, const int32_t *tokens,
+                            size_t count);

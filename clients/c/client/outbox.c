@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "clients/c/client/encode_step.h"
-#include "clients/c/client/stream.h"
 
 enum {
     /* Of logits in one request. The service samples these while the next are on their way. */
@@ -23,7 +22,7 @@ static struct ld_client_request *add_request(struct ld_client *client) {
 
 static void free_request(struct ld_client_request *request) {
     free(request->commands.items);
-    free(request->recipients.items);
+    free(request->callbacks.items);
     free(request->rows.items);
     free(request);
 }
@@ -34,7 +33,7 @@ static size_t room_in(const struct ld_client *client, const struct ld_client_req
 }
 
 bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *command,
-                           struct ld_recipient recipient, struct ld_error *error) {
+                           struct ld_callback callback, struct ld_error *error) {
     Logitd__V1__StreamRequest holder = LOGITD__V1__STREAM_REQUEST__INIT;
     holder.n_commands = 1;
     holder.commands = &command;
@@ -49,11 +48,11 @@ bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *comman
     }
     struct ld_client_request *request = TAILQ_LAST(&client->unsent, ld_client_requests);
     if (request == NULL || size > room_in(client, request) ||
-        request->recipients.count == client->connection.limits.rows) {
+        request->callbacks.count == client->connection.limits.rows) {
         request = add_request(client);
     }
     if (request == NULL || !LD_ARRAY_RESERVE(&request->commands, size) ||
-        !LD_ARRAY_PUSH(&request->recipients, recipient)) {
+        !LD_ARRAY_PUSH(&request->callbacks, callback)) {
         return ld_out_of_memory(error);
     }
     request->commands.count += logitd__v1__stream_request__pack(
@@ -61,12 +60,34 @@ bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *comman
     return true;
 }
 
-void ld_outbox_add_row(struct ld_client *client, struct ld_client_row *row) {
-    if (row->queued) {
-        TAILQ_REMOVE(&client->unsent_rows, row, in_outbox);
+static void move_row(struct ld_client_row *row, struct ld_client_rows *queue) {
+    if (row->queue != NULL) {
+        TAILQ_REMOVE(row->queue, row, in_outbox);
     }
-    TAILQ_INSERT_TAIL(&client->unsent_rows, row, in_outbox);
-    row->queued = true;
+    row->queue = queue;
+    if (queue != NULL) {
+        TAILQ_INSERT_TAIL(queue, row, in_outbox);
+    }
+}
+
+static void move_rows(struct ld_client_rows *from, struct ld_client_rows *to) {
+    while (!TAILQ_EMPTY(from)) {
+        struct ld_client_row *row = TAILQ_FIRST(from);
+        TAILQ_REMOVE(from, row, in_outbox);
+        row->queue = NULL;
+        move_row(row, to);
+    }
+}
+
+void ld_outbox_add_row(struct ld_client *client, struct ld_client_row *row) {
+    const struct ld_client_row *before = TAILQ_PREV(row, ld_client_rows, in_sequence);
+    bool held = before != NULL && before->queue == &client->held_rows;
+    move_row(row, held ? &client->held_rows : &client->unsent_rows);
+}
+
+void ld_outbox_hold_row(struct ld_client *client, struct ld_client_row *row, double until) {
+    client->release_at = TAILQ_EMPTY(&client->held_rows) ? until : fmin(client->release_at, until);
+    move_row(row, &client->held_rows);
 }
 
 bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error) {
@@ -93,8 +114,7 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
         if (!LD_ARRAY_PUSH(&request->rows, row)) {
             return false;
         }
-        TAILQ_REMOVE(&client->unsent_rows, row, in_outbox);
-        row->queued = false;
+        move_row(row, NULL);
         room = fits ? room - cost.in_message - ROW_OVERHEAD : 0;
         moved += cost.moved;
         height += row->row->height;
@@ -103,14 +123,14 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
     return true;
 }
 
-static bool send_request(struct ld_client *client, bool with_rows) {
+static bool send_request(struct ld_client *client) {
     if (TAILQ_EMPTY(&client->unsent) && add_request(client) == NULL) {
         return false;
     }
     struct ld_client_request *request = TAILQ_FIRST(&client->unsent);
     TAILQ_REMOVE(&client->unsent, request, link);
     TAILQ_INSERT_TAIL(&client->sent, request, link);
-    if ((with_rows && TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
+    if ((TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
         !ld_request_write(client, request)) {
         return false;
     }
@@ -118,19 +138,17 @@ static bool send_request(struct ld_client *client, bool with_rows) {
         request->rows.items[i]->sendings++;
         request->rows.items[i]->awaited++;
     }
-    request->unanswered = request->recipients.count + request->rows.count;
+    request->unanswered = request->callbacks.count + request->rows.count;
     return true;
 }
 
-void ld_outbox_send(struct ld_client *client) {
-    bool with_rows = !TAILQ_EMPTY(&client->unsent_rows) && ld_link_now() >= client->resume_at;
-    bool empty = TAILQ_EMPTY(&client->unsent) && !with_rows;
-    if (!empty && !ld_link_is_writing(client->connection.link) &&
-        !send_request(client, with_rows)) {
-        struct ld_error cause;
-        ld_out_of_memory(&cause);
-        ld_stream_lose(client, &cause);
+bool ld_outbox_send(struct ld_client *client) {
+    if (!TAILQ_EMPTY(&client->held_rows) && ld_client_now(client) >= client->release_at) {
+        move_rows(&client->held_rows, &client->unsent_rows);
     }
+    const struct ld_link *link = client->connection.link;
+    return (TAILQ_EMPTY(&client->unsent) && TAILQ_EMPTY(&client->unsent_rows)) ||
+           link->is_writing(link) || send_request(client);
 }
 
 struct ld_client_request *ld_outbox_find(const struct ld_client *client, uint64_t id) {
@@ -153,5 +171,6 @@ void ld_outbox_clear(struct ld_client *client) {
         free_request(each);
     }
     TAILQ_INIT(&client->sent);
-    TAILQ_INIT(&client->unsent_rows);
+    move_rows(&client->unsent_rows, NULL);
+    move_rows(&client->held_rows, NULL);
 }

@@ -5,16 +5,19 @@
 
 /* Packs the command at once, so nothing that it points at need last. */
 bool ld_outbox_add_command(struct ld_client *client, Logitd__V1__Command *command,
-                           struct ld_recipient recipient, struct ld_error *error);
+                           struct ld_callback callback, struct ld_error *error);
 
-/* Puts the row last, also if it is queued already. */
+/* Puts the row last, also if it is queued already. It is held if its sequence's row before is. */
 void ld_outbox_add_row(struct ld_client *client, struct ld_client_row *row);
+/* Keeps it back until that time, or until other held rows are due. */
+void ld_outbox_hold_row(struct ld_client *client, struct ld_client_row *row, double until);
 
 /* Queues a request with nothing in it. */
 bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error);
 
-/* Starts to write the next request, if there is one and gRPC can take it. */
-void ld_outbox_send(struct ld_client *client);
+/* Starts to write the next request, if there is one and the link can take it. If memory runs out it
+ * is false, and the stream must end. */
+bool ld_outbox_send(struct ld_client *client);
 
 /* The request with this id that was sent and has not had its last reply, or NULL. */
 struct ld_client_request *ld_outbox_find(const struct ld_client *client, uint64_t id);

@@ -1,7 +1,6 @@
-/* The functions of <logitd/client.h>. */
-#include <math.h>
-
+/* The functions of <logitd/client.h>, but for the two that choose a platform. */
 #include "clients/c/client/buffers.h"
+#include "clients/c/client/credentials.h"
 #include "clients/c/client/failover.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/stream.h"
@@ -37,19 +36,20 @@ static bool check_options(const logitd_client_options *options, struct ld_error 
            check_seconds("patience", options->patience, error);
 }
 
-static struct ld_client *new_client(const logitd_client_options *options, struct ld_error *error) {
+static struct ld_client *new_client(const struct ld_platform *platform,
+                                    const logitd_client_options *options, struct ld_error *error) {
     struct ld_client *client = calloc(1, sizeof *client);
-    if (client == NULL) {
-        ld_out_of_memory(error);
+    if (!(client != NULL || ld_out_of_memory(error)) || !platform->attach(error)) {
+        free(client);
         return NULL;
     }
-    /* Links come and go, and gRPC should not shut down between them. */
-    grpc_init();
     client->base.backend = &ld_client_backend;
+    client->platform = platform;
     client->options = *options;
     client->patience = options->patience;
-    client->scout.addresses = &client->addresses;
-    client->scout.options = &client->options;
+    client->dialer = client->rebalancer.dialer = (struct ld_dialer){
+        .platform = platform, .addresses = &client->addresses, .options = &client->options};
+    TAILQ_INIT(&client->held_rows);
     TAILQ_INIT(&client->unanswered);
     TAILQ_INIT(&client->unsent);
     TAILQ_INIT(&client->unsent_rows);
@@ -57,18 +57,20 @@ static struct ld_client *new_client(const logitd_client_options *options, struct
     return client;
 }
 
-logitd_sampler *logitd_connect_any(const char *const *addresses, size_t count,
-                                   const logitd_client_options *options, logitd_error *error) {
+logitd_sampler *ld_client_new(const struct ld_platform *platform, const char *const *addresses,
+                              size_t count, const logitd_client_options *options,
+                              logitd_error *error) {
     struct ld_error cause;
     logitd_client_options taken = logitd_client_options_default();
     bool valid = check_release(&cause) &&
                  ld_take_struct(options, &taken, "logitd_client_options", &cause) &&
                  check_options(&taken, &cause);
-    struct ld_client *client = valid ? new_client(&taken, &cause) : NULL;
+    struct ld_client *client = valid ? new_client(platform, &taken, &cause) : NULL;
     if (client == NULL) {
         return ld_report(&cause, error);
     }
     if (!ld_addresses_take(&client->addresses, addresses, count, &cause) ||
+        !platform->random(&client->addresses.key, &cause) ||
         !ld_credentials_keep(&client->options, &client->strings, &cause) ||
         !ld_client_start(client, &cause)) {
         logitd_sampler_free(&client->base);
@@ -77,35 +79,30 @@ logitd_sampler *logitd_connect_any(const char *const *addresses, size_t count,
     return &client->base;
 }
 
-logitd_sampler *logitd_connect(const char *address, const logitd_client_options *options,
-                               logitd_error *error) {
-    return logitd_connect_any(&address, 1, options, error);
-}
-
 static bool is_client(const logitd_sampler *sampler) {
     return sampler != NULL && sampler->backend == &ld_client_backend;
 }
 
 /* What one of the calls below takes and gives. */
-struct call {
+struct client_call {
     const char *name;
     size_t size;
     void *result;
 };
 
-static void *carry_out(logitd_sampler *client, ld_attempt *attempt, struct call call,
+static void *carry_out(logitd_sampler *client, ld_attempt *attempt, struct client_call call,
                        logitd_error *error) {
     struct ld_error cause;
     if (!is_client(client)) {
         ld_error_set(&cause, LD_INVALID_ARGUMENT, "the sampler is not from logitd_connect");
-    } else if (ld_client_persist(ld_client_of(client), attempt, &call, &cause)) {
+    } else if (ld_client_retry(ld_client_of(client), attempt, &call, &cause)) {
         return call.result;
     }
     return ld_report(&cause, error);
 }
 
 static bool try_naming(struct ld_client *client, void *context, struct ld_error *error) {
-    struct call *call = context;
+    struct client_call *call = context;
     if (ld_check_given(call->name, "the name", error)) {
         call->result = ld_stream_resolve(client, call->name, error);
     }
@@ -114,11 +111,11 @@ static bool try_naming(struct ld_client *client, void *context, struct ld_error 
 
 logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *name,
                                            logitd_error *error) {
-    return carry_out(client, try_naming, (struct call){.name = name}, error);
+    return carry_out(client, try_naming, (struct client_call){.name = name}, error);
 }
 
 static bool try_buffer(struct ld_client *client, void *context, struct ld_error *error) {
-    struct call *call = context;
+    struct client_call *call = context;
     if (call->size == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "a buffer cannot be empty");
     }
@@ -128,13 +125,15 @@ static bool try_buffer(struct ld_client *client, void *context, struct ld_error 
 }
 
 void *logitd_buffer_new(logitd_sampler *client, size_t size, logitd_error *error) {
-    return carry_out(client, try_buffer, (struct call){.size = size}, error);
+    return carry_out(client, try_buffer, (struct client_call){.size = size}, error);
 }
 
 void logitd_buffer_free(logitd_sampler *client, void *buffer) {
     struct ld_client_buffer *found =
         is_client(client) ? ld_buffer_around(ld_client_of(client), buffer, 1) : NULL;
     if (found != NULL) {
+        struct ld_error unreported;
+        ld_client_enter(ld_client_of(client), &unreported);
         while (found->rows > 0) {
             ld_client_turn(ld_client_of(client), INFINITY);
         }
@@ -150,17 +149,19 @@ static bool try_ping(struct ld_client *client, void *context, struct ld_error *e
     uint64_t id = client->last_request;
     while (ld_stream_advance(client) && ld_outbox_find(client, id) != NULL) {
     }
-    ((struct call *)context)->result = client;
+    ((struct client_call *)context)->result = client;
     return ld_stream_check(client, error);
 }
 
 bool logitd_ping(logitd_sampler *client, logitd_error *error) {
-    return carry_out(client, try_ping, (struct call){0}, error) != NULL;
+    return carry_out(client, try_ping, (struct client_call){0}, error) != NULL;
 }
 
 const char *logitd_client_replica(const logitd_sampler *client) {
     const struct ld_client *own = (const struct ld_client *)client;
-    return is_client(client) && ld_client_has_stream(own)
+    struct ld_error unreported;
+    return is_client(client) && own->platform->check_process(&unreported) &&
+                   ld_client_has_stream(own)
                ? ld_replica_address(&own->connection.replica)
                : NULL;
 }

@@ -1,15 +1,11 @@
 #include "clients/c/client/replicas.h"
 
-#include <errno.h>
-#include <netdb.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include "clients/c/client/link.h"
 #include "library/arguments.h"
 
-#define SECONDS_IN_DISGRACE 30
+#define SECONDS_AVOIDED 30
 #define MAX_PATH_SIZE 107 /* what a sockaddr_un holds */
 
 struct endpoint {
@@ -87,9 +83,7 @@ bool ld_addresses_take(struct ld_addresses *addresses, const char *const *given,
     for (size_t i = 0; taken && i < count; i++) {
         taken = add_name(addresses, given[i], error);
     }
-    return taken &&
-           (getentropy(&addresses->key, sizeof addresses->key) == 0 ||
-            LD_FAIL(error, LD_UNSUPPORTED, "cannot pick a replica at random: %s", strerror(errno)));
+    return taken;
 }
 
 void ld_addresses_free(struct ld_addresses *addresses) {
@@ -108,34 +102,22 @@ static struct ld_replica *find(const ld_replicas *replicas, uint64_t rank) {
     return NULL;
 }
 
-struct lookup {
+struct replica_search {
+    const struct ld_platform *platform;
     const ld_replicas *known;
     ld_replicas found;
     uint64_t key;
     struct ld_error *error;
 };
 
-static bool add(struct lookup *lookup, struct ld_replica replica) {
+static bool add(struct replica_search *lookup, struct ld_replica replica) {
     replica.rank = XXH3_64bits_withSeed(replica.target, strlen(replica.target), lookup->key);
     const struct ld_replica *known = find(lookup->known, replica.rank);
     replica.failed_at = known == NULL ? 0 : known->failed_at;
     return find(&lookup->found, replica.rank) != NULL || LD_ARRAY_PUSH(&lookup->found, replica);
 }
 
-static bool add_answer(struct lookup *lookup, const char *name, const struct addrinfo *answer) {
-    char host[INET6_ADDRSTRLEN + sizeof "%interface-name"];
-    char port[sizeof "65535"];
-    if (getnameinfo(answer->ai_addr, answer->ai_addrlen, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
-        return true;
-    }
-    struct ld_replica replica = {.name = name};
-    snprintf(replica.target, sizeof replica.target,
-             answer->ai_family == AF_INET6 ? "ipv6:[%s]:%s" : "ipv4:%s:%s", host, port);
-    return add(lookup, replica);
-}
-
-static bool add_known(struct lookup *lookup, const char *name) {
+static bool add_known(struct replica_search *lookup, const char *name) {
     bool added = true;
     for (size_t i = 0; added && i < lookup->known->count; i++) {
         added = lookup->known->items[i].name != name || add(lookup, lookup->known->items[i]);
@@ -144,26 +126,21 @@ static bool add_known(struct lookup *lookup, const char *name) {
 }
 
 /* False when memory runs out. */
-static bool look_up(struct lookup *lookup, const char *name) {
+static bool look_up(struct replica_search *lookup, const char *name) {
     struct endpoint endpoint;
     if (socket_path(name) != NULL || !split(name, &endpoint)) {
         struct ld_replica replica = {.name = name};
         snprintf(replica.target, sizeof replica.target, "%s", name);
         return add(lookup, replica);
     }
-    struct addrinfo *answers;
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int status = getaddrinfo(endpoint.host, endpoint.port, &hints, &answers);
-    if (status != 0) {
-        ld_error_set(lookup->error, LD_UNAVAILABLE, "cannot look up %s: %s",
-                     ld_quote(ld_bytes_of(endpoint.host)).text, gai_strerror(status));
-        return add_known(lookup, name);
+    ld_replicas answers = {0};
+    bool added = lookup->platform->look_up(endpoint.host, endpoint.port, &answers, lookup->error) ||
+                 (lookup->error->code != LD_EXHAUSTED && add_known(lookup, name));
+    for (size_t i = 0; added && i < answers.count; i++) {
+        answers.items[i].name = name;
+        added = add(lookup, answers.items[i]);
     }
-    bool added = true;
-    for (const struct addrinfo *each = answers; added && each != NULL; each = each->ai_next) {
-        added = add_answer(lookup, name, each);
-    }
-    freeaddrinfo(answers);
+    free(answers.items);
     return added;
 }
 
@@ -174,8 +151,9 @@ static int compare_ranks(const void *left, const void *right) {
 }
 
 bool ld_replicas_resolve(ld_replicas *replicas, const struct ld_addresses *addresses,
-                         struct ld_error *error) {
-    struct lookup lookup = {.known = replicas, .key = addresses->key, .error = error};
+                         const struct ld_platform *platform, struct ld_error *error) {
+    struct replica_search lookup = {
+        .platform = platform, .known = replicas, .key = addresses->key, .error = error};
     ld_error_set(error, LD_UNAVAILABLE, "no address has a replica");
     for (size_t i = 0; i < addresses->names.count; i++) {
         if (!look_up(&lookup, addresses->names.items[i])) {
@@ -195,7 +173,7 @@ const struct ld_replica *ld_replicas_choose(const ld_replicas *replicas, double 
     const struct ld_replica *best = replicas->items;
     for (size_t i = 0; i < replicas->count; i++) {
         const struct ld_replica *replica = &replicas->items[i];
-        if (replica->failed_at == 0 || now - replica->failed_at > SECONDS_IN_DISGRACE) {
+        if (replica->failed_at == 0 || now - replica->failed_at > SECONDS_AVOIDED) {
             return replica;
         }
         best = replica->failed_at < best->failed_at ? replica : best;
@@ -203,7 +181,7 @@ const struct ld_replica *ld_replicas_choose(const ld_replicas *replicas, double 
     return best;
 }
 
-void ld_replicas_blame(ld_replicas *replicas, const struct ld_replica *replica, double now) {
+void ld_replicas_mark_failed(ld_replicas *replicas, const struct ld_replica *replica, double now) {
     struct ld_replica *listed = find(replicas, replica->rank);
     if (listed != NULL) {
         listed->failed_at = now;

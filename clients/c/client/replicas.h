@@ -4,26 +4,15 @@
  * without knowing of each other, and a new replica takes only its share from the others. */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
+#include "clients/c/client/platform.h"
 
 #define LD_MAX_ADDRESSES 1024
-#define LD_MAX_ADDRESS_SIZE 300
 
 /* As the caller gave them, but for a scheme of dns. */
 struct ld_addresses {
     LD_ARRAY(char *) names;
     uint64_t key;
 };
-
-struct ld_replica {
-    char target[LD_MAX_ADDRESS_SIZE]; /* for gRPC, with a scheme */
-    const char *name;                 /* the address that it was found by */
-    uint64_t rank;
-    double failed_at; /* 0 if it has not lately */
-};
-
-typedef LD_ARRAY(struct ld_replica) ld_replicas;
 
 bool ld_addresses_take(struct ld_addresses *addresses, const char *const *given, size_t count,
                        struct ld_error *error);
@@ -32,11 +21,11 @@ void ld_addresses_free(struct ld_addresses *addresses);
 /* Looks the names up again, which may block, and keeps what is known of failures. A name that does
  * not resolve keeps the replicas that it had. Fails if there are then none. */
 bool ld_replicas_resolve(ld_replicas *replicas, const struct ld_addresses *addresses,
-                         struct ld_error *error);
+                         const struct ld_platform *platform, struct ld_error *error);
 
 /* The first that has not failed lately, or else the one that failed longest ago. */
 const struct ld_replica *ld_replicas_choose(const ld_replicas *replicas, double now);
-void ld_replicas_blame(ld_replicas *replicas, const struct ld_replica *replica, double now);
+void ld_replicas_mark_failed(ld_replicas *replicas, const struct ld_replica *replica, double now);
 
 /* As HOST:PORT or unix:PATH. */
 const char *ld_replica_address(const struct ld_replica *replica);

@@ -1,67 +1,43 @@
 #include "clients/c/client/stream.h"
 
-#include <math.h>
-
+#include "clients/c/client/decode.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/replies.h"
 
-#define FIRST_PAUSE 0.02
-#define LONGEST_PAUSE 2.0
-#define REFUSALS_BEFORE_MOVING 3
-
-/* Doubles with each count from 1, less up to a quarter that keeps clients out of step. */
-static void pause_for(struct ld_client *client, unsigned count) {
-    double seconds = fmin(FIRST_PAUSE * pow(2, count - 1), LONGEST_PAUSE);
-    client->resume_at = ld_link_now() + seconds * (1 - (double)client->addresses.key * 0x1p-66);
-}
+#define MOST_PATIENCE 8 /* times the option */
 
 void ld_stream_start(struct ld_client *client, struct ld_connection connection) {
     client->connection = connection;
-    client->silence = client->resume_at = 0;
-    client->pinged = false;
-    client->open_sequences = client->rebuilding = client->vocabularies.count = 0;
-    ld_link_call(connection.link, "/logitd.v1.SamplerService/Stream");
+    client->silence = 0;
+    client->pinged = client->crowded = false;
+    client->open_sequences = client->rebuilding = client->provided.count = 0;
+    connection.link->call(connection.link, "/logitd.v1.SamplerService/Stream");
 }
 
 void ld_stream_end(struct ld_client *client) {
     ld_connection_close(&client->connection);
     ld_outbox_clear(client);
+    client->moving = false;
     client->stream++;
 }
 
 void ld_stream_lose(struct ld_client *client, const struct ld_error *cause) {
-    struct ld_trouble *trouble = &client->trouble;
+    struct ld_outage *outage = &client->outage;
     const struct ld_replica *replica = &client->connection.replica;
-    trouble->cause = *cause;
-    if (client->replicas.count > 0) {
-        ld_error_prefix(&trouble->cause, "logitd at %s",
+    outage->cause = *cause;
+    if (replica->name != NULL) {
+        ld_error_prefix(&outage->cause, "logitd at %s",
                         ld_quote(ld_bytes_of(ld_replica_address(replica))).text);
     }
     if (cause->code == LD_TIMEOUT) {
-        client->patience = fmin(2 * client->patience, client->options.timeout);
+        client->patience = fmin(2 * client->patience, MOST_PATIENCE * client->options.patience);
     }
-    ld_replicas_blame(&client->replicas, replica, ld_link_now());
+    ld_replicas_mark_failed(&client->replicas, replica, ld_client_now(client));
     ld_stream_end(client);
-    client->resume_at = 0;
-    if (++trouble->failures >= client->replicas.count) {
-        trouble->failures = 0;
-        pause_for(client, ++trouble->rounds);
+    if (++outage->failures >= client->replicas.count) {
+        outage->failures = 0;
+        outage->retry_at = ld_client_now(client) + ld_client_backoff(client, ++outage->rounds);
     }
-}
-
-bool ld_stream_check(const struct ld_client *client, struct ld_error *error) {
-    if (!ld_client_has_stream(client)) {
-        *error = client->trouble.cause;
-    }
-    return ld_client_has_stream(client);
-}
-
-void ld_stream_refused(struct ld_client *client, unsigned count, const struct ld_error *cause) {
-    client->trouble.refusal = *cause;
-    if (count % REFUSALS_BEFORE_MOVING == 0 && client->replicas.count > 1) {
-        ld_stream_lose(client, cause);
-    }
-    pause_for(client, count);
 }
 
 /* A replica that is only busy, say with a long compile, still answers an empty request at once. */
@@ -69,9 +45,9 @@ static double silence_allowed(const struct ld_client *client) {
     return client->pinged ? client->patience : client->patience / 2;
 }
 
-static void mind_silence(struct ld_client *client) {
-    struct ld_error cause = client->trouble.refusal;
-    if (client->trouble.seconds >= client->options.timeout) {
+static void check_silence(struct ld_client *client) {
+    struct ld_error cause = client->outage.refusal;
+    if (ld_client_time_left(client) <= 0) {
         if (cause.code == LD_OK) {
             ld_error_set(&cause, LD_TIMEOUT, "no answer within %g s", client->options.timeout);
         }
@@ -86,35 +62,46 @@ static void mind_silence(struct ld_client *client) {
     }
 }
 
-static void hear(struct ld_client *client, struct ld_bytes message) {
+static void receive(struct ld_client *client, struct ld_bytes message) {
     struct ld_error cause;
     if (!ld_reply_take(client, message, &cause)) {
         ld_stream_lose(client, &cause);
-    } else if (client->refusals > 0) {
-        ld_stream_refused(client, client->refusals, &client->trouble.refusal);
+    } else if (client->crowded && client->replicas.count > 1) {
+        ld_stream_lose(client, &client->outage.refusal);
     }
-    client->refusals = 0;
+    client->crowded = false;
     client->silence = 0;
     client->pinged = false;
 }
 
+static void send_next(struct ld_client *client) {
+    if (!ld_outbox_send(client)) {
+        struct ld_error cause;
+        ld_out_of_memory(&cause);
+        ld_stream_lose(client, &cause);
+    }
+}
+
 bool ld_stream_turn(struct ld_client *client, double seconds) {
-    double start = ld_link_now();
-    ld_outbox_send(client);
+    double start = ld_client_now(client);
+    send_next(client);
     if (!ld_client_has_stream(client)) {
         return true;
     }
     seconds = fmin(seconds, silence_allowed(client) - client->silence);
-    seconds = fmin(seconds, client->options.timeout - client->trouble.seconds);
-    seconds = client->resume_at > start ? fmin(seconds, client->resume_at - start) : seconds;
+    seconds = fmin(seconds, ld_client_time_left(client));
+    if (!TAILQ_EMPTY(&client->held_rows)) {
+        seconds = fmin(seconds, client->release_at - start);
+    }
+    struct ld_link *link = client->connection.link;
     struct ld_bytes message;
     struct ld_error cause;
-    enum ld_link_event event = ld_link_wait(client->connection.link, seconds, &message, &cause);
-    ld_client_waited(client, ld_link_now() - start);
+    enum ld_link_event event = link->wait(link, seconds, &message, &cause);
+    ld_client_waited(client, ld_client_now(client) - start);
     if (event == LD_LINK_MESSAGE) {
-        hear(client, message);
+        receive(client, message);
     } else if (event == LD_LINK_SILENT) {
-        mind_silence(client);
+        check_silence(client);
     } else if (event == LD_LINK_ENDED) {
         if (cause.code == LD_OK) {
             ld_error_set(&cause, LD_UNAVAILABLE, "the service ended the stream");
@@ -124,7 +111,7 @@ bool ld_stream_turn(struct ld_client *client, double seconds) {
         }
         ld_stream_lose(client, &cause);
     }
-    ld_outbox_send(client);
+    send_next(client);
     return event != LD_LINK_SILENT;
 }
 
@@ -134,8 +121,9 @@ bool ld_stream_advance(struct ld_client *client) {
 }
 
 void ld_stream_flush(struct ld_client *client) {
-    ld_outbox_send(client);
-    while (ld_client_has_stream(client) && ld_link_is_writing(client->connection.link)) {
+    send_next(client);
+    while (ld_client_has_stream(client) &&
+           client->connection.link->is_writing(client->connection.link)) {
         ld_stream_advance(client);
     }
 }
@@ -148,7 +136,7 @@ const Logitd__V1__CommandResult *
 ld_stream_ask(struct ld_client *client, Logitd__V1__Command *command, struct ld_error *error) {
     const Logitd__V1__CommandResult *result = NULL;
     if (!ld_outbox_add_command(client, command,
-                               (struct ld_recipient){.take = keep_result, .context = &result},
+                               (struct ld_callback){.take = keep_result, .context = &result},
                                error)) {
         return NULL;
     }

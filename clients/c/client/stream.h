@@ -5,12 +5,10 @@
 
 /* Takes over an open connection. */
 void ld_stream_start(struct ld_client *client, struct ld_connection connection);
-/* Ends the stream, if there is one. Its rows stay unanswered, and no recipient is called. */
+/* Ends the stream, if there is one. Its rows stay unanswered, and no callback is called. */
 void ld_stream_end(struct ld_client *client);
 /* The same for a fault, which counts against the replica. */
 void ld_stream_lose(struct ld_client *client, const struct ld_error *cause);
-/* Whether there is a stream; if not, with the cause. */
-bool ld_stream_check(const struct ld_client *client, struct ld_error *error);
 
 /* Waits up to `seconds` for one thing to happen, and deals with it. True if something did. */
 bool ld_stream_turn(struct ld_client *client, double seconds);
@@ -23,6 +21,3 @@ void ld_stream_flush(struct ld_client *client);
  * refused or the stream was lost. */
 const Logitd__V1__CommandResult *
 ld_stream_ask(struct ld_client *client, Logitd__V1__Command *command, struct ld_error *error);
-
-/* The replica has had no room for one thing `count` times. Pauses, or now and then moves on. */
-void ld_stream_refused(struct ld_client *client, unsigned count, const struct ld_error *cause);

@@ -3,7 +3,7 @@
 #include "clients/c/client/opening.h"
 #include "clients/c/client/stream.h"
 
-struct listing {
+struct piece_columns {
     ld_buffer data;
     LD_ARRAY(uint32_t) sizes;
     LD_ARRAY(int32_t) special;
@@ -11,18 +11,11 @@ struct listing {
 };
 
 bool ld_stream_knows(const struct ld_client *client, const uint8_t *hash) {
-    for (size_t i = 0; i < client->vocabularies.count; i++) {
-        if (memcmp(client->vocabularies.items[i].bytes, hash, LD_VOCABULARY_HASH_SIZE) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return ld_hashes_have(&client->provided, hash);
 }
 
 bool ld_stream_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
-    struct ld_known_hash known;
-    memcpy(known.bytes, hash, sizeof known.bytes);
-    return LD_ARRAY_PUSH(&client->vocabularies, known) || ld_out_of_memory(error);
+    return ld_hashes_add(&client->provided, hash) || ld_out_of_memory(error);
 }
 
 static const Logitd__V1__VocabularyInfo *info_in(const Logitd__V1__CommandResult *result,
@@ -46,7 +39,9 @@ static const Logitd__V1__VocabularyInfo *hold(struct ld_client *client,
     open.vocabulary = reference;
     command.action_case = LOGITD__V1__COMMAND__ACTION_OPEN;
     command.open = &open;
-    if (!ld_stream_take_number(client, id, error)) {
+    /* With this room, a vocabulary that is held can always be remembered. */
+    if (!(LD_ARRAY_RESERVE(&client->provided, 1) || ld_out_of_memory(error)) ||
+        !ld_stream_take_number(client, id, error)) {
         return NULL;
     }
     command.sequence = *id;
@@ -57,7 +52,7 @@ static const Logitd__V1__VocabularyInfo *hold(struct ld_client *client,
     return info;
 }
 
-static bool list_tokens(const struct ld_vocabulary *tokens, struct listing *listing) {
+static bool list_tokens(const struct ld_vocabulary *tokens, struct piece_columns *listing) {
     bool listed = true;
     for (uint32_t id = 0; listed && id < ld_vocabulary_size(tokens); id++) {
         struct ld_bytes piece = ld_vocabulary_piece(tokens, id);
@@ -71,7 +66,7 @@ static bool list_tokens(const struct ld_vocabulary *tokens, struct listing *list
 }
 
 static bool send_listing(struct ld_client *client, const logitd_vocabulary *vocabulary,
-                         const struct listing *listing, struct ld_error *error) {
+                         const struct piece_columns *listing, struct ld_error *error) {
     Logitd__V1__Pieces pieces = LOGITD__V1__PIECES__INIT;
     pieces.data = (ProtobufCBinaryData){listing->data.count, listing->data.items};
     pieces.sizes = listing->sizes.items;
@@ -99,7 +94,7 @@ static bool send_listing(struct ld_client *client, const logitd_vocabulary *voca
 
 static bool upload(struct ld_client *client, const logitd_vocabulary *vocabulary,
                    struct ld_error *error) {
-    struct listing listing = {0};
+    struct piece_columns listing = {0};
     bool uploaded = (list_tokens(vocabulary->tokens, &listing) || ld_out_of_memory(error)) &&
                     send_listing(client, vocabulary, &listing, error);
     free(listing.data.items);

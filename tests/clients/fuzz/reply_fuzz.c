@@ -1,17 +1,18 @@
-/* Runs a client against replies that the fuzzer makes up. This file stands in for link.c.
+/* Runs a client against replies that the fuzzer makes up.
  *
  * The input is one byte of options, and then messages, each after its size in one byte. */
 #include <math.h>
 #include <stdlib.h>
 
-#include "clients/c/client/link.h"
+#include "clients/c/client/platform.h"
 #include "logitd/v1/sampler.pb-c.h"
 
 enum {
     WIDTH = 16
 };
 
-struct ld_link {
+struct scripted_link {
+    struct ld_link base;
     bool streams;
     bool stated_limits;
     uint8_t info[32];
@@ -19,43 +20,30 @@ struct ld_link {
 
 static struct ld_bytes script;
 
-/* It runs so fast that every pause is over at once. */
-double ld_link_now(void) {
-    static double now;
-    return now += 10;
-}
-
-struct ld_link *ld_link_new(const char *target, const struct ld_credentials *credentials) {
-    (void)target, (void)credentials;
-    return calloc(1, sizeof(struct ld_link));
-}
-
-void ld_link_free(struct ld_link *link) {
+static void free_link(struct ld_link *link) {
     free(link);
 }
 
-void ld_link_call(struct ld_link *link, const char *method) {
-    link->streams = strstr(method, "/Stream") != NULL;
+static void start_call(struct ld_link *link, const char *method) {
+    ((struct scripted_link *)link)->streams = strstr(method, "/Stream") != NULL;
 }
 
-bool ld_link_is_writing(const struct ld_link *link) {
+static bool is_writing(const struct ld_link *link) {
     (void)link;
     return false;
 }
 
-grpc_slice ld_link_lend(const struct ld_link *link, struct ld_bytes bytes) {
+/* Reads each part's last byte, for the sanitizer to check. */
+static void write_message(struct ld_link *link, struct ld_outgoing message) {
     (void)link;
-    return grpc_slice_from_copied_buffer((const char *)bytes.data, bytes.size);
-}
-
-void ld_link_write(struct ld_link *link, grpc_slice *slices, size_t count, bool last) {
-    (void)link, (void)last;
-    for (size_t i = 0; i < count; i++) {
-        grpc_slice_unref(slices[i]);
+    for (size_t i = 0; i < message.count; i++) {
+        if (message.parts[i].size > 0) {
+            (void)((const volatile uint8_t *)message.parts[i].data)[message.parts[i].size - 1];
+        }
     }
 }
 
-static struct ld_bytes state_limits(struct ld_link *link) {
+static struct ld_bytes state_limits(struct scripted_link *link) {
     Logitd__V1__GetInfoResponse info = LOGITD__V1__GET_INFO_RESPONSE__INIT;
     Logitd__V1__Limits limits = LOGITD__V1__LIMITS__INIT;
     limits.message_size = limits.rows = limits.sequences = 1 << 16;
@@ -64,8 +52,9 @@ static struct ld_bytes state_limits(struct ld_link *link) {
     return (struct ld_bytes){link->info, logitd__v1__get_info_response__pack(&info, link->info)};
 }
 
-enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                                struct ld_error *status) {
+static enum ld_link_event await_event(struct ld_link *base, double seconds,
+                                      struct ld_bytes *message, struct ld_error *status) {
+    struct scripted_link *link = (struct scripted_link *)base;
     (void)seconds;
     if (script.size == 0 || script.data[0] >= script.size) {
         ld_error_set(status, LD_UNAUTHENTICATED, "the script has ended");
@@ -83,6 +72,56 @@ enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_
     *message = state_limits(link);
     return LD_LINK_MESSAGE;
 }
+
+static struct ld_link *dial(const struct ld_replica *replica, const logitd_client_options *options,
+                            struct ld_error *error) {
+    (void)replica, (void)options;
+    struct scripted_link *link = calloc(1, sizeof *link);
+    if (link == NULL) {
+        ld_out_of_memory(error);
+        return NULL;
+    }
+    link->base = (struct ld_link){start_call, is_writing, write_message, await_event, free_link};
+    return &link->base;
+}
+
+static bool succeed(struct ld_error *error) {
+    (void)error;
+    return true;
+}
+
+static void detach(void) {
+}
+
+/* It runs so fast that every pause is over at once. */
+static double now(void) {
+    static double time;
+    return time += 10;
+}
+
+static void skip_sleep(double seconds) {
+    (void)seconds;
+}
+
+static bool fix_key(uint64_t *bits, struct ld_error *error) {
+    *bits = 0;
+    return succeed(error);
+}
+
+static struct ld_job *work_at_once(void (*work)(void *context), void *context) {
+    work(context);
+    return NULL;
+}
+
+/* A client with inline rows and a unix address needs no more. */
+static const struct ld_platform platform = {.attach = succeed,
+                                            .detach = detach,
+                                            .check_process = succeed,
+                                            .now = now,
+                                            .sleep = skip_sleep,
+                                            .random = fix_key,
+                                            .start_job = work_at_once,
+                                            .dial = dial};
 
 static void require(bool promise) {
     if (!promise) {
@@ -134,10 +173,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0) {
         return 0;
     }
-    /* So that gRPC does not start and stop for each input. */
-    if (!grpc_is_initialized()) {
-        grpc_init();
-    }
     script = (struct ld_bytes){data + 1, size - 1};
     logitd_client_options options = logitd_client_options_default();
     options.transport = LOGITD_TRANSPORT_INLINE;
@@ -145,7 +180,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     options.wait_for_open = data[0] & 2;
     options.timeout = options.patience = INFINITY;
     options.rebalance = 0;
-    logitd_sampler *client = logitd_connect("unix:never-dialled", &options, NULL);
+    logitd_sampler *client =
+        ld_client_new(&platform, (const char *[]){"unix:scripted"}, 1, &options, NULL);
     logitd_vocabulary *vocabulary = logitd_vocabulary_of_size(WIDTH, NULL, NULL);
     logitd_beam_options beams = logitd_beam_options_of(2);
     logitd_sequence *sequence = logitd_open(client, vocabulary, NULL, NULL);

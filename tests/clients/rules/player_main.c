@@ -87,9 +87,8 @@ static bool play_connect(struct player *player) {
 static bool play_open(struct player *player) {
     logitd_options options = logitd_options_default();
     const char *seed = option(player, "seed=");
-    if (seed != NULL) {
-        options.seed = strtoull(seed, NULL, 10);
-    }
+    uint64_t exact_seed = seed == NULL ? 0 : strtoull(seed, NULL, 10);
+    options.exact_seed = seed == NULL ? NULL : &exact_seed;
     options.temperature = 0;
     options.logprobs = 0;
     options.max_tokens = (uint32_t)number(player, "max_tokens=", 0);
@@ -152,8 +151,10 @@ static bool play_rewind(struct player *player) {
 
 static bool play_fork(struct player *player) {
     const char *seed = option(player, "seed=");
-    *named(player, 2) = logitd_fork(
-        *named(player, 1), seed ? strtoull(seed, NULL, 10) : LOGITD_ANY_SEED, &player->error);
+    logitd_sequence *original = *named(player, 1);
+    *named(player, 2) = seed == NULL
+                            ? logitd_fork(original, LOGITD_ANY_SEED, &player->error)
+                            : logitd_fork_exact(original, strtoull(seed, NULL, 10), &player->error);
     return say_ok(*named(player, 2));
 }
 

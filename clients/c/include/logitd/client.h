@@ -3,7 +3,10 @@
  *
  * A client is one stream to one replica, and makes progress during its calls. When the replica
  * dies, hangs, drains or has no room, the client rebuilds its sequences on another and repeats what
- * was unanswered. The results are those that there would have been. */
+ * was unanswered. The results are those that there would have been.
+ *
+ * gRPC does not survive a fork. In a child of a process that has made a client, each call on a
+ * client, logitd_connect too, fails with LOGITD_UNSUPPORTED, and harms nothing of the parent's. */
 #ifndef LOGITD_CLIENT_H
 #define LOGITD_CLIENT_H
 
@@ -77,7 +80,8 @@ logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *n
 
 /* Memory for an engine to write logits into. Over shared memory, rows that lie in it are sampled in
  * place; otherwise it is ordinary memory. It is page-aligned, and lasts no longer than the client.
- * After a move it stays valid, but its rows are copied. */
+ * A step borrows its rows: leave them unchanged until the step is ready. After a move it stays
+ * valid, but its rows are copied. In a forked child, what was shared reads as zeros. */
 void *logitd_buffer_new(logitd_sampler *client, size_t size, logitd_error *error);
 /* First waits until the rows that lie in it are answered. */
 void logitd_buffer_free(logitd_sampler *client, void *buffer);

@@ -1,16 +1,16 @@
-#include "clients/c/client/link.h"
-
+/* A link over gRPC's C core. */
 #include <grpc/byte_buffer.h>
+#include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
 #if __has_include(<grpc/credentials.h>)
 #include <grpc/credentials.h>
 #endif
 #include <grpc/support/time.h>
-#include <pthread.h>
 
-#include "base/array.h"
+#include "clients/c/client/credentials.h"
+#include "clients/c/platform/system.h"
 
-enum operation {
+enum link_operation {
     START,
     HEADERS,
     WRITE,
@@ -19,7 +19,8 @@ enum operation {
     OPERATION_COUNT
 };
 
-struct ld_link {
+struct channel_link {
+    struct ld_link base;
     grpc_channel *channel;
     grpc_completion_queue *queue;
     bool encrypts;
@@ -36,11 +37,6 @@ struct ld_link {
     grpc_slice details;
 };
 
-double ld_link_now(void) {
-    gpr_timespec now = gpr_now(GPR_CLOCK_MONOTONIC);
-    return (double)now.tv_sec + now.tv_nsec * 1e-9;
-}
-
 static gpr_timespec after(double seconds) {
     const double forever = 1e9;
     if (seconds <= 0 || seconds >= forever) {
@@ -50,62 +46,19 @@ static gpr_timespec after(double seconds) {
                         gpr_time_from_nanos((int64_t)(seconds * 1e9), GPR_TIMESPAN));
 }
 
-static grpc_arg setting(const char *key, int value) {
-    return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
-}
-
-static grpc_channel_credentials *secure(const struct ld_credentials *given) {
-    grpc_ssl_pem_key_cert_pair identity = {given->key, given->certificate};
-    return given->tls ? grpc_ssl_credentials_create(
-                            given->authorities, given->key == NULL ? NULL : &identity, NULL, NULL)
-                      : grpc_insecure_credentials_create();
-}
-
-struct ld_link *ld_link_new(const char *target, const struct ld_credentials *credentials) {
-    struct ld_link *link = calloc(1, sizeof *link);
-    if (link == NULL) {
-        return NULL;
-    }
-    grpc_init();
-    grpc_arg settings[] = {
-        setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
-        setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
-        /* Retries would hold on to every message, and cannot help a stream. */
-        setting(GRPC_ARG_ENABLE_RETRIES, 0),
-        /* Otherwise the clients of one process would queue on one socket. */
-        setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
-        /* The target is a number, and the certificate is checked against this name. */
-        {.type = GRPC_ARG_STRING,
-         .key = GRPC_ARG_DEFAULT_AUTHORITY,
-         .value.string = (char *)credentials->server_name},
-    };
-    size_t count = LD_COUNT_OF(settings) - (credentials->server_name == NULL);
-    grpc_channel_credentials *security = secure(credentials);
-    link->channel = grpc_channel_create(target, security, &(grpc_channel_args){count, settings});
-    grpc_channel_credentials_release(security);
-    link->encrypts = credentials->tls;
-    link->authorization =
-        (grpc_metadata){.key = grpc_slice_from_static_string("authorization"),
-                        .value = credentials->authorization == NULL
-                                     ? grpc_empty_slice()
-                                     : grpc_slice_from_copied_string(credentials->authorization)};
-    link->queue = grpc_completion_queue_create_for_next(NULL);
-    return link;
-}
-
-static void start(struct ld_link *link, enum operation operation, const grpc_op *parts,
+static void start(struct channel_link *link, enum link_operation operation, const grpc_op *parts,
                   size_t count) {
     link->running[operation] =
         grpc_call_start_batch(link->call, parts, count, &link->running[operation], NULL) ==
         GRPC_CALL_OK;
 }
 
-static void start_read(struct ld_link *link) {
+static void start_read(struct channel_link *link) {
     grpc_op read = {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &link->incoming};
     start(link, READ, &read, 1);
 }
 
-static void start_status(struct ld_link *link) {
+static void start_status(struct channel_link *link) {
     grpc_op status = {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
                       .data.recv_status_on_client = {.trailing_metadata = &link->trailers,
                                                      .status = &link->status,
@@ -121,7 +74,7 @@ static void drop(grpc_byte_buffer **buffer) {
 }
 
 /* Waits until gRPC has let go of every operation, and then frees the call. */
-static bool end_call(struct ld_link *link, gpr_timespec deadline) {
+static bool end_call(struct channel_link *link, gpr_timespec deadline) {
     while (memchr(link->running, true, sizeof link->running) != NULL) {
         grpc_event event = grpc_completion_queue_next(link->queue, deadline, NULL);
         if (event.type != GRPC_OP_COMPLETE) {
@@ -141,7 +94,8 @@ static bool end_call(struct ld_link *link, gpr_timespec deadline) {
     return true;
 }
 
-void ld_link_call(struct ld_link *link, const char *method) {
+static void start_call(struct ld_link *base, const char *method) {
+    struct channel_link *link = (struct channel_link *)base;
     gpr_timespec never = gpr_inf_future(GPR_CLOCK_MONOTONIC);
     end_call(link, never);
     link->call = grpc_channel_create_call(link->channel, NULL, GRPC_PROPAGATE_DEFAULTS, link->queue,
@@ -161,14 +115,14 @@ void ld_link_call(struct ld_link *link, const char *method) {
     start_read(link);
 }
 
-static void cancel(struct ld_link *link) {
+static void cancel(struct channel_link *link) {
     if (link->call != NULL) {
         grpc_call_cancel(link->call, NULL);
     }
 }
 
 static void *destroy(void *argument) {
-    struct ld_link *link = argument;
+    struct channel_link *link = argument;
     end_call(link, gpr_inf_future(GPR_CLOCK_MONOTONIC));
     grpc_channel_destroy(link->channel);
     grpc_completion_queue_shutdown(link->queue);
@@ -181,46 +135,62 @@ static void *destroy(void *argument) {
     return NULL;
 }
 
-void ld_link_free(struct ld_link *link) {
-    if (link == NULL) {
-        return;
-    }
+static void free_link(struct ld_link *base) {
+    struct channel_link *link = (struct channel_link *)base;
     cancel(link);
     /* gRPC cannot cancel a write that waits for room in the socket, so a thread sees that out. */
     pthread_t thread;
-    if (!end_call(link, after(0.1)) && pthread_create(&thread, NULL, destroy, link) == 0) {
+    if (!end_call(link, after(0.1)) && ld_thread_start(&thread, destroy, link)) {
         pthread_detach(thread);
     } else {
         destroy(link);
     }
 }
 
-bool ld_link_is_writing(const struct ld_link *link) {
+static bool is_writing(const struct ld_link *base) {
+    const struct channel_link *link = (const struct channel_link *)base;
     return link->running[WRITE] || link->broken;
 }
 
 /* gRPC may read a few bytes of a slice as it cuts frames, which stops when the call is cancelled.
  * In the clear it then leaves them to the kernel, so a write that outlives its link cannot fault on
  * memory that has been freed. To encrypt, it must read. */
-grpc_slice ld_link_lend(const struct ld_link *link, struct ld_bytes bytes) {
+static grpc_slice lend(const struct channel_link *link, struct ld_bytes bytes) {
     return link->encrypts ? grpc_slice_from_copied_buffer((const char *)bytes.data, bytes.size)
                           : grpc_slice_from_static_buffer(bytes.data, bytes.size);
 }
 
-void ld_link_write(struct ld_link *link, grpc_slice *slices, size_t count, bool last) {
-    link->outgoing = grpc_raw_byte_buffer_create(slices, count);
+static grpc_slice join_parts(const struct ld_bytes *parts, size_t count) {
+    size_t size = 0;
     for (size_t i = 0; i < count; i++) {
-        grpc_slice_unref(slices[i]);
+        size += parts[i].size;
+    }
+    grpc_slice slice = grpc_slice_malloc(size);
+    for (size_t i = 0, offset = 0; i < count; offset += parts[i++].size) {
+        if (parts[i].size > 0) {
+            memcpy(GRPC_SLICE_START_PTR(slice) + offset, parts[i].data, parts[i].size);
+        }
+    }
+    return slice;
+}
+
+static void write_message(struct ld_link *base, struct ld_outgoing message) {
+    struct channel_link *link = (struct channel_link *)base;
+    link->outgoing = grpc_raw_byte_buffer_create(NULL, 0);
+    grpc_slice_buffer *slices = &link->outgoing->data.raw.slice_buffer;
+    grpc_slice_buffer_add(slices, join_parts(message.parts, message.copied));
+    for (size_t i = message.copied; i < message.count; i++) {
+        grpc_slice_buffer_add(slices, lend(link, message.parts[i]));
     }
     grpc_op parts[] = {
         {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = link->outgoing},
         {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
     };
-    start(link, WRITE, parts, last ? 2 : 1);
+    start(link, WRITE, parts, message.last ? 2 : 1);
 }
 
 /* The service never compresses, so the slices are the message itself. */
-static bool take_message(struct ld_link *link, struct ld_bytes *message) {
+static bool take_message(struct channel_link *link, struct ld_bytes *message) {
     const grpc_slice_buffer *slices = &link->incoming->data.raw.slice_buffer;
     bool whole = true;
     link->message.count = 0;
@@ -254,7 +224,7 @@ static bool skip_past(struct ld_bytes *text, const char *marker) {
     return found != NULL;
 }
 
-static void explain_status(const struct ld_link *link, struct ld_error *status) {
+static void explain_status(const struct channel_link *link, struct ld_error *status) {
     if (link->status == GRPC_STATUS_OK) {
         status->code = LD_OK;
         return;
@@ -268,8 +238,9 @@ static void explain_status(const struct ld_link *link, struct ld_error *status) 
     ld_error_set(status, code_of(link->status), "%s", ld_quote(details).text);
 }
 
-enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_bytes *message,
-                                struct ld_error *status) {
+static enum ld_link_event await_event(struct ld_link *base, double seconds,
+                                      struct ld_bytes *message, struct ld_error *status) {
+    struct channel_link *link = (struct channel_link *)base;
     grpc_event event = grpc_completion_queue_next(link->queue, after(seconds), NULL);
     if (event.type != GRPC_OP_COMPLETE) {
         return LD_LINK_SILENT;
@@ -294,4 +265,70 @@ enum ld_link_event ld_link_wait(struct ld_link *link, double seconds, struct ld_
     default:
         return LD_LINK_PROGRESS;
     }
+}
+
+static grpc_arg setting(const char *key, int value) {
+    return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
+}
+
+static grpc_channel_credentials *secure(const struct ld_credentials *given) {
+    grpc_ssl_pem_key_cert_pair identity = {given->key, given->certificate};
+    return given->tls ? grpc_ssl_credentials_create(
+                            given->authorities, given->key == NULL ? NULL : &identity, NULL, NULL)
+                      : grpc_insecure_credentials_create();
+}
+
+/* Returns NULL when memory runs out. */
+static struct ld_link *new_link(const char *target, const struct ld_credentials *credentials) {
+    struct channel_link *link = calloc(1, sizeof *link);
+    if (link == NULL) {
+        return NULL;
+    }
+    link->base = (struct ld_link){start_call, is_writing, write_message, await_event, free_link};
+    grpc_init();
+    grpc_arg settings[] = {
+        setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
+        setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+        /* Retries would hold on to every message, and cannot help a stream. */
+        setting(GRPC_ARG_ENABLE_RETRIES, 0),
+        /* Otherwise the clients of one process would queue on one socket. */
+        setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+        /* The target is a number, and the certificate is checked against this name. */
+        {.type = GRPC_ARG_STRING,
+         .key = GRPC_ARG_DEFAULT_AUTHORITY,
+         .value.string = (char *)credentials->server_name},
+    };
+    size_t count = LD_COUNT_OF(settings) - (credentials->server_name == NULL);
+    grpc_channel_credentials *security = secure(credentials);
+    link->channel = grpc_channel_create(target, security, &(grpc_channel_args){count, settings});
+    grpc_channel_credentials_release(security);
+    link->encrypts = credentials->tls;
+    link->authorization =
+        (grpc_metadata){.key = grpc_slice_from_static_string("authorization"),
+                        .value = credentials->authorization == NULL
+                                     ? grpc_empty_slice()
+                                     : grpc_slice_from_copied_string(credentials->authorization)};
+    link->queue = grpc_completion_queue_create_for_next(NULL);
+    return &link->base;
+}
+
+struct ld_link *ld_grpc_dial(const struct ld_replica *replica, const logitd_client_options *options,
+                             struct ld_error *error) {
+    struct ld_arena arena = {0};
+    struct ld_credentials credentials;
+    struct ld_link *link = NULL;
+    if (ld_credentials_read(options, &credentials, &arena, error)) {
+        /* A unix socket is guarded by its folder, and the service speaks no TLS on one. */
+        bool remote = ld_replica_socket(replica) == NULL;
+        credentials.tls &= remote;
+        if (credentials.server_name == NULL && remote) {
+            credentials.server_name = replica->name;
+        }
+        link = new_link(replica->target, &credentials);
+        if (link == NULL) {
+            ld_out_of_memory(error);
+        }
+    }
+    ld_arena_free(&arena);
+    return link;
 }

@@ -1,0 +1,106 @@
+#include "clients/c/client/placement.h"
+
+#include <inttypes.h>
+
+#include "clients/c/client/buffers.h"
+
+static size_t size_of(const struct ld_client_row *row) {
+    return row->row->answered ? 0 : ld_row_size(row->row);
+}
+
+static size_t total_size(const struct ld_client_row *rows, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += size_of(&rows[i]);
+    }
+    return total;
+}
+
+static bool check_fit(const struct ld_client *client, const struct ld_client_row *rows,
+                      size_t count, struct ld_error *error) {
+    uint64_t limit = client->connection.limits.message_size;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = size_of(&rows[i]) + LD_REQUEST_OVERHEAD;
+        if (size > limit) {
+            return LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                           "a row, or a search's rows, take a request of %zu bytes; the service's "
+                           "--max-message-size is %" PRIu64,
+                           size, limit);
+        }
+    }
+    return true;
+}
+
+static void put_in(struct ld_client_buffer *region, struct ld_client_row *rows, size_t count) {
+    size_t staged = 0;
+    for (struct ld_client_row *row = rows; row < rows + count; row++) {
+        if (!row->row->answered) {
+            row->region = region;
+            row->offset = region->staging ? staged : (size_t)(row->logits.start - region->memory);
+            staged += size_of(row);
+            region->rows++;
+        }
+    }
+}
+
+/* Finds shared memory for rows that lie in `buffer`, or else sees that they fit requests. */
+static bool place(struct ld_client *client, struct ld_client_row *rows, size_t count,
+                  struct ld_client_buffer *buffer, struct ld_error *error) {
+    if ((buffer == NULL || buffer->region == 0) &&
+        !ld_buffer_for_staging(client, total_size(rows, count), &buffer, error)) {
+        return false;
+    }
+    if (buffer != NULL) {
+        put_in(buffer, rows, count);
+    }
+    return buffer != NULL || check_fit(client, rows, count, error);
+}
+
+bool ld_rows_place_again(struct ld_client *client, struct ld_client_row *rows, size_t count,
+                         struct ld_error *error) {
+    return place(client, rows, count, rows->buffer, error);
+}
+
+static void keep_in_buffer(struct ld_client_buffer *buffer, struct ld_client_row *rows,
+                           size_t count) {
+    buffer->rows += count;
+    for (struct ld_client_row *row = rows; row < rows + count; row++) {
+        row->buffer = buffer;
+        row->logits.due_copy = buffer->staging ? buffer->memory + row->offset : NULL;
+    }
+}
+
+static bool keep_in_copy(struct ld_client *client, struct ld_client_row *rows, size_t count) {
+    struct ld_copy *copy = ld_copy_take(&client->copies, total_size(rows, count));
+    if (copy == NULL) {
+        return false;
+    }
+    copy->rows = count;
+    for (size_t i = 0, offset = 0; i < count; offset += size_of(&rows[i++])) {
+        rows[i].copy = copy;
+        rows[i].logits.due_copy = copy->bytes + offset;
+    }
+    return true;
+}
+
+bool ld_rows_place_new(struct ld_client *client, struct ld_client_row *rows, size_t count,
+                       struct ld_error *error) {
+    const logitd_pending *pending = rows->row->pending;
+    for (size_t i = 0; i < count; i++) {
+        rows[i].logits = (struct ld_row_logits){rows[i].row->logits, pending->stride, NULL};
+    }
+    const struct ld_pending_row *last = rows[count - 1].row;
+    size_t extent = (size_t)(last->logits - rows->row->logits) + ld_row_extent(last);
+    struct ld_client_buffer *buffer = ld_buffer_around(client, rows->row->logits, extent);
+    if (!ld_buffers_await_staging(client, error) || !place(client, rows, count, buffer, error)) {
+        return false;
+    }
+    /* Shared memory outlasts its replica, so the copy that the service reads is the client's too.
+     */
+    buffer = buffer != NULL || pending->borrowed ? buffer : rows->region;
+    if (buffer != NULL) {
+        keep_in_buffer(buffer, rows, count);
+    }
+    return buffer != NULL || pending->borrowed || keep_in_copy(client, rows, count) ||
+           ld_out_of_memory(error);
+}
