@@ -79,9 +79,11 @@ def running_service(folder: Path, threads: int, *flags: str) -> Iterator[Service
     with logitd("serve", *listeners, f"--threads={threads}", *flags) as process:
         try:
             assert process.stderr is not None
-            lines = [process.stderr.readline() for _ in listeners]
-            if not all("listening on" in line for line in lines):
-                raise SystemExit(f"error: the service did not start: {''.join(lines)}")
+            log: list[str] = []
+            while len(lines := [line for line in log if "listening on" in line]) < len(listeners):
+                log.append(process.stderr.readline())
+                if not log[-1]:
+                    raise SystemExit(f"error: the service did not start: {''.join(log)}")
             tcp, unix = (line.split(" on ", 1)[1].strip() for line in lines)
             names = Path(f"/proc/{process.pid}/task").glob("*/comm")
             (poller,) = (name.parent.name for name in names if name.read_text() == "logitd-poll\n")

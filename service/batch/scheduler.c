@@ -3,6 +3,7 @@
  */
 #include "service/batch/scheduler.h"
 
+#include "service/batch/fair_queue.h"
 #include "service/batch/pins.h"
 #include "service/batch/slots.h"
 
@@ -17,6 +18,8 @@ enum {
 struct lane {
     struct ld_operations ready;
     size_t running;
+    uint64_t others_submitted; /* requests of other sessions, when it last started an operation */
+    struct ld_flow flow;       /* for whoever runs the operations, and never read here */
 };
 
 struct ld_session {
@@ -25,6 +28,7 @@ struct ld_session {
     void *context;
     struct ld_slots slots;
     TAILQ_HEAD(, ld_request) requests;
+    uint64_t submitted; /* requests, ever */
     size_t request_count;
     size_t request_bytes;
     struct ld_account account;
@@ -62,6 +66,7 @@ struct ld_session *ld_session_new(struct ld_scheduler *scheduler,
         TAILQ_INIT(&session->requests);
         for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
             STAILQ_INIT(&session->lanes[lane].ready);
+            ld_flow_init(&session->lanes[lane].flow);
         }
     }
     return session;
@@ -230,6 +235,8 @@ static size_t weight_of(const struct ld_request *request) {
 
 void ld_session_submit(struct ld_session *session, struct ld_request *request) {
     TAILQ_INSERT_TAIL(&session->requests, request, link);
+    session->submitted++;
+    session->scheduler->submitted++;
     session->request_count++;
     session->request_bytes += weight_of(request);
     session->scheduler->queued_bytes += weight_of(request);
@@ -381,9 +388,14 @@ static size_t share_of(const struct ld_session *session, const struct ld_operati
 static void start_ready(struct ld_session *session, enum ld_lane kind,
                         struct ld_operations *batch) {
     struct lane *lane = &session->lanes[kind];
+    uint64_t others_submitted = session->scheduler->submitted - session->submitted;
+    bool contended = others_submitted != lane->others_submitted;
     struct ld_operation *operation;
     while (lane->running < session->scheduler->windows[kind] &&
            (operation = ld_operations_take(&lane->ready)) != NULL) {
+        lane->others_submitted = others_submitted;
+        operation->contended = contended;
+        operation->flow = &lane->flow;
         operation->account = &session->account;
         operation->share = share_of(session, operation);
         STAILQ_INSERT_TAIL(batch, operation, link);

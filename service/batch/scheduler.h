@@ -30,6 +30,7 @@ struct ld_session;
 struct ld_scheduler {
     struct ld_registry *registry;
     TAILQ_HEAD(, ld_session) due; /* sessions to look at in the next turn */
+    uint64_t submitted;           /* requests, ever */
     size_t sequence_count;
     size_t operation_count; /* that are ready or running */
     /* Bytes of unanswered requests. The owner may add those of unsent replies. Past the limit,
@@ -40,8 +41,8 @@ struct ld_scheduler {
      * first SIZE_MAX. A session's limit is half of the room at the time that it is made. */
     size_t sequence_memory;
     size_t sequence_room;
-    /* Operations of one session that run or queue for a thread at once. This keeps a greedy stream
-     * from filling a pool's queue, and bounds the results that wait for a reply. */
+    /* Operations of one session that run or queue for a thread at once. This bounds the results
+     * that wait for a reply, and the work that goes on once a session is paused. */
     size_t windows[LD_LANE_COUNT];
 };
 

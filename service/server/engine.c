@@ -71,14 +71,13 @@ static void take_turn(uv_check_t *turn) {
 static bool start_pools(struct ld_engine *engine, unsigned threads, enum ld_simd simd,
                         struct ld_error *error) {
     static const char *const names[] = {"logitd-sample", "logitd-mask", "logitd-compile"};
-    /* With two threads at least, one long mask or compile never holds up all the others. */
-    unsigned slow_threads = threads < 4 ? 2 : threads / 2;
-    /* One stream can use every compile thread, but queues nothing ahead of another's compile. */
-    engine->scheduler.windows[LD_LANE_COMPILE] = slow_threads;
+    /* One stream can use all of the usual compile threads. */
+    engine->scheduler.windows[LD_LANE_COMPILE] =
+        ld_thread_counts_for(LD_LANE_COMPILE, threads).usual;
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         struct ld_pool_settings settings = {
             .name = names[lane],
-            .threads = lane == LD_LANE_SAMPLE ? threads : slow_threads,
+            .threads = ld_thread_counts_for(lane, threads),
             .simd = simd,
             .compiler = engine->compiler,
             .budget = engine->budget,

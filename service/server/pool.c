@@ -9,18 +9,25 @@
 #define USUAL_WIDTH 300000
 /* A stream may grow to this many times the room that is left in the heap. */
 #define HELD_PER_FREE_BYTE 4
+#define MOST_WOKEN 16 /* by one thread at a time */
 
 struct worker {
     struct ld_thread_pool *pool;
     pthread_t thread;
     struct ld_workspace workspace;
+    pthread_cond_t woken;
+    bool idle;
+    SLIST_ENTRY(worker) link;
 };
 
 struct ld_thread_pool {
     struct ld_pool_settings settings;
     pthread_mutex_t lock;
-    pthread_cond_t has_work;
-    struct ld_operations queued;
+    struct ld_fair_queue queue;
+    /* The last to fall idle is the first to be woken. Its caches are warm, and a spare thread that
+     * is never needed never reserves a workspace. */
+    SLIST_HEAD(, worker) idle;
+    unsigned waking; /* those that have been woken, and have not yet looked at the queue */
     struct ld_operations done;
     bool stopping;
     unsigned worker_count;
@@ -65,24 +72,51 @@ static bool share_a_reply(const struct ld_operation *done, const struct ld_opera
     return next != NULL && done->lane == LD_LANE_SAMPLE && done->request == next->request;
 }
 
-/* Hands in `done`, which may be NULL, and waits for the next operation. Returns NULL at the end. */
-static struct ld_operation *exchange(struct ld_thread_pool *pool, struct ld_operation *done) {
-    pthread_mutex_lock(&pool->lock);
-    struct ld_operation *next = ld_operations_take(&pool->queued);
-    bool wakes = done != NULL && !share_a_reply(done, next);
-    if (done != NULL) {
-        STAILQ_INSERT_TAIL(&pool->done, done, link);
+/* Unlocks, and wakes idle threads until `wanted` are on their way, if there is work to start. A
+ * thread that takes work asks for one more, so in the end as many run as the queue has use for. */
+static void unlock_and_wake(struct ld_thread_pool *pool, unsigned wanted) {
+    struct worker *woken[MOST_WOKEN];
+    size_t count = 0;
+    bool ready = pool->waking < wanted && ld_fair_queue_is_ready(&pool->queue);
+    while (ready && pool->waking < wanted && count < MOST_WOKEN && !SLIST_EMPTY(&pool->idle)) {
+        woken[count] = SLIST_FIRST(&pool->idle);
+        woken[count++]->idle = false;
+        SLIST_REMOVE_HEAD(&pool->idle, link);
+        pool->waking++;
     }
     pthread_mutex_unlock(&pool->lock);
-    if (wakes) {
-        ld_wakeup_send(pool->settings.wake);
+    for (size_t i = 0; i < count; i++) {
+        pthread_cond_signal(&woken[i]->woken);
     }
-    if (next == NULL) {
-        pthread_mutex_lock(&pool->lock);
-        while ((next = ld_operations_take(&pool->queued)) == NULL && !pool->stopping) {
-            pthread_cond_wait(&pool->has_work, &pool->lock);
+}
+
+/* Returns NULL at the end. */
+static struct ld_operation *await_work(struct worker *worker) {
+    struct ld_thread_pool *pool = worker->pool;
+    struct ld_operation *next;
+    pthread_mutex_lock(&pool->lock);
+    while ((next = ld_fair_queue_take(&pool->queue)) == NULL && !pool->stopping) {
+        worker->idle = true;
+        SLIST_INSERT_HEAD(&pool->idle, worker, link);
+        while (worker->idle && !pool->stopping) {
+            pthread_cond_wait(&worker->woken, &pool->lock);
         }
-        pthread_mutex_unlock(&pool->lock);
+        pool->waking -= !worker->idle;
+    }
+    unlock_and_wake(pool, 1);
+    return next;
+}
+
+/* Hands in what has run, and returns the next operation if there is one to start at once. */
+static struct ld_operation *exchange(struct ld_thread_pool *pool, struct ld_operation *done) {
+    pthread_mutex_lock(&pool->lock);
+    ld_fair_queue_finish(&pool->queue, done);
+    struct ld_operation *next = ld_fair_queue_take(&pool->queue);
+    bool wakes_loop = !share_a_reply(done, next);
+    STAILQ_INSERT_TAIL(&pool->done, done, link);
+    unlock_and_wake(pool, 1);
+    if (wakes_loop) {
+        ld_wakeup_send(pool->settings.wake);
     }
     return next;
 }
@@ -92,9 +126,10 @@ static void *work(void *context) {
     struct ld_thread_pool *pool = worker->pool;
     pthread_setname_np(pthread_self(), pool->settings.name);
     struct ld_operation *operation = NULL;
-    while ((operation = exchange(pool, operation)) != NULL) {
+    while (operation != NULL || (operation = await_work(worker)) != NULL) {
         ld_run_metered(operation, pool->settings.compiler, pool->settings.budget,
                        &worker->workspace);
+        operation = exchange(pool, operation);
     }
     return NULL;
 }
@@ -102,11 +137,13 @@ static void *work(void *context) {
 static bool add_worker(struct ld_thread_pool *pool, struct ld_error *error) {
     struct worker *worker = &pool->workers[pool->worker_count];
     worker->pool = pool;
+    pthread_cond_init(&worker->woken, NULL);
     int status = ld_workspace_init(&worker->workspace, pool->settings.simd)
                      ? pthread_create(&worker->thread, NULL, work, worker)
                      : ENOMEM;
     if (status != 0) {
         ld_workspace_free(&worker->workspace);
+        pthread_cond_destroy(&worker->woken);
         return LD_FAIL(error, LD_EXHAUSTED, "cannot start a thread: %s", uv_strerror(-status));
     }
     pool->worker_count++;
@@ -115,18 +152,17 @@ static bool add_worker(struct ld_thread_pool *pool, struct ld_error *error) {
 
 struct ld_thread_pool *ld_pool_start(const struct ld_pool_settings *settings,
                                      struct ld_error *error) {
-    struct ld_thread_pool *pool =
-        calloc(1, sizeof *pool + settings->threads * sizeof *pool->workers);
+    unsigned count = settings->threads.usual + settings->threads.spare;
+    struct ld_thread_pool *pool = calloc(1, sizeof *pool + count * sizeof *pool->workers);
     if (pool == NULL) {
         ld_out_of_memory(error);
         return NULL;
     }
     pool->settings = *settings;
     pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->has_work, NULL);
-    STAILQ_INIT(&pool->queued);
+    ld_fair_queue_init(&pool->queue, settings->threads);
     STAILQ_INIT(&pool->done);
-    while (pool->worker_count < settings->threads) {
+    while (pool->worker_count < count) {
         if (!add_worker(pool, error)) {
             ld_pool_stop(pool);
             return NULL;
@@ -142,32 +178,32 @@ void ld_pool_stop(struct ld_thread_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_broadcast(&pool->has_work);
     for (unsigned i = 0; i < pool->worker_count; i++) {
+        pthread_cond_signal(&pool->workers[i].woken);
         pthread_join(pool->workers[i].thread, NULL);
+    }
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        pthread_cond_destroy(&pool->workers[i].woken);
         ld_workspace_free(&pool->workers[i].workspace);
     }
-    pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
 
 void ld_pool_submit(struct ld_thread_pool *pool, struct ld_operations *operations) {
-    unsigned wanted = 0;
-    for (const struct ld_operation *operation = STAILQ_FIRST(operations);
-         operation != NULL && wanted < pool->worker_count;
-         operation = STAILQ_NEXT(operation, link)) {
-        wanted++;
-    }
-    if (wanted == 0) {
+    if (STAILQ_EMPTY(operations)) {
         return;
     }
     pthread_mutex_lock(&pool->lock);
-    STAILQ_CONCAT(&pool->queued, operations);
-    pthread_mutex_unlock(&pool->lock);
-    while (wanted-- > 0) {
-        pthread_cond_signal(&pool->has_work);
+    unsigned count = 0;
+    for (struct ld_operation *operation; (operation = ld_operations_take(operations)) != NULL;
+         count++) {
+        ld_fair_queue_add(&pool->queue, operation);
     }
+    const struct ld_fair_queue *queue = &pool->queue;
+    unsigned room =
+        queue->running < queue->threads.costly ? queue->threads.costly - queue->running : 1;
+    unlock_and_wake(pool, count < room ? count : room);
 }
 
 void ld_pool_collect(struct ld_thread_pool *pool, struct ld_operations *done) {

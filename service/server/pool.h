@@ -1,13 +1,13 @@
-/* A fixed set of threads that run operations in the order given, and hand them back to the loop. */
+/* A fixed set of threads that run operations from a fair queue, and hand them back to the loop. */
 #pragma once
 
-#include "service/batch/operation.h"
+#include "service/batch/fair_queue.h"
 #include "service/process/budget.h"
 #include "service/server/wakeup.h"
 
 struct ld_pool_settings {
     const char *name; /* of its threads: at most 15 bytes */
-    unsigned threads;
+    struct ld_thread_counts threads;
     enum ld_simd simd;
     struct ld_compiler *compiler;
     const struct ld_budget *budget;
