@@ -21,19 +21,19 @@ static struct ld_view copy_listed(const struct ld_listed *listed, struct ld_view
     return ld_short_view(listed->sampler, logits, listed->count, peaks);
 }
 
-/* Sets the sampler's `listed_bits` to the listed tokens that are allowed, and returns how many. */
-static uint32_t mark_allowed(const struct ld_listed *listed) {
+static void drop_banned(struct ld_listed *listed) {
     uint32_t *bits = listed->sampler->listed_bits;
     size_t size = (listed->draw->row.width + 31) / 32 * sizeof *bits;
-    memcpy(bits, listed->listing.listed, size);
-    uint32_t count = listed->count;
-    for (uint32_t place = 0; listed->allowed != NULL && place < listed->count; place++) {
-        if (!ld_bit(listed->allowed, listed->tokens[place])) {
-            ld_clear_bit(bits, listed->tokens[place]);
-            count--;
+    for (uint32_t place = 0; place < listed->count; place++) {
+        if (ld_bit(listed->allowed, listed->tokens[place])) {
+            continue;
         }
+        if (listed->known != bits) {
+            listed->known = memcpy(bits, listed->known, size);
+        }
+        ld_clear_bit(bits, listed->tokens[place]);
+        listed->known_count--;
     }
-    return count;
 }
 
 struct ld_listed ld_listed_find(struct ld_sampler *sampler, const struct ld_draw *draw,
@@ -45,9 +45,12 @@ struct ld_listed ld_listed_find(struct ld_sampler *sampler, const struct ld_draw
         .allowed = ld_allowed_bits(sampler, draw),
         .tokens = sampler->listed_tokens,
         .count = ld_list_members(listing.listed, draw->row.width, sampler->listed_tokens)};
-    listed.allowed_count = mark_allowed(&listed);
-    struct ld_view whole =
-        ld_view_of(sampler->kernels, draw->row, sampler->listed_bits, sampler->peaks);
+    listed.known = listing.listed;
+    listed.known_count = listed.count;
+    if (listed.allowed != NULL) {
+        drop_banned(&listed);
+    }
+    struct ld_view whole = ld_view_of(sampler->kernels, draw->row, listed.known, sampler->peaks);
     if (ld_adjusts(draw)) {
         ld_adjust(&whole, &sampler->patches, draw);
     }
@@ -84,8 +87,7 @@ void ld_listed_lay_over(const struct ld_listed *listed, struct ld_view *whole) {
 struct ld_view ld_listed_by_token(const struct ld_listed *listed) {
     struct ld_sampler *sampler = listed->sampler;
     struct ld_row row = {sampler->patches.logits, LD_F32, listed->draw->row.width, NULL};
-    struct ld_view view =
-        ld_view_of(sampler->kernels, row, sampler->listed_bits, sampler->raw_peaks);
+    struct ld_view view = ld_view_of(sampler->kernels, row, listed->known, sampler->raw_peaks);
     for (uint32_t block = 0; block < view.block_count; block++) {
         view.peaks[block] = -INFINITY;
     }

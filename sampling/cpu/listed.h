@@ -13,8 +13,9 @@ struct ld_listed {
     const uint32_t *allowed; /* the draw's, as bits, or NULL for all */
     const uint32_t *tokens;  /* ascending */
     uint32_t count;
-    uint32_t allowed_count;  /* of those */
-    struct ld_view adjusted; /* their short row after the mask, bias and penalties; scanned */
+    const uint32_t *known; /* bits of those that are allowed */
+    uint32_t known_count;
+    struct ld_view adjusted; /* the short row after the mask, bias and penalties; scanned */
 };
 
 struct ld_listed ld_listed_find(struct ld_sampler *sampler, const struct ld_draw *draw,

@@ -10,15 +10,6 @@ static bool penalties_can_raise(const struct ld_parameters *parameters) {
            parameters->presence_penalty < 0;
 }
 
-static bool can_raise(const struct ld_parameters *parameters) {
-    for (uint32_t i = 0; i < parameters->bias_count; i++) {
-        if (parameters->biases[i].value > 0) {
-            return true;
-        }
-    }
-    return penalties_can_raise(parameters);
-}
-
 /* Where the two penalties all but cancel, rounding can leave a logit higher than it was. */
 static bool counts_can_raise(const struct ld_parameters *parameters, uint32_t count) {
     double frequency = parameters->frequency_penalty * count;
@@ -26,16 +17,8 @@ static bool counts_can_raise(const struct ld_parameters *parameters, uint32_t co
     return frequency + presence < 1e-9 * (fabs(frequency) + fabs(presence));
 }
 
-static void mark_raised(const struct ld_draw *draw, uint32_t *bits) {
+static void mark_penalised(const struct ld_draw *draw, uint32_t *bits) {
     const struct ld_parameters *parameters = draw->parameters;
-    for (uint32_t i = 0; i < parameters->bias_count; i++) {
-        if (parameters->biases[i].value > 0) {
-            ld_set_bit(bits, parameters->biases[i].token);
-        }
-    }
-    if (!penalties_can_raise(parameters)) {
-        return;
-    }
     struct ld_recent window = ld_penalised_window(draw);
     for (uint32_t i = 0; i < window.count; i++) {
         ld_set_bit(bits, window.tokens[i]);
@@ -54,10 +37,21 @@ static void mark_raised(const struct ld_draw *draw, uint32_t *bits) {
 }
 
 uint32_t ld_list_raised(const struct ld_draw *draw, uint32_t *room, uint32_t *tokens) {
-    if (!ld_adjusts(draw) || !can_raise(draw->parameters)) {
-        return 0;
+    const struct ld_parameters *parameters = draw->parameters;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < parameters->bias_count; i++) {
+        if (parameters->biases[i].value > 0) {
+            tokens[count++] = parameters->biases[i].token;
+        }
+    }
+    /* The biases are in order already. */
+    if (!penalties_can_raise(parameters) || !ld_adjusts(draw)) {
+        return count;
     }
     memset(room, 0, (draw->row.width + 31) / 32 * sizeof *room);
-    mark_raised(draw, room);
+    for (uint32_t i = 0; i < count; i++) {
+        ld_set_bit(room, tokens[i]);
+    }
+    mark_penalised(draw, room);
     return ld_list_members(room, draw->row.width, tokens);
 }

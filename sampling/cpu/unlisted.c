@@ -71,7 +71,7 @@ static bool is_unlisted(const struct ld_listed *listed, uint32_t token) {
 static bool any_unlisted(const struct ld_listed *listed) {
     const struct ld_draw *draw = listed->draw;
     return draw->allowed.ids != NULL
-               ? draw->allowed.id_count > listed->allowed_count
+               ? draw->allowed.id_count > listed->known_count
                : any_without(listed->allowed, listed->listing.listed, draw->row.width);
 }
 
@@ -184,7 +184,7 @@ static uint32_t count_unlisted(const struct ld_listed *listed) {
             allowed += count_bits(listed->allowed[i]);
         }
     }
-    return allowed - listed->allowed_count;
+    return allowed - listed->known_count;
 }
 
 /* The share of the row as sent that all the tokens left out have, at temperature 1. */
