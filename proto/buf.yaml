@@ -9,3 +9,9 @@ lint:
 breaking:
   use:
     - FILE
+  ignore_only:
+    # `seed` went into a oneof so that 0 can be told from unset, which leaves the bytes as they were.
+    FIELD_SAME_ONEOF:
+      - logitd/v1/parameters.proto
+    FIELD_SAME_CARDINALITY:
+      - logitd/v1/parameters.proto

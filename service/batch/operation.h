@@ -91,6 +91,8 @@ struct ld_operation {
         struct ld_step step;
     };
 
+    bool picked_seed; /* the service chose an open's or a fork's, so its result reports it */
+
     /* The result. An operation that arrives with an error is answered in its turn, and not run. */
     struct ld_error error;
     struct ld_answer answer;

@@ -1,6 +1,8 @@
 #include "service/wire/decode.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/random.h>
 
 #include "service/wire/decode_catalog.h"
 #include "service/wire/decode_open.h"
@@ -33,6 +35,46 @@ static struct ld_step *add_row(struct ld_request *request, struct ld_rows *rows,
     return step;
 }
 
+/* Of 63 bits, so that it fits any language's integers. */
+static void pick_seed(struct ld_operation *operation, uint64_t *seed) {
+    if (getentropy(seed, sizeof *seed) != 0) {
+        ld_error_set(&operation->error, LD_UNSUPPORTED, "cannot pick a seed, so give one: %s",
+                     strerror(errno));
+    }
+    *seed >>= 1;
+    operation->picked_seed = true;
+}
+
+static void take_open(struct ld_operation *operation, const Logitd__V1__Open *message,
+                      bool on_stream, struct ld_arena *arena) {
+    struct ld_open *open = ld_decode_open(message, arena, &operation->error);
+    operation->open = open;
+    if (open == NULL) {
+        return;
+    }
+    const Logitd__V1__Parameters *given = message->parameters;
+    bool picks = given == NULL;
+    if (given != NULL && given->seed_option_case == LOGITD__V1__PARAMETERS__SEED_OPTION_SEED) {
+        open->options.parameters.seed = given->seed;
+    } else if (given != NULL) {
+        picks = given->seed_option_case == 0 ? !on_stream : given->pick_seed;
+    }
+    if (picks) {
+        pick_seed(operation, &open->options.parameters.seed);
+    }
+}
+
+static void take_fork(struct ld_operation *operation, const Logitd__V1__Fork *fork) {
+    operation->fork.sequence_id = fork->sequence;
+    operation->fork.seed = fork->seed;
+    if (fork->pick_seed && fork->seed != 0) {
+        ld_error_set(&operation->error, LD_INVALID_ARGUMENT,
+                     "the fork has both seed and pick_seed; set one of them");
+    } else if (fork->pick_seed) {
+        pick_seed(operation, &operation->fork.seed);
+    }
+}
+
 static void add_command(struct ld_request *request, const Logitd__V1__Command *command,
                         size_t index) {
     struct ld_operation *operation = add(request, LD_ACTION_NONE, index, command->sequence);
@@ -40,7 +82,7 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
     switch (command->action_case) {
     case LOGITD__V1__COMMAND__ACTION_OPEN:
         operation->action = LD_ACTION_OPEN;
-        operation->open = ld_decode_open(command->open, &request->arena, error);
+        take_open(operation, command->open, true, &request->arena);
         break;
     case LOGITD__V1__COMMAND__ACTION_CLOSE:
         operation->action = LD_ACTION_CLOSE;
@@ -56,8 +98,7 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         break;
     case LOGITD__V1__COMMAND__ACTION_FORK:
         operation->action = LD_ACTION_FORK;
-        operation->fork.sequence_id = command->fork->sequence;
-        operation->fork.seed = command->fork->seed;
+        take_fork(operation, command->fork);
         break;
     case LOGITD__V1__COMMAND__ACTION_GET_MASK:
         operation->action = LD_ACTION_MASK;
@@ -173,7 +214,7 @@ bool ld_decode_sample_request(struct ld_request *request, struct ld_error *error
     for (size_t i = 0; i < count; i++) {
         const Logitd__V1__Open *sequence = message->sequences[i];
         struct ld_operation *open = add(request, LD_ACTION_OPEN, i, i);
-        open->open = ld_decode_open(sequence, &request->arena, &open->error);
+        take_open(open, sequence, false, &request->arena);
         if (sequence->beam_search != NULL) {
             ld_error_set(&open->error, LD_UNSUPPORTED, "a beam search needs a stream");
         }

@@ -45,7 +45,6 @@ static void decode_logprobs(const Logitd__V1__Logprobs *logprobs, struct ld_para
 static void decode_numbers(const Logitd__V1__Parameters *parameters,
                            struct ld_parameters *decoded) {
     *decoded = ld_parameters_default();
-    decoded->seed = parameters->seed;
     decoded->preset = (enum ld_preset)parameters->preset;
     decoded->order = (const uint32_t *)parameters->order;
     decoded->order_count = (uint32_t)parameters->n_order;
@@ -171,8 +170,8 @@ static bool decode_options(const Logitd__V1__Open *open, struct ld_sequence_opti
            decode_stopping(parameters, options, arena, error);
 }
 
-const struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_arena *arena,
-                                     struct ld_error *error) {
+struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_arena *arena,
+                               struct ld_error *error) {
     struct ld_open *decoded = LD_ARENA_NEW(arena, struct ld_open, 1);
     if (decoded == NULL) {
         ld_out_of_memory(error);

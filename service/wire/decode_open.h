@@ -5,9 +5,9 @@
 #include "logitd/v1/sampler.pb-c.h"
 #include "service/batch/operation.h"
 
-/* Both return NULL on failure. */
-const struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_arena *arena,
-                                     struct ld_error *error);
+/* Both return NULL on failure. An open's seed is left at 0, for the caller to set or pick. */
+struct ld_open *ld_decode_open(const Logitd__V1__Open *open, struct ld_arena *arena,
+                               struct ld_error *error);
 const struct ld_upload *ld_decode_upload(const Logitd__V1__VocabularyUpload *upload,
                                          struct ld_arena *arena, struct ld_error *error);
 

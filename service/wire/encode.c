@@ -61,6 +61,11 @@ static Logitd__V1__Region *encode_region(struct ld_encoder *encoder,
     return region;
 }
 
+static uint64_t seed_of(const struct ld_operation *command) {
+    return command->action == LD_ACTION_FORK ? command->fork.seed
+                                             : command->open->options.parameters.seed;
+}
+
 static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
                                                  const struct ld_operation *command) {
     Logitd__V1__CommandResult *result =
@@ -81,6 +86,10 @@ static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
     }
     if (command->action == LD_ACTION_CREATE_REGION) {
         result->region = encode_region(encoder, &command->region);
+    }
+    if (command->picked_seed) {
+        result->seed_option_case = LOGITD__V1__COMMAND_RESULT__SEED_OPTION_SEED;
+        result->seed = seed_of(command);
     }
     const struct ld_answer *answer = &command->answer;
     if (command->action == LD_ACTION_REWIND) {
@@ -144,13 +153,15 @@ const ProtobufCMessage *ld_encode_sample_response(const struct ld_request *reque
     Logitd__V1__SampleResponse *response =
         ld_new_message(&encoder, &logitd__v1__sample_response__descriptor);
     struct ld_row_entries rows = {0};
-    if (response == NULL || LD_ALLOCATE(&encoder, rows.items, request->operation_count) == NULL) {
+    if (response == NULL || LD_ALLOCATE(&encoder, rows.items, request->operation_count) == NULL ||
+        LD_ALLOCATE(&encoder, response->seeds, request->operation_count) == NULL) {
         return NULL;
     }
-    for (size_t i = 0; i < request->operation_count; i++) {
-        if (request->operations[i].action == LD_ACTION_ROW) {
-            rows.items[rows.count++] = ld_row_entry_of(&request->operations[i]);
-        }
+    for (size_t i = 0; i < request->operation_count; i += 2) {
+        const struct ld_operation *open = &request->operations[i];
+        const struct ld_operation *row = open + 1;
+        rows.items[rows.count++] = ld_row_entry_of(row);
+        response->seeds[response->n_seeds++] = ld_operation_failed(row) ? 0 : seed_of(open);
     }
     response->rows = ld_encode_rows(&encoder, rows);
     return encoder.failed ? NULL : &response->base;

@@ -177,6 +177,7 @@ static uint32_t number_of(const char *field) {
 
 static void encode_numbers(const struct ld_parameters *given, Logitd__V1__Parameters *parameters) {
     const struct ld_parameters unset = ld_parameters_default();
+    parameters->seed_option_case = LOGITD__V1__PARAMETERS__SEED_OPTION_SEED;
     parameters->seed = given->seed;
     parameters->preset = (Logitd__V1__Preset)given->preset;
     parameters->order = (Logitd__V1__Stage *)given->order;
