@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -6,132 +5,202 @@
 #include "base/utf8.h"
 #include "cli/catalog/commands.h"
 #include "cli/catalog/import.h"
+#include "cli/catalog/numbers.h"
 #include "cli/catalog/progress.h"
 #include "cli/catalog/replace.h"
 #include "cli/values.h"
 
-/* The bar's share for reading, and where it stands when writing starts. */
-#define READ_SHARE 0.5
+/* Where the bar stands when writing starts. */
 #define SORTED_SHARE 0.95
 
-struct settings {
+struct build_settings {
     const char *input;
     const char *output;
-    const struct ld_reader *reader;
+    ld_reader *reader;
+    int32_t offsets[LD_MAX_TUPLE_LENGTH];
     struct ld_import import;
 };
 
+static struct ld_import *import_of(void *settings) {
+    return &((struct build_settings *)settings)->import;
+}
+
 static bool take_input(void *settings, const char *path, struct ld_error *error) {
     (void)error;
-    ((struct settings *)settings)->input = path;
+    ((struct build_settings *)settings)->input = path;
     return true;
 }
 
 static bool take_output(void *settings, const char *path, struct ld_error *error) {
-    ((struct settings *)settings)->output = path;
+    ((struct build_settings *)settings)->output = path;
     return ld_file_check_replaceable(path, error);
 }
 
 static bool take_format(void *settings, const char *value, struct ld_error *error) {
-    static const char *const names[] = {"csv", "tsv", "jsonl", "xllm"};
-    static const struct ld_reader *const readers[] = {&ld_csv_reader, &ld_csv_reader,
-                                                      &ld_json_lines_reader, &ld_xllm_reader};
+    static const char *const names[] = {"csv",  "tsv",        "jsonl",        "map",
+                                        "xllm", "xllm-plain", "xllm-extended"};
+    static ld_reader *const readers[] = {ld_read_table,        ld_read_table, ld_read_json,
+                                         ld_read_json_map,     ld_read_xllm,  ld_read_xllm_plain,
+                                         ld_read_xllm_extended};
     size_t index;
     if (!ld_parse_word(value, names, LD_COUNT_OF(names), &index, error)) {
         return false;
     }
-    ((struct settings *)settings)->reader = readers[index];
+    ((struct build_settings *)settings)->reader = readers[index];
     return true;
 }
 
 static bool take_id(void *settings, const char *value, struct ld_error *error) {
     (void)error;
-    struct ld_import *import = &((struct settings *)settings)->import;
+    struct ld_import *import = import_of(settings);
     import->numbers_items = strcmp(value, "none") == 0;
-    import->id_field = import->numbers_items ? NULL : value;
+    import->id_name = import->numbers_items ? NULL : value;
     return true;
+}
+
+static bool take_id_type(void *settings, const char *value, struct ld_error *error) {
+    static const char *const names[] = {[LD_IDS_INTEGERS] = "integer", [LD_IDS_STRINGS] = "string"};
+    size_t index = 0;
+    bool parsed = ld_parse_word(value, names, LD_COUNT_OF(names), &index, error);
+    import_of(settings)->id_type = (enum ld_id_type)index;
+    return parsed;
+}
+
+static bool take_header(void *settings, const char *value, struct ld_error *error) {
+    bool has_header = false;
+    bool parsed = ld_parse_switch(value, &has_header, error);
+    import_of(settings)->header = has_header ? LD_HEADER_FIRST : LD_HEADER_NONE;
+    return parsed;
+}
+
+static bool take_mixed_lengths(void *settings, const char *value, struct ld_error *error) {
+    return ld_parse_switch(value, &import_of(settings)->mixes_lengths, error);
+}
+
+/* Takes one level's part of a list with commas. The list is NULL after its last. */
+static bool take_part(const char **list, size_t level, struct ld_bytes *part,
+                      struct ld_error *error) {
+    *list += strspn(*list, " ");
+    *part = (struct ld_bytes){(const uint8_t *)*list, strcspn(*list, ",")};
+    *list = (*list)[part->size] == '\0' ? NULL : *list + part->size + 1;
+    return (part->size > 0 && level < LD_MAX_TUPLE_LENGTH) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "expected from 1 to %d values, with a comma between each two",
+                   LD_MAX_TUPLE_LENGTH);
 }
 
 static bool take_tokens(void *settings, const char *value, struct ld_error *error) {
-    (void)error;
-    ((struct settings *)settings)->import.token_fields = value;
-    return true;
-}
-
-static const struct ld_reader *reader_for(const char *path) {
-    const char *dot = strrchr(path, '.');
-    if (dot != NULL && strcasestr(dot, "json") != NULL) {
-        return &ld_json_lines_reader;
-    }
-    return dot != NULL && strcasecmp(dot, ".bin") == 0 ? &ld_xllm_reader : &ld_csv_reader;
-}
-
-static bool start_text(struct ld_bytes *chunk, struct ld_error *error) {
-    *chunk = ld_utf8_skip_mark(*chunk);
-    return memchr(chunk->data, 0, chunk->size) == NULL ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "line 1: it is binary or UTF-16; save it as UTF-8 text, or give --format xllm");
-}
-
-static bool feed_all(struct settings *settings, FILE *file, off_t size, void *state) {
-    static uint8_t room[LD_IMPORT_CHUNK];
-    struct ld_import *import = &settings->import;
-    for (off_t done = 0; !feof(file); done += LD_IMPORT_CHUNK) {
-        ld_progress_show("Reading", done < size ? READ_SHARE * (double)done / (double)size : 0,
-                         import->builder.ids.count);
-        struct ld_bytes chunk = {room, fread(room, 1, sizeof room, file)};
-        if (ferror(file)) {
-            return ld_file_fail(import->error);
-        }
-        if ((done == 0 && settings->reader->reads_text && !start_text(&chunk, import->error)) ||
-            !settings->reader->feed(state, import, chunk, feof(file))) {
+    struct ld_import *import = import_of(settings);
+    while (value != NULL) {
+        struct ld_bytes name;
+        if (!take_part(&value, import->token_name_count, &name, error)) {
             return false;
         }
+        import->token_names[import->token_name_count++] = name;
     }
     return true;
 }
 
-static bool read_file(struct settings *settings, FILE *file, struct ld_error *error) {
+static bool take_offsets(void *settings, const char *value, struct ld_error *error) {
+    int32_t *values = ((struct build_settings *)settings)->offsets;
+    struct ld_level_offsets *offsets = &import_of(settings)->builder.offsets;
+    for (offsets->values = values; value != NULL;) {
+        struct ld_bytes part;
+        int64_t offset;
+        if (!take_part(&value, offsets->count, &part, error)) {
+            return false;
+        }
+        if (!ld_read_integer(part, &offset) || offset < INT32_MIN || offset > INT32_MAX) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                           "expected a whole number for each level, such as 0,256,512");
+        }
+        values[offsets->count++] = (int32_t)offset;
+    }
+    return true;
+}
+
+static ld_reader *reader_for(const char *path, struct ld_bytes start) {
+    const char *dot = strrchr(path, '.');
+    const char *ending = dot == NULL ? "" : dot;
+    if (strcasecmp(ending, ".bin") == 0) {
+        return ld_read_xllm;
+    }
+    if (strcasecmp(ending, ".csv") == 0 || strcasecmp(ending, ".tsv") == 0) {
+        return ld_read_table;
+    }
+    bool is_json = strcasestr(ending, "json") != NULL ||
+                   (start.size > 0 && ld_byte_is_among(start.data[0], "{["));
+    return is_json ? ld_read_json : ld_read_table;
+}
+
+static bool read_items(struct ld_import *import, const char *path, ld_reader *reader) {
+    if (!ld_import_read_chunk(import)) {
+        return false;
+    }
+    struct ld_bytes text = ld_utf8_skip_mark(import->chunk);
+    reader = reader != NULL ? reader : reader_for(path, text);
+    if (import->header != LD_HEADER_IF_NAMED && reader != ld_read_table) {
+        return LD_FAIL(import->error, LD_INVALID_ARGUMENT, "--header is for tables alone");
+    }
+    if (reader != ld_read_table && reader != ld_read_json && reader != ld_read_json_map) {
+        return reader(import);
+    }
+    if (memchr(text.data, 0, text.size) != NULL) {
+        return LD_FAIL(import->error, LD_INVALID_ARGUMENT,
+                       "it is UTF-16, or binary as Parquet, NumPy, Excel and compressed files are; "
+                       "save it as UTF-8 text, or give --format xllm for xLLM's records");
+    }
+    import->chunk = text;
+    return reader(import);
+}
+
+static bool read_file(struct build_settings *settings, struct ld_error *error) {
+    struct ld_import *import = &settings->import;
     struct stat input;
     struct stat output;
-    if (fstat(fileno(file), &input) != 0) {
+    if (fstat(fileno(import->file), &input) != 0) {
         return ld_file_fail(error);
     }
     if (stat(settings->output, &output) == 0 && input.st_dev == output.st_dev &&
         input.st_ino == output.st_ino) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "it is also the output, and would be lost");
     }
-    void *state = calloc(1, settings->reader->size);
-    if (state == NULL) {
-        return ld_out_of_memory(error);
-    }
-    bool whole = feed_all(settings, file, input.st_size, state);
-    if (settings->reader->release != NULL) {
-        settings->reader->release(state);
-    }
-    free(state);
-    return whole;
+    import->file_size = (size_t)input.st_size;
+    /* With mixed lengths, a level that does not exist shows only at the end. */
+    return read_items(import, settings->input, settings->reader) &&
+           (import->builder.ids.count == 0 || import->builder.longest >= import->token_name_count ||
+            LD_FAIL(error, LD_INVALID_ARGUMENT, "--tokens names %s, which no item has",
+                    ld_quote(import->token_names[import->builder.longest]).text));
 }
 
-static struct ld_catalog *make_catalog(struct settings *settings, struct ld_error *error) {
+static struct ld_catalog *make_catalog(struct build_settings *settings, struct ld_error *error) {
     struct ld_import *import = &settings->import;
     struct ld_catalog *catalog = NULL;
-    FILE *file = strcmp(settings->input, "-") == 0 ? stdin : fopen(settings->input, "rb");
-    if (file == NULL) {
+    import->file = strcmp(settings->input, "-") == 0 ? stdin : fopen(settings->input, "rb");
+    if (import->file == NULL) {
         ld_file_fail(error);
         return NULL;
     }
-    if (read_file(settings, file, error)) {
-        ld_progress_show("Sorting", READ_SHARE, import->builder.ids.count);
+    if (read_file(settings, error)) {
+        ld_progress_show("Sorting", LD_READING_SHARE, import->builder.ids.count);
         catalog = ld_catalog_builder_finish(&import->builder, error);
     }
-    fclose(file);
+    /* A table of bare tuples looks like one with ids, except that its first column repeats. */
+    if (catalog != NULL && import->id_is_unnamed && !ld_catalog_facts(catalog)->has_string_ids &&
+        ld_catalog_repeats_an_id(catalog)) {
+        ld_error_set(error, LD_INVALID_ARGUMENT,
+                     "the first column has no name and repeats a number, so it may be a token; "
+                     "give --id none if it is, or else --id 1");
+        ld_catalog_release(catalog);
+        catalog = NULL;
+    }
+    fclose(import->file);
     ld_catalog_builder_free(&import->builder);
     free(import->tuple.items);
     return catalog;
 }
 
-static enum ld_exit build(struct settings *settings, struct ld_error *error) {
+static enum ld_exit build(struct build_settings *settings, struct ld_error *error) {
     struct ld_catalog *catalog = make_catalog(settings, error);
     bool written = false;
     if (catalog != NULL) {
@@ -151,16 +220,14 @@ static enum ld_exit build(struct settings *settings, struct ld_error *error) {
 
 static enum ld_exit run(int argc, char **argv) {
     struct ld_error error;
-    struct settings settings = {.import.error = &error};
+    struct build_settings settings = {.import = {.id_type = LD_IDS_AS_WRITTEN, .error = &error}};
     enum ld_exit status;
     if (!ld_command_parse(&ld_catalog_build_command, argc, argv, &settings, &status)) {
         return status;
     }
-    const struct ld_import *import = &settings.import;
-    settings.reader = settings.reader == NULL ? reader_for(settings.input) : settings.reader;
-    if (!settings.reader->reads_text &&
-        (import->numbers_items || import->id_field != NULL || import->token_fields != NULL)) {
-        ld_error_set(&error, LD_INVALID_ARGUMENT, "xLLM's records take neither --id nor --tokens");
+    if (settings.import.numbers_items && settings.import.id_type == LD_IDS_STRINGS) {
+        ld_error_set(&error, LD_INVALID_ARGUMENT,
+                     "--id none makes integers, so it takes no --id-type string");
         return ld_command_fail(&error, LD_EXIT_USAGE);
     }
     return build(&settings, &error);
@@ -172,25 +239,32 @@ static const struct ld_flag flags[] = {
      "The catalog, which is put in place by rename. For a service's folder, "
      "call it NAME.catalog.",
      false, take_output},
-    {"format", "csv|tsv|jsonl|xllm",
-     "The kind of input. Default: jsonl for .jsonl, .ndjson and .json; xllm for .bin; otherwise "
-     "csv, "
-     "with commas, tabs, semicolons or bars.",
+    {"format", "csv|tsv|jsonl|map|xllm|xllm-plain|xllm-extended",
+     "The kind of input; map is a JSON object whose keys are the ids. Default: xllm for .bin; "
+     "jsonl for JSON and JSON Lines; otherwise csv, with commas, tabs, semicolons, bars or spaces.",
      false, take_format},
     {"id", "NAME|NUMBER|none",
-     "The column or key of an item's id; none numbers the items from 0. "
-     "Default: id, item_id or item, or else the first column.",
+     "The column or key of an item's id; none numbers the items from 0. Default: id, item_id or "
+     "item; or a first column that has no header, or a name such as sku or product_id.",
      false, take_id},
+    {"id-type", "integer|string", "Default: integer if all ids are numbers, and string if none is.",
+     false, take_id_type},
     {"tokens", "NAME|NUMBER,...",
-     "The columns of its tokens, or one column or key that holds them all. "
-     "Default: the other columns, or the key tokens.",
+     "The columns or keys of its tokens, or one that holds them all. Default: the one called "
+     "tokens, or the other columns if they count up as a,b,c or code_0,code_1 do.",
      false, take_tokens},
+    {"offsets", "NUMBER,...", "What is added to an item's first token, to its second, and so on.",
+     false, take_offsets},
+    {"mixed-lengths", NULL, "Lets tuples differ in length.", false, take_mixed_lengths},
+    {"header", "yes|no",
+     "Whether a table's first row is its header. Default: a header is known by its names.", false,
+     take_header},
     {0},
 };
 
 const struct ld_command ld_catalog_build_command = {
     .name = "catalog build",
-    .summary = "Make a catalog from CSV, TSV, JSON Lines or xLLM's records",
+    .summary = "Make a catalog from CSV, TSV, JSON or xLLM's records",
     .description = "Makes a catalog of items, each an id and a tuple of tokens.",
     .variable_prefix = "LOGITD_CATALOG_BUILD_",
     .flags = flags,

@@ -23,9 +23,18 @@ static inline struct ld_bytes ld_cell(const struct ld_cells *row, size_t column)
 struct ld_columns {
     size_t id;               /* or LD_NO_COLUMN */
     LD_ARRAY(size_t) tokens; /* in the tuple's order */
-    size_t rest;             /* all from this one on hold further tokens; or LD_NO_COLUMN */
+    size_t rest;             /* if there are none of those: all from this one on, except the id */
+    LD_ARRAY(size_t) words;  /* passed over, since the first item has no number there */
 };
 
-/* `header` is empty where there is none. `columns->tokens` must be freed either way. */
+/* Whether a row names the id, and so can only be a header. */
+bool ld_row_names_id(const struct ld_cells *row, const struct ld_import *import);
+
+/* `header` is empty where there is none. The columns must be freed either way. */
 bool ld_columns_choose(struct ld_columns *columns, const struct ld_cells *header,
-                       struct ld_import *import);
+                       const struct ld_cells *first_item, const struct ld_import *import);
+void ld_columns_free(struct ld_columns *columns);
+
+/* Fails if the row does not fit them, or shows that their choice may be wrong. */
+bool ld_columns_check(const struct ld_columns *columns, const struct ld_cells *header,
+                      const struct ld_cells *row, struct ld_error *error);

@@ -1,43 +1,57 @@
-/* Reads items from the files that people keep them in. A reader is fed a file a chunk at a time. */
+/* Reads items from the files that people keep them in. What a file leaves in doubt is refused, with
+ * the flag that settles it. */
 #pragma once
+
+#include <stdio.h>
 
 #include "mask/catalog/builder.h"
 
+enum ld_id_type {
+    LD_IDS_INTEGERS,
+    LD_IDS_STRINGS,
+    LD_IDS_AS_WRITTEN, /* integers if all are numbers, and strings if none is */
+};
+
 struct ld_import {
-    struct ld_catalog_builder builder;
-    const char *id_field;     /* as the user named it, or NULL */
-    const char *token_fields; /* the same, separated by commas */
-    bool numbers_items;       /* there is no id, so items are numbered from 0 */
+    /* From the flags. */
+    const char *id_name; /* of a column or key, or NULL */
+    bool numbers_items;  /* there is no id, so items are numbered from 0 */
+    enum ld_id_type id_type;
+    struct ld_bytes token_names[LD_MAX_TUPLE_LENGTH];
+    size_t token_name_count;
+    bool mixes_lengths;
+    enum {
+        LD_HEADER_IF_NAMED,
+        LD_HEADER_FIRST,
+        LD_HEADER_NONE
+    } header;
+
+    FILE *file;
+    size_t file_size;
+    size_t bytes_read;
+    struct ld_bytes chunk;    /* the last that was read */
     LD_ARRAY(uint32_t) tuple; /* of the item being read */
+    bool id_is_unnamed;       /* so it is only taken to be the first column */
+    struct ld_catalog_builder builder;
     struct ld_error *error;
 };
 
-struct ld_reader {
-    bool reads_text;
-    size_t size; /* of its state, which starts as zeros */
-    /* Every chunk but the last is LD_IMPORT_CHUNK bytes, and the last may be empty. Errors say
-     * where in the file they are. */
-    bool (*feed)(void *state, struct ld_import *import, struct ld_bytes chunk, bool is_last);
-    void (*release)(void *state); /* may be NULL */
-};
+/* Each starts with the first chunk read, and reads the rest. Errors say where they are. */
+typedef bool ld_reader(struct ld_import *import);
+ld_reader ld_read_table, ld_read_json, ld_read_json_map;
+ld_reader ld_read_xllm, ld_read_xllm_plain, ld_read_xllm_extended;
 
-/* A whole number of xLLM's records. */
-#define LD_IMPORT_CHUNK (20 << 16)
+/* The share of the progress bar that reading takes. */
+#define LD_READING_SHARE 0.5
 
-extern const struct ld_reader ld_csv_reader;
-extern const struct ld_reader ld_json_lines_reader;
-extern const struct ld_reader ld_xllm_reader;
+/* Replaces the chunk. It is the last, and may be empty, once the file is at its end. */
+bool ld_import_read_chunk(struct ld_import *import);
 
-/* A whole number in 64 bits, which may be written as a spreadsheet's 12.0. */
-bool ld_read_integer(struct ld_bytes text, int64_t *number);
-bool ld_import_id(struct ld_import *import, struct ld_bytes text, int64_t *id);
-/* Adds to the tuple. */
+/* These three add to the tuple: one token; a list such as "1 2 3" or "[1, 2, 3]"; and one level's
+ * token, which is empty where the tuple has ended. */
 bool ld_import_token(struct ld_import *import, struct ld_bytes text);
-/* Adds the tuple as an item, and starts another. */
-bool ld_import_item(struct ld_import *import, int64_t id);
+bool ld_import_token_list(struct ld_import *import, struct ld_bytes text);
+bool ld_import_level(struct ld_import *import, size_t level, struct ld_bytes text);
 
-/* These three disregard case, spaces and punctuation. */
-bool ld_names_match(struct ld_bytes a, struct ld_bytes b);
-bool ld_import_names_id(const struct ld_import *import, struct ld_bytes name);
-/* Whether it is a usual name for a whole tuple. */
-bool ld_names_tuple(struct ld_bytes name);
+/* Adds the tuple as an item, and starts another. `id` is unused where items are numbered. */
+bool ld_import_item(struct ld_import *import, struct ld_bytes id);

@@ -1,32 +1,153 @@
-/* xLLM's records: an int64 id and three int32 tokens, little-endian, with nothing around them. */
+/* xLLM's records, which are little-endian and have nothing around them. A plain one is an int64 id
+ * and three int32 tokens. An extended one has two strings between those, a did and a type, each
+ * after its size as a uint32. A file does not say which it holds, so its start is tried both ways.
+ */
+#include <inttypes.h>
+
 #include "cli/catalog/import.h"
 
 enum {
     TUPLE_LENGTH = 3,
-    RECORD_SIZE = sizeof(int64_t) + TUPLE_LENGTH * sizeof(int32_t),
+    MAX_STRING_SIZE = 1 << 20,
 };
 
-_Static_assert(LD_IMPORT_CHUNK % RECORD_SIZE == 0, "no record spans chunks");
+struct record {
+    int64_t id;
+    struct ld_bytes did;
+    uint32_t tokens[TUPLE_LENGTH];
+};
 
-static bool feed(void *state, struct ld_import *import, struct ld_bytes chunk, bool is_last) {
-    (void)state;
-    if (is_last && chunk.size % RECORD_SIZE != 0) {
-        return LD_FAIL(import->error, LD_INVALID_ARGUMENT,
-                       "its last record has %zu bytes; xLLM's records have %d",
-                       chunk.size % RECORD_SIZE, RECORD_SIZE);
+enum status {
+    WHOLE,
+    CUT,
+    INVALID,
+};
+
+static bool take(struct ld_bytes *bytes, void *value, size_t size) {
+    if (bytes->size < size) {
+        return false;
     }
-    for (size_t offset = 0; offset < chunk.size; offset += RECORD_SIZE) {
-        int64_t id;
-        uint32_t tokens[TUPLE_LENGTH];
-        memcpy(&id, chunk.data + offset, sizeof id);
-        memcpy(tokens, chunk.data + offset + sizeof id, sizeof tokens);
-        if (!ld_catalog_builder_add(&import->builder, id,
-                                    (struct ld_token_list){tokens, TUPLE_LENGTH}, import->error)) {
-            ld_error_prefix(import->error, "record %zu", import->builder.ids.count + 1);
-            return false;
-        }
+    if (value != NULL) {
+        memcpy(value, bytes->data, size);
     }
+    *bytes = (struct ld_bytes){bytes->data + size, bytes->size - size};
     return true;
 }
 
-const struct ld_reader ld_xllm_reader = {.size = 1, .feed = feed};
+/* Takes it from `bytes` only if it is whole. */
+static enum status take_record(struct ld_bytes *bytes, bool extended, struct record *record) {
+    struct ld_bytes rest = *bytes;
+    bool whole = take(&rest, &record->id, sizeof record->id);
+    for (int field = 0; extended && whole && field < 2; field++) {
+        uint32_t size = 0;
+        whole = take(&rest, &size, sizeof size);
+        struct ld_bytes string = {rest.data, size};
+        whole = whole && take(&rest, NULL, size);
+        if (size > MAX_STRING_SIZE || (whole && memchr(string.data, 0, size) != NULL)) {
+            return INVALID;
+        }
+        record->did = field == 0 ? string : record->did;
+    }
+    if (!whole || !take(&rest, record->tokens, sizeof record->tokens)) {
+        return CUT;
+    }
+    for (size_t i = 0; i < TUPLE_LENGTH; i++) {
+        if (record->tokens[i] >= LD_MAX_VOCABULARY_SIZE) {
+            return INVALID;
+        }
+    }
+    *bytes = rest;
+    return WHOLE;
+}
+
+static bool add_record(struct ld_import *import, const struct record *record) {
+    struct ld_token_list tuple = {record->tokens, TUPLE_LENGTH};
+    if (import->id_name != NULL) {
+        return ld_catalog_builder_add_string(&import->builder, record->did, tuple, import->error);
+    }
+    if (import->id_type != LD_IDS_STRINGS) {
+        return ld_catalog_builder_add(&import->builder, record->id, tuple, import->error);
+    }
+    char digits[sizeof "-9223372036854775808"];
+    snprintf(digits, sizeof digits, "%" PRId64, record->id);
+    return ld_catalog_builder_add_string(&import->builder, ld_bytes_of(digits), tuple,
+                                         import->error);
+}
+
+/* Leaves in `unread` the start of a record that goes on in the next chunk. */
+static bool add_records(struct ld_import *import, bool extended, ld_buffer *unread) {
+    if (!LD_ARRAY_APPEND(unread, import->chunk.data, import->chunk.size)) {
+        return ld_out_of_memory(import->error);
+    }
+    struct ld_bytes rest = {unread->items, unread->count};
+    struct record record = {0};
+    enum status status;
+    while ((status = take_record(&rest, extended, &record)) == WHOLE) {
+        if (!add_record(import, &record)) {
+            return false;
+        }
+    }
+    if (status == INVALID) {
+        return LD_FAIL(import->error, LD_INVALID_ARGUMENT,
+                       "it is not an int64 id%s and three int32 tokens from 0 to %u",
+                       extended ? ", two strings" : "", LD_MAX_VOCABULARY_SIZE - 1);
+    }
+    unread->count = rest.size;
+    if (rest.size > 0) {
+        memmove(unread->items, rest.data, rest.size);
+    }
+    return rest.size == 0 || !feof(import->file) ||
+           LD_FAIL(import->error, LD_INVALID_ARGUMENT, "the file ends after %zu of its bytes",
+                   rest.size);
+}
+
+static bool read_records(struct ld_import *import, bool extended) {
+    if (import->numbers_items || import->token_name_count > 0 ||
+        (import->id_name != NULL && (!extended || strcmp(import->id_name, "did") != 0 ||
+                                     import->id_type == LD_IDS_INTEGERS))) {
+        return LD_FAIL(
+            import->error, LD_INVALID_ARGUMENT,
+            "xLLM's records take no --tokens, and no --id but an extended record's string, did");
+    }
+    ld_buffer unread = {0};
+    bool added = add_records(import, extended, &unread);
+    while (added && !feof(import->file)) {
+        added = ld_import_read_chunk(import) && add_records(import, extended, &unread);
+    }
+    free(unread.items);
+    if (!added) {
+        ld_error_prefix(import->error, "%s record %zu", extended ? "extended" : "plain",
+                        import->builder.ids.count + 1);
+    }
+    return added;
+}
+
+bool ld_read_xllm_plain(struct ld_import *import) {
+    return read_records(import, false);
+}
+
+bool ld_read_xllm_extended(struct ld_import *import) {
+    return read_records(import, true);
+}
+
+/* How many bytes of the first chunk are such records; or SIZE_MAX if all of it fits. */
+static size_t measure_fit(const struct ld_import *import, bool extended) {
+    struct ld_bytes rest = import->chunk;
+    struct record record = {0};
+    enum status status;
+    while ((status = take_record(&rest, extended, &record)) == WHOLE) {
+    }
+    size_t used = import->chunk.size - rest.size;
+    return status == CUT && used > 0 && (rest.size == 0 || !feof(import->file)) ? SIZE_MAX : used;
+}
+
+bool ld_read_xllm(struct ld_import *import) {
+    size_t plain = measure_fit(import, false);
+    size_t extended = measure_fit(import, true);
+    if (plain == SIZE_MAX && extended == SIZE_MAX) {
+        return LD_FAIL(
+            import->error, LD_INVALID_ARGUMENT,
+            "its records may be plain or extended; give --format xllm-plain or xllm-extended");
+    }
+    return read_records(import, extended > plain);
+}

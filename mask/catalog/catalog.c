@@ -136,6 +136,16 @@ const struct ld_catalog_facts *ld_catalog_facts(const struct ld_catalog *catalog
     return &catalog->facts;
 }
 
+bool ld_catalog_repeats_an_id(const struct ld_catalog *catalog) {
+    const struct ld_items *items = &catalog->items;
+    for (uint32_t i = 1; i < items->count; i++) {
+        if (items->ids[items->by_id[i - 1]] == items->ids[items->by_id[i]]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct ld_bytes ld_catalog_file(const struct ld_catalog *catalog) {
     return (struct ld_bytes){(const uint8_t *)catalog->file, catalog->file_size};
 }

@@ -48,5 +48,7 @@ void ld_catalog_release(struct ld_catalog *catalog);
 bool ld_catalog_is_shared(const struct ld_catalog *catalog);
 
 const struct ld_catalog_facts *ld_catalog_facts(const struct ld_catalog *catalog);
+/* Whether any id has several tuples. It looks at every item. */
+bool ld_catalog_repeats_an_id(const struct ld_catalog *catalog);
 /* The bytes of its file. */
 struct ld_bytes ld_catalog_file(const struct ld_catalog *catalog);

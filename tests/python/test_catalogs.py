@@ -185,7 +185,7 @@ def test_string_ids_and_lists_survive_failover(tmp_path):
         ({10: (1, 2, 3), 11: [1, 4, 5]}, {}),
         (np.array([[1.0, 2, 3], [1, 4, 5]]), {"ids": np.array([10.0, 11])}),
         ([(2, 0, 0), (2, 2, 2)], {"ids": [10, 11], "offsets": np.array([-1, 2, 3])}),
-        (Frame(id=[10, 11], **LEVELS), {}),
+        (Frame(id=[10, 11], title=["Top 40", None], **LEVELS), {}),
         (Frame(product_id=[10, 11], **LEVELS), {}),
         (Frame(Index([10, 11], "item_id"), **LEVELS), {}),
         (Frame(**LEVELS, key=[10, 11]), {"ids": "key"}),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -13,10 +14,10 @@ from logitd.errors import invalid
 from logitd.results import ItemIds
 from logitd.v1 import catalog_pb2
 
-# These follow cli/catalog/columns.c, so that a table means the same as a file and as a frame.
+# These follow cli/catalog/names.c, so that a table means the same as a file and as a frame.
 _ID = re.compile(r"id|item|itemid")
 _FIRST_COLUMN_ID = re.compile(r"(?i:sku|asin|.*[\W_]id)|.*[a-z]I[dD]")
-_TUPLE = re.compile(r"(token|code|sid|tokenid|semanticid)s?")
+_TUPLE = re.compile(r"tokens|tokenids|codes|(sid|semanticid)s?")
 _LEVEL = re.compile(r"(.*?)(\d+|(?<![a-z0-9])[a-z])")
 
 
@@ -109,7 +110,7 @@ def _split_frame(frame: Any, ids: Any) -> tuple[Any, Any]:
         ids = frame[id_name]
     elif ids is None:
         ids = _ids_in_index(frame, names)
-    others = [name for name in names if name != id_name]
+    others = [name for name in names if name != id_name and not _holds_words(name, frame[name])]
     if len(others) == 1 and _TUPLE.fullmatch(_plain(others[0])):
         column = np.asarray(frame[others[0]])
         return column[:, None] if column.ndim == 1 and column.dtype != object else column, ids
@@ -118,6 +119,20 @@ def _split_frame(frame: Any, ids: Any) -> tuple[Any, Any]:
 
 def _plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name)).lower()
+
+
+def _holds_words(name: object, column: Any) -> bool:
+    if _TUPLE.fullmatch(_plain(name)) or _LEVEL.fullmatch(str(name).strip().lower()):
+        return False
+    values = np.asarray(column)
+    return values.dtype.kind in "OU" and all(
+        re.search(r"[^\W\d]", each) if isinstance(each, str) else each is None or _is_nan(each)
+        for each in values.tolist()
+    )
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _find_id(names: list[Any]) -> Any:
