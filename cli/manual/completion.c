@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/manual/writers.h"
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789"
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
 enum value {
     NOTHING,

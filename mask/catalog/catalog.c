@@ -52,9 +52,11 @@ struct ld_catalog *ld_catalog_adopt(struct ld_catalog_header *file, size_t size,
 
 struct ld_catalog *ld_catalog_parse(struct ld_bytes file, struct ld_error *error) {
     struct ld_catalog_header header = {0};
-    if (file.size > 0) {
-        memcpy(&header, file.data, file.size < sizeof header ? file.size : sizeof header);
+    if (file.size == 0) {
+        ld_error_set(error, LD_INVALID_ARGUMENT, "it is empty");
+        return NULL;
     }
+    memcpy(&header, file.data, file.size < sizeof header ? file.size : sizeof header);
     struct ld_catalog_header *copy = ld_catalog_check_header(&header, file.size, error)
                                          ? ld_catalog_allocate(&header, file.size, error)
                                          : NULL;

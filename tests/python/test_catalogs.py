@@ -263,6 +263,7 @@ def test_normalising_decides_the_best_item_of_a_beam_search(client, normalise, b
         (lambda: Catalog.from_items([(1,)], ids=["a\0b"]), "UTF-8, without NUL"),
         (lambda: Catalog.from_items([(1,)], ids=["x" * 1025]), "the limit is 1024"),
         (lambda: Catalog.from_items([(1,), (2,)], ids={"a", "b"}), "a set has no order"),
+        (lambda: Catalog.from_items({"id": [1, 2], **LEVELS}), "may map names to columns"),
         (lambda: Catalog.from_items({1: (1,)}, ids=[2]), "whose keys are the ids"),
         (lambda: Catalog.from_items(np.array([[1, np.nan]])), "token_tuples[0][1] is nan"),
         (lambda: Catalog.from_items([(1,)], ids=np.float32([2**24 + 1])), "if it is a float32"),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,13 @@ def encode_items(token_tuples: Any, ids: Any, offsets: Any) -> catalog_pb2.Catal
     if isinstance(token_tuples, Mapping):
         if ids is not None:
             raise invalid("token_tuples is a mapping, whose keys are the ids; leave ids out")
+        if "id" in token_tuples or "item_id" in token_tuples:
+            raise invalid("token_tuples may map names to columns; give the tuples and ids as lists")
         token_tuples, ids = list(token_tuples.values()), list(token_tuples)
     elif hasattr(token_tuples, "columns"):
         token_tuples, ids = _split_frame(token_tuples, ids)
+    elif ids is None and _has_id_index(token_tuples):
+        ids = token_tuples.index
     tokens, lengths = _flatten(token_tuples)
     items = catalog_pb2.CatalogItems(tokens=tokens, lengths=lengths)
     if offsets is not None:
@@ -125,14 +130,13 @@ def _holds_words(name: object, column: Any) -> bool:
     if _TUPLE.fullmatch(_plain(name)) or _LEVEL.fullmatch(str(name).strip().lower()):
         return False
     values = np.asarray(column)
-    return values.dtype.kind in "OU" and all(
-        re.search(r"[^\W\d]", each) if isinstance(each, str) else each is None or _is_nan(each)
-        for each in values.tolist()
-    )
+    return values.dtype.kind in "OU" and not any(map(_is_numeric, values.tolist()))
 
 
-def _is_nan(value: object) -> bool:
-    return isinstance(value, float) and math.isnan(value)
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[\W\d]*", value) and re.search(r"\d", value))
+    return not math.isnan(value) if isinstance(value, Real) else isinstance(value, Sized)
 
 
 def _find_id(names: list[Any]) -> Any:
@@ -146,9 +150,13 @@ def _find_id(names: list[Any]) -> Any:
     return found[0] if found else None
 
 
+def _has_id_index(table: Any) -> bool:
+    return _find_id([getattr(getattr(table, "index", None), "name", None)]) is not None
+
+
 def _ids_in_index(frame: Any, names: list[Any]) -> Any:
     index = getattr(frame, "index", None)
-    if index is not None and _find_id([index.name]) is not None:
+    if _has_id_index(frame):
         return index
     if 0 in names or (index is not None and list(index) != list(range(len(index)))):
         raise invalid(
