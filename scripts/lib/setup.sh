@@ -8,7 +8,7 @@ caller_directory=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 # Python environments and other downloaded tools.
 tools=${LOGITD_TOOLS:-$PWD/.tools}
-build_packages=(gcc libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto libprotobuf-c-dev
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto libprotobuf-c-dev
     protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev libmicrohttpd-dev
     libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data)
 

@@ -1,6 +1,10 @@
 /* gRPC 1.51 stops listening for good when accept4 fails for want of a descriptor, and the service
  * would then look healthy and take no one. So the program brings its own accept4, which the
- * libraries call in place of libc's. It turns away the connections that there is no room for. */
+ * libraries call in place of libc's. It turns away the connections that there is no room for.
+ *
+ * That release has no supported way round this. It has no limit on connections, and one that the
+ * program accepted itself and gave to grpc_server_add_channel_from_fd could not use TLS. gRPC's
+ * pull request 33656 makes it try again, so accept4 can go once every supported gRPC has that. */
 #include "service/server/descriptors.h"
 
 #include <errno.h>
