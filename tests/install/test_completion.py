@@ -80,11 +80,12 @@ def terminal(request, prefix, tmp_path_factory):
         ("serve --tls-key items.", "serve --tls-key items.csv"),
         ("serve --catalogs it", "serve --catalogs items"),
         ("serve --threads items.", "serve --threads items."),
+        ("serve --allow-unauthenticated --thr", "serve --allow-unauthenticated --threads"),
         ("check --lis", "check --lis"),
     ],
 )
 def test_tab_completes_commands_choices_and_paths(terminal, typed, completed):
-    assert terminal.complete(typed).rstrip("/") == completed
+    assert terminal.complete(typed).rstrip("/=") == completed
 
 
 def test_tab_completes_every_flag(terminal):
