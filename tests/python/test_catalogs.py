@@ -254,6 +254,7 @@ def test_normalising_decides_the_best_item_of_a_beam_search(client, normalise, b
         (lambda: PAIR.excluding(["7"]), "ids are integers, and an excluded id is a string"),
         (lambda: SKUS.including([7]), "ids are strings, and an included id is an integer"),
         (lambda: SKUS.including("B01"), "ids is 'B01'; it must be a list"),
+        (lambda: SKUS.including(["\ud800"]), "without lone surrogates"),
         (lambda: SKUS.including([]), "no item of the catalog is included"),
         (lambda: SKUS.including(["B01"]).excluding(["B01"]), "is also excluded"),
         (lambda: PAIR.including([0]).including([1]), "no item of the catalog is included"),

@@ -48,13 +48,18 @@ def encode_items(token_tuples: Any, ids: Any, offsets: Any) -> catalog_pb2.Catal
 
 
 def check_ids(ids: Any) -> ItemIds:
-    if hasattr(ids, "to_numpy"):
-        ids = np.asarray(ids)
-    listed = checks.items("ids", _whole("ids", ids), lambda _, each: each)
+    if isinstance(ids, np.ndarray) or hasattr(ids, "to_numpy"):
+        ids = _whole("ids", np.asarray(ids)).tolist()
+    is_plain = isinstance(ids, list | tuple | set)
+    listed: list[Any] = list(ids) if is_plain else checks.items("ids", ids, lambda _, each: each)
+    # Lists are long and nearly always right, so they are first checked without a Python loop.
+    kinds = set(map(type, listed))
+    if kinds == {int} and -(2**63) <= min(listed) <= max(listed) < 2**63:
+        return listed
+    if kinds == {str} and "".join(listed).isprintable():
+        return listed
     if listed and isinstance(listed[0], str):
         return checks.items("ids", listed, _string_id)
-    if set(map(type, listed)) == {int} and -(2**63) <= min(listed) <= max(listed) < 2**63:
-        return listed
     return checks.items("ids", listed, _integer_id)
 
 
