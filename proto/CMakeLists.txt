@@ -24,8 +24,8 @@ add_custom_command(
   COMMAND ${protoc} --include_source_info --descriptor_set_out=descriptors.binpb ${served}
           grpc/reflection/v1alpha/reflection.proto
   COMMAND ${CMAKE_COMMAND} -DINPUT=descriptors.binpb -DOUTPUT=descriptors.c -DNAME=ld_descriptors
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS ${own} embed.cmake)
+          -P ${PROJECT_SOURCE_DIR}/base/embed.cmake
+  DEPENDS ${own} ${PROJECT_SOURCE_DIR}/base/embed.cmake)
 
 add_library(logitd_proto STATIC ${sources} descriptors.c)
 target_include_directories(logitd_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

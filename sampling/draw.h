@@ -14,6 +14,7 @@
 #define LD_MAX_WIDTH (1u << 21)
 /* Every back end reads a row in blocks of this many logits. */
 #define LD_BLOCK 256
+#define LD_NO_TOKEN UINT32_MAX
 
 enum ld_format {
     LD_F32,
@@ -51,8 +52,11 @@ struct ld_recent {
 };
 
 static inline struct ld_recent ld_recent_last(struct ld_recent recent, uint32_t most) {
-    return recent.count <= most ? recent
-                                : (struct ld_recent){recent.tokens + (recent.count - most), most};
+    if (recent.count > most) {
+        recent.tokens += recent.count - most;
+        recent.count = most;
+    }
+    return recent;
 }
 
 /* Where DRY's repeats stop. With `holds_one` NULL there are no breakers. */
@@ -105,4 +109,5 @@ enum ld_sample_status {
     LD_SAMPLE_BAD_WIDTH,       /* 0, or more than the sampler has reserved */
     LD_SAMPLE_BAD_LOGIT,       /* NaN or +inf where it counts; `token` is the lowest such id */
     LD_SAMPLE_NOTHING_ALLOWED, /* the allowed set is empty, or -inf throughout */
+    LD_SAMPLE_NOT_DRAWN,       /* a GPU had no plan for the row */
 };

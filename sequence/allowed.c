@@ -27,6 +27,13 @@ void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits) 
     }
 }
 
+bool ld_allowed_has(struct ld_allowed allowed, uint32_t token) {
+    if (allowed.ids != NULL) {
+        return ld_tokens_contain((struct ld_token_list){allowed.ids, allowed.id_count}, token);
+    }
+    return allowed.bits == NULL || ld_bitset_has(allowed.bits, token);
+}
+
 bool ld_allowed_list(struct ld_allowed allowed, uint32_t size, ld_token_array *tokens) {
     if (allowed.ids != NULL) {
         return LD_ARRAY_APPEND(tokens, allowed.ids, allowed.id_count);
@@ -77,16 +84,10 @@ static struct ld_allowed view_of(struct ld_mask mask) {
     return (struct ld_allowed){.ids = mask.count == 0 ? none : mask.ids, .id_count = mask.count};
 }
 
-static bool mask_has(struct ld_mask mask, uint32_t token) {
-    return mask.bits != NULL
-               ? ld_bitset_has(mask.bits, token)
-               : ld_tokens_contain((struct ld_token_list){mask.ids, mask.count}, token);
-}
-
 static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
     size_t shared = 0;
     for (size_t i = 0; i < ends.count; i++) {
-        shared += mask_has(mask, ends.ids[i]);
+        shared += ld_allowed_has(view_of(mask), ends.ids[i]);
     }
     return shared == mask.count;
 }
@@ -144,7 +145,7 @@ static bool ban_strings(struct set *set, struct ld_output *output, struct ld_mas
     intersect(set, view_of(unbanned));
     struct ld_token_list ends = ld_vocabulary_end_tokens(output->rules->vocabulary);
     for (size_t i = 0; output->rules->selection.catalog != NULL && i < ends.count; i++) {
-        if (mask_has(constraint, ends.ids[i])) {
+        if (ld_allowed_has(view_of(constraint), ends.ids[i])) {
             ld_bitset_add(edit(set), ends.ids[i]);
         }
     }
@@ -159,13 +160,12 @@ static void ban_repeated_ngrams(struct set *set, struct ld_recent recent, uint32
     }
 }
 
-bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
-                     struct ld_allowed *allowed, struct ld_error *error) {
+bool ld_allowed_if(struct ld_output *output, bool may_end, struct ld_workspace *workspace,
+                   struct ld_allowed *allowed, struct ld_error *error) {
     const struct ld_rules *rules = output->rules;
     struct set set = {.view = {.bits = ld_vocabulary_real_tokens(rules->vocabulary)},
                       .size = ld_vocabulary_size(rules->vocabulary),
                       .workspace = workspace};
-    bool may_end = ld_output_length(output) >= rules->min_tokens;
     struct ld_mask mask = {0};
     if (is_constrained(rules)) {
         if (!constraint_mask(output, &set, &mask, error)) {
@@ -194,6 +194,12 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
     }
     *allowed = set.view;
     return true;
+}
+
+bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
+                     struct ld_allowed *allowed, struct ld_error *error) {
+    bool may_end = ld_output_length(output) >= output->rules->min_tokens;
+    return ld_allowed_if(output, may_end, workspace, allowed, error);
 }
 
 void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *error) {

@@ -9,7 +9,11 @@
  * and lasts until the workspace is used again or the output changes. */
 bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
                      struct ld_allowed *allowed, struct ld_error *error);
+/* The same, if the output had reached min_tokens or had not. */
+bool ld_allowed_if(struct ld_output *output, bool may_end, struct ld_workspace *workspace,
+                   struct ld_allowed *allowed, struct ld_error *error);
 
+bool ld_allowed_has(struct ld_allowed allowed, uint32_t token);
 /* Writes a set of any form as a bitset of `size` members. */
 void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits);
 /* Appends its members, ascending. Returns false when memory runs out. */

@@ -26,7 +26,7 @@ struct turn {
 static bool set_up_draw(struct turn *turn, uint32_t parent, const struct ld_parameters *parameters,
                         struct ld_draw *draw) {
     struct ld_output *output = &turn->beams->running.items[parent].output;
-    if (!ld_draw_next(output, parameters, turn->workspace, draw, turn->error)) {
+    if (!ld_plan_next(output, parameters, turn->workspace, draw, turn->error)) {
         return false;
     }
     ld_draw_take_row(draw, turn->step, parent, turn->workspace);

@@ -14,4 +14,5 @@
 #define LD_MAX_BEAM_TOKENS (1u << 24) /* in all the running beams of a search */
 #define LD_MAX_BEAM_ALTERNATIVES 32768
 #define LD_MAX_WANTED_TOKENS 65536
+#define LD_MAX_PLANNED_DRAFT 64
 #define LD_MAX_FORCED_TEXT 4096

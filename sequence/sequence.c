@@ -4,6 +4,7 @@
 #include "sequence/allowed.h"
 #include "sequence/beams.h"
 #include "sequence/checkpoints.h"
+#include "sequence/draw.h"
 #include "sequence/last_draw.h"
 #include "sequence/limits.h"
 #include "sequence/sparse.h"
@@ -115,45 +116,22 @@ static bool check_assumption(const struct ld_sequence *sequence, const struct ld
                    (int32_t)step->assumed_token, step->position - 1, token);
 }
 
-static bool draw_sparse(struct ld_draw *request, const struct ld_step *step,
-                        struct ld_workspace *workspace, struct ld_sample *sample,
-                        struct ld_error *error) {
-    struct ld_listing listing;
-    request->row.logits = workspace->row;
-    request->row.format = LD_F32;
-    return ld_sparse_unpack(step, request->row.width, workspace, &listing, error) &&
-           (ld_sparse_draw(workspace->sampler, request, listing, sample) ||
-            LD_FAIL(error, LD_WHOLE_ROW_NEEDED,
-                    "the sparse row does not settle the answer; send it whole"));
-}
-
 static struct ld_checkpoint last_checkpoint(const struct ld_sequence *sequence) {
     double first_mu = 2 * sequence->output.rules->parameters.mirostat_tau;
     return ld_checkpoints_last(&sequence->checkpoints, (struct ld_checkpoint){0, 0, first_mu});
 }
 
-static bool draw(struct ld_sequence *sequence, const struct ld_step *step,
-                 struct ld_workspace *workspace, struct ld_sample *sample, struct ld_error *error) {
-    struct ld_output *output = &sequence->output;
-    struct ld_parameters parameters = output->rules->parameters;
-    parameters.seed = sequence->seed;
-    struct ld_draw request;
-    if (!ld_draw_next(output, &parameters, workspace, &request, error)) {
+static bool plan_step(struct ld_sequence *sequence, const struct ld_step *step,
+                      const struct ld_parameters *parameters, struct ld_workspace *workspace,
+                      struct ld_draw *plan, struct ld_error *error) {
+    if (!ld_plan_next(&sequence->output, parameters, workspace, plan, error)) {
         return false;
     }
-    request.mirostat_mu = last_checkpoint(sequence).mirostat_mu;
-    if (step->has_given_token) {
-        request.given_token = &step->given_token;
-        if (!ld_tokens_check((struct ld_token_list){request.given_token, 1}, 1, "the given token",
-                             output->rules->vocabulary, error)) {
-            return false;
-        }
-    }
-    if (step->sparse != NULL) {
-        return draw_sparse(&request, step, workspace, sample, error);
-    }
-    ld_draw_take_row(&request, step, 0, workspace);
-    return ld_draw_sample(&request, output, workspace, sample, error);
+    plan->mirostat_mu = last_checkpoint(sequence).mirostat_mu;
+    plan->given_token = step->has_given_token ? &step->given_token : NULL;
+    return !step->has_given_token ||
+           ld_tokens_check((struct ld_token_list){plan->given_token, 1}, 1, "the given token",
+                           ld_sequence_vocabulary(sequence), error);
 }
 
 static bool answer_draw(struct ld_answer *answer, const struct ld_sequence *sequence,
@@ -174,20 +152,16 @@ static bool take_draw(struct ld_sequence *sequence, const struct ld_step *step,
             LD_ARRAY_PUSH(&sequence->checkpoints, next) || ld_out_of_memory(error));
 }
 
-static bool draw_next(struct ld_sequence *sequence, const struct ld_step *step,
-                      struct ld_workspace *workspace, struct ld_answer *answer,
-                      struct ld_error *error) {
+static bool commit(struct ld_sequence *sequence, const struct ld_step *step,
+                   const struct ld_sample *sample, struct ld_answer *answer,
+                   struct ld_error *error) {
     struct ld_output *output = &sequence->output;
     size_t checkpoint_count = sequence->checkpoints.count;
-    struct ld_sample sample;
-    if (!draw(sequence, step, workspace, &sample, error)) {
-        return false;
-    }
     sequence->prepared = false;
-    bool answered = take_draw(sequence, step, &sample, error) &&
-                    answer_draw(answer, sequence, &sample, error) &&
+    bool answered = take_draw(sequence, step, sample, error) &&
+                    answer_draw(answer, sequence, sample, error) &&
                     (step->uncommitted ||
-                     ld_last_draw_keep(&sequence->last_draw, &sample, &output->rules->parameters) ||
+                     ld_last_draw_keep(&sequence->last_draw, sample, &output->rules->parameters) ||
                      ld_out_of_memory(error));
     if (!answered || step->uncommitted) {
         ld_output_truncate(output, step->position);
@@ -196,11 +170,26 @@ static bool draw_next(struct ld_sequence *sequence, const struct ld_step *step,
     return answered;
 }
 
+static bool take_step(struct ld_sequence *sequence, const struct ld_step *step,
+                      struct ld_workspace *workspace, struct ld_answer *answer,
+                      struct ld_error *error) {
+    struct ld_parameters parameters = sequence->output.rules->parameters;
+    parameters.seed = sequence->seed;
+    struct ld_draw plan;
+    struct ld_sample sample;
+    return plan_step(sequence, step, &parameters, workspace, &plan, error) &&
+           ld_draw_step(&plan, step, &sequence->output, workspace, &sample, error) &&
+           commit(sequence, step, &sample, answer, error);
+}
+
 static bool answer_row(struct ld_sequence *sequence, const struct ld_step *step,
                        struct ld_workspace *workspace, struct ld_answer *answer,
                        struct ld_error *error) {
     uint32_t length = ld_output_length(&sequence->output);
     if (!check_width(step, ld_vocabulary_size(ld_sequence_vocabulary(sequence)), error)) {
+        return false;
+    }
+    if (step->drawn != NULL && !check_single(sequence, "take drawn rows", error)) {
         return false;
     }
     if (sequence->beams != NULL) {
@@ -216,7 +205,7 @@ static bool answer_row(struct ld_sequence *sequence, const struct ld_step *step,
         return false;
     }
     if (step->position == length) {
-        return draw_next(sequence, step, workspace, answer, error);
+        return take_step(sequence, step, workspace, answer, error);
     }
     if (sequence->last_draw.present && step->position == length - 1) {
         return answer_draw(answer, sequence, &sequence->last_draw.sample, error);
@@ -230,6 +219,11 @@ bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
                       struct ld_error *error) {
     bool answered = answer_row(sequence, step, workspace, answer, error);
     sequence->stale_position = answered ? 0 : (uint64_t)step->position + 1;
+    if (answered && step->drawn != NULL && !step->uncommitted &&
+        ld_masks_follow_tokens(sequence->output.rules)) {
+        ld_plan_masks(&sequence->output, (struct ld_token_list){0}, workspace, &answer->plan_masks);
+        sequence->prepared = true;
+    }
     return answered;
 }
 
@@ -329,6 +323,31 @@ bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_work
     sequence->prepared = true;
     ld_answer_state(answer, output);
     return report_forced_text(output->constraint, answer, error);
+}
+
+bool ld_sequence_plan(struct ld_sequence *sequence, struct ld_plan_request request,
+                      struct ld_workspace *workspace, struct ld_answer *answer,
+                      struct ld_error *error) {
+    struct ld_output *output = &sequence->output;
+    if (!check_single(sequence, "give a plan", error)) {
+        return false;
+    }
+    if (request.draft.count > LD_MAX_PLANNED_DRAFT) {
+        return LD_FAIL(error, LD_LIMIT_EXCEEDED, "the draft has %zu tokens; a plan takes up to %d",
+                       request.draft.count, LD_MAX_PLANNED_DRAFT);
+    }
+    if (!request.masks_only) {
+        answer->plan = ld_sequence_plan_new(output, workspace, error);
+        if (answer->plan == NULL) {
+            return false;
+        }
+    }
+    if (ld_masks_follow_tokens(output->rules)) {
+        ld_plan_masks(output, request.draft, workspace, &answer->plan_masks);
+        sequence->prepared = request.draft.count == 0;
+    }
+    ld_answer_state(answer, output);
+    return true;
 }
 
 void ld_sequence_want(struct ld_sequence *sequence, struct ld_workspace *workspace,

@@ -18,8 +18,9 @@ void ld_sequence_free(struct ld_sequence *sequence);
 
 struct ld_vocabulary *ld_sequence_vocabulary(const struct ld_sequence *sequence);
 
-/* Draws a token and commits it, or repeats the answer for the last position. This is all that a
- * beam search does: it refuses to be forked, appended to, rewound or asked for a mask. */
+/* Plans a draw, has a back end make it, and commits the token; or repeats the answer for the last
+ * position. This is all that a beam search does: it refuses to be forked, appended to, rewound or
+ * asked for a mask. */
 bool ld_sequence_step(struct ld_sequence *sequence, const struct ld_step *step,
                       struct ld_workspace *workspace, struct ld_answer *answer,
                       struct ld_error *error);
@@ -36,6 +37,16 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
 /* Reports the allowed set of the next step, and the text that the constraint forces. */
 bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error);
+
+struct ld_plan_request {
+    struct ld_token_list draft;
+    bool masks_only;
+};
+
+/* Reports the plan, and the next masks if those follow the tokens. See plan.h. */
+bool ld_sequence_plan(struct ld_sequence *sequence, struct ld_plan_request request,
+                      struct ld_workspace *workspace, struct ld_answer *answer,
+                      struct ld_error *error);
 
 /* Reports the tokens whose logits the next sparse row should list, if the options ask for that. */
 void ld_sequence_want(struct ld_sequence *sequence, struct ld_workspace *workspace,

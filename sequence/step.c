@@ -10,6 +10,8 @@ static void free_one(struct ld_answer *answer) {
     free(answer->details.checkpoint.items);
     free(answer->beams.items);
     free(answer->wanted.items);
+    ld_sequence_plan_free(answer->plan);
+    ld_keyed_masks_free(&answer->plan_masks);
     free(answer->mask.items);
     free(answer->allowed.items);
     ld_item_ids_free(&answer->items);
@@ -104,7 +106,7 @@ bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
            ld_answer_text_since(answer, output, ld_output_length(output) - 1, error);
 }
 
-bool ld_draw_next(struct ld_output *output, const struct ld_parameters *parameters,
+bool ld_plan_next(struct ld_output *output, const struct ld_parameters *parameters,
                   struct ld_workspace *workspace, struct ld_draw *draw, struct ld_error *error) {
     const struct ld_vocabulary *vocabulary = output->rules->vocabulary;
     *draw = (struct ld_draw){
@@ -141,15 +143,25 @@ bool ld_refuse_logit(uint32_t token, struct ld_error *error) {
                    "the logit of token %u is NaN or +inf; logits must be finite or -inf", token);
 }
 
+bool ld_check_sample(enum ld_sample_status status, uint32_t token, const struct ld_output *output,
+                     struct ld_error *error) {
+    switch (status) {
+    case LD_SAMPLE_OK:
+        return true;
+    case LD_SAMPLE_BAD_LOGIT:
+        return ld_refuse_logit(token, error);
+    case LD_SAMPLE_NOT_DRAWN:
+        return LD_FAIL(error, LD_STALE, "the GPU had no plan for position %u; step it again",
+                       ld_output_length(output));
+    default:
+        ld_allowed_explain_empty(output, error);
+        return false;
+    }
+}
+
 bool ld_draw_sample(const struct ld_draw *draw, const struct ld_output *output,
                     struct ld_workspace *workspace, struct ld_sample *sample,
                     struct ld_error *error) {
     enum ld_sample_status status = ld_sampler_draw(workspace->sampler, draw, sample);
-    if (status == LD_SAMPLE_BAD_LOGIT) {
-        return ld_refuse_logit(sample->token, error);
-    }
-    if (status != LD_SAMPLE_OK) {
-        ld_allowed_explain_empty(output, error);
-    }
-    return status == LD_SAMPLE_OK;
+    return ld_check_sample(status, sample->token, output, error);
 }

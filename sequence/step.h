@@ -1,11 +1,10 @@
 /* What goes into one step of a sequence, and what any call on a sequence reports. */
 #pragma once
 
-#include "sequence/output.h"
+#include "sampling/outcome.h"
+#include "sequence/plan.h"
 #include "sequence/rope.h"
 #include "sequence/workspace.h"
-
-#define LD_NO_TOKEN UINT32_MAX
 
 /* What is known of a row of which only some logits were sent. */
 struct ld_sparse_row {
@@ -24,6 +23,7 @@ struct ld_step {
     enum ld_format format;
     uint32_t width;
     const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
+    const struct ld_outcome *drawn; /* unless NULL, a GPU has the logits, and made this of them */
     uint32_t position;
     uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
     bool uncommitted;
@@ -71,6 +71,10 @@ struct ld_answer {
     /* From ld_sequence_want. */
     LD_ARRAY(uint32_t) wanted;
 
+    /* From ld_sequence_plan. A drawn row may have the next mask too. */
+    struct ld_sequence_plan *plan;
+    ld_keyed_masks plan_masks;
+
     /* From ld_sequence_mask. */
     LD_ARRAY(uint32_t) mask;
     ld_token_array allowed; /* in its place, as a list */
@@ -97,8 +101,9 @@ bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *outp
 bool ld_answer_sample(struct ld_answer *answer, const struct ld_output *output,
                       const struct ld_sample *sample, struct ld_error *error);
 
-/* Sets up the draw of an output's next token, except for the logits. */
-bool ld_draw_next(struct ld_output *output, const struct ld_parameters *parameters,
+/* Plans the draw of an output's next token: all of it but the logits. The plan borrows from the
+ * output and the workspace. */
+bool ld_plan_next(struct ld_output *output, const struct ld_parameters *parameters,
                   struct ld_workspace *workspace, struct ld_draw *draw, struct ld_error *error);
 /* Gives a draw one of the step's whole rows. It lasts until the workspace's next use. */
 void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t row,
@@ -107,5 +112,8 @@ void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t
 bool ld_draw_sample(const struct ld_draw *draw, const struct ld_output *output,
                     struct ld_workspace *workspace, struct ld_sample *sample,
                     struct ld_error *error);
+/* Whether a status is LD_SAMPLE_OK. Otherwise the error explains it. */
+bool ld_check_sample(enum ld_sample_status status, uint32_t token, const struct ld_output *output,
+                     struct ld_error *error);
 /* Sets LD_BAD_LOGITS, and is false. */
 bool ld_refuse_logit(uint32_t token, struct ld_error *error);

@@ -43,6 +43,16 @@ static enum ld_lane lane_of_append(const struct ld_sequence *sequence, size_t co
     return count > LONG_LIST ? LD_LANE_COMPILE : LD_LANE_SAMPLE;
 }
 
+static enum ld_lane lane_of_plan(const struct ld_sequence *sequence) {
+    return ld_sequence_is_constrained(sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
+}
+
+static enum ld_lane lane_of_draw(const struct ld_sequence *sequence) {
+    return ld_sequence_needs_preparing(sequence) || ld_sequence_wants_by_mask(sequence)
+               ? LD_LANE_MASK
+               : LD_LANE_SAMPLE;
+}
+
 enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     switch (operation->action) {
     case LD_ACTION_UPLOAD:
@@ -55,13 +65,14 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     case LD_ACTION_REWIND:
     case LD_ACTION_FORK:
         return ld_sequence_wants_by_mask(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
+    case LD_ACTION_PLAN:
+        return lane_of_plan(operation->sequence);
     case LD_ACTION_ROW:
+        return operation->step.drawn != NULL ? lane_of_plan(operation->sequence)
+                                             : lane_of_draw(operation->sequence);
     case LD_ACTION_MASK:
     case LD_ACTION_PREPARE:
-        return ld_sequence_needs_preparing(operation->sequence) ||
-                       ld_sequence_wants_by_mask(operation->sequence)
-                   ? LD_LANE_MASK
-                   : LD_LANE_SAMPLE;
+        return lane_of_draw(operation->sequence);
     default:
         return LD_LANE_SAMPLE;
     }
@@ -172,6 +183,9 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
     case LD_ACTION_MASK:
         ld_sequence_mask(sequence, operation->mask_as_list, workspace, answer, error);
         break;
+    case LD_ACTION_PLAN:
+        ld_sequence_plan(sequence, operation->plan, workspace, answer, error);
+        break;
     case LD_ACTION_UPLOAD:
         operation->vocabulary = read_upload(operation->upload, error);
         break;
@@ -189,6 +203,14 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
     }
 }
 
+/* Whether its answer is to say what a sparse row should list next. */
+static bool leads_to_logits(const struct ld_operation *operation) {
+    enum ld_action action = operation->action;
+    return action == LD_ACTION_ROW ? operation->step.drawn == NULL
+                                   : action != LD_ACTION_MASK && action != LD_ACTION_PLAN &&
+                                         action != LD_ACTION_PREPARE;
+}
+
 void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,
                       struct ld_workspace *workspace) {
     if (atomic_load(operation->cancelled)) {
@@ -201,17 +223,28 @@ void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compil
     }
     act(operation, compiler, workspace);
     struct ld_sequence *moved = operation->opened != NULL ? operation->opened : operation->sequence;
-    if (moved != NULL && !ld_operation_failed(operation) && operation->action != LD_ACTION_MASK &&
-        operation->action != LD_ACTION_PREPARE) {
+    if (moved != NULL && !ld_operation_failed(operation) && leads_to_logits(operation)) {
         ld_sequence_want(moved, workspace, &operation->answer);
     }
+}
+
+static size_t size_of_plan(const struct ld_answer *answer) {
+    const struct ld_sequence_plan *plan = answer->plan;
+    size_t words = plan == NULL ? 0
+                                : plan->prompt.count + 2 * plan->biases.count +
+                                      plan->logprob_tokens.count + plan->real_tokens.word_count +
+                                      plan->early_mask.word_count + plan->mask.word_count;
+    for (size_t i = 0; i < answer->plan_masks.count; i++) {
+        words += answer->plan_masks.items[i].word_count;
+    }
+    return words * sizeof(uint32_t);
 }
 
 static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary *vocabulary) {
     size_t size =
         REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
         (answer->mask.count + answer->allowed.count + answer->wanted.count) * sizeof(uint32_t) +
-        ld_item_ids_size(&answer->items);
+        ld_item_ids_size(&answer->items) + size_of_plan(answer);
     const struct ld_details *details = &answer->details;
     if (details->present) {
         size +=

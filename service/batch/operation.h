@@ -16,6 +16,7 @@ enum ld_action {
     LD_ACTION_REWIND,
     LD_ACTION_FORK,
     LD_ACTION_MASK,
+    LD_ACTION_PLAN,
     LD_ACTION_UPLOAD,
     LD_ACTION_UPLOAD_CATALOG,
     LD_ACTION_CREATE_REGION, /* these two are done before the request is submitted */
@@ -83,6 +84,7 @@ struct ld_operation {
         const struct ld_catalog_columns *catalog_items;
         uint32_t rewind_count;
         bool mask_as_list;
+        struct ld_plan_request plan;
         struct {
             uint64_t sequence_id;
             uint64_t seed;

@@ -40,6 +40,7 @@ struct ld_session {
     } phase;
     struct lane lanes[LD_LANE_COUNT];
     struct ld_pins pins;
+    struct ld_mask_slots mask_slots;
     bool paused;
     bool cancelled;
     bool due;
@@ -320,7 +321,8 @@ static bool reply_is_due(const struct ld_request *request) {
 
 static void send_reply(struct ld_session *session, struct ld_request *request) {
     struct ld_operations answers = STAILQ_HEAD_INITIALIZER(answers);
-    struct ld_reply reply = {.request = request, .operations = &answers};
+    struct ld_reply reply = {
+        .request = request, .operations = &answers, .mask_slots = &session->mask_slots};
     struct ld_operation *operation;
     size_t size = 0;
     while (size < REPLY_SIZE && (operation = ld_operations_take(&request->finished)) != NULL) {
@@ -407,6 +409,7 @@ static void end_session(struct ld_session *session) {
     ld_pins_free(&session->pins, session->scheduler->registry);
     ld_table_free(&session->slots.by_id);
     ld_account_free(&session->account);
+    free(session->mask_slots.entries);
     const struct ld_session_callbacks *callbacks = session->callbacks;
     void *context = session->context;
     free(session);

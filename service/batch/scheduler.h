@@ -5,12 +5,14 @@
  * ld_scheduler_turn alone, and may pause or cancel any session. */
 #pragma once
 
+#include "sequence/mask_slots.h"
 #include "service/batch/request.h"
 
 /* Some answers to one request. They are freed when the callback returns. */
 struct ld_reply {
     const struct ld_request *request;
     const struct ld_operations *operations;
+    struct ld_mask_slots *mask_slots; /* its stream's */
     size_t count;
     bool done;
 };

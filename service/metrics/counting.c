@@ -28,10 +28,18 @@ void ld_metrics_count_run(struct ld_metrics *metrics, const struct ld_operation 
     observe(&metrics->work_time[operation->lane], cost->ended - cost->started, 1000);
 }
 
+static enum ld_row_transport transport_of(const struct ld_operation *row) {
+    if (row->step.drawn != NULL) {
+        return LD_ROW_DRAWN;
+    }
+    if (row->step.sparse != NULL) {
+        return LD_ROW_SPARSE;
+    }
+    return row->request->shared != NULL ? LD_ROW_SHARED : LD_ROW_INLINE;
+}
+
 static void count_row(struct ld_metrics *metrics, const struct ld_operation *row) {
-    enum ld_row_transport transport = row->request->shared != NULL ? LD_ROW_SHARED : LD_ROW_INLINE;
-    metrics->rows[row->step.sparse != NULL ? LD_ROW_SPARSE : transport] +=
-        1 + row->step.further_rows;
+    metrics->rows[transport_of(row)] += 1 + row->step.further_rows;
     if (!ld_operation_failed(row)) {
         metrics->tokens += row->answer.is_of_beams ? row->answer.beams.count : 1;
     }

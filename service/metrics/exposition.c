@@ -3,7 +3,7 @@
 
 #include "service/metrics/metrics.h"
 
-static const char *const transport_names[] = {"inline", "shared", "sparse"};
+static const char *const transport_names[] = {"inline", "shared", "sparse", "drawn"};
 static const char *const lane_names[] = {"sample", "mask", "compile"};
 static const char *const cache_names[] = {"constraints", "all"};
 static const char *const code_names[] = {"ok",

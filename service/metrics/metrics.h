@@ -19,6 +19,7 @@ enum ld_row_transport {
     LD_ROW_INLINE,
     LD_ROW_SHARED,
     LD_ROW_SPARSE,
+    LD_ROW_DRAWN,
     LD_ROW_TRANSPORTS,
 };
 

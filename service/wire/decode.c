@@ -104,6 +104,12 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         operation->action = LD_ACTION_MASK;
         operation->mask_as_list = command->get_mask->as_list;
         break;
+    case LOGITD__V1__COMMAND__ACTION_GET_PLAN:
+        operation->action = LD_ACTION_PLAN;
+        operation->plan.draft =
+            ld_decode_tokens(command->get_plan->draft, command->get_plan->n_draft);
+        operation->plan.masks_only = command->get_plan->masks_only;
+        break;
     case LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY:
         operation->action = LD_ACTION_UPLOAD;
         operation->upload = ld_decode_upload(command->upload_vocabulary, &request->arena, error);

@@ -1,5 +1,7 @@
 #include "service/wire/decode_rows.h"
 
+#include "service/wire/decode_drawn.h"
+
 bool ld_check_column(const char *name, size_t size, size_t rows, bool required,
                      struct ld_error *error) {
     return size == rows || (size == 0 && !required) ||
@@ -158,9 +160,21 @@ static bool count_rows(const Logitd__V1__Step *step, size_t *count, struct ld_er
         return LD_FAIL(error, LD_LIMIT_EXCEEDED, "row_counts add up to %zu; the limit is %d",
                        *count, LD_MAX_ROWS);
     }
-    return *count == step->n_sequences ||
-           step->transport_case != LOGITD__V1__STEP__TRANSPORT_SPARSE ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "row_counts must be 1 when the rows are sparse");
+    return *count == step->n_sequences || step->transport_case == 0 ||
+           step->transport_case == LOGITD__V1__STEP__TRANSPORT_SHARED ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "row_counts must be 1 when the rows are sparse or drawn");
+}
+
+static bool decode_drawn(const Logitd__V1__Step *step, struct ld_span logits,
+                         struct ld_arena *arena, struct ld_rows *rows, struct ld_error *error) {
+    if (logits.size > 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "logits has %zu bytes; it must be empty when the rows are drawn",
+                       logits.size);
+    }
+    rows->drawn = ld_decode_drawn(step, arena, error);
+    return rows->drawn != NULL;
 }
 
 static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
@@ -169,10 +183,17 @@ static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct 
     if (step->transport_case == 0 || count == 0) {
         return ld_decode_inline_rows(step->layout, count, logits, rows, error);
     }
-    return decode_layout(step->layout, rows, error) &&
-           (step->transport_case == LOGITD__V1__STEP__TRANSPORT_SHARED
-                ? decode_shared(step, count, logits, request, rows, error)
-                : decode_sparse(step, logits, &request->arena, rows, error));
+    if (!decode_layout(step->layout, rows, error)) {
+        return false;
+    }
+    switch (step->transport_case) {
+    case LOGITD__V1__STEP__TRANSPORT_SHARED:
+        return decode_shared(step, count, logits, request, rows, error);
+    case LOGITD__V1__STEP__TRANSPORT_DRAWN:
+        return decode_drawn(step, logits, &request->arena, rows, error);
+    default:
+        return decode_sparse(step, logits, &request->arena, rows, error);
+    }
 }
 
 bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct ld_request *request,
@@ -188,7 +209,9 @@ bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct 
 
 struct ld_step ld_rows_take(struct ld_rows *rows) {
     struct ld_step row = rows->next;
-    if (rows->sparse == NULL) {
+    if (rows->drawn != NULL) {
+        row.drawn = rows->drawn++;
+    } else if (rows->sparse == NULL) {
         row.further_rows = rows->counts == NULL ? 0 : *rows->counts++ - 1;
         rows->next.offset += (row.further_rows + (size_t)1) * row.stride;
     } else {

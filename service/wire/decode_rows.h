@@ -1,4 +1,5 @@
-/* Where the rows of a step lie: in the message, in shared memory, or listed sparsely. */
+/* Where the rows of a step lie: in the message, in shared memory, listed sparsely, or with a worker
+ * that has drawn them. */
 #pragma once
 
 #include "logitd/v1/sampler.pb-c.h"
@@ -10,6 +11,7 @@ struct ld_rows {
     struct ld_step next;
     const uint32_t *counts; /* how many each step takes, or NULL for one */
     struct ld_sparse_row *sparse;
+    const struct ld_outcome *drawn;
 };
 
 /* `count` whole rows in `logits`. */

@@ -1,5 +1,6 @@
 #include "service/wire/encode.h"
 
+#include "service/wire/encode_plan.h"
 #include "service/wire/encode_rows.h"
 #include "service/wire/unpack.h"
 
@@ -66,8 +67,9 @@ static uint64_t seed_of(const struct ld_operation *command) {
                                              : command->open->options.parameters.seed;
 }
 
-static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
+static Logitd__V1__CommandResult *encode_command(const struct ld_reply_masks *masks,
                                                  const struct ld_operation *command) {
+    struct ld_encoder *encoder = masks->encoder;
     Logitd__V1__CommandResult *result =
         ld_new_message(encoder, &logitd__v1__command_result__descriptor);
     if (result == NULL) {
@@ -112,7 +114,33 @@ static Logitd__V1__CommandResult *encode_command(struct ld_encoder *encoder,
     result->mask = ld_bytes_to_wire((const uint8_t *)answer->mask.items,
                                     answer->mask.count * sizeof *answer->mask.items);
     result->forced_text = ld_bytes_to_wire(answer->forced_text.items, answer->forced_text.count);
+    ld_encode_plan(masks, answer, result);
     return result;
+}
+
+static size_t count_masks(const struct ld_reply *reply) {
+    size_t count = 0;
+    const struct ld_operation *operation;
+    STAILQ_FOREACH(operation, reply->operations, link) {
+        count += ld_count_masks(&operation->answer);
+    }
+    return count;
+}
+
+static void add_next_masks(const struct ld_reply_masks *masks, struct ld_row_entries rows,
+                           Logitd__V1__RowResults *results) {
+    size_t count = 0;
+    bool any = false;
+    LD_ALLOCATE(masks->encoder, results->next_masks, results->n_rows);
+    for (size_t i = 0; results->next_masks != NULL && i < rows.count; i++) {
+        const ld_keyed_masks *next = &rows.items[i].answer->plan_masks;
+        if (rows.items[i].error == NULL) {
+            results->next_masks[count++] =
+                next->count == 0 ? 0 : ld_encode_mask(masks, next->items);
+            any |= next->count > 0;
+        }
+    }
+    results->n_next_masks = any ? count : 0;
 }
 
 const ProtobufCMessage *ld_encode_stream_response(const struct ld_reply *reply,
@@ -123,9 +151,11 @@ const ProtobufCMessage *ld_encode_stream_response(const struct ld_reply *reply,
     struct ld_row_entries rows = {0};
     if (response == NULL || LD_ALLOCATE(&encoder, response->commands, reply->count) == NULL ||
         LD_ALLOCATE(&encoder, response->beams, reply->count) == NULL ||
+        LD_ALLOCATE(&encoder, response->masks, count_masks(reply)) == NULL ||
         LD_ALLOCATE(&encoder, rows.items, reply->count) == NULL) {
         return NULL;
     }
+    struct ld_reply_masks masks = {&encoder, reply->mask_slots, response};
     const struct ld_operation *operation;
     STAILQ_FOREACH(operation, reply->operations, link) {
         if (operation->answer.is_of_beams && !ld_operation_failed(operation)) {
@@ -133,13 +163,16 @@ const ProtobufCMessage *ld_encode_stream_response(const struct ld_reply *reply,
         } else if (operation->action == LD_ACTION_ROW) {
             rows.items[rows.count++] = ld_row_entry_of(operation);
         } else {
-            response->commands[response->n_commands++] = encode_command(&encoder, operation);
+            response->commands[response->n_commands++] = encode_command(&masks, operation);
         }
     }
     response->request_id = reply->request->id;
     response->done = reply->done;
     if (rows.count > 0) {
         response->rows = ld_encode_rows(&encoder, rows);
+    }
+    if (response->rows != NULL && !encoder.failed) {
+        add_next_masks(&masks, rows, response->rows);
     }
     if (reply->done && reply->request->error.code != LD_OK) {
         response->error = ld_encode_error(&encoder, &reply->request->error);

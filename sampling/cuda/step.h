@@ -1,0 +1,24 @@
+/* The pinned memory and the event of a step, which are used again once it is released and done. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "sampling/cuda/device.h"
+#include "sampling/cuda/sampler.h"
+
+struct ld_cuda_step {
+    const struct ld_device *device;
+    ld_event done;
+    uint8_t *memory; /* starts with the outcomes */
+    size_t size;
+    bool is_released;
+    SLIST_ENTRY(ld_cuda_step) link;
+};
+
+SLIST_HEAD(ld_cuda_steps, ld_cuda_step);
+
+/* Returns one with `size` bytes, which stays marked as released; or NULL. */
+struct ld_cuda_step *ld_cuda_steps_take(struct ld_cuda_steps *steps, struct ld_device *device,
+                                        size_t size, struct ld_error *error);
+/* Waits for them all. */
+void ld_cuda_steps_free(struct ld_cuda_steps *steps);

@@ -1,0 +1,23 @@
+# These suites use NVIDIA's driver. They find the double by their run path, unless LD_PRELOAD names
+# the real one, as `scripts/test cuda` has it do on a GPU.
+enable_language(CXX)
+file(REAL_PATH ${LOGITD_NVCC} nvcc)
+cmake_path(GET nvcc PARENT_PATH toolkit)
+find_path(CUDA_INCLUDE_DIR cuda.h REQUIRED
+          HINTS ${toolkit}/../include ${toolkit}/../targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+
+add_subdirectory(double)
+
+add_library(gpu_fixtures STATIC gpu.c)
+target_link_libraries(gpu_fixtures PUBLIC cuda_double PkgConfig::CMOCKA)
+
+add_library(cuda_fixtures STATIC trial.c)
+target_link_libraries(cuda_fixtures PUBLIC gpu_fixtures logitd_cuda sampling_fixtures)
+
+file(GLOB suites CONFIGURE_DEPENDS *_test.c)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_executable(cuda_${name} ${suite})
+  target_link_libraries(cuda_${name} PRIVATE cuda_fixtures)
+  add_test(NAME cuda_${name} COMMAND cuda_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
