@@ -48,6 +48,7 @@ if(LOGITD_TESTS)
   logitd_add_suites(library logitd_library)
   logitd_add_suites(service "logitd_wire;logitd_process")
   target_link_libraries(service_sockets_test PRIVATE logitd_server)
+  target_link_libraries(service_read_gate_test PRIVATE logitd_server)
   foreach(suite sequence_allocation_test service_allocation_test library_allocation_test)
     target_link_libraries(${suite} PRIVATE sequence_fixtures)
     target_link_options(${suite} PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc

@@ -14,7 +14,7 @@ static struct ld_bytes hash_of(const struct ld_catalog *catalog) {
 }
 
 static bool answers_to(const struct ld_catalog_entry *entry, const struct ld_catalog_key *key) {
-    return key->by_name ? entry->standing == LD_CATALOG_NAMED && ld_bytes_is(key->text, entry->name)
+    return key->by_name ? entry->state == LD_CATALOG_NAMED && ld_bytes_is(key->text, entry->name)
                         : ld_bytes_equal(key->text, hash_of(entry->catalog));
 }
 
@@ -43,12 +43,12 @@ bool ld_catalogs_name(struct ld_catalogs *catalogs, const char *name, struct ld_
         return true;
     }
     if (old != NULL) {
-        old->standing = LD_CATALOG_RETIRED;
+        old->state = LD_CATALOG_RETIRED;
     }
     if (catalog != NULL) {
         struct ld_catalog_entry *entry = &catalogs->entries.items[catalogs->entries.count++];
         *entry = (struct ld_catalog_entry){.catalog = ld_catalog_retain(catalog),
-                                           .standing = LD_CATALOG_NAMED};
+                                           .state = LD_CATALOG_NAMED};
         snprintf(entry->name, sizeof entry->name, "%s", name);
     }
     return true;
@@ -57,7 +57,7 @@ bool ld_catalogs_name(struct ld_catalogs *catalogs, const char *name, struct ld_
 void ld_catalogs_sweep(struct ld_catalogs *catalogs) {
     for (size_t i = catalogs->entries.count; i-- > 0;) {
         struct ld_catalog_entry *entry = &catalogs->entries.items[i];
-        if (entry->standing != LD_CATALOG_RETIRED || ld_catalog_is_shared(entry->catalog)) {
+        if (entry->state != LD_CATALOG_RETIRED || ld_catalog_is_shared(entry->catalog)) {
             entry->idle_sweeps = 0;
         } else if (++entry->idle_sweeps >= LD_RETIRED_SWEEPS) {
             drop(catalogs, entry);
@@ -73,7 +73,7 @@ static bool make_room(struct ld_catalogs *catalogs, size_t memory, size_t room) 
         struct ld_catalog_entry *oldest = NULL;
         for (size_t i = 0; i < catalogs->entries.count; i++) {
             struct ld_catalog_entry *entry = &catalogs->entries.items[i];
-            if (entry->standing != LD_CATALOG_UPLOADED) {
+            if (entry->state != LD_CATALOG_UPLOADED) {
                 continue;
             }
             total += ld_catalog_facts(entry->catalog)->memory;
@@ -104,7 +104,7 @@ struct ld_catalog *ld_catalogs_keep(struct ld_catalogs *catalogs, struct ld_cata
     if (!make_room(catalogs, ld_catalog_facts(catalog)->memory, room) ||
         !LD_ARRAY_PUSH(&catalogs->entries,
                        (struct ld_catalog_entry){.catalog = catalog,
-                                                 .standing = LD_CATALOG_UPLOADED,
+                                                 .state = LD_CATALOG_UPLOADED,
                                                  .last_use = ++catalogs->uses})) {
         ld_error_set(error, LD_EXHAUSTED,
                      "the catalog does not fit beside those that open streams hold; there is room "
@@ -126,7 +126,7 @@ static void explain_missing(const struct ld_catalogs *catalogs, const struct ld_
     size_t used = 0;
     for (size_t i = 0; i < catalogs->entries.count && used < sizeof names; i++) {
         const struct ld_catalog_entry *entry = &catalogs->entries.items[i];
-        if (entry->standing == LD_CATALOG_NAMED) {
+        if (entry->state == LD_CATALOG_NAMED) {
             used +=
                 (size_t)snprintf(names + used, sizeof names - used, "%s%s", used == 0 ? "" : ", ",
                                  ld_quote(ld_bytes_of(entry->name)).text);

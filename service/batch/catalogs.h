@@ -18,7 +18,7 @@ struct ld_catalog_entry {
         LD_CATALOG_NAMED,
         LD_CATALOG_RETIRED,
         LD_CATALOG_UPLOADED,
-    } standing;
+    } state;
     char name[LD_CATALOG_NAME_SIZE];
     uint64_t last_use;
     unsigned idle_sweeps;

@@ -12,6 +12,7 @@ struct ld_budget {
     size_t shared_memory; /* at most */
     size_t heap;
     /* Ceilings on the heap. Each kind of work leaves room for the more urgent kinds. */
+    size_t large_requests;
     size_t steps;
     size_t new_work;
     /* Parts of the heap. */
@@ -26,6 +27,7 @@ static inline struct ld_budget ld_budget_of(size_t total) {
                               .queued = 10 * percent,
                               .shared_memory = 15 * percent,
                               .heap = 50 * percent,
+                              .large_requests = 48 * percent,
                               .steps = 46 * percent,
                               .new_work = 40 * percent,
                               .cache = 8 * percent,

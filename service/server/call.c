@@ -7,6 +7,7 @@
 #include "service/process/journal.h"
 #include "service/server/admission.h"
 #include "service/server/buffer.h"
+#include "service/server/decode_job.h"
 #include "service/server/methods.h"
 
 enum {
@@ -40,12 +41,15 @@ struct ld_call {
     unsigned outstanding; /* of those */
     int was_cancelled;
 
+    struct ld_reservation reservation;
     grpc_byte_buffer *incoming;
+    struct ld_decode_job decode_job;
     STAILQ_HEAD(, outgoing) backlog; /* while `writing`, the first is with gRPC */
     size_t backlog_size;
 
     bool admitted;
     bool reading;
+    bool decoding;
     bool writing;
     bool read_all;
     bool ending; /* it has its status */
@@ -127,6 +131,7 @@ static void free_call(struct ld_call *call) {
     while (!STAILQ_EMPTY(&call->backlog)) {
         drop_first_outgoing(call);
     }
+    ld_read_gate_leave(&server->intake.gate, &call->reservation, 0, uv_hrtime());
     if (call->handle != NULL) {
         record_end(call);
         if (call->admitted) {
@@ -146,7 +151,7 @@ static void free_call(struct ld_call *call) {
 static void proceed(struct ld_call *call) {
     struct ld_session *session = call->session;
     if (call->over) {
-        if (call->gone && call->outstanding == 0 && session == NULL) {
+        if (call->gone && call->outstanding == 0 && !call->decoding && session == NULL) {
             free_call(call);
         }
         return;
@@ -160,12 +165,45 @@ static void proceed(struct ld_call *call) {
         if (!call->writing) {
             start_writing(call);
         }
-    } else if (call->ending && (session == NULL || ld_session_is_idle(session))) {
+    } else if (call->ending && !call->decoding &&
+               (session == NULL || ld_session_is_idle(session))) {
         send_status(call);
     }
-    if (!call->reading && !call->read_all && !backed_up && call->caller.refusal == NULL &&
-        (session == NULL || !ld_session_is_full(session))) {
+    if (!call->reading && !call->decoding && !call->read_all && !backed_up &&
+        call->caller.refusal == NULL && (session == NULL || !ld_session_is_full(session)) &&
+        ld_read_gate_enter(&call->server->intake.gate, &call->reservation, uv_hrtime())) {
         start_reading(call);
+    }
+}
+
+static void take_decoded(struct ld_call *call) {
+    const struct ld_decode_job *job = &call->decode_job;
+    call->decoding = false;
+    if (job->succeeded && !call->over) {
+        call->method->receive(call, job->request);
+        return;
+    }
+    ld_request_free(job->request);
+    if (!call->over) {
+        ld_call_fail(call, &job->error);
+    }
+}
+
+static void on_decoded(void *context) {
+    take_decoded(context);
+    proceed(context);
+}
+
+static void decode(struct ld_call *call, struct ld_request *request) {
+    struct ld_decode_job *job = &call->decode_job;
+    job->decode = call->method->decode;
+    job->request = request;
+    job->heap_ceiling = call->server->settings->budget.large_requests;
+    job->done = on_decoded;
+    job->context = call;
+    call->decoding = true;
+    if (ld_decode_job_run(job, &call->server->loop)) {
+        take_decoded(call);
     }
 }
 
@@ -178,7 +216,7 @@ static void take_message(struct ld_call *call, grpc_byte_buffer *buffer) {
     request->arrived = uv_hrtime();
     call->server->engine.metrics.received_bytes += ld_rope_size(request->message);
     call->read_all = !call->method->client_streams;
-    call->method->receive(call, request);
+    (call->method->decode == NULL ? call->method->receive : decode)(call, request);
 }
 
 static void on_received(void *context, bool succeeded) {
@@ -187,6 +225,8 @@ static void on_received(void *context, bool succeeded) {
     call->incoming = NULL;
     call->outstanding--;
     call->reading = false;
+    ld_read_gate_leave(&call->server->intake.gate, &call->reservation,
+                       buffer == NULL ? 0 : grpc_byte_buffer_length(buffer), uv_hrtime());
     if (call->read_all || call->over) {
         grpc_byte_buffer_destroy(buffer);
     } else if (buffer != NULL) {
@@ -230,7 +270,8 @@ static void on_closed(void *context, bool succeeded) {
 }
 
 static void drain(struct ld_call *call) {
-    if (!call->ending && !call->over) {
+    /* A unary call whose request is being decoded is about to end with its answer. */
+    if (!call->ending && !call->over && !(call->decoding && call->read_all)) {
         ld_call_end(call, GRPC_STATUS_UNAVAILABLE, "the service is shutting down");
     }
 }
@@ -292,6 +333,7 @@ bool ld_call_await(struct ld_server *server) {
     }
     *call = (struct ld_call){
         .server = server,
+        .reservation = {.context = call},
         .accepted = {.handle = on_accepted, .context = call},
         .received = {.handle = on_received, .context = call},
         .sent = {.handle = on_sent, .context = call},
@@ -312,6 +354,10 @@ bool ld_call_await(struct ld_server *server) {
 
 struct ld_server *ld_call_server(const struct ld_call *call) {
     return call->server;
+}
+
+void ld_call_resume(struct ld_call *call) {
+    proceed(call);
 }
 
 static void on_reply(void *context, const struct ld_reply *reply) {

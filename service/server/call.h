@@ -14,12 +14,14 @@ struct ld_server;
 struct ld_method {
     const char *path;
     bool client_streams; /* otherwise one message is read */
-    /* Takes the request, which holds a message that is not yet decoded. */
+    /* Takes the request, whose message is not yet decoded unless the method has `decode`. */
     void (*receive)(struct ld_call *call, struct ld_request *request);
     /* For a method that submits requests. */
     void (*reply)(struct ld_call *call, const struct ld_reply *reply);
     /* Optional. The server is no longer ready. */
     void (*warn)(struct ld_call *call);
+    /* Optional. It may run on any thread, and its failure ends the call. */
+    bool (*decode)(struct ld_request *request, struct ld_error *error);
 };
 
 LIST_HEAD(ld_calls, ld_call);
@@ -27,6 +29,9 @@ LIST_HEAD(ld_calls, ld_call);
 /* Asks gRPC for the server's next call. That one asks for the next in turn, until shutdown. */
 bool ld_call_await(struct ld_server *server);
 struct ld_server *ld_call_server(const struct ld_call *call);
+
+/* Its turn at the read gate has come. */
+void ld_call_resume(struct ld_call *call);
 
 /* Takes the request, which may use the call's shared memory. Its answers come to the method's
  * `reply`. */

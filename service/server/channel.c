@@ -34,11 +34,8 @@ static grpc_arg integer_argument(const char *key, int value) {
     return (grpc_arg){.type = GRPC_ARG_INTEGER, .key = (char *)key, .value.integer = value};
 }
 
-grpc_server *ld_channel_create_server(const struct ld_server_settings *settings) {
-    /* Near the quota gRPC shrinks its windows, and past it resets streams. That is a last resort:
-     * the service stops reading long before, unless very many streams each send a large message. */
-    grpc_resource_quota *quota = grpc_resource_quota_create("logitd");
-    grpc_resource_quota_resize(quota, settings->budget.messages);
+grpc_server *ld_channel_create_server(const struct ld_server_settings *settings,
+                                      grpc_resource_quota *quota) {
     int keepalive = (int)settings->keepalive * 1000;
     grpc_arg arguments[] = {
         integer_argument(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, (int)settings->max_message_size),
@@ -62,8 +59,5 @@ grpc_server *ld_channel_create_server(const struct ld_server_settings *settings)
          .key = GRPC_ARG_RESOURCE_QUOTA,
          .value.pointer = {quota, grpc_resource_quota_arg_vtable()}},
     };
-    grpc_server *server =
-        grpc_server_create(&(grpc_channel_args){LD_COUNT_OF(arguments), arguments}, NULL);
-    grpc_resource_quota_unref(quota);
-    return server;
+    return grpc_server_create(&(grpc_channel_args){LD_COUNT_OF(arguments), arguments}, NULL);
 }

@@ -54,7 +54,7 @@ static void receive_watch(struct ld_call *call, struct ld_request *request) {
 }
 
 const struct ld_method ld_health_methods[] = {
-    {"/grpc.health.v1.Health/Check", false, receive_check, NULL, NULL},
-    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, send_readiness},
+    {"/grpc.health.v1.Health/Check", false, receive_check, NULL, NULL, NULL},
+    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, send_readiness, NULL},
     {0},
 };

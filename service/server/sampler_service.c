@@ -7,29 +7,14 @@
 #include "service/wire/encode.h"
 #include "service/wire/unpack.h"
 
-static void submit(struct ld_call *call, struct ld_request *request,
-                   bool (*decode)(struct ld_request *, struct ld_error *)) {
-    struct ld_error error;
-    if (decode(request, &error)) {
-        ld_call_submit(call, request);
-    } else {
-        ld_request_free(request);
-        ld_call_fail(call, &error);
-    }
-}
-
-static void receive_stream(struct ld_call *call, struct ld_request *request) {
-    submit(call, request, ld_decode_stream_request);
-}
-
 static void reply_stream(struct ld_call *call, const struct ld_reply *reply) {
     struct ld_arena arena = {0};
     ld_call_send(call, ld_encode_stream_response(reply, &arena));
     ld_arena_free(&arena);
 }
 
-static void receive_sample(struct ld_call *call, struct ld_request *request) {
-    submit(call, request, ld_decode_sample_request);
+static void submit_and_end(struct ld_call *call, struct ld_request *request) {
+    ld_call_submit(call, request);
     ld_call_end(call, GRPC_STATUS_OK, "");
 }
 
@@ -37,11 +22,6 @@ static void reply_sample(struct ld_call *call, const struct ld_reply *reply) {
     struct ld_arena arena = {0};
     ld_call_send(call, ld_encode_sample_response(reply->request, &arena));
     ld_arena_free(&arena);
-}
-
-static void receive_upload(struct ld_call *call, struct ld_request *request) {
-    submit(call, request, ld_decode_upload_request);
-    ld_call_end(call, GRPC_STATUS_OK, "");
 }
 
 static void reply_upload(struct ld_call *call, const struct ld_reply *reply) {
@@ -109,9 +89,12 @@ static void receive_get_info(struct ld_call *call, struct ld_request *request) {
 }
 
 const struct ld_method ld_sampler_methods[] = {
-    {"/logitd.v1.SamplerService/Stream", true, receive_stream, reply_stream, NULL},
-    {"/logitd.v1.SamplerService/Sample", false, receive_sample, reply_sample, NULL},
-    {"/logitd.v1.SamplerService/UploadVocabulary", false, receive_upload, reply_upload, NULL},
-    {"/logitd.v1.SamplerService/GetInfo", false, receive_get_info, NULL, NULL},
+    {"/logitd.v1.SamplerService/Stream", true, ld_call_submit, reply_stream, NULL,
+     ld_decode_stream_request},
+    {"/logitd.v1.SamplerService/Sample", false, submit_and_end, reply_sample, NULL,
+     ld_decode_sample_request},
+    {"/logitd.v1.SamplerService/UploadVocabulary", false, submit_and_end, reply_upload, NULL,
+     ld_decode_upload_request},
+    {"/logitd.v1.SamplerService/GetInfo", false, receive_get_info, NULL, NULL, NULL},
     {0},
 };

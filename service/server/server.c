@@ -193,7 +193,8 @@ static bool run(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
     struct ld_listener *listeners = server->listeners;
     struct ld_tls *tls = settings->tls_files[LD_TLS_KEY] == NULL ? NULL : &server->tls;
-    server->handle = ld_channel_create_server(settings);
+    ld_intake_start(server);
+    server->handle = ld_channel_create_server(settings, server->intake.quota);
     grpc_server_register_completion_queue(server->handle, server->poller.queue, NULL);
     bool listening = true;
     for (size_t i = 0; listening && i < settings->address_count; i++) {
@@ -214,6 +215,7 @@ static bool run(struct ld_server *server, struct ld_error *error) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
     ld_monitor_stop(&server->monitor);
     grpc_server_destroy(server->handle);
+    ld_intake_stop(&server->intake);
     return listening;
 }
 

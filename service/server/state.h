@@ -6,6 +6,7 @@
 #include "service/server/call.h"
 #include "service/server/catalog_folder.h"
 #include "service/server/engine.h"
+#include "service/server/intake.h"
 #include "service/server/listen.h"
 #include "service/server/region_socket.h"
 #include "service/server/server.h"
@@ -15,6 +16,7 @@ struct ld_server {
     uv_loop_t loop;
     struct ld_poller poller;
     struct ld_engine engine;
+    struct ld_intake intake;
     grpc_server *handle;
     struct ld_listener listeners[LD_MAX_LISTENERS];
     struct ld_tls tls;

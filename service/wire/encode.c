@@ -42,7 +42,7 @@ bool ld_encode_named_catalogs(const struct ld_catalogs *catalogs,
     for (size_t i = 0; !encoder.failed && i < catalogs->entries.count; i++) {
         const struct ld_catalog_entry *entry = &catalogs->entries.items[i];
         Logitd__V1__CatalogInfo *info =
-            entry->standing == LD_CATALOG_NAMED ? encode_catalog(&encoder, entry->catalog) : NULL;
+            entry->state == LD_CATALOG_NAMED ? encode_catalog(&encoder, entry->catalog) : NULL;
         if (info != NULL) {
             info->name = (char *)entry->name;
             response->catalogs[response->n_catalogs++] = info;

@@ -8,6 +8,7 @@
 enum {
     MAX_FIELDS = LD_MAX_ROWS + 16,
     MAX_VARINT_SIZE = 10,
+    LARGE_MESSAGE = 1 << 20,
     /* Empty messages unpack to many times their size, so the arena is capped. */
     BASE_MEMORY = 64 << 20,
     MEMORY_PER_BYTE = 8,
@@ -59,10 +60,35 @@ static bool malformed(const ProtobufCMessageDescriptor *type, struct ld_error *e
     return LD_FAIL(error, LD_INVALID_ARGUMENT, "the message is not a valid %s", type->name);
 }
 
-static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, ld_buffer *rest,
-                  struct ld_unpacked *unpacked, struct ld_error *error) {
+/* UINT64_MAX, which no field can have, if the type has no logits. */
+static uint64_t logits_tag(const ProtobufCMessageDescriptor *type) {
     const ProtobufCFieldDescriptor *logits =
         protobuf_c_message_descriptor_get_field_by_name(type, "logits");
+    return logits == NULL ? UINT64_MAX : logits->id * 8 + PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+}
+
+size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_rope bytes) {
+    uint64_t logits = logits_tag(type);
+    size_t size = 0;
+    struct field field = {0};
+    for (size_t count = 0; field.end < ld_rope_size(bytes) && count < MAX_FIELDS; count++) {
+        size_t start = field.end;
+        if (!read_field(bytes, start, &field)) {
+            break;
+        }
+        size += field.tag == logits ? 0 : field.end - start;
+    }
+    return size;
+}
+
+static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, ld_buffer *rest,
+                  struct ld_unpacked *unpacked, struct ld_error *error) {
+    uint64_t logits = logits_tag(type);
+    /* Grown by doubling, a large copy would need up to twice its size. */
+    if (ld_rope_size(rope) > LARGE_MESSAGE &&
+        !LD_ARRAY_RESERVE(rest, ld_size_without_logits(type, rope))) {
+        return ld_out_of_memory(error);
+    }
     size_t offset = 0;
     for (size_t count = 0; offset < ld_rope_size(rope) && count < MAX_FIELDS; count++) {
         struct field field;
@@ -70,7 +96,7 @@ static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, l
             return malformed(type, error);
         }
         size_t size = field.end - offset;
-        if (logits != NULL && field.tag == logits->id * 8 + PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
+        if (field.tag == logits) {
             unpacked->logits = (struct ld_span){rope, field.value, field.end - field.value};
         } else if (LD_ARRAY_RESERVE(rest, size)) {
             ld_rope_copy(rope, offset, size, rest->items + rest->count);

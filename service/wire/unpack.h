@@ -20,6 +20,9 @@ struct ld_unpacked {
     bool cut_short;        /* it has more fields than any valid request, and the rest are unread */
 };
 
+/* How many of a message's bytes ld_unpack copies and decodes. It stops at a malformed field. */
+size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_rope bytes);
+
 bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, struct ld_arena *arena,
                struct ld_unpacked *unpacked, struct ld_error *error);
 

@@ -10,7 +10,10 @@ from logitd.v1.sampler_pb2 import FORMAT_F32, StreamRequest, StreamResponse
 
 class Wire:
     def __init__(self, address):
-        self._channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+        own_connection = ("grpc.use_local_subchannel_pool", 1)
+        self._channel = grpc.insecure_channel(
+            address, [("grpc.enable_http_proxy", 0), own_connection]
+        )
         self._requests = queue.SimpleQueue()
         stream = self._channel.stream_stream(
             "/logitd.v1.SamplerService/Stream",

@@ -6,6 +6,7 @@ import resource
 import socket
 
 import grpc
+import numpy as np
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
@@ -86,6 +87,32 @@ def test_a_reader_that_stalls_delays_a_drain_by_the_grace_period_alone():
         server.process.terminate()
         # The stream's own deadline would end it after the whole of that patience.
         assert server.process.wait(PATIENCE_SECONDS / 2) == 0
+
+
+def test_a_burst_of_large_messages_resets_no_stream():
+    """They are twice gRPC's own share of the budget."""
+    logits = np.zeros((4, 1 << 20), np.float32)
+    with Server("--memory", BUDGET) as server, contextlib.ExitStack() as stack:
+        small, *large = (stack.enter_context(Wire(server.address)) for _ in range(9))
+        for wire in (small, *large):
+            wire.exchange(commands=[opening(number) for number in range(4)])
+        for position in range(2):
+            for wire in large:
+                wire.send(**rows(logits, range(4), [position] * 4))
+            assert small.exchange(**rows(row(0, 99), [0], [position])).rows.tokens == [1]
+            assert [len(wire.receive().rows.tokens) for wire in large] == [4] * 8
+
+
+def test_a_request_that_is_decoded_off_the_loop_keeps_its_place_and_its_errors():
+    with Server() as server, Wire(server.address) as wire:
+        wire.send(id=1, commands=[opening(0, output=[1] * 600_000)])
+        wire.send(id=2, **rows(row(0, 99), [0], [600_000]))
+        assert wire.receive().commands[0].position == 600_000
+        assert wire.receive().rows.tokens == [1]
+        with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+            request = pb.SampleRequest(sequences=[{"output": [1] * 600_000}])
+            with pytest.raises(grpc.RpcError, match="the layout has no format"):
+                channel.unary_unary("/logitd.v1.SamplerService/Sample")(request.SerializeToString())
 
 
 def test_a_full_service_refuses_a_stream_and_still_answers_probes():
