@@ -4,7 +4,7 @@
 
 #include "sampling/draw.h"
 
-struct ld_outcome {
+struct ld_row_outcome {
     uint32_t status; /* an ld_sample_status */
     uint32_t token;
     float logprob;

@@ -26,7 +26,7 @@ static bool check_token(const struct ld_draw *plan, uint32_t token, struct ld_er
                    (int32_t)token, plan->position);
 }
 
-static bool check_lists(const struct ld_draw *plan, const struct ld_outcome *outcome,
+static bool check_lists(const struct ld_draw *plan, const struct ld_row_outcome *outcome,
                         struct ld_error *error) {
     const struct ld_parameters *parameters = plan->parameters;
     uint32_t most = parameters->logprobs_at == LD_LOGPROBS_NONE ? 0 : parameters->top_logprobs;
@@ -46,7 +46,7 @@ static bool check_lists(const struct ld_draw *plan, const struct ld_outcome *out
 }
 
 /* The draw was made elsewhere, so all of it that can be checked without the logits is. */
-static bool take_outcome(const struct ld_draw *plan, const struct ld_outcome *outcome,
+static bool take_outcome(const struct ld_draw *plan, const struct ld_row_outcome *outcome,
                          const struct ld_output *output, struct ld_sample *sample,
                          struct ld_error *error) {
     if (ld_plan_of(plan->parameters, plan->row.width).needs_cpu) {

@@ -23,7 +23,8 @@ struct ld_step {
     enum ld_format format;
     uint32_t width;
     const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
-    const struct ld_outcome *drawn; /* unless NULL, a GPU has the logits, and made this of them */
+    const struct ld_row_outcome
+        *drawn; /* unless NULL, a GPU has the logits, and made this of them */
     uint32_t position;
     uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
     bool uncommitted;

@@ -76,7 +76,7 @@ struct __attribute__((aligned(16))) ld_job {
     int64_t *token64;
     uint32_t *history_slot;
 
-    struct ld_outcome *outcome;
+    struct ld_row_outcome *outcome;
     struct ld_logprob *top;
     float *token_logprobs;
     uint32_t *kept;

@@ -200,7 +200,7 @@ static uint32_t job_count(const struct ld_cuda_batch *batch) {
 
 /* The parts of a step's pinned memory. */
 struct layout {
-    struct ld_outcome *outcomes;
+    struct ld_row_outcome *outcomes;
     struct ld_job *jobs;
     uint8_t *masks;
     uint32_t *sequences;
@@ -265,7 +265,7 @@ static void write_jobs(struct ld_cuda_sampler *sampler, const struct ld_cuda_bat
         job->allowed = ld_mask_ring_place(&sampler->masks, batch->rows[i].allowed);
         job->real_tokens = ld_mask_ring_place(&sampler->masks, batch->rows[i].real_tokens);
         job->outcome = &layout->outcomes[i];
-        *job->outcome = (struct ld_outcome){
+        *job->outcome = (struct ld_row_outcome){
             .status = LD_SAMPLE_NOT_DRAWN,
             .token_logprob_count = job->kind == LD_JOB_DRAW ? job->logprob_token_count : 0,
             .top = job->top,

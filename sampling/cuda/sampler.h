@@ -127,6 +127,6 @@ bool ld_cuda_capture(struct ld_cuda_sampler *sampler, uint32_t rows, uint32_t wi
 bool ld_cuda_is_done(const struct ld_cuda_step *step);
 /* One outcome for each row, which last until the step is released; or NULL if the GPU has failed.
  */
-const struct ld_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struct ld_error *error);
+const struct ld_row_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struct ld_error *error);
 /* It need not be done. */
 void ld_cuda_release(struct ld_cuda_step *step);

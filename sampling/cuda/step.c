@@ -77,14 +77,14 @@ bool ld_cuda_is_done(const struct ld_cuda_step *step) {
     return ended;
 }
 
-const struct ld_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struct ld_error *error) {
+const struct ld_row_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struct ld_error *error) {
     if (!ld_device_enter(step->device, error)) {
         return NULL;
     }
     bool ran = LD_CUDA_CALL(step->device, cuEventSynchronize(step->done),
                             "finish the step on the GPU", error);
     ld_device_leave(step->device);
-    return ran ? (const struct ld_outcome *)step->memory : NULL;
+    return ran ? (const struct ld_row_outcome *)step->memory : NULL;
 }
 
 void ld_cuda_release(struct ld_cuda_step *step) {

@@ -26,14 +26,14 @@ static bool check_columns(const Logitd__V1__DrawnRows *drawn, size_t rows, struc
 }
 
 static bool decode_status(const Logitd__V1__DrawnRows *drawn, size_t row,
-                          struct ld_outcome *outcome, struct ld_error *error) {
+                          struct ld_row_outcome *outcome, struct ld_error *error) {
     outcome->status = drawn->n_outcomes == 0 ? LD_SAMPLE_OK : drawn->outcomes[row];
     return (outcome->status != LD_SAMPLE_BAD_WIDTH && outcome->status <= LD_SAMPLE_NOT_DRAWN) ||
            LD_FAIL(error, LD_INVALID_ARGUMENT, "outcomes[%zu] is %d, which is no Outcome", row,
                    (int)outcome->status);
 }
 
-static bool decode_details(const Logitd__V1__Details *details, struct ld_outcome *outcome,
+static bool decode_details(const Logitd__V1__Details *details, struct ld_row_outcome *outcome,
                            struct ld_error *error) {
     outcome->entropy = details->entropy;
     outcome->token_logprobs = details->token_logprobs;
@@ -45,13 +45,13 @@ static bool decode_details(const Logitd__V1__Details *details, struct ld_outcome
            LD_FAIL(error, LD_INVALID_ARGUMENT, "a drawn row has no checkpoint; leave it empty");
 }
 
-struct ld_outcome *ld_decode_drawn(const Logitd__V1__Step *step, struct ld_arena *arena,
-                                   struct ld_error *error) {
+struct ld_row_outcome *ld_decode_drawn(const Logitd__V1__Step *step, struct ld_arena *arena,
+                                       struct ld_error *error) {
     const Logitd__V1__DrawnRows *drawn = step->drawn;
     if (!check_columns(drawn, step->n_sequences, error)) {
         return NULL;
     }
-    struct ld_outcome *outcomes = LD_ARENA_NEW(arena, struct ld_outcome, drawn->n_tokens);
+    struct ld_row_outcome *outcomes = LD_ARENA_NEW(arena, struct ld_row_outcome, drawn->n_tokens);
     struct ld_logprob *top = LD_ARENA_NEW(arena, struct ld_logprob, drawn->n_top_tokens);
     if (outcomes == NULL || top == NULL) {
         ld_out_of_memory(error);
@@ -61,12 +61,12 @@ struct ld_outcome *ld_decode_drawn(const Logitd__V1__Step *step, struct ld_arena
         top[i] = (struct ld_logprob){(uint32_t)drawn->top_tokens[i], drawn->top_logprobs[i]};
     }
     for (size_t i = 0; i < drawn->n_tokens; top += outcomes[i++].top_count) {
-        outcomes[i] =
-            (struct ld_outcome){.token = (uint32_t)drawn->tokens[i],
-                                .logprob = drawn->logprobs[i],
-                                .rank = drawn->ranks[i],
-                                .top_count = drawn->n_top_counts == 0 ? 0 : drawn->top_counts[i],
-                                .top = top};
+        outcomes[i] = (struct ld_row_outcome){
+            .token = (uint32_t)drawn->tokens[i],
+            .logprob = drawn->logprobs[i],
+            .rank = drawn->ranks[i],
+            .top_count = drawn->n_top_counts == 0 ? 0 : drawn->top_counts[i],
+            .top = top};
         if (!decode_status(drawn, i, &outcomes[i], error) ||
             (drawn->n_details > 0 && !decode_details(drawn->details[i], &outcomes[i], error))) {
             return NULL;

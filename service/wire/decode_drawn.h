@@ -7,5 +7,5 @@
 #include "sampling/outcome.h"
 
 /* Returns one outcome for each row, or NULL. They borrow from the step. */
-struct ld_outcome *ld_decode_drawn(const Logitd__V1__Step *step, struct ld_arena *arena,
-                                   struct ld_error *error);
+struct ld_row_outcome *ld_decode_drawn(const Logitd__V1__Step *step, struct ld_arena *arena,
+                                       struct ld_error *error);

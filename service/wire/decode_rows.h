@@ -11,7 +11,7 @@ struct ld_rows {
     struct ld_step next;
     const uint32_t *counts; /* how many each step takes, or NULL for one */
     struct ld_sparse_row *sparse;
-    const struct ld_outcome *drawn;
+    const struct ld_row_outcome *drawn;
 };
 
 /* `count` whole rows in `logits`. */

@@ -169,7 +169,8 @@ static int ascending(const void *one, const void *other) {
 }
 
 static void assert_same_report(const struct ld_parameters *parameters,
-                               const struct ld_outcome *outcome, const struct ld_sample *sample) {
+                               const struct ld_row_outcome *outcome,
+                               const struct ld_sample *sample) {
     assert_close(outcome->logprob, sample->logprob);
     assert_close(outcome->entropy, sample->entropy);
     assert_int_equal(outcome->rank, sample->rank);
@@ -189,7 +190,7 @@ static void assert_same_report(const struct ld_parameters *parameters,
     }
 }
 
-void trial_check(struct trial *trial, const struct ld_outcome *outcome) {
+void trial_check(struct trial *trial, const struct ld_row_outcome *outcome) {
     const struct ld_parameters *parameters = &trial->parameters;
     struct ld_history *history = ld_parameters_use_history(parameters) ? history_of(trial) : NULL;
     struct ld_draw draw = {.row = {trial->logits, LD_F32, trial->width, NULL},
@@ -257,9 +258,9 @@ struct ld_cuda_step *submit(const struct ld_cuda_batch *batch) {
     return step;
 }
 
-const struct ld_outcome *outcomes_of(const struct ld_cuda_step *step) {
+const struct ld_row_outcome *outcomes_of(const struct ld_cuda_step *step) {
     struct ld_error error;
-    const struct ld_outcome *outcomes = ld_cuda_wait(step, &error);
+    const struct ld_row_outcome *outcomes = ld_cuda_wait(step, &error);
     assert_non_null(outcomes);
     return outcomes;
 }
@@ -273,7 +274,7 @@ void trials_step(struct trial *trials, const struct rows *rows) {
     }
     batch.rows = listed;
     struct ld_cuda_step *step = submit(&batch);
-    const struct ld_outcome *outcomes = outcomes_of(step);
+    const struct ld_row_outcome *outcomes = outcomes_of(step);
     gpu_copy(tokens, batch.tokens, batch.count * sizeof *tokens);
     for (uint32_t i = 0; i < batch.count; i++) {
         trial_check(&trials[i], &outcomes[i]);

@@ -38,7 +38,7 @@ void trial_free(struct trial *trial);
 struct ld_cuda_row trial_row(struct trial *trial);
 
 /* Draws that row on the CPU, fails the test unless the outcome agrees, and takes the token. */
-void trial_check(struct trial *trial, const struct ld_outcome *outcome);
+void trial_check(struct trial *trial, const struct ld_row_outcome *outcome);
 
 /* Rows on the GPU, `offset` bytes into memory that ends with them. */
 struct rows {
@@ -57,7 +57,7 @@ struct rows rows_of(const struct trial *trials, uint32_t count, struct placing p
 void rows_free(struct rows *rows);
 
 struct ld_cuda_step *submit(const struct ld_cuda_batch *batch);
-const struct ld_outcome *outcomes_of(const struct ld_cuda_step *step);
+const struct ld_row_outcome *outcomes_of(const struct ld_cuda_step *step);
 
 /* A step of them all, which checks the outcomes and the tokens on the device. */
 void trials_step(struct trial *trials, const struct rows *rows);
