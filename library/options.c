@@ -94,7 +94,7 @@ static bool take_breakers(logitd_texts given, struct ld_sequence_options *taken,
     if (given.items == NULL && given.count == 0) {
         return true;
     }
-    struct ld_strings *strings = LD_ARENA_NEW(arena, struct ld_strings, 1);
+    struct ld_breaker_strings *strings = LD_ARENA_NEW(arena, struct ld_breaker_strings, 1);
     if (strings == NULL) {
         return ld_out_of_memory(error);
     }

@@ -20,8 +20,8 @@ static bool reverse(struct ld_bytes string, size_t index, struct ld_bytes *rever
     return bytes != NULL || ld_out_of_memory(error);
 }
 
-static bool build(struct ld_search **search, struct ld_strings strings, struct ld_arena *arena,
-                  struct ld_error *error) {
+static bool build(struct ld_search **search, struct ld_breaker_strings strings,
+                  struct ld_arena *arena, struct ld_error *error) {
     struct ld_bytes reversed[LD_MAX_BREAKERS];
     if (strings.count > LD_MAX_BREAKERS) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED,
@@ -37,14 +37,14 @@ static bool build(struct ld_search **search, struct ld_strings strings, struct l
     return *search != NULL || ld_out_of_memory(error);
 }
 
-bool ld_breakers_compile(struct ld_search **search, const struct ld_strings *strings,
+bool ld_breakers_compile(struct ld_search **search, const struct ld_breaker_strings *strings,
                          const struct ld_vocabulary *vocabulary, struct ld_arena *arena,
                          struct ld_error *error) {
     const struct ld_bytes usual[] = {ld_bytes_of("\n"), ld_bytes_of(":"), ld_bytes_of("\""),
                                      ld_bytes_of("*")};
     if (strings == NULL) {
         return !ld_vocabulary_has_text(vocabulary) ||
-               build(search, (struct ld_strings){usual, LD_COUNT_OF(usual)}, arena, error);
+               build(search, (struct ld_breaker_strings){usual, LD_COUNT_OF(usual)}, arena, error);
     }
     if (strings->count == 0) {
         return true;

@@ -6,7 +6,7 @@
 #include "mask/vocabulary/vocabulary.h"
 #include "sampling/cpu/sampler.h"
 
-struct ld_strings {
+struct ld_breaker_strings {
     const struct ld_bytes *items;
     size_t count;
 };
@@ -17,7 +17,7 @@ struct ld_breaker_set {
 };
 
 /* Makes a set's search, unless it needs none. With `strings` NULL it takes the usual ones. */
-bool ld_breakers_compile(struct ld_search **search, const struct ld_strings *strings,
+bool ld_breakers_compile(struct ld_search **search, const struct ld_breaker_strings *strings,
                          const struct ld_vocabulary *vocabulary, struct ld_arena *arena,
                          struct ld_error *error);
 

@@ -11,23 +11,23 @@
 #include "sequence/account.h"
 #include "sequence/bad_words.h"
 
-enum ld_part_kind {
-    LD_PART_VOCABULARY,
-    LD_PART_BIASES,
-    LD_PART_BREAKERS,
-    LD_PART_ALLOW_LIST,
-    LD_PART_END_TOKENS,
-    LD_PART_SELECTION,
-    LD_PART_STOP_STRINGS,
-    LD_PART_BAD_WORDS,
-    LD_PART_BANNED_STRINGS,
-    LD_PART_CONSTRAINT,
-    LD_PART_KIND_COUNT,
+enum ld_rule_part_kind {
+    LD_RULE_VOCABULARY,
+    LD_RULE_BIASES,
+    LD_RULE_BREAKERS,
+    LD_RULE_ALLOW_LIST,
+    LD_RULE_END_TOKENS,
+    LD_RULE_SELECTION,
+    LD_RULE_STOP_STRINGS,
+    LD_RULE_BAD_WORDS,
+    LD_RULE_BANNED_STRINGS,
+    LD_RULE_CONSTRAINT,
+    LD_RULE_PART_KINDS,
 };
 
 /* Each kind sets the members that it needs, and the part owns them. Once shared it never changes.
  */
-struct ld_part {
+struct ld_rule_part {
     struct ld_entry entry;
     struct ld_arena arena;
     size_t other_memory; /* what it holds, or keeps alive, outside its arena and its search */
@@ -41,10 +41,11 @@ struct ld_part {
 };
 
 /* All three return a reference, or NULL. `account` may be NULL, and then nothing is shared. */
-struct ld_part *ld_part_find(struct ld_account *account, struct ld_key key);
-struct ld_part *ld_part_new(void);
+struct ld_rule_part *ld_rule_part_find(struct ld_account *account, struct ld_key key);
+struct ld_rule_part *ld_rule_part_new(void);
 /* Takes a new part that has been filled in. The result may be an equal one that came first. */
-struct ld_part *ld_part_share(struct ld_account *account, struct ld_key key, struct ld_part *part);
+struct ld_rule_part *ld_rule_part_share(struct ld_account *account, struct ld_key key,
+                                        struct ld_rule_part *part);
 
 /* Takes NULL too. */
-void ld_part_release(struct ld_part *part);
+void ld_rule_part_release(struct ld_rule_part *part);

@@ -8,30 +8,30 @@
 /* About what a sequence takes outside its rules and its output, with its place in a service. */
 #define SEQUENCE_OVERHEAD 1536
 
-typedef bool build_part(struct ld_part *part, const struct ld_rules *rules,
+typedef bool build_part(struct ld_rule_part *part, const struct ld_rules *rules,
                         const struct ld_sequence_options *options, struct ld_error *error);
 
 /* Finds a part in the account, or builds it. `content` must stand for all that `build` reads,
  * except the vocabulary. */
-static bool take_part(struct ld_rules *rules, enum ld_part_kind kind, struct ld_key content,
+static bool take_part(struct ld_rules *rules, enum ld_rule_part_kind kind, struct ld_key content,
                       build_part *build, const struct ld_sequence_options *options,
                       struct ld_error *error) {
     struct ld_key key =
         ld_key_with_bytes(ld_key_with(content, kind), ld_vocabulary_hash(options->vocabulary),
                           LD_VOCABULARY_HASH_SIZE);
-    rules->parts[kind] = ld_part_find(rules->account, key);
+    rules->parts[kind] = ld_rule_part_find(rules->account, key);
     if (rules->parts[kind] != NULL) {
         return true;
     }
-    struct ld_part *part = ld_part_new();
+    struct ld_rule_part *part = ld_rule_part_new();
     if (part == NULL) {
         return ld_out_of_memory(error);
     }
     if (!build(part, rules, options, error)) {
-        ld_part_release(part);
+        ld_rule_part_release(part);
         return false;
     }
-    rules->parts[kind] = ld_part_share(rules->account, key, part);
+    rules->parts[kind] = ld_rule_part_share(rules->account, key, part);
     return rules->parts[kind] != NULL || ld_out_of_memory(error);
 }
 
@@ -41,7 +41,7 @@ static struct ld_key with_tokens(struct ld_key key, struct ld_token_list tokens)
 
 static const struct ld_key no_content;
 
-static bool hold_vocabulary(struct ld_part *part, const struct ld_rules *rules,
+static bool hold_vocabulary(struct ld_rule_part *part, const struct ld_rules *rules,
                             const struct ld_sequence_options *options, struct ld_error *error) {
     (void)rules;
     (void)error;
@@ -55,15 +55,15 @@ static bool take_vocabulary(struct ld_rules *rules, const struct ld_sequence_opt
                             struct ld_error *error) {
     bool bare = !ld_vocabulary_has_text(options->vocabulary);
     if (bare &&
-        !take_part(rules, LD_PART_VOCABULARY, no_content, hold_vocabulary, options, error)) {
+        !take_part(rules, LD_RULE_VOCABULARY, no_content, hold_vocabulary, options, error)) {
         return false;
     }
-    rules->vocabulary = ld_vocabulary_retain(bare ? rules->parts[LD_PART_VOCABULARY]->vocabulary
+    rules->vocabulary = ld_vocabulary_retain(bare ? rules->parts[LD_RULE_VOCABULARY]->vocabulary
                                                   : options->vocabulary);
     return true;
 }
 
-static bool sort_biases(struct ld_part *part, const struct ld_rules *rules,
+static bool sort_biases(struct ld_rule_part *part, const struct ld_rules *rules,
                         const struct ld_sequence_options *options, struct ld_error *error) {
     (void)rules;
     const struct ld_parameters *given = &options->parameters;
@@ -92,10 +92,10 @@ static bool take_biases(struct ld_rules *rules, const struct ld_sequence_options
         return true;
     }
     struct ld_key content = ld_key_of(given->biases, given->bias_count * sizeof *given->biases);
-    if (!take_part(rules, LD_PART_BIASES, content, sort_biases, options, error)) {
+    if (!take_part(rules, LD_RULE_BIASES, content, sort_biases, options, error)) {
         return false;
     }
-    rules->parameters.biases = rules->parts[LD_PART_BIASES]->biases;
+    rules->parameters.biases = rules->parts[LD_RULE_BIASES]->biases;
     return true;
 }
 
@@ -125,7 +125,7 @@ static bool take_logprob_tokens(struct ld_rules *rules, struct ld_error *error) 
     return parameters->logprob_tokens != NULL || ld_out_of_memory(error);
 }
 
-static bool build_breakers(struct ld_part *part, const struct ld_rules *rules,
+static bool build_breakers(struct ld_rule_part *part, const struct ld_rules *rules,
                            const struct ld_sequence_options *options, struct ld_error *error) {
     return ld_breakers_compile(&part->search, options->dry_breakers, rules->vocabulary,
                                &part->arena, error);
@@ -136,15 +136,15 @@ static bool take_breakers(struct ld_rules *rules, const struct ld_sequence_optio
     if (rules->parameters.dry_multiplier == 0) {
         return true;
     }
-    const struct ld_strings *strings = options->dry_breakers;
+    const struct ld_breaker_strings *strings = options->dry_breakers;
     struct ld_key content = strings == NULL
                                 ? no_content
                                 : ld_key_with_strings(no_content, strings->items, strings->count);
-    if (!take_part(rules, LD_PART_BREAKERS, content, build_breakers, options, error)) {
+    if (!take_part(rules, LD_RULE_BREAKERS, content, build_breakers, options, error)) {
         return false;
     }
     rules->dry_breakers =
-        (struct ld_breaker_set){rules->vocabulary, rules->parts[LD_PART_BREAKERS]->search};
+        (struct ld_breaker_set){rules->vocabulary, rules->parts[LD_RULE_BREAKERS]->search};
     return true;
 }
 
@@ -158,7 +158,7 @@ static bool take_lengths(struct ld_rules *rules, const struct ld_sequence_option
                    options->min_tokens, options->max_tokens);
 }
 
-static bool build_allow_list(struct ld_part *part, const struct ld_rules *rules,
+static bool build_allow_list(struct ld_rule_part *part, const struct ld_rules *rules,
                              const struct ld_sequence_options *options, struct ld_error *error) {
     struct ld_token_list tokens = *options->allowed_tokens;
     if (!ld_tokens_check(tokens, LD_MAX_VOCABULARY_SIZE, "allowed_token_ids", rules->vocabulary,
@@ -179,15 +179,15 @@ static bool take_allow_list(struct ld_rules *rules, const struct ld_sequence_opt
     if (options->allowed_tokens == NULL) {
         return true;
     }
-    if (!take_part(rules, LD_PART_ALLOW_LIST, with_tokens(no_content, *options->allowed_tokens),
+    if (!take_part(rules, LD_RULE_ALLOW_LIST, with_tokens(no_content, *options->allowed_tokens),
                    build_allow_list, options, error)) {
         return false;
     }
-    rules->allow_list = rules->parts[LD_PART_ALLOW_LIST]->tokens;
+    rules->allow_list = rules->parts[LD_RULE_ALLOW_LIST]->tokens;
     return true;
 }
 
-static bool build_end_tokens(struct ld_part *part, const struct ld_rules *rules,
+static bool build_end_tokens(struct ld_rule_part *part, const struct ld_rules *rules,
                              const struct ld_sequence_options *options, struct ld_error *error) {
     const struct ld_vocabulary *vocabulary = rules->vocabulary;
     struct ld_token_list stops = options->stop_tokens;
@@ -204,12 +204,12 @@ static bool take_end_tokens(struct ld_rules *rules, const struct ld_sequence_opt
     struct ld_token_list stops = {0};
     rules->end_tokens = ld_vocabulary_end_tokens(rules->vocabulary);
     if (options->stop_tokens.count > 0) {
-        if (!take_part(rules, LD_PART_END_TOKENS, with_tokens(no_content, options->stop_tokens),
+        if (!take_part(rules, LD_RULE_END_TOKENS, with_tokens(no_content, options->stop_tokens),
                        build_end_tokens, options, error)) {
             return false;
         }
-        rules->end_tokens = rules->parts[LD_PART_END_TOKENS]->tokens;
-        stops = rules->parts[LD_PART_END_TOKENS]->stop_tokens;
+        rules->end_tokens = rules->parts[LD_RULE_END_TOKENS]->tokens;
+        stops = rules->parts[LD_RULE_END_TOKENS]->stop_tokens;
     }
     bool disarmed = options->ignore_eos && options->source == NULL && options->catalog == NULL;
     rules->stopping_tokens = disarmed ? stops : rules->end_tokens;
@@ -227,7 +227,7 @@ static bool check_stop_string(struct ld_bytes string, size_t index, struct ld_er
                    ld_quote(string).text);
 }
 
-static bool build_stop_strings(struct ld_part *part, const struct ld_rules *rules,
+static bool build_stop_strings(struct ld_rule_part *part, const struct ld_rules *rules,
                                const struct ld_sequence_options *options, struct ld_error *error) {
     const struct ld_bytes *strings = options->stop_strings;
     size_t count = options->stop_string_count;
@@ -255,14 +255,14 @@ static bool take_stop_strings(struct ld_rules *rules, const struct ld_sequence_o
     }
     struct ld_key content =
         ld_key_with_strings(no_content, options->stop_strings, options->stop_string_count);
-    if (!take_part(rules, LD_PART_STOP_STRINGS, content, build_stop_strings, options, error)) {
+    if (!take_part(rules, LD_RULE_STOP_STRINGS, content, build_stop_strings, options, error)) {
         return false;
     }
-    rules->stop_strings = rules->parts[LD_PART_STOP_STRINGS]->search;
+    rules->stop_strings = rules->parts[LD_RULE_STOP_STRINGS]->search;
     return true;
 }
 
-static bool build_bad_words(struct ld_part *part, const struct ld_rules *rules,
+static bool build_bad_words(struct ld_rule_part *part, const struct ld_rules *rules,
                             const struct ld_sequence_options *options, struct ld_error *error) {
     return ld_bad_words_build(&part->bad_words, options->bad_words, options->bad_word_count,
                               rules->vocabulary, &part->arena, error);
@@ -277,10 +277,10 @@ static bool take_bad_words(struct ld_rules *rules, const struct ld_sequence_opti
     for (size_t i = 0; i < options->bad_word_count; i++) {
         content = with_tokens(content, options->bad_words[i]);
     }
-    if (!take_part(rules, LD_PART_BAD_WORDS, content, build_bad_words, options, error)) {
+    if (!take_part(rules, LD_RULE_BAD_WORDS, content, build_bad_words, options, error)) {
         return false;
     }
-    rules->bad_words = rules->parts[LD_PART_BAD_WORDS]->bad_words;
+    rules->bad_words = rules->parts[LD_RULE_BAD_WORDS]->bad_words;
     return true;
 }
 
@@ -291,7 +291,7 @@ static bool take_max_wanted(struct ld_rules *rules, uint32_t max_wanted, struct 
                    LD_MAX_WANTED_TOKENS);
 }
 
-static bool build_selection(struct ld_part *part, const struct ld_rules *rules,
+static bool build_selection(struct ld_rule_part *part, const struct ld_rules *rules,
                             const struct ld_sequence_options *options, struct ld_error *error) {
     (void)rules;
     struct ld_selection *selection = &part->selection;
@@ -319,24 +319,24 @@ static bool take_catalog(struct ld_rules *rules, const struct ld_sequence_option
     content = ld_key_with(content, filter->has_included);
     if (!ld_catalog_check_vocabulary(options->catalog, rules->vocabulary, rules->end_tokens,
                                      error) ||
-        !take_part(rules, LD_PART_SELECTION, content, build_selection, options, error)) {
+        !take_part(rules, LD_RULE_SELECTION, content, build_selection, options, error)) {
         return false;
     }
-    rules->selection = rules->parts[LD_PART_SELECTION]->selection;
+    rules->selection = rules->parts[LD_RULE_SELECTION]->selection;
     return true;
 }
 
 /* The compiler shares constraints itself, so this part holds nothing but the charge. */
-static bool charge_constraint(struct ld_rules *rules, enum ld_part_kind kind,
+static bool charge_constraint(struct ld_rules *rules, enum ld_rule_part_kind kind,
                               const struct ld_constraint *constraint, struct ld_error *error) {
     if (constraint == NULL) {
         return true;
     }
-    struct ld_part *part = ld_part_new();
+    struct ld_rule_part *part = ld_rule_part_new();
     if (part != NULL) {
         part->other_memory = ld_constraint_memory(constraint);
-        rules->parts[kind] =
-            ld_part_share(rules->account, ld_key_with(no_content, (uintptr_t)constraint), part);
+        rules->parts[kind] = ld_rule_part_share(
+            rules->account, ld_key_with(no_content, (uintptr_t)constraint), part);
     }
     return rules->parts[kind] != NULL || ld_out_of_memory(error);
 }
@@ -383,8 +383,8 @@ struct ld_rules *ld_rules_new(const struct ld_sequence_options *options,
         take_catalog(rules, options, error) && take_stop_strings(rules, options, error) &&
         take_bad_words(rules, options, error) &&
         compile(rules, options, compiler, cancelled, error) &&
-        charge_constraint(rules, LD_PART_BANNED_STRINGS, rules->banned_strings, error) &&
-        charge_constraint(rules, LD_PART_CONSTRAINT, rules->constraint, error)) {
+        charge_constraint(rules, LD_RULE_BANNED_STRINGS, rules->banned_strings, error) &&
+        charge_constraint(rules, LD_RULE_CONSTRAINT, rules->constraint, error)) {
         /* A fork pays for rules of its own, since it has them once it is rebuilt. Beams never do.
          */
         rules->overhead =
@@ -404,8 +404,8 @@ void ld_rules_release(struct ld_rules *rules) {
     if (atomic_fetch_sub(&rules->references, 1) > 1) {
         return;
     }
-    for (size_t kind = 0; kind < LD_PART_KIND_COUNT; kind++) {
-        ld_part_release(rules->parts[kind]);
+    for (size_t kind = 0; kind < LD_RULE_PART_KINDS; kind++) {
+        ld_rule_part_release(rules->parts[kind]);
     }
     ld_constraint_release(rules->constraint);
     ld_constraint_release(rules->banned_strings);

@@ -42,9 +42,9 @@ struct ld_sequence_options {
     struct ld_catalog *catalog;                /* in place of a source; may be NULL */
     bool owns_catalog; /* it came with the open, so the account pays for it */
     struct ld_item_filter item_filter;
-    const struct ld_token_list *allowed_tokens; /* NULL allows all */
-    const struct ld_beam_options *beams;        /* NULL unless it is a beam search */
-    const struct ld_strings *dry_breakers;      /* NULL for the usual ones */
+    const struct ld_token_list *allowed_tokens;    /* NULL allows all */
+    const struct ld_beam_options *beams;           /* NULL unless it is a beam search */
+    const struct ld_breaker_strings *dry_breakers; /* NULL for the usual ones */
     const struct ld_token_list *bad_words;
     size_t bad_word_count;
     const struct ld_bytes *banned_strings;
@@ -64,7 +64,8 @@ struct ld_rules {
     struct ld_arena arena;
     struct ld_account *account; /* may be NULL */
     size_t overhead;            /* bytes that each output is charged besides its own */
-    struct ld_part *parts[LD_PART_KIND_COUNT]; /* they own what is large below; any may be NULL */
+    struct ld_rule_part
+        *parts[LD_RULE_PART_KINDS]; /* they own what is large below; any may be NULL */
     struct ld_vocabulary *vocabulary;
     struct ld_parameters parameters;
     struct ld_constraint *constraint;     /* may be NULL */

@@ -28,7 +28,7 @@ static struct ld_operation *add(struct ld_request *request, enum ld_action actio
     return operation;
 }
 
-static struct ld_step *add_row(struct ld_request *request, struct ld_rows *rows, size_t index,
+static struct ld_step *add_row(struct ld_request *request, struct ld_row_reader *rows, size_t index,
                                uint64_t sequence_id) {
     struct ld_step *step = &add(request, LD_ACTION_ROW, index, sequence_id)->step;
     *step = ld_rows_take(rows);
@@ -135,7 +135,7 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
 }
 
 static bool check_step(const Logitd__V1__Step *step, struct ld_span logits,
-                       struct ld_request *request, struct ld_rows *rows) {
+                       struct ld_request *request, struct ld_row_reader *rows) {
     struct ld_error *error = &request->error;
     size_t count = step->n_sequences;
     return ld_check_all_fields(step, error) && check_count(count, false, "rows", error) &&
@@ -161,7 +161,7 @@ bool ld_decode_stream_request(struct ld_request *request, struct ld_error *error
         return true;
     }
     const Logitd__V1__Step *step = message->step == NULL ? &no_step : message->step;
-    struct ld_rows rows = {0};
+    struct ld_row_reader rows = {0};
     size_t count = check_step(step, unpacked.logits, request, &rows) ? step->n_sequences : 0;
     if (!reserve(request, message->n_commands + count, error)) {
         return false;
@@ -208,7 +208,7 @@ bool ld_decode_sample_request(struct ld_request *request, struct ld_error *error
     }
     const Logitd__V1__SampleRequest *message = unpacked.message;
     size_t count = message->n_sequences;
-    struct ld_rows rows = {0};
+    struct ld_row_reader rows = {0};
     if (!ld_check_own_fields(message, error) || !ld_check_all_fields(message->layout, error) ||
         !check_count(count, unpacked.cut_short, "sequences", error) ||
         !check_alternatives(message, error) ||

@@ -113,12 +113,12 @@ static bool decode_breakers(const Logitd__V1__StringList *list, struct ld_sequen
     if (list == NULL) {
         return true;
     }
-    struct ld_strings *strings = LD_ARENA_NEW(arena, struct ld_strings, 1);
+    struct ld_breaker_strings *strings = LD_ARENA_NEW(arena, struct ld_breaker_strings, 1);
     if (strings == NULL) {
         return ld_out_of_memory(error);
     }
-    *strings = (struct ld_strings){ld_decode_strings(list->strings, list->n_strings, arena, error),
-                                   list->n_strings};
+    *strings = (struct ld_breaker_strings){
+        ld_decode_strings(list->strings, list->n_strings, arena, error), list->n_strings};
     options->dry_breakers = strings;
     return strings->items != NULL;
 }

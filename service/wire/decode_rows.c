@@ -39,27 +39,27 @@ static bool check_shape(uint32_t width, uint32_t stride, struct ld_error *error)
                    width);
 }
 
-static bool decode_layout(const Logitd__V1__Layout *layout, struct ld_rows *rows,
+static bool decode_layout(const Logitd__V1__Layout *layout, struct ld_row_reader *rows,
                           struct ld_error *error) {
     enum ld_format format;
     if (!decode_format(layout, &format, error)) {
         return false;
     }
     uint32_t stride = layout->stride == 0 ? layout->width : layout->stride;
-    *rows = (struct ld_rows){.next = {.format = format,
-                                      .width = layout->width,
-                                      .assumed_token = LD_NO_TOKEN,
-                                      .stride = stride * ld_format_size(format)}};
+    *rows = (struct ld_row_reader){.next = {.format = format,
+                                            .width = layout->width,
+                                            .assumed_token = LD_NO_TOKEN,
+                                            .stride = stride * ld_format_size(format)}};
     return check_shape(layout->width, stride, error);
 }
 
 /* The bytes from the start of the first row to the end of the last. */
-static size_t extent_of(const struct ld_rows *rows, size_t count) {
+static size_t extent_of(const struct ld_row_reader *rows, size_t count) {
     return (count - 1) * rows->next.stride + rows->next.width * ld_format_size(rows->next.format);
 }
 
 bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struct ld_span logits,
-                           struct ld_rows *rows, struct ld_error *error) {
+                           struct ld_row_reader *rows, struct ld_error *error) {
     if (count == 0) {
         return logits.size == 0 ||
                LD_FAIL(error, LD_INVALID_ARGUMENT,
@@ -79,7 +79,7 @@ bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struc
 }
 
 static bool decode_shared(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
-                          struct ld_request *request, struct ld_rows *rows,
+                          struct ld_request *request, struct ld_row_reader *rows,
                           struct ld_error *error) {
     if (logits.size > 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
@@ -123,7 +123,8 @@ static bool check_sparse_sizes(const Logitd__V1__Step *step, size_t logits_size,
 }
 
 static bool decode_sparse(const Logitd__V1__Step *step, struct ld_span logits,
-                          struct ld_arena *arena, struct ld_rows *rows, struct ld_error *error) {
+                          struct ld_arena *arena, struct ld_row_reader *rows,
+                          struct ld_error *error) {
     const Logitd__V1__SparseRows *sparse = step->sparse;
     if (!check_sparse_sizes(step, logits.size, ld_format_size(rows->next.format), error)) {
         return false;
@@ -167,7 +168,8 @@ static bool count_rows(const Logitd__V1__Step *step, size_t *count, struct ld_er
 }
 
 static bool decode_drawn(const Logitd__V1__Step *step, struct ld_span logits,
-                         struct ld_arena *arena, struct ld_rows *rows, struct ld_error *error) {
+                         struct ld_arena *arena, struct ld_row_reader *rows,
+                         struct ld_error *error) {
     if (logits.size > 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "logits has %zu bytes; it must be empty when the rows are drawn",
@@ -178,7 +180,7 @@ static bool decode_drawn(const Logitd__V1__Step *step, struct ld_span logits,
 }
 
 static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
-                             struct ld_request *request, struct ld_rows *rows,
+                             struct ld_request *request, struct ld_row_reader *rows,
                              struct ld_error *error) {
     if (step->transport_case == 0 || count == 0) {
         return ld_decode_inline_rows(step->layout, count, logits, rows, error);
@@ -197,7 +199,7 @@ static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct 
 }
 
 bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct ld_request *request,
-                    struct ld_rows *rows, struct ld_error *error) {
+                    struct ld_row_reader *rows, struct ld_error *error) {
     size_t count;
     if (!count_rows(step, &count, error) ||
         !decode_transport(step, count, logits, request, rows, error)) {
@@ -207,7 +209,7 @@ bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct 
     return true;
 }
 
-struct ld_step ld_rows_take(struct ld_rows *rows) {
+struct ld_step ld_rows_take(struct ld_row_reader *rows) {
     struct ld_step row = rows->next;
     if (rows->drawn != NULL) {
         row.drawn = rows->drawn++;

@@ -192,8 +192,8 @@ static void encode_numbers(const struct ld_parameters *given, Logitd__V1__Parame
     LD_OPTIONAL_SETTINGS(MARK)
 }
 
-static bool encode_breakers(const struct ld_strings *given, Logitd__V1__Parameters *parameters,
-                            struct ld_arena *arena) {
+static bool encode_breakers(const struct ld_breaker_strings *given,
+                            Logitd__V1__Parameters *parameters, struct ld_arena *arena) {
     if (given == NULL) {
         return true;
     }
