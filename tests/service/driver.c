@@ -78,7 +78,7 @@ static bool carry_out(struct ld_request *request, struct ld_compiler *compiler,
     ld_registry_free(&registry);
     return progress.done && progress.unanswered == 0 && !progress.faulty &&
            scheduler.sequence_count == 0 && scheduler.operation_count == 0 &&
-           scheduler.queued_bytes == 0;
+           scheduler.queued_bytes == 0 && scheduler.sequence_memory == 0;
 }
 
 bool drive_request(struct ld_bytes message) {

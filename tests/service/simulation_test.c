@@ -122,6 +122,7 @@ static void end_run(struct run *run) {
     ld_session_cancel(run->session);
     settle(run);
     assert_int_equal(run->endings, 1);
+    assert_int_equal(run->scheduler.sequence_memory, 0);
     free_run(run);
 }
 
