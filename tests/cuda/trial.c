@@ -190,21 +190,24 @@ static void assert_same_report(const struct ld_parameters *parameters,
     }
 }
 
+struct ld_draw trial_draw(const struct trial *trial) {
+    return (struct ld_draw){
+        .row = {trial->logits, LD_F32, trial->width, NULL},
+        .parameters = &trial->parameters,
+        .history = ld_parameters_use_history(&trial->parameters) ? history_of(trial) : NULL,
+        .recent = {trial->tokens.items, (uint32_t)trial->tokens.count},
+        .allowed = {.bits = trial->allowed},
+        .real_tokens = trial->real_tokens,
+        .given_token = trial->given_token == LD_NO_TOKEN ? NULL : &trial->given_token,
+        .position = position_of(trial)};
+}
+
 void trial_check(struct trial *trial, const struct ld_row_outcome *outcome) {
     const struct ld_parameters *parameters = &trial->parameters;
-    struct ld_history *history = ld_parameters_use_history(parameters) ? history_of(trial) : NULL;
-    struct ld_draw draw = {.row = {trial->logits, LD_F32, trial->width, NULL},
-                           .parameters = parameters,
-                           .history = history,
-                           .recent = {trial->tokens.items, (uint32_t)trial->tokens.count},
-                           .allowed = {.bits = trial->allowed},
-                           .real_tokens = trial->real_tokens,
-                           .given_token =
-                               trial->given_token == LD_NO_TOKEN ? NULL : &trial->given_token,
-                           .position = position_of(trial)};
+    struct ld_draw draw = trial_draw(trial);
     struct ld_sample sample;
     enum ld_sample_status status = ld_sampler_draw(sampler_for(ld_simd_best()), &draw, &sample);
-    ld_history_free(history);
+    ld_history_free((struct ld_history *)draw.history);
     if (outcome->status != status || outcome->token != sample.token) {
         fail_msg("with seed %llu at position %u, the GPU gives status %u and token %u; the CPU %u "
                  "and %u",

@@ -37,6 +37,9 @@ void trial_free(struct trial *trial);
 /* Its next row, which commits. */
 struct ld_cuda_row trial_row(struct trial *trial);
 
+/* The same for the CPU. Its history is the caller's to free. */
+struct ld_draw trial_draw(const struct trial *trial);
+
 /* Draws that row on the CPU, fails the test unless the outcome agrees, and takes the token. */
 void trial_check(struct trial *trial, const struct ld_row_outcome *outcome);
 
