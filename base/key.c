@@ -1,5 +1,7 @@
 #include "base/key.h"
 
+#include <stdatomic.h>
+
 #include <sys/auxv.h>
 
 #define XXH_INLINE_ALL
@@ -33,4 +35,9 @@ struct ld_key ld_key_with_strings(struct ld_key key, const struct ld_bytes *stri
         key = ld_key_with_bytes(key, strings[i].data, strings[i].size);
     }
     return ld_key_with(key, count);
+}
+
+struct ld_key ld_key_unique(void) {
+    static _Atomic uint64_t count;
+    return ld_key_with(ld_key_of("unique", sizeof "unique"), atomic_fetch_add(&count, 1));
 }

@@ -10,6 +10,9 @@ struct ld_key {
 /* Hashes a struct without padding, or any other bytes; they may hold keys. */
 struct ld_key ld_key_of(const void *bytes, size_t size);
 
+/* A key that no other call gives. */
+struct ld_key ld_key_unique(void);
+
 /* The key of what `key` stands for, followed by a number or by some bytes. */
 struct ld_key ld_key_with(struct ld_key key, uint64_t number);
 struct ld_key ld_key_with_bytes(struct ld_key key, const void *bytes, size_t size);

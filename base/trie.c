@@ -125,6 +125,7 @@ bool ld_trie_build(struct ld_trie *trie, struct ld_spelling *spellings, size_t c
         .nodes = work.nodes.items,
         .bytes = work.bytes.items,
         .ids = work.ids.items,
+        .node_count = (uint32_t)work.bytes.count,
         .memory = work.nodes.capacity * sizeof *trie->nodes + work.bytes.capacity +
                   work.ids.capacity * sizeof *trie->ids,
     };

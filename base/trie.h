@@ -15,6 +15,7 @@ struct ld_trie {
     struct ld_trie_node *nodes; /* with one more at the end, which closes the last ranges */
     uint8_t *bytes;             /* the one that leads to each node */
     uint32_t *ids; /* with one more at the end, so that an empty range can be read from */
+    uint32_t node_count;
     size_t memory;
 };
 

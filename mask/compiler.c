@@ -17,6 +17,17 @@ struct ld_constraint_limits ld_constraint_limits_default(void) {
     };
 }
 
+struct ld_constraint_limits ld_constraint_limits_within(size_t budget, size_t cache_memory) {
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    if (budget / 8 < limits.constraint_memory) {
+        limits.constraint_memory = budget / 8;
+    }
+    if (cache_memory < limits.cache_memory) {
+        limits.cache_memory = cache_memory;
+    }
+    return limits;
+}
+
 struct ld_compiler *ld_compiler_new(const struct ld_constraint_limits *limits) {
     struct ld_compiler *compiler = calloc(1, sizeof *compiler);
     if (compiler != NULL) {

@@ -16,6 +16,8 @@ struct ld_constraint_limits {
 };
 
 struct ld_constraint_limits ld_constraint_limits_default(void);
+/* The same for a process with that budget of bytes, of which the cache gets `cache_memory`. */
+struct ld_constraint_limits ld_constraint_limits_within(size_t budget, size_t cache_memory);
 
 bool ld_constraint_check_size(const struct ld_constraint_source *source,
                               const struct ld_constraint_limits *limits, struct ld_error *error);

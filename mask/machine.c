@@ -1,11 +1,15 @@
 #include "mask/machine.h"
 
+#include "mask/json/tokens/tokens.h"
 #include "mask/tags/plan.h"
 #include "mask/tokens/assembly.h"
 
 enum {
     FIRST_MASK_CAPACITY = 64,
     CACHE_SHARES = 8, /* a machine keeps masks up to one such share of the cache from eviction */
+    /* Of a job's work, no more than this for each byte that it added is taken to be of use later.
+     */
+    WORK_PER_BYTE = 16,
 };
 
 static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token,
@@ -17,6 +21,23 @@ static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, ui
     bool alive = state != LD_DEAD && ld_meter_ok(&machine->meter);
     return (struct ld_footprint){state, token,
                                  alive && recogniser->type->is_match(recogniser, state)};
+}
+
+enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
+    const struct ld_meter *meter = &machine->meter;
+    if (meter->memory > machine->memory_before) {
+        uint64_t most = machine->built_work +
+                        WORK_PER_BYTE * (uint64_t)(meter->memory - machine->memory_before);
+        machine->built_work = meter->work < most ? meter->work : most;
+    }
+    enum ld_outcome outcome = LD_DONE;
+    if (!ld_meter_ok(meter)) {
+        *error = meter->error;
+        bool outgrown = meter->memory > meter->memory_limit || meter->work > meter->work_limit;
+        outcome = outgrown ? LD_OUTGROWN : LD_FAILED;
+    }
+    pthread_mutex_unlock(&machine->lock);
+    return outcome;
 }
 
 struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
@@ -106,6 +127,14 @@ struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state)
     return set;
 }
 
+static bool has_schema(const struct ld_language *language) {
+    bool found = language->kind == LD_LANGUAGE_JSON_SCHEMA;
+    for (size_t i = 0; i < language->tags.tag_count && !found; i++) {
+        found = language->tags.tags[i].content.kind == LD_LANGUAGE_JSON_SCHEMA;
+    }
+    return found;
+}
+
 struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
                                   const struct ld_index *index,
                                   const struct ld_constraint_limits *limits,
@@ -135,6 +164,9 @@ struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
         ld_machine_release(machine);
         return NULL;
     }
+    if (has_schema(&source->language)) {
+        ld_mask_prepare(index, ld_json_prepare_tokens);
+    }
     meter->cancelled = NULL;
     meter->work_limit = limits->step_work;
     machine->crowded_at = meter->memory + (meter->memory_limit - meter->memory) / 2;
@@ -162,7 +194,8 @@ size_t ld_machine_memory(const struct ld_machine *machine) {
 
 bool ld_machine_is_crowded(struct ld_machine *machine) {
     pthread_mutex_lock(&machine->lock);
-    bool crowded = machine->meter.memory > machine->crowded_at;
+    bool crowded = machine->meter.memory > machine->crowded_at ||
+                   machine->built_work > machine->meter.work_limit / 2;
     pthread_mutex_unlock(&machine->lock);
     return crowded;
 }

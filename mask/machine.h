@@ -24,6 +24,10 @@ struct ld_machine {
     uint64_t reasoning_budget; /* UINT64_MAX when there is none */
     struct ld_footprint start;
     size_t crowded_at; /* the memory at which it has used half of its room to grow */
+    /* The work that went into the states that it has. Every job starts with that on its meter, so
+     * none gets under the limit thanks to what earlier jobs built. */
+    uint64_t built_work;
+    size_t memory_before; /* the job */
     atomic_size_t references;
 };
 
@@ -42,27 +46,19 @@ bool ld_machine_is_crowded(struct ld_machine *machine);
 enum ld_outcome {
     LD_DONE,
     LD_FAILED,
-    LD_OUTGROWN, /* failed for the machine's memory limit, so a new machine may succeed */
+    LD_OUTGROWN, /* failed for a limit on memory or work, so a new machine may succeed */
 };
 
-/* A job holds the lock and has a fresh meter. */
+/* A job holds the lock and has a sound meter. */
 static inline void ld_machine_begin(struct ld_machine *machine, const char *job) {
     pthread_mutex_lock(&machine->lock);
     machine->meter.job = job;
-    machine->meter.work = 0;
+    machine->meter.work = machine->built_work;
+    machine->memory_before = machine->meter.memory;
     machine->meter.error.code = LD_OK;
 }
 
-static inline enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
-    const struct ld_meter *meter = &machine->meter;
-    enum ld_outcome outcome = LD_DONE;
-    if (!ld_meter_ok(meter)) {
-        *error = meter->error;
-        outcome = meter->memory > meter->memory_limit ? LD_OUTGROWN : LD_FAILED;
-    }
-    pthread_mutex_unlock(&machine->lock);
-    return outcome;
-}
+enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error);
 
 /* These are for jobs. */
 

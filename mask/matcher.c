@@ -81,9 +81,11 @@ static void take_token(struct ld_machine *machine, const struct ld_trail *trail,
     *next = ld_machine_step(machine, trail, next->token);
 }
 
-/* Extends a trail that has just started on the machine with the tokens of `original`. */
+/* Extends a trail that has just started on the machine with the tokens of `original`. On a
+ * machine that nothing else has, that work is not held against later jobs. */
 static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine *machine,
-                              struct ld_trail *trail, size_t *added, struct ld_error *error) {
+                              bool is_own, struct ld_trail *trail, size_t *added,
+                              struct ld_error *error) {
     uint32_t *tokens = reallocarray(NULL, original->length + 1, sizeof *tokens);
     if (tokens == NULL) {
         ld_out_of_memory(error);
@@ -95,6 +97,9 @@ static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine
         struct ld_footprint next = {.token = tokens[i]};
         outcome = attempt((struct job){"following the text", take_token, &next}, machine, trail,
                           added, error);
+        if (is_own) {
+            machine->built_work = 0;
+        }
         if (outcome == LD_DONE && !ld_trail_push(trail, next)) {
             ld_out_of_memory(error);
             outcome = LD_FAILED;
@@ -105,12 +110,13 @@ static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine
 }
 
 /* Does the job on another machine, and moves the matcher there if that succeeds. */
-static enum ld_outcome attempt_on(struct ld_machine *machine, struct ld_matcher *matcher,
-                                  struct job job, struct ld_error *error) {
+static enum ld_outcome attempt_on(struct ld_machine *machine, bool is_own,
+                                  struct ld_matcher *matcher, struct job job,
+                                  struct ld_error *error) {
     struct ld_trail trail;
     ld_trail_start(&trail, machine->start);
     size_t added = 0;
-    enum ld_outcome outcome = replay(&matcher->trail, machine, &trail, &added, error);
+    enum ld_outcome outcome = replay(&matcher->trail, machine, is_own, &trail, &added, error);
     if (outcome == LD_DONE) {
         outcome = attempt(job, machine, &trail, &added, error);
     }
@@ -126,18 +132,20 @@ static enum ld_outcome attempt_on(struct ld_machine *machine, struct ld_matcher 
     return LD_DONE;
 }
 
-/* The last try is on a machine of the matcher's own, so no sequence fails for what others built. */
+/* The last try is on a machine of the matcher's own, so no sequence fails for what others built;
+ * and that is dropped if it fails, so no later try succeeds for what this one built. */
 static bool run_elsewhere(struct ld_matcher *matcher, struct job job, struct ld_error *error) {
     struct ld_constraint *constraint = matcher->constraint;
     struct ld_machine *machine = ld_constraint_machine(constraint);
-    enum ld_outcome outcome =
-        ld_machine_is_crowded(machine) ? LD_OUTGROWN : attempt_on(machine, matcher, job, error);
+    enum ld_outcome outcome = ld_machine_is_crowded(machine)
+                                  ? LD_OUTGROWN
+                                  : attempt_on(machine, false, matcher, job, error);
     ld_machine_release(machine);
     if (outcome != LD_OUTGROWN) {
         return outcome == LD_DONE;
     }
     machine = ld_constraint_recompile(constraint, NULL, error);
-    bool done = machine != NULL && attempt_on(machine, matcher, job, error) == LD_DONE;
+    bool done = machine != NULL && attempt_on(machine, true, matcher, job, error) == LD_DONE;
     if (done) {
         ld_constraint_adopt(constraint, machine);
     }

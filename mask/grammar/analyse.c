@@ -42,11 +42,9 @@ static bool matches(const struct analysis *analysis, ld_term term, enum text tex
 
 /* Leaves nothing missing at the points from which such a text leads to the routine's end. */
 static void find_finishers(struct analysis *analysis, enum text text) {
-    static const uint8_t needs[] = {[LD_POINT_READ] = 1,
-                                    [LD_POINT_CALL] = 2,
-                                    [LD_POINT_FORK] = 1,
-                                    [LD_POINT_RETURN] = 0,
-                                    [LD_POINT_ACCEPT] = 0};
+    static const uint8_t needs[] = {
+        [LD_POINT_READ] = 1,    [LD_POINT_CALL] = 2,   [LD_POINT_FORK] = 1,
+        [LD_POINT_COUNTER] = 1, [LD_POINT_RETURN] = 0, [LD_POINT_ACCEPT] = 0};
     const struct ld_network *network = analysis->network;
     size_t pending = 0;
     for (uint32_t i = 0; i < network->points.count; i++) {
@@ -78,6 +76,13 @@ static void mark_skips(struct analysis *analysis) {
         } else if (point->kind == LD_POINT_CALL) {
             uint32_t entry = network->routines.items[point->routine].entry;
             point->may_skip &= analysis->missing[entry] == 0;
+        }
+    }
+    /* Where a turn may be empty, any number of them may be left out. */
+    for (size_t i = 0; i < network->points.count; i++) {
+        struct ld_point *point = &network->points.items[i];
+        if (point->kind == LD_POINT_COUNTER && network->points.items[point->turn].may_skip) {
+            point->counts.min = 0;
         }
     }
 }
@@ -114,12 +119,13 @@ static void find_firsts(struct analysis *analysis, uint32_t routine) {
     while (pending > 0) {
         uint32_t index = analysis->stack[--pending];
         struct ld_point point = analysis->network->points.items[index];
-        if (point.kind == LD_POINT_FORK || point.may_skip) {
+        /* What a later turn of a repeat can begin with, so can its first. */
+        if (point.kind == LD_POINT_FORK || point.kind == LD_POINT_COUNTER || point.may_skip) {
             push_once(analysis, &pending, point.next);
         }
         if (point.kind == LD_POINT_FORK) {
             push_once(analysis, &pending, point.other);
-        } else if (point.kind != LD_POINT_RETURN) {
+        } else if (point.kind == LD_POINT_READ || point.kind == LD_POINT_CALL) {
             ld_graph_add(&analysis->firsts, routine, index, analysis->meter);
         }
         if (point.kind == LD_POINT_CALL) {

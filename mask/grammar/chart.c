@@ -6,6 +6,8 @@
  * it starts, so the network lists them once, as sequels. */
 #include "mask/grammar/chart.h"
 
+#include "mask/grammar/merge.h"
+
 enum {
     /* Rules that are only other names for each other can form a cycle. */
     MOST_TAIL_CALLS = 8
@@ -24,10 +26,6 @@ static bool append(struct ld_chart *chart, ld_item_array *list, struct ld_item i
                              LD_GRAMMAR_MAX_ITEMS);
     }
     return ld_meter_work(meter, 1) && ld_meter_allocated(meter, LD_ARRAY_PUSH(list, item));
-}
-
-static uint32_t intern(struct ld_chart *chart, ld_item_array *list) {
-    return ld_item_sets_intern(&chart->sets, list, chart->pool->meter);
 }
 
 /* The callers that called the routine. */
@@ -126,7 +124,7 @@ static void absorb_callers(struct ld_chart *chart, struct ld_item *call) {
             append(chart, &chart->gathered, caller);
         }
     }
-    call->callers = intern(chart, &chart->gathered);
+    call->callers = ld_merge_items(chart, &chart->gathered, LD_LABELS_ROUTINES);
 }
 
 static void add_call(struct ld_chart *chart, struct ld_item call) {
@@ -152,19 +150,40 @@ static void begin(struct ld_chart *chart, struct ld_point point, uint32_t caller
 
 /* ---- The two phases ---- */
 
-/* This mixing is one to one below the top bit, which the table sets, so equal hashes are equal
- * items. */
-static uint64_t hash_of(uint32_t point, uint32_t callers) {
-    uint64_t mixed = (((uint64_t)point << 32 | callers) * UINT64_C(0x9E3779B97F4A7C15)) << 1 >> 1;
-    return mixed ^ mixed >> 32;
+/* Whether the point has been reached with all of these callers, which it now has. Without that,
+ * returns would go down the whole stack wherever each level may end, as in a dangling else. */
+static bool adds_no_callers(struct ld_chart *chart, uint32_t point, uint32_t callers) {
+    while (chart->reached_with.count <= point) {
+        if (!ld_meter_allocated(chart->pool->meter,
+                                LD_ARRAY_PUSH(&chart->reached_with, LD_NO_ITEMS))) {
+            return true;
+        }
+    }
+    uint32_t before = chart->reached_with.items[point];
+    chart->reached_with.items[point] = ld_merge_callers(chart, before, callers);
+    return before != LD_NO_ITEMS && chart->reached_with.items[point] == before;
 }
 
 static void reach(struct ld_chart *chart, uint32_t point, uint32_t callers) {
-    uint64_t hash = hash_of(point, callers);
+    uint64_t hash = ld_hash_of_pair(point, callers);
     struct ld_probe probe = ld_table_probe(&chart->was_reached, hash);
     if (ld_meter_work(chart->pool->meter, 1) && !ld_table_next(&chart->was_reached, &probe) &&
         append(chart, &chart->reached, (struct ld_item){.point = point, .callers = callers})) {
         ld_meter_allocated(chart->pool->meter, ld_table_insert(&chart->was_reached, hash, 0));
+    }
+}
+
+static void take_turn(struct ld_chart *chart, struct ld_item item) {
+    struct ld_point counter = point_at(chart, item.point);
+    struct ld_counts counts = counter.counts;
+    if (counts.min == 0) {
+        reach(chart, counter.next, item.callers);
+    }
+    if (counts.max > 0) {
+        struct ld_point turn = point_at(chart, counter.turn);
+        counts = (struct ld_counts){counts.min - (counts.min > 0), counts.max - 1};
+        turn.next = ld_network_counter(&chart->network, item.point, counts, chart->pool->meter);
+        begin(chart, turn, item.callers);
     }
 }
 
@@ -182,12 +201,17 @@ static void return_from(struct ld_chart *chart, uint32_t routine, uint32_t famil
 static void complete(struct ld_chart *chart) {
     for (size_t i = 0; i < chart->reached.count && ld_meter_ok(chart->pool->meter); i++) {
         struct ld_item item = chart->reached.items[i];
+        if (adds_no_callers(chart, item.point, item.callers)) {
+            continue;
+        }
         struct ld_point point = point_at(chart, item.point);
         if (point.kind == LD_POINT_FORK || point.may_skip) {
             reach(chart, point.next, item.callers);
         }
         if (point.kind == LD_POINT_FORK) {
             reach(chart, point.other, item.callers);
+        } else if (point.kind == LD_POINT_COUNTER) {
+            take_turn(chart, item);
         } else if (point.kind == LD_POINT_RETURN) {
             return_from(chart, point.routine, item.callers);
         } else if (point.kind == LD_POINT_ACCEPT) {
@@ -198,7 +222,10 @@ static void complete(struct ld_chart *chart) {
     }
     while (chart->reached.count > 0) {
         struct ld_item item = chart->reached.items[--chart->reached.count];
-        ld_table_remove(&chart->was_reached, hash_of(item.point, item.callers), 0);
+        ld_table_remove(&chart->was_reached, ld_hash_of_pair(item.point, item.callers), 0);
+        if (item.point < chart->reached_with.count) {
+            chart->reached_with.items[item.point] = LD_NO_ITEMS;
+        }
     }
 }
 
@@ -208,7 +235,7 @@ static void predict(struct ld_chart *chart) {
         while (chart->calls.count > 0 && family_of(chart, chart->calls.items[0]) == family) {
             append(chart, &chart->gathered, pop_call(chart));
         }
-        uint32_t callers = intern(chart, &chart->gathered);
+        uint32_t callers = ld_merge_items(chart, &chart->gathered, LD_LABELS_ROUTINES);
         struct ld_targets beginnings = ld_graph_targets(&chart->network.beginnings, family);
         for (uint32_t i = 0; i < beginnings.count; i++) {
             begin(chart, point_at(chart, beginnings.items[i]), callers);
@@ -231,7 +258,7 @@ uint32_t ld_chart_close(struct ld_chart *chart, uint32_t state) {
     }
     complete(chart);
     predict(chart);
-    uint32_t closure = intern(chart, &chart->reads);
+    uint32_t closure = ld_merge_items(chart, &chart->reads, LD_LABELS_TERMS);
     chart->sets.sets.items[state - 1].closure = closure;
     return closure;
 }
@@ -245,11 +272,24 @@ static void relabel(struct ld_chart *chart, const struct ld_item *items, size_t 
 
 uint32_t ld_chart_after(struct ld_chart *chart, const struct ld_item *items, size_t count) {
     relabel(chart, items, count, LD_TERM_EPSILON);
-    return intern(chart, &chart->gathered);
+    return ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS);
 }
 
 uint32_t ld_chart_start(struct ld_chart *chart) {
     return ld_chart_after(chart, &(struct ld_item){.point = chart->network.start}, 1);
+}
+
+static uint32_t merge_stepped(struct ld_chart *chart, ld_item_array *list) {
+    if (list->count < 2) {
+        return ld_merge_items(chart, list, LD_LABELS_TERMS);
+    }
+    struct ld_key key = ld_key_of(list->items, list->count * sizeof *list->items);
+    struct ld_recent_merge *recent = &chart->recent[key.words[0] % LD_COUNT_OF(chart->recent)];
+    if (recent->set == LD_NO_ITEMS || !ld_key_equal(recent->items, key)) {
+        *recent = (struct ld_recent_merge){key, ld_merge_items(chart, list, LD_LABELS_TERMS)};
+    }
+    list->count = 0;
+    return recent->set;
 }
 
 uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte) {
@@ -266,7 +306,7 @@ uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte) {
             relabel(chart, set.items + start, end - start, LD_TERM_EPSILON);
         }
     }
-    return intern(chart, &chart->gathered);
+    return merge_stepped(chart, &chart->gathered);
 }
 
 void ld_chart_free(struct ld_chart *chart) {
@@ -278,4 +318,8 @@ void ld_chart_free(struct ld_chart *chart) {
     free(chart->calls.items);
     free(chart->reads.items);
     free(chart->gathered.items);
+    free(chart->merging.items);
+    free(chart->uniting.items);
+    free(chart->reached_with.items);
+    ld_table_free(&chart->unions);
 }

@@ -6,16 +6,30 @@
  * lead to; and an item labelled LD_TERM_EMPTY if they lead to a match. */
 #pragma once
 
+#include "base/key.h"
 #include "mask/grammar/items.h"
 #include "mask/grammar/network.h"
 
 /* In one closure. Only a very ambiguous grammar comes near it. */
 #define LD_GRAMMAR_MAX_ITEMS 1000000
 
+struct ld_set_pair {
+    uint32_t a;
+    uint32_t b;
+};
+
+/* What a list of items became when it was merged. */
+struct ld_recent_merge {
+    struct ld_key items;
+    uint32_t set;
+};
+
 struct ld_chart {
     struct ld_network network;
     struct ld_pool *pool;
     struct ld_item_sets sets;
+    struct ld_table unions;            /* of two sets of callers */
+    struct ld_recent_merge recent[64]; /* most bytes take a closure to the same items */
 
     /* Scratch, empty between calls. */
     ld_item_array reached;
@@ -23,6 +37,9 @@ struct ld_chart {
     ld_item_array calls; /* a heap, with the highest family on top */
     ld_item_array reads;
     ld_item_array gathered;
+    ld_item_array merging;                /* a stack of the sets that are being merged */
+    LD_ARRAY(struct ld_set_pair) uniting; /* a stack of the unions that wait for others */
+    LD_ARRAY(uint32_t) reached_with;      /* by point: all the callers that it was reached with */
 };
 
 /* These return the number of a set: LD_NO_ITEMS where no match goes on, or the meter has failed. */

@@ -14,8 +14,7 @@ static uint32_t add_point(struct emitter *emitter, struct ld_point point) {
     struct ld_network *network = emitter->network;
     if (network->points.count == LD_GRAMMAR_MAX_POINTS) {
         (void)LD_METER_FAIL(emitter->meter, LD_LIMIT_EXCEEDED,
-                            "with its counted repeats written out, the grammar has more than the "
-                            "limit of %d parts",
+                            "the grammar has more than the limit of %d parts",
                             LD_GRAMMAR_MAX_POINTS);
     }
     bool added = ld_meter_work(emitter->meter, 1) &&
@@ -67,24 +66,21 @@ static void close_loop(struct emitter *emitter, uint32_t fork, uint32_t body) {
     }
 }
 
-static uint32_t emit_copies(struct emitter *emitter, struct ld_point copy, struct ld_counts counts,
-                            uint32_t end) {
-    uint32_t next = end;
-    copy.absorbs = false;
+/* The first turn is a point like any other, so the analysis sees how the repeat can begin. The
+ * counter after it stands for all the rest, whatever their number. */
+static uint32_t emit_counted(struct emitter *emitter, struct ld_point turn, struct ld_counts counts,
+                             uint32_t end) {
+    turn.absorbs = false;
     if (counts.max == LD_UNBOUNDED) {
-        copy.next = next = add_fork(emitter, end, end);
-        close_loop(emitter, next, add_point(emitter, copy));
+        turn.next = end = add_fork(emitter, end, end);
+        close_loop(emitter, end, add_point(emitter, turn));
         counts.max = counts.min;
     }
-    /* An optional copy is never skipped: leaving the repeat does the same in one step. */
-    for (uint32_t i = counts.min; i < counts.max && ld_meter_ok(emitter->meter); i++) {
-        copy.next = next;
-        next = add_fork(emitter, end, add_point(emitter, copy));
-    }
-    for (uint32_t i = 0; i < counts.min && ld_meter_ok(emitter->meter); i++) {
-        next = add_before(emitter, copy, next);
-    }
-    return next;
+    struct ld_point counter = {LD_POINT_COUNTER, .next = end,
+                               .turn = (uint32_t)emitter->network->points.count + 1,
+                               .counts = {counts.min - (counts.min > 0), counts.max - 1}};
+    uint32_t first = add_before(emitter, turn, add_point(emitter, counter));
+    return counts.min > 0 ? first : add_fork(emitter, end, first);
 }
 
 static uint32_t emit(struct emitter *emitter, const struct ld_expression *expression,
@@ -96,7 +92,7 @@ static uint32_t emit_repeat(struct emitter *emitter, const struct ld_expression 
         return add_fork(emitter, next, emit(emitter, part, next));
     }
     if (counts.min > 1 || counts.max != LD_UNBOUNDED) {
-        return emit_copies(emitter, point_of(emitter, part), counts, next);
+        return emit_counted(emitter, point_of(emitter, part), counts, next);
     }
     uint32_t fork = add_fork(emitter, next, next);
     uint32_t body = emit(emitter, part, fork);
@@ -148,7 +144,28 @@ bool ld_network_emit(struct ld_network *network, const struct ld_grammar *gramma
     return ld_meter_ok(meter);
 }
 
+uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct ld_counts counts,
+                            struct ld_meter *meter) {
+    struct ld_point counter = network->points.items[point];
+    counter.counts = counts;
+    uint32_t identity[] = {counter.turn, counts.min, counts.max};
+    uint64_t hash = ld_hash(identity, sizeof identity);
+    struct ld_probe probe = ld_table_probe(&network->counters, hash);
+    while (ld_table_next(&network->counters, &probe)) {
+        const struct ld_point *known = &network->points.items[probe.value];
+        if (known->turn == counter.turn && memcmp(&known->counts, &counts, sizeof counts) == 0) {
+            return (uint32_t)probe.value;
+        }
+    }
+    uint32_t added = (uint32_t)network->points.count;
+    bool kept = ld_meter_memory(meter, 2 * sizeof counter + 3 * sizeof(struct ld_table_slot)) &&
+                ld_meter_allocated(meter, LD_ARRAY_PUSH(&network->points, counter) &&
+                                              ld_table_insert(&network->counters, hash, added));
+    return kept ? added : 0;
+}
+
 void ld_network_free(struct ld_network *network) {
+    ld_table_free(&network->counters);
     free(network->points.items);
     free(network->routines.items);
     ld_graph_free(&network->beginnings);

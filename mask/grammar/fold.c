@@ -131,6 +131,40 @@ static void add_mentions(struct ld_graph *mentions, uint32_t rule,
     }
 }
 
+/* Marks the rules that are mentioned other than as the whole of an endless repeat. */
+static void mark_single_uses(const struct ld_expression *expression, bool *is_used_singly) {
+    if (expression->kind == LD_EXPRESSION_RULE) {
+        is_used_singly[expression->rule] = true;
+    }
+    bool is_loop =
+        expression->kind == LD_EXPRESSION_REPEAT && expression->counts.max == LD_UNBOUNDED;
+    for (uint32_t i = 0; i < expression->part_count; i++) {
+        if (!is_loop || expression->parts[i]->kind != LD_EXPRESSION_RULE) {
+            mark_single_uses(expression->parts[i], is_used_singly);
+        }
+    }
+}
+
+/* The same goes for  a ::= x | y  where each mention of the rule is a* or a+. */
+static void loop_inside_rules(struct ld_grammar *grammar) {
+    bool *is_used_singly = calloc(grammar->rules.count, sizeof *is_used_singly);
+    if (is_used_singly == NULL) {
+        ld_meter_allocated(grammar->meter, false);
+        return;
+    }
+    is_used_singly[LD_ROOT_RULE] = true;
+    for (size_t i = 0; i < grammar->rules.count; i++) {
+        mark_single_uses(grammar->rules.items[i].body, is_used_singly);
+    }
+    for (size_t i = 0; i < grammar->rules.count; i++) {
+        struct ld_rule *rule = &grammar->rules.items[i];
+        if (!is_used_singly[i] && rule->body->kind == LD_EXPRESSION_CHOICE) {
+            rule->body = loop_inside(grammar, rule->body);
+        }
+    }
+    free(is_used_singly);
+}
+
 /* A rule is folded after those that it mentions, except in a cycle. */
 bool ld_grammar_fold(struct ld_grammar *grammar) {
     struct ld_graph mentions = {0};
@@ -144,6 +178,7 @@ bool ld_grammar_fold(struct ld_grammar *grammar) {
         struct ld_rule *rule = &grammar->rules.items[order[i].node];
         rule->body = fold(grammar, rule->body);
     }
+    loop_inside_rules(grammar);
     free(order);
     ld_graph_free(&mentions);
     return ld_meter_ok(grammar->meter);

@@ -58,15 +58,20 @@ static uint32_t add(struct ld_item_sets *sets, struct ld_item_set set, uint64_t 
     return number;
 }
 
-uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_array *list,
-                             struct ld_meter *meter) {
-    size_t count = list->count;
-    list->count = 0;
+size_t ld_items_sort(struct ld_item *items, size_t count, struct ld_meter *meter) {
     if (count == 0 || !ld_meter_work(meter, count * (count > LONGEST_INSERTION_SORT ? 4 : 1))) {
+        return 0;
+    }
+    sort(items, count);
+    return drop_repeats(items, count);
+}
+
+uint32_t ld_item_sets_intern(struct ld_item_sets *sets, const struct ld_item *items, size_t count,
+                             struct ld_meter *meter) {
+    if (count == 0 || !ld_meter_ok(meter)) {
         return LD_NO_ITEMS;
     }
-    sort(list->items, count);
-    struct ld_item_set set = {list->items, .count = (uint32_t)drop_repeats(list->items, count)};
+    struct ld_item_set set = {items, .count = (uint32_t)count};
     size_t size = set.count * sizeof *set.items;
     uint64_t hash = ld_hash(set.items, size);
     struct ld_probe probe = ld_table_probe(&sets->by_hash, hash);

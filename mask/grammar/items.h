@@ -31,13 +31,23 @@ struct ld_item_sets {
     struct ld_arena arena;
 };
 
-/* Empties the list, and returns the number of the set of its items. */
-uint32_t ld_item_sets_intern(struct ld_item_sets *sets, ld_item_array *list,
+/* Sorts by label, point and callers, drops repeats, and returns how many items are left. */
+size_t ld_items_sort(struct ld_item *items, size_t count, struct ld_meter *meter);
+
+/* The number of the set of the items, which ld_items_sort has put in order. */
+uint32_t ld_item_sets_intern(struct ld_item_sets *sets, const struct ld_item *items, size_t count,
                              struct ld_meter *meter);
 void ld_item_sets_free(struct ld_item_sets *sets);
 
 static inline struct ld_item_set ld_item_sets_get(const struct ld_item_sets *sets, uint32_t set) {
     return set == LD_NO_ITEMS ? (struct ld_item_set){0} : sets->sets.items[set - 1];
+}
+
+/* For a table's key. It is one to one below the top bit, which the table sets, so equal hashes are
+ * equal pairs. */
+static inline uint64_t ld_hash_of_pair(uint32_t first, uint32_t second) {
+    uint64_t mixed = (((uint64_t)first << 32 | second) * UINT64_C(0x9E3779B97F4A7C15)) << 1 >> 1;
+    return mixed ^ mixed >> 32;
 }
 
 /* Where the items with the label of the one at `start` end. */

@@ -1,119 +1,124 @@
-/* Reads the vocabulary a terminal at a time instead of a byte at a time.
+/* A mask is usually read a terminal at a time (fringes.c). An ambiguous grammar can cut a token
+ * such as "********" into terminals in thousands of ways, and again for each new stack. But one way
+ * is enough to allow a token. So there the mask starts with the tokens that are plainly allowed,
+ * and only the few others are walked through the parser, byte by byte. Plainly allowed are those
+ * that
  *
- * A state's terminals each take some tokens whole, and leave a fringe of others unfinished. The
- * state after that terminal then reads the fringe in the same way. What a terminal does to a fringe
- * does not depend on the parse, so it is cached for all states and grammars, and a state that was
- * never seen costs some lookups and no walk. */
+ * - the top of the stack accepts by itself. Few tops differ, so their tokens are shared.
+ * - are runs of a class that one terminal takes, such as [^\n]. */
 #include "mask/grammar/masks.h"
 
-#include "mask/tokens/fringe.h"
+#include "base/bitset.h"
+#include "mask/grammar/fringes.h"
+#include "mask/grammar/merge.h"
+#include "mask/regex/tokens.h"
+#include "mask/tokens/assembly.h"
 
-/* Ambiguity can cut a long token into terminals in very many ways. */
 enum {
+    FEW_TASKS = 64,
     MOST_TASKS = 4096,
-    MOST_WORK = 4 * 1000 * 1000,
+    TOP_LEVELS = 2,
+    /* Few tokens are longer, so the counted repeats that take this many share one trie. */
+    LONG_RUN = 32,
 };
 
-struct task {
-    const struct ld_fringe *fringe;
-    uint32_t closure;
-};
-
-struct reader {
-    struct ld_lexeme_reader terminals; /* whose states are terms */
-    struct ld_chart *chart;
-    struct ld_mask_builder *builder;
-    LD_ARRAY(struct task) tasks;
-    struct ld_table by_hash;
-};
-
-static struct ld_pool *pool_of(struct ld_recogniser *terminals) {
-    return ((struct reader *)terminals)->chart->pool;
+void ld_parser_prepare(struct ld_parser *parser) {
+    const struct ld_chart *chart = &parser->chart;
+    parser->key = ld_key_unique();
+    for (size_t i = 0; i < chart->network.points.count; i++) {
+        const struct ld_point *point = &chart->network.points.items[i];
+        if (point->kind == LD_POINT_READ &&
+            ld_term_alphabet(chart->pool, point->term, parser->alphabet.ascii)) {
+            parser->alphabet.non_ascii = LD_NON_ASCII_BYTES;
+        }
+    }
 }
 
-static ld_state step(struct ld_recogniser *terminals, ld_state term, uint8_t byte) {
-    return ld_term_step_byte(pool_of(terminals), (ld_term)term, byte);
+static struct ld_item_set closure_of(struct ld_parser *parser, ld_state state) {
+    return ld_item_sets_get(&parser->chart.sets, ld_chart_close(&parser->chart, (uint32_t)state));
 }
 
-static bool is_match(struct ld_recogniser *terminals, ld_state term) {
-    return ld_term_is_nullable(pool_of(terminals), (ld_term)term);
+/* Whether one terminal is being read with two counts, as the end of a line and the start of one. */
+static bool has_rival_counts(struct ld_parser *parser, ld_state state) {
+    struct ld_item_set set = closure_of(parser, state);
+    uint32_t point = 0;
+    for (uint32_t i = 0; i < set.count; i++) {
+        if (ld_term_has_counts(parser->chart.pool, set.items[i].label)) {
+            if (set.items[i].point == point) {
+                return true;
+            }
+            point = set.items[i].point;
+        }
+    }
+    return false;
 }
 
-static bool find_run(struct ld_recogniser *terminals, ld_state term,
-                     struct ld_character_class *characters, uint32_t *most) {
-    uint32_t horizon = ld_mask_longest_piece(((struct reader *)terminals)->builder);
-    struct ld_term_run run;
-    if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
+static bool add_runs_and_walk(struct ld_parser *parser, ld_state state,
+                              struct ld_mask_builder *builder) {
+    struct ld_item_set set = closure_of(parser, state);
+    struct ld_term_run widest = {0};
+    const size_t words = LD_COUNT_OF(widest.ascii);
+    for (uint32_t i = 0; i < set.count; i = ld_item_set_run_end(set, i)) {
+        struct ld_term_run run;
+        if (ld_term_find_run(parser->chart.pool, set.items[i].label, ld_mask_longest_piece(builder),
+                             &run) &&
+            run.most >= LONG_RUN &&
+            ld_bitset_count(run.ascii, words) > ld_bitset_count(widest.ascii, words)) {
+            widest = run;
+        }
+    }
+    if (widest.most == 0) {
         return false;
     }
-    memcpy(characters->ascii, run.ascii, sizeof run.ascii);
-    characters->non_ascii = run.non_ascii;
-    *most = run.most;
-    return true;
-}
-
-static const struct ld_recogniser_type terminal_type = {.step = step, .is_match = is_match};
-
-static void add_task(struct reader *reader, const struct ld_fringe *fringe, uint32_t state) {
-    struct task task = {fringe, ld_chart_close(reader->chart, state)};
-    uint64_t hash = fringe->key.words[0] ^ ld_hash(&task.closure, sizeof task.closure);
-    struct ld_probe probe = ld_table_probe(&reader->by_hash, hash);
-    while (ld_table_next(&reader->by_hash, &probe)) {
-        struct task known = reader->tasks.items[probe.value];
-        if (known.closure == task.closure && ld_key_equal(known.fringe->key, fringe->key)) {
-            return;
-        }
+    struct ld_token_set *runs = ld_mask_class_tokens(
+        builder, ld_run_class(&widest), widest.most == LD_UNBOUNDED ? UINT32_MAX : LONG_RUN);
+    const struct ld_trie *others = ld_mask_others(builder, parser->alphabet, runs);
+    if (others != NULL) {
+        ld_mask_add_held(builder, runs);
+        ld_mask_walk(builder, others, &parser->base, state);
     }
-    ld_meter_allocated(reader->terminals.base.meter,
-                       LD_ARRAY_PUSH(&reader->tasks, task) &&
-                           ld_table_insert(&reader->by_hash, hash, reader->tasks.count - 1));
+    return others != NULL;
 }
 
-static bool can_enter(struct ld_pool *pool, ld_term term, const struct ld_fringe *fringe) {
-    struct ld_byte_set bytes = {0};
-    ld_term_next_bytes(pool, term, bytes.bits);
-    uint32_t shared = 0;
-    for (size_t i = 0; i < LD_COUNT_OF(bytes.bits); i++) {
-        shared |= bytes.bits[i] & fringe->bytes.bits[i];
+static void add_ambiguous(struct ld_recogniser *recogniser, ld_state state,
+                          struct ld_mask_builder *builder) {
+    struct ld_parser *parser = (struct ld_parser *)recogniser;
+    if (!add_runs_and_walk(parser, state, builder) &&
+        !ld_chart_read_fringes(&parser->chart, (uint32_t)state, MOST_TASKS, builder)) {
+        ld_mask_walk_all(recogniser, state, builder);
     }
-    return shared != 0;
 }
 
-/* The items all wait for the same term. */
-static void read_terminal(struct reader *reader, const struct ld_fringe *fringe,
-                          const struct ld_item *items, size_t count) {
-    struct ld_pool *pool = reader->chart->pool;
-    if (!ld_meter_work(pool->meter, 1 + count / 4) || !can_enter(pool, items->label, fringe)) {
+static bool add_top_and_walk(struct ld_parser *parser, ld_state state,
+                             struct ld_mask_builder *builder) {
+    uint32_t closure = ld_chart_close(&parser->chart, (uint32_t)state);
+    uint32_t top = ld_closure_truncate(&parser->chart, closure, TOP_LEVELS);
+    if (top == closure) {
+        return false;
+    }
+    const struct ld_token_set *tokens = ld_mask_add_shared(builder, ld_key_with(parser->key, top),
+                                                           &parser->base, top, add_ambiguous);
+    const struct ld_trie *others = ld_mask_others(builder, parser->alphabet, tokens);
+    if (others != NULL) {
+        ld_mask_walk(builder, others, &parser->base, state);
+    }
+    return others != NULL;
+}
+
+void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                          struct ld_mask_builder *builder) {
+    struct ld_parser *parser = (struct ld_parser *)recogniser;
+    /* Such states differ in their counts, at the top of the stack, so they have no top to share. */
+    if (has_rival_counts(parser, state)) {
+        add_ambiguous(recogniser, state, builder);
         return;
     }
-    ld_term near = ld_term_within(pool, items->label, ld_mask_longest_piece(reader->builder));
-    struct ld_term_hash hash = ld_term_hash(pool, near);
-    struct ld_key key = {{hash.low, hash.high}};
-    const struct ld_fringe *next =
-        ld_mask_advance(reader->builder, fringe, key, &reader->terminals, near);
-    if (next != NULL) {
-        add_task(reader, next, ld_chart_after(reader->chart, items, count));
+    if (!parser->is_ambiguous &&
+        ld_chart_read_fringes(&parser->chart, (uint32_t)state, FEW_TASKS, builder)) {
+        return;
     }
-}
-
-bool ld_chart_add_tokens(struct ld_chart *chart, uint32_t state, struct ld_mask_builder *builder) {
-    struct ld_meter *meter = chart->pool->meter;
-    struct reader reader = {
-        {{&terminal_type, .meter = meter}, find_run}, chart, .builder = builder};
-    struct ld_fringe all = ld_mask_first_fringe(builder);
-    add_task(&reader, &all, state);
-    uint64_t work_limit = meter->work + MOST_WORK;
-    bool affordable = true;
-    for (size_t i = 0; affordable && i < reader.tasks.count; i++) {
-        struct task task = reader.tasks.items[i];
-        struct ld_item_set set = ld_item_sets_get(&chart->sets, task.closure);
-        for (uint32_t start = 0, end; affordable && start < set.count; start = end) {
-            end = ld_item_set_run_end(set, start);
-            read_terminal(&reader, task.fringe, set.items + start, end - start);
-            affordable = reader.tasks.count <= MOST_TASKS && meter->work <= work_limit;
-        }
+    parser->is_ambiguous = true;
+    if (!add_top_and_walk(parser, state, builder)) {
+        add_ambiguous(recogniser, state, builder);
     }
-    free(reader.tasks.items);
-    ld_table_free(&reader.by_hash);
-    return affordable;
 }

@@ -1,9 +1,20 @@
-/* Masks for the states of a chart. */
+/* Masks for the states of a grammar. */
 #pragma once
 
 #include "mask/grammar/chart.h"
-#include "mask/tokens/builder.h"
+#include "mask/tokens/classes.h"
 
-/* Adds the tokens that the state accepts. False if it gave up, having added only some, because a
- * walk of the vocabulary would be quicker. */
-bool ld_chart_add_tokens(struct ld_chart *chart, uint32_t state, struct ld_mask_builder *builder);
+/* A recogniser whose states are the numbers of its chart's sets. */
+struct ld_parser {
+    struct ld_recogniser base;
+    struct ld_chart chart;
+    struct ld_key key;                  /* of this chart alone, since it numbers the sets */
+    struct ld_character_class alphabet; /* no text has a character outside it */
+    bool is_ambiguous;                  /* it has cut tokens into terminals in many ways */
+};
+
+/* Fills in the rest, once the chart has its network. */
+void ld_parser_prepare(struct ld_parser *parser);
+
+void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                          struct ld_mask_builder *builder);

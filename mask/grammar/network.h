@@ -5,6 +5,7 @@
  * instead, its point says that it may be skipped. */
 #pragma once
 
+#include "base/table.h"
 #include "mask/grammar/graph.h"
 #include "mask/grammar/syntax.h"
 
@@ -14,6 +15,7 @@ enum ld_point_kind {
     LD_POINT_READ,
     LD_POINT_CALL,
     LD_POINT_FORK,
+    LD_POINT_COUNTER, /* in a counted repeat, after a turn of it */
     LD_POINT_RETURN,
     LD_POINT_ACCEPT,
 };
@@ -28,7 +30,9 @@ struct ld_point {
         ld_term term;     /* that is read */
         uint32_t routine; /* that is called, or that returns */
         uint32_t other;   /* way out of a fork */
+        uint32_t turn;    /* the read or call that a counter repeats */
     };
+    struct ld_counts counts; /* of the turns that a counter has left, before `next` */
 };
 
 /* Routines that can begin with each other, by left recursion, are one family and start together.
@@ -46,11 +50,16 @@ struct ld_network {
     struct ld_graph beginnings;
     /* From a routine to the points after those calls of it that its own family begins with. */
     struct ld_graph sequels;
+    struct ld_table counters; /* the points made while parsing, by their turn and counts */
 };
 
 /* The passes, in order, from all zeros. After them, every point that can be reached leads on to a
  * match. */
 bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar);
 bool ld_network_analyse(struct ld_network *network, struct ld_pool *pool);
+
+/* The counter like the one at `point` but for its counts. It is 0 once the meter has failed. */
+uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct ld_counts counts,
+                            struct ld_meter *meter);
 
 void ld_network_free(struct ld_network *network);

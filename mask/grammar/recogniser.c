@@ -15,13 +15,12 @@ struct recent_step {
 };
 
 struct grammar {
-    struct ld_recogniser base;
-    struct ld_chart chart;
+    struct ld_parser parser;
     struct recent_step recent[RECENT_STEPS]; /* a walk of tokens takes the same few over and over */
 };
 
 static struct ld_chart *chart_of(struct ld_recogniser *recogniser) {
-    return &((struct grammar *)recogniser)->chart;
+    return &((struct ld_parser *)recogniser)->chart;
 }
 
 static struct ld_item_set closure_of(struct ld_recogniser *recogniser, ld_state state) {
@@ -34,7 +33,7 @@ static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t b
     struct recent_step *recent = &grammar->recent[(state * 157 + byte) % RECENT_STEPS];
     uint64_t from = state << 8 | byte;
     if (recent->from != from) {
-        struct ld_chart *chart = &grammar->chart;
+        struct ld_chart *chart = &grammar->parser.chart;
         uint32_t to = ld_chart_step(chart, ld_chart_close(chart, (uint32_t)state), byte);
         if (!ld_meter_ok(recogniser->meter)) {
             return LD_DEAD;
@@ -58,13 +57,6 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
-static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
-                       struct ld_mask_builder *builder) {
-    if (!ld_chart_add_tokens(chart_of(recogniser), (uint32_t)state, builder)) {
-        ld_mask_walk_all(recogniser, state, builder);
-    }
-}
-
 static void free_grammar(struct ld_recogniser *recogniser) {
     ld_chart_free(chart_of(recogniser));
     free(recogniser);
@@ -74,7 +66,7 @@ static const struct ld_recogniser_type type = {
     .step = step,
     .is_match = is_match,
     .next_bytes = next_bytes,
-    .add_tokens = add_tokens,
+    .add_tokens = ld_parser_add_tokens,
     .free = free_grammar,
 };
 
@@ -92,14 +84,15 @@ struct ld_recogniser *ld_grammar_recogniser_new(struct ld_bytes text, struct ld_
         ld_meter_allocated(meter, false);
         return NULL;
     }
-    grammar->base = (struct ld_recogniser){.type = &type, .meter = meter};
-    grammar->chart.pool = ld_pool_new(meter);
-    if (ld_meter_memory(meter, sizeof *grammar) && compile(&grammar->chart, text)) {
-        grammar->base.start = ld_chart_start(&grammar->chart);
+    grammar->parser.base = (struct ld_recogniser){.type = &type, .meter = meter};
+    grammar->parser.chart.pool = ld_pool_new(meter);
+    if (ld_meter_memory(meter, sizeof *grammar) && compile(&grammar->parser.chart, text)) {
+        grammar->parser.base.start = ld_chart_start(&grammar->parser.chart);
+        ld_parser_prepare(&grammar->parser);
     }
     if (!ld_meter_ok(meter)) {
-        free_grammar(&grammar->base);
+        free_grammar(&grammar->parser.base);
         return NULL;
     }
-    return &grammar->base;
+    return &grammar->parser.base;
 }

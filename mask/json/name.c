@@ -66,8 +66,8 @@ static uint32_t seek(const struct ld_name_cursor *cursor, struct ld_bytes bytes,
     return low;
 }
 
-static bool advance(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
-                    uint32_t character, struct ld_name_cursor *next) {
+bool ld_name_advance(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                     uint32_t character, struct ld_name_cursor *next) {
     *next = (struct ld_name_cursor){ld_letter_after(&cursor->text, character), cursor->rules,
                                     ld_seen_step(cursor->seen, character), .term = cursor->term};
     if (cursor->term != LD_TERM_EMPTY && cursor->term != LD_TERM_ANYTHING) {
@@ -113,7 +113,7 @@ static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t
         return cursor->child;
     }
     struct ld_name_cursor next;
-    if (!advance(machine, cursor, character, &next)) {
+    if (!ld_name_advance(machine, cursor, character, &next)) {
         return LD_DEAD;
     }
     if (cursor->child == LD_DEAD) {
@@ -137,7 +137,7 @@ static bool term_takes_any(struct ld_json_machine *machine, const struct ld_name
         for (; character <= edge->last && character <= last; character++) {
             struct ld_name_cursor next;
             if (!ld_meter_work(ld_json_meter(machine), 1) ||
-                advance(machine, cursor, character, &next)) {
+                ld_name_advance(machine, cursor, character, &next)) {
                 return true;
             }
         }
@@ -175,15 +175,19 @@ static void add_property_bytes(struct ld_json_machine *machine, const struct ld_
     }
 }
 
-static void first_bytes(struct ld_json_machine *machine, ld_state state,
-                        struct ld_byte_set *bytes) {
-    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
+void ld_name_first_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                         struct ld_byte_set *bytes) {
     if (cursor->term != LD_TERM_EMPTY) {
         ld_term_next_bytes(machine->pool, cursor->term, bytes->bits);
     }
     if (cursor->term != LD_TERM_ANYTHING) {
         add_property_bytes(machine, cursor, true, bytes);
     }
+}
+
+static void first_bytes(struct ld_json_machine *machine, ld_state state,
+                        struct ld_byte_set *bytes) {
+    ld_name_first_bytes(machine, ld_json_record(machine, state), bytes);
 }
 
 void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
@@ -199,19 +203,34 @@ static ld_sequel after_match(struct ld_json_machine *machine, const struct ld_na
                : ld_object_after_other(machine, rules->frame, rules->class_index, seen);
 }
 
+static bool is_property(const struct ld_name_cursor *cursor) {
+    return cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0;
+}
+
+static bool is_new_match(const struct ld_json_machine *machine,
+                         const struct ld_name_cursor *cursor) {
+    return ld_term_is_nullable(machine->pool, cursor->term) && !ld_seen_has(cursor->seen);
+}
+
+bool ld_name_may_close(const struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
+    return is_property(cursor) || is_new_match(machine, cursor);
+}
+
 static ld_sequel finish(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
     const struct ld_name_rules *rules = cursor->rules;
-    if (cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0) {
+    if (is_property(cursor)) {
         return is_offered(machine, cursor, cursor->first)
                    ? ld_object_after_property(machine, rules->frame,
                                               rules->properties[cursor->first])
                    : LD_DEAD;
     }
-    if (!ld_term_is_nullable(machine->pool, cursor->term) || ld_seen_has(cursor->seen)) {
+    if (!is_new_match(machine, cursor)) {
         return LD_DEAD;
     }
-    return after_match(machine, rules,
-                       ld_seen_with(machine, rules->frame->seen, &cursor->text, cursor->seen));
+    bool is_maximal = !ld_term_has_length(machine->pool, cursor->term, 1, LD_UNBOUNDED);
+    return after_match(
+        machine, rules,
+        ld_seen_with(machine, rules->frame->seen, &cursor->text, cursor->seen, is_maximal));
 }
 
 static ld_state close_name(struct ld_json_machine *machine, ld_state state) {

@@ -42,6 +42,15 @@ struct ld_name_cursor {
 /* The state inside the opening quote, or LD_DEAD if no name is left. Copies the rules. */
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules);
 
+/* Works out the cursor after a character, without storing it. False if no name goes on so. */
+bool ld_name_advance(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                     uint32_t character, struct ld_name_cursor *next);
+/* Adds the first byte of each character with which one does, and perhaps others. */
+void ld_name_first_bytes(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                         struct ld_byte_set *bytes);
+/* False only if the text is no whole name. */
+bool ld_name_may_close(const struct ld_json_machine *machine, const struct ld_name_cursor *cursor);
+
 /* Whether the text starts a property or a name that has been seen. If not, only the term counts. */
 static inline bool ld_name_is_known(const struct ld_name_cursor *cursor) {
     return cursor->first < cursor->end || cursor->seen.node != NULL;

@@ -8,8 +8,12 @@ enum {
     NUMERAL_CLASS = 1
 };
 
-static ld_state in_phase(enum ld_json_phase phase, ld_state cursor) {
-    return ld_json_state(phase, ld_json_id(cursor));
+static ld_state as_numeral(ld_state name) {
+    return ld_json_state(LD_PHASE_NUMERAL, ld_json_id(name));
+}
+
+static ld_state as_name(ld_state numeral) {
+    return ld_json_state(LD_PHASE_NAME, ld_json_id(numeral));
 }
 
 ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array) {
@@ -23,19 +27,22 @@ ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array) {
     if (*start == LD_JSON_UNKNOWN) {
         *start = ld_json_remember(machine, ld_name_start(machine, &rules));
     }
-    return in_phase(LD_PHASE_NUMERAL, ld_json_recall(*start));
+    return as_numeral(ld_json_recall(*start));
+}
+
+ld_state ld_numeral_end(struct ld_json_machine *machine, ld_state state) {
+    return ld_name_content.close(machine, as_name(state));
 }
 
 ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
-    ld_state name = in_phase(LD_PHASE_NAME, state);
-    return ld_number_has_byte(byte)
-               ? in_phase(LD_PHASE_NUMERAL, ld_name_content.append(machine, name, byte))
-               : ld_json_step(machine, ld_name_content.close(machine, name), byte);
+    ld_state name = as_name(state);
+    return ld_number_has_byte(byte) ? as_numeral(ld_name_content.append(machine, name, byte))
+                                    : ld_json_step(machine, ld_numeral_end(machine, state), byte);
 }
 
 void ld_numeral_next_bytes(struct ld_json_machine *machine, ld_state state,
                            struct ld_byte_set *bytes) {
-    ld_state name = in_phase(LD_PHASE_NAME, state);
+    ld_state name = as_name(state);
     ld_name_content.first_bytes(machine, name, bytes);
-    ld_json_next_bytes(machine, ld_name_content.close(machine, name), bytes);
+    ld_json_next_bytes(machine, ld_numeral_end(machine, state), bytes);
 }

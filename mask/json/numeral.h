@@ -8,6 +8,9 @@
  * frame before the item. */
 ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array);
 
+/* The sequel if the number may end here, and otherwise LD_DEAD. */
+ld_state ld_numeral_end(struct ld_json_machine *machine, ld_state state);
+
 ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
 void ld_numeral_next_bytes(struct ld_json_machine *machine, ld_state state,
                            struct ld_byte_set *bytes);

@@ -15,6 +15,7 @@ struct ld_seen {
     uint32_t count;
     uint32_t edge_count;
     bool is_member;
+    bool has_maximal;
     struct edge edges[]; /* ascending */
 };
 
@@ -85,6 +86,10 @@ bool ld_seen_has(struct ld_seen_place place) {
     return place.node != NULL && place.node->is_member && place.length == depth_of(place.node);
 }
 
+bool ld_seen_has_maximal(struct ld_seen_place place) {
+    return place.node != NULL && place.node->has_maximal;
+}
+
 static void add_first_byte(struct ld_byte_set *bytes, uint32_t character) {
     uint8_t encoded[4];
     ld_utf8_encode(character, encoded);
@@ -121,6 +126,7 @@ static struct ld_seen *copy_or_fork(struct ld_json_machine *machine, const struc
         memcpy(copy, node, size);
     }
     copy->count = node->count + 1;
+    copy->has_maximal = node->has_maximal;
     return copy;
 }
 
@@ -136,7 +142,8 @@ static const struct ld_seen **open_edge(struct ld_seen *node, uint32_t character
 }
 
 const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct ld_seen *set,
-                                   const struct ld_letter *text, struct ld_seen_place place) {
+                                   const struct ld_letter *text, struct ld_seen_place place,
+                                   bool is_maximal) {
     static const struct ld_seen empty = {0};
     const struct ld_seen *root = set == NULL ? &empty : set;
     const struct ld_seen **link = &root;
@@ -146,6 +153,7 @@ const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct
             return NULL;
         }
         *link = node;
+        node->has_maximal |= is_maximal;
         if (depth_of(node) == text->length) {
             node->is_member = true;
             return root;
@@ -154,7 +162,7 @@ const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct
     }
     struct ld_seen *leaf = ld_json_allocate(machine, sizeof *leaf);
     if (leaf != NULL) {
-        *leaf = (struct ld_seen){text, .count = 1, .is_member = true};
+        *leaf = (struct ld_seen){text, .count = 1, .is_member = true, .has_maximal = is_maximal};
         *link = leaf;
     }
     return root;

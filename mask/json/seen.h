@@ -30,9 +30,14 @@ struct ld_seen_place ld_seen_step(struct ld_seen_place place, uint32_t character
 uint32_t ld_seen_count(struct ld_seen_place place);
 bool ld_seen_has(struct ld_seen_place place);
 
+/* Whether one that starts with the text was added as maximal. */
+bool ld_seen_has_maximal(struct ld_seen_place place);
+
 /* Adds the first byte, in UTF-8, of each character with which a string goes on. */
 void ld_seen_next_bytes(struct ld_seen_place place, struct ld_byte_set *bytes);
 
-/* The set with a text that it lacks, and that has brought it to `place`. */
+/* The set with a text that it lacks, and that has brought it to `place`. A maximal text is one
+ * that nothing longer could start with. */
 const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct ld_seen *set,
-                                   const struct ld_letter *text, struct ld_seen_place place);
+                                   const struct ld_letter *text, struct ld_seen_place place,
+                                   bool is_maximal);

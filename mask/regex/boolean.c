@@ -59,6 +59,9 @@ static void widen(struct ld_node *node, const struct ld_node *operand) {
                               upper_start > lower_end ? upper_start - lower_end : 1);
     node->first |= operand->first;
     node->first_wide |= operand->first_wide;
+    node->alphabet |= operand->alphabet;
+    node->has_wide |= operand->has_wide;
+    node->farthest = ld_greater(node->farthest, operand->farthest);
     node->shortest = ld_lesser(node->shortest, operand->shortest);
     node->longest = ld_greater(node->longest, operand->longest);
     node->largest_count = (uint32_t)ld_greater(node->largest_count, operand->largest_count);
@@ -74,6 +77,8 @@ static void widen(struct ld_node *node, const struct ld_node *operand) {
 static void narrow(struct ld_node *node, const struct ld_node *operand) {
     node->first &= operand->first;
     node->first_wide &= operand->first_wide;
+    node->alphabet &= operand->alphabet;
+    node->has_wide &= operand->has_wide;
     node->shortest = ld_greater(node->shortest, operand->shortest);
     node->longest = ld_lesser(node->longest, operand->longest);
     node->nullable &= operand->nullable;
@@ -87,6 +92,8 @@ static struct ld_node summarise(const struct ld_pool *pool, enum ld_node_kind ki
         .kind = (uint8_t)kind,
         .first = start->first,
         .first_wide = start->first_wide,
+        .alphabet = start->alphabet,
+        .has_wide = start->has_wide,
         .shortest = start->shortest,
         .longest = start->longest,
         .nullable = start->nullable,
@@ -304,8 +311,8 @@ ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b) {
 /* A node of which nothing is known but whether it is nullable. */
 static ld_term add_opaque(struct ld_pool *pool, struct ld_node node) {
     ld_term known = ld_pool_find(pool, node.hash);
-    node.first = LD_ALL_ASCII;
-    node.first_wide = true;
+    node.first = node.alphabet = LD_ALL_ASCII;
+    node.first_wide = node.has_wide = true;
     node.shortest = !node.nullable;
     node.longest = LD_INFINITE_LENGTH;
     return known != LD_TERM_EMPTY ? known : ld_pool_add(pool, &node);

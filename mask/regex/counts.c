@@ -77,8 +77,11 @@ static bool counts_include(const struct ld_node *wide, const struct ld_node *nar
             wide->repeat.max >= narrow->repeat.max);
 }
 
-/* Whether two chains are the same, but that the first has some wider counts. */
-static bool includes(struct ld_pool *pool, ld_term outer, ld_term inner) {
+bool ld_term_has_counts(const struct ld_pool *pool, ld_term term) {
+    return ld_node_of(pool, term)->largest_count > 1;
+}
+
+bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner) {
     const struct ld_node *wide = ld_node_of(pool, outer);
     const struct ld_node *narrow = ld_node_of(pool, inner);
     if (wide->shortest > narrow->shortest || wide->longest < narrow->longest) {
@@ -101,7 +104,7 @@ static void drop_included(struct ld_pool *pool, size_t mark) {
     size_t count = ld_stack_mark(pool) - mark;
     for (size_t i = 0; count <= MOST_COMPARED && i < count; i++) {
         for (size_t j = 0; j < count && terms[i] != LD_TERM_EMPTY; j++) {
-            if (j != i && includes(pool, terms[j], terms[i])) {
+            if (j != i && ld_term_includes(pool, terms[j], terms[i])) {
                 terms[i] = LD_TERM_EMPTY;
             }
         }

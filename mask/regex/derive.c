@@ -49,6 +49,8 @@ static ld_term derive_whole(struct derivation *derivation, const struct ld_node 
     case LD_NODE_WORDS:
         derivation->alike.ascii &= ld_ascii_of(character % LD_FIRST_WIDE);
         return ld_words_derive(derivation->pool, node, character, &derivation->alike.wide);
+    case LD_NODE_STATE:
+        return ld_dfa_derive(derivation->pool, node->state, character, &derivation->alike);
     case LD_NODE_AND:
         return derive_intersection(derivation, node);
     case LD_NODE_NOT:

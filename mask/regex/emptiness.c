@@ -123,11 +123,31 @@ static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_vis
     return found || exhausted;
 }
 
+/* Settles the intersections that need no search: of contents, and of a term and a length. */
+static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
+    struct ld_node *node = ld_node_of(pool, term);
+    if (node->kind != LD_NODE_AND) {
+        return false;
+    }
+    uint64_t witness = ld_length_of_contents(pool, node);
+    enum ld_liveness verdict = LD_LIVENESS_LIVE;
+    if (witness == LD_INFINITE_LENGTH) {
+        struct ld_bounded_term split =
+            ld_term_split_length(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED});
+        verdict = ld_judge_length(ld_node_of(pool, split.term), split.min, split.max, &witness);
+    }
+    if (ld_meter_ok(pool->meter)) {
+        node->liveness = (uint8_t)verdict;
+        node->witness = verdict == LD_LIVENESS_LIVE ? witness : 0;
+    }
+    return verdict != LD_LIVENESS_UNKNOWN;
+}
+
 /* Most searches are short. One that is not may be going through the values of large counts, as for
  * a hostname that is also a URI, so the term is tried without them before it is searched in full.
  */
 static void settle(struct ld_pool *pool, ld_term term) {
-    if (search_for_match(pool, term, SHORT_SEARCH)) {
+    if (settle_at_sight(pool, term) || search_for_match(pool, term, SHORT_SEARCH)) {
         return;
     }
     ld_term relaxed = ld_term_relax(pool, term);

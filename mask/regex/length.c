@@ -6,6 +6,14 @@ static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
 }
 
+static bool is_length(const struct ld_node *node) {
+    return node->kind == LD_NODE_REPEAT && node->repeat.term == LD_TERM_ANY_CHARACTER;
+}
+
+bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t length) {
+    return is_length(ld_node_of(pool, term)) && ld_node_of(pool, term)->longest >= length;
+}
+
 /* A plain term with every character made "any", which has the same lengths. Its DFA is one path,
  * where that of the term itself may be exponential. */
 static ld_term lengths_of(struct ld_pool *pool, ld_term term) {
@@ -47,16 +55,99 @@ static bool has_witness_up_to(struct ld_pool *pool, ld_term term, uint64_t limit
     return !ld_term_is_empty(pool, term) && ld_node_of(pool, term)->witness <= limit;
 }
 
-bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
-    const struct ld_node *node = ld_node_of(pool, term);
+struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_bounded_term strings) {
+    const struct ld_node *node = ld_node_of(pool, strings.term);
+    if (node->kind != LD_NODE_AND) {
+        return strings;
+    }
+    uint32_t lengths = 0;
+    for (uint32_t i = 0; i < node->list.count; i++) {
+        lengths += is_length(ld_node_of(pool, node->list.items[i]));
+    }
+    strings.term = lengths == 0 ? strings.term : LD_TERM_ANYTHING;
+    for (uint32_t i = 0; lengths > 0 && i < node->list.count; i++) {
+        const struct ld_node *operand = ld_node_of(pool, node->list.items[i]);
+        if (is_length(operand)) {
+            strings.min = (uint32_t)ld_greater(strings.min, operand->repeat.min);
+            strings.max = (uint32_t)ld_lesser(strings.max, operand->repeat.max);
+        } else {
+            strings.term = ld_term_and(pool, strings.term, node->list.items[i]);
+        }
+    }
+    return strings;
+}
+
+struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
+                                         uint32_t horizon) {
+    strings = ld_term_split_length(pool, strings);
+    const struct ld_node *node = ld_node_of(pool, strings.term);
+    if (strings.term == LD_TERM_ANYTHING) {
+        strings.min = (uint32_t)ld_lesser(strings.min, horizon + 1);
+        strings.max = strings.max < horizon ? strings.max : LD_UNBOUNDED;
+        return strings;
+    }
+    if (strings.min == 0 && strings.max >= ld_lesser(node->longest, horizon + node->farthest)) {
+        strings.max = LD_UNBOUNDED;
+    }
+    if (strings.min == 0 && strings.max == LD_UNBOUNDED) {
+        strings.term = ld_term_within(pool, strings.term, horizon);
+    }
+    return strings;
+}
+
+enum ld_liveness ld_judge_length(const struct ld_node *node, uint32_t min, uint32_t max,
+                                 uint64_t *witness) {
     uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (min > max || limit < node->shortest || min > node->longest ||
-        ld_term_is_empty(pool, term)) {
-        return false;
+        node->liveness == LD_LIVENESS_DEAD) {
+        return LD_LIVENESS_DEAD;
     }
-    if (min <= node->witness && node->witness <= limit) {
-        return true;
+    *witness = node->witness;
+    if (*witness < min && node->plain && node->stride == 1) {
+        *witness = min;
+    } else if (*witness < min && node->kind == LD_NODE_STATE) {
+        *witness = ld_greater(min, ld_dfa_padded_length(node->state));
     }
+    bool fits = min <= *witness && *witness <= limit && *witness != LD_INFINITE_LENGTH;
+    return node->liveness == LD_LIVENESS_LIVE && fits ? LD_LIVENESS_LIVE : LD_LIVENESS_UNKNOWN;
+}
+
+static bool partial_has_length(struct ld_pool *pool, struct ld_partial partial, uint32_t min,
+                               uint32_t max) {
+    if (partial.stepped) {
+        return ld_term_has_length(pool, partial.term, min, max);
+    }
+    struct ld_edges edges = ld_term_edges(pool, partial.term);
+    ld_meter_work(pool->meter, edges.count / 16);
+    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= partial.range.last; i++) {
+        if (edges.items[i].last >= partial.range.first &&
+            ld_term_has_length(pool, edges.items[i].next, min, max)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_NODE_PARTIAL) {
+        return partial_has_length(pool, node->partial, min, max);
+    }
+    struct ld_bounded_term split =
+        ld_term_split_length(pool, (struct ld_bounded_term){term, min, max});
+    if (split.term != term) {
+        return ld_term_has_length(pool, split.term, split.min, split.max);
+    }
+    uint64_t witness;
+    enum ld_liveness verdict = ld_judge_length(node, min, max, &witness);
+    if (verdict == LD_LIVENESS_UNKNOWN && node->liveness == LD_LIVENESS_UNKNOWN) {
+        verdict = ld_term_is_empty(pool, term) ? LD_LIVENESS_DEAD
+                                               : ld_judge_length(node, min, max, &witness);
+    }
+    if (verdict != LD_LIVENESS_UNKNOWN) {
+        return verdict == LD_LIVENESS_LIVE;
+    }
+    uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (node->plain) {
         if (node->longest <= limit || limit - min + 1 >= node->stride) {
             return true;

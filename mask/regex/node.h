@@ -28,6 +28,7 @@ enum ld_node_kind {
     LD_NODE_NOT,
     LD_NODE_REPEAT,
     LD_NODE_LOOP,    /* the same as `inner`, in which it occurs again after some character */
+    LD_NODE_STATE,   /* of a DFA that was built whole */
     LD_NODE_PARTIAL, /* a state inside a UTF-8 sequence */
 };
 
@@ -67,6 +68,13 @@ struct ld_partial {
     bool stepped;
 };
 
+struct ld_dfa;
+
+struct ld_dfa_state {
+    const struct ld_dfa *dfa;
+    uint32_t number;
+};
+
 struct ld_node {
     struct ld_term_hash hash; /* its identity */
     union {
@@ -86,17 +94,22 @@ struct ld_node {
         struct ld_words words;
         struct ld_repeat repeat;
         struct ld_partial partial;
+        struct ld_dfa_state state;
     };
 
     /* Bounds, which are exact when the term is plain. */
-    ld_ascii first; /* the ASCII characters that can start a match */
+    ld_ascii first;    /* the ASCII characters that can start a match */
+    ld_ascii alphabet; /* and those that can occur in one */
     uint64_t shortest;
     uint64_t longest;
     uint64_t stride; /* when plain, a match's length is at most this far below the next one's */
+    /* No derivative's shortest match is longer. It is known when plain, and for a DFA's state. */
+    uint64_t farthest;
     uint32_t largest_count; /* of the repeats that are not under an intersection or complement */
     uint16_t depth;
     uint8_t kind;
     bool first_wide; /* whether a character past ASCII can start a match */
+    bool has_wide;   /* and whether one can occur in a match */
     bool nullable;
     bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
     bool has_loop;
@@ -105,6 +118,9 @@ struct ld_node {
     uint8_t liveness;
     uint32_t visit;          /* the last search that came here */
     uint64_t witness;        /* when live, the length of one match */
+    ld_term determinised[2]; /* without a maximum length, and with one */
+    uint64_t matches;        /* there are at least this many */
+    bool is_counted_out;     /* and no more */
     struct ld_edges derived; /* like the edges, but some may lead to empty terms */
     struct ld_edges edges;
 };
@@ -119,6 +135,7 @@ struct ld_store {
     struct ld_arena arena;
     uint64_t seed;
     uint32_t visit;
+    uint32_t *dead_row;                        /* every byte leads nowhere */
     ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
 
     LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
@@ -258,6 +275,35 @@ struct ld_alike {
 ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
 /* Every derivative but LD_TERM_EMPTY. */
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
+
+/* ---- dfa.c ---- */
+
+/* The derivative. Narrows `alike` to the characters that have the same one. */
+ld_term ld_dfa_derive(struct ld_pool *pool, struct ld_dfa_state state, uint32_t character,
+                      struct ld_alike *alike);
+/* The state has a match of this length and of every greater one; or it is LD_INFINITE_LENGTH. */
+uint64_t ld_dfa_padded_length(struct ld_dfa_state state);
+
+/* ---- length.c ---- */
+
+/* What the node's bounds say of a match with a length in [min, max]. If there is one, `witness` is
+ * the length of one. */
+enum ld_liveness ld_judge_length(const struct ld_node *node, uint32_t min, uint32_t max,
+                                 uint64_t *witness);
+
+/* ---- runs.c ---- */
+
+/* How many characters of the range, or of all, are past ASCII and are not spaces. */
+uint32_t ld_count_wide(uint32_t first, uint32_t last);
+#define LD_WIDE_CHARACTERS                                                                         \
+    (ld_count_wide(0, LD_MAX_CHARACTER) - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
+
+/* A rough measure of how many tokens a class spells, and 0 for too few. */
+unsigned ld_class_worth(ld_ascii ascii, bool wide);
+
+/* If each operand of the intersection only asks that the text contain something, the length of one
+ * match: those things, one after another. Otherwise LD_INFINITE_LENGTH. */
+uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *intersection);
 
 /* ---- step.c ---- */
 

@@ -68,6 +68,9 @@ ld_term ld_pool_add(struct ld_pool *pool, const struct ld_node *node) {
         !ld_meter_allocated(pool->meter, ld_table_insert(&store->by_hash, node->hash.low, term))) {
         return LD_TERM_EMPTY;
     }
+    if (kept->farthest > LD_INFINITE_LENGTH || (!kept->plain && kept->kind != LD_NODE_STATE)) {
+        kept->farthest = LD_INFINITE_LENGTH;
+    }
     if (kept->plain || kept->nullable) {
         kept->liveness = LD_LIVENESS_LIVE;
         kept->witness = kept->shortest;
@@ -93,6 +96,14 @@ static void add_constants(struct ld_pool *pool) {
                           .nullable = true,
                           .plain = true,
                       });
+    uint32_t *dead_row = ld_pool_keep(pool, NULL, LD_COUNT_OF(ld_unknown_row), sizeof *dead_row);
+    if (dead_row == NULL) {
+        return;
+    }
+    for (size_t byte = 0; byte < LD_COUNT_OF(ld_unknown_row); byte++) {
+        dead_row[byte] = LD_TERM_EMPTY + 1;
+    }
+    ld_store_of(pool)->dead_row = dead_row;
     ld_term any = ld_term_set(pool, &(struct ld_range){0, LD_MAX_CHARACTER}, 1);
     if (ld_meter_ok(pool->meter)) {
         ld_term_repeat(pool, any, 0, LD_UNBOUNDED);

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "mask/regex/regex.h"
-#include "mask/tokens/builder.h"
+#include "mask/regex/tokens.h"
 
 _Static_assert(LD_TERM_EMPTY == LD_DEAD, "a step's result needs no translating");
 
@@ -31,26 +30,25 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
     ld_term_next_bytes(pool_of(recogniser), (ld_term)state, bytes->bits);
 }
 
+static struct ld_bounded_term nearby(struct ld_recogniser *recogniser, ld_state state,
+                                     const struct ld_mask_builder *builder) {
+    struct ld_bounded_term strings = {(ld_term)state, 0, LD_UNBOUNDED};
+    return ld_bounded_within(pool_of(recogniser), strings, ld_mask_longest_piece(builder));
+}
+
 static void find_tokens(struct ld_recogniser *recogniser, ld_state state,
                         struct ld_mask_builder *builder) {
-    struct ld_term_run run;
-    if (!ld_term_find_run(pool_of(recogniser), (ld_term)state, ld_mask_longest_piece(builder),
-                          &run)) {
-        ld_mask_walk_all(recogniser, state, builder);
-        return;
-    }
-    struct ld_character_class characters = {.non_ascii = run.non_ascii};
-    memcpy(characters.ascii, run.ascii, sizeof run.ascii);
-    ld_mask_add_run(builder, characters, run.most, recogniser, state);
+    const struct ld_character_class any = {{~0U, ~0U, ~0U, ~0U}, LD_NON_ASCII_BYTES};
+    ld_term_add_tokens(pool_of(recogniser), nearby(recogniser, state, builder), any, builder);
 }
 
 /* States that no token tells apart share their tokens, in this constraint and in all others. */
 static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder) {
-    struct ld_pool *pool = pool_of(recogniser);
-    ld_term near = ld_term_within(pool, (ld_term)state, ld_mask_longest_piece(builder));
-    struct ld_term_hash hash = ld_term_hash(pool, near);
-    ld_mask_add_shared(builder, ld_key_of(&hash, sizeof hash), recogniser, near, find_tokens);
+    struct ld_bounded_term near = nearby(recogniser, state, builder);
+    struct ld_term_hash hash = ld_term_hash(pool_of(recogniser), near.term);
+    uint64_t words[] = {hash.low, hash.high, (uint64_t)near.min << 32 | near.max};
+    ld_mask_add_shared(builder, ld_key_of(words, sizeof words), recogniser, state, find_tokens);
 }
 
 static void free_recogniser(struct ld_recogniser *recogniser) {
@@ -72,6 +70,7 @@ static bool read_start(struct ld_pool *pool, struct ld_bytes pattern, ld_term *s
         pool->meter->error = error;
         return false;
     }
+    *start = ld_term_determinise(pool, *start, false);
     if (ld_term_is_empty(pool, *start)) {
         return LD_METER_FAIL(pool->meter, LD_INVALID_ARGUMENT, "no text matches the pattern %s",
                              ld_quote(pattern).text);

@@ -77,6 +77,11 @@ bool ld_regex_parse(struct ld_pool *pool, struct ld_bytes pattern, enum ld_regex
 /* The strings of a JSON Schema format, such as "date-time". False when the format is unknown. */
 bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
 
+/* The same language, in which each intersection of several patterns is a DFA that is built now, so
+ * that no later question needs a search. `is_bounded` says that the caller limits the length. Fails
+ * the meter with LD_LIMIT_EXCEEDED where a limited length needs a DFA that is too large. */
+ld_term ld_term_determinise(struct ld_pool *pool, ld_term term, bool is_bounded);
+
 /* ---- Asking. All answers are exact, and lengths count characters. ---- */
 
 /* Whether the empty string matches: as a state, whether the text so far does. */
@@ -88,6 +93,24 @@ bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text);
 /* Whether some match has a length in [min, max]; `max` may be LD_UNBOUNDED. After the first time
  * that a term is asked, it usually takes a few comparisons. */
 bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max);
+
+/* The matches of a term whose length is in [min, max]. */
+struct ld_bounded_term {
+    ld_term term;
+    uint32_t min;
+    uint32_t max;
+};
+
+/* The same strings. Where the term intersects others with a length, that moves into the bounds. */
+struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_bounded_term strings);
+
+/* Whether the term only bounds the length, and allows at least that many characters. */
+bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t length);
+
+/* Whether the term has a repeat with a count above one, outside intersections and complements. */
+bool ld_term_has_counts(const struct ld_pool *pool, ld_term term);
+/* True only if `outer` matches all that `inner` does. It sees that where they differ in counts. */
+bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner);
 
 /* How many strings match, or `cap` when there are that many or more. */
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
@@ -105,15 +128,19 @@ struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term);
  * .{0,10000} give one term and can share one set of tokens. */
 ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 
-/* As ld_mask_add_run takes it. */
+/* The same, for a term whose length is counted apart. A bound that is out of reach goes. */
+struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
+                                         uint32_t horizon);
+
 struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */
     bool non_ascii;    /* all other characters but spaces, or none */
     uint32_t most;     /* or LD_UNBOUNDED */
+    bool ends;         /* no longer run is accepted */
 };
 
 /* Looks for a class with many letters, of which the state accepts every run of up to `most`
- * characters and no longer run, as far as texts of `horizon` characters can tell. */
+ * characters, as far as texts of `horizon` characters can tell. */
 bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon,
                       struct ld_term_run *run);
 
@@ -140,7 +167,7 @@ ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t 
 
 /* Steps through UTF-8 a byte at a time. Inside a character the result is a state that is not
  * nullable, and is good only for this call, ld_term_next_bytes, ld_term_is_nullable, ld_term_hash,
- * ld_term_within and ld_term_find_run. */
+ * ld_term_within, ld_term_find_run and ld_term_has_length, which counts what follows it. */
 static inline ld_term ld_term_step_byte(struct ld_pool *pool, ld_term state, uint8_t byte) {
     uint32_t known = pool->rows[state * 2 + byte / 128][byte % 128];
     return known != 0 ? known - 1 : ld_term_step_byte_uncached(pool, state, byte);
@@ -154,3 +181,7 @@ static inline ld_term ld_term_step(struct ld_pool *pool, ld_term term, uint32_t 
 /* Adds to a bitset of 256 every byte that ld_term_step_byte accepts, and perhaps others. It builds
  * no states, so it is much cheaper than the edges of a new term. */
 void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t bytes[8]);
+
+/* Adds to a bitset of 128 every ASCII character that a match has, and perhaps others. False only
+ * if no match has any other character. */
+bool ld_term_alphabet(const struct ld_pool *pool, ld_term term, uint32_t ascii[4]);

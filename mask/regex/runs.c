@@ -6,9 +6,7 @@
 /* Most tokens are words. With fewer letters than this, stepping through them all is quick. */
 #define FEWEST_LETTERS 16
 /* A long run can lead to states that are costly and that no token reaches. */
-#define MOST_WORK 200000
-#define WIDE_CHARACTERS                                                                            \
-    (count_wide(0, LD_MAX_CHARACTER) - (LD_LAST_SURROGATE + 1 - LD_FIRST_SURROGATE))
+#define MOST_WORK 1000
 
 struct class {
     ld_ascii ascii;
@@ -20,14 +18,17 @@ static unsigned count_members(ld_ascii set) {
                       __builtin_popcountll((uint64_t)(set >> 64)));
 }
 
-/* A rough measure of how many tokens a class spells, and 0 for too few. */
-static unsigned worth(struct class class) {
-    unsigned lower = count_members(class.ascii & ld_ascii_range('a', 'z'));
-    unsigned upper = count_members(class.ascii & ld_ascii_range('A', 'Z'));
-    return lower + upper < FEWEST_LETTERS ? 0 : 4 * lower + count_members(class.ascii) + class.wide;
+unsigned ld_class_worth(ld_ascii ascii, bool wide) {
+    unsigned lower = count_members(ascii & ld_ascii_range('a', 'z'));
+    unsigned upper = count_members(ascii & ld_ascii_range('A', 'Z'));
+    return lower + upper < FEWEST_LETTERS ? 0 : 4 * lower + count_members(ascii) + wide;
 }
 
-static uint32_t count_wide(uint32_t first, uint32_t last) {
+static unsigned worth(struct class class) {
+    return ld_class_worth(class.ascii, class.wide);
+}
+
+uint32_t ld_count_wide(uint32_t first, uint32_t last) {
     if (last < LD_FIRST_WIDE) {
         return 0;
     }
@@ -38,15 +39,42 @@ static uint32_t count_wide(uint32_t first, uint32_t last) {
 static struct class class_of_set(const struct ld_node *set) {
     uint32_t wide = 0;
     for (uint32_t i = 0; i < set->set.count; i++) {
-        wide += count_wide(set->set.ranges[i].first, set->set.ranges[i].last);
+        wide += ld_count_wide(set->set.ranges[i].first, set->set.ranges[i].last);
     }
-    return (struct class){set->first, wide == WIDE_CHARACTERS};
+    return (struct class){set->first, wide == LD_WIDE_CHARACTERS};
+}
+
+/* The length of a match of the term, if that is still one with any text before and after it. */
+static uint64_t length_of_content(struct ld_pool *pool, ld_term term) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    uint64_t length = LD_INFINITE_LENGTH;
+    for (uint32_t i = 0; node->kind == LD_NODE_OR && i < node->list.count; i++) {
+        length = ld_lesser(length, length_of_content(pool, node->list.items[i]));
+    }
+    if (node->kind == LD_NODE_CONCAT && node->plain && node->head == LD_TERM_ANYTHING) {
+        while (ld_node_of(pool, term)->kind == LD_NODE_CONCAT && ld_meter_work(pool->meter, 1)) {
+            term = ld_node_of(pool, term)->tail;
+        }
+        length = term == LD_TERM_ANYTHING ? node->shortest : length;
+    }
+    return length;
+}
+
+uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *intersection) {
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < intersection->list.count && sum < LD_INFINITE_LENGTH; i++) {
+        sum += length_of_content(pool, intersection->list.items[i]);
+    }
+    return ld_lesser(sum, LD_INFINITE_LENGTH);
 }
 
 /* The best set that the term plainly starts with any number of, whatever else it may do. */
 static struct class leading_loop(struct ld_pool *pool, ld_term term) {
     const struct ld_node *node = ld_node_of(pool, term);
     struct class best = {0};
+    if (node->kind == LD_NODE_AND && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH) {
+        return (struct class){LD_ALL_ASCII, true};
+    }
     if (node->kind == LD_NODE_OR) {
         for (uint32_t i = 0; i < node->list.count; i++) {
             struct class other = leading_loop(pool, node->list.items[i]);
@@ -69,10 +97,10 @@ static struct class leading_to(struct ld_edges edges, ld_term next, struct class
     for (uint32_t i = 0; i < edges.count; i++) {
         if (edges.items[i].next == next) {
             ascii |= ld_ascii_range(edges.items[i].first, edges.items[i].last);
-            wide += count_wide(edges.items[i].first, edges.items[i].last);
+            wide += ld_count_wide(edges.items[i].first, edges.items[i].last);
         }
     }
-    return (struct class){class.ascii & ascii, class.wide && wide == WIDE_CHARACTERS};
+    return (struct class){class.ascii & ascii, class.wide && wide == LD_WIDE_CHARACTERS};
 }
 
 /* Narrows a class to its best part that leads to one state, and returns that state. */
@@ -103,18 +131,20 @@ static struct class refused_by(struct ld_edges edges, struct class class) {
 
 /* Follows the states that the widest class leads through, to a cycle or to where it is refused. */
 static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t horizon,
-                               uint32_t *most) {
+                               struct ld_term_run *run) {
     struct class class = {LD_ALL_ASCII, true};
     uint64_t work_limit = pool->meter->work + MOST_WORK;
     for (uint32_t length = 0; length < horizon && worth(class) > 0; length++) {
         if (pool->meter->work > work_limit) {
-            return (struct class){0};
+            run->most = length;
+            break;
         }
         struct ld_edges edges = ld_term_edges(pool, term);
         struct class refused = refused_by(edges, class);
         ld_term next = follow(edges, &class);
         if (length > 0 && worth(refused) > worth(class)) {
-            *most = length;
+            run->most = length;
+            run->ends = true;
             return refused;
         }
         if (next == term) {
@@ -133,11 +163,11 @@ bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon,
     *run = (struct ld_term_run){.most = LD_UNBOUNDED};
     struct class class = leading_loop(pool, state);
     if (worth(class) == 0 || class.ascii != ld_node_of(pool, state)->first) {
-        uint32_t most = LD_UNBOUNDED;
-        struct class followed = follow_run(pool, state, horizon, &most);
+        struct ld_term_run bounded = *run;
+        struct class followed = follow_run(pool, state, horizon, &bounded);
         if (worth(followed) > worth(class)) {
             class = followed;
-            run->most = most;
+            *run = bounded;
         }
     }
     for (size_t word = 0; word < LD_COUNT_OF(run->ascii); word++) {

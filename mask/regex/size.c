@@ -90,10 +90,20 @@ static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uin
 }
 
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    struct ld_node *node = ld_node_of(pool, term);
     if (node->kind == LD_NODE_WORDS) {
         return ld_lesser(node->words.count, cap);
     }
-    uint64_t count;
-    return cap > 0 && count_matches(pool, term, cap - 1, &count) ? count : cap;
+    if (node->matches < cap && !node->is_counted_out) {
+        /* A caller's cap tends to creep up, by one for each item of an array. */
+        uint64_t wanted = ld_greater(cap, node->matches < UINT32_MAX ? 2 * node->matches : 0);
+        uint64_t count;
+        bool few = count_matches(pool, term, wanted - 1, &count);
+        if (!ld_meter_ok(pool->meter)) {
+            return cap;
+        }
+        node->matches = few ? count : wanted;
+        node->is_counted_out = few;
+    }
+    return ld_lesser(node->matches, cap);
 }

@@ -155,23 +155,35 @@ static ld_term remember(struct ld_pool *pool, ld_term state, size_t half, ld_asc
     return next;
 }
 
+/* The bytes past ASCII, less 128, that lead where this one does. */
+static ld_ascii alike_wide_bytes(const struct ld_node *node, uint8_t byte) {
+    const ld_ascii continuations = ld_ascii_range(0, 0x3F);
+    bool is_partial = node->kind == LD_NODE_PARTIAL;
+    bool continues = byte < 0xC0;
+    const struct ld_partial *partial = &node->partial;
+    if (continues != is_partial || (is_partial && partial->stepped && partial->range.first == 0 &&
+                                    partial->range.last == low_bits(partial->missing))) {
+        return continues ? continuations : ~continuations;
+    }
+    return ld_ascii_of(byte - LD_FIRST_WIDE);
+}
+
 ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte) {
     const struct ld_node *node = ld_node_of(pool, state);
-    if (byte < LD_FIRST_WIDE) {
-        if (node->first == 0) {
-            return LD_TERM_EMPTY;
-        }
+    size_t half = byte / LD_FIRST_WIDE;
+    if (half == 0 ? node->first == 0 : node->kind != LD_NODE_PARTIAL && !node->first_wide) {
+        pool->rows[state * 2 + half] = ld_store_of(pool)->dead_row;
+        return LD_TERM_EMPTY;
+    }
+    if (half == 0) {
         struct ld_alike alike;
         ld_term next = ld_derive(pool, state, byte, &alike);
         return remember(pool, state, 0, alike.ascii,
                         ld_term_is_empty(pool, next) ? LD_TERM_EMPTY : next);
     }
-    if (node->kind != LD_NODE_PARTIAL && !node->first_wide) {
-        return LD_TERM_EMPTY;
-    }
     ld_term next = node->kind == LD_NODE_PARTIAL ? step_continuation(pool, node->partial, byte)
                                                  : step_lead_byte(pool, state, byte);
-    return remember(pool, state, 1, ld_ascii_of(byte - LD_FIRST_WIDE), next);
+    return remember(pool, state, 1, alike_wide_bytes(node, byte), next);
 }
 
 void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t bytes[8]) {
@@ -184,6 +196,14 @@ void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t byte
     } else if (node->first_wide) {
         bytes[0xC0 / 32] = bytes[0xE0 / 32] = UINT32_MAX;
     }
+}
+
+bool ld_term_alphabet(const struct ld_pool *pool, ld_term term, uint32_t ascii[4]) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    for (size_t word = 0; word < 4; word++) {
+        ascii[word] |= (uint32_t)(node->alphabet >> (32 * word));
+    }
+    return node->has_wide;
 }
 
 bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text) {

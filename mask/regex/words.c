@@ -17,8 +17,12 @@ static uint32_t first_character(struct ld_bytes text) {
                                         : ld_utf8_decode(text.data, text.size).character;
 }
 
-static ld_term add_words(struct ld_pool *pool, struct ld_term_hash hash, struct ld_words words) {
+/* The words have no character that `whole` lacks. */
+static ld_term add_words(struct ld_pool *pool, struct ld_term_hash hash, struct ld_words words,
+                         const struct ld_node *whole) {
     struct ld_node node = {.hash = hash,
+                           .alphabet = whole->alphabet,
+                           .has_wide = whole->has_wide,
                            .kind = LD_NODE_WORDS,
                            .words = words,
                            .shortest = LD_INFINITE_LENGTH,
@@ -36,6 +40,7 @@ static ld_term add_words(struct ld_pool *pool, struct ld_term_hash hash, struct 
         }
     }
     node.stride = ld_greater(node.longest - node.shortest, 1);
+    node.farthest = node.longest;
     ld_meter_work(pool->meter, words.count / 8);
     return ld_pool_add(pool, &node);
 }
@@ -65,7 +70,15 @@ static ld_term words_of(struct ld_pool *pool, const struct ld_bytes *texts, size
     if (items == NULL || !ld_meter_ok(pool->meter)) {
         return LD_TERM_EMPTY;
     }
-    return add_words(pool, hash, (struct ld_words){.items = items, .count = (uint32_t)count});
+    struct ld_node whole = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < texts[i].size; at++) {
+            uint8_t byte = texts[i].data[at];
+            whole.alphabet |= byte < LD_FIRST_WIDE ? ld_ascii_of(byte) : 0;
+            whole.has_wide |= byte >= LD_FIRST_WIDE;
+        }
+    }
+    return add_words(pool, hash, (struct ld_words){items, .count = (uint32_t)count}, &whole);
 }
 
 static bool is_valid(struct ld_pool *pool, struct ld_bytes text) {
@@ -188,5 +201,5 @@ ld_term ld_words_derive(struct ld_pool *pool, const struct ld_node *node, uint32
             ? hash_word(pool, (struct ld_term_hash){0}, rest)
             : ld_recipe_hash(pool, (struct ld_recipe){LD_NODE_WORDS, {1, character}, {node->hash}});
     ld_term known = ld_pool_find(pool, hash);
-    return known != LD_TERM_EMPTY ? known : add_words(pool, hash, next);
+    return known != LD_TERM_EMPTY ? known : add_words(pool, hash, next, node);
 }

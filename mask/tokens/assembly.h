@@ -18,6 +18,9 @@ struct ld_mask_builder {
 struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recogniser *recogniser,
                                    ld_state state);
 
+/* Runs `ask` on a builder that makes no mask, so that what it asks for is in the cache. */
+void ld_mask_prepare(const struct ld_index *index, void (*ask)(struct ld_mask_builder *builder));
+
 /* One key can name several things in the cache. */
 enum ld_key_use {
     LD_KEY_FILLED,
@@ -26,8 +29,8 @@ enum ld_key_use {
     LD_KEY_JUNCTIONS,
     LD_KEY_LISTED,
     LD_KEY_LEAVERS,
-    LD_KEY_SLICE,
-    LD_KEY_RUN,
+    LD_KEY_CLASS,
+    LD_KEY_BITS,
     LD_KEY_FRINGE,
     LD_KEY_EXTENTS,
 };
@@ -39,6 +42,9 @@ struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_k
 void ld_mask_add_set(struct ld_mask_builder *builder, struct ld_token_set *set);
 bool ld_mask_hold(struct ld_mask_builder *builder, struct ld_entry *entry);
 
-/* A reference to the tokens that are runs of up to `most` characters of the class, or NULL. */
-struct ld_token_set *ld_mask_run_tokens(struct ld_mask_builder *builder,
-                                        struct ld_character_class characters, uint32_t most);
+/* Adds a set that is valid until the mask is finished. It takes NULL once the meter has failed. */
+void ld_mask_add_held(struct ld_mask_builder *builder, struct ld_token_set *set);
+
+/* An empty bitset over the vocabulary, for the caller to free; or NULL, having failed the meter. */
+uint32_t *ld_mask_new_bits(struct ld_mask_builder *builder);
+void ld_mask_add_bits(struct ld_mask_builder *builder, const uint32_t *bits);

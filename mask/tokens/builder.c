@@ -1,4 +1,5 @@
 /* Starts and finishes a mask, and adds to it by walking. */
+#include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/walk.h"
 
@@ -31,6 +32,31 @@ bool ld_mask_hold(struct ld_mask_builder *builder, struct ld_entry *entry) {
         ld_entry_release(entry);
     }
     return ld_meter_allocated(builder->meter, held);
+}
+
+void ld_mask_add_held(struct ld_mask_builder *builder, struct ld_token_set *set) {
+    if (set != NULL) {
+        ld_entry_retain(&set->entry);
+        ld_mask_add_set(builder, set);
+    }
+}
+
+uint32_t *ld_mask_new_bits(struct ld_mask_builder *builder) {
+    uint32_t *bits = calloc(ld_bitset_words(builder->index->size), sizeof *bits);
+    ld_meter_allocated(builder->meter, bits != NULL);
+    return bits;
+}
+
+void ld_mask_add_bits(struct ld_mask_builder *builder, const uint32_t *bits) {
+    const struct ld_index *index = builder->index;
+    if (!ld_meter_ok(builder->meter)) {
+        return;
+    }
+    struct ld_key key = ld_key_of(bits, ld_bitset_words(index->size) * sizeof *bits);
+    key = ld_mask_cache_key(builder, LD_KEY_BITS, key);
+    struct ld_token_set *set = ld_cache_find(index->entry.cache, key);
+    ld_mask_add_set(builder,
+                    set != NULL ? set : ld_token_set_from_bits(index, key, bits, UINT32_MAX));
 }
 
 static struct ld_mask_builder start(const struct ld_index *index, struct ld_meter *meter) {
@@ -88,6 +114,14 @@ struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recog
     return set;
 }
 
+/* After a failure, the masks that need the rest make it. */
+void ld_mask_prepare(const struct ld_index *index, void (*ask)(struct ld_mask_builder *builder)) {
+    struct ld_meter meter = {.job = "preparing masks", .work_limit = UINT64_MAX};
+    struct ld_mask_builder builder = {.index = index, .meter = &meter};
+    ask(&builder);
+    discard(&builder);
+}
+
 static struct ld_token_set *finish_part(struct ld_mask_builder *part, struct ld_key key) {
     struct ld_token_set *set =
         ld_meter_ok(part->meter) ? ld_token_set_from_recipe(part->index, key, &part->recipe) : NULL;
@@ -95,10 +129,11 @@ static struct ld_token_set *finish_part(struct ld_mask_builder *part, struct ld_
     return set;
 }
 
-void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
-                        struct ld_recogniser *recogniser, ld_state state, ld_mask_filler *fill) {
+const struct ld_token_set *ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
+                                              struct ld_recogniser *recogniser, ld_state state,
+                                              ld_mask_filler *fill) {
     if (state == LD_DEAD || !ld_meter_ok(builder->meter)) {
-        return;
+        return NULL;
     }
     key = ld_mask_cache_key(builder, LD_KEY_FILLED, key);
     struct ld_token_set *set = ld_cache_find(builder->index->entry.cache, key);
@@ -107,7 +142,9 @@ void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
         fill(recogniser, state, &part);
         set = finish_part(&part, key);
     }
+    size_t before = builder->recipe.sets.count;
     ld_mask_add_set(builder, set);
+    return builder->recipe.sets.count > before ? set : NULL;
 }
 
 void ld_mask_add_state(struct ld_recogniser *recogniser, ld_state state,

@@ -14,6 +14,7 @@
 #include "base/key.h"
 #include "mask/recogniser.h"
 
+struct ld_token_set;
 struct ld_trie;
 
 /* Adds the text tokens whose bytes the recogniser accepts from the state, which may be LD_DEAD.
@@ -36,30 +37,15 @@ const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_
 /* No token is longer, in bytes or characters. Clamp counters to it, and more keys are equal. */
 uint32_t ld_mask_longest_piece(const struct ld_mask_builder *builder);
 
-struct ld_character_class {
-    uint32_t ascii[4]; /* a bitset */
-    /* 1 for all other characters, as strict UTF-8; 0 for none. Spaces outside ASCII are in no
-     * class, so that the . and \S of a pattern are classes too. */
-    uint32_t non_ascii;
-};
-
-/* What a JSON string holds unescaped: all but quote, backslash and U+0000 to U+001F. */
-#define LD_PLAIN_CLASS                                                                             \
-    ((struct ld_character_class){{0, ~UINT32_C(4), ~(UINT32_C(1) << 28), ~0U}, 1})
-
-/* As ld_mask_walk_all, in a few microseconds, for a state that accepts every run of up to `most`
- * characters of the class and no longer run; UINT32_MAX is no bound. A partial character at a
- * token's end counts as one. Only the tokens with some other byte are walked. */
-void ld_mask_add_run(struct ld_mask_builder *builder, struct ld_character_class characters,
-                     uint32_t most, struct ld_recogniser *recogniser, ld_state state);
-
 typedef void ld_mask_filler(struct ld_recogniser *recogniser, ld_state state,
                             struct ld_mask_builder *builder);
 
 /* Adds what `fill` adds, and calls it only if no constraint has done so lately for the key, which
- * names what is left of a language. `fill` may use the whole builder, but not this key. */
-void ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
-                        struct ld_recogniser *recogniser, ld_state state, ld_mask_filler *fill);
+ * names what is left of a language. `fill` may use the whole builder, but not this key. Returns the
+ * set, which is valid until more is added; or NULL, if it is empty or the meter has failed. */
+const struct ld_token_set *ld_mask_add_shared(struct ld_mask_builder *builder, struct ld_key key,
+                                              struct ld_recogniser *recogniser, ld_state state,
+                                              ld_mask_filler *fill);
 
 #define LD_ANY_BYTE (-1)
 

@@ -8,50 +8,47 @@ struct extents {
     uint8_t of_node[];
 };
 
-/* Each level of nodes ends where the children of its first node begin. */
-static uint32_t count_nodes(const struct ld_trie *trie) {
-    uint32_t count = 1;
-    while (trie->nodes[count].first_child > count) {
-        count = trie->nodes[count].first_child;
+/* Children come after their parent, so going backwards each node is finished before it is read. */
+static void measure(const struct ld_index *index, const struct ld_token_set *runs,
+                    uint8_t *of_node) {
+    const struct ld_trie *trie = &index->text;
+    uint32_t level_starts[LD_NO_EXTENT + 1] = {LD_TRIE_ROOT};
+    for (uint32_t depth = 1; depth <= LD_NO_EXTENT; depth++) {
+        level_starts[depth] = trie->nodes[level_starts[depth - 1]].first_child;
     }
-    return count;
-}
-
-/* It recurses once for each byte of a token. */
-static uint8_t measure(const struct ld_trie *trie, const struct ld_token_set *runs, uint32_t node,
-                       uint32_t depth, uint8_t *of_node) {
-    uint8_t extent = depth < LD_NO_EXTENT ? (uint8_t)depth : LD_NO_EXTENT;
-    /* The tokens at one node are spelt alike. */
-    if (ld_trie_id_count(trie, node) > 0 &&
-        (runs->is_list || !ld_bitset_has(runs->words, ld_trie_ids(trie, node)[0]))) {
-        extent = LD_NO_EXTENT;
+    memset(of_node, LD_NO_EXTENT, trie->node_count);
+    for (uint32_t depth = LD_NO_EXTENT; !runs->is_list && depth-- > 0;) {
+        for (uint32_t node = level_starts[depth]; node < level_starts[depth + 1]; node++) {
+            /* The tokens at one node are spelt alike. */
+            bool is_run = (ld_trie_id_count(trie, node) == 0) |
+                          ld_bitset_has(runs->words, ld_trie_ids(trie, node)[0]);
+            uint8_t extent = is_run ? (uint8_t)depth : LD_NO_EXTENT;
+            for (uint32_t child = trie->nodes[node].first_child;
+                 child < trie->nodes[node + 1].first_child; child++) {
+                extent = of_node[child] > extent ? of_node[child] : extent;
+            }
+            of_node[node] = extent;
+        }
     }
-    for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
-        uint8_t below = measure(trie, runs, trie->nodes[node].first_child + i, depth + 1, of_node);
-        extent = below > extent ? below : extent;
-    }
-    of_node[node] = extent;
-    return extent;
 }
 
 static struct extents *make_extents(struct ld_mask_builder *builder, struct ld_key key,
                                     struct ld_character_class characters) {
     const struct ld_trie *trie = ld_mask_all(builder);
-    uint32_t count = count_nodes(trie);
+    uint32_t count = trie->node_count;
     struct ld_token_set *runs = ld_meter_work(builder->meter, count)
-                                    ? ld_mask_run_tokens(builder, characters, UINT32_MAX)
+                                    ? ld_mask_class_tokens(builder, characters, UINT32_MAX)
                                     : NULL;
     if (runs == NULL) {
         return NULL;
     }
     struct extents *extents = malloc(sizeof *extents + count);
     if (extents != NULL) {
-        measure(trie, runs, LD_TRIE_ROOT, 0, extents->of_node);
+        measure(builder->index, runs, extents->of_node);
         extents->entry =
             (struct ld_entry){.key = key, .size = sizeof *extents + count, .destroy = free};
         extents = ld_cache_add(builder->index->entry.cache, &extents->entry);
     }
-    ld_entry_release(&runs->entry);
     return extents;
 }
 

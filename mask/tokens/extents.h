@@ -1,7 +1,7 @@
 /* Which branches of the token trie a run of characters takes whole. */
 #pragma once
 
-#include "mask/tokens/builder.h"
+#include "mask/tokens/classes.h"
 
 #define LD_NO_EXTENT UINT8_MAX
 

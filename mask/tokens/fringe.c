@@ -33,6 +33,16 @@ struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder) {
     return fringe;
 }
 
+bool ld_fringe_includes(struct ld_mask_builder *builder, const struct ld_fringe *outer,
+                        const struct ld_fringe *inner) {
+    uint32_t found = 0;
+    uint32_t i = 0;
+    for (; found < inner->count && outer->count - i >= inner->count - found; i++) {
+        found += outer->nodes[i] == inner->nodes[found];
+    }
+    return ld_meter_work(builder->meter, i / 16) && found == inner->count;
+}
+
 /* Is true if the lexeme takes the whole branch, which then needs no other way to be read. It
  * recurses once for each byte of a token. */
 static bool enter(struct walk *walk, uint32_t node, ld_state state) {
@@ -157,18 +167,19 @@ static struct advance *publish(struct ld_mask_builder *builder, struct ld_key ke
     return ld_cache_add(index->entry.cache, &advance->entry);
 }
 
-/* A counted repeat is a new lexeme after each character, and each would walk most of the trie. */
+/* Spares a walk of most of the trie, which a counted repeat would need after each character. */
 static void take_short_runs(struct ld_mask_builder *builder, struct walk *walk,
                             struct ld_lexeme_reader *lexeme, ld_state state) {
     struct ld_character_class characters;
-    if (!lexeme->find_run(&lexeme->base, state, &characters, &walk->most) ||
-        walk->most >= ld_mask_longest_piece(builder) || walk->most >= LD_NO_EXTENT) {
+    uint32_t most;
+    if (!lexeme->find_run(&lexeme->base, state, &characters, &most)) {
         return;
     }
-    struct ld_token_set *runs = ld_mask_run_tokens(builder, characters, walk->most);
-    if (ld_mask_hold(builder, runs == NULL ? NULL : &runs->entry) &&
+    struct ld_token_set *runs = ld_mask_class_tokens(builder, characters, most);
+    if (runs != NULL &&
         ld_meter_allocated(builder->meter, LD_ARRAY_PUSH(&walk->taken.sets, runs))) {
         walk->extents = ld_mask_extents(builder, characters);
+        walk->most = most < LD_NO_EXTENT ? most : LD_NO_EXTENT - 1;
     }
 }
 
@@ -203,8 +214,7 @@ const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
         return NULL;
     }
     if (advance->taken->count > 0) {
-        ld_entry_retain(&advance->taken->entry);
-        ld_mask_add_set(builder, advance->taken);
+        ld_mask_add_held(builder, advance->taken);
     }
     return advance->fringe.count > 0 ? &advance->fringe : NULL;
 }

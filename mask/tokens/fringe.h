@@ -4,7 +4,7 @@
  * of them has been read. Fringes are valid until the mask is finished. */
 #pragma once
 
-#include "mask/tokens/builder.h"
+#include "mask/tokens/classes.h"
 
 struct ld_fringe {
     struct ld_key key;        /* equal for equal fringes */
@@ -22,6 +22,10 @@ struct ld_lexeme_reader {
 
 /* Where nothing has been read. */
 struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
+
+/* Whether every branch of `inner` is one of `outer`. Neither is the first fringe. */
+bool ld_fringe_includes(struct ld_mask_builder *builder, const struct ld_fringe *outer,
+                        const struct ld_fringe *inner);
 
 /* Reads on from the fringe with a lexeme in the state, which the key names for every constraint.
  * Adds the tokens that end inside the lexeme, and returns a fringe that has every way in which the

@@ -13,6 +13,9 @@ static void destroy(void *object) {
     ld_trie_free(&index->names);
     free(index->specials.items);
     free(index->length_planes);
+    free(index->content_planes);
+    free(index->parents);
+    free(index->places);
     free(index);
 }
 
@@ -103,6 +106,58 @@ void ld_index_keep_short(const struct ld_index *index, uint32_t most, uint32_t *
     }
 }
 
+static void record_content(struct ld_index *index, uint32_t token) {
+    struct ld_bytes piece = ld_index_piece(index, token);
+    size_t words = ld_bitset_words(index->size);
+    for (size_t i = 0, size; i < piece.size; i += size) {
+        size_t content = piece.data[i];
+        size = 1;
+        if (content >= LD_CONTAINS_WIDE) {
+            struct ld_utf8 next = ld_utf8_decode(piece.data + i, piece.size - i);
+            bool is_whole = next.status == LD_UTF8_WHOLE;
+            bool is_wide = is_whole ? ld_count_wide_spaces(next.character, next.character) == 0
+                                    : next.status == LD_UTF8_PARTIAL;
+            content = is_wide ? LD_CONTAINS_WIDE : LD_CONTAINS_ODD;
+            size = is_whole ? next.size : is_wide ? piece.size - i : 1;
+        }
+        ld_bitset_add(index->content_planes + content * words, token);
+    }
+}
+
+static bool record_contents(struct ld_index *index) {
+    size_t words = LD_CONTENT_COUNT * ld_bitset_words(index->size);
+    index->content_planes = calloc(words + 1, sizeof(uint32_t));
+    for (uint32_t token = 0; index->content_planes != NULL && token < index->size; token++) {
+        if (index->roles[token] == LD_ROLE_TEXT) {
+            record_content(index, token);
+        }
+    }
+    index->entry.size += words * sizeof(uint32_t);
+    return index->content_planes != NULL;
+}
+
+static bool record_places(struct ld_index *index) {
+    const struct ld_trie *trie = &index->text;
+    index->parents = calloc(trie->node_count, sizeof *index->parents);
+    index->places = calloc(index->size + 1, sizeof *index->places);
+    if (index->parents == NULL || index->places == NULL) {
+        return false;
+    }
+    for (uint32_t node = 0; node < trie->node_count; node++) {
+        const struct ld_trie_node *ranges = &trie->nodes[node];
+        for (uint32_t child = ranges[0].first_child; child < ranges[1].first_child; child++) {
+            index->parents[child] = (uint8_t)node;
+        }
+        for (uint32_t i = ranges[0].first_id; i < ranges[1].first_id; i++) {
+            size_t length = ld_utf8_length(ld_index_piece(index, trie->ids[i]));
+            index->places[i] = (struct ld_token_place){
+                (uint8_t)node, length < UINT8_MAX ? (uint8_t)length : UINT8_MAX};
+        }
+    }
+    index->entry.size += trie->node_count + index->size * sizeof *index->places;
+    return true;
+}
+
 static bool build_trie(struct ld_index *index, struct ld_trie *trie, enum ld_token_role first,
                        enum ld_token_role last, struct ld_meter *meter) {
     struct ld_spelling *spellings = reallocarray(NULL, index->size + 1, sizeof *spellings);
@@ -126,6 +181,7 @@ static bool build(struct ld_index *index, const struct ld_vocabulary *vocabulary
     return copy_pieces(index, vocabulary, meter) &&
            ld_meter_allocated(meter, assign_roles(index, vocabulary) && record_lengths(index)) &&
            build_trie(index, &index->text, LD_ROLE_TEXT, LD_ROLE_TEXT, meter) &&
+           ld_meter_allocated(meter, record_contents(index) && record_places(index)) &&
            build_trie(index, &index->names, LD_ROLE_SPECIAL, LD_ROLE_END, meter);
 }
 

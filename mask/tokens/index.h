@@ -19,6 +19,19 @@ enum ld_token_role {
 
 typedef LD_ARRAY(uint32_t) ld_ids;
 
+/* What a token can contain: each ASCII character by its own number, and then these. */
+enum {
+    LD_CONTAINS_WIDE = 128, /* another character but a space, or at its end the start of one */
+    LD_CONTAINS_ODD,        /* a space past ASCII, or bytes that start no character */
+    LD_CONTENT_COUNT,
+};
+
+/* One of the ids in the trie of text tokens. */
+struct ld_token_place {
+    uint8_t node;   /* the low byte of the number of the node where it ends */
+    uint8_t length; /* in characters; UINT8_MAX stands for that many or more */
+};
+
 struct ld_index {
     struct ld_entry entry;
     uint32_t size;
@@ -33,6 +46,11 @@ struct ld_index {
     /* Bitset i holds the text tokens whose count of characters has bit i set. */
     uint32_t *length_planes;
     uint32_t plane_count;
+    /* Bitset i holds the text tokens that contain i. */
+    uint32_t *content_planes;
+    /* For sweeps of `text`: the low byte of each node's parent, and the place of each id. */
+    uint8_t *parents;
+    struct ld_token_place *places;
 };
 
 /* Returns a reference to the cache's index of the vocabulary, which it builds if need be. */

@@ -18,6 +18,7 @@ static struct ld_token_set *allocate(struct ld_key key, size_t words, bool is_li
     if (set != NULL) {
         set->entry = (struct ld_entry){.key = key, .size = size, .destroy = free};
         set->count = 0;
+        set->word_count = (uint32_t)words;
         set->is_list = is_list;
     }
     return set;
@@ -42,20 +43,11 @@ static struct ld_token_set *shrink(const struct ld_index *index, struct ld_token
     return list;
 }
 
-/* Written so that it vectorises on every instruction set, which the builtin does not. */
-static uint32_t count_bits(uint32_t bits) {
-    bits -= (bits >> 1) & 0x55555555;
-    bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
-    bits = (bits + (bits >> 4)) & 0x0F0F0F0F;
-    bits += bits >> 8;
-    return (bits + (bits >> 16)) & 0x3F;
-}
-
 static void add_bits(struct ld_token_set *bitset, const uint32_t *restrict bits, size_t words) {
     uint32_t count = 0;
     for (size_t word = 0; word < words; word++) {
         bitset->words[word] |= bits[word];
-        count += count_bits(bitset->words[word]);
+        count += ld_count_bits(bitset->words[word]);
     }
     bitset->count = count;
 }
@@ -122,6 +114,30 @@ static struct ld_token_set *make_list(struct ld_key key, const ld_ids *ids) {
     return list;
 }
 
+void ld_token_set_add_to(const struct ld_token_set *set, uint32_t *bits) {
+    if (set != NULL && set->is_list) {
+        for (uint32_t i = 0; i < set->count; i++) {
+            ld_bitset_add(bits, set->words[i]);
+        }
+    } else if (set != NULL) {
+        for (size_t word = 0, words = set->word_count; word < words; word++) {
+            bits[word] |= set->words[word];
+        }
+    }
+}
+
+void ld_token_set_remove_from(const struct ld_token_set *set, uint32_t *bits) {
+    if (set != NULL && set->is_list) {
+        for (uint32_t i = 0; i < set->count; i++) {
+            ld_bitset_remove(bits, set->words[i]);
+        }
+    } else if (set != NULL) {
+        for (size_t word = 0, words = set->word_count; word < words; word++) {
+            bits[word] &= ~set->words[word];
+        }
+    }
+}
+
 struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_set_recipe *recipe) {
     const ld_ids *added = &recipe->added;
     const ld_ids *removed = &recipe->removed;
@@ -154,9 +170,7 @@ struct ld_token_set *ld_token_set_from_bits(const struct ld_index *index, struct
     }
     memcpy(bitset->words, bits, words * sizeof *bits);
     ld_index_keep_short(index, most, bitset->words);
-    for (size_t word = 0; word < words; word++) {
-        bitset->count += count_bits(bitset->words[word]);
-    }
+    bitset->count = ld_bitset_count(bitset->words, words);
     return publish(index, shrink(index, bitset));
 }
 

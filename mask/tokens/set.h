@@ -6,6 +6,7 @@
 struct ld_token_set {
     struct ld_entry entry;
     uint32_t count;
+    uint32_t word_count;
     bool is_list;
     uint32_t words[]; /* ascending ids, or bits */
 };
@@ -16,6 +17,10 @@ struct ld_set_recipe {
     ld_ids added;
     ld_ids removed;
 };
+
+/* These change a bitset over the set's vocabulary. They take NULL for the empty set. */
+void ld_token_set_add_to(const struct ld_token_set *set, uint32_t *bits);
+void ld_token_set_remove_from(const struct ld_token_set *set, uint32_t *bits);
 
 /* Equal recipes have equal keys. */
 struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_set_recipe *recipe);

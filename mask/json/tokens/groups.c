@@ -20,8 +20,10 @@ static struct ld_bytes skip_past(struct ld_bytes text, uint8_t byte) {
     return skip(text, found == NULL ? text.size : (size_t)(found - text.data) + 1);
 }
 
-bool ld_reaches_next_name(struct ld_bytes text) {
-    return skip_past(skip_past(text, ','), '"').size > 0;
+bool ld_reaches_next_name(struct ld_bytes text, enum ld_token_group group) {
+    struct ld_bytes name = skip_past(skip_past(text, ','), '"');
+    return name.size > 0 && (group == LD_GROUP_TWO_NAMES || name.size > LD_BRIEF_START ||
+                             memchr(name.data, '"', name.size) != NULL);
 }
 
 static bool agrees_with(struct ld_bytes text, const char *literal) {
@@ -52,7 +54,8 @@ static bool is_in_group(struct ld_bytes piece, enum ld_token_group group) {
     case LD_GROUP_PUNCTUATION:
         return is_punctuation(text);
     case LD_GROUP_TWO_NAMES:
-        return ld_reaches_next_name(skip_past(skip(piece, 1), '"'));
+    case LD_GROUP_FAR_NAMES:
+        return ld_reaches_next_name(skip_past(skip(piece, 1), '"'), group);
     default:
         return false;
     }

@@ -12,12 +12,17 @@ enum ld_token_group {
     LD_GROUP_NUMERIC,     /* stays inside a number */
     LD_GROUP_PUNCTUATION, /* starts with a bracket, comma, colon or literal, or ends a number */
     LD_GROUP_TWO_NAMES,   /* could hold some of one name, its end, and some of the next */
+    LD_GROUP_FAR_NAMES,   /* those of them that could hold more than a brief start of the next */
 };
+
+/* In bytes, none of them a quote. */
+#define LD_BRIEF_START 3
 
 const struct ld_trie *ld_group_trie(struct ld_mask_builder *builder, enum ld_token_group group);
 
-/* Whether text that follows a name's closing quote could reach into the next name. */
-bool ld_reaches_next_name(struct ld_bytes text);
+/* Whether text that follows a name's closing quote reaches as far as tokens of one of the last two
+ * groups do. */
+bool ld_reaches_next_name(struct ld_bytes text, enum ld_token_group group);
 
 /* A node of a trie, and the number of bytes that lead to it. */
 struct ld_start {

@@ -10,3 +10,6 @@ struct ld_strings ld_inside_nearby(struct ld_json_machine *machine, struct ld_st
 /* An ld_mask_filler, for the state of a string without a sequel. */
 void ld_inside_fill(struct ld_recogniser *recogniser, ld_state string,
                     struct ld_mask_builder *builder);
+
+/* Asks for what every string needs. */
+void ld_inside_prepare(struct ld_mask_builder *builder);

@@ -11,6 +11,7 @@
 #include "mask/json/name.h"
 #include "mask/json/string.h"
 #include "mask/json/tokens/inside.h"
+#include "mask/json/tokens/names.h"
 
 /* A few strings of a union are each likely to be in the cache. Many are quicker as one. */
 enum {
@@ -80,6 +81,7 @@ struct closers {
     const struct job *job;
     ld_state string; /* with LD_JSON_END for its sequel */
     bool of_name;    /* leaves out those that need the name's text: see add_name */
+    enum ld_token_group left_out;
     const struct ld_trie *trie;
     ld_spellings *list;
     ld_ids below;
@@ -97,7 +99,8 @@ static void list_rests(struct closers *closers, struct ld_start quote) {
         bool can_follow = rest.size == 0 || ld_json_is_whitespace(rest.data[0]) ||
                           ld_byte_is_among(rest.data[0], ",:]}");
         if (can_follow &&
-            !(closers->of_name && ld_reaches_next_name((struct ld_bytes){rest.data, rest.size}))) {
+            !(closers->of_name &&
+              ld_reaches_next_name((struct ld_bytes){rest.data, rest.size}, closers->left_out))) {
             ld_meter_allocated(ld_mask_meter(builder), LD_ARRAY_PUSH(closers->list, rest));
         }
     }
@@ -143,7 +146,7 @@ static void list_closers(struct ld_mask_builder *builder, const void *context, l
 
 static void add_closers(const struct job *job, struct closers closers, struct ld_key key,
                         ld_sequel sequel) {
-    key.words[0] += closers.of_name;
+    key.words[0] += closers.of_name ? closers.left_out : 0;
     walk_from(job, ld_mask_shared_trie(job->builder, key, list_closers, &closers), LD_TRIE_ROOT,
               sequel);
 }
@@ -170,81 +173,6 @@ static void add_string(const struct job *job, ld_state state) {
 
 /* ---- Names ---- */
 
-struct correction {
-    const struct job *job;
-    const struct ld_trie *trie;
-    ld_ids refused;
-};
-
-/* Adds or refuses each token from the node down. */
-static void decide(struct correction *correction, uint32_t node, ld_state state) {
-    const struct ld_trie *trie = correction->trie;
-    struct ld_json_machine *machine = correction->job->machine;
-    if (state == LD_DEAD || !ld_meter_work(ld_json_meter(machine), 1)) {
-        ld_mask_list_subtree(correction->job->builder, trie, node, &correction->refused);
-        return;
-    }
-    ld_mask_add_node(correction->job->builder, trie, node);
-    for (uint32_t child = trie->nodes[node].first_child; child < trie->nodes[node + 1].first_child;
-         child++) {
-        decide(correction, child, ld_json_step(machine, state, trie->bytes[child]));
-    }
-}
-
-/* The bytes on which the name may differ from the string that it was taken for. */
-static struct ld_byte_set doubtful_bytes(struct ld_json_machine *machine, ld_state name,
-                                         ld_state string) {
-    const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
-    struct ld_byte_set bytes = {0};
-    if (cursor->term == LD_TERM_EMPTY ||
-        (ld_json_phase(name) == LD_PHASE_PARTIAL && ld_name_is_known(cursor))) {
-        ld_json_next_bytes(machine, name, &bytes);
-        ld_json_next_bytes(machine, string, &bytes);
-    } else if (ld_name_is_known(cursor)) {
-        ld_name_known_bytes(machine, cursor, &bytes);
-        ld_byte_set_add(&bytes, '\\');
-        ld_byte_set_add(&bytes, '"');
-    }
-    return bytes;
-}
-
-static void correct_below(struct correction *correction, uint32_t node, ld_state name,
-                          ld_state string, bool is_first) {
-    const struct ld_trie *trie = correction->trie;
-    struct ld_json_machine *machine = correction->job->machine;
-    struct ld_byte_set bytes = doubtful_bytes(machine, name, string);
-    for (uint32_t child = trie->nodes[node].first_child; child < trie->nodes[node + 1].first_child;
-         child++) {
-        uint8_t byte = trie->bytes[child];
-        bool closes = byte == '"' && ld_json_phase(name) == LD_PHASE_NAME;
-        if (!ld_bitset_has(bytes.bits, byte) || (closes && is_first) ||
-            !ld_meter_work(ld_json_meter(machine), 1)) {
-            continue;
-        }
-        ld_state next_name = ld_json_step(machine, name, byte);
-        ld_state next_string = ld_json_step(machine, string, byte);
-        if (closes || (next_name == LD_DEAD && next_string != LD_DEAD)) {
-            decide(correction, child, next_name);
-        } else if (next_string == LD_DEAD) {
-            walk_from(correction->job, trie, child, next_name);
-        } else {
-            correct_below(correction, child, next_name, next_string, false);
-        }
-    }
-}
-
-/* Where any text is a match, only a closing quote can show a difference. */
-static void correct(const struct job *job, struct ld_mask_mark mark, ld_state name, ld_state string,
-                    ld_term term) {
-    struct correction correction = {job, .trie = term == LD_TERM_ANYTHING ? closing_trie(job)
-                                                                          : job->source->trie};
-    for (size_t i = 0; i < job->source->starts.count; i++) {
-        correct_below(&correction, job->source->starts.items[i].node, name, string, true);
-    }
-    ld_mask_take_back(job->builder, mark, &correction.refused);
-    free(correction.refused.items);
-}
-
 static void add_tokens_that_close_at_once(const struct job *job, ld_state name) {
     const struct ld_trie *trie = job->source->trie;
     for (size_t i = 0; i < job->source->starts.count; i++) {
@@ -257,7 +185,8 @@ static void add_tokens_that_close_at_once(const struct job *job, ld_state name) 
 
 /* Two kinds of token are left out of the shared closers and walked from the true state, `outer`:
  * those that close the name at once, as it may well be a property, and those that go on into the
- * next name, which must differ from it. */
+ * next name, which must differ from it. Where names are free text, no output has enough of them
+ * to use up a brief start. */
 static void add_name(const struct job *job, ld_state name, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
@@ -265,20 +194,24 @@ static void add_name(const struct job *job, ld_state name, ld_state outer) {
         nearby(job, (struct ld_strings){cursor->term, .max_length = LD_UNBOUNDED}, name);
     ld_sequel sequel = ld_name_after_any(machine, cursor->rules);
     if (sequel == LD_DEAD || string == LD_DEAD) {
-        walk_source(job, name);
+        ld_names_walk(machine, job->source, name, job->builder);
         return;
     }
     struct ld_mask_mark mark = ld_mask_mark(job->builder);
     struct ld_key key = key_of(job, string);
     add_inside(job, string, key);
-    add_closers(job, (struct closers){job, string, .of_name = true}, key, sequel);
+    enum ld_token_group left_out =
+        ld_term_is_free_text(machine->pool, cursor->rules->term, LD_BRIEF_START + 2)
+            ? LD_GROUP_FAR_NAMES
+            : LD_GROUP_TWO_NAMES;
+    add_closers(job, (struct closers){job, string, true, .left_out = left_out}, key, sequel);
     if (ld_name_is_known(cursor)) {
-        correct(job, mark, name, string, cursor->term);
+        ld_names_correct(machine, job->source, closing_trie(job), name, string, job->builder, mark);
     }
     if (ld_json_phase(name) == LD_PHASE_NAME) {
         add_tokens_that_close_at_once(job, name);
     }
-    walk_from(job, ld_group_trie(job->builder, LD_GROUP_TWO_NAMES), LD_TRIE_ROOT, outer);
+    walk_from(job, ld_group_trie(job->builder, left_out), LD_TRIE_ROOT, outer);
 }
 
 /* ---- Any text ---- */
@@ -294,6 +227,15 @@ static bool is_narrow(const struct ld_json_machine *machine, ld_state state) {
     }
     const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
     return cursor->term == LD_TERM_EMPTY || cursor->rules->listed;
+}
+
+/* Whether the states that a walk would pass are of no use once the text has ended. */
+static bool is_new_for_each_item(const struct ld_json_machine *machine, ld_state state) {
+    if (ld_json_phase(state) != LD_PHASE_NAME) {
+        return false;
+    }
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
+    return cursor->term != LD_TERM_EMPTY;
 }
 
 /* Widens a string by another that differs from it only in its term. */
@@ -330,7 +272,12 @@ static void add_text(const struct job *job, ld_state state, ld_state outer) {
         }
     }
     add_string(job, string);
-    walk_source(job, ld_branches_end(machine, narrow));
+    ld_state rest = ld_branches_end(machine, narrow);
+    if (is_new_for_each_item(machine, rest)) {
+        ld_names_walk(machine, job->source, rest, job->builder);
+    } else {
+        walk_source(job, rest);
+    }
 }
 
 void ld_text_add_tokens(struct ld_json_machine *machine, ld_state state,

@@ -3,7 +3,11 @@
 #include "mask/json/tokens/tokens.h"
 
 #include "mask/json/branches.h"
+#include "mask/json/frame.h"
 #include "mask/json/number.h"
+#include "mask/json/numeral.h"
+#include "mask/json/tokens/inside.h"
+#include "mask/json/tokens/names.h"
 #include "mask/json/tokens/text.h"
 #include "mask/json/value.h"
 
@@ -47,6 +51,17 @@ static void add_numeric(struct ld_json_machine *machine, ld_state number, uint32
     }
 }
 
+static void add_unique_starts(struct ld_json_machine *machine, ld_state gap, uint32_t room,
+                              struct ld_mask_builder *builder) {
+    const struct ld_slot *slot = ld_json_record(machine, gap);
+    const struct ld_frame *array = ld_json_record(machine, slot->unique_in);
+    if (array->shape->arrays.numerals == LD_TERM_EMPTY) {
+        ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser, gap);
+    } else {
+        ld_names_walk_numeral(machine, ld_numeral_start(machine, slot->unique_in), room, builder);
+    }
+}
+
 static void add_number_starts(struct ld_json_machine *machine, ld_state gap, uint32_t room,
                               struct ld_mask_builder *builder) {
     const struct ld_slot *slot = ld_json_record(machine, gap);
@@ -54,7 +69,7 @@ static void add_number_starts(struct ld_json_machine *machine, ld_state gap, uin
         return;
     }
     if (slot->unique_in != LD_DEAD) { /* which numbers are left depends on the array */
-        ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser, gap);
+        add_unique_starts(machine, gap, room, builder);
         return;
     }
     struct ld_group_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
@@ -79,10 +94,16 @@ static void add_after_gap(struct ld_json_machine *machine, ld_state state,
 
 static void add_in_number(struct ld_json_machine *machine, struct ld_states numbers,
                           struct ld_mask_builder *builder) {
-    ld_sequel sequel = LD_DEAD;
+    ld_state sequel = LD_DEAD;
     for (size_t i = 0; i < numbers.count; i++) {
-        add_numeric(machine, numbers.states[i], 0, 1, builder);
-        sequel = sequel == LD_DEAD ? ld_number_end(machine, numbers.states[i]) : sequel;
+        ld_state number = numbers.states[i];
+        if (ld_json_phase(number) == LD_PHASE_NUMERAL) {
+            ld_names_walk_numeral(machine, number, 0, builder);
+            sequel = sequel == LD_DEAD ? ld_numeral_end(machine, number) : sequel;
+        } else {
+            add_numeric(machine, number, 0, 1, builder);
+            sequel = sequel == LD_DEAD ? ld_number_end(machine, number) : sequel;
+        }
     }
     add_blanks(machine, sequel, builder);
 }
@@ -95,7 +116,6 @@ void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,
     case LD_PHASE_END:
         return;
     case LD_PHASE_LITERAL:
-    case LD_PHASE_NUMERAL: /* it has no extra bits, so it comes before any number of its union */
         ld_mask_walk_all(recogniser, state, builder);
         return;
     case LD_PHASE_STRING:
@@ -105,10 +125,18 @@ void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,
         ld_text_add_tokens(machine, state, builder);
         return;
     case LD_PHASE_NUMBER:
+    case LD_PHASE_NUMERAL:
         add_in_number(machine, members, builder);
         break;
     default:
         add_after_gap(machine, state, builder);
     }
     ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_PUNCTUATION), recogniser, state);
+}
+
+void ld_json_prepare_tokens(struct ld_mask_builder *builder) {
+    for (enum ld_token_group group = LD_GROUP_BLANK; group <= LD_GROUP_FAR_NAMES; group++) {
+        ld_group_trie(builder, group);
+    }
+    ld_inside_prepare(builder);
 }

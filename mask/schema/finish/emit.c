@@ -214,12 +214,19 @@ static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_s
         const struct ld_class *class = &divided.classes.items[i];
         if (ld_formula_resolve(work, class->value)->is_inhabited &&
             ld_class_count(work, sketch, class, 1) > 0) {
+            ld_term keys = ld_term_determinise(work->pool, (ld_term) class->keys, false);
             classes[objects.class_count++] =
-                (struct ld_key_class){(ld_term) class->keys, witness_nodes(emitter, sketch, class)};
+                (struct ld_key_class){keys, witness_nodes(emitter, sketch, class)};
         }
     }
     check_witnesses(work, sketch, &objects);
     return objects;
+}
+
+static struct ld_strings emit_strings(struct ld_workspace *work, const struct ld_sketch *sketch) {
+    ld_term term =
+        ld_term_determinise(work->pool, ld_sketch_term(work, sketch), sketch->max != LD_UNBOUNDED);
+    return (struct ld_strings){term, sketch->min, sketch->max, sketch->words.count > 0};
 }
 
 static void fill(struct emitter *emitter, const struct ld_sketch *sketch) {
@@ -229,8 +236,7 @@ static void fill(struct emitter *emitter, const struct ld_sketch *sketch) {
         shape->numbers = emit_numbers(emitter, *sketch->numbers);
         break;
     case LD_JSON_STRING:
-        shape->strings = (struct ld_strings){ld_sketch_term(emitter->work, sketch), sketch->min,
-                                             sketch->max, sketch->words.count > 0};
+        shape->strings = emit_strings(emitter->work, sketch);
         break;
     case LD_JSON_ARRAY:
         shape->arrays = emit_arrays(emitter, sketch);

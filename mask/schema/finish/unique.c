@@ -4,9 +4,11 @@
 
 #include "mask/schema/finish/finish.h"
 
-/* The widest range of multiples that is turned into constants. */
 enum {
-    MAX_SPAN = 1024
+    /* The widest range of multiples that is turned into constants. */
+    MAX_SPAN = 1024,
+    /* Each constant is a state of its own for every item, while numerals share their digits. */
+    MOST_CONSTANTS = 32,
 };
 
 /* Cuts toward zero. False without a bound, or with a huge one. */
@@ -45,24 +47,32 @@ static bool list_integers(struct ld_workspace *work, const struct ld_numbers *nu
     return true;
 }
 
-/* The numerals of all the numbers, or LD_TERM_EMPTY when they are constants and need none. False
- * when some have no numerals. */
+/* The numerals of all the numbers, or LD_TERM_EMPTY when they are a few constants and need none.
+ * False when some have no numerals. */
 static bool find_numerals(struct ld_workspace *work, struct ld_sketches scalars, ld_term *term) {
     bool has_interval = false;
+    bool has_fraction = false;
+    size_t count = 0;
     for (size_t i = 0; i < scalars.count; i++) {
         const struct ld_sketch *item = scalars.items[i];
-        has_interval |= item->type == LD_JSON_NUMBER && !ld_sketch_is_listed(item);
+        if (item->type == LD_JSON_NUMBER) {
+            has_interval |= !ld_sketch_is_listed(item);
+            has_fraction |= !ld_numbers_are_integers(item->numbers);
+            count++;
+        }
     }
+    bool wanted = has_interval || (count > MOST_CONSTANTS && !has_fraction);
     LD_ARRAY(ld_term) parts = {0};
-    for (size_t i = 0; i < scalars.count && has_interval; i++) {
+    for (size_t i = 0; i < scalars.count && wanted; i++) {
         if (scalars.items[i]->type == LD_JSON_NUMBER) {
             if (!ld_numerals_of(work, scalars.items[i]->numbers, term)) {
-                return false;
+                *term = LD_TERM_EMPTY;
+                return !has_interval;
             }
             LD_WORK_PUSH(work, &parts, *term);
         }
     }
-    *term = has_interval ? ld_term_or_all(work->pool, parts.items, parts.count) : LD_TERM_EMPTY;
+    *term = wanted ? ld_term_or_all(work->pool, parts.items, parts.count) : LD_TERM_EMPTY;
     return true;
 }
 

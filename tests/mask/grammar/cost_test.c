@@ -133,7 +133,15 @@ static void depth_and_counts_have_limits(void **state) {
     expect_limit(compile_series("root ::= ", "(", "", 100000), "column 510: the rule is nested");
     expect_limit(compile_series("root ::= [a]", "{2}", "", 100000), "the rule is nested");
     expect_limit(compile("root ::= [a]{99999999999999999999}"), "the count is over the limit");
-    expect_limit(compile("root ::= (\"(\" root \")\"){0,1000000000}"), "counted repeats");
+}
+
+static void the_size_of_a_count_costs_nothing(void **state) {
+    (void)state;
+    struct ld_recogniser *grammar = compile("root ::= (\"(\" root \")\"){0,1000000000}");
+    assert_non_null(grammar);
+    assert_true(is_match(grammar, read_times(grammar, grammar->start, "(()())", 3)));
+    assert_in_range(meter.work, 1, 1000);
+    ld_recogniser_free(grammar);
 }
 
 static const char *const ambiguous = "root ::= [a] root root [b]? | root [é]+ | [a]";
@@ -172,6 +180,7 @@ int main(void) {
         cmocka_unit_test(deep_nesting_costs_the_same_at_each_level),
         cmocka_unit_test(a_large_grammar_costs_in_proportion),
         cmocka_unit_test(depth_and_counts_have_limits),
+        cmocka_unit_test(the_size_of_a_count_costs_nothing),
         cmocka_unit_test(compiling_can_stop_anywhere),
         cmocka_unit_test(a_step_that_is_stopped_leaves_no_trace),
     };

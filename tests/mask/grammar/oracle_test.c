@@ -107,8 +107,9 @@ static struct language draw(struct drawing *drawing, unsigned depth) {
     static const struct {
         const char *syntax;
         unsigned min, max;
-    } repeats[] = {{"*", 0, MANY}, {"*", 0, MANY},  {"+", 1, MANY},    {"?", 0, 1},    {"?", 0, 1},
-                   {"{2}", 2, 2},  {"{1,3}", 1, 3}, {"{2,}", 2, MANY}, {"{0,9}", 0, 9}};
+    } repeats[] = {{"*", 0, MANY},  {"*", 0, MANY}, {"+", 1, MANY},  {"?", 0, 1},
+                   {"?", 0, 1},     {"{2}", 2, 2},  {"{1,3}", 1, 3}, {"{2,}", 2, MANY},
+                   {"{0,9}", 0, 9}, {"{4,5}", 4, 5}};
     uint32_t kind = depth == 0 ? 0 : random_below(&drawing->seed, 8);
     if (kind < 2) {
         return draw_atom(drawing);

@@ -1,0 +1,141 @@
+/* Reads the vocabulary a terminal at a time instead of a byte at a time.
+ *
+ * A state's terminals each take some tokens whole, and leave a fringe of others unfinished. The
+ * state after that terminal then reads the fringe in the same way. What a terminal does to a fringe
+ * does not depend on the parse, so it is cached for all states and grammars, and a state that was
+ * never seen costs some lookups and no walk. */
+#include "mask/grammar/fringes.h"
+
+#include "mask/grammar/merge.h"
+#include "mask/regex/tokens.h"
+#include "mask/tokens/fringe.h"
+
+enum {
+    MOST_WORK = 4 * 1000 * 1000,
+    NEAREST_ANCESTORS = 2,
+};
+
+struct task {
+    const struct ld_fringe *fringe;
+    uint32_t closure;
+    uint32_t parent; /* the task that left the fringe; the first is its own */
+};
+
+struct reader {
+    struct ld_lexeme_reader terminals; /* whose states are terms */
+    struct ld_chart *chart;
+    struct ld_mask_builder *builder;
+    LD_ARRAY(struct task) tasks;
+    struct ld_table by_hash;
+};
+
+static struct ld_pool *pool_of(struct ld_recogniser *terminals) {
+    return ((struct reader *)terminals)->chart->pool;
+}
+
+static ld_state step(struct ld_recogniser *terminals, ld_state term, uint8_t byte) {
+    return ld_term_step_byte(pool_of(terminals), (ld_term)term, byte);
+}
+
+static bool is_match(struct ld_recogniser *terminals, ld_state term) {
+    return ld_term_is_nullable(pool_of(terminals), (ld_term)term);
+}
+
+static bool find_run(struct ld_recogniser *terminals, ld_state term,
+                     struct ld_character_class *characters, uint32_t *most) {
+    uint32_t horizon = ld_mask_longest_piece(((struct reader *)terminals)->builder);
+    struct ld_term_run run;
+    if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
+        return false;
+    }
+    *characters = ld_run_class(&run);
+    *most = run.most;
+    return true;
+}
+
+static const struct ld_recogniser_type terminal_type = {.step = step, .is_match = is_match};
+
+/* Whether a task on the way here reads all of the same branches, and can take more of each. A
+ * repeat that may end anywhere would otherwise start again in them as often as its count allows. */
+static bool is_subsumed(const struct reader *reader, struct task task) {
+    uint32_t index = task.parent;
+    for (int i = 0; i < NEAREST_ANCESTORS && index > 0; i++) {
+        struct task earlier = reader->tasks.items[index];
+        if (task.fringe->count <= earlier.fringe->count &&
+            ld_closure_includes(reader->chart, earlier.closure, task.closure) &&
+            ld_fringe_includes(reader->builder, earlier.fringe, task.fringe)) {
+            return true;
+        }
+        index = earlier.parent;
+    }
+    return false;
+}
+
+static void add_task(struct reader *reader, uint32_t parent, const struct ld_fringe *fringe,
+                     uint32_t state) {
+    struct task task = {fringe, ld_chart_close(reader->chart, state), parent};
+    uint64_t hash = fringe->key.words[0] ^ ld_hash(&task.closure, sizeof task.closure);
+    struct ld_probe probe = ld_table_probe(&reader->by_hash, hash);
+    while (ld_table_next(&reader->by_hash, &probe)) {
+        struct task known = reader->tasks.items[probe.value];
+        if (known.closure == task.closure && ld_key_equal(known.fringe->key, fringe->key)) {
+            return;
+        }
+    }
+    if (is_subsumed(reader, task)) {
+        return;
+    }
+    ld_meter_allocated(reader->terminals.base.meter,
+                       LD_ARRAY_PUSH(&reader->tasks, task) &&
+                           ld_table_insert(&reader->by_hash, hash, reader->tasks.count - 1));
+}
+
+static bool can_enter(struct ld_pool *pool, ld_term term, const struct ld_fringe *fringe) {
+    struct ld_byte_set bytes = {0};
+    ld_term_next_bytes(pool, term, bytes.bits);
+    uint32_t shared = 0;
+    for (size_t i = 0; i < LD_COUNT_OF(bytes.bits); i++) {
+        shared |= bytes.bits[i] & fringe->bytes.bits[i];
+    }
+    return shared != 0;
+}
+
+/* The items all wait for the same term. */
+static void read_terminal(struct reader *reader, uint32_t task, const struct ld_item *items,
+                          size_t count) {
+    const struct ld_fringe *fringe = reader->tasks.items[task].fringe;
+    struct ld_pool *pool = reader->chart->pool;
+    if (!ld_meter_work(pool->meter, 1 + count / 4) || !can_enter(pool, items->label, fringe)) {
+        return;
+    }
+    ld_term near = ld_term_within(pool, items->label, ld_mask_longest_piece(reader->builder));
+    struct ld_term_hash hash = ld_term_hash(pool, near);
+    struct ld_key key = {{hash.low, hash.high}};
+    const struct ld_fringe *next =
+        ld_mask_advance(reader->builder, fringe, key, &reader->terminals, near);
+    if (next != NULL) {
+        add_task(reader, task, next, ld_chart_after(reader->chart, items, count));
+    }
+}
+
+bool ld_chart_read_fringes(struct ld_chart *chart, uint32_t state, size_t most_tasks,
+                           struct ld_mask_builder *builder) {
+    struct ld_meter *meter = chart->pool->meter;
+    struct reader reader = {
+        {{&terminal_type, .meter = meter}, .find_run = find_run}, chart, .builder = builder};
+    struct ld_fringe all = ld_mask_first_fringe(builder);
+    add_task(&reader, 0, &all, state);
+    uint64_t work_limit = meter->work + MOST_WORK;
+    bool affordable = true;
+    for (uint32_t i = 0; affordable && i < reader.tasks.count; i++) {
+        struct ld_item_set set = ld_item_sets_get(&chart->sets, reader.tasks.items[i].closure);
+        for (uint32_t start = 0, end; affordable && start < set.count; start = end) {
+            end = ld_item_set_run_end(set, start);
+            read_terminal(&reader, i, set.items + start, end - start);
+            affordable = reader.tasks.count <= most_tasks && meter->work <= work_limit;
+        }
+    }
+    free(reader.tasks.items);
+    ld_table_free(&reader.by_hash);
+    return affordable;
+}

@@ -1,0 +1,17 @@
+/* Runs a term's DFA over the whole token trie. */
+#pragma once
+
+#include "mask/regex/regex.h"
+#include "mask/tokens/index.h"
+
+/* Whether a token of that many characters, which has led to the state, can still be completed. */
+static inline bool ld_bounds_allow(struct ld_pool *pool, struct ld_bounded_term strings,
+                                   ld_term state, uint32_t length) {
+    return length <= strings.max &&
+           ld_term_has_length(pool, state, strings.min > length ? strings.min - length : 0,
+                              strings.max == LD_UNBOUNDED ? LD_UNBOUNDED : strings.max - length);
+}
+
+/* Adds to a bitset the text tokens that can start one of the strings. */
+void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
+              uint32_t *tokens);

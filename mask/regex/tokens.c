@@ -1,0 +1,287 @@
+/* Most of the tokens that a pattern allows are runs of one class of characters, and most of those
+ * that it refuses have a character that is nowhere in it. Both are bitsets that all patterns share.
+ * Under  [a-z]+(-[a-z]+)*  they leave only the tokens of letters and dashes that have a dash. Where
+ * few are left, each is read; and where many are, the whole trie is swept.
+ *
+ * Under bounds on the length, the runs are followed all at once, a character at a time, to find up
+ * to which length all are allowed and from which none is. */
+#include "mask/regex/tokens.h"
+
+#include "base/bitset.h"
+#include "base/utf8.h"
+#include "mask/regex/node.h"
+#include "mask/regex/sweep.h"
+#include "mask/tokens/assembly.h"
+
+enum {
+    /* Runs lead to far more states than tokens do, so past these it is quicker to try tokens. */
+    MOST_TERMS = 32,
+    MOST_WORK = 1000,
+    /* To read one token costs as much as to sweep this many. */
+    SWEPT_FOR_A_READ = 24,
+};
+
+/* Where the runs of one length lead. */
+struct frontier {
+    ld_term terms[MOST_TERMS];
+    uint32_t count;
+};
+
+struct runs {
+    struct ld_character_class characters;
+    struct ld_character_class alphabet; /* no allowed token has a character outside it */
+    uint32_t surely;                    /* every run of up to this many characters is allowed */
+    uint32_t maybe;                     /* and none of more than this many */
+};
+
+static ld_ascii ascii_of(const struct ld_character_class *characters) {
+    ld_ascii ascii = 0;
+    for (size_t word = 0; word < LD_COUNT_OF(characters->ascii); word++) {
+        ascii |= (ld_ascii)characters->ascii[word] << (32 * word);
+    }
+    return ascii;
+}
+
+static bool include(struct frontier *frontier, ld_term term) {
+    for (uint32_t i = 0; i < frontier->count; i++) {
+        if (frontier->terms[i] == term) {
+            return true;
+        }
+    }
+    if (frontier->count == MOST_TERMS) {
+        return false;
+    }
+    frontier->terms[frontier->count++] = term;
+    return true;
+}
+
+/* False when the terms are too many. */
+static bool advance(struct ld_pool *pool, struct frontier *frontier,
+                    const struct ld_character_class *characters) {
+    ld_ascii ascii = ascii_of(characters);
+    struct frontier next;
+    next.count = 0;
+    for (uint32_t i = 0; i < frontier->count; i++) {
+        struct ld_edges edges = ld_term_edges(pool, frontier->terms[i]);
+        ld_meter_work(pool->meter, 1 + edges.count / 4);
+        for (uint32_t j = 0; j < edges.count; j++) {
+            const struct ld_edge *edge = &edges.items[j];
+            bool meets = (ld_ascii_range(edge->first, edge->last) & ascii) != 0 ||
+                         (edge->last >= LD_FIRST_WIDE && characters->non_ascii != LD_ASCII_ONLY);
+            if (meets && !include(&next, edge->next)) {
+                return false;
+            }
+        }
+    }
+    frontier->count = next.count;
+    memcpy(frontier->terms, next.terms, next.count * sizeof *next.terms);
+    return true;
+}
+
+/* Keeps the terms that can still be finished after `length` characters. False if it drops any. */
+static bool prune(struct ld_pool *pool, struct frontier *frontier, struct ld_bounded_term strings,
+                  uint32_t length) {
+    uint32_t count = frontier->count;
+    frontier->count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (ld_bounds_allow(pool, strings, frontier->terms[i], length)) {
+            frontier->terms[frontier->count++] = frontier->terms[i];
+        }
+    }
+    return frontier->count == count;
+}
+
+/* Narrows the runs of the term alone to those that its bounds allow too. */
+static void apply_bounds(struct ld_pool *pool, struct ld_bounded_term strings, struct runs *runs) {
+    uint32_t most = (uint32_t)ld_lesser(runs->surely, strings.max);
+    runs->maybe = (uint32_t)ld_lesser(runs->maybe, strings.max);
+    runs->surely = most;
+    if (strings.term == LD_TERM_ANYTHING || (strings.min == 0 && strings.max == LD_UNBOUNDED)) {
+        return;
+    }
+    struct frontier frontier = {{strings.term}, .count = 1};
+    uint64_t work_limit = pool->meter->work + MOST_WORK;
+    runs->surely = 0;
+    for (uint32_t length = 1;
+         length <= most && frontier.count > 0 && pool->meter->work < work_limit &&
+         advance(pool, &frontier, &runs->characters);
+         length++) {
+        runs->surely += prune(pool, &frontier, strings, length) && runs->surely == length - 1;
+        runs->maybe = frontier.count == 0 ? length - 1 : runs->maybe;
+    }
+}
+
+static struct ld_character_class class_of(ld_ascii ascii, enum ld_non_ascii non_ascii) {
+    struct ld_character_class characters = {.non_ascii = non_ascii};
+    for (size_t word = 0; word < LD_COUNT_OF(characters.ascii); word++) {
+        characters.ascii[word] = (uint32_t)(ascii >> (32 * word));
+    }
+    return characters;
+}
+
+struct ld_character_class ld_run_class(const struct ld_term_run *run) {
+    struct ld_character_class characters = {.non_ascii = run->non_ascii ? LD_NON_ASCII_BUT_SPACES
+                                                                        : LD_ASCII_ONLY};
+    memcpy(characters.ascii, run->ascii, sizeof run->ascii);
+    return characters;
+}
+
+/* The characters that can come next in some state of a DFA, and those that can in every one. */
+struct alphabets {
+    ld_ascii some;
+    ld_ascii every;
+    bool some_wide;
+    bool every_wide;
+};
+
+/* Lists the states that text of the class leads to. False where they are too many. */
+static bool find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allowed,
+                           struct alphabets *found) {
+    struct frontier reached = {{term}, .count = 1};
+    uint64_t work_limit = pool->meter->work + MOST_WORK;
+    *found = (struct alphabets){.every = allowed, .every_wide = true};
+    for (uint32_t i = 0; i < reached.count; i++) {
+        struct ld_edges edges = ld_term_edges(pool, reached.terms[i]);
+        ld_ascii next = 0;
+        uint32_t wide = 0;
+        for (uint32_t j = 0; j < edges.count; j++) {
+            struct ld_edge edge = edges.items[j];
+            ld_ascii ascii = ld_ascii_range(edge.first, edge.last) & allowed;
+            next |= ascii;
+            wide += ld_count_wide(edge.first, edge.last);
+            found->some_wide |= edge.last >= LD_FIRST_WIDE;
+            if ((ascii != 0 || edge.last >= LD_FIRST_WIDE) && !include(&reached, edge.next)) {
+                return false;
+            }
+        }
+        found->some |= next;
+        found->every &= next;
+        found->every_wide &= wide == LD_WIDE_CHARACTERS;
+        if (pool->meter->work > work_limit) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* False if the term takes no runs that are worth knowing. */
+static bool find_runs(struct ld_pool *pool, ld_term term, struct ld_character_class allowed,
+                      uint32_t horizon, struct runs *runs) {
+    const struct ld_node *node = ld_node_of(pool, term);
+    ld_ascii ascii = ascii_of(&allowed);
+    if (ld_class_worth(node->first, false) == 0) {
+        return false;
+    }
+    struct ld_term_run run;
+    if (!ld_term_find_run(pool, term, horizon, &run)) {
+        run = (struct ld_term_run){0};
+    }
+    struct ld_character_class characters = ld_run_class(&run);
+    struct alphabets best = {node->alphabet & ascii, ascii_of(&characters) & ascii, node->has_wide,
+                             run.non_ascii};
+    struct alphabets listed;
+    if ((best.every != best.some || best.every_wide != best.some_wide) && !run.ends &&
+        find_alphabets(pool, term, ascii, &listed)) {
+        if (ld_class_worth(listed.every, listed.every_wide) >
+            ld_class_worth(best.every, best.every_wide)) {
+            best = listed;
+            run.most = LD_UNBOUNDED;
+        }
+        best.some = listed.some;
+        best.some_wide = listed.some_wide;
+    }
+    *runs = (struct runs){
+        .characters =
+            class_of(best.every, best.every_wide ? LD_NON_ASCII_BUT_SPACES : LD_ASCII_ONLY),
+        .alphabet = class_of(best.some, best.some_wide ? allowed.non_ascii : LD_ASCII_ONLY),
+        .surely = (uint32_t)ld_lesser(run.most, horizon),
+        .maybe = run.ends ? run.most : horizon,
+    };
+    return ld_class_worth(best.every, best.every_wide) > 0;
+}
+
+/* Fills an empty bitset with the tokens that neither the runs nor the alphabet decide. */
+static void list_undecided(const struct runs *runs, struct ld_mask_builder *builder,
+                           uint32_t *tokens) {
+    ld_token_set_add_to(ld_mask_class_tokens(builder, runs->alphabet, UINT32_MAX), tokens);
+    ld_token_set_remove_from(ld_mask_class_tokens(builder, runs->characters, UINT32_MAX), tokens);
+    if (runs->surely < runs->maybe) {
+        ld_token_set_add_to(ld_mask_class_tokens(builder, runs->characters, runs->maybe), tokens);
+        ld_token_set_remove_from(ld_mask_class_tokens(builder, runs->characters, runs->surely),
+                                 tokens);
+    }
+}
+
+static bool allows(struct ld_pool *pool, struct ld_bounded_term strings, struct ld_bytes piece) {
+    ld_term state = strings.term;
+    for (size_t i = 0; i < piece.size && state != LD_TERM_EMPTY; i++) {
+        state = ld_term_step_byte(pool, state, piece.data[i]);
+    }
+    return state != LD_TERM_EMPTY &&
+           ((strings.min == 0 && strings.max == LD_UNBOUNDED) ||
+            ld_bounds_allow(pool, strings, state, (uint32_t)ld_utf8_length(piece)));
+}
+
+/* False, having added nothing, if the tokens are too many. */
+static bool read_each(struct ld_pool *pool, struct ld_bounded_term strings, const uint32_t *tokens,
+                      struct ld_mask_builder *builder) {
+    const struct ld_index *index = builder->index;
+    size_t words = ld_bitset_words(index->size);
+    uint32_t count = ld_bitset_count(tokens, words);
+    if (count > index->size / SWEPT_FOR_A_READ) {
+        return false;
+    }
+    for (uint32_t word = 0; count > 0 && word < words; word++) {
+        for (uint32_t bits = tokens[word]; bits != 0; bits &= bits - 1) {
+            uint32_t token = word * 32 + (uint32_t)__builtin_ctz(bits);
+            struct ld_bytes piece = ld_index_piece(index, token);
+            if (ld_meter_work(pool->meter, 1 + piece.size / 8) && allows(pool, strings, piece)) {
+                ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&builder->recipe.added, token));
+            }
+        }
+    }
+    return true;
+}
+
+static void add_by_sweep(struct ld_pool *pool, struct ld_bounded_term strings,
+                         struct ld_character_class characters, struct ld_mask_builder *builder) {
+    uint32_t *swept = ld_mask_new_bits(builder);
+    uint32_t *tokens = ld_mask_new_bits(builder);
+    if (swept != NULL && tokens != NULL) {
+        ld_sweep(pool, strings, builder->index, swept);
+        ld_token_set_add_to(ld_mask_class_tokens(builder, characters, UINT32_MAX), tokens);
+        for (size_t word = 0, words = ld_bitset_words(builder->index->size); word < words; word++) {
+            tokens[word] &= swept[word];
+        }
+        ld_mask_add_bits(builder, tokens);
+    }
+    free(swept);
+    free(tokens);
+}
+
+static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
+                        struct ld_character_class characters, struct ld_mask_builder *builder) {
+    struct runs runs;
+    if (!find_runs(pool, strings.term, characters, ld_mask_longest_piece(builder), &runs)) {
+        return false;
+    }
+    uint32_t *undecided = ld_mask_new_bits(builder);
+    if (undecided == NULL) {
+        return false;
+    }
+    apply_bounds(pool, strings, &runs);
+    list_undecided(&runs, builder, undecided);
+    bool done = read_each(pool, strings, undecided, builder);
+    free(undecided);
+    if (done) {
+        ld_mask_add_held(builder, ld_mask_class_tokens(builder, runs.characters, runs.surely));
+    }
+    return done;
+}
+
+void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
+                        struct ld_character_class characters, struct ld_mask_builder *builder) {
+    if (!add_by_runs(pool, strings, characters, builder)) {
+        add_by_sweep(pool, strings, characters, builder);
+    }
+}
