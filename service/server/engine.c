@@ -93,10 +93,8 @@ static bool start_pools(struct ld_engine *engine, unsigned threads, enum ld_simd
 
 bool ld_engine_start(struct ld_engine *engine, uv_loop_t *loop,
                      const struct ld_server_settings *settings, struct ld_error *error) {
-    struct ld_constraint_limits limits = ld_constraint_limits_default();
-    if (settings->budget.cache < limits.cache_memory) {
-        limits.cache_memory = settings->budget.cache;
-    }
+    struct ld_constraint_limits limits =
+        ld_constraint_limits_within(settings->budget.total, settings->budget.cache);
     *engine = (struct ld_engine){.budget = &settings->budget,
                                  .compiler = ld_compiler_new(&limits),
                                  .turn.data = engine,
