@@ -34,14 +34,6 @@ def read_scenarios():
 SCENARIOS = read_scenarios()
 
 
-# What a client does not pass yet.
-PYTHON_LACKS = [
-    title
-    for title in SCENARIOS
-    if any(word in title for word in ("timeout", "room", "stays away", "derive"))
-]
-
-
 class Replicas:
     """Plays the actions that befall the service."""
 
@@ -89,8 +81,6 @@ class Replicas:
 @pytest.mark.parametrize("player", PLAYERS)
 @pytest.mark.parametrize("title", SCENARIOS)
 def test_a_client_keeps_the_rule(title, player, tmp_path_factory):
-    if player != "c" and title in PYTHON_LACKS:
-        pytest.skip("this client does not keep the rule yet")
     (setting, _), *lines = SCENARIOS[title]
     with ExitStack() as stack:
         replicas = Replicas(stack, tmp_path_factory.mktemp("rules"), *setting.split()[1:])

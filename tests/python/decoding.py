@@ -1,5 +1,6 @@
 """Small vocabularies and rows of logits, for tests that read as cases."""
 
+import re
 from contextlib import contextmanager
 
 import ml_dtypes
@@ -63,6 +64,13 @@ def mask_tokens(client, sequence):
 
 def code_of(result):
     return result.error and result.error.code.name
+
+
+def check_failed(results, code, match):
+    assert results
+    for result in results:
+        assert (code_of(result), result.token) == (code, None)
+        assert re.search(match, result.error.message)
 
 
 @contextmanager

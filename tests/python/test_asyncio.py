@@ -9,7 +9,7 @@ import pytest
 
 import logitd
 from awaiting import connect, in_a_loop
-from decoding import beam_outputs, code_of, every_byte, model_rows, noise, refused
+from decoding import beam_outputs, check_failed, code_of, every_byte, model_rows, noise, refused
 from fleet import Fleet
 from harness import Server, eventually
 from logitd import AsyncClient, Choice, Regex
@@ -190,14 +190,16 @@ async def test_the_loop_waits_for_no_work_of_the_clients_threads(server):
 
 
 @in_a_loop
-async def test_a_hang_past_the_timeout_ends_the_client(tmp_path):
+async def test_a_hang_past_the_timeout_fails_the_calls_and_the_client_goes_on(tmp_path):
     with Fleet(tmp_path, 1) as fleet:
         async with connect(fleet.addresses, timeout=1, transport="inline") as client:
             sequence = await TOY.open(client)
-            with fleet.frozen(client.replica), refused("TIMEOUT", "within 1 s"):
-                await client.step([sequence], TOY.rows("a"))
-            with refused("TIMEOUT", "within 1 s"):
-                await sequence.fork()
+            with fleet.frozen(client.replica):
+                check_failed(await client.step([sequence], TOY.rows("a")), "TIMEOUT", "within 1 s")
+                with refused("TIMEOUT", "within 1 s"):
+                    await sequence.fork()
+            await client.step([sequence], TOY.rows("b"))
+            assert sequence.text == "b"
 
 
 @in_a_loop

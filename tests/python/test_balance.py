@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from decoding import code_of, draw, noise, refused, step
+from decoding import check_failed, code_of, draw, noise, refused
 from fleet import Fleet, FullReplica
 from harness import PATIENCE_SECONDS, Server, eventually
 from logitd import Client, Vocabulary
@@ -139,6 +139,5 @@ def test_a_row_that_never_finds_room_ends_at_the_deadline(server):
     with FullReplica(server) as full, Client(full.address, timeout=2) as client:
         sequence = client.open(VOCABULARY)
         full.steps = np.inf
-        with refused("EXHAUSTED", "within 2 s; no room"):
-            step(client, sequence, LOGITS[:1])
+        check_failed(client.step([sequence], LOGITS[:1]), "EXHAUSTED", "within 2 s; no room")
         assert client.statistics().resent_rows < 20

@@ -108,7 +108,6 @@ async def test_a_cancelled_command_is_carried_out_whole_or_its_refusal_is_raised
         sequence = await TOY.open(client)
         await cancel(sequence.append(TOY.ids(*"abc")))
         await sequence.settle()
-        # Into the middle of an append, which takes three commands.
         await cancel(sequence.rewind(1))
         assert (await sequence.settle(), sequence.text) == ([], "ab")
         await cancel(sequence.rewind(3))

@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from decoding import draw, noise, refused, row, step
+from decoding import check_failed, draw, noise, refused, row, step
 from harness import PATIENCE_SECONDS, Server
 from logitd import Client, Vocabulary
 
@@ -53,8 +53,8 @@ def test_a_service_that_stays_away_is_an_error_and_the_output_goes_on_elsewhere(
         sequence = first.open(vocabulary, frequency_penalty=1)
         first.step([sequence] * 3, logits[:3])
         doomed.kill()
-        with refused("UNAVAILABLE", f"within 2 s.*{doomed.address}"):
-            first.step([sequence] * 3, logits[3:])
+        results = first.step([sequence] * 3, logits[3:])
+        check_failed(results, "UNAVAILABLE", f"within 2 s.*{doomed.address}")
     rebuilt = client.open(vocabulary, output=sequence.tokens, **sequence.parameters)
     unbroken = client.open(vocabulary, **sequence.parameters)
     assert client.step([rebuilt] * 3, logits[3:]) == client.step([unbroken] * 6, logits)[3:]
@@ -66,8 +66,7 @@ def test_a_service_that_hangs_is_given_up_on():
         frozen.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, frozen.process.pid, os.WSTOPPED)
         try:
-            with refused("TIMEOUT", "within 1 s"):
-                step(client, sequence, row(0, 1))
+            check_failed(client.step([sequence], row(0, 1)), "TIMEOUT", "within 1 s")
         finally:
             frozen.process.send_signal(signal.SIGCONT)
 

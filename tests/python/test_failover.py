@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from decoding import Toy, beam_outputs, code_of, model_rows, noise, refused, step
+from decoding import Toy, beam_outputs, check_failed, code_of, model_rows, noise, step
 from fleet import Fleet
 from harness import PROGRAM, eventually
 from logitd import Catalog, Regex, Vocabulary
@@ -210,5 +210,4 @@ def test_a_step_that_is_only_polled_meets_the_deadline_too(tmp_path):
         with fleet.unanswered(client):
             pending = client.submit([sequence], LOGITS[:1])
         eventually(pending.done)
-        with refused("UNAVAILABLE", f"within 1 s.*{client.replica}"):
-            pending.result()
+        check_failed(pending.result(), "UNAVAILABLE", f"within 1 s.*{client.replica}")

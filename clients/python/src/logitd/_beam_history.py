@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from logitd._history import History, Row
+from logitd._history import History, Row, accept
 from logitd._logits import Logits
 from logitd.hypotheses import Hypothesis, Layer
 from logitd.results import Result
@@ -56,4 +56,7 @@ class BeamRow(Row):
 
     def accept_beams(self, answer: sampler_pb2.BeamResults) -> None:
         self.history.add_layer(answer)
-        self.accept(Result())
+        accept([self], [Result()], self.request)
+
+    def _drop_answer(self) -> None:
+        self.history.layers.pop()

@@ -1,28 +1,32 @@
-"""Runs a session over one link at a time. A thread writes, one reads, and any number may wait."""
+"""Runs a session over one link at a time, for any number of callers.
+
+Three threads share the work, under one lock. The writer sends requests, the reader takes replies,
+and the driver keeps the time. Whichever is awake also advances the jobs, so a step passes from its
+caller to the writer, and from the reader back, with no other thread between.
+"""
 
 from __future__ import annotations
 
+import os
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
-from logitd._history import History, Row, collect
+from logitd._history import History
+from logitd._jobs import Job, Operation, OverdueError, Scheduler, Task, at_once
 from logitd._link import Link
-from logitd._outbox import Call, Request
+from logitd._outbox import Request
 from logitd._session import Session, UnfitReplicaError
 from logitd.errors import Error, ErrorCode
-from logitd.results import Info, Result, Statistics
+from logitd.results import Statistics
 from logitd.v1 import sampler_pb2
 
 T = TypeVar("T")
-
-Condition = Callable[[], object]
-Operation = Generator[Condition, None, T]
 
 # How long an open or a close that nobody waits for stays behind, to ride with the next step.
 _LINGER_SECONDS = 0.002
@@ -33,8 +37,6 @@ _FIRST_PAUSE_SECONDS = 0.005
 class Connection:
     def __init__(self, link: Link, timeout: float, patience: float, sparse: bool) -> None:
         self.timeout, self.patience = timeout, patience
-        self.abandoned: deque[History] = deque()
-        """Sequences that were collected as garbage, which can happen with any lock held."""
         self.lock = threading.RLock()
         self.changed = threading.Condition(self.lock)
         """A link was dropped, or has answered while the session is being restored."""
@@ -42,92 +44,94 @@ class Connection:
         self.trouble: Error | None = None
         """The last cause of a failover that is still under way."""
         self.state = Session(link.info.limits, sparse)
-        self.on_change: Callable[[], None] = lambda: None
-        """Called, with the lock held, whenever those that wait are woken."""
+        self._jobs = Scheduler(self.state.news, self._obstacle, self._start_task)
         self._failure: Error | None = None
-        self._sendable = threading.Condition(self.lock)
-        self._answered = threading.Condition(self.lock)
+        self._process = os.getpid()
+        self._chores: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        """For the driver. None only wakes it."""
         self.attach(link)
+        threading.Thread(target=self._drive, name="logitd driver", daemon=True).start()
 
-    @contextmanager
-    def session(self, *histories: History) -> Iterator[Session]:
-        """Lends the session once those sequences' opens are queued, and sends what is added."""
-        with self.lock:
-            if not self.state.held.isdisjoint(histories):
-                self.wait(lambda: self.state.held.isdisjoint(histories))
-            self._check_alive()
-            while self.abandoned:
-                self.state.close(self.abandoned.popleft())
-            try:
-                yield self.state
-            finally:
-                self.wake_writer()
+    # These are for callers' threads, and may be interrupted anywhere.
 
-    def info(self) -> Info:
-        return self.persist(lambda: self.link.get_info(self.patience))
+    def run(self, operation: Operation[T], histories: Sequence[History] = ()) -> T:
+        """If the wait is interrupted, the operation has ended or is undone."""
+        self.check_process()
+        mailbox: SimpleQueue[Task[Any] | None] = SimpleQueue()
+        job = Job(operation, histories, time.monotonic() + self.timeout, mailbox.put, mailbox.put)
+        try:
+            self._post(job)
+            while (task := mailbox.get()) is not None:
+                self._attend(job, task)
+        except BaseException:
+            job.abandoned = True
+            self._post(job)
+            while not job.done:
+                mailbox.get()
+            raise
+        return job.result()
+
+    def start(
+        self,
+        operation: Operation[T],
+        histories: Sequence[History] = (),
+        on_done: Callable[[None], None] | None = None,
+    ) -> Job[T]:
+        """Does not wait. The operation runs to its end, or to the timeout."""
+        self.check_process()
+        job = Job(operation, histories, time.monotonic() + self.timeout, on_done)
+        self._post(job)
+        return job
+
+    def close_sequence(self, history: History, wakes: bool = True) -> None:
+        """Never fails or waits. Unless it `wakes` a thread, it goes with the next call."""
+        if not self.has_ended() and not self.is_inherited():
+            closing = at_once(partial(self.state.close, history))
+            self._jobs.inbox.append(Job(closing, [history], time.monotonic() + self.timeout))
+            if wakes:
+                self._wake_a_thread()
+
+    def end(self, error: Error) -> None:
+        self._failure = self._failure or error
+        self._chores.put(None)
 
     def statistics(self) -> Statistics:
         return replace(self.state.statistics)
 
-    def close_sequence(self, history: History) -> None:
-        """Never fails: the sequences of a client that has ended are closed already."""
-        with self.lock:
-            self.state.close(history)
-            self.wake_writer()
-            self._answered.notify_all()
-            self.on_change()
+    def has_ended(self) -> bool:
+        return self._failure is not None
 
-    def wait(self, ready: Condition) -> None:
-        """A timeout ends the connection, since the caller is then free to reuse its logits."""
-        with self.lock:
-            self.wake_writer()
-            if not self._answered.wait_for(lambda: ready() or self._failure, self.timeout):
-                self.time_out()
-            if not ready():
-                self._check_alive()
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
 
-    def poll(self, ready: Condition, deadline: float) -> bool:
-        """Whether a wait would be over. `on_change` tells when to ask again."""
-        with self.lock:
-            if ready():
-                return True
-            self.wake_writer()
-            if time.monotonic() >= deadline:
-                self.time_out()
-            self._check_alive()
-            return False
+    def check_process(self) -> None:
+        if self.is_inherited():
+            message = (
+                "this client was made before os.fork(), and only the parent process can use it"
+            )
+            raise Error(ErrorCode.UNSUPPORTED, message)
 
-    def run(self, operation: Operation[T]) -> T:
-        """Holds the lock except while it waits, so that other threads see no half of a change."""
-        with self.lock:
-            try:
-                while True:
-                    self.wait(next(operation))
-            except StopIteration as end:
-                result: T = end.value
-                return result
+    def check_alive(self) -> None:
+        if self._failure is not None:
+            raise Error(self._failure.code, self._failure.message)
 
-    def result(self, call: Call) -> sampler_pb2.CommandResult:
-        self.wait(lambda: call.answer is not None)
-        return call.result()
+    def _post(self, job: Job[Any]) -> None:
+        self._jobs.inbox.append(job)
+        self._wake_a_thread()
+        if self.has_ended():
+            # The threads may have gone, and nothing is left for an interrupt to spoil.
+            with self.lock:
+                self._jobs.advance()
 
-    def collect(self, rows: list[Row]) -> list[Result]:
-        with self.lock:
-            return collect(rows)
+    def _wake_a_thread(self) -> None:
+        link = self.link
+        (link.doorbell if link.idle else self._chores).put(None)
 
-    def persist(self, attempt: Callable[[], T]) -> T:
-        """Repeats what goes to a replica beside the stream, if it fails by that replica's fault."""
-        deadline = time.monotonic() + self.timeout
-        while True:
-            with self.session() as session:
-                self.wait(lambda: not session.restoring)
-                generation = session.generation
-            try:
-                return attempt()
-            except Error as error:
-                lost = self._is_lost(generation) or error.code is ErrorCode.TIMEOUT
-                if not lost or time.monotonic() > deadline:
-                    raise
+    def _attend(self, job: Job[Any], task: Task[Any]) -> None:
+        task.run()
+        self._post(job)
+
+    # The rest are for the client's own threads.
 
     def attach(self, link: Link) -> None:
         self.link = link
@@ -144,64 +148,95 @@ class Connection:
         self.state.resume()
         self._wake_all()
 
-    def time_out(self) -> None:
-        message = f"logitd did not answer within {self.timeout:g} s"
-        cause = self.state.refusal or self.trouble
-        if cause is None:
-            self.end(Error(ErrorCode.TIMEOUT, f"{message} at {self.link.replica.address}"))
-        else:
-            self.end(Error(cause.code, f"{message}; {cause}"))
-
-    def end(self, error: Error) -> None:
-        with self.lock:
-            self._failure = self._failure or error
-            self.link.failure = self.link.failure or error
-            self._wake_all()
-
-    def has_ended(self) -> bool:
-        return self._failure is not None
-
     def wake_writer(self) -> None:
-        if self.state.sendable().requests:
-            self._sendable.notify_all()
+        if self.link.idle and self.state.sendable().requests:
+            self.link.doorbell.put(None)
+
+    def _advance(self) -> None:
+        self._jobs.advance()
+        self.wake_writer()
 
     def _wake_all(self) -> None:
-        for condition in (self._sendable, self._answered, self.changed):
-            condition.notify_all()
-        self.on_change()
+        self.link.doorbell.put(None)
+        self.changed.notify_all()
+        self._jobs.wake_all()
+        self._advance()
 
-    def _check_alive(self) -> None:
+    def _obstacle(self, job: Job[Any]) -> Exception | None:
+        """Why it may wait no longer."""
         if self._failure is not None:
-            raise Error(self._failure.code, self._failure.message)
+            return Error(self._failure.code, self._failure.message)
+        if time.monotonic() < job.deadline:
+            return None
+        message = f"logitd did not answer within {self.timeout:g} s"
+        if cause := self.state.refusal or self.trouble:
+            return OverdueError(Error(cause.code, f"{message}; {cause}"))
+        return OverdueError(Error(ErrorCode.TIMEOUT, f"{message} at {self.link.replica.address}"))
 
-    def _is_lost(self, generation: int) -> bool:
-        with self.session() as session:
-            if session.generation == generation:
-                ping = session.sendable().add_ping()
-                self.wait(lambda: ping.done or session.generation != generation)
-            return session.generation != generation
+    def _start_task(self, job: Job[Any], task: Task[Any]) -> None:
+        attend = partial(self._attend, job, task)
+        if task.blocks:
+            threading.Thread(target=attend, name="logitd call", daemon=True).start()
+        elif job.on_task is not None:
+            job.on_task(task)
+        else:
+            self._chores.put(attend)
+
+    def _drive(self) -> None:
+        while True:
+            with self.lock:
+                if self._failure is not None:
+                    self.link.failure = self.link.failure or self._failure
+                    self._wake_all()
+                    if not self._jobs.live:
+                        return
+                # A job that starts later has the whole timeout before it.
+                deadline = min(self._jobs.wake_overdue(), time.monotonic() + self.timeout)
+                self._advance()
+            with suppress(Empty):
+                if chore := self._chores.get(timeout=max(deadline - time.monotonic(), 0)):
+                    chore()
+                    del chore
 
     def _requests(self, link: Link) -> Iterator[bytes]:
-        while requests := self._next_requests(link):
-            for request in requests:
-                encoded = request.encode()
-                self.state.statistics.sent_bytes += len(encoded)
-                yield encoded
+        try:
+            while requests := self._next_requests(link):
+                for request in requests:
+                    encoded = request.encode()
+                    self.state.statistics.sent_bytes += len(encoded)
+                    yield encoded
+        except MemoryError:
+            self.drop(link, Error(ErrorCode.EXHAUSTED, "the client has no memory for a request"))
 
     def _next_requests(self, link: Link) -> list[Request]:
         """Waits for some, or for the link's end."""
-        state, wait_for = self.state, self._sendable.wait_for
-        with self.lock:
-            wait_for(lambda: link.failure or state.sendable().requests)
-            wait_for(lambda: link.failure or state.sendable().is_urgent(), _LINGER_SECONDS)
-            if state.refusals:
-                # A pause holds back pings too, so it must not look like a hang.
-                pause = _FIRST_PAUSE_SECONDS * 2 ** min(state.refusals - 1, 16)
-                wait_for(lambda: link.failure, min(pause, self.patience / 4))
-            return [] if link.failure else state.take_requests()
+        queued_at = None
+        while True:
+            with self.lock:
+                link.idle, left = False, None
+                self._advance()
+                if link.failure is not None:
+                    return []
+                if self.state.sendable().requests:
+                    now = time.monotonic()
+                    queued_at = queued_at or now
+                    if (left := queued_at + self._delay() - now) <= 0:
+                        return self.state.take_requests()
+                link.idle = True
+            with suppress(Empty):
+                link.doorbell.get(timeout=left)
+
+    def _delay(self) -> float:
+        """How long what is queued stays behind."""
+        if refusals := self.state.refusals:
+            # A pause holds back pings and other rows too, which must not seem to hang.
+            pause: float = _FIRST_PAUSE_SECONDS * 2 ** min(refusals - 1, 16)
+            return min(pause, self.patience / 4, self.timeout / 8)
+        return 0 if self.state.sendable().is_urgent() else _LINGER_SECONDS
 
     def _receive(self, link: Link, encoded: bytes) -> None:
         response = sampler_pb2.StreamResponse.FromString(encoded)
+        address = link.replica.address
         with self.lock:
             if link.failure is not None:
                 return
@@ -210,13 +245,12 @@ class Connection:
             try:
                 self.state.receive(response)
             except UnfitReplicaError as unfit:
-                message = f"left logitd at {link.replica.address}: {unfit.cause}"
-                self.drop(link, Error(unfit.cause.code, message))
+                self.drop(link, Error(unfit.cause.code, f"left logitd at {address}: {unfit.cause}"))
+            except MemoryError:
+                self.drop(link, Error(ErrorCode.EXHAUSTED, "the client has no memory for a reply"))
             except (LookupError, ValueError) as error:
-                message = f"a reply from {link.replica.address} makes no sense ({error!r})"
-                self.end(Error(ErrorCode.UNAVAILABLE, message))
-            self._answered.notify_all()
-            self.on_change()
-            self.wake_writer()
+                message = f"a reply from {address} makes no sense ({error!r})"
+                self.drop(link, Error(ErrorCode.UNAVAILABLE, message))
+            self._advance()
             if self.trouble is not None:
                 self.changed.notify_all()

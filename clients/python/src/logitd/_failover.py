@@ -20,8 +20,8 @@ import numpy as np
 from logitd._connection import Connection
 from logitd._link import Link
 from logitd._logits import Logits, Place
-from logitd._office import fetch
 from logitd._replicas import Replica, Replicas
+from logitd._tickets import fetch
 from logitd.errors import Error, ErrorCode
 from logitd.security import Credentials
 
@@ -62,7 +62,6 @@ class Failover:
         self._replicas, self._credentials, self._timing = Replicas(addresses), credentials, timing
         # Since the session last caught up: the links and dials that failed, and those by silence.
         self._failures = self._silences = 0
-        self._waiting_since = time.monotonic()
         self._settled_at = 0.0
         self._schedule_rebalance()
         self.connection = Connection(self._first_link(), timing.timeout, timing.patience, sparse)
@@ -72,24 +71,26 @@ class Failover:
         self._thread.start()
 
     def close(self) -> None:
-        self.connection.end(Error(ErrorCode.CLOSED, "the client is closed"))
-        self._thread.join(_PARTING_SECONDS)
+        """In a forked child it does nothing, since the stream is the parent's."""
+        if not self.connection.is_inherited():
+            self.connection.end(Error(ErrorCode.CLOSED, "the client is closed"))
+            self._thread.join(_PARTING_SECONDS)
 
     def _first_link(self) -> Link:
         """Fails at once where no replica is even slow: that is more likely a wrong address."""
+        deadline = time.monotonic() + self._timing.timeout
         while True:
             errors = self._replicas.resolve()
             for replica in self._replicas.in_order():
                 self._credentials.check_replica(replica)
             for replica in self._replicas.in_order():
                 try:
-                    return self._dial(replica)
+                    return self._dial(replica, deadline - time.monotonic())
                 except Error as error:
                     self._note_failure(replica, error)
                     errors.append(error)
             codes = {error.code for error in errors}
-            overdue = time.monotonic() - self._waiting_since >= self._timing.timeout
-            if ErrorCode.TIMEOUT not in codes or overdue:
+            if ErrorCode.TIMEOUT not in codes or time.monotonic() >= deadline:
                 code = next((each for each in _TELLING_CODES if each in codes), errors[0].code)
                 raise Error(code, "; ".join(map(str, errors)))
 
@@ -175,15 +176,11 @@ class Failover:
         connection = self.connection
         rounds, within_round = divmod(self._failures - 1, len(self._replicas))
         with connection.lock:
-            # Someone who only polls a step never waits, and so would meet no timeout.
-            if self._failures <= 1 or not connection.state.has_unanswered_rows():
-                self._waiting_since = time.monotonic()
-            elif time.monotonic() - self._waiting_since > self._timing.timeout:
-                connection.time_out()
             if rounds > 0 and within_round == 0:
                 pause = _FIRST_BACKOFF_SECONDS * 2 ** min(rounds - 1, 16)
-                pause = min(pause, _LONGEST_BACKOFF_SECONDS) * _jitter.uniform(0.5, 1)
-                connection.changed.wait_for(connection.has_ended, pause)
+                # A call that starts during the pause must have time left for a try.
+                pause = min(pause, _LONGEST_BACKOFF_SECONDS, self._timing.timeout / 4)
+                connection.changed.wait_for(connection.has_ended, pause * _jitter.uniform(0.5, 1))
         return not connection.has_ended()
 
     def _restore(self, link: Link) -> None:
@@ -205,6 +202,7 @@ class Failover:
                 _log.info("moved to logitd at %s", link.replica.address)
                 self._failures = self._silences = 0
                 connection.trouble = None
+                state.full_replicas = 0
 
     def _share(self, logits: Logits) -> None:
         """Puts rows that no message can carry in the new replica's memory, if it has some."""
@@ -223,8 +221,9 @@ class Failover:
             logits.place = Place(generation, call.answer.region.id, 0, logits.row_size)
         state.release_after(logits, call.answer.region.id)
 
-    def _dial(self, replica: Replica) -> Link:
-        return Link(replica, self._credentials, min(self._patience(), self._timing.timeout))
+    def _dial(self, replica: Replica, seconds_left: float = math.inf) -> Link:
+        seconds = min(self._patience(), self._timing.timeout, max(seconds_left, 0))
+        return Link(replica, self._credentials, seconds)
 
     def _patience(self) -> float:
         """It grows while all replicas seem to hang, since they may only be far away or busy."""

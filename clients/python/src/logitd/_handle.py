@@ -39,8 +39,9 @@ class Handle:
         return self._history.catalog
 
     def __del__(self) -> None:
-        if not self._history.closed:
-            self._connection.abandoned.append(self._history)
+        # An interrupt may have cut its making short.
+        if hasattr(self, "_history") and not self._history.closed:
+            self._connection.close_sequence(self._history, wakes=False)
 
 
 class SequenceHandle(Handle):

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterator
+from functools import cache
+from queue import SimpleQueue
 
 import grpc
 
@@ -28,6 +31,19 @@ _CODES = {
     grpc.StatusCode.UNAUTHENTICATED: ErrorCode.UNAUTHENTICATED,
 }
 
+# Each open link, with the process that opened it.
+_open_links: dict[Link, int] = {}
+
+
+def check_not_forked() -> None:
+    """gRPC hangs or aborts in a child that was forked while it had a call open."""
+    if set(_open_links.values()) - {os.getpid()}:
+        raise Error(
+            ErrorCode.UNSUPPORTED,
+            "this process was forked while a client was open, and gRPC does not survive that; fork "
+            'before making any client or after closing it, or use multiprocessing\'s "spawn"',
+        )
+
 
 class Link:
     def __init__(self, replica: Replica, credentials: Credentials, timeout: float) -> None:
@@ -36,13 +52,18 @@ class Link:
         self.replica = replica
         self.failure: Error | None = None
         """Why it was given up. Nothing more is sent on it then, or believed."""
+        self.doorbell: SimpleQueue[None] = SimpleQueue()
+        """Wakes its writer."""
+        self.idle = False
+        """Whether the writer waits for that, and not for the network."""
         self._credentials = credentials
         self._channel = _open_channel(replica, credentials)
         self._reader: threading.Thread | None = None
         try:
+            _open_links[self] = os.getpid()
             self.info = self.get_info(timeout)
         except BaseException:
-            self._channel.close()
+            self.close()
             raise
 
     def get_info(self, timeout: float) -> Info:
@@ -76,6 +97,7 @@ class Link:
         self._channel.close()
         if self._reader is not None:
             self._reader.join()
+        _open_links.pop(self, None)
 
     def _read(
         self,
@@ -94,7 +116,14 @@ class Link:
             on_end(failure)
 
 
+@cache
+def _keep_grpc_started() -> grpc.Channel:
+    """Never used. gRPC shuts down after its last channel, and a fork meanwhile can deadlock."""
+    return grpc.insecure_channel(f"unix:{os.devnull}", _CHANNEL_OPTIONS)
+
+
 def _open_channel(replica: Replica, credentials: Credentials) -> grpc.Channel:
+    _keep_grpc_started()
     tls = credentials.tls
     if tls is None or replica.socket:
         return grpc.insecure_channel(replica.address, _CHANNEL_OPTIONS)

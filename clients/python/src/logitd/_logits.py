@@ -79,7 +79,8 @@ class Logits:
             target[...] = self.values
 
 
-def check_logits(logits: Any, rows: int) -> Logits:
+def check_logits(logits: Any, rows: int | None) -> Logits:
+    """`rows` is None where any number will do."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(logits, torch.Tensor):
         if logits.layout != torch.strided or logits.is_meta or logits.is_nested:
@@ -92,8 +93,9 @@ def check_logits(logits: Any, rows: int) -> Logits:
     else:
         kind = type(logits).__name__
         raise invalid(f"logits is a {kind}; it must be a NumPy array or a PyTorch tensor")
-    if values.ndim != 2 or values.shape[0] != rows:
-        raise invalid(f"logits has shape {list(values.shape)}; it must be [{rows}, width]")
+    if values.ndim != 2 or rows not in (None, values.shape[0]):
+        wanted = "rows" if rows is None else rows
+        raise invalid(f"logits has shape {list(values.shape)}; it must be [{wanted}, width]")
     return Logits(values)
 
 

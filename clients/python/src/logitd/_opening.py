@@ -7,9 +7,10 @@ from collections.abc import Callable
 from logitd import _checks as checks
 from logitd._handle import Handle
 from logitd._history import History
+from logitd._session import Session
 from logitd.catalog import Catalog
 from logitd.constraints import Constraint
-from logitd.errors import Error
+from logitd.errors import Error, ErrorCode
 from logitd.parameters import encode_parameters
 from logitd.v1 import beam_pb2
 from logitd.vocabulary import Vocabulary
@@ -54,21 +55,32 @@ def of_search(
     return describe
 
 
-def start(
-    handle: Handle, vocabulary: Vocabulary, prompt: object, describe: Describe, wait: object
-) -> None:
+def prepare(handle: Handle, vocabulary: object, prompt: object, describe: Describe) -> None:
     """A fault in the arguments becomes the handle's refusal, as the service's would."""
-    history, urgent = handle._history, checks.flag("wait", wait)
-    with handle._connection.session() as session:
-        try:
-            checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
-            history.opening.prompt.extend(checks.tokens("prompt", prompt))
-            history.opening.parameters.CopyFrom(encode_parameters(handle._parameters))
-            describe(handle)
-            _constrain(history, handle._constraint)
+    history, opening = handle._history, handle._history.opening
+    try:
+        checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
+        opening.prompt.extend(checks.tokens("prompt", prompt))
+        opening.parameters.CopyFrom(encode_parameters(handle._parameters))
+        describe(handle)
+        _constrain(history, handle._constraint)
+    except Error as error:
+        history.refusal = error
+        return
+    history.tokens = list(opening.output)
+    history.start_run()
+    history.scored = opening.parameters.HasField("logprobs")
+
+
+def queue(session: Session, history: History, vocabulary: Vocabulary, urgent: bool) -> None:
+    """Nobody need wait for it, so any failure becomes the history's refusal."""
+    try:
+        if history.refusal is None:
             session.open(history, vocabulary, urgent)
-        except Error as error:
-            history.refusal = error
+    except Error as error:
+        history.refusal = error
+    except MemoryError:
+        history.refusal = Error(ErrorCode.EXHAUSTED, "the client has no memory for the open")
 
 
 def _constrain(history: History, constraint: object) -> None:

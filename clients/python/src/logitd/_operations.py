@@ -1,121 +1,170 @@
-"""What a call does to a session, in a form that a thread or an event loop can wait for.
-
-An operation is a generator. It yields each condition that it must wait for, and is resumed once
-that holds. `Connection.run` takes one through in the caller's thread, and `Driver` many at once.
-"""
+"""What each call but a step does to a session, whole or not at all."""
 
 from __future__ import annotations
 
 import hashlib
 import struct
-from itertools import compress, count
-from operator import ne
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
-from logitd import _checks as checks
-from logitd._connection import Connection, Operation
-from logitd._history import History, Row, are_answered
+from logitd._connection import Connection
+from logitd._history import History
+from logitd._jobs import Operation, unlocked
 from logitd._outbox import Call
+from logitd._session import Session
 from logitd.errors import Error, ErrorCode
-from logitd.results import VocabularyInfo
+from logitd.results import Info, VocabularyInfo
 from logitd.v1.sampler_pb2 import CommandResult
 
 T = TypeVar("T")
 
 
-def opened(history: History) -> Operation[VocabularyInfo]:
-    yield lambda: history.vocabulary or history.refusal or history.closed
-    if history.vocabulary is None:
-        raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
+def opened(session: Session, history: History) -> Operation[VocabularyInfo]:
+    while history.vocabulary is None:
+        if history.refusal or history.closed:
+            raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
+        session.refresh([history])
+        yield history
     return history.vocabulary
 
 
-def answered(rows: list[Row]) -> Operation[None]:
-    yield lambda: are_answered(rows)
-
-
-def queued(connection: Connection, histories: list[History]) -> Operation[None]:
+def queued(session: Session, histories: Iterable[History]) -> Operation[None]:
     """Until their opens are in the outbox, which may take an upload."""
-    yield lambda: connection.state.held.isdisjoint(histories)
+    for history in histories if session.held else ():
+        while history in session.held:
+            yield history
 
 
-def idle(connection: Connection, *histories: History) -> Operation[None]:
-    """Until no row of theirs could be sent again behind a command."""
-    held = connection.state.held
-    yield lambda: not any(each.unanswered or each in held for each in histories)
+def idle(session: Session, history: History) -> Operation[None]:
+    """Until no row of its own could be sent again behind a command."""
+    while history.unanswered or history in session.held:
+        yield next(reversed(history.unanswered), history)
 
 
-def get_masks(
-    connection: Connection, histories: list[History], as_list: bool = False
-) -> Operation[list[CommandResult]]:
-    yield from idle(connection, *histories)
-    with connection.session() as session:
-        calls = [session.get_mask(history, as_list) for history in histories]
-    yield lambda: all(call.answer is not None for call in reversed(calls))
-    return [call.result() for call in calls]
-
-
-def append(connection: Connection, history: History, tokens: object) -> Operation[str]:
-    return (yield from _append(connection, history, checks.tokens("tokens", tokens), []))
-
-
-def rewind(connection: Connection, history: History, n: object) -> Operation[None]:
-    yield from idle(connection, history)
-    with connection.session() as session:
-        call = session.rewind(history, checks.count("n", n))
-    yield from _result(call)
-    # Only the service can say which part of an append's text these tokens account for.
-    if kept := history.tokens_without_text():
-        checkpoints = history.checkpoints_from(len(history.tokens) - len(kept))
-        with connection.session() as session:
-            session.rewind(history, len(kept))
-            call = session.append(history, kept, checkpoints)
-        yield from _result(call)
-    history.start_run()
-
-
-def follow(connection: Connection, history: History, other: History) -> Operation[None]:
-    mine, theirs = history.tokens.copy(), other.tokens.copy()
-    common = _common_length(mine, theirs)
-    checkpoints = [] if history.checkpoints is None else other.checkpoints_from(0)
-    if checkpoints:
-        common = min(common, _common_length(history.checkpoints_from(0), checkpoints))
-    if common < len(mine):
-        yield from rewind(connection, history, len(mine) - common)
-    if common < len(theirs):
-        yield from _append(connection, history, theirs[common:], checkpoints[common : len(theirs)])
-
-
-def fork(connection: Connection, history: History, copy: History, seed: object) -> Operation[None]:
-    """If it fails, `copy` has to be closed."""
-    yield from idle(connection, history)
-    with connection.session() as session:
-        chosen = _derive_seed(history) if seed is None else checks.seed("seed", seed)
-        call = session.fork(history, copy, chosen)
-    yield from _result(call)
-
-
-def _append(
-    connection: Connection, history: History, tokens: list[int], checkpoints: list[bytes]
-) -> Operation[str]:
-    yield from idle(connection, history)
-    with connection.session() as session:
-        call = session.append(history, tokens, checkpoints)
-    result = yield from _result(call)
-    history.start_run()
-    return result.text.decode()
-
-
-def _result(call: Call) -> Operation[CommandResult]:
-    yield lambda: call.answer is not None
+def result(call: Call) -> Operation[CommandResult]:
+    while call.answer is None:
+        yield call
     return call.result()
 
 
-def _derive_seed(history: History) -> int:
-    history.forks += 1
-    words = struct.pack("<QQ", history.opening.parameters.seed, history.forks)
+def get_masks(
+    session: Session, histories: list[History], as_list: bool
+) -> Operation[list[CommandResult]]:
+    for history in histories:
+        yield from idle(session, history)
+    calls = [session.get_mask(history, as_list) for history in histories]
+    for call in reversed(calls):
+        while call.answer is None:
+            yield call
+    return [call.result() for call in calls]
+
+
+def append(session: Session, history: History, tokens: list[int]) -> Operation[str]:
+    yield from idle(session, history)
+    answer = yield from _append(session, history, tokens, [])
+    history.start_run()
+    return answer.text.decode()
+
+
+def rewind(session: Session, history: History, count: int) -> Operation[None]:
+    yield from idle(session, history)
+    yield from _rewind(session, history, count)
+    history.start_run()
+
+
+def follow(session: Session, history: History, other: History) -> Operation[None]:
+    yield from idle(session, history)
+    common, cuts = history.length_shared_with(other), other.cuts.count
+    tokens = other.tokens[common:]
+    checkpoints = [] if history.checkpoints is None else other.checkpoints_from(common)
+    undo = None
+    if common < history.length:
+        undo = yield from _rewind(session, history, history.length - common)
+    try:
+        if tokens:
+            yield from _append(session, history, tokens, checkpoints[: len(tokens)])
+    except BaseException:
+        if undo is not None:
+            undo()
+            session.invalidate(history)
+        raise
+    history.start_run()
+    history.note_agreement(other, cuts)
+
+
+def fork(session: Session, history: History, copy: History, seed: int | None) -> Operation[None]:
+    """If it fails, or its caller never gets the copy, `discard_fork` has to follow."""
+    yield from idle(session, history)
+    chosen = _derived_seed(history, history.forks + 1) if seed is None else seed
+    yield from result(session.fork(history, copy, chosen))
+    copy.inherit(history, chosen)
+    history.forks += seed is None
+
+
+def discard_fork(session: Session, history: History, copy: History, seed: int | None) -> None:
+    if seed is None and copy.opening.parameters.seed == _derived_seed(history, history.forks):
+        history.forks -= 1
+    session.close(copy)
+
+
+def info(connection: Connection) -> Operation[Info]:
+    def attempt() -> Operation[Info]:
+        return unlocked(partial(connection.link.get_info, connection.patience), blocks=True)
+
+    return persist(connection, attempt)
+
+
+def persist(connection: Connection, attempt: Callable[[], Operation[T]]) -> Operation[T]:
+    """Repeats what goes to a replica beside the stream, if it fails by that replica's fault."""
+    session = connection.state
+    while True:
+        while session.restoring:
+            yield session
+        generation = session.generation
+        try:
+            return (yield from attempt())
+        except Error as error:
+            if connection.has_ended():
+                raise
+            if session.generation == generation:
+                ping = session.outbox.add_ping()
+                while not ping.done and session.generation == generation:
+                    yield ping
+            if session.generation == generation and error.code is not ErrorCode.TIMEOUT:
+                raise
+
+
+def _append(
+    session: Session, history: History, tokens: list[int], checkpoints: list[bytes]
+) -> Operation[CommandResult]:
+    call = session.append(history, tokens, checkpoints)
+    with _changing(session, history, call):
+        answer = yield from result(call)
+        history.extend(tokens, checkpoints, answer)
+    return answer
+
+
+def _rewind(session: Session, history: History, count: int) -> Operation[Callable[[], None]]:
+    """Returns what puts the history back."""
+    call = session.rewind(history, count)
+    with _changing(session, history, call):
+        return history.truncate((yield from result(call)))
+
+
+@contextmanager
+def _changing(session: Session, history: History, call: Call) -> Iterator[None]:
+    """If the history does not take the change, the service's copy must not keep it."""
+    try:
+        yield
+    except BaseException:
+        if not isinstance(call.answer, Error):
+            call.withdraw()
+            session.invalidate(history)
+        raise
+
+
+def _derived_seed(history: History, ordinal: int) -> int:
+    words = struct.pack("<QQ", history.opening.parameters.seed, ordinal)
     return int.from_bytes(hashlib.sha256(words).digest()[:8], "little")
-
-
-def _common_length(a: list[T], b: list[T]) -> int:
-    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from logitd._beam_history import BeamRow
-from logitd._carriers import Carrier
 from logitd._history import Row
+from logitd._payloads import Payload
 from logitd.errors import Error, ErrorCode
 from logitd.results import Limits
 from logitd.v1 import sampler_pb2
@@ -43,6 +43,10 @@ class Call:
         on_answer, self.on_answer, self.answer = self.on_answer, None, answer
         if on_answer is not None:
             on_answer(answer)
+
+    def withdraw(self) -> None:
+        """It is not repeated, and any answer is ignored. The service may still carry it out."""
+        self.on_answer, self.answer = None, Error(ErrorCode.CANCELLED, "the call was given up")
 
     def result(self) -> sampler_pb2.CommandResult:
         assert self.answer is not None
@@ -96,12 +100,10 @@ class Request:
 def _describe_rows(step: sampler_pb2.Step, rows: list[Row]) -> None:
     step.sequences.extend([row.history.number for row in rows])
     step.positions.extend([row.position for row in rows])
-    assumed = [row.assumed for row in rows]
-    if assumed.count(None) < len(rows):
-        step.assumed_tokens.extend([-1 if token is None else token for token in assumed])
-    given = [row.given for row in rows]
-    if given.count(None) < len(rows):
-        step.given_tokens.extend([-1 if token is None else token for token in given])
+    if rows[0].assumed is not None:
+        step.assumed_tokens.extend([row.assumed for row in rows if row.assumed is not None])
+    if rows[0].given is not None:
+        step.given_tokens.extend([row.given for row in rows if row.given is not None])
     if not rows[0].commits:
         step.uncommitted.extend([True] * len(rows))
     if isinstance(rows[0], BeamRow):
@@ -169,22 +171,32 @@ class Outbox:
         self.requests.append(Request(next(self._ids), urgent=True))
         return self.requests[-1]
 
-    def add_step(self, rows: list[Row], carrier: Carrier, copy: bool) -> None:
+    def add_step(self, rows: list[Row], payload: Payload, copy: bool) -> None:
         """The rows are of one submission, so all of them commit or none does."""
-        row_size = _ITEM_OVERHEAD + carrier.row_size
+        row_size = _ITEM_OVERHEAD + payload.row_size
         room = min(_STEP_BYTES, self.limits.message_size - _REQUEST_OVERHEAD)
         at_once = max(1, min(room // row_size, self.limits.rows))
         start = 0
         for part, length in _split(rows, at_once):
+            step, logits = payload.cut(start, start + length)
+            _describe_rows(step, part)
             request = self._request_with_room(row_size * length)
-            request.rows, request.urgent = part, True
-            request.step, request.logits = carrier.cut(start, start + length)
+            request.rows, request.step, request.logits, request.urgent = part, step, logits, True
             start += length
-            _describe_rows(request.step, part)
             for row in part:
                 row.request = request.id
             if copy:
                 request.copy_logits()
+
+    def drop_steps(self, ids: set[int]) -> set[int]:
+        """Drops those requests' steps, where unsent and unwanted. Returns whose it dropped."""
+        dropped = [each for each in self.requests if each.id in ids and not each.unanswered_rows()]
+        for request in dropped:
+            request.rows, request.step, request.logits, request.encoded = [], None, [], None
+            if not request.calls:
+                request.done = True
+                self.requests.remove(request)
+        return {request.id for request in dropped}
 
     def _request_with_room(self, size: int) -> Request:
         last = self.requests[-1] if self.requests else None

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import mmap
-import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logitd._connection import Connection
 from logitd._history import Row, are_answered
+from logitd._jobs import Operation, unlocked
 from logitd._logits import Bytes, Logits, Place
-from logitd._office import fetch
-from logitd.errors import Error
+from logitd._operations import persist, result
+from logitd._outbox import Answer
+from logitd._tickets import fetch
+from logitd.errors import Error, ErrorCode
 
 _SMALLEST_STAGE = 1 << 20
 _CACHE_LINE = 64
+# An array up to this size is copied with the lock held, which saves two changes of thread.
+_QUICK_COPY = 4 << 20
 # After a refusal, steps that find no room go inline for this long before the client asks again.
 _RETRY_SECONDS = 5
 
@@ -45,16 +48,24 @@ class _Buffer:
 
 
 @dataclass
+class _Lease:
+    """A step's part of a stage."""
+
+    rows: list[Row]
+    copying: bool = True
+
+
+@dataclass(eq=False)
 class _Stage:
     """A region that steps fill from its start, and that is empty once they are all answered."""
 
     region: _Region
     memory: Bytes
     used: int = 0
-    steps: deque[list[Row]] = field(default_factory=deque)
+    steps: deque[_Lease] = field(default_factory=deque)
 
     def has_room(self, size: int) -> bool:
-        while self.steps and are_answered(self.steps[0]):
+        while self.steps and not self.steps[0].copying and are_answered(self.steps[0].rows):
             self.steps.popleft()
         if not self.steps:
             self.used = 0
@@ -65,28 +76,29 @@ class Regions:
     """One client's. Where they are not `required`, a refusal gives None in place of an error."""
 
     def __init__(self, connection: Connection, required: bool) -> None:
-        self._connection = connection
+        self._connection, self._session = connection, connection.state
         self._required = required
-        # Taken before the connection's, which so stays free while rows are copied.
-        self._lock = threading.Lock()
         self._buffers: list[_Buffer] = []
         self._stages: list[_Stage] = []
         self._retry_at = 0.0
         self._generation = 0
+        self._growing = False
 
-    def probe(self) -> None:
-        """Raises unless the service offers shared memory and this process can reach it."""
-        self._release(self._create(1)[0])
+    def probe(self) -> Operation[bool]:
+        """Whether the service offers shared memory, and this process can reach it."""
+        created = yield from self._try_create(1)
+        if created is not None:
+            self._release(created[0])
+        return created is not None
 
-    def new_buffer(self, size: int) -> Bytes | None:
-        with self._lock:
-            created = self._try_create(size)
-            if created is None:
-                return None
-            region, mapping = created
-            memory = np.frombuffer(mapping, np.uint8)
-            self._buffers.append(_Buffer(region, _address(memory), size, weakref.ref(mapping)))
-            self._connection.state.shares_memory = True
+    def new_buffer(self, size: int) -> Operation[Bytes | None]:
+        created = yield from self._try_create(size)
+        if created is None:
+            return None
+        region, mapping = created
+        memory = np.frombuffer(mapping, np.uint8)
+        self._buffers.append(_Buffer(region, _address(memory), size, weakref.ref(mapping)))
+        self._session.shares_memory = True
         return memory
 
     def locate(self, logits: Logits) -> Place | None:
@@ -98,83 +110,100 @@ class Regions:
         stride = rows.strides[0] if logits.rows > 1 else logits.row_size
         if stride < logits.row_size or stride % logits.value_size:
             return None
-        with self._lock:
-            self._forget_lost_regions()
-            self._release_dropped_buffers()
-            for buffer in self._buffers:
-                if 0 <= address - buffer.start < buffer.size:
-                    return buffer.region.place(address - buffer.start, stride)
+        self._forget_lost_regions()
+        self._release_dropped_buffers()
+        for buffer in self._buffers:
+            if 0 <= address - buffer.start < buffer.size:
+                return buffer.region.place(address - buffer.start, stride)
         return None
 
-    @contextmanager
-    def stage(self, logits: Logits, users: list[Row]) -> Iterator[Logits | None]:
-        """Copies the rows to a region. They stay until the rows put in `users` are answered."""
+    def stage(self, logits: Logits, users: list[Row]) -> Operation[Logits | None]:
+        """Copies them to a region, where they stay until the rows put in `users` are answered."""
         size = logits.rows * logits.row_size
-        with self._lock:
-            self._forget_lost_regions()
-            stage = self._stage_with_room(size)
-            if stage is None:
-                yield None
-                return
-            offset = stage.used
-            memory = stage.memory[offset : offset + size]
-            logits.copy_to(memory)
-            stage.used += size + -size % _CACHE_LINE
-            stage.steps.append(users)
-            staged = logits.over(memory, logits.rows)
-            staged.place = stage.region.place(offset, logits.row_size)
-            yield staged
-
-    def _stage_with_room(self, size: int) -> _Stage | None:
-        for stage in self._stages:
-            if stage.has_room(size):
-                return stage
-        if time.monotonic() < self._retry_at:
+        stage = yield from self._stage_with_room(size)
+        if stage is None:
             return None
+        offset, lease = stage.used, _Lease(users)
+        memory = stage.memory[offset : offset + size]
+        stage.used += size + -size % _CACHE_LINE
+        stage.steps.append(lease)
+        try:
+            if size <= _QUICK_COPY and not logits.is_tensor:
+                logits.copy_to(memory)
+            else:
+                yield from unlocked(partial(logits.copy_to, memory))
+        finally:
+            lease.copying = False
+        staged = logits.over(memory, logits.rows)
+        staged.place = stage.region.place(offset, logits.row_size)
+        return staged
+
+    def _stage_with_room(self, size: int) -> Operation[_Stage | None]:
+        while True:
+            self._forget_lost_regions()
+            for stage in self._stages:
+                if stage.has_room(size):
+                    return stage
+            if time.monotonic() < self._retry_at:
+                return None
+            if self._growing:
+                yield self
+                continue
+            self._growing = True
+            try:
+                yield from self._grow(size)
+            finally:
+                self._growing = False
+                self._session.news.append(self)
+
+    def _grow(self, size: int) -> Operation[None]:
         # Each doubles the room, so that deep pipelines and growing batches take few regions.
         wanted = max(size, _SMALLEST_STAGE, sum(len(stage.memory) for stage in self._stages))
         for stage in [each for each in self._stages if not each.steps]:
-            self._stages = [each for each in self._stages if each is not stage]
+            self._stages.remove(stage)
             self._release(stage.region)
-        try:
-            created = self._try_create(wanted) if wanted > size else None
-        except Error:
-            created = None
-        created = created or self._try_create(size)
+        created = (yield from self._try_create(wanted, is_spare=True)) if wanted > size else None
+        created = created or (yield from self._try_create(size))
         if created is None:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-            return None
-        self._stages.append(_Stage(created[0], np.frombuffer(created[1], np.uint8)))
-        return self._stages[-1]
+        else:
+            self._stages.append(_Stage(created[0], np.frombuffer(created[1], np.uint8)))
 
-    def _try_create(self, size: int) -> tuple[_Region, mmap.mmap] | None:
+    def _try_create(
+        self, size: int, is_spare: bool = False
+    ) -> Operation[tuple[_Region, mmap.mmap] | None]:
         self._release_dropped_buffers()
         try:
-            return self._create(size)
+            return (yield from persist(self._connection, partial(self._create, size)))
         except Error:
-            if self._required or self._connection.has_ended():
+            if (self._required and not is_spare) or self._connection.has_ended():
                 raise
             return None
 
-    def _create(self, size: int) -> tuple[_Region, mmap.mmap]:
-        return self._connection.persist(lambda: self._create_once(size))
+    def _create(self, size: int) -> Operation[tuple[_Region, mmap.mmap]]:
+        session, replica = self._session, self._connection.link.replica
+        generation, call = session.generation, session.create_region(size)
 
-    def _create_once(self, size: int) -> tuple[_Region, mmap.mmap]:
-        connection = self._connection
-        with connection.session() as session:
-            connection.wait(lambda: not session.restoring)
-            generation, replica = session.generation, connection.link.replica
-            terms = connection.result(session.create_region(size)).region
-        region = _Region(terms.id, generation)
+        def release(answer: Answer) -> None:
+            if not isinstance(answer, Error):
+                session.release_region(answer.region.id, generation)
+
         try:
-            return region, fetch(replica, terms, size, connection.patience)
-        except Error:
-            self._release(region)
+            terms = (yield from result(call)).region
+            fetching = partial(fetch, replica, terms, size, self._connection.patience)
+            mapping = yield from unlocked(fetching, blocks=True)
+            if generation != session.generation:
+                raise Error(ErrorCode.UNAVAILABLE, "the region's stream was lost")
+        except BaseException:
+            if call.answer is None:
+                call.on_answer = release
+            else:
+                release(call.answer)
             raise
+        return _Region(terms.id, generation), mapping
 
     def _release(self, region: _Region) -> None:
-        with self._connection.session() as session:
-            session.release_region(*region)
+        self._session.release_region(*region)
 
     def _release_dropped_buffers(self) -> None:
         for buffer in [each for each in self._buffers if each.mapping() is None]:
@@ -183,7 +212,7 @@ class Regions:
 
     def _forget_lost_regions(self) -> None:
         """A buffer of a lost stream stays valid, as ordinary memory."""
-        now = self._connection.state.generation
+        now = self._session.generation
         if now != self._generation:
             self._buffers = [each for each in self._buffers if each.region.generation >= now]
             self._stages = [each for each in self._stages if each.region.generation >= now]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count
 
 from logitd._beam_history import BeamRow
-from logitd._carriers import Shared
-from logitd._history import History, Row
+from logitd._history import History, Row, accept
 from logitd._outbox import Answer, Call, Request
+from logitd._payloads import Payload, Shared
 from logitd._sparse import Sparse
 from logitd._submission import Part, Submission
 from logitd._traffic import Traffic
@@ -44,6 +44,8 @@ class Session(Traffic):
         self.held: set[History] = set()
         """Sequences whose open or close is not queued yet. All else of theirs must wait."""
         self.other_replicas = 0
+        self.full_replicas = 0
+        """How many it has left in this move, since they had no room to reopen a sequence."""
         self.settled = True
         """Whether the last move was a while ago."""
         self.shares_memory = False
@@ -53,8 +55,10 @@ class Session(Traffic):
         self._sparse = sparse
         self._numbers = count(1)
         self._uploads = Uploads(self.new_number)
-        self._open: dict[History, None] = {}
-        """From the queueing of an open or fork to the answer of the close."""
+        self._open: dict[History, Call] = {}
+        """From the queueing of an open or fork to the answer of the close, with the last open."""
+        self._invalid: set[History] = set()
+        """Sequences whose copy in the service may differ. Their next use replaces it."""
         self._closing: set[History] = set()
 
     @property
@@ -68,9 +72,6 @@ class Session(Traffic):
 
     def open(self, history: History, vocabulary: Vocabulary, urgent: bool) -> None:
         opening = history.opening
-        history.tokens = list(opening.output)
-        history.start_run()
-        history.scored = opening.parameters.HasField("logprobs")
         if self._sparse:
             opening.max_wanted_tokens = _MAX_WANTED_TOKENS
         if isinstance(vocabulary._source, vocabulary_pb2.VocabularyReference):
@@ -91,36 +92,69 @@ class Session(Traffic):
             else:
                 self._send_close(history)
         history.closed = True
+        self.news.append(history)
 
     def append(self, history: History, tokens: list[int], checkpoints: list[bytes]) -> Call:
         command = Command(append={"tokens": tokens, "checkpoint": b"".join(checkpoints)})
-        return self._call(history, command, partial(history.extend, tokens, checkpoints))
+        return self._call(history, command)
 
     def rewind(self, history: History, tokens: int) -> Call:
-        return self._call(history, Command(rewind={"count": tokens}), history.truncate)
+        return self._call(history, Command(rewind={"count": tokens}))
 
     def fork(self, history: History, copy: History, seed: int) -> Call:
-        self._open[copy] = None
         command = Command(fork={"sequence": copy.number, "seed": seed})
-        return self._call(history, command, lambda _: copy.inherit(history, seed))
+        self._open[copy] = call = self._call(history, command)
+        return call
 
     def get_mask(self, history: History, as_list: bool) -> Call:
-        return self._call(history, Command(get_mask={"as_list": as_list}), lambda _: None)
+        return self._call(history, Command(get_mask={"as_list": as_list}))
 
-    def step(self, step: Submission, parts: list[Part], copy: bool) -> list[Row]:
-        if not isinstance(parts[0].carrier, Shared):
+    def step(self, step: Submission, parts: list[Part], rows: list[Row], copy: bool) -> None:
+        """Puts its rows in `rows` as it makes them. If it fails, those have to be withdrawn."""
+        if not isinstance(parts[0].payload, Shared):
             self.outbox.check_rows(step.widest(), step.logits.row_size)
-        rows = step.make_rows()
-        self.statistics.rows += step.logits.rows
-        for indexes, carrier in parts:
+        rows.extend(step.make_rows())
+        for indexes, payload in parts:
             carried = rows if indexes is None else [rows[index] for index in indexes]
-            self.outbox.add_step(carried, carrier, copy)
-            self.statistics.shared_rows += step.logits.rows * isinstance(carrier, Shared)
-            self.statistics.sparse_rows += len(carried) * isinstance(carrier, Sparse)
-        return rows
+            self.send(carried, payload, copy)
+            self.statistics.shared_rows += step.logits.rows * isinstance(payload, Shared)
+            self.statistics.sparse_rows += len(carried) * isinstance(payload, Sparse)
+        self.statistics.rows += step.logits.rows
 
-    def has_unanswered_rows(self) -> bool:
-        return any(history.unanswered for history in self._open)
+    def send(self, rows: list[Row], payload: Payload, copy: bool) -> None:
+        """Queues rows that have their positions. A sequence's rows must come in their order."""
+        if self._invalid:
+            self.refresh([row.history for row in rows])
+        self.outbox.add_step(rows, payload, copy)
+
+    def withdraw(self, rows: list[Row]) -> None:
+        """Takes back the last rows of their sequences, answered or not."""
+        for row in rows:
+            if row.result is not None and row.result.error is not None:
+                row.request = 0
+        for row in reversed(rows):
+            row.take_back()
+        self._disown(rows)
+
+    def give_up(self, rows: list[Row], error: Error) -> None:
+        """Fails those that are unanswered, and with them all such rows of their sequences."""
+        histories = dict.fromkeys(row.history for row in rows if row.result is None)
+        lost = [row for history in histories for row in history.unanswered]
+        for row in lost:
+            row.fail(error)
+        self._disown(lost)
+
+    def invalidate(self, history: History) -> None:
+        """The service's copy may differ from it. A move replaces them all anyway."""
+        is_wanted = not history.closed or history in self._closing
+        if is_wanted and history in self._open and not history.refusal and not self.restoring:
+            self._invalid.add(history)
+
+    def refresh(self, histories: Iterable[History]) -> None:
+        """Replaces the service's copies that are invalid, and repeats their rows in flight."""
+        for history in self._invalid.intersection(histories):
+            self._replace_copy(history)
+            self._resend([row for row in history.unanswered if row.request])
 
     def can_move_to(self, info: Info) -> bool:
         """Whether that would cost no sequence its vocabulary or catalog, and no buffer its use."""
@@ -132,6 +166,7 @@ class Session(Traffic):
         super().interrupt()
         self._uploads.forget()
         self._refused.clear()
+        self._invalid.clear()
         self.refusal, self.shares_memory = None, False
 
     def prepare(self, limits: Limits) -> None:
@@ -164,20 +199,36 @@ class Session(Traffic):
         if response.done:
             request.done = True
             del self._sent[request.id]
-        if self._closing or self._refused or self._borrowed:
-            self._follow_answers()
+            self.news.append(request)
 
-    def _follow_answers(self) -> None:
-        for history in [each for each in self._closing if not each.unanswered]:
-            self._closing.remove(history)
-            self.held.remove(history)
-            self._send_close(history)
-        self._refused = {row: times for row, times in self._refused.items() if not row.result}
-        if not self._refused:
-            self.refusal = None
-        self._release_borrowed()
+    def _disown(self, rows: list[Row]) -> None:
+        """Their answers count no more, and the service's copies must not keep their tokens."""
+        unsent = self.outbox.drop_steps({row.request for row in rows})
+        for row in rows:
+            if row.commits and row.request and row.request not in unsent:
+                self.invalidate(row.history)
+            row.request = 0
+        self.refresh([row.history for row in rows if row.history.unanswered])
+        self._follow_answers(rows)
+
+    def _follow_answers(self, rows: list[Row]) -> None:
+        self.news += rows
+        if self._closing or self._refused or self._borrowed:
+            for row in rows:
+                if row.result is not None:
+                    self._refused.pop(row, None)
+                if row.history in self._closing and not row.history.unanswered:
+                    self._closing.remove(row.history)
+                    self.held.remove(row.history)
+                    self._send_close(row.history)
+            if not self._refused:
+                self.refusal = None
+            self._release_borrowed()
 
     def _answer(self, call: Call, answer: Answer) -> None:
+        if call.answer is not None:
+            return
+        self.news.append(call)
         full = isinstance(answer, Error) and answer.code is ErrorCode.EXHAUSTED
         if full and (call.essential or (call.repeats and self.other_replicas and self.settled)):
             assert isinstance(answer, Error)
@@ -185,38 +236,44 @@ class Session(Traffic):
         call.settle(answer)
 
     def _accept_rows(self, request: Request, response: sampler_pb2.StreamResponse) -> None:
-        answers = response.rows
+        answers, request_id = response.rows, request.id
         rows = list(map(request.rows.__getitem__, answers.rows[:]))
         results = decode_results(answers, [row.history.scored for row in rows])
-        for row, result in zip(rows, results, strict=True):
-            row.accept(result)
+        accept(rows, results, request_id)
         if self._sparse:
             for row, wanted in zip(rows, decode_wanted(answers), strict=True):
-                if row.commits:
+                if row.commits and row.request == request_id:
                     row.history.wanted = wanted
         for answer in response.beams:
             search = request.rows[answer.row]
             if not isinstance(search, BeamRow):
                 raise ValueError("it has beams for a plain sequence")
-            search.accept_beams(answer)
+            if search.request == request_id:
+                search.accept_beams(answer)
+                rows.append(search)
+        self._follow_answers(rows)
 
     def _fail_rows(
         self, request: Request, failures: Iterable[tuple[int, sampler_pb2.Error]]
     ) -> None:
-        again: list[Row] = []
+        again: dict[Row, None] = {}
+        failed: list[Row] = []
         for index, error in failures:
-            row = request.rows[index]
-            if row.request != request.id:
+            row, history = request.rows[index], request.rows[index].history
+            if row.request != request.id or row in again:
                 continue
             if error.code == sampler_pb2.ERROR_CODE_WHOLE_ROW_NEEDED or self._retries(row, error):
                 # The rows behind a committed one are bound to be stale, so they go again with it.
-                for each in row.history.unanswered if row.commits else [row]:
-                    each.request = 0
-                    again.append(each)
+                behind = history.unanswered if row.commits or history in self._invalid else [row]
+                again.update((each, None) for each in behind if each.request)
             else:
-                row.fail(decode_error(error))
+                row.refuse(decode_error(error))
+                failed.append(row)
+        for history in self._invalid.intersection(row.history for row in again):
+            self._replace_copy(history)
         self.statistics.resent_rows += len(again)
-        self._resend(again)
+        self._resend(list(again))
+        self._follow_answers([*failed, *again])
 
     def _retries(self, row: Row, error: sampler_pb2.Error) -> bool:
         """Whether the row found no room, and is to be tried again on this stream."""
@@ -233,15 +290,12 @@ class Session(Traffic):
             raise UnfitReplicaError(self.refusal)
         return True
 
-    def _call(
-        self, history: History, command: Command, apply: Callable[[CommandResult], None]
-    ) -> Call:
+    def _call(self, history: History, command: Command) -> Call:
         def on_answer(answer: Answer) -> None:
             if isinstance(answer, Error):
                 call.answer = history.refusal or answer
-            else:
-                apply(answer)
 
+        self.refresh([history])
         command.sequence = history.number
         call = Call(command, on_answer)
         self.outbox.add_call(call, urgent=True)
@@ -253,11 +307,17 @@ class Session(Traffic):
             self.held.add(history)
             return
         command = Command(sequence=history.number, open=history.opening)
-        self.outbox.add_call(Call(command, history.take_opening), urgent)
-        self._open[history] = None
+        call = Call(command, partial(self._after_opening, history))
+        self.outbox.add_call(call, urgent)
+        self._open[history] = call
+
+    def _after_opening(self, history: History, answer: Answer) -> None:
+        history.take_opening(answer)
+        self.news.append(history)
 
     def _after_upload(self, history: History, answer: Answer) -> None:
         self.held.remove(history)
+        self.news.append(history)
         if isinstance(answer, Error):
             history.refusal = answer
         elif not history.closed:
@@ -272,22 +332,54 @@ class Session(Traffic):
 
         command = Command(sequence=history.number, close={})
         self.outbox.add_call(Call(command, on_answer), urgent=False)
+        self._invalid.discard(history)
+        self.news.append(history)
+
+    def _replace_copy(self, history: History) -> None:
+        """The new one has a new number, so nothing that is in flight can reach it."""
+        self._invalid.remove(history)
+        self._open[history].withdraw()
+        close = Call(Command(sequence=history.number, close={}), repeats=False)
+        history.number = self.new_number()
+        if history.vocabulary is None:
+            command = Command(sequence=history.number, open=history.opening)
+            call = self._open[history] = Call(command, partial(self._after_opening, history))
+        else:
+            call = self._reopening(history, is_move=False)
+        # The old copy makes room for the new, unless it may be the last hold on a named version.
+        self._repeat_calls([call, close] if history.named else [close, call])
 
     def _reopenings(self) -> Iterator[Call]:
         """An open or a fork that is unanswered needs none: it is repeated as it was."""
-        for history in self._open:
+        for history in list(self._open):
             if history.is_live() and (history.unanswered or not history.closed):
-                command = Command(sequence=history.number, open=history.opening)
-                history.save_to(command.open)
-                on_answer = partial(self._after_reopening, history)
-                yield Call(command, on_answer, repeats=False, essential=True)
+                yield self._reopening(history, is_move=True)
 
-    def _after_reopening(self, history: History, answer: Answer) -> None:
-        """A sequence fails, and it alone, only once every replica has had its turn."""
+    def _reopening(self, history: History, is_move: bool) -> Call:
+        command = Command(sequence=history.number, open=history.opening)
+        history.save_to(command.open)
+        on_answer = partial(self._after_reopening, history, is_move)
+        self._open[history] = Call(command, on_answer, repeats=False)
+        return self._open[history]
+
+    def _after_reopening(self, history: History, is_move: bool, answer: Answer) -> None:
+        """A sequence fails, and it alone, only once every replica has had its turn.
+
+        For lack of room it does not fail for good: each use tries again.
+        """
         if not isinstance(answer, Error):
             history.refused_reopenings = 0
-            return
-        history.refused_reopenings += 1
-        if history.refused_reopenings <= self.other_replicas:
-            raise UnfitReplicaError(answer)
-        history.refusal = Error(answer.code, f"no replica can reopen the sequence: {answer}")
+        elif answer.code is ErrorCode.EXHAUSTED:
+            if is_move and self.full_replicas < self.other_replicas:
+                self.full_replicas += 1
+                raise UnfitReplicaError(answer)
+            self.invalidate(history)
+        else:
+            history.refused_reopenings += 1
+            # One that is too large to send was never asked of this replica.
+            if history.refused_reopenings <= self.other_replicas and self._was_sent(history):
+                raise UnfitReplicaError(answer)
+            history.refusal = Error(answer.code, f"no replica can reopen the sequence: {answer}")
+
+    def _was_sent(self, history: History) -> bool:
+        return self.outbox.fits(self._open[history].command.ByteSize())

@@ -27,7 +27,7 @@ class _Summary(NamedTuple):
 
 
 class Sparse:
-    """A carrier of the top `n` among the first `size` logits of each row, and those wanted."""
+    """A payload of the top `n` among the first `size` logits of each row, and those wanted."""
 
     def __init__(self, logits: Logits, size: int, n: int, wanted: list[list[int]]) -> None:
         summarise = _summarise_tensor if logits.is_tensor else _summarise_array

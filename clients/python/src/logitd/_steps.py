@@ -21,6 +21,8 @@ from logitd.v1.sampler_pb2 import CommandResult
 
 T = TypeVar("T")
 
+_NO_TOKEN = -1
+
 Plan = tuple[Submission, Callable[[list[Row], list[Result]], T]]
 """What to send, and what makes the caller's result once the rows are answered."""
 
@@ -39,6 +41,10 @@ def draws(
         _token_column("given_tokens", given, len(histories)),
         checks.flag("commit", commit),
     )
+
+
+def check_copy(copy: object) -> bool | None:
+    return None if copy is None else checks.flag("copy", copy)
 
 
 def plain(histories: list[History], logits: Any, commit: object) -> Plan[list[Result]]:
@@ -61,13 +67,12 @@ def scoring(histories: list[History], tokens: object, logits: Any) -> Plan[list[
 def searching(histories: list[BeamHistory], logits: Any) -> Plan[list[BeamStep]]:
     if len(set(histories)) < len(histories):
         raise invalid("searches has one search twice; each can take one step at a time")
-    running = [history for history in histories if history.running]
 
     def finish(rows: list[Row], _: list[Result]) -> list[BeamStep]:
-        by_history = dict(zip(running, rows, strict=True))
+        by_history = {row.history: row for row in rows}
         return [beam_step(by_history.get(history)) for history in histories]
 
-    return Searches(running, check_logits(logits, sum(each.running for each in running))), finish
+    return Searches(histories, check_logits(logits, None)), finish
 
 
 def beam_step(row: Row | None) -> BeamStep:
@@ -89,14 +94,15 @@ def stack_masks(results: list[CommandResult]) -> NDArray[np.int32]:
     return masks
 
 
-def _token_column(name: str, tokens: object, rows: int) -> list[int | None]:
+def _token_column(name: str, tokens: object, rows: int) -> list[int] | None:
     if tokens is None:
-        return [None] * rows
-    return _one_each(name, checks.items(name, tokens, _optional_token), rows)
+        return None
+    column = _one_each(name, checks.items(name, tokens, _optional_token), rows)
+    return None if column.count(_NO_TOKEN) == rows else column
 
 
-def _optional_token(name: str, value: object) -> int | None:
-    return None if value is None else checks.token(name, value)
+def _optional_token(name: str, value: object) -> int:
+    return _NO_TOKEN if value is None else checks.token(name, value)
 
 
 def _token_lists(name: str, lists: object, sequences: int) -> list[list[int]]:

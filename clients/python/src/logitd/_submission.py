@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, count, repeat
 from typing import NamedTuple
 
 from logitd._beam_history import BeamHistory, BeamRow
-from logitd._carriers import Carrier
 from logitd._history import History, Row
-from logitd._logits import Logits
+from logitd._logits import Logits, check_logits
+from logitd._payloads import Payload
 
 
 @dataclass
@@ -18,16 +19,20 @@ class Draws:
 
     histories: list[History]
     logits: Logits
-    assumed: list[int | None]
-    given: list[int | None]
+    assumed: list[int] | None
+    given: list[int] | None
+    """These two have -1 for a row without a token, and are None if all rows are."""
     commit: bool
+
+    def check(self) -> None:
+        """Nothing about it depends on the calls before."""
 
     def widest(self) -> int:
         return 1
 
-    def make_rows(self) -> list[Row]:
-        columns = self.histories, self.assumed, self.given
-        return list(map(Row, *columns, repeat(self.commit), repeat(self.logits), count()))
+    def make_rows(self) -> Iterator[Row]:
+        columns = self.histories, self.assumed or repeat(None), self.given or repeat(None)
+        return map(Row, *columns, repeat(self.commit), repeat(self.logits), count())
 
 
 @dataclass
@@ -37,13 +42,18 @@ class Searches:
     histories: list[BeamHistory]
     logits: Logits
 
+    def check(self) -> None:
+        """Once the calls before it have ended, and so say how many beams run."""
+        check_logits(self.logits.values, sum(history.running for history in self.histories))
+
     def widest(self) -> int:
         """The most rows that must travel in one request."""
         return max((history.running for history in self.histories), default=1)
 
-    def make_rows(self) -> list[Row]:
-        starts = accumulate((history.running for history in self.histories), initial=0)
-        return list(map(BeamRow, self.histories, repeat(self.logits), starts))
+    def make_rows(self) -> Iterator[Row]:
+        running = [history for history in self.histories if history.running]
+        starts = accumulate((history.running for history in running), initial=0)
+        return map(BeamRow, running, repeat(self.logits), starts)
 
 
 Submission = Draws | Searches
@@ -54,4 +64,4 @@ class Part(NamedTuple):
 
     indexes: list[int] | None
     """None for all."""
-    carrier: Carrier
+    payload: Payload

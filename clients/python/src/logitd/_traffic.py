@@ -10,10 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import count, groupby
 
-from logitd._carriers import Inline, Shared
 from logitd._history import Row
 from logitd._logits import Logits
 from logitd._outbox import Call, Outbox, Request
+from logitd._payloads import Inline, Shared
 from logitd.errors import Error, ErrorCode
 from logitd.results import Limits
 from logitd.v1 import sampler_pb2
@@ -28,6 +28,8 @@ class Traffic:
         self.generation = 0
         """Counts the streams that were lost. A region is of one alone."""
         self.restoring = False
+        self.news: list[object] = []
+        """The rows, calls, requests and histories that have changed, for the jobs that wait."""
         self._sent: dict[int, Request] = {}
         self._lost: list[Request] = []
         self._repeated: list[Request] = []
@@ -104,6 +106,7 @@ class Traffic:
                 self.outbox.add_call(call, urgent=True)
             except Error as error:
                 call.settle(error)
+                self.news.append(call)
 
     def _resend(self, rows: list[Row]) -> None:
         """Whole, so that no row goes sparse twice, and in order for each sequence."""
@@ -126,7 +129,19 @@ class Traffic:
             except Error as error:
                 row.fail(error)
         indexes = [index for row in fitting for index in range(row.index, row.index + row.count)]
-        self.outbox.add_step(fitting, Inline(logits.take(indexes)), copy=False)
+        try:
+            self.outbox.add_step(fitting, Inline(logits.take(indexes)), copy=False)
+        except MemoryError:
+            self._lack_memory(fitting)
+        self.news += rows
+
+    def _lack_memory(self, rows: list[Row]) -> None:
+        """Fails those of them that could not be queued."""
+        queued = {request.id for request in self.outbox.requests}
+        for row in rows:
+            if row.request not in queued:
+                row.request = 0
+                row.fail(Error(ErrorCode.EXHAUSTED, "the client has no memory to repeat the row"))
 
     def _release_borrowed(self) -> None:
         while self._borrowed and all(row.result for row in self._borrowed[-1][1]):

@@ -16,10 +16,12 @@ from logitd import _checks as checks
 from logitd import _opening as opening
 from logitd import _operations as operations
 from logitd import _steps as steps
-from logitd._connection import Operation
-from logitd._driver import Driver
+from logitd._awaiting import perform
+from logitd._connection import Connection
+from logitd._flight import Flight
 from logitd._handle import own
-from logitd._history import Row
+from logitd._history import History
+from logitd._jobs import at_once
 from logitd._transport import TransportName
 from logitd.async_sequence import AsyncBeamSearch, AsyncSequence, Awaiting, change, check_settled
 from logitd.beams import EarlyStopping, Normalise
@@ -76,7 +78,7 @@ class AsyncClient:
             allow_cleartext_token=allow_cleartext_token,
         )
         self._connecting = asyncio.Lock()
-        self._started: tuple[Client, Driver] | None = None
+        self._started: Client | None = None
         self._closed = False
 
     async def connect(self) -> AsyncClient:
@@ -89,7 +91,7 @@ class AsyncClient:
                 except asyncio.CancelledError:
                     _in_thread(lambda: dialling.result().close())
                     raise
-                self._started = client, Driver(client._connection)
+                self._started = client
         if self._closed:
             await self.close()
             raise Error(ErrorCode.CLOSED, "the client is closed")
@@ -103,11 +105,12 @@ class AsyncClient:
         return self._client.statistics()
 
     async def info(self) -> Info:
-        return await asyncio.wrap_future(_in_thread(self._client.info))
+        return await perform(self._connection, operations.info(self._connection))
 
     async def buffer(self, rows: int, width: int, dtype: Any = np.float32) -> Any:
-        making = _in_thread(partial(self._client.buffer, rows, width, dtype))
-        return await asyncio.wrap_future(making)
+        return await perform(
+            self._connection, self._client._transport.new_buffer(rows, width, dtype)
+        )
 
     async def open(
         self,
@@ -120,7 +123,7 @@ class AsyncClient:
         wait: bool = True,
         **parameters: Unpack[Parameters],
     ) -> AsyncSequence:
-        sequence = AsyncSequence(self._driver, parameters, constraint)
+        sequence = AsyncSequence(self._connection, parameters, constraint)
         describe = opening.of_sequence(output, checkpoints)
         return await self._start(sequence, vocabulary, prompt, describe, wait)
 
@@ -137,7 +140,7 @@ class AsyncClient:
         wait: bool = True,
         **parameters: Unpack[Parameters],
     ) -> AsyncBeamSearch:
-        search = AsyncBeamSearch(self._driver, parameters, constraint)
+        search = AsyncBeamSearch(self._connection, parameters, constraint)
         describe = opening.of_search(width, length_penalty, early_stopping, normalise)
         return await self._start(search, vocabulary, prompt, describe, wait)
 
@@ -151,23 +154,17 @@ class AsyncClient:
         sequences: Iterable[AsyncSequence],
         logits: Any,
         *,
-        copy: bool = False,
+        copy: bool | None = None,
         assumed_tokens: Iterable[int | None] | None = None,
         given_tokens: Iterable[int | None] | None = None,
         commit: bool = True,
     ) -> AsyncPendingStep:
-        """Returns once the step is queued, and with `copy=True` once `logits` may be reused."""
+        """Returns once the step is queued, and any copy of `logits` is made."""
         listed = self._own(sequences)
-        histories = [each._history for each in listed]
-        rows: list[Row] = []
-
-        def send() -> Operation[None]:
-            yield from operations.queued(self._client._connection, histories)
-            step = steps.draws(histories, logits, assumed_tokens, given_tokens, commit)
-            rows.extend(self._client._transport.send(step, checks.flag("copy", copy)))
-
-        await change(self._driver, listed, send(), rows)
-        return AsyncPendingStep(self._driver, rows)
+        step = steps.draws(_histories(listed), logits, assumed_tokens, given_tokens, commit)
+        flight = Flight(self._client._transport, step)
+        await change(self._connection, listed, flight.submit(steps.check_copy(copy)), flight)
+        return AsyncPendingStep(self._connection, flight.rows)
 
     async def verify(
         self, sequences: Iterable[AsyncSequence], drafts: Iterable[Iterable[int]], logits: Any
@@ -180,7 +177,7 @@ class AsyncClient:
         return await self._step(self._own(sequences), steps.scoring, tokens, logits)
 
     async def step_beams(self, searches: Iterable[AsyncBeamSearch], logits: Any) -> list[BeamStep]:
-        listed = own("searches", searches, AsyncBeamSearch, self._client._connection)
+        listed = own("searches", searches, AsyncBeamSearch, self._connection)
         return await self._step(listed, steps.searching, logits)
 
     async def masks(self, sequences: Iterable[AsyncSequence]) -> NDArray[np.int32]:
@@ -206,26 +203,29 @@ class AsyncClient:
 
     @property
     def _client(self) -> Client:
-        return self._check_started()[0]
-
-    @property
-    def _driver(self) -> Driver:
-        return self._check_started()[1]
-
-    def _check_started(self) -> tuple[Client, Driver]:
         if self._started is None:
             raise invalid("the client is not connected; use `async with`, or await its connect()")
         return self._started
 
+    @property
+    def _connection(self) -> Connection:
+        return self._client._connection
+
     def _own(self, sequences: object) -> list[AsyncSequence]:
-        return own("sequences", sequences, AsyncSequence, self._client._connection)
+        return own("sequences", sequences, AsyncSequence, self._connection)
 
     async def _start(
         self, handle: A, vocabulary: Vocabulary, prompt: object, kind: opening.Describe, wait: bool
     ) -> A:
-        start = partial(opening.start, handle, vocabulary, prompt, kind, wait)
+        connection, history, urgent = self._connection, handle._history, checks.flag("wait", wait)
+
+        def start() -> None:
+            connection.check_alive()
+            opening.prepare(handle, vocabulary, prompt, kind)
+            opening.queue(connection.state, history, vocabulary, urgent)
+
         try:
-            await self._driver.call(start, [handle._history]).result()
+            await perform(connection, at_once(start), [history])
             if wait:
                 await handle.wait()
         except BaseException:
@@ -234,24 +234,22 @@ class AsyncClient:
         return handle
 
     async def _step(self, handles: list[A], plan: Callable[..., steps.Plan[T]], *given: Any) -> T:
-        client, histories = self._client, [each._history for each in handles]
-        rows: list[Row] = []
-
-        def operation() -> Operation[T]:
-            yield from operations.queued(client._connection, histories)
-            step, finish = plan(histories, *given)
-            rows.extend(client._transport.send(step, copy=False))
-            yield from operations.answered(rows)
-            return finish(rows, client._connection.collect(rows))
-
-        return await change(self._driver, handles, operation(), rows)
+        step, finish = plan(_histories(handles), *given)
+        flight = Flight(self._client._transport, step)
+        return finish(
+            flight.rows, await change(self._connection, handles, flight.complete(), flight)
+        )
 
     async def _get_masks(self, sequences: object, as_list: bool = False) -> list[CommandResult]:
         listed = self._own(sequences)
         check_settled(listed)
-        histories = [each._history for each in listed]
-        operation = operations.get_masks(self._client._connection, histories, as_list)
-        return await self._driver.start(operation, histories).result()
+        histories = _histories(listed)
+        operation = operations.get_masks(self._connection.state, histories, as_list)
+        return await perform(self._connection, operation, histories)
+
+
+def _histories(handles: Iterable[Awaiting]) -> list[History]:
+    return [each._history for each in handles]
 
 
 def _in_thread(function: Callable[[], T]) -> Future[T]:

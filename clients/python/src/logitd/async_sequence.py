@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from logitd import _checks as checks
 from logitd import _operations as operations
-from logitd._connection import Operation
-from logitd._driver import Driver, Job
+from logitd._awaiting import perform
+from logitd._connection import Connection
+from logitd._flight import Flight, answered
 from logitd._handle import Handle, SearchHandle, SequenceHandle
-from logitd._history import Row
+from logitd._history import Row, collect
+from logitd._jobs import Job, Operation, at_once
 from logitd._steps import beam_step
 from logitd.constraints import Constraint
 from logitd.errors import invalid
@@ -32,20 +35,20 @@ class _Change(NamedTuple):
 
 class Awaiting(Handle):
     def __init__(
-        self, driver: Driver, parameters: Parameters, constraint: Constraint | None
+        self, connection: Connection, parameters: Parameters, constraint: Constraint | None
     ) -> None:
-        super().__init__(driver.connection, parameters, constraint)
-        self._driver = driver
+        super().__init__(connection, parameters, constraint)
         self._cancelled: list[_Change] = []
 
     async def wait(self) -> VocabularyInfo:
         """Waits until the service has opened the sequence, or raises its refusal."""
-        return await self._driver.start(operations.opened(self._history)).result()
+        return await perform(
+            self._connection, operations.opened(self._connection.state, self._history)
+        )
 
     async def close(self) -> None:
         """Frees the sequence in the service. It never suspends, and so cannot be cancelled."""
-        history, connection = self._history, self._connection
-        self._driver.call(lambda: connection.close_sequence(history), [history])
+        self._connection.close_sequence(self._history)
 
     async def __aenter__(self) -> Self:
         return self
@@ -54,23 +57,24 @@ class Awaiting(Handle):
         await self.close()
 
     async def _settle(self) -> list[Row]:
-        history, changes = self._history, self._cancelled.copy()
+        session, history, changes = self._connection.state, self._history, self._cancelled.copy()
 
         def settle() -> Operation[list[Row]]:
-            yield from operations.idle(self._connection, history)
             rows = [row for change in changes for row in change.rows if row.history is history]
-            self._connection.collect(rows)
+            yield from answered(session, list(history.unanswered))
+            yield from operations.idle(session, history)
+            collect(rows)
             return rows
 
-        rows = await self._driver.start(settle(), [history]).result()
+        rows = await perform(self._connection, settle(), [history])
         # Those of two tasks that settle at once go to the first.
         if not changes or changes[0] not in self._cancelled:
             return []
-        failed = [change for change in changes if change.job.outcome.exception()]
+        failed = [change for change in changes if change.job.error]
         # A failure is raised once, and the results of the others wait for the next call.
         for change in failed[:1] or changes:
             self._cancelled.remove(change)
-            change.job.outcome.result()
+            change.job.result()
         return rows
 
 
@@ -78,27 +82,33 @@ class AsyncSequence(Awaiting, SequenceHandle):
     """Made by `AsyncClient.open`. It is a `Sequence` whose methods are coroutines."""
 
     async def append(self, tokens: Iterable[int]) -> str:
-        operation = operations.append(self._connection, self._history, tokens)
-        return await change(self._driver, [self], operation, [])
+        checked = checks.tokens("tokens", tokens)
+        operation = operations.append(self._connection.state, self._history, checked)
+        return await change(self._connection, [self], operation)
 
     async def rewind(self, n: int) -> None:
-        operation = operations.rewind(self._connection, self._history, n)
-        await change(self._driver, [self], operation, [])
+        operation = operations.rewind(self._connection.state, self._history, checks.count("n", n))
+        await change(self._connection, [self], operation)
 
     async def follow(self, other: AsyncSequence) -> None:
         theirs = checks.instance("other", other, AsyncSequence, "an AsyncSequence")
         check_settled([theirs])
-        operation = operations.follow(self._connection, self._history, theirs._history)
-        await change(self._driver, [self], operation, [], reads=[theirs])
+        connection = self._connection
+        operation = operations.follow(connection.state, self._history, theirs._history)
+        await change(
+            connection, [self], operation, reads=[theirs] * (theirs._connection is connection)
+        )
 
     async def fork(self, seed: int | None = None) -> AsyncSequence:
         check_settled([self])
-        copy = AsyncSequence(self._driver, self._parameters, self._constraint)
-        operation = operations.fork(self._connection, self._history, copy._history, seed)
+        connection, checked = self._connection, None if seed is None else checks.seed("seed", seed)
+        copy = AsyncSequence(connection, self._parameters, self._constraint)
+        both = self._history, copy._history
         try:
-            await self._driver.start(operation, [self._history, copy._history]).result()
+            await perform(connection, operations.fork(connection.state, *both, checked), both)
         except BaseException:
-            await copy.close()
+            discard = partial(operations.discard_fork, connection.state, *both, checked)
+            connection.start(at_once(discard), both)
             raise
         return copy
 
@@ -128,19 +138,21 @@ def check_settled(handles: Iterable[Awaiting]) -> None:
 
 
 async def change(
-    driver: Driver,
+    connection: Connection,
     handles: Iterable[Awaiting],
     operation: Operation[T],
-    rows: list[Row],
+    flight: Flight | None = None,
     reads: Iterable[Awaiting] = (),
 ) -> T:
-    """Runs an operation that changes them, and that adds the rows that it sends to `rows`."""
+    """Runs an operation that changes them, which may be a flight's."""
     distinct = dict.fromkeys(handles)
     check_settled(distinct)
-    job = driver.start(operation, [handle._history for handle in (*distinct, *reads)])
 
-    def keep() -> None:
+    def keep(job: Job[T]) -> None:
+        if flight is not None and not job.done:
+            flight.rescue()
         for handle in distinct:
-            handle._cancelled.append(_Change(job, rows))
+            handle._cancelled.append(_Change(job, flight.rows if flight else []))
 
-    return await job.result(on_cancel=keep)
+    histories = [handle._history for handle in (*distinct, *reads)]
+    return await perform(connection, operation, histories, keep)

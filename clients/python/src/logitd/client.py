@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import numpy as np
@@ -13,9 +14,11 @@ from logitd import _opening as opening
 from logitd import _operations as operations
 from logitd import _steps as steps
 from logitd._failover import Failover, Timing
+from logitd._flight import Flight
 from logitd._handle import own
 from logitd._history import History
-from logitd._logits import check_dtype, view_as
+from logitd._jobs import at_once
+from logitd._link import check_not_forked
 from logitd._replicas import check_addresses
 from logitd._transport import Transport, TransportName
 from logitd.beams import BeamSearch, EarlyStopping, Normalise
@@ -44,8 +47,8 @@ class Client:
 
     `address` is HOST:PORT or unix:PATH, or a list of those. When its replica is lost, or silent for
     `patience` seconds, the stream moves to another; about every `rebalance` seconds it looks for a
-    new one. docs/failover.md has the rules. If an answer takes more than `timeout` seconds, moves
-    included, that call and all later ones raise.
+    new one. docs/failover.md has the rules. A call waits for up to `timeout` seconds, moves
+    included. Then it fails, or its unanswered rows do, and the next call tries again.
 
     `transport` and `top_n` choose how logits travel, as docs/transports.md describes. They change
     no token.
@@ -71,10 +74,12 @@ class Client:
         checks.one_of("transport", transport, dict.fromkeys(get_args(TransportName)))
         top_n = None if top_n is None else checks.integer("top_n", top_n, low=1)
         credentials = Credentials(tls, token, token_file, allow_cleartext_token)
+        check_not_forked()
         self._failover = Failover(addresses, credentials, timing, sparse=top_n is not None)
         self._connection = self._failover.connection
+        self._transport = Transport(self._connection, top_n)
         try:
-            self._transport = Transport(self._connection, transport, top_n)
+            self._connection.run(self._transport.choose(transport))
         except BaseException:
             self.close()
             raise
@@ -86,7 +91,7 @@ class Client:
 
     def info(self) -> Info:
         """The service's version, limits and named vocabularies and catalogs."""
-        return self._connection.info()
+        return self._connection.run(operations.info(self._connection))
 
     def statistics(self) -> Statistics:
         """Rows, bytes and moves so far."""
@@ -97,11 +102,7 @@ class Client:
 
         Where the client has shared memory, steps read the buffer, or any slice of it, in place.
         """
-        rows, width = checks.integer("rows", rows, low=1), checks.integer("width", width, low=1)
-        dtype = check_dtype(dtype)
-        return view_as(
-            self._transport.new_buffer(rows * width * dtype.itemsize), dtype, rows, width
-        )
+        return self._connection.run(self._transport.new_buffer(rows, width, dtype))
 
     def open(
         self,
@@ -154,12 +155,15 @@ class Client:
         sequences: Iterable[Sequence],
         logits: Any,
         *,
-        copy: bool = False,
+        copy: bool | None = None,
         assumed_tokens: Iterable[int | None] | None = None,
         given_tokens: Iterable[int | None] | None = None,
         commit: bool = True,
     ) -> PendingStep:
-        """A step that returns at once. Leave `logits` alone until its result, or pass `copy=True`.
+        """A step that returns at once.
+
+        It copies `logits`, unless they lie in a `buffer` or `copy` is False: leave those alone
+        until the result. `copy=True` copies a buffer too.
 
         A row follows its sequence's earlier rows, answered or not. It is stale if the one before it
         failed, or drew another token than its entry in `assumed_tokens`. Once such a failure has
@@ -167,7 +171,10 @@ class Client:
         `given_tokens` scores that token in place of a drawn one.
         """
         step = steps.draws(self._histories(sequences), logits, assumed_tokens, given_tokens, commit)
-        return PendingStep(self._connection, self._transport.send(step, checks.flag("copy", copy)))
+        flight = Flight(self._transport, step)
+        pending = PendingStep(self._connection, flight.rows)
+        self._connection.run(flight.submit(steps.check_copy(copy)), step.histories)
+        return pending
 
     def verify(
         self, sequences: Iterable[Sequence], drafts: Iterable[Iterable[int]], logits: Any
@@ -214,12 +221,12 @@ class Client:
 
     def _step(self, plan: steps.Plan[T]) -> T:
         step, finish = plan
-        rows = self._transport.send(step, copy=False)
-        return finish(rows, PendingStep(self._connection, rows).result())
+        flight = Flight(self._transport, step)
+        return finish(flight.rows, self._connection.run(flight.complete(), step.histories))
 
     def _get_masks(self, sequences: object, as_list: bool = False) -> list[CommandResult]:
-        operation = operations.get_masks(self._connection, self._histories(sequences), as_list)
-        return self._connection.run(operation)
+        connection, histories = self._connection, self._histories(sequences)
+        return connection.run(operations.get_masks(connection.state, histories, as_list), histories)
 
     def _histories(self, sequences: object) -> list[History]:
         return [each._history for each in own("sequences", sequences, Sequence, self._connection)]
@@ -228,8 +235,13 @@ class Client:
 def _start(
     handle: B, vocabulary: Vocabulary, prompt: object, kind: opening.Describe, wait: bool
 ) -> B:
+    connection, history = handle._connection, handle._history
     try:
-        opening.start(handle, vocabulary, prompt, kind, wait)
+        connection.check_alive()
+        opening.prepare(handle, vocabulary, prompt, kind)
+        urgent = checks.flag("wait", wait)
+        queue = partial(opening.queue, connection.state, history, vocabulary, urgent)
+        connection.start(at_once(queue), [history])
         if wait:
             handle.wait()
     except BaseException:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from logitd import _checks as checks
-from logitd import _operations as operations
+from logitd._awaiting import perform
 from logitd._connection import Connection
-from logitd._driver import Driver
-from logitd._history import Row, are_answered
+from logitd._flight import answered, collected
+from logitd._history import Row, are_answered, results_of, went_well
 from logitd.results import Result
 
 
@@ -14,17 +14,25 @@ class _InFlight:
     def __init__(self, connection: Connection, rows: list[Row]) -> None:
         self._connection = connection
         self._rows = rows
+        self._polled = False
 
     def done(self) -> bool:
         """Whether `result` would return, or raise, without waiting for the service."""
-        return are_answered(self._rows) or self._connection.has_ended()
+        connection = self._connection
+        if are_answered(self._rows) or connection.has_ended() or connection.is_inherited():
+            return True
+        if not self._polled:
+            # Someone who only polls must meet the timeout too.
+            connection.start(answered(connection.state, self._rows))
+            self._polled = True
+        return False
 
     def _row(self, index: int) -> list[Row]:
         return [self._rows[checks.integer("index", index, 0, len(self._rows) - 1)]]
 
 
 class PendingStep(_InFlight):
-    """A step whose answers may not have arrived."""
+    """A step whose answers may not have arrived. A wait that was interrupted can be repeated."""
 
     def result(self) -> list[Result]:
         """Waits for every row."""
@@ -35,16 +43,13 @@ class PendingStep(_InFlight):
         return self._collect(self._row(index))[0]
 
     def _collect(self, rows: list[Row]) -> list[Result]:
-        self._connection.wait(lambda: are_answered(rows))
-        return self._connection.collect(rows)
+        if are_answered(rows) and went_well(results := results_of(rows)):
+            return results
+        return self._connection.run(collected(self._connection.state, rows))
 
 
 class AsyncPendingStep(_InFlight):
-    """The same for `AsyncClient`. A wait that was cancelled can be repeated."""
-
-    def __init__(self, driver: Driver, rows: list[Row]) -> None:
-        super().__init__(driver.connection, rows)
-        self._driver = driver
+    """The same for `AsyncClient`."""
 
     async def result(self) -> list[Result]:
         return await self._collect(self._rows)
@@ -53,11 +58,12 @@ class AsyncPendingStep(_InFlight):
         return (await self._collect(self._row(index)))[0]
 
     async def _collect(self, rows: list[Row]) -> list[Result]:
+        connection = self._connection
         if not are_answered(rows):
-            await self._driver.start(operations.answered(rows)).result()
-        results = [row.result for row in rows if row.result is not None]
+            await perform(connection, answered(connection.state, rows))
+        results = results_of(rows)
         # Only now is it sure that the caller learns of a failure, which sets a position back.
-        if failed := [row for row in rows if row.result and row.result.error]:
-            histories = [row.history for row in failed]
-            self._driver.call(lambda: self._connection.collect(failed), histories)
+        if not went_well(results):
+            failed = [row.history for row in rows if row.result and row.result.error]
+            connection.start(collected(connection.state, rows), failed)
         return results

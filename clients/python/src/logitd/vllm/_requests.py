@@ -29,17 +29,11 @@ class Requests:
 
     def add(self, requests: Iterable[Any]) -> None:
         """Does not wait, so constraints compile while the model reads the prompts."""
-        openings = {}
         for request in requests:
             try:
-                openings[request.req_id] = opening_of(request, self._config)
+                self._sequences[request.req_id] = self._open(opening_of(request, self._config))
             except Error as refusal:
                 self.failures[request.req_id] = refusal
-        try:
-            self._open(openings)
-        except Error as loss:
-            self._fail(self._sequences, loss)
-            self._open_on_new_client(openings)
 
     def remove(self, request_id: str) -> None:
         self.failures.pop(request_id, None)
@@ -59,8 +53,8 @@ class Requests:
             results = self._client.step(
                 sequences, logits if len(rows) == len(logits) else logits[rows]
             )
-        except Error as loss:
-            self._fail(self._sequences, loss)
+        except Error as refusal:
+            self._fail([request_ids[row] for row in rows], refusal)
             return {}
         drawn = {}
         for row, result in zip(rows, results, strict=True):
@@ -83,27 +77,11 @@ class Requests:
             raise
         return client
 
-    def _open(self, openings: dict[str, Opening]) -> None:
-        for request_id, (prompt, output, constraint, parameters) in openings.items():
-            self._sequences[request_id] = self._client.open(
-                self._vocabulary,
-                prompt,
-                output=output,
-                constraint=constraint,
-                wait=False,
-                **parameters,
-            )
-
-    def _open_on_new_client(self, openings: dict[str, Opening]) -> None:
-        """A client whose failover ran out of time is of no more use, but the engine lives on."""
-        self._client.close()
-        for request_id in openings:
-            self.remove(request_id)
-        try:
-            self._client = self._connect()
-            self._open(openings)
-        except Error as loss:
-            self._fail(openings, loss)
+    def _open(self, opening: Opening) -> Sequence:
+        prompt, output, constraint, parameters = opening
+        return self._client.open(
+            self._vocabulary, prompt, output=output, constraint=constraint, wait=False, **parameters
+        )
 
     def _fail(self, request_ids: Iterable[str], error: Error) -> None:
         for request_id in list(request_ids):

@@ -9,7 +9,7 @@ from logitd._logits import Logits, Place
 from logitd.v1 import sampler_pb2
 
 
-class Carrier(Protocol):
+class Payload(Protocol):
     row_size: int
     """At most this many bytes of a request go to one row's logits."""
 

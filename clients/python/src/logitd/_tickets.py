@@ -24,11 +24,11 @@ def fetch(replica: Replica, region: transport_pb2.Region, size: int, timeout: fl
 
 
 def _redeem(path: bytes, ticket: bytes, size: int, timeout: float) -> mmap.mmap:
-    with socket.socket(socket.AF_UNIX) as office:
-        office.settimeout(timeout)
-        office.connect(path)
-        office.sendall(ticket)
-        _, descriptors, _, _ = socket.recv_fds(office, 1, 1)
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        connection.connect(path)
+        connection.sendall(ticket)
+        _, descriptors, _, _ = socket.recv_fds(connection, 1, 1)
     if not descriptors:
         raise ValueError("it sent none")
     try:
