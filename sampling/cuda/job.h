@@ -41,21 +41,27 @@ struct ld_patch {
     float value;   /* its bias, and then its adjusted logit */
 };
 
+/* What the summaries need comes first, so that it lies in few cache lines. */
 struct __attribute__((aligned(16))) ld_job {
-    uint32_t kind;
-    uint32_t format;
     const char *logits;
-    const uint32_t *allowed;     /* bits, or NULL for all */
-    const uint32_t *real_tokens; /* likewise */
-    struct ld_plan plan;
-    struct ld_noise noise;
-    uint32_t given_token; /* or LD_NO_TOKEN */
-    uint32_t top_n;       /* of a sparse row */
-
-    /* These three lack their peaks. The last is for the summaries, with scale 0 for no masses. */
+    const uint32_t *allowed; /* bits, or NULL for all */
+    /* Scratch memory. Each is NULL where it is not needed. */
+    struct ld_summary *summaries;
+    struct ld_summary *raw_summaries;
+    struct ld_patch_word *patch_words;
+    struct ld_patch *patches;
+    uint32_t format;
+    /* These three lack their peaks. The first has scale 0 if the summaries need no masses. */
+    struct ld_weighing summary_weighing;
     struct ld_weighing weighing;
     struct ld_weighing top_p_weighing;
-    struct ld_weighing summary_weighing;
+
+    struct ld_plan plan;
+    struct ld_noise noise;
+    uint32_t kind;
+    uint32_t given_token;        /* or LD_NO_TOKEN */
+    const uint32_t *real_tokens; /* bits, or NULL for all */
+    uint32_t top_n;              /* of a sparse row */
 
     uint32_t bias_count;
     uint32_t logprob_token_count;
@@ -64,12 +70,6 @@ struct __attribute__((aligned(16))) ld_job {
     const struct ld_bias *biases;
     const uint32_t *logprob_tokens;
     const uint32_t *seen;
-
-    /* Scratch memory. Each but the first is NULL where it is not needed. */
-    struct ld_summary *summaries;
-    struct ld_summary *raw_summaries;
-    struct ld_patch_word *patch_words;
-    struct ld_patch *patches;
 
     /* The token goes to each of these that is not NULL. */
     int32_t *token32;

@@ -19,17 +19,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 /* A grid of the widest row's thread blocks, by rows. */
 extern "C" __global__ void __launch_bounds__(LD_SUMMARY_THREADS)
     ld_summarise_rows(const ld_job *__restrict__ jobs) {
-    const ld_job &own = jobs[blockIdx.y];
-    if (own.summaries == nullptr || blockIdx.x * LD_SUMMARY_BLOCKS * LD_BLOCK >= own.plan.width) {
-        return;
-    }
-    if (own.format == LD_BF16) {
-        summarise_blocks<LD_BF16>(own);
-    } else if (own.format == LD_F16) {
-        summarise_blocks<LD_F16>(own);
-    } else {
-        summarise_blocks<LD_F32>(own);
-    }
+    summarise(jobs[blockIdx.y]);
 }
 
 /* A thread block for each row. Two fit a multiprocessor, so an H100 takes 256 rows at once. */

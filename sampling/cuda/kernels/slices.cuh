@@ -4,6 +4,7 @@
 #pragma once
 
 #include "sampling/cuda/kernels/collectives.cuh"
+#include "sampling/cuda/kernels/instructions.cuh"
 
 constexpr int SLICE = LD_BLOCK / LANES;
 
@@ -80,18 +81,22 @@ __device__ inline float logit_at(const Source &source, uint32_t token) {
                                        : logit_as_sent(source, token);
 }
 
+template <int WORDS> __device__ inline void load_aligned(const char *at, uint32_t *words) {
+#pragma unroll
+    for (int i = 0; i < WORDS; i += 4) {
+        uint4 four = __ldg((const uint4 *)at + i / 4);
+        words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
+    }
+}
+
 /* Never touches a byte outside the row. Where the row is not aligned, as with GPT-2's odd width, a
  * slice is shifted out of the aligned words around it; only those at the ends go byte by byte. */
-template <int WORDS>
+template <int WORDS, bool IS_EASY>
 __device__ inline void load_words(const char *row, uint32_t start, uint32_t end, uint32_t *words) {
     const char *at = row + start;
     uint32_t misalignment = (uintptr_t)at % 16;
-    if (misalignment == 0 && start + 4 * WORDS <= end) {
-#pragma unroll
-        for (int i = 0; i < WORDS; i += 4) {
-            uint4 four = __ldg((const uint4 *)at + i / 4);
-            words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
-        }
+    if (IS_EASY || (misalignment == 0 && start + 4 * WORDS <= end)) {
+        load_aligned<WORDS>(at, words);
     } else if (start > 0 && start + 4 * WORDS + 4 <= end) {
         const uint32_t *around = (const uint32_t *)(at - misalignment % 4);
         uint32_t low = __ldg(around);
@@ -109,17 +114,22 @@ __device__ inline void load_words(const char *row, uint32_t start, uint32_t end,
     }
 }
 
+/* Whether those blocks are aligned, and lie wholly within the row. Reading them takes no checks. */
+__device__ inline bool are_easy(const Source &source, uint32_t first_block, uint32_t count) {
+    return (uintptr_t)source.logits % 16 == 0 && (first_block + count) * LD_BLOCK <= source.width;
+}
+
 /* This lane's slice of a block, which may lie past the row. */
-__device__ inline Fetched fetch(const Source &source, uint32_t block) {
+template <bool IS_EASY> __device__ inline Fetched fetch(const Source &source, uint32_t block) {
     Fetched fetched = {{}, block * LD_BLOCK + lane_index() * SLICE, ALL_LANES, {0, 0}};
     uint32_t first = fetched.first_token;
-    if (first >= source.width) {
+    if (!IS_EASY && first >= source.width) {
         return fetched;
     }
     if (source.format == LD_F32) {
-        load_words<SLICE>(source.logits, 4 * first, 4 * source.width, fetched.words);
+        load_words<SLICE, IS_EASY>(source.logits, 4 * first, 4 * source.width, fetched.words);
     } else {
-        load_words<SLICE / 2>(source.logits, 2 * first, 2 * source.width, fetched.words);
+        load_words<SLICE / 2, IS_EASY>(source.logits, 2 * first, 2 * source.width, fetched.words);
     }
     if (source.allowed != nullptr) {
         fetched.allowed = __ldg((const unsigned char *)source.allowed + first / 8);
@@ -131,6 +141,7 @@ __device__ inline Fetched fetch(const Source &source, uint32_t block) {
 }
 
 /* The logits as sent, with -inf past the row's end. */
+template <bool IS_EASY>
 __device__ inline Slice unpack(const Source &source, const Fetched &fetched) {
     Slice slice;
 #pragma unroll
@@ -139,7 +150,7 @@ __device__ inline Slice unpack(const Source &source, const Fetched &fetched) {
                               ? ld_float_of(fetched.words[i])
                               : half_value(source.format, fetched.words[i / 2] >> i % 2 * 16);
     }
-    if (fetched.first_token + SLICE > source.width) {
+    if (!IS_EASY && fetched.first_token + SLICE > source.width) {
 #pragma unroll
         for (int i = 0; i < SLICE; i++) {
             slice.logits[i] = fetched.first_token + i < source.width ? slice.logits[i] : -INFINITY;
@@ -152,10 +163,10 @@ __device__ inline Slice unpack(const Source &source, const Fetched &fetched) {
 __device__ inline Slice adjust(const Source &source, const Fetched &fetched, Slice slice) {
     uint32_t patched = fetched.patched.bits >> fetched.first_token % 32 & 0xFF;
     if (patched != 0) {
-        const ld_patch *patch = source.patches + patch_index(fetched.patched, fetched.first_token);
+        uint32_t next = patch_index(fetched.patched, fetched.first_token);
 #pragma unroll
         for (int i = 0; i < SLICE; i++) {
-            slice.logits[i] = patched >> i & 1 ? patch++->value : slice.logits[i];
+            slice.logits[i] = patched >> i & 1 ? source.patches[next++].value : slice.logits[i];
         }
     }
     if (source.allowed != nullptr) {
@@ -167,24 +178,11 @@ __device__ inline Slice adjust(const Source &source, const Fetched &fetched, Sli
     return slice;
 }
 
-/* Starts a block on its way to the L2 cache. */
-__device__ inline void prefetch([[maybe_unused]] const Source &source,
-                                [[maybe_unused]] uint32_t block) {
-#ifdef __CUDA_ARCH__
+/* Starts a block on its way from memory. */
+__device__ inline void prefetch(const Source &source, uint32_t block) {
     constexpr uint32_t LINE = 128;
     uint32_t end = min((block + 1) * LD_BLOCK, source.width) * logit_size(source);
     for (uint32_t at = block * LD_BLOCK * logit_size(source); at < end; at += LINE) {
-        asm volatile("prefetch.global.L2 [%0];" : : "l"(source.logits + at));
+        prefetch_to_l2(source.logits + at);
     }
-#endif
-}
-
-/* Within two units in the last place. */
-__device__ inline float fast_exp2(float exponent) {
-#ifdef __CUDA_ARCH__
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
-    return exponent;
-#else
-    return exp2f(exponent);
-#endif
 }

@@ -70,8 +70,8 @@ __device__ inline void read_blocks(uint32_t first, bool wanted, Visit visit) {
     }
     for (uint32_t lanes = __ballot_sync(ALL_LANES, wanted); lanes != 0; lanes &= lanes - 1) {
         int lane = __ffs((int)lanes) - 1;
-        Fetched fetched = fetch(source, block_of_lane(first, lane));
-        visit(lane, adjust(source, fetched, unpack(source, fetched)), fetched.first_token);
+        Fetched fetched = fetch<false>(source, block_of_lane(first, lane));
+        visit(lane, adjust(source, fetched, unpack<false>(source, fetched)), fetched.first_token);
     }
 }
 
