@@ -65,6 +65,7 @@ static void send_info(struct ld_call *call, struct ld_arena *arena) {
     limits.sequences = LD_MAX_SEQUENCES;
     limits.history = LD_MAX_HISTORY;
     limits.top_logprobs = LD_MAX_TOP_LOGPROBS;
+    limits.planned_draft = LD_MAX_PLANNED_DRAFT;
     Logitd__V1__GetInfoResponse response = LOGITD__V1__GET_INFO_RESPONSE__INIT;
     response.version = LD_VERSION;
     response.simd = (char *)ld_simd_name(settings->simd);
