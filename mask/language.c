@@ -58,6 +58,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_json_recogniser_new(language->text, language->json_style, meter);
     case LD_LANGUAGE_TAGS:
+    case LD_LANGUAGE_COMPOSITION:
         break;
     }
     ld_error_set(&meter->error, LD_UNSUPPORTED, "this kind of constraint cannot be used here");

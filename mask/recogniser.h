@@ -40,6 +40,11 @@ struct ld_recogniser_type {
      * than a walk of the whole token trie. */
     void (*add_tokens)(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder);
+    /* Optional, for a language that names text tokens by their ids: `step_special` is then handed
+     * text tokens too, and takes them only as wholes, never by their bytes. This adds the text
+     * tokens that it takes, and says whether there are any; `builder` may be NULL. */
+    bool (*add_whole_tokens)(struct ld_recogniser *recogniser, ld_state state,
+                             struct ld_mask_builder *builder);
     /* Optional. What the state becomes once the budget of reasoning tokens is spent. */
     ld_state (*end_reasoning)(struct ld_recogniser *recogniser, ld_state state);
 

@@ -11,7 +11,8 @@ enum ld_language_kind {
     LD_LANGUAGE_REGEX,
     LD_LANGUAGE_GRAMMAR,
     LD_LANGUAGE_JSON_SCHEMA,
-    LD_LANGUAGE_TAGS, /* free text with constrained spans in it */
+    LD_LANGUAGE_TAGS,        /* free text with constrained spans in it */
+    LD_LANGUAGE_COMPOSITION, /* what the last of `nodes` matches */
 };
 
 struct ld_json_style {
@@ -19,6 +20,7 @@ struct ld_json_style {
     bool compact;       /* no whitespace, instead of a bounded amount */
 };
 
+struct ld_node;
 struct ld_tag;
 
 /* In triggers and in the begin and end of a tag or of reasoning, the piece of a special token
@@ -39,12 +41,16 @@ struct ld_language {
     size_t string_count;
     struct ld_json_style json_style;
     struct ld_tags tags;
+    const struct ld_node *nodes;
+    size_t node_count;
 };
 
 struct ld_tag {
     struct ld_bytes begin;
     struct ld_language content; /* not tags again */
     struct ld_bytes end;
+    bool has_node; /* in a composition: the content is that earlier node instead */
+    uint32_t node;
 };
 
 /* Free text before the answer. It is off when `end` is empty. */
@@ -52,7 +58,57 @@ struct ld_reasoning {
     struct ld_bytes begin; /* empty when the prompt has opened the reasoning already */
     struct ld_bytes end;
     bool has_budget;
-    uint32_t budget; /* output tokens after which `end` is forced */
+    uint32_t budget;  /* tokens after which `end` is forced */
+    bool is_optional; /* the answer may come without a thought; it needs a `begin` */
+};
+
+/* A marker is text in which the piece of a special token, or of an end token, stands for that
+ * token. An end token that is named so ends the output if the text then matches. */
+enum ld_node_kind {
+    LD_NODE_LANGUAGE, /* `language`, which is not a composition */
+    LD_NODE_LITERAL,  /* the marker `text`, which may be empty */
+    /* One whole token, among `ids` or with one of `strings` as its piece. With `is_complement`, any
+     * other but an end token, and a special one only with `any_special`. */
+    LD_NODE_TOKENS,
+    /* Any bytes that hold none of the markers `strings`, up to `max` characters if `has_max`. With
+     * `any_special`, special tokens may come among them. */
+    LD_NODE_TEXT,
+    LD_NODE_SEQUENCE, /* each child in turn; with none, the empty text */
+    LD_NODE_ONE_OF,   /* any one child */
+    LD_NODE_REPEAT,   /* its one child, at least `min` times, and at most `max` if `has_max` */
+    /* Its first child, an LD_NODE_TEXT, goes on until it shows one of the markers `strings`, the
+     * triggers. The second child then matches from that trigger's first byte, so it must be able to
+     * start with each. Unless `is_required`, the text may end with no trigger. With `loops`, the
+     * text comes again after the second child. */
+    LD_NODE_DISPATCH,
+    LD_NODE_REASONING, /* a thought as `reasoning` says, and then its child, if it has one */
+};
+
+/* One part of a composition. A kind reads only the fields that it names above, and the last four.
+ */
+struct ld_node {
+    enum ld_node_kind kind;
+    struct ld_language language;
+    struct ld_reasoning reasoning;
+    struct ld_bytes text;
+    const struct ld_bytes *strings;
+    size_t string_count;
+    const uint32_t *ids;
+    size_t id_count;
+    const uint32_t *children; /* the indexes of earlier nodes, which may have several parents */
+    size_t child_count;
+    uint32_t min;
+    uint32_t max;
+    bool has_max;
+    bool is_complement;
+    bool any_special;
+    bool is_required;
+    bool loops;
+
+    struct ld_bytes name; /* unless empty, results report the part by it; it holds no "/" */
+    bool is_thought;      /* stop strings sleep inside it */
+    bool has_budget;
+    uint32_t budget; /* after this many tokens, each piece of it ends as soon as it can */
 };
 
 struct ld_constraint_source {
