@@ -2,12 +2,18 @@
  * an eviction. Objects are destroyed outside it. */
 #include "base/cache.h"
 
+#include "base/array.h"
+
 void ld_cache_init(struct ld_cache *cache, size_t budget) {
     *cache = (struct ld_cache){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = {.older = &cache->idle, .newer = &cache->idle},
         .budget = budget,
     };
+}
+
+static struct ld_table *table_of(struct ld_cache *cache, struct ld_key key) {
+    return &cache->entries[key.words[1] % LD_COUNT_OF(cache->entries)];
 }
 
 static void resize(struct ld_cache *cache, size_t added, size_t removed) {
@@ -34,7 +40,7 @@ static void leave_idle(struct ld_cache *cache, struct ld_entry *entry) {
 }
 
 static void unlist(struct ld_cache *cache, struct ld_entry *entry) {
-    ld_table_remove(&cache->entries, entry->key.words[0], (uintptr_t)entry);
+    ld_table_remove(table_of(cache, entry->key), entry->key.words[0], (uintptr_t)entry);
     resize(cache, 0, entry->size);
 }
 
@@ -59,13 +65,16 @@ void ld_cache_clear(struct ld_cache *cache) {
     pthread_mutex_lock(&cache->lock);
     cache->budget = 0;
     evict_and_unlock(cache);
-    ld_table_free(&cache->entries);
+    for (size_t i = 0; i < LD_COUNT_OF(cache->entries); i++) {
+        ld_table_free(&cache->entries[i]);
+    }
     pthread_mutex_destroy(&cache->lock);
 }
 
 static struct ld_entry *find(struct ld_cache *cache, struct ld_key key) {
-    struct ld_probe probe = ld_table_probe(&cache->entries, key.words[0]);
-    while (ld_table_next(&cache->entries, &probe)) {
+    const struct ld_table *table = table_of(cache, key);
+    struct ld_probe probe = ld_table_probe(table, key.words[0]);
+    while (ld_table_next(table, &probe)) {
         struct ld_entry *entry = ld_probe_pointer(&probe);
         if (ld_key_equal(entry->key, key)) {
             if (atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed) == 0) {
@@ -91,7 +100,8 @@ void *ld_cache_add(struct ld_cache *cache, struct ld_entry *entry) {
     atomic_init(&entry->references, 1);
     pthread_mutex_lock(&cache->lock);
     struct ld_entry *kept = find(cache, entry->key);
-    if (kept == NULL && ld_table_insert(&cache->entries, entry->key.words[0], (uintptr_t)entry)) {
+    if (kept == NULL &&
+        ld_table_insert(table_of(cache, entry->key), entry->key.words[0], (uintptr_t)entry)) {
         resize(cache, entry->size, 0);
         kept = entry;
     }

@@ -25,8 +25,8 @@ struct ld_entry {
 
 struct ld_cache {
     pthread_mutex_t lock;
-    struct ld_table entries;
-    struct ld_entry idle; /* closes the ring: its `newer` is the oldest */
+    struct ld_table entries[64]; /* so that a table that grows moves few, and stalls nobody */
+    struct ld_entry idle;        /* closes the ring: its `newer` is the oldest */
     size_t budget;
     atomic_size_t size; /* written under the lock */
     uint64_t hits;      /* of ld_cache_find, under the lock */

@@ -108,6 +108,18 @@ static ld_term push_patterns(struct ld_pool *pool, const struct ld_node *node) {
     return length;
 }
 
+/* A search through large counts goes straight to a match, as for a host name's labels. It is the
+ * patterns that overlap in many ways that make one hard. */
+static bool is_small_but_for_counts(struct ld_pool *pool, ld_term *patterns, size_t count) {
+    bool has_counts = false;
+    for (size_t i = 0; i < count; i++) {
+        ld_term relaxed = ld_term_relax(pool, patterns[i]);
+        has_counts |= relaxed != patterns[i];
+        patterns[i] = relaxed;
+    }
+    return has_counts && ld_dfa_of_product(pool, patterns, count, MOST_UNBOUNDED) != NULL;
+}
+
 static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool is_bounded) {
     const struct ld_node *node = ld_node_of(pool, term);
     is_bounded |= node->longest != LD_INFINITE_LENGTH;
@@ -119,7 +131,7 @@ static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool
     size_t mark = ld_stack_mark(pool);
     ld_term length = push_patterns(pool, node);
     size_t count = ld_stack_mark(pool) - mark;
-    const ld_term *patterns = ld_pool_keep(pool, store->stack.items + mark, count, sizeof term);
+    ld_term *patterns = ld_pool_keep(pool, store->stack.items + mark, count, sizeof term);
     store->stack.count = mark;
     if (patterns == NULL || count < FEWEST_PATTERNS) {
         return term;
@@ -129,7 +141,7 @@ static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool
     if (dfa != NULL) {
         return ld_term_and(pool, term_of(pool, dfa, LD_DFA_START), length);
     }
-    if (is_bounded) {
+    if (is_bounded && !is_small_but_for_counts(pool, patterns, count)) {
         (void)LD_METER_FAIL(pool->meter, LD_LIMIT_EXCEEDED,
                             "a string has %zu patterns and a maximum length, which together need "
                             "more than the limit of %d transitions, or of %d states for one "

@@ -150,6 +150,10 @@ bool ld_term_is_nullable(const struct ld_pool *pool, ld_term term) {
     return ld_node_of(pool, term)->nullable;
 }
 
+bool ld_term_is_plain(const struct ld_pool *pool, ld_term term) {
+    return ld_node_of(pool, term)->plain;
+}
+
 struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term) {
     return ld_node_of(pool, term)->hash;
 }

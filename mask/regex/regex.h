@@ -86,6 +86,8 @@ ld_term ld_term_determinise(struct ld_pool *pool, ld_term term, bool is_bounded)
 
 /* Whether the empty string matches: as a state, whether the text so far does. */
 bool ld_term_is_nullable(const struct ld_pool *pool, ld_term term);
+/* Whether it has no intersection, complement or assertion. */
+bool ld_term_is_plain(const struct ld_pool *pool, ld_term term);
 /* A term that was built can be empty without being LD_TERM_EMPTY. One that a step gave cannot. */
 bool ld_term_is_empty(struct ld_pool *pool, ld_term term);
 bool ld_term_matches(struct ld_pool *pool, ld_term term, struct ld_bytes text);

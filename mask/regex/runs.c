@@ -68,11 +68,17 @@ uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *inter
     return ld_lesser(sum, LD_INFINITE_LENGTH);
 }
 
+/* Whether any text can go on to one that does not match. */
+static bool can_always_fail(const struct ld_node *node) {
+    return node->longest != LD_INFINITE_LENGTH || node->alphabet != LD_ALL_ASCII || !node->has_wide;
+}
+
 /* The best set that the term plainly starts with any number of, whatever else it may do. */
 static struct class leading_loop(struct ld_pool *pool, ld_term term) {
     const struct ld_node *node = ld_node_of(pool, term);
     struct class best = {0};
-    if (node->kind == LD_NODE_AND && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH) {
+    if ((node->kind == LD_NODE_AND && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH) ||
+        (node->kind == LD_NODE_NOT && can_always_fail(ld_node_of(pool, node->inner)))) {
         return (struct class){LD_ALL_ASCII, true};
     }
     if (node->kind == LD_NODE_OR) {

@@ -16,6 +16,9 @@
 enum {
     BLOCK = 256, /* the index keeps only the low bytes of nodes' numbers */
     SHORTEST_GAP = 32,
+    /* Once this many nodes of a level wait, what is below them is swept first. The states then fit
+     * in the processor's cache, and in memory that the allocator has at hand. */
+    MOST_WAITING = 2048,
     VERDICTS = 2048,
 };
 
@@ -26,9 +29,10 @@ struct stretch {
     uint32_t offset; /* of their states */
 };
 
-struct level {
-    LD_ARRAY(struct stretch) stretches;
-    LD_ARRAY(ld_term) states;
+/* Where the nodes of one level start on a sweep's stacks. */
+struct mark {
+    size_t stretches;
+    size_t states;
 };
 
 struct block {
@@ -42,6 +46,8 @@ struct sweep {
     struct ld_bounded_term strings;
     const struct ld_index *index;
     uint32_t *tokens;
+    LD_ARRAY(struct stretch) stretches;
+    LD_ARRAY(ld_term) states;
     /* Under bounds, recent answers: a state and a length, and in the lowest bit the verdict. */
     uint64_t *verdicts;
 };
@@ -86,8 +92,8 @@ static void add_tokens_that_fit(const struct sweep *sweep, struct block block) {
 
 /* Takes nodes that follow the level's last stretch, and keeps those from the first that is alive
  * to the last. */
-static void keep_living(struct level *level, struct stretch nodes, struct ld_meter *meter) {
-    const ld_term *states = level->states.items;
+static void keep_living(struct sweep *sweep, struct mark level, struct stretch nodes) {
+    const ld_term *states = sweep->states.items;
     while (nodes.count > 0 && states[nodes.offset + nodes.count - 1] == LD_TERM_EMPTY) {
         nodes.count--;
     }
@@ -97,52 +103,66 @@ static void keep_living(struct level *level, struct stretch nodes, struct ld_met
     while (states[nodes.offset] == LD_TERM_EMPTY) {
         nodes = (struct stretch){nodes.first + 1, nodes.count - 1, nodes.offset + 1};
     }
-    if (level->stretches.count > 0) {
-        struct stretch *last = &level->stretches.items[level->stretches.count - 1];
+    if (sweep->stretches.count > level.stretches) {
+        struct stretch *last = &sweep->stretches.items[sweep->stretches.count - 1];
         uint32_t distance = nodes.first - last->first;
         if (distance == nodes.offset - last->offset && distance < last->count + SHORTEST_GAP) {
             last->count = distance + nodes.count;
             return;
         }
     }
-    ld_meter_allocated(meter, LD_ARRAY_PUSH(&level->stretches, nodes));
+    ld_meter_allocated(sweep->pool->meter, LD_ARRAY_PUSH(&sweep->stretches, nodes));
 }
 
-static void step_children(const struct sweep *sweep, struct block parents, struct level *next) {
+static struct block block_of(const struct sweep *sweep, struct stretch nodes) {
+    return (struct block){nodes.first, nodes.count, sweep->states.items + nodes.offset};
+}
+
+static void step_children(struct sweep *sweep, struct stretch nodes, struct mark next) {
     struct ld_pool *pool = sweep->pool;
     const struct ld_trie *trie = &sweep->index->text;
-    uint32_t first = trie->nodes[parents.first].first_child;
-    uint32_t count = trie->nodes[parents.first + parents.count].first_child - first;
+    uint32_t first = trie->nodes[nodes.first].first_child;
+    uint32_t count = trie->nodes[nodes.first + nodes.count].first_child - first;
     if (count == 0 || !ld_meter_work(pool->meter, 1 + count / 16) ||
-        !ld_meter_allocated(pool->meter, LD_ARRAY_RESERVE(&next->states, count))) {
+        !ld_meter_allocated(pool->meter, LD_ARRAY_RESERVE(&sweep->states, count))) {
         return;
     }
-    uint32_t offset = (uint32_t)next->states.count;
-    next->states.count += count;
+    uint32_t offset = (uint32_t)sweep->states.count;
+    sweep->states.count += count;
+    struct block parents = block_of(sweep, nodes);
     const uint8_t *low_bytes = sweep->index->parents + first;
     const uint8_t *bytes = trie->bytes + first;
-    ld_term *states = next->states.items + offset;
+    ld_term *states = sweep->states.items + offset;
     for (size_t i = 0; i < count; i++) {
         states[i] = ld_term_step_byte(pool, state_at(parents, low_bytes[i]), bytes[i]);
     }
     for (uint32_t i = 0; i < count; i += SHORTEST_GAP) {
         uint32_t some = count - i < SHORTEST_GAP ? count - i : SHORTEST_GAP;
-        keep_living(next, (struct stretch){first + i, some, offset + i}, pool->meter);
+        keep_living(sweep, next, (struct stretch){first + i, some, offset + i});
     }
 }
 
-static void sweep_level(const struct sweep *sweep, const struct level *level, struct level *next) {
-    next->stretches.count = next->states.count = 0;
-    for (size_t i = 0; i < level->stretches.count; i++) {
-        struct stretch stretch = level->stretches.items[i];
-        for (uint32_t done = 0; done < stretch.count; done += BLOCK) {
-            struct block block = {stretch.first + done,
-                                  stretch.count - done < BLOCK ? stretch.count - done : BLOCK,
-                                  level->states.items + stretch.offset + done};
-            (sweep->verdicts == NULL ? add_tokens : add_tokens_that_fit)(sweep, block);
-            step_children(sweep, block, next);
+/* Sweeps the nodes above the mark and all below them, and pops them. It recurses once for each
+ * byte of a token. */
+static void sweep_level(struct sweep *sweep, struct mark level) {
+    struct mark next = {sweep->stretches.count, sweep->states.count};
+    for (size_t i = level.stretches; i < next.stretches && ld_meter_ok(sweep->pool->meter); i++) {
+        for (struct stretch rest = sweep->stretches.items[i]; rest.count > 0;) {
+            struct stretch nodes = {rest.first, rest.count < BLOCK ? rest.count : BLOCK,
+                                    rest.offset};
+            rest =
+                (struct stretch){rest.first + BLOCK, rest.count - nodes.count, rest.offset + BLOCK};
+            (sweep->verdicts == NULL ? add_tokens : add_tokens_that_fit)(sweep,
+                                                                         block_of(sweep, nodes));
+            step_children(sweep, nodes, next);
+            if (sweep->states.count - next.states > MOST_WAITING ||
+                (rest.count == 0 && i + 1 == next.stretches)) {
+                sweep_level(sweep, next);
+            }
         }
     }
+    sweep->stretches.count = level.stretches;
+    sweep->states.count = level.states;
 }
 
 void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
@@ -152,14 +172,12 @@ void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct
         sweep.verdicts = calloc(VERDICTS, sizeof *sweep.verdicts);
         ld_meter_allocated(pool->meter, sweep.verdicts != NULL);
     }
-    struct level levels[2] = {0};
-    step_children(&sweep, (struct block){LD_TRIE_ROOT, 1, &strings.term}, &levels[0]);
-    for (size_t i = 0; levels[i].stretches.count > 0 && ld_meter_ok(pool->meter); i = 1 - i) {
-        sweep_level(&sweep, &levels[i], &levels[1 - i]);
+    struct stretch root = {LD_TRIE_ROOT, .count = 1};
+    if (ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&sweep.states, strings.term) &&
+                                            LD_ARRAY_PUSH(&sweep.stretches, root))) {
+        sweep_level(&sweep, (struct mark){0});
     }
-    for (size_t i = 0; i < LD_COUNT_OF(levels); i++) {
-        free(levels[i].stretches.items);
-        free(levels[i].states.items);
-    }
+    free(sweep.stretches.items);
+    free(sweep.states.items);
     free(sweep.verdicts);
 }

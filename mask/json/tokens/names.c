@@ -21,7 +21,7 @@ struct name_walk {
     struct ld_mask_builder *builder;
     const struct ld_trie *trie;
     bool follows_all_seen; /* or only those that may use up what starts like them */
-    ld_ids refused;
+    struct ld_refusals refused;
 };
 
 static struct probe probe_of(const struct ld_json_machine *machine, ld_state name) {
@@ -144,7 +144,7 @@ void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, ui
 static void decide(struct name_walk *walk, uint32_t node, ld_state state) {
     const struct ld_trie *trie = walk->trie;
     if (state == LD_DEAD || !ld_meter_work(ld_json_meter(walk->machine), 1)) {
-        ld_mask_list_subtree(walk->builder, trie, node, &walk->refused);
+        ld_mask_list_subtree(walk->builder, trie, node, &walk->refused.tokens);
         return;
     }
     ld_mask_add_node(walk->builder, trie, node);
@@ -203,6 +203,7 @@ static void correct_below(struct name_walk *walk, uint32_t node, struct probe *p
         } else if (goes_on) {
             walk_name(walk, child, &next);
         } else if (next_string != LD_DEAD) {
+            walk->refused.some_stay_inside = true;
             decide(walk, child, LD_DEAD);
         }
     }
@@ -216,9 +217,10 @@ static void correct(struct name_walk *walk, const struct ld_group_source *source
 }
 
 /* Where any text is a match, only a closing quote can show a difference. */
-void ld_names_correct(struct ld_json_machine *machine, const struct ld_group_source *source,
-                      const struct ld_trie *closing, ld_state name, ld_state string,
-                      struct ld_mask_builder *builder, struct ld_mask_mark mark) {
+struct ld_refusals ld_names_correct(struct ld_json_machine *machine,
+                                    const struct ld_group_source *source,
+                                    const struct ld_trie *closing, ld_state name, ld_state string,
+                                    struct ld_mask_builder *builder) {
     struct probe probe = probe_of(machine, name);
     struct name_walk walk = {machine, builder, .trie = source->trie};
     bool needs_all = probe.cursor.term != LD_TERM_ANYTHING && closing != source->trie;
@@ -230,6 +232,5 @@ void ld_names_correct(struct ld_json_machine *machine, const struct ld_group_sou
         walk.follows_all_seen = true;
         correct(&walk, source, &probe, string);
     }
-    ld_mask_take_back(builder, mark, &walk.refused);
-    free(walk.refused.items);
+    return walk.refused;
 }

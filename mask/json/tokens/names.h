@@ -12,9 +12,16 @@ void ld_names_walk(struct ld_json_machine *machine, const struct ld_group_source
 void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, uint32_t room,
                            struct ld_mask_builder *builder);
 
-/* What has been added since the mark is the tokens of the source for `string`, which is the name
- * without its properties and seen texts. Makes it those of the name, but for the tokens that close
- * it at once. `closing` is the part of the source that has a quote. */
-void ld_names_correct(struct ld_json_machine *machine, const struct ld_group_source *source,
-                      const struct ld_trie *closing, ld_state name, ld_state string,
-                      struct ld_mask_builder *builder, struct ld_mask_mark mark);
+/* The tokens that a string accepts and a name does not. */
+struct ld_refusals {
+    ld_ids tokens; /* for the caller to free */
+    bool some_stay_inside;
+};
+
+/* `string` is the name without its properties and seen texts. Adds the tokens of the source that
+ * only the name accepts, but for those that close it at once. `closing` is the part of the source
+ * that has a quote. */
+struct ld_refusals ld_names_correct(struct ld_json_machine *machine,
+                                    const struct ld_group_source *source,
+                                    const struct ld_trie *closing, ld_state name, ld_state string,
+                                    struct ld_mask_builder *builder);

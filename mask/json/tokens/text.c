@@ -24,6 +24,7 @@ struct job {
     const struct ld_group_source *source;
     bool is_opening; /* the source is LD_GROUP_QUOTED, as opposed to every token */
     uint32_t room;   /* for whitespace before an opening quote */
+    ld_term *united; /* if not NULL, strings without lengths join it, to be added as one */
 };
 
 static void walk_from(const struct job *job, const struct ld_trie *trie, uint32_t node,
@@ -74,6 +75,15 @@ static void add_inside(const struct job *job, ld_state string, struct ld_key key
                            fill_opening);
     } else {
         ld_mask_add_shared(job->builder, key, recogniser, string, ld_inside_fill);
+    }
+}
+
+static void add_or_unite_inside(const struct job *job, ld_state string, struct ld_key key) {
+    if (job->united != NULL && ld_json_phase(string) == LD_PHASE_STRING) {
+        ld_term term = ld_string_rest(job->machine, string).term;
+        *job->united = ld_term_or(job->machine->pool, *job->united, term);
+    } else {
+        add_inside(job, string, key);
     }
 }
 
@@ -166,7 +176,7 @@ static void add_string(const struct job *job, ld_state state) {
     ld_state string = nearby(job, ld_string_rest(job->machine, whole), state);
     if (string != LD_DEAD) {
         struct ld_key key = key_of(job, string);
-        add_inside(job, string, key);
+        add_or_unite_inside(job, string, key);
         add_closers(job, (struct closers){job, .string = string}, key, ld_json_extra(whole));
     }
 }
@@ -199,14 +209,23 @@ static void add_name(const struct job *job, ld_state name, ld_state outer) {
     }
     struct ld_mask_mark mark = ld_mask_mark(job->builder);
     struct ld_key key = key_of(job, string);
-    add_inside(job, string, key);
     enum ld_token_group left_out =
         ld_term_is_free_text(machine->pool, cursor->rules->term, LD_BRIEF_START + 2)
             ? LD_GROUP_FAR_NAMES
             : LD_GROUP_TWO_NAMES;
     add_closers(job, (struct closers){job, string, true, .left_out = left_out}, key, sequel);
+    struct ld_refusals refused = {0};
     if (ld_name_is_known(cursor)) {
-        ld_names_correct(machine, job->source, closing_trie(job), name, string, job->builder, mark);
+        refused =
+            ld_names_correct(machine, job->source, closing_trie(job), name, string, job->builder);
+    }
+    if (refused.some_stay_inside) {
+        add_inside(job, string, key);
+    }
+    ld_mask_take_back(job->builder, mark, &refused.tokens);
+    free(refused.tokens.items);
+    if (!refused.some_stay_inside) {
+        add_or_unite_inside(job, string, key);
     }
     if (ld_json_phase(name) == LD_PHASE_NAME) {
         add_tokens_that_close_at_once(job, name);
@@ -280,11 +299,33 @@ static void add_text(const struct job *job, ld_state state, ld_state outer) {
     }
 }
 
+/* Patterns that overlap split texts into parts, each of which would need a sweep of the tokens. */
+static bool is_split(const struct ld_json_machine *machine, ld_state state) {
+    struct ld_states members = ld_branches_of(machine, &state);
+    for (size_t i = 0; members.count > 1 && i < members.count; i++) {
+        ld_state member = ld_spelling_whole(machine, members.states[i]);
+        const struct ld_name_cursor *cursor =
+            ld_json_phase(member) == LD_PHASE_NAME ? ld_json_record(machine, member) : NULL;
+        ld_term term = cursor != NULL ? cursor->term : ld_string_rest(machine, member).term;
+        if (term != LD_TERM_EMPTY && !ld_term_is_plain(machine->pool, term)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void ld_text_add_tokens(struct ld_json_machine *machine, ld_state state,
                         struct ld_mask_builder *builder) {
     struct ld_start root = {.node = LD_TRIE_ROOT};
     struct ld_group_source all = {ld_mask_all(builder), {&root, .count = 1}};
-    add_text(&(struct job){machine, builder, .source = &all}, state, state);
+    ld_term united = LD_TERM_EMPTY;
+    struct job job = {machine, builder, &all, .united = is_split(machine, state) ? &united : NULL};
+    add_text(&job, state, state);
+    if (united != LD_TERM_EMPTY) {
+        ld_state string =
+            nearby(&job, (struct ld_strings){united, .max_length = LD_UNBOUNDED}, LD_DEAD);
+        add_inside(&job, string, key_of(&job, string));
+    }
 }
 
 void ld_text_add_opening_tokens(struct ld_json_machine *machine, ld_state gap, uint32_t room,
@@ -292,7 +333,7 @@ void ld_text_add_opening_tokens(struct ld_json_machine *machine, ld_state gap, u
     ld_state inside = ld_json_step(machine, gap, '"');
     if (inside != LD_DEAD) {
         struct ld_group_source source = ld_group_source(builder, LD_GROUP_QUOTED, room);
-        add_text(&(struct job){machine, builder, &source, true, room}, inside, gap);
+        add_text(&(struct job){machine, builder, &source, true, .room = room}, inside, gap);
         free(source.starts.items);
     }
 }
