@@ -28,26 +28,26 @@ struct ld_search {
     uint16_t columns[256]; /* bytes that no string holds share column 0 */
 };
 
-struct entry {
+struct numbered_string {
     struct ld_bytes string;
     uint32_t index;
 };
 
 /* The sorted entries that a state is a prefix of. */
-struct span {
+struct string_span {
     uint32_t begin;
     uint32_t end;
 };
 
 static int compare_entries(const void *left, const void *right) {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct numbered_string *a = left;
+    const struct numbered_string *b = right;
     int order = ld_bytes_compare(a->string, b->string);
     return order != 0 ? order : (a->index > b->index) - (a->index < b->index);
 }
 
-static void add_children(struct ld_search *search, uint32_t state, const struct entry *entries,
-                         struct span *spans) {
+static void add_children(struct ld_search *search, uint32_t state,
+                         const struct numbered_string *entries, struct string_span *spans) {
     struct node *node = &search->nodes[state];
     node->first_child = search->count;
     for (uint32_t i = spans[state].begin; i < spans[state].end; i++) {
@@ -77,8 +77,8 @@ static bool build_trie(struct ld_search *search, const struct ld_bytes *strings,
     if (most_states > UINT32_MAX) {
         return false;
     }
-    struct entry *entries = calloc(count + 1, sizeof *entries);
-    struct span *spans = calloc(most_states, sizeof *spans);
+    struct numbered_string *entries = calloc(count + 1, sizeof *entries);
+    struct string_span *spans = calloc(most_states, sizeof *spans);
     search->capacity = (uint32_t)most_states;
     search->nodes = calloc(most_states, sizeof *search->nodes);
     search->labels = calloc(most_states, 1);
@@ -86,7 +86,7 @@ static bool build_trie(struct ld_search *search, const struct ld_bytes *strings,
         entries != NULL && spans != NULL && search->nodes != NULL && search->labels != NULL;
     if (allocated) {
         for (uint32_t i = 0; i < count; i++) {
-            entries[i] = (struct entry){strings[i], i};
+            entries[i] = (struct numbered_string){strings[i], i};
         }
         qsort(entries, count, sizeof *entries, compare_entries);
         spans[LD_SEARCH_START].end = (uint32_t)count;

@@ -16,7 +16,7 @@ enum {
 
 /* What can come next, as runs of characters. */
 struct choices {
-    struct run {
+    struct byte_run {
         uint32_t first;
         uint32_t last;
     } runs[MOST_LISTED];
@@ -26,13 +26,14 @@ struct choices {
 };
 
 static void add_character(struct choices *choices, uint32_t character) {
-    struct run *latest = choices->run_count == 0 ? NULL : &choices->runs[choices->run_count - 1];
+    struct byte_run *latest =
+        choices->run_count == 0 ? NULL : &choices->runs[choices->run_count - 1];
     bool skips_surrogates = latest != NULL && latest->last == 0xD7FF && character == 0xE000;
     choices->count++;
     if (latest != NULL && (latest->last + 1 == character || skips_surrogates)) {
         latest->last = character;
     } else if (choices->run_count < MOST_LISTED) {
-        choices->runs[choices->run_count++] = (struct run){character, character};
+        choices->runs[choices->run_count++] = (struct byte_run){character, character};
     } else {
         choices->has_more = true;
     }
@@ -60,14 +61,14 @@ static void find_characters(struct ld_recogniser *recogniser, ld_state state, ui
     }
 }
 
-struct listing {
+struct byte_listing {
     char *text; /* LD_MESSAGE_SIZE bytes */
     size_t size;
     size_t last_comma;
     bool is_full;
 };
 
-static void add_item(struct listing *listing, const char *item, size_t room_to_keep) {
+static void add_item(struct byte_listing *listing, const char *item, size_t room_to_keep) {
     if (listing->size + strlen(item) + room_to_keep >= LD_MESSAGE_SIZE) {
         listing->is_full = true;
         return;
@@ -79,7 +80,7 @@ static void add_item(struct listing *listing, const char *item, size_t room_to_k
 }
 
 /* Turns the last ", " into " or ". */
-static void close_listing(struct listing *listing) {
+static void close_listing(struct byte_listing *listing) {
     if (listing->last_comma > 0) {
         char *comma = listing->text + listing->last_comma;
         memmove(comma + 3, comma + 1, strlen(comma));
@@ -108,7 +109,7 @@ static struct ld_quoted with_forced_text(struct ld_recogniser *recogniser, ld_st
 }
 
 static void describe_next(struct ld_recogniser *recogniser, ld_state state,
-                          struct listing *listing) {
+                          struct byte_listing *listing) {
     enum {
         CLOSING_ROOM = sizeof ", other characters or the end of the text" + 4
     };
@@ -116,7 +117,7 @@ static void describe_next(struct ld_recogniser *recogniser, ld_state state,
     struct choices choices = {0};
     find_characters(recogniser, state, (uint8_t[4]){0}, 0, &choices);
     for (size_t i = 0; i < choices.run_count; i++) {
-        struct run run = choices.runs[i];
+        struct byte_run run = choices.runs[i];
         if (run.last - run.first + 1 >= SHORTEST_RANGE) {
             char range[2 * sizeof(struct ld_quoted) + 8];
             snprintf(range, sizeof range, "%s to %s", name_of(run.first).text,
@@ -178,7 +179,7 @@ static void judge(struct ld_recogniser *recogniser, struct ld_bytes text,
             ld_quote((struct ld_bytes){text.data + offset, character_size(text, offset)});
     }
     if (ld_meter_ok(meter)) {
-        describe_next(recogniser, state, &(struct listing){.text = explanation->expected});
+        describe_next(recogniser, state, &(struct byte_listing){.text = explanation->expected});
         /* The verdict stands, and a list that a limit cut short says that there is more. */
         meter->error.code = LD_OK;
     }

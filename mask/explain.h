@@ -4,14 +4,14 @@
 #include "base/utf8.h"
 #include "mask/compiler.h"
 
-enum ld_verdict {
+enum ld_text_verdict {
     LD_MATCH,
     LD_INCOMPLETE, /* the text is the start of a match */
     LD_MISMATCH,
 };
 
 struct ld_explanation {
-    enum ld_verdict verdict;
+    enum ld_text_verdict verdict;
     /* The rest is set when the text is no match. */
     size_t offset; /* in bytes, of the first character that no match has; or the text's size */
     struct ld_place place;

@@ -199,7 +199,7 @@ static bool complete_plan(struct settings *settings, struct ld_error *error) {
 
 static enum ld_exit load(struct settings *settings) {
     struct ld_error error;
-    struct ld_outcome outcome = {0};
+    struct ld_load_outcome outcome = {0};
     if (!complete_plan(settings, &error)) {
         return ld_command_fail(&error, LD_EXIT_USAGE);
     }

@@ -23,7 +23,7 @@ static double microseconds(const struct ld_histogram *histogram, double fraction
     return (double)ld_histogram_quantile(histogram, fraction) / 1e3;
 }
 
-static void print_figures(const struct ld_outcome *outcome, figure_printer *print) {
+static void print_figures(const struct ld_load_outcome *outcome, figure_printer *print) {
     const struct ld_totals *totals = &outcome->totals;
     const logitd_statistics *traffic = &totals->traffic;
     double tokens = (double)totals->tokens;
@@ -76,11 +76,11 @@ static void print_member(const struct figure *figure, bool first) {
     printf("%s\n  \"%s\": %.*f", first ? "{" : ",", figure->key, figure->decimals, figure->value);
 }
 
-void ld_report_table(const struct ld_outcome *outcome) {
+void ld_report_table(const struct ld_load_outcome *outcome) {
     print_figures(outcome, print_line);
 }
 
-void ld_report_json(const struct ld_outcome *outcome) {
+void ld_report_json(const struct ld_load_outcome *outcome) {
     print_figures(outcome, print_member);
     puts("\n}");
 }

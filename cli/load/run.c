@@ -226,7 +226,8 @@ static void init_timed_condition(pthread_cond_t *condition) {
     pthread_condattr_destroy(&attributes);
 }
 
-bool ld_load_run(const struct ld_plan *plan, struct ld_outcome *outcome, struct ld_error *error) {
+bool ld_load_run(const struct ld_plan *plan, struct ld_load_outcome *outcome,
+                 struct ld_error *error) {
     struct run run = {.plan = plan,
                       .streams = calloc(plan->streams, sizeof *run.streams),
                       .lock = PTHREAD_MUTEX_INITIALIZER,

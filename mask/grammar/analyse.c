@@ -30,18 +30,18 @@ static bool find_users(struct analysis *analysis) {
     return ld_graph_seal(&analysis->users, network->points.count, analysis->meter);
 }
 
-enum text {
+enum text_kind {
     SOME_TEXT,
     EMPTY_TEXT,
 };
 
-static bool matches(const struct analysis *analysis, ld_term term, enum text text) {
+static bool matches(const struct analysis *analysis, ld_term term, enum text_kind text) {
     return text == SOME_TEXT ? !ld_term_is_empty(analysis->pool, term)
                              : ld_term_is_nullable(analysis->pool, term);
 }
 
 /* Leaves nothing missing at the points from which such a text leads to the routine's end. */
-static void find_finishers(struct analysis *analysis, enum text text) {
+static void find_finishers(struct analysis *analysis, enum text_kind text) {
     static const uint8_t needs[] = {
         [LD_POINT_READ] = 1,    [LD_POINT_CALL] = 2,   [LD_POINT_FORK] = 1,
         [LD_POINT_COUNTER] = 1, [LD_POINT_RETURN] = 0, [LD_POINT_ACCEPT] = 0};
@@ -159,12 +159,12 @@ static bool sort_firsts(struct analysis *analysis) {
         struct ld_point point = network->points.items[first.target];
         uint32_t family = routines[first.source].family;
         if (point.kind == LD_POINT_CALL && routines[point.routine].family == family) {
-            ld_graph_add(&network->sequels, point.routine, point.next, analysis->meter);
+            ld_graph_add(&network->continuations, point.routine, point.next, analysis->meter);
         } else {
             ld_graph_add(&network->beginnings, family, first.target, analysis->meter);
         }
     }
-    return ld_graph_seal(&network->sequels, network->routines.count, analysis->meter) &&
+    return ld_graph_seal(&network->continuations, network->routines.count, analysis->meter) &&
            ld_graph_seal(&network->beginnings, network->routines.count, analysis->meter);
 }
 
@@ -174,8 +174,8 @@ static bool ends_routine(const struct ld_network *network, uint32_t loop) {
     if (next.kind != LD_POINT_RETURN) {
         return false;
     }
-    struct ld_targets sequels = ld_graph_targets(&network->sequels, next.routine);
-    return sequels.count == 0 || (sequels.count == 1 && sequels.items[0] == loop);
+    struct ld_targets continuations = ld_graph_targets(&network->continuations, next.routine);
+    return continuations.count == 0 || (continuations.count == 1 && continuations.items[0] == loop);
 }
 
 /* So far every loop is marked. One absorbs if nothing follows it in its routine; and left recursion

@@ -3,7 +3,7 @@
  * highest down, so that all the callers of each are known, and become one set, before it starts.
  *
  * Left recursion needs no cycle among those sets: a family's calls of itself are the same wherever
- * it starts, so the network lists them once, as sequels. */
+ * it starts, so the network lists them once, as continuations. */
 #include "mask/grammar/chart.h"
 
 #include "mask/grammar/merge.h"
@@ -92,9 +92,10 @@ static bool pass_through_returns(struct ld_chart *chart, struct ld_item *call) {
     for (int i = 0; i < MOST_TAIL_CALLS && point_at(chart, call->point).kind == LD_POINT_RETURN;
          i++) {
         uint32_t routine = point_at(chart, call->point).routine;
-        struct ld_targets sequels = ld_graph_targets(&chart->network.sequels, routine);
-        if (sequels.count > 1 ||
-            (sequels.count == 1 && point_at(chart, sequels.items[0]).kind != LD_POINT_RETURN)) {
+        struct ld_targets continuations = ld_graph_targets(&chart->network.continuations, routine);
+        if (continuations.count > 1 ||
+            (continuations.count == 1 &&
+             point_at(chart, continuations.items[0]).kind != LD_POINT_RETURN)) {
             break;
         }
         struct ld_item_set callers = callers_of(chart, call->callers, routine);
@@ -102,10 +103,10 @@ static bool pass_through_returns(struct ld_chart *chart, struct ld_item *call) {
             struct ld_item caller = callers.items[j];
             push_call(chart, (struct ld_item){call->label, caller.point, caller.callers});
         }
-        if (sequels.count == 0) {
+        if (continuations.count == 0) {
             return false;
         }
-        call->point = sequels.items[0];
+        call->point = continuations.items[0];
     }
     return true;
 }
@@ -188,9 +189,9 @@ static void take_turn(struct ld_chart *chart, struct ld_item item) {
 }
 
 static void return_from(struct ld_chart *chart, uint32_t routine, uint32_t family_callers) {
-    struct ld_targets sequels = ld_graph_targets(&chart->network.sequels, routine);
-    for (uint32_t i = 0; i < sequels.count; i++) {
-        reach(chart, sequels.items[i], family_callers);
+    struct ld_targets continuations = ld_graph_targets(&chart->network.continuations, routine);
+    for (uint32_t i = 0; i < continuations.count; i++) {
+        reach(chart, continuations.items[i], family_callers);
     }
     struct ld_item_set callers = callers_of(chart, family_callers, routine);
     for (uint32_t i = 0; i < callers.count; i++) {

@@ -1,7 +1,7 @@
 /* Writes the points of each rule that the root needs, backwards from its end. */
 #include "mask/grammar/network.h"
 
-struct emitter {
+struct network_emitter {
     struct ld_network *network;
     const struct ld_grammar *grammar;
     struct ld_meter *meter;
@@ -10,7 +10,7 @@ struct emitter {
 };
 
 /* After a failure, these two return 0. */
-static uint32_t add_point(struct emitter *emitter, struct ld_point point) {
+static uint32_t add_point(struct network_emitter *emitter, struct ld_point point) {
     struct ld_network *network = emitter->network;
     if (network->points.count == LD_GRAMMAR_MAX_POINTS) {
         (void)LD_METER_FAIL(emitter->meter, LD_LIMIT_EXCEEDED,
@@ -23,12 +23,12 @@ static uint32_t add_point(struct emitter *emitter, struct ld_point point) {
     return added ? (uint32_t)network->points.count - 1 : 0;
 }
 
-static uint32_t add_routine(struct emitter *emitter, const struct ld_expression *body) {
+static uint32_t add_routine(struct network_emitter *emitter, const struct ld_expression *body) {
     bool added = ld_meter_allocated(emitter->meter, LD_ARRAY_PUSH(&emitter->bodies, body));
     return added ? (uint32_t)emitter->bodies.count - 1 : 0;
 }
 
-static struct ld_point call_of(struct emitter *emitter, uint32_t rule) {
+static struct ld_point call_of(struct network_emitter *emitter, uint32_t rule) {
     if (emitter->routines[rule] == 0) {
         emitter->routines[rule] =
             1 + add_routine(emitter, emitter->grammar->rules.items[rule].body);
@@ -37,7 +37,8 @@ static struct ld_point call_of(struct emitter *emitter, uint32_t rule) {
 }
 
 /* One point for a whole expression, which gets a routine of its own if need be. */
-static struct ld_point point_of(struct emitter *emitter, const struct ld_expression *expression) {
+static struct ld_point point_of(struct network_emitter *emitter,
+                                const struct ld_expression *expression) {
     if (expression->kind == LD_EXPRESSION_TERMINAL) {
         return (struct ld_point){LD_POINT_READ, .absorbs = expression->terminal.is_star,
                                  .term = expression->terminal.term};
@@ -48,18 +49,18 @@ static struct ld_point point_of(struct emitter *emitter, const struct ld_express
     return (struct ld_point){LD_POINT_CALL, .routine = add_routine(emitter, expression)};
 }
 
-static uint32_t add_before(struct emitter *emitter, struct ld_point point, uint32_t next) {
+static uint32_t add_before(struct network_emitter *emitter, struct ld_point point, uint32_t next) {
     point.may_skip = true; /* until the analysis knows better */
     point.next = next;
     return add_point(emitter, point);
 }
 
-static uint32_t add_fork(struct emitter *emitter, uint32_t next, uint32_t other) {
+static uint32_t add_fork(struct network_emitter *emitter, uint32_t next, uint32_t other) {
     return add_point(emitter, (struct ld_point){LD_POINT_FORK, .next = next, .other = other});
 }
 
 /* Makes a fork go round again by way of `body`. */
-static void close_loop(struct emitter *emitter, uint32_t fork, uint32_t body) {
+static void close_loop(struct network_emitter *emitter, uint32_t fork, uint32_t body) {
     if (ld_meter_ok(emitter->meter)) {
         emitter->network->points.items[fork].other = body;
         emitter->network->points.items[fork].absorbs = true;
@@ -68,8 +69,8 @@ static void close_loop(struct emitter *emitter, uint32_t fork, uint32_t body) {
 
 /* The first turn is a point like any other, so the analysis sees how the repeat can begin. The
  * counter after it stands for all the rest, whatever their number. */
-static uint32_t emit_counted(struct emitter *emitter, struct ld_point turn, struct ld_counts counts,
-                             uint32_t end) {
+static uint32_t emit_counted(struct network_emitter *emitter, struct ld_point turn,
+                             struct ld_counts counts, uint32_t end) {
     turn.absorbs = false;
     if (counts.max == LD_UNBOUNDED) {
         turn.next = end = add_fork(emitter, end, end);
@@ -83,10 +84,10 @@ static uint32_t emit_counted(struct emitter *emitter, struct ld_point turn, stru
     return counts.min > 0 ? first : add_fork(emitter, end, first);
 }
 
-static uint32_t emit(struct emitter *emitter, const struct ld_expression *expression,
+static uint32_t emit(struct network_emitter *emitter, const struct ld_expression *expression,
                      uint32_t next);
 
-static uint32_t emit_repeat(struct emitter *emitter, const struct ld_expression *part,
+static uint32_t emit_repeat(struct network_emitter *emitter, const struct ld_expression *part,
                             struct ld_counts counts, uint32_t next) {
     if (counts.max == 1) {
         return add_fork(emitter, next, emit(emitter, part, next));
@@ -101,7 +102,7 @@ static uint32_t emit_repeat(struct emitter *emitter, const struct ld_expression 
 }
 
 /* Returns the point from which the expression leads to `next`. */
-static uint32_t emit(struct emitter *emitter, const struct ld_expression *expression,
+static uint32_t emit(struct network_emitter *emitter, const struct ld_expression *expression,
                      uint32_t next) {
     uint32_t entry = next;
     switch (expression->kind) {
@@ -127,8 +128,9 @@ static uint32_t emit(struct emitter *emitter, const struct ld_expression *expres
 
 bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar) {
     struct ld_meter *meter = grammar->meter;
-    struct emitter emitter = {network, grammar, meter,
-                              .routines = calloc(grammar->rules.count, sizeof *emitter.routines)};
+    struct network_emitter emitter = {network, grammar, meter,
+                                      .routines =
+                                          calloc(grammar->rules.count, sizeof *emitter.routines)};
     if (emitter.routines == NULL) {
         return ld_meter_allocated(meter, false);
     }
@@ -169,5 +171,5 @@ void ld_network_free(struct ld_network *network) {
     free(network->points.items);
     free(network->routines.items);
     ld_graph_free(&network->beginnings);
-    ld_graph_free(&network->sequels);
+    ld_graph_free(&network->continuations);
 }

@@ -15,7 +15,7 @@ enum {
     NEAREST_ANCESTORS = 2,
 };
 
-struct task {
+struct fringe_task {
     const struct ld_fringe *fringe;
     uint32_t closure;
     uint32_t parent; /* the task that left the fringe; the first is its own */
@@ -25,7 +25,7 @@ struct reader {
     struct ld_lexeme_reader terminals; /* whose states are terms */
     struct ld_chart *chart;
     struct ld_mask_builder *builder;
-    LD_ARRAY(struct task) tasks;
+    LD_ARRAY(struct fringe_task) tasks;
     struct ld_table by_hash;
 };
 
@@ -57,10 +57,10 @@ static const struct ld_recogniser_type terminal_type = {.step = step, .is_match 
 
 /* Whether a task on the way here reads all of the same branches, and can take more of each. A
  * repeat that may end anywhere would otherwise start again in them as often as its count allows. */
-static bool is_subsumed(const struct reader *reader, struct task task) {
+static bool is_subsumed(const struct reader *reader, struct fringe_task task) {
     uint32_t index = task.parent;
     for (int i = 0; i < NEAREST_ANCESTORS && index > 0; i++) {
-        struct task earlier = reader->tasks.items[index];
+        struct fringe_task earlier = reader->tasks.items[index];
         if (task.fringe->count <= earlier.fringe->count &&
             ld_closure_includes(reader->chart, earlier.closure, task.closure) &&
             ld_fringe_includes(reader->builder, earlier.fringe, task.fringe)) {
@@ -73,11 +73,11 @@ static bool is_subsumed(const struct reader *reader, struct task task) {
 
 static void add_task(struct reader *reader, uint32_t parent, const struct ld_fringe *fringe,
                      uint32_t state) {
-    struct task task = {fringe, ld_chart_close(reader->chart, state), parent};
+    struct fringe_task task = {fringe, ld_chart_close(reader->chart, state), parent};
     uint64_t hash = fringe->key.words[0] ^ ld_hash(&task.closure, sizeof task.closure);
     struct ld_probe probe = ld_table_probe(&reader->by_hash, hash);
     while (ld_table_next(&reader->by_hash, &probe)) {
-        struct task known = reader->tasks.items[probe.value];
+        struct fringe_task known = reader->tasks.items[probe.value];
         if (known.closure == task.closure && ld_key_equal(known.fringe->key, fringe->key)) {
             return;
         }

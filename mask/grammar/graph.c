@@ -39,7 +39,7 @@ void ld_graph_free(struct ld_graph *graph) {
 #define NO_NODE UINT32_MAX
 #define LISTED UINT32_MAX
 
-struct visit {
+struct node_visit {
     uint32_t number;  /* from 1, in the order of the search; or LISTED */
     uint32_t lowest;  /* number among the unlisted nodes that this one leads to */
     uint32_t taken;   /* of its arcs */
@@ -47,22 +47,22 @@ struct visit {
     uint32_t beneath; /* on the stack of unlisted nodes */
 };
 
-struct search {
+struct component_search {
     const struct ld_graph *graph;
-    struct visit *visits;
+    struct node_visit *visits;
     uint32_t visit_count;
     uint32_t top;
     struct ld_membership *list;
     uint32_t list_count;
 };
 
-static uint32_t enter(struct search *search, uint32_t node, uint32_t parent) {
+static uint32_t enter(struct component_search *search, uint32_t node, uint32_t parent) {
     uint32_t number = ++search->visit_count;
-    search->visits[node] = (struct visit){number, number, 0, parent, search->top};
+    search->visits[node] = (struct node_visit){number, number, 0, parent, search->top};
     return search->top = node;
 }
 
-static void list_component(struct search *search, uint32_t root) {
+static void list_component(struct component_search *search, uint32_t root) {
     uint32_t component = search->list_count;
     for (uint32_t node = NO_NODE; node != root;) {
         node = search->top;
@@ -72,9 +72,9 @@ static void list_component(struct search *search, uint32_t root) {
     }
 }
 
-static void search_from(struct search *search, uint32_t start) {
+static void search_from(struct component_search *search, uint32_t start) {
     for (uint32_t node = enter(search, start, NO_NODE); node != NO_NODE;) {
-        struct visit *visit = &search->visits[node];
+        struct node_visit *visit = &search->visits[node];
         struct ld_targets targets = ld_graph_targets(search->graph, node);
         if (visit->taken == targets.count) {
             if (visit->lowest == visit->number) {
@@ -84,7 +84,7 @@ static void search_from(struct search *search, uint32_t start) {
             continue;
         }
         uint32_t target = targets.items[visit->taken];
-        const struct visit *next = &search->visits[target];
+        const struct node_visit *next = &search->visits[target];
         if (next->number == 0) {
             node = enter(search, target, node);
         } else {
@@ -95,7 +95,7 @@ static void search_from(struct search *search, uint32_t start) {
 }
 
 struct ld_membership *ld_graph_components(const struct ld_graph *graph, struct ld_meter *meter) {
-    struct search search = {
+    struct component_search search = {
         .graph = graph,
         .visits = calloc(graph->node_count, sizeof *search.visits),
         .list = calloc(graph->node_count, sizeof *search.list),

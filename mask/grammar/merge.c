@@ -120,15 +120,15 @@ static struct counted_item with_counts(const struct ld_chart *chart, struct ld_i
     return (struct counted_item){is_counter ? ~point->turn : item.point, point->counts, item};
 }
 
-struct comparison {
+struct inclusion_check {
     struct ld_chart *chart;
     unsigned fuel;
 };
 
-static bool set_includes(struct comparison *comparison, uint32_t outer, uint32_t inner,
+static bool set_includes(struct inclusion_check *comparison, uint32_t outer, uint32_t inner,
                          enum ld_labels labels);
 
-static bool item_includes(struct comparison *comparison, struct counted_item outer,
+static bool item_includes(struct inclusion_check *comparison, struct counted_item outer,
                           struct counted_item inner, enum ld_labels labels) {
     return outer.place == inner.place && outer.counts.min <= inner.counts.min &&
            outer.counts.max >= inner.counts.max &&
@@ -139,7 +139,7 @@ static bool item_includes(struct comparison *comparison, struct counted_item out
 }
 
 /* False too when the fuel runs out. */
-static bool set_includes(struct comparison *comparison, uint32_t outer, uint32_t inner,
+static bool set_includes(struct inclusion_check *comparison, uint32_t outer, uint32_t inner,
                          enum ld_labels labels) {
     const struct ld_chart *chart = comparison->chart;
     struct ld_item_set wide = ld_item_sets_get(&chart->sets, outer);
@@ -156,7 +156,7 @@ static bool set_includes(struct comparison *comparison, uint32_t outer, uint32_t
     return found;
 }
 
-static bool charge(const struct comparison *comparison) {
+static bool charge(const struct inclusion_check *comparison) {
     return ld_meter_work(comparison->chart->pool->meter, (MOST_COMPARISONS - comparison->fuel) / 4);
 }
 
@@ -200,7 +200,7 @@ static void push_maximal(struct ld_chart *chart, struct counted_item *group, siz
     for (size_t i = count; i-- > 0;) {
         bool subsumed = false;
         for (size_t j = 0; count <= LARGEST_GROUP && j < count && !subsumed; j++) {
-            struct comparison comparison = {chart, MOST_COMPARISONS - 1};
+            struct inclusion_check comparison = {chart, MOST_COMPARISONS - 1};
             subsumed = j != i && item_includes(&comparison, group[j], group[i], labels);
             charge(&comparison);
         }
@@ -289,7 +289,7 @@ uint32_t ld_merge_callers(struct ld_chart *chart, uint32_t a, uint32_t b) {
 }
 
 bool ld_closure_includes(struct ld_chart *chart, uint32_t outer, uint32_t inner) {
-    struct comparison comparison = {chart, MOST_COMPARISONS};
+    struct inclusion_check comparison = {chart, MOST_COMPARISONS};
     bool includes = set_includes(&comparison, outer, inner, LD_LABELS_TERMS);
     return charge(&comparison) && includes;
 }

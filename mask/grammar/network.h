@@ -49,7 +49,7 @@ struct ld_network {
     /* From a family to the reads, and the calls of other families, that it can begin with. */
     struct ld_graph beginnings;
     /* From a routine to the points after those calls of it that its own family begins with. */
-    struct ld_graph sequels;
+    struct ld_graph continuations;
     struct ld_table counters; /* the points made while parsing, by their turn and counts */
 };
 

@@ -12,9 +12,9 @@ static struct ld_frame with_one_more(const struct ld_frame *frame) {
     return next;
 }
 
-static ld_sequel after_bracket(const struct ld_frame *frame) {
+static ld_continuation after_bracket(const struct ld_frame *frame) {
     bool complete = frame->count >= frame->shape->arrays.min_count && frame->unmet == 0;
-    return complete ? frame->sequel : LD_DEAD;
+    return complete ? frame->continuation : LD_DEAD;
 }
 
 /* ---- Unique items ---- */
@@ -50,7 +50,7 @@ static const struct unique_strings *plan_strings(struct ld_json_machine *machine
     return plan;
 }
 
-ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_sequel array) {
+ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_continuation array) {
     struct ld_frame *frame = ld_json_record(machine, array);
     if (frame->after_quote == LD_JSON_UNKNOWN) {
         const struct unique_strings *strings = plan_strings(machine, frame->shape);
@@ -58,20 +58,21 @@ ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_sequel array
             return LD_DEAD;
         }
         struct ld_name_rules rules = {frame, .term = strings->term, .listed = strings->listed};
-        frame->after_quote = (ld_sequel)ld_json_remember(machine, ld_name_start(machine, &rules));
+        frame->after_quote =
+            (ld_continuation)ld_json_remember(machine, ld_name_start(machine, &rules));
     }
     return ld_json_recall(frame->after_quote);
 }
 
-ld_sequel ld_array_after_string(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                const struct ld_seen *seen) {
+ld_continuation ld_array_after_string(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                      const struct ld_seen_texts *seen) {
     struct ld_frame next = with_one_more(frame);
     next.seen = seen;
     return ld_frame_state(machine, &next);
 }
 
-ld_sequel ld_array_after_constant(struct ld_json_machine *machine, ld_sequel array,
-                                  uint32_t shape_index) {
+ld_continuation ld_array_after_constant(struct ld_json_machine *machine, ld_continuation array,
+                                        uint32_t shape_index) {
     const struct ld_frame *frame = ld_json_record(machine, array);
     if (ld_marks_have(machine, frame->passed, shape_index)) {
         return LD_DEAD;
@@ -82,7 +83,7 @@ ld_sequel ld_array_after_constant(struct ld_json_machine *machine, ld_sequel arr
     return ld_frame_state(machine, &next);
 }
 
-static bool has_unused_item(struct ld_json_machine *machine, ld_sequel array) {
+static bool has_unused_item(struct ld_json_machine *machine, ld_continuation array) {
     const struct ld_frame *frame = ld_json_record(machine, array);
     const struct ld_schema_node *item = frame->shape->arrays.rest[0];
     for (uint32_t i = 0; i < item->shape_count; i++) {
@@ -98,8 +99,8 @@ static bool has_unused_item(struct ld_json_machine *machine, ld_sequel array) {
 
 /* ---- Any array ---- */
 
-static ld_sequel before_item(struct ld_json_machine *machine, const struct ld_frame *frame,
-                             ld_sequel if_empty) {
+static ld_continuation before_item(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                   ld_continuation if_empty) {
     const struct ld_arrays *arrays = &frame->shape->arrays;
     if (frame->count == arrays->max_count) {
         return LD_DEAD;
@@ -114,7 +115,7 @@ static ld_sequel before_item(struct ld_json_machine *machine, const struct ld_fr
     }
     if (frame->count < arrays->prefix_count) {
         slot.node = arrays->prefix[frame->count];
-        slot.sequel = ld_frame_state(machine, &done);
+        slot.continuation = ld_frame_state(machine, &done);
         return ld_slot_state(machine, LD_PHASE_VALUE, slot);
     }
     return ld_slot_state_meeting(machine, &done, arrays->rest, if_empty);
@@ -122,13 +123,13 @@ static ld_sequel before_item(struct ld_json_machine *machine, const struct ld_fr
 
 ld_state ld_array_open(struct ld_json_machine *machine, struct ld_frame frame) {
     frame.unmet = (1U << frame.shape->arrays.witness_count) - 1;
-    ld_sequel item = before_item(machine, &frame, after_bracket(&frame));
+    ld_continuation item = before_item(machine, &frame, after_bracket(&frame));
     if (item != LD_DEAD) {
         return item;
     }
     /* A slot without shapes, so that this is the same kind of gap as in any other array. */
     static const struct ld_schema_node nothing = {0};
-    struct ld_slot slot = {frame.depth, .node = &nothing, .if_empty = frame.sequel};
+    struct ld_slot slot = {frame.depth, .node = &nothing, .if_empty = frame.continuation};
     return ld_slot_state(machine, LD_PHASE_VALUE, slot);
 }
 
@@ -138,8 +139,8 @@ ld_state ld_array_step(struct ld_json_machine *machine, ld_state state, uint8_t 
         return byte == ']' ? after_bracket(frame) : LD_DEAD;
     }
     if (frame->after_comma == LD_JSON_UNKNOWN) {
-        ld_sequel item = before_item(machine, frame, LD_DEAD);
-        frame->after_comma = (ld_sequel)ld_json_remember(machine, item);
+        ld_continuation item = before_item(machine, frame, LD_DEAD);
+        frame->after_comma = (ld_continuation)ld_json_remember(machine, item);
     }
     return ld_json_recall(frame->after_comma);
 }

@@ -3,7 +3,7 @@
 
 #include "mask/json/frame.h"
 
-/* The state after '[', given the frame's depth, sequel and shape. */
+/* The state after '[', given the frame's depth, continuation and shape. */
 ld_state ld_array_open(struct ld_json_machine *machine, struct ld_frame frame);
 
 ld_state ld_array_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
@@ -14,10 +14,10 @@ void ld_array_next_bytes(struct ld_json_machine *machine, ld_state state,
 
 /* The state after the null, boolean or number of one of the item's shapes, or LD_DEAD if the array
  * has it already. */
-ld_sequel ld_array_after_constant(struct ld_json_machine *machine, ld_sequel array,
-                                  uint32_t shape_index);
+ld_continuation ld_array_after_constant(struct ld_json_machine *machine, ld_continuation array,
+                                        uint32_t shape_index);
 /* The state inside an item's opening quote, or LD_DEAD if no string is left. */
-ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_sequel array);
+ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_continuation array);
 /* The state after the string that made `seen` of the frame's own set. */
-ld_sequel ld_array_after_string(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                const struct ld_seen *seen);
+ld_continuation ld_array_after_string(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                      const struct ld_seen_texts *seen);

@@ -2,7 +2,7 @@
 
 #include "base/bitset.h"
 
-ld_sequel ld_frame_state(struct ld_json_machine *machine, const struct ld_frame *frame) {
+ld_continuation ld_frame_state(struct ld_json_machine *machine, const struct ld_frame *frame) {
     uint32_t id = ld_json_intern(machine, LD_RECORD_FRAME, frame,
                                  offsetof(struct ld_frame, after_comma), sizeof *frame);
     bool is_array = frame->shape->type == LD_JSON_ARRAY;

@@ -27,7 +27,7 @@ void *ld_json_scratch(struct ld_json_machine *machine, size_t size) {
     return memset(machine->scratch.items, 0, size);
 }
 
-uint32_t ld_json_enrol(struct ld_json_machine *machine, void *record) {
+uint32_t ld_json_register(struct ld_json_machine *machine, void *record) {
     struct ld_meter *meter = ld_json_meter(machine);
     if (machine->records.count == MOST_RECORDS) {
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED, "the schema needs more than %d states",
@@ -59,7 +59,7 @@ uint32_t ld_json_intern(struct ld_json_machine *machine, enum ld_record_type typ
     if (record == NULL || !ld_meter_memory(meter, HASHED_SIZE)) {
         return 0;
     }
-    uint32_t id = ld_json_enrol(machine, memcpy(record, identity, identity_size));
+    uint32_t id = ld_json_register(machine, memcpy(record, identity, identity_size));
     bool stored = id != 0 && ld_table_insert(&machine->interned, hash, (uint64_t)label << 32 | id);
     return ld_meter_allocated(meter, stored) ? id : 0;
 }

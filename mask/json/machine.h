@@ -27,7 +27,8 @@ enum ld_json_phase {
     LD_PHASE_MEMBER_DONE, /* a frame; before ',' or '}' */
     LD_PHASE_ITEM_DONE,   /* a frame; before ',' or ']' */
 
-    /* Scalars. The id says nothing of their surroundings, and the extra bits are the sequel. */
+    /* Scalars. The id says nothing of their surroundings, and the extra bits are the continuation.
+     */
     LD_PHASE_LITERAL,
     LD_PHASE_NUMBER,
     LD_PHASE_STRING,
@@ -45,10 +46,10 @@ enum {
 };
 
 /* A state whose extra bits are zero, as that after any value is. */
-typedef uint32_t ld_sequel;
+typedef uint32_t ld_continuation;
 
 /* Id 0 names nothing, so a record that could not be made gives LD_DEAD. */
-static inline ld_sequel ld_json_state(enum ld_json_phase phase, uint32_t id) {
+static inline ld_continuation ld_json_state(enum ld_json_phase phase, uint32_t id) {
     return id == 0 ? LD_DEAD : id << LD_PHASE_BITS | phase;
 }
 
@@ -103,7 +104,7 @@ void *ld_json_allocate(struct ld_json_machine *machine, size_t size);
 void *ld_json_scratch(struct ld_json_machine *machine, size_t size);
 
 /* Gives an id to memory from ld_json_allocate. It is 0 once the meter has failed. */
-uint32_t ld_json_enrol(struct ld_json_machine *machine, void *record);
+uint32_t ld_json_register(struct ld_json_machine *machine, void *record);
 
 enum ld_record_type {
     LD_RECORD_SLOT,

@@ -89,7 +89,7 @@ static ld_state store(struct ld_json_machine *machine, const struct ld_name_curs
         return LD_DEAD;
     }
     *stored = *cursor;
-    return ld_json_state(LD_PHASE_NAME, ld_json_enrol(machine, stored));
+    return ld_json_state(LD_PHASE_NAME, ld_json_register(machine, stored));
 }
 
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
@@ -118,7 +118,7 @@ static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t
     }
     if (cursor->child == LD_DEAD) {
         cursor->child_character = character;
-        return cursor->child = (ld_sequel)store(machine, &next);
+        return cursor->child = (ld_continuation)store(machine, &next);
     }
     ld_state *sibling = ld_json_transition(machine, state, character);
     if (sibling != NULL && *sibling == LD_JSON_UNKNOWN) {
@@ -196,8 +196,9 @@ void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_c
     ld_seen_next_bytes(cursor->seen, bytes);
 }
 
-static ld_sequel after_match(struct ld_json_machine *machine, const struct ld_name_rules *rules,
-                             const struct ld_seen *seen) {
+static ld_continuation after_match(struct ld_json_machine *machine,
+                                   const struct ld_name_rules *rules,
+                                   const struct ld_seen_texts *seen) {
     return rules->frame->shape->type == LD_JSON_ARRAY
                ? ld_array_after_string(machine, rules->frame, seen)
                : ld_object_after_other(machine, rules->frame, rules->class_index, seen);
@@ -216,7 +217,8 @@ bool ld_name_may_close(const struct ld_json_machine *machine, const struct ld_na
     return is_property(cursor) || is_new_match(machine, cursor);
 }
 
-static ld_sequel finish(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
+static ld_continuation finish(struct ld_json_machine *machine,
+                              const struct ld_name_cursor *cursor) {
     const struct ld_name_rules *rules = cursor->rules;
     if (is_property(cursor)) {
         return is_offered(machine, cursor, cursor->first)
@@ -236,12 +238,13 @@ static ld_sequel finish(struct ld_json_machine *machine, const struct ld_name_cu
 static ld_state close_name(struct ld_json_machine *machine, ld_state state) {
     struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->closed == LD_JSON_UNKNOWN) {
-        cursor->closed = (ld_sequel)ld_json_remember(machine, finish(machine, cursor));
+        cursor->closed = (ld_continuation)ld_json_remember(machine, finish(machine, cursor));
     }
     return ld_json_recall(cursor->closed);
 }
 
-ld_sequel ld_name_after_any(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
+ld_continuation ld_name_after_any(struct ld_json_machine *machine,
+                                  const struct ld_name_rules *rules) {
     struct ld_seen_place all = {.node = rules->frame->seen};
     uint64_t needed = (uint64_t)ld_seen_count(all) + rules->property_count + 2;
     bool plentiful = ld_term_count(machine->pool, rules->term, needed) == needed;

@@ -34,8 +34,8 @@ struct ld_name_cursor {
     uint32_t size;
 
     /* Remembered states. Most cursors have one child; others are among the transitions. */
-    ld_sequel closed;
-    ld_sequel child;
+    ld_continuation closed;
+    ld_continuation child;
     uint32_t child_character;
 };
 
@@ -63,4 +63,5 @@ void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_c
 /* The state after the closing quote of a match of the term, had it been left out of the frame's
  * set. It is LD_DEAD where the term is about to run out of matches, so that this would show before
  * the first character of the next name. */
-ld_sequel ld_name_after_any(struct ld_json_machine *machine, const struct ld_name_rules *rules);
+ld_continuation ld_name_after_any(struct ld_json_machine *machine,
+                                  const struct ld_name_rules *rules);

@@ -9,7 +9,7 @@ enum {
     SYMBOL_COUNT = 14
 };
 
-struct state {
+struct number_state {
     struct ld_summary summary;
 
     bool is_judged;
@@ -17,13 +17,13 @@ struct state {
     bool is_complete;
     struct ld_bytes digits; /* of the first text, without its sign, point and exponent */
     uint32_t places;        /* how many of them follow the point */
-    ld_sequel next[SYMBOL_COUNT];
+    ld_continuation next[SYMBOL_COUNT];
 };
 
-struct plan {
+struct number_plan {
     struct ld_number_rules rules; /* first, so that a summary leads back here */
     struct ld_key key;
-    ld_sequel start;
+    ld_continuation start;
 };
 
 /* The index of a byte in `next`, or SYMBOL_COUNT. */
@@ -45,7 +45,7 @@ bool ld_number_has_byte(uint8_t byte) {
 /* ---- Judging a state ---- */
 
 /* Whether a member's size is from the state's digits up to `high`, both times 10^exponent. */
-static bool meets(const struct state *state, struct ld_bytes high, int32_t exponent) {
+static bool meets(const struct number_state *state, struct ld_bytes high, int32_t exponent) {
     const struct ld_summary *summary = &state->summary;
     struct ld_bound near = {LD_BOUND_CLOSED,
                             ld_decimal_make(summary->negative, state->digits, exponent)};
@@ -71,7 +71,7 @@ static struct ld_bytes plus_one(struct ld_json_machine *machine, struct ld_bytes
 }
 
 /* Tries each count of further digits before the point that the bounds leave possible. */
-static bool whole_part_leads_on(struct ld_json_machine *machine, const struct state *state) {
+static bool whole_part_leads_on(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_numbers *numbers = &state->summary.rules->numbers;
     bool negative = state->summary.negative;
     struct ld_bound far = negative ? numbers->low : numbers->high;
@@ -93,7 +93,7 @@ static bool whole_part_leads_on(struct ld_json_machine *machine, const struct st
     return false;
 }
 
-static bool leads_on(struct ld_json_machine *machine, const struct state *state) {
+static bool leads_on(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_number_rules *rules = state->summary.rules;
     switch (state->summary.part) {
     case LD_PART_MINUS:
@@ -110,15 +110,15 @@ static bool leads_on(struct ld_json_machine *machine, const struct state *state)
     }
 }
 
-static bool is_complete(const struct state *state) {
+static bool is_complete(const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     struct ld_decimal value =
         ld_decimal_make(summary->negative, state->digits, -(int32_t)state->places);
     return ld_summary_may_end(summary) && ld_numbers_contain(&summary->rules->numbers, value);
 }
 
-static void judge(struct ld_json_machine *machine, struct state *state, const struct state *before,
-                  uint8_t byte) {
+static void judge(struct ld_json_machine *machine, struct number_state *state,
+                  const struct number_state *before, uint8_t byte) {
     enum ld_number_part part = state->summary.part;
     state->digits = before->digits;
     state->places = before->places + (part == LD_PART_FRACTION);
@@ -140,10 +140,11 @@ static void judge(struct ld_json_machine *machine, struct state *state, const st
 
 static uint32_t intern(struct ld_json_machine *machine, const struct ld_summary *summary) {
     return ld_json_intern(machine, LD_RECORD_NUMBER, summary, sizeof *summary,
-                          sizeof(struct state));
+                          sizeof(struct number_state));
 }
 
-static ld_state follow(struct ld_json_machine *machine, const struct state *from, uint8_t byte) {
+static ld_state follow(struct ld_json_machine *machine, const struct number_state *from,
+                       uint8_t byte) {
     struct ld_summary summary = from->summary;
     if (!ld_summary_read(&summary, byte) || (summary.part == LD_PART_E && !from->is_complete)) {
         return LD_DEAD;
@@ -152,7 +153,7 @@ static ld_state follow(struct ld_json_machine *machine, const struct state *from
     if (id == 0) {
         return LD_DEAD;
     }
-    struct state *state = machine->records.items[id];
+    struct number_state *state = machine->records.items[id];
     if (!state->is_judged) {
         judge(machine, state, from, byte);
     }
@@ -160,7 +161,7 @@ static ld_state follow(struct ld_json_machine *machine, const struct state *from
 }
 
 ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape) {
-    struct plan *plan = machine->plans[shape->id];
+    struct number_plan *plan = machine->plans[shape->id];
     if (plan != NULL) {
         return plan->start;
     }
@@ -175,13 +176,13 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
     if (id == 0) {
         return LD_DEAD;
     }
-    ((struct state *)machine->records.items[id])->digits = ld_bytes_of("");
+    ((struct number_state *)machine->records.items[id])->digits = ld_bytes_of("");
     machine->plans[shape->id] = plan;
     return plan->start = ld_json_state(LD_PHASE_NUMBER, id);
 }
 
-ld_sequel ld_number_end(const struct ld_json_machine *machine, ld_state state) {
-    const struct state *number = ld_json_record(machine, state);
+ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state) {
+    const struct number_state *number = ld_json_record(machine, state);
     return number->is_complete ? ld_json_extra(state) : LD_DEAD;
 }
 
@@ -190,25 +191,25 @@ ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t
     if (symbol == SYMBOL_COUNT) {
         return ld_json_step(machine, ld_number_end(machine, state), byte);
     }
-    struct state *number = ld_json_record(machine, state);
-    ld_sequel *next = &number->next[symbol];
+    struct number_state *number = ld_json_record(machine, state);
+    ld_continuation *next = &number->next[symbol];
     if (*next == LD_JSON_UNKNOWN) {
-        *next = (ld_sequel)ld_json_remember(machine, follow(machine, number, byte));
+        *next = (ld_continuation)ld_json_remember(machine, follow(machine, number, byte));
     }
     return ld_json_with_extra(ld_json_recall(*next), ld_json_extra(state));
 }
 
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes) {
-    const struct state *number = ld_json_record(machine, state);
+    const struct number_state *number = ld_json_record(machine, state);
     ld_summary_next_bytes(&number->summary, bytes);
     ld_json_next_bytes(machine, ld_number_end(machine, state), bytes);
 }
 
 struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state) {
-    const struct state *number = ld_json_record(machine, state);
+    const struct number_state *number = ld_json_record(machine, state);
     struct ld_summary summary = number->summary;
-    const struct plan *plan = (const struct plan *)summary.rules;
+    const struct number_plan *plan = (const struct number_plan *)summary.rules;
     summary.rules = NULL;
     return ld_key_with_bytes(plan->key, &summary, sizeof summary);
 }

@@ -4,16 +4,16 @@
 #include "base/key.h"
 #include "mask/json/machine.h"
 
-/* The state before the first byte. It has no sequel yet, so nothing may follow the number. */
+/* The state before the first byte. It has no continuation yet, so nothing may follow the number. */
 ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape);
 
-/* A byte that is no part of a number goes to the sequel, if the number is complete. */
+/* A byte that is no part of a number goes to the continuation, if the number is complete. */
 ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes);
 
-/* The sequel if the number may end here, and otherwise LD_DEAD. */
-ld_sequel ld_number_end(const struct ld_json_machine *machine, ld_state state);
+/* The continuation if the number may end here, and otherwise LD_DEAD. */
+ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state);
 
 /* Names the ways in which the number may go on, for any schema. */
 struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state);

@@ -16,7 +16,7 @@ static ld_state as_name(ld_state numeral) {
     return ld_json_state(LD_PHASE_NAME, ld_json_id(numeral));
 }
 
-ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array) {
+ld_state ld_numeral_start(struct ld_json_machine *machine, ld_continuation array) {
     const struct ld_frame *frame = ld_json_record(machine, array);
     struct ld_name_rules rules = {frame, .class_index = NUMERAL_CLASS,
                                   .term = frame->shape->arrays.numerals};

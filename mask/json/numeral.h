@@ -6,9 +6,9 @@
 
 /* The state before the first byte, or LD_DEAD if no number is left. `array` is the state of the
  * frame before the item. */
-ld_state ld_numeral_start(struct ld_json_machine *machine, ld_sequel array);
+ld_state ld_numeral_start(struct ld_json_machine *machine, ld_continuation array);
 
-/* The sequel if the number may end here, and otherwise LD_DEAD. */
+/* The continuation if the number may end here, and otherwise LD_DEAD. */
 ld_state ld_numeral_end(struct ld_json_machine *machine, ld_state state);
 
 ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);

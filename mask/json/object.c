@@ -7,7 +7,7 @@
 #include "mask/json/name.h"
 #include "mask/json/value.h"
 
-struct plan {
+struct object_plan {
     uint32_t required_count;
     uint32_t other_count;   /* of the keys that no property names, up to the minimum count */
     uint32_t *allowed_from; /* by property: how many from it on are not forbidden */
@@ -33,16 +33,17 @@ static uint32_t count_other_keys(struct ld_json_machine *machine,
     return count < objects->min_count ? (uint32_t)count : objects->min_count;
 }
 
-static const struct plan *plan_object(struct ld_json_machine *machine,
-                                      const struct ld_shape *shape) {
+static const struct object_plan *plan_object(struct ld_json_machine *machine,
+                                             const struct ld_shape *shape) {
     if (machine->plans[shape->id] != NULL) {
         return machine->plans[shape->id];
     }
     const struct ld_objects *objects = &shape->objects;
     size_t count = objects->property_count;
     uint32_t other_count = count_other_keys(machine, objects);
-    struct plan *plan = ld_json_allocate(machine, sizeof *plan + count * sizeof *plan->sorted +
-                                                      (count + 1) * sizeof *plan->allowed_from);
+    struct object_plan *plan =
+        ld_json_allocate(machine, sizeof *plan + count * sizeof *plan->sorted +
+                                      (count + 1) * sizeof *plan->allowed_from);
     if (plan == NULL) {
         return NULL;
     }
@@ -65,13 +66,14 @@ static bool has_room_for_optional(const struct ld_frame *frame) {
 }
 
 /* Whether the minimum count can be reached without the properties before `first`. */
-static bool has_keys_enough(const struct ld_frame *frame, const struct plan *plan, uint32_t first) {
+static bool has_keys_enough(const struct ld_frame *frame, const struct object_plan *plan,
+                            uint32_t first) {
     return (uint64_t)frame->count + plan->allowed_from[first] + plan->other_count >=
            frame->shape->objects.min_count;
 }
 
 /* In the schema's order, the first property that is too far on to be the next key. */
-static uint32_t first_out_of_reach(const struct ld_frame *frame, const struct plan *plan) {
+static uint32_t first_out_of_reach(const struct ld_frame *frame, const struct object_plan *plan) {
     const struct ld_objects *objects = &frame->shape->objects;
     uint32_t end = frame->passed;
     while (end < objects->property_count && has_keys_enough(frame, plan, end)) {
@@ -93,7 +95,7 @@ bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_nam
 }
 
 static bool offers_other_keys(const struct ld_json_machine *machine, const struct ld_frame *frame,
-                              const struct plan *plan) {
+                              const struct object_plan *plan) {
     const struct ld_objects *objects = &frame->shape->objects;
     return objects->class_count > 0 && has_room_for_optional(frame) &&
            (machine->style.any_key_order ||
@@ -103,7 +105,7 @@ static bool offers_other_keys(const struct ld_json_machine *machine, const struc
 /* Each class is read by a branch of its own, and the first reads the properties too. */
 static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame *frame) {
     const struct ld_objects *objects = &frame->shape->objects;
-    const struct plan *plan = machine->plans[frame->shape->id];
+    const struct object_plan *plan = machine->plans[frame->shape->id];
     struct ld_name_rules rules = {frame, plan->sorted, .property_count = objects->property_count};
     rules.reach =
         machine->style.any_key_order ? objects->property_count : first_out_of_reach(frame, plan);
@@ -122,7 +124,7 @@ static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame
 
 static ld_state after_quote(struct ld_json_machine *machine, struct ld_frame *frame) {
     if (frame->after_quote == LD_JSON_UNKNOWN) {
-        frame->after_quote = (ld_sequel)ld_json_remember(machine, start_key(machine, frame));
+        frame->after_quote = (ld_continuation)ld_json_remember(machine, start_key(machine, frame));
     }
     return ld_json_recall(frame->after_quote);
 }
@@ -136,8 +138,9 @@ static struct ld_frame with_one_more(const struct ld_frame *frame) {
     return next;
 }
 
-ld_sequel ld_object_after_property(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                   const struct ld_property *property) {
+ld_continuation ld_object_after_property(struct ld_json_machine *machine,
+                                         const struct ld_frame *frame,
+                                         const struct ld_property *property) {
     const struct ld_objects *objects = &frame->shape->objects;
     uint32_t index = (uint32_t)(property - objects->properties);
     struct ld_frame done = with_one_more(frame);
@@ -149,8 +152,8 @@ ld_sequel ld_object_after_property(struct ld_json_machine *machine, const struct
     return ld_slot_state(machine, LD_PHASE_COLON, slot);
 }
 
-ld_sequel ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                uint32_t class_index, const struct ld_seen *seen) {
+ld_continuation ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                      uint32_t class_index, const struct ld_seen_texts *seen) {
     const struct ld_objects *objects = &frame->shape->objects;
     struct ld_frame done = with_one_more(frame);
     done.seen = seen;
@@ -163,7 +166,7 @@ ld_sequel ld_object_after_other(struct ld_json_machine *machine, const struct ld
 /* ---- Between members ---- */
 
 ld_state ld_object_open(struct ld_json_machine *machine, struct ld_frame frame) {
-    const struct plan *plan = plan_object(machine, frame.shape);
+    const struct object_plan *plan = plan_object(machine, frame.shape);
     if (plan == NULL) {
         return LD_DEAD;
     }
@@ -183,7 +186,7 @@ ld_state ld_object_step(struct ld_json_machine *machine, ld_state state, uint8_t
     }
     bool closes = byte == '}' && phase != LD_PHASE_NEXT_KEY && frame->required == 0 &&
                   frame->unmet == 0 && frame->count >= frame->shape->objects.min_count;
-    return closes ? frame->sequel : LD_DEAD;
+    return closes ? frame->continuation : LD_DEAD;
 }
 
 void ld_object_next_bytes(struct ld_json_machine *machine, ld_state state,

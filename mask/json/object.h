@@ -3,7 +3,7 @@
 
 #include "mask/json/frame.h"
 
-/* The state after '{', given the frame's depth, sequel and shape. */
+/* The state after '{', given the frame's depth, continuation and shape. */
 ld_state ld_object_open(struct ld_json_machine *machine, struct ld_frame frame);
 
 /* In LD_PHASE_FIRST_KEY, LD_PHASE_NEXT_KEY and LD_PHASE_MEMBER_DONE. */
@@ -18,7 +18,8 @@ bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_nam
                       const struct ld_property *property);
 
 /* The states after a key's closing quote. `seen` is the frame's set with that key in it. */
-ld_sequel ld_object_after_property(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                   const struct ld_property *property);
-ld_sequel ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                uint32_t class_index, const struct ld_seen *seen);
+ld_continuation ld_object_after_property(struct ld_json_machine *machine,
+                                         const struct ld_frame *frame,
+                                         const struct ld_property *property);
+ld_continuation ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
+                                      uint32_t class_index, const struct ld_seen_texts *seen);

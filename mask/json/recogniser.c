@@ -17,7 +17,7 @@ enum {
     MOST_WHITESPACE = 256,
 };
 
-static const struct phase {
+static const struct phase_functions {
     ld_state (*step)(struct ld_json_machine *machine, ld_state state, uint8_t byte);
     void (*next_bytes)(struct ld_json_machine *machine, ld_state state, struct ld_byte_set *bytes);
 } phases[LD_PHASE_COUNT] = {
@@ -123,9 +123,9 @@ static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
         return false;
     }
     machine->plans = ld_json_allocate(machine, schema->shape_count * sizeof *machine->plans);
-    ld_json_enrol(machine, NULL); /* takes id 0 */
+    ld_json_register(machine, NULL); /* takes id 0 */
     if (ld_meter_ok(meter)) {
-        struct ld_slot root = {.sequel = LD_JSON_END, .node = schema->root};
+        struct ld_slot root = {.continuation = LD_JSON_END, .node = schema->root};
         machine->recogniser.start = ld_slot_state(machine, LD_PHASE_VALUE, root);
     }
     return ld_meter_ok(meter);

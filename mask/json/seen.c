@@ -5,18 +5,18 @@
 
 #include "base/utf8.h"
 
-struct edge {
+struct seen_edge {
     uint32_t character;
-    const struct ld_seen *node;
+    const struct ld_seen_texts *node;
 };
 
-struct ld_seen {
+struct ld_seen_texts {
     const struct ld_letter *text; /* what all strings here start with */
     uint32_t count;
     uint32_t edge_count;
     bool is_member;
     bool has_maximal;
-    struct edge edges[]; /* ascending */
+    struct seen_edge edges[]; /* ascending */
 };
 
 struct ld_letter ld_letter_after(const struct ld_letter *text, uint32_t character) {
@@ -41,12 +41,12 @@ static uint32_t character_at(const struct ld_letter *text, uint32_t index) {
     return start_of(text, index + 1)->character;
 }
 
-static uint32_t depth_of(const struct ld_seen *node) {
+static uint32_t depth_of(const struct ld_seen_texts *node) {
     return node->text == NULL ? 0 : node->text->length;
 }
 
 /* The first edge whose character is not less. */
-static uint32_t seek(const struct ld_seen *node, uint32_t character) {
+static uint32_t seek(const struct ld_seen_texts *node, uint32_t character) {
     uint32_t low = 0;
     for (uint32_t high = node->edge_count; low < high;) {
         uint32_t middle = (low + high) / 2;
@@ -59,7 +59,7 @@ static uint32_t seek(const struct ld_seen *node, uint32_t character) {
     return low;
 }
 
-static const struct ld_seen *child_of(const struct ld_seen *node, uint32_t character) {
+static const struct ld_seen_texts *child_of(const struct ld_seen_texts *node, uint32_t character) {
     if (node->edge_count == 0) {
         return NULL;
     }
@@ -69,7 +69,7 @@ static const struct ld_seen *child_of(const struct ld_seen *node, uint32_t chara
 }
 
 struct ld_seen_place ld_seen_step(struct ld_seen_place place, uint32_t character) {
-    const struct ld_seen *node = place.node;
+    const struct ld_seen_texts *node = place.node;
     if (node != NULL && place.length == depth_of(node)) {
         node = child_of(node, character);
     } else if (node != NULL && character_at(node->text, place.length) != character) {
@@ -111,17 +111,17 @@ void ld_seen_next_bytes(struct ld_seen_place place, struct ld_byte_set *bytes) {
 
 /* A copy, counting one more string and with room for one more edge, of the node that stands at or
  * before `depth` on the way to `node`. Where the way has no such node, a new fork at that depth. */
-static struct ld_seen *copy_or_fork(struct ld_json_machine *machine, const struct ld_seen *node,
-                                    uint32_t depth) {
+static struct ld_seen_texts *copy_or_fork(struct ld_json_machine *machine,
+                                          const struct ld_seen_texts *node, uint32_t depth) {
     bool forks = depth < depth_of(node);
-    size_t size = sizeof *node + (forks ? 1 : node->edge_count) * sizeof(struct edge);
-    struct ld_seen *copy = ld_json_allocate(machine, size + sizeof(struct edge));
+    size_t size = sizeof *node + (forks ? 1 : node->edge_count) * sizeof(struct seen_edge);
+    struct ld_seen_texts *copy = ld_json_allocate(machine, size + sizeof(struct seen_edge));
     if (copy == NULL) {
         return NULL;
     }
     if (forks) {
         copy->text = start_of(node->text, depth);
-        copy->edges[copy->edge_count++] = (struct edge){character_at(node->text, depth), node};
+        copy->edges[copy->edge_count++] = (struct seen_edge){character_at(node->text, depth), node};
     } else {
         memcpy(copy, node, size);
     }
@@ -131,24 +131,25 @@ static struct ld_seen *copy_or_fork(struct ld_json_machine *machine, const struc
 }
 
 /* Where the edge for the character points; a new edge points nowhere. */
-static const struct ld_seen **open_edge(struct ld_seen *node, uint32_t character) {
+static const struct ld_seen_texts **open_edge(struct ld_seen_texts *node, uint32_t character) {
     uint32_t index = seek(node, character);
-    struct edge *edge = &node->edges[index];
+    struct seen_edge *edge = &node->edges[index];
     if (index == node->edge_count || edge->character != character) {
         memmove(edge + 1, edge, (node->edge_count++ - index) * sizeof *edge);
-        *edge = (struct edge){.character = character};
+        *edge = (struct seen_edge){.character = character};
     }
     return &edge->node;
 }
 
-const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct ld_seen *set,
-                                   const struct ld_letter *text, struct ld_seen_place place,
-                                   bool is_maximal) {
-    static const struct ld_seen empty = {0};
-    const struct ld_seen *root = set == NULL ? &empty : set;
-    const struct ld_seen **link = &root;
+const struct ld_seen_texts *ld_seen_with(struct ld_json_machine *machine,
+                                         const struct ld_seen_texts *set,
+                                         const struct ld_letter *text, struct ld_seen_place place,
+                                         bool is_maximal) {
+    static const struct ld_seen_texts empty = {0};
+    const struct ld_seen_texts *root = set == NULL ? &empty : set;
+    const struct ld_seen_texts **link = &root;
     while (*link != NULL) {
-        struct ld_seen *node = copy_or_fork(machine, *link, place.length);
+        struct ld_seen_texts *node = copy_or_fork(machine, *link, place.length);
         if (node == NULL) {
             return NULL;
         }
@@ -160,9 +161,10 @@ const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct
         }
         link = open_edge(node, character_at(text, depth_of(node)));
     }
-    struct ld_seen *leaf = ld_json_allocate(machine, sizeof *leaf);
+    struct ld_seen_texts *leaf = ld_json_allocate(machine, sizeof *leaf);
     if (leaf != NULL) {
-        *leaf = (struct ld_seen){text, .count = 1, .is_member = true, .has_maximal = is_maximal};
+        *leaf =
+            (struct ld_seen_texts){text, .count = 1, .is_member = true, .has_maximal = is_maximal};
         *link = leaf;
     }
     return root;

@@ -16,12 +16,12 @@ struct ld_letter {
 struct ld_letter ld_letter_after(const struct ld_letter *text, uint32_t character);
 
 /* NULL is the empty set. */
-struct ld_seen;
+struct ld_seen_texts;
 
 /* How far some text has got in a set. It starts as {set}. */
 struct ld_seen_place {
-    const struct ld_seen *node; /* NULL once no string of the set starts with the text */
-    uint32_t length;            /* of the longest start of the text that one shares */
+    const struct ld_seen_texts *node; /* NULL once no string of the set starts with the text */
+    uint32_t length;                  /* of the longest start of the text that one shares */
 };
 
 struct ld_seen_place ld_seen_step(struct ld_seen_place place, uint32_t character);
@@ -38,6 +38,7 @@ void ld_seen_next_bytes(struct ld_seen_place place, struct ld_byte_set *bytes);
 
 /* The set with a text that it lacks, and that has brought it to `place`. A maximal text is one
  * that nothing longer could start with. */
-const struct ld_seen *ld_seen_with(struct ld_json_machine *machine, const struct ld_seen *set,
-                                   const struct ld_letter *text, struct ld_seen_place place,
-                                   bool is_maximal);
+const struct ld_seen_texts *ld_seen_with(struct ld_json_machine *machine,
+                                         const struct ld_seen_texts *set,
+                                         const struct ld_letter *text, struct ld_seen_place place,
+                                         bool is_maximal);

@@ -10,7 +10,7 @@ struct counted {
 
     /* The last step taken from here. Most characters lead to the same term. */
     ld_term last_term;
-    ld_sequel last_state;
+    ld_continuation last_state;
 };
 
 static bool is_counted(const struct ld_strings *strings) {
@@ -62,8 +62,8 @@ static ld_state append_counted(struct ld_json_machine *machine, ld_state state,
         struct ld_strings rest = ld_string_rest(machine, state);
         bool alive = advance(machine->pool, &rest, term);
         counted->last_term = term;
-        counted->last_state =
-            (ld_sequel)ld_json_remember(machine, alive ? ld_string_start(machine, &rest) : LD_DEAD);
+        counted->last_state = (ld_continuation)ld_json_remember(
+            machine, alive ? ld_string_start(machine, &rest) : LD_DEAD);
     }
     return ld_json_with_extra(ld_json_recall(counted->last_state), ld_json_extra(state));
 }

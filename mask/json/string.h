@@ -6,7 +6,8 @@
 
 extern const struct ld_content ld_string_content;
 
-/* The state inside the opening quote. It has no sequel yet, so the closing quote is refused. */
+/* The state inside the opening quote. It has no continuation yet, so the closing quote is refused.
+ */
 ld_state ld_string_start(struct ld_json_machine *machine, const struct ld_strings *strings);
 
 /* What may still come before the closing quote. */

@@ -32,7 +32,7 @@ static void include_place(struct ld_number_rules *rules, int32_t exponent) {
     }
 }
 
-static void add_step(struct ld_number_rules *rules, struct ld_step step) {
+static void add_step(struct ld_number_rules *rules, struct ld_divisor step) {
     rules->steps[rules->step_count++] = step;
     rules->exponent_digits = 0;
     include_place(rules, step.exponent);
@@ -40,7 +40,7 @@ static void add_step(struct ld_number_rules *rules, struct ld_step step) {
 
 /* What the digits down to the step's last place, or to the point if that is further, must be a
  * multiple of. It is 0 when too large. */
-static uint64_t modulus_of(struct ld_step step) {
+static uint64_t modulus_of(struct ld_divisor step) {
     uint64_t modulus = step.factor;
     for (int32_t place = 0; place < step.exponent && modulus < MODULUS_LIMIT; place++) {
         modulus *= 10;
@@ -53,7 +53,7 @@ static uint64_t modulus_of(struct ld_step step) {
 static void limit_size(struct ld_number_rules *rules) {
     uint32_t digits = 0;
     for (uint32_t i = 0; i < rules->step_count; i++) {
-        struct ld_step step = rules->steps[i];
+        struct ld_divisor step = rules->steps[i];
         uint32_t wanted = SPARE_DIGITS + (step.exponent > 0 ? (uint32_t)step.exponent : 0);
         digits = modulus_of(step) != 1 && wanted > digits ? wanted : digits;
     }
@@ -117,7 +117,7 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
 
 static void update_remainders(struct ld_summary *summary, int32_t place, int digit) {
     for (uint32_t i = 0; i < summary->rules->step_count; i++) {
-        struct ld_step step = summary->rules->steps[i];
+        struct ld_divisor step = summary->rules->steps[i];
         uint64_t *remainder = &summary->remainders[i];
         uint64_t modulus = modulus_of(step);
         if (place < 0 && place < step.exponent) {

@@ -14,7 +14,7 @@ struct ld_number_rules {
     uint32_t whole_digits;    /* of the longer bound */
     uint32_t places;          /* after the point, of the finest bound or step */
     uint32_t step_count;
-    struct ld_step steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
+    struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
 };
 
 struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers);

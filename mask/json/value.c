@@ -21,8 +21,8 @@ static const uint8_t first_bytes[] = {
     [LD_JSON_STRING] = '"', [LD_JSON_ARRAY] = '[', [LD_JSON_OBJECT] = '{',
 };
 
-ld_sequel ld_slot_state(struct ld_json_machine *machine, enum ld_json_phase phase,
-                        struct ld_slot slot) {
+ld_continuation ld_slot_state(struct ld_json_machine *machine, enum ld_json_phase phase,
+                              struct ld_slot slot) {
     uint32_t id = ld_json_intern(machine, LD_RECORD_SLOT, &slot, offsetof(struct ld_slot, types),
                                  sizeof slot);
     struct ld_slot *stored = machine->records.items[id];
@@ -35,8 +35,9 @@ ld_sequel ld_slot_state(struct ld_json_machine *machine, enum ld_json_phase phas
     return ld_json_state(phase, id);
 }
 
-ld_sequel ld_slot_state_meeting(struct ld_json_machine *machine, const struct ld_frame *done,
-                                const struct ld_schema_node *const *nodes, ld_sequel if_empty) {
+ld_continuation ld_slot_state_meeting(struct ld_json_machine *machine, const struct ld_frame *done,
+                                      const struct ld_schema_node *const *nodes,
+                                      ld_continuation if_empty) {
     enum ld_json_phase phase = done->shape->type == LD_JSON_ARRAY ? LD_PHASE_VALUE : LD_PHASE_COLON;
     size_t begin = ld_branches_begin(machine);
     for (uint32_t met = 0; met <= done->unmet; met++) {
@@ -48,14 +49,14 @@ ld_sequel ld_slot_state_meeting(struct ld_json_machine *machine, const struct ld
             ld_branches_add(machine, ld_slot_state(machine, phase, slot));
         }
     }
-    return (ld_sequel)ld_branches_end(machine, begin);
+    return (ld_continuation)ld_branches_end(machine, begin);
 }
 
 /* ---- Containers ---- */
 
 struct opening {
     const struct ld_shape *shape;
-    ld_sequel sequel;
+    ld_continuation continuation;
 };
 
 static ld_state open_shape(struct ld_json_machine *machine, struct opening opening,
@@ -65,7 +66,7 @@ static ld_state open_shape(struct ld_json_machine *machine, struct opening openi
                              "the output nests deeper than the limit of %d levels",
                              LD_JSON_MAX_OUTPUT_DEPTH);
     }
-    struct ld_frame frame = {depth, opening.sequel, .shape = opening.shape};
+    struct ld_frame frame = {depth, opening.continuation, .shape = opening.shape};
     return opening.shape->type == LD_JSON_ARRAY ? ld_array_open(machine, frame)
                                                 : ld_object_open(machine, frame);
 }
@@ -76,7 +77,7 @@ static int compare_openings(const void *a, const void *b) {
     return (first->shape->id > second->shape->id) - (first->shape->id < second->shape->id);
 }
 
-/* Opens each shape once, with the union of its sequels. Otherwise the branches of a recursive
+/* Opens each shape once, with the union of its continuations. Otherwise the branches of a recursive
  * schema could double at every level. */
 static ld_state open_merged(struct ld_json_machine *machine, struct opening *openings, size_t count,
                             uint32_t depth) {
@@ -84,11 +85,11 @@ static ld_state open_merged(struct ld_json_machine *machine, struct opening *ope
     size_t opened = ld_branches_begin(machine);
     for (size_t i = 0; i < count;) {
         struct opening merged = {.shape = openings[i].shape};
-        size_t sequels = ld_branches_begin(machine);
+        size_t continuations = ld_branches_begin(machine);
         for (; i < count && openings[i].shape == merged.shape; i++) {
-            ld_branches_add(machine, openings[i].sequel);
+            ld_branches_add(machine, openings[i].continuation);
         }
-        merged.sequel = (ld_sequel)ld_branches_end(machine, sequels);
+        merged.continuation = (ld_continuation)ld_branches_end(machine, continuations);
         ld_branches_add(machine, open_shape(machine, merged, depth));
     }
     return ld_branches_end(machine, opened);
@@ -104,7 +105,7 @@ ld_state ld_value_open(struct ld_json_machine *machine, const ld_state *states, 
         const struct ld_slot *slot = ld_json_record(machine, states[i]);
         depth = slot->depth + 1;
         for (uint32_t j = 0; j < slot->node->shape_count && ld_meter_work(meter, 1); j++) {
-            struct opening opening = {slot->node->shapes[j], slot->sequel};
+            struct opening opening = {slot->node->shapes[j], slot->continuation};
             if (opening.shape->type == type) {
                 ld_meter_allocated(meter, LD_ARRAY_PUSH(&openings, opening));
             }
@@ -121,20 +122,20 @@ ld_state ld_value_open(struct ld_json_machine *machine, const ld_state *states, 
 ld_state ld_value_start(struct ld_json_machine *machine, const struct ld_slot *slot,
                         uint32_t shape_index) {
     const struct ld_shape *shape = slot->node->shapes[shape_index];
-    ld_sequel sequel = slot->unique_in == LD_DEAD
-                           ? slot->sequel
-                           : ld_array_after_constant(machine, slot->unique_in, shape_index);
-    if (sequel == LD_DEAD) {
+    ld_continuation continuation =
+        slot->unique_in == LD_DEAD ? slot->continuation
+                                   : ld_array_after_constant(machine, slot->unique_in, shape_index);
+    if (continuation == LD_DEAD) {
         return LD_DEAD;
     }
     switch (shape->type) {
     case LD_JSON_NUMBER:
-        return ld_json_with_extra(ld_number_start(machine, shape), sequel);
+        return ld_json_with_extra(ld_number_start(machine, shape), continuation);
     case LD_JSON_STRING:
-        return ld_json_with_extra(ld_string_start(machine, &shape->strings), sequel);
+        return ld_json_with_extra(ld_string_start(machine, &shape->strings), continuation);
     default:
         return ld_json_with_extra(ld_json_state(LD_PHASE_LITERAL, literal_starts[shape->type]),
-                                  sequel);
+                                  continuation);
     }
 }
 
@@ -144,7 +145,7 @@ static ld_state begin_shape(struct ld_json_machine *machine, const struct ld_slo
     switch (shape->type) {
     case LD_JSON_ARRAY:
     case LD_JSON_OBJECT:
-        return open_shape(machine, (struct opening){shape, slot->sequel}, slot->depth + 1);
+        return open_shape(machine, (struct opening){shape, slot->continuation}, slot->depth + 1);
     case LD_JSON_STRING:
         return ld_value_start(machine, slot, index);
     default:
@@ -220,10 +221,10 @@ ld_state ld_literal_step(struct ld_json_machine *machine, ld_state state, uint8_
     if (byte != (uint8_t)literals[place]) {
         return LD_DEAD;
     }
-    ld_sequel sequel = ld_json_extra(state);
+    ld_continuation continuation = ld_json_extra(state);
     return literals[place + 1] == '\0'
-               ? sequel
-               : ld_json_with_extra(ld_json_state(LD_PHASE_LITERAL, place + 1), sequel);
+               ? continuation
+               : ld_json_with_extra(ld_json_state(LD_PHASE_LITERAL, place + 1), continuation);
 }
 
 void ld_literal_next_bytes(struct ld_json_machine *machine, ld_state state,

@@ -9,10 +9,10 @@ static int compare_terms(const void *left, const void *right) {
 }
 
 /* Replaces each term of that kind above the mark with its operands. */
-static void flatten(struct ld_pool *pool, size_t mark, enum ld_node_kind kind) {
+static void flatten(struct ld_pool *pool, size_t mark, enum ld_term_kind kind) {
     struct ld_store *store = ld_store_of(pool);
     for (size_t i = mark, end = store->stack.count; i < end; i++) {
-        const struct ld_node *node = ld_node_of(pool, store->stack.items[i]);
+        const struct ld_term_node *node = ld_node_of(pool, store->stack.items[i]);
         if (node->kind == kind && ld_meter_work(pool->meter, node->list.count)) {
             store->stack.items[i] = node->list.items[0];
             ld_meter_allocated(pool->meter, LD_ARRAY_APPEND(&store->stack, node->list.items + 1,
@@ -51,7 +51,7 @@ static void sort_operands(struct ld_store *store, size_t mark, ld_term neutral) 
     store->stack.count = mark + kept;
 }
 
-static void widen(struct ld_node *node, const struct ld_node *operand) {
+static void widen(struct ld_term_node *node, const struct ld_term_node *operand) {
     /* Where the two spans of lengths do not meet, the distance between them is a stride too. */
     uint64_t lower_end = ld_lesser(node->longest, operand->longest);
     uint64_t upper_start = ld_greater(node->shortest, operand->shortest);
@@ -74,7 +74,7 @@ static void widen(struct ld_node *node, const struct ld_node *operand) {
     }
 }
 
-static void narrow(struct ld_node *node, const struct ld_node *operand) {
+static void narrow(struct ld_term_node *node, const struct ld_term_node *operand) {
     node->first &= operand->first;
     node->first_wide &= operand->first_wide;
     node->alphabet &= operand->alphabet;
@@ -85,10 +85,10 @@ static void narrow(struct ld_node *node, const struct ld_node *operand) {
 }
 
 /* What is known of a union or an intersection from its operands. */
-static struct ld_node summarise(const struct ld_pool *pool, enum ld_node_kind kind,
-                                const ld_term *terms, size_t count) {
-    const struct ld_node *start = ld_node_of(pool, terms[0]);
-    struct ld_node node = {
+static struct ld_term_node summarise(const struct ld_pool *pool, enum ld_term_kind kind,
+                                     const ld_term *terms, size_t count) {
+    const struct ld_term_node *start = ld_node_of(pool, terms[0]);
+    struct ld_term_node node = {
         .kind = (uint8_t)kind,
         .first = start->first,
         .first_wide = start->first_wide,
@@ -97,11 +97,11 @@ static struct ld_node summarise(const struct ld_pool *pool, enum ld_node_kind ki
         .shortest = start->shortest,
         .longest = start->longest,
         .nullable = start->nullable,
-        .plain = kind == LD_NODE_OR,
+        .plain = kind == LD_KIND_OR,
     };
     for (size_t i = 0; i < count; i++) {
-        const struct ld_node *operand = ld_node_of(pool, terms[i]);
-        (kind == LD_NODE_OR ? widen : narrow)(&node, operand);
+        const struct ld_term_node *operand = ld_node_of(pool, terms[i]);
+        (kind == LD_KIND_OR ? widen : narrow)(&node, operand);
         node.depth = (uint16_t)ld_greater(node.depth, operand->depth + 1);
         node.has_loop |= operand->has_loop;
     }
@@ -109,7 +109,7 @@ static struct ld_node summarise(const struct ld_pool *pool, enum ld_node_kind ki
 }
 
 /* Pops the sorted operands above the mark, at least one. */
-static ld_term list_stacked(struct ld_pool *pool, size_t mark, enum ld_node_kind kind) {
+static ld_term list_stacked(struct ld_pool *pool, size_t mark, enum ld_term_kind kind) {
     struct ld_store *store = ld_store_of(pool);
     const ld_term *terms = store->stack.items + mark;
     size_t count = store->stack.count - mark;
@@ -128,7 +128,7 @@ static ld_term list_stacked(struct ld_pool *pool, size_t mark, enum ld_node_kind
     if (known != LD_TERM_EMPTY) {
         return known;
     }
-    struct ld_node node = summarise(pool, kind, terms, count);
+    struct ld_term_node node = summarise(pool, kind, terms, count);
     if (node.shortest > node.longest || (node.first == 0 && !node.first_wide)) {
         return node.nullable ? LD_TERM_EPSILON : LD_TERM_EMPTY;
     }
@@ -151,7 +151,7 @@ static void absorb(struct ld_pool *pool, size_t mark) {
             anything = true;
         } else if (term == LD_TERM_EPSILON) {
             epsilon = true;
-        } else if (ld_node_of(pool, term)->kind == LD_NODE_SET) {
+        } else if (ld_node_of(pool, term)->kind == LD_KIND_SET) {
             ld_set_gather_all(pool, term);
         } else {
             nullable |= ld_node_of(pool, term)->nullable;
@@ -169,12 +169,12 @@ static void absorb(struct ld_pool *pool, size_t mark) {
 ld_term ld_or_stacked(struct ld_pool *pool, size_t mark) {
     struct ld_store *store = ld_store_of(pool);
     if (store->stack.count - mark > 1) {
-        flatten(pool, mark, LD_NODE_OR);
+        flatten(pool, mark, LD_KIND_OR);
         ld_merge_counts(pool, mark);
         absorb(pool, mark);
         sort_operands(store, mark, LD_TERM_EMPTY);
     }
-    return store->stack.count == mark ? LD_TERM_EMPTY : list_stacked(pool, mark, LD_NODE_OR);
+    return store->stack.count == mark ? LD_TERM_EMPTY : list_stacked(pool, mark, LD_KIND_OR);
 }
 
 ld_term ld_term_or_all(struct ld_pool *pool, const ld_term *terms, size_t count) {
@@ -191,17 +191,17 @@ ld_term ld_term_or(struct ld_pool *pool, ld_term a, ld_term b) {
 }
 
 /* The term as a repeat of one set, or else with LD_TERM_EMPTY for the set. */
-static struct ld_repeat as_run(const struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
-    struct ld_repeat run =
-        node->kind == LD_NODE_REPEAT ? node->repeat : (struct ld_repeat){term, 1, 1};
-    return ld_node_of(pool, run.term)->kind == LD_NODE_SET ? run : (struct ld_repeat){0};
+static struct ld_term_repetition as_run(const struct ld_pool *pool, ld_term term) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    struct ld_term_repetition run =
+        node->kind == LD_KIND_REPEAT ? node->repeat : (struct ld_term_repetition){term, 1, 1};
+    return ld_node_of(pool, run.term)->kind == LD_KIND_SET ? run : (struct ld_term_repetition){0};
 }
 
 /* Whether `outer` plainly matches all that `inner` does. */
 static bool covers(const struct ld_pool *pool, ld_term outer, ld_term inner) {
-    const struct ld_node *large = ld_node_of(pool, outer);
-    const struct ld_node *small = ld_node_of(pool, inner);
+    const struct ld_term_node *large = ld_node_of(pool, outer);
+    const struct ld_term_node *small = ld_node_of(pool, inner);
     return outer == inner || inner == LD_TERM_EMPTY ||
            (as_run(pool, outer).term == LD_TERM_ANY_CHARACTER &&
             large->shortest <= small->shortest && small->longest <= large->longest);
@@ -209,11 +209,11 @@ static bool covers(const struct ld_pool *pool, ld_term outer, ld_term inner) {
 
 /* Each turn of a loop can put a union inside an intersection. Only by multiplying those out do its
  * derivatives stay finitely many. */
-static bool must_distribute(const struct ld_node *node) {
-    return node->kind == LD_NODE_OR && node->has_loop;
+static bool must_distribute(const struct ld_term_node *node) {
+    return node->kind == LD_KIND_OR && node->has_loop;
 }
 
-static ld_term distribute(struct ld_pool *pool, const struct ld_node *choice, ld_term other) {
+static ld_term distribute(struct ld_pool *pool, const struct ld_term_node *choice, ld_term other) {
     size_t mark = ld_stack_mark(pool);
     for (uint32_t i = 0; i < choice->list.count && ld_meter_ok(pool->meter); i++) {
         ld_stack_push(pool, ld_term_and(pool, choice->list.items[i], other));
@@ -223,13 +223,13 @@ static ld_term distribute(struct ld_pool *pool, const struct ld_node *choice, ld
 
 /* Whether each alternative of `part` is one of `whole`. */
 static bool is_among(const struct ld_pool *pool, ld_term part, ld_term whole) {
-    const struct ld_node *few = ld_node_of(pool, part);
-    const struct ld_node *many = ld_node_of(pool, whole);
-    if (part == whole || many->kind != LD_NODE_OR) {
+    const struct ld_term_node *few = ld_node_of(pool, part);
+    const struct ld_term_node *many = ld_node_of(pool, whole);
+    if (part == whole || many->kind != LD_KIND_OR) {
         return part == whole;
     }
-    const ld_term *terms = few->kind == LD_NODE_OR ? few->list.items : &part;
-    for (size_t i = 0; i < (few->kind == LD_NODE_OR ? few->list.count : 1); i++) {
+    const ld_term *terms = few->kind == LD_KIND_OR ? few->list.items : &part;
+    for (size_t i = 0; i < (few->kind == LD_KIND_OR ? few->list.count : 1); i++) {
         if (!bsearch(&terms[i], many->list.items, many->list.count, sizeof part, compare_terms)) {
             return false;
         }
@@ -241,8 +241,8 @@ static bool has_opposites(struct ld_pool *pool, size_t mark) {
     const ld_term *terms = ld_store_of(pool)->stack.items + mark;
     size_t count = ld_stack_mark(pool) - mark;
     for (size_t i = 0; i < count; i++) {
-        const struct ld_node *node = ld_node_of(pool, terms[i]);
-        for (size_t j = 0; node->kind == LD_NODE_NOT && j < count; j++) {
+        const struct ld_term_node *node = ld_node_of(pool, terms[i]);
+        for (size_t j = 0; node->kind == LD_KIND_NOT && j < count; j++) {
             if (!ld_meter_work(pool->meter, 1) || is_among(pool, terms[j], node->inner)) {
                 return true;
             }
@@ -257,8 +257,8 @@ static bool merge_complements(struct ld_pool *pool, size_t mark) {
     struct ld_store *store = ld_store_of(pool);
     ld_term excluded = LD_TERM_EMPTY;
     for (size_t i = mark; i < store->stack.count; i++) {
-        const struct ld_node *node = ld_node_of(pool, store->stack.items[i]);
-        if (node->kind == LD_NODE_NOT && !node->has_loop) {
+        const struct ld_term_node *node = ld_node_of(pool, store->stack.items[i]);
+        if (node->kind == LD_KIND_NOT && !node->has_loop) {
             excluded = ld_term_or(pool, excluded, node->inner);
             store->stack.items[i] = LD_TERM_ANYTHING;
         }
@@ -273,14 +273,14 @@ static ld_term intersect(struct ld_pool *pool, ld_term a, ld_term b) {
     size_t mark = ld_stack_mark(pool);
     ld_stack_push(pool, a);
     ld_stack_push(pool, b);
-    flatten(pool, mark, LD_NODE_AND);
+    flatten(pool, mark, LD_KIND_AND);
     bool possible = merge_complements(pool, mark);
     sort_operands(ld_store_of(pool), mark, LD_TERM_ANYTHING);
     if (!possible || !ld_meter_ok(pool->meter) || has_opposites(pool, mark)) {
         ld_store_of(pool)->stack.count = mark;
         return LD_TERM_EMPTY;
     }
-    return list_stacked(pool, mark, LD_NODE_AND);
+    return list_stacked(pool, mark, LD_KIND_AND);
 }
 
 ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b) {
@@ -290,13 +290,13 @@ ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b) {
     if (covers(pool, b, a)) {
         return a;
     }
-    const struct ld_node *left = ld_node_of(pool, a);
-    const struct ld_node *right = ld_node_of(pool, b);
+    const struct ld_term_node *left = ld_node_of(pool, a);
+    const struct ld_term_node *right = ld_node_of(pool, b);
     if (a == LD_TERM_EPSILON || b == LD_TERM_EPSILON) {
         return left->nullable && right->nullable ? LD_TERM_EPSILON : LD_TERM_EMPTY;
     }
-    struct ld_repeat x = as_run(pool, a);
-    struct ld_repeat y = as_run(pool, b);
+    struct ld_term_repetition x = as_run(pool, a);
+    struct ld_term_repetition y = as_run(pool, b);
     if (x.term != LD_TERM_EMPTY && y.term != LD_TERM_EMPTY) {
         return ld_term_repeat(pool, ld_set_intersection(pool, x.term, y.term),
                               (uint32_t)ld_greater(x.min, y.min),
@@ -309,7 +309,7 @@ ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b) {
 }
 
 /* A node of which nothing is known but whether it is nullable. */
-static ld_term add_opaque(struct ld_pool *pool, struct ld_node node) {
+static ld_term add_opaque(struct ld_pool *pool, struct ld_term_node node) {
     ld_term known = ld_pool_find(pool, node.hash);
     node.first = node.alphabet = LD_ALL_ASCII;
     node.first_wide = node.has_wide = true;
@@ -319,20 +319,20 @@ static ld_term add_opaque(struct ld_pool *pool, struct ld_node node) {
 }
 
 ld_term ld_term_not(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (term == LD_TERM_ANYTHING || !ld_meter_ok(pool->meter)) {
         return LD_TERM_EMPTY;
     }
     if (term == LD_TERM_EMPTY || term == LD_TERM_EPSILON) {
         return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, node->nullable, LD_UNBOUNDED);
     }
-    if (node->kind == LD_NODE_NOT) {
+    if (node->kind == LD_KIND_NOT) {
         return node->inner;
     }
-    struct ld_recipe recipe = {.kind = LD_NODE_NOT, .parts = {node->hash}};
-    return add_opaque(pool, (struct ld_node){
+    struct ld_recipe recipe = {.kind = LD_KIND_NOT, .parts = {node->hash}};
+    return add_opaque(pool, (struct ld_term_node){
                                 .hash = ld_recipe_hash(pool, recipe),
-                                .kind = LD_NODE_NOT,
+                                .kind = LD_KIND_NOT,
                                 .inner = term,
                                 .depth = (uint16_t)(node->depth + 1),
                                 .nullable = !node->nullable,
@@ -341,9 +341,9 @@ ld_term ld_term_not(struct ld_pool *pool, ld_term term) {
 }
 
 ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash) {
-    return add_opaque(pool, (struct ld_node){
+    return add_opaque(pool, (struct ld_term_node){
                                 .hash = hash,
-                                .kind = LD_NODE_LOOP,
+                                .kind = LD_KIND_LOOP,
                                 .has_loop = true,
                             });
 }

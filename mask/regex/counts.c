@@ -10,21 +10,21 @@
 struct split {
     ld_term whole; /* LD_TERM_EMPTY once the counts have been widened */
     ld_term before;
-    struct ld_repeat repeat;
+    struct ld_term_repetition repeat;
     ld_term after;
 };
 
-static bool is_counted(const struct ld_node *node) {
-    return node->kind == LD_NODE_REPEAT &&
+static bool is_counted(const struct ld_term_node *node) {
+    return node->kind == LD_KIND_REPEAT &&
            (node->repeat.min > 1 || (node->repeat.max > 1 && node->repeat.max != LD_UNBOUNDED));
 }
 
 static bool split_term(struct ld_pool *pool, ld_term term, struct split *split) {
     size_t mark = ld_stack_mark(pool);
     for (ld_term rest = term; ld_node_of(pool, rest)->largest_count > 1;) {
-        const struct ld_node *node = ld_node_of(pool, rest);
-        ld_term head = node->kind == LD_NODE_CONCAT ? node->head : rest;
-        rest = node->kind == LD_NODE_CONCAT ? node->tail : LD_TERM_EPSILON;
+        const struct ld_term_node *node = ld_node_of(pool, rest);
+        ld_term head = node->kind == LD_KIND_CONCAT ? node->head : rest;
+        rest = node->kind == LD_KIND_CONCAT ? node->tail : LD_TERM_EPSILON;
         if (is_counted(ld_node_of(pool, head))) {
             *split = (struct split){term, ld_concat_stacked(pool, mark, LD_TERM_EPSILON),
                                     ld_node_of(pool, head)->repeat, rest};
@@ -70,9 +70,9 @@ static ld_term whole_of(struct ld_pool *pool, const struct split *split) {
     return ld_term_concat(pool, split->before, ld_term_concat(pool, repeat, split->after));
 }
 
-static bool counts_include(const struct ld_node *wide, const struct ld_node *narrow) {
+static bool counts_include(const struct ld_term_node *wide, const struct ld_term_node *narrow) {
     return wide == narrow ||
-           (wide->kind == LD_NODE_REPEAT && narrow->kind == LD_NODE_REPEAT &&
+           (wide->kind == LD_KIND_REPEAT && narrow->kind == LD_KIND_REPEAT &&
             wide->repeat.term == narrow->repeat.term && wide->repeat.min <= narrow->repeat.min &&
             wide->repeat.max >= narrow->repeat.max);
 }
@@ -82,12 +82,12 @@ bool ld_term_has_counts(const struct ld_pool *pool, ld_term term) {
 }
 
 bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner) {
-    const struct ld_node *wide = ld_node_of(pool, outer);
-    const struct ld_node *narrow = ld_node_of(pool, inner);
+    const struct ld_term_node *wide = ld_node_of(pool, outer);
+    const struct ld_term_node *narrow = ld_node_of(pool, inner);
     if (wide->shortest > narrow->shortest || wide->longest < narrow->longest) {
         return false;
     }
-    while (wide != narrow && wide->kind == LD_NODE_CONCAT && narrow->kind == LD_NODE_CONCAT) {
+    while (wide != narrow && wide->kind == LD_KIND_CONCAT && narrow->kind == LD_KIND_CONCAT) {
         if (!counts_include(ld_node_of(pool, wide->head), ld_node_of(pool, narrow->head)) ||
             !ld_meter_work(pool->meter, 1)) {
             return false;
@@ -149,14 +149,14 @@ void ld_merge_counts(struct ld_pool *pool, size_t mark) {
 }
 
 /* Whether the term may have a count that text of `horizon` characters cannot reach. */
-static bool reaches_past(const struct ld_node *node, uint32_t horizon) {
+static bool reaches_past(const struct ld_term_node *node, uint32_t horizon) {
     return node->largest_count >= horizon;
 }
 
 static ld_term chain_within(struct ld_pool *pool, ld_term term, uint32_t horizon) {
     size_t mark = ld_stack_mark(pool);
-    const struct ld_node *node = ld_node_of(pool, term);
-    for (; node->kind == LD_NODE_CONCAT && reaches_past(node, horizon);
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    for (; node->kind == LD_KIND_CONCAT && reaches_past(node, horizon);
          node = ld_node_of(pool, term)) {
         ld_stack_push(pool, ld_term_within(pool, node->head, horizon));
         term = node->tail;
@@ -164,7 +164,8 @@ static ld_term chain_within(struct ld_pool *pool, ld_term term, uint32_t horizon
     return ld_concat_stacked(pool, mark, ld_term_within(pool, term, horizon));
 }
 
-static ld_term choice_within(struct ld_pool *pool, const struct ld_node *node, uint32_t horizon) {
+static ld_term choice_within(struct ld_pool *pool, const struct ld_term_node *node,
+                             uint32_t horizon) {
     size_t mark = ld_stack_mark(pool);
     for (uint32_t i = 0; i < node->list.count; i++) {
         ld_stack_push(pool, ld_term_within(pool, node->list.items[i], horizon));
@@ -175,21 +176,21 @@ static ld_term choice_within(struct ld_pool *pool, const struct ld_node *node, u
 /* Under an intersection or a complement a distant count can decide whether anything matches at all,
  * so those are left as they are. */
 ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (!reaches_past(node, horizon) || horizon >= LD_UNBOUNDED - 1 ||
         !ld_meter_work(pool->meter, 1)) {
         return term;
     }
     switch (node->kind) {
-    case LD_NODE_CONCAT:
+    case LD_KIND_CONCAT:
         return chain_within(pool, term, horizon);
-    case LD_NODE_OR:
+    case LD_KIND_OR:
         return choice_within(pool, node, horizon);
-    case LD_NODE_REPEAT:
+    case LD_KIND_REPEAT:
         return ld_term_repeat(pool, ld_term_within(pool, node->repeat.term, horizon),
                               (uint32_t)ld_lesser(node->repeat.min, horizon + 1),
                               node->repeat.max >= horizon ? LD_UNBOUNDED : node->repeat.max);
-    case LD_NODE_PARTIAL: {
+    case LD_KIND_PARTIAL: {
         struct ld_partial partial = node->partial;
         partial.term = ld_term_within(pool, partial.term, horizon);
         return ld_term_partial(pool, partial);

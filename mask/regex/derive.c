@@ -21,7 +21,7 @@ static ld_term derive(struct derivation *derivation, ld_term term) {
     return ld_or_stacked(derivation->pool, mark);
 }
 
-static bool may_start(struct derivation *derivation, const struct ld_node *node) {
+static bool may_start(struct derivation *derivation, const struct ld_term_node *node) {
     if (derivation->character >= LD_FIRST_WIDE) {
         return node->first_wide;
     }
@@ -30,7 +30,7 @@ static bool may_start(struct derivation *derivation, const struct ld_node *node)
     return may;
 }
 
-static ld_term derive_intersection(struct derivation *derivation, const struct ld_node *node) {
+static ld_term derive_intersection(struct derivation *derivation, const struct ld_term_node *node) {
     ld_term all = LD_TERM_ANYTHING;
     for (uint32_t i = 0; i < node->list.count && all != LD_TERM_EMPTY; i++) {
         all = ld_term_and(derivation->pool, all, derive(derivation, node->list.items[i]));
@@ -39,21 +39,21 @@ static ld_term derive_intersection(struct derivation *derivation, const struct l
 }
 
 /* For the kinds whose derivative is one term. The character may start the node. */
-static ld_term derive_whole(struct derivation *derivation, const struct ld_node *node) {
+static ld_term derive_whole(struct derivation *derivation, const struct ld_term_node *node) {
     uint32_t character = derivation->character;
     switch (node->kind) {
-    case LD_NODE_SET:
+    case LD_KIND_SET:
         return character < LD_FIRST_WIDE || ld_set_has(node, character, &derivation->alike.wide)
                    ? LD_TERM_EPSILON
                    : LD_TERM_EMPTY;
-    case LD_NODE_WORDS:
+    case LD_KIND_WORDS:
         derivation->alike.ascii &= ld_ascii_of(character % LD_FIRST_WIDE);
         return ld_words_derive(derivation->pool, node, character, &derivation->alike.wide);
-    case LD_NODE_STATE:
+    case LD_KIND_STATE:
         return ld_dfa_derive(derivation->pool, node->state, character, &derivation->alike);
-    case LD_NODE_AND:
+    case LD_KIND_AND:
         return derive_intersection(derivation, node);
-    case LD_NODE_NOT:
+    case LD_KIND_NOT:
         return ld_term_not(derivation->pool, derive(derivation, node->inner));
     default:
         return LD_TERM_EMPTY;
@@ -62,9 +62,9 @@ static ld_term derive_whole(struct derivation *derivation, const struct ld_node 
 
 static void gather_chain(struct derivation *derivation, ld_term term, ld_term tail) {
     struct ld_pool *pool = derivation->pool;
-    const struct ld_node *node = ld_node_of(pool, term);
-    for (; node->kind == LD_NODE_CONCAT; node = ld_node_of(pool, term)) {
-        const struct ld_node *head = ld_node_of(pool, node->head);
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    for (; node->kind == LD_KIND_CONCAT; node = ld_node_of(pool, term)) {
+        const struct ld_term_node *head = ld_node_of(pool, node->head);
         if (may_start(derivation, head)) {
             gather(derivation, node->head, ld_term_concat(pool, node->tail, tail));
         }
@@ -78,7 +78,7 @@ static void gather_chain(struct derivation *derivation, ld_term term, ld_term ta
 
 static void gather_repeat(struct derivation *derivation, ld_term term, ld_term tail) {
     struct ld_pool *pool = derivation->pool;
-    struct ld_repeat repeat = ld_node_of(pool, term)->repeat;
+    struct ld_term_repetition repeat = ld_node_of(pool, term)->repeat;
     ld_term others =
         repeat.min == 0 && repeat.max == LD_UNBOUNDED ? term : ld_repeat_less_one(pool, repeat);
     gather(derivation, repeat.term, ld_term_concat(pool, others, tail));
@@ -96,25 +96,25 @@ static bool may_descend(struct derivation *derivation) {
 /* Pushes the alternatives of the term's derivative, each followed by `tail`. */
 static void gather(struct derivation *derivation, ld_term term, ld_term tail) {
     struct ld_pool *pool = derivation->pool;
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (!may_start(derivation, node) || !may_descend(derivation)) {
         return;
     }
     derivation->depth++;
     switch (node->kind) {
-    case LD_NODE_CONCAT:
+    case LD_KIND_CONCAT:
         gather_chain(derivation, term, tail);
         break;
-    case LD_NODE_OR:
+    case LD_KIND_OR:
         for (uint32_t i = 0; i < node->list.count; i++) {
             gather(derivation, node->list.items[i], tail);
         }
         ld_meter_work(pool->meter, node->list.count / 8);
         break;
-    case LD_NODE_REPEAT:
+    case LD_KIND_REPEAT:
         gather_repeat(derivation, term, tail);
         break;
-    case LD_NODE_LOOP:
+    case LD_KIND_LOOP:
         gather(derivation, node->inner, tail);
         break;
     default:
@@ -183,7 +183,7 @@ static void add_wide_edges(struct ld_pool *pool, ld_term term) {
 
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
     struct ld_store *store = ld_store_of(pool);
-    struct ld_node *node = ld_node_of(pool, term);
+    struct ld_term_node *node = ld_node_of(pool, term);
     if (node->derived.items == NULL) {
         store->edges.count = 0;
         add_ascii_edges(pool, term);

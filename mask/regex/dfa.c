@@ -25,14 +25,14 @@ static ld_term term_of(struct ld_pool *pool, const struct ld_dfa *dfa, uint32_t 
         return shortest == LD_NO_DISTANCE ? LD_TERM_EMPTY : LD_TERM_ANYTHING;
     }
     struct ld_term_hash hash =
-        ld_recipe_hash(pool, (struct ld_recipe){LD_NODE_STATE, {state}, {dfa->hash}});
+        ld_recipe_hash(pool, (struct ld_recipe){LD_KIND_STATE, {state}, {dfa->hash}});
     ld_term known = ld_pool_find(pool, hash);
     if (known != LD_TERM_EMPTY) {
         return known;
     }
-    struct ld_node node = {
+    struct ld_term_node node = {
         .hash = hash,
-        .kind = LD_NODE_STATE,
+        .kind = LD_KIND_STATE,
         .state = {dfa, state},
         .alphabet = LD_ALL_ASCII,
         .has_wide = true,
@@ -84,19 +84,19 @@ uint64_t ld_dfa_padded_length(struct ld_dfa_state state) {
 
 /* ---- Finding the intersections ---- */
 
-static bool is_long_run(const struct ld_pool *pool, const struct ld_node *node) {
-    return node->kind == LD_NODE_REPEAT && ld_term_is_set(pool, node->repeat.term) &&
+static bool is_long_run(const struct ld_pool *pool, const struct ld_term_node *node) {
+    return node->kind == LD_KIND_REPEAT && ld_term_is_set(pool, node->repeat.term) &&
            (node->largest_count > LARGEST_UNROLLED || node->repeat.term == LD_TERM_ANY_CHARACTER);
 }
 
 /* Pushes the patterns of an intersection, and returns the length that it has besides. */
-static ld_term push_patterns(struct ld_pool *pool, const struct ld_node *node) {
+static ld_term push_patterns(struct ld_pool *pool, const struct ld_term_node *node) {
     ld_term length = LD_TERM_ANYTHING;
     for (uint32_t i = 0; i < node->list.count; i++) {
         ld_term pattern = node->list.items[i];
-        const struct ld_node *operand = ld_node_of(pool, pattern);
+        const struct ld_term_node *operand = ld_node_of(pool, pattern);
         if (is_long_run(pool, operand)) {
-            struct ld_repeat run = operand->repeat;
+            struct ld_term_repetition run = operand->repeat;
             length = ld_term_and(pool, length,
                                  ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, run.min, run.max));
             pattern = ld_term_repeat(pool, run.term, 0, LD_UNBOUNDED);
@@ -121,7 +121,7 @@ static bool is_small_but_for_counts(struct ld_pool *pool, ld_term *patterns, siz
 }
 
 static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool is_bounded) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     is_bounded |= node->longest != LD_INFINITE_LENGTH;
     if (node->list.count < FEWEST_PATTERNS ||
         (!is_bounded && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH)) {
@@ -152,7 +152,7 @@ static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool
 }
 
 ld_term ld_term_determinise(struct ld_pool *pool, ld_term term, bool is_bounded) {
-    struct ld_node *node = ld_node_of(pool, term);
+    struct ld_term_node *node = ld_node_of(pool, term);
     if (node->plain || node->has_loop || !ld_meter_work(pool->meter, 1)) {
         return term;
     }
@@ -161,15 +161,15 @@ ld_term ld_term_determinise(struct ld_pool *pool, ld_term term, bool is_bounded)
     }
     size_t mark = ld_stack_mark(pool);
     ld_term result = term;
-    if (node->kind == LD_NODE_AND) {
+    if (node->kind == LD_KIND_AND) {
         result = determinise_intersection(pool, term, is_bounded);
-    } else if (node->kind == LD_NODE_OR) {
+    } else if (node->kind == LD_KIND_OR) {
         for (uint32_t i = 0; i < node->list.count; i++) {
             ld_stack_push(pool, ld_term_determinise(pool, node->list.items[i], is_bounded));
         }
         result = ld_or_stacked(pool, mark);
-    } else if (node->kind == LD_NODE_CONCAT) {
-        for (; ld_node_of(pool, term)->kind == LD_NODE_CONCAT;
+    } else if (node->kind == LD_KIND_CONCAT) {
+        for (; ld_node_of(pool, term)->kind == LD_KIND_CONCAT;
              term = ld_node_of(pool, term)->tail) {
             ld_stack_push(pool,
                           ld_term_determinise(pool, ld_node_of(pool, term)->head, is_bounded));

@@ -9,7 +9,7 @@
 #define LD_DFA_START 1
 
 /* The characters up to `last`, from the one after the span before. */
-struct ld_span {
+struct ld_dfa_span {
     uint32_t last;
     uint32_t class;
 };
@@ -24,7 +24,7 @@ struct ld_dfa {
     struct ld_term_hash hash; /* of its tables */
     uint32_t state_count;
     uint32_t class_count;
-    const struct ld_span *spans; /* ascending; each ASCII character is a span by itself */
+    const struct ld_dfa_span *spans; /* ascending; each ASCII character is a span by itself */
     uint32_t span_count;
     const ld_ascii *members; /* of each class */
     uint32_t *next;          /* a row of classes for each state */

@@ -10,7 +10,7 @@ enum {
     RELAXED_SEARCH = 2048,
 };
 
-struct visit {
+struct term_visit {
     ld_term term;
     uint32_t parent; /* an index among the visits; the first visit has none */
 };
@@ -20,9 +20,9 @@ struct waiting {
     uint32_t visit;
 };
 
-struct search {
+struct match_search {
     struct ld_pool *pool;
-    LD_ARRAY(struct visit) visits;
+    LD_ARRAY(struct term_visit) visits;
     LD_ARRAY(struct waiting) heap;
 };
 
@@ -31,18 +31,18 @@ static bool comes_first(struct waiting a, struct waiting b) {
 }
 
 /* A guess at how far a match is. It is a sum, so that progress in any operand counts. */
-static uint64_t distance_of(const struct ld_pool *pool, const struct ld_node *node) {
+static uint64_t distance_of(const struct ld_pool *pool, const struct ld_term_node *node) {
     uint64_t sum = node->shortest;
-    for (uint32_t i = 0; node->kind == LD_NODE_AND && i < node->list.count; i++) {
+    for (uint32_t i = 0; node->kind == LD_KIND_AND && i < node->list.count; i++) {
         sum = ld_lesser(sum + ld_node_of(pool, node->list.items[i])->shortest, LD_INFINITE_LENGTH);
     }
     return sum;
 }
 
-static void enqueue(struct search *search, ld_term term, uint32_t parent) {
-    struct ld_node *node = ld_node_of(search->pool, term);
+static void enqueue(struct match_search *search, ld_term term, uint32_t parent) {
+    struct ld_term_node *node = ld_node_of(search->pool, term);
     struct waiting entry = {distance_of(search->pool, node), (uint32_t)search->visits.count};
-    if (!LD_ARRAY_PUSH(&search->visits, (struct visit){term, parent}) ||
+    if (!LD_ARRAY_PUSH(&search->visits, (struct term_visit){term, parent}) ||
         !LD_ARRAY_PUSH(&search->heap, entry)) {
         ld_meter_allocated(search->pool->meter, false);
         return;
@@ -56,7 +56,7 @@ static void enqueue(struct search *search, ld_term term, uint32_t parent) {
     heap[at] = entry;
 }
 
-static uint32_t dequeue(struct search *search) {
+static uint32_t dequeue(struct match_search *search) {
     struct waiting *heap = search->heap.items;
     uint32_t first = heap[0].visit;
     size_t count = --search->heap.count;
@@ -72,12 +72,12 @@ static uint32_t dequeue(struct search *search) {
     return first;
 }
 
-static void mark_live(struct ld_node *node, uint64_t witness) {
+static void mark_live(struct ld_term_node *node, uint64_t witness) {
     node->liveness = LD_LIVENESS_LIVE;
     node->witness = ld_lesser(witness, LD_INFINITE_LENGTH);
 }
 
-static void mark_path_live(struct search *search, uint32_t visit, uint64_t witness) {
+static void mark_path_live(struct match_search *search, uint32_t visit, uint64_t witness) {
     for (;; visit = search->visits.items[visit].parent) {
         mark_live(ld_node_of(search->pool, search->visits.items[visit].term), ++witness);
         if (visit == 0) {
@@ -87,12 +87,12 @@ static void mark_path_live(struct search *search, uint32_t visit, uint64_t witne
 }
 
 /* Queues a visit's derivatives, and is true when one is known to be live. */
-static bool expand(struct search *search, uint32_t visit) {
+static bool expand(struct match_search *search, uint32_t visit) {
     struct ld_pool *pool = search->pool;
     struct ld_edges edges = ld_derive_all(pool, search->visits.items[visit].term);
     ld_meter_work(pool->meter, 1 + edges.count / 4);
     for (uint32_t i = 0; i < edges.count; i++) {
-        const struct ld_node *next = ld_node_of(pool, edges.items[i].next);
+        const struct ld_term_node *next = ld_node_of(pool, edges.items[i].next);
         if (next->liveness == LD_LIVENESS_LIVE) {
             mark_path_live(search, visit, next->witness);
             return true;
@@ -106,7 +106,7 @@ static bool expand(struct search *search, uint32_t visit) {
 
 /* False when it gave up, after about `most_visits`. */
 static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_visits) {
-    struct search search = {.pool = pool};
+    struct match_search search = {.pool = pool};
     ld_store_of(pool)->visit++;
     enqueue(&search, term, 0);
     bool found = false;
@@ -125,8 +125,8 @@ static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_vis
 
 /* Settles the intersections that need no search: of contents, and of a term and a length. */
 static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
-    struct ld_node *node = ld_node_of(pool, term);
-    if (node->kind != LD_NODE_AND) {
+    struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind != LD_KIND_AND) {
         return false;
     }
     uint64_t witness = ld_length_of_contents(pool, node);
@@ -151,7 +151,7 @@ static void settle(struct ld_pool *pool, ld_term term) {
         return;
     }
     ld_term relaxed = ld_term_relax(pool, term);
-    const struct ld_node *wider = ld_node_of(pool, relaxed);
+    const struct ld_term_node *wider = ld_node_of(pool, relaxed);
     if (relaxed != term && wider->liveness == LD_LIVENESS_UNKNOWN) {
         search_for_match(pool, relaxed, RELAXED_SEARCH);
     }
@@ -162,15 +162,15 @@ static void settle(struct ld_pool *pool, ld_term term) {
     }
 }
 
-static bool chain_is_empty(struct ld_pool *pool, struct ld_node *chain) {
+static bool chain_is_empty(struct ld_pool *pool, struct ld_term_node *chain) {
     uint64_t witness = 0;
-    for (const struct ld_node *link = chain;; link = ld_node_of(pool, link->tail)) {
+    for (const struct ld_term_node *link = chain;; link = ld_node_of(pool, link->tail)) {
         if (!ld_meter_work(pool->meter, 1) || ld_term_is_empty(pool, link->head)) {
             return true;
         }
         witness = ld_lesser(witness + ld_node_of(pool, link->head)->witness, LD_INFINITE_LENGTH);
-        const struct ld_node *tail = ld_node_of(pool, link->tail);
-        if (tail->kind != LD_NODE_CONCAT || tail->liveness != LD_LIVENESS_UNKNOWN) {
+        const struct ld_term_node *tail = ld_node_of(pool, link->tail);
+        if (tail->kind != LD_KIND_CONCAT || tail->liveness != LD_LIVENESS_UNKNOWN) {
             if (ld_term_is_empty(pool, link->tail)) {
                 return true;
             }
@@ -180,7 +180,7 @@ static bool chain_is_empty(struct ld_pool *pool, struct ld_node *chain) {
     }
 }
 
-static bool choice_is_empty(struct ld_pool *pool, struct ld_node *choice) {
+static bool choice_is_empty(struct ld_pool *pool, struct ld_term_node *choice) {
     for (uint32_t i = 0; i < choice->list.count; i++) {
         if (!ld_term_is_empty(pool, choice->list.items[i])) {
             mark_live(choice, ld_node_of(pool, choice->list.items[i])->witness);
@@ -190,7 +190,7 @@ static bool choice_is_empty(struct ld_pool *pool, struct ld_node *choice) {
     return true;
 }
 
-static bool repeat_is_empty(struct ld_pool *pool, struct ld_node *node) {
+static bool repeat_is_empty(struct ld_pool *pool, struct ld_term_node *node) {
     if (ld_term_is_empty(pool, node->repeat.term)) {
         return true;
     }
@@ -201,19 +201,19 @@ static bool repeat_is_empty(struct ld_pool *pool, struct ld_node *node) {
 }
 
 bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
-    struct ld_node *node = ld_node_of(pool, term);
+    struct ld_term_node *node = ld_node_of(pool, term);
     if (node->liveness != LD_LIVENESS_UNKNOWN || !ld_meter_ok(pool->meter)) {
         return node->liveness != LD_LIVENESS_LIVE;
     }
     bool empty;
     switch (node->kind) {
-    case LD_NODE_CONCAT:
+    case LD_KIND_CONCAT:
         empty = chain_is_empty(pool, node);
         break;
-    case LD_NODE_OR:
+    case LD_KIND_OR:
         empty = choice_is_empty(pool, node);
         break;
-    case LD_NODE_REPEAT:
+    case LD_KIND_REPEAT:
         empty = repeat_is_empty(pool, node);
         break;
     default:

@@ -6,8 +6,8 @@ static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
 }
 
-static bool is_length(const struct ld_node *node) {
-    return node->kind == LD_NODE_REPEAT && node->repeat.term == LD_TERM_ANY_CHARACTER;
+static bool is_length(const struct ld_term_node *node) {
+    return node->kind == LD_KIND_REPEAT && node->repeat.term == LD_TERM_ANY_CHARACTER;
 }
 
 bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t length) {
@@ -17,7 +17,7 @@ bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t len
 /* A plain term with every character made "any", which has the same lengths. Its DFA is one path,
  * where that of the term itself may be exponential. */
 static ld_term lengths_of(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     size_t mark = ld_stack_mark(pool);
     if (term == LD_TERM_EMPTY || !ld_meter_work(pool->meter, 1)) {
         return LD_TERM_EMPTY;
@@ -28,19 +28,19 @@ static ld_term lengths_of(struct ld_pool *pool, ld_term term) {
                              endless ? LD_UNBOUNDED : (uint32_t)node->longest);
     }
     switch (node->kind) {
-    case LD_NODE_WORDS:
+    case LD_KIND_WORDS:
         for (uint32_t i = 0; i < node->words.count; i++) {
             uint32_t length = node->words.items[i].length - node->words.read_length;
             ld_stack_push(pool, any_of_length(pool, length, length));
         }
         return ld_or_stacked(pool, mark);
-    case LD_NODE_OR:
+    case LD_KIND_OR:
         for (uint32_t i = 0; i < node->list.count; i++) {
             ld_stack_push(pool, lengths_of(pool, node->list.items[i]));
         }
         return ld_or_stacked(pool, mark);
-    case LD_NODE_CONCAT:
-        for (; node->kind == LD_NODE_CONCAT; node = ld_node_of(pool, term)) {
+    case LD_KIND_CONCAT:
+        for (; node->kind == LD_KIND_CONCAT; node = ld_node_of(pool, term)) {
             ld_stack_push(pool, lengths_of(pool, node->head));
             term = node->tail;
         }
@@ -56,8 +56,8 @@ static bool has_witness_up_to(struct ld_pool *pool, ld_term term, uint64_t limit
 }
 
 struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_bounded_term strings) {
-    const struct ld_node *node = ld_node_of(pool, strings.term);
-    if (node->kind != LD_NODE_AND) {
+    const struct ld_term_node *node = ld_node_of(pool, strings.term);
+    if (node->kind != LD_KIND_AND) {
         return strings;
     }
     uint32_t lengths = 0;
@@ -66,7 +66,7 @@ struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_boun
     }
     strings.term = lengths == 0 ? strings.term : LD_TERM_ANYTHING;
     for (uint32_t i = 0; lengths > 0 && i < node->list.count; i++) {
-        const struct ld_node *operand = ld_node_of(pool, node->list.items[i]);
+        const struct ld_term_node *operand = ld_node_of(pool, node->list.items[i]);
         if (is_length(operand)) {
             strings.min = (uint32_t)ld_greater(strings.min, operand->repeat.min);
             strings.max = (uint32_t)ld_lesser(strings.max, operand->repeat.max);
@@ -80,7 +80,7 @@ struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_boun
 struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
                                          uint32_t horizon) {
     strings = ld_term_split_length(pool, strings);
-    const struct ld_node *node = ld_node_of(pool, strings.term);
+    const struct ld_term_node *node = ld_node_of(pool, strings.term);
     if (strings.term == LD_TERM_ANYTHING) {
         strings.min = (uint32_t)ld_lesser(strings.min, horizon + 1);
         strings.max = strings.max < horizon ? strings.max : LD_UNBOUNDED;
@@ -95,7 +95,7 @@ struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded
     return strings;
 }
 
-enum ld_liveness ld_judge_length(const struct ld_node *node, uint32_t min, uint32_t max,
+enum ld_liveness ld_judge_length(const struct ld_term_node *node, uint32_t min, uint32_t max,
                                  uint64_t *witness) {
     uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (min > max || limit < node->shortest || min > node->longest ||
@@ -105,7 +105,7 @@ enum ld_liveness ld_judge_length(const struct ld_node *node, uint32_t min, uint3
     *witness = node->witness;
     if (*witness < min && node->plain && node->stride == 1) {
         *witness = min;
-    } else if (*witness < min && node->kind == LD_NODE_STATE) {
+    } else if (*witness < min && node->kind == LD_KIND_STATE) {
         *witness = ld_greater(min, ld_dfa_padded_length(node->state));
     }
     bool fits = min <= *witness && *witness <= limit && *witness != LD_INFINITE_LENGTH;
@@ -129,8 +129,8 @@ static bool partial_has_length(struct ld_pool *pool, struct ld_partial partial, 
 }
 
 bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
-    const struct ld_node *node = ld_node_of(pool, term);
-    if (node->kind == LD_NODE_PARTIAL) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_KIND_PARTIAL) {
         return partial_has_length(pool, node->partial, min, max);
     }
     struct ld_bounded_term split =
@@ -154,7 +154,7 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
         }
         term = lengths_of(pool, term);
     }
-    if (node->kind == LD_NODE_OR && !node->plain) { /* searched together, its items multiply */
+    if (node->kind == LD_KIND_OR && !node->plain) { /* searched together, its items multiply */
         bool found = false;
         for (uint32_t i = 0; i < node->list.count && !found; i++) {
             found = ld_meter_work(pool->meter, 1) &&

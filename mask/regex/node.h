@@ -17,19 +17,19 @@ __extension__ typedef unsigned __int128 ld_ascii __attribute__((aligned(8)));
 /* Stands for any length that is infinite. A finite one that reaches it fails the meter. */
 #define LD_INFINITE_LENGTH (UINT64_C(1) << 62)
 
-enum ld_node_kind {
-    LD_NODE_EMPTY,
-    LD_NODE_EPSILON,
-    LD_NODE_SET,
-    LD_NODE_WORDS,
-    LD_NODE_CONCAT, /* its head is never a concatenation, so chains lean right */
-    LD_NODE_OR,
-    LD_NODE_AND,
-    LD_NODE_NOT,
-    LD_NODE_REPEAT,
-    LD_NODE_LOOP,    /* the same as `inner`, in which it occurs again after some character */
-    LD_NODE_STATE,   /* of a DFA that was built whole */
-    LD_NODE_PARTIAL, /* a state inside a UTF-8 sequence */
+enum ld_term_kind {
+    LD_KIND_EMPTY,
+    LD_KIND_EPSILON,
+    LD_KIND_SET,
+    LD_KIND_WORDS,
+    LD_KIND_CONCAT, /* its head is never a concatenation, so chains lean right */
+    LD_KIND_OR,
+    LD_KIND_AND,
+    LD_KIND_NOT,
+    LD_KIND_REPEAT,
+    LD_KIND_LOOP,    /* the same as `inner`, in which it occurs again after some character */
+    LD_KIND_STATE,   /* of a DFA that was built whole */
+    LD_KIND_PARTIAL, /* a state inside a UTF-8 sequence */
 };
 
 enum ld_liveness {
@@ -52,7 +52,7 @@ struct ld_words {
     uint32_t read_length;
 };
 
-struct ld_repeat {
+struct ld_term_repetition {
     ld_term term;
     uint32_t min;
     uint32_t max;
@@ -75,7 +75,7 @@ struct ld_dfa_state {
     uint32_t number;
 };
 
-struct ld_node {
+struct ld_term_node {
     struct ld_term_hash hash; /* its identity */
     union {
         struct {
@@ -92,7 +92,7 @@ struct ld_node {
         };
         ld_term inner;
         struct ld_words words;
-        struct ld_repeat repeat;
+        struct ld_term_repetition repeat;
         struct ld_partial partial;
         struct ld_dfa_state state;
     };
@@ -129,7 +129,7 @@ struct ld_node {
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */
-    LD_ARRAY(struct ld_node *) nodes;
+    LD_ARRAY(struct ld_term_node *) nodes;
     LD_ARRAY(uint32_t *) rows;
     struct ld_table by_hash;
     struct ld_arena arena;
@@ -148,7 +148,7 @@ static inline struct ld_store *ld_store_of(struct ld_pool *pool) {
 }
 
 /* Nodes never move. */
-static inline struct ld_node *ld_node_of(const struct ld_pool *pool, ld_term term) {
+static inline struct ld_term_node *ld_node_of(const struct ld_pool *pool, ld_term term) {
     return ((const struct ld_store *)pool)->nodes.items[term];
 }
 
@@ -191,7 +191,7 @@ struct ld_term_hash ld_pool_hash(struct ld_pool *pool, const void *bytes, size_t
 /* The term with that hash, or LD_TERM_EMPTY when there is none yet. */
 ld_term ld_pool_find(struct ld_pool *pool, struct ld_term_hash hash);
 /* Copies a node whose hash is new. */
-ld_term ld_pool_add(struct ld_pool *pool, const struct ld_node *node);
+ld_term ld_pool_add(struct ld_pool *pool, const struct ld_term_node *node);
 /* Memory for the life of the pool; zeroed when `items` is NULL. Returns NULL on failure. */
 void *ld_pool_keep(struct ld_pool *pool, const void *items, size_t count, size_t item_size);
 /* The row that every term starts with, and that nothing writes to. */
@@ -212,7 +212,7 @@ static inline void ld_stack_push(struct ld_pool *pool, ld_term term) {
 /* ---- set.c ---- */
 
 static inline bool ld_term_is_set(const struct ld_pool *pool, ld_term term) {
-    return ld_node_of(pool, term)->kind == LD_NODE_SET;
+    return ld_node_of(pool, term)->kind == LD_KIND_SET;
 }
 
 static inline ld_term ld_term_character(struct ld_pool *pool, uint32_t character) {
@@ -227,12 +227,12 @@ ld_term ld_set_gathered(struct ld_pool *pool);
 /* The arguments are sets, or LD_TERM_EMPTY. */
 ld_term ld_set_intersection(struct ld_pool *pool, ld_term a, ld_term b);
 /* Whether the set has the character. Narrows `alike` to the neighbours with the same answer. */
-bool ld_set_has(const struct ld_node *set, uint32_t character, struct ld_range *alike);
+bool ld_set_has(const struct ld_term_node *set, uint32_t character, struct ld_range *alike);
 
 /* ---- words.c ---- */
 
 /* The derivative. Narrows `alike` to the neighbours of the character that have the same one. */
-ld_term ld_words_derive(struct ld_pool *pool, const struct ld_node *node, uint32_t character,
+ld_term ld_words_derive(struct ld_pool *pool, const struct ld_term_node *node, uint32_t character,
                         struct ld_range *alike);
 
 /* Among the terms above a mark, makes one of those that are words. */
@@ -241,7 +241,7 @@ void ld_merge_words(struct ld_pool *pool, size_t mark);
 /* ---- sequence.c ---- */
 
 /* What is left of a repeat after one turn. */
-ld_term ld_repeat_less_one(struct ld_pool *pool, struct ld_repeat repeat);
+ld_term ld_repeat_less_one(struct ld_pool *pool, struct ld_term_repetition repeat);
 /* Pops the terms above a mark, and concatenates them and `tail`. */
 ld_term ld_concat_stacked(struct ld_pool *pool, size_t mark, ld_term tail);
 
@@ -288,7 +288,7 @@ uint64_t ld_dfa_padded_length(struct ld_dfa_state state);
 
 /* What the node's bounds say of a match with a length in [min, max]. If there is one, `witness` is
  * the length of one. */
-enum ld_liveness ld_judge_length(const struct ld_node *node, uint32_t min, uint32_t max,
+enum ld_liveness ld_judge_length(const struct ld_term_node *node, uint32_t min, uint32_t max,
                                  uint64_t *witness);
 
 /* ---- runs.c ---- */
@@ -303,7 +303,7 @@ unsigned ld_class_worth(ld_ascii ascii, bool wide);
 
 /* If each operand of the intersection only asks that the text contain something, the length of one
  * match: those things, one after another. Otherwise LD_INFINITE_LENGTH. */
-uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *intersection);
+uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_term_node *intersection);
 
 /* ---- step.c ---- */
 

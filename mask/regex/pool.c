@@ -36,7 +36,7 @@ ld_term ld_pool_find(struct ld_pool *pool, struct ld_term_hash hash) {
     return LD_TERM_EMPTY;
 }
 
-static bool within_limits(struct ld_store *store, const struct ld_node *node) {
+static bool within_limits(struct ld_store *store, const struct ld_term_node *node) {
     struct ld_meter *meter = store->pool.meter;
     if (node->depth > LD_TERM_MAX_DEPTH) {
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED,
@@ -60,15 +60,15 @@ static bool make_room(struct ld_store *store) {
            ld_meter_memory(store->pool.meter, index_size);
 }
 
-ld_term ld_pool_add(struct ld_pool *pool, const struct ld_node *node) {
+ld_term ld_pool_add(struct ld_pool *pool, const struct ld_term_node *node) {
     struct ld_store *store = ld_store_of(pool);
     ld_term term = (ld_term)store->nodes.count;
-    struct ld_node *kept = ld_pool_keep(pool, node, 1, sizeof *node);
+    struct ld_term_node *kept = ld_pool_keep(pool, node, 1, sizeof *node);
     if (kept == NULL || !within_limits(store, node) || !make_room(store) ||
         !ld_meter_allocated(pool->meter, ld_table_insert(&store->by_hash, node->hash.low, term))) {
         return LD_TERM_EMPTY;
     }
-    if (kept->farthest > LD_INFINITE_LENGTH || (!kept->plain && kept->kind != LD_NODE_STATE)) {
+    if (kept->farthest > LD_INFINITE_LENGTH || (!kept->plain && kept->kind != LD_KIND_STATE)) {
         kept->farthest = LD_INFINITE_LENGTH;
     }
     if (kept->plain || kept->nullable) {
@@ -83,15 +83,15 @@ ld_term ld_pool_add(struct ld_pool *pool, const struct ld_node *node) {
 
 /* Adds them in the order of their numbers. */
 static void add_constants(struct ld_pool *pool) {
-    ld_pool_add(pool, &(struct ld_node){
-                          .hash = ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_NODE_EMPTY}),
-                          .kind = LD_NODE_EMPTY,
+    ld_pool_add(pool, &(struct ld_term_node){
+                          .hash = ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_KIND_EMPTY}),
+                          .kind = LD_KIND_EMPTY,
                           .shortest = LD_INFINITE_LENGTH,
                           .liveness = LD_LIVENESS_DEAD,
                       });
-    ld_pool_add(pool, &(struct ld_node){
-                          .hash = ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_NODE_EPSILON}),
-                          .kind = LD_NODE_EPSILON,
+    ld_pool_add(pool, &(struct ld_term_node){
+                          .hash = ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_KIND_EPSILON}),
+                          .kind = LD_KIND_EPSILON,
                           .stride = 1,
                           .nullable = true,
                           .plain = true,

@@ -17,7 +17,7 @@ struct product {
     LD_ARRAY(struct pattern) patterns;
     LD_ARRAY(ld_term) terms; /* the states of all patterns */
     struct ld_table numbers; /* of those within their patterns; later, of the product's states */
-    LD_ARRAY(struct ld_span) spans;
+    LD_ARRAY(struct ld_dfa_span) spans;
     LD_ARRAY(uint16_t) columns; /* for each class, where it leads from each of `terms` */
     LD_ARRAY(uint64_t) states;
     LD_ARRAY(uint32_t) next;
@@ -64,8 +64,8 @@ static bool add_pattern(struct product *product, ld_term start, uint32_t *bits) 
             const struct ld_edge *edge = &edges.items[j];
             pattern_state(product, &pattern, edge->next);
             if (edge->last >= LD_FIRST_WIDE) {
-                PUSH(product, spans, (struct ld_span){.last = edge->last});
-                PUSH(product, spans, (struct ld_span){.last = edge->first - (edge->first > 0)});
+                PUSH(product, spans, (struct ld_dfa_span){.last = edge->last});
+                PUSH(product, spans, (struct ld_dfa_span){.last = edge->first - (edge->first > 0)});
             }
         }
     }
@@ -77,20 +77,20 @@ static bool add_pattern(struct product *product, ld_term start, uint32_t *bits) 
 /* ---- The classes ---- */
 
 static int compare_spans(const void *left, const void *right) {
-    const struct ld_span *a = left;
-    const struct ld_span *b = right;
+    const struct ld_dfa_span *a = left;
+    const struct ld_dfa_span *b = right;
     return (a->last > b->last) - (a->last < b->last);
 }
 
 static bool finish_spans(struct product *product) {
     for (uint32_t last = 0; last <= LD_FIRST_WIDE; last++) {
         PUSH(product, spans,
-             (struct ld_span){.last = last < LD_FIRST_WIDE ? last : LD_MAX_CHARACTER});
+             (struct ld_dfa_span){.last = last < LD_FIRST_WIDE ? last : LD_MAX_CHARACTER});
     }
     if (!ld_meter_work(product->pool->meter, product->spans.count)) {
         return false;
     }
-    struct ld_span *spans = product->spans.items;
+    struct ld_dfa_span *spans = product->spans.items;
     qsort(spans, product->spans.count, sizeof *spans, compare_spans);
     size_t kept = 1;
     for (size_t i = 1; i < product->spans.count; i++) {

@@ -8,13 +8,13 @@ enum {
 
 static ld_term relax_chain(struct ld_pool *pool, ld_term term) {
     size_t mark = ld_stack_mark(pool);
-    for (; ld_node_of(pool, term)->kind == LD_NODE_CONCAT; term = ld_node_of(pool, term)->tail) {
+    for (; ld_node_of(pool, term)->kind == LD_KIND_CONCAT; term = ld_node_of(pool, term)->tail) {
         ld_stack_push(pool, ld_term_relax(pool, ld_node_of(pool, term)->head));
     }
     return ld_concat_stacked(pool, mark, ld_term_relax(pool, term));
 }
 
-static ld_term relax_choice(struct ld_pool *pool, const struct ld_node *node) {
+static ld_term relax_choice(struct ld_pool *pool, const struct ld_term_node *node) {
     size_t mark = ld_stack_mark(pool);
     for (uint32_t i = 0; i < node->list.count; i++) {
         ld_stack_push(pool, ld_term_relax(pool, node->list.items[i]));
@@ -22,7 +22,7 @@ static ld_term relax_choice(struct ld_pool *pool, const struct ld_node *node) {
     return ld_or_stacked(pool, mark);
 }
 
-static ld_term relax_intersection(struct ld_pool *pool, const struct ld_node *node) {
+static ld_term relax_intersection(struct ld_pool *pool, const struct ld_term_node *node) {
     ld_term all = LD_TERM_ANYTHING;
     for (uint32_t i = 0; i < node->list.count; i++) {
         all = ld_term_and(pool, all, ld_term_relax(pool, node->list.items[i]));
@@ -30,25 +30,25 @@ static ld_term relax_intersection(struct ld_pool *pool, const struct ld_node *no
     return all;
 }
 
-static ld_term relax_repeat(struct ld_pool *pool, struct ld_repeat repeat) {
+static ld_term relax_repeat(struct ld_pool *pool, struct ld_term_repetition repeat) {
     return ld_term_repeat(pool, ld_term_relax(pool, repeat.term),
                           repeat.min > MAX_KEPT_COUNT ? 1 : repeat.min,
                           repeat.max > MAX_KEPT_COUNT ? LD_UNBOUNDED : repeat.max);
 }
 
 ld_term ld_term_relax(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (!ld_meter_work(pool->meter, 1) || (node->plain && node->largest_count <= MAX_KEPT_COUNT)) {
         return term;
     }
     switch (node->kind) {
-    case LD_NODE_CONCAT:
+    case LD_KIND_CONCAT:
         return relax_chain(pool, term);
-    case LD_NODE_OR:
+    case LD_KIND_OR:
         return relax_choice(pool, node);
-    case LD_NODE_AND:
+    case LD_KIND_AND:
         return relax_intersection(pool, node);
-    case LD_NODE_REPEAT:
+    case LD_KIND_REPEAT:
         return relax_repeat(pool, node->repeat);
     default:
         return term;

@@ -36,7 +36,7 @@ uint32_t ld_count_wide(uint32_t first, uint32_t last) {
            ld_count_wide_spaces(first, last);
 }
 
-static struct class class_of_set(const struct ld_node *set) {
+static struct class class_of_set(const struct ld_term_node *set) {
     uint32_t wide = 0;
     for (uint32_t i = 0; i < set->set.count; i++) {
         wide += ld_count_wide(set->set.ranges[i].first, set->set.ranges[i].last);
@@ -46,13 +46,13 @@ static struct class class_of_set(const struct ld_node *set) {
 
 /* The length of a match of the term, if that is still one with any text before and after it. */
 static uint64_t length_of_content(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     uint64_t length = LD_INFINITE_LENGTH;
-    for (uint32_t i = 0; node->kind == LD_NODE_OR && i < node->list.count; i++) {
+    for (uint32_t i = 0; node->kind == LD_KIND_OR && i < node->list.count; i++) {
         length = ld_lesser(length, length_of_content(pool, node->list.items[i]));
     }
-    if (node->kind == LD_NODE_CONCAT && node->plain && node->head == LD_TERM_ANYTHING) {
-        while (ld_node_of(pool, term)->kind == LD_NODE_CONCAT && ld_meter_work(pool->meter, 1)) {
+    if (node->kind == LD_KIND_CONCAT && node->plain && node->head == LD_TERM_ANYTHING) {
+        while (ld_node_of(pool, term)->kind == LD_KIND_CONCAT && ld_meter_work(pool->meter, 1)) {
             term = ld_node_of(pool, term)->tail;
         }
         length = term == LD_TERM_ANYTHING ? node->shortest : length;
@@ -60,7 +60,7 @@ static uint64_t length_of_content(struct ld_pool *pool, ld_term term) {
     return length;
 }
 
-uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *intersection) {
+uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_term_node *intersection) {
     uint64_t sum = 0;
     for (uint32_t i = 0; i < intersection->list.count && sum < LD_INFINITE_LENGTH; i++) {
         sum += length_of_content(pool, intersection->list.items[i]);
@@ -69,27 +69,28 @@ uint64_t ld_length_of_contents(struct ld_pool *pool, const struct ld_node *inter
 }
 
 /* Whether any text can go on to one that does not match. */
-static bool can_always_fail(const struct ld_node *node) {
+static bool can_always_fail(const struct ld_term_node *node) {
     return node->longest != LD_INFINITE_LENGTH || node->alphabet != LD_ALL_ASCII || !node->has_wide;
 }
 
 /* The best set that the term plainly starts with any number of, whatever else it may do. */
 static struct class leading_loop(struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     struct class best = {0};
-    if ((node->kind == LD_NODE_AND && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH) ||
-        (node->kind == LD_NODE_NOT && can_always_fail(ld_node_of(pool, node->inner)))) {
+    if ((node->kind == LD_KIND_AND && ld_length_of_contents(pool, node) != LD_INFINITE_LENGTH) ||
+        (node->kind == LD_KIND_NOT && can_always_fail(ld_node_of(pool, node->inner)))) {
         return (struct class){LD_ALL_ASCII, true};
     }
-    if (node->kind == LD_NODE_OR) {
+    if (node->kind == LD_KIND_OR) {
         for (uint32_t i = 0; i < node->list.count; i++) {
             struct class other = leading_loop(pool, node->list.items[i]);
             best = worth(other) > worth(best) ? other : best;
         }
         return best;
     }
-    const struct ld_node *head = node->kind == LD_NODE_CONCAT ? ld_node_of(pool, node->head) : node;
-    if (head->kind == LD_NODE_REPEAT && head->repeat.max == LD_UNBOUNDED &&
+    const struct ld_term_node *head =
+        node->kind == LD_KIND_CONCAT ? ld_node_of(pool, node->head) : node;
+    if (head->kind == LD_KIND_REPEAT && head->repeat.max == LD_UNBOUNDED &&
         ld_term_is_set(pool, head->repeat.term) && !ld_term_is_empty(pool, term)) {
         return class_of_set(ld_node_of(pool, head->repeat.term));
     }

@@ -25,17 +25,17 @@ static uint64_t repeat_length(struct ld_pool *pool, uint64_t length, uint32_t co
 }
 
 static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
-    const struct ld_node *a = ld_node_of(pool, head);
-    const struct ld_node *b = ld_node_of(pool, tail);
+    const struct ld_term_node *a = ld_node_of(pool, head);
+    const struct ld_term_node *b = ld_node_of(pool, tail);
     struct ld_term_hash hash = ld_recipe_hash(
-        pool, (struct ld_recipe){.kind = LD_NODE_CONCAT, .parts = {a->hash, b->hash}});
+        pool, (struct ld_recipe){.kind = LD_KIND_CONCAT, .parts = {a->hash, b->hash}});
     ld_term known = ld_pool_find(pool, hash);
     if (known != LD_TERM_EMPTY) {
         return known;
     }
-    struct ld_node node = {
+    struct ld_term_node node = {
         .hash = hash,
-        .kind = LD_NODE_CONCAT,
+        .kind = LD_KIND_CONCAT,
         .head = head,
         .tail = tail,
         .first = a->first | (a->nullable ? b->first : 0),
@@ -47,7 +47,7 @@ static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
         .longest = add_lengths(pool, a->longest, b->longest),
         .stride = ld_greater(a->stride, b->stride),
         .largest_count = (uint32_t)ld_greater(a->largest_count, b->largest_count),
-        .depth = (uint16_t)ld_greater(a->depth + 1, b->depth + (b->kind != LD_NODE_CONCAT)),
+        .depth = (uint16_t)ld_greater(a->depth + 1, b->depth + (b->kind != LD_KIND_CONCAT)),
         .nullable = a->nullable && b->nullable,
         .plain = a->plain && b->plain,
         .has_loop = a->has_loop || b->has_loop,
@@ -60,8 +60,8 @@ static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
 }
 
 static ld_term head_of(const struct ld_pool *pool, ld_term term) {
-    const struct ld_node *node = ld_node_of(pool, term);
-    return node->kind == LD_NODE_CONCAT ? node->head : term;
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    return node->kind == LD_KIND_CONCAT ? node->head : term;
 }
 
 /* `head` is not a concatenation. */
@@ -73,13 +73,13 @@ static ld_term prepend(struct ld_pool *pool, ld_term head, ld_term tail) {
         return head == LD_TERM_EPSILON ? tail : head;
     }
     /* "Anything" swallows what is optional before it, which ends a search at its first match. */
-    const struct ld_node *node = ld_node_of(pool, head);
+    const struct ld_term_node *node = ld_node_of(pool, head);
     if (head_of(pool, tail) == LD_TERM_ANYTHING) {
         if (node->nullable) {
             return tail;
         }
-        if (node->kind == LD_NODE_REPEAT && node->repeat.min < node->repeat.max) {
-            struct ld_repeat repeat = node->repeat;
+        if (node->kind == LD_KIND_REPEAT && node->repeat.min < node->repeat.max) {
+            struct ld_term_repetition repeat = node->repeat;
             return ld_term_concat(pool, ld_term_repeat(pool, repeat.term, repeat.min, repeat.min),
                                   tail);
         }
@@ -96,12 +96,12 @@ ld_term ld_concat_stacked(struct ld_pool *pool, size_t mark, ld_term tail) {
 }
 
 ld_term ld_term_concat(struct ld_pool *pool, ld_term first, ld_term second) {
-    const struct ld_node *node = ld_node_of(pool, first);
-    if (node->kind != LD_NODE_CONCAT || second == LD_TERM_EPSILON) {
+    const struct ld_term_node *node = ld_node_of(pool, first);
+    if (node->kind != LD_KIND_CONCAT || second == LD_TERM_EPSILON) {
         return prepend(pool, first, second);
     }
     size_t mark = ld_stack_mark(pool);
-    for (; node->kind == LD_NODE_CONCAT; node = ld_node_of(pool, first)) {
+    for (; node->kind == LD_KIND_CONCAT; node = ld_node_of(pool, first)) {
         ld_stack_push(pool, node->head);
         first = node->tail;
     }
@@ -109,30 +109,30 @@ ld_term ld_term_concat(struct ld_pool *pool, ld_term first, ld_term second) {
 }
 
 /* Makes (x{a,b}){min,max} one repeat of x, if the counts that it allows have no gap and fit. */
-static void flatten(const struct ld_repeat *inner, struct ld_repeat *outer) {
+static void flatten(const struct ld_term_repetition *inner, struct ld_term_repetition *outer) {
     bool endless = inner->max == LD_UNBOUNDED || outer->max == LD_UNBOUNDED;
     uint64_t min = (uint64_t)inner->min * outer->min;
     uint64_t max = endless ? 0 : (uint64_t)inner->max * outer->max;
     bool gapless =
         outer->min == outer->max || min + inner->min <= (uint64_t)inner->max * outer->min + 1;
     if (gapless && min < LD_UNBOUNDED && max < LD_UNBOUNDED) {
-        *outer =
-            (struct ld_repeat){inner->term, (uint32_t)min, endless ? LD_UNBOUNDED : (uint32_t)max};
+        *outer = (struct ld_term_repetition){inner->term, (uint32_t)min,
+                                             endless ? LD_UNBOUNDED : (uint32_t)max};
     }
 }
 
-static ld_term add_repeat(struct ld_pool *pool, struct ld_repeat repeat) {
-    const struct ld_node *inner = ld_node_of(pool, repeat.term);
+static ld_term add_repeat(struct ld_pool *pool, struct ld_term_repetition repeat) {
+    const struct ld_term_node *inner = ld_node_of(pool, repeat.term);
     struct ld_term_hash hash = ld_recipe_hash(
-        pool, (struct ld_recipe){LD_NODE_REPEAT, {repeat.min, repeat.max}, {inner->hash}});
+        pool, (struct ld_recipe){LD_KIND_REPEAT, {repeat.min, repeat.max}, {inner->hash}});
     ld_term known = ld_pool_find(pool, hash);
     if (known != LD_TERM_EMPTY) {
         return known;
     }
     uint32_t count = repeat.max == LD_UNBOUNDED ? repeat.min : repeat.max;
-    struct ld_node node = {
+    struct ld_term_node node = {
         .hash = hash,
-        .kind = LD_NODE_REPEAT,
+        .kind = LD_KIND_REPEAT,
         .repeat = repeat,
         .first = inner->first,
         .first_wide = inner->first_wide,
@@ -152,7 +152,7 @@ static ld_term add_repeat(struct ld_pool *pool, struct ld_repeat repeat) {
 }
 
 ld_term ld_term_repeat(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (min > max || min == LD_UNBOUNDED || (term == LD_TERM_EMPTY && min > 0)) {
         return LD_TERM_EMPTY;
     }
@@ -162,14 +162,14 @@ ld_term ld_term_repeat(struct ld_pool *pool, ld_term term, uint32_t min, uint32_
     if (max == 1 && (min == 1 || node->nullable)) {
         return term;
     }
-    struct ld_repeat repeat = {term, node->nullable ? 0 : min, max};
-    if (node->kind == LD_NODE_REPEAT) {
+    struct ld_term_repetition repeat = {term, node->nullable ? 0 : min, max};
+    if (node->kind == LD_KIND_REPEAT) {
         flatten(&node->repeat, &repeat);
     }
     return add_repeat(pool, repeat);
 }
 
-ld_term ld_repeat_less_one(struct ld_pool *pool, struct ld_repeat repeat) {
+ld_term ld_repeat_less_one(struct ld_pool *pool, struct ld_term_repetition repeat) {
     return ld_term_repeat(pool, repeat.term, repeat.min - (repeat.min > 0),
                           repeat.max - (repeat.max != LD_UNBOUNDED));
 }

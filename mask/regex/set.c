@@ -60,15 +60,15 @@ ld_term ld_set_gathered(struct ld_pool *pool) {
     count = normalise(ranges, count);
     struct ld_term_hash content = ld_pool_hash(pool, ranges, count * sizeof *ranges);
     struct ld_term_hash hash =
-        ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_NODE_SET, .parts = {content}});
+        ld_recipe_hash(pool, (struct ld_recipe){.kind = LD_KIND_SET, .parts = {content}});
     ld_term known = ld_pool_find(pool, hash);
     if (known != LD_TERM_EMPTY) {
         return known;
     }
     return ld_pool_add(
-        pool, &(struct ld_node){
+        pool, &(struct ld_term_node){
                   .hash = hash,
-                  .kind = LD_NODE_SET,
+                  .kind = LD_KIND_SET,
                   .set = {ld_pool_keep(pool, ranges, count, sizeof *ranges), (uint32_t)count},
                   .first = ascii_members(ranges, count),
                   .first_wide = ranges[count - 1].last >= LD_FIRST_WIDE,
@@ -90,7 +90,7 @@ ld_term ld_term_set(struct ld_pool *pool, const struct ld_range *ranges, size_t 
 }
 
 ld_term ld_set_complement(struct ld_pool *pool, ld_term set) {
-    const struct ld_node *node = ld_node_of(pool, set);
+    const struct ld_term_node *node = ld_node_of(pool, set);
     uint32_t next = 0;
     for (uint32_t i = 0; i < node->set.count; i++) {
         if (node->set.ranges[i].first > next) {
@@ -103,7 +103,7 @@ ld_term ld_set_complement(struct ld_pool *pool, ld_term set) {
 }
 
 void ld_set_gather_all(struct ld_pool *pool, ld_term set) {
-    const struct ld_node *node = ld_node_of(pool, set);
+    const struct ld_term_node *node = ld_node_of(pool, set);
     if (ld_meter_work(pool->meter, node->set.count / 2)) {
         ld_meter_allocated(pool->meter, LD_ARRAY_APPEND(&ld_store_of(pool)->ranges,
                                                         node->set.ranges, node->set.count));
@@ -114,8 +114,8 @@ ld_term ld_set_intersection(struct ld_pool *pool, ld_term a, ld_term b) {
     if (a == LD_TERM_ANY_CHARACTER || b == LD_TERM_ANY_CHARACTER || a == b) {
         return a == LD_TERM_ANY_CHARACTER ? b : a;
     }
-    const struct ld_node *left = ld_node_of(pool, a);
-    const struct ld_node *right = ld_node_of(pool, b);
+    const struct ld_term_node *left = ld_node_of(pool, a);
+    const struct ld_term_node *right = ld_node_of(pool, b);
     ld_meter_work(pool->meter, (left->set.count + right->set.count) / 8);
     for (uint32_t i = 0, j = 0; i < left->set.count && j < right->set.count;) {
         struct ld_range x = left->set.ranges[i];
@@ -127,7 +127,7 @@ ld_term ld_set_intersection(struct ld_pool *pool, ld_term a, ld_term b) {
     return ld_set_gathered(pool);
 }
 
-bool ld_set_has(const struct ld_node *set, uint32_t character, struct ld_range *alike) {
+bool ld_set_has(const struct ld_term_node *set, uint32_t character, struct ld_range *alike) {
     const struct ld_range *ranges = set->set.ranges;
     uint32_t below = 0;
     for (uint32_t end = set->set.count; below < end;) {

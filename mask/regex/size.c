@@ -2,22 +2,22 @@
  * state that is still open means a cycle and so infinitely many. */
 #include "mask/regex/node.h"
 
-struct tally {
+struct match_count {
     uint64_t count; /* of the matches from a state, so far */
     bool open;
 };
 
 struct frame {
     struct ld_edges edges; /* those still to follow */
-    size_t tally;
+    size_t total;
     uint64_t paths; /* how many texts lead here by the edges on the stack */
 };
 
-struct walk {
+struct counting_walk {
     struct ld_pool *pool;
     LD_ARRAY(struct frame) frames;
-    LD_ARRAY(struct tally) tallies;
-    struct ld_table tally_of; /* by the hash of a term */
+    LD_ARRAY(struct match_count) totals;
+    struct ld_table indexes; /* by the hash of a term */
 };
 
 /* a + b * c, or UINT64_MAX if that is less. */
@@ -28,21 +28,21 @@ static uint64_t add_product(uint64_t a, uint64_t b, uint64_t c) {
                : result;
 }
 
-static bool open_state(struct walk *walk, ld_term term, uint64_t paths) {
-    struct frame frame = {ld_term_edges(walk->pool, term), walk->tallies.count, paths};
-    struct tally tally = {ld_term_is_nullable(walk->pool, term), true};
-    bool stored = LD_ARRAY_PUSH(&walk->tallies, tally) && LD_ARRAY_PUSH(&walk->frames, frame) &&
-                  ld_table_insert(&walk->tally_of, ld_term_hash(walk->pool, term).low,
-                                  (uint64_t)frame.tally << LD_TERM_BITS | term);
+static bool open_state(struct counting_walk *walk, ld_term term, uint64_t paths) {
+    struct frame frame = {ld_term_edges(walk->pool, term), walk->totals.count, paths};
+    struct match_count total = {ld_term_is_nullable(walk->pool, term), true};
+    bool stored = LD_ARRAY_PUSH(&walk->totals, total) && LD_ARRAY_PUSH(&walk->frames, frame) &&
+                  ld_table_insert(&walk->indexes, ld_term_hash(walk->pool, term).low,
+                                  (uint64_t)frame.total << LD_TERM_BITS | term);
     ld_meter_allocated(walk->pool->meter, stored);
     return stored;
 }
 
-static bool find_tally(const struct walk *walk, ld_term term, struct tally *found) {
-    struct ld_probe probe = ld_table_probe(&walk->tally_of, ld_term_hash(walk->pool, term).low);
-    while (ld_table_next(&walk->tally_of, &probe)) {
+static bool find_count(const struct counting_walk *walk, ld_term term, struct match_count *found) {
+    struct ld_probe probe = ld_table_probe(&walk->indexes, ld_term_hash(walk->pool, term).low);
+    while (ld_table_next(&walk->indexes, &probe)) {
         if (probe.value % (1 << LD_TERM_BITS) == term) {
-            *found = walk->tallies.items[probe.value >> LD_TERM_BITS];
+            *found = walk->totals.items[probe.value >> LD_TERM_BITS];
             return true;
         }
     }
@@ -50,48 +50,48 @@ static bool find_tally(const struct walk *walk, ld_term term, struct tally *foun
 }
 
 /* Follows one edge or closes one state. False once there are sure to be over `most` matches. */
-static bool advance(struct walk *walk, uint64_t most) {
+static bool advance(struct counting_walk *walk, uint64_t most) {
     struct frame *frame = &walk->frames.items[walk->frames.count - 1];
-    struct tally *tally = &walk->tallies.items[frame->tally];
+    struct match_count *total = &walk->totals.items[frame->total];
     if (frame->edges.count == 0) {
-        tally->open = false;
+        total->open = false;
         walk->frames.count--;
         return true;
     }
     struct ld_edge edge = frame->edges.items[0];
     uint64_t width = edge.last - edge.first + 1;
-    struct tally next;
-    if (!find_tally(walk, edge.next, &next)) {
+    struct match_count next;
+    if (!find_count(walk, edge.next, &next)) {
         uint64_t paths = add_product(0, frame->paths, width);
         return open_state(walk, edge.next, paths) && paths <= most;
     }
-    tally->count = add_product(tally->count, width, next.count);
+    total->count = add_product(total->count, width, next.count);
     frame->edges.items++;
     frame->edges.count--;
-    return !next.open && tally->count <= most;
+    return !next.open && total->count <= most;
 }
 
 /* False when the matches are endless, or known to be more than `most`. */
 static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uint64_t *count) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     if (node->plain && node->longest == LD_INFINITE_LENGTH) {
         return false;
     }
-    struct walk walk = {.pool = pool};
+    struct counting_walk walk = {.pool = pool};
     bool few = open_state(&walk, term, 1);
     while (few && walk.frames.count > 0 && ld_meter_work(pool->meter, 1)) {
         few = advance(&walk, most);
     }
-    *count = walk.tallies.count > 0 ? walk.tallies.items[0].count : 0;
+    *count = walk.totals.count > 0 ? walk.totals.items[0].count : 0;
     free(walk.frames.items);
-    free(walk.tallies.items);
-    ld_table_free(&walk.tally_of);
+    free(walk.totals.items);
+    ld_table_free(&walk.indexes);
     return few && ld_meter_ok(pool->meter);
 }
 
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
-    struct ld_node *node = ld_node_of(pool, term);
-    if (node->kind == LD_NODE_WORDS) {
+    struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_KIND_WORDS) {
         return ld_lesser(node->words.count, cap);
     }
     if (node->matches < cap && !node->is_counted_out) {

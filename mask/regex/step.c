@@ -21,7 +21,7 @@ static struct ld_edges live_edges(struct ld_pool *pool, struct ld_edges all) {
 }
 
 struct ld_edges ld_term_edges(struct ld_pool *pool, ld_term term) {
-    struct ld_node *node = ld_node_of(pool, term);
+    struct ld_term_node *node = ld_node_of(pool, term);
     if (node->edges.items == NULL) {
         struct ld_edges edges = live_edges(pool, ld_derive_all(pool, term));
         if (ld_meter_ok(pool->meter)) {
@@ -61,9 +61,9 @@ ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t chara
 }
 
 ld_term ld_term_partial(struct ld_pool *pool, struct ld_partial partial) {
-    const struct ld_node *inner = ld_node_of(pool, partial.term);
+    const struct ld_term_node *inner = ld_node_of(pool, partial.term);
     struct ld_term_hash hash =
-        ld_recipe_hash(pool, (struct ld_recipe){LD_NODE_PARTIAL,
+        ld_recipe_hash(pool, (struct ld_recipe){LD_KIND_PARTIAL,
                                                 {partial.range.first, partial.range.last,
                                                  partial.missing * 2u + partial.stepped},
                                                 {inner->hash}});
@@ -71,9 +71,9 @@ ld_term ld_term_partial(struct ld_pool *pool, struct ld_partial partial) {
     if (known != LD_TERM_EMPTY) {
         return known;
     }
-    return ld_pool_add(pool, &(struct ld_node){
+    return ld_pool_add(pool, &(struct ld_term_node){
                                  .hash = hash,
-                                 .kind = LD_NODE_PARTIAL,
+                                 .kind = LD_KIND_PARTIAL,
                                  .partial = partial,
                                  .largest_count = inner->largest_count,
                                  .liveness = LD_LIVENESS_LIVE,
@@ -156,9 +156,9 @@ static ld_term remember(struct ld_pool *pool, ld_term state, size_t half, ld_asc
 }
 
 /* The bytes past ASCII, less 128, that lead where this one does. */
-static ld_ascii alike_wide_bytes(const struct ld_node *node, uint8_t byte) {
+static ld_ascii alike_wide_bytes(const struct ld_term_node *node, uint8_t byte) {
     const ld_ascii continuations = ld_ascii_range(0, 0x3F);
-    bool is_partial = node->kind == LD_NODE_PARTIAL;
+    bool is_partial = node->kind == LD_KIND_PARTIAL;
     bool continues = byte < 0xC0;
     const struct ld_partial *partial = &node->partial;
     if (continues != is_partial || (is_partial && partial->stepped && partial->range.first == 0 &&
@@ -169,9 +169,9 @@ static ld_ascii alike_wide_bytes(const struct ld_node *node, uint8_t byte) {
 }
 
 ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte) {
-    const struct ld_node *node = ld_node_of(pool, state);
+    const struct ld_term_node *node = ld_node_of(pool, state);
     size_t half = byte / LD_FIRST_WIDE;
-    if (half == 0 ? node->first == 0 : node->kind != LD_NODE_PARTIAL && !node->first_wide) {
+    if (half == 0 ? node->first == 0 : node->kind != LD_KIND_PARTIAL && !node->first_wide) {
         pool->rows[state * 2 + half] = ld_store_of(pool)->dead_row;
         return LD_TERM_EMPTY;
     }
@@ -181,17 +181,17 @@ ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t 
         return remember(pool, state, 0, alike.ascii,
                         ld_term_is_empty(pool, next) ? LD_TERM_EMPTY : next);
     }
-    ld_term next = node->kind == LD_NODE_PARTIAL ? step_continuation(pool, node->partial, byte)
+    ld_term next = node->kind == LD_KIND_PARTIAL ? step_continuation(pool, node->partial, byte)
                                                  : step_lead_byte(pool, state, byte);
     return remember(pool, state, 1, alike_wide_bytes(node, byte), next);
 }
 
 void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t bytes[8]) {
-    const struct ld_node *node = ld_node_of(pool, state);
+    const struct ld_term_node *node = ld_node_of(pool, state);
     for (size_t word = 0; word < 4; word++) {
         bytes[word] |= (uint32_t)(node->first >> (32 * word));
     }
-    if (node->kind == LD_NODE_PARTIAL) {
+    if (node->kind == LD_KIND_PARTIAL) {
         bytes[0x80 / 32] = bytes[0xA0 / 32] = UINT32_MAX;
     } else if (node->first_wide) {
         bytes[0xC0 / 32] = bytes[0xE0 / 32] = UINT32_MAX;
@@ -199,7 +199,7 @@ void ld_term_next_bytes(const struct ld_pool *pool, ld_term state, uint32_t byte
 }
 
 bool ld_term_alphabet(const struct ld_pool *pool, ld_term term, uint32_t ascii[4]) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     for (size_t word = 0; word < 4; word++) {
         ascii[word] |= (uint32_t)(node->alphabet >> (32 * word));
     }

@@ -35,7 +35,7 @@ struct mark {
     size_t states;
 };
 
-struct block {
+struct sweep_block {
     uint32_t first;
     uint32_t count;
     const ld_term *states;
@@ -52,11 +52,11 @@ struct sweep {
     uint64_t *verdicts;
 };
 
-static ld_term state_at(struct block block, uint8_t low_byte) {
+static ld_term state_at(struct sweep_block block, uint8_t low_byte) {
     return block.states[(uint8_t)(low_byte - block.first)];
 }
 
-static void add_tokens(const struct sweep *sweep, struct block block) {
+static void add_tokens(const struct sweep *sweep, struct sweep_block block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
@@ -68,7 +68,7 @@ static void add_tokens(const struct sweep *sweep, struct block block) {
     }
 }
 
-static void add_tokens_that_fit(const struct sweep *sweep, struct block block) {
+static void add_tokens_that_fit(const struct sweep *sweep, struct sweep_block block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
@@ -114,8 +114,8 @@ static void keep_living(struct sweep *sweep, struct mark level, struct stretch n
     ld_meter_allocated(sweep->pool->meter, LD_ARRAY_PUSH(&sweep->stretches, nodes));
 }
 
-static struct block block_of(const struct sweep *sweep, struct stretch nodes) {
-    return (struct block){nodes.first, nodes.count, sweep->states.items + nodes.offset};
+static struct sweep_block block_of(const struct sweep *sweep, struct stretch nodes) {
+    return (struct sweep_block){nodes.first, nodes.count, sweep->states.items + nodes.offset};
 }
 
 static void step_children(struct sweep *sweep, struct stretch nodes, struct mark next) {
@@ -129,7 +129,7 @@ static void step_children(struct sweep *sweep, struct stretch nodes, struct mark
     }
     uint32_t offset = (uint32_t)sweep->states.count;
     sweep->states.count += count;
-    struct block parents = block_of(sweep, nodes);
+    struct sweep_block parents = block_of(sweep, nodes);
     const uint8_t *low_bytes = sweep->index->parents + first;
     const uint8_t *bytes = trie->bytes + first;
     ld_term *states = sweep->states.items + offset;

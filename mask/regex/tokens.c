@@ -167,7 +167,7 @@ static bool find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allowed,
 /* False if the term takes no runs that are worth knowing. */
 static bool find_runs(struct ld_pool *pool, ld_term term, struct ld_character_class allowed,
                       uint32_t horizon, struct runs *runs) {
-    const struct ld_node *node = ld_node_of(pool, term);
+    const struct ld_term_node *node = ld_node_of(pool, term);
     ld_ascii ascii = ascii_of(&allowed);
     if (ld_class_worth(node->first, false) == 0) {
         return false;

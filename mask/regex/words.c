@@ -19,14 +19,14 @@ static uint32_t first_character(struct ld_bytes text) {
 
 /* The words have no character that `whole` lacks. */
 static ld_term add_words(struct ld_pool *pool, struct ld_term_hash hash, struct ld_words words,
-                         const struct ld_node *whole) {
-    struct ld_node node = {.hash = hash,
-                           .alphabet = whole->alphabet,
-                           .has_wide = whole->has_wide,
-                           .kind = LD_NODE_WORDS,
-                           .words = words,
-                           .shortest = LD_INFINITE_LENGTH,
-                           .plain = true};
+                         const struct ld_term_node *whole) {
+    struct ld_term_node node = {.hash = hash,
+                                .alphabet = whole->alphabet,
+                                .has_wide = whole->has_wide,
+                                .kind = LD_KIND_WORDS,
+                                .words = words,
+                                .shortest = LD_INFINITE_LENGTH,
+                                .plain = true};
     for (uint32_t i = 0; i < words.count; i++) {
         uint32_t length = words.items[i].length - words.read_length;
         node.shortest = ld_lesser(node.shortest, length);
@@ -49,7 +49,7 @@ static struct ld_term_hash hash_word(struct ld_pool *pool, struct ld_term_hash e
                                      struct ld_bytes text) {
     struct ld_term_hash content = ld_pool_hash(pool, text.data, text.size);
     return ld_recipe_hash(pool,
-                          (struct ld_recipe){.kind = LD_NODE_WORDS, .parts = {earlier, content}});
+                          (struct ld_recipe){.kind = LD_KIND_WORDS, .parts = {earlier, content}});
 }
 
 /* The texts are valid, sorted and distinct, and there is at least one. */
@@ -70,7 +70,7 @@ static ld_term words_of(struct ld_pool *pool, const struct ld_bytes *texts, size
     if (items == NULL || !ld_meter_ok(pool->meter)) {
         return LD_TERM_EMPTY;
     }
-    struct ld_node whole = {0};
+    struct ld_term_node whole = {0};
     for (size_t i = 0; i < count; i++) {
         for (size_t at = 0; at < texts[i].size; at++) {
             uint8_t byte = texts[i].data[at];
@@ -138,8 +138,8 @@ void ld_merge_words(struct ld_pool *pool, size_t mark) {
     LD_ARRAY(struct ld_bytes) texts = {0};
     size_t kept = mark;
     for (size_t i = mark; i < store->stack.count; i++) {
-        const struct ld_node *node = ld_node_of(pool, store->stack.items[i]);
-        if (node->kind == LD_NODE_WORDS && node->words.count == 1) {
+        const struct ld_term_node *node = ld_node_of(pool, store->stack.items[i]);
+        if (node->kind == LD_KIND_WORDS && node->words.count == 1) {
             ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&texts, rest_of(&node->words, 0)));
         } else {
             store->stack.items[kept++] = store->stack.items[i];
@@ -178,7 +178,7 @@ static void narrow_to_gap(const struct ld_words *words, uint32_t index, struct l
     }
 }
 
-ld_term ld_words_derive(struct ld_pool *pool, const struct ld_node *node, uint32_t character,
+ld_term ld_words_derive(struct ld_pool *pool, const struct ld_term_node *node, uint32_t character,
                         struct ld_range *alike) {
     const struct ld_words *words = &node->words;
     uint32_t start = count_below(words, character);
@@ -199,7 +199,7 @@ ld_term ld_words_derive(struct ld_pool *pool, const struct ld_node *node, uint32
     struct ld_term_hash hash =
         next.count == 1 && rest.size <= SHORT_WORD
             ? hash_word(pool, (struct ld_term_hash){0}, rest)
-            : ld_recipe_hash(pool, (struct ld_recipe){LD_NODE_WORDS, {1, character}, {node->hash}});
+            : ld_recipe_hash(pool, (struct ld_recipe){LD_KIND_WORDS, {1, character}, {node->hash}});
     ld_term known = ld_pool_find(pool, hash);
     return known != LD_TERM_EMPTY ? known : add_words(pool, hash, next, node);
 }

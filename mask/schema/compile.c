@@ -1,14 +1,14 @@
 /* A schema is compiled in three stages, each with a folder:
  *
  *   read/    turns subschemas into formulas, as references reach them;
- *   logic/   expands a formula into a union of sketches, one level of value at a time;
- *   finish/  finds which sketches have a value, and copies those out as shapes. */
+ *   logic/   expands a formula into a union of clauses, one level of value at a time;
+ *   finish/  finds which clauses have a value, and copies those out as shapes. */
 #include "mask/schema/finish/finish.h"
 #include "mask/schema/read/subschema.h"
 
 /* A tool's definition or a response format is itself a schema without keywords, which allows any
  * value. Nobody who passes one means that. */
-static void refuse_wrapper(struct ld_workspace *work) {
+static void refuse_wrapper(struct ld_schema_workspace *work) {
     static const char *const keys[] = {"parameters", "schema", "input_schema", "inputSchema"};
     if (ld_json_get(work->document, "name") == NULL) {
         return;
@@ -24,7 +24,7 @@ static void refuse_wrapper(struct ld_workspace *work) {
     }
 }
 
-static const struct ld_schema *compile(struct ld_workspace *work, struct ld_bytes text,
+static const struct ld_schema *compile(struct ld_schema_workspace *work, struct ld_bytes text,
                                        struct ld_arena *arena) {
     ld_work_parse(work, text);
     ld_formulas_begin(work);
@@ -40,7 +40,7 @@ static const struct ld_schema *compile(struct ld_workspace *work, struct ld_byte
     return ld_emit(work, root, arena);
 }
 
-static const struct ld_schema *try_compile(struct ld_workspace *work, struct ld_bytes text,
+static const struct ld_schema *try_compile(struct ld_schema_workspace *work, struct ld_bytes text,
                                            struct ld_arena *arena) {
     if (setjmp(work->escape) != 0) {
         return NULL;
@@ -50,7 +50,7 @@ static const struct ld_schema *try_compile(struct ld_workspace *work, struct ld_
 
 const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_pool *pool,
                                           struct ld_arena *arena, struct ld_meter *meter) {
-    struct ld_workspace work = {.pool = pool, .meter = meter};
+    struct ld_schema_workspace work = {.pool = pool, .meter = meter};
     const struct ld_schema *schema = try_compile(&work, text, arena);
     ld_work_free(&work);
     return schema;

@@ -24,7 +24,7 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
 
 /* n * 10^exponent is a multiple of the step just when the integer n is a multiple of the result,
  * which is 0 when it would reach FACTOR_LIMIT. */
-static uint64_t modulus_at(struct ld_step step, int32_t exponent) {
+static uint64_t modulus_at(struct ld_divisor step, int32_t exponent) {
     uint64_t modulus = step.factor;
     for (int32_t place = step.exponent; place > exponent; place--) {
         modulus *= 10;
@@ -42,30 +42,31 @@ static uint64_t modulus_at(struct ld_step step, int32_t exponent) {
     return modulus;
 }
 
-bool ld_step_from_decimal(struct ld_decimal positive, struct ld_step *step) {
+bool ld_step_from_decimal(struct ld_decimal positive, struct ld_divisor *step) {
     if (positive.count > LD_STEP_MAX_DIGITS) {
         return false;
     }
-    *step = (struct ld_step){.exponent = positive.exponent};
+    *step = (struct ld_divisor){.exponent = positive.exponent};
     for (uint32_t i = 0; i < positive.count; i++) {
         step->factor = step->factor * 10 + (uint64_t)(positive.digits[i] - '0');
     }
     return true;
 }
 
-bool ld_step_divides(struct ld_step divisor, struct ld_step multiple) {
+bool ld_step_divides(struct ld_divisor divisor, struct ld_divisor multiple) {
     uint64_t modulus = modulus_at(divisor, multiple.exponent);
     return modulus != 0 && multiple.factor % modulus == 0;
 }
 
-bool ld_step_least_common_multiple(struct ld_step a, struct ld_step b, struct ld_step *multiple) {
-    struct ld_step coarse = a.exponent > b.exponent ? a : b;
+bool ld_step_least_common_multiple(struct ld_divisor a, struct ld_divisor b,
+                                   struct ld_divisor *multiple) {
+    struct ld_divisor coarse = a.exponent > b.exponent ? a : b;
     uint64_t modulus = modulus_at(a.exponent > b.exponent ? b : a, coarse.exponent);
     wide factor = (wide)coarse.factor * (modulus / greatest_common_divisor(modulus, coarse.factor));
     for (; factor % 10 == 0; factor /= 10) {
         coarse.exponent++;
     }
-    *multiple = (struct ld_step){(uint64_t)factor, coarse.exponent};
+    *multiple = (struct ld_divisor){(uint64_t)factor, coarse.exponent};
     return factor < FACTOR_LIMIT;
 }
 
@@ -111,7 +112,7 @@ static bool starts_above(struct ld_decimal value, enum ld_bound_kind kind, int32
     return is_cut ? !value.negative : kind == LD_BOUND_OPEN;
 }
 
-static bool is_multiple(struct ld_decimal value, struct ld_step step) {
+static bool is_multiple(struct ld_decimal value, struct ld_divisor step) {
     return value.count == 0 || (value.exponent >= step.exponent &&
                                 remainder_of(value, step.exponent, step.factor) == 0);
 }
@@ -218,7 +219,7 @@ bool ld_numbers_are_point(const struct ld_numbers *numbers) {
 }
 
 bool ld_numbers_are_interval(const struct ld_numbers *numbers) {
-    struct ld_step step = numbers->step;
+    struct ld_divisor step = numbers->step;
     return numbers->avoided_count == 0 &&
            (step.factor == 0 || (step.factor == 1 && step.exponent == 0));
 }

@@ -19,20 +19,20 @@ struct ld_bound {
 };
 
 /* The positive number factor * 10^exponent, where the factor is no multiple of 10. */
-struct ld_step {
+struct ld_divisor {
     uint64_t factor;
     int32_t exponent;
 };
 
-#define LD_STEP_ONE ((struct ld_step){.factor = 1})
+#define LD_STEP_ONE ((struct ld_divisor){.factor = 1})
 
 /* All zeros is every number. Integers have the step 1, and the other numbers avoid it. */
 struct ld_numbers {
     struct ld_bound low;
     struct ld_bound high;
-    struct ld_step step; /* every member is a multiple of it, unless its factor is 0 */
+    struct ld_divisor step; /* every member is a multiple of it, unless its factor is 0 */
     uint32_t avoided_count;
-    const struct ld_step *avoided; /* no member is a multiple of any */
+    const struct ld_divisor *avoided; /* no member is a multiple of any */
 };
 
 /* Whether each avoided step, counted in the last decimal place of the step, has at most
@@ -58,7 +58,8 @@ struct ld_bound ld_bound_higher(struct ld_bound a, struct ld_bound b);
 struct ld_bound ld_bound_lower(struct ld_bound a, struct ld_bound b);
 
 /* These two are false when the factor would have more than LD_STEP_MAX_DIGITS digits. */
-bool ld_step_from_decimal(struct ld_decimal positive, struct ld_step *step);
-bool ld_step_least_common_multiple(struct ld_step a, struct ld_step b, struct ld_step *multiple);
+bool ld_step_from_decimal(struct ld_decimal positive, struct ld_divisor *step);
+bool ld_step_least_common_multiple(struct ld_divisor a, struct ld_divisor b,
+                                   struct ld_divisor *multiple);
 
-bool ld_step_divides(struct ld_step divisor, struct ld_step multiple);
+bool ld_step_divides(struct ld_divisor divisor, struct ld_divisor multiple);

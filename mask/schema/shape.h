@@ -14,7 +14,7 @@
 #include "mask/regex/regex.h"
 #include "mask/schema/numbers.h"
 
-/* A witness is a demand that some item, or the value of some key, be of a certain kind. It comes
+/* A witness is a condition that some item, or the value of some key, be of a certain kind. It comes
  * from `contains`, or from negating `items` or `additionalProperties`. */
 #define LD_MAX_WITNESSES 4
 

@@ -5,7 +5,7 @@
 
 /* ---- Failing ---- */
 
-void ld_work_abandon(struct ld_workspace *work) {
+void ld_work_abandon(struct ld_schema_workspace *work) {
     longjmp(work->escape, 1);
 }
 
@@ -52,7 +52,7 @@ static bool locate(const struct ld_json *json, const struct ld_json *place,
     return json == place;
 }
 
-static void name_place(struct ld_workspace *work, const struct ld_json *place) {
+static void name_place(struct ld_schema_workspace *work, const struct ld_json *place) {
     struct pointer pointer = {.start = sizeof pointer.text};
     if (!locate(work->document, place, &pointer) || pointer.keyword.data == NULL) {
         ld_error_prefix(&work->meter->error, "the schema");
@@ -67,7 +67,7 @@ static void name_place(struct ld_workspace *work, const struct ld_json *place) {
                     ld_quote(text).text);
 }
 
-void ld_work_fail(struct ld_workspace *work, enum ld_code code, const struct ld_json *place,
+void ld_work_fail(struct ld_schema_workspace *work, enum ld_code code, const struct ld_json *place,
                   const char *format, ...) {
     if (ld_meter_ok(work->meter)) {
         char message[LD_MESSAGE_SIZE];
@@ -81,7 +81,7 @@ void ld_work_fail(struct ld_workspace *work, enum ld_code code, const struct ld_
     ld_work_abandon(work);
 }
 
-void ld_work_descend(struct ld_workspace *work) {
+void ld_work_descend(struct ld_schema_workspace *work) {
     if (++work->depth > LD_SCHEMA_MAX_DEPTH) {
         ld_work_fail(work, LD_LIMIT_EXCEEDED, work->origin,
                      "subschemas and references nest deeper than the limit of %d",
@@ -91,20 +91,20 @@ void ld_work_descend(struct ld_workspace *work) {
 
 /* ---- Memory ---- */
 
-static void charge_memory(struct ld_workspace *work, size_t size) {
+static void charge_memory(struct ld_schema_workspace *work, size_t size) {
     work->charged += size;
     if (!ld_meter_memory(work->meter, size)) {
         ld_work_abandon(work);
     }
 }
 
-static void require_allocated(struct ld_workspace *work, bool allocated) {
+static void require_allocated(struct ld_schema_workspace *work, bool allocated) {
     if (!ld_meter_allocated(work->meter, allocated)) {
         ld_work_abandon(work);
     }
 }
 
-void ld_work_parse(struct ld_workspace *work, struct ld_bytes text) {
+void ld_work_parse(struct ld_schema_workspace *work, struct ld_bytes text) {
     struct ld_meter *meter = work->meter;
     if (!ld_meter_check(meter) || !ld_meter_work(meter, text.size / 16)) {
         ld_work_abandon(work);
@@ -115,20 +115,20 @@ void ld_work_parse(struct ld_workspace *work, struct ld_bytes text) {
     charge_memory(work, work->arena.size);
 }
 
-void ld_work_free(struct ld_workspace *work) {
+void ld_work_free(struct ld_schema_workspace *work) {
     work->meter->memory -= work->charged;
     ld_table_free(&work->interned);
     ld_arena_free(&work->arena);
 }
 
-void *ld_work_allocate(struct ld_workspace *work, size_t count, size_t item_size) {
+void *ld_work_allocate(struct ld_schema_workspace *work, size_t count, size_t item_size) {
     charge_memory(work, count * item_size);
     void *memory = ld_arena_allocate(&work->arena, count, item_size);
     require_allocated(work, memory != NULL);
     return memory;
 }
 
-void ld_work_grow(struct ld_workspace *work, void *items_address, size_t *capacity,
+void ld_work_grow(struct ld_schema_workspace *work, void *items_address, size_t *capacity,
                   size_t item_size) {
     size_t larger = *capacity == 0 ? 4 : *capacity * 2;
     void *items = ld_work_allocate(work, larger, item_size);
@@ -141,7 +141,7 @@ void ld_work_grow(struct ld_workspace *work, void *items_address, size_t *capaci
     *capacity = larger;
 }
 
-void ld_work_sort(struct ld_workspace *work, void *items, size_t count, size_t item_size,
+void ld_work_sort(struct ld_schema_workspace *work, void *items, size_t count, size_t item_size,
                   int (*compare)(const void *, const void *)) {
     const char *bytes = items;
     for (size_t i = 1; i < count; i++) {
@@ -155,24 +155,24 @@ void ld_work_sort(struct ld_workspace *work, void *items, size_t count, size_t i
 
 /* ---- Interning ---- */
 
-struct record {
+struct interned_record {
     size_t key_size;
     _Alignas(8) uint8_t bytes[];
 };
 
-void *ld_work_intern(struct ld_workspace *work, enum ld_record_kind kind, const void *key,
+void *ld_work_intern(struct ld_schema_workspace *work, enum ld_record_kind kind, const void *key,
                      size_t key_size, size_t size) {
     ld_work_charge(work, 1 + key_size / 128);
     /* Equal keys of different kinds differ in hash, so the kind need not be stored. */
     uint64_t hash = ld_hash(key, key_size) ^ kind;
     struct ld_probe probe = ld_table_probe(&work->interned, hash);
     while (ld_table_next(&work->interned, &probe)) {
-        struct record *record = ld_probe_pointer(&probe);
+        struct interned_record *record = ld_probe_pointer(&probe);
         if (record->key_size == key_size && memcmp(record->bytes, key, key_size) == 0) {
             return record->bytes;
         }
     }
-    struct record *record = ld_work_allocate(work, 1, sizeof *record + size);
+    struct interned_record *record = ld_work_allocate(work, 1, sizeof *record + size);
     record->key_size = key_size;
     memcpy(record->bytes, key, key_size);
     charge_memory(work, 3 * sizeof(struct ld_table_slot));
@@ -180,14 +180,14 @@ void *ld_work_intern(struct ld_workspace *work, enum ld_record_kind kind, const 
     return record->bytes;
 }
 
-const void *ld_work_intern_list(struct ld_workspace *work, const void *items, size_t count,
+const void *ld_work_intern_list(struct ld_schema_workspace *work, const void *items, size_t count,
                                 size_t item_size) {
     size_t size = count * item_size;
     return count == 0 ? NULL : ld_work_intern(work, LD_RECORD_LIST, items, size, size);
 }
 
 /* The word follows its text in the record. */
-struct ld_word *ld_work_word(struct ld_workspace *work, struct ld_bytes text) {
+struct ld_word *ld_work_word(struct ld_schema_workspace *work, struct ld_bytes text) {
     size_t offset = (text.size + 7) / 8 * 8;
     const void *key = text.size == 0 ? (const void *)"" : text.data;
     uint8_t *record =

@@ -20,9 +20,9 @@
 #define LD_SCHEMA_MAX_DEPTH 1024
 
 struct ld_formula;
-struct ld_sketch;
+struct ld_clause;
 
-struct ld_workspace {
+struct ld_schema_workspace {
     struct ld_pool *pool;
     struct ld_meter *meter;
     jmp_buf escape;
@@ -40,41 +40,41 @@ struct ld_workspace {
 
     struct ld_formula *anything;
     struct ld_formula *nothing;
-    const struct ld_sketch *whole[LD_JSON_TYPES];  /* every value of each type */
+    const struct ld_clause *whole[LD_JSON_TYPES];  /* every value of each type */
     struct ld_formula *of_types[LD_ALL_TYPES + 1]; /* made when first wanted */
 };
 
 /* Sets the document. */
-void ld_work_parse(struct ld_workspace *work, struct ld_bytes text);
+void ld_work_parse(struct ld_schema_workspace *work, struct ld_bytes text);
 
 /* Gives the memory back to the meter too. */
-void ld_work_free(struct ld_workspace *work);
+void ld_work_free(struct ld_schema_workspace *work);
 
 /* ---- Failing ---- */
 
 /* Leaves with the error that is in the meter. */
-_Noreturn void ld_work_abandon(struct ld_workspace *work);
+_Noreturn void ld_work_abandon(struct ld_schema_workspace *work);
 
 /* Leaves with "<keyword> at <pointer>: <message>", where `place` is a value in the document. */
-__attribute__((format(printf, 4, 5))) _Noreturn void ld_work_fail(struct ld_workspace *work,
+__attribute__((format(printf, 4, 5))) _Noreturn void ld_work_fail(struct ld_schema_workspace *work,
                                                                   enum ld_code code,
                                                                   const struct ld_json *place,
                                                                   const char *format, ...);
 
 /* Also leaves when the pool has failed the meter since the last charge. */
-static inline void ld_work_charge(struct ld_workspace *work, uint64_t units) {
+static inline void ld_work_charge(struct ld_schema_workspace *work, uint64_t units) {
     if (!ld_meter_work(work->meter, units)) {
         ld_work_abandon(work);
     }
 }
 
 /* Counts one level of recursion, which `work->depth--` ends. */
-void ld_work_descend(struct ld_workspace *work);
+void ld_work_descend(struct ld_schema_workspace *work);
 
 /* ---- Memory ---- */
 
-void *ld_work_allocate(struct ld_workspace *work, size_t count, size_t item_size);
-void ld_work_grow(struct ld_workspace *work, void *items_address, size_t *capacity,
+void *ld_work_allocate(struct ld_schema_workspace *work, size_t count, size_t item_size);
+void ld_work_grow(struct ld_schema_workspace *work, void *items_address, size_t *capacity,
                   size_t item_size);
 
 #define LD_WORK_NEW(work, type, count) ((type *)ld_work_allocate(work, count, sizeof(type)))
@@ -87,7 +87,7 @@ void ld_work_grow(struct ld_workspace *work, void *items_address, size_t *capaci
      (array)->items[(array)->count] = (__VA_ARGS__), (void)(array)->count++)
 
 /* qsort, which is skipped for items that are in order already. */
-void ld_work_sort(struct ld_workspace *work, void *items, size_t count, size_t item_size,
+void ld_work_sort(struct ld_schema_workspace *work, void *items, size_t count, size_t item_size,
                   int (*compare)(const void *, const void *));
 
 /* ---- Interning ---- */
@@ -96,8 +96,8 @@ enum ld_record_kind {
     LD_RECORD_LIST,
     LD_RECORD_WORD,
     LD_RECORD_NUMBERS,
-    LD_RECORD_DOUBT,
-    LD_RECORD_SKETCH,
+    LD_RECORD_REFUSAL,
+    LD_RECORD_CLAUSE,
     LD_RECORD_FORMULA,
     LD_RECORD_RESTRICTION,
     LD_RECORD_COMPARISON,
@@ -109,11 +109,11 @@ enum ld_record_kind {
 
 /* The one record of its kind that begins with the key, which must have no padding. The rest of its
  * `size` bytes start as zeros, and are for what is worked out about it later. */
-void *ld_work_intern(struct ld_workspace *work, enum ld_record_kind kind, const void *key,
+void *ld_work_intern(struct ld_schema_workspace *work, enum ld_record_kind kind, const void *key,
                      size_t key_size, size_t size);
 
 /* The one copy of a list, or NULL for an empty one. */
-const void *ld_work_intern_list(struct ld_workspace *work, const void *items, size_t count,
+const void *ld_work_intern_list(struct ld_schema_workspace *work, const void *items, size_t count,
                                 size_t item_size);
 
 /* An interned text: a key, a string constant, a pattern or a URI. */
@@ -127,4 +127,4 @@ struct ld_word {
     const uint8_t *kept;      /* its copy in the result */
 };
 
-struct ld_word *ld_work_word(struct ld_workspace *work, struct ld_bytes text);
+struct ld_word *ld_work_word(struct ld_schema_workspace *work, struct ld_bytes text);

@@ -5,13 +5,13 @@
 
 #include "base/trie.h"
 
-struct choice {
+struct choice_recogniser {
     struct ld_recogniser recogniser;
     struct ld_trie trie;
 };
 
 static const struct ld_trie *trie_of(const struct ld_recogniser *recogniser) {
-    return &((const struct choice *)recogniser)->trie;
+    return &((const struct choice_recogniser *)recogniser)->trie;
 }
 
 static uint32_t node_of(ld_state state) {
@@ -33,7 +33,7 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 }
 
 static void destroy(struct ld_recogniser *recogniser) {
-    ld_trie_free(&((struct choice *)recogniser)->trie);
+    ld_trie_free(&((struct choice_recogniser *)recogniser)->trie);
     free(recogniser);
 }
 
@@ -60,12 +60,12 @@ static bool build_trie(struct ld_trie *trie, const struct ld_bytes *strings, siz
 
 struct ld_recogniser *ld_choice_new(const struct ld_bytes *strings, size_t count,
                                     struct ld_meter *meter) {
-    struct choice *choice = malloc(sizeof *choice);
+    struct choice_recogniser *choice = malloc(sizeof *choice);
     if (choice == NULL) {
         ld_meter_allocated(meter, false);
         return NULL;
     }
-    *choice = (struct choice){.recogniser = {&type, meter, .start = LD_TRIE_ROOT + 1}};
+    *choice = (struct choice_recogniser){.recogniser = {&type, meter, .start = LD_TRIE_ROOT + 1}};
     if (!build_trie(&choice->trie, strings, count, meter)) {
         destroy(&choice->recogniser);
         return NULL;

@@ -13,7 +13,7 @@ struct advance {
     uint32_t nodes[];
 };
 
-struct walk {
+struct fringe_walk {
     const struct ld_trie *trie;
     struct ld_recogniser *lexeme;
     struct ld_meter *meter;
@@ -45,7 +45,7 @@ bool ld_fringe_includes(struct ld_mask_builder *builder, const struct ld_fringe 
 
 /* Is true if the lexeme takes the whole branch, which then needs no other way to be read. It
  * recurses once for each byte of a token. */
-static bool enter(struct walk *walk, uint32_t node, ld_state state) {
+static bool enter(struct fringe_walk *walk, uint32_t node, ld_state state) {
     const struct ld_trie *trie = walk->trie;
     const struct ld_recogniser_type *type = walk->lexeme->type;
     if (walk->extents != NULL && walk->extents[node] <= walk->most) {
@@ -91,7 +91,7 @@ static uint32_t end_of_byte(const struct ld_trie *trie, const struct ld_fringe *
     return start;
 }
 
-static void enter_all(struct walk *walk, const struct ld_fringe *fringe, ld_state state) {
+static void enter_all(struct fringe_walk *walk, const struct ld_fringe *fringe, ld_state state) {
     for (uint32_t start = 0, end; start < fringe->count; start = end) {
         end = end_of_byte(walk->trie, fringe, start);
         uint8_t byte = walk->trie->bytes[node_at(fringe, start)];
@@ -149,7 +149,7 @@ static void destroy(void *object) {
 
 /* Returns a reference, or NULL when memory runs out. */
 static struct advance *publish(struct ld_mask_builder *builder, struct ld_key key,
-                               struct walk *walk) {
+                               struct fringe_walk *walk) {
     const struct ld_index *index = builder->index;
     size_t size = sizeof(struct advance) + walk->left.count * sizeof(uint32_t);
     struct advance *advance = malloc(size);
@@ -168,7 +168,7 @@ static struct advance *publish(struct ld_mask_builder *builder, struct ld_key ke
 }
 
 /* Spares a walk of most of the trie, which a counted repeat would need after each character. */
-static void take_short_runs(struct ld_mask_builder *builder, struct walk *walk,
+static void take_short_runs(struct ld_mask_builder *builder, struct fringe_walk *walk,
                             struct ld_lexeme_reader *lexeme, ld_state state) {
     struct ld_character_class characters;
     uint32_t most;
@@ -186,7 +186,7 @@ static void take_short_runs(struct ld_mask_builder *builder, struct walk *walk,
 static struct advance *make_advance(struct ld_mask_builder *builder, const struct ld_fringe *fringe,
                                     struct ld_key key, struct ld_lexeme_reader *lexeme,
                                     ld_state state) {
-    struct walk walk = {ld_mask_all(builder), &lexeme->base, .meter = builder->meter};
+    struct fringe_walk walk = {ld_mask_all(builder), &lexeme->base, .meter = builder->meter};
     if (fringe->nodes == NULL) {
         take_short_runs(builder, &walk, lexeme, state);
     }

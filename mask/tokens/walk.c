@@ -19,7 +19,7 @@ struct visit {
     uint32_t node;
 };
 
-struct walker {
+struct trie_walker {
     const struct ld_walk *walk;
     struct visit *stack; /* `local`, until that is too small */
     size_t capacity;
@@ -29,7 +29,7 @@ struct walker {
 };
 
 /* Makes room above `top` for one wide node and a batch of others. Returns the new top, or NULL. */
-static struct visit *make_room(struct walker *walker, struct visit *top) {
+static struct visit *make_room(struct trie_walker *walker, struct visit *top) {
     size_t count = (size_t)(top - walker->stack);
     if (walker->capacity - count >= MOST_CHILDREN + BATCH_ROOM) {
         return top;
@@ -78,7 +78,7 @@ static struct visit *push_among(struct visit *top, const struct ld_trie *trie, s
     return top;
 }
 
-static struct visit *push_many(struct walker *walker, struct visit *top, struct visit child,
+static struct visit *push_many(struct trie_walker *walker, struct visit *top, struct visit child,
                                uint32_t end) {
     if (walker->asked != child.state) {
         walker->asked = child.state;
@@ -139,7 +139,7 @@ static void report_matches(const struct ld_walk *walk, const struct visit *reach
     }
 }
 
-static struct visit *push_children(struct walker *walker, struct visit *top,
+static struct visit *push_children(struct trie_walker *walker, struct visit *top,
                                    const struct visit *reached, size_t count) {
     const struct ld_trie_node *nodes = walker->walk->trie->nodes;
     top = make_room(walker, top);
@@ -159,14 +159,14 @@ static struct visit *push_children(struct walker *walker, struct visit *top,
     return top;
 }
 
-static void start(struct walker *walker, const struct ld_walk *walk) {
+static void start(struct trie_walker *walker, const struct ld_walk *walk) {
     walker->walk = walk;
     walker->stack = walker->local;
     walker->capacity = LOCAL_STACK;
     walker->asked = LD_DEAD;
 }
 
-static void finish(struct walker *walker, struct visit *top) {
+static void finish(struct trie_walker *walker, struct visit *top) {
     const struct ld_walk *walk = walker->walk;
     while (top != NULL && top > walker->stack) {
         size_t count = top - walker->stack < BATCH ? (size_t)(top - walker->stack) : BATCH;
@@ -190,7 +190,7 @@ static void finish(struct walker *walker, struct visit *top) {
 
 void ld_walk_below(const struct ld_walk *walk, uint32_t node, ld_state state) {
     if (state != LD_DEAD && ld_meter_ok(walk->meter)) {
-        struct walker walker;
+        struct trie_walker walker;
         start(&walker, walk);
         finish(&walker, push_children(&walker, walker.stack, &(struct visit){state, node}, 1));
     }
@@ -206,7 +206,7 @@ void ld_walk_starting_with(const struct ld_walk *walk, struct ld_byte_set first,
     }
     const struct ld_trie_node *root = &walk->trie->nodes[LD_TRIE_ROOT];
     struct visit child = {state, root[0].first_child};
-    struct walker walker;
+    struct trie_walker walker;
     start(&walker, walk);
     finish(&walker, push_among(walker.stack, walk->trie, child, root[1].first_child, &first));
 }

@@ -47,7 +47,7 @@ static bool read_end_name(struct ld_reading *reading, const struct ld_json *valu
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
                        "eos_token must be a string, or an object with one as its \"content\"");
     }
-    struct ld_listing *listing = &reading->listing;
+    struct ld_piece_listing *listing = &reading->listing;
     struct ld_bytes name = ld_json_text(value);
     struct ld_piece_buffer piece;
     uint32_t id;

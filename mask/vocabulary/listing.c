@@ -7,17 +7,17 @@ enum {
     MAX_PIECE_BYTES = 256 << 20
 };
 
-bool ld_listing_has(const struct ld_listing *listing, uint64_t id) {
+bool ld_listing_has(const struct ld_piece_listing *listing, uint64_t id) {
     return id < listing->tokens.count && listing->tokens.items[id].kind != LD_TOKEN_PADDING;
 }
 
-struct ld_bytes ld_listing_piece(const struct ld_listing *listing, uint32_t id) {
+struct ld_bytes ld_listing_piece(const struct ld_piece_listing *listing, uint32_t id) {
     struct ld_listed_token token = listing->tokens.items[id];
     return token.size == 0 ? ld_bytes_of("")
                            : (struct ld_bytes){listing->bytes.items + token.offset, token.size};
 }
 
-bool ld_listing_find(const struct ld_listing *listing, struct ld_bytes piece,
+bool ld_listing_find(const struct ld_piece_listing *listing, struct ld_bytes piece,
                      enum ld_token_kind kind, uint32_t *id) {
     for (*id = (uint32_t)listing->tokens.count; (*id)-- > 0;) {
         if (listing->tokens.items[*id].kind == kind &&
@@ -28,7 +28,7 @@ bool ld_listing_find(const struct ld_listing *listing, struct ld_bytes piece,
     return false;
 }
 
-static bool pad(struct ld_listing *listing, size_t size, struct ld_error *error) {
+static bool pad(struct ld_piece_listing *listing, size_t size, struct ld_error *error) {
     size_t id = listing->tokens.count;
     if (id >= size) {
         return true;
@@ -43,7 +43,7 @@ static bool pad(struct ld_listing *listing, size_t size, struct ld_error *error)
     return true;
 }
 
-bool ld_listing_replace(struct ld_listing *listing, uint64_t id, struct ld_bytes piece,
+bool ld_listing_replace(struct ld_piece_listing *listing, uint64_t id, struct ld_bytes piece,
                         enum ld_token_kind kind, struct ld_error *error) {
     if (id >= LD_MAX_VOCABULARY_SIZE) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED,
@@ -69,7 +69,7 @@ bool ld_listing_replace(struct ld_listing *listing, uint64_t id, struct ld_bytes
     return LD_ARRAY_APPEND(&listing->bytes, piece.data, piece.size) || ld_out_of_memory(error);
 }
 
-bool ld_listing_add(struct ld_listing *listing, uint64_t id, struct ld_bytes piece,
+bool ld_listing_add(struct ld_piece_listing *listing, uint64_t id, struct ld_bytes piece,
                     enum ld_token_kind kind, struct ld_error *error) {
     if (ld_listing_has(listing, id)) {
         return LD_FAIL(
@@ -79,7 +79,7 @@ bool ld_listing_add(struct ld_listing *listing, uint64_t id, struct ld_bytes pie
     return ld_listing_replace(listing, id, piece, kind, error);
 }
 
-static bool make_special(struct ld_listing *listing, uint64_t id, const char *role,
+static bool make_special(struct ld_piece_listing *listing, uint64_t id, const char *role,
                          struct ld_error *error) {
     if (ld_listing_has(listing, id)) {
         listing->tokens.items[id].kind = LD_TOKEN_SPECIAL;
@@ -98,7 +98,7 @@ static bool make_special(struct ld_listing *listing, uint64_t id, const char *ro
                    listing->tokens.count);
 }
 
-bool ld_listing_mark_end(struct ld_listing *listing, uint64_t id, struct ld_error *error) {
+bool ld_listing_mark_end(struct ld_piece_listing *listing, uint64_t id, struct ld_error *error) {
     if (!make_special(listing, id, "end", error)) {
         return false;
     }
@@ -106,13 +106,13 @@ bool ld_listing_mark_end(struct ld_listing *listing, uint64_t id, struct ld_erro
     return true;
 }
 
-void ld_listing_clear_ends(struct ld_listing *listing) {
+void ld_listing_clear_ends(struct ld_piece_listing *listing) {
     for (size_t id = 0; id < listing->tokens.count; id++) {
         listing->tokens.items[id].is_end = false;
     }
 }
 
-bool ld_listing_check_size(const struct ld_listing *listing, uint32_t size,
+bool ld_listing_check_size(const struct ld_piece_listing *listing, uint32_t size,
                            struct ld_error *error) {
     if (size > LD_MAX_VOCABULARY_SIZE) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED,
@@ -130,7 +130,7 @@ bool ld_listing_check_size(const struct ld_listing *listing, uint32_t size,
     return true;
 }
 
-bool ld_listing_resize(struct ld_listing *listing, uint32_t size, struct ld_error *error) {
+bool ld_listing_resize(struct ld_piece_listing *listing, uint32_t size, struct ld_error *error) {
     if (!ld_listing_check_size(listing, size, error) || !pad(listing, size, error)) {
         return false;
     }
@@ -138,7 +138,7 @@ bool ld_listing_resize(struct ld_listing *listing, uint32_t size, struct ld_erro
     return true;
 }
 
-bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_options *options,
+bool ld_listing_apply(struct ld_piece_listing *listing, const struct ld_vocabulary_options *options,
                       struct ld_error *error) {
     if (listing->tokens.count == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "a vocabulary needs at least one token");
@@ -159,8 +159,8 @@ bool ld_listing_apply(struct ld_listing *listing, const struct ld_vocabulary_opt
     return ld_listing_resize(listing, options->size, error);
 }
 
-void ld_listing_free(struct ld_listing *listing) {
+void ld_listing_free(struct ld_piece_listing *listing) {
     free(listing->tokens.items);
     free(listing->bytes.items);
-    *listing = (struct ld_listing){0};
+    *listing = (struct ld_piece_listing){0};
 }

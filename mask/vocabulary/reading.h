@@ -7,7 +7,7 @@
 #define LD_MAX_TOKENIZER_FILE_SIZE ((size_t)128 << 20)
 
 struct ld_reading {
-    struct ld_listing listing;
+    struct ld_piece_listing listing;
     struct ld_spelling_rules spelling;
     struct ld_arena arena; /* holds the JSON trees, which the spelling points into */
     bool is_sentencepiece;

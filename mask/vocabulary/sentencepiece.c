@@ -30,7 +30,7 @@ enum {
     WIRE_FIXED32 = 5
 };
 
-struct field {
+struct protobuf_field {
     uint64_t number;
     uint64_t value;        /* of a varint */
     struct ld_bytes bytes; /* of any other type */
@@ -49,12 +49,12 @@ static bool take_varint(struct ld_bytes *message, uint64_t *value) {
     return false;
 }
 
-static bool take_field(struct ld_bytes *message, struct field *field) {
+static bool take_field(struct ld_bytes *message, struct protobuf_field *field) {
     uint64_t tag;
     if (!take_varint(message, &tag) || tag >> 3 == 0) {
         return false;
     }
-    *field = (struct field){.number = tag >> 3, .bytes = {message->data, 0}};
+    *field = (struct protobuf_field){.number = tag >> 3, .bytes = {message->data, 0}};
     uint64_t type = tag & 7;
     if (type == WIRE_VARINT) {
         return take_varint(message, &field->value);
@@ -69,9 +69,10 @@ static bool take_field(struct ld_bytes *message, struct field *field) {
 }
 
 /* Sets `found` to the last field with its number, and leaves it as it is when there is none. */
-static bool find_field(struct ld_reading *reading, struct ld_bytes message, struct field *found) {
+static bool find_field(struct ld_reading *reading, struct ld_bytes message,
+                       struct protobuf_field *found) {
     while (message.size > 0) {
-        struct field field;
+        struct protobuf_field field;
         if (!take_field(&message, &field)) {
             return LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "a field is damaged");
         }
@@ -83,12 +84,12 @@ static bool find_field(struct ld_reading *reading, struct ld_bytes message, stru
 }
 
 static bool read_piece(struct ld_reading *reading, struct ld_bytes message) {
-    struct field name = {.number = PIECE_NAME};
-    struct field type = {.number = PIECE_TYPE, .value = NORMAL};
+    struct protobuf_field name = {.number = PIECE_NAME};
+    struct protobuf_field type = {.number = PIECE_TYPE, .value = NORMAL};
     if (!find_field(reading, message, &name) || !find_field(reading, message, &type)) {
         return false;
     }
-    struct ld_listing *listing = &reading->listing;
+    struct ld_piece_listing *listing = &reading->listing;
     size_t id = listing->tokens.count;
     if (name.bytes.size == 0 || ld_utf8_valid_prefix(name.bytes) != name.bytes.size) {
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
@@ -115,7 +116,7 @@ static bool read_piece(struct ld_reading *reading, struct ld_bytes message) {
 }
 
 static bool read_trainer(struct ld_reading *reading, struct ld_bytes trainer) {
-    struct field end = {.number = TRAINER_END_PIECE, .bytes = ld_bytes_of("</s>")};
+    struct protobuf_field end = {.number = TRAINER_END_PIECE, .bytes = ld_bytes_of("</s>")};
     uint32_t id;
     return find_field(reading, trainer, &end) &&
            (!ld_listing_find(&reading->listing, end.bytes, LD_TOKEN_SPECIAL, &id) ||
@@ -123,7 +124,7 @@ static bool read_trainer(struct ld_reading *reading, struct ld_bytes trainer) {
 }
 
 static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denormalizer) {
-    struct field rules = {.number = NORMALIZER_RULES};
+    struct protobuf_field rules = {.number = NORMALIZER_RULES};
     return find_field(reading, denormalizer, &rules) &&
            (rules.bytes.size == 0 ||
             LD_FAIL(
@@ -134,7 +135,7 @@ static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denor
 static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
     struct ld_bytes trainer = {0};
     while (rest->size > 0) {
-        struct field field;
+        struct protobuf_field field;
         if (!take_field(rest, &field)) {
             return LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "the file is cut short or damaged");
         }

@@ -58,7 +58,7 @@ static bool read_list(struct ld_reading *reading, const struct ld_json *model,
 }
 
 bool ld_read_added_token(struct ld_reading *reading, uint32_t id, const struct ld_json *token) {
-    struct ld_listing *listing = &reading->listing;
+    struct ld_piece_listing *listing = &reading->listing;
     struct ld_bytes content;
     struct ld_piece_buffer decoded;
     bool is_special;

@@ -23,7 +23,7 @@ struct ld_vocabulary {
     uint32_t storage[]; /* of all the arrays */
 };
 
-static struct ld_vocabulary *allocate_for(const struct ld_listing *listing, bool has_text) {
+static struct ld_vocabulary *allocate_for(const struct ld_piece_listing *listing, bool has_text) {
     size_t size = listing->tokens.count;
     size_t end_count = 0;
     size_t byte_count = 0;
@@ -50,7 +50,7 @@ static struct ld_vocabulary *allocate_for(const struct ld_listing *listing, bool
     return vocabulary;
 }
 
-static void copy_token(struct ld_vocabulary *vocabulary, const struct ld_listing *listing,
+static void copy_token(struct ld_vocabulary *vocabulary, const struct ld_piece_listing *listing,
                        uint32_t id) {
     struct ld_listed_token token = listing->tokens.items[id];
     vocabulary->kinds[id] = token.kind;
@@ -86,7 +86,7 @@ static bool compute_hash(struct ld_vocabulary *vocabulary) {
     return hashed;
 }
 
-static struct ld_vocabulary *pack(struct ld_listing *listing, bool has_text,
+static struct ld_vocabulary *pack(struct ld_piece_listing *listing, bool has_text,
                                   const struct ld_vocabulary_options *options,
                                   struct ld_error *error) {
     if (!ld_listing_apply(listing, options, error)) {
@@ -104,13 +104,13 @@ static struct ld_vocabulary *pack(struct ld_listing *listing, bool has_text,
     return vocabulary;
 }
 
-struct ld_vocabulary *ld_vocabulary_from_listing(struct ld_listing *listing,
+struct ld_vocabulary *ld_vocabulary_from_listing(struct ld_piece_listing *listing,
                                                  const struct ld_vocabulary_options *options,
                                                  struct ld_error *error) {
     return pack(listing, true, options, error);
 }
 
-static bool unlist(struct ld_listing *listing, uint32_t id, struct ld_error *error) {
+static bool unlist(struct ld_piece_listing *listing, uint32_t id, struct ld_error *error) {
     if (id >= listing->tokens.count || listing->tokens.items[id].size > 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "padding has id %d; it must be that of an empty piece", (int32_t)id);
@@ -122,7 +122,7 @@ static bool unlist(struct ld_listing *listing, uint32_t id, struct ld_error *err
 struct ld_vocabulary *ld_vocabulary_from_pieces(const struct ld_bytes *pieces, size_t count,
                                                 const struct ld_vocabulary_options *options,
                                                 struct ld_error *error) {
-    struct ld_listing listing = {0};
+    struct ld_piece_listing listing = {0};
     bool listed = true;
     for (size_t id = 0; listed && id < count; id++) {
         listed = ld_listing_add(&listing, id, pieces[id], LD_TOKEN_TEXT, error);
@@ -137,7 +137,7 @@ struct ld_vocabulary *ld_vocabulary_from_pieces(const struct ld_bytes *pieces, s
 
 struct ld_vocabulary *ld_vocabulary_bare(const struct ld_vocabulary_options *options,
                                          struct ld_error *error) {
-    struct ld_listing listing = {0};
+    struct ld_piece_listing listing = {0};
     struct ld_vocabulary *vocabulary = NULL;
     if (ld_listing_resize(&listing, options->size, error)) {
         for (size_t id = 0; id < listing.tokens.count; id++) {

@@ -55,9 +55,9 @@ static bool logprobs_need_mass(const struct proof *proof) {
             !ld_cuts(proof->parameters, proof->listed.draw->row.width));
 }
 
-static struct ld_range unlisted_mass(const struct proof *proof) {
+static struct ld_unlisted_range unlisted_mass(const struct proof *proof) {
     return proof->unlisted.ceiling == -INFINITY
-               ? (struct ld_range){0, 0}
+               ? (struct ld_unlisted_range){0, 0}
                : ld_unlisted_mass(&proof->unlisted, proof->listed.adjusted.peak,
                                   proof->distribution.temperature);
 }
@@ -116,7 +116,7 @@ static void find_cuts(struct proof *proof) {
     proof->narrow = narrower(floor, ld_cut_at(ld_float_after(ceiling)));
     proof->wide = narrower(floor, top);
     if (parameters->top_p < 1) {
-        struct ld_range extra = unlisted_mass(proof);
+        struct ld_unlisted_range extra = unlisted_mass(proof);
         ld_candidates_gather(list, known, top);
         double weight = ld_exp(((double)ceiling - known->peak) / proof->distribution.temperature);
         cut_nuclei(proof, k > 0 ? fmin(extra.most, k * weight) : extra.most,
@@ -222,7 +222,7 @@ static bool report_adjusted(struct proof *proof, struct ld_sample *sample) {
     float ceiling = proof->unlisted.ceiling;
     bool normalised;
     if (logprobs_need_mass(proof)) {
-        struct ld_range extra = unlisted_mass(proof);
+        struct ld_unlisted_range extra = unlisted_mass(proof);
         *mass = ld_mass_from(known, temperature, -FLT_MAX) + (extra.least + extra.most) / 2;
         normalised = extra.most - extra.least <= NORMALISER_MARGIN * *mass;
     } else {

@@ -188,7 +188,7 @@ static uint32_t count_unlisted(const struct ld_listed *listed) {
 }
 
 /* The share of the row as sent that all the tokens left out have, at temperature 1. */
-static bool find_share(const struct ld_listed *listed, struct ld_range *share) {
+static bool find_share(const struct ld_listed *listed, struct ld_unlisted_range *share) {
     struct ld_listing listing = listed->listing;
     struct ld_view raw = ld_listed_raw(listed, NULL);
     double listed_mass = ld_view_scan_mass(&raw, 1);
@@ -196,7 +196,7 @@ static bool find_share(const struct ld_listed *listed, struct ld_range *share) {
         return false;
     }
     double rest = 1 - listed_mass * ld_exp(fmin(raw.peak - listing.log_sum_exp, 0));
-    *share = (struct ld_range){fmax(rest - SHARE_MARGIN, 0), fmax(rest, 0) + SHARE_MARGIN};
+    *share = (struct ld_unlisted_range){fmax(rest - SHARE_MARGIN, 0), fmax(rest, 0) + SHARE_MARGIN};
     return true;
 }
 
@@ -206,25 +206,26 @@ static double count_at(struct ld_listing listing, float logit, double share, uin
 }
 
 /* Such a count under a temperature: as it is, or with its weight spread evenly over `tokens`. */
-static struct ld_range under_temperature(double count, uint32_t tokens, double temperature) {
+static struct ld_unlisted_range under_temperature(double count, uint32_t tokens,
+                                                  double temperature) {
     double spread = count > 0 ? tokens * ld_exp(fmin(ld_log(count / tokens), 0) / temperature) : 0;
-    return (struct ld_range){fmin(count, spread), fmax(count, spread)};
+    return (struct ld_unlisted_range){fmin(count, spread), fmax(count, spread)};
 }
 
-struct ld_range ld_unlisted_mass(const struct ld_unlisted *unlisted, float peak,
-                                 double temperature) {
+struct ld_unlisted_range ld_unlisted_mass(const struct ld_unlisted *unlisted, float peak,
+                                          double temperature) {
     const struct ld_listed *listed = unlisted->listed;
     struct ld_listing listing = listed->listing;
     uint32_t allowed = count_unlisted(listed);
     uint32_t touched = list_touched(unlisted);
     uint32_t untouched = allowed - touched;
     double touched_mass = weigh_touched(listed->sampler, touched, peak, temperature);
-    struct ld_range mass = {
+    struct ld_unlisted_range mass = {
         0, touched_mass + untouched * ld_exp(((double)unlisted->level - peak) / temperature)};
     bool knows_touched = unlisted->refined || !ld_adjusts(listed->draw);
     /* No token that is not raised lies above this. */
     float top = lower(listing.bound, unlisted->ceiling);
-    struct ld_range share;
+    struct ld_unlisted_range share;
     if ((unlisted->raised && !knows_touched) || !find_share(listed, &share) ||
         top > listing.log_sum_exp) {
         return mass;

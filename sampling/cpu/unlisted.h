@@ -3,7 +3,7 @@
 
 #include "sampling/cpu/listed.h"
 
-struct ld_range {
+struct ld_unlisted_range {
     double least;
     double most;
 };
@@ -34,5 +34,5 @@ bool ld_listing_normalises(struct ld_listing listing, float raw_peak);
 
 /* Bounds the sum of exp((logit - peak) / temperature) over their adjusted logits. `peak` is above
  * the ceiling. It ends the life of whatever the sampler has kept. */
-struct ld_range ld_unlisted_mass(const struct ld_unlisted *unlisted, float peak,
-                                 double temperature);
+struct ld_unlisted_range ld_unlisted_mass(const struct ld_unlisted *unlisted, float peak,
+                                          double temperature);

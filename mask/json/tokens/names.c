@@ -21,7 +21,7 @@ struct name_walk {
     struct ld_mask_builder *builder;
     const struct ld_trie *trie;
     bool follows_all_seen; /* or only those that may use up what starts like them */
-    struct ld_refusals refused;
+    struct ld_refused_tokens refused;
 };
 
 static struct probe probe_of(const struct ld_json_machine *machine, ld_state name) {
@@ -217,10 +217,10 @@ static void correct(struct name_walk *walk, const struct ld_group_source *source
 }
 
 /* Where any text is a match, only a closing quote can show a difference. */
-struct ld_refusals ld_names_correct(struct ld_json_machine *machine,
-                                    const struct ld_group_source *source,
-                                    const struct ld_trie *closing, ld_state name, ld_state string,
-                                    struct ld_mask_builder *builder) {
+struct ld_refused_tokens ld_names_correct(struct ld_json_machine *machine,
+                                          const struct ld_group_source *source,
+                                          const struct ld_trie *closing, ld_state name,
+                                          ld_state string, struct ld_mask_builder *builder) {
     struct probe probe = probe_of(machine, name);
     struct name_walk walk = {machine, builder, .trie = source->trie};
     bool needs_all = probe.cursor.term != LD_TERM_ANYTHING && closing != source->trie;

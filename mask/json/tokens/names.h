@@ -13,7 +13,7 @@ void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, ui
                            struct ld_mask_builder *builder);
 
 /* The tokens that a string accepts and a name does not. */
-struct ld_refusals {
+struct ld_refused_tokens {
     ld_ids tokens; /* for the caller to free */
     bool some_stay_inside;
 };
@@ -21,7 +21,7 @@ struct ld_refusals {
 /* `string` is the name without its properties and seen texts. Adds the tokens of the source that
  * only the name accepts, but for those that close it at once. `closing` is the part of the source
  * that has a quote. */
-struct ld_refusals ld_names_correct(struct ld_json_machine *machine,
-                                    const struct ld_group_source *source,
-                                    const struct ld_trie *closing, ld_state name, ld_state string,
-                                    struct ld_mask_builder *builder);
+struct ld_refused_tokens ld_names_correct(struct ld_json_machine *machine,
+                                          const struct ld_group_source *source,
+                                          const struct ld_trie *closing, ld_state name,
+                                          ld_state string, struct ld_mask_builder *builder);

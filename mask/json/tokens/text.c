@@ -1,6 +1,6 @@
 /* Which tokens stay inside a string depends on the string alone, so that set is shared by all
  * schemas. So is the trie of what the others have after the closing quote, and only that small trie
- * is walked, from the string's sequel.
+ * is walked, from the string's continuation.
  *
  * A name is first taken for such a string, of its term. That is right except along the texts of
  * properties and of names already seen, which are then put right token by token. */
@@ -18,7 +18,7 @@ enum {
     MOST_STRINGS_APART = 4
 };
 
-struct job {
+struct text_job {
     struct ld_json_machine *machine;
     struct ld_mask_builder *builder;
     const struct ld_group_source *source;
@@ -27,25 +27,25 @@ struct job {
     ld_term *united; /* if not NULL, strings without lengths join it, to be added as one */
 };
 
-static void walk_from(const struct job *job, const struct ld_trie *trie, uint32_t node,
+static void walk_from(const struct text_job *job, const struct ld_trie *trie, uint32_t node,
                       ld_state state) {
     ld_mask_walk_from(job->builder, trie, node, &job->machine->recogniser, state);
 }
 
-static void walk_source(const struct job *job, ld_state state) {
+static void walk_source(const struct text_job *job, ld_state state) {
     for (size_t i = 0; i < job->source->starts.count; i++) {
         walk_from(job, job->source->trie, job->source->starts.items[i].node, state);
     }
 }
 
 /* The part of the source in which a string can end. It has the same starts. */
-static const struct ld_trie *closing_trie(const struct job *job) {
+static const struct ld_trie *closing_trie(const struct text_job *job) {
     return job->is_opening ? job->source->trie : ld_mask_containing(job->builder, '"');
 }
 
-/* ---- What is shared. `string` is the state without a sequel. ---- */
+/* ---- What is shared. `string` is the state without a continuation. ---- */
 
-static struct ld_key key_of(const struct job *job, ld_state string) {
+static struct ld_key key_of(const struct text_job *job, ld_state string) {
     struct ld_json_machine *machine = job->machine;
     struct ld_strings rest = ld_string_rest(machine, ld_spelling_whole(machine, string));
     struct ld_term_hash term = ld_term_hash(machine->pool, rest.term);
@@ -58,17 +58,17 @@ static struct ld_key key_of(const struct job *job, ld_state string) {
     return ld_key_of(words, sizeof words);
 }
 
-/* The room stands where a sequel would. */
+/* The room stands where a continuation would. */
 static void fill_opening(struct ld_recogniser *recogniser, ld_state string_and_room,
                          struct ld_mask_builder *builder) {
     struct ld_group_source source =
         ld_group_source(builder, LD_GROUP_QUOTED, ld_json_extra(string_and_room));
-    struct job job = {(struct ld_json_machine *)recogniser, builder, .source = &source};
+    struct text_job job = {(struct ld_json_machine *)recogniser, builder, .source = &source};
     walk_source(&job, ld_json_with_extra(string_and_room, 0));
     free(source.starts.items);
 }
 
-static void add_inside(const struct job *job, ld_state string, struct ld_key key) {
+static void add_inside(const struct text_job *job, ld_state string, struct ld_key key) {
     struct ld_recogniser *recogniser = &job->machine->recogniser;
     if (job->is_opening) {
         ld_mask_add_shared(job->builder, key, recogniser, ld_json_with_extra(string, job->room),
@@ -78,7 +78,7 @@ static void add_inside(const struct job *job, ld_state string, struct ld_key key
     }
 }
 
-static void add_or_unite_inside(const struct job *job, ld_state string, struct ld_key key) {
+static void add_or_unite_inside(const struct text_job *job, ld_state string, struct ld_key key) {
     if (job->united != NULL && ld_json_phase(string) == LD_PHASE_STRING) {
         ld_term term = ld_string_rest(job->machine, string).term;
         *job->united = ld_term_or(job->machine->pool, *job->united, term);
@@ -88,8 +88,8 @@ static void add_or_unite_inside(const struct job *job, ld_state string, struct l
 }
 
 struct closers {
-    const struct job *job;
-    ld_state string; /* with LD_JSON_END for its sequel */
+    const struct text_job *job;
+    ld_state string; /* with LD_JSON_END for its continuation */
     bool of_name;    /* leaves out those that need the name's text: see add_name */
     enum ld_token_group left_out;
     const struct ld_trie *trie;
@@ -142,7 +142,7 @@ static void find_closers(struct closers *closers, struct ld_start at, ld_state s
 static void list_closers(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
     (void)builder;
     struct closers closers = *(const struct closers *)context;
-    const struct job *job = closers.job;
+    const struct text_job *job = closers.job;
     ld_state whole = ld_spelling_whole(job->machine, closers.string);
     ld_state string =
         ld_spelling_like(job->machine, ld_json_with_extra(whole, LD_JSON_END), closers.string);
@@ -154,21 +154,21 @@ static void list_closers(struct ld_mask_builder *builder, const void *context, l
     free(closers.below.items);
 }
 
-static void add_closers(const struct job *job, struct closers closers, struct ld_key key,
-                        ld_sequel sequel) {
+static void add_closers(const struct text_job *job, struct closers closers, struct ld_key key,
+                        ld_continuation continuation) {
     key.words[0] += closers.of_name ? closers.left_out : 0;
     walk_from(job, ld_mask_shared_trie(job->builder, key, list_closers, &closers), LD_TRIE_ROOT,
-              sequel);
+              continuation);
 }
 
 /* The state of a string, inside the same unfinished character as `state`, and with its lengths cut
  * down to what a token can tell apart. */
-static ld_state nearby(const struct job *job, struct ld_strings rest, ld_state state) {
+static ld_state nearby(const struct text_job *job, struct ld_strings rest, ld_state state) {
     rest = ld_inside_nearby(job->machine, rest, ld_mask_longest_piece(job->builder));
     return ld_spelling_like(job->machine, ld_string_start(job->machine, &rest), state);
 }
 
-static void add_string(const struct job *job, ld_state state) {
+static void add_string(const struct text_job *job, ld_state state) {
     if (state == LD_DEAD) {
         return;
     }
@@ -183,7 +183,7 @@ static void add_string(const struct job *job, ld_state state) {
 
 /* ---- Names ---- */
 
-static void add_tokens_that_close_at_once(const struct job *job, ld_state name) {
+static void add_tokens_that_close_at_once(const struct text_job *job, ld_state name) {
     const struct ld_trie *trie = job->source->trie;
     for (size_t i = 0; i < job->source->starts.count; i++) {
         uint32_t quote = ld_trie_child(trie, job->source->starts.items[i].node, '"');
@@ -197,13 +197,13 @@ static void add_tokens_that_close_at_once(const struct job *job, ld_state name) 
  * those that close the name at once, as it may well be a property, and those that go on into the
  * next name, which must differ from it. Where names are free text, no output has enough of them
  * to use up a brief start. */
-static void add_name(const struct job *job, ld_state name, ld_state outer) {
+static void add_name(const struct text_job *job, ld_state name, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
     ld_state string =
         nearby(job, (struct ld_strings){cursor->term, .max_length = LD_UNBOUNDED}, name);
-    ld_sequel sequel = ld_name_after_any(machine, cursor->rules);
-    if (sequel == LD_DEAD || string == LD_DEAD) {
+    ld_continuation continuation = ld_name_after_any(machine, cursor->rules);
+    if (continuation == LD_DEAD || string == LD_DEAD) {
         ld_names_walk(machine, job->source, name, job->builder);
         return;
     }
@@ -213,8 +213,8 @@ static void add_name(const struct job *job, ld_state name, ld_state outer) {
         ld_term_is_free_text(machine->pool, cursor->rules->term, LD_BRIEF_START + 2)
             ? LD_GROUP_FAR_NAMES
             : LD_GROUP_TWO_NAMES;
-    add_closers(job, (struct closers){job, string, true, .left_out = left_out}, key, sequel);
-    struct ld_refusals refused = {0};
+    add_closers(job, (struct closers){job, string, true, .left_out = left_out}, key, continuation);
+    struct ld_refused_tokens refused = {0};
     if (ld_name_is_known(cursor)) {
         refused =
             ld_names_correct(machine, job->source, closing_trie(job), name, string, job->builder);
@@ -273,7 +273,7 @@ static bool absorb(struct ld_json_machine *machine, ld_state *string, ld_state o
     return true;
 }
 
-static void add_text(const struct job *job, ld_state state, ld_state outer) {
+static void add_text(const struct text_job *job, ld_state state, ld_state outer) {
     struct ld_json_machine *machine = job->machine;
     struct ld_states members = ld_branches_of(machine, &state);
     size_t narrow = ld_branches_begin(machine);
@@ -319,7 +319,8 @@ void ld_text_add_tokens(struct ld_json_machine *machine, ld_state state,
     struct ld_start root = {.node = LD_TRIE_ROOT};
     struct ld_group_source all = {ld_mask_all(builder), {&root, .count = 1}};
     ld_term united = LD_TERM_EMPTY;
-    struct job job = {machine, builder, &all, .united = is_split(machine, state) ? &united : NULL};
+    struct text_job job = {machine, builder, &all,
+                           .united = is_split(machine, state) ? &united : NULL};
     add_text(&job, state, state);
     if (united != LD_TERM_EMPTY) {
         ld_state string =
@@ -333,7 +334,7 @@ void ld_text_add_opening_tokens(struct ld_json_machine *machine, ld_state gap, u
     ld_state inside = ld_json_step(machine, gap, '"');
     if (inside != LD_DEAD) {
         struct ld_group_source source = ld_group_source(builder, LD_GROUP_QUOTED, room);
-        add_text(&(struct job){machine, builder, &source, true, .room = room}, inside, gap);
+        add_text(&(struct text_job){machine, builder, &source, true, .room = room}, inside, gap);
         free(source.starts.items);
     }
 }

@@ -29,7 +29,7 @@ static uint32_t add_blanks(struct ld_json_machine *machine, ld_state gaps,
     return room;
 }
 
-/* The room for whitespace before the number stands where a sequel would. */
+/* The room for whitespace before the number stands where a continuation would. */
 static void fill_number(struct ld_recogniser *recogniser, ld_state number_and_room,
                         struct ld_mask_builder *builder) {
     struct ld_group_source source =
@@ -94,18 +94,18 @@ static void add_after_gap(struct ld_json_machine *machine, ld_state state,
 
 static void add_in_number(struct ld_json_machine *machine, struct ld_states numbers,
                           struct ld_mask_builder *builder) {
-    ld_state sequel = LD_DEAD;
+    ld_state continuation = LD_DEAD;
     for (size_t i = 0; i < numbers.count; i++) {
         ld_state number = numbers.states[i];
         if (ld_json_phase(number) == LD_PHASE_NUMERAL) {
             ld_names_walk_numeral(machine, number, 0, builder);
-            sequel = sequel == LD_DEAD ? ld_numeral_end(machine, number) : sequel;
+            continuation = continuation == LD_DEAD ? ld_numeral_end(machine, number) : continuation;
         } else {
             add_numeric(machine, number, 0, 1, builder);
-            sequel = sequel == LD_DEAD ? ld_number_end(machine, number) : sequel;
+            continuation = continuation == LD_DEAD ? ld_number_end(machine, number) : continuation;
         }
     }
-    add_blanks(machine, sequel, builder);
+    add_blanks(machine, continuation, builder);
 }
 
 void ld_json_add_tokens(struct ld_recogniser *recogniser, ld_state state,

@@ -49,11 +49,11 @@ static bool are_all(const ld_term *terms, size_t count, ld_term term) {
 
 /* The term's matches that end with a character of the set. */
 static ld_term ending_in(struct ld_pool *pool, ld_term term, ld_term set) {
-    const struct ld_node *node = ld_node_of(pool, term);
-    if (node->kind == LD_NODE_SET) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_KIND_SET) {
         return ld_set_intersection(pool, term, set);
     }
-    if (node->kind == LD_NODE_REPEAT && !ld_term_is_nullable(pool, node->repeat.term)) {
+    if (node->kind == LD_KIND_REPEAT && !ld_term_is_nullable(pool, node->repeat.term)) {
         return ld_term_concat(pool, ld_repeat_less_one(pool, node->repeat),
                               ending_in(pool, node->repeat.term, set));
     }
@@ -230,7 +230,7 @@ ld_term ld_syntax_resolve(struct ld_syntax_parser *parser, const struct ld_synta
     struct resolver resolver = {
         .pool = pool,
         .contexts = &parser->contexts,
-        .next_loop = {LD_NODE_LOOP,
+        .next_loop = {LD_KIND_LOOP,
                       {parser->mode},
                       {ld_pool_hash(pool, parser->pattern.data, parser->pattern.size)}},
     };

@@ -19,7 +19,7 @@ enum {
     NAME_SIZE = 64,
 };
 
-struct set {
+struct unicode_set {
     uint32_t members[WORDS];
     uint32_t start; /* of its ranges, once they are written */
     uint32_t count;
@@ -27,11 +27,11 @@ struct set {
 
 struct name {
     char text[NAME_SIZE];
-    struct set *set;
+    struct unicode_set *set;
 };
 
 /* A line of the database. Fields that it lacks are empty. */
-struct record {
+struct unicode_record {
     char *fields[MAX_FIELDS];
     uint32_t first; /* the first field, where that is a character or a range */
     uint32_t last;
@@ -52,7 +52,7 @@ static struct name name_of(const char *prefix, const char *text) {
     return name;
 }
 
-static struct set *find_set(const char *prefix, const char *text) {
+static struct unicode_set *find_set(const char *prefix, const char *text) {
     struct name name = name_of(prefix, text);
     for (size_t i = 0; i < name_count; i++) {
         if (strcmp(names[i].text, name.text) == 0) {
@@ -62,7 +62,7 @@ static struct set *find_set(const char *prefix, const char *text) {
     return NULL;
 }
 
-static void add_name(const char *prefix, const char *text, struct set *set) {
+static void add_name(const char *prefix, const char *text, struct unicode_set *set) {
     if (set == NULL || name_count == MAX_NAMES) {
         errx(EXIT_FAILURE, "no room for the property %s%s", prefix, text);
     }
@@ -70,8 +70,8 @@ static void add_name(const char *prefix, const char *text, struct set *set) {
     names[name_count++].set = set;
 }
 
-static struct set *set_named(const char *prefix, const char *text) {
-    struct set *set = find_set(prefix, text);
+static struct unicode_set *set_named(const char *prefix, const char *text) {
+    struct unicode_set *set = find_set(prefix, text);
     if (set == NULL) {
         set = calloc(1, sizeof *set);
         add_name(prefix, text, set);
@@ -79,7 +79,7 @@ static struct set *set_named(const char *prefix, const char *text) {
     return set;
 }
 
-static void add_members(struct set *set, const struct record *record) {
+static void add_members(struct unicode_set *set, const struct unicode_record *record) {
     for (uint32_t character = record->first; character <= record->last; character++) {
         ld_bitset_add(set->members, character);
     }
@@ -93,7 +93,7 @@ static char *trim(char *text) {
     return text;
 }
 
-static void read_file(const char *path, void (*take)(struct record *)) {
+static void read_file(const char *path, void (*take)(struct unicode_record *)) {
     FILE *file = fopen(path, "r");
     if (file == NULL) {
         err(EXIT_FAILURE, "%s", path);
@@ -101,7 +101,7 @@ static void read_file(const char *path, void (*take)(struct record *)) {
     for (char line[1024]; fgets(line, sizeof line, file) != NULL;) {
         char *end = line + strcspn(line, "#\r\n");
         *end = '\0';
-        struct record record;
+        struct unicode_record record;
         char *rest = line;
         for (size_t i = 0; i < MAX_FIELDS; i++) {
             record.fields[i] = rest == NULL ? end : trim(strsep(&rest, ";"));
@@ -115,7 +115,7 @@ static void read_file(const char *path, void (*take)(struct record *)) {
     fclose(file);
 }
 
-static void take_category(struct record *record) {
+static void take_category(struct unicode_record *record) {
     const char *category = record->fields[1];
     add_members(set_named("gc=", category), record);
     add_members(set_named("gc=", (char[]){category[0], '\0'}), record);
@@ -127,13 +127,13 @@ static void take_category(struct record *record) {
     }
 }
 
-static void take_script(struct record *record) {
+static void take_script(struct unicode_record *record) {
     add_members(set_named("sc=", record->fields[1]), record);
     add_members(set_named("scx=", record->fields[1]), record);
 }
 
 /* The scripts listed replace a character's own. */
-static void take_script_extensions(struct record *record) {
+static void take_script_extensions(struct unicode_record *record) {
     for (size_t i = 0; i < name_count; i++) {
         if (strncmp(names[i].text, "scx=", 4) == 0) {
             for (uint32_t character = record->first; character <= record->last; character++) {
@@ -146,7 +146,7 @@ static void take_script_extensions(struct record *record) {
     }
 }
 
-static void take_binary_property(struct record *record) {
+static void take_binary_property(struct unicode_record *record) {
     if (*record->fields[2] == '\0' && strncmp(record->fields[1], "Other_", 6) != 0) {
         add_members(set_named("", record->fields[1]), record);
     }
@@ -154,7 +154,7 @@ static void take_binary_property(struct record *record) {
 
 /* Gives a set that has one of the names all the others. */
 static void add_aliases(const char *prefix, char *const *aliases, size_t count) {
-    struct set *set = NULL;
+    struct unicode_set *set = NULL;
     for (size_t i = 0; i < count && set == NULL; i++) {
         set = find_set(prefix, aliases[i]);
     }
@@ -165,11 +165,11 @@ static void add_aliases(const char *prefix, char *const *aliases, size_t count) 
     }
 }
 
-static void take_property_aliases(struct record *record) {
+static void take_property_aliases(struct unicode_record *record) {
     add_aliases("", record->fields, MAX_FIELDS);
 }
 
-static void take_value_aliases(struct record *record) {
+static void take_value_aliases(struct unicode_record *record) {
     if (strcmp(record->fields[0], "gc") == 0) {
         add_aliases("gc=", record->fields + 1, MAX_FIELDS - 1);
     } else if (strcmp(record->fields[0], "sc") == 0) {
@@ -179,7 +179,7 @@ static void take_value_aliases(struct record *record) {
 }
 
 /* Simple case folding is the mappings of status C and S. */
-static void take_folding(struct record *record) {
+static void take_folding(struct unicode_record *record) {
     if (strchr("CS", *record->fields[1]) != NULL) {
         uint32_t folded = (uint32_t)strtoul(record->fields[2], NULL, 16);
         next_case[record->first] = next_case[folded] != 0 ? next_case[folded] : folded;
@@ -188,7 +188,7 @@ static void take_folding(struct record *record) {
 }
 
 /* The first character from this one on that is a member, or that is not. */
-static uint32_t find_next(const struct set *set, uint32_t character, bool member) {
+static uint32_t find_next(const struct unicode_set *set, uint32_t character, bool member) {
     while (character < CHARACTERS && ld_bitset_has(set->members, character) != member) {
         bool word_is_alike = set->members[character / 32] == (member ? 0 : UINT32_MAX);
         character += word_is_alike ? 32 - character % 32 : 1;
@@ -200,7 +200,7 @@ static void write_ranges(void) {
     puts("const struct ld_range ld_unicode_ranges[] = {");
     uint32_t written = 0;
     for (size_t i = 0; i < name_count; i++) {
-        struct set *set = names[i].set;
+        struct unicode_set *set = names[i].set;
         if (set->count > 0) {
             continue;
         }
@@ -254,8 +254,8 @@ int main(int count, char **arguments) {
     if (chdir(arguments[1]) != 0) {
         err(EXIT_FAILURE, "%s", arguments[1]);
     }
-    add_members(set_named("", "Any"), &(struct record){.last = LD_MAX_CHARACTER});
-    add_members(set_named("", "ASCII"), &(struct record){.last = 0x7F});
+    add_members(set_named("", "Any"), &(struct unicode_record){.last = LD_MAX_CHARACTER});
+    add_members(set_named("", "ASCII"), &(struct unicode_record){.last = 0x7F});
     read_file("extracted/DerivedGeneralCategory.txt", take_category);
     read_file("Scripts.txt", take_script);
     read_file("PropertyValueAliases.txt", take_value_aliases);

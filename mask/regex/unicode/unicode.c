@@ -79,7 +79,7 @@ static size_t count_cases_below(uint32_t character) {
 }
 
 ld_term ld_unicode_ignore_case(struct ld_pool *pool, ld_term set, uint32_t last) {
-    const struct ld_node *node = ld_node_of(pool, set);
+    const struct ld_term_node *node = ld_node_of(pool, set);
     for (uint32_t i = 0; i < node->set.count; i++) {
         struct ld_range range = node->set.ranges[i];
         ld_set_gather(pool, range);

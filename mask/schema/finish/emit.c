@@ -1,12 +1,12 @@
 /* A shape is made when it is first named and filled in later, so cycles and long chains need no
- * recursion. A doubt that is reached here matters, and refuses the schema. */
+ * recursion. A deferred refusal that is reached here refuses the schema. */
 #include "mask/schema/finish/finish.h"
 
 struct emitter {
-    struct ld_workspace *work;
+    struct ld_schema_workspace *work;
     struct ld_arena *arena;
     struct ld_schema *schema;
-    ld_sketch_array unfilled;
+    ld_clause_array unfilled;
 };
 
 static void *allocate(struct emitter *emitter, size_t count, size_t item_size) {
@@ -39,26 +39,26 @@ static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers
 
 /* ---- Nodes ---- */
 
-static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_sketch *sketch) {
-    struct ld_findings *findings = sketch->findings;
-    if (sketch->doubt != NULL) {
-        ld_work_fail(emitter->work, LD_UNSUPPORTED, sketch->doubt->origin, "%s",
-                     sketch->doubt->reason);
+static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_clause *clause) {
+    struct ld_clause_status *status = clause->status;
+    if (clause->refusal != NULL) {
+        ld_work_fail(emitter->work, LD_UNSUPPORTED, clause->refusal->origin, "%s",
+                     clause->refusal->reason);
     }
-    if (findings->shape == NULL) {
-        findings->shape = NEW(emitter, struct ld_shape, 1);
-        findings->shape->type = sketch->type;
-        findings->shape->id = emitter->schema->shape_count++;
-        LD_WORK_PUSH(emitter->work, &emitter->unfilled, sketch);
+    if (status->shape == NULL) {
+        status->shape = NEW(emitter, struct ld_shape, 1);
+        status->shape->type = clause->type;
+        status->shape->id = emitter->schema->shape_count++;
+        LD_WORK_PUSH(emitter->work, &emitter->unfilled, clause);
     }
-    return findings->shape;
+    return status->shape;
 }
 
-static bool has_fractions(struct ld_sketches sketches) {
-    for (size_t i = 0; i < sketches.count; i++) {
-        const struct ld_sketch *sketch = sketches.items[i];
-        if (sketch->type == LD_JSON_NUMBER && sketch->findings->is_inhabited &&
-            !ld_numbers_are_integers(sketch->numbers)) {
+static bool has_fractions(struct ld_clauses clauses) {
+    for (size_t i = 0; i < clauses.count; i++) {
+        const struct ld_clause *clause = clauses.items[i];
+        if (clause->type == LD_JSON_NUMBER && clause->status->is_inhabited &&
+            !ld_numbers_are_integers(clause->numbers)) {
             return true;
         }
     }
@@ -66,47 +66,47 @@ static bool has_fractions(struct ld_sketches sketches) {
 }
 
 /* Where 1 and 1.5 may stand, a model that means 1.0 writes "1." and must not be left with only the
- * 5. The sketch's own shape is shared with places that take no fraction, so this makes another. */
+ * 5. The clause's own shape is shared with places that take no fraction, so this makes another. */
 static const struct ld_shape *shape_among_fractions(struct emitter *emitter,
-                                                    const struct ld_sketch *sketch) {
-    if (sketch->type != LD_JSON_NUMBER || sketch->doubt != NULL ||
-        !ld_numbers_are_point(sketch->numbers) || !ld_numbers_are_integers(sketch->numbers)) {
-        return shape_for(emitter, sketch);
+                                                    const struct ld_clause *clause) {
+    if (clause->type != LD_JSON_NUMBER || clause->refusal != NULL ||
+        !ld_numbers_are_point(clause->numbers) || !ld_numbers_are_integers(clause->numbers)) {
+        return shape_for(emitter, clause);
     }
     struct ld_shape *shape = NEW(emitter, struct ld_shape, 1);
     *shape = (struct ld_shape){.type = LD_JSON_NUMBER,
                                .id = emitter->schema->shape_count++,
                                .takes_zero_fraction = true,
-                               .numbers = emit_numbers(emitter, *sketch->numbers)};
+                               .numbers = emit_numbers(emitter, *clause->numbers)};
     return shape;
 }
 
-/* NULL for a formula without values. Formulas with the same inhabited sketches share a node. */
+/* NULL for a formula without values. Formulas with the same inhabited clauses share a node. */
 static const struct ld_schema_node *node_for(struct emitter *emitter, struct ld_formula *formula) {
-    struct ld_workspace *work = emitter->work;
+    struct ld_schema_workspace *work = emitter->work;
     formula = ld_formula_resolve(work, formula);
     if (formula->node != NULL || !formula->is_inhabited) {
         return formula->node;
     }
-    struct ld_sketches kept = formula->placed;
-    if (formula->kind != LD_FORMULA_SKETCHES) {
-        const struct ld_sketch **inhabited =
-            LD_WORK_NEW(work, const struct ld_sketch *, kept.count);
-        kept = (struct ld_sketches){inhabited, 0};
+    struct ld_clauses kept = formula->placed;
+    if (formula->kind != LD_FORMULA_CLAUSES) {
+        const struct ld_clause **inhabited =
+            LD_WORK_NEW(work, const struct ld_clause *, kept.count);
+        kept = (struct ld_clauses){inhabited, 0};
         for (size_t i = 0; i < formula->placed.count; i++) {
             inhabited[kept.count] = formula->placed.items[i];
-            kept.count += inhabited[kept.count]->findings->is_inhabited;
+            kept.count += inhabited[kept.count]->status->is_inhabited;
         }
     }
     struct ld_formula *owner =
-        formula->kind == LD_FORMULA_SKETCHES ? formula : ld_formula_of(work, kept);
+        formula->kind == LD_FORMULA_CLAUSES ? formula : ld_formula_of(work, kept);
     if (owner->node == NULL) {
         struct ld_schema_node *node = NEW(emitter, struct ld_schema_node, 1);
         const struct ld_shape **shapes = NEW(emitter, const struct ld_shape *, kept.count);
         *node = (struct ld_schema_node){.id = emitter->schema->node_count++, .shapes = shapes};
         bool is_fractional = !work->has_draft_4 && has_fractions(kept);
         for (size_t i = 0; i < kept.count; i++) {
-            if (kept.items[i]->findings->is_inhabited) {
+            if (kept.items[i]->status->is_inhabited) {
                 shapes[node->shape_count++] = is_fractional
                                                   ? shape_among_fractions(emitter, kept.items[i])
                                                   : shape_for(emitter, kept.items[i]);
@@ -119,36 +119,36 @@ static const struct ld_schema_node *node_for(struct emitter *emitter, struct ld_
 
 /* One for each set of witnesses. The class is NULL for the rest of an array. */
 static const struct ld_schema_node *const *witness_nodes(struct emitter *emitter,
-                                                         const struct ld_sketch *sketch,
+                                                         const struct ld_clause *clause,
                                                          const struct ld_class *class) {
-    unsigned count = 1U << sketch->witnesses.count;
+    unsigned count = 1U << clause->witnesses.count;
     const struct ld_schema_node **nodes = NEW(emitter, const struct ld_schema_node *, count);
     for (unsigned bits = 0; bits < count; bits++) {
-        nodes[bits] = node_for(emitter, ld_witnesses_value(emitter->work, sketch, class, bits));
+        nodes[bits] = node_for(emitter, ld_witnesses_value(emitter->work, clause, class, bits));
     }
     return nodes;
 }
 
 /* ---- Shapes ---- */
 
-static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_sketch *sketch) {
+static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_clause *clause) {
     const struct ld_schema_node **prefix =
-        NEW(emitter, const struct ld_schema_node *, sketch->prefix.count);
+        NEW(emitter, const struct ld_schema_node *, clause->prefix.count);
     struct ld_arrays arrays = {
-        .prefix = prefix, .min_count = sketch->min, .max_count = sketch->max};
+        .prefix = prefix, .min_count = clause->min, .max_count = clause->max};
     uint32_t count = 0;
-    while (count < sketch->prefix.count &&
-           (prefix[count] = node_for(emitter, sketch->prefix.items[count])) != NULL) {
+    while (count < clause->prefix.count &&
+           (prefix[count] = node_for(emitter, clause->prefix.items[count])) != NULL) {
         count++;
     }
     arrays.prefix_count = count;
-    arrays.witness_count = (uint32_t)sketch->witnesses.count;
-    arrays.rest = count == sketch->prefix.count ? witness_nodes(emitter, sketch, NULL)
+    arrays.witness_count = (uint32_t)clause->witnesses.count;
+    arrays.rest = count == clause->prefix.count ? witness_nodes(emitter, clause, NULL)
                                                 : NEW(emitter, const struct ld_schema_node *, 1);
-    arrays.max_count = arrays.rest[0] == NULL ? count : sketch->max;
-    arrays.unique = sketch->unique != NULL && arrays.max_count > 1;
+    arrays.max_count = arrays.rest[0] == NULL ? count : clause->max;
+    arrays.unique = clause->unique != NULL && arrays.max_count > 1;
     if (arrays.unique) {
-        arrays.numerals = ld_unique_numerals(emitter->work, sketch);
+        arrays.numerals = ld_unique_numerals(emitter->work, clause);
     }
     return arrays;
 }
@@ -162,11 +162,11 @@ static int compare_ranks(const void *first, const void *second) {
 }
 
 static const struct ld_property *emit_properties(struct emitter *emitter,
-                                                 const struct ld_sketch *sketch) {
-    size_t count = sketch->members.count;
+                                                 const struct ld_clause *clause) {
+    size_t count = clause->members.count;
     struct ld_member *members = LD_WORK_NEW(emitter->work, struct ld_member, count);
     for (size_t i = 0; i < count; i++) {
-        members[i] = sketch->members.items[i];
+        members[i] = clause->members.items[i];
     }
     ld_work_sort(emitter->work, members, count, sizeof *members, compare_ranks);
     struct ld_property *properties = NEW(emitter, struct ld_property, count);
@@ -182,7 +182,7 @@ static const struct ld_property *emit_properties(struct emitter *emitter,
     return properties;
 }
 
-static void check_witnesses(struct ld_workspace *work, const struct ld_sketch *sketch,
+static void check_witnesses(struct ld_schema_workspace *work, const struct ld_clause *clause,
                             const struct ld_objects *objects) {
     for (uint32_t witness = 0; witness < objects->witness_count; witness++) {
         bool is_met = false;
@@ -192,65 +192,66 @@ static void check_witnesses(struct ld_workspace *work, const struct ld_sketch *s
                      ld_term_count(work->pool, class->keys, LD_ENDLESS) == LD_ENDLESS;
         }
         if (!is_met) {
-            ld_work_fail(work, LD_UNSUPPORTED, sketch->witnesses.items[witness].origin,
-                         "it demands one of the keys of a pattern, which must have at most 64 or "
+            ld_work_fail(work, LD_UNSUPPORTED, clause->witnesses.items[witness].origin,
+                         "it requires one of the keys of a pattern, which must have at most 64 or "
                          "more than two billion");
         }
     }
 }
 
-static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_sketch *sketch) {
-    struct ld_workspace *work = emitter->work;
-    struct ld_sketch divided = *sketch;
+static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_clause *clause) {
+    struct ld_schema_workspace *work = emitter->work;
+    struct ld_clause divided = *clause;
     ld_witnesses_divide_classes(work, &divided);
     struct ld_key_class *classes = NEW(emitter, struct ld_key_class, divided.classes.count);
-    struct ld_objects objects = {.properties = emit_properties(emitter, sketch),
-                                 .property_count = (uint32_t)sketch->members.count,
+    struct ld_objects objects = {.properties = emit_properties(emitter, clause),
+                                 .property_count = (uint32_t)clause->members.count,
                                  .classes = classes,
-                                 .witness_count = (uint32_t)sketch->witnesses.count,
-                                 .min_count = sketch->min,
-                                 .max_count = sketch->max};
+                                 .witness_count = (uint32_t)clause->witnesses.count,
+                                 .min_count = clause->min,
+                                 .max_count = clause->max};
     for (size_t i = 0; i < divided.classes.count; i++) {
         const struct ld_class *class = &divided.classes.items[i];
         if (ld_formula_resolve(work, class->value)->is_inhabited &&
-            ld_class_count(work, sketch, class, 1) > 0) {
+            ld_class_count(work, clause, class, 1) > 0) {
             ld_term keys = ld_term_determinise(work->pool, (ld_term) class->keys, false);
             classes[objects.class_count++] =
-                (struct ld_key_class){keys, witness_nodes(emitter, sketch, class)};
+                (struct ld_key_class){keys, witness_nodes(emitter, clause, class)};
         }
     }
-    check_witnesses(work, sketch, &objects);
+    check_witnesses(work, clause, &objects);
     return objects;
 }
 
-static struct ld_strings emit_strings(struct ld_workspace *work, const struct ld_sketch *sketch) {
+static struct ld_strings emit_strings(struct ld_schema_workspace *work,
+                                      const struct ld_clause *clause) {
     ld_term term =
-        ld_term_determinise(work->pool, ld_sketch_term(work, sketch), sketch->max != LD_UNBOUNDED);
-    return (struct ld_strings){term, sketch->min, sketch->max, sketch->words.count > 0};
+        ld_term_determinise(work->pool, ld_clause_term(work, clause), clause->max != LD_UNBOUNDED);
+    return (struct ld_strings){term, clause->min, clause->max, clause->words.count > 0};
 }
 
-static void fill(struct emitter *emitter, const struct ld_sketch *sketch) {
-    struct ld_shape *shape = sketch->findings->shape;
-    switch (sketch->type) {
+static void fill(struct emitter *emitter, const struct ld_clause *clause) {
+    struct ld_shape *shape = clause->status->shape;
+    switch (clause->type) {
     case LD_JSON_NUMBER:
-        shape->numbers = emit_numbers(emitter, *sketch->numbers);
+        shape->numbers = emit_numbers(emitter, *clause->numbers);
         break;
     case LD_JSON_STRING:
-        shape->strings = emit_strings(emitter->work, sketch);
+        shape->strings = emit_strings(emitter->work, clause);
         break;
     case LD_JSON_ARRAY:
-        shape->arrays = emit_arrays(emitter, sketch);
+        shape->arrays = emit_arrays(emitter, clause);
         break;
     case LD_JSON_OBJECT:
-        shape->objects = emit_objects(emitter, sketch);
+        shape->objects = emit_objects(emitter, clause);
         break;
     default:
         break;
     }
-    ld_work_charge(emitter->work, 1 + (sketch->members.count + sketch->prefix.count) / 4);
+    ld_work_charge(emitter->work, 1 + (clause->members.count + clause->prefix.count) / 4);
 }
 
-const struct ld_schema *ld_emit(struct ld_workspace *work, struct ld_formula *root,
+const struct ld_schema *ld_emit(struct ld_schema_workspace *work, struct ld_formula *root,
                                 struct ld_arena *arena) {
     struct emitter emitter = {.work = work, .arena = arena};
     emitter.schema = NEW(&emitter, struct ld_schema, 1);

@@ -1,27 +1,27 @@
 /* Which formulas have a finite value: the least fixed point, so that a schema which can only recur
- * for ever has none. A sketch waits on the formulas inside it and a formula on its sketches, and
+ * for ever has none. A clause waits on the formulas inside it and a formula on its clauses, and
  * news travels along those links once. Nothing here recurs, however long the chains of references.
  */
 #include "mask/schema/finish/finish.h"
 
 struct ld_waiter {
     struct ld_waiter *next;
-    const struct ld_sketch *sketch; /* one that waits on a formula */
+    const struct ld_clause *clause; /* one that waits on a formula */
     bool is_necessary;
-    struct ld_formula *formula; /* one that waits on a sketch */
+    struct ld_formula *formula; /* one that waits on a clause */
 };
 
-struct search {
-    struct ld_workspace *work;
-    ld_sketch_array unexplored;
+struct value_search {
+    struct ld_schema_workspace *work;
+    ld_clause_array unexplored;
     ld_formula_array news; /* inhabited, with waiters that have not been told */
 };
 
-static bool is_inhabited(struct ld_workspace *work, struct ld_formula *formula) {
+static bool is_inhabited(struct ld_schema_workspace *work, struct ld_formula *formula) {
     return ld_formula_resolve(work, formula)->is_inhabited;
 }
 
-static void add_waiter(struct ld_workspace *work, struct ld_waiter **list,
+static void add_waiter(struct ld_schema_workspace *work, struct ld_waiter **list,
                        struct ld_waiter waiter) {
     waiter.next = *list;
     *list = LD_WORK_NEW(work, struct ld_waiter, 1);
@@ -30,7 +30,7 @@ static void add_waiter(struct ld_workspace *work, struct ld_waiter **list,
 
 /* ---- Counting ---- */
 
-uint64_t ld_class_count(struct ld_workspace *work, const struct ld_sketch *objects,
+uint64_t ld_class_count(struct ld_schema_workspace *work, const struct ld_clause *objects,
                         const struct ld_class *class, uint64_t cap) {
     ld_term keys = (ld_term) class->keys;
     if (keys == LD_TERM_ANYTHING) {
@@ -44,7 +44,7 @@ uint64_t ld_class_count(struct ld_workspace *work, const struct ld_sketch *objec
     return count < cap ? count : cap;
 }
 
-static bool has_keys_enough(struct ld_workspace *work, const struct ld_sketch *objects) {
+static bool has_keys_enough(struct ld_schema_workspace *work, const struct ld_clause *objects) {
     uint64_t count = 0;
     ld_work_charge(work, objects->members.count / 8);
     for (size_t i = 0; i < objects->members.count; i++) {
@@ -59,8 +59,8 @@ static bool has_keys_enough(struct ld_workspace *work, const struct ld_sketch *o
     return count >= objects->min;
 }
 
-static bool meets_witnesses(struct ld_workspace *work, const struct ld_sketch *sketch) {
-    struct ld_sketch objects = *sketch;
+static bool meets_witnesses(struct ld_schema_workspace *work, const struct ld_clause *clause) {
+    struct ld_clause objects = *clause;
     ld_witnesses_divide_classes(work, &objects);
     unsigned met = 0;
     for (size_t i = 0; i < objects.classes.count; i++) {
@@ -77,83 +77,83 @@ static bool meets_witnesses(struct ld_workspace *work, const struct ld_sketch *s
 
 /* ---- News ---- */
 
-static void announce(struct search *search, struct ld_formula *formula) {
+static void announce(struct value_search *search, struct ld_formula *formula) {
     if (!formula->is_inhabited && formula->waiters != NULL) {
         LD_WORK_PUSH(search->work, &search->news, formula);
     }
     formula->is_inhabited = true;
 }
 
-static void reconsider(struct search *search, const struct ld_sketch *sketch) {
-    struct ld_workspace *work = search->work;
-    struct ld_findings *findings = sketch->findings;
-    if (findings->is_inhabited || findings->missing > 0) {
+static void reconsider(struct value_search *search, const struct ld_clause *clause) {
+    struct ld_schema_workspace *work = search->work;
+    struct ld_clause_status *status = clause->status;
+    if (status->is_inhabited || status->missing > 0) {
         return;
     }
-    findings->is_inhabited = sketch->type == LD_JSON_ARRAY ||
-                             ((sketch->min == 0 || has_keys_enough(work, sketch)) &&
-                              (sketch->witnesses.count == 0 || meets_witnesses(work, sketch)));
-    for (struct ld_waiter *waiter = findings->waiters; waiter != NULL && findings->is_inhabited;
+    status->is_inhabited = clause->type == LD_JSON_ARRAY ||
+                           ((clause->min == 0 || has_keys_enough(work, clause)) &&
+                            (clause->witnesses.count == 0 || meets_witnesses(work, clause)));
+    for (struct ld_waiter *waiter = status->waiters; waiter != NULL && status->is_inhabited;
          waiter = waiter->next) {
         announce(search, waiter->formula);
     }
 }
 
-static void spread_news(struct search *search) {
+static void spread_news(struct value_search *search) {
     while (search->news.count > 0) {
         struct ld_formula *formula = search->news.items[--search->news.count];
         for (struct ld_waiter *waiter = formula->waiters; waiter != NULL; waiter = waiter->next) {
-            waiter->sketch->findings->missing -= waiter->is_necessary;
-            reconsider(search, waiter->sketch);
+            waiter->clause->status->missing -= waiter->is_necessary;
+            reconsider(search, waiter->clause);
         }
     }
 }
 
 /* ---- Exploring ---- */
 
-static void reach(struct search *search, struct ld_formula *formula) {
-    struct ld_workspace *work = search->work;
+static void reach(struct value_search *search, struct ld_formula *formula) {
+    struct ld_schema_workspace *work = search->work;
     formula->is_reached = true;
     formula->placed = ld_place(work, ld_formula_expand(work, formula));
     for (size_t i = 0; i < formula->placed.count; i++) {
-        const struct ld_sketch *sketch = formula->placed.items[i];
-        struct ld_findings *findings = sketch->findings;
-        if (sketch->type != LD_JSON_ARRAY && sketch->type != LD_JSON_OBJECT) {
-            findings->is_inhabited = true;
-        } else if (!findings->is_reached) {
-            findings->is_reached = true;
-            LD_WORK_PUSH(work, &search->unexplored, sketch);
+        const struct ld_clause *clause = formula->placed.items[i];
+        struct ld_clause_status *status = clause->status;
+        if (clause->type != LD_JSON_ARRAY && clause->type != LD_JSON_OBJECT) {
+            status->is_inhabited = true;
+        } else if (!status->is_reached) {
+            status->is_reached = true;
+            LD_WORK_PUSH(work, &search->unexplored, clause);
         }
-        formula->is_inhabited |= findings->is_inhabited;
+        formula->is_inhabited |= status->is_inhabited;
         if (!formula->is_inhabited) {
-            add_waiter(work, &findings->waiters, (struct ld_waiter){.formula = formula});
+            add_waiter(work, &status->waiters, (struct ld_waiter){.formula = formula});
         }
     }
 }
 
-/* How much a sketch depends on a value inside it. */
+/* How much a clause depends on a value inside it. */
 enum need {
     SPARE,
     USEFUL,
     NECESSARY,
 };
 
-static void depend(struct search *search, const struct ld_sketch *sketch,
+static void depend(struct value_search *search, const struct ld_clause *clause,
                    struct ld_formula *formula, enum need need) {
     formula = ld_formula_resolve(search->work, formula);
     if (!formula->is_reached) {
         reach(search, formula);
     }
     if (need != SPARE && !formula->is_inhabited) {
-        sketch->findings->missing += need == NECESSARY;
+        clause->status->missing += need == NECESSARY;
         add_waiter(search->work, &formula->waiters,
-                   (struct ld_waiter){.sketch = sketch, .is_necessary = need == NECESSARY});
+                   (struct ld_waiter){.clause = clause, .is_necessary = need == NECESSARY});
     }
 }
 
-static void explore_array(struct search *search, const struct ld_sketch *arrays) {
+static void explore_array(struct value_search *search, const struct ld_clause *arrays) {
     for (size_t i = 0; i <= arrays->prefix.count; i++) {
-        depend(search, arrays, ld_sketch_item(arrays, i), i < arrays->min ? NECESSARY : SPARE);
+        depend(search, arrays, ld_clause_item(arrays, i), i < arrays->min ? NECESSARY : SPARE);
     }
     for (unsigned bits = 1; bits < 1U << arrays->witnesses.count; bits++) {
         depend(search, arrays, ld_witnesses_value(search->work, arrays, NULL, bits),
@@ -161,31 +161,31 @@ static void explore_array(struct search *search, const struct ld_sketch *arrays)
     }
 }
 
-static void explore_object(struct search *search, const struct ld_sketch *sketch) {
-    struct ld_sketch objects = *sketch;
+static void explore_object(struct value_search *search, const struct ld_clause *clause) {
+    struct ld_clause objects = *clause;
     ld_witnesses_divide_classes(search->work, &objects);
     enum need optional = objects.min > 0 || objects.witnesses.count > 0 ? USEFUL : SPARE;
     for (size_t i = 0; i < objects.members.count; i++) {
         const struct ld_member *member = &objects.members.items[i];
-        depend(search, sketch, member->value, member->required ? NECESSARY : optional);
+        depend(search, clause, member->value, member->required ? NECESSARY : optional);
     }
     for (size_t i = 0; i < objects.classes.count; i++) {
         for (unsigned bits = 0; bits < 1U << objects.witnesses.count; bits++) {
             const struct ld_class *class = &objects.classes.items[i];
-            depend(search, sketch, ld_witnesses_value(search->work, &objects, class, bits),
+            depend(search, clause, ld_witnesses_value(search->work, &objects, class, bits),
                    optional);
         }
     }
 }
 
-void ld_inhabit(struct ld_workspace *work, struct ld_formula *root) {
-    struct search search = {.work = work};
+void ld_inhabit(struct ld_schema_workspace *work, struct ld_formula *root) {
+    struct value_search search = {.work = work};
     reach(&search, ld_formula_resolve(work, root));
     while (search.unexplored.count > 0) {
-        const struct ld_sketch *sketch = search.unexplored.items[--search.unexplored.count];
-        ld_work_charge(work, 1 + (sketch->members.count + sketch->prefix.count) / 4);
-        (sketch->type == LD_JSON_ARRAY ? explore_array : explore_object)(&search, sketch);
-        reconsider(&search, sketch);
+        const struct ld_clause *clause = search.unexplored.items[--search.unexplored.count];
+        ld_work_charge(work, 1 + (clause->members.count + clause->prefix.count) / 4);
+        (clause->type == LD_JSON_ARRAY ? explore_array : explore_object)(&search, clause);
+        reconsider(&search, clause);
         spread_news(&search);
     }
 }

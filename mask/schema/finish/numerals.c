@@ -36,7 +36,7 @@ static ld_term followed(struct ld_pool *pool, uint32_t first, uint32_t last, ld_
     return ld_term_concat(pool, set, rest);
 }
 
-static ld_term matching(struct ld_workspace *work, const char *pattern) {
+static ld_term matching(struct ld_schema_workspace *work, const char *pattern) {
     ld_term term = LD_TERM_EMPTY;
     struct ld_error error;
     ld_regex_parse(work->pool, ld_bytes_of(pattern), LD_REGEX_WHOLE, &term, &error);
@@ -44,7 +44,8 @@ static ld_term matching(struct ld_workspace *work, const char *pattern) {
 }
 
 /* Of the numerals without a sign, matches just those above this one, and it if `or_equal`. */
-static ld_term larger(struct ld_workspace *work, const struct numeral *numeral, bool or_equal) {
+static ld_term larger(struct ld_schema_workspace *work, const struct numeral *numeral,
+                      bool or_equal) {
     struct ld_pool *pool = work->pool;
     ld_term later = or_equal ? LD_TERM_ANYTHING : ld_term_not(pool, LD_TERM_EPSILON);
     for (uint32_t i = numeral->size; i-- > 0;) {
@@ -60,7 +61,8 @@ static ld_term larger(struct ld_workspace *work, const struct numeral *numeral, 
 }
 
 /* Keeps the numerals on one side of a bound: above it for a lower bound, and else below. */
-static bool cut(struct ld_workspace *work, struct ld_bound bound, bool is_lower, ld_term *term) {
+static bool cut(struct ld_schema_workspace *work, struct ld_bound bound, bool is_lower,
+                ld_term *term) {
     struct ld_pool *pool = work->pool;
     struct numeral numeral;
     if (bound.kind == LD_BOUND_NONE) {
@@ -76,7 +78,8 @@ static bool cut(struct ld_workspace *work, struct ld_bound bound, bool is_lower,
     return true;
 }
 
-bool ld_numerals_of(struct ld_workspace *work, const struct ld_numbers *numbers, ld_term *term) {
+bool ld_numerals_of(struct ld_schema_workspace *work, const struct ld_numbers *numbers,
+                    ld_term *term) {
     struct numeral point;
     if (ld_numbers_are_point(numbers) && write_size(numbers->low.value, &point)) {
         *term = ld_term_literal(work->pool, (struct ld_bytes){point.text, point.size});

@@ -25,7 +25,7 @@ static bool whole_part(struct ld_bound bound, int64_t *whole) {
     return true;
 }
 
-static bool list_integers(struct ld_workspace *work, const struct ld_numbers *numbers,
+static bool list_integers(struct ld_schema_workspace *work, const struct ld_numbers *numbers,
                           struct ld_union *sum) {
     int64_t first;
     int64_t last;
@@ -41,7 +41,7 @@ static bool list_integers(struct ld_workspace *work, const struct ld_numbers *nu
         if (ld_numbers_contain(numbers, point.value)) {
             ld_union_add(
                 work, sum,
-                ld_sketch_of_numbers(work, (struct ld_numbers){.low = point, .high = point}));
+                ld_clause_of_numbers(work, (struct ld_numbers){.low = point, .high = point}));
         }
     }
     return true;
@@ -49,14 +49,15 @@ static bool list_integers(struct ld_workspace *work, const struct ld_numbers *nu
 
 /* The numerals of all the numbers, or LD_TERM_EMPTY when they are a few constants and need none.
  * False when some have no numerals. */
-static bool find_numerals(struct ld_workspace *work, struct ld_sketches scalars, ld_term *term) {
+static bool find_numerals(struct ld_schema_workspace *work, struct ld_clauses scalars,
+                          ld_term *term) {
     bool has_interval = false;
     bool has_fraction = false;
     size_t count = 0;
     for (size_t i = 0; i < scalars.count; i++) {
-        const struct ld_sketch *item = scalars.items[i];
+        const struct ld_clause *item = scalars.items[i];
         if (item->type == LD_JSON_NUMBER) {
-            has_interval |= !ld_sketch_is_listed(item);
+            has_interval |= !ld_clause_is_listed(item);
             has_fraction |= !ld_numbers_are_integers(item->numbers);
             count++;
         }
@@ -76,19 +77,19 @@ static bool find_numerals(struct ld_workspace *work, struct ld_sketches scalars,
     return true;
 }
 
-ld_term ld_unique_numerals(struct ld_workspace *work, const struct ld_sketch *arrays) {
+ld_term ld_unique_numerals(struct ld_schema_workspace *work, const struct ld_clause *arrays) {
     ld_term numerals = LD_TERM_EMPTY;
     find_numerals(work, ld_formula_expand(work, arrays->rest), &numerals);
     return numerals;
 }
 
-static bool has_values(struct ld_workspace *work, struct ld_sketches scalars, ld_term numerals,
-                       uint32_t wanted) {
+static bool has_values(struct ld_schema_workspace *work, struct ld_clauses scalars,
+                       ld_term numerals, uint32_t wanted) {
     uint64_t count = ld_term_count(work->pool, numerals, wanted);
     ld_term strings = LD_TERM_EMPTY;
     for (size_t i = 0; i < scalars.count; i++) {
         if (scalars.items[i]->type == LD_JSON_STRING) {
-            strings = ld_term_or(work->pool, strings, ld_sketch_exact_term(work, scalars.items[i]));
+            strings = ld_term_or(work->pool, strings, ld_clause_exact_term(work, scalars.items[i]));
         } else {
             count += scalars.items[i]->type != LD_JSON_NUMBER || numerals == LD_TERM_EMPTY;
         }
@@ -96,29 +97,31 @@ static bool has_values(struct ld_workspace *work, struct ld_sketches scalars, ld
     return count + ld_term_count(work->pool, strings, wanted) >= wanted;
 }
 
-static const struct ld_sketch *doubted(struct ld_workspace *work, const struct ld_sketch *arrays,
-                                       const char *reason) {
-    return ld_sketch_doubt(work, arrays, ld_doubt_new(work, arrays->unique, reason));
+static const struct ld_clause *with_refusal(struct ld_schema_workspace *work,
+                                            const struct ld_clause *arrays, const char *reason) {
+    return ld_clause_with_refusal(work, arrays, ld_refusal_new(work, arrays->unique, reason));
 }
 
-static bool has_gaps(const struct ld_sketch *item) {
+static bool has_gaps(const struct ld_clause *item) {
     return item->type == LD_JSON_NUMBER && !ld_numbers_are_interval(item->numbers);
 }
 
-const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct ld_sketch *arrays) {
+const struct ld_clause *ld_unique_place(struct ld_schema_workspace *work,
+                                        const struct ld_clause *arrays) {
     if (arrays->prefix.count > 0) {
-        return doubted(work, arrays,
-                       "the items must all have one schema, without a tuple or contains");
+        return with_refusal(work, arrays,
+                            "the items must all have one schema, without a tuple or contains");
     }
-    struct ld_sketches items = ld_formula_expand(work, arrays->rest);
+    struct ld_clauses items = ld_formula_expand(work, arrays->rest);
     struct ld_union sum = {0};
     for (size_t i = 0; i < items.count; i++) {
-        const struct ld_sketch *item = items.items[i];
-        if (item->doubt != NULL) {
-            return ld_sketch_doubt(work, arrays, item->doubt);
+        const struct ld_clause *item = items.items[i];
+        if (item->refusal != NULL) {
+            return ld_clause_with_refusal(work, arrays, item->refusal);
         }
         if (item->type == LD_JSON_ARRAY || item->type == LD_JSON_OBJECT) {
-            return doubted(work, arrays, "the items must be strings, numbers, booleans or null");
+            return with_refusal(work, arrays,
+                                "the items must be strings, numbers, booleans or null");
         }
         if (!has_gaps(item) || !list_integers(work, item->numbers, &sum)) {
             ld_union_add(work, &sum, item);
@@ -127,13 +130,14 @@ const struct ld_sketch *ld_unique_place(struct ld_workspace *work, const struct 
     items = ld_union_finish(work, &sum);
     ld_term numerals;
     if (!find_numerals(work, items, &numerals)) {
-        return doubted(work, arrays,
-                       "its numbers may have bounds of up to 350 digits, and a multipleOf only if "
-                       "they are integers whose bounds are at most 1024 apart");
+        return with_refusal(
+            work, arrays,
+            "its numbers may have bounds of up to 350 digits, and a multipleOf only if "
+            "they are integers whose bounds are at most 1024 apart");
     }
-    struct ld_sketch plan = *arrays;
+    struct ld_clause plan = *arrays;
     plan.rest = ld_formula_of(work, items);
     return arrays->min <= 1 || has_values(work, items, numerals, arrays->min)
-               ? ld_sketch_make(work, &plan)
+               ? ld_clause_make(work, &plan)
                : NULL;
 }

@@ -4,45 +4,45 @@
 
 /* The first witness moves to the end of the list when it is left to the rest or the classes, and
  * leaves the list otherwise. So after as many turns as there were witnesses, all are placed. */
-static const struct ld_sketch *pass_on(struct ld_workspace *work, const struct ld_sketch *sketch,
-                                       struct ld_witness *placed) {
-    struct ld_sketch plan = *sketch;
+static const struct ld_clause *pass_on(struct ld_schema_workspace *work,
+                                       const struct ld_clause *clause, struct ld_witness *placed) {
+    struct ld_clause plan = *clause;
     plan.witnesses.items++;
     plan.witnesses.count--;
     if (placed != NULL) {
         placed->is_placed = true;
-        ld_sketch_add_witness(work, &plan, placed);
+        ld_clause_add_witness(work, &plan, placed);
     }
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-static void place_in_array(struct ld_workspace *work, const struct ld_sketch *arrays,
+static void place_in_array(struct ld_schema_workspace *work, const struct ld_clause *arrays,
                            struct ld_union *sum) {
     struct ld_witness witness = arrays->witnesses.items[0];
-    const struct ld_sketch *without = pass_on(work, arrays, NULL);
+    const struct ld_clause *without = pass_on(work, arrays, NULL);
     for (uint32_t i = witness.first; i < arrays->prefix.count; i++) {
-        ld_union_add(work, sum, ld_sketch_with_item(work, without, i, witness.value));
+        ld_union_add(work, sum, ld_clause_with_item(work, without, i, witness.value));
     }
     witness.first = (uint32_t)arrays->prefix.count;
     witness.value = ld_formula_refine(work, arrays->rest, witness.value);
     ld_union_add(work, sum, pass_on(work, arrays, &witness));
 }
 
-/* A sketch with the same members that says nothing of them, so that witnesses which have come to
+/* A clause with the same members that says nothing of them, so that witnesses which have come to
  * mean the same are equal. */
-static const struct ld_sketch *names_of(struct ld_workspace *work,
-                                        const struct ld_sketch *objects) {
-    return ld_sketch_with_names(work, work->whole[LD_JSON_OBJECT], objects->members);
+static const struct ld_clause *names_of(struct ld_schema_workspace *work,
+                                        const struct ld_clause *objects) {
+    return ld_clause_with_names(work, work->whole[LD_JSON_OBJECT], objects->members);
 }
 
-static void place_in_object(struct ld_workspace *work, const struct ld_sketch *objects,
+static void place_in_object(struct ld_schema_workspace *work, const struct ld_clause *objects,
                             struct ld_union *sum) {
     struct ld_witness witness = objects->witnesses.items[0];
-    const struct ld_sketch *without = pass_on(work, objects, NULL);
+    const struct ld_clause *without = pass_on(work, objects, NULL);
     for (size_t i = 0; i < objects->members.count; i++) {
         struct ld_word *name = objects->members.items[i].name;
         if (ld_witness_admits(work, &witness, name)) {
-            ld_union_add(work, sum, ld_sketch_with_key(work, without, name, witness.value));
+            ld_union_add(work, sum, ld_clause_with_key(work, without, name, witness.value));
         }
     }
     witness.outside = names_of(work, objects);
@@ -57,12 +57,14 @@ static void place_in_object(struct ld_workspace *work, const struct ld_sketch *o
     }
 }
 
-static const struct ld_sketch *doubted(struct ld_workspace *work, const struct ld_sketch *sketch,
-                                       const struct ld_json *origin, const char *reason) {
-    struct ld_sketch plan = *sketch;
+static const struct ld_clause *with_refusal(struct ld_schema_workspace *work,
+                                            const struct ld_clause *clause,
+                                            const struct ld_json *origin, const char *reason) {
+    struct ld_clause plan = *clause;
     plan.witnesses.items = NULL;
     plan.witnesses.count = 0;
-    return ld_sketch_doubt(work, ld_sketch_make(work, &plan), ld_doubt_new(work, origin, reason));
+    return ld_clause_with_refusal(work, ld_clause_make(work, &plan),
+                                  ld_refusal_new(work, origin, reason));
 }
 
 /* Where the places that might meet a witness come to an end, each is spelt out as a branch. */
@@ -72,15 +74,15 @@ enum {
     MAX_SPELT_KEY_SIZE = 256,
 };
 
-struct listing {
-    struct ld_workspace *work;
+struct witness_listing {
+    struct ld_schema_workspace *work;
     LD_ARRAY(struct ld_member) members;
     uint8_t key[MAX_SPELT_KEY_SIZE + 4];
 };
 
 /* Lists the few keys that go on from the first `size` bytes, but for very long ones. */
-static void list_keys(struct listing *listing, ld_term keys, size_t size) {
-    struct ld_workspace *work = listing->work;
+static void list_keys(struct witness_listing *listing, ld_term keys, size_t size) {
+    struct ld_schema_workspace *work = listing->work;
     if (ld_term_is_nullable(work->pool, keys)) {
         struct ld_word *name = ld_work_word(work, (struct ld_bytes){listing->key, size});
         LD_WORK_PUSH(work, &listing->members, (struct ld_member){.name = name});
@@ -94,9 +96,9 @@ static void list_keys(struct listing *listing, ld_term keys, size_t size) {
     }
 }
 
-static const struct ld_sketch *spell_out_keys(struct ld_workspace *work,
-                                              const struct ld_sketch *objects) {
-    struct listing listing = {.work = work};
+static const struct ld_clause *spell_out_keys(struct ld_schema_workspace *work,
+                                              const struct ld_clause *objects) {
+    struct witness_listing listing = {.work = work};
     for (size_t i = 0; i < objects->witnesses.count; i++) {
         const struct ld_witness *witness = &objects->witnesses.items[i];
         for (size_t j = 0; j < witness->outside->members.count; j++) {
@@ -112,54 +114,56 @@ static const struct ld_sketch *spell_out_keys(struct ld_workspace *work,
         }
     }
     size_t count = ld_members_merge(work, listing.members.items, listing.members.count);
-    return ld_sketch_with_names(work, objects, (struct ld_members){listing.members.items, count});
+    return ld_clause_with_names(work, objects, (struct ld_members){listing.members.items, count});
 }
 
-static const struct ld_sketch *spell_out_items(struct ld_workspace *work,
-                                               const struct ld_sketch *arrays) {
+static const struct ld_clause *spell_out_items(struct ld_schema_workspace *work,
+                                               const struct ld_clause *arrays) {
     uint32_t count = arrays->max == LD_UNBOUNDED ? 0 : arrays->max;
     if (count > MAX_SPELT_ITEMS) {
-        return doubted(work, arrays, work->origin,
-                       "it demands an item of some kind, which works with a maxItems of at most "
-                       "256 or with none");
+        return with_refusal(
+            work, arrays, work->origin,
+            "it requires an item of some kind, which works with a maxItems of at most "
+            "256 or with none");
     }
     for (size_t i = 0; i < arrays->witnesses.count; i++) {
         uint32_t first = arrays->witnesses.items[i].first;
         count = first > count ? first : count;
     }
-    return ld_sketch_unroll(work, arrays, count);
+    return ld_clause_unroll(work, arrays, count);
 }
 
-static const struct ld_sketch *check_placed(struct ld_workspace *work,
-                                            const struct ld_sketch *sketch) {
-    size_t count = sketch->witnesses.count;
+static const struct ld_clause *check_placed(struct ld_schema_workspace *work,
+                                            const struct ld_clause *clause) {
+    size_t count = clause->witnesses.count;
     const char *reason =
-        count > LD_MAX_WITNESSES ? "too many different items or keys are demanded of one value"
-        : sketch->max != LD_UNBOUNDED
-            ? "it demands a key that no properties name, which does not work with maxProperties"
-        : sketch->unique != NULL
-            ? "it demands an item of some kind, which does not work with uniqueItems"
+        count > LD_MAX_WITNESSES ? "too many different items or keys are required of one value"
+        : clause->max != LD_UNBOUNDED
+            ? "it requires a key that no properties name, which does not work with maxProperties"
+        : clause->unique != NULL
+            ? "it requires an item of some kind, which does not work with uniqueItems"
             : NULL;
     return count == 0 || reason == NULL
-               ? sketch
-               : doubted(work, sketch, sketch->witnesses.items[0].origin, reason);
+               ? clause
+               : with_refusal(work, clause, clause->witnesses.items[0].origin, reason);
 }
 
-static bool is_unplaced(const struct ld_sketch *sketch) {
-    const struct ld_witness *first = sketch->witnesses.items;
-    return sketch->witnesses.count > 0 && !first->is_placed;
+static bool is_unplaced(const struct ld_clause *clause) {
+    const struct ld_witness *first = clause->witnesses.items;
+    return clause->witnesses.count > 0 && !first->is_placed;
 }
 
-static void place(struct ld_workspace *work, const struct ld_sketch *sketch, struct ld_union *sum) {
-    if (!is_unplaced(sketch)) {
-        sketch = check_placed(work, sketch);
-        ld_union_add(work, sum, sketch->unique != NULL ? ld_unique_place(work, sketch) : sketch);
+static void place(struct ld_schema_workspace *work, const struct ld_clause *clause,
+                  struct ld_union *sum) {
+    if (!is_unplaced(clause)) {
+        clause = check_placed(work, clause);
+        ld_union_add(work, sum, clause->unique != NULL ? ld_unique_place(work, clause) : clause);
         return;
     }
     struct ld_union branches = {0};
-    work->origin = sketch->witnesses.items[0].origin;
-    (sketch->type == LD_JSON_ARRAY ? place_in_array : place_in_object)(work, sketch, &branches);
-    struct ld_sketches all = ld_union_finish(work, &branches);
+    work->origin = clause->witnesses.items[0].origin;
+    (clause->type == LD_JSON_ARRAY ? place_in_array : place_in_object)(work, clause, &branches);
+    struct ld_clauses all = ld_union_finish(work, &branches);
     ld_work_descend(work);
     for (size_t i = 0; i < all.count; i++) {
         place(work, all.items[i], sum);
@@ -167,29 +171,29 @@ static void place(struct ld_workspace *work, const struct ld_sketch *sketch, str
     work->depth--;
 }
 
-struct ld_sketches ld_place(struct ld_workspace *work, struct ld_sketches sketches) {
+struct ld_clauses ld_place(struct ld_schema_workspace *work, struct ld_clauses clauses) {
     size_t plain = 0;
-    while (plain < sketches.count && sketches.items[plain]->witnesses.count == 0 &&
-           sketches.items[plain]->unique == NULL) {
+    while (plain < clauses.count && clauses.items[plain]->witnesses.count == 0 &&
+           clauses.items[plain]->unique == NULL) {
         plain++;
     }
-    if (plain == sketches.count) {
-        return sketches;
+    if (plain == clauses.count) {
+        return clauses;
     }
     struct ld_union sum = {0};
-    for (size_t i = 0; i < sketches.count; i++) {
-        const struct ld_sketch *sketch = sketches.items[i];
-        if (sketch->witnesses.count > 0) {
-            work->origin = sketch->witnesses.items[0].origin;
-            sketch =
-                (sketch->type == LD_JSON_ARRAY ? spell_out_items : spell_out_keys)(work, sketch);
+    for (size_t i = 0; i < clauses.count; i++) {
+        const struct ld_clause *clause = clauses.items[i];
+        if (clause->witnesses.count > 0) {
+            work->origin = clause->witnesses.items[0].origin;
+            clause =
+                (clause->type == LD_JSON_ARRAY ? spell_out_items : spell_out_keys)(work, clause);
         }
-        place(work, sketch, &sum);
+        place(work, clause, &sum);
     }
     return ld_union_finish(work, &sum);
 }
 
-void ld_witnesses_divide_classes(struct ld_workspace *work, struct ld_sketch *plan) {
+void ld_witnesses_divide_classes(struct ld_schema_workspace *work, struct ld_clause *plan) {
     for (size_t i = 0; i < plan->witnesses.count; i++) {
         ld_term inside = plan->witnesses.items[i].keys;
         ld_term sides[] = {inside, ld_term_not(work->pool, inside)};
@@ -206,11 +210,12 @@ void ld_witnesses_divide_classes(struct ld_workspace *work, struct ld_sketch *pl
     }
 }
 
-struct ld_formula *ld_witnesses_value(struct ld_workspace *work, const struct ld_sketch *sketch,
-                                      const struct ld_class *class, unsigned bits) {
-    struct ld_formula *value = class != NULL ? class->value : sketch->rest;
+struct ld_formula *ld_witnesses_value(struct ld_schema_workspace *work,
+                                      const struct ld_clause *clause, const struct ld_class *class,
+                                      unsigned bits) {
+    struct ld_formula *value = class != NULL ? class->value : clause->rest;
     for (; bits != 0; bits &= bits - 1) {
-        const struct ld_witness *witness = &sketch->witnesses.items[__builtin_ctz(bits)];
+        const struct ld_witness *witness = &clause->witnesses.items[__builtin_ctz(bits)];
         if (class != NULL &&
             ld_term_is_empty(work->pool,
                              ld_term_and(work->pool, (ld_term) class->keys, witness->keys))) {

@@ -13,7 +13,8 @@ enum {
 
 /* ---- References ---- */
 
-static struct ld_formula *resolve_parts(struct ld_workspace *work, struct ld_formula *formula) {
+static struct ld_formula *resolve_parts(struct ld_schema_workspace *work,
+                                        struct ld_formula *formula) {
     if (formula->kind == LD_FORMULA_REFERENCE) {
         struct ld_site target = {formula->target, formula->scope};
         return ld_formula_resolve(work, ld_read_schema(work, target));
@@ -27,7 +28,8 @@ static struct ld_formula *resolve_parts(struct ld_workspace *work, struct ld_for
                : ld_formula_join(work, formula->kind, operands, formula->count);
 }
 
-struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formula *formula) {
+struct ld_formula *ld_formula_resolve(struct ld_schema_workspace *work,
+                                      struct ld_formula *formula) {
     if (formula->resolved != NULL) {
         return formula->resolved;
     }
@@ -48,7 +50,7 @@ struct ld_formula *ld_formula_resolve(struct ld_workspace *work, struct ld_formu
 
 /* ---- Expanding ---- */
 
-struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formula *formula) {
+struct ld_clauses ld_formula_expand(struct ld_schema_workspace *work, struct ld_formula *formula) {
     formula = ld_formula_resolve(work, formula);
     if (formula->expanding == LD_PROGRESS_DONE) {
         return formula->expansion;
@@ -56,14 +58,14 @@ struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formul
     const struct ld_json *outer = work->origin;
     work->origin = formula->origin;
     formula->expanding = LD_PROGRESS_UNDER_WAY;
-    ld_sketch_array all = {0};
+    ld_clause_array all = {0};
     for (unsigned type = 0; type < LD_JSON_TYPES; type++) {
-        struct ld_sketches some = ld_restrict(work, work->whole[type], formula, true);
+        struct ld_clauses some = ld_restrict(work, work->whole[type], formula, true);
         for (size_t i = 0; i < some.count; i++) {
             LD_WORK_PUSH(work, &all, some.items[i]);
         }
     }
-    formula->expansion = (struct ld_sketches){all.items, all.count};
+    formula->expansion = (struct ld_clauses){all.items, all.count};
     formula->expanding = LD_PROGRESS_DONE;
     work->origin = outer;
     return formula->expansion;
@@ -72,7 +74,7 @@ struct ld_sketches ld_formula_expand(struct ld_workspace *work, struct ld_formul
 /* ---- Looking ahead ---- */
 
 /* Whether the resolved formula has its expansion now. */
-static bool look_into(struct ld_workspace *work, struct ld_formula *formula) {
+static bool look_into(struct ld_schema_workspace *work, struct ld_formula *formula) {
     if (formula->expanding == LD_PROGRESS_NONE && work->depth < LOOKAHEAD_DEPTH) {
         work->depth++;
         ld_formula_expand(work, formula);
@@ -81,23 +83,23 @@ static bool look_into(struct ld_workspace *work, struct ld_formula *formula) {
     return formula->expanding == LD_PROGRESS_DONE;
 }
 
-bool ld_formula_is_empty(struct ld_workspace *work, struct ld_formula *formula) {
+bool ld_formula_is_empty(struct ld_schema_workspace *work, struct ld_formula *formula) {
     formula = ld_formula_resolve(work, formula);
     return formula->certain == 0 && look_into(work, formula) && formula->expansion.count == 0;
 }
 
-size_t ld_formula_count_constants(struct ld_workspace *work, struct ld_formula *formula) {
+size_t ld_formula_count_constants(struct ld_schema_workspace *work, struct ld_formula *formula) {
     formula = ld_formula_resolve(work, formula);
     if ((formula->possible & CONTAINERS) != 0 || !look_into(work, formula)) {
         return 0;
     }
     size_t count = 0;
     for (size_t i = 0; i < formula->expansion.count; i++) {
-        const struct ld_sketch *sketch = formula->expansion.items[i];
-        if (sketch->type >= LD_JSON_NUMBER && !ld_sketch_is_listed(sketch)) {
+        const struct ld_clause *clause = formula->expansion.items[i];
+        if (clause->type >= LD_JSON_NUMBER && !ld_clause_is_listed(clause)) {
             return 0;
         }
-        count += sketch->type == LD_JSON_STRING ? sketch->words.count : 1;
+        count += clause->type == LD_JSON_STRING ? clause->words.count : 1;
     }
     return count;
 }
@@ -108,19 +110,19 @@ struct comparison {
     bool are_disjoint;
 };
 
-static bool overlaps(struct ld_workspace *work, const struct ld_sketch *sketch,
-                     struct ld_sketches others) {
+static bool overlaps(struct ld_schema_workspace *work, const struct ld_clause *clause,
+                     struct ld_clauses others) {
     ld_work_charge(work, others.count / 8);
     for (size_t i = 0; i < others.count; i++) {
-        if (others.items[i]->type == sketch->type &&
-            !ld_sketches_are_disjoint(work, sketch, others.items[i])) {
+        if (others.items[i]->type == clause->type &&
+            !ld_clauses_are_disjoint(work, clause, others.items[i])) {
             return true;
         }
     }
     return false;
 }
 
-static bool expansions_overlap(struct ld_workspace *work, const struct ld_formula *a,
+static bool expansions_overlap(struct ld_schema_workspace *work, const struct ld_formula *a,
                                const struct ld_formula *b) {
     bool overlap = false;
     work->depth++;
@@ -131,7 +133,7 @@ static bool expansions_overlap(struct ld_workspace *work, const struct ld_formul
     return overlap;
 }
 
-bool ld_formulas_are_disjoint(struct ld_workspace *work, struct ld_formula *a,
+bool ld_formulas_are_disjoint(struct ld_schema_workspace *work, struct ld_formula *a,
                               struct ld_formula *b) {
     a = ld_formula_resolve(work, a);
     b = ld_formula_resolve(work, b);
@@ -157,7 +159,7 @@ bool ld_formulas_are_disjoint(struct ld_workspace *work, struct ld_formula *a,
     return known->are_disjoint;
 }
 
-struct ld_formula *ld_formula_refine(struct ld_workspace *work, struct ld_formula *a,
+struct ld_formula *ld_formula_refine(struct ld_schema_workspace *work, struct ld_formula *a,
                                      struct ld_formula *b) {
     struct ld_formula *both = ld_formula_and(work, a, b);
     if (both != a && b->kind == LD_FORMULA_NOT &&

@@ -1,16 +1,17 @@
 #include "mask/schema/logic/formula.h"
 
-#include "mask/schema/logic/sketch.h"
+#include "mask/schema/logic/clause.h"
 
 /* The result has no id yet if it is new. */
-static struct ld_formula *intern(struct ld_workspace *work, enum ld_formula_kind kind,
+static struct ld_formula *intern(struct ld_schema_workspace *work, enum ld_formula_kind kind,
                                  const void *content, size_t count) {
     struct ld_formula key = {.kind = kind, .count = (uint32_t)count, .content = content};
     return ld_work_intern(work, LD_RECORD_FORMULA, &key, offsetof(struct ld_formula, id),
                           sizeof key);
 }
 
-static void introduce(struct ld_workspace *work, struct ld_formula *formula, bool is_resolved) {
+static void introduce(struct ld_schema_workspace *work, struct ld_formula *formula,
+                      bool is_resolved) {
     formula->id = ++work->last_id;
     formula->origin = work->origin;
     formula->resolved = is_resolved ? formula : NULL;
@@ -18,59 +19,59 @@ static void introduce(struct ld_workspace *work, struct ld_formula *formula, boo
 
 /* ---- Leaves ---- */
 
-struct ld_formula *ld_formula_of(struct ld_workspace *work, struct ld_sketches sketches) {
+struct ld_formula *ld_formula_of(struct ld_schema_workspace *work, struct ld_clauses clauses) {
     const void *list =
-        ld_work_intern_list(work, sketches.items, sketches.count, sizeof *sketches.items);
-    struct ld_formula *formula = intern(work, LD_FORMULA_SKETCHES, list, sketches.count);
+        ld_work_intern_list(work, clauses.items, clauses.count, sizeof *clauses.items);
+    struct ld_formula *formula = intern(work, LD_FORMULA_CLAUSES, list, clauses.count);
     if (formula->id == 0) {
         introduce(work, formula, true);
-        for (size_t i = 0; i < sketches.count; i++) {
-            enum ld_json_type type = sketches.items[i]->type;
+        for (size_t i = 0; i < clauses.count; i++) {
+            enum ld_json_type type = clauses.items[i]->type;
             formula->point_count += formula->point_count == i && type == LD_JSON_NUMBER &&
-                                    ld_sketch_is_listed(sketches.items[i]);
+                                    ld_clause_is_listed(clauses.items[i]);
             formula->possible |= LD_TYPE_BIT(type);
-            formula->certain |= sketches.items[i] == work->whole[type] ? LD_TYPE_BIT(type) : 0;
+            formula->certain |= clauses.items[i] == work->whole[type] ? LD_TYPE_BIT(type) : 0;
         }
-        formula->expansion = (struct ld_sketches){formula->sketches, sketches.count};
+        formula->expansion = (struct ld_clauses){formula->clauses, clauses.count};
         formula->expanding = LD_PROGRESS_DONE;
     }
     return formula->certain == LD_ALL_TYPES ? work->anything : formula;
 }
 
-struct ld_formula *ld_formula_of_types(struct ld_workspace *work, unsigned types) {
+struct ld_formula *ld_formula_of_types(struct ld_schema_workspace *work, unsigned types) {
     if (work->of_types[types] == NULL) {
-        const struct ld_sketch *sketches[LD_JSON_TYPES];
+        const struct ld_clause *clauses[LD_JSON_TYPES];
         size_t count = 0;
         for (unsigned left = types; left != 0; left &= left - 1) {
-            sketches[count++] = work->whole[__builtin_ctz(left)];
+            clauses[count++] = work->whole[__builtin_ctz(left)];
         }
-        work->of_types[types] = ld_formula_of(work, (struct ld_sketches){sketches, count});
+        work->of_types[types] = ld_formula_of(work, (struct ld_clauses){clauses, count});
     }
     return work->of_types[types];
 }
 
-struct ld_formula *ld_formula_if_type(struct ld_workspace *work, enum ld_json_type type,
-                                      const struct ld_sketch *sketch) {
-    const struct ld_sketch *sketches[LD_JSON_TYPES];
+struct ld_formula *ld_formula_if_type(struct ld_schema_workspace *work, enum ld_json_type type,
+                                      const struct ld_clause *clause) {
+    const struct ld_clause *clauses[LD_JSON_TYPES];
     size_t count = 0;
     for (unsigned other = 0; other < LD_JSON_TYPES; other++) {
-        sketches[count] = other == type ? sketch : work->whole[other];
-        count += sketches[count] != NULL;
+        clauses[count] = other == type ? clause : work->whole[other];
+        count += clauses[count] != NULL;
     }
-    return ld_formula_of(work, (struct ld_sketches){sketches, count});
+    return ld_formula_of(work, (struct ld_clauses){clauses, count});
 }
 
 /* `anything` and the whole of arrays and objects contain each other, so it is made first, as the
  * conjunction of no formulas. */
-void ld_formulas_begin(struct ld_workspace *work) {
-    work->nothing = ld_formula_of(work, (struct ld_sketches){0});
+void ld_formulas_begin(struct ld_schema_workspace *work) {
+    work->nothing = ld_formula_of(work, (struct ld_clauses){0});
     work->anything = intern(work, LD_FORMULA_ALL, NULL, 0);
     introduce(work, work->anything, true);
     work->anything->possible = work->anything->certain = LD_ALL_TYPES;
-    ld_sketches_begin(work);
+    ld_clauses_begin(work);
 }
 
-struct ld_formula *ld_formula_reference(struct ld_workspace *work, struct ld_site target) {
+struct ld_formula *ld_formula_reference(struct ld_schema_workspace *work, struct ld_site target) {
     struct ld_formula *formula = intern(work, LD_FORMULA_REFERENCE, target.schema, 0);
     if (formula->id == 0) {
         introduce(work, formula, false);
@@ -82,7 +83,7 @@ struct ld_formula *ld_formula_reference(struct ld_workspace *work, struct ld_sit
 }
 
 /* It counts as resolved, since its operand is for other values than its own. */
-struct ld_formula *ld_formula_of_names(struct ld_workspace *work, struct ld_formula *names) {
+struct ld_formula *ld_formula_of_names(struct ld_schema_workspace *work, struct ld_formula *names) {
     if ((names->certain & LD_TYPE_BIT(LD_JSON_STRING)) != 0) {
         return work->anything;
     }
@@ -96,15 +97,15 @@ struct ld_formula *ld_formula_of_names(struct ld_workspace *work, struct ld_form
     return formula;
 }
 
-const struct ld_doubt *ld_doubt_new(struct ld_workspace *work, const struct ld_json *origin,
-                                    const char *reason) {
-    struct ld_doubt doubt = {origin, reason};
-    return ld_work_intern(work, LD_RECORD_DOUBT, &doubt, sizeof doubt, sizeof doubt);
+const struct ld_refusal *ld_refusal_new(struct ld_schema_workspace *work,
+                                        const struct ld_json *origin, const char *reason) {
+    struct ld_refusal refusal = {origin, reason};
+    return ld_work_intern(work, LD_RECORD_REFUSAL, &refusal, sizeof refusal, sizeof refusal);
 }
 
-struct ld_formula *ld_formula_doubt(struct ld_workspace *work, enum ld_json_type type,
-                                    const struct ld_doubt *doubt) {
-    struct ld_formula *formula = intern(work, LD_FORMULA_DOUBT, doubt, 0);
+struct ld_formula *ld_formula_of_refusal(struct ld_schema_workspace *work, enum ld_json_type type,
+                                         const struct ld_refusal *refusal) {
+    struct ld_formula *formula = intern(work, LD_FORMULA_REFUSAL, refusal, 0);
     introduce(work, formula, true);
     formula->possible = LD_ALL_TYPES;
     formula->certain = LD_ALL_TYPES & ~LD_TYPE_BIT(type);
@@ -144,7 +145,7 @@ static void find_types(struct ld_formula *formula) {
     }
 }
 
-static struct ld_formula *connect(struct ld_workspace *work, enum ld_formula_kind kind,
+static struct ld_formula *connect(struct ld_schema_workspace *work, enum ld_formula_kind kind,
                                   struct ld_formula *const *operands, size_t count) {
     const void *list = ld_work_intern_list(work, operands, count, sizeof *operands);
     struct ld_formula *formula = intern(work, kind, list, count);
@@ -163,7 +164,7 @@ static struct ld_formula *connect(struct ld_workspace *work, enum ld_formula_kin
 
 /* Opens operands of the same kind, and drops repeats and those that change nothing. The order
  * stays, since it is the order of keys. Each operand that is kept gets the mark. */
-static ld_formula_array flatten(struct ld_workspace *work, enum ld_formula_kind kind,
+static ld_formula_array flatten(struct ld_schema_workspace *work, enum ld_formula_kind kind,
                                 struct ld_formula *const *operands, size_t count, uint32_t mark) {
     ld_formula_array flat = {0};
     for (size_t i = 0; i < count; i++) {
@@ -183,7 +184,7 @@ static ld_formula_array flatten(struct ld_workspace *work, enum ld_formula_kind 
     return flat;
 }
 
-struct ld_formula *ld_formula_join(struct ld_workspace *work, enum ld_formula_kind kind,
+struct ld_formula *ld_formula_join(struct ld_schema_workspace *work, enum ld_formula_kind kind,
                                    struct ld_formula *const *operands, size_t count) {
     if (count == 0) {
         return kind == LD_FORMULA_ALL ? work->anything : work->nothing;
@@ -204,7 +205,7 @@ struct ld_formula *ld_formula_join(struct ld_workspace *work, enum ld_formula_ki
     return flat.count == 1 ? flat.items[0] : connect(work, kind, flat.items, flat.count);
 }
 
-struct ld_formula *ld_formula_and(struct ld_workspace *work, struct ld_formula *a,
+struct ld_formula *ld_formula_and(struct ld_schema_workspace *work, struct ld_formula *a,
                                   struct ld_formula *b) {
     if (ld_formula_implies(a, b)) {
         return a;
@@ -215,12 +216,12 @@ struct ld_formula *ld_formula_and(struct ld_workspace *work, struct ld_formula *
     return ld_formula_join(work, LD_FORMULA_ALL, (struct ld_formula *[]){a, b}, 2);
 }
 
-struct ld_formula *ld_formula_or(struct ld_workspace *work, struct ld_formula *a,
+struct ld_formula *ld_formula_or(struct ld_schema_workspace *work, struct ld_formula *a,
                                  struct ld_formula *b) {
     return ld_formula_join(work, LD_FORMULA_ANY, (struct ld_formula *[]){a, b}, 2);
 }
 
-struct ld_formula *ld_formula_not(struct ld_workspace *work, struct ld_formula *formula) {
+struct ld_formula *ld_formula_not(struct ld_schema_workspace *work, struct ld_formula *formula) {
     return formula->kind == LD_FORMULA_NOT ? formula->operands[0]
                                            : connect(work, LD_FORMULA_NOT, &formula, 1);
 }

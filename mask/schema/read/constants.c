@@ -1,20 +1,20 @@
-/* `const` and `enum`. A constant array or object is a sketch like any other, whose items and values
+/* `const` and `enum`. A constant array or object is a clause like any other, whose items and values
  * are constants again, so it equals another however that is spelt. */
 #include "mask/schema/read/subschema.h"
 
-static const struct ld_sketch *constant_array(struct ld_workspace *work,
+static const struct ld_clause *constant_array(struct ld_schema_workspace *work,
                                               const struct ld_json *array) {
     struct ld_formula **items = LD_WORK_NEW(work, struct ld_formula *, array->count);
     for (uint32_t i = 0; i < array->count; i++) {
         items[i] = ld_read_constants(work, &array->items[i], 1, LD_ALL_TYPES);
     }
-    struct ld_sketch plan = *work->whole[LD_JSON_ARRAY];
+    struct ld_clause plan = *work->whole[LD_JSON_ARRAY];
     plan.prefix.items = items;
     plan.prefix.count = plan.min = plan.max = array->count;
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-static const struct ld_sketch *constant_object(struct ld_workspace *work,
+static const struct ld_clause *constant_object(struct ld_schema_workspace *work,
                                                const struct ld_json *object) {
     struct ld_member *members = LD_WORK_NEW(work, struct ld_member, object->count);
     for (uint32_t i = 0; i < object->count; i++) {
@@ -22,20 +22,20 @@ static const struct ld_sketch *constant_object(struct ld_workspace *work,
         members[i].value = ld_read_constants(work, &object->members[i].value, 1, LD_ALL_TYPES);
     }
     struct ld_class no_other_key = {LD_TERM_ANYTHING, work->nothing};
-    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = members;
     plan.members.count = ld_members_merge(work, members, object->count);
     plan.classes.items = &no_other_key;
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-static const struct ld_sketch *constant_number(struct ld_workspace *work,
+static const struct ld_clause *constant_number(struct ld_schema_workspace *work,
                                                const struct ld_json *number) {
     struct ld_bound point = {LD_BOUND_CLOSED, ld_expect_number(work, number)};
-    return ld_sketch_of_numbers(work, (struct ld_numbers){.low = point, .high = point});
+    return ld_clause_of_numbers(work, (struct ld_numbers){.low = point, .high = point});
 }
 
-struct ld_formula *ld_read_constants(struct ld_workspace *work, const struct ld_json *values,
+struct ld_formula *ld_read_constants(struct ld_schema_workspace *work, const struct ld_json *values,
                                      size_t count, unsigned types) {
     struct ld_word **words = LD_WORK_NEW(work, struct ld_word *, count);
     size_t word_count = 0;
@@ -54,6 +54,6 @@ struct ld_formula *ld_read_constants(struct ld_workspace *work, const struct ld_
                      : value->type == LD_JSON_OBJECT ? constant_object(work, value)
                                                      : work->whole[value->type]);
     }
-    ld_union_add(work, &sum, ld_sketch_of_words(work, words, word_count));
+    ld_union_add(work, &sum, ld_clause_of_words(work, words, word_count));
     return ld_formula_of(work, ld_union_finish(work, &sum));
 }

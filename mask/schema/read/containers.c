@@ -3,7 +3,7 @@
 
 /* ---- Arrays ---- */
 
-struct ld_item_keywords ld_read_item_keywords(struct ld_workspace *work,
+struct ld_item_keywords ld_read_item_keywords(struct ld_schema_workspace *work,
                                               const struct ld_subschema *subschema) {
     const struct ld_json *const *at = subschema->keywords.at;
     const struct ld_json *items = at[LD_KEYWORD_ITEMS];
@@ -14,7 +14,8 @@ struct ld_item_keywords ld_read_item_keywords(struct ld_workspace *work,
                                      items};
 }
 
-static const struct ld_json *read_unique(struct ld_workspace *work, const struct ld_json *flag) {
+static const struct ld_json *read_unique(struct ld_schema_workspace *work,
+                                         const struct ld_json *flag) {
     if (flag != NULL && flag->type != LD_JSON_TRUE && flag->type != LD_JSON_FALSE) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, flag, "expected true or false");
     }
@@ -27,7 +28,7 @@ enum {
 };
 
 /* Of the first `size` places, some `count` hold the value or, unless `are_filled`, no item. */
-static struct ld_formula *in_some_places(struct ld_workspace *work, struct ld_formula *value,
+static struct ld_formula *in_some_places(struct ld_schema_workspace *work, struct ld_formula *value,
                                          uint32_t count, uint32_t size, bool are_filled) {
     ld_formula_array choices = {0};
     for (unsigned places = 0; places < 1U << size; places++) {
@@ -35,28 +36,28 @@ static struct ld_formula *in_some_places(struct ld_workspace *work, struct ld_fo
             continue;
         }
         struct ld_formula *items[MAX_COUNTED_ITEMS];
-        struct ld_sketch plan = *work->whole[LD_JSON_ARRAY];
+        struct ld_clause plan = *work->whole[LD_JSON_ARRAY];
         plan.prefix.items = items;
         for (unsigned left = places; left != 0; left /= 2) {
             items[plan.prefix.count++] = left % 2 == 1 ? value : work->anything;
         }
         plan.min = are_filled ? (uint32_t)plan.prefix.count : 0;
         LD_WORK_PUSH(work, &choices,
-                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_sketch_make(work, &plan)));
+                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_clause_make(work, &plan)));
     }
     return ld_formula_join(work, LD_FORMULA_ANY, choices.items, choices.count);
 }
 
-static void doubt_count(struct ld_workspace *work, const struct ld_json *keyword,
-                        ld_formula_array *conjuncts) {
+static void refuse_count(struct ld_schema_workspace *work, const struct ld_json *keyword,
+                         ld_formula_array *conjuncts) {
     const char *reason = "matching items can be counted only beside a maxItems of at most 6; "
                          "\"at least one\" and \"none\" always work";
     LD_WORK_PUSH(work, conjuncts,
-                 ld_formula_doubt(work, LD_JSON_ARRAY, ld_doubt_new(work, keyword, reason)));
+                 ld_formula_of_refusal(work, LD_JSON_ARRAY, ld_refusal_new(work, keyword, reason)));
 }
 
-static void read_contains(struct ld_workspace *work, const struct ld_subschema *subschema,
-                          struct ld_sketch *plan, ld_formula_array *conjuncts) {
+static void read_contains(struct ld_schema_workspace *work, const struct ld_subschema *subschema,
+                          struct ld_clause *plan, ld_formula_array *conjuncts) {
     const struct ld_json *const *at = subschema->keywords.at;
     const struct ld_json *minimum = at[LD_KEYWORD_MIN_CONTAINS];
     uint32_t min = minimum == NULL ? 1 : ld_expect_minimum(work, minimum);
@@ -70,10 +71,10 @@ static void read_contains(struct ld_workspace *work, const struct ld_subschema *
     if (min > max) {
         plan->max = 0;
     } else if (max == 0) {
-        struct ld_sketch none = *work->whole[LD_JSON_ARRAY];
+        struct ld_clause none = *work->whole[LD_JSON_ARRAY];
         none.rest = ld_formula_not(work, witness->value);
         LD_WORK_PUSH(work, conjuncts,
-                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_sketch_make(work, &none)));
+                     ld_formula_if_type(work, LD_JSON_ARRAY, ld_clause_make(work, &none)));
     } else if (plan->max <= MAX_COUNTED_ITEMS && min <= plan->max) {
         uint32_t others = max < plan->max ? plan->max - max : 0;
         plan->witnesses.items = NULL;
@@ -83,11 +84,11 @@ static void read_contains(struct ld_workspace *work, const struct ld_subschema *
             work, conjuncts,
             in_some_places(work, ld_formula_not(work, witness->value), others, plan->max, false));
     } else if (min > 1 || max < plan->max) {
-        doubt_count(work, min > 1 ? minimum : at[LD_KEYWORD_MAX_CONTAINS], conjuncts);
+        refuse_count(work, min > 1 ? minimum : at[LD_KEYWORD_MAX_CONTAINS], conjuncts);
     }
 }
 
-const struct ld_sketch *ld_read_arrays(struct ld_workspace *work,
+const struct ld_clause *ld_read_arrays(struct ld_schema_workspace *work,
                                        const struct ld_subschema *subschema,
                                        ld_formula_array *conjuncts) {
     const struct ld_json *const *at = subschema->keywords.at;
@@ -96,7 +97,7 @@ const struct ld_sketch *ld_read_arrays(struct ld_workspace *work,
     for (uint32_t i = 0; i < items.prefix->count; i++) {
         prefix[i] = ld_read_inner(work, subschema, &items.prefix->items[i]);
     }
-    struct ld_sketch plan = *work->whole[LD_JSON_ARRAY];
+    struct ld_clause plan = *work->whole[LD_JSON_ARRAY];
     plan.prefix.items = prefix;
     plan.prefix.count = items.prefix->count;
     plan.rest = ld_read_inner(work, subschema, items.rest);
@@ -106,7 +107,7 @@ const struct ld_sketch *ld_read_arrays(struct ld_workspace *work,
     if (at[LD_KEYWORD_CONTAINS] != NULL) {
         read_contains(work, subschema, &plan, conjuncts);
     }
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
 /* ---- Objects ---- */
@@ -115,7 +116,7 @@ const struct ld_sketch *ld_read_arrays(struct ld_workspace *work,
 #define UNDECIDED NULL
 
 /* Returns how many it wrote. */
-static size_t list_required(struct ld_workspace *work, const struct ld_json *names,
+static size_t list_required(struct ld_schema_workspace *work, const struct ld_json *names,
                             struct ld_member *members) {
     for (uint32_t i = 0; i < names->count; i++) {
         struct ld_bytes name = ld_json_text(ld_expect(work, &names->items[i], LD_JSON_STRING));
@@ -124,29 +125,29 @@ static size_t list_required(struct ld_workspace *work, const struct ld_json *nam
     return names->count;
 }
 
-struct ld_formula *ld_read_required(struct ld_workspace *work, const struct ld_json *names) {
+struct ld_formula *ld_read_required(struct ld_schema_workspace *work, const struct ld_json *names) {
     uint32_t count = ld_expect(work, names, LD_JSON_ARRAY)->count;
     struct ld_member *members = LD_WORK_NEW(work, struct ld_member, count);
-    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = members;
     plan.members.count = ld_members_merge(work, members, list_required(work, names, members));
     for (size_t i = 0; i < plan.members.count; i++) {
         members[i].value = work->anything;
     }
-    return ld_formula_if_type(work, LD_JSON_OBJECT, ld_sketch_make(work, &plan));
+    return ld_formula_if_type(work, LD_JSON_OBJECT, ld_clause_make(work, &plan));
 }
 
-struct ld_formula *ld_formula_has_key(struct ld_workspace *work, struct ld_bytes key) {
+struct ld_formula *ld_formula_has_key(struct ld_schema_workspace *work, struct ld_bytes key) {
     struct ld_member member = {ld_work_word(work, key), work->anything, LD_UNLISTED, true};
-    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = &member;
     plan.members.count = 1;
-    const struct ld_sketch *objects = ld_sketch_make(work, &plan);
-    return ld_formula_of(work, (struct ld_sketches){&objects, 1});
+    const struct ld_clause *objects = ld_clause_make(work, &plan);
+    return ld_formula_of(work, (struct ld_clauses){&objects, 1});
 }
 
 /* Sorted by name. */
-static struct ld_member *read_members(struct ld_workspace *work,
+static struct ld_member *read_members(struct ld_schema_workspace *work,
                                       const struct ld_subschema *subschema, size_t *count) {
     const struct ld_json *const *at = subschema->keywords.at;
     const struct ld_json *listed = ld_expect(work, at[LD_KEYWORD_PROPERTIES], LD_JSON_OBJECT);
@@ -163,13 +164,13 @@ static struct ld_member *read_members(struct ld_workspace *work,
     return members;
 }
 
-/* The keys that some pattern matches, by what those patterns demand together. */
+/* The keys that some pattern matches, by what those patterns require together. */
 struct patterned {
     ld_class_array classes;
     ld_term unmatched;
 };
 
-static void add_pattern(struct ld_workspace *work, struct patterned *keys, ld_term pattern,
+static void add_pattern(struct ld_schema_workspace *work, struct patterned *keys, ld_term pattern,
                         struct ld_formula *value) {
     ld_term others = ld_term_not(work->pool, pattern);
     ld_class_array split = {0};
@@ -193,29 +194,30 @@ static void add_pattern(struct ld_workspace *work, struct patterned *keys, ld_te
     *keys = (struct patterned){split, ld_term_and(work->pool, keys->unmatched, others)};
 }
 
-/* False when some pattern is in doubt, and with it which keys are additional. */
-static bool read_patterns(struct ld_workspace *work, const struct ld_subschema *subschema,
+/* False when some pattern is unsupported, so that it is unknown which keys are additional. */
+static bool read_patterns(struct ld_schema_workspace *work, const struct ld_subschema *subschema,
                           struct patterned *keys, ld_formula_array *conjuncts) {
     const struct ld_json *map =
         ld_expect(work, subschema->keywords.at[LD_KEYWORD_PATTERN_PROPERTIES], LD_JSON_OBJECT);
     const struct ld_json *outer = work->origin;
-    const struct ld_doubt *doubt = NULL;
+    const struct ld_refusal *refusal = NULL;
     work->origin = map;
-    for (uint32_t i = 0; i < map->count && doubt == NULL; i++) {
+    for (uint32_t i = 0; i < map->count && refusal == NULL; i++) {
         const struct ld_json *schema = &map->members[i].value;
         ld_term pattern;
-        doubt = ld_read_pattern(work, schema, map->members[i].key, &pattern);
-        if (doubt == NULL) {
+        refusal = ld_read_pattern(work, schema, map->members[i].key, &pattern);
+        if (refusal == NULL) {
             add_pattern(work, keys, pattern, ld_read_inner(work, subschema, schema));
         } else {
-            LD_WORK_PUSH(work, conjuncts, ld_formula_doubt(work, LD_JSON_OBJECT, doubt));
+            LD_WORK_PUSH(work, conjuncts, ld_formula_of_refusal(work, LD_JSON_OBJECT, refusal));
         }
     }
     work->origin = outer;
-    return doubt == NULL;
+    return refusal == NULL;
 }
 
-static struct ld_formula *member_value(struct ld_workspace *work, const struct ld_member *member,
+static struct ld_formula *member_value(struct ld_schema_workspace *work,
+                                       const struct ld_member *member,
                                        const ld_class_array *patterned,
                                        struct ld_formula *additional) {
     for (size_t i = 0; i < patterned->count; i++) {
@@ -228,11 +230,11 @@ static struct ld_formula *member_value(struct ld_workspace *work, const struct l
     return member->value == UNDECIDED ? additional : member->value;
 }
 
-const struct ld_sketch *ld_read_objects(struct ld_workspace *work,
+const struct ld_clause *ld_read_objects(struct ld_schema_workspace *work,
                                         const struct ld_subschema *subschema,
                                         ld_formula_array *conjuncts) {
     const struct ld_json *const *at = subschema->keywords.at;
-    struct ld_sketch plan = *work->whole[LD_JSON_OBJECT];
+    struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     struct ld_member *members = read_members(work, subschema, &plan.members.count);
     struct patterned keys = {.unmatched = LD_TERM_ANYTHING};
     struct ld_formula *additional =
@@ -248,5 +250,5 @@ const struct ld_sketch *ld_read_objects(struct ld_workspace *work,
     plan.classes.count = keys.classes.count;
     plan.min = ld_expect_minimum(work, at[LD_KEYWORD_MIN_PROPERTIES]);
     plan.max = ld_expect_maximum(work, at[LD_KEYWORD_MAX_PROPERTIES]);
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }

@@ -120,7 +120,7 @@ static bool mentions(struct ld_bytes text, const char *part) {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
-enum ld_draft ld_draft_of(struct ld_workspace *work, const struct ld_json *schema,
+enum ld_draft ld_draft_of(struct ld_schema_workspace *work, const struct ld_json *schema,
                           enum ld_draft inherited) {
     static const char *const paths[LD_DRAFT_UNSTATED] = {
         [LD_DRAFT_4] = "/draft-04/",         [LD_DRAFT_6] = "/draft-06/",
@@ -147,7 +147,7 @@ enum ld_draft ld_draft_of(struct ld_workspace *work, const struct ld_json *schem
 
 /* ---- Values ---- */
 
-const struct ld_json *ld_expect(struct ld_workspace *work, const struct ld_json *value,
+const struct ld_json *ld_expect(struct ld_schema_workspace *work, const struct ld_json *value,
                                 enum ld_json_type type) {
     static const struct ld_json empty = {.type = LD_JSON_NULL};
     static const char *const names[LD_JSON_TYPES] = {
@@ -160,7 +160,7 @@ const struct ld_json *ld_expect(struct ld_workspace *work, const struct ld_json 
     return value != NULL ? value : &empty;
 }
 
-struct ld_decimal ld_expect_number(struct ld_workspace *work, const struct ld_json *value) {
+struct ld_decimal ld_expect_number(struct ld_schema_workspace *work, const struct ld_json *value) {
     struct ld_bytes text = ld_json_text(ld_expect(work, value, LD_JSON_NUMBER));
     struct ld_decimal decimal;
     if (!ld_decimal_parse(text, LD_WORK_NEW(work, uint8_t, text.size), &decimal)) {
@@ -172,7 +172,7 @@ struct ld_decimal ld_expect_number(struct ld_workspace *work, const struct ld_js
 }
 
 /* Stops at LD_ENDLESS. */
-static uint32_t expect_count(struct ld_workspace *work, const struct ld_json *value) {
+static uint32_t expect_count(struct ld_schema_workspace *work, const struct ld_json *value) {
     struct ld_decimal decimal = ld_expect_number(work, value);
     if (decimal.negative || !ld_decimal_is_integer(decimal)) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, value, "expected an integer from 0 up, not %s",
@@ -185,7 +185,7 @@ static uint32_t expect_count(struct ld_workspace *work, const struct ld_json *va
     return count < LD_ENDLESS ? (uint32_t)count : LD_ENDLESS;
 }
 
-uint32_t ld_expect_minimum(struct ld_workspace *work, const struct ld_json *value) {
+uint32_t ld_expect_minimum(struct ld_schema_workspace *work, const struct ld_json *value) {
     uint32_t count = value == NULL ? 0 : expect_count(work, value);
     if (count == LD_ENDLESS) {
         ld_work_fail(work, LD_LIMIT_EXCEEDED, value, "a minimum must be below %d", LD_ENDLESS);
@@ -193,7 +193,7 @@ uint32_t ld_expect_minimum(struct ld_workspace *work, const struct ld_json *valu
     return count;
 }
 
-uint32_t ld_expect_maximum(struct ld_workspace *work, const struct ld_json *value) {
+uint32_t ld_expect_maximum(struct ld_schema_workspace *work, const struct ld_json *value) {
     uint32_t count = value == NULL ? LD_ENDLESS : expect_count(work, value);
     return count == LD_ENDLESS ? LD_UNBOUNDED : count;
 }

@@ -90,17 +90,17 @@ void ld_keywords_gather(const struct ld_json *schema, enum ld_draft draft,
                         struct ld_keywords *keywords);
 
 /* The draft that the schema's `$schema` names, or else `inherited`. */
-enum ld_draft ld_draft_of(struct ld_workspace *work, const struct ld_json *schema,
+enum ld_draft ld_draft_of(struct ld_schema_workspace *work, const struct ld_json *schema,
                           enum ld_draft inherited);
 
 /* ---- Values. Each fails the compilation when the value is not of its kind. ---- */
 
 /* Gives back the value, or an empty one for NULL. The type is a string, array or object. */
-const struct ld_json *ld_expect(struct ld_workspace *work, const struct ld_json *value,
+const struct ld_json *ld_expect(struct ld_schema_workspace *work, const struct ld_json *value,
                                 enum ld_json_type type);
 
-struct ld_decimal ld_expect_number(struct ld_workspace *work, const struct ld_json *value);
+struct ld_decimal ld_expect_number(struct ld_schema_workspace *work, const struct ld_json *value);
 
 /* Bounds on a size, where a maximum of LD_ENDLESS or more is none. They take NULL too. */
-uint32_t ld_expect_minimum(struct ld_workspace *work, const struct ld_json *value);
-uint32_t ld_expect_maximum(struct ld_workspace *work, const struct ld_json *value);
+uint32_t ld_expect_minimum(struct ld_schema_workspace *work, const struct ld_json *value);
+uint32_t ld_expect_maximum(struct ld_schema_workspace *work, const struct ld_json *value);

@@ -13,7 +13,7 @@ struct ld_scope {
     struct ld_word *base;    /* the address resolved, once that is needed */
 };
 
-struct ld_site ld_site_of_document(struct ld_workspace *work) {
+struct ld_site ld_site_of_document(struct ld_schema_workspace *work) {
     struct ld_scope *scope = LD_WORK_NEW(work, struct ld_scope, 1);
     scope->root = (struct ld_site){work->document, scope};
     scope->draft = ld_draft_of(work, work->document, LD_DRAFT_UNSTATED);
@@ -25,7 +25,7 @@ enum ld_draft ld_subschema_draft(const struct ld_subschema *subschema) {
     return subschema->scope->draft;
 }
 
-static struct ld_word *base_of(struct ld_workspace *work, struct ld_scope *scope) {
+static struct ld_word *base_of(struct ld_schema_workspace *work, struct ld_scope *scope) {
     if (scope->base == NULL) {
         struct ld_bytes outer = base_of(work, scope->root.around)->text;
         scope->base = ld_work_word(work, ld_uri_resolve(work, outer, scope->address));
@@ -41,7 +41,7 @@ static bool is_only_a_reference(const struct ld_keywords *keywords, enum ld_draf
 }
 
 /* A resource of draft 4 that was copied into a later document still has an `id`. */
-static enum ld_draft draft_of_identifier(struct ld_workspace *work, struct ld_site site,
+static enum ld_draft draft_of_identifier(struct ld_schema_workspace *work, struct ld_site site,
                                          const struct ld_keywords *keywords) {
     const struct ld_json *old = keywords->at[LD_KEYWORD_OLD_ID];
     bool is_old = old != NULL && old->type == LD_JSON_STRING && keywords->at[LD_KEYWORD_ID] == NULL;
@@ -52,7 +52,7 @@ static enum ld_draft draft_of_identifier(struct ld_workspace *work, struct ld_si
 
 /* The empty text if there is none. Where no draft is stated, `id` is as likely to be a label as an
  * identifier, so it counts only where it cannot change the meaning of a pointer. */
-static struct ld_uri identifier_of(struct ld_workspace *work, struct ld_site site,
+static struct ld_uri identifier_of(struct ld_schema_workspace *work, struct ld_site site,
                                    const struct ld_keywords *keywords) {
     enum ld_draft draft = draft_of_identifier(work, site, keywords);
     const struct ld_json *id = keywords->at[LD_KEYWORD_ID];
@@ -69,7 +69,8 @@ static struct ld_uri identifier_of(struct ld_workspace *work, struct ld_site sit
 }
 
 /* Keeps even the siblings of a `$ref` that do not count. */
-static void enter(struct ld_workspace *work, struct ld_site site, struct ld_subschema *subschema) {
+static void enter(struct ld_schema_workspace *work, struct ld_site site,
+                  struct ld_subschema *subschema) {
     ld_work_charge(work, 1 + site.schema->count / 8);
     ld_keywords_gather(site.schema, site.around->draft, &subschema->keywords);
     subschema->scope = site.around;
@@ -85,7 +86,8 @@ static void enter(struct ld_workspace *work, struct ld_site site, struct ld_subs
     }
 }
 
-bool ld_site_open(struct ld_workspace *work, struct ld_site site, struct ld_subschema *subschema) {
+bool ld_site_open(struct ld_schema_workspace *work, struct ld_site site,
+                  struct ld_subschema *subschema) {
     if (site.schema->type == LD_JSON_TRUE || site.schema->type == LD_JSON_FALSE) {
         return false;
     }
@@ -111,8 +113,8 @@ struct identified {
     bool is_dynamic;
 };
 
-static struct identified *entry_for(struct ld_workspace *work, const struct ld_json *resource,
-                                    const struct ld_word *name) {
+static struct identified *entry_for(struct ld_schema_workspace *work,
+                                    const struct ld_json *resource, const struct ld_word *name) {
     const void *key[] = {resource, name};
     return ld_work_intern(work, LD_RECORD_IDENTIFIER, key, sizeof key, sizeof(struct identified));
 }
@@ -121,7 +123,7 @@ static void identify(struct identified *entry, struct ld_site site) {
     entry->site = entry->site.schema == NULL ? site : entry->site;
 }
 
-static void index_anchor(struct ld_workspace *work, struct ld_site site,
+static void index_anchor(struct ld_schema_workspace *work, struct ld_site site,
                          const struct ld_scope *scope, struct ld_bytes anchor, bool is_dynamic) {
     struct ld_word *name = ld_work_word(work, anchor);
     struct identified *entry = entry_for(work, scope->root.schema, name);
@@ -131,7 +133,7 @@ static void index_anchor(struct ld_workspace *work, struct ld_site site,
 }
 
 /* `$recursiveAnchor` is a dynamic anchor without a name, at the root of a resource. */
-static void index_names(struct ld_workspace *work, struct ld_site site,
+static void index_names(struct ld_schema_workspace *work, struct ld_site site,
                         const struct ld_subschema *subschema) {
     struct ld_scope *scope = subschema->scope;
     const struct ld_json *const *at = subschema->keywords.at;
@@ -156,7 +158,7 @@ static void index_names(struct ld_workspace *work, struct ld_site site,
 }
 
 /* Takes an array of schemas too. */
-static void index_site(struct ld_workspace *work, struct ld_site site) {
+static void index_site(struct ld_schema_workspace *work, struct ld_site site) {
     for (uint32_t i = 0; site.schema->type == LD_JSON_ARRAY && i < site.schema->count; i++) {
         index_site(work, (struct ld_site){&site.schema->items[i], site.around});
     }
@@ -179,7 +181,8 @@ static void index_site(struct ld_workspace *work, struct ld_site site) {
     }
 }
 
-static const struct identified *look_up(struct ld_workspace *work, const struct ld_json *resource,
+static const struct identified *look_up(struct ld_schema_workspace *work,
+                                        const struct ld_json *resource,
                                         const struct ld_word *name) {
     if (!work->is_indexed) {
         work->is_indexed = true;
@@ -192,7 +195,7 @@ static const struct identified *look_up(struct ld_workspace *work, const struct 
 
 /* An anchor that is dynamic stands for the one of its name in the outermost resource on the way
  * there. That is certain if the document itself has one, or if there is only one. */
-static struct ld_site find_anchor(struct ld_workspace *work, struct ld_site resource,
+static struct ld_site find_anchor(struct ld_schema_workspace *work, struct ld_site resource,
                                   struct ld_bytes anchor, const struct ld_json *dynamic_reference) {
     struct ld_word *name = ld_work_word(work, anchor);
     const struct identified *entry = look_up(work, resource.schema, name);
@@ -225,13 +228,13 @@ enum {
     MAX_SCANNED_MEMBERS = 32
 };
 
-static struct child *child_entry(struct ld_workspace *work, const struct ld_json *parent,
+static struct child *child_entry(struct ld_schema_workspace *work, const struct ld_json *parent,
                                  struct ld_bytes key) {
     const void *both[] = {parent, ld_work_word(work, key)};
     return ld_work_intern(work, LD_RECORD_MEMBER, both, sizeof both, sizeof(struct child));
 }
 
-static struct ld_scope *pass_through(struct ld_workspace *work, struct ld_site site) {
+static struct ld_scope *pass_through(struct ld_schema_workspace *work, struct ld_site site) {
     struct waypoint *waypoint = ld_work_intern(work, LD_RECORD_WAYPOINT, &site.schema,
                                                sizeof site.schema, sizeof *waypoint);
     if (waypoint->inside == NULL) {
@@ -246,8 +249,8 @@ static struct ld_scope *pass_through(struct ld_workspace *work, struct ld_site s
     return waypoint->inside;
 }
 
-static const struct ld_json *find_member(struct ld_workspace *work, const struct ld_json *object,
-                                         struct ld_bytes key) {
+static const struct ld_json *find_member(struct ld_schema_workspace *work,
+                                         const struct ld_json *object, struct ld_bytes key) {
     if (object->count > MAX_SCANNED_MEMBERS) {
         return child_entry(work, object, key)->value;
     }
@@ -269,7 +272,7 @@ static const struct ld_json *find_item(const struct ld_json *array, struct ld_by
 }
 
 /* Takes the next "/key" off the pointer. */
-static struct ld_bytes take_key(struct ld_workspace *work, struct ld_bytes *pointer) {
+static struct ld_bytes take_key(struct ld_schema_workspace *work, struct ld_bytes *pointer) {
     const uint8_t *slash = memchr(pointer->data + 1, '/', pointer->size - 1);
     size_t end = slash == NULL ? pointer->size : (size_t)(slash - pointer->data);
     struct ld_bytes key = {pointer->data + 1, end - 1};
@@ -286,7 +289,7 @@ static struct ld_bytes take_key(struct ld_workspace *work, struct ld_bytes *poin
     return (struct ld_bytes){plain, size};
 }
 
-static struct ld_site follow_pointer(struct ld_workspace *work, struct ld_site site,
+static struct ld_site follow_pointer(struct ld_schema_workspace *work, struct ld_site site,
                                      struct ld_bytes pointer) {
     while (pointer.size > 0 && site.schema != NULL) {
         struct ld_bytes key = take_key(work, &pointer);
@@ -301,7 +304,7 @@ static struct ld_site follow_pointer(struct ld_workspace *work, struct ld_site s
 }
 
 /* People add an `$id` as a label, and forget that the pointers inside then start from it. */
-static _Noreturn void refuse_missing(struct ld_workspace *work, const struct ld_scope *scope,
+static _Noreturn void refuse_missing(struct ld_schema_workspace *work, const struct ld_scope *scope,
                                      const struct ld_json *reference) {
     struct ld_bytes text = ld_json_text(reference);
     if (scope->root.schema != work->document && ld_uri_split(text).address.size == 0) {
@@ -314,8 +317,8 @@ static _Noreturn void refuse_missing(struct ld_workspace *work, const struct ld_
                  ld_quote(text).text);
 }
 
-struct ld_site ld_subschema_follow(struct ld_workspace *work, const struct ld_subschema *subschema,
-                                   enum ld_keyword keyword) {
+struct ld_site ld_subschema_follow(struct ld_schema_workspace *work,
+                                   const struct ld_subschema *subschema, enum ld_keyword keyword) {
     const struct ld_json *reference = subschema->keywords.at[keyword];
     struct ld_bytes text = ld_json_text(ld_expect(work, reference, LD_JSON_STRING));
     struct ld_uri uri = ld_uri_split(text);

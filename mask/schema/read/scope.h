@@ -17,10 +17,11 @@ struct ld_subschema {
     struct ld_keywords keywords;
 };
 
-struct ld_site ld_site_of_document(struct ld_workspace *work);
+struct ld_site ld_site_of_document(struct ld_schema_workspace *work);
 
 /* False, with nothing set, for the schemas `true` and `false`. */
-bool ld_site_open(struct ld_workspace *work, struct ld_site site, struct ld_subschema *subschema);
+bool ld_site_open(struct ld_schema_workspace *work, struct ld_site site,
+                  struct ld_subschema *subschema);
 
 static inline struct ld_site ld_site_within(const struct ld_subschema *subschema,
                                             const struct ld_json *schema) {
@@ -30,5 +31,5 @@ static inline struct ld_site ld_site_within(const struct ld_subschema *subschema
 enum ld_draft ld_subschema_draft(const struct ld_subschema *subschema);
 
 /* The target of the subschema's `$ref`, `$dynamicRef` or `$recursiveRef`. */
-struct ld_site ld_subschema_follow(struct ld_workspace *work, const struct ld_subschema *subschema,
-                                   enum ld_keyword keyword);
+struct ld_site ld_subschema_follow(struct ld_schema_workspace *work,
+                                   const struct ld_subschema *subschema, enum ld_keyword keyword);

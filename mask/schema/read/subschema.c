@@ -1,4 +1,4 @@
-/* A subschema is the conjunction of one union of sketches, for all the keywords that speak of a
+/* A subschema is the conjunction of one union of clauses, for all the keywords that speak of a
  * single type, and of a formula for each keyword that applies other subschemas to the same value.
  */
 #include "mask/schema/read/subschema.h"
@@ -10,7 +10,7 @@ enum {
 
 /* ---- Types ---- */
 
-static unsigned read_type_name(struct ld_workspace *work, const struct ld_json *name) {
+static unsigned read_type_name(struct ld_schema_workspace *work, const struct ld_json *name) {
     static const struct {
         const char *name;
         unsigned types;
@@ -37,7 +37,7 @@ static unsigned read_type_name(struct ld_workspace *work, const struct ld_json *
                      : "the types are object, array, string, number, integer, boolean and null");
 }
 
-static unsigned read_types(struct ld_workspace *work, const struct ld_json *type) {
+static unsigned read_types(struct ld_schema_workspace *work, const struct ld_json *type) {
     if (type == NULL || type->type != LD_JSON_ARRAY) {
         return type == NULL ? LD_ALL_TYPES : read_type_name(work, type);
     }
@@ -48,7 +48,7 @@ static unsigned read_types(struct ld_workspace *work, const struct ld_json *type
     return (types & LD_TYPE_BIT(LD_JSON_NUMBER)) != 0 ? types & LD_ALL_TYPES : types;
 }
 
-static const struct ld_sketch *read_rules(struct ld_workspace *work,
+static const struct ld_clause *read_rules(struct ld_schema_workspace *work,
                                           const struct ld_subschema *subschema,
                                           enum ld_json_type type, bool are_integers,
                                           ld_formula_array *conjuncts) {
@@ -64,7 +64,7 @@ static const struct ld_sketch *read_rules(struct ld_workspace *work,
     }
 }
 
-static struct ld_formula *read_typed(struct ld_workspace *work,
+static struct ld_formula *read_typed(struct ld_schema_workspace *work,
                                      const struct ld_subschema *subschema,
                                      ld_formula_array *conjuncts) {
     unsigned types = read_types(work, subschema->keywords.at[LD_KEYWORD_TYPE]);
@@ -75,28 +75,28 @@ static struct ld_formula *read_typed(struct ld_workspace *work,
     if (ruled == 0) {
         return ld_formula_of_types(work, types);
     }
-    const struct ld_sketch *sketches[LD_JSON_TYPES];
+    const struct ld_clause *clauses[LD_JSON_TYPES];
     size_t count = 0;
     for (unsigned type = 0; type < LD_JSON_TYPES; type++) {
         if ((types & LD_TYPE_BIT(type)) != 0) {
-            sketches[count] = (ruled & LD_TYPE_BIT(type)) == 0
-                                  ? work->whole[type]
-                                  : read_rules(work, subschema, type, are_integers, conjuncts);
-            count += sketches[count] != NULL;
+            clauses[count] = (ruled & LD_TYPE_BIT(type)) == 0
+                                 ? work->whole[type]
+                                 : read_rules(work, subschema, type, are_integers, conjuncts);
+            count += clauses[count] != NULL;
         }
     }
-    return ld_formula_of(work, (struct ld_sketches){sketches, count});
+    return ld_formula_of(work, (struct ld_clauses){clauses, count});
 }
 
 /* Types that have no rules just filter the constants. */
-static struct ld_formula *among(struct ld_workspace *work, struct ld_formula *typed,
+static struct ld_formula *among(struct ld_schema_workspace *work, struct ld_formula *typed,
                                 const struct ld_json *values, size_t count) {
     struct ld_formula *constants = ld_read_constants(work, values, count, typed->possible);
     return ld_formula_and(work, constants, typed);
 }
 
 /* Draft 3 had this form. Beside a type other than object, nothing else would read it. */
-static void refuse_required_flag(struct ld_workspace *work, const struct ld_json *required) {
+static void refuse_required_flag(struct ld_schema_workspace *work, const struct ld_json *required) {
     if (required != NULL && required->type == LD_JSON_TRUE) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, required,
                      "expected an array, not true; list the key in the \"required\" of its object");
@@ -104,7 +104,8 @@ static void refuse_required_flag(struct ld_workspace *work, const struct ld_json
 }
 
 /* All that the subschema says without applying another to the same value. */
-static struct ld_formula *read_own(struct ld_workspace *work, const struct ld_subschema *subschema,
+static struct ld_formula *read_own(struct ld_schema_workspace *work,
+                                   const struct ld_subschema *subschema,
                                    ld_formula_array *conjuncts) {
     const struct ld_json *const *at = subschema->keywords.at;
     refuse_required_flag(work, at[LD_KEYWORD_REQUIRED]);
@@ -122,7 +123,8 @@ static struct ld_formula *read_own(struct ld_workspace *work, const struct ld_su
 
 /* ---- Applicators ---- */
 
-static struct ld_formula *read_list(struct ld_workspace *work, const struct ld_subschema *subschema,
+static struct ld_formula *read_list(struct ld_schema_workspace *work,
+                                    const struct ld_subschema *subschema,
                                     const struct ld_json *list, enum ld_formula_kind kind) {
     uint32_t count = ld_expect(work, list, LD_JSON_ARRAY)->count;
     struct ld_formula **operands = LD_WORK_NEW(work, struct ld_formula *, count);
@@ -132,7 +134,7 @@ static struct ld_formula *read_list(struct ld_workspace *work, const struct ld_s
     return ld_formula_join(work, kind, operands, count);
 }
 
-static struct ld_formula *choose(struct ld_workspace *work, struct ld_formula *condition,
+static struct ld_formula *choose(struct ld_schema_workspace *work, struct ld_formula *condition,
                                  struct ld_formula *then, struct ld_formula *otherwise) {
     if (then == otherwise) {
         return then;
@@ -141,7 +143,7 @@ static struct ld_formula *choose(struct ld_workspace *work, struct ld_formula *c
                          ld_formula_and(work, ld_formula_not(work, condition), otherwise));
 }
 
-static struct ld_formula *read_conditional(struct ld_workspace *work,
+static struct ld_formula *read_conditional(struct ld_schema_workspace *work,
                                            const struct ld_subschema *subschema) {
     const struct ld_json *const *at = subschema->keywords.at;
     struct ld_formula *condition = ld_read_inner(work, subschema, at[LD_KEYWORD_IF]);
@@ -149,7 +151,7 @@ static struct ld_formula *read_conditional(struct ld_workspace *work,
     return choose(work, condition, then, ld_read_inner(work, subschema, at[LD_KEYWORD_ELSE]));
 }
 
-static struct ld_formula *read_dependencies(struct ld_workspace *work,
+static struct ld_formula *read_dependencies(struct ld_schema_workspace *work,
                                             const struct ld_subschema *subschema,
                                             enum ld_keyword keyword) {
     const struct ld_json *map = ld_expect(work, subschema->keywords.at[keyword], LD_JSON_OBJECT);
@@ -167,7 +169,7 @@ static struct ld_formula *read_dependencies(struct ld_workspace *work,
     return ld_formula_join(work, LD_FORMULA_ALL, operands, map->count);
 }
 
-static struct ld_formula *read_applicator(struct ld_workspace *work,
+static struct ld_formula *read_applicator(struct ld_schema_workspace *work,
                                           const struct ld_subschema *subschema,
                                           enum ld_keyword keyword) {
     const struct ld_json *value = subschema->keywords.at[keyword];
@@ -205,7 +207,7 @@ static struct ld_formula *read_applicator(struct ld_workspace *work,
      BIT(UNEVALUATED_ITEMS) | BIT(UNEVALUATED_PROPERTIES) | BIT(DEPENDENCIES) |                    \
      BIT(DEPENDENT_REQUIRED) | BIT(DEPENDENT_SCHEMAS))
 
-static void read_applicators(struct ld_workspace *work, const struct ld_subschema *subschema,
+static void read_applicators(struct ld_schema_workspace *work, const struct ld_subschema *subschema,
                              uint64_t keywords, ld_formula_array *conjuncts) {
     for (; keywords != 0; keywords &= keywords - 1) {
         struct ld_formula *formula = read_applicator(work, subschema, __builtin_ctzll(keywords));
@@ -225,7 +227,7 @@ static uint64_t leading_bases(const struct ld_keywords *keywords) {
     return leading;
 }
 
-struct ld_formula *ld_read_schema(struct ld_workspace *work, struct ld_site site) {
+struct ld_formula *ld_read_schema(struct ld_schema_workspace *work, struct ld_site site) {
     struct ld_subschema subschema;
     if (!ld_site_open(work, site, &subschema)) {
         return site.schema->type == LD_JSON_TRUE ? work->anything : work->nothing;
@@ -249,7 +251,7 @@ struct ld_formula *ld_read_schema(struct ld_workspace *work, struct ld_site site
     return all;
 }
 
-struct ld_formula *ld_read_inner(struct ld_workspace *work, const struct ld_subschema *outer,
+struct ld_formula *ld_read_inner(struct ld_schema_workspace *work, const struct ld_subschema *outer,
                                  const struct ld_json *schema) {
     return schema == NULL ? work->anything : ld_read_schema(work, ld_site_within(outer, schema));
 }

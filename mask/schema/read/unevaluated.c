@@ -20,7 +20,7 @@ struct evaluated {
 typedef LD_ARRAY(struct evaluated) case_array;
 
 struct walk {
-    struct ld_workspace *work;
+    struct ld_schema_workspace *work;
     enum ld_json_type type;
     enum ld_keyword keyword;
 };
@@ -45,7 +45,7 @@ static struct evaluated nothing_evaluated(const struct walk *walk) {
     return (struct evaluated){.condition = walk->work->anything, .others = walk->work->nothing};
 }
 
-static struct evaluated both_cases(struct ld_workspace *work, struct evaluated a,
+static struct evaluated both_cases(struct ld_schema_workspace *work, struct evaluated a,
                                    struct evaluated b) {
     size_t count = a.names.count + b.names.count;
     struct ld_member *names = LD_WORK_NEW(work, struct ld_member, count);
@@ -92,7 +92,7 @@ static case_array single(const struct walk *walk, struct evaluated one) {
 /* ---- Walking ---- */
 
 static struct evaluated own_keys(const struct walk *walk, const struct ld_subschema *subschema) {
-    struct ld_workspace *work = walk->work;
+    struct ld_schema_workspace *work = walk->work;
     const struct ld_json *const *at = subschema->keywords.at;
     struct evaluated own = nothing_evaluated(walk);
     const struct ld_json *listed = ld_expect(work, at[LD_KEYWORD_PROPERTIES], LD_JSON_OBJECT);
@@ -105,7 +105,7 @@ static struct evaluated own_keys(const struct walk *walk, const struct ld_subsch
     own.names.count = ld_members_merge(work, names, listed->count);
     const struct ld_json *map = ld_expect(work, at[LD_KEYWORD_PATTERN_PROPERTIES], LD_JSON_OBJECT);
     for (uint32_t i = 0; i < map->count; i++) {
-        /* Where a pattern is in doubt, so is every object that its subschema applies to. */
+        /* Where a pattern is unsupported, so is every object that its subschema applies to. */
         ld_term pattern = LD_TERM_ANYTHING;
         ld_read_pattern(work, &map->members[i].value, map->members[i].key, &pattern);
         own.patterns = ld_term_or(work->pool, own.patterns, pattern);
@@ -222,10 +222,10 @@ static case_array cases_at(const struct walk *walk, struct ld_site site) {
 /* ---- The formula ---- */
 
 /* The values in which all that the case leaves unevaluated satisfies `rule`. */
-static const struct ld_sketch *passing(const struct walk *walk, const struct evaluated *one,
+static const struct ld_clause *passing(const struct walk *walk, const struct evaluated *one,
                                        struct ld_formula *rule) {
-    struct ld_workspace *work = walk->work;
-    struct ld_sketch plan = *work->whole[walk->type];
+    struct ld_schema_workspace *work = walk->work;
+    struct ld_clause plan = *work->whole[walk->type];
     rule = ld_formula_or(work, rule, one->others);
     if (rule == work->anything) {
         return work->whole[walk->type];
@@ -238,14 +238,14 @@ static const struct ld_sketch *passing(const struct walk *walk, const struct eva
         plan.prefix.items = prefix;
         plan.prefix.count = one->prefix;
         plan.rest = rule;
-        return ld_sketch_make(work, &plan);
+        return ld_clause_make(work, &plan);
     }
     plan.members = one->names;
-    ld_sketch_divide_keys(work, &plan, one->patterns, rule);
-    return ld_sketch_make(work, &plan);
+    ld_clause_divide_keys(work, &plan, one->patterns, rule);
+    return ld_clause_make(work, &plan);
 }
 
-struct ld_formula *ld_read_unevaluated(struct ld_workspace *work,
+struct ld_formula *ld_read_unevaluated(struct ld_schema_workspace *work,
                                        const struct ld_subschema *subschema,
                                        enum ld_json_type type) {
     struct walk walk = {work, type,
@@ -258,8 +258,8 @@ struct ld_formula *ld_read_unevaluated(struct ld_workspace *work,
     case_array cases = cases_of(&walk, subschema);
     struct ld_formula **options = LD_WORK_NEW(work, struct ld_formula *, cases.count + 1);
     for (size_t i = 0; i < cases.count; i++) {
-        const struct ld_sketch *passed = passing(&walk, &cases.items[i], rule);
-        struct ld_formula *passes = ld_formula_of(work, (struct ld_sketches){&passed, 1});
+        const struct ld_clause *passed = passing(&walk, &cases.items[i], rule);
+        struct ld_formula *passes = ld_formula_of(work, (struct ld_clauses){&passed, 1});
         options[i] = ld_formula_and(work, passes, cases.items[i].condition);
     }
     options[cases.count] = ld_formula_of_types(work, LD_ALL_TYPES & ~LD_TYPE_BIT(type));

@@ -77,7 +77,7 @@ static size_t remove_dot_segments(uint8_t *bytes, size_t size) {
     return written + size - ends.path;
 }
 
-struct ld_bytes ld_uri_resolve(struct ld_workspace *work, struct ld_bytes base,
+struct ld_bytes ld_uri_resolve(struct ld_schema_workspace *work, struct ld_bytes base,
                                struct ld_bytes address) {
     ld_work_charge(work, (base.size + address.size) / 4);
     size_t size = inherited_size(base, address);
@@ -92,7 +92,7 @@ struct ld_bytes ld_uri_resolve(struct ld_workspace *work, struct ld_bytes base,
     return (struct ld_bytes){bytes, remove_dot_segments(bytes, size + address.size)};
 }
 
-struct ld_bytes ld_uri_decode(struct ld_workspace *work, struct ld_bytes text) {
+struct ld_bytes ld_uri_decode(struct ld_schema_workspace *work, struct ld_bytes text) {
     if (memchr(text.data, '%', text.size) == NULL) {
         return text;
     }

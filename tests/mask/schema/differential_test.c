@@ -11,7 +11,7 @@ enum {
     VALUES_PER_SCHEMA = 60
 };
 
-struct tally {
+struct totals {
     unsigned compiled;
     unsigned empty;
     unsigned verdicts[2];
@@ -32,7 +32,7 @@ static _Noreturn void fail_seed(struct generator *generator, uint64_t seed, cons
     abort();
 }
 
-static void try_seed(uint64_t seed, struct tally *tally) {
+static void try_seed(uint64_t seed, struct totals *totals) {
     static struct generator generator;
     generator.state = seed;
     struct ld_bytes text = generate_schema(&generator);
@@ -58,10 +58,10 @@ static void try_seed(uint64_t seed, struct tally *tally) {
             fprintf(stderr, "%.*s\n", (int)text.size, text.data);
             fail_seed(&generator, seed, is_valid ? "valid but rejected" : "invalid but accepted");
         }
-        tally->verdicts[is_valid]++;
+        totals->verdicts[is_valid]++;
     }
-    tally->compiled += is_compiled;
-    tally->empty += is_empty;
+    totals->compiled += is_compiled;
+    totals->empty += is_empty;
     compiled_free(&compiled);
 }
 
@@ -69,14 +69,14 @@ static void random_schemas_agree_with_a_plain_validator(void **state) {
     (void)state;
     const char *wanted = getenv("LOGITD_TEST_SCHEMAS");
     unsigned count = wanted == NULL ? 4000 : (unsigned)strtoul(wanted, NULL, 10);
-    struct tally tally = {0};
+    struct totals totals = {0};
     for (uint64_t seed = 1; seed <= count; seed++) {
-        try_seed(seed * UINT64_C(0x9E3779B97F4A7C15), &tally);
+        try_seed(seed * UINT64_C(0x9E3779B97F4A7C15), &totals);
     }
-    print_message("%u compiled and %u empty of %u; %u values valid, %u invalid\n", tally.compiled,
-                  tally.empty, count, tally.verdicts[true], tally.verdicts[false]);
-    assert_true(tally.compiled > count * 0.7);
-    assert_true(tally.verdicts[true] > count * 10 && tally.verdicts[false] > count * 10);
+    print_message("%u compiled and %u empty of %u; %u values valid, %u invalid\n", totals.compiled,
+                  totals.empty, count, totals.verdicts[true], totals.verdicts[false]);
+    assert_true(totals.compiled > count * 0.7);
+    assert_true(totals.verdicts[true] > count * 10 && totals.verdicts[false] > count * 10);
 }
 
 int main(void) {

@@ -62,7 +62,7 @@ static void arrays_have_tuples_and_counts(void **state) {
     assert_schema_judges("{'items': {'const': 1}, 'additionalItems': false}", "[1, 1]", "[2]");
 }
 
-static void contains_demands_an_item(void **state) {
+static void contains_requires_an_item(void **state) {
     (void)state;
     assert_schema_judges("{'contains': {'const': 1}}", "[1], [0, 1, 1]", "[], [0]");
     assert_schema_judges("{'prefixItems': [true], 'contains': {'const': 1}, 'maxItems': 2}",
@@ -226,7 +226,7 @@ int main(void) {
         cmocka_unit_test(lengths_count_characters_beside_a_pattern),
         cmocka_unit_test(known_formats_are_asserted_and_others_are_annotations),
         cmocka_unit_test(arrays_have_tuples_and_counts),
-        cmocka_unit_test(contains_demands_an_item),
+        cmocka_unit_test(contains_requires_an_item),
         cmocka_unit_test(a_pattern_for_local_times_overrules_the_format),
         cmocka_unit_test(unique_items_differ),
         cmocka_unit_test(objects_have_named_patterned_and_other_keys),

@@ -38,7 +38,7 @@ static void what_cannot_be_exact_is_refused(void **state) {
         "{'prefixItems': [true], 'items': {'type': 'string'}, 'uniqueItems': true}", LD_UNSUPPORTED,
         "without a tuple");
     assert_schema_refused("{'not': {'uniqueItems': true}}", LD_UNSUPPORTED,
-                          "a repeated item cannot be demanded");
+                          "a repeated item cannot be required");
     assert_schema_refused("{'contains': {'const': 1}, 'minContains': 2}", LD_UNSUPPORTED,
                           "'minContains' at");
     assert_schema_refused("{'contains': {'const': 1}, 'maxContains': 2}", LD_UNSUPPORTED,

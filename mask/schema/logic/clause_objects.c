@@ -1,4 +1,4 @@
-/* The algebra of sketches of objects. Two sketches are compared by walking their sorted members
+/* The algebra of clauses of objects. Two clauses are compared by walking their sorted members
  * side by side; where only one names a key, the other's classes say what its value may be. */
 #include "mask/schema/logic/expand.h"
 
@@ -14,7 +14,7 @@ static int compare_members(const void *a, const void *b) {
     return compare_name(((const struct ld_member *)a)->name, b);
 }
 
-size_t ld_members_merge(struct ld_workspace *work, struct ld_member *members, size_t count) {
+size_t ld_members_merge(struct ld_schema_workspace *work, struct ld_member *members, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct ld_member member = members[i];
@@ -31,7 +31,7 @@ size_t ld_members_merge(struct ld_workspace *work, struct ld_member *members, si
     return kept;
 }
 
-const struct ld_member *ld_sketch_member(const struct ld_sketch *objects,
+const struct ld_member *ld_clause_member(const struct ld_clause *objects,
                                          const struct ld_word *name) {
     return objects->members.count == 0
                ? NULL
@@ -40,8 +40,8 @@ const struct ld_member *ld_sketch_member(const struct ld_sketch *objects,
 }
 
 /* What the classes say of a key. */
-static struct ld_member unnamed_member(struct ld_workspace *work, const struct ld_sketch *objects,
-                                       struct ld_word *name) {
+static struct ld_member unnamed_member(struct ld_schema_workspace *work,
+                                       const struct ld_clause *objects, struct ld_word *name) {
     size_t i = 0;
     while (i + 1 < objects->classes.count &&
            !ld_word_matches(work, (ld_term)objects->classes.items[i].keys, name)) {
@@ -50,27 +50,27 @@ static struct ld_member unnamed_member(struct ld_workspace *work, const struct l
     return (struct ld_member){name, objects->classes.items[i].value, LD_UNLISTED, false};
 }
 
-static struct ld_member member_for(struct ld_workspace *work, const struct ld_sketch *objects,
-                                   struct ld_word *name) {
-    const struct ld_member *member = ld_sketch_member(objects, name);
+static struct ld_member member_for(struct ld_schema_workspace *work,
+                                   const struct ld_clause *objects, struct ld_word *name) {
+    const struct ld_member *member = ld_clause_member(objects, name);
     return member != NULL ? *member : unnamed_member(work, objects, name);
 }
 
-/* Visits each key that either sketch names. */
+/* Visits each key that either clause names. */
 struct pairing {
-    const struct ld_sketch *sketches[2];
+    const struct ld_clause *clauses[2];
     size_t next[2];
     struct ld_member a;
     struct ld_member b;
 };
 
 static const struct ld_member *peek(const struct pairing *pairing, int side) {
-    const struct ld_sketch *sketch = pairing->sketches[side];
+    const struct ld_clause *clause = pairing->clauses[side];
     size_t next = pairing->next[side];
-    return next < sketch->members.count ? &sketch->members.items[next] : NULL;
+    return next < clause->members.count ? &clause->members.items[next] : NULL;
 }
 
-static bool next_pair(struct ld_workspace *work, struct pairing *pairing) {
+static bool next_pair(struct ld_schema_workspace *work, struct pairing *pairing) {
     const struct ld_member *a = peek(pairing, 0);
     const struct ld_member *b = peek(pairing, 1);
     if (a == NULL && b == NULL) {
@@ -80,16 +80,17 @@ static bool next_pair(struct ld_workspace *work, struct pairing *pairing) {
     struct ld_word *name = b == NULL || (a && a->name->id < b->name->id) ? a->name : b->name;
     bool in_a = a != NULL && a->name == name;
     bool in_b = b != NULL && b->name == name;
-    pairing->a = in_a ? *a : unnamed_member(work, pairing->sketches[0], name);
-    pairing->b = in_b ? *b : unnamed_member(work, pairing->sketches[1], name);
+    pairing->a = in_a ? *a : unnamed_member(work, pairing->clauses[0], name);
+    pairing->b = in_b ? *b : unnamed_member(work, pairing->clauses[1], name);
     pairing->next[0] += in_a;
     pairing->next[1] += in_b;
     return true;
 }
 
 /* The same objects, but for what they say of one key. */
-static const struct ld_sketch *
-with_member(struct ld_workspace *work, const struct ld_sketch *objects, struct ld_member member) {
+static const struct ld_clause *with_member(struct ld_schema_workspace *work,
+                                           const struct ld_clause *objects,
+                                           struct ld_member member) {
     const struct ld_member *old = objects->members.items;
     struct ld_member *members = LD_WORK_NEW(work, struct ld_member, objects->members.count + 1);
     size_t count = 0;
@@ -103,14 +104,14 @@ with_member(struct ld_workspace *work, const struct ld_sketch *objects, struct l
             members[count++] = old[i];
         }
     }
-    struct ld_sketch plan = *objects;
+    struct ld_clause plan = *objects;
     plan.members.items = members;
     plan.members.count = count;
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
-                                           const struct ld_sketch *objects, struct ld_word *name,
+const struct ld_clause *ld_clause_with_key(struct ld_schema_workspace *work,
+                                           const struct ld_clause *objects, struct ld_word *name,
                                            struct ld_formula *value) {
     struct ld_member member = member_for(work, objects, name);
     member.value = ld_formula_refine(work, member.value, value);
@@ -118,9 +119,10 @@ const struct ld_sketch *ld_sketch_with_key(struct ld_workspace *work,
     return member.value == work->nothing ? NULL : with_member(work, objects, member);
 }
 
-/* The objects that break what a member of another sketch says. One that is required is broken both
- * by leaving it out and by another value, which is one sketch and not two. */
-static const struct ld_sketch *breaking(struct ld_workspace *work, const struct ld_sketch *objects,
+/* The objects that break what a member of another clause says. One that is required is broken both
+ * by leaving it out and by another value, which is one clause and not two. */
+static const struct ld_clause *breaking(struct ld_schema_workspace *work,
+                                        const struct ld_clause *objects,
                                         const struct ld_member *rule) {
     struct ld_member member = member_for(work, objects, rule->name);
     member.value = ld_formula_refine(work, member.value, ld_formula_not(work, rule->value));
@@ -129,25 +131,25 @@ static const struct ld_sketch *breaking(struct ld_workspace *work, const struct 
                                                             : with_member(work, objects, member);
 }
 
-const struct ld_sketch *ld_sketch_with_names(struct ld_workspace *work,
-                                             const struct ld_sketch *objects,
+const struct ld_clause *ld_clause_with_names(struct ld_schema_workspace *work,
+                                             const struct ld_clause *objects,
                                              struct ld_members names) {
-    struct ld_sketch other = *work->whole[LD_JSON_OBJECT];
+    struct ld_clause other = *work->whole[LD_JSON_OBJECT];
     other.members = names;
     struct ld_member *members =
         LD_WORK_NEW(work, struct ld_member, objects->members.count + names.count);
-    struct ld_sketch plan = *objects;
+    struct ld_clause plan = *objects;
     plan.members.items = members;
     plan.members.count = 0;
-    for (struct pairing pair = {.sketches = {objects, &other}}; next_pair(work, &pair);) {
+    for (struct pairing pair = {.clauses = {objects, &other}}; next_pair(work, &pair);) {
         members[plan.members.count++] = pair.a;
     }
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
 /* ---- Classes and witnesses ---- */
 
-void ld_classes_add(struct ld_workspace *work, ld_class_array *classes, ld_term keys,
+void ld_classes_add(struct ld_schema_workspace *work, ld_class_array *classes, ld_term keys,
                     struct ld_formula *value) {
     if (keys != LD_TERM_ANYTHING && ld_term_is_empty(work->pool, keys)) {
         return;
@@ -168,7 +170,7 @@ void ld_classes_add(struct ld_workspace *work, ld_class_array *classes, ld_term 
     LD_WORK_PUSH(work, classes, (struct ld_class){keys, value});
 }
 
-void ld_sketch_divide_keys(struct ld_workspace *work, struct ld_sketch *plan, ld_term keys,
+void ld_clause_divide_keys(struct ld_schema_workspace *work, struct ld_clause *plan, ld_term keys,
                            struct ld_formula *otherwise) {
     ld_class_array classes = {0};
     ld_classes_add(work, &classes, keys, work->anything);
@@ -177,12 +179,12 @@ void ld_sketch_divide_keys(struct ld_workspace *work, struct ld_sketch *plan, ld
     plan->classes.count = classes.count;
 }
 
-static bool is_open(const struct ld_workspace *work, const struct ld_sketch *objects) {
+static bool is_open(const struct ld_schema_workspace *work, const struct ld_clause *objects) {
     return objects->classes.items == work->whole[LD_JSON_OBJECT]->classes.items;
 }
 
-static void narrow_classes(struct ld_workspace *work, struct ld_sketch *plan,
-                           const struct ld_sketch *b) {
+static void narrow_classes(struct ld_schema_workspace *work, struct ld_clause *plan,
+                           const struct ld_clause *b) {
     if (is_open(work, b) || plan->classes.items == b->classes.items) {
         return;
     }
@@ -205,13 +207,13 @@ static void narrow_classes(struct ld_workspace *work, struct ld_sketch *plan,
     plan->classes.count = classes.count;
 }
 
-bool ld_witness_admits(struct ld_workspace *work, const struct ld_witness *witness,
+bool ld_witness_admits(struct ld_schema_workspace *work, const struct ld_witness *witness,
                        const struct ld_word *name) {
-    return ld_sketch_member(witness->outside, name) == NULL &&
+    return ld_clause_member(witness->outside, name) == NULL &&
            ld_word_matches(work, witness->keys, name);
 }
 
-bool ld_witness_suits(struct ld_workspace *work, const struct ld_witness *witness,
+bool ld_witness_suits(struct ld_schema_workspace *work, const struct ld_witness *witness,
                       const struct ld_class *class) {
     return class->value != work->nothing &&
            !ld_term_is_empty(work->pool,
@@ -219,7 +221,7 @@ bool ld_witness_suits(struct ld_workspace *work, const struct ld_witness *witnes
            ld_formula_refine(work, class->value, witness->value) != work->nothing;
 }
 
-static bool can_meet(struct ld_workspace *work, const struct ld_sketch *plan,
+static bool can_meet(struct ld_schema_workspace *work, const struct ld_clause *plan,
                      const struct ld_witness *witness) {
     for (size_t i = 0; i < plan->classes.count; i++) {
         if (ld_witness_suits(work, witness, &plan->classes.items[i])) {
@@ -238,7 +240,7 @@ static bool can_meet(struct ld_workspace *work, const struct ld_sketch *plan,
 
 /* ---- The algebra ---- */
 
-static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
+static bool tidy(struct ld_schema_workspace *work, struct ld_clause *plan) {
     size_t required = 0;
     size_t allowed = 0;
     for (size_t i = 0; i < plan->members.count; i++) {
@@ -258,7 +260,7 @@ static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
     return required <= plan->max && (!is_closed || allowed >= plan->min);
 }
 
-static uint32_t count_ranks(const struct ld_sketch *objects) {
+static uint32_t count_ranks(const struct ld_clause *objects) {
     uint32_t count = 0;
     for (size_t i = 0; i < objects->members.count; i++) {
         uint32_t rank = objects->members.items[i].rank;
@@ -267,9 +269,9 @@ static uint32_t count_ranks(const struct ld_sketch *objects) {
     return count;
 }
 
-static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
-                     const struct ld_sketch *b) {
-    for (struct pairing pair = {.sketches = {a, b}}; next_pair(work, &pair);) {
+static bool disjoint(struct ld_schema_workspace *work, const struct ld_clause *a,
+                     const struct ld_clause *b) {
+    for (struct pairing pair = {.clauses = {a, b}}; next_pair(work, &pair);) {
         if ((pair.a.required || pair.b.required) &&
             ld_formulas_are_disjoint(work, pair.a.value, pair.b.value)) {
             return true;
@@ -278,13 +280,13 @@ static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
     return false;
 }
 
-static bool narrow_members(struct ld_workspace *work, struct ld_sketch *plan,
-                           const struct ld_sketch *b) {
+static bool narrow_members(struct ld_schema_workspace *work, struct ld_clause *plan,
+                           const struct ld_clause *b) {
     struct ld_member *members =
         LD_WORK_NEW(work, struct ld_member, plan->members.count + b->members.count);
     size_t count = 0;
     uint32_t ranks = count_ranks(plan);
-    for (struct pairing pair = {.sketches = {plan, b}}; next_pair(work, &pair);) {
+    for (struct pairing pair = {.clauses = {plan, b}}; next_pair(work, &pair);) {
         struct ld_member both = pair.a;
         both.value = ld_formula_and(work, pair.a.value, pair.b.value);
         both.required |= pair.b.required;
@@ -303,7 +305,8 @@ static bool narrow_members(struct ld_workspace *work, struct ld_sketch *plan,
     return true;
 }
 
-static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b) {
+static bool narrow(struct ld_schema_workspace *work, struct ld_clause *plan,
+                   const struct ld_clause *b) {
     if (disjoint(work, plan, b) || !narrow_members(work, plan, b)) {
         return false;
     }
@@ -317,16 +320,16 @@ static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const stru
 }
 
 /* A tag is a key whose constant value tells the branches of a union apart. */
-static bool is_tag(struct ld_workspace *work, const struct ld_member *member) {
+static bool is_tag(struct ld_schema_workspace *work, const struct ld_member *member) {
     size_t count = ld_formula_count_constants(work, member->value);
     return count == 1 || (count > 0 && member->required);
 }
 
 /* Adds the objects that break a tag of `b`, and returns the others. Only those need to break
  * anything else, and they are disjoint from the other branches, so subtracting one branch after
- * another makes a sum of sketches and not a product. */
-static const struct ld_sketch *split_by_tags(struct ld_workspace *work, const struct ld_sketch *a,
-                                             const struct ld_sketch *b,
+ * another makes a sum of clauses and not a product. */
+static const struct ld_clause *split_by_tags(struct ld_schema_workspace *work,
+                                             const struct ld_clause *a, const struct ld_clause *b,
                                              struct ld_union *difference) {
     for (size_t i = 0; i < b->members.count && a != NULL; i++) {
         const struct ld_member *rule = &b->members.items[i];
@@ -341,8 +344,8 @@ static const struct ld_sketch *split_by_tags(struct ld_workspace *work, const st
     return a;
 }
 
-static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
-                    struct ld_union *difference) {
+static void violate(struct ld_schema_workspace *work, const struct ld_clause *a,
+                    const struct ld_clause *b, struct ld_union *difference) {
     a = split_by_tags(work, a, b, difference);
     if (a == NULL) {
         return;
@@ -356,34 +359,34 @@ static void violate(struct ld_workspace *work, const struct ld_sketch *a, const 
                                      .value = ld_formula_not(work, b->classes.items[i].value),
                                      .origin = work->origin};
         if (witness.value != work->nothing) {
-            ld_union_add(work, difference, ld_sketch_with_witness(work, a, witness));
+            ld_union_add(work, difference, ld_clause_with_witness(work, a, witness));
         }
     }
 }
 
-static bool classes_cover(const struct ld_sketch *wide, const struct ld_sketch *narrow_sketch) {
-    if (wide->classes.items == narrow_sketch->classes.items) {
+static bool classes_cover(const struct ld_clause *wide, const struct ld_clause *narrow_clause) {
+    if (wide->classes.items == narrow_clause->classes.items) {
         return true;
     }
-    bool cover = wide->classes.count == 1 || narrow_sketch->classes.count == 1;
+    bool cover = wide->classes.count == 1 || narrow_clause->classes.count == 1;
     for (size_t i = 0; cover && i < wide->classes.count; i++) {
-        for (size_t j = 0; cover && j < narrow_sketch->classes.count; j++) {
-            cover = ld_formula_implies(narrow_sketch->classes.items[j].value,
+        for (size_t j = 0; cover && j < narrow_clause->classes.count; j++) {
+            cover = ld_formula_implies(narrow_clause->classes.items[j].value,
                                        wide->classes.items[i].value);
         }
     }
     return cover;
 }
 
-static bool covers(struct ld_workspace *work, const struct ld_sketch *wide,
-                   const struct ld_sketch *narrow_sketch) {
-    for (struct pairing pair = {.sketches = {wide, narrow_sketch}}; next_pair(work, &pair);) {
+static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
+                   const struct ld_clause *narrow_clause) {
+    for (struct pairing pair = {.clauses = {wide, narrow_clause}}; next_pair(work, &pair);) {
         if (pair.a.required > pair.b.required || !ld_formula_implies(pair.b.value, pair.a.value)) {
             ld_work_charge(work, pair.next[0] / 8);
             return false;
         }
     }
-    return classes_cover(wide, narrow_sketch);
+    return classes_cover(wide, narrow_clause);
 }
 
 const struct ld_algebra ld_object_algebra = {tidy, narrow, violate, disjoint, covers};

@@ -1,14 +1,14 @@
-/* The algebra of sketches of arrays. */
+/* The algebra of clauses of arrays. */
 #include "mask/schema/logic/expand.h"
 
-static size_t longer_prefix(const struct ld_sketch *a, const struct ld_sketch *b) {
+static size_t longer_prefix(const struct ld_clause *a, const struct ld_clause *b) {
     return a->prefix.count > b->prefix.count ? a->prefix.count : b->prefix.count;
 }
 
 /* An array ends before the first item that can have no value. */
-static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
+static bool tidy(struct ld_schema_workspace *work, struct ld_clause *plan) {
     for (uint32_t i = 0; i <= plan->prefix.count && i < plan->max; i++) {
-        if (ld_sketch_item(plan, i) == work->nothing) {
+        if (ld_clause_item(plan, i) == work->nothing) {
             plan->max = i;
         }
     }
@@ -29,23 +29,24 @@ static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
     return plan->min <= plan->max;
 }
 
-static bool can_meet(struct ld_workspace *work, const struct ld_sketch *plan,
+static bool can_meet(struct ld_schema_workspace *work, const struct ld_clause *plan,
                      const struct ld_witness *witness) {
     size_t first = witness->first < plan->prefix.count ? witness->first : plan->prefix.count;
     for (size_t i = first; i <= plan->prefix.count && i < plan->max; i++) {
-        if (ld_formula_refine(work, ld_sketch_item(plan, i), witness->value) != work->nothing) {
+        if (ld_formula_refine(work, ld_clause_item(plan, i), witness->value) != work->nothing) {
             return true;
         }
     }
     return false;
 }
 
-static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b) {
+static bool narrow(struct ld_schema_workspace *work, struct ld_clause *plan,
+                   const struct ld_clause *b) {
     size_t count = longer_prefix(plan, b);
     ld_work_charge(work, count / 4);
     struct ld_formula **items = LD_WORK_NEW(work, struct ld_formula *, count + 1);
     for (size_t i = 0; i <= count; i++) {
-        items[i] = ld_formula_and(work, ld_sketch_item(plan, i), ld_sketch_item(b, i));
+        items[i] = ld_formula_and(work, ld_clause_item(plan, i), ld_clause_item(b, i));
         if (i < plan->min && ld_formula_is_empty(work, items[i])) {
             return false;
         }
@@ -62,14 +63,14 @@ static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const stru
     return true;
 }
 
-/* A copy of the sketch whose prefix can be changed, and has at least `count` items. */
-static struct ld_formula **unroll(struct ld_workspace *work, const struct ld_sketch *arrays,
-                                  size_t count, struct ld_sketch *plan) {
+/* A copy of the clause whose prefix can be changed, and has at least `count` items. */
+static struct ld_formula **unroll(struct ld_schema_workspace *work, const struct ld_clause *arrays,
+                                  size_t count, struct ld_clause *plan) {
     count = count > arrays->prefix.count ? count : arrays->prefix.count;
     ld_work_charge(work, count / 4);
     struct ld_formula **items = LD_WORK_NEW(work, struct ld_formula *, count);
     for (size_t i = 0; i < count; i++) {
-        items[i] = ld_sketch_item(arrays, i);
+        items[i] = ld_clause_item(arrays, i);
     }
     *plan = *arrays;
     plan->prefix.items = items;
@@ -77,61 +78,66 @@ static struct ld_formula **unroll(struct ld_workspace *work, const struct ld_ske
     return items;
 }
 
-const struct ld_sketch *ld_sketch_with_item(struct ld_workspace *work,
-                                            const struct ld_sketch *arrays, uint32_t index,
+const struct ld_clause *ld_clause_with_item(struct ld_schema_workspace *work,
+                                            const struct ld_clause *arrays, uint32_t index,
                                             struct ld_formula *value) {
     if (index >= arrays->max) {
         return NULL;
     }
-    value = ld_formula_refine(work, ld_sketch_item(arrays, index), value);
-    struct ld_sketch plan = *arrays;
-    if (value != ld_sketch_item(arrays, index)) {
+    value = ld_formula_refine(work, ld_clause_item(arrays, index), value);
+    struct ld_clause plan = *arrays;
+    if (value != ld_clause_item(arrays, index)) {
         unroll(work, arrays, index + 1, &plan)[index] = value;
     }
     plan.min = plan.min > index ? plan.min : index + 1;
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-const struct ld_sketch *ld_sketch_unroll(struct ld_workspace *work, const struct ld_sketch *arrays,
-                                         size_t count) {
-    struct ld_sketch plan;
+const struct ld_clause *ld_clause_unroll(struct ld_schema_workspace *work,
+                                         const struct ld_clause *arrays, size_t count) {
+    struct ld_clause plan;
     unroll(work, arrays, count, &plan);
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
-static const struct ld_sketch *without_witness(struct ld_workspace *work, const struct ld_sketch *a,
+static const struct ld_clause *without_witness(struct ld_schema_workspace *work,
+                                               const struct ld_clause *a,
                                                const struct ld_witness *witness) {
-    struct ld_sketch plan;
+    struct ld_clause plan;
     unroll(work, work->whole[LD_JSON_ARRAY], witness->first, &plan);
     plan.rest = ld_formula_not(work, witness->value);
-    return ld_sketch_intersect(work, a, ld_sketch_make(work, &plan));
+    return ld_clause_intersect(work, a, ld_clause_make(work, &plan));
 }
 
-static const struct ld_sketch *with_repeat(struct ld_workspace *work, const struct ld_sketch *a,
+static const struct ld_clause *with_repeat(struct ld_schema_workspace *work,
+                                           const struct ld_clause *a,
                                            const struct ld_json *origin) {
-    const struct ld_sketch *pairs = ld_sketch_with_item(work, a, 1, work->anything);
-    const char *reason = "it is negated here, and a repeated item cannot be demanded";
-    return pairs == NULL ? NULL : ld_sketch_doubt(work, pairs, ld_doubt_new(work, origin, reason));
+    const struct ld_clause *pairs = ld_clause_with_item(work, a, 1, work->anything);
+    const char *reason = "it is negated here, and a repeated item cannot be required";
+    return pairs == NULL
+               ? NULL
+               : ld_clause_with_refusal(work, pairs, ld_refusal_new(work, origin, reason));
 }
 
 /* Where all the rest of `a` fails the rest of `b`, any item there will do, and needs no witness. */
-static const struct ld_sketch *with_other_rest(struct ld_workspace *work, const struct ld_sketch *a,
-                                               const struct ld_sketch *b) {
+static const struct ld_clause *with_other_rest(struct ld_schema_workspace *work,
+                                               const struct ld_clause *a,
+                                               const struct ld_clause *b) {
     struct ld_witness witness = {.first = (uint32_t)b->prefix.count,
                                  .value = ld_formula_not(work, b->rest),
                                  .origin = work->origin};
     if (a->prefix.count <= b->prefix.count &&
         ld_formula_refine(work, a->rest, witness.value) == a->rest) {
-        return ld_sketch_with_item(work, a, witness.first, work->anything);
+        return ld_clause_with_item(work, a, witness.first, work->anything);
     }
-    return ld_sketch_with_witness(work, a, witness);
+    return ld_clause_with_witness(work, a, witness);
 }
 
-static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
-                    struct ld_union *difference) {
+static void violate(struct ld_schema_workspace *work, const struct ld_clause *a,
+                    const struct ld_clause *b, struct ld_union *difference) {
     for (uint32_t i = 0; i < b->prefix.count; i++) {
         struct ld_formula *other = ld_formula_not(work, b->prefix.items[i]);
-        ld_union_add(work, difference, ld_sketch_with_item(work, a, i, other));
+        ld_union_add(work, difference, ld_clause_with_item(work, a, i, other));
     }
     if (b->max > b->prefix.count) {
         ld_union_add(work, difference, with_other_rest(work, a, b));
@@ -144,27 +150,27 @@ static void violate(struct ld_workspace *work, const struct ld_sketch *a, const 
     }
 }
 
-static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
-                     const struct ld_sketch *b) {
+static bool disjoint(struct ld_schema_workspace *work, const struct ld_clause *a,
+                     const struct ld_clause *b) {
     size_t present = a->min > b->min ? a->min : b->min;
     for (size_t i = 0; i < present && i <= longer_prefix(a, b); i++) {
-        if (ld_formulas_are_disjoint(work, ld_sketch_item(a, i), ld_sketch_item(b, i))) {
+        if (ld_formulas_are_disjoint(work, ld_clause_item(a, i), ld_clause_item(b, i))) {
             return true;
         }
     }
     return false;
 }
 
-static bool covers(struct ld_workspace *work, const struct ld_sketch *wide,
-                   const struct ld_sketch *narrow_sketch) {
-    size_t count = longer_prefix(wide, narrow_sketch);
+static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
+                   const struct ld_clause *narrow_clause) {
+    size_t count = longer_prefix(wide, narrow_clause);
     ld_work_charge(work, count / 8);
-    for (size_t i = 0; i <= count && i < narrow_sketch->max; i++) {
-        if (!ld_formula_implies(ld_sketch_item(narrow_sketch, i), ld_sketch_item(wide, i))) {
+    for (size_t i = 0; i <= count && i < narrow_clause->max; i++) {
+        if (!ld_formula_implies(ld_clause_item(narrow_clause, i), ld_clause_item(wide, i))) {
             return false;
         }
     }
-    return wide->unique == NULL || narrow_sketch->unique != NULL || narrow_sketch->max <= 1;
+    return wide->unique == NULL || narrow_clause->unique != NULL || narrow_clause->max <= 1;
 }
 
 const struct ld_algebra ld_array_algebra = {tidy, narrow, violate, disjoint, covers};

@@ -1,21 +1,23 @@
-/* The algebra of sketches of numbers, whose sets are interned. */
+/* The algebra of clauses of numbers, whose sets are interned. */
 #include "mask/schema/logic/union.h"
 
 static const struct ld_bound no_bound = {.kind = LD_BOUND_NONE};
 
 /* Interns the digits, and gives two words that stand for the bound. */
-static void describe_bound(struct ld_workspace *work, struct ld_bound *bound, uint64_t words[2]) {
+static void describe_bound(struct ld_schema_workspace *work, struct ld_bound *bound,
+                           uint64_t words[2]) {
     struct ld_decimal *value = &bound->value;
     value->digits = ld_work_intern_list(work, value->digits, value->count, 1);
     words[0] = (uintptr_t)value->digits;
     words[1] = (uint64_t)(uint32_t)value->exponent << 32 | bound->kind << 1 | value->negative;
 }
 
-static const struct ld_numbers *intern(struct ld_workspace *work, struct ld_numbers numbers) {
-    struct record {
+static const struct ld_numbers *intern(struct ld_schema_workspace *work,
+                                       struct ld_numbers numbers) {
+    struct number_record {
         uint64_t key[6 + 2 * LD_MAX_AVOIDED_STEPS];
         struct ld_numbers numbers;
-        struct ld_step avoided[LD_MAX_AVOIDED_STEPS];
+        struct ld_divisor avoided[LD_MAX_AVOIDED_STEPS];
     };
     uint64_t key[6 + 2 * LD_MAX_AVOIDED_STEPS] = {numbers.step.factor, numbers.step.exponent};
     describe_bound(work, &numbers.low, &key[2]);
@@ -24,7 +26,7 @@ static const struct ld_numbers *intern(struct ld_workspace *work, struct ld_numb
         key[6 + 2 * i] = numbers.avoided[i].factor;
         key[7 + 2 * i] = (uint64_t)numbers.avoided[i].exponent;
     }
-    struct record *record =
+    struct number_record *record =
         ld_work_intern(work, LD_RECORD_NUMBERS, key, sizeof key, sizeof *record);
     for (uint32_t i = 0; i < numbers.avoided_count; i++) {
         record->avoided[i] = numbers.avoided[i];
@@ -34,7 +36,7 @@ static const struct ld_numbers *intern(struct ld_workspace *work, struct ld_numb
     return &record->numbers;
 }
 
-static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
+static bool tidy(struct ld_schema_workspace *work, struct ld_clause *plan) {
     struct ld_numbers numbers = *plan->numbers;
     if (!ld_numbers_meet(&numbers, no_bound, no_bound)) {
         return false;
@@ -46,14 +48,15 @@ static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
     return true;
 }
 
-const struct ld_sketch *ld_sketch_of_numbers(struct ld_workspace *work, struct ld_numbers numbers) {
-    struct ld_sketch plan = *work->whole[LD_JSON_NUMBER];
+const struct ld_clause *ld_clause_of_numbers(struct ld_schema_workspace *work,
+                                             struct ld_numbers numbers) {
+    struct ld_clause plan = *work->whole[LD_JSON_NUMBER];
     plan.numbers = &numbers;
-    return ld_sketch_make(work, &plan);
+    return ld_clause_make(work, &plan);
 }
 
 /* Whether no multiple of the step is in the set, because of a step that it avoids. */
-static bool avoids(const struct ld_numbers *numbers, struct ld_step step) {
+static bool avoids(const struct ld_numbers *numbers, struct ld_divisor step) {
     for (uint32_t i = 0; i < numbers->avoided_count; i++) {
         if (ld_step_divides(numbers->avoided[i], step)) {
             return true;
@@ -63,14 +66,14 @@ static bool avoids(const struct ld_numbers *numbers, struct ld_step step) {
 }
 
 /* A set with room for the steps that it avoids. */
-struct product {
+struct number_product {
     struct ld_numbers numbers;
-    struct ld_step avoided[LD_MAX_AVOIDED_STEPS];
+    struct ld_divisor avoided[LD_MAX_AVOIDED_STEPS];
 };
 
 /* False when the steps are too many or too fine. */
 static bool multiply(const struct ld_numbers *a, const struct ld_numbers *b,
-                     struct product *product) {
+                     struct number_product *product) {
     struct ld_numbers *both = &product->numbers;
     *both = (struct ld_numbers){.low = ld_bound_higher(a->low, b->low),
                                 .high = ld_bound_lower(a->high, b->high),
@@ -81,7 +84,7 @@ static bool multiply(const struct ld_numbers *a, const struct ld_numbers *b,
         return false;
     }
     for (uint32_t i = 0; i < a->avoided_count + b->avoided_count; i++) {
-        struct ld_step step =
+        struct ld_divisor step =
             i < a->avoided_count ? a->avoided[i] : b->avoided[i - a->avoided_count];
         if (avoids(both, step)) {
             continue;
@@ -94,8 +97,9 @@ static bool multiply(const struct ld_numbers *a, const struct ld_numbers *b,
     return ld_numbers_are_in_scale(both);
 }
 
-static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b) {
-    struct product product;
+static bool narrow(struct ld_schema_workspace *work, struct ld_clause *plan,
+                   const struct ld_clause *b) {
+    struct number_product product;
     if (!multiply(plan->numbers, b->numbers, &product)) {
         ld_work_fail(work, LD_UNSUPPORTED, work->origin,
                      "one number may avoid the multiples of at most %d others, and the values of "
@@ -114,18 +118,18 @@ static struct ld_bound other_side(struct ld_bound bound) {
     return bound;
 }
 
-static void add_part(struct ld_workspace *work, const struct ld_sketch *a, struct ld_numbers part,
-                     struct ld_union *sum) {
-    ld_union_add(work, sum, ld_sketch_intersect(work, a, ld_sketch_of_numbers(work, part)));
+static void add_part(struct ld_schema_workspace *work, const struct ld_clause *a,
+                     struct ld_numbers part, struct ld_union *sum) {
+    ld_union_add(work, sum, ld_clause_intersect(work, a, ld_clause_of_numbers(work, part)));
 }
 
 int ld_compare_points(const void *a, const void *b) {
-    return ld_decimal_compare((*(const struct ld_sketch *const *)a)->numbers->low.value,
-                              (*(const struct ld_sketch *const *)b)->numbers->low.value);
+    return ld_decimal_compare((*(const struct ld_clause *const *)a)->numbers->low.value,
+                              (*(const struct ld_clause *const *)b)->numbers->low.value);
 }
 
-void ld_sketch_puncture(struct ld_workspace *work, const struct ld_sketch *numbers,
-                        struct ld_sketches points, struct ld_union *difference) {
+void ld_clause_puncture(struct ld_schema_workspace *work, const struct ld_clause *numbers,
+                        struct ld_clauses points, struct ld_union *difference) {
     struct ld_bound low = no_bound;
     ld_work_charge(work, points.count);
     for (size_t i = 0; i < points.count; i++) {
@@ -139,8 +143,8 @@ void ld_sketch_puncture(struct ld_workspace *work, const struct ld_sketch *numbe
 }
 
 /* The sets in formulas avoid no steps. */
-static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
-                    struct ld_union *difference) {
+static void violate(struct ld_schema_workspace *work, const struct ld_clause *a,
+                    const struct ld_clause *b, struct ld_union *difference) {
     const struct ld_numbers *rules = b->numbers;
     if (rules->low.kind != LD_BOUND_NONE) {
         add_part(work, a, (struct ld_numbers){.high = other_side(rules->low)}, difference);
@@ -154,18 +158,18 @@ static void violate(struct ld_workspace *work, const struct ld_sketch *a, const 
     }
 }
 
-static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
-                     const struct ld_sketch *b) {
+static bool disjoint(struct ld_schema_workspace *work, const struct ld_clause *a,
+                     const struct ld_clause *b) {
     (void)work;
-    struct product product;
+    struct number_product product;
     return multiply(a->numbers, b->numbers, &product) &&
            !ld_numbers_meet(&product.numbers, no_bound, no_bound);
 }
 
-static bool covers(struct ld_workspace *work, const struct ld_sketch *wide,
-                   const struct ld_sketch *narrow_sketch) {
+static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
+                   const struct ld_clause *narrow_clause) {
     const struct ld_numbers *outer = wide->numbers;
-    const struct ld_numbers *inner = narrow_sketch->numbers;
+    const struct ld_numbers *inner = narrow_clause->numbers;
     ld_work_charge(work, 1);
     if (ld_numbers_are_point(inner)) {
         return ld_numbers_contain(outer, inner->low.value);

@@ -1,4 +1,4 @@
-/* The algebra of sketches of strings. Constants stay lists of words for as long as they can, so
+/* The algebra of clauses of strings. Constants stay lists of words for as long as they can, so
  * that telling the branches of a union apart by a constant builds no automaton. */
 #include "base/utf8.h"
 #include "mask/schema/logic/union.h"
@@ -9,20 +9,20 @@ static int compare_words(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-const struct ld_sketch *ld_sketch_of_words(struct ld_workspace *work, struct ld_word **words,
+const struct ld_clause *ld_clause_of_words(struct ld_schema_workspace *work, struct ld_word **words,
                                            size_t count) {
     ld_work_sort(work, words, count, sizeof *words, compare_words);
-    struct ld_sketch plan = *work->whole[LD_JSON_STRING];
+    struct ld_clause plan = *work->whole[LD_JSON_STRING];
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || words[i] != words[i - 1]) {
             words[plan.words.count++] = words[i];
         }
     }
     plan.words.items = words;
-    return count == 0 ? NULL : ld_sketch_make(work, &plan);
+    return count == 0 ? NULL : ld_clause_make(work, &plan);
 }
 
-ld_term ld_sketch_term(struct ld_workspace *work, const struct ld_sketch *strings) {
+ld_term ld_clause_term(struct ld_schema_workspace *work, const struct ld_clause *strings) {
     if (strings->words.count == 0) {
         return strings->term;
     }
@@ -33,12 +33,12 @@ ld_term ld_sketch_term(struct ld_workspace *work, const struct ld_sketch *string
     return ld_term_literals(work->pool, texts, strings->words.count);
 }
 
-ld_term ld_sketch_exact_term(struct ld_workspace *work, const struct ld_sketch *strings) {
+ld_term ld_clause_exact_term(struct ld_schema_workspace *work, const struct ld_clause *strings) {
     ld_term lengths = ld_term_repeat(work->pool, LD_TERM_ANY_CHARACTER, strings->min, strings->max);
-    return ld_term_and(work->pool, ld_sketch_term(work, strings), lengths);
+    return ld_term_and(work->pool, ld_clause_term(work, strings), lengths);
 }
 
-static bool contains(struct ld_workspace *work, const struct ld_sketch *strings,
+static bool contains(struct ld_schema_workspace *work, const struct ld_clause *strings,
                      struct ld_word *word) {
     ld_work_charge(work, 1 + word->text.size / 32);
     if (strings->words.count > 0) {
@@ -51,28 +51,28 @@ static bool contains(struct ld_workspace *work, const struct ld_sketch *strings,
 }
 
 /* Makes the plan those words of `listed` that are, or are not, in `other`. */
-static bool filter(struct ld_workspace *work, const struct ld_sketch *listed,
-                   const struct ld_sketch *other, bool wanted, struct ld_sketch *plan) {
+static bool filter(struct ld_schema_workspace *work, const struct ld_clause *listed,
+                   const struct ld_clause *other, bool wanted, struct ld_clause *plan) {
     LD_ARRAY(struct ld_word *) kept = {0};
     for (size_t i = 0; i < listed->words.count; i++) {
         if (contains(work, other, listed->words.items[i]) == wanted) {
             LD_WORK_PUSH(work, &kept, listed->words.items[i]);
         }
     }
-    const struct ld_doubt *doubt = plan->doubt;
+    const struct ld_refusal *refusal = plan->refusal;
     *plan = *work->whole[LD_JSON_STRING];
-    plan->doubt = doubt;
+    plan->refusal = refusal;
     plan->words.items = kept.items;
     plan->words.count = kept.count;
     return kept.count > 0;
 }
 
 /* Whether the words of `a` are the fewest to go through. */
-static bool leads(const struct ld_sketch *a, const struct ld_sketch *b) {
+static bool leads(const struct ld_clause *a, const struct ld_clause *b) {
     return a->words.count > 0 && (b->words.count == 0 || a->words.count <= b->words.count);
 }
 
-static bool has_string(struct ld_workspace *work, ld_term term, uint32_t min, uint32_t max) {
+static bool has_string(struct ld_schema_workspace *work, ld_term term, uint32_t min, uint32_t max) {
     if (term == LD_TERM_ANYTHING) {
         return true;
     }
@@ -80,12 +80,13 @@ static bool has_string(struct ld_workspace *work, ld_term term, uint32_t min, ui
                                            : ld_term_has_length(work->pool, term, min, max);
 }
 
-static bool tidy(struct ld_workspace *work, struct ld_sketch *plan) {
+static bool tidy(struct ld_schema_workspace *work, struct ld_clause *plan) {
     return has_string(work, plan->term, plan->min, plan->max);
 }
 
-static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const struct ld_sketch *b) {
-    struct ld_sketch a = *plan;
+static bool narrow(struct ld_schema_workspace *work, struct ld_clause *plan,
+                   const struct ld_clause *b) {
+    struct ld_clause a = *plan;
     if (leads(&a, b)) {
         return filter(work, &a, b, true, plan);
     }
@@ -96,20 +97,20 @@ static bool narrow(struct ld_workspace *work, struct ld_sketch *plan, const stru
     return true;
 }
 
-static void violate(struct ld_workspace *work, const struct ld_sketch *a, const struct ld_sketch *b,
-                    struct ld_union *difference) {
-    struct ld_sketch plan = *a;
+static void violate(struct ld_schema_workspace *work, const struct ld_clause *a,
+                    const struct ld_clause *b, struct ld_union *difference) {
+    struct ld_clause plan = *a;
     if (a->words.count == 0) {
-        ld_term others = ld_term_not(work->pool, ld_sketch_term(work, b));
+        ld_term others = ld_term_not(work->pool, ld_clause_term(work, b));
         plan.term = ld_term_and(work->pool, a->term, others);
     } else if (!filter(work, a, b, false, &plan)) {
         return;
     }
-    ld_union_add(work, difference, ld_sketch_make(work, &plan));
+    ld_union_add(work, difference, ld_clause_make(work, &plan));
 }
 
-static bool all_words(struct ld_workspace *work, const struct ld_sketch *listed,
-                      const struct ld_sketch *other, bool contained) {
+static bool all_words(struct ld_schema_workspace *work, const struct ld_clause *listed,
+                      const struct ld_clause *other, bool contained) {
     for (size_t i = 0; i < listed->words.count; i++) {
         if (contains(work, other, listed->words.items[i]) != contained) {
             return false;
@@ -118,8 +119,8 @@ static bool all_words(struct ld_workspace *work, const struct ld_sketch *listed,
     return true;
 }
 
-static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
-                     const struct ld_sketch *b) {
+static bool disjoint(struct ld_schema_workspace *work, const struct ld_clause *a,
+                     const struct ld_clause *b) {
     if (leads(a, b) || leads(b, a)) {
         return leads(a, b) ? all_words(work, a, b, false) : all_words(work, b, a, false);
     }
@@ -127,13 +128,13 @@ static bool disjoint(struct ld_workspace *work, const struct ld_sketch *a,
                        a->min > b->min ? a->min : b->min, a->max < b->max ? a->max : b->max);
 }
 
-static bool covers(struct ld_workspace *work, const struct ld_sketch *wide,
-                   const struct ld_sketch *narrow_sketch) {
-    if (narrow_sketch->words.count > 0) {
-        return all_words(work, narrow_sketch, wide, true);
+static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
+                   const struct ld_clause *narrow_clause) {
+    if (narrow_clause->words.count > 0) {
+        return all_words(work, narrow_clause, wide, true);
     }
     return wide->words.count == 0 &&
-           (wide->term == LD_TERM_ANYTHING || wide->term == narrow_sketch->term);
+           (wide->term == LD_TERM_ANYTHING || wide->term == narrow_clause->term);
 }
 
 const struct ld_algebra ld_string_algebra = {tidy, narrow, violate, disjoint, covers};
