@@ -61,7 +61,7 @@ static void a_hundred_faults_change_no_answer(void **state) {
     logitd_client_options options = logitd_client_options_default();
     options.patience = 0.1;
     options.rebalance = 0.5;
-    game_start(addresses, REPLICAS, options, interrupt);
+    game_start(logitd_connect_any, addresses, REPLICAS, options, interrupt);
     for (uint64_t seed = 1000; faults < FAULTS; seed++) {
         game_play(seed);
     }

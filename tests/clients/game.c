@@ -21,7 +21,7 @@ enum {
 
 static const size_t step_size = sizeof(float) * MAX_ROWS * MAX_STRIDE;
 
-struct player {
+struct game_player {
     logitd_sampler *sampler;
     logitd_sequence *sequences[SEQUENCES];
     char *logits; /* room for each step in flight */
@@ -29,7 +29,7 @@ struct player {
 };
 
 /* A step, before it is put in any player's terms. */
-struct plan {
+struct step_plan {
     size_t count;
     size_t slots[MAX_ENTRIES];
     bool uncommitted[MAX_ENTRIES];
@@ -45,14 +45,14 @@ struct plan {
 };
 
 static struct game {
-    struct player players[WAYS];
+    struct game_player players[WAYS];
     logitd_vocabulary *vocabulary;
     uint64_t seed;
     uint64_t random;
     logitd_token guesses[SEQUENCES];      /* of each sequence's last token */
     size_t rows_in_flight[MAX_IN_FLIGHT]; /* 0 where there is no step */
     size_t beams[SEQUENCES];              /* that run in each search; 0 for a plain sequence */
-    struct tally tally;
+    struct game_counts counts;
     void (*interrupt)(void);
 } game;
 
@@ -120,7 +120,7 @@ static void reopen(size_t slot) {
         scenario_make_search(&game.random, MAX_BEAMS, &scenario);
     }
     for (enum way way = 0; way < WAYS; way++) {
-        struct player *player = &game.players[way];
+        struct game_player *player = &game.players[way];
         logitd_error error;
         logitd_close(player->sequences[slot]);
         player->sequences[slot] =
@@ -138,7 +138,7 @@ static void reopen(size_t slot) {
 static void fork_into(size_t slot, size_t original) {
     uint64_t seed = roll(2) ? LOGITD_ANY_SEED : roll(1000);
     for (enum way way = 0; way < WAYS; way++) {
-        struct player *player = &game.players[way];
+        struct game_player *player = &game.players[way];
         logitd_sequence *copy = logitd_fork(player->sequences[original], seed, NULL);
         EXPECT(way, (copy == NULL) == (game.beams[original] > 0));
         if (copy != NULL) {
@@ -166,14 +166,14 @@ static void edit(size_t slot) {
             expect_same(way, results[0], results[way]);
         }
     }
-    game.tally.outcomes[errors[0].code]++;
+    game.counts.outcomes[errors[0].code]++;
 }
 
 static void compare_masks(void) {
     uint32_t bits[WAYS][SEQUENCES * MASK_WORDS];
     logitd_results results[WAYS];
     for (enum way way = 0; way < WAYS; way++) {
-        struct player *player = &game.players[way];
+        struct game_player *player = &game.players[way];
         memset(bits[way], (int)way, sizeof bits[way]);
         results[way] = logitd_masks(player->sampler, player->sequences, SEQUENCES, bits[way],
                                     MASK_WORDS, NULL);
@@ -186,20 +186,20 @@ static void compare_masks(void) {
 }
 
 /* Returns its number of results. */
-static size_t plan_sequence(struct plan *plan, size_t i) {
+static size_t plan_sequence(struct step_plan *plan, size_t i) {
     size_t count = roll(6) == 0 ? 1 + roll(MAX_DRAFT) : 0;
     logitd_tokens *list = roll(2) ? &plan->drafts[i] : &plan->given[i];
     *list = (logitd_tokens){plan->likeliest + plan->row_count, count};
     plan->assumed[i] = roll(10) == 0 ? game.guesses[plan->slots[i]] : LOGITD_NO_TOKEN;
     count += count == 0 || list == &plan->drafts[i];
     plan->uncommitted[i] = count == 1 && roll(12) == 0;
-    game.tally.rows_due_whole += plan->given[i].count;
+    game.counts.rows_due_whole += plan->given[i].count;
     return count;
 }
 
-static void plan_step(struct plan *plan) {
+static void plan_step(struct step_plan *plan) {
     bool searched[SEQUENCES] = {0};
-    *plan = (struct plan){0};
+    *plan = (struct step_plan){0};
     for (size_t tries = 1 + roll(MAX_ENTRIES); tries > 0; tries--) {
         size_t slot = roll(SEQUENCES);
         if (searched[slot]) {
@@ -213,7 +213,7 @@ static void plan_step(struct plan *plan) {
         plan->searches |= searched[slot] = beams > 0;
         size_t results = beams > 0 ? 1 : plan_sequence(plan, i);
         plan->result_count += results;
-        game.tally.rows_due_whole += beams;
+        game.counts.rows_due_whole += beams;
         for (size_t rows = beams > 0 ? beams : results; rows > 0; rows--, plan->row_count++) {
             game.guesses[slot] = plan->likeliest[plan->row_count] =
                 scenario_row(&game.random, plan->rows[plan->row_count]);
@@ -222,7 +222,7 @@ static void plan_step(struct plan *plan) {
 }
 
 /* Each player has a format and a stride of its own. */
-static void submit_to(struct player *player, const struct plan *plan, size_t place) {
+static void submit_to(struct game_player *player, const struct step_plan *plan, size_t place) {
     logitd_sequence *sequences[MAX_ENTRIES];
     char *logits = player->logits + place * step_size;
     logitd_batch batch = logitd_batch_of(sequences, plan->count, logits, roll(3), ROW_WIDTH);
@@ -255,26 +255,26 @@ static logitd_results collect(size_t place) {
         results[way] = logitd_wait(game.players[way].pending[place]);
         for (size_t row = 0; row < game.rows_in_flight[place]; row++) {
             expect_same(way, results[0][row], results[way][row]);
-            game.tally.outcomes[code_of(results[0][row])] += way == IN_PROCESS;
+            game.counts.outcomes[code_of(results[0][row])] += way == IN_PROCESS;
         }
     }
     game.rows_in_flight[place] = 0;
     return results[0];
 }
 
-static void follow_searches(const struct plan *plan, logitd_results results) {
+static void follow_searches(const struct step_plan *plan, logitd_results results) {
     for (size_t i = 0; i < plan->count; i++) {
         size_t slot = plan->slots[i];
         const logitd_result *result = results[plan->first_results[i]];
         if (game.beams[slot] > 0 && result->error == NULL) {
             game.beams[slot] = result->running_count;
-            game.tally.searched_beams += result->running_count;
-            game.tally.finished_beams += result->finished_count;
+            game.counts.searched_beams += result->running_count;
+            game.counts.finished_beams += result->finished_count;
             if (result->running_count == 0) {
                 reopen(slot);
             }
         }
-        game.tally.scored_tokens += plan->given[i].count > 0 && result->error == NULL;
+        game.counts.scored_tokens += plan->given[i].count > 0 && result->error == NULL;
     }
 }
 
@@ -285,7 +285,7 @@ static void pause_game(void) {
 }
 
 static void step(size_t place) {
-    static struct plan plan;
+    static struct step_plan plan;
     collect(place);
     plan_step(&plan);
     for (enum way way = 0; way < WAYS; way++) {
@@ -329,7 +329,7 @@ void game_play(uint64_t seed) {
     }
 }
 
-static logitd_sampler *seat(enum way way, const char *const *addresses, size_t count,
+static logitd_sampler *new_sampler(enum way way, connector *connect, const char *const *addresses, size_t count,
                             logitd_client_options options) {
     const uint32_t top_ns[WAYS] = {[TOP_1] = 1, [TOP_8] = 8, [TOP_48] = 48};
     const logitd_transport transports[WAYS] = {[INLINE] = LOGITD_TRANSPORT_INLINE,
@@ -339,16 +339,16 @@ static logitd_sampler *seat(enum way way, const char *const *addresses, size_t c
     options.transport = transports[way];
     options.wait_for_open = way != INLINE;
     return way == IN_PROCESS ? logitd_sampler_new(NULL)
-                             : logitd_connect_any(addresses, count, &options, NULL);
+                             : connect(addresses, count, &options, NULL);
 }
 
-void game_start(const char *const *addresses, size_t count, logitd_client_options options,
+void game_start(connector *connect, const char *const *addresses, size_t count, logitd_client_options options,
                 void (*interrupt)(void)) {
     game = (struct game){.vocabulary = scenario_vocabulary(), .interrupt = interrupt};
     for (enum way way = 0; way < WAYS; way++) {
-        struct player *player = &game.players[way];
+        struct game_player *player = &game.players[way];
         size_t size = MAX_IN_FLIGHT * step_size;
-        player->sampler = seat(way, addresses, count, options);
+        player->sampler = new_sampler(way, connect, addresses, count, options);
         player->logits =
             way == SHARED_IN_PLACE ? logitd_buffer_new(player->sampler, size, NULL) : malloc(size);
         assert_true(player->sampler != NULL && player->logits != NULL);
@@ -359,18 +359,22 @@ logitd_sampler *game_sampler(enum way way) {
     return game.players[way].sampler;
 }
 
-struct tally game_end(void) {
-    const struct tally tally = game.tally;
-    const logitd_code failures[] = {LOGITD_STALE, LOGITD_FINISHED, LOGITD_BAD_LOGITS,
-                                    LOGITD_NOTHING_ALLOWED, LOGITD_TOKEN_REJECTED};
-    for (size_t i = 0; i < LD_COUNT_OF(failures); i++) {
-        assert_in_range(tally.outcomes[failures[i]], 1, tally.outcomes[LOGITD_OK]);
-    }
-    assert_true(tally.searched_beams > 0 && tally.finished_beams > 0 && tally.scored_tokens > 0);
+void game_free(void) {
     logitd_vocabulary_free(game.vocabulary);
     for (enum way way = 0; way < WAYS; way++) {
         logitd_sampler_free(game.players[way].sampler);
         free(way == SHARED_IN_PLACE ? NULL : game.players[way].logits);
     }
-    return tally;
+}
+
+struct game_counts game_end(void) {
+    const struct game_counts counts = game.counts;
+    const logitd_code failures[] = {LOGITD_STALE, LOGITD_FINISHED, LOGITD_BAD_LOGITS,
+                                    LOGITD_NOTHING_ALLOWED, LOGITD_TOKEN_REJECTED};
+    for (size_t i = 0; i < LD_COUNT_OF(failures); i++) {
+        assert_in_range(counts.outcomes[failures[i]], 1, counts.outcomes[LOGITD_OK]);
+    }
+    assert_true(counts.searched_beams > 0 && counts.finished_beams > 0 && counts.scored_tokens > 0);
+    game_free();
+    return counts;
 }

@@ -16,7 +16,7 @@ enum way {
 };
 
 /* What the games have met, to show that agreement meant something. */
-struct tally {
+struct game_counts {
     size_t outcomes[LOGITD_TOKEN_REJECTED + 1];
     size_t searched_beams;
     size_t finished_beams;
@@ -24,10 +24,14 @@ struct tally {
     size_t rows_due_whole; /* that are never sparse */
 };
 
+typedef logitd_sampler *connector(const char *const *addresses, size_t count,
+                                  const logitd_client_options *options, logitd_error *error);
+
 /* `interrupt` (may be NULL) is called between moves, and while a step is in flight. */
-void game_start(const char *const *addresses, size_t count, logitd_client_options options,
+void game_start(connector *connect, const char *const *addresses, size_t count, logitd_client_options options,
                 void (*interrupt)(void));
 void game_play(uint64_t seed);
 logitd_sampler *game_sampler(enum way way);
-/* Fails unless every outcome was met. */
-struct tally game_end(void);
+void game_free(void);
+/* The same, but it fails unless every outcome was met. */
+struct game_counts game_end(void);

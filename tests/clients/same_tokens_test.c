@@ -11,7 +11,7 @@ static void every_way_gives_the_same_answers(void **state) {
     const struct service *service = *state;
     logitd_client_options options = logitd_client_options_default();
     options.patience = options.timeout;
-    game_start((const char *[]){service->unix_address}, 1, options, NULL);
+    game_start(logitd_connect_any, (const char *[]){service->unix_address}, 1, options, NULL);
     for (uint64_t seed = 0; seed < GAMES; seed++) {
         game_play(seed);
     }
@@ -24,9 +24,9 @@ static void every_way_gives_the_same_answers(void **state) {
         assert_int_equal(sent->moves, 0);
     }
     uint64_t whole_rows = logitd_client_statistics(game_sampler(TOP_48))->inline_rows;
-    struct tally tally = game_end();
+    struct game_counts counts = game_end();
     /* Even if each other row that went whole got a token, many tokens came of sparse ones. */
-    assert_in_range(whole_rows - tally.rows_due_whole, 0, tally.outcomes[LOGITD_OK] * 2 / 3);
+    assert_in_range(whole_rows - counts.rows_due_whole, 0, counts.outcomes[LOGITD_OK] * 2 / 3);
 }
 
 int main(void) {

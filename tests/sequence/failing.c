@@ -6,8 +6,16 @@ static long countdown; /* to the failure; 0 or less for none */
 static long calls;
 static long live;
 static bool failed;
+static bool sparing;
+
+void spare_allocations(bool spared) {
+    sparing = spared;
+}
 
 static bool fails(void) {
+    if (sparing) {
+        return false;
+    }
     calls++;
     bool now = countdown-- == 1;
     failed |= now;

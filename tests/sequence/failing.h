@@ -9,3 +9,6 @@ void sweep_allocations(void (*story)(void *context), void *context);
 
 /* Whether the failure has come since this was last asked. */
 bool allocation_just_failed(void);
+
+/* While this is on, allocations neither fail nor count as candidates. */
+void spare_allocations(bool spared);

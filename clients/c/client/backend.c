@@ -28,6 +28,7 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
     for (size_t i = 0; i < pending->count; i++) {
         rows[i].row = &pending->rows[i];
     }
+    pending->deadline = client->deadline;
     ld_client_rebalance(client);
     if (!ld_client_retry(client, try_placing, rows, error)) {
         return false;
@@ -48,13 +49,14 @@ static void wait_for(logitd_pending *pending, double seconds) {
     struct ld_client *client = ld_client_of(pending->sampler);
     struct ld_error unreported;
     ld_client_enter(client, &unreported);
+    client->deadline = pending->deadline;
     double now = ld_client_now(client);
-    double deadline = now + seconds;
+    double end = now + seconds;
     if (client->polled_at > 0) {
         ld_client_waited(client, fmin(now - client->polled_at, LONGEST_POLLING_GAP));
     }
-    for (bool busy = true; pending->unanswered > 0 && (busy || now < deadline);) {
-        busy = ld_client_turn(client, fmax(deadline - now, 0));
+    for (bool busy = true; pending->unanswered > 0 && (busy || now < end);) {
+        busy = ld_client_turn(client, fmax(end - now, 0));
         now = ld_client_now(client);
     }
     client->polled_at = pending->unanswered > 0 ? now : 0;

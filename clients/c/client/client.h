@@ -47,7 +47,6 @@ struct ld_client_row {
 
     bool needed_whole;
     unsigned sendings;
-    double give_up_at; /* if it still finds no room; 0 until it has been refused */
 
     /* The rest belong to the present stream. */
     struct ld_client_buffer *region; /* where the service reads it, or NULL */
@@ -98,7 +97,6 @@ TAILQ_HEAD(ld_client_requests, ld_client_request);
 
 /* What has gone wrong since any of the caller's work was last answered. */
 struct ld_outage {
-    double seconds;          /* waited; the timeout applies to these */
     size_t failures;         /* of replicas, in this round */
     unsigned rounds;         /* in which every replica failed */
     double retry_at;         /* until when no replica is tried */
@@ -134,6 +132,10 @@ struct ld_client {
     struct ld_rebalancer rebalancer;
     struct ld_outage outage;
     bool started;     /* it has had a stream */
+    /* Deadlines are on a clock that runs only while a call waits. Between calls the client can do
+     * nothing, so that time must not count against a step in flight. */
+    double waited;
+    double deadline; /* of the present call */
     double moved_at;  /* or 0 */
     double patience;  /* the option's, or more after a hang */
     double polled_at; /* when logitd_ready last said no, or 0 */
@@ -190,7 +192,7 @@ static inline double ld_client_now(const struct ld_client *client) {
 }
 
 static inline double ld_client_time_left(const struct ld_client *client) {
-    return client->options.timeout - client->outage.seconds;
+    return client->deadline - client->waited;
 }
 
 /* A full fleet would thrash if its streams moved at every refusal. */
@@ -201,17 +203,17 @@ static inline bool ld_client_moved_lately(const struct ld_client *client) {
 /* The pause after `count` failures. It doubles from 20 ms to 2 s, less up to a quarter that keeps
  * clients out of step. */
 static inline double ld_client_backoff(const struct ld_client *client, unsigned count) {
-    return fmin(0.01 * pow(2, count), 2) * (1 - (double)client->addresses.key * 0x1p-66);
+    double longest = fmin(2, client->options.timeout / 4);
+    return fmin(0.01 * pow(2, count), longest) * (1 - (double)client->addresses.key * 0x1p-66);
 }
 
 static inline void ld_client_waited(struct ld_client *client, double seconds) {
     client->silence += seconds;
-    client->outage.seconds += seconds;
+    client->waited += seconds;
 }
 
 static inline void ld_client_progressed(struct ld_client *client) {
     struct ld_outage *outage = &client->outage;
-    outage->seconds = 0;
     outage->failures = outage->rounds = 0;
     outage->refusal.code = LD_OK;
 }

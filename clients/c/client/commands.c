@@ -109,7 +109,7 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
     TAILQ_INIT(&own->unanswered);
     own->wants_details = ld_parameters_want_details(&options->parameters);
     if (!(start_history(sequence, options) || ld_out_of_memory(error)) ||
-        !ld_client_retry(client, try_open, sequence, error)) {
+        !ld_client_call(client, try_open, sequence, error)) {
         ld_client_close(sequence);
         return false;
     }
@@ -143,7 +143,7 @@ bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_
                                  .copy = ld_client_sequence_of(copy)};
     TAILQ_INIT(&call.copy->unanswered);
     call.copy->wants_details = call.sequence->wants_details;
-    if (!ld_client_retry(ld_client_of(original->sampler), try_fork, &call, error) ||
+    if (!ld_client_call(ld_client_of(original->sampler), try_fork, &call, error) ||
         !(ld_client_history_copy(&call.copy->history, &call.sequence->history) ||
           ld_out_of_memory(error))) {
         ld_client_close(copy);
@@ -208,7 +208,7 @@ static bool try_edit(struct ld_client *client, void *context, struct ld_error *e
 
 bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error) {
     struct sequence_call call = {.sequence = ld_client_sequence_of(sequence), .edit = edit};
-    return ld_client_retry(ld_client_of(sequence->sampler), try_edit, &call, error);
+    return ld_client_call(ld_client_of(sequence->sampler), try_edit, &call, error);
 }
 
 static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
@@ -282,7 +282,7 @@ bool ld_client_masks(logitd_pending *pending, uint32_t *bits, size_t stride,
         call.targets[i] =
             (struct mask_target){&call, &pending->rows[i], bits == NULL ? NULL : bits + i * stride};
     }
-    if (ld_client_retry(ld_client_of(pending->sampler), try_masks, &call, error)) {
+    if (ld_client_call(ld_client_of(pending->sampler), try_masks, &call, error)) {
         return true;
     }
     bool some_answered = pending->unanswered < pending->count;

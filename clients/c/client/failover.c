@@ -39,13 +39,15 @@ static void sleep_for(struct ld_client *client, double seconds) {
     ld_client_waited(client, ld_client_now(client) - start);
 }
 
-/* Fails the unanswered rows. The next call starts afresh, and may find a replica again. */
+/* Fails the rows that the cause concerns. The next call starts afresh, and may find a replica again. */
 static void give_up(struct ld_client *client, struct ld_error *error) {
     *error = client->outage.cause;
     if (may_pass(error)) {
         ld_error_prefix(error, "gave up after %g s", client->options.timeout);
+        ld_rows_fail_overdue(client, error);
+    } else {
+        ld_rows_fail(client, error);
     }
-    ld_rows_fail(client, error);
     ld_client_progressed(client);
     client->dialer.cancelled = true;
     client->patience = client->options.patience;
@@ -97,7 +99,7 @@ static bool make_first_stream(struct ld_client *client, struct ld_error *error) 
 }
 
 bool ld_client_start(struct ld_client *client, struct ld_error *error) {
-    bool started = make_first_stream(client, error);
+    bool started = ld_client_enter(client, error) && make_first_stream(client, error);
     /* A mistake should show now, and not at a failover. */
     for (size_t i = 0; !client->dialer.busy && i < client->replicas.count; i++) {
         if (!ld_credentials_check_replica(&client->options, &client->replicas.items[i], error)) {
@@ -110,6 +112,7 @@ bool ld_client_start(struct ld_client *client, struct ld_error *error) {
 }
 
 bool ld_client_enter(struct ld_client *client, struct ld_error *error) {
+    client->deadline = client->waited + client->options.timeout;
     if (client->platform->check_process(error)) {
         return true;
     }
@@ -148,9 +151,6 @@ static bool await_ready(struct ld_client *client, struct ld_error *error) {
 
 bool ld_client_retry(struct ld_client *client, ld_attempt *attempt, void *context,
                      struct ld_error *error) {
-    if (!ld_client_enter(client, error)) {
-        return false;
-    }
     while (await_ready(client, error)) {
         client->full = false;
         bool done = attempt(client, context, error);
@@ -164,4 +164,9 @@ bool ld_client_retry(struct ld_client *client, ld_attempt *attempt, void *contex
         }
     }
     return false;
+}
+
+bool ld_client_call(struct ld_client *client, ld_attempt *attempt, void *context,
+                    struct ld_error *error) {
+    return ld_client_enter(client, error) && ld_client_retry(client, attempt, context, error);
 }

@@ -95,7 +95,7 @@ static void *carry_out(logitd_sampler *client, ld_attempt *attempt, struct clien
     struct ld_error cause;
     if (!is_client(client)) {
         ld_error_set(&cause, LD_INVALID_ARGUMENT, "the sampler is not from logitd_connect");
-    } else if (ld_client_retry(ld_client_of(client), attempt, &call, &cause)) {
+    } else if (ld_client_call(ld_client_of(client), attempt, &call, &cause)) {
         return call.result;
     }
     return ld_report(&cause, error);

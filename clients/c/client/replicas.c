@@ -65,12 +65,8 @@ static bool add_name(struct ld_addresses *addresses, const char *address, struct
                        "the address is %s; it must be one HOST:PORT or unix:PATH",
                        ld_quote(ld_bytes_of(address)).text);
     }
-    char *copy = strdup(name);
-    if (copy == NULL || !LD_ARRAY_PUSH(&addresses->names, copy)) {
-        free(copy);
-        return ld_out_of_memory(error);
-    }
-    return true;
+    char *copy = ld_arena_copy(&addresses->text, name, strlen(name) + 1, 1);
+    return (copy != NULL && LD_ARRAY_PUSH(&addresses->names, copy)) || ld_out_of_memory(error);
 }
 
 bool ld_addresses_take(struct ld_addresses *addresses, const char *const *given, size_t count,
@@ -87,9 +83,7 @@ bool ld_addresses_take(struct ld_addresses *addresses, const char *const *given,
 }
 
 void ld_addresses_free(struct ld_addresses *addresses) {
-    for (size_t i = 0; i < addresses->names.count; i++) {
-        free(addresses->names.items[i]);
-    }
+    ld_arena_free(&addresses->text);
     free(addresses->names.items);
 }
 

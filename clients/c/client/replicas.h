@@ -4,6 +4,7 @@
  * without knowing of each other, and a new replica takes only its share from the others. */
 #pragma once
 
+#include "base/arena.h"
 #include "clients/c/client/platform.h"
 
 #define LD_MAX_ADDRESSES 1024
@@ -11,6 +12,7 @@
 /* As the caller gave them, but for a scheme of dns. */
 struct ld_addresses {
     LD_ARRAY(char *) names;
+    struct ld_arena text;
     uint64_t key;
 };
 

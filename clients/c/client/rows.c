@@ -21,24 +21,14 @@ void ld_row_replay(struct ld_client *client, struct ld_client_row *row) {
     }
 }
 
-/* The rows behind one that finds no room wait with it, and so share its time. */
-static void set_deadline(struct ld_client_row *row, double deadline) {
-    for (; row != NULL; row = TAILQ_NEXT(row, in_sequence)) {
-        row->give_up_at = row->give_up_at == 0 ? deadline : fmin(row->give_up_at, deadline);
-    }
-}
-
 bool ld_row_refused(struct ld_client *client, struct ld_client_row *row, struct ld_error *cause) {
-    double now = ld_client_now(client);
-    double retry_at = now + ld_client_backoff(client, ++row->refusals);
-    set_deadline(row, row->give_up_at == 0 ? now + ld_client_time_left(client) : row->give_up_at);
-    if (retry_at >= row->give_up_at) {
-        set_deadline(row, now);
+    double pause = ld_client_backoff(client, ++row->refusals);
+    if (client->waited + pause >= row->row->pending->deadline) {
         ld_error_prefix(cause, "no room within %g s", client->options.timeout);
         ld_row_fail(client, row, cause);
         return false;
     }
-    ld_outbox_hold_row(client, row, retry_at);
+    ld_outbox_hold_row(client, row, ld_client_now(client) + pause);
     ld_row_replay(client, TAILQ_NEXT(row, in_sequence));
     client->crowded |=
         row->refusals >=
@@ -84,5 +74,21 @@ void ld_rows_unplace(struct ld_client *client) {
 void ld_rows_fail(struct ld_client *client, const struct ld_error *cause) {
     while (!TAILQ_EMPTY(&client->unanswered)) {
         ld_row_fail(client, TAILQ_FIRST(&client->unanswered), cause);
+    }
+}
+
+/* The later rows of a sequence could only be stale, and so they share the cause. */
+static void fail_sequence(struct ld_client *client, struct ld_client_sequence *sequence,
+                          const struct ld_error *cause) {
+    while (!TAILQ_EMPTY(&sequence->unanswered)) {
+        ld_row_fail(client, TAILQ_FIRST(&sequence->unanswered), cause);
+    }
+}
+
+void ld_rows_fail_overdue(struct ld_client *client, const struct ld_error *cause) {
+    const struct ld_client_row *oldest;
+    while ((oldest = TAILQ_FIRST(&client->unanswered)) != NULL &&
+           oldest->row->pending->deadline <= client->waited) {
+        fail_sequence(client, ld_client_sequence_of(oldest->row->sequence), cause);
     }
 }

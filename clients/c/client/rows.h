@@ -19,3 +19,5 @@ void ld_row_fail(struct ld_client *client, struct ld_client_row *row, const stru
 /* These take all unanswered rows, once the stream that they were on has ended. */
 void ld_rows_unplace(struct ld_client *client);
 void ld_rows_fail(struct ld_client *client, const struct ld_error *cause);
+/* The same for the sequences that have a row past its deadline. */
+void ld_rows_fail_overdue(struct ld_client *client, const struct ld_error *cause);

@@ -31,8 +31,8 @@ typedef struct logitd_client_options {
     /* When false, logitd_open does not wait, and a refusal fails each later use of the sequence. */
     bool wait_for_open;
 
-    /* Seconds of waiting, moves included, in which nothing is answered. The call then fails, with
-     * every unanswered row. No sequence is lost, and the next call tries again. */
+    /* The most seconds that a call or a step is waited for, moves included. What is unanswered
+     * then fails and leaves no trace. No sequence is lost, and the next call tries again. */
     double timeout;
     /* Seconds of silence after which a replica has hung. They double while that recurs. */
     double patience;
