@@ -67,7 +67,7 @@ struct logitd_pending {
     uint32_t width;
     uint32_t stride;
     double deadline; /* for a backend that has a timeout */
-    bool borrowed; /* the logits stay as they are until the rows are answered */
+    bool borrowed;   /* the logits stay as they are until the rows are answered */
     LIST_ENTRY(logitd_pending) link;
 };
 

@@ -8,6 +8,8 @@ logitd_install_library(logitd-client FROM logitd_client EXPORT_NAME client
 # The public functions come from the shared library, and hidden ones from the static.
 target_link_libraries(logitd_client_shared PUBLIC logitd_library_shared
                       PRIVATE logitd_library logitd_proto gRPC::core)
+# gRPC's threads run until the process ends, so dlclose must not unload their code.
+target_link_options(logitd_client_shared PRIVATE LINKER:-z,nodelete)
 
 # So that the examples are held to the project's warnings and lint.
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)

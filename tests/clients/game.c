@@ -239,10 +239,13 @@ static void submit_to(struct game_player *player, const struct step_plan *plan, 
             store_logit(plan->rows[row][id], batch.format, logits, row * batch.stride + id);
         }
     }
+    logitd_error error;
     bool borrowed = roll(3) == 0;
     player->pending[place] =
-        (borrowed ? logitd_submit_borrowed : logitd_submit)(player->sampler, &batch, NULL);
-    assert_non_null(player->pending[place]);
+        (borrowed ? logitd_submit_borrowed : logitd_submit)(player->sampler, &batch, &error);
+    if (player->pending[place] == NULL) {
+        fail_msg("game %d: %s", (int)game.seed, error.message);
+    }
     if (!borrowed && player != &game.players[SHARED_IN_PLACE]) {
         memset(logits, 0xFF, sizeof(float) * plan->row_count * batch.stride);
     }
@@ -329,8 +332,8 @@ void game_play(uint64_t seed) {
     }
 }
 
-static logitd_sampler *new_sampler(enum way way, connector *connect, const char *const *addresses, size_t count,
-                            logitd_client_options options) {
+static logitd_sampler *new_sampler(enum way way, connector *connect, const char *const *addresses,
+                                   size_t count, logitd_client_options options) {
     const uint32_t top_ns[WAYS] = {[TOP_1] = 1, [TOP_8] = 8, [TOP_48] = 48};
     const logitd_transport transports[WAYS] = {[INLINE] = LOGITD_TRANSPORT_INLINE,
                                                [SHARED_IN_PLACE] = LOGITD_TRANSPORT_SHARED,
@@ -338,12 +341,11 @@ static logitd_sampler *new_sampler(enum way way, connector *connect, const char 
     options.top_n = top_ns[way];
     options.transport = transports[way];
     options.wait_for_open = way != INLINE;
-    return way == IN_PROCESS ? logitd_sampler_new(NULL)
-                             : connect(addresses, count, &options, NULL);
+    return way == IN_PROCESS ? logitd_sampler_new(NULL) : connect(addresses, count, &options, NULL);
 }
 
-void game_start(connector *connect, const char *const *addresses, size_t count, logitd_client_options options,
-                void (*interrupt)(void)) {
+void game_start(connector *connect, const char *const *addresses, size_t count,
+                logitd_client_options options, void (*interrupt)(void)) {
     game = (struct game){.vocabulary = scenario_vocabulary(), .interrupt = interrupt};
     for (enum way way = 0; way < WAYS; way++) {
         struct game_player *player = &game.players[way];

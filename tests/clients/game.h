@@ -28,8 +28,8 @@ typedef logitd_sampler *connector(const char *const *addresses, size_t count,
                                   const logitd_client_options *options, logitd_error *error);
 
 /* `interrupt` (may be NULL) is called between moves, and while a step is in flight. */
-void game_start(connector *connect, const char *const *addresses, size_t count, logitd_client_options options,
-                void (*interrupt)(void));
+void game_start(connector *connect, const char *const *addresses, size_t count,
+                logitd_client_options options, void (*interrupt)(void));
 void game_play(uint64_t seed);
 logitd_sampler *game_sampler(enum way way);
 void game_free(void);

@@ -159,9 +159,22 @@ static void signals_break_no_call_and_prolong_no_timeout(void **state) {
                         WIDTH, round);
         logitd_sampler_free(client);
     }
+    options.timeout = 1;
+    logitd_sampler *client;
+    logitd_sequence *sequence = NULL;
+    logitd_vocabulary *vocabulary = letters();
+    /* A busy machine may need more than one try within that time. */
+    while ((client = logitd_connect(service.unix_address, &options, NULL)) == NULL) {
+    }
+    while (sequence == NULL) {
+        sequence = logitd_open(client, vocabulary, NULL, NULL);
+    }
+    logitd_vocabulary_free(vocabulary);
     signal_every(0);
     service_freeze(&service);
     signal_every(500);
+    EXPECT_REFUSAL(logitd_rewind(sequence, 0, &error), LOGITD_TIMEOUT, "after 1 s");
+    logitd_sampler_free(client);
     options.timeout = 0.2;
     EXPECT_REFUSAL(logitd_connect(service.unix_address, &options, &error), LOGITD_TIMEOUT, "0.2 s");
     signal_every(0);

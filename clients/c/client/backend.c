@@ -12,7 +12,7 @@
 
 static bool try_placing(struct ld_client *client, void *context, struct ld_error *error) {
     struct ld_client_row *rows = context;
-    return ld_rows_place_new(client, rows, rows->row->pending->count, error);
+    return ld_rows_place(client, rows, rows->row->pending->count, error);
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
@@ -88,7 +88,6 @@ static void free_client(logitd_sampler *sampler) {
     ld_arena_free(&client->strings);
     ld_copies_free(&client->copies);
     free(client->provided.items);
-    client->platform->detach();
     free(client);
 }
 

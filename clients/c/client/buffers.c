@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "clients/c/client/decode.h"
+#include "clients/c/client/outbox.h"
 #include "clients/c/client/stream.h"
 
 enum {
@@ -14,6 +16,11 @@ enum {
 
 static bool must_share(const struct ld_client *client) {
     return client->options.transport == LOGITD_TRANSPORT_SHARED;
+}
+
+/* With top_n, a row that would have to be copied is cheaper to send sparse. */
+static bool copies_to_regions(const struct ld_client *client) {
+    return client->shares && client->options.top_n == 0;
 }
 
 static bool map_shared(struct ld_client *client, struct ld_client_buffer *buffer,
@@ -34,46 +41,60 @@ static bool map_shared(struct ld_client *client, struct ld_client_buffer *buffer
     return buffer->memory != NULL;
 }
 
-static void release_region(struct ld_client *client, uint64_t id) {
-    Logitd__V1__ReleaseRegion release = LOGITD__V1__RELEASE_REGION__INIT;
-    Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
-    release.id = id;
-    command.action_case = LOGITD__V1__COMMAND__ACTION_RELEASE_REGION;
-    command.release_region = &release;
-    /* The wait makes sure that the quota has the room back before more is asked for. */
-    struct ld_error unreported;
-    ld_stream_ask(client, &command, &unreported);
+/* A command on a region, and its message. */
+struct region_command {
+    Logitd__V1__Command command;
+    Logitd__V1__CreateRegion create;
+    Logitd__V1__ReleaseRegion release;
+};
+
+#define REGION_COMMAND                                                                             \
+    (&(struct region_command){LOGITD__V1__COMMAND__INIT, LOGITD__V1__CREATE_REGION__INIT,          \
+                              LOGITD__V1__RELEASE_REGION__INIT})
+
+static Logitd__V1__Command *to_create(struct region_command *room, size_t size) {
+    room->create.size = size;
+    room->command.action_case = LOGITD__V1__COMMAND__ACTION_CREATE_REGION;
+    room->command.create_region = &room->create;
+    return &room->command;
 }
 
-static bool map_region(struct ld_client *client, struct ld_client_buffer *buffer,
-                       struct ld_error *error) {
-    Logitd__V1__CreateRegion create = LOGITD__V1__CREATE_REGION__INIT;
-    Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
-    create.size = buffer->size;
-    command.action_case = LOGITD__V1__COMMAND__ACTION_CREATE_REGION;
-    command.create_region = &create;
-    const Logitd__V1__CommandResult *result = ld_stream_ask(client, &command, error);
-    if (result == NULL || result->region == NULL) {
-        return result != NULL && LD_FAIL(error, LD_UNSUPPORTED, "the service sent no region");
-    }
-    bool mapped = map_shared(client, buffer, result->region, error);
-    if (mapped) {
-        buffer->region = result->region->id;
-    } else {
-        release_region(client, result->region->id);
-    }
-    return mapped;
+static Logitd__V1__Command *to_release(struct region_command *room, uint64_t id) {
+    room->release.id = id;
+    room->command.action_case = LOGITD__V1__COMMAND__ACTION_RELEASE_REGION;
+    room->command.release_region = &room->release;
+    return &room->command;
 }
 
-/* True with no region in the buffer where the client can do without. */
-static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffer,
-                        struct ld_error *error) {
-    if (!client->shares || map_region(client, buffer, error)) {
-        return true;
-    }
-    if (!ld_stream_check(client, error)) {
+static void take_release(void *context, const Logitd__V1__CommandResult *result) {
+    (void)result;
+    ((struct ld_client *)context)->releasing = false;
+}
+
+/* A region that cannot be fetched is released. Only the answer to that tells a replica that does
+ * not share from one that has just died. */
+static bool take_region(struct ld_client *client, struct ld_client_buffer *buffer,
+                        const Logitd__V1__CommandResult *result, struct ld_error *error) {
+    if (result->error != NULL) {
+        ld_reply_error(result->error, error);
         return false;
     }
+    if (result->region == NULL || result->region->id == 0) {
+        return LD_FAIL(error, LD_UNSUPPORTED, "the service sent no region");
+    }
+    if (map_shared(client, buffer, result->region, error)) {
+        buffer->region = result->region->id;
+        return true;
+    }
+    struct ld_error unreported;
+    struct ld_callback callback = {.take = take_release, .context = client};
+    client->releasing = ld_outbox_add_command(
+        client, to_release(REGION_COMMAND, result->region->id), callback, &unreported);
+    return false;
+}
+
+/* For a region that could not be had. True where the client can do without. */
+static bool do_without(struct ld_client *client, struct ld_error *error) {
     if (must_share(client)) {
         ld_error_prefix(error, "no shared memory");
         return false;
@@ -81,6 +102,27 @@ static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffe
     client->shares = error->code != LD_UNSUPPORTED;
     client->next_region_at = ld_client_now(client) + SECONDS_BETWEEN_REFUSALS;
     return true;
+}
+
+/* True with no region in the buffer where the client can do without. */
+static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffer,
+                        struct ld_error *error) {
+    if (!client->shares) {
+        return true;
+    }
+    const Logitd__V1__CommandResult *result =
+        ld_stream_ask(client, to_create(REGION_COMMAND, buffer->size), error);
+    if (result != NULL && take_region(client, buffer, result, error)) {
+        return true;
+    }
+    /* The replica has hung since it made the region. */
+    if (ld_client_has_stream(client) && error->code == LD_TIMEOUT) {
+        ld_stream_lose(client, error);
+    }
+    while (client->releasing && ld_client_has_stream(client)) {
+        ld_stream_advance(client);
+    }
+    return ld_stream_check(client, error) && do_without(client, error);
 }
 
 struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
@@ -105,7 +147,9 @@ struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
 void ld_buffer_free(struct ld_client *client, struct ld_client_buffer *buffer) {
     client->platform->unmap(buffer->memory, buffer->size);
     if (buffer->region != 0) {
-        release_region(client, buffer->region);
+        /* The wait makes sure that the quota has the room back before more is asked for. */
+        struct ld_error unreported;
+        ld_stream_ask(client, to_release(REGION_COMMAND, buffer->region), &unreported);
     }
     LIST_REMOVE(buffer, link);
     free(buffer);
@@ -183,8 +227,7 @@ bool ld_buffers_await_staging(struct ld_client *client, struct ld_error *error) 
 bool ld_buffer_for_staging(struct ld_client *client, size_t size, struct ld_client_buffer **staging,
                            struct ld_error *error) {
     *staging = NULL;
-    /* With top_n, a row that would have to be copied is cheaper to send sparse. */
-    if (!client->shares || client->options.top_n > 0) {
+    if (!copies_to_regions(client)) {
         return true;
     }
     size_t busy;
@@ -214,11 +257,49 @@ static void forget_regions(struct ld_client *client) {
     free_old_staging(client);
 }
 
-bool ld_buffers_start(struct ld_client *client, struct ld_error *error) {
+static void take_first_region(void *context, const Logitd__V1__CommandResult *result) {
+    struct ld_client *client = context;
+    struct ld_error *error = &client->first_region_error;
+    struct ld_client_buffer *buffer = malloc(sizeof *buffer);
+    if (buffer != NULL) {
+        *buffer = (struct ld_client_buffer){.size = client->first_region_size, .staging = true};
+    }
+    client->first_region_size = 0;
+    if (buffer != NULL && take_region(client, buffer, result, error)) {
+        LIST_INSERT_HEAD(&client->buffers, buffer, link);
+        return;
+    }
+    if (buffer == NULL) {
+        ld_out_of_memory(error);
+    } else if (error->code != LD_TIMEOUT && do_without(client, error)) {
+        error->code = LD_OK;
+    }
+    free(buffer);
+}
+
+bool ld_buffers_start(struct ld_client *client, size_t size, struct ld_error *error) {
     forget_regions(client);
     client->next_region_at = 0;
+    client->first_region_size = 0;
+    client->first_region_error.code = LD_OK;
+    client->releasing = false;
     client->shares = must_share(client) || (client->options.transport == LOGITD_TRANSPORT_AUTO &&
                                             ld_replica_socket(&client->connection.replica) != NULL);
-    struct ld_client_buffer *trial;
-    return !must_share(client) || add_staging(client, SMALLEST_STAGING, &trial, error);
+    size = copies_to_regions(client) ? size : 0;
+    if (size == 0 && !must_share(client)) {
+        return true;
+    }
+    client->first_region_size = size > SMALLEST_STAGING ? size : SMALLEST_STAGING;
+    return ld_outbox_add_command(client, to_create(REGION_COMMAND, client->first_region_size),
+                                 (struct ld_callback){.take = take_first_region, .context = client},
+                                 error);
+}
+
+bool ld_buffers_are_starting(const struct ld_client *client) {
+    return client->first_region_size > 0 || client->releasing;
+}
+
+struct ld_client_buffer *ld_buffers_first_staging(const struct ld_client *client) {
+    size_t busy;
+    return copies_to_regions(client) ? idle_staging(client, &busy) : NULL;
 }

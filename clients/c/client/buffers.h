@@ -3,9 +3,13 @@
 
 #include "clients/c/client/client.h"
 
-/* Decides whether a new stream shares memory, and fails if it must and cannot. No row may be
- * placed. */
-bool ld_buffers_start(struct ld_client *client, struct ld_error *error);
+/* Decides whether a new stream shares memory, and asks for room to copy `size` bytes of rows into.
+ * No row may be placed. */
+bool ld_buffers_start(struct ld_client *client, size_t size, struct ld_error *error);
+/* Once this is false, the client's `first_region_error` tells whether the stream can be used. */
+bool ld_buffers_are_starting(const struct ld_client *client);
+/* That room, or NULL. */
+struct ld_client_buffer *ld_buffers_first_staging(const struct ld_client *client);
 
 struct ld_client_buffer *ld_buffer_new(struct ld_client *client, size_t size,
                                        struct ld_error *error);

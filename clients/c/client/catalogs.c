@@ -1,7 +1,6 @@
 #include "clients/c/client/catalogs.h"
 
-#include "clients/c/client/stream.h"
-#include "clients/c/client/vocabularies.h"
+#include "clients/c/client/outbox.h"
 #include "mask/catalog/columns.h"
 
 enum {
@@ -84,32 +83,22 @@ static bool encode_items(const struct ld_catalog *catalog, Logitd__V1__CatalogIt
                              arena);
 }
 
-static bool upload(struct ld_client *client, const struct ld_catalog *catalog,
-                   struct ld_error *error) {
+bool ld_catalog_queue_upload(struct ld_client *client, const struct ld_catalog *catalog,
+                             struct ld_callback callback, struct ld_error *error) {
     struct ld_arena arena = {0};
     Logitd__V1__CatalogItems items;
     Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
     command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_CATALOG;
     command.upload_catalog = &items;
-    bool uploaded = (encode_items(catalog, &items, &arena) || ld_out_of_memory(error)) &&
-                    ld_stream_ask(client, &command, error) != NULL;
+    bool queued = (encode_items(catalog, &items, &arena) || ld_out_of_memory(error)) &&
+                  ld_outbox_add_command(client, &command, callback, error);
     ld_arena_free(&arena);
-    if (!uploaded) {
-        ld_error_prefix(error, "uploading the catalog");
-    }
-    client->statistics.uploads += uploaded;
-    return uploaded;
+    return queued;
 }
 
-bool ld_stream_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
-                               struct ld_error *error) {
-    if (catalog == NULL || catalog->items == NULL || goes_inline(catalog->items)) {
-        return true;
-    }
-    const struct ld_catalog_facts *facts = ld_catalog_facts(catalog->items);
-    return facts->item_count > LD_MAX_UPLOADED_ITEMS || ld_stream_knows(client, facts->hash) ||
-           (upload(client, catalog->items, error) &&
-            ld_stream_remember(client, facts->hash, error));
+bool ld_catalog_is_uploaded(const logitd_catalog *catalog) {
+    return catalog != NULL && catalog->items != NULL && !goes_inline(catalog->items) &&
+           ld_catalog_facts(catalog->items)->item_count <= LD_MAX_UPLOADED_ITEMS;
 }
 
 bool ld_encode_catalog(const logitd_catalog *catalog, const struct ld_item_filter *filter,

@@ -5,9 +5,10 @@
 
 #include "clients/c/client/client.h"
 
-/* Uploads it if it is of that size, and the stream does not have it yet. Takes NULL too. */
-bool ld_stream_provide_catalog(struct ld_client *client, const logitd_catalog *catalog,
-                               struct ld_error *error);
+/* Whether it is of the size that is uploaded. Takes NULL too. */
+bool ld_catalog_is_uploaded(const logitd_catalog *catalog);
+bool ld_catalog_queue_upload(struct ld_client *client, const struct ld_catalog *catalog,
+                             struct ld_callback callback, struct ld_error *error);
 
 /* Sets the open's constraint, unless `catalog` is NULL. The message borrows from the arguments.
  * False when memory runs out. */

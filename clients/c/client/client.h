@@ -7,17 +7,18 @@
  * Each file calls only those below it:
  *
  *     public  backend  commands         the calls
- *     rebalance
- *     failover                          outlasts a stream
+ *     rebalance  failover               outlast a stream
  *     rebuild
- *     placement  catalogs
- *     buffers  vocabularies             ask the service, and wait
+ *     placement
+ *     buffers
  *     stream                            waits for one event
- *     replies
- *     rows  opening                     only change state
+ *     replies  uploads                  these and all below never wait
+ *     catalogs  vocabularies
+ *     rows  opening
  *     outbox
- *     encode_step  history  dialer
- *     copies  decode  connection  ...   know nothing of this file */
+ *     encode_step
+ *
+ * The rest know nothing of this file. */
 #pragma once
 
 #include <logitd/client.h>
@@ -95,6 +96,23 @@ struct ld_client_request {
 
 TAILQ_HEAD(ld_client_requests, ld_client_request);
 
+enum ld_upload_kind {
+    LD_ASKS_BY_HASH,
+    LD_ASKS_BY_NAME,
+    LD_SENDS_VOCABULARY,
+    LD_SENDS_CATALOG,
+};
+
+/* The last command that was to get a vocabulary or a catalog into the service. */
+struct ld_upload_state {
+    enum ld_upload_kind kind;
+    bool busy;
+    struct ld_content_hash hash;
+    uint32_t size;         /* of a vocabulary that was asked for by name */
+    uint64_t holder;       /* the sequence that asks */
+    struct ld_error error; /* or LD_OK */
+};
+
 /* What has gone wrong since any of the caller's work was last answered. */
 struct ld_outage {
     size_t failures;         /* of replicas, in this round */
@@ -131,11 +149,11 @@ struct ld_client {
     struct ld_dialer dialer; /* is busy only while there is no stream */
     struct ld_rebalancer rebalancer;
     struct ld_outage outage;
-    bool started;     /* it has had a stream */
+    bool started; /* it has had a stream */
     /* Deadlines are on a clock that runs only while a call waits. Between calls the client can do
      * nothing, so that time must not count against a step in flight. */
     double waited;
-    double deadline; /* of the present call */
+    double deadline;  /* of the present call */
     double moved_at;  /* or 0 */
     double patience;  /* the option's, or more after a hang */
     double polled_at; /* when logitd_ready last said no, or 0 */
@@ -154,9 +172,14 @@ struct ld_client {
     double release_at;               /* of those */
     struct ld_client_requests sent;
     size_t open_sequences;
-    size_t rebuilding;     /* accepted sequences whose Open is unanswered */
-    ld_hashes provided;    /* the vocabularies and catalogs that the stream keeps there */
-    bool shares;           /* memory with the service, as far as is known */
+    size_t rebuilding; /* accepted sequences whose Open is unanswered */
+    bool reopening;    /* it is moving, and some Opens are yet to be queued */
+    struct ld_upload_state upload;
+    ld_hashes provided;       /* the vocabularies and catalogs that the stream keeps there */
+    bool shares;              /* memory with the service, as far as is known */
+    size_t first_region_size; /* while that is asked for, or 0 */
+    struct ld_error first_region_error;
+    bool releasing;        /* a region that could not be fetched */
     double next_region_at; /* after a refusal, when to ask again */
 };
 

@@ -7,8 +7,8 @@
 #include "clients/c/client/failover.h"
 #include "clients/c/client/opening.h"
 #include "clients/c/client/outbox.h"
-#include "clients/c/client/rebuild.h"
 #include "clients/c/client/stream.h"
+#include "clients/c/client/uploads.h"
 
 enum {
     /* Commands that nobody waits for ride with the next step, until there are this many bytes. */
@@ -67,9 +67,20 @@ static const Logitd__V1__CommandResult *ask_about(struct ld_client_sequence *seq
     return result;
 }
 
+static bool provide(struct ld_client *client, const logitd_sequence *sequence,
+                    struct ld_error *error) {
+    enum ld_progress progress;
+    client->upload.error.code = LD_OK;
+    while ((progress = ld_stream_provide(client, sequence, error)) == LD_PROGRESS_WAITING &&
+           ld_stream_advance(client)) {
+    }
+    return ld_stream_check(client, error) && progress == LD_PROGRESS_DONE;
+}
+
 static bool try_open(struct ld_client *client, void *context, struct ld_error *error) {
     struct ld_client_sequence *sequence = context;
-    if (!ld_sequence_send_open(client, sequence, error)) {
+    if (!provide(client, &sequence->base, error) ||
+        !ld_sequence_queue_open(client, sequence, error)) {
         return false;
     }
     if (!client->options.wait_for_open) {

@@ -39,7 +39,8 @@ static void sleep_for(struct ld_client *client, double seconds) {
     ld_client_waited(client, ld_client_now(client) - start);
 }
 
-/* Fails the rows that the cause concerns. The next call starts afresh, and may find a replica again. */
+/* Fails the rows that the cause concerns. The next call starts afresh, and may find a replica
+ * again. */
 static void give_up(struct ld_client *client, struct ld_error *error) {
     *error = client->outage.cause;
     if (may_pass(error)) {
@@ -71,6 +72,13 @@ static bool reconnect(struct ld_client *client, double seconds, struct ld_error 
     return true;
 }
 
+/* Other calls take turns too, and may have brought the answer that a move waits for. */
+static bool turn_stream(struct ld_client *client, double seconds) {
+    bool happened = ld_move_continue(client) || ld_stream_turn(client, seconds);
+    ld_move_continue(client);
+    return happened;
+}
+
 static bool make_first_stream(struct ld_client *client, struct ld_error *error) {
     const struct ld_outage *outage = &client->outage;
     bool slow = false;
@@ -78,6 +86,9 @@ static bool make_first_stream(struct ld_client *client, struct ld_error *error) 
     while (ld_client_time_left(client) > 0) {
         if (!dial(client, INFINITY)) {
             continue;
+        }
+        while (client->moving) {
+            turn_stream(client, INFINITY);
         }
         if (ld_client_has_stream(client)) {
             return true;
@@ -120,13 +131,6 @@ bool ld_client_enter(struct ld_client *client, struct ld_error *error) {
     ld_stream_end(client);
     ld_rows_fail(client, error);
     return false;
-}
-
-static bool turn_stream(struct ld_client *client, double seconds) {
-    bool rebuilt = client->moving && client->rebuilding == 0;
-    bool happened = rebuilt || ld_stream_turn(client, seconds);
-    ld_move_continue(client);
-    return happened;
 }
 
 bool ld_client_turn(struct ld_client *client, double seconds) {

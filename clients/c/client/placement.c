@@ -4,43 +4,30 @@
 
 #include "clients/c/client/buffers.h"
 
-static size_t size_of(const struct ld_client_row *row) {
-    return row->row->answered ? 0 : ld_row_size(row->row);
-}
-
 static size_t total_size(const struct ld_client_row *rows, size_t count) {
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        total += size_of(&rows[i]);
+        total += ld_row_size(rows[i].row);
     }
     return total;
 }
 
-static bool check_fit(const struct ld_client *client, const struct ld_client_row *rows,
-                      size_t count, struct ld_error *error) {
+bool ld_row_check_fit(const struct ld_client *client, const struct ld_client_row *row,
+                      struct ld_error *error) {
     uint64_t limit = client->connection.limits.message_size;
-    for (size_t i = 0; i < count; i++) {
-        size_t size = size_of(&rows[i]) + LD_REQUEST_OVERHEAD;
-        if (size > limit) {
-            return LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                           "a row, or a search's rows, take a request of %zu bytes; the service's "
-                           "--max-message-size is %" PRIu64,
-                           size, limit);
-        }
-    }
-    return true;
+    size_t size = ld_row_size(row->row) + LD_REQUEST_OVERHEAD;
+    return size <= limit ||
+           LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                   "a row, or a search's rows, take a request of %zu bytes; the service's "
+                   "--max-message-size is %" PRIu64,
+                   size, limit);
 }
 
-static void put_in(struct ld_client_buffer *region, struct ld_client_row *rows, size_t count) {
-    size_t staged = 0;
-    for (struct ld_client_row *row = rows; row < rows + count; row++) {
-        if (!row->row->answered) {
-            row->region = region;
-            row->offset = region->staging ? staged : (size_t)(row->logits.start - region->memory);
-            staged += size_of(row);
-            region->rows++;
-        }
-    }
+void ld_row_put_in(struct ld_client_row *row, struct ld_client_buffer *region, size_t *staged) {
+    row->region = region;
+    row->offset = region->staging ? *staged : (size_t)(row->logits.start - region->memory);
+    *staged += ld_row_size(row->row);
+    region->rows++;
 }
 
 /* Finds shared memory for rows that lie in `buffer`, or else sees that they fit requests. */
@@ -50,15 +37,14 @@ static bool place(struct ld_client *client, struct ld_client_row *rows, size_t c
         !ld_buffer_for_staging(client, total_size(rows, count), &buffer, error)) {
         return false;
     }
-    if (buffer != NULL) {
-        put_in(buffer, rows, count);
+    for (size_t i = 0, staged = 0; i < count; i++) {
+        if (buffer != NULL) {
+            ld_row_put_in(&rows[i], buffer, &staged);
+        } else if (!ld_row_check_fit(client, &rows[i], error)) {
+            return false;
+        }
     }
-    return buffer != NULL || check_fit(client, rows, count, error);
-}
-
-bool ld_rows_place_again(struct ld_client *client, struct ld_client_row *rows, size_t count,
-                         struct ld_error *error) {
-    return place(client, rows, count, rows->buffer, error);
+    return true;
 }
 
 static void keep_in_buffer(struct ld_client_buffer *buffer, struct ld_client_row *rows,
@@ -76,15 +62,15 @@ static bool keep_in_copy(struct ld_client *client, struct ld_client_row *rows, s
         return false;
     }
     copy->rows = count;
-    for (size_t i = 0, offset = 0; i < count; offset += size_of(&rows[i++])) {
+    for (size_t i = 0, offset = 0; i < count; offset += ld_row_size(rows[i++].row)) {
         rows[i].copy = copy;
         rows[i].logits.due_copy = copy->bytes + offset;
     }
     return true;
 }
 
-bool ld_rows_place_new(struct ld_client *client, struct ld_client_row *rows, size_t count,
-                       struct ld_error *error) {
+bool ld_rows_place(struct ld_client *client, struct ld_client_row *rows, size_t count,
+                   struct ld_error *error) {
     const logitd_pending *pending = rows->row->pending;
     for (size_t i = 0; i < count; i++) {
         rows[i].logits = (struct ld_row_logits){rows[i].row->logits, pending->stride, NULL};

@@ -23,10 +23,9 @@ struct ld_job {
 };
 
 struct ld_platform {
-    /* A client calls the first when it is made, and the second when it is freed. */
-    bool (*attach)(struct ld_error *error);
-    void (*detach)(void);
-    /* False in a child that was forked after an `attach`. Its links and jobs are its parent's. */
+    /* For each new client. */
+    bool (*start)(struct ld_error *error);
+    /* False in a child that was forked after a `start`. Its links and jobs are its parent's. */
     bool (*check_process)(struct ld_error *error);
 
     double (*now)(void);           /* in seconds, and above 0 */

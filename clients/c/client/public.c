@@ -4,7 +4,7 @@
 #include "clients/c/client/failover.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/stream.h"
-#include "clients/c/client/vocabularies.h"
+#include "clients/c/client/uploads.h"
 
 LD_ENDS_WITH(logitd_client_options, allow_cleartext_token);
 
@@ -39,7 +39,7 @@ static bool check_options(const logitd_client_options *options, struct ld_error 
 static struct ld_client *new_client(const struct ld_platform *platform,
                                     const logitd_client_options *options, struct ld_error *error) {
     struct ld_client *client = calloc(1, sizeof *client);
-    if (!(client != NULL || ld_out_of_memory(error)) || !platform->attach(error)) {
+    if (!(client != NULL || ld_out_of_memory(error)) || !platform->start(error)) {
         free(client);
         return NULL;
     }
@@ -103,10 +103,24 @@ static void *carry_out(logitd_sampler *client, ld_attempt *attempt, struct clien
 
 static bool try_naming(struct ld_client *client, void *context, struct ld_error *error) {
     struct client_call *call = context;
-    if (ld_check_given(call->name, "the name", error)) {
-        call->result = ld_stream_resolve(client, call->name, error);
+    const struct ld_upload_state *asked = &client->upload;
+    if (!ld_check_given(call->name, "the name", error) ||
+        !ld_stream_ask_by_name(client, call->name, error)) {
+        return false;
     }
-    return call->result != NULL;
+    while (asked->busy && ld_stream_advance(client)) {
+    }
+    *error = asked->error;
+    if (!ld_stream_check(client, error) || error->code != LD_OK) {
+        return false;
+    }
+    logitd_vocabulary *vocabulary = call->result = malloc(sizeof *vocabulary);
+    if (vocabulary == NULL) {
+        return ld_out_of_memory(error);
+    }
+    *vocabulary = (logitd_vocabulary){.references = 1, .size = asked->size};
+    memcpy(vocabulary->hash, asked->hash.bytes, sizeof vocabulary->hash);
+    return true;
 }
 
 logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *name,

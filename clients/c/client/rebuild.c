@@ -1,41 +1,38 @@
 #include "clients/c/client/rebuild.h"
 
 #include "clients/c/client/buffers.h"
-#include "clients/c/client/catalogs.h"
 #include "clients/c/client/opening.h"
 #include "clients/c/client/outbox.h"
 #include "clients/c/client/placement.h"
 #include "clients/c/client/rows.h"
 #include "clients/c/client/stream.h"
-#include "clients/c/client/vocabularies.h"
-
-bool ld_sequence_send_open(struct ld_client *client, struct ld_client_sequence *sequence,
-                           struct ld_error *error) {
-    return ld_stream_provide(client, sequence->base.vocabulary, error) &&
-           ld_stream_provide_catalog(client, sequence->base.catalog, error) &&
-           ld_sequence_queue_open(client, sequence, error);
-}
+#include "clients/c/client/uploads.h"
 
 /* What this replica will never take becomes the sequence's refusal; only the rest is a failure. */
-static bool reopen(struct ld_client *client, struct ld_client_sequence *sequence,
-                   struct ld_error *error) {
-    ld_sequence_withdraw(client, sequence);
-    if (ld_sequence_send_open(client, sequence, error)) {
-        return true;
+static enum ld_progress reopen(struct ld_client *client, struct ld_client_sequence *sequence,
+                               struct ld_error *error) {
+    enum ld_progress progress = ld_stream_provide(client, &sequence->base, error);
+    if (progress == LD_PROGRESS_WAITING ||
+        (progress == LD_PROGRESS_DONE && ld_sequence_queue_open(client, sequence, error))) {
+        return progress;
     }
+    ld_sequence_withdraw(client, sequence);
+    sequence->stream = client->stream;
     sequence->refusal = *error;
     ld_error_prefix(&sequence->refusal, "reopening the sequence");
-    return ld_client_has_stream(client) && error->code != LD_EXHAUSTED;
+    return error->code == LD_EXHAUSTED ? LD_PROGRESS_FAILED : LD_PROGRESS_DONE;
 }
 
-static bool reopen_all(struct ld_client *client, struct ld_error *error) {
-    logitd_sequence *each;
-    LIST_FOREACH(each, &client->base.sequences, link) {
-        if (!reopen(client, ld_client_sequence_of(each), error)) {
-            return false;
+static bool reopen_more(struct ld_client *client, struct ld_error *error) {
+    enum ld_progress progress = LD_PROGRESS_DONE;
+    for (logitd_sequence *each = LIST_FIRST(&client->base.sequences);
+         each != NULL && progress == LD_PROGRESS_DONE; each = LIST_NEXT(each, link)) {
+        if (ld_client_sequence_of(each)->stream != client->stream) {
+            progress = reopen(client, ld_client_sequence_of(each), error);
         }
     }
-    return true;
+    client->reopening = progress == LD_PROGRESS_WAITING;
+    return progress != LD_PROGRESS_FAILED;
 }
 
 /* Once each replica has been tried, what this one refuses fails alone, so that the rest goes on. */
@@ -56,60 +53,65 @@ static bool check_reopened(struct ld_client *client, struct ld_error *error) {
     return true;
 }
 
-/* Placing may wait for the stream, so no row is queued until all are placed. */
 static bool send_rows_again(struct ld_client *client, bool last_resort, struct ld_error *error) {
-    for (struct ld_client_row *row = TAILQ_FIRST(&client->unanswered); row != NULL;) {
-        const logitd_pending *pending = row->row->pending;
-        size_t rest = pending->count - (size_t)(row->row - pending->rows);
-        bool placed = ld_rows_place_again(client, row, rest, error);
-        if (!placed && !(last_resort && error->code == LD_LIMIT_EXCEEDED)) {
+    struct ld_client_buffer *staging = ld_buffers_first_staging(client);
+    size_t staged = 0;
+    for (struct ld_client_row *row = TAILQ_FIRST(&client->unanswered), *next; row; row = next) {
+        next = TAILQ_NEXT(row, in_client);
+        if (staging != NULL) {
+            ld_row_put_in(row, staging, &staged);
+        }
+        if (staging != NULL || ld_row_check_fit(client, row, error)) {
+            ld_outbox_add_row(client, row);
+        } else if (last_resort) {
+            ld_row_fail(client, row, error);
+        } else {
             return false;
         }
-        for (struct ld_client_row *next; row != NULL && row->row->pending == pending; row = next) {
-            next = TAILQ_NEXT(row, in_client);
-            if (!placed) {
-                ld_row_fail(client, row, error);
-            }
-        }
-    }
-    struct ld_client_row *row;
-    TAILQ_FOREACH(row, &client->unanswered, in_client) {
-        ld_outbox_add_row(client, row);
     }
     return true;
 }
 
-static void abandon(struct ld_client *client, const struct ld_error *cause) {
-    if (ld_client_has_stream(client)) {
-        ld_stream_lose(client, cause);
-    }
-}
-
-void ld_move_continue(struct ld_client *client) {
-    if (!client->moving || client->rebuilding > 0) {
-        return;
-    }
-    struct ld_error cause;
+static bool finish(struct ld_client *client, struct ld_error *error) {
     bool last_resort = is_last_resort(client);
-    if (!(last_resort || check_reopened(client, &cause)) ||
-        !send_rows_again(client, last_resort, &cause)) {
-        abandon(client, &cause);
-        return;
+    *error = client->first_region_error;
+    if (error->code != LD_OK || !(last_resort || check_reopened(client, error)) ||
+        !send_rows_again(client, last_resort, error)) {
+        return false;
     }
     client->moving = false;
     client->moved_at = client->started ? ld_client_now(client) : 0;
     client->statistics.moves += client->started;
     client->started = true;
+    return true;
+}
+
+bool ld_move_continue(struct ld_client *client) {
+    if (!client->moving || client->upload.busy) {
+        return false;
+    }
+    struct ld_error cause;
+    bool sound = !client->reopening || reopen_more(client, &cause);
+    bool waits = client->reopening || client->rebuilding > 0 || ld_buffers_are_starting(client);
+    if (!sound || (!waits && !finish(client, &cause))) {
+        ld_stream_lose(client, &cause);
+    }
+    return !client->moving;
 }
 
 void ld_move_start(struct ld_client *client, struct ld_connection connection) {
-    struct ld_error cause;
     ld_stream_start(client, connection);
     ld_rows_unplace(client);
-    client->moving = true;
-    if (ld_buffers_start(client, &cause) && reopen_all(client, &cause)) {
+    client->moving = client->reopening = true;
+    size_t size = 0;
+    const struct ld_client_row *row;
+    TAILQ_FOREACH(row, &client->unanswered, in_client) {
+        size += ld_row_size(row->row);
+    }
+    struct ld_error cause;
+    if (ld_buffers_start(client, size, &cause)) {
         ld_move_continue(client);
     } else {
-        abandon(client, &cause);
+        ld_stream_lose(client, &cause);
     }
 }

@@ -7,12 +7,10 @@
 
 #include "clients/c/client/client.h"
 
-/* Sees to the sequence's vocabulary and catalog, and queues its Open. */
-bool ld_sequence_send_open(struct ld_client *client, struct ld_client_sequence *sequence,
-                           struct ld_error *error);
-
-/* Takes over an open connection, and queues the Opens. The client is then moving, unless it has
- * already finished that or lost the stream. */
+/* Takes over an open connection. The client is then moving, unless it has already finished that or
+ * lost the stream. */
 void ld_move_start(struct ld_client *client, struct ld_connection connection);
-/* Queues the rows, if the client is moving and the Opens have been answered. */
-void ld_move_continue(struct ld_client *client);
+/* Queues all that can be by now: uploads, then Opens, and once those are answered the rows. It
+ * never waits, so a caller who only polls is not held up. True if the move has ended, either way.
+ */
+bool ld_move_continue(struct ld_client *client);

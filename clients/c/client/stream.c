@@ -8,6 +8,7 @@
 
 void ld_stream_start(struct ld_client *client, struct ld_connection connection) {
     client->connection = connection;
+    client->upload = (struct ld_upload_state){0};
     client->silence = 0;
     client->pinged = client->crowded = false;
     client->open_sequences = client->rebuilding = client->provided.count = 0;
@@ -25,6 +26,9 @@ void ld_stream_lose(struct ld_client *client, const struct ld_error *cause) {
     struct ld_outage *outage = &client->outage;
     const struct ld_replica *replica = &client->connection.replica;
     outage->cause = *cause;
+    if (cause->code == LD_EXHAUSTED) {
+        outage->refusal = outage->cause;
+    }
     if (replica->name != NULL) {
         ld_error_prefix(&outage->cause, "logitd at %s",
                         ld_quote(ld_bytes_of(ld_replica_address(replica))).text);

@@ -1,7 +1,7 @@
 #include "clients/c/client/vocabularies.h"
 
 #include "clients/c/client/opening.h"
-#include "clients/c/client/stream.h"
+#include "clients/c/client/outbox.h"
 
 struct piece_columns {
     ld_buffer data;
@@ -10,46 +10,19 @@ struct piece_columns {
     LD_ARRAY(int32_t) padding;
 };
 
-bool ld_stream_knows(const struct ld_client *client, const uint8_t *hash) {
-    return ld_hashes_have(&client->provided, hash);
-}
-
-bool ld_stream_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error) {
-    return ld_hashes_add(&client->provided, hash) || ld_out_of_memory(error);
-}
-
-static const Logitd__V1__VocabularyInfo *info_in(const Logitd__V1__CommandResult *result,
-                                                 struct ld_error *error) {
-    if (result == NULL) {
-        return NULL;
+bool ld_vocabulary_queue_hold(struct ld_client *client, Logitd__V1__VocabularyReference *reference,
+                              struct ld_callback callback, uint64_t *holder,
+                              struct ld_error *error) {
+    if (!ld_stream_take_number(client, holder, error)) {
+        return false;
     }
-    if (result->vocabulary == NULL || result->vocabulary->hash.len != LD_VOCABULARY_HASH_SIZE) {
-        ld_error_set(error, LD_UNAVAILABLE, "the service gave the vocabulary no hash");
-        return NULL;
-    }
-    return result->vocabulary;
-}
-
-/* Opens a sequence that is never stepped. While it is open, the service keeps the vocabulary. */
-static const Logitd__V1__VocabularyInfo *hold(struct ld_client *client,
-                                              Logitd__V1__VocabularyReference *reference,
-                                              uint64_t *id, struct ld_error *error) {
     Logitd__V1__Open open = LOGITD__V1__OPEN__INIT;
-    Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
+    Logitd__V1__Command command = ld_command_for(*holder, LOGITD__V1__COMMAND__ACTION_OPEN);
     open.vocabulary = reference;
-    command.action_case = LOGITD__V1__COMMAND__ACTION_OPEN;
     command.open = &open;
-    /* With this room, a vocabulary that is held can always be remembered. */
-    if (!(LD_ARRAY_RESERVE(&client->provided, 1) || ld_out_of_memory(error)) ||
-        !ld_stream_take_number(client, id, error)) {
-        return NULL;
-    }
-    command.sequence = *id;
-    const Logitd__V1__VocabularyInfo *info = info_in(ld_stream_ask(client, &command, error), error);
-    if (info == NULL) {
-        ld_stream_give_up_number(client, *id);
-    }
-    return info;
+    bool queued = ld_outbox_add_command(client, &command, callback, error);
+    client->open_sequences -= !queued;
+    return queued;
 }
 
 static bool list_tokens(const struct ld_vocabulary *tokens, struct piece_columns *listing) {
@@ -65,8 +38,9 @@ static bool list_tokens(const struct ld_vocabulary *tokens, struct piece_columns
     return listed;
 }
 
-static bool send_listing(struct ld_client *client, const logitd_vocabulary *vocabulary,
-                         const struct piece_columns *listing, struct ld_error *error) {
+static bool queue_listing(struct ld_client *client, const logitd_vocabulary *vocabulary,
+                          const struct piece_columns *listing, struct ld_callback callback,
+                          struct ld_error *error) {
     Logitd__V1__Pieces pieces = LOGITD__V1__PIECES__INIT;
     pieces.data = (ProtobufCBinaryData){listing->data.count, listing->data.items};
     pieces.sizes = listing->sizes.items;
@@ -86,63 +60,17 @@ static bool send_listing(struct ld_client *client, const logitd_vocabulary *voca
     Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
     command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY;
     command.upload_vocabulary = &upload;
-    const Logitd__V1__VocabularyInfo *info = info_in(ld_stream_ask(client, &command, error), error);
-    return info != NULL &&
-           (memcmp(info->hash.data, vocabulary->hash, sizeof vocabulary->hash) == 0 ||
-            LD_FAIL(error, LD_UNSUPPORTED, "the service read it as another vocabulary"));
+    return ld_outbox_add_command(client, &command, callback, error);
 }
 
-static bool upload(struct ld_client *client, const logitd_vocabulary *vocabulary,
-                   struct ld_error *error) {
+bool ld_vocabulary_queue_upload(struct ld_client *client, const logitd_vocabulary *vocabulary,
+                                struct ld_callback callback, struct ld_error *error) {
     struct piece_columns listing = {0};
-    bool uploaded = (list_tokens(vocabulary->tokens, &listing) || ld_out_of_memory(error)) &&
-                    send_listing(client, vocabulary, &listing, error);
+    bool queued = (list_tokens(vocabulary->tokens, &listing) || ld_out_of_memory(error)) &&
+                  queue_listing(client, vocabulary, &listing, callback, error);
     free(listing.data.items);
     free(listing.sizes.items);
     free(listing.special.items);
     free(listing.padding.items);
-    if (!uploaded) {
-        ld_error_prefix(error, "uploading the vocabulary");
-    }
-    client->statistics.uploads += uploaded;
-    return uploaded;
-}
-
-bool ld_stream_provide(struct ld_client *client, const logitd_vocabulary *vocabulary,
-                       struct ld_error *error) {
-    if (ld_stream_knows(client, vocabulary->hash)) {
-        return true;
-    }
-    Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
-    reference.reference_case = LOGITD__V1__VOCABULARY_REFERENCE__REFERENCE_HASH;
-    reference.hash = (ProtobufCBinaryData){sizeof vocabulary->hash, (uint8_t *)vocabulary->hash};
-    uint64_t holder;
-    bool provided = hold(client, &reference, &holder, error) != NULL ||
-                    (error->code == LD_UNKNOWN_VOCABULARY && vocabulary->tokens != NULL &&
-                     upload(client, vocabulary, error));
-    return provided && ld_stream_remember(client, vocabulary->hash, error);
-}
-
-logitd_vocabulary *ld_stream_resolve(struct ld_client *client, const char *name,
-                                     struct ld_error *error) {
-    Logitd__V1__VocabularyReference reference = LOGITD__V1__VOCABULARY_REFERENCE__INIT;
-    reference.reference_case = LOGITD__V1__VOCABULARY_REFERENCE__REFERENCE_NAME;
-    reference.name = (char *)name;
-    uint64_t holder;
-    const Logitd__V1__VocabularyInfo *info = hold(client, &reference, &holder, error);
-    if (info == NULL) {
-        return NULL;
-    }
-    if (ld_stream_knows(client, info->hash.data) ||
-        !ld_stream_remember(client, info->hash.data, error)) {
-        ld_stream_give_up_number(client, holder);
-    }
-    logitd_vocabulary *vocabulary = malloc(sizeof *vocabulary);
-    if (vocabulary == NULL) {
-        ld_out_of_memory(error);
-        return NULL;
-    }
-    *vocabulary = (logitd_vocabulary){.references = 1, .size = info->size};
-    memcpy(vocabulary->hash, info->hash.data, sizeof vocabulary->hash);
-    return vocabulary;
+    return queued;
 }

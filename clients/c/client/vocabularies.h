@@ -1,15 +1,12 @@
-/* Sees to it that the service has a vocabulary for as long as the stream lasts. */
+/* The commands that keep a vocabulary in the service for as long as the stream lasts. */
 #pragma once
 
 #include "clients/c/client/client.h"
 
-/* The hashes of the vocabularies and catalogs that the stream keeps in the service. */
-bool ld_stream_knows(const struct ld_client *client, const uint8_t *hash);
-bool ld_stream_remember(struct ld_client *client, const uint8_t *hash, struct ld_error *error);
-
-/* Uploads it only if the service does not know its hash. */
-bool ld_stream_provide(struct ld_client *client, const logitd_vocabulary *vocabulary,
-                       struct ld_error *error);
-
-logitd_vocabulary *ld_stream_resolve(struct ld_client *client, const char *name,
-                                     struct ld_error *error);
+/* Opens a sequence that is never stepped, with the number `*holder`. While it is open, the service
+ * keeps the vocabulary. */
+bool ld_vocabulary_queue_hold(struct ld_client *client, Logitd__V1__VocabularyReference *reference,
+                              struct ld_callback callback, uint64_t *holder,
+                              struct ld_error *error);
+bool ld_vocabulary_queue_upload(struct ld_client *client, const logitd_vocabulary *vocabulary,
+                                struct ld_callback callback, struct ld_error *error);

@@ -6,9 +6,12 @@
 #include <grpc/credentials.h>
 #endif
 #include <grpc/support/time.h>
+#include <math.h>
 
 #include "clients/c/client/credentials.h"
 #include "clients/c/platform/system.h"
+
+#define LONGEST_SIGNAL_DELAY 0.05
 
 enum link_operation {
     START,
@@ -37,13 +40,24 @@ struct channel_link {
     grpc_slice details;
 };
 
-static gpr_timespec after(double seconds) {
-    const double forever = 1e9;
-    if (seconds <= 0 || seconds >= forever) {
-        return (seconds <= 0 ? gpr_inf_past : gpr_inf_future)(GPR_CLOCK_MONOTONIC);
+/* After a signal, gRPC starts its whole wait again, so under a timer or a profiler it would never
+ * time out. Signals are therefore let in only between short waits. */
+static grpc_event next_event(const struct channel_link *link, double deadline) {
+    for (;;) {
+        double seconds = fmin(deadline - ld_system_now(), LONGEST_SIGNAL_DELAY);
+        if (seconds <= 0) {
+            return grpc_completion_queue_next(link->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
+        }
+        gpr_timespec end =
+            gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                         gpr_time_from_nanos((int64_t)(seconds * 1e9), GPR_TIMESPAN));
+        sigset_t before = ld_signals_block();
+        grpc_event event = grpc_completion_queue_next(link->queue, end, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        if (event.type != GRPC_QUEUE_TIMEOUT) {
+            return event;
+        }
     }
-    return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
-                        gpr_time_from_nanos((int64_t)(seconds * 1e9), GPR_TIMESPAN));
 }
 
 static void start(struct channel_link *link, enum link_operation operation, const grpc_op *parts,
@@ -74,9 +88,9 @@ static void drop(grpc_byte_buffer **buffer) {
 }
 
 /* Waits until gRPC has let go of every operation, and then frees the call. */
-static bool end_call(struct channel_link *link, gpr_timespec deadline) {
+static bool end_call(struct channel_link *link, double deadline) {
     while (memchr(link->running, true, sizeof link->running) != NULL) {
-        grpc_event event = grpc_completion_queue_next(link->queue, deadline, NULL);
+        grpc_event event = next_event(link, deadline);
         if (event.type != GRPC_OP_COMPLETE) {
             return false;
         }
@@ -97,7 +111,7 @@ static bool end_call(struct channel_link *link, gpr_timespec deadline) {
 static void start_call(struct ld_link *base, const char *method) {
     struct channel_link *link = (struct channel_link *)base;
     gpr_timespec never = gpr_inf_future(GPR_CLOCK_MONOTONIC);
-    end_call(link, never);
+    end_call(link, INFINITY);
     link->call = grpc_channel_create_call(link->channel, NULL, GRPC_PROPAGATE_DEFAULTS, link->queue,
                                           grpc_slice_from_static_string(method), NULL, never, NULL);
     link->broken = false;
@@ -123,13 +137,12 @@ static void cancel(struct channel_link *link) {
 
 static void *destroy(void *argument) {
     struct channel_link *link = argument;
-    end_call(link, gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    end_call(link, INFINITY);
     grpc_channel_destroy(link->channel);
     grpc_completion_queue_shutdown(link->queue);
     grpc_completion_queue_next(link->queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
     grpc_completion_queue_destroy(link->queue);
     grpc_slice_unref(link->authorization.value);
-    grpc_shutdown();
     free(link->message.items);
     free(link);
     return NULL;
@@ -140,7 +153,7 @@ static void free_link(struct ld_link *base) {
     cancel(link);
     /* gRPC cannot cancel a write that waits for room in the socket, so a thread sees that out. */
     pthread_t thread;
-    if (!end_call(link, after(0.1)) && ld_thread_start(&thread, destroy, link)) {
+    if (!end_call(link, ld_system_now() + 0.1) && ld_thread_start(&thread, destroy, link)) {
         pthread_detach(thread);
     } else {
         destroy(link);
@@ -241,7 +254,7 @@ static void explain_status(const struct channel_link *link, struct ld_error *sta
 static enum ld_link_event await_event(struct ld_link *base, double seconds,
                                       struct ld_bytes *message, struct ld_error *status) {
     struct channel_link *link = (struct channel_link *)base;
-    grpc_event event = grpc_completion_queue_next(link->queue, after(seconds), NULL);
+    grpc_event event = next_event(link, ld_system_now() + seconds);
     if (event.type != GRPC_OP_COMPLETE) {
         return LD_LINK_SILENT;
     }
@@ -285,7 +298,6 @@ static struct ld_link *new_link(const char *target, const struct ld_credentials 
         return NULL;
     }
     link->base = (struct ld_link){start_call, is_writing, write_message, await_event, free_link};
-    grpc_init();
     grpc_arg settings[] = {
         setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
         setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),

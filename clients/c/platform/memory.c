@@ -89,8 +89,9 @@ static int fetch(const char *path, struct ld_bytes ticket, double seconds, struc
     int descriptor =
         connection < 0 ? -1 : redeem(connection, &address, ticket, ld_system_now() + seconds);
     if (descriptor < 0) {
-        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region from %s: %s",
-                     ld_quote(ld_bytes_of(path)).text, strerror(errno));
+        ld_error_set(error, errno == ETIMEDOUT || errno == EAGAIN ? LD_TIMEOUT : LD_UNSUPPORTED,
+                     "cannot fetch a region from %s: %s", ld_quote(ld_bytes_of(path)).text,
+                     strerror(errno));
     }
     if (connection >= 0) {
         close(connection);

@@ -14,12 +14,17 @@ static void enter_child(void) {
     ld_mappings_disown();
 }
 
-static void watch_forks(void) {
+/* gRPC is never shut down: that can wait ten seconds for its poller, and under signals for ever.
+ * Its threads take none of the program's signals. */
+static void set_up(void) {
     watches_forks = pthread_atfork(ld_mappings_lock, ld_mappings_unlock, enter_child) == 0;
+    sigset_t before = ld_signals_block();
+    grpc_init();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* A child has its parent's sockets, and gRPC's locks without gRPC's threads. Those threads can
- * outlast the last client, so a new client in the child is no safer than an old one. */
+/* A child has its parent's sockets, and gRPC's locks without gRPC's threads. So a new client there
+ * is no safer than an old one. */
 static bool check_process(struct ld_error *error) {
     return !forked ||
            LD_FAIL(error, LD_UNSUPPORTED,
@@ -27,20 +32,9 @@ static bool check_process(struct ld_error *error) {
                    "survive a fork; fork before the first logitd_connect, or exec in the child");
 }
 
-/* Links come and go, and gRPC should not shut down between them. */
-static bool attach(struct ld_error *error) {
-    pthread_once(&once, watch_forks);
-    if (!check_process(error) || !(watches_forks || ld_out_of_memory(error))) {
-        return false;
-    }
-    grpc_init();
-    return true;
-}
-
-static void detach(void) {
-    if (!forked) {
-        grpc_shutdown();
-    }
+static bool start(struct ld_error *error) {
+    pthread_once(&once, set_up);
+    return check_process(error) && (watches_forks || ld_out_of_memory(error));
 }
 
 static bool random_bits(uint64_t *bits, struct ld_error *error) {
@@ -49,8 +43,7 @@ static bool random_bits(uint64_t *bits, struct ld_error *error) {
 }
 
 const struct ld_platform ld_system_platform = {
-    .attach = attach,
-    .detach = detach,
+    .start = start,
     .check_process = check_process,
     .now = ld_system_now,
     .sleep = ld_system_sleep,

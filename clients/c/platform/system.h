@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "clients/c/client/platform.h"
 
@@ -15,6 +16,8 @@ bool ld_system_look_up(const char *host, const char *port, ld_replicas *found,
 
 double ld_system_now(void);
 void ld_system_sleep(double seconds);
+/* Blocks, in this thread, all but those of its own faults. Returns the mask that it had. */
+sigset_t ld_signals_block(void);
 /* The thread takes none of the program's signals. */
 bool ld_thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 struct ld_job *ld_job_start(void (*work)(void *context), void *context);

@@ -1,6 +1,5 @@
 /* The clock, and work on threads that can be waited for by it. */
 #include <math.h>
-#include <signal.h>
 #include <time.h>
 
 #include "clients/c/platform/system.h"
@@ -33,11 +32,20 @@ void ld_system_sleep(double seconds) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
 }
 
-bool ld_thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {
-    sigset_t all;
+sigset_t ld_signals_block(void) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP};
+    sigset_t blocked;
     sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < LD_COUNT_OF(faults); i++) {
+        sigdelset(&blocked, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    return before;
+}
+
+bool ld_thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {
+    sigset_t before = ld_signals_block();
     bool started = pthread_create(thread, NULL, run, context) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;

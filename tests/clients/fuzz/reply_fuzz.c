@@ -90,9 +90,6 @@ static bool succeed(struct ld_error *error) {
     return true;
 }
 
-static void detach(void) {
-}
-
 /* It runs so fast that every pause is over at once. */
 static double now(void) {
     static double time;
@@ -114,8 +111,7 @@ static struct ld_job *work_at_once(void (*work)(void *context), void *context) {
 }
 
 /* A client with inline rows and a unix address needs no more. */
-static const struct ld_platform platform = {.attach = succeed,
-                                            .detach = detach,
+static const struct ld_platform platform = {.start = succeed,
                                             .check_process = succeed,
                                             .now = now,
                                             .sleep = skip_sleep,

@@ -15,9 +15,9 @@ enum fault {
 
 struct network_settings {
     uint64_t seed;
-    size_t replicas;      /* up to 3 */
-    double longest_fault; /* in seconds */
-    uint32_t calm;        /* about how many messages pass between faults; 0 for no faults */
+    size_t replicas;       /* up to 3 */
+    double longest_fault;  /* in seconds */
+    uint32_t calm;         /* about how many messages pass between faults; 0 for no faults */
     bool refuses_commands; /* a full replica does, as well as rows */
 };
 
@@ -25,7 +25,7 @@ extern const char *const network_addresses[];
 /* Since the program started. */
 extern size_t network_faults[FAULT_KINDS];
 
-void network_start(struct network_settings settings);
+void network_start(struct network_settings given);
 void network_set_calm(uint32_t calm);
 /* No new fault comes, and the present ones are waited out. */
 void network_calm_down(void);

@@ -11,9 +11,6 @@ static bool succeed(struct ld_error *error) {
     return true;
 }
 
-static void detach(void) {
-}
-
 static double now(void) {
     return simulation.now;
 }
@@ -67,9 +64,11 @@ static void *map_private(size_t size, struct ld_error *error) {
 
 static void *map_region(const char *socket, struct ld_bytes ticket, size_t size, double seconds,
                         struct ld_error *error) {
+    double start = simulation.now;
     int descriptor = network_redeem(socket, ticket, seconds);
     if (descriptor < 0) {
-        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region");
+        ld_error_set(error, simulation.now >= start + seconds ? LD_TIMEOUT : LD_UNSUPPORTED,
+                     "cannot fetch a region");
         return NULL;
     }
     void *memory = map(size, MAP_SHARED, descriptor, error);
@@ -81,8 +80,7 @@ static void unmap(void *memory, size_t size) {
     munmap(memory, size);
 }
 
-static const struct ld_platform platform = {.attach = succeed,
-                                            .detach = detach,
+static const struct ld_platform platform = {.start = succeed,
                                             .check_process = succeed,
                                             .now = now,
                                             .sleep = sleep_for,

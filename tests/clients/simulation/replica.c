@@ -25,7 +25,8 @@ void replicas_tear_down(void) {
 }
 
 void replica_start(struct simulated_replica *replica, bool refuses_commands) {
-    *replica = (struct simulated_replica){.refuses_commands = refuses_commands, .pool = {.quota = 1 << 30, .socket = "regions"}};
+    *replica = (struct simulated_replica){.refuses_commands = refuses_commands,
+                                          .pool = {.quota = 1 << 30, .socket = "regions"}};
     ld_scheduler_init(&replica->scheduler, &replica->registry);
 }
 
@@ -51,7 +52,8 @@ static bool may_refuse(const struct simulated_replica *replica,
 }
 
 static void end_operation(struct simulated_replica *replica, struct ld_operation *operation) {
-    if (simulation.now < replica->full_until && may_refuse(replica, operation) && dice_below(2) == 0) {
+    if (simulation.now < replica->full_until && may_refuse(replica, operation) &&
+        dice_below(2) == 0) {
         ld_error_set(&operation->error, LD_EXHAUSTED, "the replica is full");
     } else {
         ld_operation_run(operation, compiler, &workspace);
