@@ -12,7 +12,7 @@ from awaiting import connect, in_a_loop
 from decoding import beam_outputs, check_failed, code_of, every_byte, model_rows, noise, refused
 from fleet import Fleet
 from harness import Server, eventually
-from logitd import AsyncClient, Choice, Regex
+from logitd import AsyncClient, Choice, Regex, _jobs
 from runaways import runaway
 
 TOY = every_byte("ab", "é")
@@ -103,6 +103,16 @@ async def test_many_tasks_share_a_client(server, client):
     for seed, output in enumerate(outputs):
         alone = client.open(TOY.vocabulary, seed=seed, constraint=WORDS)
         assert output == client.step([alone] * len(LOGITS), LOGITS)
+
+
+@in_a_loop
+async def test_a_reply_wakes_only_the_call_that_it_answers(server, monkeypatch):
+    resume, resumed = _jobs.Scheduler._resume, []
+    async with connect(server.address) as client:
+        sequences = await asyncio.gather(*(TOY.open(client) for _ in range(200)))
+        monkeypatch.setattr(_jobs.Scheduler, "_resume", lambda *job: resumed.append(resume(*job)))
+        await asyncio.gather(*(client.step([each], TOY.rows("a")) for each in sequences))
+        assert len(sequences) < len(resumed) <= 2 * len(sequences)
 
 
 @in_a_loop

@@ -1,5 +1,8 @@
 """Append, rewind, fork, rebuild and drafts all agree with plain decoding."""
 
+import random
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -89,6 +92,41 @@ def test_a_rewind_into_appended_tokens_keeps_their_share_of_the_text(client):
     sequence.rewind(1)
     assert sequence.text == "aé"
     assert toy.say(client, sequence, b"\xad")[0].text == "₭"
+
+
+def test_after_any_rewinds_and_follows_a_sequence_is_as_if_newly_opened(client):
+    toy, chance = Toy("a", "b", "€", b"\xe2", b"\x82", b"\xac", b"\xff"), random.Random(1)
+    options = {"stop": "abab€", "min_tokens": 999}
+    sequences = [toy.open(client, **options)]
+    sequences += [sequences[0].fork(), toy.open(client, **options)]
+    for _ in range(400):
+        one, other = chance.sample(sequences, 2)
+        action = chance.choice(["append", "append", "rewind", "follow"])
+        if action == "append":
+            one.append(chance.choices(range(1, 8), k=chance.randrange(5)))
+        elif action == "rewind":
+            one.rewind(chance.randint(0, min(len(one.tokens), 6)))
+        else:
+            one.follow(other)
+            assert one.tokens == other.tokens
+        assert one.text == toy.open(client, output=one.tokens, **options).text
+
+
+def test_a_follow_reads_only_what_has_changed(client):
+    target = client.open(Vocabulary.of_size(9), output=[1] * 100_000, seed=1, mirostat_tau=3)
+    drafter = target.fork(seed=2)
+    # Either list would otherwise be copied when it next grows.
+    client.step([target, drafter] * 9, noise(18, 9))
+    tracemalloc.start()
+    try:
+        for seed in range(3):
+            client.step([target, drafter], noise(2, 9, seed))
+            drafter.follow(target)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (drafter.tokens, drafter.checkpoints) == (target.tokens, target.checkpoints)
+    assert peak < 100_000
 
 
 def test_a_rewind_undoes_a_finish_and_forgets_the_answer(client):

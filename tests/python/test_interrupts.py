@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from awaiting import connect, in_a_loop
-from decoding import Toy, beam_outputs, code_of, model_rows, noise, refused
+from decoding import Toy, beam_outputs, check_failed, code_of, model_rows, noise, refused
 from fleet import Fleet
 from harness import PATIENCE_SECONDS
 from interrupts import interrupt_at
@@ -126,6 +126,20 @@ def test_an_interrupted_beam_step_can_be_repeated(client):
         assert found == expected
         if not interrupted:
             break
+
+
+def test_a_timeout_during_an_upload_or_an_open_loses_no_sequence(tmp_path):
+    with Fleet(tmp_path, 1) as fleet, fleet.client(timeout=1, transport="inline") as client:
+        TOY.open(client)
+        with fleet.frozen(client.replica):
+            opening = TOY.open(client, output=TOY.ids("a"), wait=False)
+            uploading = Toy("x", "y", "z").open(client, wait=False)
+            ahead = client.submit([opening], TOY.rows("b"))
+            assert not ahead.done()
+            check_failed(client.step([uploading], TOY.rows("a")), "TIMEOUT", "within 1 s")
+            check_failed(ahead.result(), "TIMEOUT", "within 1 s")
+        client.step([opening, uploading], TOY.rows("c", "b"))
+        assert (opening.text, uploading.text) == ("ac", "y")
 
 
 def test_a_follow_whose_append_is_refused_changes_nothing(client):

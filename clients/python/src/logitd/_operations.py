@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +13,7 @@ from logitd._jobs import Operation, unlocked
 from logitd._outbox import Call
 from logitd._session import Session
 from logitd.errors import Error, ErrorCode
+from logitd.parameters import derive_seed
 from logitd.results import Info, VocabularyInfo
 from logitd.v1.sampler_pb2 import CommandResult
 
@@ -97,14 +96,19 @@ def follow(session: Session, history: History, other: History) -> Operation[None
 def fork(session: Session, history: History, copy: History, seed: int | None) -> Operation[None]:
     """If it fails, or its caller never gets the copy, `discard_fork` has to follow."""
     yield from idle(session, history)
-    chosen = _derived_seed(history, history.forks + 1) if seed is None else seed
+    chosen = (
+        derive_seed(history.opening.parameters.seed, history.forks + 1) if seed is None else seed
+    )
     yield from result(session.fork(history, copy, chosen))
     copy.inherit(history, chosen)
+    copy.note_agreement(history, history.cuts.count)
     history.forks += seed is None
 
 
 def discard_fork(session: Session, history: History, copy: History, seed: int | None) -> None:
-    if seed is None and copy.opening.parameters.seed == _derived_seed(history, history.forks):
+    if seed is None and copy.opening.parameters.seed == derive_seed(
+        history.opening.parameters.seed, history.forks
+    ):
         history.forks -= 1
     session.close(copy)
 
@@ -163,8 +167,3 @@ def _changing(session: Session, history: History, call: Call) -> Iterator[None]:
             call.withdraw()
             session.invalidate(history)
         raise
-
-
-def _derived_seed(history: History, ordinal: int) -> int:
-    words = struct.pack("<QQ", history.opening.parameters.seed, ordinal)
-    return int.from_bytes(hashlib.sha256(words).digest()[:8], "little")

@@ -55,8 +55,8 @@ class Session(Traffic):
         self._sparse = sparse
         self._numbers = count(1)
         self._uploads = Uploads(self.new_number)
-        self._open: dict[History, Call] = {}
-        """From the queueing of an open or fork to the answer of the close, with the last open."""
+        self._open: dict[History, Call | None] = {}
+        """From the queueing of an open or fork until the close is answered; with any open call."""
         self._invalid: set[History] = set()
         """Sequences whose copy in the service may differ. Their next use replaces it."""
         self._closing: set[History] = set()
@@ -103,8 +103,8 @@ class Session(Traffic):
 
     def fork(self, history: History, copy: History, seed: int) -> Call:
         command = Command(fork={"sequence": copy.number, "seed": seed})
-        self._open[copy] = call = self._call(history, command)
-        return call
+        self._open[copy] = None
+        return self._call(history, command)
 
     def get_mask(self, history: History, as_list: bool) -> Call:
         return self._call(history, Command(get_mask={"as_list": as_list}))
@@ -311,7 +311,15 @@ class Session(Traffic):
         self.outbox.add_call(call, urgent)
         self._open[history] = call
 
+    def _forget_open(self, history: History) -> Call | None:
+        """An answered open holds a needless copy of the prompt. Its close may have come first."""
+        call = self._open.get(history)
+        if call is not None:
+            self._open[history] = None
+        return call
+
     def _after_opening(self, history: History, answer: Answer) -> None:
+        self._forget_open(history)
         history.take_opening(answer)
         self.news.append(history)
 
@@ -338,7 +346,8 @@ class Session(Traffic):
     def _replace_copy(self, history: History) -> None:
         """The new one has a new number, so nothing that is in flight can reach it."""
         self._invalid.remove(history)
-        self._open[history].withdraw()
+        if opening := self._open[history]:
+            opening.withdraw()
         close = Call(Command(sequence=history.number, close={}), repeats=False)
         history.number = self.new_number()
         if history.vocabulary is None:
@@ -359,14 +368,15 @@ class Session(Traffic):
         command = Command(sequence=history.number, open=history.opening)
         history.save_to(command.open)
         on_answer = partial(self._after_reopening, history, is_move)
-        self._open[history] = Call(command, on_answer, repeats=False)
-        return self._open[history]
+        call = self._open[history] = Call(command, on_answer, repeats=False)
+        return call
 
     def _after_reopening(self, history: History, is_move: bool, answer: Answer) -> None:
         """A sequence fails, and it alone, only once every replica has had its turn.
 
         For lack of room it does not fail for good: each use tries again.
         """
+        call = self._forget_open(history)
         if not isinstance(answer, Error):
             history.refused_reopenings = 0
         elif answer.code is ErrorCode.EXHAUSTED:
@@ -377,9 +387,7 @@ class Session(Traffic):
         else:
             history.refused_reopenings += 1
             # One that is too large to send was never asked of this replica.
-            if history.refused_reopenings <= self.other_replicas and self._was_sent(history):
+            was_sent = call is not None and self.outbox.fits(call.command.ByteSize())
+            if was_sent and history.refused_reopenings <= self.other_replicas:
                 raise UnfitReplicaError(answer)
             history.refusal = Error(answer.code, f"no replica can reopen the sequence: {answer}")
-
-    def _was_sent(self, history: History) -> bool:
-        return self.outbox.fits(self._open[history].command.ByteSize())

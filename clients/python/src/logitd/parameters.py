@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import hashlib
 import math
 import secrets
+import struct
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
@@ -167,6 +169,11 @@ def encode_parameters(parameters: Mapping[str, Any]) -> parameters_pb2.Parameter
         message.logprobs.top = checks.count("logprobs", top)
         message.logprobs.at = at
     return message
+
+
+def derive_seed(seed: int, ordinal: int) -> int:
+    """Unrelated to that of any other seed or ordinal. Ordinals start at 1."""
+    return int.from_bytes(hashlib.sha256(struct.pack("<QQ", seed, ordinal)).digest()[:8], "little")
 
 
 def _check_known(name: str) -> None:
