@@ -164,9 +164,17 @@ def test_sampling_settings_reach_the_service_and_do_not_run_in_the_worker(pair, 
 
 
 def test_a_seed_gives_a_row_its_tokens_in_any_batch(pair):
-    texts = pair.texts(PROMPTS[:2], do_sample=True, num_return_sequences=3, seed=7)
+    texts = pair.texts(PROMPTS[:2], do_sample=True, num_return_sequences=3, seed=range(7, 13))
     assert len(set(texts)) == 6
     assert pair.texts(PROMPTS[1:2], do_sample=True, seed=7 + 4) == texts[4:5]
+
+
+def test_rows_of_different_seeds_are_unrelated(pair):
+    def rollouts(seed):
+        return pair.texts(PROMPTS[:1] * 4, do_sample=True, seed=seed)
+
+    assert len({*rollouts(0), *rollouts(1)}) == 8
+    assert rollouts(1) == rollouts(1)
 
 
 def test_without_a_seed_pytorchs_generator_decides(pair):
@@ -287,6 +295,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(pair, settings, named):
         ({"logprobs": 3}, "return_dict_in_generate"),
         ({"micro_batches": 0}, "micro_batches"),
         ({"seed": -1}, "seed"),
+        ({"seed": [1] * 9}, "seed has 9 entries"),
         ({"mirostat_tau": 3}, "mirostat_tau.*do_sample"),
         ({"dynatemp_range": 2}, "dynatemp_range.*do_sample"),
         ({"min_keep": 2, "num_beams": 2}, "min_keep.*do_sample"),

@@ -14,7 +14,7 @@ from logitd import _checks as checks
 from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import invalid
-from logitd.parameters import Parameters
+from logitd.parameters import Parameters, derive_seed
 from logitd.transformers import _beams, _drafts, _refusals, _steps
 from logitd.transformers._batch import Batch
 from logitd.transformers._call import Call
@@ -163,5 +163,10 @@ def _seeds(given: Any, config: Any, rows: int) -> list[int]:
             torch.randint(2**63 - 1, [rows]).tolist() if config.do_sample else [0] * rows
         )
         return seeds
+    if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0:
+        listed = checks.items("seed", given, checks.seed)
+        if len(listed) != rows:
+            raise invalid(f"seed has {len(listed)} entries; it must have {rows}, one a row")
+        return listed
     first = checks.seed("seed", given)
-    return [(first + row) % 2**64 for row in range(rows)]
+    return [first, *(derive_seed(first, row) for row in range(1, rows))]
