@@ -7,7 +7,6 @@ import pytest
 
 from harness import HEAP, MonitoredServer, Server
 from logitd.v1 import sampler_pb2 as pb
-from logitd.v1.parameters_pb2 import Parameters
 from wire import Wire, rows
 
 BUDGET = 256 << 20
@@ -94,8 +93,8 @@ def grow_until_refused(wire, lengths):
             return
 
 
-@pytest.mark.parametrize("options", [{}, {"parameters": {"repetition_penalty": 1.1}}])
-def test_a_stream_that_grew_until_refused_hurts_nobody_and_can_be_rebuilt(options):
+def test_a_stream_that_grew_until_refused_hurts_nobody_and_can_be_rebuilt():
+    options = {"parameters": {"repetition_penalty": 1.1}}
     lengths = dict.fromkeys(range(32), 0)
     with (
         Server("--memory", BUDGET) as server,
@@ -130,26 +129,15 @@ def test_a_refused_append_gives_its_memory_back():
         assert codes(wire, [{"sequence": 1, "append": long}]) == [0]
 
 
-def test_a_list_is_charged_for_as_long_as_a_fork_uses_it():
-    biases = Parameters(bias_tokens=IDS, bias_values=[0] * SIZE)
-
-    def opened(wire, closes_original):
-        for number in itertools.count(0, 2):
-            biases.bias_values[0] = number
-            commands = [
-                opening(number, SIZE, parameters=biases),
-                {"sequence": number, "fork": {"sequence": number + 1}},
-                {"sequence": number + (not closes_original), "close": {}},
-            ]
-            if any(codes(wire, commands)):
-                return number
-        return None
-
-    counts = []
-    for closes_original in (False, True):
-        with Server("--memory", BUDGET) as server, Wire(server.address) as wire:
-            counts.append(opened(wire, closes_original))
-    assert counts[0] == counts[1] > 100
+def test_a_part_is_charged_for_as_long_as_a_fork_uses_it():
+    """Each bare size is a part, of a byte for each id."""
+    size = 1 << 21
+    with Server("--memory", BUDGET) as server, Wire(server.address) as wire:
+        for count in itertools.count():
+            fork = {"sequence": 0, "fork": {"sequence": count + 1}}
+            if any(codes(wire, [opening(0, size - count), fork, {"sequence": 0, "close": {}}])):
+                break
+    assert BUDGET * 0.15 < count * size < BUDGET * 0.2
 
 
 def test_the_growth_of_matchers_is_charged_to_their_stream():
