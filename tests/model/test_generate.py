@@ -171,7 +171,7 @@ def test_a_seed_gives_a_row_its_tokens_in_any_batch(pair):
 
 def test_rows_of_different_seeds_are_unrelated(pair):
     def rollouts(seed):
-        return pair.texts(PROMPTS[:1] * 4, do_sample=True, seed=seed)
+        return pair.texts(PROMPTS[:1] * 4, do_sample=True, min_new_tokens=8, seed=seed)
 
     assert len({*rollouts(0), *rollouts(1)}) == 8
     assert rollouts(1) == rollouts(1)
