@@ -152,7 +152,7 @@ class Connection:
         if self.link.idle and self.state.sendable().requests:
             self.link.doorbell.put(None)
 
-    def _advance(self) -> None:
+    def advance(self) -> None:
         self._jobs.advance()
         self.wake_writer()
 
@@ -160,7 +160,7 @@ class Connection:
         self.link.doorbell.put(None)
         self.changed.notify_all()
         self._jobs.wake_all()
-        self._advance()
+        self.advance()
 
     def _obstacle(self, job: Job[Any]) -> Exception | None:
         """Why it may wait no longer."""
@@ -192,7 +192,7 @@ class Connection:
                         return
                 # A job that starts later has the whole timeout before it.
                 deadline = min(self._jobs.wake_overdue(), time.monotonic() + self.timeout)
-                self._advance()
+                self.advance()
             with suppress(Empty):
                 if chore := self._chores.get(timeout=max(deadline - time.monotonic(), 0)):
                     chore()
@@ -214,7 +214,7 @@ class Connection:
         while True:
             with self.lock:
                 link.idle, left = False, None
-                self._advance()
+                self.advance()
                 if link.failure is not None:
                     return []
                 if self.state.sendable().requests:
@@ -251,6 +251,6 @@ class Connection:
             except (LookupError, ValueError) as error:
                 message = f"a reply from {address} makes no sense ({error!r})"
                 self.drop(link, Error(ErrorCode.UNAVAILABLE, message))
-            self._advance()
+            self.advance()
             if self.trouble is not None:
                 self.changed.notify_all()

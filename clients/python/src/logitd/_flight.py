@@ -7,8 +7,9 @@ from logitd._jobs import Operation, OverdueError
 from logitd._logits import Logits
 from logitd._operations import queued
 from logitd._session import Session
-from logitd._submission import Submission
+from logitd._submission import Draws, Submission
 from logitd._transport import Transport
+from logitd.errors import Error, ErrorCode
 from logitd.results import Result
 
 
@@ -31,6 +32,8 @@ class Flight:
     def rescue(self) -> None:
         """For a caller that stops waiting, and may then write to its logits. Takes no lock."""
         try:
+            if isinstance(self._step, Draws) and self._step.graph is not None:
+                raise Error(ErrorCode.CANCELLED, "a step that replays a graph was cancelled")
             self._rescued = self._logits.copy()
         except Exception as error:
             self._rescued = error

@@ -10,6 +10,8 @@ from itertools import compress, count
 from operator import attrgetter, ne
 from typing import Any, NamedTuple
 
+from logitd._cuda.outcomes import Drawn
+from logitd._cuda.state import DeviceState
 from logitd._logits import Logits
 from logitd.catalog import Upload
 from logitd.errors import Error, ErrorCode
@@ -110,6 +112,7 @@ class History:
     cuts: Cuts = field(default_factory=Cuts)
     agreement: _Agreement | None = None
     """With the last sequence that it followed."""
+    device: DeviceState = field(default_factory=DeviceState)
 
     unanswered: dict[Row, None] = field(default_factory=dict)
     """In the order in which they would have to be sent again."""
@@ -127,6 +130,7 @@ class History:
         self.next_position = self.length
         self.run += 1
         self.broken_at = None
+        self.device.forget_from(self.length)
 
     def is_live(self) -> bool:
         """Whether the service has opened it, and can be asked more of it."""
@@ -160,6 +164,7 @@ class History:
         self, tokens: list[int], checkpoints: list[bytes], result: sampler_pb2.CommandResult
     ) -> None:
         text = result.text.decode()
+        self.device.forget_from(self.length)
         self.tokens += tokens
         self.keep_checkpoints(checkpoints, len(self.tokens))
         self.items = result.items[:] or result.item_strings[:]
@@ -230,6 +235,7 @@ class History:
         self.checkpoints = None if parent.checkpoints is None else parent.checkpoints.copy()
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
         self.finish, self.matches = parent.finish, parent.matches
+        self.device = parent.device.fork()
         self.start_run()
 
     def _take_status(self, result: sampler_pb2.CommandResult) -> None:
@@ -265,7 +271,7 @@ class Row:
         assumed: int | None,
         given: int | None,
         commits: bool,
-        logits: Logits,
+        logits: Logits | Drawn,
         index: int,
     ) -> None:
         self.history = history
@@ -273,7 +279,7 @@ class Row:
         self.given = given
         """These two are -1 for no token, and None if no row of the step has one."""
         self.commits = commits
-        self.logits: Logits | None = logits
+        self.logits: Logits | Drawn | None = logits
         """The step's, of which this is row `index`. They are kept until it is answered."""
         self.index = index
         self.position = history.next_position
@@ -306,6 +312,7 @@ class Row:
             del history.unanswered[self]
         elif self.result.error is None and self.commits and history.length == self.position + 1:
             self._drop_answer()
+        history.device.forget_from(self.position)
         if self.run == history.run:
             history.next_position = self.position
             if self.commits and history.broken_at == self.position:

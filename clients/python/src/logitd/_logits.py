@@ -36,6 +36,8 @@ class Logits:
         self.is_tensor = not isinstance(values, np.ndarray)
         self.format = bits_of or format_of("the dtype of logits", values.dtype)
         self.place: Place | None = None
+        self.stream: Any = None
+        """For a caller's CUDA tensor: the stream that was current at the call."""
         self.rows: int = values.shape[0]
         self.width: int = values.shape[1]
         self.value_size: int = values.dtype.itemsize
@@ -54,7 +56,12 @@ class Logits:
         return Logits(view_as(memory, bits, rows, self.width), self.format)
 
     def copy(self) -> Logits:
-        return Logits(self.values.clone() if self.is_tensor else self.values.copy())
+        if self.stream is None:
+            return Logits(self.values.clone() if self.is_tensor else self.values.copy())
+        with sys.modules["torch"].cuda.stream(self.stream):
+            copied = Logits(self.values.clone())
+        copied.stream = self.stream
+        return copied
 
     def in_place(self) -> Bytes | None:
         """The rows' bytes where they lie, unless that is on a device or a row has gaps."""
@@ -74,7 +81,7 @@ class Logits:
         return rows
 
     def copy_to(self, memory: Bytes) -> None:
-        if self.row_size:
+        if self.rows and self.row_size:
             target = view_as(memory, self.values.dtype, self.rows, self.width)
             target[...] = self.values
 
@@ -96,7 +103,10 @@ def check_logits(logits: Any, rows: int | None) -> Logits:
     if values.ndim != 2 or rows not in (None, values.shape[0]):
         wanted = "rows" if rows is None else rows
         raise invalid(f"logits has shape {list(values.shape)}; it must be [{wanted}, width]")
-    return Logits(values)
+    checked = Logits(values)
+    if torch is not None and checked.is_tensor and values.is_cuda:
+        checked.stream = torch.cuda.current_stream(values.device)
+    return checked
 
 
 def check_dtype(dtype: Any) -> Any:

@@ -26,6 +26,9 @@ def opened(session: Session, history: History) -> Operation[VocabularyInfo]:
             raise history.refusal or Error(ErrorCode.CANCELLED, "the sequence is closed")
         session.refresh([history])
         yield history
+    # With its plan, its first step on a GPU need not wait for the service.
+    while (asking := history.device.asking) and asking.answer is None:
+        yield asking
     return history.vocabulary
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from logitd._beam_history import BeamRow
 from logitd._history import Row
+from logitd._logits import Logits
 from logitd._payloads import Payload
 from logitd.errors import Error, ErrorCode
 from logitd.results import Limits
@@ -77,7 +78,7 @@ class Request:
     def copy_logits(self) -> None:
         """The message is the one copy, so a row that has to go again is read from there."""
         size, like = sum(map(len, self.logits)), self.rows[0].logits
-        assert like is not None
+        assert isinstance(like, Logits)
         self.encoded = self.encode()
         tail = np.frombuffer(self.encoded, np.uint8)[len(self.encoded) - size :]
         copied = like.over(tail, len(self.rows))

@@ -6,6 +6,7 @@ import mmap
 import time
 import weakref
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -48,11 +49,19 @@ class _Buffer:
 
 
 @dataclass
-class _Lease:
-    """A step's part of a stage."""
+class Lease:
+    """A step's part of a stage. It lasts until the copy to it has ended and `rows` are answered."""
 
+    memory: Bytes
+    region: _Region
+    offset: int
     rows: list[Row]
     copying: bool = True
+
+    def holding(self, like: Logits, rows: int) -> Logits:
+        staged = like.over(self.memory, rows)
+        staged.place = self.region.place(self.offset, like.row_size)
+        return staged
 
 
 @dataclass(eq=False)
@@ -62,7 +71,7 @@ class _Stage:
     region: _Region
     memory: Bytes
     used: int = 0
-    steps: deque[_Lease] = field(default_factory=deque)
+    steps: deque[Lease] = field(default_factory=deque)
 
     def has_room(self, size: int) -> bool:
         while self.steps and not self.steps[0].copying and are_answered(self.steps[0].rows):
@@ -75,9 +84,11 @@ class _Stage:
 class Regions:
     """One client's. Where they are not `required`, a refusal gives None in place of an error."""
 
-    def __init__(self, connection: Connection, required: bool) -> None:
+    def __init__(
+        self, connection: Connection, required: bool, on_memory: Callable[[Bytes], None]
+    ) -> None:
         self._connection, self._session = connection, connection.state
-        self._required = required
+        self._required, self._on_memory = required, on_memory
         self._buffers: list[_Buffer] = []
         self._stages: list[_Stage] = []
         self._retry_at = 0.0
@@ -99,6 +110,7 @@ class Regions:
         memory = np.frombuffer(mapping, np.uint8)
         self._buffers.append(_Buffer(region, _address(memory), size, weakref.ref(mapping)))
         self._session.shares_memory = True
+        self._on_memory(memory)
         return memory
 
     def locate(self, logits: Logits) -> Place | None:
@@ -120,23 +132,26 @@ class Regions:
     def stage(self, logits: Logits, users: list[Row]) -> Operation[Logits | None]:
         """Copies them to a region, where they stay until the rows put in `users` are answered."""
         size = logits.rows * logits.row_size
+        lease = yield from self.reserve(size, users)
+        if lease is None:
+            return None
+        try:
+            if size <= _QUICK_COPY and not logits.is_tensor:
+                logits.copy_to(lease.memory)
+            else:
+                yield from unlocked(partial(logits.copy_to, lease.memory))
+        finally:
+            lease.copying = False
+        return lease.holding(logits, logits.rows)
+
+    def reserve(self, size: int, users: list[Row]) -> Operation[Lease | None]:
         stage = yield from self._stage_with_room(size)
         if stage is None:
             return None
-        offset, lease = stage.used, _Lease(users)
-        memory = stage.memory[offset : offset + size]
+        lease = Lease(stage.memory[stage.used : stage.used + size], stage.region, stage.used, users)
         stage.used += size + -size % _CACHE_LINE
         stage.steps.append(lease)
-        try:
-            if size <= _QUICK_COPY and not logits.is_tensor:
-                logits.copy_to(memory)
-            else:
-                yield from unlocked(partial(logits.copy_to, memory))
-        finally:
-            lease.copying = False
-        staged = logits.over(memory, logits.rows)
-        staged.place = stage.region.place(offset, logits.row_size)
-        return staged
+        return lease
 
     def _stage_with_room(self, size: int) -> Operation[_Stage | None]:
         while True:
@@ -168,6 +183,7 @@ class Regions:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         else:
             self._stages.append(_Stage(created[0], np.frombuffer(created[1], np.uint8)))
+            self._on_memory(self._stages[-1].memory)
 
     def _try_create(
         self, size: int, is_spare: bool = False

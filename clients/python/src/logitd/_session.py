@@ -7,6 +7,8 @@ from functools import partial
 from itertools import count
 
 from logitd._beam_history import BeamRow
+from logitd._cuda.plans import Plans
+from logitd._cuda.state import DeviceState
 from logitd._history import History, Row, accept
 from logitd._outbox import Answer, Call, Request
 from logitd._payloads import Payload, Shared
@@ -53,6 +55,7 @@ class Session(Traffic):
         """Why a row that is still being retried found no room."""
         self._refused: dict[Row, int] = {}
         self._sparse = sparse
+        self._plans = Plans()
         self._numbers = count(1)
         self._uploads = Uploads(self.new_number)
         self._open: dict[History, Call | None] = {}
@@ -91,7 +94,7 @@ class Session(Traffic):
                 self.held.add(history)
             else:
                 self._send_close(history)
-        history.closed = True
+        history.closed, history.device = True, DeviceState()
         self.news.append(history)
 
     def append(self, history: History, tokens: list[int], checkpoints: list[bytes]) -> Call:
@@ -108,6 +111,12 @@ class Session(Traffic):
 
     def get_mask(self, history: History, as_list: bool) -> Call:
         return self._call(history, Command(get_mask={"as_list": as_list}))
+
+    def get_plan(self, history: History, draft: list[int], urgent: bool = True) -> Call:
+        self.refresh([history])
+        call = self._plans.request(history, draft)
+        self.outbox.add_call(call, urgent)
+        return call
 
     def step(self, step: Submission, parts: list[Part], rows: list[Row], copy: bool) -> None:
         """Puts its rows in `rows` as it makes them. If it fails, those have to be withdrawn."""
@@ -126,6 +135,17 @@ class Session(Traffic):
         if self._invalid:
             self.refresh([row.history for row in rows])
         self.outbox.add_step(rows, payload, copy)
+
+    def send_late(self, rows: list[Row], payload: Payload) -> None:
+        """Queues rows that were on a GPU. Meanwhile some may have ended, or the stream moved."""
+        waiting = [row for row in rows if row.result is None]
+        has_moved = isinstance(payload, Shared) and payload.place.generation != self.generation
+        if len(waiting) == len(rows) and not has_moved and self.outbox.fits(payload.row_size):
+            self.send(rows, payload, copy=False)
+        else:
+            self.refresh([row.history for row in waiting])
+            self._resend(waiting)
+            self._follow_answers(waiting)
 
     def withdraw(self, rows: list[Row]) -> None:
         """Takes back the last rows of their sequences, answered or not."""
@@ -165,6 +185,7 @@ class Session(Traffic):
     def interrupt(self) -> None:
         super().interrupt()
         self._uploads.forget()
+        self._plans.forget_stream()
         self._refused.clear()
         self._invalid.clear()
         self.refusal, self.shares_memory = None, False
@@ -181,6 +202,7 @@ class Session(Traffic):
 
     def receive(self, response: sampler_pb2.StreamResponse) -> None:
         request = self._sent[response.request_id]
+        self._plans.take_masks(response)
         for result in response.commands:
             failed = result.HasField("error")
             answer = decode_error(result.error) if failed else result
@@ -240,6 +262,8 @@ class Session(Traffic):
         rows = list(map(request.rows.__getitem__, answers.rows[:]))
         results = decode_results(answers, [row.history.scored for row in rows])
         accept(rows, results, request_id)
+        if answers.next_masks:
+            self._plans.take_next_masks(rows, answers.next_masks[:], request_id)
         if self._sparse:
             for row, wanted in zip(rows, decode_wanted(answers), strict=True):
                 if row.commits and row.request == request_id:
@@ -310,6 +334,9 @@ class Session(Traffic):
         call = Call(command, partial(self._after_opening, history))
         self.outbox.add_call(call, urgent)
         self._open[history] = call
+        has_plan = self.outbox.limits.planned_draft and not history.opening.HasField("beam_search")
+        if has_plan and self._plans.are_wanted():
+            history.device.asking = self.get_plan(history, [], urgent)
 
     def _forget_open(self, history: History) -> Call | None:
         """An answered open holds a needless copy of the prompt. Its close may have come first."""

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from logitd._logits import Logits
+from logitd._logits import Bytes, Logits
 from logitd.v1 import sampler_pb2
 
-# Upper bounds on the encoding of a token, and of a row's count, bound and log-sum-exp.
+# Upper bounds on the encoding of a token, and of a row's count, bounds and log-sum-exp.
 _TOKEN_BYTES = 5
-_SUMMARY_BYTES = 17
+_SUMMARY_BYTES = 21
 
 
 class _Summary(NamedTuple):
@@ -26,37 +26,56 @@ class _Summary(NamedTuple):
     """Of exp(logit - peak). With float32 terms in a float64 sum, it is right to 1e-6."""
 
 
-class Sparse:
-    """A payload of the top `n` among the first `size` logits of each row, and those wanted."""
+class Listing(NamedTuple):
+    """The columns of SparseRows, and the bytes of the listed logits."""
 
-    def __init__(self, logits: Logits, size: int, n: int, wanted: list[list[int]]) -> None:
-        summarise = _summarise_tensor if logits.is_tensor else _summarise_array
-        with np.errstate(all="ignore"):
-            summary = summarise(logits.values[:, :size], n)
-            self._log_sum_exps = summary.peaks + np.log(summary.sums)
-        self._bounds = summary.bounds
-        self._layout, self._value_size = logits.layout(), logits.value_size
-        self._counts = [n + len(more) for more in wanted]
-        self._starts = np.cumsum([0, *self._counts]).tolist()
-        self._tokens = np.concatenate(
-            [
-                np.asarray(part, np.int64)
-                for pair in zip(summary.tokens, wanted, strict=True)
-                for part in pair
-            ]
-        )
-        rows = np.repeat(np.arange(logits.rows), self._counts)
-        self._values = Logits(logits.values[rows, self._tokens][None]).on_host()[0]
-        self.row_size = _SUMMARY_BYTES + max(self._counts) * (_TOKEN_BYTES + logits.value_size)
+    counts: list[int]
+    tokens: NDArray[Any]
+    values: Bytes
+    value_size: int
+    bounds: NDArray[Any]
+    log_sum_exps: NDArray[Any]
+    adjusted_bounds: NDArray[Any] | None = None
+
+
+class Sparse:
+    """A payload of some logits of each row."""
+
+    def __init__(self, layout: sampler_pb2.Layout, listing: Listing) -> None:
+        self._layout, self._listing = layout, listing
+        self._starts = np.cumsum([0, *listing.counts]).tolist()
+        self.row_size = largest_sparse_row(max(listing.counts), listing.value_size)
 
     def cut(self, start: int, stop: int) -> tuple[sampler_pb2.Step, list[Any]]:
-        first, last = self._starts[start], self._starts[stop]
+        listing, first, last = self._listing, self._starts[start], self._starts[stop]
         step = sampler_pb2.Step(layout=self._layout)
-        step.sparse.counts.extend(self._counts[start:stop])
-        step.sparse.tokens.extend(self._tokens[first:last].tolist())
-        step.sparse.bounds.extend(self._bounds[start:stop].tolist())
-        step.sparse.log_sum_exps.extend(self._log_sum_exps[start:stop].tolist())
-        return step, [self._values[first * self._value_size : last * self._value_size]]
+        step.sparse.counts.extend(listing.counts[start:stop])
+        step.sparse.tokens.extend(listing.tokens[first:last].tolist())
+        step.sparse.bounds.extend(listing.bounds[start:stop].tolist())
+        step.sparse.log_sum_exps.extend(listing.log_sum_exps[start:stop].tolist())
+        if listing.adjusted_bounds is not None:
+            step.sparse.adjusted_bounds.extend(listing.adjusted_bounds[start:stop].tolist())
+        return step, [listing.values[first * listing.value_size : last * listing.value_size]]
+
+
+def largest_sparse_row(count: int, value_size: int) -> int:
+    """In bytes, for one that lists so many logits."""
+    return _SUMMARY_BYTES + count * (_TOKEN_BYTES + value_size)
+
+
+def list_top(logits: Logits, size: int, n: int, wanted: list[list[int]]) -> Sparse:
+    """The top `n` among the first `size` logits of each row, and those wanted."""
+    summarise = _summarise_tensor if logits.is_tensor else _summarise_array
+    with np.errstate(all="ignore"):
+        summary = summarise(logits.values[:, :size], n)
+        log_sum_exps = summary.peaks + np.log(summary.sums)
+    counts = [n + len(more) for more in wanted]
+    pairs = zip(summary.tokens, wanted, strict=True)
+    tokens = np.concatenate([np.asarray(part, np.int64) for pair in pairs for part in pair])
+    rows = np.repeat(np.arange(logits.rows), counts)
+    values = Logits(logits.values[rows, tokens][None]).on_host()[0]
+    listing = Listing(counts, tokens, values, logits.value_size, summary.bounds, log_sum_exps)
+    return Sparse(logits.layout(), listing)
 
 
 def _summarise_array(array: NDArray[Any], n: int) -> _Summary:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from itertools import islice
 from typing import Any, TypeVar
@@ -11,7 +12,11 @@ from numpy.typing import NDArray
 
 from logitd import _checks as checks
 from logitd._beam_history import BeamHistory, BeamRow
+from logitd._cuda.devices import Devices
+from logitd._cuda.package import torch
+from logitd._cuda.tokens import Tokens
 from logitd._history import History, Row
+from logitd._jobs import Operation
 from logitd._logits import check_logits
 from logitd._submission import Draws, Searches, Submission
 from logitd.errors import Error, ErrorCode, invalid
@@ -41,6 +46,28 @@ def draws(
         _token_column("given_tokens", given, len(histories)),
         checks.flag("commit", commit),
     )
+
+
+def add_outputs(step: Draws, tokens: object, graph: Any) -> Tokens:
+    """For a step that is submitted."""
+    if graph is not None:
+        check_graph(graph)
+        if step.logits.stream is None or step.logits.values.stride(1) != 1:
+            raise invalid("with a graph, logits must be a CUDA tensor whose rows are contiguous")
+    step.tokens, step.graph = Tokens(step.logits, tokens), graph
+    return step.tokens
+
+
+def capturing(devices: Devices, graph: object, rows: object, width: object) -> Operation[None]:
+    check_graph(graph)
+    shape = checks.count("rows", rows), checks.count("width", width)
+    return devices.capture(graph, *shape, torch().cuda.current_stream())
+
+
+def check_graph(graph: object) -> None:
+    cuda = sys.modules.get("torch.cuda")
+    if cuda is None or not isinstance(graph, cuda.CUDAGraph):
+        raise checks.wrong("graph", graph, "a torch.cuda.CUDAGraph")
 
 
 def check_copy(copy: object) -> bool | None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, count, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from logitd._beam_history import BeamHistory, BeamRow
+from logitd._cuda.outcomes import Drawn
+from logitd._cuda.tokens import Tokens
 from logitd._history import History, Row
 from logitd._logits import Logits, check_logits
 from logitd._payloads import Payload
@@ -23,6 +25,9 @@ class Draws:
     given: list[int] | None
     """These two have -1 for a row without a token, and are None if all rows are."""
     commit: bool
+    tokens: Tokens | None = None
+    graph: Any = None
+    """A CUDA graph to replay, in place of a launch of the kernels."""
 
     def check(self) -> None:
         """Nothing about it depends on the calls before."""
@@ -30,9 +35,20 @@ class Draws:
     def widest(self) -> int:
         return 1
 
-    def make_rows(self) -> Iterator[Row]:
+    def sparse_size(self, history: History, n: int) -> int:
+        """How many logits of the sequence's row count, or 0 if it must go whole.
+
+        An uncommitted row does, since the next might take its position before it could be sent
+        again. No sparse row settles the entropy, the kept set or the logprobs of named tokens.
+        """
+        parameters = history.opening.parameters
+        if parameters.entropy or parameters.max_kept or parameters.logprob_token_ids:
+            return 0
+        return history.size if self.commit and n < history.size <= self.logits.width else 0
+
+    def make_rows(self, drawn: Drawn | None = None) -> Iterator[Row]:
         columns = self.histories, self.assumed or repeat(None), self.given or repeat(None)
-        return map(Row, *columns, repeat(self.commit), repeat(self.logits), count())
+        return map(Row, *columns, repeat(self.commit), repeat(drawn or self.logits), count())
 
 
 @dataclass

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import count, groupby
 
+from logitd._cuda.outcomes import Drawn
 from logitd._history import Row
 from logitd._logits import Logits
 from logitd._outbox import Call, Outbox, Request
@@ -109,9 +110,12 @@ class Traffic:
                 self.news.append(call)
 
     def _resend(self, rows: list[Row]) -> None:
-        """Whole, so that no row goes sparse twice, and in order for each sequence."""
+        """Whole or drawn, so that no row goes sparse twice, and in order for each sequence."""
         for logits, group in groupby(rows, lambda row: row.logits):
             assert logits is not None
+            if isinstance(logits, Drawn):
+                self._send_drawn(list(group), logits)
+                continue
             place = logits.place
             if place is None or place.generation != self.generation:
                 self._send_inline(list(group), logits)
@@ -119,6 +123,18 @@ class Traffic:
             for row in group:
                 start = place._replace(offset=place.offset + row.index * place.stride)
                 self.outbox.add_step([row], Shared(logits, start), copy=False)
+
+    def _send_drawn(self, rows: list[Row], drawn: Drawn) -> None:
+        for taken in [rows] if self.outbox.fits(drawn.row_size) else [[row] for row in rows]:
+            try:
+                payload = drawn.take([row.index for row in taken])
+                self.outbox.check_size("a drawn row", payload.row_size)
+                self.outbox.add_step(taken, payload, copy=False)
+            except Error as error:
+                taken[0].fail(error)
+            except MemoryError:
+                self._lack_memory(taken)
+        self.news += rows
 
     def _send_inline(self, rows: list[Row], logits: Logits) -> None:
         fitting = []
@@ -150,5 +166,5 @@ class Traffic:
     def _waiting_rows(self) -> Iterator[tuple[Row, Logits]]:
         for request in [*self._lost, *self.outbox.requests]:
             for row in request.unanswered_rows():
-                assert row.logits is not None
-                yield row, row.logits
+                if isinstance(row.logits, Logits):
+                    yield row, row.logits

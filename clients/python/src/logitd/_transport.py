@@ -1,8 +1,9 @@
-"""Chooses how each step's logits travel: inline, through shared memory or as sparse rows."""
+"""Chooses how each step's logits travel: inline, in shared memory, sparse, or not at all."""
 
 from __future__ import annotations
 
 import math
+import mmap
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,14 +14,17 @@ import numpy as np
 
 from logitd import _checks as checks
 from logitd._connection import Connection
-from logitd._history import History, Row
+from logitd._cuda.devices import Devices
+from logitd._cuda.launch import Launch
+from logitd._cuda.package import current_gpu
+from logitd._history import Row
 from logitd._jobs import Operation, unlocked
 from logitd._logits import Bytes, check_dtype, view_as
 from logitd._payloads import Inline, Shared
 from logitd._regions import Regions
-from logitd._sparse import Sparse
+from logitd._sparse import list_top
 from logitd._submission import Draws, Part, Submission
-from logitd.errors import Error, ErrorCode
+from logitd.errors import Error, ErrorCode, invalid
 
 TransportName = Literal["auto", "inline", "shared"]
 
@@ -31,31 +35,34 @@ _MAX_BUFFER_SIZE = 1 << 40
 class Transport:
     def __init__(self, connection: Connection, top_n: int | None) -> None:
         self.connection = connection
+        self.devices = Devices(connection)
         self._top_n = top_n
         self._regions: Regions | None = None
 
     def choose(self, name: TransportName) -> Operation[None]:
         connection = self.connection
         if name == "shared" or (name == "auto" and connection.link.replica.socket):
-            regions = Regions(connection, required=name == "shared")
+            regions = Regions(connection, name == "shared", self.devices.add_memory)
             if (yield from regions.probe()):
                 self._regions = regions
 
     def new_buffer(self, rows: object, width: object, dtype: Any) -> Operation[Any]:
+        """The call is for the caller's thread, to which a current GPU belongs."""
         shape = checks.integer("rows", rows, low=1), checks.integer("width", width, low=1)
-        dtype = check_dtype(dtype)
-        memory = yield from self._new_memory(math.prod(shape) * dtype.itemsize)
-        return view_as(memory, dtype, *shape)
+        return self._new_buffer(shape, check_dtype(dtype), current_gpu())
 
-    def _new_memory(self, size: int) -> Operation[Bytes]:
+    def _new_buffer(self, shape: tuple[int, int], dtype: Any, gpu: int | None) -> Operation[Any]:
+        size = math.prod(shape) * dtype.itemsize
         if size > _MAX_BUFFER_SIZE:
             message = f"the buffer takes {size} bytes; the limit is {_MAX_BUFFER_SIZE}"
             raise Error(ErrorCode.LIMIT_EXCEEDED, message)
+        if gpu is not None:
+            yield from self.devices.sampler(gpu)
         memory = None if self._regions is None else (yield from self._regions.new_buffer(size))
-        try:
-            return np.zeros(size, np.uint8) if memory is None else memory
-        except MemoryError:
-            raise Error(ErrorCode.EXHAUSTED, f"no memory for a buffer of {size} bytes") from None
+        if memory is None:
+            memory = _private_memory(size)
+            self.devices.add_memory(memory)
+        return view_as(memory, dtype, *shape)
 
     def send(self, step: Submission, rows: list[Row], copy: bool | None) -> Operation[None]:
         """Queues it, and puts its rows in `rows`.
@@ -63,6 +70,14 @@ class Transport:
         Unless `copy` says, only logits in a shared buffer are still read after that.
         """
         session, logits, regions = self.connection.state, step.logits, self._regions
+        if logits.stream is not None and logits.rows and logits.width:
+            sampler = yield from self.devices.sampler(logits.stream.device.index)
+            if sampler is not None:
+                launch = Launch(self.devices, sampler, regions, rows)
+                return (yield from launch.send(step, self._top_n))
+        if isinstance(step, Draws) and step.graph is not None and logits.rows:
+            raise invalid("graph has no draw that this client captured")
+        yield from self.devices.hand_over(step.histories)
         if not logits.rows or not logits.width:
             return session.step(step, [Part(None, Inline(logits))], rows, copy=False)
         if regions is not None and not copy and (place := regions.locate(logits)):
@@ -83,7 +98,7 @@ class Transport:
     def _send_sparse(self, step: Draws, rows: list[Row], n: int, copy: bool) -> Operation[None]:
         by_size = defaultdict(list)
         for index, history in enumerate(step.histories):
-            by_size[_sparse_size(step, history, n)].append(index)
+            by_size[step.sparse_size(history, n)].append(index)
 
         def reduce() -> tuple[Draws, list[Part]]:
             # Any row may have to be sent again whole.
@@ -97,18 +112,14 @@ class Transport:
         for size, indexes in by_size.items():
             logits = step.logits.take(indexes)
             wanted = [step.histories[index].wanted for index in indexes]
-            sparse = Sparse(logits, size, n, wanted) if size else None
+            sparse = list_top(logits, size, n, wanted) if size else None
             fits = sparse is not None and self.connection.state.outbox.fits(sparse.row_size)
             yield Part(indexes, sparse if sparse is not None and fits else Inline(logits))
 
 
-def _sparse_size(step: Draws, history: History, n: int) -> int:
-    """How many of the row's logits count, or 0 if it must go whole.
-
-    An uncommitted row does, since the next might take its position before it could be sent again.
-    No sparse row settles the entropy, the kept set or the logprobs of named tokens.
-    """
-    parameters = history.opening.parameters
-    if parameters.entropy or parameters.max_kept or parameters.logprob_token_ids:
-        return 0
-    return history.size if step.commit and n < history.size <= step.logits.width else 0
+def _private_memory(size: int) -> Bytes:
+    """Pages of its own, so that it can be pinned."""
+    try:
+        return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+    except (MemoryError, OSError):
+        raise Error(ErrorCode.EXHAUSTED, f"no memory for a buffer of {size} bytes") from None

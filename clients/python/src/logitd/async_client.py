@@ -158,13 +158,22 @@ class AsyncClient:
         assumed_tokens: Iterable[int | None] | None = None,
         given_tokens: Iterable[int | None] | None = None,
         commit: bool = True,
+        tokens: Any = None,
+        graph: Any = None,
     ) -> AsyncPendingStep:
         """Returns once the step is queued, and any copy of `logits` is made."""
         listed = self._own(sequences)
         step = steps.draws(_histories(listed), logits, assumed_tokens, given_tokens, commit)
-        flight = Flight(self._client._transport, step)
+        flight, outputs = (
+            Flight(self._client._transport, step),
+            steps.add_outputs(step, tokens, graph),
+        )
         await change(self._connection, listed, flight.submit(steps.check_copy(copy)), flight)
-        return AsyncPendingStep(self._connection, flight.rows)
+        return AsyncPendingStep(self._connection, flight.rows, outputs)
+
+    def capture(self, graph: Any, rows: int, width: int) -> None:
+        """No coroutine, since another task's work on the stream would be captured too."""
+        self._client.capture(graph, rows, width)
 
     async def verify(
         self, sequences: Iterable[AsyncSequence], drafts: Iterable[Iterable[int]], logits: Any

@@ -159,6 +159,8 @@ class Client:
         assumed_tokens: Iterable[int | None] | None = None,
         given_tokens: Iterable[int | None] | None = None,
         commit: bool = True,
+        tokens: Any = None,
+        graph: Any = None,
     ) -> PendingStep:
         """A step that returns at once.
 
@@ -169,12 +171,23 @@ class Client:
         failed, or drew another token than its entry in `assumed_tokens`. Once such a failure has
         been collected, rows go on from the sequence's last token. A row with an entry in
         `given_tokens` scores that token in place of a drawn one.
+
+        CUDA logits are drawn on their GPU, in the order of the current stream, and the call does
+        not wait for that. `tokens` is a tensor to put the tokens in, and `graph` one to replay,
+        from `capture`.
         """
         step = steps.draws(self._histories(sequences), logits, assumed_tokens, given_tokens, commit)
         flight = Flight(self._transport, step)
-        pending = PendingStep(self._connection, flight.rows)
+        pending = PendingStep(self._connection, flight.rows, steps.add_outputs(step, tokens, graph))
         self._connection.run(flight.submit(steps.check_copy(copy)), step.histories)
         return pending
+
+    def capture(self, graph: Any, rows: int, width: int) -> None:
+        """Inside `torch.cuda.graph(graph)`, records a draw from logits of up to [rows, width].
+
+        `submit(..., graph=graph)` then replays the graph, which nothing else may do.
+        """
+        self._connection.run(steps.capturing(self._transport.devices, graph, rows, width))
 
     def verify(
         self, sequences: Iterable[Sequence], drafts: Iterable[Iterable[int]], logits: Any
@@ -212,6 +225,8 @@ class Client:
     def close(self) -> None:
         """Ends the stream and its sequences, without waiting for unanswered steps."""
         self._failover.close()
+        if not self._connection.is_inherited():
+            self._transport.devices.close()
 
     def __enter__(self) -> Client:
         return self

@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from logitd import _checks as checks
 from logitd._awaiting import perform
 from logitd._connection import Connection
+from logitd._cuda.tokens import Tokens
 from logitd._flight import answered, collected
 from logitd._history import Row, are_answered, results_of, went_well
 from logitd.results import Result
 
 
 class _InFlight:
-    def __init__(self, connection: Connection, rows: list[Row]) -> None:
+    def __init__(self, connection: Connection, rows: list[Row], tokens: Tokens) -> None:
         self._connection = connection
         self._rows = rows
+        self._tokens = tokens
         self._polled = False
+
+    @property
+    def tokens(self) -> Any:
+        """One for each row, as an int64 tensor beside the logits, or an array for an array.
+
+        It waits only for rows that no GPU has drawn. On a GPU it is ordered on the current stream.
+        A row that fails has some valid id, and only its result tells.
+        """
+        if not are_answered(awaited := self._tokens.awaited(self._rows)):
+            self._connection.run(answered(self._connection.state, awaited))
+        return self._tokens.complete(self._rows)
 
     def done(self) -> bool:
         """Whether `result` would return, or raise, without waiting for the service."""
@@ -53,6 +68,12 @@ class AsyncPendingStep(_InFlight):
 
     async def result(self) -> list[Result]:
         return await self._collect(self._rows)
+
+    async def wait_for_tokens(self) -> Any:
+        """`tokens`, without holding up the loop where that has to wait."""
+        if not are_answered(awaited := self._tokens.awaited(self._rows)):
+            await perform(self._connection, answered(self._connection.state, awaited))
+        return self.tokens
 
     async def row(self, index: int) -> Result:
         return (await self._collect(self._row(index)))[0]

@@ -166,6 +166,8 @@ class Statistics:
 
     rows: int = 0
     """Each counts once, however it went."""
+    drawn_rows: int = 0
+    """Drawn on a GPU, so that their logits did not travel."""
     shared_rows: int = 0
     sparse_rows: int = 0
     resent_rows: int = 0
@@ -206,6 +208,7 @@ class Limits:
     sequences: int
     history: int
     top_logprobs: int
+    planned_draft: int
 
 
 @dataclass(frozen=True, kw_only=True)

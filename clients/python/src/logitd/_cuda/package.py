@@ -1,0 +1,62 @@
+"""Finds the optional package with the kernels, and asks PyTorch about its GPUs."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from logitd.errors import Error, ErrorCode
+
+RELEASE = "0.1.0"
+"""This client's. The package mirrors C structs, so no other release of it will do."""
+
+
+@cache
+def is_installed() -> bool:
+    return importlib.util.find_spec("logitd_cuda") is not None
+
+
+@cache
+def kernels() -> Any:
+    """The module logitd_cuda."""
+    advice = f"install logitd-cuda=={RELEASE}"
+    try:
+        module = importlib.import_module("logitd_cuda")
+    except (ImportError, OSError) as error:
+        message = f"logitd-cuda cannot be loaded ({error}); {advice}"
+        raise Error(ErrorCode.UNSUPPORTED, message) from None
+    if module.__version__ != RELEASE:
+        message = f"logitd-cuda is {module.__version__}, but logitd is {RELEASE}; {advice}"
+        raise Error(ErrorCode.UNSUPPORTED, message)
+    return module
+
+
+@contextmanager
+def as_errors() -> Iterator[None]:
+    """Raises the package's errors, and PyTorch's lack of memory, as the client's own."""
+    try:
+        yield
+    except kernels().Error as error:
+        raise Error(ErrorCode(error.code), str(error)) from error.__cause__
+    except torch().cuda.OutOfMemoryError as error:
+        raise Error(ErrorCode.EXHAUSTED, str(error)) from None
+
+
+def torch() -> Any:
+    """For callers that have been given a tensor."""
+    return sys.modules["torch"]
+
+
+def uses_cuda() -> bool:
+    """Whether this process has started CUDA. Another thread may be importing PyTorch."""
+    is_initialized = getattr(sys.modules.get("torch.cuda"), "is_initialized", None)
+    return is_initialized is not None and bool(is_initialized())
+
+
+def current_gpu() -> int | None:
+    return int(torch().cuda.current_device()) if uses_cuda() else None
