@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/values.h"
+#include "mask/arguments/styles.h"
 #include "mask/explain.h"
 
 #define MAX_FILE_SIZE ((size_t)64 << 20)
@@ -140,6 +141,12 @@ static bool take_whitespace(void *context, const char *value, struct ld_error *e
                       error);
 }
 
+static bool take_argument_style(void *context, const char *name, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->styled = true;
+    return ld_style_named(ld_bytes_of(name), &settings->language.json_style.arguments, error);
+}
+
 static bool explain(const struct settings *settings, struct ld_explanation *explanation,
                     struct ld_error *error) {
     struct ld_constraint_limits limits = ld_constraint_limits_default();
@@ -206,7 +213,8 @@ static enum ld_exit check(const struct settings *settings) {
         ld_error_set(&error, LD_INVALID_ARGUMENT,
                      "give --schema, --grammar, --regex or --regex-file; see logitd check --help");
     } else if (settings->styled && settings->language.kind != LD_LANGUAGE_JSON_SCHEMA) {
-        ld_error_set(&error, LD_INVALID_ARGUMENT, "--key-order and --whitespace need --schema");
+        ld_error_set(&error, LD_INVALID_ARGUMENT,
+                     "--style, --key-order and --whitespace need --schema");
     } else if (explain(settings, &explanation, &error)) {
         puts("The constraint is supported.");
         enum ld_exit status = settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
@@ -248,6 +256,8 @@ static const struct ld_flag flags[] = {
      take_key_order},
     {"whitespace", "bounded|compact", "The whitespace in JSON. Default: bounded.", false,
      take_whitespace},
+    {"style", "NAME", "How a schema's value is written, such as qwen_xml. Default: json.", false,
+     take_argument_style},
     {0},
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "library/options.h"
+#include "mask/arguments/styles.h"
 
 static bool is_set(logitd_text text) {
     return text.data != NULL || text.size > 0;
@@ -56,11 +57,20 @@ static bool check_settings(const logitd_constraint *constraint, enum ld_language
     if (kind != LD_LANGUAGE_JSON_SCHEMA && (constraint->any_key_order || constraint->compact)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "any_key_order and compact need a json_schema");
     }
+    if (kind != LD_LANGUAGE_JSON_SCHEMA && is_set(constraint->style)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "style needs a json_schema");
+    }
     bool sets_tags =
         constraint->at_least_one || constraint->stop_after_first || constraint->triggers.count > 0;
     return kind == LD_LANGUAGE_TAGS || !sets_tags ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "at_least_one, stop_after_first and triggers need tags");
+}
+
+static bool take_style(logitd_text given, enum ld_argument_style *style, struct ld_error *error) {
+    struct ld_bytes name;
+    return ld_take_text(given, "style", &name, error) &&
+           (name.size == 0 || ld_style_named(name, style, error));
 }
 
 /* All but the tags. */
@@ -81,7 +91,8 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
     case LD_LANGUAGE_JSON_SCHEMA:
         language->json_style.any_key_order = constraint->any_key_order;
         language->json_style.compact = constraint->compact;
-        return ld_take_text(constraint->json_schema, "json_schema", &language->text, error);
+        return ld_take_text(constraint->json_schema, "json_schema", &language->text, error) &&
+               take_style(constraint->style, &language->json_style.arguments, error);
     default:
         return true;
     }

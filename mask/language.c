@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/arguments/recogniser.h"
 #include "mask/grammar/recogniser.h"
-#include "mask/json/recogniser.h"
 #include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
 #include "mask/strings/without.h"
@@ -43,7 +43,7 @@ static struct ld_recogniser *compile_without(const struct ld_language *language,
 }
 
 struct ld_recogniser *ld_language_compile(const struct ld_language *language,
-                                          struct ld_meter *meter) {
+                                          const struct ld_index *index, struct ld_meter *meter) {
     switch (language->kind) {
     case LD_LANGUAGE_ANY:
         return ld_without_new(NULL, 0, meter);
@@ -56,7 +56,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_GRAMMAR:
         return ld_grammar_recogniser_new(language->text, meter);
     case LD_LANGUAGE_JSON_SCHEMA:
-        return ld_json_recogniser_new(language->text, language->json_style, meter);
+        return ld_arguments_recogniser_new(language, index, meter);
     case LD_LANGUAGE_TAGS:
     case LD_LANGUAGE_COMPOSITION:
         break;
@@ -90,7 +90,8 @@ static struct ld_byte_set last_bytes_of_json(struct ld_recogniser *json) {
 
 struct ld_byte_set ld_language_last_bytes(const struct ld_language *language,
                                           struct ld_recogniser *recogniser) {
-    if (language->kind == LD_LANGUAGE_JSON_SCHEMA) {
+    if (language->kind == LD_LANGUAGE_JSON_SCHEMA &&
+        language->json_style.arguments == LD_ARGUMENTS_JSON) {
         return last_bytes_of_json(recogniser);
     }
     struct ld_byte_set all;

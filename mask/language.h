@@ -3,11 +3,12 @@
 
 #include "mask/recogniser.h"
 #include "mask/source.h"
+#include "mask/tokens/index.h"
 
-/* Takes any kind but tags, which mask/tags puts together from the others. Returns NULL with the
- * cause in the meter's error. */
+/* Takes any kind but tags, which mask/tags puts together from the others. The index is NULL when
+ * there is no vocabulary. Returns NULL with the cause in the meter's error. */
 struct ld_recogniser *ld_language_compile(const struct ld_language *language,
-                                          struct ld_meter *meter);
+                                          const struct ld_index *index, struct ld_meter *meter);
 
 /* Every byte that a match can end with, and perhaps others. */
 struct ld_byte_set ld_language_last_bytes(const struct ld_language *language,

@@ -32,6 +32,8 @@ static struct ld_key with_language(struct ld_key key, const struct ld_language *
     uint8_t settings[] = {(uint8_t)language->kind, language->json_style.any_key_order,
                           language->json_style.compact, language->tags.at_least_one,
                           language->tags.stop_after_first};
+    key = ld_key_with(key, (uint64_t)language->json_style.arguments << 32 |
+                               language->json_style.most_whitespace);
     key = with_text(ld_key_with_bytes(key, settings, sizeof settings), language->text);
     return ld_key_with_strings(key, language->strings, language->string_count);
 }

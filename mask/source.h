@@ -15,9 +15,25 @@ enum ld_language_kind {
     LD_LANGUAGE_COMPOSITION, /* what the last of `nodes` matches */
 };
 
+/* How a model writes a call's arguments; mask/arguments/styles.c has the rules of each. */
+enum ld_argument_style {
+    LD_ARGUMENTS_JSON,
+    LD_ARGUMENTS_QWEN_XML,
+    LD_ARGUMENTS_MINIMAX_XML,
+    LD_ARGUMENTS_GLM_XML,
+    LD_ARGUMENTS_DEEPSEEK_XML,
+    LD_ARGUMENTS_DEEPSEEK_V4_1_XML,
+    LD_ARGUMENTS_KIMI_K3_XML,
+    LD_ARGUMENTS_COHERE_XML,
+    LD_ARGUMENTS_MINIMAX_M3_XML,
+    LD_ARGUMENTS_GEMMA,
+};
+
 struct ld_json_style {
     bool any_key_order; /* instead of the schema's order */
     bool compact;       /* no whitespace, instead of a bounded amount */
+    enum ld_argument_style arguments;
+    uint32_t most_whitespace; /* unless 0, a tighter bound on each run of it */
 };
 
 struct ld_node;
@@ -36,8 +52,8 @@ struct ld_tags {
 
 struct ld_language {
     enum ld_language_kind kind;
-    struct ld_bytes text; /* of a regex, grammar or schema */
-    const struct ld_bytes *strings;
+    struct ld_bytes text;           /* of a regex, grammar or schema */
+    const struct ld_bytes *strings; /* for a schema, what its strings and keys may not hold */
     size_t string_count;
     struct ld_json_style json_style;
     struct ld_tags tags;

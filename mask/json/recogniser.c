@@ -47,7 +47,9 @@ uint32_t ld_json_whitespace_left(const struct ld_json_machine *machine, ld_state
         return 0;
     }
     uint32_t room = SPARE_WHITESPACE + WHITESPACE_PER_LEVEL * depth;
-    return (room < MOST_WHITESPACE ? room : MOST_WHITESPACE) - ld_json_extra(gap);
+    uint32_t most = machine->style.most_whitespace;
+    most = most > 0 && most < MOST_WHITESPACE ? most : MOST_WHITESPACE;
+    return (room < most ? room : most) - ld_json_extra(gap);
 }
 
 ld_state ld_json_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {

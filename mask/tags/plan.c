@@ -73,7 +73,7 @@ static struct ld_part *add_free_text(const struct plan *plan, struct ld_bytes en
 
 static struct ld_part *add_content(const struct plan *plan, const struct ld_language *language) {
     return ld_tag_network_add(plan->network, LD_PART_CONTENT,
-                              ld_language_compile(language, plan->meter));
+                              ld_language_compile(language, plan->reader.index, plan->meter));
 }
 
 /* What follows a tag's begin, up to `next`. */
@@ -262,7 +262,7 @@ struct ld_recogniser *ld_plan_compile(const struct ld_constraint_source *source,
         return NULL;
     }
     if (!reasons && language->kind != LD_LANGUAGE_TAGS) {
-        return ld_language_compile(language, meter);
+        return ld_language_compile(language, index, meter);
     }
     struct ld_tag_network *network = ld_tag_network_new(meter);
     if (network == NULL) {

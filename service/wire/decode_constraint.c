@@ -1,5 +1,6 @@
 #include "service/wire/decode_constraint.h"
 
+#include "mask/arguments/styles.h"
 #include "service/wire/unpack.h"
 
 const struct ld_bytes *ld_decode_strings(const ProtobufCBinaryData *strings, size_t count,
@@ -30,12 +31,15 @@ static bool decode_text(enum ld_language_kind kind, ProtobufCBinaryData text,
     return true;
 }
 
-static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language) {
+static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language,
+                          struct ld_error *error) {
     language->json_style = (struct ld_json_style){
         .any_key_order = schema->key_order == LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY,
         .compact = schema->whitespace == LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT,
     };
-    return decode_text(LD_LANGUAGE_JSON_SCHEMA, schema->schema, language);
+    struct ld_bytes style = ld_bytes_of(schema->style);
+    return decode_text(LD_LANGUAGE_JSON_SCHEMA, schema->schema, language) &&
+           (style.size == 0 || ld_style_named(style, &language->json_style.arguments, error));
 }
 
 static bool decode_tag(const Logitd__V1__Tag *tag, struct ld_tag *decoded, struct ld_arena *arena,
@@ -50,7 +54,7 @@ static bool decode_tag(const Logitd__V1__Tag *tag, struct ld_tag *decoded, struc
     case LOGITD__V1__TAG__CONTENT_GRAMMAR:
         return decode_text(LD_LANGUAGE_GRAMMAR, tag->grammar->text, &decoded->content);
     case LOGITD__V1__TAG__CONTENT_JSON_SCHEMA:
-        return decode_schema(tag->json_schema, &decoded->content);
+        return decode_schema(tag->json_schema, &decoded->content, error);
     default:
         decoded->content.kind = LD_LANGUAGE_ANY;
         return true;
@@ -91,7 +95,7 @@ static bool decode_language(const Logitd__V1__Constraint *constraint, struct ld_
     case LOGITD__V1__CONSTRAINT__KIND_GRAMMAR:
         return decode_text(LD_LANGUAGE_GRAMMAR, constraint->grammar->text, language);
     case LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA:
-        return decode_schema(constraint->json_schema, language);
+        return decode_schema(constraint->json_schema, language, error);
     case LOGITD__V1__CONSTRAINT__KIND_TAGS:
         return decode_tags(constraint->tags, language, arena, error);
     default:

@@ -64,9 +64,10 @@ const char *engine_message(const struct engine *engine) {
 
 struct ld_constraint *engine_compile(struct engine *engine, const char *schema, bool any_key_order,
                                      bool compact) {
-    struct ld_constraint_source source = {.language = {.kind = LD_LANGUAGE_JSON_SCHEMA,
-                                                       .text = ld_bytes_of(schema),
-                                                       .json_style = {any_key_order, compact}}};
+    struct ld_constraint_source source = {
+        .language = {.kind = LD_LANGUAGE_JSON_SCHEMA,
+                     .text = ld_bytes_of(schema),
+                     .json_style = {any_key_order, .compact = compact}}};
     return ld_compile(engine->compiler, engine->vocabulary, &source, NULL, &engine->error);
 }
 

@@ -1,5 +1,7 @@
 #include "clients/c/client/encode_open.h"
 
+#include "mask/arguments/styles.h"
+
 /* A message with its defaults, or NULL. */
 #define NEW(arena, Type, type)                                                                     \
     ((Logitd__V1__##Type *)new_message(arena, &logitd__v1__##type##__descriptor))
@@ -71,6 +73,9 @@ static bool encode_schema(const struct ld_language *language, Logitd__V1__JsonSc
     (*schema)->schema = encode_bytes(language->text);
     if (language->json_style.any_key_order) {
         (*schema)->key_order = LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY;
+    }
+    if (language->json_style.arguments != LD_ARGUMENTS_JSON) {
+        (*schema)->style = (char *)ld_style_of(language->json_style.arguments)->name;
     }
     if (language->json_style.compact) {
         (*schema)->whitespace = LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT;

@@ -33,6 +33,8 @@ typedef struct logitd_constraint {
     logitd_text reasoning_begin; /* empty when the prompt has opened the reasoning */
     logitd_text reasoning_end;
     int64_t reasoning_budget; /* output tokens after which the end is forced, or -1 */
+
+    logitd_text style; /* with json_schema: a model's style of arguments, such as "qwen_xml" */
 } logitd_constraint;
 
 static inline logitd_constraint logitd_constraint_default(void) {

@@ -37,7 +37,7 @@ static int close_bench(void **state) {
 
 static struct ld_recogniser *regex_of(struct bench *bench, const char *pattern) {
     struct ld_language language = source_of(LD_LANGUAGE_REGEX, pattern).language;
-    struct ld_recogniser *regex = ld_language_compile(&language, &bench->meter);
+    struct ld_recogniser *regex = ld_language_compile(&language, NULL, &bench->meter);
     assert_non_null(regex);
     return regex;
 }

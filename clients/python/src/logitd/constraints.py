@@ -51,7 +51,8 @@ class Grammar(Constraint):
 class JsonSchema(Constraint):
     """One JSON value that is valid under a schema; without a schema, any JSON.
 
-    `schema` is a dict, a bool, JSON text, or a Pydantic model or TypeAdapter.
+    `schema` is a dict, a bool, JSON text, or a Pydantic model or TypeAdapter. With a `style`
+    such as "qwen_xml", the value is written as that model writes a call's arguments.
     """
 
     def __init__(
@@ -60,12 +61,14 @@ class JsonSchema(Constraint):
         key_order: Literal["schema", "any"] = "schema",
         *,
         whitespace: Literal["bounded", "compact"] = "bounded",
+        style: str = "json",
     ) -> None:
         super().__init__(
             json_schema=constraint_pb2.JsonSchema(
                 schema=_schema_text(schema),
                 key_order=checks.one_of("key_order", key_order, _KEY_ORDERS),
                 whitespace=checks.one_of("whitespace", whitespace, _WHITESPACES),
+                style="" if style == "json" else checks.instance("style", style, str, "a str"),
             )
         )
 

@@ -1,0 +1,229 @@
+/* The schema is the machine's own, so it is changed in place. The JSON recogniser relies on no
+ * shape being empty, and on there being keys and unique items enough, and each change keeps that
+ * true or fails. */
+#include "mask/arguments/narrow.h"
+
+#include "base/bitset.h"
+#include "mask/json/value.h"
+
+struct narrowing {
+    struct ld_json_machine *machine;
+    struct ld_pool *pool;
+    struct ld_meter *meter;
+    const struct ld_style *style;
+    ld_term unended;                         /* the texts without the style's `value_end` */
+    ld_term unexcluded;                      /* and those without an excluded string */
+    LD_ARRAY(struct ld_schema_node *) nodes; /* all that have been reached */
+    struct ld_table reached;                 /* nodes and shapes */
+    uint32_t shape_count;
+    bool has_fewer_constants;
+    bool needs_distinct_items;
+};
+
+static ld_term without(struct ld_pool *pool, const struct ld_bytes *strings, size_t count) {
+    if (count == 0) {
+        return LD_TERM_ANYTHING;
+    }
+    ld_term from = ld_term_concat(pool, ld_term_literals(pool, strings, count), LD_TERM_ANYTHING);
+    return ld_term_not(pool, ld_term_concat(pool, LD_TERM_ANYTHING, from));
+}
+
+static bool is_new(struct narrowing *work, const void *object) {
+    uint64_t hash = ld_hash(&object, sizeof object);
+    struct ld_probe probe = ld_table_probe(&work->reached, hash);
+    while (ld_table_next(&work->reached, &probe)) {
+        if (ld_probe_pointer(&probe) == object) {
+            return false;
+        }
+    }
+    return ld_meter_work(work->meter, 1) &&
+           ld_meter_allocated(work->meter,
+                              ld_table_insert(&work->reached, hash, (uintptr_t)object));
+}
+
+static void reach(struct narrowing *work, const struct ld_schema_node *const *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (nodes[i] != NULL && is_new(work, nodes[i])) {
+            ld_meter_allocated(work->meter,
+                               LD_ARRAY_PUSH(&work->nodes, (struct ld_schema_node *)nodes[i]));
+        }
+    }
+}
+
+static bool may_hold_end(const struct narrowing *work, ld_term term) {
+    uint32_t ascii[4] = {0};
+    ld_term_alphabet(work->pool, term, ascii);
+    return work->style->value_end != NULL &&
+           ld_bitset_has(ascii, (uint8_t)work->style->value_end[0]);
+}
+
+/* A pattern or a format is the schema's own word on a string, which exclusions do not overrule. */
+static void narrow_strings(struct narrowing *work, struct ld_strings *strings) {
+    bool is_bounded = strings->min_length > 0 || strings->max_length != LD_UNBOUNDED;
+    ld_term former = strings->term;
+    ld_term limit =
+        former == LD_TERM_ANYTHING || strings->listed ? work->unexcluded : LD_TERM_ANYTHING;
+    if (may_hold_end(work, former)) {
+        limit = ld_term_and(work->pool, limit, work->unended);
+    }
+    if (limit == LD_TERM_ANYTHING) {
+        return;
+    }
+    ld_term term = ld_term_and(work->pool, former, limit);
+    if (former != LD_TERM_ANYTHING) {
+        term = ld_term_determinise(work->pool, term, is_bounded);
+        work->has_fewer_constants |= ld_term_count(work->pool, term, LD_ENDLESS) <
+                                     ld_term_count(work->pool, former, LD_ENDLESS);
+    }
+    bool is_left = (former == LD_TERM_ANYTHING && !is_bounded) ||
+                   ld_term_has_length(work->pool, term, strings->min_length, strings->max_length);
+    strings->term = is_left ? term : LD_TERM_EMPTY;
+}
+
+/* False, having changed nothing, if an object could then run out of keys sooner than before. */
+static bool try_keys(struct narrowing *work, ld_term *keys, ld_term limit) {
+    ld_term term = ld_term_and(work->pool, *keys, limit);
+    if (term != *keys && *keys != LD_TERM_ANYTHING) {
+        term = ld_term_determinise(work->pool, term, false);
+        if (ld_term_count(work->pool, term, LD_ENDLESS) !=
+            ld_term_count(work->pool, *keys, LD_ENDLESS)) {
+            return false;
+        }
+    }
+    *keys = term;
+    return true;
+}
+
+/* Keys that a pattern names need not be the style's usual ones, but must still show their end. */
+static void spell_other_keys(struct narrowing *work, struct ld_key_class *classes, size_t count) {
+    const struct ld_style *style = work->style;
+    ld_term usual = LD_TERM_EMPTY;
+    struct ld_error error;
+    if (count > 0 && !ld_regex_parse(work->pool, ld_bytes_of(style->other_keys), LD_REGEX_WHOLE,
+                                     &usual, &error)) {
+        return; /* only the meter can have failed */
+    }
+    struct ld_bytes end = {(const uint8_t *)style->key_ends, 1};
+    for (size_t i = 0; i < count; i++) {
+        if (!(classes[i].keys == work->unexcluded && try_keys(work, &classes[i].keys, usual)) &&
+            style->escaped[0] == '\0' &&
+            !try_keys(work, &classes[i].keys, without(work->pool, &end, 1))) {
+            (void)LD_METER_FAIL(work->meter, LD_UNSUPPORTED,
+                                "the schema allows keys with %s, which ends a key in the style %s",
+                                ld_quote(end).text, style->name);
+        }
+    }
+}
+
+static void narrow_objects(struct narrowing *work, struct ld_objects *objects) {
+    struct ld_property *properties = (struct ld_property *)objects->properties;
+    struct ld_key_class *classes = (struct ld_key_class *)objects->classes;
+    for (uint32_t i = 0; i < objects->property_count; i++) {
+        if (work->unexcluded != LD_TERM_ANYTHING &&
+            !ld_term_matches(work->pool, work->unexcluded, properties[i].name)) {
+            if (properties[i].required || objects->min_count > 0) {
+                (void)LD_METER_FAIL(work->meter, LD_INVALID_ARGUMENT,
+                                    "the schema needs the key %s, which holds an excluded string",
+                                    ld_quote(properties[i].name).text);
+            }
+            properties[i].value = NULL;
+        }
+        reach(work, &properties[i].value, 1);
+    }
+    for (uint32_t i = 0; i < objects->class_count; i++) {
+        if (!try_keys(work, &classes[i].keys, work->unexcluded)) {
+            (void)LD_METER_FAIL(work->meter, LD_UNSUPPORTED,
+                                "the schema lists keys that hold an excluded string");
+        }
+        reach(work, classes[i].values, (size_t)1 << objects->witness_count);
+    }
+    if (work->style->nests) {
+        spell_other_keys(work, classes, objects->class_count);
+    }
+}
+
+static void narrow_shape(struct narrowing *work, struct ld_shape *shape) {
+    work->shape_count = shape->id < work->shape_count ? work->shape_count : shape->id + 1;
+    if (shape->type == LD_JSON_STRING) {
+        narrow_strings(work, &shape->strings);
+    } else if (shape->type == LD_JSON_OBJECT) {
+        narrow_objects(work, &shape->objects);
+    } else if (shape->type == LD_JSON_ARRAY) {
+        work->needs_distinct_items |= shape->arrays.unique && shape->arrays.min_count > 1;
+        reach(work, shape->arrays.prefix, shape->arrays.prefix_count);
+        reach(work, shape->arrays.rest, (size_t)1 << shape->arrays.witness_count);
+    }
+}
+
+static void narrow_node(struct narrowing *work, struct ld_schema_node *node) {
+    struct ld_shape **shapes = (struct ld_shape **)node->shapes;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < node->shape_count; i++) {
+        if (is_new(work, shapes[i])) {
+            narrow_shape(work, shapes[i]);
+        }
+        if (shapes[i]->type != LD_JSON_STRING || shapes[i]->strings.term != LD_TERM_EMPTY) {
+            shapes[kept++] = shapes[i];
+        }
+    }
+    node->shape_count = kept;
+    if (kept == 0 || (work->has_fewer_constants && work->needs_distinct_items)) {
+        (void)LD_METER_FAIL(
+            work->meter, LD_INVALID_ARGUMENT,
+            "the schema needs a string that holds an excluded string, or the marker "
+            "that ends a value in its style");
+    }
+}
+
+/* The root's shapes may also stand deeper, where keys are JSON's. So it gets copies of them. */
+static struct ld_schema_node *with_spelt_keys(struct narrowing *work,
+                                              const struct ld_schema_node *root) {
+    struct ld_json_machine *machine = work->machine;
+    struct ld_schema_node *copy = ld_json_allocate(machine, sizeof *copy);
+    const struct ld_shape **shapes = ld_json_allocate(machine, root->shape_count * sizeof *shapes);
+    if (!ld_meter_ok(work->meter)) {
+        return NULL;
+    }
+    *copy = (struct ld_schema_node){root->id, .shapes = shapes};
+    for (uint32_t i = 0; i < root->shape_count; i++) {
+        const struct ld_shape *shape = root->shapes[i];
+        if (shape->type == LD_JSON_OBJECT && shape->objects.class_count > 0) {
+            size_t size = shape->objects.class_count * sizeof(struct ld_key_class);
+            struct ld_shape *own = ld_json_allocate(machine, sizeof *own);
+            struct ld_key_class *classes = ld_json_allocate(machine, size);
+            if (!ld_meter_ok(work->meter)) {
+                return NULL;
+            }
+            *own = *shape;
+            own->id = work->shape_count++;
+            own->objects.classes = memcpy(classes, shape->objects.classes, size);
+            spell_other_keys(work, classes, shape->objects.class_count);
+            shape = own;
+        }
+        shapes[copy->shape_count++] = shape;
+    }
+    return copy;
+}
+
+bool ld_narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
+                      const struct ld_bytes *excludes, size_t exclude_count) {
+    struct narrowing work = {machine, machine->pool, ld_json_meter(machine), .style = style};
+    struct ld_slot root = *(struct ld_slot *)ld_json_record(machine, machine->recogniser.start);
+    struct ld_bytes end = ld_bytes_of(style->value_end == NULL ? "" : style->value_end);
+    work.unended = without(work.pool, &end, end.size > 0);
+    work.unexcluded = without(work.pool, excludes, exclude_count);
+    reach(&work, &root.node, 1);
+    for (size_t i = 0; i < work.nodes.count && ld_meter_ok(work.meter); i++) {
+        narrow_node(&work, work.nodes.items[i]);
+    }
+    if (style->value_end != NULL && !style->nests) {
+        root.node = with_spelt_keys(&work, root.node);
+        machine->plans = ld_json_allocate(machine, work.shape_count * sizeof *machine->plans);
+    }
+    if (ld_meter_ok(work.meter)) {
+        machine->recogniser.start = ld_slot_state(machine, LD_PHASE_VALUE, root);
+    }
+    free(work.nodes.items);
+    ld_table_free(&work.reached);
+    return ld_meter_ok(work.meter);
+}

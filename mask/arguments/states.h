@@ -1,0 +1,36 @@
+/* The recogniser of a style from the inside. Its states are sets of the transducer's threads, made
+ * as they are reached: the subset construction. */
+#pragma once
+
+#include "mask/arguments/transducer.h"
+#include "mask/tokens/index.h"
+
+struct ld_thread_set {
+    uint32_t count;
+    bool is_match;
+    bool has_bytes;
+    struct ld_byte_set bytes;   /* that may come next, once `has_bytes` */
+    struct ld_thread threads[]; /* sorted */
+};
+
+struct ld_arguments_machine {
+    struct ld_recogniser recogniser;
+    struct ld_transducer transducer;
+    const struct ld_index *index;
+    LD_ARRAY(struct ld_thread_set *) sets; /* by state, less one */
+    struct ld_table states;
+    struct ld_table transitions;
+    bool has_specials;
+    struct ld_token_list specials; /* those that are part of a marker, once `has_specials` */
+};
+
+static inline struct ld_thread_set *ld_arguments_set(const struct ld_arguments_machine *machine,
+                                                     ld_state state) {
+    return machine->sets.items[state - 1];
+}
+
+/* The state of the transducer's readings, which it takes away. */
+ld_state ld_arguments_gather(struct ld_arguments_machine *machine);
+
+void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                             struct ld_mask_builder *builder);

@@ -1,0 +1,181 @@
+#include "mask/arguments/styles.h"
+
+#include <stdio.h>
+
+#include "base/array.h"
+
+/* clang-format off */
+#define RULE(name, ...) static const struct ld_instruction name[] = {__VA_ARGS__, {0}}
+#define OR              {.action = LD_ACTION_OR}
+#define CALL(rule)      {LD_ACTION_CALL, .number = LD_RULE_##rule}
+#define READ(marker)    {LD_ACTION_READ, .text = (marker)}
+#define READ_END        {.action = LD_ACTION_READ}
+#define WRITE(json)     {LD_ACTION_WRITE, .text = (json)}
+#define EXPECT(bytes)   {LD_ACTION_EXPECT, .text = (bytes)}
+#define COST(units)     {LD_ACTION_COST, .number = (units)}
+#define SPACE           {.action = LD_ACTION_SPACE}
+#define MARGIN          {.action = LD_ACTION_MARGIN}
+#define STRING          {.action = LD_ACTION_STRING}
+#define KEY             {.action = LD_ACTION_KEY}
+#define KEY_AGAIN       {.action = LD_ACTION_KEY_AGAIN}
+#define SCALAR(first)   {LD_ACTION_SCALAR, .text = (first)}
+#define CONTAINER(first) {LD_ACTION_CONTAINER, .text = (first)}
+
+#define NUMBERS    "-0123456789"
+#define SCALARS    NUMBERS "tfn"
+#define IDENTIFIER "[a-zA-Z_][a-zA-Z0-9_]*"
+
+/* Where a schema takes both, 5 is the number and not the string. */
+#define AS_STRING COST(1000), WRITE("\"")
+#define AS_SCALAR(first, marker) \
+    EXPECT(first), READ(marker), SPACE, SCALAR(first), SPACE, READ_END
+#define AS_CONTAINER(first, marker) \
+    EXPECT(first), READ(marker), SPACE, CONTAINER(first), SPACE, READ_END
+
+/* ---- What styles share ---- */
+
+RULE(bare_object, WRITE("{"), SPACE, CALL(MEMBERS));
+RULE(members, WRITE("}"),
+          OR, WRITE("\""), CALL(MEMBER), SPACE, CALL(MORE_MEMBERS));
+RULE(more_members, WRITE("}"),
+               OR, WRITE(",\""), CALL(MEMBER), SPACE, CALL(MORE_MEMBERS));
+RULE(items, WRITE("]"),
+        OR, EXPECT(SCALARS "\"[{"), CALL(ITEM), SPACE, CALL(MORE_ITEMS));
+RULE(more_items, WRITE("]"),
+             OR, WRITE(","), CALL(ITEM), SPACE, CALL(MORE_ITEMS));
+RULE(exact_string, STRING, WRITE("\""), READ_END);
+RULE(padded_string, MARGIN, STRING, WRITE("\""), MARGIN, READ_END);
+RULE(untyped_value, AS_STRING, CALL(STRING),
+                OR, AS_SCALAR(SCALARS, ""),
+                OR, AS_CONTAINER("[{", ""));
+RULE(key_with_entities, KEY,
+                    OR, KEY, WRITE("&"), READ("&amp;"), CALL(KEY),
+                    OR, KEY, WRITE("\\\""), READ("&quot;"), CALL(KEY));
+
+#define LISTED_MEMBERS(member, value, string) \
+    [LD_RULE_ROOT] = bare_object, [LD_RULE_MEMBERS] = members, \
+    [LD_RULE_MORE_MEMBERS] = more_members, [LD_RULE_MEMBER] = (member), \
+    [LD_RULE_VALUE] = (value), [LD_RULE_STRING] = (string)
+
+/* ---- A list of parameters, with JSON inside them ---- */
+
+RULE(qwen_member, READ("<parameter="), KEY, WRITE("\":"), READ(">"), CALL(VALUE));
+RULE(minimax_member, READ("<parameter name=\""), KEY, WRITE("\":"), READ("\">"), CALL(VALUE));
+RULE(glm_member, READ("<arg_key>"), KEY, WRITE("\":"), READ("</arg_key>"),
+                 SPACE, READ("<arg_value>"), CALL(VALUE));
+
+RULE(deepseek_member, READ("<｜DSML｜parameter name=\""), KEY, WRITE("\":"), CALL(VALUE));
+RULE(deepseek_v4_1_member, READ("<｜DSML｜ parameter name=\""), KEY, WRITE("\":"), CALL(VALUE));
+RULE(deepseek_value, WRITE("\""), READ("\" string=\"true\">"), CALL(STRING),
+                 OR, AS_SCALAR(SCALARS, "\" string=\"false\">"),
+                 OR, AS_CONTAINER("[{", "\" string=\"false\">"));
+
+RULE(kimi_member, READ("<|open|>argument key=\""), CALL(KEY), WRITE("\":"), CALL(VALUE));
+RULE(kimi_value, WRITE("\""), READ("\" type=\"string\"<|sep|>"), CALL(STRING),
+             OR, AS_SCALAR(NUMBERS, "\" type=\"number\"<|sep|>"),
+             OR, AS_SCALAR("tf", "\" type=\"boolean\"<|sep|>"),
+             OR, AS_SCALAR("n", "\" type=\"null\"<|sep|>"),
+             OR, AS_CONTAINER("[", "\" type=\"array\"<|sep|>"),
+             OR, AS_CONTAINER("{", "\" type=\"object\"<|sep|>"));
+
+/* ---- Elements inside elements ---- */
+
+RULE(cohere_member, READ("<cofl:value name=\""), CALL(KEY), WRITE("\":"), READ("\""), CALL(VALUE));
+RULE(cohere_key, KEY,
+             OR, KEY, WRITE("&"), READ("&amp;"), CALL(KEY),
+             OR, KEY, WRITE("\\\""), READ("&quot;"), CALL(KEY),
+             OR, KEY, WRITE("<"), READ("&lt;"), CALL(KEY),
+             OR, KEY, WRITE(">"), READ("&gt;"), CALL(KEY));
+RULE(cohere_item, READ("<cofl:value"), CALL(VALUE));
+RULE(cohere_items, WRITE("]"),
+               OR, EXPECT(SCALARS "\"[{"), CALL(ITEM), CALL(MORE_ITEMS));
+RULE(cohere_more_items, WRITE("]"), SPACE,
+                    OR, WRITE(","), CALL(ITEM), CALL(MORE_ITEMS));
+RULE(cohere_value, WRITE("\""), READ(" type=\"raw\">"), CALL(STRING),
+               OR, AS_SCALAR(SCALARS, " type=\"json\">"),
+               OR, WRITE("["), READ(" type=\"list\">"), SPACE, CALL(ITEMS), READ_END,
+               OR, WRITE("{"), READ(" type=\"dict\">"), SPACE, CALL(MEMBERS), READ_END);
+
+#define NAMESPACE "]<]minimax[>["
+
+RULE(m3_member, READ(NAMESPACE "<"), KEY, WRITE("\":"), READ(">"), CALL(VALUE),
+                READ("</"), KEY_AGAIN, READ(">"));
+RULE(m3_item, READ(NAMESPACE "<item>"), CALL(VALUE), READ("</item>"));
+RULE(m3_value, AS_STRING, CALL(STRING),
+           OR, EXPECT(SCALARS), SCALAR(SCALARS), READ_END,
+           OR, WRITE("["), WRITE("]"), READ_END,
+           OR, WRITE("["), EXPECT(SCALARS "\"[{"), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS),
+               READ_END,
+           OR, COST(1), WRITE("{"), SPACE, CALL(MEMBERS), READ_END);
+
+/* ---- JSON with bare keys and another quote ---- */
+
+RULE(gemma_value, WRITE("\""), READ_END, CALL(STRING),
+              OR, EXPECT(SCALARS), SCALAR(SCALARS),
+              OR, WRITE("["), READ("["), SPACE, CALL(ITEMS), READ("]"),
+              OR, WRITE("{"), READ("{"), SPACE, CALL(MEMBERS), READ("}"));
+RULE(gemma_member, KEY, WRITE("\":"), SPACE, READ(":"), SPACE, CALL(VALUE));
+RULE(gemma_more_members, WRITE("}"),
+                     OR, WRITE(",\""), READ(","), SPACE, CALL(MEMBER), SPACE, CALL(MORE_MEMBERS));
+RULE(gemma_more_items, WRITE("]"),
+                   OR, WRITE(","), READ(","), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS));
+
+static const struct ld_style styles[] = {
+    [LD_ARGUMENTS_JSON] = {.name = "json"},
+    [LD_ARGUMENTS_QWEN_XML] = {
+        "qwen_xml", "</parameter>", ">", "", IDENTIFIER, .has_line_margins = true,
+        .rules = {LISTED_MEMBERS(qwen_member, untyped_value, padded_string)}},
+    [LD_ARGUMENTS_MINIMAX_XML] = {
+        "minimax_xml", "</parameter>", "\"", "", IDENTIFIER,
+        .rules = {LISTED_MEMBERS(minimax_member, untyped_value, padded_string)}},
+    [LD_ARGUMENTS_GLM_XML] = {
+        "glm_xml", "</arg_value>", "<", "", IDENTIFIER,
+        .rules = {LISTED_MEMBERS(glm_member, untyped_value, padded_string)}},
+    [LD_ARGUMENTS_DEEPSEEK_XML] = {
+        "deepseek_xml", "</｜DSML｜parameter>", "\"", "", IDENTIFIER,
+        .rules = {LISTED_MEMBERS(deepseek_member, deepseek_value, exact_string)}},
+    [LD_ARGUMENTS_DEEPSEEK_V4_1_XML] = {
+        "deepseek_v4_1_xml", "</｜DSML｜ parameter>", "\"", "", IDENTIFIER,
+        .rules = {LISTED_MEMBERS(deepseek_v4_1_member, deepseek_value, exact_string)}},
+    [LD_ARGUMENTS_KIMI_K3_XML] = {
+        "kimi_k3_xml", "<|close|>argument<|sep|>", "\"&", "\"&", IDENTIFIER,
+        .rules = {LISTED_MEMBERS(kimi_member, kimi_value, padded_string),
+                  [LD_RULE_KEY] = key_with_entities}},
+    [LD_ARGUMENTS_COHERE_XML] = {
+        "cohere_xml", "</cofl:value>", "\"&", "\"&<>", "[^\\x00]+", .nests = true,
+        .rules = {LISTED_MEMBERS(cohere_member, cohere_value, padded_string),
+                  [LD_RULE_KEY] = cohere_key, [LD_RULE_ITEMS] = cohere_items,
+                  [LD_RULE_MORE_ITEMS] = cohere_more_items, [LD_RULE_ITEM] = cohere_item}},
+    [LD_ARGUMENTS_MINIMAX_M3_XML] = {
+        "minimax_m3_xml", NAMESPACE, ">", "", IDENTIFIER, .nests = true, .repeats_keys = true,
+        .rules = {LISTED_MEMBERS(m3_member, m3_value, exact_string), [LD_RULE_ITEMS] = items,
+                  [LD_RULE_MORE_ITEMS] = more_items, [LD_RULE_ITEM] = m3_item}},
+    [LD_ARGUMENTS_GEMMA] = {
+        "gemma", "<|\"|>", ": \t\n\r", "", IDENTIFIER, .nests = true,
+        .rules = {[LD_RULE_ROOT] = gemma_value, [LD_RULE_MEMBERS] = members,
+                  [LD_RULE_MORE_MEMBERS] = gemma_more_members, [LD_RULE_MEMBER] = gemma_member,
+                  [LD_RULE_ITEMS] = items, [LD_RULE_MORE_ITEMS] = gemma_more_items,
+                  [LD_RULE_ITEM] = gemma_value, [LD_RULE_VALUE] = gemma_value,
+                  [LD_RULE_STRING] = exact_string}},
+};
+/* clang-format on */
+
+const struct ld_style *ld_style_of(enum ld_argument_style style) {
+    return &styles[style];
+}
+
+bool ld_style_named(struct ld_bytes name, enum ld_argument_style *style, struct ld_error *error) {
+    for (size_t i = 0; i < LD_COUNT_OF(styles); i++) {
+        if (ld_bytes_is(name, styles[i].name)) {
+            *style = (enum ld_argument_style)i;
+            return true;
+        }
+    }
+    char names[LD_MESSAGE_SIZE / 2] = "";
+    for (size_t i = 0; i < LD_COUNT_OF(styles); i++) {
+        size_t size = strlen(names);
+        snprintf(names + size, sizeof names - size, "%s%s", i == 0 ? "" : ", ", styles[i].name);
+    }
+    return LD_FAIL(error, LD_UNSUPPORTED, "the style %s is not one of %s", ld_quote(name).text,
+                   names);
+}

@@ -1,0 +1,67 @@
+/* The ways in which models write a call's arguments, each as a translation to JSON.
+ *
+ * A style is a small grammar whose rules both read the model's text and write JSON. Qwen's member,
+ * given the text <parameter=city>Oslo</parameter>, writes "city":"Oslo". The rules know nothing of
+ * schemas: what they write goes to the JSON recogniser, and a way that it refuses is dropped.
+ *
+ * So that no way is a dead end, an alternative writes, or says what it expects to write, before it
+ * reads anything. */
+#pragma once
+
+#include "base/error.h"
+#include "mask/source.h"
+
+enum ld_action {
+    LD_ACTION_RETURN,    /* ends a rule */
+    LD_ACTION_OR,        /* ends an alternative, and starts the next */
+    LD_ACTION_CALL,      /* the rule `number` */
+    LD_ACTION_READ,      /* `text`, or without one the style's `value_end` */
+    LD_ACTION_WRITE,     /* `text` */
+    LD_ACTION_EXPECT,    /* goes on only if the JSON can, with one of the bytes in `text` */
+    LD_ACTION_COST,      /* `number`; of several readings of a text, the cheapest is its meaning */
+    LD_ACTION_SPACE,     /* reads whitespace */
+    LD_ACTION_MARGIN,    /* the same, beside a string's own text */
+    LD_ACTION_STRING,    /* reads characters, and writes them with JSON's escapes */
+    LD_ACTION_KEY,       /* the same, for all but the style's `escaped` characters */
+    LD_ACTION_KEY_AGAIN, /* reads the key that this rule has read */
+    LD_ACTION_SCALAR,    /* copies a number, boolean or null that starts with a byte in `text` */
+    LD_ACTION_CONTAINER, /* copies an array or object that starts so */
+};
+
+struct ld_instruction {
+    enum ld_action action;
+    uint32_t number;
+    const char *text;
+};
+
+enum ld_style_rule {
+    LD_RULE_ROOT,
+    LD_RULE_MEMBERS,
+    LD_RULE_MORE_MEMBERS,
+    LD_RULE_MEMBER, /* from inside its key's opening quote */
+    LD_RULE_KEY,
+    LD_RULE_ITEMS,
+    LD_RULE_MORE_ITEMS,
+    LD_RULE_ITEM,
+    LD_RULE_VALUE,
+    LD_RULE_STRING, /* calls no rule, and ends by reading `value_end` */
+    LD_RULE_COUNT,
+};
+
+struct ld_style {
+    const char *name;
+    const char *value_end;  /* no string holds it */
+    const char *key_ends;   /* the bytes that can follow a key */
+    const char *escaped;    /* the characters that a key spells as entities */
+    const char *other_keys; /* a pattern for the keys that a schema allows without naming them */
+    bool nests;             /* arrays and objects inside the arguments are in the style too */
+    bool has_line_margins;  /* a line break on either side of a string is no part of it */
+    bool repeats_keys;
+    const struct ld_instruction *rules[LD_RULE_COUNT];
+};
+
+/* That of LD_ARGUMENTS_JSON has only a name. */
+const struct ld_style *ld_style_of(enum ld_argument_style style);
+
+/* Fails with the names that there are. */
+bool ld_style_named(struct ld_bytes name, enum ld_argument_style *style, struct ld_error *error);

@@ -1,0 +1,289 @@
+/* The tokens that a state allows are those that one of its threads allows. Most threads allow few,
+ * and those are walked together. Three kinds allow most of the vocabulary: a string, a key that the
+ * schema leaves open, and a JSON container. Each takes the tokens that stay inside it from a shared
+ * set, and walks only those that leave it. */
+#include "mask/json/tokens/tokens.h"
+#include "mask/arguments/states.h"
+#include "mask/json/branches.h"
+#include "mask/json/name.h"
+#include "mask/json/string.h"
+#include "mask/regex/tokens.h"
+
+#define WHITESPACE " \t\n\r"
+
+enum {
+    /* Past these, the states of a key's pattern are not searched for one that runs out. */
+    MOST_KEY_TERMS = 256,
+};
+
+static ld_state state_of(struct ld_arguments_machine *machine, struct ld_thread thread) {
+    struct ld_reading reading = {.thread = thread};
+    ld_meter_allocated(machine->recogniser.meter,
+                       LD_ARRAY_PUSH(&machine->transducer.readings, reading));
+    return ld_arguments_gather(machine);
+}
+
+/* Walks the tokens in which one of `before` is followed by one of `after`. */
+static void walk_junctions(struct ld_mask_builder *builder, const struct ld_byte_set *before,
+                           const char *after, struct ld_recogniser *recogniser, ld_state state) {
+    for (; *after != '\0'; after++) {
+        struct ld_bytes byte = {(const uint8_t *)after, 1};
+        ld_mask_walk(builder, ld_mask_junctions(builder, before, byte), recogniser, state);
+    }
+}
+
+/* The tokens in which the text of a string or key is followed by something else. */
+static void walk_text_ends(struct ld_arguments_machine *machine, ld_state state,
+                           struct ld_mask_builder *builder) {
+    const struct ld_style *style = machine->transducer.style;
+    const struct ld_instruction *at = ld_arguments_set(machine, state)->threads[0].at;
+    struct ld_byte_set any;
+    memset(&any, 0xFF, sizeof any);
+    const char end[] = {style->value_end[0], '\0'};
+    walk_junctions(builder, &any, at->action == LD_ACTION_KEY ? style->key_ends : end,
+                   &machine->recogniser, state);
+    if (at->action == LD_ACTION_STRING && at[2].action == LD_ACTION_MARGIN) {
+        walk_junctions(builder, &any, WHITESPACE, &machine->recogniser, state);
+    }
+}
+
+static struct ld_character_class all_but(const char *bytes) {
+    struct ld_character_class characters = {{~0U, ~0U, ~0U, ~0U}, LD_NON_ASCII_BYTES};
+    for (; *bytes != '\0'; bytes++) {
+        characters.ascii[*bytes / 32] &= ~(1U << *bytes % 32);
+    }
+    return characters;
+}
+
+/* ---- Strings ---- */
+
+static bool is_open_string(const struct ld_json_machine *json, ld_state state) {
+    enum ld_json_phase phase = ld_json_phase(state);
+    return (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) &&
+           !ld_string_rest(json, state).listed;
+}
+
+static struct ld_bounded_term rest_of(const struct ld_json_machine *json, ld_state string) {
+    struct ld_strings rest = ld_string_rest(json, string);
+    return (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length};
+}
+
+static void fill_string(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_thread *thread = ld_arguments_set(machine, state)->threads;
+    if (thread->at->action == LD_ACTION_STRING) {
+        ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
+        walk_text_ends(machine, state, builder);
+    } else {
+        ld_mask_walk_all(recogniser, state, builder);
+    }
+}
+
+/* For a thread in a string or in its margins. Cut off from what is around it, the rest of
+ * LD_RULE_STRING is the same for every such string of every schema. */
+static void add_string(struct ld_arguments_machine *machine, struct ld_thread thread,
+                       struct ld_mask_builder *builder) {
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_style *style = machine->transducer.style;
+    struct ld_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
+    struct ld_bounded_term near = {LD_TERM_EMPTY, 0, 0};
+    if (is_open_string(json, thread.json)) {
+        near = ld_bounded_within(json->pool, rest_of(json, thread.json),
+                                 ld_mask_longest_piece(builder));
+        alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
+    }
+    struct ld_term_hash hash = ld_term_hash(json->pool, near.term);
+    uint64_t words[] = {(uintptr_t)style,
+                        (uintptr_t)thread.at,
+                        hash.low,
+                        hash.high,
+                        (uint64_t)near.min << 32 | near.max,
+                        (uint64_t)machine->transducer.most_whitespace << 32 | thread.count};
+    struct ld_key key = ld_key_of(words, sizeof words);
+    ld_state lexeme = state_of(machine, alone);
+    ld_mask_add_shared(builder, key, &machine->recogniser, lexeme, fill_string);
+    uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
+    ld_mask_walk(builder, ld_mask_leavers(builder, key, &machine->recogniser, lexeme, last),
+                 &machine->recogniser, state_of(machine, thread));
+}
+
+/* ---- Keys, and the strings of an array whose items differ ---- */
+
+/* Whether every start of a match starts endless others, so that none is lost by having come. */
+static bool never_runs_out(struct ld_pool *pool, ld_term term) {
+    ld_term reached[MOST_KEY_TERMS] = {term};
+    size_t count = 1;
+    for (size_t i = 0; i < count; i++) {
+        if (ld_term_count(pool, reached[i], LD_ENDLESS) < LD_ENDLESS) {
+            return false;
+        }
+        struct ld_edges edges = ld_term_edges(pool, reached[i]);
+        for (uint32_t j = 0; j < edges.count; j++) {
+            size_t k = 0;
+            while (k < count && reached[k] != edges.items[j].next) {
+                k++;
+            }
+            if (k == MOST_KEY_TERMS) {
+                return false;
+            }
+            reached[k] = edges.items[j].next;
+            count += k == count;
+        }
+    }
+    return true;
+}
+
+/* Follows the keys that the schema names, which need not match the pattern of the others. */
+struct named_keys {
+    struct ld_recogniser recogniser;
+    struct ld_transducer *transducer;
+    const struct ld_instruction *at;
+};
+
+static ld_state step_named(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
+    const struct named_keys *keys = (struct named_keys *)recogniser;
+    struct ld_json_machine *json = keys->transducer->json;
+    char room[8];
+    struct ld_bytes text = ld_instruction_escape(keys->transducer->style, keys->at, byte, room);
+    state = text.size == 0 ? LD_DEAD : ld_recogniser_read(&json->recogniser, state, text);
+    return state != LD_DEAD &&
+                   ld_name_is_known(ld_json_record(json, ld_spelling_whole(json, state)))
+               ? state
+               : LD_DEAD;
+}
+
+static void next_named(struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_byte_set *bytes) {
+    struct ld_json_machine *json = ((struct named_keys *)recogniser)->transducer->json;
+    if (ld_json_phase(state) == LD_PHASE_NAME) {
+        ld_name_known_bytes(json, ld_json_record(json, state), bytes);
+    } else {
+        ld_json_next_bytes(json, state, bytes);
+    }
+}
+
+static const char *escaped_at(const struct ld_style *style, const struct ld_instruction *at) {
+    return at->action == LD_ACTION_KEY ? style->escaped : "";
+}
+
+static void fill_name(struct ld_recogniser *recogniser, ld_state state,
+                      struct ld_mask_builder *builder) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_thread *thread = ld_arguments_set(machine, state)->threads;
+    const struct ld_name_cursor *cursor = ld_json_record(json, thread->json);
+    ld_term_add_tokens(json->pool, (struct ld_bounded_term){cursor->term, 0, LD_UNBOUNDED},
+                       all_but(escaped_at(machine->transducer.style, thread->at)), builder);
+}
+
+static bool add_name(struct ld_arguments_machine *machine, struct ld_thread thread,
+                     struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type type = {.step = step_named, .next_bytes = next_named};
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_name_cursor *cursor = ld_json_record(json, thread.json);
+    ld_state state = never_runs_out(json->pool, cursor->term) ? state_of(machine, thread) : LD_DEAD;
+    if (state == LD_DEAD) {
+        return false;
+    }
+    struct ld_term_hash hash = ld_term_hash(json->pool, cursor->term);
+    uint64_t words[] = {(uintptr_t)machine->transducer.style, thread.at->action, hash.low,
+                        hash.high};
+    ld_mask_add_shared(builder, ld_key_of(words, sizeof words), &machine->recogniser, state,
+                       fill_name);
+    struct named_keys keys = {
+        {&type, machine->recogniser.meter, thread.json}, &machine->transducer, thread.at};
+    ld_mask_walk_all(&keys.recogniser, thread.json, builder);
+    walk_text_ends(machine, state, builder);
+    return true;
+}
+
+/* ---- Containers ---- */
+
+/* Steps the JSON recogniser itself, and so makes no states, until the container closes. A state of
+ * the style then takes the place of the extra bits, which the end of a document does not use. */
+struct container {
+    struct ld_recogniser recogniser;
+    struct ld_arguments_machine *machine;
+    ld_state closed;
+};
+
+static ld_state step_container(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
+    const struct container *container = (struct container *)recogniser;
+    struct ld_recogniser *style = &container->machine->recogniser;
+    ld_state after = container->closed;
+    if (ld_json_phase(state) == LD_PHASE_END) {
+        after = style->type->step(style, ld_json_extra(state), byte);
+    } else {
+        state = ld_json_step(container->machine->transducer.json, state, byte);
+        if (state != LD_JSON_END) {
+            return state;
+        }
+    }
+    return after == LD_DEAD ? LD_DEAD : ld_json_with_extra(LD_JSON_END, (uint32_t)after);
+}
+
+static void add_container(struct ld_arguments_machine *machine, struct ld_thread thread,
+                          struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type type = {.step = step_container};
+    ld_mask_add_state(&machine->transducer.json->recogniser, thread.json, builder);
+
+    struct ld_reading closed = {.thread = thread};
+    closed.thread.json = LD_JSON_END;
+    ld_transducer_follow(&machine->transducer, closed);
+    struct container container = {
+        {&type, machine->recogniser.meter, thread.json}, machine, ld_arguments_gather(machine)};
+    struct ld_byte_set brackets = {0};
+    ld_byte_set_add(&brackets, ']');
+    ld_byte_set_add(&brackets, '}');
+    const char ends[] = {machine->transducer.style->value_end[0], ' ', '\t', '\n', '\r', '\0'};
+    walk_junctions(builder, &brackets, ends, &container.recogniser, thread.json);
+}
+
+/* ---- Any state ---- */
+
+/* False if the thread is one to walk. */
+static bool add_wide(struct ld_arguments_machine *machine, struct ld_thread thread,
+                     struct ld_mask_builder *builder) {
+    const struct ld_json_machine *json = machine->transducer.json;
+    enum ld_action action = thread.at->action;
+    bool is_closed = action == LD_ACTION_MARGIN && thread.at[1].action == LD_ACTION_READ;
+    if (is_closed || ((action == LD_ACTION_MARGIN || action == LD_ACTION_STRING) &&
+                      is_open_string(json, thread.json))) {
+        add_string(machine, thread, builder);
+        return true;
+    }
+    return action != LD_ACTION_MARGIN && ld_json_phase(thread.json) == LD_PHASE_NAME &&
+           add_name(machine, thread, builder);
+}
+
+void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                             struct ld_mask_builder *builder) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_transducer *transducer = &machine->transducer;
+    const struct ld_thread_set *set = ld_arguments_set(machine, state);
+    LD_ARRAY(struct ld_reading) narrow = {0};
+    for (uint32_t i = 0; i < set->count; i++) {
+        struct ld_reading reading = {.thread = set->threads[i]};
+        enum ld_action action =
+            reading.thread.at == NULL ? LD_ACTION_RETURN : reading.thread.at->action;
+        if (reading.thread.continuation != LD_DEAD) {
+            add_container(machine, reading.thread, builder);
+        } else if (action == LD_ACTION_MARGIN || action == LD_ACTION_STRING ||
+                   action == LD_ACTION_KEY) {
+            struct ld_states members = ld_branches_of(transducer->json, &set->threads[i].json);
+            for (size_t j = 0; j < members.count; j++) {
+                reading.thread.json = members.states[j];
+                ld_meter_allocated(recogniser->meter, add_wide(machine, reading.thread, builder) ||
+                                                          LD_ARRAY_PUSH(&narrow, reading));
+            }
+        } else {
+            ld_meter_allocated(recogniser->meter, LD_ARRAY_PUSH(&narrow, reading));
+        }
+    }
+    ld_meter_allocated(recogniser->meter,
+                       LD_ARRAY_APPEND(&transducer->readings, narrow.items, narrow.count));
+    free(narrow.items);
+    ld_mask_walk_all(recogniser, ld_arguments_gather(machine), builder);
+}

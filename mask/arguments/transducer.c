@@ -1,0 +1,381 @@
+#include "mask/arguments/transducer.h"
+
+#include <stdio.h>
+
+#include "mask/arguments/narrow.h"
+#include "mask/json/branches.h"
+#include "mask/json/name.h"
+#include "mask/json/recogniser.h"
+#include "mask/json/value.h"
+
+enum {
+    USUAL_WHITESPACE = 32
+};
+
+/* A call that has not returned, or a byte of a key. Its id is its index, plus one. */
+struct ld_link {
+    const struct ld_instruction *resume;
+    uint32_t previous;
+    uint32_t value; /* the caller's key; or the key's size so far, above its byte */
+};
+
+static struct ld_meter *meter_of(const struct ld_transducer *transducer) {
+    return ld_json_meter(transducer->json);
+}
+
+static struct ld_link link_at(const struct ld_transducer *transducer, uint32_t id) {
+    return id == 0 ? (struct ld_link){0} : transducer->links.items[id - 1];
+}
+
+static uint32_t link_id(struct ld_transducer *transducer, struct ld_link link) {
+    struct ld_meter *meter = meter_of(transducer);
+    uint64_t hash = ld_hash(&link, sizeof link);
+    struct ld_probe probe = ld_table_probe(&transducer->link_ids, hash);
+    while (ld_table_next(&transducer->link_ids, &probe)) {
+        if (memcmp(&transducer->links.items[probe.value - 1], &link, sizeof link) == 0) {
+            return (uint32_t)probe.value;
+        }
+    }
+    bool stored = ld_meter_memory(meter, 2 * sizeof link + 3 * sizeof(struct ld_table_slot)) &&
+                  ld_meter_allocated(meter, LD_ARRAY_PUSH(&transducer->links, link) &&
+                                                ld_table_insert(&transducer->link_ids, hash,
+                                                                transducer->links.count));
+    return stored ? (uint32_t)transducer->links.count : 0;
+}
+
+static uint32_t key_size(const struct ld_transducer *transducer, uint32_t key) {
+    return link_at(transducer, key).value >> 8;
+}
+
+static uint8_t key_byte(const struct ld_transducer *transducer, uint32_t key, uint32_t index) {
+    ld_meter_work(meter_of(transducer), key_size(transducer, key) / 16);
+    while (key_size(transducer, key) > index + 1) {
+        key = link_at(transducer, key).previous;
+    }
+    return (uint8_t)link_at(transducer, key).value;
+}
+
+/* ---- Writing ---- */
+
+static bool emit(struct ld_transducer *transducer, struct ld_reading *reading,
+                 struct ld_bytes text) {
+    ld_state *json = &reading->thread.json;
+    for (size_t i = 0; i < text.size && *json != LD_DEAD; i++) {
+        *json = ld_json_step(transducer->json, *json, text.data[i]);
+    }
+    for (size_t i = 0; transducer->keeps_written && i < text.size && *json != LD_DEAD; i++) {
+        struct ld_written *written = ld_json_allocate(transducer->json, sizeof *written);
+        if (written != NULL) {
+            *written = (struct ld_written){reading->written, text.data[i]};
+            reading->written = written;
+        }
+    }
+    return *json != LD_DEAD;
+}
+
+static bool takes_one_of(struct ld_transducer *transducer, ld_state json, const char *bytes) {
+    for (; *bytes != '\0'; bytes++) {
+        if (ld_json_step(transducer->json, json, (uint8_t)*bytes) != LD_DEAD) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
+                                      uint8_t byte, char room[8]) {
+    static const char plain[] = "\"\\\n\r\t";
+    static const char *const escapes[] = {"\\\"", "\\\\", "\\n", "\\r", "\\t"};
+    if (at->action == LD_ACTION_KEY && ld_byte_is_among(byte, style->escaped)) {
+        return (struct ld_bytes){0};
+    }
+    if (ld_byte_is_among(byte, plain)) {
+        return ld_bytes_of(escapes[strchr(plain, byte) - plain]);
+    }
+    room[0] = (char)byte;
+    size_t size = byte < ' ' ? (size_t)snprintf(room, 8, "\\u%04x", byte) : 1;
+    return (struct ld_bytes){(const uint8_t *)room, size};
+}
+
+/* ---- Between bytes ---- */
+
+static void keep(struct ld_transducer *transducer, struct ld_reading reading) {
+    struct ld_meter *meter = meter_of(transducer);
+    ld_meter_work(meter, 1 + transducer->readings.count / 8);
+    for (size_t i = 0; i < transducer->readings.count; i++) {
+        struct ld_reading *kept = &transducer->readings.items[i];
+        if (memcmp(&kept->thread, &reading.thread, sizeof reading.thread) == 0) {
+            *kept = reading.cost < kept->cost ? reading : *kept;
+            return;
+        }
+    }
+    ld_meter_allocated(meter, LD_ARRAY_PUSH(&transducer->readings, reading));
+}
+
+static void go_on(struct ld_transducer *transducer, struct ld_reading reading) {
+    reading.thread.at++;
+    reading.thread.count = 0;
+    ld_transducer_follow(transducer, reading);
+}
+
+static void enter(struct ld_transducer *transducer, struct ld_reading reading, uint32_t rule) {
+    const struct ld_instruction *at = transducer->style->rules[rule];
+    reading.thread.key = 0;
+    for (bool starts = true; at->action != LD_ACTION_RETURN; at++) {
+        if (starts) {
+            reading.thread.at = at;
+            ld_transducer_follow(transducer, reading);
+        }
+        starts = at->action == LD_ACTION_OR;
+    }
+}
+
+/* A call that ends its rule leaves nothing on the stack, so a list costs none. */
+static void call(struct ld_transducer *transducer, struct ld_reading reading) {
+    struct ld_thread *thread = &reading.thread;
+    if (thread->at[1].action > LD_ACTION_OR) {
+        thread->stack =
+            link_id(transducer, (struct ld_link){thread->at + 1, thread->stack, thread->key});
+    }
+    enter(transducer, reading, thread->at->number);
+}
+
+static void leave(struct ld_transducer *transducer, struct ld_reading reading) {
+    struct ld_link caller = link_at(transducer, reading.thread.stack);
+    reading.thread = (struct ld_thread){caller.resume, reading.thread.json, caller.previous,
+                                        .key = caller.value};
+    if (caller.resume == NULL) {
+        keep(transducer, reading);
+    } else {
+        ld_transducer_follow(transducer, reading);
+    }
+}
+
+static bool is_whole_scalar(struct ld_transducer *transducer, const struct ld_thread *thread) {
+    struct ld_recogniser *json = &transducer->json->recogniser;
+    return thread->count > 0 && (takes_one_of(transducer, thread->json, ",}]") ||
+                                 json->type->is_match(json, thread->json));
+}
+
+static bool has_read_all(struct ld_transducer *transducer, const struct ld_thread *thread) {
+    return thread->at->action == LD_ACTION_READ
+               ? ld_instruction_marker(transducer->style, thread->at)[thread->count] == '\0'
+               : thread->count == key_size(transducer, thread->key);
+}
+
+/* An item that must be unique and may be any text has no margin before it: whitespace is its own.
+ */
+static bool takes_whitespace(const struct ld_transducer *transducer,
+                             const struct ld_thread *thread) {
+    if (thread->at->action == LD_ACTION_MARGIN && ld_json_phase(thread->json) == LD_PHASE_NAME) {
+        const struct ld_name_cursor *cursor = ld_json_record(transducer->json, thread->json);
+        if (!cursor->rules->listed) {
+            return false;
+        }
+    }
+    return thread->count < transducer->most_whitespace;
+}
+
+/* An instruction may want more text, let the next one start, or both. */
+void ld_transducer_follow(struct ld_transducer *transducer, struct ld_reading reading) {
+    const struct ld_thread *thread = &reading.thread;
+    const struct ld_instruction *at = thread->at;
+    bool waits = false;
+    bool passes = ld_meter_work(meter_of(transducer), 1);
+    switch (passes ? at->action : LD_ACTION_COST) {
+    case LD_ACTION_RETURN:
+    case LD_ACTION_OR:
+        leave(transducer, reading);
+        return;
+    case LD_ACTION_CALL:
+        call(transducer, reading);
+        return;
+    case LD_ACTION_READ:
+    case LD_ACTION_KEY_AGAIN:
+        passes = has_read_all(transducer, thread);
+        waits = !passes;
+        break;
+    case LD_ACTION_WRITE:
+        passes = emit(transducer, &reading, ld_bytes_of(at->text));
+        break;
+    case LD_ACTION_EXPECT:
+        passes = takes_one_of(transducer, thread->json, at->text);
+        break;
+    case LD_ACTION_COST:
+        reading.cost += at->number;
+        break;
+    case LD_ACTION_SPACE:
+    case LD_ACTION_MARGIN:
+        waits = takes_whitespace(transducer, thread);
+        break;
+    case LD_ACTION_STRING:
+    case LD_ACTION_KEY:
+        waits = true;
+        break;
+    case LD_ACTION_SCALAR:
+        waits = true;
+        passes = is_whole_scalar(transducer, thread);
+        break;
+    case LD_ACTION_CONTAINER:
+        passes = thread->continuation != LD_DEAD && thread->json == LD_JSON_END;
+        waits = !passes;
+        if (passes) {
+            reading.thread.json = thread->continuation;
+            reading.thread.continuation = LD_DEAD;
+        }
+        break;
+    }
+    if (waits) {
+        keep(transducer, reading);
+    }
+    if (passes) {
+        reading.cost += at->action == LD_ACTION_MARGIN && thread->count == 0 &&
+                        transducer->style->has_line_margins;
+        go_on(transducer, reading);
+    }
+}
+
+void ld_transducer_start(struct ld_transducer *transducer) {
+    enter(transducer, (struct ld_reading){.thread.json = transducer->json->recogniser.start},
+          LD_RULE_ROOT);
+}
+
+/* ---- Reading a byte ---- */
+
+static uint8_t awaited_byte(struct ld_transducer *transducer, const struct ld_thread *thread) {
+    return thread->at->action == LD_ACTION_READ
+               ? (uint8_t)ld_instruction_marker(transducer->style, thread->at)[thread->count]
+               : key_byte(transducer, thread->key, thread->count);
+}
+
+static bool read_character(struct ld_transducer *transducer, struct ld_reading *reading,
+                           uint8_t byte) {
+    struct ld_thread *thread = &reading->thread;
+    char room[8];
+    struct ld_bytes text = ld_instruction_escape(transducer->style, thread->at, byte, room);
+    if (text.size == 0 || !emit(transducer, reading, text)) {
+        return false;
+    }
+    if (thread->at->action == LD_ACTION_KEY && transducer->style->repeats_keys) {
+        uint32_t value = (key_size(transducer, thread->key) + 1) << 8 | byte;
+        thread->key = link_id(transducer, (struct ld_link){NULL, thread->key, value});
+    }
+    return true;
+}
+
+static bool is_scalar_byte(const struct ld_thread *thread, uint8_t byte) {
+    return ld_byte_is_among(byte, thread->count == 0 ? thread->at->text : "0123456789+-.Eaelrsu");
+}
+
+/* As a document of its own, a container has the masks that the JSON recogniser makes for it, with
+ * no token that runs past its end. */
+static void open_container(struct ld_transducer *transducer, struct ld_reading reading,
+                           uint8_t bracket) {
+    struct ld_json_machine *json = transducer->json;
+    ld_state before = reading.thread.json;
+    struct ld_states slots = ld_branches_of(json, &before);
+    for (size_t i = 0; i < slots.count; i++) {
+        const struct ld_slot *slot = ld_json_record(json, slots.states[i]);
+        struct ld_slot alone = {slot->depth, LD_JSON_END, .node = slot->node};
+        struct ld_reading inside = reading;
+        inside.thread.continuation = slot->continuation;
+        inside.thread.json = ld_slot_state(json, LD_PHASE_VALUE, alone);
+        if (emit(transducer, &inside, (struct ld_bytes){&bracket, 1})) {
+            keep(transducer, inside);
+        }
+    }
+}
+
+void ld_transducer_read(struct ld_transducer *transducer, struct ld_reading reading, uint8_t byte) {
+    struct ld_thread *thread = &reading.thread;
+    bool taken = false;
+    switch (thread->at == NULL ? LD_ACTION_RETURN : thread->at->action) {
+    case LD_ACTION_READ:
+    case LD_ACTION_KEY_AGAIN:
+        taken = byte == awaited_byte(transducer, thread);
+        thread->count++;
+        break;
+    case LD_ACTION_MARGIN:
+        reading.cost +=
+            transducer->style->has_line_margins && thread->count == 0 && byte == '\n' ? 0 : 2;
+        /* fall through */
+    case LD_ACTION_SPACE:
+        taken = ld_json_is_whitespace(byte);
+        thread->count++;
+        break;
+    case LD_ACTION_STRING:
+    case LD_ACTION_KEY:
+        taken = read_character(transducer, &reading, byte);
+        break;
+    case LD_ACTION_SCALAR:
+        taken =
+            is_scalar_byte(thread, byte) && emit(transducer, &reading, (struct ld_bytes){&byte, 1});
+        thread->count = 1;
+        break;
+    case LD_ACTION_CONTAINER:
+        if (thread->continuation != LD_DEAD) {
+            taken = emit(transducer, &reading, (struct ld_bytes){&byte, 1});
+        } else if (ld_byte_is_among(byte, thread->at->text)) {
+            open_container(transducer, reading, byte);
+        }
+        break;
+    default:
+        break;
+    }
+    if (taken) {
+        ld_transducer_follow(transducer, reading);
+    }
+}
+
+void ld_thread_next_bytes(struct ld_transducer *transducer, const struct ld_thread *thread,
+                          struct ld_byte_set *bytes) {
+    switch (thread->at == NULL ? LD_ACTION_RETURN : thread->at->action) {
+    case LD_ACTION_RETURN:
+        return;
+    case LD_ACTION_READ:
+    case LD_ACTION_KEY_AGAIN:
+        ld_byte_set_add(bytes, awaited_byte(transducer, thread));
+        return;
+    case LD_ACTION_SPACE:
+    case LD_ACTION_MARGIN:
+        for (const char *space = " \t\n\r"; *space != '\0'; space++) {
+            ld_byte_set_add(bytes, (uint8_t)*space);
+        }
+        return;
+    case LD_ACTION_STRING:
+    case LD_ACTION_KEY:
+        ld_byte_set_add_range(bytes, 0, ' ' - 1);
+        ld_byte_set_add(bytes, '"');
+        ld_byte_set_add(bytes, '\\');
+        ld_json_next_bytes(transducer->json, thread->json, bytes);
+        return;
+    default:
+        ld_json_next_bytes(transducer->json, thread->json, bytes);
+    }
+}
+
+/* ---- Its life ---- */
+
+bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_language *language,
+                        struct ld_meter *meter) {
+    struct ld_json_style style = language->json_style;
+    *transducer = (struct ld_transducer){
+        .style = ld_style_of(style.arguments),
+        .json = (struct ld_json_machine *)ld_json_recogniser_new(language->text, style, meter),
+        .most_whitespace = style.compact ? 0 : USUAL_WHITESPACE,
+    };
+    if (style.most_whitespace > 0 && style.most_whitespace < transducer->most_whitespace) {
+        transducer->most_whitespace = style.most_whitespace;
+    }
+    return transducer->json != NULL && ld_narrow_schema(transducer->json, transducer->style,
+                                                        language->strings, language->string_count);
+}
+
+void ld_transducer_free(struct ld_transducer *transducer) {
+    if (transducer->json != NULL) {
+        ld_recogniser_free(&transducer->json->recogniser);
+    }
+    free(transducer->readings.items);
+    free(transducer->links.items);
+    ld_table_free(&transducer->link_ids);
+}

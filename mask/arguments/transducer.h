@@ -1,0 +1,69 @@
+/* Runs a style's rules over a text, and feeds the JSON that they write to a schema's recogniser.
+ *
+ * The rules are not deterministic: after <parameter=note>a< the "<" may be the note's, or start
+ * </parameter>. So every reading is followed at once, as a thread of a pushdown transducer, and a
+ * thread ends when its text or its JSON is refused. The recogniser keeps sets of threads as its
+ * states. The parser also keeps what each thread has written. */
+#pragma once
+
+#include "mask/arguments/styles.h"
+#include "mask/json/machine.h"
+
+/* It waits at an instruction that reads. There is no padding, so threads compare as bytes. */
+struct ld_thread {
+    const struct ld_instruction *at; /* NULL once the root rule has returned */
+    ld_state json;
+    uint32_t stack; /* the link that its rule returns to, or 0 */
+    uint32_t key;   /* the link with the last byte of its rule's key, if the style repeats keys */
+    uint32_t count; /* of the bytes that the instruction has read, where that matters */
+    ld_continuation
+        continuation; /* a container is copied as a document of its own, and this comes after it */
+};
+
+/* The last byte that was written. */
+struct ld_written {
+    const struct ld_written *previous;
+    uint8_t byte;
+};
+
+struct ld_reading {
+    struct ld_thread thread;
+    uint64_t cost;
+    const struct ld_written *written;
+};
+
+struct ld_link;
+
+struct ld_transducer {
+    const struct ld_style *style;
+    struct ld_json_machine *json;
+    uint32_t most_whitespace;
+    bool keeps_written;
+    LD_ARRAY(struct ld_reading) readings; /* what the calls below add to; no thread comes twice */
+    LD_ARRAY(struct ld_link) links;       /* of stacks and keys; equal ones are stored once */
+    struct ld_table link_ids;
+};
+
+/* Fails the meter, and is then still to be freed. */
+bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_language *language,
+                        struct ld_meter *meter);
+void ld_transducer_free(struct ld_transducer *transducer);
+
+/* Add the readings before any text, those that one leads to without more text, and those after one
+ * more byte. */
+void ld_transducer_start(struct ld_transducer *transducer);
+void ld_transducer_follow(struct ld_transducer *transducer, struct ld_reading reading);
+void ld_transducer_read(struct ld_transducer *transducer, struct ld_reading reading, uint8_t byte);
+
+/* Adds every byte that the thread reads, and perhaps others. */
+void ld_thread_next_bytes(struct ld_transducer *transducer, const struct ld_thread *thread,
+                          struct ld_byte_set *bytes);
+
+/* What LD_ACTION_STRING or LD_ACTION_KEY writes for a byte; nothing, if it does not read it. */
+struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
+                                      uint8_t byte, char room[8]);
+
+static inline const char *ld_instruction_marker(const struct ld_style *style,
+                                                const struct ld_instruction *read) {
+    return read->text != NULL ? read->text : style->value_end;
+}

@@ -1,0 +1,202 @@
+/* Arguments in each style: what they mean as JSON, and that their masks are exact. */
+#include <stdio.h>
+
+#include "mask/arguments/parse.h"
+#include "mask/arguments/styles.h"
+#include "tests/mask/json/samples.h"
+
+#define M3 "]<]minimax[>["
+
+static const char order[] =
+    "{'type':'object','properties':{'to':{'type':'string'},'n':{'type':['integer','null']},"
+    "'tags':{'type':'array','items':{'enum':['a','b']}},"
+    "'at':{'type':'object','properties':{'x':{'type':'number'}},'additionalProperties':false}},"
+    "'required':['to'],'additionalProperties':false}";
+
+static const char *const orders[] = {
+    [LD_ARGUMENTS_QWEN_XML] =
+        "<parameter=to>\n<a \"b\">\n</parameter>\n<parameter=n>\n2\n</parameter>\n"
+        "<parameter=tags>[\"a\",\"b\"]</parameter><parameter=at>{\"x\":1.5}\n</parameter>",
+    [LD_ARGUMENTS_MINIMAX_XML] =
+        "<parameter name=\"to\"><a \"b\"></parameter><parameter name=\"n\">2</parameter>\n"
+        "<parameter name=\"tags\">[\"a\",\"b\"]</parameter>"
+        "<parameter name=\"at\">{\"x\":1.5}</parameter>\n",
+    [LD_ARGUMENTS_GLM_XML] =
+        "<arg_key>to</arg_key>\n<arg_value><a \"b\"></arg_value><arg_key>n</arg_key>"
+        "<arg_value>2</arg_value><arg_key>tags</arg_key><arg_value>[\"a\",\"b\"]</arg_value>"
+        "<arg_key>at</arg_key><arg_value>{\"x\":1.5}</arg_value>",
+    [LD_ARGUMENTS_DEEPSEEK_XML] =
+        "<｜DSML｜parameter name=\"to\" string=\"true\"><a \"b\"></｜DSML｜parameter>"
+        "<｜DSML｜parameter name=\"n\" string=\"false\">2</｜DSML｜parameter>"
+        "<｜DSML｜parameter name=\"tags\" string=\"false\">[\"a\",\"b\"]</｜DSML｜parameter>"
+        "<｜DSML｜parameter name=\"at\" string=\"false\">{\"x\":1.5}</｜DSML｜parameter>",
+    [LD_ARGUMENTS_DEEPSEEK_V4_1_XML] =
+        "<｜DSML｜ parameter name=\"to\" string=\"true\"><a \"b\"></｜DSML｜ parameter>"
+        "<｜DSML｜ parameter name=\"n\" string=\"false\">2</｜DSML｜ parameter>"
+        "<｜DSML｜ parameter name=\"tags\" string=\"false\">[\"a\",\"b\"]</｜DSML｜ parameter>"
+        "<｜DSML｜ parameter name=\"at\" string=\"false\">{\"x\":1.5}</｜DSML｜ parameter>",
+    [LD_ARGUMENTS_KIMI_K3_XML] =
+        "<|open|>argument key=\"to\" type=\"string\"<|sep|><a \"b\"><|close|>argument<|sep|>"
+        "<|open|>argument key=\"n\" type=\"number\"<|sep|>2<|close|>argument<|sep|>"
+        "<|open|>argument key=\"tags\" type=\"array\"<|sep|>[\"a\",\"b\"]<|close|>argument<|sep|>"
+        "<|open|>argument key=\"at\" type=\"object\"<|sep|>{\"x\":1.5}<|close|>argument<|sep|>",
+    [LD_ARGUMENTS_COHERE_XML] =
+        "<cofl:value name=\"to\" type=\"raw\"><a \"b\"></cofl:value>"
+        "<cofl:value name=\"n\" type=\"json\">2</cofl:value>"
+        "<cofl:value name=\"tags\" type=\"list\"><cofl:value type=\"raw\">a</cofl:value>"
+        "<cofl:value type=\"raw\">b</cofl:value></cofl:value>"
+        "<cofl:value name=\"at\" type=\"dict\">"
+        "<cofl:value name=\"x\" type=\"json\">1.5</cofl:value></cofl:value>",
+    [LD_ARGUMENTS_MINIMAX_M3_XML] =
+        M3 "<to><a \"b\">" M3 "</to>" M3 "<n>2" M3 "</n>" M3 "<tags>" M3 "<item>a" M3 "</item>" M3
+           "<item>b" M3 "</item>" M3 "</tags>" M3 "<at>" M3 "<x>1.5" M3 "</x>" M3 "</at>",
+    [LD_ARGUMENTS_GEMMA] =
+        "{to:<|\"|><a \"b\"><|\"|>, n:2,tags:[<|\"|>a<|\"|>,<|\"|>b<|\"|>],at:{x: 1.5}}",
+};
+
+static struct ld_constraint_source styled(const struct json_text *schema, size_t style) {
+    return json_source(schema, (struct ld_json_style){.arguments = (enum ld_argument_style)style});
+}
+
+/* Empty if the text is no match. */
+static ld_buffer parsed(const struct ld_constraint_source *source, struct ld_bytes text) {
+    struct ld_meter meter = {.work_limit = UINT64_MAX, .memory_limit = SIZE_MAX};
+    ld_buffer json = {0};
+    ld_arguments_parse(&source->language, text, &json, &meter);
+    assert_true(ld_meter_ok(&meter));
+    return json;
+}
+
+static void assert_means(const struct fixture *fixture, const char *schema_text, size_t style,
+                         const char *text, const char *expected) {
+    struct json_text schema = json_text(schema_text);
+    struct ld_constraint_source source = styled(&schema, style);
+    ld_buffer json = parsed(&source, ld_bytes_of(text));
+    assert_true(LD_ARRAY_PUSH(&json, '\0'));
+    assert_string_equal(json.items, expected);
+    free(json.items);
+    if (*expected == '\0') {
+        assert_false(fixture_matches(fixture, &source, ld_bytes_of(text)));
+    } else {
+        assert_exact_along(fixture, &source, ld_bytes_of(text));
+    }
+}
+
+static void every_style_gives_the_same_json(void **state) {
+    const char *json =
+        "{\"to\":\"<a \\\"b\\\">\",\"n\":2,\"tags\":[\"a\",\"b\"],\"at\":{\"x\":1.5}}";
+    for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(orders); style++) {
+        assert_means(*state, order, style, orders[style], json);
+        struct json_text any = json_text("true");
+        struct ld_constraint_source source = styled(&any, style);
+        ld_buffer untyped = parsed(&source, ld_bytes_of(orders[style]));
+        assert_true(ld_bytes_is((struct ld_bytes){untyped.items, untyped.count}, json));
+        free(untyped.items);
+    }
+}
+
+static void the_schema_decides_what_bare_text_means(void **state) {
+    static const char *const cases[][3] = {
+        {"{'type':'string'}", "5", "{\"a\":\"5\"}"},
+        {"{'type':['string','integer']}", "\n5\n", "{\"a\":5}"},
+        {"{'type':['string','integer']}", "5.5", "{\"a\":\"5.5\"}"},
+        {"{'type':['string','null']}", "null", "{\"a\":null}"},
+        {"{'type':'string'}", "\n\n x\\\t\n\n", "{\"a\":\"\\n x\\\\\\t\\n\"}"},
+        {"{'type':'string'}", "</parameter", "{\"a\":\"</parameter\"}"},
+        {"{'enum':['x y',7]}", "  x y ", "{\"a\":\"x y\"}"},
+        {"{'type':'string','maxLength':3}", "\né日本\n", "{\"a\":\"é日本\"}"},
+        {"{'type':'string','pattern':'^[a-c ]+$'}", "\nab c\n", "{\"a\":\"ab c\"}"},
+        {"{'type':'string','maxLength':3}", "abcd", ""},
+        {"{'type':'integer','maximum':9}", "10", ""},
+        {"{'type':'string'}", "x</parameter>y", ""},
+        {"{'type':'string','pattern':'x'}", "x</parameter>y", ""},
+        {"{'type':'array','minItems':1}", "[]", ""},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+        char schema[200];
+        char text[200];
+        snprintf(schema, sizeof schema, "{'type':'object','properties':{'a':%s}}", cases[i][0]);
+        snprintf(text, sizeof text, "<parameter=a>%s</parameter>", cases[i][1]);
+        assert_means(*state, schema, LD_ARGUMENTS_QWEN_XML, text, cases[i][2]);
+    }
+}
+
+static void keys_come_once_and_may_be_odd(void **state) {
+    const char *odd = "{'type':'object','properties':{'a&é <\\'':{'const':1}}}";
+    assert_means(*state, odd, LD_ARGUMENTS_COHERE_XML,
+                 "<cofl:value name=\"a&amp;é &lt;&quot;\" type=\"json\">1</cofl:value>",
+                 "{\"a&é <\\\"\":1}");
+    assert_means(*state, odd, LD_ARGUMENTS_QWEN_XML, "<parameter=a&é <\">1</parameter>",
+                 "{\"a&é <\\\"\":1}");
+    assert_means(*state, odd, LD_ARGUMENTS_QWEN_XML, "<parameter=a b>1</parameter>", "");
+    assert_means(*state, "true", LD_ARGUMENTS_GEMMA, "{a:1,a:2}", "");
+    assert_means(*state, "true", LD_ARGUMENTS_MINIMAX_M3_XML, M3 "<ab>1" M3 "</ac>", "");
+}
+
+static void walks_meet_no_dead_end_and_give_valid_json(void **state) {
+    static const char *const schemas[] = {
+        order,
+        "true",
+        "{'type':'object','properties':{'a':{'enum':['a','',' b',1,true]},'ab':{'$ref':'#'}},"
+        "'additionalProperties':false}",
+        "{'type':'object','patternProperties':{'^a-':{'type':'string','maxLength':2}},"
+        "'additionalProperties':false,'minProperties':1}",
+        "{'type':'object','propertyNames':{'pattern':'^[ab]{1,2}$'},'minProperties':2,"
+        "'additionalProperties':{'type':'string','pattern':'^[a-c]{2}$'}}",
+        "{'type':'object','properties':{'a':{'type':'array','uniqueItems':true,'minItems':2,"
+        "'items':{'type':['string','integer'],'maxLength':1}}},'required':['a'],'maxProperties':1}",
+        "{'anyOf':[{'properties':{'a':{'const':[1]}},'required':['a'],'maxProperties':1},"
+        "{'properties':{'a':{'type':'array','maxItems':1},'b':{'type':'null'}},'required':['a','b']"
+        "}]}",
+    };
+    size_t finished = 0;
+    for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
+        struct json_text schema = json_text(schemas[i]);
+        struct ld_constraint_source plain = styled(&schema, LD_ARGUMENTS_JSON);
+        for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(orders); style++) {
+            struct ld_constraint_source source = styled(&schema, style);
+            struct wandering path = fixture_wander(*state, &source, style * 100 + i, 100);
+            ld_buffer json = parsed(&source, (struct ld_bytes){path.text, path.size});
+            assert_int_equal(json.count > 0, path.is_match);
+            assert_true(!path.is_match ||
+                        fixture_matches(*state, &plain, (struct ld_bytes){json.items, json.count}));
+            finished += path.is_match;
+            free(json.items);
+        }
+    }
+    assert_true(finished >= 15);
+}
+
+static void excluded_strings_leave_values_and_keys(void **state) {
+    struct json_text schema = json_text("{'properties':{'e':{'enum':['ab','b']},'abc':{}}}");
+    struct ld_constraint_source source = styled(&schema, LD_ARGUMENTS_JSON);
+    const struct ld_bytes excluded = ld_bytes_of("ab");
+    source.language.strings = &excluded;
+    source.language.string_count = 1;
+    assert_exact_along(*state, &source, ld_bytes_of("{\"e\":\"b\",\"ba\":[\"a b\"]}"));
+    const char *refused[] = {"{\"e\":\"ab\"}", "{\"abc\":1}", "{\"xab\":1}", "[\"cab\"]"};
+    for (size_t i = 0; i < LD_COUNT_OF(refused); i++) {
+        assert_false(fixture_matches(*state, &source, ld_bytes_of(refused[i])));
+    }
+    schema = json_text("{'const':'ab'}");
+    source.language.text = styled(&schema, LD_ARGUMENTS_JSON).language.text;
+    assert_refused(*state, &source, LD_INVALID_ARGUMENT, "holds an excluded string");
+}
+
+static void a_list_of_parameters_needs_an_object(void **state) {
+    struct json_text schema = json_text("{'type':'array'}");
+    struct ld_constraint_source source = styled(&schema, LD_ARGUMENTS_GLM_XML);
+    assert_refused(*state, &source, LD_INVALID_ARGUMENT, "glm_xml writes an object");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_style_gives_the_same_json),
+        cmocka_unit_test(the_schema_decides_what_bare_text_means),
+        cmocka_unit_test(keys_come_once_and_may_be_odd),
+        cmocka_unit_test(walks_meet_no_dead_end_and_give_valid_json),
+        cmocka_unit_test(excluded_strings_leave_values_and_keys),
+        cmocka_unit_test(a_list_of_parameters_needs_an_object),
+    };
+    return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
+}
