@@ -116,6 +116,22 @@ need_client() {
     fi
 }
 
+has_nvcc() {
+    PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc >/dev/null
+}
+
+# need_cuda_package: installs clients/python-cuda in the environment of $python, unless that is up
+# to date.
+need_cuda_package() {
+    local stamp=${python%/bin/python}/installed-cuda wanted
+    wanted=$(find clients/python-cuda sampling base -type f ! -name '*.pyc' -print0 | sort -z |
+        xargs -0 sha256sum | sha256sum)
+    [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
+    say "Compiling and installing the CUDA kernels"
+    "$python" -m pip install --quiet --disable-pip-version-check ./clients/python-cuda >&2
+    echo "$wanted" >"$stamp"
+}
+
 # build_in DIRECTORY [CMAKE OPTION...]: configures and builds, showing only what goes wrong.
 build_in() {
     local directory=$1 log

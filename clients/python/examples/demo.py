@@ -156,7 +156,7 @@ def load(names: list[str]) -> tuple[Any, Any]:
         except (OSError, ValueError) as error:
             print(f"cannot load {name}: {str(error).splitlines()[0]}", file=sys.stderr)
         else:
-            return model, tokenizer
+            return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
     sys.exit("error: no model to run; --model takes a Hugging Face name or a folder")
 
 
@@ -174,6 +174,8 @@ def main() -> None:
             demo.stream(STORY if arguments.prompt is None else (arguments.prompt,) * 2)
             demo.batch()
             demo.fill_in()
+            if drawn := client.statistics().drawn_rows:
+                print(f"\n==> {drawn} tokens were drawn on the GPU", file=sys.stderr)
     except logitd.Error as error:
         sys.exit(f"error: {error}")
 

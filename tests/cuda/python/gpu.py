@@ -146,3 +146,5 @@ def _emulate():
 
 
 _emulate() if EMULATED else torch.cuda.init()
+# Idle threads of PyTorch spin, and would starve the emulated kernels and the service.
+torch.set_num_threads(1)

@@ -44,22 +44,34 @@ def generate(
     prompts = {index: each.prompt + each.tokens for index, each in running}
     batch = _start(model, prompts)
     room = {index: context_length(model) - len(prompt) for index, prompt in prompts.items()}
-    while running:
-        results = client.step([each for _, each in running], batch.run()[:, 0])
-        kept, tokens = [], []
-        for row, ((index, _), result) in enumerate(zip(running, results, strict=True)):
+    # `rows` says where each running sequence is in the model's batch.
+    logits, rows = batch.run()[:, 0], list(range(len(running)))
+    while True:
+        own = logits if len(rows) == len(logits) else logits[rows]
+        pending = client.submit([each for _, each in running], own, copy=False)
+        # A GPU runs the next pass on the tokens that it drew, while the service commits them.
+        runs_ahead = logits.is_cuda and all(room[index] > 0 for index, _ in running)
+        if runs_ahead:
+            batch.extend(pending.tokens[:, None], parents=rows)
+            logits = batch.run()[:, 0]
+        kept = []
+        for row, ((index, _), result) in enumerate(zip(running, pending.result(), strict=True)):
             yield index, result
             if result.token is None or result.finish is not None:
                 continue
             room[index] -= 1
             if room[index] >= 0:
                 kept.append(row)
-                tokens.append([result.token])
             else:
                 yield index, Result(error=_past_context(index, model))
         running = [running[row] for row in kept]
-        if running:
-            batch.extend(tokens, parents=kept)
+        if not running:
+            return
+        if runs_ahead:
+            rows = kept
+        else:
+            batch.extend(pending.tokens[kept, None], parents=[rows[row] for row in kept])
+            logits, rows = batch.run()[:, 0], list(range(len(kept)))
 
 
 def search_beams(model: Any, client: Client, search: BeamSearch) -> list[Hypothesis]:

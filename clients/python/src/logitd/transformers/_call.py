@@ -82,9 +82,11 @@ class Transcript:
         self.ended[row] |= result.finish is not None
         return result.token
 
-    def add_column(self, tokens: list[int]) -> None:
+    def add_column(self, tokens: list[int], on_device: Any = None) -> None:
+        """`on_device` may have the same tokens, which spares a copy that would wait for a GPU."""
         call = self._call
-        self.ids = torch.cat([self.ids, self.ids.new_tensor(tokens)[:, None]], dim=1)
+        column = self.ids.new_tensor(tokens) if on_device is None else on_device
+        self.ids = torch.cat([self.ids, column[:, None]], dim=1)
         self.length += 1
         if call.streamer is not None:
             call.streamer.put(torch.tensor(tokens))

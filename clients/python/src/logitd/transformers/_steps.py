@@ -1,15 +1,17 @@
 """Greedy and sampled decoding, a token at a time.
 
-Micro-batches take turns: the model runs one while the service samples the one before.
+Micro-batches take turns: the model runs one while the service samples the one before. A lone
+batch on a GPU runs ahead instead: its next pass takes the tokens there, while they are committed.
 """
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from logitd.errors import invalid
 from logitd.pending import PendingStep
-from logitd.transformers._batch import Batch
+from logitd.transformers._batch import Batch, context_length
 from logitd.transformers._call import Call, Transcript
 
 
@@ -23,11 +25,12 @@ def decode(call: Call, micro_batches: int) -> Any:
         part.submit()
     while not all(transcript.ended):
         last.submit()
+        fed = None if others else last.run_ahead()
         column = []
         for part in others:
             column += part.collect()
             part.submit()
-        transcript.add_column(column + last.collect())
+        transcript.add_column(column + last.collect(), fed)
     return transcript.finish(None if others else last.batch.cache)
 
 
@@ -40,6 +43,11 @@ class _Part:
         self._sequences = {row: call.open(row) for row in self.rows}
         self._sent: list[int] = []
         self._pending: PendingStep | None = None
+        self._on_gpu = False
+        self._next_logits: Any = None
+        """Those after the pending step, if the model has run ahead."""
+        self._places = batch.ids.new_empty(0)
+        """The indexes of `_sent` in the batch, unless that is all of them."""
         pad = call.config._pad_token_tensor
         self._pad: int | None = None if pad is None else int(pad)
         # As in transformers, a row that a criterion stopped goes on if there is no end token.
@@ -54,12 +62,31 @@ class _Part:
             if sequence.finish is None and not self._is_stopped(row)
         ]
         self._pending = None
-        if self._sent:
-            logits = call.process(batch.ids, batch.run()[:, 0])
-            call.record.add_states(batch.outputs)
-            if len(self._sent) < len(self.rows):
-                logits = logits[[row - self.rows.start for row in self._sent]]
-            self._pending = call.client.submit([self._sequences[row] for row in self._sent], logits)
+        if not self._sent:
+            return
+        logits = batch.run()[:, 0] if self._next_logits is None else self._next_logits
+        logits, self._next_logits = call.process(batch.ids, logits), None
+        call.record.add_states(batch.outputs)
+        if len(self._sent) < len(self.rows):
+            # Rows only ever leave. Making this tensor waits for a GPU, so it is kept.
+            if len(self._places) != len(self._sent):
+                self._places = batch.ids.new_tensor([row - self.rows.start for row in self._sent])
+            logits = logits[self._places.to(logits.device)]
+        self._pending = call.client.submit([self._sequences[row] for row in self._sent], logits)
+        self._on_gpu = logits.is_cuda
+
+    def run_ahead(self) -> Any:
+        """Starts the next pass before the results are in, if it may, and returns its tokens."""
+        if self._pending is None or not self._on_gpu or not self._may_run_ahead():
+            return None
+        batch = self.batch
+        tokens = self._pending.tokens.to(batch.ids)
+        if len(self._sent) < len(self.rows):
+            padding = self._padding(min(set(self.rows) - set(self._sent)))
+            tokens = tokens.new_full([len(self.rows)], padding).index_copy(0, self._places, tokens)
+        batch.extend(tokens[:, None])
+        self._next_logits = batch.run()[:, 0]
+        return tokens
 
     def collect(self) -> list[int]:
         results = self._pending.result() if self._pending else []
@@ -70,9 +97,17 @@ class _Part:
             if not self._is_stopped(row)
         }
         tokens = [drawn[row] if row in drawn else self._padding(row) for row in self.rows]
-        if results:
+        if results and self._next_logits is None:
             self.batch.extend([[token] for token in tokens])
         return tokens
+
+    def _may_run_ahead(self) -> bool:
+        """The pass is one too many if every row ends, which a cache that the caller gets shows."""
+        call, batch = self._call, self.batch
+        if call.config.return_dict_in_generate or getattr(batch.cache, "_is_user_defined", False):
+            return False
+        is_last = self._transcript.length + 1 >= call.plan.parameters.get("max_tokens", math.inf)
+        return not is_last and batch.ids.shape[1] < context_length(batch.model)
 
     def _is_stopped(self, row: int) -> bool:
         return self._pads_stopped_rows and self._transcript.ended[row]
