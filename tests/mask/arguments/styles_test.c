@@ -155,7 +155,7 @@ static void walks_meet_no_dead_end_and_give_valid_json(void **state) {
         struct ld_constraint_source plain = styled(&schema, LD_ARGUMENTS_JSON);
         for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(orders); style++) {
             struct ld_constraint_source source = styled(&schema, style);
-            struct wandering path = fixture_wander(*state, &source, style * 100 + i, 100);
+            struct wandering path = fixture_wander(*state, &source, style * 100 + i, 200);
             ld_buffer json = parsed(&source, (struct ld_bytes){path.text, path.size});
             assert_int_equal(json.count > 0, path.is_match);
             assert_true(!path.is_match ||
