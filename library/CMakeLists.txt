@@ -33,14 +33,14 @@ function(logitd_install_library name)
   logitd_install_pkg_config(${name} "${library_DESCRIPTION}" "${library_REQUIRES}")
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c gpu/*.c)
 add_library(logitd_library STATIC ${sources})
 target_include_directories(logitd_library PUBLIC include)
 target_compile_definitions(logitd_library PUBLIC LD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(logitd_library PUBLIC logitd_sequence)
+target_link_libraries(logitd_library PUBLIC logitd_sequence logitd_cuda)
 logitd_install_library(logitd FROM logitd_library EXPORT_NAME logitd
                        DESCRIPTION "Sampling and constrained decoding, in process")
-target_link_libraries(logitd_library_shared PRIVATE logitd_sequence)
+target_link_libraries(logitd_library_shared PRIVATE logitd_sequence logitd_cuda)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/logitd)
 write_basic_package_version_file(logitd-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -9,6 +9,7 @@
 #include "library/arguments.h"
 #include "library/beams.h"
 #include "library/catalog.h"
+#include "library/gpu/state.h"
 #include "library/vocabulary.h"
 #include "sequence/sequence.h"
 
@@ -20,6 +21,12 @@ struct logitd_sampler {
     logitd_pending *returned; /* holds the last `logitd_results` */
     logitd_result edit;       /* that of the last append or rewind */
     struct ld_arena edit_arena;
+    struct ld_gpu *gpu; /* NULL until one is attached */
+
+    /* A backend may set these. */
+    uint32_t top_n;     /* the logits that a sparse row lists, or 0 */
+    bool plans_at_open; /* asking for a plan is a wait that an open can take, and a step should not
+                         */
 };
 
 /* The first member of a backend's own struct.
@@ -38,13 +45,16 @@ struct logitd_sequence {
     uint32_t next_position;
     uint64_t run;
     struct ld_beam_history *beams; /* NULL unless it is a beam search */
+    struct ld_gpu_sequence gpu;
     LIST_ENTRY(logitd_sequence) link;
 };
 
 struct ld_pending_row {
     logitd_pending *pending;
     logitd_sequence *sequence;
-    const uint8_t *logits;
+    const uint8_t *logits; /* NULL if a GPU has drawn the row */
+    /* Unless NULL, what a GPU made of it: its draw, or beside its logits perhaps a sparse row. */
+    const struct ld_row_outcome *outcome;
     uint32_t height; /* rows of logits: 1, or a search's running beams */
     uint64_t run;
     uint32_t position;
@@ -69,6 +79,12 @@ struct logitd_pending {
     double deadline; /* for a backend that has a timeout */
     bool borrowed;   /* the logits stay as they are until the rows are answered */
     LIST_ENTRY(logitd_pending) link;
+
+    /* Of a step whose logits are on a GPU. */
+    struct ld_cuda_step *gpu_step;
+    logitd_pending *travelling; /* has taken over its rows that went to a CPU, and is answered */
+    bool is_on_gpu;             /* the backend has not seen it yet */
+    STAILQ_ENTRY(logitd_pending) in_gpu;
 };
 
 /* An append, or a rewind if `tokens` is NULL. */
@@ -102,6 +118,15 @@ struct ld_backend {
     /* Returns when the rows are answered or the time is up. NULL if `submit` answers at once. */
     void (*wait)(logitd_pending *pending, double seconds);
 
+    /* For a GPU. The first answers every query before it returns. */
+    bool (*plans)(logitd_sampler *sampler, struct ld_plan_query *queries, size_t count,
+                  struct ld_error *error);
+    /* As of the last answer. It lasts until the next. */
+    struct ld_token_list (*output)(logitd_sequence *sequence);
+    /* Page-aligned memory from which rows need no copy. NULL where any will do. */
+    void *(*new_buffer)(logitd_sampler *sampler, size_t size, struct ld_error *error);
+    void (*free_buffer)(logitd_sampler *sampler, void *buffer);
+
     /* The first is called before the sampler's sequences are closed, and may be NULL. */
     void (*stop)(logitd_sampler *sampler);
     void (*free)(logitd_sampler *sampler);
@@ -110,6 +135,11 @@ struct ld_backend {
 static inline void ld_start_run(logitd_sequence *sequence) {
     sequence->next_position = sequence->length;
     sequence->run++;
+}
+
+/* NULL unless a GPU has drawn the row, so that it only has to be committed. */
+static inline const struct ld_row_outcome *ld_row_draw(const struct ld_pending_row *row) {
+    return row->logits == NULL ? row->outcome : NULL;
 }
 
 /* The bytes from the start of its logits to their end. */
@@ -121,7 +151,8 @@ static inline size_t ld_row_extent(const struct ld_pending_row *row) {
 
 /* The same without the gaps between a search's rows. */
 static inline size_t ld_row_size(const struct ld_pending_row *row) {
-    return (size_t)row->height * row->pending->width * ld_format_size(row->pending->format);
+    size_t height = ld_row_draw(row) == NULL ? row->height : 0;
+    return height * row->pending->width * ld_format_size(row->pending->format);
 }
 
 /* For the public functions. */
@@ -150,6 +181,8 @@ bool ld_keep_beams(struct ld_pending_row *row, logitd_result *beams, size_t coun
 void ld_row_drawn(struct ld_pending_row *row);
 void ld_row_answered(struct ld_pending_row *row);
 void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause);
+/* For a step of which no row is answered. */
+void ld_pending_fail(logitd_pending *pending, const struct ld_error *cause);
 
 /* A result with no token and empty texts. */
 logitd_result ld_empty_result(void);

@@ -1,9 +1,11 @@
 /* The backend that samples in the calling thread, with the code that the service runs. */
 #include "library/backend.h"
+#include "library/gpu/local_plans.h"
 
 struct local_sampler {
     logitd_sampler base;
     struct ld_workspace workspace;
+    struct ld_local_masks masks;
 };
 
 struct local_sequence {
@@ -24,6 +26,10 @@ static struct ld_sequence **state_of(logitd_sequence *sequence) {
 
 static struct ld_workspace *workspace_of(logitd_sampler *sampler) {
     return &((struct local_sampler *)sampler)->workspace;
+}
+
+static struct ld_local_masks *masks_of(logitd_sampler *sampler) {
+    return &((struct local_sampler *)sampler)->masks;
 }
 
 static bool open_sequence(logitd_sequence *sequence, const struct ld_sequence_options *options,
@@ -174,6 +180,14 @@ static bool keep_token(const struct ld_answer *answer, struct ld_pending_row *ro
     return ld_out_of_memory(error);
 }
 
+static void keep_next_mask(logitd_sequence *sequence, const struct ld_answer *answer) {
+    if (answer->plan_masks.count > 0) {
+        struct ld_shared_mask *mask =
+            ld_local_mask(masks_of(sequence->sampler), answer->plan_masks.items);
+        ld_gpu_sequence_set_mask(&sequence->gpu, mask != NULL, mask);
+    }
+}
+
 static void answer_row(struct ld_pending_row *row) {
     const logitd_pending *pending = row->pending;
     size_t value_size = ld_format_size(pending->format);
@@ -181,6 +195,7 @@ static void answer_row(struct ld_pending_row *row) {
     struct ld_step step = {.logits = {&logits, 1},
                            .format = pending->format,
                            .width = pending->width,
+                           .drawn = ld_row_draw(row),
                            .position = row->position,
                            .assumed_token = row->assumed_token,
                            .uncommitted = row->uncommitted,
@@ -195,6 +210,7 @@ static void answer_row(struct ld_pending_row *row) {
                          &delivery.answer, &error) &&
         (searches || keep_token(&delivery.answer, row, &error))) {
         ld_row_drawn(row);
+        keep_next_mask(row->sequence, &delivery.answer);
     } else {
         ld_row_failed(row, &error);
     }
@@ -209,7 +225,25 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
     return true;
 }
 
+static bool plans(logitd_sampler *sampler, struct ld_plan_query *queries, size_t count,
+                  struct ld_error *error) {
+    bool answered = true;
+    for (struct ld_plan_query *query = queries; answered && query < queries + count; query++) {
+        struct ld_answer answer = {0};
+        answered = ld_sequence_plan(*state_of(query->sequence), query->request,
+                                    workspace_of(sampler), &answer, error) &&
+                   (ld_local_plan(masks_of(sampler), &answer, query) || ld_out_of_memory(error));
+        ld_answer_free(&answer);
+    }
+    return answered;
+}
+
+static struct ld_token_list output_of(logitd_sequence *sequence) {
+    return ld_sequence_output(*state_of(sequence));
+}
+
 static void free_sampler(logitd_sampler *sampler) {
+    ld_local_masks_free(masks_of(sampler));
     ld_workspace_free(workspace_of(sampler));
     free(sampler);
 }
@@ -223,6 +257,8 @@ static const struct ld_backend in_process = {
     .prepare = prepare,
     .masks = masks,
     .submit = submit,
+    .plans = plans,
+    .output = output_of,
     .free = free_sampler,
 };
 

@@ -1,6 +1,21 @@
 /* How backends answer rows. */
 #include "library/backend.h"
 
+static void free_one(logitd_pending *pending) {
+    if (pending != NULL) {
+        ld_arena_free(&pending->arena);
+        free(pending);
+    }
+}
+
+void ld_pending_free(logitd_pending *pending) {
+    if (pending != NULL && pending->gpu_step != NULL) {
+        ld_cuda_release(pending->gpu_step);
+    }
+    free_one(pending == NULL ? NULL : pending->travelling);
+    free_one(pending);
+}
+
 logitd_result ld_empty_result(void) {
     const logitd_text empty = {"", 0};
     return (logitd_result){.text = empty,
@@ -69,6 +84,8 @@ void ld_row_drawn(struct ld_pending_row *row) {
     row->result.length = row->position + 1;
     if (!row->uncommitted) {
         row->sequence->length = row->position + 1;
+        ld_gpu_sequence_set_mask(&row->sequence->gpu, row->result.finish != LOGITD_FINISH_NONE,
+                                 NULL);
     }
     ld_row_answered(row);
 }
@@ -87,6 +104,12 @@ void ld_row_failed(struct ld_pending_row *row, const struct ld_error *cause) {
         row->result.error = error != NULL ? error : &out_of_memory;
     }
     ld_row_answered(row);
+}
+
+void ld_pending_fail(logitd_pending *pending, const struct ld_error *cause) {
+    for (size_t i = 0; i < pending->count; i++) {
+        ld_row_failed(&pending->rows[i], cause);
+    }
 }
 
 /* Returns NULL when memory runs out. */

@@ -1,7 +1,9 @@
 /* The public functions for samplers and sequences. */
 #include <openssl/sha.h>
 
-#include "library/backend.h"
+#include "library/gpu/commit.h"
+#include "library/gpu/planning.h"
+#include "library/gpu/submit.h"
 #include "library/options.h"
 
 const char *logitd_version(void) {
@@ -40,6 +42,7 @@ static void free_sequence(logitd_sequence *sequence) {
     logitd_vocabulary_free(sequence->vocabulary);
     logitd_catalog_free(sequence->catalog);
     ld_beam_history_free(sequence->beams);
+    ld_gpu_sequence_free(&sequence->gpu, sequence->sampler->gpu);
     free(sequence);
 }
 
@@ -66,6 +69,7 @@ void logitd_sampler_free(logitd_sampler *sampler) {
     }
     ld_pending_free(sampler->returned);
     ld_arena_free(&sampler->edit_arena);
+    ld_gpu_detach(sampler);
     sampler->backend->free(sampler);
 }
 
@@ -103,7 +107,11 @@ static logitd_sequence *open_sequence(logitd_sampler *sampler, logitd_vocabulary
         free(sequence);
         return ld_report(&cause, error);
     }
-    return adopt(sequence);
+    adopt(sequence);
+    if (sampler->gpu != NULL && sampler->plans_at_open) {
+        ld_gpu_fetch_plan(sequence);
+    }
+    return sequence;
 }
 
 logitd_sequence *logitd_open(logitd_sampler *sampler, logitd_vocabulary *vocabulary,
@@ -133,11 +141,13 @@ logitd_sequence *logitd_fork_exact(logitd_sequence *sequence, uint64_t seed, log
     }
     logitd_sequence *copy =
         new_sequence(sequence->sampler, sequence->vocabulary, sequence->catalog, seed, &cause);
+    ld_gpu_commit_all(sequence->sampler);
     if (copy == NULL || !sequence->sampler->backend->fork(sequence, copy, &cause)) {
         free(copy);
         return ld_report(&cause, error);
     }
     copy->length = sequence->length;
+    ld_gpu_sequence_fork(&copy->gpu, &sequence->gpu);
     return adopt(copy);
 }
 
@@ -180,12 +190,18 @@ static const logitd_result *edit(logitd_sequence *sequence, struct ld_edit chang
         return ld_report(&cause, error);
     }
     logitd_sampler *sampler = sequence->sampler;
+    ld_gpu_commit_all(sampler);
     ld_arena_free(&sampler->edit_arena);
     sampler->edit = ld_empty_result();
     if (!sampler->backend->edit(sequence, change, &cause)) {
         return ld_report(&cause, error);
     }
+    size_t appended = change.tokens == NULL ? 0 : change.tokens->count;
     sequence->length = (uint32_t)sampler->edit.length;
+    ld_gpu_sequence_set_mask(&sequence->gpu, false, NULL);
+    if (appended > 0) {
+        ld_gpu_sequence_bypass(&sequence->gpu, sequence->length - (uint32_t)appended);
+    }
     ld_start_run(sequence);
     return &sampler->edit;
 }

@@ -1,8 +1,10 @@
 /* The public functions that take many rows: steps and masks. */
+#include "library/steps.h"
+
 #include <math.h>
 
 #include "base/bitset.h"
-#include "library/backend.h"
+#include "library/gpu/commit.h"
 
 enum {
     MAX_ROWS = 1 << 20
@@ -13,13 +15,6 @@ static const enum ld_format formats[] = {
     [LOGITD_F16] = LD_F16,
     [LOGITD_BF16] = LD_BF16,
 };
-
-void ld_pending_free(logitd_pending *pending) {
-    if (pending != NULL) {
-        ld_arena_free(&pending->arena);
-        free(pending);
-    }
-}
 
 static logitd_pending *new_pending(logitd_sampler *sampler, size_t rows, struct ld_error *error) {
     logitd_pending *pending = calloc(1, sizeof *pending);
@@ -56,8 +51,7 @@ static void end_search_step(const struct ld_pending_row *row) {
     }
 }
 
-/* Undoes the rows of a call that failed as a whole. */
-static void withdraw(logitd_pending *pending) {
+void ld_pending_withdraw(logitd_pending *pending) {
     for (size_t i = pending->count; i-- > 0;) {
         pending->rows[i].sequence->next_position = pending->rows[i].position;
         pending->rows[i].sequence->references--;
@@ -72,13 +66,20 @@ static bool ends_run(const struct ld_pending_row *row) {
            (!row->uncommitted || row->position > row->sequence->length);
 }
 
-static logitd_results collect(logitd_pending *pending) {
+static void collect_rows(const logitd_pending *pending) {
     for (size_t i = 0; i < pending->count; i++) {
         if (ends_run(&pending->rows[i])) {
             ld_start_run(pending->rows[i].sequence);
         }
         end_search_step(&pending->rows[i]);
         ld_handle_release(pending->rows[i].sequence);
+    }
+}
+
+static logitd_results collect(logitd_pending *pending) {
+    collect_rows(pending);
+    if (pending->travelling != NULL) {
+        collect_rows(pending->travelling);
     }
     LIST_REMOVE(pending, link);
     ld_pending_free(pending->sampler->returned);
@@ -240,23 +241,36 @@ static bool add_rows(logitd_pending *pending, const logitd_batch *batch, struct 
     return true;
 }
 
+logitd_pending *ld_pending_of(logitd_sampler *sampler, const logitd_batch *batch,
+                              struct ld_error *error) {
+    logitd_batch taken = logitd_batch_of(NULL, 0, NULL, LOGITD_F32, 0);
+    size_t rows;
+    bool valid = ld_check_given(batch, "the batch", error) &&
+                 ld_take_struct(batch, &taken, "logitd_batch", error) &&
+                 check_sequences(sampler, taken.sequences, taken.count, error) &&
+                 check_layout(&taken, error) && count_rows(&taken, &rows, error);
+    logitd_pending *pending = valid ? new_pending(sampler, rows, error) : NULL;
+    if (pending != NULL && !add_rows(pending, &taken, error)) {
+        ld_pending_withdraw(pending);
+        return NULL;
+    }
+    return pending;
+}
+
 static logitd_pending *submit(logitd_sampler *sampler, const logitd_batch *batch, bool borrowed,
                               logitd_error *error) {
     struct ld_error cause;
-    logitd_batch taken = logitd_batch_of(NULL, 0, NULL, LOGITD_F32, 0);
-    size_t rows;
-    bool valid = ld_check_given(batch, "the batch", &cause) &&
-                 ld_take_struct(batch, &taken, "logitd_batch", &cause) &&
-                 check_sequences(sampler, taken.sequences, taken.count, &cause) &&
-                 check_layout(&taken, &cause) && count_rows(&taken, &rows, &cause);
-    logitd_pending *pending = valid ? new_pending(sampler, rows, &cause) : NULL;
+    logitd_pending *pending = ld_pending_of(sampler, batch, &cause);
     if (pending == NULL) {
         return ld_report(&cause, error);
     }
     pending->borrowed = borrowed;
-    if (!add_rows(pending, &taken, &cause) ||
-        (rows > 0 && !sampler->backend->submit(pending, &cause))) {
-        withdraw(pending);
+    ld_gpu_commit_all(sampler);
+    for (size_t i = 0; i < pending->count; i++) {
+        ld_gpu_sequence_bypass(&pending->rows[i].sequence->gpu, pending->rows[i].sequence->length);
+    }
+    if (pending->count > 0 && !sampler->backend->submit(pending, &cause)) {
+        ld_pending_withdraw(pending);
         return ld_report(&cause, error);
     }
     return pending;
@@ -274,7 +288,7 @@ logitd_pending *logitd_submit_borrowed(logitd_sampler *sampler, const logitd_bat
 
 bool logitd_ready(logitd_pending *pending, double seconds) {
     if (pending != NULL && pending->unanswered > 0) {
-        pending->sampler->backend->wait(pending, seconds > 0 ? seconds : 0);
+        ld_pending_await(pending, seconds > 0 ? seconds : 0);
     }
     return pending == NULL || pending->unanswered == 0;
 }
@@ -323,6 +337,7 @@ static logitd_results ask_for_masks(logitd_sampler *sampler, logitd_sequence *co
                                     size_t count, uint32_t *bits, size_t stride,
                                     logitd_error *error) {
     struct ld_error cause;
+    ld_gpu_commit_all(sampler);
     logitd_pending *pending = new_pending(sampler, count, &cause);
     if (pending == NULL) {
         return ld_report(&cause, error);
@@ -332,7 +347,7 @@ static logitd_results ask_for_masks(logitd_sampler *sampler, logitd_sequence *co
         add_row(pending, sequences[i])->run = 0;
     }
     if (!sampler->backend->masks(pending, bits, stride, &cause)) {
-        withdraw(pending);
+        ld_pending_withdraw(pending);
         return ld_report(&cause, error);
     }
     return collect(pending);

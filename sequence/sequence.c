@@ -87,6 +87,12 @@ struct ld_vocabulary *ld_sequence_vocabulary(const struct ld_sequence *sequence)
     return sequence->output.rules->vocabulary;
 }
 
+struct ld_token_list ld_sequence_output(const struct ld_sequence *sequence) {
+    struct ld_recent output =
+        ld_recent_last(ld_output_recent(&sequence->output), ld_output_length(&sequence->output));
+    return (struct ld_token_list){output.tokens, output.count};
+}
+
 static bool check_width(const struct ld_step *step, uint32_t size, struct ld_error *error) {
     return step->width >= size ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,

@@ -17,6 +17,8 @@ struct ld_sequence *ld_sequence_fork(const struct ld_sequence *sequence, uint64_
 void ld_sequence_free(struct ld_sequence *sequence);
 
 struct ld_vocabulary *ld_sequence_vocabulary(const struct ld_sequence *sequence);
+/* It lasts until the sequence changes. */
+struct ld_token_list ld_sequence_output(const struct ld_sequence *sequence);
 
 /* Plans a draw, has a back end make it, and commits the token; or repeats the answer for the last
  * position. This is all that a beam search does: it refuses to be forked, appended to, rewound or

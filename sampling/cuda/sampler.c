@@ -377,5 +377,6 @@ struct ld_cuda_step *ld_cuda_submit(struct ld_cuda_sampler *sampler,
         return NULL;
     }
     step->is_released = false;
+    step->batch = *batch;
     return step;
 }

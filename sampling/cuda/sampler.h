@@ -128,5 +128,10 @@ bool ld_cuda_is_done(const struct ld_cuda_step *step);
 /* One outcome for each row, which last until the step is released; or NULL if the GPU has failed.
  */
 const struct ld_row_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struct ld_error *error);
+/* Where those are going to be. */
+const struct ld_row_outcome *ld_cuda_outcomes(const struct ld_cuda_step *step);
+/* Gives a row of a step that is done the token that a CPU has drawn, in the stream's order. */
+bool ld_cuda_put_token(struct ld_cuda_step *step, uint32_t row, uint32_t token,
+                       struct ld_error *error);
 /* It need not be done. */
 void ld_cuda_release(struct ld_cuda_step *step);

@@ -84,7 +84,30 @@ const struct ld_row_outcome *ld_cuda_wait(const struct ld_cuda_step *step, struc
     bool ran = LD_CUDA_CALL(step->device, cuEventSynchronize(step->done),
                             "finish the step on the GPU", error);
     ld_device_leave(step->device);
-    return ran ? (const struct ld_row_outcome *)step->memory : NULL;
+    return ran ? ld_cuda_outcomes(step) : NULL;
+}
+
+const struct ld_row_outcome *ld_cuda_outcomes(const struct ld_cuda_step *step) {
+    return (const struct ld_row_outcome *)step->memory;
+}
+
+/* The row's place holds 0, so its low half is all that a 64-bit token needs. */
+bool ld_cuda_put_token(struct ld_cuda_step *step, uint32_t row, uint32_t token,
+                       struct ld_error *error) {
+    const struct ld_device *device = step->device;
+    const struct ld_cuda_batch *batch = &step->batch;
+    uint32_t *pinned = &((struct ld_row_outcome *)step->memory)[row].token;
+    ld_address place = ld_address_of(batch->tokens) + (size_t)row * batch->token_size;
+    if (!ld_device_enter(device, error)) {
+        return false;
+    }
+    *pinned = token;
+    bool put =
+        LD_CUDA_CALL(device, cuMemcpyHtoDAsync(place, pinned, sizeof *pinned, batch->stream),
+                     "copy a token to the GPU", error) &&
+        LD_CUDA_CALL(device, cuEventRecord(step->done, batch->stream), "record an event", error);
+    ld_device_leave(device);
+    return put;
 }
 
 void ld_cuda_release(struct ld_cuda_step *step) {

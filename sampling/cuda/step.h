@@ -12,6 +12,7 @@ struct ld_cuda_step {
     uint8_t *memory; /* starts with the outcomes */
     size_t size;
     bool is_released;
+    struct ld_cuda_batch batch; /* without its rows */
     SLIST_ENTRY(ld_cuda_step) link;
 };
 

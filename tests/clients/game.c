@@ -26,6 +26,7 @@ struct game_player {
     logitd_sequence *sequences[SEQUENCES];
     char *logits; /* room for each step in flight */
     logitd_pending *pending[MAX_IN_FLIGHT];
+    bool on_device[MAX_IN_FLIGHT];
 };
 
 /* A step, before it is put in any player's terms. */
@@ -54,6 +55,7 @@ static struct game {
     size_t beams[SEQUENCES];              /* that run in each search; 0 for a plain sequence */
     struct game_counts counts;
     void (*interrupt)(void);
+    const struct game_device *device; /* may be NULL */
 } game;
 
 #define EXPECT(way, condition)                                                                     \
@@ -66,7 +68,8 @@ static bool same_text(logitd_text a, logitd_text b) {
 }
 
 static bool same_logprob(enum way way, float a, float b) {
-    return a == b || (way >= TOP_1 && fabsf(a - b) <= 1e-5F + 1e-6F * fabsf(a));
+    return a == b ||
+           ((way >= TOP_1 || game.device != NULL) && fabsf(a - b) <= 1e-5F + 1e-6F * fabsf(a));
 }
 
 static logitd_code code_of(const logitd_result *result) {
@@ -80,8 +83,9 @@ static void expect_same_token(enum way way, const logitd_result *a, const logitd
     EXPECT(way, same_text(a->text, b->text) && same_text(a->forced_text, b->forced_text));
     EXPECT(way, same_logprob(way, a->logprob, b->logprob));
     EXPECT(way, a->rank == b->rank || (way >= TOP_1 && b->rank == 0));
-    EXPECT(way, a->entropy == b->entropy && same_text(a->checkpoint, b->checkpoint));
-    EXPECT(way, a->entropy == 0 || a->token_logprobs[2] == b->token_logprobs[2]);
+    EXPECT(way,
+           same_logprob(way, a->entropy, b->entropy) && same_text(a->checkpoint, b->checkpoint));
+    EXPECT(way, a->entropy == 0 || same_logprob(way, a->token_logprobs[2], b->token_logprobs[2]));
     EXPECT(way, a->kept_count == b->kept_count && a->kept.count == b->kept.count);
     for (size_t i = 0; i < a->kept.count; i++) {
         EXPECT(way, a->kept.items[i] == b->kept.items[i]);
@@ -239,6 +243,12 @@ static void submit_to(struct game_player *player, const struct step_plan *plan, 
             store_logit(plan->rows[row][id], batch.format, logits, row * batch.stride + id);
         }
     }
+    enum way way = (enum way)(player - game.players);
+    player->on_device[place] = game.device != NULL && way != IN_PROCESS && roll(8) > 0;
+    if (player->on_device[place]) {
+        player->pending[place] = game.device->submit(way, place, batch, step_size);
+        return;
+    }
     logitd_error error;
     bool borrowed = roll(3) == 0;
     player->pending[place] =
@@ -259,6 +269,9 @@ static logitd_results collect(size_t place) {
         for (size_t row = 0; row < game.rows_in_flight[place]; row++) {
             expect_same(way, results[0][row], results[way][row]);
             game.counts.outcomes[code_of(results[0][row])] += way == IN_PROCESS;
+        }
+        if (game.players[way].on_device[place]) {
+            game.device->check(way, place, results[way], game.rows_in_flight[place]);
         }
     }
     game.rows_in_flight[place] = 0;
@@ -355,6 +368,10 @@ void game_start(connector *connect, const char *const *addresses, size_t count,
             way == SHARED_IN_PLACE ? logitd_buffer_new(player->sampler, size, NULL) : malloc(size);
         assert_true(player->sampler != NULL && player->logits != NULL);
     }
+}
+
+void game_use_device(const struct game_device *device) {
+    game.device = device;
 }
 
 logitd_sampler *game_sampler(enum way way) {

@@ -30,6 +30,15 @@ typedef logitd_sampler *connector(const char *const *addresses, size_t count,
 /* `interrupt` (may be NULL) is called between moves, and while a step is in flight. */
 void game_start(connector *connect, const char *const *addresses, size_t count,
                 logitd_client_options options, void (*interrupt)(void));
+/* Has every way but the first keep its logits on a device, at most steps. */
+struct game_device {
+    /* The logits have `size` bytes. `place` tells the steps in flight apart. */
+    logitd_pending *(*submit)(enum way way, size_t place, logitd_batch batch, size_t size);
+    /* Once such a step has been collected. */
+    void (*check)(enum way way, size_t place, logitd_results results, size_t count);
+};
+
+void game_use_device(const struct game_device *device);
 void game_play(uint64_t seed);
 logitd_sampler *game_sampler(enum way way);
 void game_free(void);

@@ -66,7 +66,7 @@ def _call(name, function):
 
 
 def c_facts():
-    for header in ("values", "options", "logitd", "client", "llama"):
+    for header in ("values", "options", "logitd", "cuda", "client", "llama"):
         (path,) = [
             *ROOT.glob(f"library/include/logitd/{header}.h"),
             *ROOT.glob(f"clients/*/include/logitd/{header}.h"),

@@ -3,6 +3,7 @@
 #include "clients/c/client/commands.h"
 #include "clients/c/client/failover.h"
 #include "clients/c/client/placement.h"
+#include "clients/c/client/plans.h"
 #include "clients/c/client/rebalance.h"
 #include "clients/c/client/rows.h"
 #include "clients/c/client/stream.h"
@@ -13,6 +14,14 @@
 static bool try_placing(struct ld_client *client, void *context, struct ld_error *error) {
     struct ld_client_row *rows = context;
     return ld_rows_place(client, rows, rows->row->pending->count, error);
+}
+
+/* The engine has these tokens already, so nothing here may hold it up. What cannot be written now
+ * goes during a later call, on this stream or the next. */
+static void commit_drawn(struct ld_client *client, struct ld_client_row *rows, size_t count) {
+    ld_rows_add(client, rows, count);
+    while (ld_client_turn(client, 0)) {
+    }
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
@@ -30,6 +39,10 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
     }
     pending->deadline = client->deadline;
     ld_client_rebalance(client);
+    if (ld_row_draw(pending->rows) != NULL) {
+        commit_drawn(client, rows, pending->count);
+        return true;
+    }
     if (!ld_client_retry(client, try_placing, rows, error)) {
         return false;
     }
@@ -60,6 +73,38 @@ static void wait_for(logitd_pending *pending, double seconds) {
         now = ld_client_now(client);
     }
     client->polled_at = pending->unanswered > 0 ? now : 0;
+}
+
+static struct ld_token_list output_of(logitd_sequence *sequence) {
+    const struct ld_client_history *history = &ld_client_sequence_of(sequence)->history;
+    return (struct ld_token_list){(const uint32_t *)history->output.items, history->output.count};
+}
+
+static bool try_buffer(struct ld_client *client, void *context, struct ld_error *error) {
+    struct ld_client_buffer *wanted = context;
+    const struct ld_client_buffer *buffer = ld_buffer_new(client, wanted->size, error);
+    wanted->memory = buffer == NULL ? NULL : buffer->memory;
+    return buffer != NULL;
+}
+
+static void *new_buffer(logitd_sampler *sampler, size_t size, struct ld_error *error) {
+    struct ld_client_buffer wanted = {.size = size};
+    bool made = (size > 0 || LD_FAIL(error, LD_INVALID_ARGUMENT, "a buffer cannot be empty")) &&
+                ld_client_call(ld_client_of(sampler), try_buffer, &wanted, error);
+    return made ? wanted.memory : NULL;
+}
+
+static void free_buffer(logitd_sampler *sampler, void *memory) {
+    struct ld_client *client = ld_client_of(sampler);
+    struct ld_client_buffer *buffer = ld_buffer_around(client, memory, 1);
+    if (buffer != NULL) {
+        struct ld_error unreported;
+        ld_client_enter(client, &unreported);
+        while (buffer->rows > 0) {
+            ld_client_turn(client, INFINITY);
+        }
+        ld_buffer_free(client, buffer);
+    }
 }
 
 static void stop(logitd_sampler *sampler) {
@@ -100,6 +145,10 @@ const struct ld_backend ld_client_backend = {
     .masks = ld_client_masks,
     .submit = submit,
     .wait = wait_for,
+    .plans = ld_client_plans,
+    .output = output_of,
+    .new_buffer = new_buffer,
+    .free_buffer = free_buffer,
     .stop = stop,
     .free = free_client,
 };

@@ -6,7 +6,7 @@
  *
  * Each file calls only those below it:
  *
- *     public  backend  commands         the calls
+ *     public  backend  plans  commands  the calls
  *     rebalance  failover               outlast a stream
  *     rebuild
  *     placement
@@ -25,6 +25,7 @@
 #include <math.h>
 
 #include "clients/c/client/copies.h"
+#include "clients/c/client/decode_plan.h"
 #include "clients/c/client/dialer.h"
 #include "clients/c/client/history.h"
 #include "clients/c/client/summary.h"
@@ -161,6 +162,7 @@ struct ld_client {
     /* The rest belong to the present stream. */
     uint64_t stream; /* its number */
     struct ld_connection connection;
+    struct ld_stream_masks masks;
     double silence; /* seconds waited since the last message */
     bool pinged;
     bool moving;  /* it waits for its sequences to be reopened, and no row is queued */

@@ -43,9 +43,8 @@ static void flush_if_long(struct ld_client *client) {
     }
 }
 
-/* A command must not overtake a row that is yet to be sent, or sent again. */
-static bool await_rows(struct ld_client *client, struct ld_client_sequence *sequence,
-                       struct ld_error *error) {
+bool ld_sequence_await_rows(struct ld_client *client, struct ld_client_sequence *sequence,
+                            struct ld_error *error) {
     while (!TAILQ_EMPTY(&sequence->unanswered) && ld_stream_advance(client)) {
     }
     if (!ld_stream_check(client, error)) {
@@ -132,7 +131,7 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
 
 static bool try_fork(struct ld_client *client, void *context, struct ld_error *error) {
     const struct sequence_call *call = context;
-    if (!await_rows(client, call->sequence, error) ||
+    if (!ld_sequence_await_rows(client, call->sequence, error) ||
         !ld_sequence_number(client, call->copy, error)) {
         return false;
     }
@@ -206,7 +205,7 @@ static bool try_edit(struct ld_client *client, void *context, struct ld_error *e
         command.action_case = LOGITD__V1__COMMAND__ACTION_APPEND;
         command.append = &append;
     }
-    const Logitd__V1__CommandResult *result = await_rows(client, call->sequence, error)
+    const Logitd__V1__CommandResult *result = ld_sequence_await_rows(client, call->sequence, error)
                                                   ? ask_about(call->sequence, &command, error)
                                                   : NULL;
     if (result != NULL && !take_edit(call, result, error)) {
@@ -266,7 +265,8 @@ static bool try_masks(struct ld_client *client, void *context, struct ld_error *
     struct mask_call *call = context;
     const logitd_pending *pending = call->pending;
     for (size_t i = 0; i < pending->count; i++) {
-        if (!await_rows(client, ld_client_sequence_of(pending->rows[i].sequence), error)) {
+        if (!ld_sequence_await_rows(client, ld_client_sequence_of(pending->rows[i].sequence),
+                                    error)) {
             return false;
         }
     }

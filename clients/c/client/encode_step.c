@@ -2,10 +2,13 @@
  * the tag and length of `logits`, and then the rows themselves, from where they lie. */
 #include "clients/c/client/encode_step.h"
 
+#include "clients/c/client/encode_drawn.h"
+
 enum route {
     INLINE,
     SHARED,
     SPARSE,
+    DRAWN,
 };
 
 /* The parts of a request that come before its logits. */
@@ -45,8 +48,15 @@ static size_t whole_size(const logitd_pending *pending) {
     return pending->width * ld_format_size(pending->format);
 }
 
+/* The sparse row that a GPU has made, or NULL. */
+static const struct ld_row_outcome *listing_of(const struct ld_pending_row *row) {
+    return row->outcome != NULL && row->outcome->status == LD_SAMPLE_OK ? row->outcome : NULL;
+}
+
 static size_t most_listed(const struct ld_client *client, const struct ld_client_row *row) {
-    return client->options.top_n + ld_client_sequence_of(row->row->sequence)->wanted.count;
+    const struct ld_row_outcome *listing = listing_of(row->row);
+    return (listing != NULL ? listing->top_count : client->options.top_n) +
+           ld_client_sequence_of(row->row->sequence)->wanted.count;
 }
 
 static size_t sparse_size(const struct ld_client *client, const struct ld_client_row *row) {
@@ -55,6 +65,9 @@ static size_t sparse_size(const struct ld_client *client, const struct ld_client
 
 static enum route route_of(const struct ld_client *client, const struct ld_client_row *row) {
     const logitd_pending *pending = row->row->pending;
+    if (ld_row_draw(row->row) != NULL) {
+        return DRAWN;
+    }
     if (row->region != NULL) {
         return SHARED;
     }
@@ -75,6 +88,9 @@ struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_c
         return (struct ld_row_cost){.moved = row->region->staging ? size : 0};
     case SPARSE:
         return (struct ld_row_cost){sparse_size(client, row), size};
+    case DRAWN:
+        size = ld_drawn_size(ld_row_draw(row->row));
+        return (struct ld_row_cost){size, size};
     default:
         return (struct ld_row_cost){size, size};
     }
@@ -158,30 +174,51 @@ static void encode_shared(struct step_encoder *encoder) {
     encoder->client->statistics.shared_rows += encoder->height;
 }
 
-/* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
-static bool encode_summary(struct step_encoder *encoder, size_t index, uint8_t *values) {
+/* Writes the row's bounds in their columns, and its likeliest tokens to `tokens`. */
+static bool summarise(struct step_encoder *encoder, size_t index, int32_t *tokens) {
     const struct ld_pending_row *row = encoder->rows[index]->row;
-    const struct ld_client_sequence *sequence = ld_client_sequence_of(row->sequence);
-    const uint8_t *start = encoder->rows[index]->logits.start;
-    struct ld_row logits = {start, row->pending->format, row->sequence->vocabulary->size, NULL};
-    Logitd__V1__SparseRows *sparse = &encoder->sparse;
+    const struct ld_row_outcome *listing = listing_of(row);
+    struct ld_row logits = {encoder->rows[index]->logits.start, row->pending->format,
+                            row->sequence->vocabulary->size, NULL};
     struct ld_sparse_row summary;
-    if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
-                      &summary)) {
+    if (listing != NULL) {
+        summary = (struct ld_sparse_row){.count = listing->top_count,
+                                         .bound = listing->bound,
+                                         .log_sum_exp = listing->log_sum_exp};
+    } else if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
+                             &summary)) {
         return false;
     }
-    int32_t *tokens = sparse->tokens + sparse->n_tokens;
-    size_t count = summary.count + sequence->wanted.count;
-    size_t value_size = ld_format_size(logits.format);
-    for (size_t i = 0; i < count; i++) {
-        tokens[i] = i < summary.count ? (int32_t)summary.tokens[i]
-                                      : sequence->wanted.items[i - summary.count];
-        memcpy(values + i * value_size, start + (size_t)tokens[i] * value_size, value_size);
+    for (size_t i = 0; i < summary.count; i++) {
+        tokens[i] = (int32_t)(listing != NULL ? listing->top[i].token : summary.tokens[i]);
     }
-    sparse->n_tokens += count;
-    sparse->counts[index] = (uint32_t)count;
+    Logitd__V1__SparseRows *sparse = &encoder->sparse;
+    sparse->counts[index] = summary.count;
     sparse->bounds[index] = summary.bound;
     sparse->log_sum_exps[index] = summary.log_sum_exp;
+    sparse->adjusted_bounds[index] = listing != NULL ? listing->adjusted_bound : INFINITY;
+    sparse->n_adjusted_bounds = listing != NULL ? encoder->count : sparse->n_adjusted_bounds;
+    return true;
+}
+
+/* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
+static bool encode_summary(struct step_encoder *encoder, size_t index, uint8_t *values) {
+    const struct ld_client_row *row = encoder->rows[index];
+    const struct ld_client_sequence *sequence = ld_client_sequence_of(row->row->sequence);
+    Logitd__V1__SparseRows *sparse = &encoder->sparse;
+    int32_t *tokens = sparse->tokens + sparse->n_tokens;
+    if (!summarise(encoder, index, tokens)) {
+        return false;
+    }
+    for (size_t i = 0; i < sequence->wanted.count; i++) {
+        tokens[sparse->counts[index]++] = sequence->wanted.items[i];
+    }
+    size_t value_size = ld_format_size(row->row->pending->format);
+    for (size_t i = 0; i < sparse->counts[index]; i++) {
+        memcpy(values + i * value_size, row->logits.start + (size_t)tokens[i] * value_size,
+               value_size);
+    }
+    sparse->n_tokens += sparse->counts[index];
     return true;
 }
 
@@ -195,10 +232,12 @@ static bool encode_sparse(struct step_encoder *encoder) {
     sparse->n_counts = sparse->n_bounds = sparse->n_log_sum_exps = encoder->count;
     sparse->counts = LD_ARENA_NEW(&encoder->arena, uint32_t, encoder->count);
     sparse->bounds = LD_ARENA_NEW(&encoder->arena, float, encoder->count);
+    sparse->adjusted_bounds = LD_ARENA_NEW(&encoder->arena, float, encoder->count);
     sparse->log_sum_exps = LD_ARENA_NEW(&encoder->arena, double, encoder->count);
     sparse->tokens = LD_ARENA_NEW(&encoder->arena, int32_t, most);
     uint8_t *values = ld_arena_allocate(&encoder->arena, most, value_size);
-    if (!sparse->counts || !sparse->bounds || !sparse->log_sum_exps || !sparse->tokens || !values) {
+    if (!sparse->counts || !sparse->bounds || !sparse->adjusted_bounds || !sparse->log_sum_exps ||
+        !sparse->tokens || !values) {
         return false;
     }
     for (size_t i = 0; i < encoder->count; i++) {
@@ -211,6 +250,19 @@ static bool encode_sparse(struct step_encoder *encoder) {
     encoder->step.sparse = sparse;
     encoder->client->statistics.sparse_rows += encoder->count;
     return true;
+}
+
+static bool encode_drawn(struct step_encoder *encoder) {
+    const struct ld_row_outcome **outcomes =
+        LD_ARENA_NEW(&encoder->arena, const struct ld_row_outcome *, encoder->count);
+    for (size_t i = 0; outcomes != NULL && i < encoder->count; i++) {
+        outcomes[i] = ld_row_draw(encoder->rows[i]->row);
+    }
+    encoder->step.transport_case = LOGITD__V1__STEP__TRANSPORT_DRAWN;
+    encoder->step.drawn =
+        outcomes == NULL ? NULL : ld_encode_drawn(outcomes, encoder->count, &encoder->arena);
+    encoder->client->statistics.drawn_rows += encoder->count;
+    return encoder->step.drawn != NULL;
 }
 
 static bool encode_step(struct step_encoder *encoder) {
@@ -232,6 +284,8 @@ static bool encode_step(struct step_encoder *encoder) {
         return true;
     case SPARSE:
         return encode_sparse(encoder);
+    case DRAWN:
+        return encode_drawn(encoder);
     default:
         encode_inline(encoder);
         return true;

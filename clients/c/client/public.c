@@ -44,6 +44,8 @@ static struct ld_client *new_client(const struct ld_platform *platform,
         return NULL;
     }
     client->base.backend = &ld_client_backend;
+    client->base.top_n = options->top_n;
+    client->base.plans_at_open = options->wait_for_open;
     client->platform = platform;
     client->options = *options;
     client->patience = options->patience;
@@ -83,22 +85,24 @@ static bool is_client(const logitd_sampler *sampler) {
     return sampler != NULL && sampler->backend == &ld_client_backend;
 }
 
+static bool check_client(const logitd_sampler *sampler, struct ld_error *error) {
+    return is_client(sampler) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT, "the sampler is not from logitd_connect");
+}
+
 /* What one of the calls below takes and gives. */
 struct client_call {
     const char *name;
-    size_t size;
     void *result;
 };
 
 static void *carry_out(logitd_sampler *client, ld_attempt *attempt, struct client_call call,
                        logitd_error *error) {
     struct ld_error cause;
-    if (!is_client(client)) {
-        ld_error_set(&cause, LD_INVALID_ARGUMENT, "the sampler is not from logitd_connect");
-    } else if (ld_client_call(ld_client_of(client), attempt, &call, &cause)) {
-        return call.result;
-    }
-    return ld_report(&cause, error);
+    return check_client(client, &cause) &&
+                   ld_client_call(ld_client_of(client), attempt, &call, &cause)
+               ? call.result
+               : ld_report(&cause, error);
 }
 
 static bool try_naming(struct ld_client *client, void *context, struct ld_error *error) {
@@ -128,30 +132,16 @@ logitd_vocabulary *logitd_vocabulary_named(logitd_sampler *client, const char *n
     return carry_out(client, try_naming, (struct client_call){.name = name}, error);
 }
 
-static bool try_buffer(struct ld_client *client, void *context, struct ld_error *error) {
-    struct client_call *call = context;
-    if (call->size == 0) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "a buffer cannot be empty");
-    }
-    const struct ld_client_buffer *buffer = ld_buffer_new(client, call->size, error);
-    call->result = buffer == NULL ? NULL : buffer->memory;
-    return buffer != NULL;
-}
-
 void *logitd_buffer_new(logitd_sampler *client, size_t size, logitd_error *error) {
-    return carry_out(client, try_buffer, (struct client_call){.size = size}, error);
+    struct ld_error cause;
+    void *buffer =
+        check_client(client, &cause) ? client->backend->new_buffer(client, size, &cause) : NULL;
+    return buffer != NULL ? buffer : ld_report(&cause, error);
 }
 
 void logitd_buffer_free(logitd_sampler *client, void *buffer) {
-    struct ld_client_buffer *found =
-        is_client(client) ? ld_buffer_around(ld_client_of(client), buffer, 1) : NULL;
-    if (found != NULL) {
-        struct ld_error unreported;
-        ld_client_enter(ld_client_of(client), &unreported);
-        while (found->rows > 0) {
-            ld_client_turn(ld_client_of(client), INFINITY);
-        }
-        ld_buffer_free(ld_client_of(client), found);
+    if (is_client(client)) {
+        client->backend->free_buffer(client, buffer);
     }
 }
 

@@ -58,7 +58,7 @@ static bool send_rows_again(struct ld_client *client, bool last_resort, struct l
     size_t staged = 0;
     for (struct ld_client_row *row = TAILQ_FIRST(&client->unanswered), *next; row; row = next) {
         next = TAILQ_NEXT(row, in_client);
-        if (staging != NULL) {
+        if (staging != NULL && ld_row_draw(row->row) == NULL) {
             ld_row_put_in(row, staging, &staged);
         }
         if (staging != NULL || ld_row_check_fit(client, row, error)) {

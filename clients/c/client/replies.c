@@ -39,6 +39,14 @@ static bool commit(const struct ld_pending_row *row, struct ld_error *error) {
                : malformed("a token for another position than the next", error);
 }
 
+static void take_next_mask(const struct ld_client *client, const struct ld_pending_row *row,
+                           uint32_t number) {
+    struct ld_shared_mask *mask = ld_reply_mask(&client->masks, number);
+    if (mask != NULL && !row->uncommitted) {
+        ld_gpu_sequence_set_mask(&row->sequence->gpu, true, ld_shared_mask_retain(mask));
+    }
+}
+
 static bool take_draws(struct ld_client *client, const Logitd__V1__RowResults *rows,
                        struct ld_client_request *request, struct ld_error *error) {
     struct ld_column_offsets offsets = {0};
@@ -68,6 +76,7 @@ static bool take_draws(struct ld_client *client, const Logitd__V1__RowResults *r
         offsets.wanted += wanted;
         ld_row_finish(client, row);
         ld_row_drawn(row->row);
+        take_next_mask(client, row->row, i < rows->n_next_masks ? rows->next_masks[i] : 0);
     }
     return true;
 }
@@ -124,7 +133,7 @@ static bool take_failure(struct ld_client *client, struct ld_client_row *row,
         }
     } else if (cause.code != LD_WHOLE_ROW_NEEDED) {
         ld_row_fail(client, row, &cause);
-    } else if (row->needed_whole || client->options.top_n == 0) {
+    } else if (row->needed_whole || client->options.top_n == 0 || ld_row_draw(row->row) != NULL) {
         return malformed("a request for the whole of a row that it had whole", error);
     } else {
         row->needed_whole = true;
@@ -193,7 +202,8 @@ bool ld_reply_take(struct ld_client *client, struct ld_bytes message, struct ld_
         ld_reply_error(response->error, error);
         return false;
     }
-    if (!take_commands(client, response, request, error) ||
+    if (!ld_stream_masks_take(&client->masks, response, error) ||
+        !take_commands(client, response, request, error) ||
         (response->rows != NULL && !take_rows(client, response->rows, request, error))) {
         return false;
     }

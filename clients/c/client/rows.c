@@ -11,7 +11,10 @@ void ld_rows_add(struct ld_client *client, struct ld_client_row *rows, size_t co
     for (struct ld_client_row *row = rows; row < rows + count; row++) {
         TAILQ_INSERT_TAIL(&client->unanswered, row, in_client);
         TAILQ_INSERT_TAIL(&ld_client_sequence_of(row->row->sequence)->unanswered, row, in_sequence);
-        ld_outbox_add_row(client, row);
+        /* Otherwise it is queued with all the others, at the end of the move. */
+        if (ld_client_is_ready(client)) {
+            ld_outbox_add_row(client, row);
+        }
     }
 }
 

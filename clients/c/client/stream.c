@@ -18,6 +18,7 @@ void ld_stream_start(struct ld_client *client, struct ld_connection connection) 
 void ld_stream_end(struct ld_client *client) {
     ld_connection_close(&client->connection);
     ld_outbox_clear(client);
+    ld_stream_masks_clear(&client->masks);
     client->moving = false;
     client->stream++;
 }

@@ -32,6 +32,7 @@ __device__ inline void make_sparse_row() {
         adjusted_bound = list_top_n(count);
     }
     if (threadIdx.x == 0) {
+        job.outcome->status = LD_SAMPLE_OK;
         job.outcome->top_count = count;
         job.outcome->bound = bound;
         job.outcome->adjusted_bound = adjusted_bound;

@@ -102,6 +102,7 @@ typedef struct logitd_statistics {
     uint64_t uploads;      /* of vocabularies and catalogs */
     uint64_t retried_rows; /* for which a replica had no room */
     uint64_t moves;        /* to a new stream, for whatever cause */
+    uint64_t drawn_rows;   /* that a GPU drew, each time that one is sent */
 } logitd_statistics;
 
 /* The client's own running totals, or NULL for another sampler. */
