@@ -98,14 +98,24 @@ static void polling_alone_finds_a_hang(void **state) {
     service_stop(&services[1]);
 }
 
+static logitd_sequence *open_catalog(logitd_sampler *client, logitd_catalog *catalog) {
+    logitd_options options = logitd_options_default();
+    options.catalog = catalog;
+    logitd_sequence *sequence =
+        open_with(client, logitd_vocabulary_of_size(WIDTH, NULL, NULL), &options);
+    logitd_catalog_free(catalog);
+    assert_non_null(logitd_append(sequence, TOKENS(1, 4), NULL));
+    return sequence;
+}
+
 static void a_new_replica_gets_its_share_and_no_stream_moves_back(void **state) {
     (void)state;
     enum {
-        SETTLED = 8,
+        SETTLED = 16,
         /* These 30 all prefer one of two replicas once in 500 million runs. */
         CLIENTS = SETTLED + 30,
     };
-    struct service services[] = {service_start(NULL), absent()};
+    struct service services[] = {service_start(FLAGS("--catalogs", CATALOGS)), absent()};
     logitd_client_options options = logitd_client_options_default();
     options.rebalance = 0.02;
     options.patience = options.timeout;
@@ -115,9 +125,10 @@ static void a_new_replica_gets_its_share_and_no_stream_moves_back(void **state) 
         clients[i] = connect_to(services, 2, options);
         sequences[i] = open_greedy(clients[i], WIDTH);
     }
-    /* These have memory to lose by moving. */
-    for (size_t i = 0; i < SETTLED; i++) {
+    /* These have memory or a catalog to lose by moving. */
+    for (size_t i = 0; i < SETTLED; i += 2) {
         assert_non_null(logitd_buffer_new(clients[i], 1, NULL));
+        open_catalog(clients[i + 1], logitd_catalog_named("v1-even", NULL));
     }
     service_restart(&services[1], NULL);
     size_t moved = 0;
@@ -156,16 +167,6 @@ static void a_full_replica_is_passed_over(void **state) {
     logitd_sampler_free(occupant);
     service_stop(&services[0]);
     service_stop(&services[1]);
-}
-
-static logitd_sequence *open_catalog(logitd_sampler *client, logitd_catalog *catalog) {
-    logitd_options options = logitd_options_default();
-    options.catalog = catalog;
-    logitd_sequence *sequence =
-        open_with(client, logitd_vocabulary_of_size(WIDTH, NULL, NULL), &options);
-    logitd_catalog_free(catalog);
-    assert_non_null(logitd_append(sequence, TOKENS(1, 4), NULL));
-    return sequence;
 }
 
 static logitd_catalog *large_catalog(void) {
@@ -239,6 +240,28 @@ static void a_history_too_long_for_a_request_fails_alone(void **state) {
     service_stop(&service);
 }
 
+static void a_row_too_large_for_the_new_replica_fails_alone(void **state) {
+    (void)state;
+    enum {
+        WIDE = 1 << 14
+    };
+    static const float wide_row[WIDE];
+    struct service service = service_start(NULL);
+    logitd_sampler *client = connect_with(service.unix_address, LOGITD_TRANSPORT_INLINE, 0);
+    logitd_sequence *sequences[] = {open_greedy(client, WIDE), open_greedy(client, WIDTH)};
+    assert_true(logitd_ping(client, NULL));
+    service_freeze(&service);
+    favour(logits, 1, WIDTH, 3);
+    logitd_pending *narrow = submit_rows(client, sequences[1], logits, 1, WIDTH);
+    service_kill(&service);
+    service_restart(&service, FLAGS("--max-message-size=64KiB"));
+    logitd_pending *wide = submit_rows(client, sequences[0], wide_row, 1, WIDE);
+    expect_error(logitd_wait(wide)[0]->error, LOGITD_LIMIT_EXCEEDED, "--max-message-size");
+    expect_favoured(narrow, 1, WIDTH, 3);
+    logitd_sampler_free(client);
+    service_stop(&service);
+}
+
 /* Draws 20 tokens, and fails unless both sequences get the same. */
 static void expect_same_draws(logitd_sequence *const sequences[2]) {
     for (size_t id = 0; id < WIDTH; id++) {
@@ -300,6 +323,7 @@ int main(void) {
         cmocka_unit_test(a_full_replica_is_passed_over),
         cmocka_unit_test(a_sequence_keeps_its_catalog_or_fails_alone),
         cmocka_unit_test(a_history_too_long_for_a_request_fails_alone),
+        cmocka_unit_test(a_row_too_large_for_the_new_replica_fails_alone),
         cmocka_unit_test(mirostat_goes_on_through_moves_forks_and_rewinds),
         cmocka_unit_test(a_name_is_resolved),
     };
