@@ -10,6 +10,9 @@ enum {
     /* Of a job's work, no more than this for each byte that it added is taken to be of use later.
      */
     WORK_PER_BYTE = 16,
+    /* A job within one such share of the limit is an ordinary one, and does not add up with others:
+     * any long output would otherwise wear out machines, and be replayed on each. */
+    ORDINARY_SHARES = 256,
 };
 
 static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token,
@@ -25,7 +28,8 @@ static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, ui
 
 enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
     const struct ld_meter *meter = &machine->meter;
-    if (meter->memory > machine->memory_before) {
+    if (meter->memory > machine->memory_before &&
+        meter->work - machine->built_work > meter->work_limit / ORDINARY_SHARES) {
         uint64_t most = machine->built_work +
                         WORK_PER_BYTE * (uint64_t)(meter->memory - machine->memory_before);
         machine->built_work = meter->work < most ? meter->work : most;

@@ -24,8 +24,8 @@ struct ld_machine {
     uint64_t reasoning_budget; /* UINT64_MAX when there is none */
     struct ld_footprint start;
     size_t crowded_at; /* the memory at which it has used half of its room to grow */
-    /* The work that went into the states that it has. Every job starts with that on its meter, so
-     * none gets under the limit thanks to what earlier jobs built. */
+    /* The work that costly jobs put into its states. Every job starts with that on its meter, so
+     * that none gets under the limit thanks to what they built. */
     uint64_t built_work;
     size_t memory_before; /* the job */
     atomic_size_t references;

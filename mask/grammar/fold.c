@@ -147,7 +147,7 @@ static void mark_single_uses(const struct ld_expression *expression, bool *is_us
 
 /* The same goes for  a ::= x | y  where each mention of the rule is a* or a+. */
 static void loop_inside_rules(struct ld_grammar *grammar) {
-    bool *is_used_singly = calloc(grammar->rules.count, sizeof *is_used_singly);
+    bool *is_used_singly = calloc(grammar->rules.count + 1, sizeof *is_used_singly);
     if (is_used_singly == NULL) {
         ld_meter_allocated(grammar->meter, false);
         return;

@@ -39,7 +39,7 @@ static ld_term term_of(struct ld_pool *pool, const struct ld_dfa *dfa, uint32_t 
         .first_wide = true,
         .shortest = shortest,
         .longest = LD_INFINITE_LENGTH,
-        .farthest = dfa->farthest,
+        .farthest = dfa->farthest.shortest,
         .nullable = shortest == 0,
         .liveness = LD_LIVENESS_LIVE,
         .witness = shortest,
@@ -77,9 +77,16 @@ ld_term ld_dfa_derive(struct ld_pool *pool, struct ld_dfa_state state, uint32_t 
     return term_of(pool, dfa, next);
 }
 
+static uint64_t length_of(uint32_t distance) {
+    return distance == LD_NO_DISTANCE ? LD_INFINITE_LENGTH : distance;
+}
+
 uint64_t ld_dfa_padded_length(struct ld_dfa_state state) {
-    uint32_t length = state.dfa->distances[state.number].padded;
-    return length == LD_NO_DISTANCE ? LD_INFINITE_LENGTH : length;
+    return length_of(state.dfa->distances[state.number].padded);
+}
+
+uint64_t ld_dfa_greatest_padded_length(const struct ld_dfa *dfa) {
+    return length_of(dfa->farthest.padded);
 }
 
 /* ---- Finding the intersections ---- */

@@ -29,8 +29,8 @@ struct ld_dfa {
     const ld_ascii *members; /* of each class */
     uint32_t *next;          /* a row of classes for each state */
     struct ld_distances *distances;
-    uint32_t farthest;
-    uint32_t anything; /* the state that every text matches, or 0 */
+    struct ld_distances farthest; /* the greatest of each, among the states that are not dead */
+    uint32_t anything;            /* the state that every text matches, or 0 */
 };
 
 /* The most transitions that one may have, and states that one of its patterns may. */

@@ -130,14 +130,16 @@ static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
         return false;
     }
     uint64_t witness = ld_length_of_contents(pool, node);
+    bool is_padded = witness != LD_INFINITE_LENGTH;
     enum ld_liveness verdict = LD_LIVENESS_LIVE;
-    if (witness == LD_INFINITE_LENGTH) {
+    if (!is_padded) {
         struct ld_bounded_term split =
             ld_term_split_length(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED});
         verdict = ld_judge_length(ld_node_of(pool, split.term), split.min, split.max, &witness);
     }
     if (ld_meter_ok(pool->meter)) {
         node->liveness = (uint8_t)verdict;
+        node->is_padded = is_padded;
         node->witness = verdict == LD_LIVENESS_LIVE ? witness : 0;
     }
     return verdict != LD_LIVENESS_UNKNOWN;

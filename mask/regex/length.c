@@ -81,7 +81,9 @@ struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded
                                          uint32_t horizon) {
     strings = ld_term_split_length(pool, strings);
     const struct ld_term_node *node = ld_node_of(pool, strings.term);
-    if (strings.term == LD_TERM_ANYTHING) {
+    if (strings.term == LD_TERM_ANYTHING ||
+        (node->kind == LD_KIND_STATE &&
+         strings.max >= horizon + ld_dfa_greatest_padded_length(node->state.dfa))) {
         strings.min = (uint32_t)ld_lesser(strings.min, horizon + 1);
         strings.max = strings.max < horizon ? strings.max : LD_UNBOUNDED;
         return strings;
@@ -103,7 +105,7 @@ enum ld_liveness ld_judge_length(const struct ld_term_node *node, uint32_t min, 
         return LD_LIVENESS_DEAD;
     }
     *witness = node->witness;
-    if (*witness < min && node->plain && node->stride == 1) {
+    if (*witness < min && (node->is_padded || (node->plain && node->stride == 1))) {
         *witness = min;
     } else if (*witness < min && node->kind == LD_KIND_STATE) {
         *witness = ld_greater(min, ld_dfa_padded_length(node->state));

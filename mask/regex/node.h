@@ -116,6 +116,7 @@ struct ld_term_node {
 
     /* Filled in when asked for. */
     uint8_t liveness;
+    bool is_padded;          /* it has a match of every length from the witness up */
     uint32_t visit;          /* the last search that came here */
     uint64_t witness;        /* when live, the length of one match */
     ld_term determinised[2]; /* without a maximum length, and with one */
@@ -283,6 +284,7 @@ ld_term ld_dfa_derive(struct ld_pool *pool, struct ld_dfa_state state, uint32_t 
                       struct ld_alike *alike);
 /* The state has a match of this length and of every greater one; or it is LD_INFINITE_LENGTH. */
 uint64_t ld_dfa_padded_length(struct ld_dfa_state state);
+uint64_t ld_dfa_greatest_padded_length(const struct ld_dfa *dfa);
 
 /* ---- length.c ---- */
 

@@ -122,7 +122,8 @@ static bool find_classes(struct product *product) {
         uint16_t *column = product->columns.items + product->columns.count;
         fill_column(product, product->spans.items[i].last, column);
         uint32_t class = 0;
-        while (memcmp(product->columns.items + class * height, column, height * sizeof *column)) {
+        while (memcmp(product->columns.items + class * height, column, height * sizeof *column) !=
+               0) {
             class ++;
         }
         product->spans.items[i].class = class;
@@ -224,9 +225,10 @@ static void measure(struct ld_dfa *dfa, struct ld_meter *meter) {
         }
     }
     for (uint32_t state = LD_DFA_START; state < dfa->state_count; state++) {
-        uint32_t shortest = dfa->distances[state].shortest;
-        if (shortest != LD_NO_DISTANCE && shortest > dfa->farthest) {
-            dfa->farthest = shortest;
+        struct ld_distances own = dfa->distances[state];
+        if (own.shortest != LD_NO_DISTANCE) {
+            dfa->farthest.shortest = (uint32_t)ld_greater(dfa->farthest.shortest, own.shortest);
+            dfa->farthest.padded = (uint32_t)ld_greater(dfa->farthest.padded, own.padded);
         }
     }
 }

@@ -30,7 +30,7 @@ static struct probe probe_of(const struct ld_json_machine *machine, ld_state nam
 }
 
 static ld_state state_of(struct ld_json_machine *machine, struct probe *probe) {
-    if (probe->state == LD_DEAD) {
+    if (probe->state == LD_DEAD && probe->parent != NULL) {
         probe->state = ld_json_step(machine, state_of(machine, probe->parent),
                                     (uint8_t)probe->cursor.text.character);
     }
