@@ -16,6 +16,7 @@ TITLES = {
     "mask_p50": "Mask, median",
     "mask_mean": "Mask, mean",
     "mask_p99": "Mask, p99",
+    "mask_max": "Mask, slowest",
     "warm_mask_p50": "Warm mask, median",
     "warm_mask_mean": "Warm mask, mean",
     "warm_mask_p99": "Warm mask, p99",
@@ -51,6 +52,7 @@ def figures_of(run: Run, shared: list[int]) -> Figures:
         figures[f"{name}_p50"] = np.median(times)
         figures[f"{name}_mean"] = np.mean(times)
         figures[f"{name}_p99"] = np.percentile(times, 99)
+        figures[f"{name}_max"] = np.max(times)
     return {name: round(float(value), 2) for name, value in figures.items()} | {
         "preparation": run.costs.preparation // 1000,
         "binding": run.costs.binding / 1000,
