@@ -31,7 +31,11 @@ bool ld_device_open(struct ld_device *device, int ordinal, struct ld_error *erro
         !ld_device_enter(device, error)) {
         return false;
     }
+    /* The first use may be for a capture, which an allocation in any other mode would spoil. */
+    unsigned mode = LD_CU_STREAM_CAPTURE_MODE_RELAXED;
+    device->driver.cuThreadExchangeStreamCaptureMode(&mode);
     bool loaded = load_kernels(device, error);
+    device->driver.cuThreadExchangeStreamCaptureMode(&mode);
     ld_device_leave(device);
     return loaded;
 }

@@ -244,6 +244,14 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
     return CUDA_SUCCESS;
 }
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    static _Thread_local CUstreamCaptureMode current;
+    CUstreamCaptureMode previous = current;
+    current = *mode;
+    *mode = previous;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
     (void)mode;
     CALL()
