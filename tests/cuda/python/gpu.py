@@ -70,6 +70,15 @@ def on_gpu(values, dtype=None):
     return tensor.clone().as_subclass(_Tensor) if EMULATED else tensor.cuda()
 
 
+def using(ordinal):
+    """A context in which `on_gpu` is on that GPU. The double's second is only a stream's claim."""
+    if not EMULATED:
+        return torch.cuda.device(ordinal)
+    stream = _Stream()
+    stream.device = SimpleNamespace(index=ordinal)
+    return torch.cuda.stream(stream)
+
+
 def place(model):
     """Has a transformers model give its logits on the GPU."""
     if not EMULATED:

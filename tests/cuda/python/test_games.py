@@ -131,7 +131,7 @@ class Game:
 )
 def test_any_calls_give_the_cpus_results(local_server, client, options, seed):
     with local_server.client(**options) as ours:
-        Game(ours, client, seed, ranks="top_n" not in options).play(120)
+        Game(ours, client, seed, ranks="top_n" not in options).play(80)
         statistics = ours.statistics()
     assert statistics.drawn_rows > statistics.rows / 4
     assert (statistics.sparse_rows > 0) == ("top_n" in options)

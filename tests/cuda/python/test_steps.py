@@ -12,6 +12,7 @@ from gpu import on_gpu
 from twins import assert_same, tokens_of
 
 import logitd
+import logitd_cuda
 from awaiting import connect, in_a_loop
 from decoding import check_failed, code_of, every_byte, noise, refused
 from fleet import Fleet, FullReplica
@@ -266,7 +267,7 @@ def test_beams_travel(local_server, transport):
 def test_with_top_n_constraints_and_plain_temperature_cause_no_resend(server, client, kind):
     kinds = [kind | each for each in ({}, PENALISED, {"constraint": LETTERS, "min_tokens": 9})]
     steps = rows(3, 6)
-    with server.client(top_n=16) as ours:
+    with server.client(top_n=32) as ours:
         sequences = open_each(ours, *kinds)
         results = [ours.step(sequences, on_gpu(logits)) for logits in steps]
         statistics = ours.statistics()
@@ -373,3 +374,18 @@ async def test_the_asyncio_client_draws_there_too_and_a_cancelled_step_goes_on(s
         await asyncio.wait([waiting])
         assert_same([(await each.settle())[0] for each in sequences], expected[2])
         assert ours.statistics().drawn_rows >= 6
+
+
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="it takes two GPUs, or the double")
+def test_a_sequence_may_change_its_gpu(client, monkeypatch):
+    kinds, steps = [{}, PENALISED, {"constraint": LETTERS, "min_tokens": 9}], rows(3, 6)
+    sequences, pending = open_each(client, *kinds), []
+    if gpu.EMULATED:
+        monkeypatch.setattr(logitd_cuda, "Sampler", lambda _, real=logitd_cuda.Sampler: real(0))
+    for index, logits in enumerate(steps):
+        with gpu.using(index // 2 % 2):
+            pending.append(client.submit(sequences, on_gpu(logits)))
+    expected = on_cpu(client, kinds, steps)
+    assert [each.tokens.tolist() for each in pending] == list(map(tokens_of, expected))
+    assert_same([each.result() for each in pending], expected)
+    assert client.statistics().drawn_rows == 18

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -48,18 +49,27 @@ class Logits:
 
     def take(self, rows: list[int]) -> Logits:
         """Those rows, which are a copy unless they are all."""
-        return self if rows == list(range(self.rows)) else Logits(self.values[rows], self.format)
+        if rows == list(range(self.rows)):
+            return self
+        with self.in_order():
+            taken = Logits(self.values[rows], self.format)
+        taken.stream = self.stream
+        return taken
 
     def over(self, memory: Bytes, rows: int) -> Logits:
         """Rows like these, in those adjacent bytes."""
         bits = np.dtype(f"u{self.value_size}")
         return Logits(view_as(memory, bits, rows, self.width), self.format)
 
+    def in_order(self) -> AbstractContextManager[Any]:
+        """A context in which any thread's work on them follows the caller's."""
+        return (
+            nullcontext() if self.stream is None else sys.modules["torch"].cuda.stream(self.stream)
+        )
+
     def copy(self) -> Logits:
-        if self.stream is None:
-            return Logits(self.values.clone() if self.is_tensor else self.values.copy())
-        with sys.modules["torch"].cuda.stream(self.stream):
-            copied = Logits(self.values.clone())
+        with self.in_order():
+            copied = Logits(self.values.clone() if self.is_tensor else self.values.copy())
         copied.stream = self.stream
         return copied
 
@@ -83,7 +93,8 @@ class Logits:
     def copy_to(self, memory: Bytes) -> None:
         if self.rows and self.row_size:
             target = view_as(memory, self.values.dtype, self.rows, self.width)
-            target[...] = self.values
+            with self.in_order():
+                target[...] = self.values
 
 
 def check_logits(logits: Any, rows: int | None) -> Logits:

@@ -103,7 +103,8 @@ class Transport:
         def reduce() -> tuple[Draws, list[Part]]:
             # Any row may have to be sent again whole.
             kept = replace(step, logits=step.logits.copy()) if copy else step
-            return kept, list(self._sparse_parts(kept, by_size, n))
+            with kept.logits.in_order():
+                return kept, list(self._sparse_parts(kept, by_size, n))
 
         kept, parts = yield from unlocked(reduce)
         self.connection.state.step(kept, parts, rows, copy=False)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Closing waits this long for steps that are still on a GPU.
 _PARTING_SECONDS = 1
+_NOT_INSTALLED = Error(ErrorCode.UNSUPPORTED, "the package logitd-cuda is not installed")
 
 _log = logging.getLogger("logitd")
 
@@ -51,13 +52,9 @@ class Devices:
 
     def sampler(self, ordinal: int) -> Operation[Sampler | None]:
         """None without the package, or for a GPU that cannot run its kernels."""
-        if ordinal not in self._samplers:
-            if not is_installed():
-                return None
-            yield from unlocked(partial(self._open, ordinal), blocks=True)
-            self.connection.check_alive()
+        sampler = yield from self._opened(ordinal)
+        if self._unpinned:
             self._pin()
-        sampler = self._samplers[ordinal]
         return None if isinstance(sampler, Error) else sampler
 
     def add_memory(self, memory: Bytes) -> None:
@@ -78,12 +75,9 @@ class Devices:
             history.device.forget_from(history.next_position)
 
     def capture(self, graph: Any, rows: int, width: int, stream: Any) -> Operation[None]:
-        sampler = yield from self.sampler(stream.device.index)
-        if sampler is None:
-            missing = Error(ErrorCode.UNSUPPORTED, "capturing a draw needs the package logitd-cuda")
-            cause = self._samplers.get(stream.device.index, missing)
-            assert isinstance(cause, Error)
-            raise cause
+        sampler = yield from self._opened(stream.device.index)
+        if isinstance(sampler, Error):
+            raise Error(sampler.code, f"cannot capture a draw: {sampler}")
         with as_errors():
             sampler.capture(rows, width, stream.cuda_stream)
         self._captures[graph] = _Capture(stream.device, rows, width)
@@ -105,6 +99,14 @@ class Devices:
         self._chores.put(None)
         if self._thread.is_alive():
             self._thread.join(_PARTING_SECONDS)
+
+    def _opened(self, ordinal: int) -> Operation[Sampler | Error]:
+        if not is_installed():
+            return _NOT_INSTALLED
+        if ordinal not in self._samplers:
+            yield from unlocked(partial(self._open, ordinal), blocks=True)
+        self.connection.check_alive()
+        return self._samplers[ordinal]
 
     def _open(self, ordinal: int) -> None:
         """Without the lock, since the driver may have to compile the kernels."""

@@ -130,7 +130,7 @@ class Launch:
         sparse, logits = [route for route in routes if route.way is Way.SPARSE], step.logits
         if not sparse:
             return None
-        with torch().cuda.stream(logits.stream):
+        with logits.in_order():
             copies = logits.values.new_empty((len(sparse), logits.width))
         for ordinal, route in enumerate(sparse):
             route.write(step, table, copies.data_ptr() + ordinal * logits.row_size)
@@ -150,7 +150,7 @@ class Launch:
         cuda, values = kernels(), logits.values
         self._devices.connection.check_alive()
         if values.stride(1) != 1:
-            with torch().cuda.stream(logits.stream):
+            with logits.in_order():
                 values = values.contiguous()
         formats = {
             sampler_pb2.FORMAT_F32: cuda.F32,
