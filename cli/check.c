@@ -7,6 +7,8 @@
 #include "cli/values.h"
 #include "mask/arguments/styles.h"
 #include "mask/explain.h"
+#include "service/wire/decode_constraint.h"
+#include "service/wire/unpack.h"
 
 #define MAX_FILE_SIZE ((size_t)64 << 20)
 
@@ -20,6 +22,8 @@ struct input {
 struct settings {
     struct ld_language language;
     struct input constraint;
+    const struct ld_constraint_source *decoded; /* from --constraint, in place of `language` */
+    struct ld_arena arena;
     struct input text;
     bool styled; /* a flag for schemas alone was given */
     bool is_text_file;
@@ -102,6 +106,27 @@ static bool take_regex_file(void *context, const char *path, struct ld_error *er
     return true;
 }
 
+static bool take_message(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    if (!take_file(&settings->constraint, path, error)) {
+        return false;
+    }
+    struct ld_bytes bytes = settings->constraint.bytes;
+    struct ld_rope rope = {&(struct ld_rope_part){bytes.data, bytes.size}, bytes.size > 0};
+    struct ld_unpacked unpacked;
+    if (!ld_unpack(&logitd__v1__constraint__descriptor, rope, &settings->arena, &unpacked, error) ||
+        !ld_check_all_fields(unpacked.message, error)) {
+        return false;
+    }
+    const Logitd__V1__Constraint *message = unpacked.message;
+    if (message->kind_case == LOGITD__V1__CONSTRAINT__KIND_CATALOG) {
+        return LD_FAIL(error, LD_UNSUPPORTED,
+                       "a catalog constrains tokens, so it has no text to check");
+    }
+    settings->decoded = ld_decode_constraint(message, &settings->arena, error);
+    return settings->decoded != NULL;
+}
+
 static bool take_text(void *context, const char *text, struct ld_error *error) {
     return take_in_place(&((struct settings *)context)->text, text, error);
 }
@@ -152,6 +177,7 @@ static bool explain(const struct settings *settings, struct ld_explanation *expl
     struct ld_constraint_limits limits = ld_constraint_limits_default();
     struct ld_constraint_source source = {.language = settings->language};
     source.language.text = settings->constraint.bytes;
+    source = settings->decoded == NULL ? source : *settings->decoded;
     struct ld_bytes text = settings->text.bytes;
     if (settings->is_text_file && source.language.kind == LD_LANGUAGE_JSON_SCHEMA) {
         /* No JSON output ends in whitespace, so it is the editor's. */
@@ -236,6 +262,7 @@ static enum ld_exit run(int argc, char **argv) {
     }
     free(settings.constraint.file.items);
     free(settings.text.file.items);
+    ld_arena_free(&settings.arena);
     return status;
 }
 
@@ -245,6 +272,8 @@ static const struct ld_flag flags[] = {
     {"regex", "PATTERN", "A regular expression.", false, take_regex},
     {"regex-file", "FILE", "A regular expression, in a file. Blank lines at its end are dropped.",
      false, take_regex_file},
+    {"constraint", "FILE", "Any constraint, as the protocol's binary Constraint message.", false,
+     take_message},
     {"text", "TEXT", "A text to try.", false, take_text},
     {"text-file", "FILE",
      "A text to try, in a file as an editor saves it: a byte order mark is dropped, "

@@ -14,9 +14,13 @@ static bool has_tags(const logitd_constraint *constraint) {
     return constraint->tags != NULL || constraint->tag_count > 0;
 }
 
+static bool has_nodes(const logitd_constraint *constraint) {
+    return constraint->nodes != NULL || constraint->node_count > 0;
+}
+
 static bool has_reasoning(const logitd_constraint *constraint) {
     return is_set(constraint->reasoning_begin) || is_set(constraint->reasoning_end) ||
-           constraint->reasoning_budget != -1;
+           constraint->reasoning_budget != -1 || constraint->reasoning_optional;
 }
 
 static bool find_kind(const logitd_constraint *constraint, enum ld_language_kind *kind,
@@ -32,6 +36,7 @@ static bool find_kind(const logitd_constraint *constraint, enum ld_language_kind
         {is_set(constraint->grammar), LD_LANGUAGE_GRAMMAR, "grammar"},
         {is_set(constraint->json_schema), LD_LANGUAGE_JSON_SCHEMA, "json_schema"},
         {has_tags(constraint), LD_LANGUAGE_TAGS, "tags"},
+        {has_nodes(constraint), LD_LANGUAGE_COMPOSITION, "nodes"},
     };
     const char *found = NULL;
     *kind = LD_LANGUAGE_ANY;
@@ -73,7 +78,7 @@ static bool take_style(logitd_text given, enum ld_argument_style *style, struct 
            (name.size == 0 || ld_style_named(name, style, error));
 }
 
-/* All but the tags. */
+/* All but the tags and the nodes. */
 static bool take_language(const logitd_constraint *constraint, struct ld_language *language,
                           struct ld_arena *arena, struct ld_error *error) {
     if (!find_kind(constraint, &language->kind, error) ||
@@ -108,8 +113,9 @@ static bool take_content(const logitd_constraint *given, struct ld_language *lan
     if (!ld_take_struct(given, &content, "logitd_constraint", error)) {
         return false;
     }
-    if (has_tags(&content) || has_reasoning(&content)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "a tag's content cannot have tags or reasoning");
+    if (has_tags(&content) || has_nodes(&content) || has_reasoning(&content)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "a tag's content cannot have tags or reasoning, nor nodes");
     }
     return take_language(&content, language, arena, error);
 }
@@ -152,18 +158,138 @@ static bool take_reasoning(const logitd_constraint *constraint, struct ld_reason
                        "reasoning_budget is %" PRId64 "; it must be from 0 to %u, or -1 for none",
                        budget, UINT32_MAX);
     }
+    taken->is_optional = constraint->reasoning_optional;
     taken->has_budget = budget != -1;
     taken->budget = taken->has_budget ? (uint32_t)budget : 0;
     return ld_take_text(constraint->reasoning_begin, "reasoning_begin", &taken->begin, error) &&
            ld_take_text(constraint->reasoning_end, "reasoning_end", &taken->end, error);
 }
 
+/* All but the nodes. */
+static bool take_flat(const logitd_constraint *constraint, struct ld_language *language,
+                      struct ld_reasoning *reasoning, struct ld_arena *arena,
+                      struct ld_error *error) {
+    return take_language(constraint, language, arena, error) &&
+           (!has_tags(constraint) || take_tags(constraint, &language->tags, arena, error)) &&
+           (!has_reasoning(constraint) || take_reasoning(constraint, reasoning, error));
+}
+
+static bool take_node_constraint(const logitd_constraint *given, struct ld_node *taken,
+                                 struct ld_arena *arena, struct ld_error *error) {
+    logitd_constraint constraint = logitd_constraint_default();
+    if (!ld_check_given(given, "its constraint", error) ||
+        !ld_take_struct(given, &constraint, "logitd_constraint", error) ||
+        !take_flat(&constraint, &taken->language, &taken->reasoning, arena, error)) {
+        return false;
+    }
+    if (has_nodes(&constraint)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "its constraint has nodes; put them in this list");
+    }
+    taken->kind = has_reasoning(&constraint) ? LD_NODE_REASONING : LD_NODE_LANGUAGE;
+    return !has_reasoning(&constraint) || taken->language.kind == LD_LANGUAGE_ANY ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "its constraint has reasoning and an answer; make the answer its child");
+}
+
+static bool check_node_fields(const logitd_node *node, struct ld_error *error) {
+    logitd_node_kind kind = node->kind;
+    bool is_text = kind == LOGITD_NODE_TEXT;
+    bool is_tokens = kind == LOGITD_NODE_TOKENS;
+    bool is_repeat = kind == LOGITD_NODE_REPEAT;
+    bool is_dispatch = kind == LOGITD_NODE_DISPATCH;
+    const struct {
+        const char *name;
+        bool is_set;
+        bool is_used;
+    } fields[] = {
+        {"constraint", node->constraint != NULL, kind == LOGITD_NODE_CONSTRAINT},
+        {"text", node->text.size > 0, kind == LOGITD_NODE_LITERAL},
+        {"strings", node->strings.count > 0, is_text || is_tokens || is_dispatch},
+        {"tokens or complement", node->tokens.count > 0 || node->complement, is_tokens},
+        {"min", node->min > 0, is_repeat},
+        {"has_max", node->has_max, is_repeat || is_text},
+        {"max without has_max", node->max > 0, node->has_max},
+        {"budget without has_budget", node->budget > 0, node->has_budget},
+        {"any_special", node->any_special, is_text || node->complement},
+        {"required or loops", node->required || node->loops, is_dispatch},
+    };
+    if (kind < LOGITD_NODE_CONSTRAINT || kind > LOGITD_NODE_DISPATCH) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "its kind, %d, is no logitd_node_kind",
+                       (int)kind);
+    }
+    for (size_t i = 0; i < LD_COUNT_OF(fields); i++) {
+        if (fields[i].is_set && !fields[i].is_used) {
+            return LD_FAIL(error, LD_INVALID_ARGUMENT, "it has no use for %s", fields[i].name);
+        }
+    }
+    return true;
+}
+
+static bool take_node(const logitd_node *node, struct ld_node *taken, struct ld_arena *arena,
+                      struct ld_error *error) {
+    static const enum ld_node_kind kinds[] = {
+        [LOGITD_NODE_LITERAL] = LD_NODE_LITERAL,   [LOGITD_NODE_TOKENS] = LD_NODE_TOKENS,
+        [LOGITD_NODE_TEXT] = LD_NODE_TEXT,         [LOGITD_NODE_SEQUENCE] = LD_NODE_SEQUENCE,
+        [LOGITD_NODE_ONE_OF] = LD_NODE_ONE_OF,     [LOGITD_NODE_REPEAT] = LD_NODE_REPEAT,
+        [LOGITD_NODE_DISPATCH] = LD_NODE_DISPATCH,
+    };
+    struct ld_token_list tokens;
+    if (!check_node_fields(node, error) ||
+        !ld_take_tokens(node->tokens, "tokens", &tokens, error) ||
+        !ld_check_list(node->children, node->child_count, "children", error)) {
+        return false;
+    }
+    *taken = (struct ld_node){
+        .kind = kinds[node->kind],
+        .string_count = node->strings.count,
+        .ids = tokens.ids,
+        .id_count = tokens.count,
+        .children = node->children,
+        .child_count = node->child_count,
+        .min = node->min,
+        .max = node->max,
+        .has_max = node->has_max,
+        .is_complement = node->complement,
+        .any_special = node->any_special,
+        .is_required = node->required,
+        .loops = node->loops,
+        .is_thought = node->thought,
+        .has_budget = node->has_budget,
+        .budget = node->budget,
+    };
+    return ld_take_text(node->text, "text", &taken->text, error) &&
+           ld_take_text(node->name, "name", &taken->name, error) &&
+           ld_take_texts(node->strings, "strings", &taken->strings, arena, error) &&
+           (node->kind != LOGITD_NODE_CONSTRAINT ||
+            take_node_constraint(node->constraint, taken, arena, error));
+}
+
+static bool take_nodes(const logitd_constraint *constraint, struct ld_language *language,
+                       struct ld_arena *arena, struct ld_error *error) {
+    if (!ld_check_list(constraint->nodes, constraint->node_count, "nodes", error) ||
+        !ld_check_node_count(constraint->node_count, error)) {
+        return false;
+    }
+    struct ld_node *nodes = LD_ARENA_NEW(arena, struct ld_node, constraint->node_count);
+    if (nodes == NULL) {
+        return ld_out_of_memory(error);
+    }
+    for (size_t i = 0; i < constraint->node_count; i++) {
+        if (!take_node(&constraint->nodes[i], &nodes[i], arena, error)) {
+            ld_error_prefix(error, "node %zu", i);
+            return false;
+        }
+    }
+    language->nodes = nodes;
+    language->node_count = constraint->node_count;
+    return true;
+}
+
 bool ld_take_constraint(const logitd_constraint *given, struct ld_constraint_source *taken,
                         struct ld_arena *arena, struct ld_error *error) {
     logitd_constraint constraint = logitd_constraint_default();
     return ld_take_struct(given, &constraint, "logitd_constraint", error) &&
-           take_language(&constraint, &taken->language, arena, error) &&
-           (!has_tags(&constraint) ||
-            take_tags(&constraint, &taken->language.tags, arena, error)) &&
-           (!has_reasoning(&constraint) || take_reasoning(&constraint, &taken->reasoning, error));
+           take_flat(&constraint, &taken->language, &taken->reasoning, arena, error) &&
+           (!has_nodes(&constraint) || take_nodes(&constraint, &taken->language, arena, error));
 }

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/bitset.h"
-#include "mask/tags/plan.h"
+#include "mask/compose/compose.h"
 
 enum {
     MOST_LISTED = 14,
@@ -196,7 +196,7 @@ bool ld_explain(const struct ld_constraint_source *source, const struct ld_bytes
         .work_limit = limits->compile_work,
         .memory_limit = limits->constraint_memory,
     };
-    struct ld_recogniser *recogniser = ld_plan_compile(source, NULL, &meter);
+    struct ld_recogniser *recogniser = ld_source_compile(source, NULL, &meter);
     if (recogniser != NULL && text != NULL) {
         meter.job = "following the text";
         meter.work = 0;

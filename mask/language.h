@@ -5,8 +5,13 @@
 #include "mask/source.h"
 #include "mask/tokens/index.h"
 
-/* Takes any kind but tags, which mask/tags puts together from the others. The index is NULL when
- * there is no vocabulary. Returns NULL with the cause in the meter's error. */
+/* Whether mask/compose puts it together from other languages. */
+static inline bool ld_language_is_composed(enum ld_language_kind kind) {
+    return kind == LD_LANGUAGE_TAGS || kind == LD_LANGUAGE_COMPOSITION;
+}
+
+/* Takes any other kind. The index is NULL when there is no vocabulary. Returns NULL with the
+ * cause in the meter's error. */
 struct ld_recogniser *ld_language_compile(const struct ld_language *language,
                                           const struct ld_index *index, struct ld_meter *meter);
 

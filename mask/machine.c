@@ -1,7 +1,7 @@
 #include "mask/machine.h"
 
+#include "mask/compose/compose.h"
 #include "mask/json/tokens/tokens.h"
-#include "mask/tags/plan.h"
 #include "mask/tokens/assembly.h"
 
 enum {
@@ -15,15 +15,11 @@ enum {
     ORDINARY_SHARES = 256,
 };
 
-static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token,
-                                  size_t length) {
+static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token) {
     struct ld_recogniser *recogniser = machine->recogniser;
-    if (state != LD_DEAD && length == machine->reasoning_budget && ld_meter_ok(&machine->meter)) {
-        state = recogniser->type->end_reasoning(recogniser, state);
-    }
     bool alive = state != LD_DEAD && ld_meter_ok(&machine->meter);
-    return (struct ld_footprint){state, token,
-                                 alive && recogniser->type->is_match(recogniser, state)};
+    return (struct ld_footprint){
+        state, token, .is_match = alive && recogniser->type->is_match(recogniser, state)};
 }
 
 enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
@@ -46,6 +42,9 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
 
 struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
                                     uint32_t token) {
+    if (machine->network != NULL) {
+        return ld_network_take(machine->network, ld_trail_last(trail), token);
+    }
     struct ld_recogniser *recogniser = machine->recogniser;
     ld_state state = ld_trail_last(trail).state;
     enum ld_token_role role = machine->index->roles[token];
@@ -56,7 +55,7 @@ struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_
     } else {
         state = LD_DEAD;
     }
-    return arrive(machine, state, token, trail->length + 1);
+    return arrive(machine, state, token);
 }
 
 /* The state's slot, or the empty one where it belongs. States are numbers that the recogniser
@@ -131,14 +130,6 @@ struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state)
     return set;
 }
 
-static bool has_schema(const struct ld_language *language) {
-    bool found = language->kind == LD_LANGUAGE_JSON_SCHEMA;
-    for (size_t i = 0; i < language->tags.tag_count && !found; i++) {
-        found = language->tags.tags[i].content.kind == LD_LANGUAGE_JSON_SCHEMA;
-    }
-    return found;
-}
-
 struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
                                   const struct ld_index *index,
                                   const struct ld_constraint_limits *limits,
@@ -155,20 +146,21 @@ struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
                   .memory_limit = limits->constraint_memory,
                   .cancelled = cancelled},
         .index = index,
-        .reasoning_budget = source->reasoning.has_budget ? source->reasoning.budget : UINT64_MAX,
         .references = 1,
     };
     struct ld_meter *meter = &machine->meter;
-    machine->recogniser = ld_plan_compile(source, index, meter);
+    machine->recogniser = ld_source_compile(source, index, meter);
     if (machine->recogniser != NULL) {
-        machine->start = arrive(machine, machine->recogniser->start, 0, 0);
+        machine->network = ld_network_of(machine->recogniser);
+        machine->start = machine->network != NULL ? ld_network_first(machine->network)
+                                                  : arrive(machine, machine->recogniser->start, 0);
     }
     if (!ld_meter_check(meter)) {
         *error = meter->error;
         ld_machine_release(machine);
         return NULL;
     }
-    if (has_schema(&source->language)) {
+    if (source->language.kind == LD_LANGUAGE_JSON_SCHEMA || machine->network != NULL) {
         ld_mask_prepare(index, ld_json_prepare_tokens);
     }
     meter->cancelled = NULL;

@@ -15,13 +15,13 @@ struct ld_machine {
     pthread_mutex_t lock;
     struct ld_meter meter;
     struct ld_recogniser *recogniser;
+    struct ld_network *network; /* the same, if it is one */
     const struct ld_index *index;
     struct ld_known_mask *masks; /* a hash table, at most half full */
     size_t mask_capacity;
     size_t mask_count;
     size_t mask_memory; /* of the sets that it holds */
 
-    uint64_t reasoning_budget; /* UINT64_MAX when there is none */
     struct ld_footprint start;
     size_t crowded_at; /* the memory at which it has used half of its room to grow */
     /* The work that costly jobs put into its states. Every job starts with that on its meter, so

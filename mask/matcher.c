@@ -221,6 +221,10 @@ bool ld_matcher_is_match(const struct ld_matcher *matcher) {
     return ld_trail_last(&matcher->trail).is_match;
 }
 
+const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher) {
+    return ld_trail_last(&matcher->trail).reading;
+}
+
 struct variant {
     size_t tokens_back;
     struct ld_bytes more;

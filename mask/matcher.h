@@ -6,12 +6,13 @@
 #pragma once
 
 #include "mask/compiler.h"
+#include "mask/reading.h"
 
 /* The tokens after which the text can still be completed to a match. It is either `bits`, over the
  * whole vocabulary, or, when that is NULL, ascending `ids`.
  *
- * It never holds padding, nor one of the vocabulary's end tokens: whether the output may end is for
- * the sequence to say, from ld_matcher_is_match. */
+ * It never holds padding, nor an end token that the constraint does not name: whether the output
+ * may end is for the sequence to say, from ld_matcher_is_match. */
 struct ld_mask {
     const uint32_t *bits;
     const uint32_t *ids;
@@ -42,6 +43,9 @@ void ld_matcher_rewind(struct ld_matcher *matcher, size_t count);
 
 /* Whether the text so far is a whole match. */
 bool ld_matcher_is_match(const struct ld_matcher *matcher);
+
+/* NULL when the constraint has no names and no thought. It lasts until the matcher's next call. */
+const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher);
 
 /* Whether the text as it was `tokens_back` tokens ago, followed by `more`, is a whole match. */
 bool ld_matcher_matches_at(struct ld_matcher *matcher, size_t tokens_back, struct ld_bytes more,

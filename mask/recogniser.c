@@ -21,8 +21,12 @@ struct ld_token_list ld_recogniser_next_specials(struct ld_recogniser *recognise
     return type->next_specials == NULL ? all : type->next_specials(recogniser, state, all);
 }
 
-static bool takes_special(struct ld_recogniser *recogniser, ld_state state,
-                          struct ld_token_list all) {
+static bool takes_whole_token(struct ld_recogniser *recogniser, ld_state state,
+                              struct ld_token_list all) {
+    const struct ld_recogniser_type *type = recogniser->type;
+    if (type->add_whole_tokens != NULL && type->add_whole_tokens(recogniser, state, NULL)) {
+        return true;
+    }
     struct ld_token_list tokens = ld_recogniser_next_specials(recogniser, state, all);
     for (size_t i = 0; i < tokens.count; i++) {
         if (recogniser->type->step_special(recogniser, state, tokens.ids[i]) != LD_DEAD) {
@@ -57,7 +61,7 @@ size_t ld_recogniser_forced_text(struct ld_recogniser *recogniser, ld_state stat
     size_t size = 0;
     while (size < capacity && state != LD_DEAD && ld_meter_work(recogniser->meter, 1) &&
            !recogniser->type->is_match(recogniser, state) &&
-           !takes_special(recogniser, state, specials)) {
+           !takes_whole_token(recogniser, state, specials)) {
         state = step_only_byte(recogniser, state, &text[size]);
         size += state != LD_DEAD;
     }

@@ -19,6 +19,14 @@ struct ld_byte_set {
     uint32_t bits[8];
 };
 
+static inline uint32_t ld_byte_set_count(const struct ld_byte_set *bytes) {
+    uint32_t count = 0;
+    for (size_t word = 0; word < 8; word++) {
+        count += (uint32_t)__builtin_popcount(bytes->bits[word]);
+    }
+    return count;
+}
+
 struct ld_recogniser;
 struct ld_mask_builder;
 
@@ -45,8 +53,6 @@ struct ld_recogniser_type {
      * tokens that it takes, and says whether there are any; `builder` may be NULL. */
     bool (*add_whole_tokens)(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder);
-    /* Optional. What the state becomes once the budget of reasoning tokens is spent. */
-    ld_state (*end_reasoning)(struct ld_recogniser *recogniser, ld_state state);
 
     void (*free)(struct ld_recogniser *recogniser);
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/error.h"
 #include "base/key.h"
 
 enum ld_language_kind {
@@ -132,8 +133,15 @@ struct ld_constraint_source {
     struct ld_reasoning reasoning;
 };
 
+#define LD_MAX_GIVEN_NODES (1 << 17)
+
+/* For whoever reads a list of nodes, before making room for it. */
+bool ld_check_node_count(size_t count, struct ld_error *error);
+
 /* The bytes of all of its text, and one more for each string of a list. */
 size_t ld_source_size(const struct ld_constraint_source *source);
 struct ld_key ld_source_key(const struct ld_constraint_source *source);
+/* Of all but its children, and what any kind can have. */
+struct ld_key ld_node_content_key(const struct ld_node *node);
 /* Makes the source point at copies in the arena. False when memory runs out. */
 bool ld_source_detach(struct ld_constraint_source *source, struct ld_arena *arena);

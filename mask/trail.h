@@ -3,6 +3,7 @@
  * allocates. */
 #pragma once
 
+#include "mask/reading.h"
 #include "mask/recogniser.h"
 
 #define LD_TRAIL_BLOCK 32
@@ -11,6 +12,7 @@ struct ld_footprint {
     ld_state state;
     uint32_t token; /* the one that led here */
     bool is_match;
+    const struct ld_reading *reading; /* NULL when the constraint has no names and no thought */
 };
 
 struct ld_trail_block;

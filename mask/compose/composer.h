@@ -8,25 +8,33 @@
  * copied; all text is borrowed, and may be kept in the composer's arena. */
 #pragma once
 
-#include "base/meter.h"
+#include "mask/recogniser.h"
 #include "mask/source.h"
 #include "mask/tokens/index.h"
 
 #define LD_MAX_NODES (1 << 19)
 
+struct ld_network;
+
 struct ld_composer {
+    struct ld_network *network;
     LD_ARRAY(struct ld_node) nodes;
     struct ld_arena *arena;       /* lasts as long as the compiled constraint */
     const struct ld_index *index; /* NULL when there is no vocabulary */
     struct ld_meter *meter;
 };
 
-/* Forms, which are tags, reasoning and the front ends that are text, are lowered as they are added.
- */
+/* Checks the node and compiles its language, so a refusal comes from this call. Forms, which are
+ * tags, reasoning and the front ends that are text, are lowered to other nodes. */
 uint32_t ld_compose(struct ld_composer *composer, struct ld_node node);
 
 /* Zeroed memory in the arena, charged to the meter; or NULL. */
 void *ld_composer_allocate(struct ld_composer *composer, size_t count, size_t item_size);
+void *ld_composer_copy(struct ld_composer *composer, const void *items, size_t count,
+                       size_t item_size);
+
+/* Whether the node matches the empty text. */
+bool ld_composer_is_nullable(const struct ld_composer *composer, uint32_t node);
 
 static inline uint32_t ld_compose_language(struct ld_composer *composer,
                                            struct ld_language language) {

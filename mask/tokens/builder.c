@@ -105,6 +105,9 @@ struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recog
     struct ld_mask_builder builder = start(index, recogniser->meter);
     ld_mask_add_state(recogniser, state, &builder);
     add_specials(recogniser, state, &builder);
+    if (recogniser->type->add_whole_tokens != NULL) {
+        recogniser->type->add_whole_tokens(recogniser, state, &builder);
+    }
     struct ld_token_set *set = NULL;
     if (ld_meter_ok(builder.meter)) {
         set = find_or_make(index, &builder.recipe);

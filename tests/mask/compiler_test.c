@@ -64,7 +64,7 @@ static void vocabularies_do_not_share_masks(void **state) {
 static void masks_are_exact_with_any_cache(void **state) {
     (void)state;
     struct ld_tag tag = {ld_bytes_of("<f"), source_of(LD_LANGUAGE_REGEX, "[^<]{0,9}").language,
-                         ld_bytes_of(">")};
+                         .end = ld_bytes_of(">")};
     struct ld_constraint_source sources[] = {
         source_of(LD_LANGUAGE_REGEX, "\"[^\"]{0,30}\"(, [0-9]+)*"),
         source_of(LD_LANGUAGE_JSON_SCHEMA, "{\"additionalProperties\": {\"maxLength\": 5}}"),

@@ -62,7 +62,7 @@ static void a_long_list_is_cut_to_fit(void **state) {
 static void tags_are_read_as_text(void **state) {
     (void)state;
     struct ld_tag tag = {ld_bytes_of("<|call|>"), source_of(LD_LANGUAGE_REGEX, "a").language,
-                         ld_bytes_of("<|/call|>")};
+                         .end = ld_bytes_of("<|/call|>")};
     struct ld_constraint_source source = {
         .language = {LD_LANGUAGE_TAGS, .tags = {.tags = &tag, .tag_count = 1}}};
     assert_string_equal(explain(source, "x<|call|>a!").expected, "\"<|/call|>\"");

@@ -127,7 +127,7 @@ def test_columns_of_the_wrong_length_are_refused(client, bystander):
         (lambda: JsonSchema({"enum": {1, 2}}), "JSON"),
         (lambda: JsonSchema(key_order="sorted"), "'schema' or 'any'"),
         (lambda: Tags([Regex("a")]), r"tags\[0\]"),
-        (lambda: Tag("<", Reasoning(), ">"), "content"),
+        (lambda: Tag("<", "text", ">"), "content"),
         (lambda: Reasoning(Reasoning()), "answer"),
         (lambda: Reasoning(budget=-1), "budget"),
         (lambda: Vocabulary.of_size(0), "at least 1"),

@@ -129,7 +129,8 @@ def test_when_reasoning_ends_in_a_draft_the_schema_judges_the_rest(client, speci
     sequence = toy.open(client, Reasoning(JsonSchema({"type": "object"})))
     draft = ["</think>", "Sure"]
     (results,) = client.verify([sequence], [toy.ids(*draft)], toy.rows(*draft, "Sure"))
-    assert [result.piece for result in results] == [b"</think>", b"{"]
+    assert [result.piece.strip() for result in results] == [b"</think>", b""]
+    assert toy.allowed(client, sequence) == set("{ \t\r\n")
 
 
 def test_at_the_budget_only_what_is_missing_of_the_end_tag_is_forced(client):
@@ -141,7 +142,7 @@ def test_at_the_budget_only_what_is_missing_of_the_end_tag_is_forced(client):
 
 def test_at_the_budget_a_special_end_tag_is_forced(client):
     sequence = TOY.open(client, Reasoning(Choice(["y"]), end="<|end|>", budget=2))
-    results = TOY.say(client, sequence, *["Sure"] * 5)
+    results = TOY.say(client, sequence, *["Sure"] * 3, "y", "Sure")
     assert [each.piece for each in results] == [b"Sure", b"Sure", b"<|end|>", b"y", b"</s>"]
 
 

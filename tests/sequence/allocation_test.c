@@ -185,7 +185,7 @@ static void tags_after_reasoning_survive_each_failure(void **state) {
     const struct ld_bytes choices[] = {TEXT("ab"), TEXT("a1")};
     struct ld_tag tag = {TEXT("<t>"),
                          {.kind = LD_LANGUAGE_CHOICE, .strings = choices, .string_count = 2},
-                         TEXT(")")};
+                         .end = TEXT(")")};
     sweep_constraint((struct ld_constraint_source){
         .language = {.kind = LD_LANGUAGE_TAGS, .tags = {&tag, 1, .at_least_one = true}},
         .reasoning = {.end = TEXT("]>"), .has_budget = true, .budget = 2}});

@@ -1,34 +1,7 @@
 #include "clients/c/client/encode_open.h"
 
-#include "mask/arguments/styles.h"
-
-/* A message with its defaults, or NULL. */
-#define NEW(arena, Type, type)                                                                     \
-    ((Logitd__V1__##Type *)new_message(arena, &logitd__v1__##type##__descriptor))
-
-static void *new_message(struct ld_arena *arena, const ProtobufCMessageDescriptor *type) {
-    void *message = ld_arena_allocate(arena, 1, type->sizeof_message);
-    if (message != NULL) {
-        protobuf_c_message_init(type, message);
-    }
-    return message;
-}
-
-static ProtobufCBinaryData encode_bytes(struct ld_bytes bytes) {
-    return (ProtobufCBinaryData){bytes.size,
-                                 bytes.size == 0 ? (uint8_t *)"" : (uint8_t *)bytes.data};
-}
-
-static bool encode_strings(const struct ld_bytes *strings, size_t count,
-                           ProtobufCBinaryData **items, size_t *item_count,
-                           struct ld_arena *arena) {
-    *items = LD_ARENA_NEW(arena, ProtobufCBinaryData, count);
-    *item_count = count;
-    for (size_t i = 0; *items != NULL && i < count; i++) {
-        (*items)[i] = encode_bytes(strings[i]);
-    }
-    return *items != NULL;
-}
+#include "clients/c/client/encode_constraint.h"
+#include "clients/c/client/encode_fields.h"
 
 static Logitd__V1__TokenList *encode_list(struct ld_token_list tokens, struct ld_arena *arena) {
     Logitd__V1__TokenList *list = NEW(arena, TokenList, token_list);
@@ -37,140 +10,6 @@ static Logitd__V1__TokenList *encode_list(struct ld_token_list tokens, struct ld
         list->n_tokens = tokens.count;
     }
     return list;
-}
-
-static bool encode_choice(const struct ld_language *language, Logitd__V1__Choice **choice,
-                          struct ld_arena *arena) {
-    *choice = NEW(arena, Choice, choice);
-    return *choice != NULL && encode_strings(language->strings, language->string_count,
-                                             &(*choice)->strings, &(*choice)->n_strings, arena);
-}
-
-static bool encode_regex(const struct ld_language *language, Logitd__V1__Regex **regex,
-                         struct ld_arena *arena) {
-    *regex = NEW(arena, Regex, regex);
-    if (*regex != NULL) {
-        (*regex)->pattern = encode_bytes(language->text);
-    }
-    return *regex != NULL;
-}
-
-static bool encode_grammar(const struct ld_language *language, Logitd__V1__Grammar **grammar,
-                           struct ld_arena *arena) {
-    *grammar = NEW(arena, Grammar, grammar);
-    if (*grammar != NULL) {
-        (*grammar)->text = encode_bytes(language->text);
-    }
-    return *grammar != NULL;
-}
-
-static bool encode_schema(const struct ld_language *language, Logitd__V1__JsonSchema **schema,
-                          struct ld_arena *arena) {
-    *schema = NEW(arena, JsonSchema, json_schema);
-    if (*schema == NULL) {
-        return false;
-    }
-    (*schema)->schema = encode_bytes(language->text);
-    if (language->json_style.any_key_order) {
-        (*schema)->key_order = LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY;
-    }
-    if (language->json_style.arguments != LD_ARGUMENTS_JSON) {
-        (*schema)->style = (char *)ld_style_of(language->json_style.arguments)->name;
-    }
-    if (language->json_style.compact) {
-        (*schema)->whitespace = LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT;
-    }
-    return true;
-}
-
-static bool encode_tag(const struct ld_tag *given, Logitd__V1__Tag *tag, struct ld_arena *arena) {
-    tag->begin = encode_bytes(given->begin);
-    tag->end = encode_bytes(given->end);
-    switch (given->content.kind) {
-    case LD_LANGUAGE_CHOICE:
-        tag->content_case = LOGITD__V1__TAG__CONTENT_CHOICE;
-        return encode_choice(&given->content, &tag->choice, arena);
-    case LD_LANGUAGE_REGEX:
-        tag->content_case = LOGITD__V1__TAG__CONTENT_REGEX;
-        return encode_regex(&given->content, &tag->regex, arena);
-    case LD_LANGUAGE_GRAMMAR:
-        tag->content_case = LOGITD__V1__TAG__CONTENT_GRAMMAR;
-        return encode_grammar(&given->content, &tag->grammar, arena);
-    case LD_LANGUAGE_JSON_SCHEMA:
-        tag->content_case = LOGITD__V1__TAG__CONTENT_JSON_SCHEMA;
-        return encode_schema(&given->content, &tag->json_schema, arena);
-    default:
-        return true;
-    }
-}
-
-static bool encode_tags(const struct ld_tags *given, Logitd__V1__Tags *tags,
-                        struct ld_arena *arena) {
-    tags->at_least_one = given->at_least_one;
-    tags->stop_after_first = given->stop_after_first;
-    tags->n_tags = given->tag_count;
-    tags->tags = LD_ARENA_NEW(arena, Logitd__V1__Tag *, given->tag_count);
-    for (size_t i = 0; tags->tags != NULL && i < given->tag_count; i++) {
-        tags->tags[i] = NEW(arena, Tag, tag);
-        if (tags->tags[i] == NULL || !encode_tag(&given->tags[i], tags->tags[i], arena)) {
-            return false;
-        }
-    }
-    return tags->tags != NULL && encode_strings(given->triggers, given->trigger_count,
-                                                &tags->triggers, &tags->n_triggers, arena);
-}
-
-static bool encode_language(const struct ld_language *language, Logitd__V1__Constraint *constraint,
-                            struct ld_arena *arena) {
-    switch (language->kind) {
-    case LD_LANGUAGE_CHOICE:
-        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_CHOICE;
-        return encode_choice(language, &constraint->choice, arena);
-    case LD_LANGUAGE_REGEX:
-        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_REGEX;
-        return encode_regex(language, &constraint->regex, arena);
-    case LD_LANGUAGE_GRAMMAR:
-        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_GRAMMAR;
-        return encode_grammar(language, &constraint->grammar, arena);
-    case LD_LANGUAGE_JSON_SCHEMA:
-        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA;
-        return encode_schema(language, &constraint->json_schema, arena);
-    case LD_LANGUAGE_TAGS:
-        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_TAGS;
-        constraint->tags = NEW(arena, Tags, tags);
-        return constraint->tags != NULL && encode_tags(&language->tags, constraint->tags, arena);
-    default:
-        return true;
-    }
-}
-
-static bool encode_reasoning(const struct ld_reasoning *given, Logitd__V1__Constraint *constraint,
-                             struct ld_arena *arena) {
-    if (given->end.size == 0) {
-        return true;
-    }
-    Logitd__V1__Reasoning *reasoning = constraint->reasoning = NEW(arena, Reasoning, reasoning);
-    if (reasoning == NULL) {
-        return false;
-    }
-    reasoning->begin = encode_bytes(given->begin);
-    reasoning->end = encode_bytes(given->end);
-    if (given->has_budget) {
-        reasoning->budget_option_case = LOGITD__V1__REASONING__BUDGET_OPTION_BUDGET;
-        reasoning->budget = given->budget;
-    }
-    return true;
-}
-
-static bool encode_constraint(const struct ld_constraint_source *source, Logitd__V1__Open *open,
-                              struct ld_arena *arena) {
-    if (source == NULL) {
-        return true;
-    }
-    open->constraint = NEW(arena, Constraint, constraint);
-    return open->constraint != NULL &&
-           encode_language(&source->language, open->constraint, arena) &&
-           encode_reasoning(&source->reasoning, open->constraint, arena);
 }
 
 /* The case of a one-field oneof is that field's number. */
@@ -316,5 +155,5 @@ bool ld_encode_open(const struct ld_sequence_options *options, Logitd__V1__Open 
            encode_breakers(options->dry_breakers, parameters, arena) &&
            encode_bans(options, parameters, arena) && encode_stopping(options, parameters, arena) &&
            encode_beams(options->beams, open, arena) &&
-           encode_constraint(options->source, open, arena);
+           ld_encode_constraint(options->source, &open->constraint, arena);
 }

@@ -11,7 +11,47 @@ typedef struct logitd_tag {
     logitd_text end;
 } logitd_tag;
 
-/* What the text must be: one of the first five, or reasoning, or reasoning and then one of them. */
+/* A marker is text in which the piece of a special token stands for that token. */
+typedef enum logitd_node_kind {
+    /* `constraint`, which has no nodes. If it is reasoning alone, the answer is its child, if any.
+     */
+    LOGITD_NODE_CONSTRAINT = 1,
+    LOGITD_NODE_LITERAL, /* the marker `text` */
+    /* One token of `tokens`, or with a piece among `strings`. With `complement`, any other. */
+    LOGITD_NODE_TOKENS,
+    LOGITD_NODE_TEXT,     /* any text without the markers `strings`, of up to `max` characters */
+    LOGITD_NODE_SEQUENCE, /* each child in turn */
+    LOGITD_NODE_ONE_OF,   /* any one child */
+    LOGITD_NODE_REPEAT,   /* its child, from `min` to `max` times */
+    /* The first child, a LOGITD_NODE_TEXT, until it shows one of the markers `strings`; and then
+     * the second, from that marker's first byte. */
+    LOGITD_NODE_DISPATCH
+} logitd_node_kind;
+
+/* One part of a composed constraint. What its kind does not use is left zero. */
+typedef struct logitd_node {
+    logitd_node_kind kind;
+    const uint32_t *children; /* the indexes of earlier nodes */
+    size_t child_count;
+    const struct logitd_constraint *constraint;
+    logitd_text text;
+    logitd_texts strings;
+    logitd_tokens tokens;
+    uint32_t min, max;
+    bool has_max;
+    bool complement;
+    bool any_special; /* free text, or a complement, may have special tokens */
+    bool required;    /* a dispatch's text cannot end before a marker has come */
+    bool loops;       /* a dispatch's text comes again after its second child */
+
+    /* For any kind. */
+    bool thought; /* stop strings sleep inside it */
+    bool has_budget;
+    uint32_t budget;  /* after this many tokens, each piece of it ends as soon as it can */
+    logitd_text name; /* results report the part by it; it holds no "/" */
+} logitd_node;
+
+/* What the text must be: one kind of constraint, or reasoning, or reasoning and then one kind. */
 typedef struct logitd_constraint {
     size_t struct_size;
     logitd_texts choice;
@@ -35,6 +75,11 @@ typedef struct logitd_constraint {
     int64_t reasoning_budget; /* output tokens after which the end is forced, or -1 */
 
     logitd_text style; /* with json_schema: a model's style of arguments, such as "qwen_xml" */
+
+    bool reasoning_optional; /* the answer may come without a thought */
+
+    const logitd_node *nodes; /* a kind of its own: the text matches the last of these */
+    size_t node_count;
 } logitd_constraint;
 
 static inline logitd_constraint logitd_constraint_default(void) {

@@ -5,6 +5,18 @@ from logitd.async_sequence import AsyncBeamSearch, AsyncSequence
 from logitd.beams import BeamSearch
 from logitd.catalog import Catalog
 from logitd.client import Client
+from logitd.composition import (
+    AnyToken,
+    Budget,
+    Concat,
+    Dispatch,
+    Named,
+    OneOf,
+    Repeat,
+    Text,
+    Thought,
+    Token,
+)
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex, Tag, Tags
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
@@ -26,17 +38,21 @@ from logitd.vocabulary import Vocabulary
 
 __all__ = [
     "Alternative",
+    "AnyToken",
     "AsyncBeamSearch",
     "AsyncClient",
     "AsyncPendingStep",
     "AsyncSequence",
     "BeamSearch",
     "BeamStep",
+    "Budget",
     "Catalog",
     "CatalogInfo",
     "Choice",
     "Client",
+    "Concat",
     "Constraint",
+    "Dispatch",
     "Error",
     "ErrorCode",
     "Grammar",
@@ -44,16 +60,22 @@ __all__ = [
     "Info",
     "JsonSchema",
     "Limits",
+    "Named",
+    "OneOf",
     "Parameters",
     "PendingStep",
     "Reasoning",
     "Regex",
+    "Repeat",
     "Result",
     "Sequence",
     "Statistics",
     "Tag",
     "Tags",
+    "Text",
+    "Thought",
     "Tls",
+    "Token",
     "Vocabulary",
     "VocabularyInfo",
     "from_structural_tag",

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 from logitd import _checks as checks
-from logitd.errors import invalid
+from logitd.errors import Error, ErrorCode, invalid
 from logitd.v1 import constraint_pb2
 
 _KEY_ORDERS = {"schema": constraint_pb2.KEY_ORDER_SCHEMA, "any": constraint_pb2.KEY_ORDER_ANY}
@@ -15,16 +16,78 @@ _WHITESPACES = {
     "bounded": constraint_pb2.WHITESPACE_BOUNDED,
     "compact": constraint_pb2.WHITESPACE_COMPACT,
 }
+_MAX_DEPTH = 256
 
 
 class Constraint:
     """The base of all constraints. One may be used for any number of sequences."""
 
+    _depth = 1
+
     def __init__(self, **fields: Any) -> None:
-        self._message = constraint_pb2.Constraint(**fields)
+        self._fields = fields
+
+    @cached_property
+    def _message(self) -> constraint_pb2.Constraint:
+        return constraint_pb2.Constraint(**self._fields)
+
+    def _node(self, nodes: _Nodes) -> dict[str, Any]:
+        """The fields of its node, once `nodes` has its children."""
+        return self._fields
+
+    def __bytes__(self) -> bytes:
+        """Its message in the protocol, which `logitd check --constraint` reads."""
+        return self._message.SerializeToString()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {' '.join(str(self._message).split())}>"
+
+
+class _Nodes:
+    """A composition's flat list, in which a part that is used twice is one node."""
+
+    def __init__(self) -> None:
+        self.message = constraint_pb2.Constraint()
+        self._indexes: dict[Constraint, int] = {}
+
+    def add(self, part: Constraint) -> int:
+        if part not in self._indexes:
+            fields = check_part("a part", part)._node(self)
+            self.message.composition.nodes.add(**fields)
+            self._indexes[part] = len(self._indexes)
+        return self._indexes[part]
+
+
+class Composed(Constraint):
+    """The base of the constraints that are sent as a list of nodes."""
+
+    def __init__(self, children: Iterable[Constraint] = (), **fields: Any) -> None:
+        super().__init__(**fields)
+        self._children = tuple(children)
+        self._depth = 1 + max((child._depth for child in self._children), default=0)
+        if self._depth > _MAX_DEPTH:
+            raise Error(ErrorCode.LIMIT_EXCEEDED, f"parts are nested more than {_MAX_DEPTH} deep")
+
+    @cached_property
+    def _message(self) -> constraint_pb2.Constraint:
+        return self._flatten()
+
+    def _flatten(self) -> constraint_pb2.Constraint:
+        nodes = _Nodes()
+        nodes.add(self)
+        return nodes.message
+
+    def _node(self, nodes: _Nodes) -> dict[str, Any]:
+        return {**self._fields, "children": list(map(nodes.add, self._children))}
+
+
+def check_part(name: str, value: Any) -> Constraint:
+    """A constraint that can be a part of another. A string is a literal."""
+    if isinstance(value, str | bytes):
+        return Composed(literal=checks.text(name, value))
+    if not isinstance(value, Constraint) or "catalog" in value._fields:
+        raise checks.wrong(name, value, "a string, or a constraint other than a catalog")
+    return value
 
 
 class Choice(Constraint):
@@ -91,20 +154,28 @@ def _schema_text(schema: Any) -> bytes:
 class Tag:
     """One kind of span: `begin`, the content, then `end`. Content of None is free text."""
 
-    def __init__(
-        self,
-        begin: str | bytes,
-        content: Choice | Regex | Grammar | JsonSchema | None,
-        end: str | bytes,
-    ) -> None:
-        if not isinstance(content, Choice | Regex | Grammar | JsonSchema | None):
-            raise checks.wrong("content", content, "a Choice, Regex, Grammar, JsonSchema or None")
-        self._message = constraint_pb2.Tag(
-            begin=checks.text("begin", begin), end=checks.text("end", end), **_fields(content)
+    def __init__(self, begin: str | bytes, content: Constraint | None, end: str | bytes) -> None:
+        if not isinstance(content, Constraint | None):
+            raise checks.wrong("content", content, "a constraint, such as a JsonSchema, or None")
+        self._content = None if content is None else check_part("content", content)
+        self._fields = {"begin": checks.text("begin", begin), "end": checks.text("end", end)}
+
+    def _is_flat(self) -> bool:
+        """Whether the protocol's `Tag` has a field for its content."""
+        known = constraint_pb2.Tag.DESCRIPTOR.fields_by_name
+        content = self._content
+        return content is None or (
+            not isinstance(content, Composed) and all(name in known for name in content._fields)
         )
 
+    def _encode(self, nodes: _Nodes) -> dict[str, Any]:
+        if self._content is None:
+            return self._fields
+        content = self._content._fields if self._is_flat() else {"node": nodes.add(self._content)}
+        return {**self._fields, **content}
 
-class Tags(Constraint):
+
+class Tags(Composed):
     """Free text with constrained spans in it, such as tool calls.
 
     Once the text holds a trigger, it must go on as one of the tags that begin that way. Without
@@ -119,22 +190,30 @@ class Tags(Constraint):
         at_least_one: bool = False,
         stop_after_first: bool = False,
     ) -> None:
-        listed = checks.items("tags", tags, lambda at, tag: checks.instance(at, tag, Tag, "a Tag"))
+        self._tags = checks.items(
+            "tags", tags, lambda at, tag: checks.instance(at, tag, Tag, "a Tag")
+        )
         super().__init__(
-            tags=constraint_pb2.Tags(
-                tags=[tag._message for tag in listed],
-                triggers=checks.texts("triggers", triggers),
-                at_least_one=checks.flag("at_least_one", at_least_one),
-                stop_after_first=checks.flag("stop_after_first", stop_after_first),
-            )
+            [tag._content for tag in self._tags if tag._content and not tag._is_flat()],
+            triggers=checks.texts("triggers", triggers),
+            at_least_one=checks.flag("at_least_one", at_least_one),
+            stop_after_first=checks.flag("stop_after_first", stop_after_first),
         )
 
+    def _flatten(self) -> constraint_pb2.Constraint:
+        if self._children:
+            return super()._flatten()
+        return constraint_pb2.Constraint(**self._node(_Nodes()))
 
-class Reasoning(Constraint):
+    def _node(self, nodes: _Nodes) -> dict[str, Any]:
+        return {"tags": {**self._fields, "tags": [tag._encode(nodes) for tag in self._tags]}}
+
+
+class Reasoning(Composed):
     """Free text up to `end`, and then the answer, which is free too if it is None.
 
-    `begin` is empty when the prompt has opened the reasoning already. Once the output has `budget`
-    tokens, what is missing of `end` is forced.
+    `begin` is empty when the prompt has opened the reasoning already. Once the thought has `budget`
+    tokens, what is missing of `end` is forced. With `optional`, the answer may come alone.
     """
 
     def __init__(
@@ -144,19 +223,21 @@ class Reasoning(Constraint):
         begin: str | bytes = "",
         end: str | bytes = "</think>",
         budget: int | None = None,
+        optional: bool = False,
     ) -> None:
         if isinstance(answer, Reasoning) or not isinstance(answer, Constraint | None):
             raise checks.wrong("answer", answer, "another kind of constraint, or None")
+        self._answer = answer
         reasoning = constraint_pb2.Reasoning(
             begin=checks.text("begin", begin),
             end=checks.text("end", end),
             budget=None if budget is None else checks.count("budget", budget),
+            is_optional=checks.flag("optional", optional),
         )
-        super().__init__(reasoning=reasoning, **_fields(answer))
+        super().__init__([answer or Composed(text={"any_special": True})], reasoning=reasoning)
 
-
-def _fields(inner: Constraint | None) -> dict[str, Any]:
-    """A constraint's kind, as a keyword of the message that holds it."""
-    if inner is None:
-        return {}
-    return {field.name: value for field, value in inner._message.ListFields()}
+    def _flatten(self) -> constraint_pb2.Constraint:
+        message = constraint_pb2.Constraint(**self._fields)
+        if self._answer is not None:
+            message.MergeFrom(self._answer._message)
+        return message

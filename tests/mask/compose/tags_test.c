@@ -1,10 +1,11 @@
 #include "base/array.h"
-#include "mask/tags/plan.h"
+#include "mask/compose/marker.h"
 #include "tests/mask/fixture.h"
 
 static struct ld_tag tag_of(const char *begin, enum ld_language_kind kind, const char *content,
                             const char *end) {
-    return (struct ld_tag){ld_bytes_of(begin), source_of(kind, content).language, ld_bytes_of(end)};
+    return (struct ld_tag){ld_bytes_of(begin), source_of(kind, content).language,
+                           .end = ld_bytes_of(end)};
 }
 
 static struct ld_constraint_source tags_of(const struct ld_tag *tags, size_t count,
@@ -118,9 +119,8 @@ static void faults_are_refused_with_their_place(void **state) {
         {tag_of("b", LD_LANGUAGE_ANY, "", ""), LD_INVALID_ARGUMENT, "free content needs an end"},
         {tag_of("b", LD_LANGUAGE_ANY, "", "\xFF"), LD_INVALID_ARGUMENT,
          "end: \"\\xFF\" is not UTF-8"},
-        {tag_of("b", LD_LANGUAGE_ANY, "", "<|eot|>"), LD_UNSUPPORTED, "is an end token"},
         {tag_of("b", LD_LANGUAGE_REGEX, "(", "b"), LD_INVALID_ARGUMENT, "tag 1, \"b\": content: "},
-        {tag_of("b", LD_LANGUAGE_TAGS, "", "b"), LD_UNSUPPORTED, "content must be"},
+        {tag_of("b", LD_LANGUAGE_TAGS, "", "b"), LD_UNSUPPORTED, "content: to nest tags"},
         {tag_of("x<a>y", LD_LANGUAGE_ANY, "", "b"), LD_INVALID_ARGUMENT, "tag 1 could never open"},
     };
     struct ld_constraint_source source = tags_of(tags, 2, NULL);
@@ -143,12 +143,12 @@ static void triggers_must_start_the_begins(void **state) {
 }
 
 static void counts_and_sizes_are_limited(void **state) {
-    static struct ld_tag tags[LD_MAX_TAGS + 1];
-    static uint8_t long_end[LD_MAX_MARKER_SIZE + 1];
+    static struct ld_tag tags[LD_MAX_SOUGHT_COUNT + 1];
+    static uint8_t long_end[LD_MAX_SOUGHT_SIZE + 1];
     for (size_t i = 0; i < LD_COUNT_OF(tags); i++) {
         tags[i] = tag_of("<", LD_LANGUAGE_ANY, "", ">");
     }
-    struct ld_constraint_source source = tags_of(tags, LD_MAX_TAGS, NULL);
+    struct ld_constraint_source source = tags_of(tags, LD_MAX_SOUGHT_COUNT, NULL);
     assert_true(matches(*state, &source, "<a>"));
     source.language.tags.tag_count++;
     assert_refused(*state, &source, LD_LIMIT_EXCEEDED, "the limit on each is 4096");
