@@ -6,7 +6,7 @@ kernels on them, and the parts of `torch.cuda` that the client uses become calls
 
 import ctypes
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from ctypes import byref, c_size_t, c_uint32, c_void_p
 from functools import wraps
 from types import SimpleNamespace
@@ -147,6 +147,7 @@ def _emulate():
         Stream=_Stream,
         current_device=lambda: 0,
         current_stream=lambda _=None: getattr(chosen, "stream", default),
+        device=nullcontext,
         graph=graph,
         is_initialized=lambda: True,
         stream=stream,

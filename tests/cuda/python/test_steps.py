@@ -376,6 +376,26 @@ async def test_the_asyncio_client_draws_there_too_and_a_cancelled_step_goes_on(s
         assert ours.statistics().drawn_rows >= 6
 
 
+@in_a_loop
+async def test_a_graph_is_not_replayed_after_its_step_was_cancelled(server):
+    logits, graph = on_gpu(noise(1, WIDTH)), torch.cuda.CUDAGraph()
+    async with connect(server.address) as ours:
+        with torch.cuda.graph(graph):
+            ours.capture(graph, 1, WIDTH)
+        sequence = await ours.open(TOY.vocabulary, constraint=LETTERS)
+        await (await ours.submit([sequence], logits, graph=graph)).result()
+        with gpu.held():
+            await ours.submit([sequence], logits, graph=graph)
+            waiting = asyncio.ensure_future(ours.submit([sequence], logits, graph=graph))
+            await asyncio.sleep(0)
+            waiting.cancel()
+        await asyncio.wait([waiting])
+        with refused("CANCELLED", "graph"):
+            await sequence.settle()
+        await sequence.rewind(0)
+        assert (len(sequence.tokens), ours.statistics().drawn_rows) == (2, 2)
+
+
 @pytest.mark.skipif(torch.cuda.device_count() == 1, reason="it takes two GPUs, or the double")
 def test_a_sequence_may_change_its_gpu(client, monkeypatch):
     kinds, steps = [{}, PENALISED, {"constraint": LETTERS, "min_tokens": 9}], rows(3, 6)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from logitd._cuda.package import on_stream
 from logitd.errors import invalid
 from logitd.v1 import sampler_pb2
 
@@ -63,9 +64,7 @@ class Logits:
 
     def in_order(self) -> AbstractContextManager[Any]:
         """A context in which any thread's work on them follows the caller's."""
-        return (
-            nullcontext() if self.stream is None else sys.modules["torch"].cuda.stream(self.stream)
-        )
+        return nullcontext() if self.stream is None else on_stream(self.stream)
 
     def copy(self) -> Logits:
         with self.in_order():

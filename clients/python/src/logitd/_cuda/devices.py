@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logitd._connection import Connection
-from logitd._cuda.package import as_errors, is_installed, kernels, torch
+from logitd._cuda.package import as_errors, is_installed, kernels, on_stream, torch
 from logitd._history import History
 from logitd._jobs import Operation, unlocked
 from logitd._logits import Bytes
@@ -88,7 +88,7 @@ class Devices:
             raise invalid(f"graph has no draw that this client captured on {stream.device}")
 
         def replay() -> None:
-            with torch().cuda.stream(stream), torch().inference_mode():
+            with on_stream(stream), torch().inference_mode():
                 graph.replay()
 
         launch: Graph = kernels().Graph(capture.rows, capture.width, replay)

@@ -29,6 +29,8 @@ from logitd.v1 import sampler_pb2
 if TYPE_CHECKING:
     from logitd_cuda import Graph, Sampler, Step
 
+_NO_MEMORY = Error(ErrorCode.EXHAUSTED, "the client has no memory for a GPU's outcomes")
+
 
 class Launch:
     """`rows` is the step's list, in which it puts those that it makes."""
@@ -182,7 +184,7 @@ class Launch:
         except Error as error:
             failure = error
         except MemoryError:
-            failure = Error(ErrorCode.EXHAUSTED, "the client has no memory for a GPU's outcomes")
+            failure = _NO_MEMORY
         self._in_use.clear()
         with connection.lock:
             self._step.release()
@@ -192,7 +194,10 @@ class Launch:
                 rows = [*self._drawn_rows, *self._whole_rows, *self._sparse_rows]
                 self._session.give_up(rows, failure)
             for rows, payload in parts:
-                self._session.send_late(rows, payload)
+                try:
+                    self._session.send_late(rows, payload)
+                except MemoryError:
+                    self._session.give_up(rows, _NO_MEMORY)
             self._session.news.append(self._devices)
             connection.advance()
 

@@ -52,6 +52,13 @@ def torch() -> Any:
     return sys.modules["torch"]
 
 
+@contextmanager
+def on_stream(stream: Any) -> Iterator[None]:
+    """For any thread. Without the choice of a device, leaving would make a context on GPU 0."""
+    with torch().cuda.device(stream.device), torch().cuda.stream(stream):
+        yield
+
+
 def uses_cuda() -> bool:
     """Whether this process has started CUDA. Another thread may be importing PyTorch."""
     is_initialized = getattr(sys.modules.get("torch.cuda"), "is_initialized", None)

@@ -37,6 +37,7 @@ class Plans:
         is_settled = history.length == position
 
         def on_answer(answer: Answer) -> None:
+            state.asking = None
             if isinstance(answer, Error):
                 return
             if answer.HasField("plan") and state.plan is None:

@@ -64,7 +64,7 @@ class DeviceState:
     def __init__(self) -> None:
         self.plan: Plan | None = None
         self.asking: Call | None = None
-        """The GetPlan that went behind the open."""
+        """The GetPlan that went behind the open, until it is answered."""
         self.masks: list[Mask | None] = []
         """That of `masks_position`, and those after each token of `draft`, as far as they go."""
         self.masks_position = _NOWHERE
