@@ -89,6 +89,12 @@ static bool take_grammar(void *context, const char *path, struct ld_error *error
     return take_file(&settings->constraint, path, error);
 }
 
+static bool take_structural_tag(void *context, const char *path, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->language.kind = LD_LANGUAGE_STRUCTURAL_TAG;
+    return take_file(&settings->constraint, path, error);
+}
+
 static bool take_regex(void *context, const char *pattern, struct ld_error *error) {
     struct settings *settings = context;
     settings->language.kind = LD_LANGUAGE_REGEX;
@@ -272,6 +278,7 @@ static const struct ld_flag flags[] = {
     {"regex", "PATTERN", "A regular expression.", false, take_regex},
     {"regex-file", "FILE", "A regular expression, in a file. Blank lines at its end are dropped.",
      false, take_regex_file},
+    {"structural-tag", "FILE", "One of XGrammar's structural tags.", false, take_structural_tag},
     {"constraint", "FILE", "Any constraint, as the protocol's binary Constraint message.", false,
      take_message},
     {"text", "TEXT", "A text to try.", false, take_text},

@@ -36,6 +36,7 @@ static bool find_kind(const logitd_constraint *constraint, enum ld_language_kind
         {is_set(constraint->grammar), LD_LANGUAGE_GRAMMAR, "grammar"},
         {is_set(constraint->json_schema), LD_LANGUAGE_JSON_SCHEMA, "json_schema"},
         {has_tags(constraint), LD_LANGUAGE_TAGS, "tags"},
+        {is_set(constraint->structural_tag), LD_LANGUAGE_STRUCTURAL_TAG, "structural_tag"},
         {has_nodes(constraint), LD_LANGUAGE_COMPOSITION, "nodes"},
     };
     const char *found = NULL;
@@ -93,6 +94,8 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
         return ld_take_text(constraint->regex, "regex", &language->text, error);
     case LD_LANGUAGE_GRAMMAR:
         return ld_take_text(constraint->grammar, "grammar", &language->text, error);
+    case LD_LANGUAGE_STRUCTURAL_TAG:
+        return ld_take_text(constraint->structural_tag, "structural_tag", &language->text, error);
     case LD_LANGUAGE_JSON_SCHEMA:
         language->json_style.any_key_order = constraint->any_key_order;
         language->json_style.compact = constraint->compact;
@@ -113,7 +116,8 @@ static bool take_content(const logitd_constraint *given, struct ld_language *lan
     if (!ld_take_struct(given, &content, "logitd_constraint", error)) {
         return false;
     }
-    if (has_tags(&content) || has_nodes(&content) || has_reasoning(&content)) {
+    if (has_tags(&content) || is_set(content.structural_tag) || has_nodes(&content) ||
+        has_reasoning(&content)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "a tag's content cannot have tags or reasoning, nor nodes");
     }

@@ -58,6 +58,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_arguments_recogniser_new(language, index, meter);
     case LD_LANGUAGE_TAGS:
+    case LD_LANGUAGE_STRUCTURAL_TAG:
     case LD_LANGUAGE_COMPOSITION:
         break;
     }

@@ -7,7 +7,8 @@
 
 /* Whether mask/compose puts it together from other languages. */
 static inline bool ld_language_is_composed(enum ld_language_kind kind) {
-    return kind == LD_LANGUAGE_TAGS || kind == LD_LANGUAGE_COMPOSITION;
+    return kind == LD_LANGUAGE_TAGS || kind == LD_LANGUAGE_STRUCTURAL_TAG ||
+           kind == LD_LANGUAGE_COMPOSITION;
 }
 
 /* Takes any other kind. The index is NULL when there is no vocabulary. Returns NULL with the

@@ -12,8 +12,9 @@ enum ld_language_kind {
     LD_LANGUAGE_REGEX,
     LD_LANGUAGE_GRAMMAR,
     LD_LANGUAGE_JSON_SCHEMA,
-    LD_LANGUAGE_TAGS,        /* free text with constrained spans in it */
-    LD_LANGUAGE_COMPOSITION, /* what the last of `nodes` matches */
+    LD_LANGUAGE_TAGS,           /* free text with constrained spans in it */
+    LD_LANGUAGE_STRUCTURAL_TAG, /* XGrammar's JSON */
+    LD_LANGUAGE_COMPOSITION,    /* what the last of `nodes` matches */
 };
 
 /* How a model writes a call's arguments; mask/arguments/styles.c has the rules of each. */

@@ -18,9 +18,9 @@ static bool copy_written(const struct ld_written *last, ld_buffer *json, struct 
     return true;
 }
 
-static const struct ld_reading *best_reading(struct ld_transducer *transducer, struct ld_bytes text,
-                                             struct ld_meter *meter) {
-    LD_ARRAY(struct ld_reading) before = {0};
+static const struct ld_translation *best_reading(struct ld_transducer *transducer,
+                                                 struct ld_bytes text, struct ld_meter *meter) {
+    LD_ARRAY(struct ld_translation) before = {0};
     transducer->keeps_written = true;
     ld_transducer_start(transducer);
     for (size_t i = 0; i < text.size && ld_meter_ok(meter); i++) {
@@ -33,9 +33,9 @@ static const struct ld_reading *best_reading(struct ld_transducer *transducer, s
         }
     }
     free(before.items);
-    const struct ld_reading *best = NULL;
+    const struct ld_translation *best = NULL;
     for (size_t i = 0; i < transducer->readings.count && ld_meter_ok(meter); i++) {
-        const struct ld_reading *reading = &transducer->readings.items[i];
+        const struct ld_translation *reading = &transducer->readings.items[i];
         if (reading->thread.at == NULL && (best == NULL || reading->cost < best->cost)) {
             best = reading;
         }
@@ -46,9 +46,9 @@ static const struct ld_reading *best_reading(struct ld_transducer *transducer, s
 bool ld_arguments_parse(const struct ld_language *language, struct ld_bytes text, ld_buffer *json,
                         struct ld_meter *meter) {
     struct ld_transducer transducer;
-    const struct ld_reading *best = ld_transducer_init(&transducer, language, meter)
-                                        ? best_reading(&transducer, text, meter)
-                                        : NULL;
+    const struct ld_translation *best = ld_transducer_init(&transducer, language, meter)
+                                            ? best_reading(&transducer, text, meter)
+                                            : NULL;
     bool parsed = best != NULL && copy_written(best->written, json, meter);
     ld_transducer_free(&transducer);
     return parsed;

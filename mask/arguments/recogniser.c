@@ -16,22 +16,22 @@ static struct ld_arguments_machine *machine_of(struct ld_recogniser *recogniser)
 }
 
 static int compare_threads(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct ld_thread));
+    return memcmp(a, b, sizeof(struct ld_style_thread));
 }
 
-static ld_state intern(struct ld_arguments_machine *machine, const struct ld_thread *threads,
+static ld_state intern(struct ld_arguments_machine *machine, const struct ld_style_thread *threads,
                        size_t count) {
     struct ld_meter *meter = machine->recogniser.meter;
     size_t size = count * sizeof *threads;
     uint64_t hash = ld_hash(threads, size);
     struct ld_probe probe = ld_table_probe(&machine->states, hash);
     while (ld_table_next(&machine->states, &probe)) {
-        const struct ld_thread_set *known = ld_arguments_set(machine, probe.value);
+        const struct ld_style_state *known = ld_arguments_set(machine, probe.value);
         if (known->count == count && memcmp(known->threads, threads, size) == 0) {
             return probe.value;
         }
     }
-    struct ld_thread_set *set = ld_json_allocate(machine->transducer.json, sizeof *set + size);
+    struct ld_style_state *set = ld_json_allocate(machine->transducer.json, sizeof *set + size);
     if (set == NULL || !ld_meter_memory(meter, HASHED_SIZE + 2 * sizeof set)) {
         return LD_DEAD;
     }
@@ -49,7 +49,7 @@ ld_state ld_arguments_gather(struct ld_arguments_machine *machine) {
     struct ld_transducer *transducer = &machine->transducer;
     size_t count = transducer->readings.count;
     transducer->readings.count = 0;
-    struct ld_thread *threads =
+    struct ld_style_thread *threads =
         count == 0 ? NULL : ld_json_scratch(transducer->json, count * sizeof *threads);
     if (threads == NULL) {
         return LD_DEAD;
@@ -62,10 +62,10 @@ ld_state ld_arguments_gather(struct ld_arguments_machine *machine) {
 }
 
 static const struct ld_byte_set *bytes_after(struct ld_arguments_machine *machine,
-                                             struct ld_thread_set *set) {
+                                             struct ld_style_state *set) {
     if (!set->has_bytes) {
         for (uint32_t i = 0; i < set->count; i++) {
-            ld_thread_next_bytes(&machine->transducer, &set->threads[i], &set->bytes);
+            ld_transducer_next_bytes(&machine->transducer, &set->threads[i], &set->bytes);
         }
         set->has_bytes = ld_meter_ok(machine->recogniser.meter);
     }
@@ -83,11 +83,12 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 
 static ld_state advance(struct ld_arguments_machine *machine, ld_state state, uint8_t byte,
                         bool only_markers) {
-    const struct ld_thread_set *set = ld_arguments_set(machine, state);
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
     for (uint32_t i = 0; i < set->count; i++) {
-        const struct ld_thread *thread = &set->threads[i];
-        if (!only_markers || (thread->at != NULL && thread->at->action == LD_ACTION_READ)) {
-            ld_transducer_read(&machine->transducer, (struct ld_reading){.thread = *thread}, byte);
+        const struct ld_style_thread *thread = &set->threads[i];
+        if (!only_markers || (thread->at != NULL && thread->at->opcode == LD_OP_READ)) {
+            ld_transducer_read(&machine->transducer, (struct ld_translation){.thread = *thread},
+                               byte);
         }
     }
     return ld_arguments_gather(machine);
@@ -134,8 +135,8 @@ static bool holds(const char *marker, struct ld_bytes piece) {
 static bool is_in_marker(const struct ld_style *style, struct ld_bytes piece) {
     for (size_t rule = 0; rule < LD_RULE_COUNT && piece.size > 0; rule++) {
         for (const struct ld_instruction *at = style->rules[rule];
-             at != NULL && at->action != LD_ACTION_RETURN; at++) {
-            if (at->action == LD_ACTION_READ && holds(ld_instruction_marker(style, at), piece)) {
+             at != NULL && at->opcode != LD_OP_RETURN; at++) {
+            if (at->opcode == LD_OP_READ && holds(ld_instruction_marker(style, at), piece)) {
                 return true;
             }
         }

@@ -5,27 +5,27 @@
 #include "mask/arguments/transducer.h"
 #include "mask/tokens/index.h"
 
-struct ld_thread_set {
+struct ld_style_state {
     uint32_t count;
     bool is_match;
     bool has_bytes;
-    struct ld_byte_set bytes;   /* that may come next, once `has_bytes` */
-    struct ld_thread threads[]; /* sorted */
+    struct ld_byte_set bytes;         /* that may come next, once `has_bytes` */
+    struct ld_style_thread threads[]; /* sorted */
 };
 
 struct ld_arguments_machine {
     struct ld_recogniser recogniser;
     struct ld_transducer transducer;
     const struct ld_index *index;
-    LD_ARRAY(struct ld_thread_set *) sets; /* by state, less one */
+    LD_ARRAY(struct ld_style_state *) sets; /* by state, less one */
     struct ld_table states;
     struct ld_table transitions;
     bool has_specials;
     struct ld_token_list specials; /* those that are part of a marker, once `has_specials` */
 };
 
-static inline struct ld_thread_set *ld_arguments_set(const struct ld_arguments_machine *machine,
-                                                     ld_state state) {
+static inline struct ld_style_state *ld_arguments_set(const struct ld_arguments_machine *machine,
+                                                      ld_state state) {
     return machine->sets.items[state - 1];
 }
 

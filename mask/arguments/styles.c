@@ -6,20 +6,20 @@
 
 /* clang-format off */
 #define RULE(name, ...) static const struct ld_instruction name[] = {__VA_ARGS__, {0}}
-#define OR              {.action = LD_ACTION_OR}
-#define CALL(rule)      {LD_ACTION_CALL, .number = LD_RULE_##rule}
-#define READ(marker)    {LD_ACTION_READ, .text = (marker)}
-#define READ_END        {.action = LD_ACTION_READ}
-#define WRITE(json)     {LD_ACTION_WRITE, .text = (json)}
-#define EXPECT(bytes)   {LD_ACTION_EXPECT, .text = (bytes)}
-#define COST(units)     {LD_ACTION_COST, .number = (units)}
-#define SPACE           {.action = LD_ACTION_SPACE}
-#define MARGIN          {.action = LD_ACTION_MARGIN}
-#define STRING          {.action = LD_ACTION_STRING}
-#define KEY             {.action = LD_ACTION_KEY}
-#define KEY_AGAIN       {.action = LD_ACTION_KEY_AGAIN}
-#define SCALAR(first)   {LD_ACTION_SCALAR, .text = (first)}
-#define CONTAINER(first) {LD_ACTION_CONTAINER, .text = (first)}
+#define OR              {.opcode = LD_OP_OR}
+#define CALL(rule)      {LD_OP_CALL, .number = LD_RULE_##rule}
+#define READ(marker)    {LD_OP_READ, .text = (marker)}
+#define READ_END        {.opcode = LD_OP_READ}
+#define WRITE(json)     {LD_OP_WRITE, .text = (json)}
+#define EXPECT(bytes)   {LD_OP_EXPECT, .text = (bytes)}
+#define COST(units)     {LD_OP_COST, .number = (units)}
+#define SPACE           {.opcode = LD_OP_SPACE}
+#define MARGIN          {.opcode = LD_OP_MARGIN}
+#define STRING          {.opcode = LD_OP_STRING}
+#define KEY             {.opcode = LD_OP_KEY}
+#define KEY_AGAIN       {.opcode = LD_OP_KEY_AGAIN}
+#define SCALAR(first)   {LD_OP_SCALAR, .text = (first)}
+#define CONTAINER(first) {LD_OP_CONTAINER, .text = (first)}
 
 #define NUMBERS    "-0123456789"
 #define SCALARS    NUMBERS "tfn"
@@ -103,10 +103,13 @@ RULE(m3_member, READ(NAMESPACE "<"), KEY, WRITE("\":"), READ(">"), CALL(VALUE),
 RULE(m3_item, READ(NAMESPACE "<item>"), CALL(VALUE), READ("</item>"));
 RULE(m3_value, AS_STRING, CALL(STRING),
            OR, EXPECT(SCALARS), SCALAR(SCALARS), READ_END,
-           OR, WRITE("["), WRITE("]"), READ_END,
+           OR, WRITE("[]"), READ_END,
            OR, WRITE("["), EXPECT(SCALARS "\"[{"), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS),
                READ_END,
-           OR, COST(1), WRITE("{"), SPACE, CALL(MEMBERS), READ_END);
+           OR, COST(1), CALL(ROOT), READ_END);
+RULE(m3_object, WRITE("{}"),
+            OR, WRITE("{"), EXPECT("\""), SPACE, CALL(MEMBERS));
+RULE(m3_members, WRITE("\""), CALL(MEMBER), SPACE, CALL(MORE_MEMBERS));
 
 /* ---- JSON with bare keys and another quote ---- */
 
@@ -148,7 +151,9 @@ static const struct ld_style styles[] = {
                   [LD_RULE_MORE_ITEMS] = cohere_more_items, [LD_RULE_ITEM] = cohere_item}},
     [LD_ARGUMENTS_MINIMAX_M3_XML] = {
         "minimax_m3_xml", NAMESPACE, ">", "", IDENTIFIER, .nests = true, .repeats_keys = true,
-        .rules = {LISTED_MEMBERS(m3_member, m3_value, exact_string), [LD_RULE_ITEMS] = items,
+        .rules = {[LD_RULE_ROOT] = m3_object, [LD_RULE_MEMBERS] = m3_members,
+                  [LD_RULE_MORE_MEMBERS] = more_members, [LD_RULE_MEMBER] = m3_member,
+                  [LD_RULE_VALUE] = m3_value, [LD_RULE_STRING] = exact_string,
                   [LD_RULE_MORE_ITEMS] = more_items, [LD_RULE_ITEM] = m3_item}},
     [LD_ARGUMENTS_GEMMA] = {
         "gemma", "<|\"|>", ": \t\n\r", "", IDENTIFIER, .nests = true,

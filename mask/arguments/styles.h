@@ -11,25 +11,25 @@
 #include "base/error.h"
 #include "mask/source.h"
 
-enum ld_action {
-    LD_ACTION_RETURN,    /* ends a rule */
-    LD_ACTION_OR,        /* ends an alternative, and starts the next */
-    LD_ACTION_CALL,      /* the rule `number` */
-    LD_ACTION_READ,      /* `text`, or without one the style's `value_end` */
-    LD_ACTION_WRITE,     /* `text` */
-    LD_ACTION_EXPECT,    /* goes on only if the JSON can, with one of the bytes in `text` */
-    LD_ACTION_COST,      /* `number`; of several readings of a text, the cheapest is its meaning */
-    LD_ACTION_SPACE,     /* reads whitespace */
-    LD_ACTION_MARGIN,    /* the same, beside a string's own text */
-    LD_ACTION_STRING,    /* reads characters, and writes them with JSON's escapes */
-    LD_ACTION_KEY,       /* the same, for all but the style's `escaped` characters */
-    LD_ACTION_KEY_AGAIN, /* reads the key that this rule has read */
-    LD_ACTION_SCALAR,    /* copies a number, boolean or null that starts with a byte in `text` */
-    LD_ACTION_CONTAINER, /* copies an array or object that starts so */
+enum ld_opcode {
+    LD_OP_RETURN,    /* ends a rule */
+    LD_OP_OR,        /* ends an alternative, and starts the next */
+    LD_OP_CALL,      /* the rule `number` */
+    LD_OP_READ,      /* `text`, or without one the style's `value_end` */
+    LD_OP_WRITE,     /* `text` */
+    LD_OP_EXPECT,    /* goes on only if the JSON can, with one of the bytes in `text` */
+    LD_OP_COST,      /* `number`; of several readings of a text, the cheapest is its meaning */
+    LD_OP_SPACE,     /* reads whitespace */
+    LD_OP_MARGIN,    /* the same, beside a string's own text */
+    LD_OP_STRING,    /* reads characters, and writes them with JSON's escapes */
+    LD_OP_KEY,       /* the same, for all but the style's `escaped` characters */
+    LD_OP_KEY_AGAIN, /* reads the key that this rule has read */
+    LD_OP_SCALAR,    /* copies a number, boolean or null that starts with a byte in `text` */
+    LD_OP_CONTAINER, /* copies an array or object that starts so */
 };
 
 struct ld_instruction {
-    enum ld_action action;
+    enum ld_opcode opcode;
     uint32_t number;
     const char *text;
 };

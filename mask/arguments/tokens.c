@@ -16,8 +16,8 @@ enum {
     MOST_KEY_TERMS = 256,
 };
 
-static ld_state state_of(struct ld_arguments_machine *machine, struct ld_thread thread) {
-    struct ld_reading reading = {.thread = thread};
+static ld_state state_of(struct ld_arguments_machine *machine, struct ld_style_thread thread) {
+    struct ld_translation reading = {.thread = thread};
     ld_meter_allocated(machine->recogniser.meter,
                        LD_ARRAY_PUSH(&machine->transducer.readings, reading));
     return ld_arguments_gather(machine);
@@ -40,9 +40,9 @@ static void walk_text_ends(struct ld_arguments_machine *machine, ld_state state,
     struct ld_byte_set any;
     memset(&any, 0xFF, sizeof any);
     const char end[] = {style->value_end[0], '\0'};
-    walk_junctions(builder, &any, at->action == LD_ACTION_KEY ? style->key_ends : end,
+    walk_junctions(builder, &any, at->opcode == LD_OP_KEY ? style->key_ends : end,
                    &machine->recogniser, state);
-    if (at->action == LD_ACTION_STRING && at[2].action == LD_ACTION_MARGIN) {
+    if (at->opcode == LD_OP_STRING && at[2].opcode == LD_OP_MARGIN) {
         walk_junctions(builder, &any, WHITESPACE, &machine->recogniser, state);
     }
 }
@@ -72,8 +72,8 @@ static void fill_string(struct ld_recogniser *recogniser, ld_state state,
                         struct ld_mask_builder *builder) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_thread *thread = ld_arguments_set(machine, state)->threads;
-    if (thread->at->action == LD_ACTION_STRING) {
+    const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
+    if (thread->at->opcode == LD_OP_STRING) {
         ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
         walk_text_ends(machine, state, builder);
     } else {
@@ -83,11 +83,11 @@ static void fill_string(struct ld_recogniser *recogniser, ld_state state,
 
 /* For a thread in a string or in its margins. Cut off from what is around it, the rest of
  * LD_RULE_STRING is the same for every such string of every schema. */
-static void add_string(struct ld_arguments_machine *machine, struct ld_thread thread,
+static void add_string(struct ld_arguments_machine *machine, struct ld_style_thread thread,
                        struct ld_mask_builder *builder) {
     struct ld_json_machine *json = machine->transducer.json;
     const struct ld_style *style = machine->transducer.style;
-    struct ld_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
+    struct ld_style_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
     struct ld_bounded_term near = {LD_TERM_EMPTY, 0, 0};
     if (is_open_string(json, thread.json)) {
         near = ld_bounded_within(json->pool, rest_of(json, thread.json),
@@ -165,20 +165,20 @@ static void next_named(struct ld_recogniser *recogniser, ld_state state,
 }
 
 static const char *escaped_at(const struct ld_style *style, const struct ld_instruction *at) {
-    return at->action == LD_ACTION_KEY ? style->escaped : "";
+    return at->opcode == LD_OP_KEY ? style->escaped : "";
 }
 
 static void fill_name(struct ld_recogniser *recogniser, ld_state state,
                       struct ld_mask_builder *builder) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_thread *thread = ld_arguments_set(machine, state)->threads;
+    const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
     const struct ld_name_cursor *cursor = ld_json_record(json, thread->json);
     ld_term_add_tokens(json->pool, (struct ld_bounded_term){cursor->term, 0, LD_UNBOUNDED},
                        all_but(escaped_at(machine->transducer.style, thread->at)), builder);
 }
 
-static bool add_name(struct ld_arguments_machine *machine, struct ld_thread thread,
+static bool add_name(struct ld_arguments_machine *machine, struct ld_style_thread thread,
                      struct ld_mask_builder *builder) {
     static const struct ld_recogniser_type type = {.step = step_named, .next_bytes = next_named};
     struct ld_json_machine *json = machine->transducer.json;
@@ -188,7 +188,7 @@ static bool add_name(struct ld_arguments_machine *machine, struct ld_thread thre
         return false;
     }
     struct ld_term_hash hash = ld_term_hash(json->pool, cursor->term);
-    uint64_t words[] = {(uintptr_t)machine->transducer.style, thread.at->action, hash.low,
+    uint64_t words[] = {(uintptr_t)machine->transducer.style, thread.at->opcode, hash.low,
                         hash.high};
     ld_mask_add_shared(builder, ld_key_of(words, sizeof words), &machine->recogniser, state,
                        fill_name);
@@ -224,12 +224,12 @@ static ld_state step_container(struct ld_recogniser *recogniser, ld_state state,
     return after == LD_DEAD ? LD_DEAD : ld_json_with_extra(LD_JSON_END, (uint32_t)after);
 }
 
-static void add_container(struct ld_arguments_machine *machine, struct ld_thread thread,
+static void add_container(struct ld_arguments_machine *machine, struct ld_style_thread thread,
                           struct ld_mask_builder *builder) {
     static const struct ld_recogniser_type type = {.step = step_container};
     ld_mask_add_state(&machine->transducer.json->recogniser, thread.json, builder);
 
-    struct ld_reading closed = {.thread = thread};
+    struct ld_translation closed = {.thread = thread};
     closed.thread.json = LD_JSON_END;
     ld_transducer_follow(&machine->transducer, closed);
     struct container container = {
@@ -244,17 +244,17 @@ static void add_container(struct ld_arguments_machine *machine, struct ld_thread
 /* ---- Any state ---- */
 
 /* False if the thread is one to walk. */
-static bool add_wide(struct ld_arguments_machine *machine, struct ld_thread thread,
+static bool add_wide(struct ld_arguments_machine *machine, struct ld_style_thread thread,
                      struct ld_mask_builder *builder) {
     const struct ld_json_machine *json = machine->transducer.json;
-    enum ld_action action = thread.at->action;
-    bool is_closed = action == LD_ACTION_MARGIN && thread.at[1].action == LD_ACTION_READ;
-    if (is_closed || ((action == LD_ACTION_MARGIN || action == LD_ACTION_STRING) &&
-                      is_open_string(json, thread.json))) {
+    enum ld_opcode opcode = thread.at->opcode;
+    bool is_closed = opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_READ;
+    if (is_closed ||
+        ((opcode == LD_OP_MARGIN || opcode == LD_OP_STRING) && is_open_string(json, thread.json))) {
         add_string(machine, thread, builder);
         return true;
     }
-    return action != LD_ACTION_MARGIN && ld_json_phase(thread.json) == LD_PHASE_NAME &&
+    return opcode != LD_OP_MARGIN && ld_json_phase(thread.json) == LD_PHASE_NAME &&
            add_name(machine, thread, builder);
 }
 
@@ -262,16 +262,15 @@ void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_transducer *transducer = &machine->transducer;
-    const struct ld_thread_set *set = ld_arguments_set(machine, state);
-    LD_ARRAY(struct ld_reading) narrow = {0};
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
+    LD_ARRAY(struct ld_translation) narrow = {0};
     for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_reading reading = {.thread = set->threads[i]};
-        enum ld_action action =
-            reading.thread.at == NULL ? LD_ACTION_RETURN : reading.thread.at->action;
+        struct ld_translation reading = {.thread = set->threads[i]};
+        enum ld_opcode opcode =
+            reading.thread.at == NULL ? LD_OP_RETURN : reading.thread.at->opcode;
         if (reading.thread.continuation != LD_DEAD) {
             add_container(machine, reading.thread, builder);
-        } else if (action == LD_ACTION_MARGIN || action == LD_ACTION_STRING ||
-                   action == LD_ACTION_KEY) {
+        } else if (opcode == LD_OP_MARGIN || opcode == LD_OP_STRING || opcode == LD_OP_KEY) {
             struct ld_states members = ld_branches_of(transducer->json, &set->threads[i].json);
             for (size_t j = 0; j < members.count; j++) {
                 reading.thread.json = members.states[j];

@@ -13,7 +13,7 @@ enum {
 };
 
 /* A call that has not returned, or a byte of a key. Its id is its index, plus one. */
-struct ld_link {
+struct ld_style_link {
     const struct ld_instruction *resume;
     uint32_t previous;
     uint32_t value; /* the caller's key; or the key's size so far, above its byte */
@@ -23,11 +23,11 @@ static struct ld_meter *meter_of(const struct ld_transducer *transducer) {
     return ld_json_meter(transducer->json);
 }
 
-static struct ld_link link_at(const struct ld_transducer *transducer, uint32_t id) {
-    return id == 0 ? (struct ld_link){0} : transducer->links.items[id - 1];
+static struct ld_style_link link_at(const struct ld_transducer *transducer, uint32_t id) {
+    return id == 0 ? (struct ld_style_link){0} : transducer->links.items[id - 1];
 }
 
-static uint32_t link_id(struct ld_transducer *transducer, struct ld_link link) {
+static uint32_t link_id(struct ld_transducer *transducer, struct ld_style_link link) {
     struct ld_meter *meter = meter_of(transducer);
     uint64_t hash = ld_hash(&link, sizeof link);
     struct ld_probe probe = ld_table_probe(&transducer->link_ids, hash);
@@ -57,7 +57,7 @@ static uint8_t key_byte(const struct ld_transducer *transducer, uint32_t key, ui
 
 /* ---- Writing ---- */
 
-static bool emit(struct ld_transducer *transducer, struct ld_reading *reading,
+static bool emit(struct ld_transducer *transducer, struct ld_translation *reading,
                  struct ld_bytes text) {
     ld_state *json = &reading->thread.json;
     for (size_t i = 0; i < text.size && *json != LD_DEAD; i++) {
@@ -86,7 +86,7 @@ struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct
                                       uint8_t byte, char room[8]) {
     static const char plain[] = "\"\\\n\r\t";
     static const char *const escapes[] = {"\\\"", "\\\\", "\\n", "\\r", "\\t"};
-    if (at->action == LD_ACTION_KEY && ld_byte_is_among(byte, style->escaped)) {
+    if (at->opcode == LD_OP_KEY && ld_byte_is_among(byte, style->escaped)) {
         return (struct ld_bytes){0};
     }
     if (ld_byte_is_among(byte, plain)) {
@@ -99,11 +99,11 @@ struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct
 
 /* ---- Between bytes ---- */
 
-static void keep(struct ld_transducer *transducer, struct ld_reading reading) {
+static void keep(struct ld_transducer *transducer, struct ld_translation reading) {
     struct ld_meter *meter = meter_of(transducer);
     ld_meter_work(meter, 1 + transducer->readings.count / 8);
     for (size_t i = 0; i < transducer->readings.count; i++) {
-        struct ld_reading *kept = &transducer->readings.items[i];
+        struct ld_translation *kept = &transducer->readings.items[i];
         if (memcmp(&kept->thread, &reading.thread, sizeof reading.thread) == 0) {
             *kept = reading.cost < kept->cost ? reading : *kept;
             return;
@@ -112,38 +112,38 @@ static void keep(struct ld_transducer *transducer, struct ld_reading reading) {
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&transducer->readings, reading));
 }
 
-static void go_on(struct ld_transducer *transducer, struct ld_reading reading) {
+static void go_on(struct ld_transducer *transducer, struct ld_translation reading) {
     reading.thread.at++;
     reading.thread.count = 0;
     ld_transducer_follow(transducer, reading);
 }
 
-static void enter(struct ld_transducer *transducer, struct ld_reading reading, uint32_t rule) {
+static void enter(struct ld_transducer *transducer, struct ld_translation reading, uint32_t rule) {
     const struct ld_instruction *at = transducer->style->rules[rule];
     reading.thread.key = 0;
-    for (bool starts = true; at->action != LD_ACTION_RETURN; at++) {
+    for (bool starts = true; at->opcode != LD_OP_RETURN; at++) {
         if (starts) {
             reading.thread.at = at;
             ld_transducer_follow(transducer, reading);
         }
-        starts = at->action == LD_ACTION_OR;
+        starts = at->opcode == LD_OP_OR;
     }
 }
 
 /* A call that ends its rule leaves nothing on the stack, so a list costs none. */
-static void call(struct ld_transducer *transducer, struct ld_reading reading) {
-    struct ld_thread *thread = &reading.thread;
-    if (thread->at[1].action > LD_ACTION_OR) {
+static void call(struct ld_transducer *transducer, struct ld_translation reading) {
+    struct ld_style_thread *thread = &reading.thread;
+    if (thread->at[1].opcode > LD_OP_OR) {
         thread->stack =
-            link_id(transducer, (struct ld_link){thread->at + 1, thread->stack, thread->key});
+            link_id(transducer, (struct ld_style_link){thread->at + 1, thread->stack, thread->key});
     }
     enter(transducer, reading, thread->at->number);
 }
 
-static void leave(struct ld_transducer *transducer, struct ld_reading reading) {
-    struct ld_link caller = link_at(transducer, reading.thread.stack);
-    reading.thread = (struct ld_thread){caller.resume, reading.thread.json, caller.previous,
-                                        .key = caller.value};
+static void leave(struct ld_transducer *transducer, struct ld_translation reading) {
+    struct ld_style_link caller = link_at(transducer, reading.thread.stack);
+    reading.thread = (struct ld_style_thread){caller.resume, reading.thread.json, caller.previous,
+                                              .key = caller.value};
     if (caller.resume == NULL) {
         keep(transducer, reading);
     } else {
@@ -151,14 +151,15 @@ static void leave(struct ld_transducer *transducer, struct ld_reading reading) {
     }
 }
 
-static bool is_whole_scalar(struct ld_transducer *transducer, const struct ld_thread *thread) {
+static bool is_whole_scalar(struct ld_transducer *transducer,
+                            const struct ld_style_thread *thread) {
     struct ld_recogniser *json = &transducer->json->recogniser;
     return thread->count > 0 && (takes_one_of(transducer, thread->json, ",}]") ||
                                  json->type->is_match(json, thread->json));
 }
 
-static bool has_read_all(struct ld_transducer *transducer, const struct ld_thread *thread) {
-    return thread->at->action == LD_ACTION_READ
+static bool has_read_all(struct ld_transducer *transducer, const struct ld_style_thread *thread) {
+    return thread->at->opcode == LD_OP_READ
                ? ld_instruction_marker(transducer->style, thread->at)[thread->count] == '\0'
                : thread->count == key_size(transducer, thread->key);
 }
@@ -166,8 +167,8 @@ static bool has_read_all(struct ld_transducer *transducer, const struct ld_threa
 /* An item that must be unique and may be any text has no margin before it: whitespace is its own.
  */
 static bool takes_whitespace(const struct ld_transducer *transducer,
-                             const struct ld_thread *thread) {
-    if (thread->at->action == LD_ACTION_MARGIN && ld_json_phase(thread->json) == LD_PHASE_NAME) {
+                             const struct ld_style_thread *thread) {
+    if (thread->at->opcode == LD_OP_MARGIN && ld_json_phase(thread->json) == LD_PHASE_NAME) {
         const struct ld_name_cursor *cursor = ld_json_record(transducer->json, thread->json);
         if (!cursor->rules->listed) {
             return false;
@@ -177,46 +178,46 @@ static bool takes_whitespace(const struct ld_transducer *transducer,
 }
 
 /* An instruction may want more text, let the next one start, or both. */
-void ld_transducer_follow(struct ld_transducer *transducer, struct ld_reading reading) {
-    const struct ld_thread *thread = &reading.thread;
+void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translation reading) {
+    const struct ld_style_thread *thread = &reading.thread;
     const struct ld_instruction *at = thread->at;
     bool waits = false;
     bool passes = ld_meter_work(meter_of(transducer), 1);
-    switch (passes ? at->action : LD_ACTION_COST) {
-    case LD_ACTION_RETURN:
-    case LD_ACTION_OR:
+    switch (passes ? at->opcode : LD_OP_COST) {
+    case LD_OP_RETURN:
+    case LD_OP_OR:
         leave(transducer, reading);
         return;
-    case LD_ACTION_CALL:
+    case LD_OP_CALL:
         call(transducer, reading);
         return;
-    case LD_ACTION_READ:
-    case LD_ACTION_KEY_AGAIN:
+    case LD_OP_READ:
+    case LD_OP_KEY_AGAIN:
         passes = has_read_all(transducer, thread);
         waits = !passes;
         break;
-    case LD_ACTION_WRITE:
+    case LD_OP_WRITE:
         passes = emit(transducer, &reading, ld_bytes_of(at->text));
         break;
-    case LD_ACTION_EXPECT:
+    case LD_OP_EXPECT:
         passes = takes_one_of(transducer, thread->json, at->text);
         break;
-    case LD_ACTION_COST:
+    case LD_OP_COST:
         reading.cost += at->number;
         break;
-    case LD_ACTION_SPACE:
-    case LD_ACTION_MARGIN:
+    case LD_OP_SPACE:
+    case LD_OP_MARGIN:
         waits = takes_whitespace(transducer, thread);
         break;
-    case LD_ACTION_STRING:
-    case LD_ACTION_KEY:
+    case LD_OP_STRING:
+    case LD_OP_KEY:
         waits = true;
         break;
-    case LD_ACTION_SCALAR:
+    case LD_OP_SCALAR:
         waits = true;
         passes = is_whole_scalar(transducer, thread);
         break;
-    case LD_ACTION_CONTAINER:
+    case LD_OP_CONTAINER:
         passes = thread->continuation != LD_DEAD && thread->json == LD_JSON_END;
         waits = !passes;
         if (passes) {
@@ -229,47 +230,48 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_reading re
         keep(transducer, reading);
     }
     if (passes) {
-        reading.cost += at->action == LD_ACTION_MARGIN && thread->count == 0 &&
-                        transducer->style->has_line_margins;
+        reading.cost +=
+            at->opcode == LD_OP_MARGIN && thread->count == 0 && transducer->style->has_line_margins;
         go_on(transducer, reading);
     }
 }
 
 void ld_transducer_start(struct ld_transducer *transducer) {
-    enter(transducer, (struct ld_reading){.thread.json = transducer->json->recogniser.start},
+    enter(transducer, (struct ld_translation){.thread.json = transducer->json->recogniser.start},
           LD_RULE_ROOT);
 }
 
 /* ---- Reading a byte ---- */
 
-static uint8_t awaited_byte(struct ld_transducer *transducer, const struct ld_thread *thread) {
-    return thread->at->action == LD_ACTION_READ
+static uint8_t awaited_byte(struct ld_transducer *transducer,
+                            const struct ld_style_thread *thread) {
+    return thread->at->opcode == LD_OP_READ
                ? (uint8_t)ld_instruction_marker(transducer->style, thread->at)[thread->count]
                : key_byte(transducer, thread->key, thread->count);
 }
 
-static bool read_character(struct ld_transducer *transducer, struct ld_reading *reading,
+static bool read_character(struct ld_transducer *transducer, struct ld_translation *reading,
                            uint8_t byte) {
-    struct ld_thread *thread = &reading->thread;
+    struct ld_style_thread *thread = &reading->thread;
     char room[8];
     struct ld_bytes text = ld_instruction_escape(transducer->style, thread->at, byte, room);
     if (text.size == 0 || !emit(transducer, reading, text)) {
         return false;
     }
-    if (thread->at->action == LD_ACTION_KEY && transducer->style->repeats_keys) {
+    if (thread->at->opcode == LD_OP_KEY && transducer->style->repeats_keys) {
         uint32_t value = (key_size(transducer, thread->key) + 1) << 8 | byte;
-        thread->key = link_id(transducer, (struct ld_link){NULL, thread->key, value});
+        thread->key = link_id(transducer, (struct ld_style_link){NULL, thread->key, value});
     }
     return true;
 }
 
-static bool is_scalar_byte(const struct ld_thread *thread, uint8_t byte) {
+static bool is_scalar_byte(const struct ld_style_thread *thread, uint8_t byte) {
     return ld_byte_is_among(byte, thread->count == 0 ? thread->at->text : "0123456789+-.Eaelrsu");
 }
 
 /* As a document of its own, a container has the masks that the JSON recogniser makes for it, with
  * no token that runs past its end. */
-static void open_container(struct ld_transducer *transducer, struct ld_reading reading,
+static void open_container(struct ld_transducer *transducer, struct ld_translation reading,
                            uint8_t bracket) {
     struct ld_json_machine *json = transducer->json;
     ld_state before = reading.thread.json;
@@ -277,7 +279,7 @@ static void open_container(struct ld_transducer *transducer, struct ld_reading r
     for (size_t i = 0; i < slots.count; i++) {
         const struct ld_slot *slot = ld_json_record(json, slots.states[i]);
         struct ld_slot alone = {slot->depth, LD_JSON_END, .node = slot->node};
-        struct ld_reading inside = reading;
+        struct ld_translation inside = reading;
         inside.thread.continuation = slot->continuation;
         inside.thread.json = ld_slot_state(json, LD_PHASE_VALUE, alone);
         if (emit(transducer, &inside, (struct ld_bytes){&bracket, 1})) {
@@ -286,33 +288,34 @@ static void open_container(struct ld_transducer *transducer, struct ld_reading r
     }
 }
 
-void ld_transducer_read(struct ld_transducer *transducer, struct ld_reading reading, uint8_t byte) {
-    struct ld_thread *thread = &reading.thread;
+void ld_transducer_read(struct ld_transducer *transducer, struct ld_translation reading,
+                        uint8_t byte) {
+    struct ld_style_thread *thread = &reading.thread;
     bool taken = false;
-    switch (thread->at == NULL ? LD_ACTION_RETURN : thread->at->action) {
-    case LD_ACTION_READ:
-    case LD_ACTION_KEY_AGAIN:
+    switch (thread->at == NULL ? LD_OP_RETURN : thread->at->opcode) {
+    case LD_OP_READ:
+    case LD_OP_KEY_AGAIN:
         taken = byte == awaited_byte(transducer, thread);
         thread->count++;
         break;
-    case LD_ACTION_MARGIN:
+    case LD_OP_MARGIN:
         reading.cost +=
             transducer->style->has_line_margins && thread->count == 0 && byte == '\n' ? 0 : 2;
         /* fall through */
-    case LD_ACTION_SPACE:
+    case LD_OP_SPACE:
         taken = ld_json_is_whitespace(byte);
         thread->count++;
         break;
-    case LD_ACTION_STRING:
-    case LD_ACTION_KEY:
+    case LD_OP_STRING:
+    case LD_OP_KEY:
         taken = read_character(transducer, &reading, byte);
         break;
-    case LD_ACTION_SCALAR:
+    case LD_OP_SCALAR:
         taken =
             is_scalar_byte(thread, byte) && emit(transducer, &reading, (struct ld_bytes){&byte, 1});
         thread->count = 1;
         break;
-    case LD_ACTION_CONTAINER:
+    case LD_OP_CONTAINER:
         if (thread->continuation != LD_DEAD) {
             taken = emit(transducer, &reading, (struct ld_bytes){&byte, 1});
         } else if (ld_byte_is_among(byte, thread->at->text)) {
@@ -327,23 +330,23 @@ void ld_transducer_read(struct ld_transducer *transducer, struct ld_reading read
     }
 }
 
-void ld_thread_next_bytes(struct ld_transducer *transducer, const struct ld_thread *thread,
-                          struct ld_byte_set *bytes) {
-    switch (thread->at == NULL ? LD_ACTION_RETURN : thread->at->action) {
-    case LD_ACTION_RETURN:
+void ld_transducer_next_bytes(struct ld_transducer *transducer,
+                              const struct ld_style_thread *thread, struct ld_byte_set *bytes) {
+    switch (thread->at == NULL ? LD_OP_RETURN : thread->at->opcode) {
+    case LD_OP_RETURN:
         return;
-    case LD_ACTION_READ:
-    case LD_ACTION_KEY_AGAIN:
+    case LD_OP_READ:
+    case LD_OP_KEY_AGAIN:
         ld_byte_set_add(bytes, awaited_byte(transducer, thread));
         return;
-    case LD_ACTION_SPACE:
-    case LD_ACTION_MARGIN:
+    case LD_OP_SPACE:
+    case LD_OP_MARGIN:
         for (const char *space = " \t\n\r"; *space != '\0'; space++) {
             ld_byte_set_add(bytes, (uint8_t)*space);
         }
         return;
-    case LD_ACTION_STRING:
-    case LD_ACTION_KEY:
+    case LD_OP_STRING:
+    case LD_OP_KEY:
         ld_byte_set_add_range(bytes, 0, ' ' - 1);
         ld_byte_set_add(bytes, '"');
         ld_byte_set_add(bytes, '\\');

@@ -10,7 +10,7 @@
 #include "mask/json/machine.h"
 
 /* It waits at an instruction that reads. There is no padding, so threads compare as bytes. */
-struct ld_thread {
+struct ld_style_thread {
     const struct ld_instruction *at; /* NULL once the root rule has returned */
     ld_state json;
     uint32_t stack; /* the link that its rule returns to, or 0 */
@@ -26,21 +26,22 @@ struct ld_written {
     uint8_t byte;
 };
 
-struct ld_reading {
-    struct ld_thread thread;
+struct ld_translation {
+    struct ld_style_thread thread;
     uint64_t cost;
     const struct ld_written *written;
 };
 
-struct ld_link;
+struct ld_style_link;
 
 struct ld_transducer {
     const struct ld_style *style;
     struct ld_json_machine *json;
     uint32_t most_whitespace;
     bool keeps_written;
-    LD_ARRAY(struct ld_reading) readings; /* what the calls below add to; no thread comes twice */
-    LD_ARRAY(struct ld_link) links;       /* of stacks and keys; equal ones are stored once */
+    LD_ARRAY(struct ld_translation)
+    readings;                             /* what the calls below add to; no thread comes twice */
+    LD_ARRAY(struct ld_style_link) links; /* of stacks and keys; equal ones are stored once */
     struct ld_table link_ids;
 };
 
@@ -52,14 +53,15 @@ void ld_transducer_free(struct ld_transducer *transducer);
 /* Add the readings before any text, those that one leads to without more text, and those after one
  * more byte. */
 void ld_transducer_start(struct ld_transducer *transducer);
-void ld_transducer_follow(struct ld_transducer *transducer, struct ld_reading reading);
-void ld_transducer_read(struct ld_transducer *transducer, struct ld_reading reading, uint8_t byte);
+void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translation reading);
+void ld_transducer_read(struct ld_transducer *transducer, struct ld_translation reading,
+                        uint8_t byte);
 
 /* Adds every byte that the thread reads, and perhaps others. */
-void ld_thread_next_bytes(struct ld_transducer *transducer, const struct ld_thread *thread,
-                          struct ld_byte_set *bytes);
+void ld_transducer_next_bytes(struct ld_transducer *transducer,
+                              const struct ld_style_thread *thread, struct ld_byte_set *bytes);
 
-/* What LD_ACTION_STRING or LD_ACTION_KEY writes for a byte; nothing, if it does not read it. */
+/* What LD_OP_STRING or LD_OP_KEY writes for a byte; nothing, if it does not read it. */
 struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
                                       uint8_t byte, char room[8]);
 

@@ -1,5 +1,6 @@
 #include "mask/compose/forms.h"
 #include "mask/compose/network.h"
+#include "mask/structural/structural.h"
 
 void *ld_composer_allocate(struct ld_composer *composer, size_t count, size_t item_size) {
     return ld_network_allocate(composer->network, count, item_size);
@@ -85,6 +86,9 @@ static bool lower(struct ld_composer *composer, const struct ld_node *node, uint
         return true;
     case LD_LANGUAGE_TAGS:
         *lowered = ld_lower_tags(composer, &language->tags);
+        return true;
+    case LD_LANGUAGE_STRUCTURAL_TAG:
+        *lowered = ld_structural_tag_compose(composer, language->text);
         return true;
     case LD_LANGUAGE_COMPOSITION:
         *lowered = add_composition(composer, language);

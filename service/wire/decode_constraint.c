@@ -114,6 +114,8 @@ static bool decode_node_language(const Logitd__V1__Node *node, struct ld_languag
         return decode_text(LD_LANGUAGE_GRAMMAR, node->grammar->text, language);
     case LOGITD__V1__NODE__KIND_JSON_SCHEMA:
         return decode_schema(node->json_schema, language, error);
+    case LOGITD__V1__NODE__KIND_STRUCTURAL_TAG:
+        return decode_text(LD_LANGUAGE_STRUCTURAL_TAG, node->structural_tag, language);
     case LOGITD__V1__NODE__KIND_TAGS:
         return decode_tags(node->tags, language, arena, error);
     default:
@@ -211,6 +213,8 @@ static bool decode_language(const Logitd__V1__Constraint *constraint, struct ld_
         return decode_text(LD_LANGUAGE_GRAMMAR, constraint->grammar->text, language);
     case LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA:
         return decode_schema(constraint->json_schema, language, error);
+    case LOGITD__V1__CONSTRAINT__KIND_STRUCTURAL_TAG:
+        return decode_text(LD_LANGUAGE_STRUCTURAL_TAG, constraint->structural_tag, language);
     case LOGITD__V1__CONSTRAINT__KIND_TAGS:
         return decode_tags(constraint->tags, language, arena, error);
     case LOGITD__V1__CONSTRAINT__KIND_COMPOSITION:

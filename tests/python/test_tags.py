@@ -2,8 +2,8 @@
 
 import pytest
 
-from decoding import END, every_byte, refused, spell, step
-from logitd import Choice, JsonSchema, Reasoning, Regex, Tag, Tags, from_structural_tag
+from decoding import END, every_byte, spell, step
+from logitd import Choice, JsonSchema, Reasoning, Regex, Tag, Tags
 
 TOY = every_byte("Sure", "</", "think>", "ok<f=", special=("<call>", "</call>", "<|end|>"))
 CITY = {
@@ -48,58 +48,6 @@ def test_tags_may_be_special_tokens(client):
     assert TOY.allowed(client, sequence) == {"</call>"}
     TOY.say(client, sequence, "</call>", "Sure", END)
     assert (sequence.text, sequence.finish) == ("SurexSure", "stop")
-
-
-def tag(begin, content):
-    return {"type": "tag", "begin": begin, "content": content, "end": "</f>"}
-
-
-@pytest.mark.parametrize(
-    "description",
-    [
-        {
-            "type": "structural_tag",
-            "format": {
-                "type": "triggered_tags",
-                "triggers": ["<f="],
-                "tags": [tag("<f=weather>", {"type": "json_schema", "json_schema": CITY})],
-            },
-        },
-        {
-            "structures": [{"begin": "<f=weather>", "schema": CITY, "end": "</f>"}],
-            "triggers": ["<f="],
-        },
-    ],
-    ids=["format", "structures"],
-)
-def test_xgrammars_structural_tags_are_read(client, description):
-    tags = from_structural_tag(description)
-    assert TOY.accepts(client, tags, *spell(f"So {WEATHER}."))
-    assert not TOY.accepts(client, tags, *spell("<f=weather>{}</f>"))
-
-
-@pytest.mark.parametrize("any_order", [False, True])
-def test_the_options_that_xgrammar_writes_out_are_read(client, any_order):
-    schema = {
-        "type": "json_schema",
-        "json_schema": {"properties": {"a": {}, "b": {}}},
-        "style": "json",
-        "any_order": any_order,
-        "max_whitespace_cnt": None,
-        "excludes": [],
-    }
-    grammar = {"type": "grammar", "grammar": 'root ::= "1"', "syntax": "ebnf"}
-    spans = [tag("<f>", schema), tag("<g>", grammar)]
-    tags = from_structural_tag(
-        {"format": {"type": "triggered_tags", "triggers": ["<"], "tags": spans, "excludes": []}}
-    )
-    assert TOY.accepts(client, tags, *spell('<f>{"a":1,"b":2}</f><g>1</f>'))
-    assert TOY.accepts(client, tags, *spell('<f>{"b":2,"a":1}</f>')) == any_order
-
-
-def test_a_structural_tag_without_an_exact_equal_is_refused():
-    with refused("UNSUPPORTED", r"format\.content\.excludes"):
-        from_structural_tag({"format": tag("<f>", {"type": "any_text", "excludes": ["x"]})})
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,10 @@ static bool encode_node_language(const struct ld_language *language, Logitd__V1_
     case LD_LANGUAGE_JSON_SCHEMA:
         node->kind_case = LOGITD__V1__NODE__KIND_JSON_SCHEMA;
         return encode_schema(language, &node->json_schema, arena);
+    case LD_LANGUAGE_STRUCTURAL_TAG:
+        node->kind_case = LOGITD__V1__NODE__KIND_STRUCTURAL_TAG;
+        node->structural_tag = encode_bytes(language->text);
+        return true;
     case LD_LANGUAGE_TAGS:
         node->kind_case = LOGITD__V1__NODE__KIND_TAGS;
         node->tags = NEW(arena, Tags, tags);
@@ -252,6 +256,10 @@ static bool encode_language(const struct ld_language *language, Logitd__V1__Cons
     case LD_LANGUAGE_JSON_SCHEMA:
         constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA;
         return encode_schema(language, &constraint->json_schema, arena);
+    case LD_LANGUAGE_STRUCTURAL_TAG:
+        constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_STRUCTURAL_TAG;
+        constraint->structural_tag = encode_bytes(language->text);
+        return true;
     case LD_LANGUAGE_TAGS:
         constraint->kind_case = LOGITD__V1__CONSTRAINT__KIND_TAGS;
         constraint->tags = NEW(arena, Tags, tags);

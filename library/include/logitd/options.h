@@ -80,6 +80,8 @@ typedef struct logitd_constraint {
 
     const logitd_node *nodes; /* a kind of its own: the text matches the last of these */
     size_t node_count;
+
+    logitd_text structural_tag; /* another kind: XGrammar's JSON */
 } logitd_constraint;
 
 static inline logitd_constraint logitd_constraint_default(void) {

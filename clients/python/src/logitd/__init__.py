@@ -33,7 +33,7 @@ from logitd.results import (
 )
 from logitd.security import Tls
 from logitd.sequence import Sequence
-from logitd.structural_tag import from_structural_tag
+from logitd.tools import Tools, from_structural_tag
 from logitd.vocabulary import Vocabulary
 
 __all__ = [
@@ -76,6 +76,7 @@ __all__ = [
     "Thought",
     "Tls",
     "Token",
+    "Tools",
     "Vocabulary",
     "VocabularyInfo",
     "from_structural_tag",

@@ -137,18 +137,23 @@ class JsonSchema(Constraint):
 
 
 def _schema_text(schema: Any) -> bytes:
-    if isinstance(schema, str | bytes):
-        return checks.text("schema", schema)
     if hasattr(schema, "model_json_schema"):
         schema = schema.model_json_schema()
     elif hasattr(schema, "json_schema"):
         schema = schema.json_schema()
-    if not isinstance(schema, Mapping | bool):
+    if not isinstance(schema, Mapping | bool | str | bytes):
         raise checks.wrong("schema", schema, "a dict, a bool, JSON text or a Pydantic model")
+    return json_text("schema", schema)
+
+
+def json_text(name: str, value: Any) -> bytes:
+    """Takes a value, or its JSON."""
+    if isinstance(value, str | bytes):
+        return checks.text(name, value)
     try:
-        return json.dumps(schema, separators=(",", ":"), allow_nan=False).encode()
+        return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
-        raise invalid(f"schema cannot be written as JSON: {error}") from None
+        raise invalid(f"{name} cannot be written as JSON: {error}") from None
 
 
 class Tag:

@@ -11,7 +11,7 @@ from vllm.v1.structured_output.utils import grammar_is_likely_lark
 
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex
 from logitd.parameters import Parameters
-from logitd.structural_tag import from_structural_tag
+from logitd.tools import from_structural_tag
 from logitd.vllm._engine import refuse
 
 THOUGHT = "logitd_thought"

@@ -1,0 +1,129 @@
+"""How each family of models writes its tool calls, and what stands around them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from logitd.composition import Budget, Concat, Dispatch, Named, OneOf, Repeat, Text, Thought
+from logitd.constraints import Constraint, Reasoning
+
+
+class Spelling(NamedTuple):
+    """A call is `begin`, the tool's name, `middle`, the arguments and `end`."""
+
+    begin: Constraint | str
+    middle: Constraint | str
+    end: Constraint | str
+
+
+class Turn(NamedTuple):
+    """What a request lets the model do."""
+
+    calls: Constraint | None
+    may_answer: bool
+    answer: Constraint | None
+    """None is free text."""
+    is_parallel: bool
+    reasoning_budget: int | None
+
+
+def maybe(part: Constraint | str) -> Constraint:
+    return Repeat(part, max=1)
+
+
+def after_prose(format: Format, turn: Turn) -> Constraint:
+    """Calls come in the middle of free text, or in place of an answer that has a form."""
+    if turn.calls is None:
+        return Named("content", turn.answer or Text(format.triggers))
+    if not turn.may_answer:
+        return turn.calls
+    if turn.answer is not None:
+        return OneOf(turn.calls, Named("content", turn.answer))
+    prose = Named("content", Text())
+    return Dispatch(format.triggers, turn.calls, text=prose, loop=turn.is_parallel)
+
+
+def after_thought(format: Format, turn: Turn) -> Constraint:
+    answer = after_prose(format, turn)
+    return Reasoning(answer, begin="<think>", budget=turn.reasoning_budget, optional=True)
+
+
+def in_channels(format: Format, turn: Turn) -> Constraint:
+    """Harmony's turn is several messages. The prompt has the first one's `<|start|>assistant`."""
+    text = Text(["<|end|>", "<|return|>", "<|call|>", "<|start|>", "<|channel|>"])
+
+    def message(channel: str, body: Constraint) -> Constraint:
+        return Concat(f"<|channel|>{channel}<|message|>", body, "<|end|><|start|>assistant")
+
+    thought = message("analysis", Thought(Named("reasoning", text)))
+    thoughts: Constraint = Repeat(thought)
+    if turn.reasoning_budget is not None:
+        thoughts = maybe(Budget(turn.reasoning_budget, thought))
+    endings = []
+    if turn.calls is not None:
+        preamble = message("commentary", Named("content", text))
+        is_prose = turn.may_answer and turn.answer is None
+        endings.append(Concat(maybe(preamble), turn.calls) if is_prose else turn.calls)
+    if turn.may_answer:
+        header = "<|channel|>final", maybe(_HARMONY_JSON) if turn.answer else "", "<|message|>"
+        endings.append(Concat(*header, Named("content", turn.answer or text), "<|return|>"))
+    return Concat(thoughts, OneOf(*endings))
+
+
+@dataclass(frozen=True)
+class Format:
+    spellings: tuple[Spelling, ...]
+    separator: Constraint | str
+    """Between calls."""
+    triggers: tuple[str, ...] = ()
+    """In free text, each commits the model to a call."""
+    style: str = "json"
+    unspellable: str = '"\\'
+    """The characters that a tool's name cannot hold."""
+    frame: Callable[[Format, Turn], Constraint] = after_prose
+
+
+_SPACE, _LINE = maybe(" "), maybe("\n")
+_NAME = Concat('"name":', _SPACE, '"')
+_HARMONY_JSON = Concat(_SPACE, OneOf("<|constrain|>json", " json"))
+_HARMONY_CHANNEL = Concat("<|channel|>", OneOf("commentary", "analysis"))
+_HARMONY_HEADER_END = Concat(maybe(_HARMONY_JSON), "<|message|>")
+
+_HERMES_CALL = Spelling(
+    Concat("<tool_call>", _LINE, "{", _NAME),
+    Concat('",', _SPACE, '"arguments":', _SPACE),
+    Concat("}", _LINE, "</tool_call>"),
+)
+_LLAMA_CALL = Spelling(
+    Concat(maybe("<|python_tag|>"), "{", maybe('"type": "function", '), _NAME),
+    Concat('",', _SPACE, '"parameters":', _SPACE),
+    "}",
+)
+
+FORMATS = {
+    "hermes": Format((_HERMES_CALL,), _LINE, ("<tool_call>",)),
+    "qwen3": Format((_HERMES_CALL,), _LINE, ("<tool_call>",), frame=after_thought),
+    "llama3": Format(
+        (_LLAMA_CALL,),
+        OneOf("; ", ";", "\n"),
+        ("<|python_tag|>", '{"name":', '{"type": "function"'),
+    ),
+    "qwen3_coder": Format(
+        (Spelling("<tool_call>\n<function=", ">\n", "</function>\n</tool_call>"),),
+        _LINE,
+        ("<tool_call>",),
+        style="qwen_xml",
+        unspellable=">",
+    ),
+    "harmony": Format(
+        (
+            Spelling(Concat(_HARMONY_CHANNEL, " to=functions."), _HARMONY_HEADER_END, "<|call|>"),
+            Spelling(" to=functions.", Concat(_HARMONY_CHANNEL, _HARMONY_HEADER_END), "<|call|>"),
+        ),
+        "<|start|>assistant",
+        unspellable=" <",
+        frame=in_channels,
+    ),
+}

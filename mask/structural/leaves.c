@@ -1,0 +1,144 @@
+/* The formats that hold no other. */
+#include "mask/arguments/styles.h"
+#include "mask/calls.h"
+#include "mask/structural/formats.h"
+#include "mask/structural/schema.h"
+
+static struct ld_node named(struct ld_format_scope scope, struct ld_node node) {
+    if (scope.part != NULL) {
+        node.name = ld_bytes_of(scope.part);
+        node.is_thought = ld_bytes_is(node.name, LD_NAME_OF_REASONING);
+    }
+    return node;
+}
+
+static uint32_t compose_leaf(struct ld_format_scope scope, struct ld_language language) {
+    return ld_compose(scope.composer,
+                      named(scope, (struct ld_node){LD_NODE_LANGUAGE, .language = language}));
+}
+
+uint32_t ld_read_const_string(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    return ld_compose_literal(scope.composer, ld_member_text(format, "value"));
+}
+
+uint32_t ld_read_regex(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    static const char dot_matches_all[] = "(?s)";
+    struct ld_bytes pattern = ld_member_text(format, "pattern");
+    size_t flag_size = sizeof dot_matches_all - 1;
+    uint8_t *text = ld_composer_allocate(scope.composer, flag_size + pattern.size, 1);
+    if (text == NULL) {
+        return 0;
+    }
+    memcpy(text, dot_matches_all, flag_size);
+    memcpy(text + flag_size, pattern.data, pattern.size);
+    return compose_leaf(
+        scope, (struct ld_language){LD_LANGUAGE_REGEX, .text = {text, flag_size + pattern.size}});
+}
+
+uint32_t ld_read_grammar(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_language language = {LD_LANGUAGE_GRAMMAR, .text = ld_member_text(format, "grammar")};
+    struct ld_tag_field syntax = ld_tag_field_member(format, "syntax");
+    struct ld_bytes name = syntax.value == NULL ? ld_bytes_of("ebnf") : ld_tag_field_text(&syntax);
+    if (!ld_bytes_is(name, "ebnf")) {
+        ld_tag_field_refuse(&syntax, "\"ebnf\"");
+    }
+    return compose_leaf(scope, language);
+}
+
+static struct ld_language schema_language(const struct ld_tag_field *schema) {
+    struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, .text = ld_bytes_of("true")};
+    if (ld_tag_field_is(schema, LD_JSON_OBJECT) || ld_tag_field_is(schema, LD_JSON_TRUE)) {
+        language.text = ld_structural_schema(schema->composer, schema->value);
+    } else {
+        ld_tag_field_refuse(schema, "a schema: an object, or true");
+    }
+    return language;
+}
+
+uint32_t ld_read_json_schema(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_tag_field schema = ld_tag_field_member(format, "json_schema");
+    struct ld_language language = schema_language(&schema);
+    struct ld_json_style *style = &language.json_style;
+    style->any_key_order = ld_member_flag(format, "any_order", false);
+    style->compact = ld_member_count(format, "max_whitespace_cnt", &style->most_whitespace) &&
+                     style->most_whitespace == 0;
+    struct ld_tag_field name = ld_tag_field_member(format, "style");
+    struct ld_error error;
+    if (ld_tag_field_has_type(format, "qwen_xml_parameter")) {
+        style->arguments = LD_ARGUMENTS_QWEN_XML;
+    } else if (name.value != NULL &&
+               !ld_style_named(ld_tag_field_text(&name), &style->arguments, &error)) {
+        ld_tag_field_fail(&name, error.code, "is not known: %s", error.message);
+    }
+    struct ld_node_list excludes = {0};
+    ld_list_add_each(&excludes, format, "excludes", ld_list_add_string);
+    size_t count = excludes.strings.count;
+    struct ld_bytes *kept =
+        count == 0 ? NULL : ld_composer_allocate(scope.composer, count, sizeof *kept);
+    if (kept != NULL) {
+        language.strings = memcpy(kept, excludes.strings.items, count * sizeof *kept);
+        language.string_count = count;
+    }
+    free(excludes.strings.items);
+    return compose_leaf(scope, language);
+}
+
+uint32_t ld_compose_free_text(struct ld_format_scope scope, struct ld_node node,
+                              struct ld_node_list *excludes) {
+    node.kind = LD_NODE_TEXT;
+    node.any_special = true;
+    return ld_compose_with(scope.composer, named(scope, node), excludes);
+}
+
+uint32_t ld_read_any_text(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_node node = {0};
+    node.has_max = ld_member_count(format, "max_chars", &node.max);
+    node.has_budget = ld_member_count(format, "max_tokens", &node.budget);
+    struct ld_node_list excludes = {0};
+    ld_list_add_each(&excludes, format, "excludes", ld_list_add_string);
+    ld_list_add_text_ends(&excludes, scope.end);
+    return ld_compose_free_text(scope, node, &excludes);
+}
+
+uint32_t ld_read_token(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_node_list token = {0};
+    ld_list_add_token(&token, format);
+    return ld_compose_with(scope.composer, (struct ld_node){.kind = LD_NODE_TOKENS}, &token);
+}
+
+uint32_t ld_compose_other_token(struct ld_format_scope scope, const struct ld_tag_field *format,
+                                struct ld_node_list *tokens) {
+    ld_list_add_each(tokens, format, "exclude_tokens", ld_list_add_token);
+    ld_list_add_token_end(tokens, scope.end);
+    struct ld_node node = {LD_NODE_TOKENS, .is_complement = true, .any_special = true};
+    return ld_compose_with(scope.composer, named(scope, node), tokens);
+}
+
+uint32_t ld_read_exclude_token(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    return ld_compose_other_token(scope, format, &(struct ld_node_list){0});
+}
+
+uint32_t ld_read_any_tokens(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_format_scope inside = scope;
+    inside.part = NULL;
+    uint32_t token = ld_read_exclude_token(inside, format);
+    struct ld_node node = {LD_NODE_REPEAT, .children = &token, .child_count = 1};
+    node.has_budget = ld_member_count(format, "max_tokens", &node.budget);
+    return ld_compose(scope.composer, named(scope, node));
+}
+
+uint32_t ld_read_older_schema(struct ld_format_scope scope, const struct ld_tag_field *schema) {
+    struct ld_arena arena = {.limit = scope.composer->meter->memory_limit};
+    struct ld_tag_field parsed = *schema;
+    struct ld_error error;
+    if (ld_tag_field_is(schema, LD_JSON_STRING)) {
+        parsed.value = ld_json_parse(ld_json_text(schema->value), &arena, &error);
+        if (parsed.value == NULL) {
+            ld_tag_field_fail(schema, error.code, "is not JSON: %s", error.message);
+        }
+    }
+    uint32_t node = compose_leaf(scope, schema_language(&parsed));
+    ld_tag_field_locate(schema);
+    ld_arena_free(&arena);
+    return node;
+}
