@@ -6,6 +6,7 @@
 bool bench_prepare(const char *path, uint32_t size, uint32_t end_token, uint32_t *bitmask);
 bool bench_compile(const char *schema, size_t size);
 bool bench_compile_grammar(const char *grammar);
+bool bench_compile_structural_tag(const char *tag, size_t size);
 bool bench_start(void);
 void bench_finish(void);
 void bench_fill(void);
@@ -55,6 +56,12 @@ bool bench_compile(const char *schema, size_t size) {
 
 bool bench_compile_grammar(const char *grammar) {
     return compile((struct ld_language){LD_LANGUAGE_GRAMMAR, .text = ld_bytes_of(grammar)}) &&
+           bench_start();
+}
+
+bool bench_compile_structural_tag(const char *tag, size_t size) {
+    return compile((struct ld_language){LD_LANGUAGE_STRUCTURAL_TAG,
+                                        .text = {(const uint8_t *)tag, size}}) &&
            bench_start();
 }
 

@@ -33,6 +33,8 @@ class Engine(Protocol):
 
     def compile_grammar(self, grammar: str) -> Matcher: ...
 
+    def compile_structural_tag(self, tag: str) -> Matcher: ...
+
     def start(self) -> Matcher:
         """Another matcher for the last schema."""
 
@@ -46,7 +48,14 @@ class Engine(Protocol):
 class Logitd:
     def __init__(self) -> None:
         self._library = library = ctypes.CDLL(os.environ["LOGITD_BENCH_BINDING"])
-        for name in ("prepare", "compile", "compile_grammar", "start", "commit"):
+        for name in (
+            "prepare",
+            "compile",
+            "compile_grammar",
+            "compile_structural_tag",
+            "start",
+            "commit",
+        ):
             getattr(library, f"bench_{name}").restype = ctypes.c_bool
         library.bench_error.restype = ctypes.c_char_p
         self._matcher = Matcher(partial(library.bench_fill), library.bench_commit)
@@ -70,6 +79,11 @@ class Logitd:
 
     def compile_grammar(self, grammar: str) -> Matcher:
         return self._check(self._library.bench_compile_grammar(grammar.encode()))
+
+    def compile_structural_tag(self, tag: str) -> Matcher:
+        text = tag.encode()
+        size = ctypes.c_size_t(len(text))
+        return self._check(self._library.bench_compile_structural_tag(text, size))
 
     def start(self) -> Matcher:
         return self._check(self._library.bench_start())
@@ -116,6 +130,9 @@ class Llguidance:
             return self._compile(self._module.grammar_from("gbnf", grammar))
         except Exception as error:  # its converter raises nothing narrower
             raise RefusedError(str(error)) from error
+
+    def compile_structural_tag(self, tag: str) -> Matcher:
+        raise RefusedError("llguidance does not read XGrammar's formats")
 
     def _compile(self, grammar: str) -> Matcher:
         self._compiled = self._module.LLMatcher(self._tokenizer, grammar, log_level=0)
@@ -183,6 +200,10 @@ class Xgrammar:
 
     def compile_grammar(self, grammar: str) -> Matcher:
         self._compiled = self._compiler.compile_grammar(grammar)
+        return self.start()
+
+    def compile_structural_tag(self, tag: str) -> Matcher:
+        self._compiled = self._compiler.compile_structural_tag(tag)
         return self.start()
 
     def start(self) -> Matcher:
