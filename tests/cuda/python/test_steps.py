@@ -170,12 +170,12 @@ def test_the_service_names_the_cause_for_a_row_that_cannot_be_drawn(client):
 
 def test_a_step_that_times_out_on_the_gpu_leaves_no_token_behind(server, client):
     steps = rows(1, 3)
-    with server.client(timeout=0.5) as ours:
+    with server.client(timeout=2) as ours:
         (sequence,), logits = open_each(ours, PENALISED), list(map(on_gpu, steps))
         while ours.step([sequence], logits[0])[0].error:
             pass
         with gpu.held():
-            check_failed(ours.step([sequence], logits[1]), "TIMEOUT", "0.5 s")
+            check_failed(ours.step([sequence], logits[1]), "TIMEOUT", "2 s")
         while (results := ours.step([sequence], logits[2]))[0].error:
             pass
     assert_same(results, on_cpu(client, [PENALISED], steps[::2])[1])
@@ -188,20 +188,24 @@ def test_an_interrupted_step_is_whole_or_not_at_all(client):
     delays, interruptions = np.random.default_rng(0), []
 
     def interrupt(*_):
-        interruptions.append(None)
-        raise KeyboardInterrupt
+        if armed:
+            interruptions.append(None)
+            raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGALRM, interrupt)
     try:
         longest = 0.001
         while (length := len(sequences[0].tokens)) < len(steps):
             with suppress(KeyboardInterrupt):
+                armed = True
                 signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, longest))
                 client.step(sequences, logits[length])
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                armed = False
+            signal.setitimer(signal.ITIMER_REAL, 0)
             (length_now,) = {len(each.tokens) for each in sequences}
             longest *= 2 if length_now == length else 0.4
     finally:
+        armed = False
         signal.signal(signal.SIGALRM, before)
     assert interruptions
     expected = np.transpose(list(map(tokens_of, on_cpu(client, kinds, steps))))

@@ -216,16 +216,20 @@ def test_what_needs_its_logits_takes_no_drawn_row(worker):
 
 
 def test_more_masks_than_slots_all_arrive(worker):
-    width, masks = 1500, []
-    for token in [*range(width), *range(50)]:
+    width, masks = 1500, {}
+    numbers = range(width + 50)
+    for number in numbers:
         opening = {
             "vocabulary": {"size": width},
-            "parameters": {"allowed_token_ids": {"tokens": [token]}},
+            "parameters": {"allowed_token_ids": {"tokens": [number % width]}},
         }
         commands = [{"open": opening}, {"get_plan": {}}, {"close": {}}]
-        worker.wire.send(commands=[{"sequence": 1} | each for each in commands])
-    while len(masks) < width + 50:
-        for result in worker.receive().commands:
-            masks += [worker.masks[result.plan.mask]] * result.HasField("plan")
-    assert masks == [{token} for token in [*range(width), *range(50)]]
+        worker.wire.send(id=number, commands=[{"sequence": number} | each for each in commands])
+    while len(masks) < len(numbers):
+        reply = worker.receive()
+        for result in reply.commands:
+            assert not result.HasField("error")
+            if result.HasField("plan"):
+                masks[reply.request_id] = worker.masks[result.plan.mask]
+    assert masks == {number: {number % width} for number in numbers}
     assert max(worker.slots) < 1024
