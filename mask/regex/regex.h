@@ -139,6 +139,7 @@ struct ld_term_run {
     bool non_ascii;    /* all other characters but spaces, or none */
     uint32_t most;     /* or LD_UNBOUNDED */
     bool ends;         /* no longer run is accepted */
+    bool loops;        /* every run is, even past the horizon */
 };
 
 /* Looks for a class with many letters, of which the state accepts every run of up to `most`

@@ -155,6 +155,7 @@ static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t hori
             return refused;
         }
         if (next == term) {
+            run->loops = true;
             break;
         }
         term = next;
@@ -167,10 +168,10 @@ bool ld_term_find_run(struct ld_pool *pool, ld_term state, uint32_t horizon,
     if (worth((struct class){ld_node_of(pool, state)->first, false}) == 0) {
         return false;
     }
-    *run = (struct ld_term_run){.most = LD_UNBOUNDED};
+    *run = (struct ld_term_run){.most = LD_UNBOUNDED, .loops = true};
     struct class class = leading_loop(pool, state);
     if (worth(class) == 0 || class.ascii != ld_node_of(pool, state)->first) {
-        struct ld_term_run bounded = *run;
+        struct ld_term_run bounded = {.most = LD_UNBOUNDED};
         struct class followed = follow_run(pool, state, horizon, &bounded);
         if (worth(followed) > worth(class)) {
             class = followed;

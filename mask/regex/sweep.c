@@ -12,13 +12,14 @@
 #include "mask/regex/sweep.h"
 
 #include "base/utf8.h"
+#include "mask/regex/node.h"
 
 enum {
     BLOCK = 256, /* the index keeps only the low bytes of nodes' numbers */
     SHORTEST_GAP = 32,
     /* Once this many nodes of a level wait, what is below them is swept first. The states then fit
      * in the processor's cache, and in memory that the allocator has at hand. */
-    MOST_WAITING = 2048,
+    MOST_WAITING = 768,
     VERDICTS = 2048,
 };
 
@@ -35,12 +36,6 @@ struct mark {
     size_t states;
 };
 
-struct sweep_block {
-    uint32_t first;
-    uint32_t count;
-    const ld_term *states;
-};
-
 struct sweep {
     struct ld_pool *pool;
     struct ld_bounded_term strings;
@@ -50,43 +45,58 @@ struct sweep {
     LD_ARRAY(ld_term) states;
     /* Under bounds, recent answers: a state and a length, and in the lowest bit the verdict. */
     uint64_t *verdicts;
+    /* The bounds allow any token whose length is from `strings.min` up to, but not, this. */
+    uint32_t roomy_end;
+    ld_term block[BLOCK]; /* the states of the nodes in hand, by the low bytes of their numbers */
 };
 
-static ld_term state_at(struct sweep_block block, uint8_t low_byte) {
-    return block.states[(uint8_t)(low_byte - block.first)];
+/* Takes up to BLOCK nodes. */
+static void load_block(struct sweep *sweep, struct stretch nodes) {
+    const ld_term *states = sweep->states.items + nodes.offset;
+    size_t start = nodes.first % BLOCK;
+    size_t before_end = ld_lesser(nodes.count, BLOCK - start);
+    memcpy(sweep->block + start, states, before_end * sizeof *states);
+    memcpy(sweep->block, states + before_end, (nodes.count - before_end) * sizeof *states);
 }
 
-static void add_tokens(const struct sweep *sweep, struct sweep_block block) {
+static void add_tokens(const struct sweep *sweep, struct stretch block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
     uint32_t *tokens = sweep->tokens;
     size_t end = trie->nodes[block.first + block.count].first_id;
     for (size_t i = trie->nodes[block.first].first_id; i < end; i++) {
-        uint32_t allowed = state_at(block, places[i].node) != LD_TERM_EMPTY;
+        uint32_t allowed = sweep->block[places[i].node] != LD_TERM_EMPTY;
         tokens[ids[i] / 32] |= allowed << ids[i] % 32;
     }
 }
 
-static void add_tokens_that_fit(const struct sweep *sweep, struct sweep_block block) {
+static bool fits(const struct sweep *sweep, ld_term state, uint32_t length, uint32_t token) {
+    if (length == UINT8_MAX) {
+        length = (uint32_t)ld_utf8_length(ld_index_piece(sweep->index, token));
+    }
+    uint64_t question = (uint64_t)state << 32 | length;
+    uint64_t *verdict = &sweep->verdicts[(state * 33 + length) % VERDICTS];
+    if (*verdict >> 1 != question) {
+        *verdict = question << 1 | ld_bounds_allow(sweep->pool, sweep->strings, state, length);
+    }
+    return *verdict & 1;
+}
+
+static void add_tokens_that_fit(const struct sweep *sweep, struct stretch block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
     uint32_t *tokens = sweep->tokens;
-    uint64_t *verdicts = sweep->verdicts;
+    uint32_t min = sweep->strings.min;
+    uint32_t roomy = sweep->roomy_end > min ? sweep->roomy_end - min : 0;
     size_t end = trie->nodes[block.first + block.count].first_id;
     for (size_t i = trie->nodes[block.first].first_id; i < end; i++) {
-        ld_term state = state_at(block, places[i].node);
+        ld_term state = sweep->block[places[i].node];
         uint32_t length = places[i].length;
-        if (length == UINT8_MAX) {
-            length = (uint32_t)ld_utf8_length(ld_index_piece(sweep->index, ids[i]));
-        }
-        uint64_t question = (uint64_t)state << 32 | length;
-        uint64_t *verdict = &verdicts[(state * 33 + length) % VERDICTS];
-        if (*verdict >> 1 != question) {
-            *verdict = question << 1 | ld_bounds_allow(sweep->pool, sweep->strings, state, length);
-        }
-        tokens[ids[i] / 32] |= (uint32_t)(*verdict & 1) << ids[i] % 32;
+        uint32_t allowed =
+            length - min < roomy ? state != LD_TERM_EMPTY : fits(sweep, state, length, ids[i]);
+        tokens[ids[i] / 32] |= allowed << ids[i] % 32;
     }
 }
 
@@ -114,10 +124,6 @@ static void keep_living(struct sweep *sweep, struct mark level, struct stretch n
     ld_meter_allocated(sweep->pool->meter, LD_ARRAY_PUSH(&sweep->stretches, nodes));
 }
 
-static struct sweep_block block_of(const struct sweep *sweep, struct stretch nodes) {
-    return (struct sweep_block){nodes.first, nodes.count, sweep->states.items + nodes.offset};
-}
-
 static void step_children(struct sweep *sweep, struct stretch nodes, struct mark next) {
     struct ld_pool *pool = sweep->pool;
     const struct ld_trie *trie = &sweep->index->text;
@@ -129,12 +135,11 @@ static void step_children(struct sweep *sweep, struct stretch nodes, struct mark
     }
     uint32_t offset = (uint32_t)sweep->states.count;
     sweep->states.count += count;
-    struct sweep_block parents = block_of(sweep, nodes);
     const uint8_t *low_bytes = sweep->index->parents + first;
     const uint8_t *bytes = trie->bytes + first;
     ld_term *states = sweep->states.items + offset;
     for (size_t i = 0; i < count; i++) {
-        states[i] = ld_term_step_byte(pool, state_at(parents, low_bytes[i]), bytes[i]);
+        states[i] = ld_term_step_byte(pool, sweep->block[low_bytes[i]], bytes[i]);
     }
     for (uint32_t i = 0; i < count; i += SHORTEST_GAP) {
         uint32_t some = count - i < SHORTEST_GAP ? count - i : SHORTEST_GAP;
@@ -152,8 +157,8 @@ static void sweep_level(struct sweep *sweep, struct mark level) {
                                     rest.offset};
             rest =
                 (struct stretch){rest.first + BLOCK, rest.count - nodes.count, rest.offset + BLOCK};
-            (sweep->verdicts == NULL ? add_tokens : add_tokens_that_fit)(sweep,
-                                                                         block_of(sweep, nodes));
+            load_block(sweep, nodes);
+            (sweep->verdicts == NULL ? add_tokens : add_tokens_that_fit)(sweep, nodes);
             step_children(sweep, nodes, next);
             if (sweep->states.count - next.states > MOST_WAITING ||
                 (rest.count == 0 && i + 1 == next.stretches)) {
@@ -171,6 +176,10 @@ void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct
     if (strings.min > 0 || strings.max != LD_UNBOUNDED) {
         sweep.verdicts = calloc(VERDICTS, sizeof *sweep.verdicts);
         ld_meter_allocated(pool->meter, sweep.verdicts != NULL);
+        uint64_t farthest =
+            strings.max == LD_UNBOUNDED ? 0 : ld_node_of(pool, strings.term)->farthest;
+        sweep.roomy_end =
+            (uint32_t)ld_lesser(strings.max - ld_lesser(farthest, strings.max), UINT8_MAX);
     }
     struct stretch root = {LD_TRIE_ROOT, .count = 1};
     if (ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&sweep.states, strings.term) &&

@@ -19,6 +19,8 @@ enum {
     MOST_WORK = 1000,
     /* To read one token costs as much as to sweep this many. */
     SWEPT_FOR_A_READ = 24,
+    /* A character in more than one such share of the tokens leaves too many of them undecided. */
+    COMMON_SHARE = 8,
 };
 
 /* Where the runs of one length lead. */
@@ -32,6 +34,7 @@ struct runs {
     struct ld_character_class alphabet; /* no allowed token has a character outside it */
     uint32_t surely;                    /* every run of up to this many characters is allowed */
     uint32_t maybe;                     /* and none of more than this many */
+    bool loops; /* the term takes runs of any length, so one can go on to any minimum */
 };
 
 static ld_ascii ascii_of(const struct ld_character_class *characters) {
@@ -96,7 +99,8 @@ static void apply_bounds(struct ld_pool *pool, struct ld_bounded_term strings, s
     uint32_t most = (uint32_t)ld_lesser(runs->surely, strings.max);
     runs->maybe = (uint32_t)ld_lesser(runs->maybe, strings.max);
     runs->surely = most;
-    if (strings.term == LD_TERM_ANYTHING || (strings.min == 0 && strings.max == LD_UNBOUNDED)) {
+    if (strings.term == LD_TERM_ANYTHING ||
+        (strings.max == LD_UNBOUNDED && (strings.min == 0 || runs->loops))) {
         return;
     }
     struct frontier frontier = {{strings.term}, .count = 1};
@@ -186,6 +190,7 @@ static bool find_runs(struct ld_pool *pool, ld_term term, struct ld_character_cl
             ld_class_worth(best.every, best.every_wide)) {
             best = listed;
             run.most = LD_UNBOUNDED;
+            run.loops = true;
         }
         best.some = listed.some;
         best.some_wide = listed.some_wide;
@@ -196,6 +201,7 @@ static bool find_runs(struct ld_pool *pool, ld_term term, struct ld_character_cl
         .alphabet = class_of(best.some, best.some_wide ? allowed.non_ascii : LD_ASCII_ONLY),
         .surely = (uint32_t)ld_lesser(run.most, horizon),
         .maybe = run.ends ? run.most : horizon,
+        .loops = run.loops,
     };
     return ld_class_worth(best.every, best.every_wide) > 0;
 }
@@ -262,7 +268,9 @@ static void add_by_sweep(struct ld_pool *pool, struct ld_bounded_term strings,
 static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
                         struct ld_character_class characters, struct ld_mask_builder *builder) {
     struct runs runs;
-    if (!find_runs(pool, strings.term, characters, ld_mask_longest_piece(builder), &runs)) {
+    if (!find_runs(pool, strings.term, characters, ld_mask_longest_piece(builder), &runs) ||
+        ld_mask_count_commonest(builder, runs.alphabet, runs.characters) >
+            builder->index->size / COMMON_SHARE) {
         return false;
     }
     uint32_t *undecided = ld_mask_new_bits(builder);

@@ -18,6 +18,18 @@ static bool is_member(const struct ld_character_class *characters, uint32_t cont
            (content == LD_CONTAINS_WIDE ? LD_NON_ASCII_BUT_SPACES : LD_NON_ASCII_BYTES);
 }
 
+uint32_t ld_mask_count_commonest(const struct ld_mask_builder *builder,
+                                 struct ld_character_class wide, struct ld_character_class narrow) {
+    uint32_t most = 0;
+    for (uint32_t content = 0; content < LD_CONTENT_COUNT; content++) {
+        uint32_t count = builder->index->content_counts[content];
+        if (count > most && is_member(&wide, content) && !is_member(&narrow, content)) {
+            most = count;
+        }
+    }
+    return most;
+}
+
 static void list_members(struct ld_mask_builder *builder,
                          const struct ld_character_class *characters, uint32_t *restrict bits) {
     const struct ld_index *index = builder->index;

@@ -22,6 +22,10 @@ struct ld_character_class {
 struct ld_token_set *ld_mask_class_tokens(struct ld_mask_builder *builder,
                                           struct ld_character_class characters, uint32_t most);
 
+/* How many tokens contain the commonest of the characters that only the wider class has. */
+uint32_t ld_mask_count_commonest(const struct ld_mask_builder *builder,
+                                 struct ld_character_class wide, struct ld_character_class narrow);
+
 /* The trie of the class's tokens that a set of some of them lacks; or NULL, if they are too many to
  * walk or the set is NULL. */
 const struct ld_trie *ld_mask_others(struct ld_mask_builder *builder,

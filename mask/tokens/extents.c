@@ -20,7 +20,7 @@ static void measure(const struct ld_index *index, const struct ld_token_set *run
     for (uint32_t depth = LD_NO_EXTENT; !runs->is_list && depth-- > 0;) {
         for (uint32_t node = level_starts[depth]; node < level_starts[depth + 1]; node++) {
             /* The tokens at one node are spelt alike. */
-            bool is_run = (ld_trie_id_count(trie, node) == 0) |
+            bool is_run = ld_trie_id_count(trie, node) == 0 ||
                           ld_bitset_has(runs->words, ld_trie_ids(trie, node)[0]);
             uint8_t extent = is_run ? (uint8_t)depth : LD_NO_EXTENT;
             for (uint32_t child = trie->nodes[node].first_child;

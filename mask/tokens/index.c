@@ -120,7 +120,9 @@ static void record_content(struct ld_index *index, uint32_t token) {
             content = is_wide ? LD_CONTAINS_WIDE : LD_CONTAINS_ODD;
             size = is_whole ? next.size : is_wide ? piece.size - i : 1;
         }
-        ld_bitset_add(index->content_planes + content * words, token);
+        uint32_t *plane = index->content_planes + content * words;
+        index->content_counts[content] += !ld_bitset_has(plane, token);
+        ld_bitset_add(plane, token);
     }
 }
 

@@ -48,6 +48,7 @@ struct ld_index {
     uint32_t plane_count;
     /* Bitset i holds the text tokens that contain i. */
     uint32_t *content_planes;
+    uint32_t content_counts[LD_CONTENT_COUNT];
     /* For sweeps of `text`: the low byte of each node's parent, and the place of each id. */
     uint8_t *parents;
     struct ld_token_place *places;
