@@ -95,6 +95,11 @@ static bool take_structural_tag(void *context, const char *path, struct ld_error
     return take_file(&settings->constraint, path, error);
 }
 
+static bool take_lark(void *context, const char *path, struct ld_error *error) {
+    ((struct settings *)context)->language.is_lark = true;
+    return take_grammar(context, path, error);
+}
+
 static bool take_regex(void *context, const char *pattern, struct ld_error *error) {
     struct settings *settings = context;
     settings->language.kind = LD_LANGUAGE_REGEX;
@@ -242,8 +247,9 @@ static enum ld_exit check(const struct settings *settings) {
     struct ld_error error;
     struct ld_explanation explanation;
     if (!settings->constraint.given) {
-        ld_error_set(&error, LD_INVALID_ARGUMENT,
-                     "give --schema, --grammar, --regex or --regex-file; see logitd check --help");
+        ld_error_set(
+            &error, LD_INVALID_ARGUMENT,
+            "give --schema, --grammar, --lark, --regex or --regex-file; see logitd check --help");
     } else if (settings->styled && settings->language.kind != LD_LANGUAGE_JSON_SCHEMA) {
         ld_error_set(&error, LD_INVALID_ARGUMENT,
                      "--style, --key-order and --whitespace need --schema");
@@ -275,6 +281,7 @@ static enum ld_exit run(int argc, char **argv) {
 static const struct ld_flag flags[] = {
     {"schema", "FILE", "A JSON Schema.", false, take_schema},
     {"grammar", "FILE", "A GBNF or EBNF grammar.", false, take_grammar},
+    {"lark", "FILE", "A Lark grammar.", false, take_lark},
     {"regex", "PATTERN", "A regular expression.", false, take_regex},
     {"regex-file", "FILE", "A regular expression, in a file. Blank lines at its end are dropped.",
      false, take_regex_file},

@@ -18,7 +18,7 @@ SAME_CODE(UNKNOWN_CATALOG);
 LD_ENDS_WITH(logitd_batch, given_tokens);
 LD_ENDS_WITH(logitd_beam_options, length_penalty);
 LD_ENDS_WITH(logitd_catalog_items, offset_count);
-LD_ENDS_WITH(logitd_constraint, structural_tag);
+LD_ENDS_WITH(logitd_constraint, lark);
 LD_ENDS_WITH(logitd_options, included_item_strings);
 LD_ENDS_WITH(logitd_vocabulary_options, size);
 

@@ -34,6 +34,7 @@ static bool find_kind(const logitd_constraint *constraint, enum ld_language_kind
          "choice"},
         {is_set(constraint->regex), LD_LANGUAGE_REGEX, "regex"},
         {is_set(constraint->grammar), LD_LANGUAGE_GRAMMAR, "grammar"},
+        {is_set(constraint->lark), LD_LANGUAGE_GRAMMAR, "lark"},
         {is_set(constraint->json_schema), LD_LANGUAGE_JSON_SCHEMA, "json_schema"},
         {has_tags(constraint), LD_LANGUAGE_TAGS, "tags"},
         {is_set(constraint->structural_tag), LD_LANGUAGE_STRUCTURAL_TAG, "structural_tag"},
@@ -93,7 +94,10 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
     case LD_LANGUAGE_REGEX:
         return ld_take_text(constraint->regex, "regex", &language->text, error);
     case LD_LANGUAGE_GRAMMAR:
-        return ld_take_text(constraint->grammar, "grammar", &language->text, error);
+        language->is_lark = is_set(constraint->lark);
+        return language->is_lark
+                   ? ld_take_text(constraint->lark, "lark", &language->text, error)
+                   : ld_take_text(constraint->grammar, "grammar", &language->text, error);
     case LD_LANGUAGE_STRUCTURAL_TAG:
         return ld_take_text(constraint->structural_tag, "structural_tag", &language->text, error);
     case LD_LANGUAGE_JSON_SCHEMA:

@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "mask/arguments/recogniser.h"
 #include "mask/grammar/recogniser.h"
+#include "mask/lark/lark.h"
 #include "mask/regex/recogniser.h"
 #include "mask/strings/choice.h"
 #include "mask/strings/without.h"
@@ -54,7 +55,8 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_REGEX:
         return ld_regex_recogniser_new(language->text, meter);
     case LD_LANGUAGE_GRAMMAR:
-        return ld_grammar_recogniser_new(language->text, meter);
+        return ld_grammar_recogniser_new(language->is_lark ? ld_lark_parse : ld_gbnf_parse,
+                                         language->text, index, meter);
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_arguments_recogniser_new(language, index, meter);
     case LD_LANGUAGE_TAGS:

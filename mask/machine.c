@@ -50,6 +50,7 @@ struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_
     enum ld_token_role role = machine->index->roles[token];
     if (role == LD_ROLE_TEXT) {
         state = ld_recogniser_read(recogniser, state, ld_index_piece(machine->index, token));
+        state = ld_recogniser_end_token(recogniser, state);
     } else if (role == LD_ROLE_SPECIAL && recogniser->type->step_special != NULL) {
         state = recogniser->type->step_special(recogniser, state, token);
     } else {

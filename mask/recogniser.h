@@ -53,6 +53,9 @@ struct ld_recogniser_type {
      * tokens that it takes, and says whether there are any; `builder` may be NULL. */
     bool (*add_whole_tokens)(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder);
+    /* Optional, for a language that counts tokens. What the state becomes where the bytes of a
+     * token end, which is never LD_DEAD. */
+    ld_state (*end_token)(struct ld_recogniser *recogniser, ld_state state);
 
     void (*free)(struct ld_recogniser *recogniser);
 };
@@ -71,6 +74,11 @@ static inline ld_state ld_recogniser_read(struct ld_recogniser *recogniser, ld_s
         state = recogniser->type->step(recogniser, state, text.data[i]);
     }
     return state;
+}
+
+static inline ld_state ld_recogniser_end_token(struct ld_recogniser *recogniser, ld_state state) {
+    bool counts = state != LD_DEAD && recogniser->type->end_token != NULL;
+    return counts ? recogniser->type->end_token(recogniser, state) : state;
 }
 
 /* These two call the optional function, or stand in for it. */

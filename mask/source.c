@@ -48,8 +48,11 @@ static struct ld_key with_text(struct ld_key key, struct ld_bytes text) {
 }
 
 static struct ld_key with_leaf(struct ld_key key, const struct ld_language *language) {
-    uint8_t settings[] = {(uint8_t)language->kind, language->json_style.any_key_order,
-                          language->json_style.compact, language->tags.at_least_one,
+    uint8_t settings[] = {(uint8_t)language->kind,
+                          language->is_lark,
+                          language->json_style.any_key_order,
+                          language->json_style.compact,
+                          language->tags.at_least_one,
                           language->tags.stop_after_first};
     key = ld_key_with(key, (uint64_t)language->json_style.arguments << 32 |
                                language->json_style.most_whitespace);

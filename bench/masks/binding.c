@@ -7,6 +7,7 @@ bool bench_prepare(const char *path, uint32_t size, uint32_t end_token, uint32_t
 bool bench_compile(const char *schema, size_t size);
 bool bench_compile_grammar(const char *grammar);
 bool bench_compile_structural_tag(const char *tag, size_t size);
+bool bench_compile_lark(const char *grammar);
 bool bench_start(void);
 void bench_finish(void);
 void bench_fill(void);
@@ -33,7 +34,8 @@ static bool compile(struct ld_language language) {
 
 bool bench_prepare(const char *path, uint32_t size, uint32_t end_token, uint32_t *bitmask) {
     struct ld_constraint_limits limits = ld_constraint_limits_default();
-    struct ld_vocabulary_options options = {.end_tokens = {&end_token, 1}, .size = size};
+    const uint32_t markers[] = {end_token + 1, end_token + 2}; /* for the grammars that name some */
+    struct ld_vocabulary_options options = {{&end_token, 1}, {markers, 2}, .size = size};
     bench.bitmask = bitmask;
     bench.bitmask_size = ld_bitset_words(size) * sizeof *bitmask;
     bench.end_token = end_token;
@@ -62,6 +64,12 @@ bool bench_compile_grammar(const char *grammar) {
 bool bench_compile_structural_tag(const char *tag, size_t size) {
     return compile((struct ld_language){LD_LANGUAGE_STRUCTURAL_TAG,
                                         .text = {(const uint8_t *)tag, size}}) &&
+           bench_start();
+}
+
+bool bench_compile_lark(const char *grammar) {
+    return compile((struct ld_language){LD_LANGUAGE_GRAMMAR, .text = ld_bytes_of(grammar),
+                                        .is_lark = true}) &&
            bench_start();
 }
 

@@ -35,6 +35,8 @@ class Engine(Protocol):
 
     def compile_structural_tag(self, tag: str) -> Matcher: ...
 
+    def compile_lark(self, grammar: str) -> Matcher: ...
+
     def start(self) -> Matcher:
         """Another matcher for the last schema."""
 
@@ -52,6 +54,7 @@ class Logitd:
             "prepare",
             "compile",
             "compile_grammar",
+            "compile_lark",
             "compile_structural_tag",
             "start",
             "commit",
@@ -84,6 +87,9 @@ class Logitd:
         text = tag.encode()
         size = ctypes.c_size_t(len(text))
         return self._check(self._library.bench_compile_structural_tag(text, size))
+
+    def compile_lark(self, grammar: str) -> Matcher:
+        return self._check(self._library.bench_compile_lark(grammar.encode()))
 
     def start(self) -> Matcher:
         return self._check(self._library.bench_start())
@@ -133,6 +139,9 @@ class Llguidance:
 
     def compile_structural_tag(self, tag: str) -> Matcher:
         raise RefusedError("llguidance does not read XGrammar's formats")
+
+    def compile_lark(self, grammar: str) -> Matcher:
+        return self._compile(grammar)
 
     def _compile(self, grammar: str) -> Matcher:
         self._compiled = self._module.LLMatcher(self._tokenizer, grammar, log_level=0)
@@ -204,6 +213,10 @@ class Xgrammar:
 
     def compile_structural_tag(self, tag: str) -> Matcher:
         self._compiled = self._compiler.compile_structural_tag(tag)
+        return self.start()
+
+    def compile_lark(self, grammar: str) -> Matcher:
+        self._compiled = self._compiler.compile_grammar(self._module.Grammar.from_lark(grammar))
         return self.start()
 
     def start(self) -> Matcher:

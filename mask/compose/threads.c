@@ -408,6 +408,8 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
         thread.state = symbol.is_whole
                            ? step_whole(network, frame, thread.state, symbol.value)
                            : leaf->type->step(leaf, thread.state, (uint8_t)symbol.value);
+        thread.state =
+            symbol.ends_token ? ld_recogniser_end_token(leaf, thread.state) : thread.state;
         if (thread.state == LD_DEAD) {
             continue;
         }

@@ -36,6 +36,9 @@ enum text_kind {
 };
 
 static bool matches(const struct analysis *analysis, ld_term term, enum text_kind text) {
+    if (!ld_label_is_term(term)) {
+        return text == SOME_TEXT;
+    }
     return text == SOME_TEXT ? !ld_term_is_empty(analysis->pool, term)
                              : ld_term_is_nullable(analysis->pool, term);
 }
@@ -43,8 +46,8 @@ static bool matches(const struct analysis *analysis, ld_term term, enum text_kin
 /* Leaves nothing missing at the points from which such a text leads to the routine's end. */
 static void find_finishers(struct analysis *analysis, enum text_kind text) {
     static const uint8_t needs[] = {
-        [LD_POINT_READ] = 1,    [LD_POINT_CALL] = 2,   [LD_POINT_FORK] = 1,
-        [LD_POINT_COUNTER] = 1, [LD_POINT_RETURN] = 0, [LD_POINT_ACCEPT] = 0};
+        [LD_POINT_READ] = 1,   [LD_POINT_CALL] = 2,   [LD_POINT_FORK] = 1,  [LD_POINT_COUNTER] = 1,
+        [LD_POINT_ENDING] = 1, [LD_POINT_RETURN] = 0, [LD_POINT_ACCEPT] = 0};
     const struct ld_network *network = analysis->network;
     size_t pending = 0;
     for (uint32_t i = 0; i < network->points.count; i++) {
@@ -101,8 +104,8 @@ static bool cut_dead_ends(struct analysis *analysis) {
     }
     return analysis->missing[network->start] == 0 ||
            LD_METER_FAIL(analysis->meter, LD_INVALID_ARGUMENT,
-                         "no text matches the grammar: every way through the rule root meets an "
-                         "empty class, or a recursion that has no way out");
+                         "no text matches the grammar: every way through it meets an "
+                         "empty terminal, or a recursion that has no way out");
 }
 
 /* Passes over dead points, and marks the others as if they were, so as to come to each once. */
@@ -120,7 +123,8 @@ static void find_firsts(struct analysis *analysis, uint32_t routine) {
         uint32_t index = analysis->stack[--pending];
         struct ld_point point = analysis->network->points.items[index];
         /* What a later turn of a repeat can begin with, so can its first. */
-        if (point.kind == LD_POINT_FORK || point.kind == LD_POINT_COUNTER || point.may_skip) {
+        if (point.kind == LD_POINT_FORK || point.kind == LD_POINT_COUNTER ||
+            point.kind == LD_POINT_ENDING || point.may_skip) {
             push_once(analysis, &pending, point.next);
         }
         if (point.kind == LD_POINT_FORK) {

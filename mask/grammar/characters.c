@@ -68,7 +68,7 @@ static bool is_closed(struct ld_lexer *lexer, const uint8_t *opening) {
     return !ld_meter_ok(lexer->pool->meter) || ld_lexer_take(lexer, closing);
 }
 
-ld_term ld_lexer_read_literal(struct ld_lexer *lexer) {
+struct ld_bytes ld_lexer_read_string(struct ld_lexer *lexer) {
     lexer->literal.count = 0;
     for (const uint8_t *quote = lexer->at++; !is_closed(lexer, quote);) {
         const uint8_t *place = lexer->at;
@@ -81,8 +81,7 @@ ld_term ld_lexer_read_literal(struct ld_lexer *lexer) {
         size_t size = ld_utf8_encode(character, bytes);
         ld_meter_allocated(lexer->pool->meter, LD_ARRAY_APPEND(&lexer->literal, bytes, size));
     }
-    return ld_term_literal(lexer->pool,
-                           (struct ld_bytes){lexer->literal.items, lexer->literal.count});
+    return (struct ld_bytes){lexer->literal.items, lexer->literal.count};
 }
 
 ld_term ld_lexer_read_class(struct ld_lexer *lexer) {

@@ -6,6 +6,7 @@
  * it starts, so the network lists them once, as continuations. */
 #include "mask/grammar/chart.h"
 
+#include "mask/grammar/lexemes.h"
 #include "mask/grammar/merge.h"
 
 enum {
@@ -206,7 +207,7 @@ static void complete(struct ld_chart *chart) {
             continue;
         }
         struct ld_point point = point_at(chart, item.point);
-        if (point.kind == LD_POINT_FORK || point.may_skip) {
+        if (point.kind == LD_POINT_FORK || point.kind == LD_POINT_ENDING || point.may_skip) {
             reach(chart, point.next, item.callers);
         }
         if (point.kind == LD_POINT_FORK) {
@@ -217,7 +218,7 @@ static void complete(struct ld_chart *chart) {
             return_from(chart, point.routine, item.callers);
         } else if (point.kind == LD_POINT_ACCEPT) {
             append(chart, &chart->reads, (struct ld_item){.label = LD_TERM_EMPTY});
-        } else {
+        } else if (point.kind != LD_POINT_ENDING) {
             begin(chart, point, item.callers);
         }
     }
@@ -245,16 +246,24 @@ static void predict(struct ld_chart *chart) {
     chart->calls.count = 0;
 }
 
+void ld_chart_add_reads(struct ld_chart *chart, struct ld_item ended) {
+    reach(chart, ended.point, ended.callers);
+    complete(chart);
+    predict(chart);
+}
+
 uint32_t ld_chart_close(struct ld_chart *chart, uint32_t state) {
     struct ld_item_set set = ld_item_sets_get(&chart->sets, state);
     if (set.closure != LD_NO_ITEMS || state == LD_NO_ITEMS) {
         return set.closure;
     }
     for (uint32_t i = 0; i < set.count; i++) {
-        if (set.items[i].label == LD_TERM_EPSILON) {
-            reach(chart, set.items[i].point, set.items[i].callers);
-        } else {
+        if (set.items[i].label != LD_TERM_EPSILON) {
             append(chart, &chart->reads, set.items[i]);
+        } else if (chart->network.has_lexemes) {
+            ld_lexemes_close(chart, set.items[i]);
+        } else {
+            reach(chart, set.items[i].point, set.items[i].callers);
         }
     }
     complete(chart);
@@ -293,26 +302,56 @@ static uint32_t merge_stepped(struct ld_chart *chart, ld_item_array *list) {
     return recent->set;
 }
 
+static bool may_end(const struct ld_chart *chart, uint32_t label) {
+    return ld_label_is_term(label) ? ld_term_is_nullable(chart->pool, label)
+                                   : ld_embedded_is_match(&chart->embeddings, label);
+}
+
 uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte) {
     struct ld_item_set set = ld_item_sets_get(&chart->sets, closure);
     ld_meter_work(chart->pool->meter, 1 + set.count / 4);
     for (uint32_t start = 0, end; start < set.count; start = end) {
         end = ld_item_set_run_end(set, start);
-        ld_term rest = ld_term_step_byte(chart->pool, set.items[start].label, byte);
+        uint32_t label = set.items[start].label;
+        uint32_t rest = ld_label_is_term(label) ? ld_term_step_byte(chart->pool, label, byte)
+                                                : ld_embedded_step(&chart->embeddings, label, byte);
         if (rest == LD_TERM_EMPTY) {
             continue;
         }
         relabel(chart, set.items + start, end - start, rest);
-        if (rest != LD_TERM_EPSILON && ld_term_is_nullable(chart->pool, rest)) {
+        if (rest != LD_TERM_EPSILON && may_end(chart, rest)) {
             relabel(chart, set.items + start, end - start, LD_TERM_EPSILON);
         }
     }
+    if (chart->network.lazy != LD_TERM_EMPTY) {
+        ld_lexemes_preempt(chart, &chart->gathered);
+    }
     return merge_stepped(chart, &chart->gathered);
+}
+
+uint32_t ld_chart_step_token(struct ld_chart *chart, uint32_t closure, uint32_t token) {
+    struct ld_item_set set = ld_item_sets_get(&chart->sets, closure);
+    for (uint32_t i = set.count; i-- > 0 && !ld_label_is_term(set.items[i].label);) {
+        if (ld_embedded_has_token(&chart->embeddings, set.items[i].label, token)) {
+            relabel(chart, set.items + i, 1, LD_TERM_EPSILON);
+        }
+    }
+    return ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS);
+}
+
+uint32_t ld_chart_count_token(struct ld_chart *chart, uint32_t state) {
+    struct ld_item_set set = ld_item_sets_get(&chart->sets, state);
+    for (uint32_t i = 0; i < set.count; i++) {
+        append(chart, &chart->gathered, set.items[i]);
+    }
+    ld_lexemes_count_token(chart, &chart->gathered);
+    return ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS);
 }
 
 void ld_chart_free(struct ld_chart *chart) {
     ld_network_free(&chart->network);
     ld_pool_free(chart->pool);
+    ld_embeddings_free(&chart->embeddings);
     ld_item_sets_free(&chart->sets);
     ld_table_free(&chart->was_reached);
     free(chart->reached.items);

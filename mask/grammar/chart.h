@@ -27,6 +27,7 @@ struct ld_recent_merge {
 struct ld_chart {
     struct ld_network network;
     struct ld_pool *pool;
+    struct ld_embeddings embeddings;
     struct ld_item_sets sets;
     struct ld_table unions;            /* of two sets of callers */
     struct ld_recent_merge recent[64]; /* most bytes take a closure to the same items */
@@ -46,8 +47,15 @@ struct ld_chart {
 uint32_t ld_chart_start(struct ld_chart *chart);
 uint32_t ld_chart_close(struct ld_chart *chart, uint32_t state);
 uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte);
+/* The state after a token that a set takes as a whole. */
+uint32_t ld_chart_step_token(struct ld_chart *chart, uint32_t closure, uint32_t token);
+/* The state once the token that has just ended is counted against its budgets. */
+uint32_t ld_chart_count_token(struct ld_chart *chart, uint32_t state);
 /* The state in which just these items have read their term. */
 uint32_t ld_chart_after(struct ld_chart *chart, const struct ld_item *items, size_t count);
 
-/* Frees its network and pool too. */
+/* Appends to `reads` all that can come once the item has read its term. */
+void ld_chart_add_reads(struct ld_chart *chart, struct ld_item ended);
+
+/* Frees its network, pool and embeddings too. */
 void ld_chart_free(struct ld_chart *chart);

@@ -36,12 +36,16 @@ static struct ld_point call_of(struct network_emitter *emitter, uint32_t rule) {
     return (struct ld_point){LD_POINT_CALL, .routine = emitter->routines[rule] - 1};
 }
 
+static struct ld_point read_of(struct ld_terminal terminal) {
+    return (struct ld_point){LD_POINT_READ, .absorbs = terminal.is_star, .term = terminal.term};
+}
+
 /* One point for a whole expression, which gets a routine of its own if need be. */
 static struct ld_point point_of(struct network_emitter *emitter,
                                 const struct ld_expression *expression) {
-    if (expression->kind == LD_EXPRESSION_TERMINAL) {
-        return (struct ld_point){LD_POINT_READ, .absorbs = expression->terminal.is_star,
-                                 .term = expression->terminal.term};
+    if (expression->kind == LD_EXPRESSION_TERMINAL &&
+        ld_ending_is_plain(expression->terminal.ending)) {
+        return read_of(expression->terminal);
     }
     if (expression->kind == LD_EXPRESSION_RULE) {
         return call_of(emitter, expression->rule);
@@ -84,6 +88,24 @@ static uint32_t emit_counted(struct network_emitter *emitter, struct ld_point tu
     return counts.min > 0 ? first : add_fork(emitter, end, first);
 }
 
+static uint32_t emit_terminal(struct network_emitter *emitter, struct ld_terminal terminal,
+                              uint32_t next) {
+    struct ld_network *network = emitter->network;
+    struct ld_ending ending = terminal.ending;
+    if (!ld_ending_is_plain(ending)) {
+        next =
+            add_point(emitter, (struct ld_point){LD_POINT_ENDING, .next = next,
+                                                 .turn = (uint32_t)network->points.count,
+                                                 .counts = {0, ending.budget}, .ending = ending});
+    }
+    network->has_lexemes |= ending.is_ignored || ending.barred != LD_TERM_EMPTY;
+    network->has_budgets |= ending.budget > 0;
+    if (ending.preempts) {
+        network->lazy = ld_term_or(emitter->grammar->pool, network->lazy, terminal.term);
+    }
+    return add_before(emitter, read_of(terminal), next);
+}
+
 static uint32_t emit(struct network_emitter *emitter, const struct ld_expression *expression,
                      uint32_t next);
 
@@ -119,10 +141,11 @@ static uint32_t emit(struct network_emitter *emitter, const struct ld_expression
             entry = add_fork(emitter, entry, emit(emitter, expression->parts[i], next));
         }
         return entry;
+    case LD_EXPRESSION_TERMINAL:
+        return expression == &ld_empty_text ? next
+                                            : emit_terminal(emitter, expression->terminal, next);
     default:
-        return expression == &ld_empty_text
-                   ? next
-                   : add_before(emitter, point_of(emitter, expression), next);
+        return add_before(emitter, point_of(emitter, expression), next);
     }
 }
 

@@ -14,7 +14,10 @@ enum {
 };
 
 static bool is_foldable(const struct ld_expression *expression) {
-    return expression->kind == LD_EXPRESSION_TERMINAL && expression->terminal.size <= LARGEST_PART;
+    return expression->kind == LD_EXPRESSION_TERMINAL &&
+           expression->terminal.size <= LARGEST_PART &&
+           ld_label_is_term(expression->terminal.term) &&
+           ld_ending_is_plain(expression->terminal.ending);
 }
 
 static bool is_loopless(const struct ld_expression *expression) {

@@ -8,7 +8,6 @@
 
 #include "mask/grammar/merge.h"
 #include "mask/regex/tokens.h"
-#include "mask/tokens/fringe.h"
 
 enum {
     MOST_WORK = 4 * 1000 * 1000,
@@ -22,15 +21,16 @@ struct fringe_task {
 };
 
 struct reader {
-    struct ld_lexeme_reader terminals; /* whose states are terms */
+    struct ld_term_reader terminals;
     struct ld_chart *chart;
+    struct ld_recogniser *parser;
     struct ld_mask_builder *builder;
     LD_ARRAY(struct fringe_task) tasks;
     struct ld_table by_hash;
 };
 
 static struct ld_pool *pool_of(struct ld_recogniser *terminals) {
-    return ((struct reader *)terminals)->chart->pool;
+    return ((struct ld_term_reader *)terminals)->pool;
 }
 
 static ld_state step(struct ld_recogniser *terminals, ld_state term, uint8_t byte) {
@@ -43,7 +43,7 @@ static bool is_match(struct ld_recogniser *terminals, ld_state term) {
 
 static bool find_run(struct ld_recogniser *terminals, ld_state term,
                      struct ld_character_class *characters, uint32_t *most) {
-    uint32_t horizon = ld_mask_longest_piece(((struct reader *)terminals)->builder);
+    uint32_t horizon = ((struct ld_term_reader *)terminals)->horizon;
     struct ld_term_run run;
     if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
         return false;
@@ -53,7 +53,12 @@ static bool find_run(struct ld_recogniser *terminals, ld_state term,
     return true;
 }
 
-static const struct ld_recogniser_type terminal_type = {.step = step, .is_match = is_match};
+struct ld_term_reader ld_term_reader_of(struct ld_pool *pool,
+                                        const struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type type = {.step = step, .is_match = is_match};
+    return (struct ld_term_reader){
+        {{&type, .meter = pool->meter}, find_run}, pool, ld_mask_longest_piece(builder)};
+}
 
 /* Whether a task on the way here reads all of the same branches, and can take more of each. A
  * repeat that may end anywhere would otherwise start again in them as often as its count allows. */
@@ -85,7 +90,7 @@ static void add_task(struct reader *reader, uint32_t parent, const struct ld_fri
     if (is_subsumed(reader, task)) {
         return;
     }
-    ld_meter_allocated(reader->terminals.base.meter,
+    ld_meter_allocated(reader->chart->pool->meter,
                        LD_ARRAY_PUSH(&reader->tasks, task) &&
                            ld_table_insert(&reader->by_hash, hash, reader->tasks.count - 1));
 }
@@ -112,17 +117,41 @@ static void read_terminal(struct reader *reader, uint32_t task, const struct ld_
     struct ld_term_hash hash = ld_term_hash(pool, near);
     struct ld_key key = {{hash.low, hash.high}};
     const struct ld_fringe *next =
-        ld_mask_advance(reader->builder, fringe, key, &reader->terminals, near);
+        ld_mask_advance(reader->builder, fringe, key, &reader->terminals.lexeme, near);
     if (next != NULL) {
         add_task(reader, task, next, ld_chart_after(reader->chart, items, count));
     }
 }
 
-bool ld_chart_read_fringes(struct ld_chart *chart, uint32_t state, size_t most_tasks,
-                           struct ld_mask_builder *builder) {
+/* A schema has its own fast way for the tokens that start inside it. The few that enter or leave it
+ * are walked. */
+static void read_embedded(struct reader *reader, uint32_t task, const struct ld_item *items,
+                          size_t count) {
+    struct ld_chart *chart = reader->chart;
+    const struct ld_embedding *embedding = ld_embedding_of(&chart->embeddings, items->label);
+    if (embedding->schema == NULL) {
+        return;
+    }
+    if (task == 0) {
+        ld_state state = ld_embedded_state(&chart->embeddings, items->label);
+        ld_mask_add_state(embedding->schema, state, reader->builder);
+        const struct ld_trie *junctions =
+            ld_mask_junctions(reader->builder, &embedding->last_bytes, (struct ld_bytes){0});
+        ld_mask_walk_past(reader->builder, junctions, embedding->schema, state, reader->parser,
+                          ld_chart_after(chart, items, count));
+    } else if (ld_meter_allocated(chart->pool->meter,
+                                  LD_ARRAY_APPEND(&chart->gathered, items, count))) {
+        ld_mask_walk_fringe(reader->builder, reader->tasks.items[task].fringe, reader->parser,
+                            ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS));
+    }
+}
+
+bool ld_parser_read_fringes(struct ld_parser *parser, uint32_t state, size_t most_tasks,
+                            struct ld_mask_builder *builder) {
+    struct ld_chart *chart = &parser->chart;
     struct ld_meter *meter = chart->pool->meter;
-    struct reader reader = {
-        {{&terminal_type, .meter = meter}, .find_run = find_run}, chart, .builder = builder};
+    struct reader reader = {ld_term_reader_of(chart->pool, builder), chart, &parser->base,
+                            .builder = builder};
     struct ld_fringe all = ld_mask_first_fringe(builder);
     add_task(&reader, 0, &all, state);
     uint64_t work_limit = meter->work + MOST_WORK;
@@ -131,7 +160,8 @@ bool ld_chart_read_fringes(struct ld_chart *chart, uint32_t state, size_t most_t
         struct ld_item_set set = ld_item_sets_get(&chart->sets, reader.tasks.items[i].closure);
         for (uint32_t start = 0, end; affordable && start < set.count; start = end) {
             end = ld_item_set_run_end(set, start);
-            read_terminal(&reader, i, set.items + start, end - start);
+            (ld_label_is_term(set.items[start].label) ? read_terminal : read_embedded)(
+                &reader, i, set.items + start, end - start);
             affordable = reader.tasks.count <= most_tasks && meter->work <= work_limit;
         }
     }

@@ -96,10 +96,8 @@ static bool make_loop(struct ld_grammar *grammar, uint32_t rule, enum side side)
     }
     const struct ld_expression *loop =
         ld_grammar_repeat(grammar, peeled.beside, (struct ld_counts){0, LD_UNBOUNDED});
-    size_t mark = grammar->stack.count;
-    ld_grammar_push(grammar, side == LEFT ? peeled.others : loop);
-    ld_grammar_push(grammar, side == LEFT ? loop : peeled.others);
-    *body = ld_grammar_pop(grammar, mark, LD_EXPRESSION_SEQUENCE);
+    *body = side == LEFT ? ld_grammar_join(grammar, peeled.others, loop)
+                         : ld_grammar_join(grammar, loop, peeled.others);
     return true;
 }
 

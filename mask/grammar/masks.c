@@ -25,9 +25,12 @@ enum {
 void ld_parser_prepare(struct ld_parser *parser) {
     const struct ld_chart *chart = &parser->chart;
     parser->key = ld_key_unique();
+    if (chart->embeddings.all.count > 0) {
+        parser->alphabet = (struct ld_character_class){{~0U, ~0U, ~0U, ~0U}, LD_NON_ASCII_BYTES};
+    }
     for (size_t i = 0; i < chart->network.points.count; i++) {
         const struct ld_point *point = &chart->network.points.items[i];
-        if (point->kind == LD_POINT_READ &&
+        if (point->kind == LD_POINT_READ && ld_label_is_term(point->term) &&
             ld_term_alphabet(chart->pool, point->term, parser->alphabet.ascii)) {
             parser->alphabet.non_ascii = LD_NON_ASCII_BYTES;
         }
@@ -43,7 +46,8 @@ static bool has_rival_counts(struct ld_parser *parser, ld_state state) {
     struct ld_item_set set = closure_of(parser, state);
     uint32_t point = 0;
     for (uint32_t i = 0; i < set.count; i++) {
-        if (ld_term_has_counts(parser->chart.pool, set.items[i].label)) {
+        if (ld_label_is_term(set.items[i].label) &&
+            ld_term_has_counts(parser->chart.pool, set.items[i].label)) {
             if (set.items[i].point == point) {
                 return true;
             }
@@ -60,7 +64,8 @@ static bool add_runs_and_walk(struct ld_parser *parser, ld_state state,
     const size_t words = LD_COUNT_OF(widest.ascii);
     for (uint32_t i = 0; i < set.count; i = ld_item_set_run_end(set, i)) {
         struct ld_term_run run;
-        if (ld_term_find_run(parser->chart.pool, set.items[i].label, ld_mask_longest_piece(builder),
+        if (ld_label_is_term(set.items[i].label) &&
+            ld_term_find_run(parser->chart.pool, set.items[i].label, ld_mask_longest_piece(builder),
                              &run) &&
             run.most >= LONG_RUN &&
             ld_bitset_count(run.ascii, words) > ld_bitset_count(widest.ascii, words)) {
@@ -84,7 +89,7 @@ static void add_ambiguous(struct ld_recogniser *recogniser, ld_state state,
                           struct ld_mask_builder *builder) {
     struct ld_parser *parser = (struct ld_parser *)recogniser;
     if (!add_runs_and_walk(parser, state, builder) &&
-        !ld_chart_read_fringes(&parser->chart, (uint32_t)state, MOST_TASKS, builder)) {
+        !ld_parser_read_fringes(parser, (uint32_t)state, MOST_TASKS, builder)) {
         ld_mask_walk_all(recogniser, state, builder);
     }
 }
@@ -105,16 +110,55 @@ static bool add_top_and_walk(struct ld_parser *parser, ld_state state,
     return others != NULL;
 }
 
+static void remove_preempted(struct ld_parser *parser, ld_state state, ld_term lazy,
+                             struct ld_mask_builder *builder) {
+    struct ld_pool *pool = parser->chart.pool;
+    struct ld_term_reader reader = ld_term_reader_of(pool, builder);
+    struct ld_term_hash hash = ld_term_hash(pool, lazy);
+    const struct ld_trie *leavers = ld_mask_leavers(builder, (struct ld_key){{hash.low, hash.high}},
+                                                    &reader.lexeme.base, lazy, LD_ANY_BYTE);
+    ld_mask_remove_rejected(builder, leavers, &parser->base, state);
+}
+
+/* Terminals are read apart, so the end of a lazy one has not stopped the others. The few tokens
+ * inside which one can end are tried on the parser. */
+static void add_with_lazy(struct ld_recogniser *recogniser, ld_state state,
+                          struct ld_mask_builder *builder) {
+    struct ld_parser *parser = (struct ld_parser *)recogniser;
+    struct ld_chart *chart = &parser->chart;
+    bool is_inside_character = ld_recogniser_next_bytes(recogniser, state).bits[0x80 / 32] != 0;
+    if (is_inside_character ||
+        !ld_parser_read_fringes(parser, (uint32_t)state, MOST_TASKS, builder)) {
+        ld_mask_walk_all(recogniser, state, builder);
+    }
+    if (is_inside_character) {
+        return;
+    }
+    remove_preempted(parser, state,
+                     ld_term_concat(chart->pool, LD_TERM_ANYTHING, chart->network.lazy), builder);
+    struct ld_item_set set = closure_of(parser, state);
+    for (uint32_t i = 0; i < set.count; i++) {
+        if (chart->network.points.items[set.items[i].point].ending.preempts) {
+            remove_preempted(parser, state, set.items[i].label, builder);
+        }
+    }
+}
+
 void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                           struct ld_mask_builder *builder) {
     struct ld_parser *parser = (struct ld_parser *)recogniser;
+    if (parser->chart.network.lazy != LD_TERM_EMPTY) {
+        ld_mask_add_shared(builder, ld_key_with(parser->key, state), recogniser, state,
+                           add_with_lazy);
+        return;
+    }
     /* Such states differ in their counts, at the top of the stack, so they have no top to share. */
     if (has_rival_counts(parser, state)) {
         add_ambiguous(recogniser, state, builder);
         return;
     }
     if (!parser->is_ambiguous &&
-        ld_chart_read_fringes(&parser->chart, (uint32_t)state, FEW_TASKS, builder)) {
+        ld_parser_read_fringes(parser, (uint32_t)state, FEW_TASKS, builder)) {
         return;
     }
     parser->is_ambiguous = true;

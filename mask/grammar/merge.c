@@ -133,7 +133,8 @@ static bool item_includes(struct inclusion_check *comparison, struct counted_ite
     return outer.place == inner.place && outer.counts.min <= inner.counts.min &&
            outer.counts.max >= inner.counts.max &&
            (outer.item.label == inner.item.label ||
-            (labels == LD_LABELS_TERMS &&
+            (labels == LD_LABELS_TERMS && ld_label_is_term(outer.item.label) &&
+             ld_label_is_term(inner.item.label) &&
              ld_term_includes(comparison->chart->pool, outer.item.label, inner.item.label))) &&
            set_includes(comparison, outer.item.callers, inner.item.callers, LD_LABELS_ROUTINES);
 }
@@ -214,7 +215,8 @@ static void push_maximal(struct ld_chart *chart, struct counted_item *group, siz
 
 static bool is_counted(const struct ld_chart *chart, struct ld_item item, enum ld_labels labels) {
     return chart->network.points.items[item.point].kind == LD_POINT_COUNTER ||
-           (labels == LD_LABELS_TERMS && ld_term_has_counts(chart->pool, item.label));
+           (labels == LD_LABELS_TERMS && ld_label_is_term(item.label) &&
+            ld_term_has_counts(chart->pool, item.label));
 }
 
 /* Is true if it may have changed the items above the mark, or their order. */

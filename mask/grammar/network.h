@@ -16,6 +16,7 @@ enum ld_point_kind {
     LD_POINT_CALL,
     LD_POINT_FORK,
     LD_POINT_COUNTER, /* in a counted repeat, after a turn of it */
+    LD_POINT_ENDING,  /* after a read whose ending is not plain */
     LD_POINT_RETURN,
     LD_POINT_ACCEPT,
 };
@@ -30,9 +31,12 @@ struct ld_point {
         ld_term term;     /* that is read */
         uint32_t routine; /* that is called, or that returns */
         uint32_t other;   /* way out of a fork */
-        uint32_t turn;    /* the read or call that a counter repeats */
+        uint32_t
+            turn; /* the read or call that a counter repeats; or an ending, as it was emitted */
     };
-    struct ld_counts counts; /* of the turns that a counter has left, before `next` */
+    /* Of the turns that a counter has left before `next`, or the tokens that an ending has. */
+    struct ld_counts counts;
+    struct ld_ending ending;
 };
 
 /* Routines that can begin with each other, by left recursion, are one family and start together.
@@ -51,6 +55,9 @@ struct ld_network {
     /* From a routine to the points after those calls of it that its own family begins with. */
     struct ld_graph continuations;
     struct ld_table counters; /* the points made while parsing, by their turn and counts */
+    bool has_lexemes;         /* some terminal is ignored, or bars what follows it */
+    bool has_budgets;
+    ld_term lazy; /* any of the terminals that preempt */
 };
 
 /* The passes, in order, from all zeros. After them, every point that can be reached leads on to a
@@ -58,7 +65,8 @@ struct ld_network {
 bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar);
 bool ld_network_analyse(struct ld_network *network, struct ld_pool *pool);
 
-/* The counter like the one at `point` but for its counts. It is 0 once the meter has failed. */
+/* The counter or ending like the one at `point` but for its counts. It is 0 once the meter has
+ * failed. */
 uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct ld_counts counts,
                             struct ld_meter *meter);
 

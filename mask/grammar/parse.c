@@ -2,15 +2,14 @@
  *
  *     grammar  ::= (HEAD choice ("(=" choice ")")?)*
  *     choice   ::= sequence ("|" sequence)*
- *     sequence ::= ((NAME | TERMINAL | "(" choice ")") REPEAT*)* */
-#include "base/table.h"
-#include "mask/grammar/lexer.h"
+ *     sequence ::= ((NAME | ATOM | "(" choice ")") REPEAT*)* */
+#include "mask/grammar/regular.h"
 
 struct parser {
     struct ld_grammar *grammar;
     struct ld_lexer lexer;
-    struct ld_table rules_by_name;
     unsigned depth;
+    bool has_attributes;
 };
 
 static bool take(struct parser *parser, enum ld_lexeme_kind kind) {
@@ -21,33 +20,10 @@ static bool take(struct parser *parser, enum ld_lexeme_kind kind) {
     return is_next;
 }
 
-/* Adds the rule if it is new. After a failure the root stands in for it. */
-static uint32_t find_rule(struct parser *parser, struct ld_bytes name) {
-    struct ld_grammar *grammar = parser->grammar;
-    uint64_t hash = ld_hash(name.data, name.size);
-    struct ld_probe probe = ld_table_probe(&parser->rules_by_name, hash);
-    while (ld_table_next(&parser->rules_by_name, &probe)) {
-        if (ld_bytes_equal(grammar->rules.items[probe.value].name, name)) {
-            return (uint32_t)probe.value;
-        }
-    }
-    uint32_t rule = (uint32_t)grammar->rules.count;
-    bool added = LD_ARRAY_PUSH(&grammar->rules, (struct ld_rule){.name = name}) &&
-                 ld_table_insert(&parser->rules_by_name, hash, rule);
-    return ld_meter_allocated(grammar->meter, added) ? rule : LD_ROOT_RULE;
-}
-
-static void check_depth(struct parser *parser, unsigned depth, const uint8_t *place) {
-    if (depth > LD_GRAMMAR_MAX_DEPTH) {
-        ld_lexer_fail(&parser->lexer, place, LD_LIMIT_EXCEEDED,
-                      "the rule is nested deeper than the limit of %d", LD_GRAMMAR_MAX_DEPTH);
-    }
-}
-
 static const struct ld_expression *parse_choice(struct parser *parser);
 
 static const struct ld_expression *parse_group(struct parser *parser, const uint8_t *opening) {
-    check_depth(parser, ++parser->depth, opening);
+    ld_lexer_check_depth(&parser->lexer, ++parser->depth, opening);
     const struct ld_expression *inside = parse_choice(parser);
     parser->depth--;
     if (!take(parser, LD_LEXEME_CLOSE)) {
@@ -60,10 +36,10 @@ static const struct ld_expression *parse_group(struct parser *parser, const uint
 static const struct ld_expression *parse_atom(struct parser *parser) {
     struct ld_lexeme lexeme = parser->lexer.lexeme;
     if (take(parser, LD_LEXEME_NAME)) {
-        return ld_grammar_reference(parser->grammar, find_rule(parser, lexeme.text));
+        return ld_grammar_reference(parser->grammar, ld_lexer_rule(&parser->lexer, lexeme.text));
     }
-    if (take(parser, LD_LEXEME_TERMINAL)) {
-        return ld_grammar_terminal(parser->grammar, (struct ld_terminal){lexeme.term, .size = 1});
+    if (take(parser, LD_LEXEME_ATOM)) {
+        return lexeme.atom;
     }
     if (take(parser, LD_LEXEME_REPEAT)) {
         ld_lexer_fail(&parser->lexer, lexeme.text.data, LD_INVALID_ARGUMENT,
@@ -79,7 +55,7 @@ static const struct ld_expression *parse_sequence(struct parser *parser) {
         for (struct ld_lexeme repeat = parser->lexer.lexeme; take(parser, LD_LEXEME_REPEAT);
              repeat = parser->lexer.lexeme) {
             part = ld_grammar_repeat(parser->grammar, part, repeat.counts);
-            check_depth(parser, part->depth, repeat.text.data);
+            ld_lexer_check_depth(&parser->lexer, part->depth, repeat.text.data);
         }
         ld_grammar_push(parser->grammar, part);
     }
@@ -94,8 +70,9 @@ static const struct ld_expression *parse_choice(struct parser *parser) {
     return ld_grammar_pop(parser->grammar, mark, LD_EXPRESSION_CHOICE);
 }
 
-static void parse_rule(struct parser *parser, struct ld_bytes name) {
-    uint32_t rule = find_rule(parser, name);
+static void parse_rule(struct parser *parser, struct ld_lexeme head) {
+    struct ld_bytes name = head.text;
+    uint32_t rule = ld_lexer_rule(&parser->lexer, name);
     if (parser->grammar->rules.items[rule].body != NULL) {
         ld_lexer_fail(&parser->lexer, name.data, LD_INVALID_ARGUMENT,
                       "the rule %s is defined twice; join its alternatives with |",
@@ -103,6 +80,8 @@ static void parse_rule(struct parser *parser, struct ld_bytes name) {
     }
     const struct ld_expression *body = parse_choice(parser);
     parser->grammar->rules.items[rule].body = body;
+    parser->grammar->rules.items[rule].attributes = head.attributes;
+    parser->has_attributes |= ld_attributes_are_set(head.attributes);
     /* A lookahead tells XGrammar what follows the rule anyway, and is no part of the language. */
     const uint8_t *opening = parser->lexer.lexeme.text.data;
     if (take(parser, LD_LEXEME_OPEN_HINT)) {
@@ -131,28 +110,36 @@ static void check_definitions(struct parser *parser) {
         (void)LD_METER_FAIL(grammar->meter, LD_INVALID_ARGUMENT,
                             "the grammar has no rule named root, which the whole text must match");
     }
-    for (size_t i = 0; i < grammar->rules.count && ld_meter_ok(grammar->meter); i++) {
-        struct ld_rule rule = grammar->rules.items[i];
-        if (rule.body == NULL) {
-            ld_lexer_fail(&parser->lexer, rule.name.data, LD_INVALID_ARGUMENT,
-                          "the rule %s is not defined; define it, or write text in quotes",
-                          ld_quote(rule.name).text);
+    ld_lexer_check_defined(&parser->lexer, LD_ROOT_RULE);
+}
+
+/* XGrammar prints a repeat as a recursion, which must be a loop again to be part of a terminal. */
+static void apply_attributes(struct parser *parser) {
+    struct ld_grammar *grammar = parser->grammar;
+    ld_grammar_make_loops(grammar);
+    for (uint32_t i = 0; i < grammar->rules.count && ld_meter_ok(grammar->meter); i++) {
+        if (ld_attributes_are_set(grammar->rules.items[i].attributes)) {
+            grammar->rules.items[i].body =
+                ld_rule_terminal(&parser->lexer, i, (struct ld_ending){0});
         }
     }
 }
 
-bool ld_grammar_parse(struct ld_grammar *grammar, struct ld_bytes text) {
-    struct parser parser = {.grammar = grammar, .lexer = ld_lexer_start(text, grammar->pool)};
-    find_rule(&parser, ld_bytes_of("root"));
+bool ld_gbnf_parse(struct ld_grammar *grammar, struct ld_bytes text) {
+    struct parser parser = {.grammar = grammar, .lexer = ld_lexer_start(text, grammar)};
+    ld_lexer_rule(&parser.lexer, ld_bytes_of("root"));
+    ld_lexer_advance(&parser.lexer);
     if (ld_meter_ok(grammar->meter)) {
         for (struct ld_lexeme head = parser.lexer.lexeme; take(&parser, LD_LEXEME_HEAD);
              head = parser.lexer.lexeme) {
-            parse_rule(&parser, head.text);
+            parse_rule(&parser, head);
         }
         refuse_leftover(&parser);
         check_definitions(&parser);
     }
+    if (parser.has_attributes) {
+        apply_attributes(&parser);
+    }
     ld_lexer_free(&parser.lexer);
-    ld_table_free(&parser.rules_by_name);
     return ld_meter_ok(grammar->meter);
 }

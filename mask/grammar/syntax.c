@@ -21,7 +21,8 @@ static const struct ld_expression *make(struct ld_grammar *grammar,
     *expression = *head;
     for (; expression->part_count < count; expression->part_count++) {
         const struct ld_expression *part = parts[expression->part_count];
-        uint32_t depth = part->depth + (head->kind == LD_EXPRESSION_REPEAT);
+        uint32_t depth = part->depth + (head->kind != LD_EXPRESSION_SEQUENCE &&
+                                        head->kind != LD_EXPRESSION_CHOICE);
         expression->parts[expression->part_count] = part;
         expression->depth = depth > expression->depth ? depth : expression->depth;
     }
@@ -53,6 +54,23 @@ const struct ld_expression *ld_grammar_repeat(struct ld_grammar *grammar,
     return make(grammar, &(struct ld_expression){LD_EXPRESSION_REPEAT, .counts = counts}, &part, 1);
 }
 
+const struct ld_expression *ld_grammar_operation(struct ld_grammar *grammar,
+                                                 enum ld_expression_kind kind,
+                                                 const struct ld_expression *first,
+                                                 const struct ld_expression *second) {
+    const struct ld_expression *parts[] = {first, second};
+    return make(grammar, &(struct ld_expression){.kind = kind}, parts, second == NULL ? 1 : 2);
+}
+
+const struct ld_expression *ld_grammar_join(struct ld_grammar *grammar,
+                                            const struct ld_expression *first,
+                                            const struct ld_expression *second) {
+    size_t mark = grammar->stack.count;
+    ld_grammar_push(grammar, first);
+    ld_grammar_push(grammar, second);
+    return ld_grammar_pop(grammar, mark, LD_EXPRESSION_SEQUENCE);
+}
+
 void ld_grammar_push(struct ld_grammar *grammar, const struct ld_expression *part) {
     ld_meter_allocated(grammar->meter, LD_ARRAY_PUSH(&grammar->stack, part));
 }
@@ -77,6 +95,18 @@ const struct ld_expression *ld_grammar_pop(struct ld_grammar *grammar, size_t ma
         return kept == mark ? neutral : stack[mark];
     }
     return make(grammar, &(struct ld_expression){.kind = kind}, stack + mark, kept - mark);
+}
+
+uint32_t ld_grammar_add_rule(struct ld_grammar *grammar, struct ld_rule rule) {
+    bool added = ld_meter_allocated(grammar->meter, LD_ARRAY_PUSH(&grammar->rules, rule));
+    return added ? (uint32_t)grammar->rules.count - 1 : LD_ROOT_RULE;
+}
+
+struct ld_bytes ld_grammar_keep(struct ld_grammar *grammar, struct ld_bytes text) {
+    const uint8_t *copy =
+        text.size == 0 ? NULL : ld_arena_copy(&grammar->arena, text.data, text.size, 1);
+    ld_meter_allocated(grammar->meter, copy != NULL || text.size == 0);
+    return copy == NULL ? ld_bytes_of("") : (struct ld_bytes){copy, text.size};
 }
 
 void ld_grammar_free(struct ld_grammar *grammar) {

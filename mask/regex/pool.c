@@ -154,6 +154,10 @@ bool ld_term_is_plain(const struct ld_pool *pool, ld_term term) {
     return ld_node_of(pool, term)->plain;
 }
 
+bool ld_term_is_within(const struct ld_pool *pool, ld_term term, uint32_t length) {
+    return ld_node_of(pool, term)->longest <= length;
+}
+
 struct ld_term_hash ld_term_hash(const struct ld_pool *pool, ld_term term) {
     return ld_node_of(pool, term)->hash;
 }

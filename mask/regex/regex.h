@@ -55,6 +55,9 @@ ld_term ld_term_literal(struct ld_pool *pool, struct ld_bytes text);
 /* Any one of the texts, for the cost of sorting them. */
 ld_term ld_term_literals(struct ld_pool *pool, const struct ld_bytes *texts, size_t count);
 
+/* Any run of neighbouring chunks, or none. */
+ld_term ld_term_substrings(struct ld_pool *pool, const struct ld_bytes *chunks, size_t count);
+
 /* Costs the length of the chain in `first`, so build long chains from their end. */
 ld_term ld_term_concat(struct ld_pool *pool, ld_term first, ld_term second);
 ld_term ld_term_or(struct ld_pool *pool, ld_term a, ld_term b);
@@ -73,6 +76,10 @@ enum ld_regex_mode {
  * leaving the meter sound, or with a copy of the meter's error. */
 bool ld_regex_parse(struct ld_pool *pool, struct ld_bytes pattern, enum ld_regex_mode mode,
                     ld_term *term, struct ld_error *error);
+
+/* The same for a whole match, under flags as they would stand in (?flags). */
+bool ld_regex_parse_with(struct ld_pool *pool, struct ld_bytes pattern, struct ld_bytes flags,
+                         ld_term *term, struct ld_error *error);
 
 /* The strings of a JSON Schema format, such as "date-time". False when the format is unknown. */
 bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
@@ -105,6 +112,9 @@ struct ld_bounded_term {
 
 /* The same strings. Where the term intersects others with a length, that moves into the bounds. */
 struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_bounded_term strings);
+
+/* True only if no match is longer. It never searches. */
+bool ld_term_is_within(const struct ld_pool *pool, ld_term term, uint32_t length);
 
 /* Whether the term only bounds the length, and allows at least that many characters. */
 bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t length);

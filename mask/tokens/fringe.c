@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/extents.h"
+#include "mask/tokens/walk.h"
 
 struct advance {
     struct ld_entry entry;
@@ -98,6 +99,24 @@ static void enter_all(struct fringe_walk *walk, const struct ld_fringe *fringe, 
         ld_state next = walk->lexeme->type->step(walk->lexeme, state, byte);
         for (uint32_t i = start; ld_meter_work(walk->meter, 1) && next != LD_DEAD && i < end; i++) {
             enter(walk, node_at(fringe, i), next);
+        }
+    }
+}
+
+void ld_mask_walk_fringe(struct ld_mask_builder *builder, const struct ld_fringe *fringe,
+                         struct ld_recogniser *recogniser, ld_state state) {
+    const struct ld_trie *trie = ld_mask_all(builder);
+    struct ld_walk walk = {trie, recogniser, builder->meter, .reached = &builder->recipe.added};
+    for (uint32_t start = 0, end; start < fringe->count && ld_meter_work(walk.meter, 1);
+         start = end) {
+        end = end_of_byte(trie, fringe, start);
+        ld_state next =
+            recogniser->type->step(recogniser, state, trie->bytes[node_at(fringe, start)]);
+        for (uint32_t i = start; next != LD_DEAD && i < end; i++) {
+            uint32_t node = node_at(fringe, i);
+            ld_meter_allocated(walk.meter, LD_ARRAY_APPEND(walk.reached, ld_trie_ids(trie, node),
+                                                           ld_trie_id_count(trie, node)));
+            ld_walk_below(&walk, node, next);
         }
     }
 }

@@ -27,6 +27,10 @@ struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
 bool ld_fringe_includes(struct ld_mask_builder *builder, const struct ld_fringe *outer,
                         const struct ld_fringe *inner);
 
+/* Adds the tokens in the branches that the recogniser accepts from the state. */
+void ld_mask_walk_fringe(struct ld_mask_builder *builder, const struct ld_fringe *fringe,
+                         struct ld_recogniser *recogniser, ld_state state);
+
 /* Reads on from the fringe with a lexeme in the state, which the key names for every constraint.
  * Adds the tokens that end inside the lexeme, and returns a fringe that has every way in which the
  * others go on after a match of at least one byte; or NULL if there is none. */

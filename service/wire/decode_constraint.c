@@ -31,6 +31,11 @@ static bool decode_text(enum ld_language_kind kind, ProtobufCBinaryData text,
     return true;
 }
 
+static bool decode_grammar(const Logitd__V1__Grammar *grammar, struct ld_language *language) {
+    language->is_lark = grammar->syntax == LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_LARK;
+    return decode_text(LD_LANGUAGE_GRAMMAR, grammar->text, language);
+}
+
 static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language,
                           struct ld_error *error) {
     language->json_style = (struct ld_json_style){
@@ -52,7 +57,7 @@ static bool decode_tag(const Logitd__V1__Tag *tag, struct ld_tag *decoded, struc
     case LOGITD__V1__TAG__CONTENT_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, tag->regex->pattern, &decoded->content);
     case LOGITD__V1__TAG__CONTENT_GRAMMAR:
-        return decode_text(LD_LANGUAGE_GRAMMAR, tag->grammar->text, &decoded->content);
+        return decode_grammar(tag->grammar, &decoded->content);
     case LOGITD__V1__TAG__CONTENT_JSON_SCHEMA:
         return decode_schema(tag->json_schema, &decoded->content, error);
     case LOGITD__V1__TAG__CONTENT_NODE:
@@ -111,7 +116,7 @@ static bool decode_node_language(const Logitd__V1__Node *node, struct ld_languag
     case LOGITD__V1__NODE__KIND_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, node->regex->pattern, language);
     case LOGITD__V1__NODE__KIND_GRAMMAR:
-        return decode_text(LD_LANGUAGE_GRAMMAR, node->grammar->text, language);
+        return decode_grammar(node->grammar, language);
     case LOGITD__V1__NODE__KIND_JSON_SCHEMA:
         return decode_schema(node->json_schema, language, error);
     case LOGITD__V1__NODE__KIND_STRUCTURAL_TAG:
@@ -210,7 +215,7 @@ static bool decode_language(const Logitd__V1__Constraint *constraint, struct ld_
     case LOGITD__V1__CONSTRAINT__KIND_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, constraint->regex->pattern, language);
     case LOGITD__V1__CONSTRAINT__KIND_GRAMMAR:
-        return decode_text(LD_LANGUAGE_GRAMMAR, constraint->grammar->text, language);
+        return decode_grammar(constraint->grammar, language);
     case LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA:
         return decode_schema(constraint->json_schema, language, error);
     case LOGITD__V1__CONSTRAINT__KIND_STRUCTURAL_TAG:

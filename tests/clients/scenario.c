@@ -65,7 +65,12 @@ static void pick_language(uint64_t *random, logitd_constraint *constraint) {
         constraint->regex = logitd_text_of(one_in(random, 2) ? "[a-c]+( [0-2]+)*" : "[^b]{3,40}");
         break;
     case 2:
-        constraint->grammar = logitd_text_of("root ::= \"[\" (root | [a-c])* \"]\"");
+        if (one_in(random, 2)) {
+            constraint->grammar = logitd_text_of("root ::= \"[\" (root | [a-c])* \"]\"");
+        } else {
+            constraint->lark =
+                logitd_text_of("start: \"[\" (start | /[a-c]+/)* \"]\"\n%ignore \" \"");
+        }
         break;
     default:
         constraint->json_schema = logitd_text_of(

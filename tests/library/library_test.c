@@ -208,6 +208,7 @@ static void bad_options_are_refused_by_name(void **state) {
     BAD_OPTIONS("allowed_token_ids is empty", options.allowed_token_ids.items = TOKENS(1).items);
     BAD_OPTIONS("stop[0]", options.stop = (logitd_texts){&(logitd_text){NULL, 1}, 1});
     BAD_CONSTRAINT("is empty", (void)0);
+    BAD_CONSTRAINT("both grammar and lark", constraint.lark = constraint.grammar = text);
     BAD_CONSTRAINT("both regex and grammar", constraint.regex = constraint.grammar = text);
     BAD_CONSTRAINT("need a json_schema", constraint.regex = text, constraint.compact = true);
     BAD_CONSTRAINT("need tags", constraint.regex = text, constraint.at_least_one = true);

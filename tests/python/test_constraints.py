@@ -1,4 +1,4 @@
-"""Choice, Regex, Grammar and JsonSchema through the service."""
+"""Choice, Regex, Grammar, Lark and JsonSchema through the service."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from decoding import END, Toy, every_byte, refused, spell, step
-from logitd import Choice, Grammar, JsonSchema, Regex, Vocabulary
+from logitd import Choice, Grammar, JsonSchema, Lark, Regex, Vocabulary
 
 TOY = every_byte("true", "false", '{"', '"}', '":', "ab", "abc", special=("<pad>",))
 PAIR = {
@@ -29,6 +29,7 @@ def accepts(client, constraint, text):
         Choice(["ab", "abcd"]),
         Regex("ab(cd)?"),
         Grammar('root ::= "ab" tail?\ntail ::= "cd"'),
+        Lark('start: "ab" TAIL?\nTAIL: /cd/'),
     ],
     ids=lambda constraint: type(constraint).__name__,
 )
@@ -149,6 +150,16 @@ def test_whatever_the_model_prefers_the_output_is_valid(client, schema):
 def test_whatever_the_model_prefers_the_output_matches_the_regex(client, pattern):
     for text in TOY.wander(client, Regex(pattern)):
         assert re.fullmatch(pattern, text)
+
+
+def test_a_lark_grammar_names_special_and_end_tokens_around_a_schema(client):
+    toy = every_byte("}<", special=("<|call|>",), eos=(END, "<|eom|>"))
+    grammar = Lark('start: /[a-z]*/ <|call|> %json {"type": "object"} <|eom|>')
+    sequence = toy.open(client, grammar)
+    toy.say(client, sequence, "a", "<|call|>", "{", "}")
+    assert toy.allowed(client, sequence) == {"<|eom|>"}
+    toy.say(client, sequence, "<|eom|>")
+    assert (sequence.text, sequence.matches) == ("a{}", True)
 
 
 def test_a_grammar_may_be_left_recursive_and_ambiguous(client):

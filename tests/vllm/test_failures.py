@@ -34,7 +34,7 @@ def test_a_refused_request_ends_alone_and_the_cause_is_logged(model, server, cli
         "thinking_token_budget": {"thinking_token_budget": 4},
         "whitespace_pattern": structured(json_object=True, whitespace_pattern=" ?"),
         "disable_additional_properties": structured(json={}, disable_additional_properties=True),
-        "a Lark grammar": structured(grammar='start: "a"'),
+        "templates are not supported": structured(grammar='start: list{"a"}'),
         "ignore_eos": structured(regex="a") | {"ignore_eos": True},
         "sequence": structured(structural_tag=tag),
         "no value satisfies it": structured(json={"type": "string", "enum": [1]}),

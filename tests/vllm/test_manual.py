@@ -88,9 +88,9 @@ def test_the_served_model_follows_a_schema_and_names_each_failure():
     }
     response_format = {"type": "json_schema", "json_schema": {"name": "city", "schema": schema}}
     with Server() as server, serving(server.address) as ask:
-        status, answer = ask(structured_outputs={"grammar": 'start: "a"'})
+        status, answer = ask(structured_outputs={"json_object": True, "whitespace_pattern": " ?"})
         assert status == 400
-        assert "does not support a Lark grammar" in answer["error"]["message"]
+        assert "does not support whitespace_pattern" in answer["error"]["message"]
 
         status, answer = ask(response_format=response_format, temperature=0)
         assert status == 200

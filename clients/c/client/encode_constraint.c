@@ -24,6 +24,9 @@ static bool encode_grammar(const struct ld_language *language, Logitd__V1__Gramm
     *grammar = NEW(arena, Grammar, grammar);
     if (*grammar != NULL) {
         (*grammar)->text = encode_bytes(language->text);
+        (*grammar)->syntax = language->is_lark
+                                 ? LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_LARK
+                                 : LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_UNSPECIFIED;
     }
     return *grammar != NULL;
 }

@@ -82,6 +82,7 @@ typedef struct logitd_constraint {
     size_t node_count;
 
     logitd_text structural_tag; /* another kind: XGrammar's JSON */
+    logitd_text lark;           /* and another: a grammar in Lark, where `grammar` is in GBNF */
 } logitd_constraint;
 
 static inline logitd_constraint logitd_constraint_default(void) {

@@ -80,8 +80,19 @@ static bool read_repeat(struct ld_syntax_parser *parser, struct ld_syntax *atom)
 }
 
 /* Reads from after "(?" up to the ":" or ")". */
-static bool read_flags(struct ld_syntax_parser *parser, size_t start) {
+static bool set_flag(struct ld_syntax_parser *parser, int letter, bool on) {
     static const char letters[] = "imsxuaU"; /* in the order of their bits */
+    if (!ld_byte_is_among(letter, letters)) {
+        return false;
+    }
+    unsigned flag = 1U << (strchr(letters, letter) - letters);
+    unsigned rivals = LD_FLAG_UNICODE | LD_FLAG_ASCII;
+    parser->flags &= ~(on && (flag & rivals) ? rivals : flag);
+    parser->flags |= on ? flag : 0;
+    return true;
+}
+
+static bool read_flags(struct ld_syntax_parser *parser, size_t start) {
     bool on = true;
     while (!ld_byte_is_among(ld_syntax_peek(parser, 0), ":)")) {
         int letter = ld_syntax_peek(parser, 0);
@@ -90,12 +101,7 @@ static bool read_flags(struct ld_syntax_parser *parser, size_t start) {
         }
         if (letter == '-' && on) {
             on = false;
-        } else if (ld_byte_is_among(letter, letters)) {
-            unsigned flag = 1U << (strchr(letters, letter) - letters);
-            unsigned rivals = LD_FLAG_UNICODE | LD_FLAG_ASCII;
-            parser->flags &= ~(on && (flag & rivals) ? rivals : flag);
-            parser->flags |= on ? flag : 0;
-        } else {
+        } else if (!set_flag(parser, letter, on)) {
             return ld_syntax_invalid(parser, start,
                                      "unknown kind of group; the flags are i, m, s, x, u, a and U");
         }
@@ -365,4 +371,17 @@ bool ld_regex_parse(struct ld_pool *pool, struct ld_bytes pattern, enum ld_regex
     return ld_syntax_parse(
         &(struct ld_syntax_parser){.pool = pool, .pattern = pattern, .mode = mode, .error = error},
         term);
+}
+
+bool ld_regex_parse_with(struct ld_pool *pool, struct ld_bytes pattern, struct ld_bytes flags,
+                         ld_term *term, struct ld_error *error) {
+    struct ld_syntax_parser parser = {pool, pattern, LD_REGEX_WHOLE, .error = error};
+    for (size_t i = 0; i < flags.size; i++) {
+        if (!set_flag(&parser, flags.data[i], true)) {
+            return LD_FAIL(error, LD_UNSUPPORTED,
+                           "the flag %s is not supported; there are i, m, s, x, u and a",
+                           ld_quote((struct ld_bytes){flags.data + i, 1}).text);
+        }
+    }
+    return ld_syntax_parse(&parser, term);
 }

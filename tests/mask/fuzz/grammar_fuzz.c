@@ -1,30 +1,7 @@
-/* Any text is refused with a message, or is a grammar in which a walk meets no dead end. */
-#include <stdlib.h>
-
-#include "mask/grammar/recogniser.h"
-#include "tests/mask/fuzz/message.h"
-#include "tests/mask/fuzz/walk.h"
+#include "tests/mask/fuzz/grammar_walk.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-enum {
-    STEPS = 24
-};
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    struct ld_meter meter = {"fuzzing", .work_limit = 300000, .memory_limit = 16 << 20};
-    struct ld_recogniser *grammar =
-        ld_grammar_recogniser_new((struct ld_bytes){data, size}, &meter);
-    if (grammar == NULL) {
-        if (!is_one_line(meter.error.message)) {
-            abort();
-        }
-        return 0;
-    }
-    ld_state state = grammar->start;
-    for (size_t i = 0; i < STEPS && state != LD_DEAD; i++) {
-        state = take_any(grammar, state, data[size - 1 - i % size]);
-    }
-    ld_recogniser_free(grammar);
-    return 0;
+    return walk_grammar(ld_gbnf_parse, data, size);
 }

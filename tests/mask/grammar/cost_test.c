@@ -9,7 +9,7 @@ static struct ld_meter meter;
 
 static struct ld_recogniser *compile(const char *text) {
     meter = (struct ld_meter){"testing", .work_limit = 50000000, .memory_limit = 256 << 20};
-    return ld_grammar_recogniser_new(ld_bytes_of(text), &meter);
+    return ld_grammar_recogniser_new(ld_gbnf_parse, ld_bytes_of(text), NULL, &meter);
 }
 
 static ld_state read_times(struct ld_recogniser *grammar, ld_state state, const char *text,
@@ -151,7 +151,7 @@ static void compiling_can_stop_anywhere(void **state) {
     struct ld_recogniser *grammar = NULL;
     for (uint64_t limit = 0; grammar == NULL; limit++) {
         meter = (struct ld_meter){"testing", .work_limit = limit, .memory_limit = SIZE_MAX};
-        grammar = ld_grammar_recogniser_new(ld_bytes_of(ambiguous), &meter);
+        grammar = ld_grammar_recogniser_new(ld_gbnf_parse, ld_bytes_of(ambiguous), NULL, &meter);
         assert_int_equal(meter.error.code, grammar == NULL ? LD_LIMIT_EXCEEDED : LD_OK);
     }
     ld_recogniser_free(grammar);

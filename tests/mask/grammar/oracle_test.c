@@ -179,7 +179,8 @@ static void every_short_text_is_judged_as_the_definition_says(void **state) {
         struct language root;
         char *text = draw_grammar(seed, &root);
         struct ld_meter meter = {"testing", .work_limit = UINT64_MAX, .memory_limit = SIZE_MAX};
-        struct ld_recogniser *grammar = ld_grammar_recogniser_new(ld_bytes_of(text), &meter);
+        struct ld_recogniser *grammar =
+            ld_grammar_recogniser_new(ld_gbnf_parse, ld_bytes_of(text), NULL, &meter);
         compare(grammar, grammar == NULL ? LD_DEAD : grammar->start, 1, &root, text);
         assert_int_equal(meter.error.code, root.starts[1] ? LD_OK : LD_INVALID_ARGUMENT);
         ld_recogniser_free(grammar);

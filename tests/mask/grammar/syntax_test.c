@@ -108,6 +108,22 @@ static void a_mistake_is_given_its_line_and_column(void **state) {
     check_refusals(*state, LD_INVALID_ARGUMENT, cases, LD_COUNT_OF(cases));
 }
 
+static void macros_and_attributes_are_read(void **state) {
+    static const struct example examples[] = {
+        {"root ::= TagDispatch((\"<a>\", x), (\"<b>\", x))\nx ::= \"1\"", "<<a>1é<b>1<a", "<a>2"},
+        {"root ::= TagDispatch(\n (\"<a>\", x),\n loop_after_dispatch=false)\nx ::= \"1\"", "z<a>1",
+         "<a>1z"},
+        {"root ::= TagDispatch(excludes=(\"</r>\",)) \"</r>\"", "a</</r>", "</r></r>"},
+        {"root ::= TagDispatch((\"aa\", x), (\"ab\", y))\nx ::= \"1\"\ny ::= \"2\"", "baa1ab2",
+         "aab2"},
+        {"root ::= Regex(\"a+\\\\d\", flags=\"i\") Substring(\"x\", \"yz\")", "aA1yz", "a1xy"},
+        {"root ::= Regex(\".+\", json_string=true)", "a", "a\""},
+        {"root ::= a [a-z]\na[lazy, capture=\"]\"] ::= b \";\"\nb ::= [^x] b | \"\"", "1;z", ";;z"},
+        {"root ::= a[\"=] a\na[max_chars=2] ::= \"a\"*", "aa\"a", "aaa="},
+    };
+    check_examples(*state, examples, LD_COUNT_OF(examples));
+}
+
 static void other_notations_are_named(void **state) {
     static const char *const cases[][2] = {
         {"start: \"a\"+", "line 1, column 6: Lark syntax"},
@@ -117,9 +133,8 @@ static void other_notations_are_named(void **state) {
         {"root ::= \"a\";", "a semicolon"},
         {"root ::= /[a-z]+/", "a /regex/"},
         {"// note\nroot ::= \"a\"", "start it with #"},
-        {"root ::= <think> .*", "a <token>"},
-        {"root ::= !<[7]>*", "a <token>"},
-        {"root ::= TagDispatch((\"a\", x))", "XGrammar's macro \"TagDispatch\""},
+        {"root ::= TagDispatch(stop_eos=true)", "the argument \"stop_eos\" of \"TagDispatch\""},
+        {"root[lazy] ::= \"(\" root? \")\"", "\"root\" is recursive"},
         {"```gbnf\nroot ::= \"a\"\n```", "Markdown fence"},
     };
     check_refusals(*state, LD_UNSUPPORTED, cases, LD_COUNT_OF(cases));
@@ -132,6 +147,7 @@ int main(void) {
         cmocka_unit_test(layout_makes_no_difference),
         cmocka_unit_test(an_alternative_may_be_empty),
         cmocka_unit_test(a_mistake_is_given_its_line_and_column),
+        cmocka_unit_test(macros_and_attributes_are_read),
         cmocka_unit_test(other_notations_are_named),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);

@@ -51,6 +51,12 @@ def test_a_schema_and_its_text_match_however_they_were_saved(saved):
     assert (status, output.splitlines()[-1]) == (0, "The text matches.")
 
 
+def test_a_lark_grammar_is_checked_with_its_tokens_read_as_text(saved):
+    grammar = saved("thought.lark", 'start: <think> /[a-z]+/\n  | "1"\n')
+    assert check("--lark", grammar, "--text", "<think>so")[0] == 0
+    assert check("--lark", grammar, "--text", "so")[0] == 1
+
+
 def test_a_mismatch_gives_its_byte_and_what_could_come_there(saved):
     grammar = saved("digits.gbnf", GRAMMAR)
     assert check("--grammar", grammar, "--text-file", saved("good", "12\n34\n"))[0] == 0

@@ -17,7 +17,17 @@ from logitd.composition import (
     Thought,
     Token,
 )
-from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex, Tag, Tags
+from logitd.constraints import (
+    Choice,
+    Constraint,
+    Grammar,
+    JsonSchema,
+    Lark,
+    Reasoning,
+    Regex,
+    Tag,
+    Tags,
+)
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
 from logitd.parameters import Parameters
@@ -59,6 +69,7 @@ __all__ = [
     "Hypothesis",
     "Info",
     "JsonSchema",
+    "Lark",
     "Limits",
     "Named",
     "OneOf",

@@ -111,6 +111,15 @@ class Grammar(Constraint):
         super().__init__(grammar={"text": checks.text("text", text)})
 
 
+class Lark(Constraint):
+    """Text that the `start` rule of a Lark grammar derives, as llguidance reads one."""
+
+    def __init__(self, text: str | bytes) -> None:
+        super().__init__(
+            grammar={"text": checks.text("text", text), "syntax": "GRAMMAR_SYNTAX_LARK"}
+        )
+
+
 class JsonSchema(Constraint):
     """One JSON value that is valid under a schema; without a schema, any JSON.
 

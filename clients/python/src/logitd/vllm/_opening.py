@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from vllm.v1.structured_output.utils import grammar_is_likely_lark
 
-from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Reasoning, Regex
+from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Lark, Reasoning, Regex
 from logitd.parameters import Parameters
 from logitd.tools import from_structural_tag
 from logitd.vllm._engine import refuse
@@ -117,7 +117,6 @@ def _constraint(given: Any, settings: Any) -> Constraint | None:
     features = {
         "whitespace_pattern": structure.whitespace_pattern is not None,
         "disable_additional_properties": structure.disable_additional_properties,
-        "a Lark grammar": grammar_is_likely_lark(structure.grammar),
         "ignore_eos with structured_outputs": given.ignore_eos,
         "disable_any_whitespace with a structural_tag": (
             wants_compact_tags and structure.structural_tag is not None
@@ -135,7 +134,7 @@ def _answer(structure: Any, is_compact: bool) -> Constraint:
     if structure.choice is not None:
         return Choice(structure.choice)
     if structure.grammar is not None:
-        return Grammar(structure.grammar)
+        return (Lark if grammar_is_likely_lark(structure.grammar) else Grammar)(structure.grammar)
     if structure.structural_tag is not None:
         return from_structural_tag(structure.structural_tag)
     schema = {"type": "object"} if structure.json_object else structure.json

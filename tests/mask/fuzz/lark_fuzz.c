@@ -1,0 +1,8 @@
+#include "mask/lark/lark.h"
+#include "tests/mask/fuzz/grammar_walk.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    return walk_grammar(ld_lark_parse, data, size);
+}
