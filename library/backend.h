@@ -87,11 +87,12 @@ struct logitd_pending {
     STAILQ_ENTRY(logitd_pending) in_gpu;
 };
 
-/* An append, or a rewind if `tokens` is NULL. */
+/* An append, or a rewind if `tokens` is NULL, or neither. */
 struct ld_edit {
     const struct ld_token_list *tokens;
     struct ld_bytes checkpoint;
     uint32_t rewind_count;
+    bool only_reads; /* the whole output */
 };
 
 /* A function that fails has changed nothing. */
@@ -169,6 +170,12 @@ bool ld_keep_details(struct ld_arena *arena, const struct ld_details *details,
                      logitd_result *result);
 bool ld_keep_strings(struct ld_arena *arena, char *const *strings, size_t count,
                      logitd_texts *texts);
+/* Appends a span to a result that has its text, and room for the span. False when memory runs out,
+ * or when the span does not lie in the text. `offset` starts at 0. */
+bool ld_keep_span(struct ld_arena *arena, const char *part, size_t text_size, size_t *offset,
+                  logitd_result *result);
+/* Works out the parts of a result whose spans are those of a whole output. */
+bool ld_keep_parts(struct ld_arena *arena, logitd_result *result);
 /* These two make plain copies. */
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
 bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,

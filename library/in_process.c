@@ -79,10 +79,26 @@ static void copy_state(const struct ld_answer *answer, logitd_result *result) {
     result->matches = answer->matches;
 }
 
+static bool keep_spans(const struct ld_answer_spans *spans, logitd_result *result,
+                       struct ld_arena *arena) {
+    result->spans =
+        spans->list.count == 0 ? NULL : LD_ARENA_NEW(arena, logitd_span, spans->list.count);
+    size_t offset = 0;
+    for (size_t i = 0; i < spans->list.count; i++) {
+        struct ld_answer_span span = spans->list.items[i];
+        if (!ld_keep_span(arena, (const char *)spans->paths.items + span.path, span.text_size,
+                          &offset, result)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool keep_state(const struct ld_answer *answer, logitd_result *result,
                        struct ld_arena *arena) {
     copy_state(answer, result);
     return ld_keep_text(arena, bytes_in(answer->text), &result->text) &&
+           keep_spans(&answer->spans, result, arena) &&
            ld_keep_items(arena, answer->items.integers.items, answer->items.integers.count,
                          &result->items) &&
            ld_keep_strings(arena, answer->items.strings.items, answer->items.strings.count,
@@ -123,9 +139,11 @@ static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct
     struct ld_sequence *state = *state_of(sequence);
     struct delivery delivery = {.answer.deliver = deliver_append, .sampler = sequence->sampler};
     struct ld_answer *answer = &delivery.answer;
-    bool edited = edit.tokens != NULL ? ld_sequence_append(state, *edit.tokens, edit.checkpoint,
-                                                           NULL, answer, error)
-                                      : ld_sequence_rewind(state, edit.rewind_count, answer, error);
+    bool edited =
+        edit.only_reads ? ld_sequence_text(state, answer, error)
+        : edit.tokens != NULL
+            ? ld_sequence_append(state, *edit.tokens, edit.checkpoint, NULL, answer, error)
+            : ld_sequence_rewind(state, edit.rewind_count, answer, error);
     copy_state(answer, &sequence->sampler->edit);
     ld_answer_free(answer);
     return edited;

@@ -50,6 +50,41 @@ bool ld_keep_strings(struct ld_arena *arena, char *const *strings, size_t count,
     return kept != NULL;
 }
 
+bool ld_keep_span(struct ld_arena *arena, const char *part, size_t text_size, size_t *offset,
+                  logitd_result *result) {
+    if (result->spans == NULL || text_size > result->text.size - *offset) {
+        return false;
+    }
+    logitd_span *span = (logitd_span *)&result->spans[result->span_count++];
+    struct ld_bytes text = {(const uint8_t *)result->text.data + *offset, text_size};
+    *offset += text_size;
+    return ld_keep_text(arena, ld_bytes_of(part), &span->part) &&
+           ld_keep_text(arena, text, &span->text);
+}
+
+bool ld_keep_parts(struct ld_arena *arena, logitd_result *result) {
+    logitd_part *parts = LD_ARENA_NEW(arena, logitd_part, result->span_count);
+    logitd_part **unclosed = LD_ARENA_NEW(arena, logitd_part *, result->span_count);
+    if (parts == NULL || unclosed == NULL) {
+        return false;
+    }
+    size_t depth = 0;
+    logitd_text rest = result->text;
+    for (size_t i = 1; i < result->span_count; i++) {
+        const logitd_span *span = &result->spans[i];
+        rest = (logitd_text){rest.data + span[-1].text.size, rest.size - span[-1].text.size};
+        if (span->part.size > span[-1].part.size) {
+            unclosed[depth] = &parts[result->part_count++];
+            *unclosed[depth++] = (logitd_part){span->part, rest, .is_complete = false};
+        } else if (depth > 0) {
+            unclosed[--depth]->text.size -= rest.size;
+            unclosed[depth]->is_complete = true;
+        }
+    }
+    result->parts = parts;
+    return true;
+}
+
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items) {
     *items = (logitd_items){ld_arena_copy(arena, ids, count, sizeof *ids), count};
     return items->items != NULL;

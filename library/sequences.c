@@ -196,6 +196,11 @@ static const logitd_result *edit(logitd_sequence *sequence, struct ld_edit chang
     if (!sampler->backend->edit(sequence, change, &cause)) {
         return ld_report(&cause, error);
     }
+    if (change.only_reads) {
+        bool is_kept =
+            ld_keep_parts(&sampler->edit_arena, &sampler->edit) || ld_out_of_memory(&cause);
+        return is_kept ? &sampler->edit : ld_report(&cause, error);
+    }
     size_t appended = change.tokens == NULL ? 0 : change.tokens->count;
     sequence->length = (uint32_t)sampler->edit.length;
     ld_gpu_sequence_set_mask(&sequence->gpu, false, NULL);
@@ -216,6 +221,10 @@ const logitd_result *logitd_restore(logitd_sequence *sequence, logitd_tokens tok
         return ld_report(&cause, error);
     }
     return edit(sequence, change, error);
+}
+
+const logitd_result *logitd_output(logitd_sequence *sequence, logitd_error *error) {
+    return edit(sequence, (struct ld_edit){.only_reads = true}, error);
 }
 
 const logitd_result *logitd_append(logitd_sequence *sequence, logitd_tokens tokens,

@@ -135,7 +135,7 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     return true;
 }
 
-/* A matcher's mask has no end token, so those that a catalog's tuples bring are put back. */
+/* The bans' mask has no end token, so those that the constraint or catalog names are put back. */
 static bool ban_strings(struct set *set, struct ld_output *output, struct ld_mask constraint,
                         struct ld_error *error) {
     struct ld_mask unbanned;
@@ -144,7 +144,7 @@ static bool ban_strings(struct set *set, struct ld_output *output, struct ld_mas
     }
     intersect(set, view_of(unbanned));
     struct ld_token_list ends = ld_vocabulary_end_tokens(output->rules->vocabulary);
-    for (size_t i = 0; output->rules->selection.catalog != NULL && i < ends.count; i++) {
+    for (size_t i = 0; is_constrained(output->rules) && i < ends.count; i++) {
         if (ld_allowed_has(view_of(constraint), ends.ids[i])) {
             ld_bitset_add(edit(set), ends.ids[i]);
         }

@@ -64,7 +64,7 @@ static size_t charge_for(const struct ld_output *output, size_t more, size_t tex
                    (output->tokens.count + more) * sizeof *output->tokens.items +
                    (output->milestones.count + more) * per_milestone +
                    seen * sizeof(struct ld_seen) + ld_matcher_memory(output->constraint) +
-                   ld_matcher_memory(output->banned_strings);
+                   ld_matcher_memory(output->banned_strings) + ld_outline_memory(&output->outline);
     return (bytes / CHARGE_UNIT + 1) * CHARGE_UNIT;
 }
 
@@ -163,6 +163,7 @@ bool ld_output_copy(struct ld_output *copy, const struct ld_output *output) {
            LD_ARRAY_APPEND(&copy->milestones, output->milestones.items, output->milestones.count) &&
            LD_ARRAY_APPEND(&copy->cursors, output->cursors.items, output->cursors.count) &&
            LD_ARRAY_APPEND(&copy->text, output->text.items, text_size) &&
+           ld_outline_copy(&copy->outline, &output->outline) &&
            fork_matcher(&copy->constraint, output->constraint) &&
            fork_matcher(&copy->banned_strings, output->banned_strings) &&
            charge_up_to(copy, charge_for(copy, 0, text_size), &unreported);
@@ -178,6 +179,7 @@ void ld_output_free(struct ld_output *output) {
     free(output->milestones.items);
     free(output->cursors.items);
     free(output->text.items);
+    ld_outline_free(&output->outline);
     ld_account_refund(output->rules->account, output->charged);
     ld_rules_release(output->rules);
 }
@@ -199,12 +201,19 @@ static void rewind_matcher(struct ld_matcher *matcher) {
     }
 }
 
+/* NULL for an end token, which only a constraint can name. */
+static struct ld_matcher *bans_for(const struct ld_output *output, uint32_t token) {
+    bool is_skipped = output->banned_strings == NULL ||
+                      ld_tokens_contain(ld_vocabulary_end_tokens(output->rules->vocabulary), token);
+    return is_skipped ? NULL : output->banned_strings;
+}
+
 static bool enter_matchers(struct ld_output *output, uint32_t token, struct ld_error *error) {
     if (output->constraint != NULL && !ld_matcher_accept(output->constraint, token, error)) {
         return false;
     }
-    if (output->banned_strings != NULL &&
-        !ld_matcher_accept(output->banned_strings, token, error)) {
+    struct ld_matcher *bans = bans_for(output, token);
+    if (bans != NULL && !ld_matcher_accept(bans, token, error)) {
         ld_error_prefix(error, "banned_strings");
         rewind_matcher(output->constraint);
         return false;
@@ -212,9 +221,9 @@ static bool enter_matchers(struct ld_output *output, uint32_t token, struct ld_e
     return true;
 }
 
-static void leave_matchers(struct ld_output *output) {
+static void leave_matchers(struct ld_output *output, uint32_t token) {
     rewind_matcher(output->constraint);
-    rewind_matcher(output->banned_strings);
+    rewind_matcher(bans_for(output, token));
 }
 
 /* A stop string takes bytes that the matcher has seen, so it is asked about the text that is left.
@@ -245,7 +254,7 @@ static bool stop_if_exhausted(struct ld_output *output, struct ld_milestone *nex
     if (!ld_matcher_mask(output->constraint, &mask, error)) {
         return false;
     }
-    next->finish = mask.count == 0 ? LD_FINISH_STOP : LD_UNFINISHED;
+    next->finish = mask.count == 0 ? LD_FINISH_STOP : next->finish;
     return true;
 }
 
@@ -256,16 +265,27 @@ static bool ends_tuple(const struct ld_output *output, uint32_t token) {
            (rules->end_tokens.count == 0 || ld_tokens_contain(rules->end_tokens, token));
 }
 
+/* An end token that the constraint names is part of the match that it ends. */
+static bool is_named_end(const struct ld_output *output, uint32_t token,
+                         const struct ld_milestone *next) {
+    const struct ld_rules *rules = output->rules;
+    return output->constraint != NULL && next->matches &&
+           ld_vocabulary_kind(rules->vocabulary, token) == LD_TOKEN_SPECIAL &&
+           ld_tokens_contain(rules->stopping_tokens, token);
+}
+
 /* Works out `next` for a token that is not an end, once the matchers have taken it. */
 static bool advance(struct ld_output *output, uint32_t token, struct ld_milestone *next,
                     struct ld_error *error) {
     const struct ld_rules *rules = output->rules;
     uint32_t position = ld_output_length(output);
     struct ld_text_step step = {.stop_strings = rules->stop_strings,
-                                .may_stop = position >= rules->min_tokens};
-    if (ld_vocabulary_kind(rules->vocabulary, token) == LD_TOKEN_TEXT) {
-        step.piece = ld_vocabulary_piece(rules->vocabulary, token);
-    }
+                                .may_stop = position >= rules->min_tokens,
+                                .piece = ld_vocabulary_piece(rules->vocabulary, token),
+                                .reading = ld_output_reading(output)};
+    bool is_special = ld_vocabulary_kind(rules->vocabulary, token) != LD_TOKEN_TEXT;
+    bool is_stop_string = is_special && ld_text_stops_at(step);
+    step.piece.size = is_special ? 0 : step.piece.size;
     bool stopped;
     if (!ld_text_extend(&output->text, &next->text, step, &stopped, error)) {
         return false;
@@ -275,7 +295,7 @@ static bool advance(struct ld_output *output, uint32_t token, struct ld_mileston
         return judge_cut_text(output, next, error);
     }
     next->matches = is_match(output);
-    if (ends_tuple(output, token)) {
+    if (is_stop_string || ends_tuple(output, token) || is_named_end(output, token, next)) {
         next->finish = LD_FINISH_STOP;
     }
     if (!stop_if_exhausted(output, next, error)) {
@@ -317,6 +337,18 @@ static bool next_milestone(struct ld_output *output, uint32_t token, struct ld_m
     return advance(output, token, next, error);
 }
 
+static bool extend_outline(struct ld_output *output, const struct ld_milestone *next,
+                           struct ld_error *error) {
+    const struct ld_reading *reading = ld_output_reading(output);
+    struct ld_outline *outline = &output->outline;
+    uint32_t length = ld_output_length(output) + 1;
+    return reading == NULL ||
+           ((!next->in_matchers || ld_outline_settle(outline, reading, length, next->text.size)) &&
+            (next->finish == LD_UNFINISHED ||
+             ld_outline_finish(outline, reading, length, next->text.size))) ||
+           ld_out_of_memory(error);
+}
+
 bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *error) {
     if (!ld_output_check_open(output, error)) {
         return false;
@@ -328,7 +360,7 @@ bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *e
         return ld_out_of_memory(error);
     }
     struct ld_milestone next;
-    if (next_milestone(output, token, &next, error) &&
+    if (next_milestone(output, token, &next, error) && extend_outline(output, &next, error) &&
         charge_up_to(output, charge_for(output, 1, next.text.size), error) &&
         (output->history == NULL || ld_history_push(output->history, token) ||
          ld_out_of_memory(error))) {
@@ -337,8 +369,9 @@ bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *e
         return true;
     }
     if (next.in_matchers) {
-        leave_matchers(output);
+        leave_matchers(output, token);
     }
+    ld_outline_truncate(&output->outline, ld_output_length(output));
     return false;
 }
 
@@ -360,12 +393,13 @@ void ld_output_truncate(struct ld_output *output, uint32_t length) {
     while (ld_output_length(output) > length) {
         uint32_t token = output->tokens.items[--output->tokens.count];
         if (output->milestones.items[--output->milestones.count].in_matchers) {
-            leave_matchers(output);
+            leave_matchers(output, token);
         }
         output->cursors.count -= has_catalog(output);
         if (output->history != NULL) {
             ld_history_pop(output->history, token);
         }
     }
+    ld_outline_truncate(&output->outline, ld_output_length(output));
     refund_if_shrunk(output);
 }

@@ -5,8 +5,8 @@
 
 #include "mask/matcher.h"
 #include "sampling/history.h"
+#include "sequence/outline.h"
 #include "sequence/rules.h"
-#include "sequence/text.h"
 
 /* The values are those of Finish in the protocol. */
 enum ld_finish {
@@ -29,6 +29,7 @@ struct ld_output {
     LD_ARRAY(struct ld_milestone) milestones; /* one more than there are output tokens */
     LD_ARRAY(struct ld_cursor) cursors;       /* one for each milestone, if there is a catalog */
     ld_buffer text;
+    struct ld_outline outline;
     struct ld_history *history;        /* NULL without penalties */
     struct ld_matcher *constraint;     /* may be NULL */
     struct ld_matcher *banned_strings; /* may be NULL */
@@ -47,6 +48,11 @@ static inline uint32_t ld_output_length(const struct ld_output *output) {
 
 static inline const struct ld_milestone *ld_output_state(const struct ld_output *output) {
     return &output->milestones.items[ld_output_length(output)];
+}
+
+/* NULL unless the constraint has named parts or a thought. */
+static inline const struct ld_reading *ld_output_reading(const struct ld_output *output) {
+    return output->constraint == NULL ? NULL : ld_matcher_reading(output->constraint);
 }
 
 /* Its place in the catalog, of which there must be one. */

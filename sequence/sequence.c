@@ -270,6 +270,13 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
     return true;
 }
 
+bool ld_sequence_text(const struct ld_sequence *sequence, struct ld_answer *answer,
+                      struct ld_error *error) {
+    return check_single(sequence, "give one output", error) &&
+           ld_answer_text_since(answer, &sequence->output, 0, error) &&
+           ld_answer_deliver(answer, error);
+}
+
 bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
                         struct ld_error *error) {
     uint32_t length = ld_output_length(&sequence->output);
@@ -286,6 +293,9 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
     const struct ld_milestone *milestones = sequence->output.milestones.items;
     answer->dropped_characters = ld_text_count(
         &sequence->output.text, milestones[length - count].text, milestones[length].text);
+    answer->spans.boundary_count = ld_outline_count_shown(
+        &sequence->output.outline,
+        (struct ld_outline_mark){length - count, milestones[length - count].text});
     if (count > 0) {
         ld_output_truncate(&sequence->output, length - count);
         forget_draws(sequence);

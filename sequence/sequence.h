@@ -33,6 +33,9 @@ bool ld_sequence_append(struct ld_sequence *sequence, struct ld_token_list token
                         struct ld_bytes checkpoints, const atomic_bool *cancelled,
                         struct ld_answer *answer, struct ld_error *error);
 
+/* Answers with all of the text that has been shown. */
+bool ld_sequence_text(const struct ld_sequence *sequence, struct ld_answer *answer,
+                      struct ld_error *error);
 bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
                         struct ld_error *error);
 

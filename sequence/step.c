@@ -4,6 +4,7 @@
 
 static void free_one(struct ld_answer *answer) {
     free(answer->text.items);
+    ld_answer_spans_free(&answer->spans);
     free(answer->top.items);
     free(answer->details.token_logprobs.items);
     free(answer->details.kept.items);
@@ -51,6 +52,7 @@ static bool copy_one(struct ld_answer *copy, const struct ld_answer *answer) {
                                .score = answer->score};
     return copy_details(&copy->details, &answer->details) &&
            LD_ARRAY_APPEND(&copy->text, answer->text.items, answer->text.count) &&
+           ld_answer_spans_copy(&copy->spans, &answer->spans) &&
            ld_item_ids_copy(&copy->items, &answer->items) &&
            LD_ARRAY_APPEND(&copy->top, answer->top.items, answer->top.count);
 }
@@ -70,13 +72,21 @@ void ld_answer_state(struct ld_answer *answer, const struct ld_output *output) {
     answer->matches = ld_output_state(output)->matches;
 }
 
+static bool show_since(struct ld_answer *answer, const struct ld_output *output, uint32_t length) {
+    struct ld_outline_mark from = {length, output->milestones.items[length].text};
+    struct ld_outline_mark to = {ld_output_length(output), ld_output_state(output)->text};
+    return ld_output_reading(output) == NULL
+               ? ld_text_show(&output->text, from.text, to.text, &answer->text)
+               : ld_outline_show(&output->outline, &output->text, from, to, &answer->text,
+                                 &answer->spans);
+}
+
 bool ld_answer_text_since(struct ld_answer *answer, const struct ld_output *output, uint32_t length,
                           struct ld_error *error) {
     ld_answer_state(answer, output);
     const struct ld_selection *selection = &output->rules->selection;
     const struct ld_milestone *state = ld_output_state(output);
-    return (ld_text_show(&output->text, output->milestones.items[length].text, state->text,
-                         &answer->text) &&
+    return (show_since(answer, output, length) &&
             (selection->catalog == NULL || state->finish == LD_UNFINISHED ||
              ld_cursor_items(selection, ld_output_cursor(output), &answer->items))) ||
            ld_out_of_memory(error);

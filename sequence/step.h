@@ -52,7 +52,8 @@ struct ld_answer {
     enum ld_finish finish;
     bool matches;
     ld_buffer text;
-    struct ld_item_ids items; /* with `text`, if the output has finished on a catalog's tuple */
+    struct ld_answer_spans spans; /* with `text` */
+    struct ld_item_ids items;     /* with `text`, if the output has finished on a catalog's tuple */
 
     uint32_t dropped_characters; /* from a rewind: code points of the text that had been shown */
 

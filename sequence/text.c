@@ -15,6 +15,21 @@ static uint32_t release(const uint8_t *bytes, uint32_t from, uint32_t to) {
     return from;
 }
 
+static bool is_in_thought(const struct ld_reading *reading, uint32_t byte) {
+    return reading != NULL && byte >= reading->thought_start && byte < reading->thought_end;
+}
+
+bool ld_text_stops_at(struct ld_text_step step) {
+    if (step.stop_strings == NULL || !step.may_stop || is_in_thought(step.reading, 0)) {
+        return false;
+    }
+    uint32_t state = LD_SEARCH_START;
+    for (size_t i = 0; i < step.piece.size; i++) {
+        state = ld_search_step(step.stop_strings, state, step.piece.data[i]);
+    }
+    return step.piece.size > 0 && ld_search_found(step.stop_strings, state).size == step.piece.size;
+}
+
 bool ld_text_extend(ld_buffer *text, struct ld_text_mark *mark, struct ld_text_step step,
                     bool *stopped, struct ld_error *error) {
     if (step.piece.size > LD_MAX_TEXT_SIZE - mark->size) {
@@ -32,7 +47,9 @@ bool ld_text_extend(ld_buffer *text, struct ld_text_mark *mark, struct ld_text_s
     if (step.stop_strings != NULL) {
         for (uint32_t i = start; i < mark->size; i++) {
             mark->search_state =
-                ld_search_step(step.stop_strings, mark->search_state, text->items[i]);
+                is_in_thought(step.reading, i - start)
+                    ? LD_SEARCH_START
+                    : ld_search_step(step.stop_strings, mark->search_state, text->items[i]);
             uint32_t found = ld_search_found(step.stop_strings, mark->search_state).size;
             if (found > 0 && step.may_stop) {
                 mark->shown = i + 1 - found;
@@ -41,6 +58,9 @@ bool ld_text_extend(ld_buffer *text, struct ld_text_mark *mark, struct ld_text_s
             }
         }
         held = ld_search_depth(step.stop_strings, mark->search_state);
+    }
+    if (step.reading != NULL && step.reading->held > held) {
+        held = step.reading->held < mark->size ? step.reading->held : mark->size;
     }
     mark->shown = release(text->items, mark->shown, mark->size - held);
     return true;

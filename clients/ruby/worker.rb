@@ -62,7 +62,7 @@ def open_command(sequence, vocabulary, schema)
   { sequence: sequence.number,
     open: { vocabulary: { hash: vocabulary },
             parameters: { seed: sequence.number, temperature: 0.8, top_p: 0.95, max_tokens: 1000 },
-            constraint: { json_schema: { schema: schema.b } },
+            constraint: { composition: { nodes: [{ json_schema: { schema: schema.b }, name: 'value' }] } },
             output: sequence.output } }
 end
 
@@ -76,11 +76,12 @@ end
 # Records and prints the answers, and returns the sequences that have finished.
 def take_rows(rows, batch)
   texts = rows.texts.dup
-  rows.rows.zip(rows.tokens, rows.text_sizes, rows.finishes).filter_map do |row, token, size, finish|
+  rows.rows.zip(rows.tokens, rows.spans, rows.finishes).filter_map do |row, token, cuts, finish|
     sequence = batch[row]
     sequence.output << token
-    text = texts.slice!(0, size).force_encoding('UTF-8')
-    puts JSON.generate(sequence: sequence.number, token: token, text: text, finish: finish)
+    spans = cuts.spans.map { |span| [span.part, texts.slice!(0, span.text_size).force_encoding('UTF-8')] }
+    puts JSON.generate(sequence: sequence.number, token: token, text: spans.map(&:last).join,
+                       spans: spans, finish: finish)
     sequence unless finish == :FINISH_UNSPECIFIED
   end
 end

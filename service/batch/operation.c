@@ -62,6 +62,8 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
         return lane_of_open(operation->open);
     case LD_ACTION_APPEND:
         return lane_of_append(operation->sequence, operation->tokens.count);
+    case LD_ACTION_OUTPUT:
+        return LD_LANE_MASK;
     case LD_ACTION_REWIND:
     case LD_ACTION_FORK:
         return ld_sequence_wants_by_mask(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
@@ -174,6 +176,9 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
         ld_sequence_append(sequence, operation->tokens, operation->checkpoint, operation->cancelled,
                            answer, error);
         break;
+    case LD_ACTION_OUTPUT:
+        ld_sequence_text(sequence, answer, error);
+        break;
     case LD_ACTION_REWIND:
         ld_sequence_rewind(sequence, operation->rewind_count, answer, error);
         break;
@@ -208,7 +213,7 @@ static bool leads_to_logits(const struct ld_operation *operation) {
     enum ld_action action = operation->action;
     return action == LD_ACTION_ROW ? operation->step.drawn == NULL
                                    : action != LD_ACTION_MASK && action != LD_ACTION_PLAN &&
-                                         action != LD_ACTION_PREPARE;
+                                         action != LD_ACTION_OUTPUT && action != LD_ACTION_PREPARE;
 }
 
 void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,

@@ -92,6 +92,9 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         operation->tokens = ld_decode_tokens(command->append->tokens, command->append->n_tokens);
         operation->checkpoint = ld_bytes_from_wire(command->append->checkpoint);
         break;
+    case LOGITD__V1__COMMAND__ACTION_GET_OUTPUT:
+        operation->action = LD_ACTION_OUTPUT;
+        break;
     case LOGITD__V1__COMMAND__ACTION_REWIND:
         operation->action = LD_ACTION_REWIND;
         operation->rewind_count = command->rewind->count;

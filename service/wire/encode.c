@@ -98,6 +98,7 @@ static Logitd__V1__CommandResult *encode_command(const struct ld_reply_masks *ma
         result->dropped_characters_option_case =
             LOGITD__V1__COMMAND_RESULT__DROPPED_CHARACTERS_OPTION_DROPPED_CHARACTERS;
         result->dropped_characters = answer->dropped_characters;
+        result->boundary_count = answer->spans.boundary_count;
     }
     result->wanted_tokens = (int32_t *)answer->wanted.items;
     result->n_wanted_tokens = answer->wanted.count;
@@ -111,6 +112,7 @@ static Logitd__V1__CommandResult *encode_command(const struct ld_reply_masks *ma
     result->finish = (Logitd__V1__Finish)answer->finish;
     result->matches = answer->matches;
     result->text = ld_bytes_to_wire(answer->text.items, answer->text.count);
+    result->spans = answer->spans.list.count > 0 ? ld_encode_spans(encoder, &answer->spans) : NULL;
     result->mask = ld_bytes_to_wire((const uint8_t *)answer->mask.items,
                                     answer->mask.count * sizeof *answer->mask.items);
     result->forced_text = ld_bytes_to_wire(answer->forced_text.items, answer->forced_text.count);

@@ -10,6 +10,7 @@ static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *res
         }
         results->n_rows++;
         results->n_details += row->answer->details.present;
+        results->n_spans += row->answer->spans.list.count;
         results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer->token).size;
         results->texts.len += row->answer->text.count;
         results->n_wanted_tokens += row->answer->wanted.count;
@@ -51,6 +52,9 @@ static void allocate_columns(struct ld_encoder *encoder, const Logitd__V1__RowRe
     }
     if (sizes->n_details > 0) {
         LD_ALLOCATE(encoder, results->details, sizes->n_rows);
+    }
+    if (sizes->n_spans > 0) {
+        LD_ALLOCATE(encoder, results->spans, sizes->n_rows);
     }
     if (sizes->n_wanted_tokens > 0) {
         LD_ALLOCATE(encoder, results->wanted_counts, sizes->n_rows);
@@ -132,6 +136,23 @@ static void add_details(struct ld_encoder *encoder, Logitd__V1__RowResults *resu
     results->details[results->n_details++] = encoded;
 }
 
+Logitd__V1__Spans *ld_encode_spans(struct ld_encoder *encoder,
+                                   const struct ld_answer_spans *spans) {
+    Logitd__V1__Spans *encoded = ld_new_message(encoder, &logitd__v1__spans__descriptor);
+    if (encoded == NULL || LD_ALLOCATE(encoder, encoded->spans, spans->list.count) == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < spans->list.count; i++) {
+        Logitd__V1__Span *span = ld_new_message(encoder, &logitd__v1__span__descriptor);
+        if (span != NULL) {
+            span->part = (char *)spans->paths.items + spans->list.items[i].path;
+            span->text_size = spans->list.items[i].text_size;
+            encoded->spans[encoded->n_spans++] = span;
+        }
+    }
+    return encoded;
+}
+
 static void add_error(struct ld_encoder *encoder, Logitd__V1__RowResults *results,
                       const struct ld_row_entry *row) {
     Logitd__V1__RowError *error = ld_new_message(encoder, &logitd__v1__row_error__descriptor);
@@ -156,6 +177,10 @@ Logitd__V1__RowResults *ld_encode_rows(struct ld_encoder *encoder, struct ld_row
         } else {
             add_token(results, &rows.items[i]);
             add_details(encoder, results, &rows.items[i].answer->details);
+            if (results->spans != NULL) {
+                results->spans[results->n_spans++] =
+                    ld_encode_spans(encoder, &rows.items[i].answer->spans);
+            }
         }
     }
     return results;

@@ -21,6 +21,7 @@ static inline struct ld_row_entry ld_row_entry_of(const struct ld_operation *row
                                  &row->answer, row->vocabulary};
 }
 
+Logitd__V1__Spans *ld_encode_spans(struct ld_encoder *encoder, const struct ld_answer_spans *spans);
 Logitd__V1__RowResults *ld_encode_rows(struct ld_encoder *encoder, struct ld_row_entries rows);
 Logitd__V1__BeamResults *ld_encode_beams(struct ld_encoder *encoder,
                                          const struct ld_operation *row);

@@ -97,6 +97,26 @@ struct ld_vocabulary *vocabulary_of(const char *const *pieces) {
     return vocabulary;
 }
 
+struct ld_vocabulary *tiny_vocabulary(uint32_t longest) {
+    struct ld_bytes pieces[128] = {ld_bytes_of("</s>"), ld_bytes_of("X"), ld_bytes_of("Y")};
+    uint8_t letters[128][4];
+    size_t count = 3;
+    for (uint32_t size = 1, variants = 3; size <= longest; size++, variants *= 3) {
+        for (uint32_t variant = 0; variant < variants; variant++, count++) {
+            for (uint32_t i = 0, digits = variant; i < size; i++, digits /= 3) {
+                letters[count][i] = (uint8_t)('a' + digits % 3);
+            }
+            pieces[count] = (struct ld_bytes){letters[count], size};
+        }
+    }
+    struct ld_vocabulary_options options = {.end_tokens = {(uint32_t[]){0}, 1},
+                                            .special_tokens = {(uint32_t[]){1, 2}, 2}};
+    struct ld_error error;
+    struct ld_vocabulary *vocabulary = ld_vocabulary_from_pieces(pieces, count, &options, &error);
+    assert_non_null(vocabulary);
+    return vocabulary;
+}
+
 struct fixture fixture_open(struct ld_vocabulary *vocabulary,
                             const struct ld_constraint_limits *limits) {
     struct ld_constraint_limits defaults = ld_constraint_limits_default();

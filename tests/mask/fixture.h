@@ -19,6 +19,9 @@ enum {
 struct ld_vocabulary *sample_vocabulary(void);
 /* Token 0 is the end token, and the pieces follow it. The list ends with NULL. */
 struct ld_vocabulary *vocabulary_of(const char *const *pieces);
+/* The end token, the special ones X and Y, and every text of a, b and c up to a size of at most 4.
+ */
+struct ld_vocabulary *tiny_vocabulary(uint32_t longest);
 
 struct fixture {
     struct ld_vocabulary *vocabulary;

@@ -97,4 +97,4 @@ def test_at_the_budget_a_special_end_tag_is_forced(client):
 def test_after_the_thought_the_budget_forces_nothing(client):
     sequence = TOY.open(client, Reasoning(budget=10))
     pieces = [*"abcdef", "</", "think>", *["Sure"] * 5]
-    assert [result.text for result in TOY.say(client, sequence, *pieces)] == pieces
+    assert [result.piece.decode() for result in TOY.say(client, sequence, *pieces)] == pieces

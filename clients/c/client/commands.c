@@ -182,6 +182,10 @@ static bool take_edit(const struct sequence_call *call, const Logitd__V1__Comman
         (size_t)result->position + call->edit.rewind_count != history->output.count + appended) {
         return LD_FAIL(error, LD_UNAVAILABLE, "the service has an output of another length");
     }
+    if (call->edit.only_reads) {
+        return ld_reply_state(result, &sampler->edit, &sampler->edit_arena) ||
+               ld_out_of_memory(error);
+    }
     ld_sequence_set_wanted(call->sequence, result->wanted_tokens, result->n_wanted_tokens);
     return (ld_reply_state(result, &sampler->edit, &sampler->edit_arena) ||
             ld_out_of_memory(error)) &&
@@ -194,7 +198,11 @@ static bool try_edit(struct ld_client *client, void *context, struct ld_error *e
     Logitd__V1__Append append = LOGITD__V1__APPEND__INIT;
     Logitd__V1__Rewind rewind = LOGITD__V1__REWIND__INIT;
     Logitd__V1__Command command = ld_command_for(0, LOGITD__V1__COMMAND__ACTION_REWIND);
-    if (edit.tokens == NULL) {
+    Logitd__V1__GetOutput get_output = LOGITD__V1__GET_OUTPUT__INIT;
+    if (edit.only_reads) {
+        command.action_case = LOGITD__V1__COMMAND__ACTION_GET_OUTPUT;
+        command.get_output = &get_output;
+    } else if (edit.tokens == NULL) {
         rewind.count = edit.rewind_count;
         command.rewind = &rewind;
     } else {

@@ -34,6 +34,21 @@ static logitd_finish finish_of(Logitd__V1__Finish finish) {
     }
 }
 
+static bool keep_spans(const Logitd__V1__Spans *spans, logitd_result *result,
+                       struct ld_arena *arena) {
+    size_t count = spans == NULL ? 0 : spans->n_spans;
+    result->spans = count == 0 ? NULL : LD_ARENA_NEW(arena, logitd_span, count);
+    result->span_count = 0;
+    size_t offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!ld_keep_span(arena, spans->spans[i]->part, spans->spans[i]->text_size, &offset,
+                          result)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *result,
                     struct ld_arena *arena) {
     result->length = reply->position;
@@ -41,6 +56,7 @@ bool ld_reply_state(const Logitd__V1__CommandResult *reply, logitd_result *resul
     result->matches = reply->matches;
     return ld_keep_text(arena, (struct ld_bytes){reply->text.data, reply->text.len},
                         &result->text) &&
+           keep_spans(reply->spans, result, arena) &&
            ld_keep_items(arena, reply->items, reply->n_items, &result->items) &&
            ld_keep_strings(arena, reply->item_strings, reply->n_item_strings,
                            &result->item_strings) &&
@@ -65,6 +81,7 @@ bool ld_columns_agree(const Logitd__V1__RowResults *rows) {
            rows->n_text_sizes == count && rows->n_top_counts == count &&
            (rows->n_wanted_counts == count || rows->n_wanted_counts == 0) &&
            (rows->n_details == count || rows->n_details == 0) &&
+           (rows->n_spans == count || rows->n_spans == 0) &&
            (rows->n_item_counts == count || rows->n_item_counts == 0) &&
            adds_up(rows->item_counts, rows->n_item_counts, rows->n_items) &&
            (rows->n_item_string_counts == count || rows->n_item_string_counts == 0) &&
@@ -132,5 +149,6 @@ bool ld_reply_draw(const Logitd__V1__RowResults *rows, size_t index,
            (rows->n_details == 0 || keep_details(rows->details[index], result, arena)) &&
            keep_next(rows->pieces, &offsets->pieces, rows->piece_sizes[index], &result->piece,
                      arena) &&
-           keep_next(rows->texts, &offsets->texts, rows->text_sizes[index], &result->text, arena);
+           keep_next(rows->texts, &offsets->texts, rows->text_sizes[index], &result->text, arena) &&
+           keep_spans(rows->n_spans == 0 ? NULL : rows->spans[index], result, arena);
 }

@@ -115,6 +115,19 @@ typedef struct logitd_alternative {
     logitd_text piece;
 } logitd_alternative;
 
+/* A stretch of a result's text, which may be empty. */
+typedef struct logitd_span {
+    logitd_text part; /* the names of the parts that it lies in, outermost first, joined by "/" */
+    logitd_text text;
+} logitd_span;
+
+/* A named part of an output. */
+typedef struct logitd_part {
+    logitd_text path; /* the names of the parts that it lies in and its own, joined by "/" */
+    logitd_text text; /* with that of the parts inside it; no NUL follows it */
+    bool is_complete; /* it has ended, as opposed to being under way or cut short */
+} logitd_part;
+
 typedef struct logitd_result {
     const logitd_error *error; /* if set, the sequence is unchanged and the rest is empty */
 
@@ -154,6 +167,14 @@ typedef struct logitd_result {
     logitd_text checkpoint;      /* under mirostat, for logitd_restore */
 
     logitd_texts item_strings; /* in place of `items`, where the catalog's ids are strings */
+
+    /* With `text`, if the constraint has named parts. The first span goes on in the part that was
+     * open, and before each other one exactly one part opens or closes. */
+    const logitd_span *spans;
+    size_t span_count;
+    /* From logitd_output: in the order in which they open. */
+    const logitd_part *parts;
+    size_t part_count;
 } logitd_result;
 
 /* A finished beam, whole. */
@@ -213,6 +234,9 @@ const logitd_result *logitd_restore(logitd_sequence *sequence, logitd_tokens tok
                                     logitd_text checkpoints, logitd_error *error);
 /* Drops the last `count` tokens, with their text and any finish. */
 const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logitd_error *error);
+/* All of the text that has been shown, with its spans and parts. It lasts as an append's result
+ * does. */
+const logitd_result *logitd_output(logitd_sequence *sequence, logitd_error *error);
 
 /* Computes the next mask now, so that the next step need not. Any thread may do this, say while the
  * model runs, as long as no other call uses this sequence. A service does it by itself. */

@@ -195,27 +195,6 @@ static void random_design(struct design *design, uint64_t *seed) {
     }
 }
 
-/* The end token, the two special ones, and every text of a, b and c up to LONGEST_PIECE. */
-static struct ld_vocabulary *tiny_vocabulary(void) {
-    struct ld_bytes pieces[128] = {ld_bytes_of("</s>"), ld_bytes_of("X"), ld_bytes_of("Y")};
-    uint8_t letters[128][LONGEST_PIECE];
-    size_t count = 3;
-    for (uint32_t size = 1, variants = 3; size <= LONGEST_PIECE; size++, variants *= 3) {
-        for (uint32_t variant = 0; variant < variants; variant++, count++) {
-            for (uint32_t i = 0, digits = variant; i < size; i++, digits /= 3) {
-                letters[count][i] = (uint8_t)('a' + digits % 3);
-            }
-            pieces[count] = (struct ld_bytes){letters[count], size};
-        }
-    }
-    struct ld_vocabulary_options options = {.end_tokens = {(uint32_t[]){0}, 1},
-                                            .special_tokens = {(uint32_t[]){1, 2}, 2}};
-    struct ld_error error;
-    struct ld_vocabulary *vocabulary = ld_vocabulary_from_pieces(pieces, count, &options, &error);
-    assert_non_null(vocabulary);
-    return vocabulary;
-}
-
 static void check_walk(const struct fixture *fixture, struct design *design, uint64_t *seed) {
     const struct ld_reasoning *reasoning = &design->source.reasoning;
     struct ld_matcher *matcher = fixture_matcher(fixture, &design->source);
@@ -255,7 +234,7 @@ static void check_walk(const struct fixture *fixture, struct design *design, uin
 
 static void masks_and_matches_follow_the_definition(void **state) {
     (void)state;
-    struct fixture fixture = fixture_open(tiny_vocabulary(), NULL);
+    struct fixture fixture = fixture_open(tiny_vocabulary(LONGEST_PIECE), NULL);
     size_t compiled = 0;
     for (uint64_t seed = 0, round = 0; round < 400; round++) {
         struct design design;

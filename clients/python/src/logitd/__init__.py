@@ -31,6 +31,7 @@ from logitd.constraints import (
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
 from logitd.parameters import Parameters
+from logitd.parts import Part, Span
 from logitd.pending import AsyncPendingStep, PendingStep
 from logitd.results import (
     Alternative,
@@ -74,12 +75,14 @@ __all__ = [
     "Named",
     "OneOf",
     "Parameters",
+    "Part",
     "PendingStep",
     "Reasoning",
     "Regex",
     "Repeat",
     "Result",
     "Sequence",
+    "Span",
     "Statistics",
     "Tag",
     "Tags",

@@ -11,6 +11,7 @@ from logitd._history import History
 from logitd.constraints import Constraint
 from logitd.hypotheses import Hypothesis
 from logitd.parameters import Parameters
+from logitd.parts import Part, build_parts
 from logitd.results import CatalogInfo, Finish, ItemIds
 
 
@@ -70,6 +71,14 @@ class SequenceHandle(Handle):
     @property
     def text(self) -> str:
         return "".join(text for _, text in self._history.texts.copy())
+
+    @property
+    def parts(self) -> list[Part]:
+        """The outermost named parts of its text."""
+        history = self._history
+        return build_parts(
+            [text for _, text in history.texts.copy()], list(history.boundaries or [])
+        )
 
     @property
     def finish(self) -> Finish | None:

@@ -15,6 +15,7 @@ from logitd._cuda.state import DeviceState
 from logitd._logits import Logits
 from logitd.catalog import Upload
 from logitd.errors import Error, ErrorCode
+from logitd.parts import Boundary, boundaries_of, decode_spans
 from logitd.results import (
     FINISHES,
     CatalogInfo,
@@ -102,6 +103,8 @@ class History:
     tokens: list[int] = field(default_factory=list)
     texts: list[tuple[int, str]] = field(default_factory=list)
     """Each stretch of text, after the number of tokens that it takes to show it."""
+    boundaries: list[Boundary] | None = None
+    """Of its named parts, if its constraint has any."""
     checkpoints: dict[int, bytes] | None = None
     """Under mirostat: those of its draws, by position."""
     finish: Finish | None = None
@@ -156,6 +159,8 @@ class History:
             if self.opening.constraint.catalog.HasField("name"):
                 self.opening.constraint.catalog.hash = answer.catalog.hash
                 self.named |= {answer.catalog.hash}
+        if answer.HasField("spans") and self.boundaries is None:
+            self.boundaries = []
         self.extend([], [], answer)
         self.opening.ClearField("output")
         self.opening.ClearField("checkpoint")
@@ -169,6 +174,8 @@ class History:
         self.keep_checkpoints(checkpoints, len(self.tokens))
         self.items = result.items[:] or result.item_strings[:]
         self.texts.append((len(self.tokens), text))
+        if self.boundaries is not None:
+            self.boundaries += boundaries_of(decode_spans(result.spans, text), len(self.texts) - 1)
         self._take_status(result)
 
     def truncate(self, result: sampler_pb2.CommandResult) -> Callable[[], None]:
@@ -187,6 +194,9 @@ class History:
         checkpoints = []
         while self.checkpoints and next(reversed(self.checkpoints)) >= length:
             checkpoints.append(self.checkpoints.popitem())
+        boundaries = self.boundaries
+        if boundaries is not None:
+            self.boundaries = boundaries[: result.boundary_count]
         self.cuts.add(length)
         self.tokens[length:], self.texts[first:] = [], rest
         self._take_status(result)
@@ -196,6 +206,7 @@ class History:
                 self.checkpoints.update(reversed(checkpoints))
             self.tokens[length:], self.texts[first:] = tokens, texts
             self.finish, self.matches, self.wanted = status
+            self.boundaries = boundaries
 
         return undo
 
@@ -234,6 +245,7 @@ class History:
         self.catalog, self.uploads, self.named = parent.catalog, parent.uploads, parent.named
         self.checkpoints = None if parent.checkpoints is None else parent.checkpoints.copy()
         self.tokens, self.texts = parent.tokens.copy(), parent.texts.copy()
+        self.boundaries = None if parent.boundaries is None else parent.boundaries.copy()
         self.finish, self.matches = parent.finish, parent.matches
         self.device = parent.device.fork()
         self.start_run()
@@ -324,6 +336,8 @@ class Row:
         history.cuts.add(self.position)
         history.tokens.pop()
         history.texts.pop()
+        while history.boundaries and history.boundaries[-1].stretch == len(history.texts):
+            history.boundaries.pop()
         if history.checkpoints is not None:
             del history.checkpoints[self.position]
         history.finish, history.matches = None, self.matched
@@ -340,10 +354,14 @@ def accept(rows: list[Row], results: Iterable[Result], request: int) -> None:
             if history.checkpoints is not None:
                 history.checkpoints[row.position] = result.checkpoint
             history.tokens.append(token)
+            stretch = len(history.texts)
             try:
                 history.texts.append((row.position + 1, result.text))
+                if history.boundaries is not None:
+                    history.boundaries += boundaries_of(result.spans, stretch)
             except MemoryError:
                 history.tokens.pop()
+                del history.texts[stretch:]
                 raise
             row.matched, history.matches = history.matches, result.matches
             if result.finish:

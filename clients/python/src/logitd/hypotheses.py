@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logitd.errors import Error
+from logitd.parts import Part, boundaries_of, build_parts
 from logitd.results import Finish, ItemIds, Result, decode_results
 from logitd.v1 import sampler_pb2
 
@@ -72,6 +74,13 @@ class Hypothesis:
     @property
     def text(self) -> str:
         return "".join(result.text for result in self.results)
+
+    @property
+    def parts(self) -> list[Part]:
+        """The outermost named parts of its text."""
+        results = self.results
+        found = (boundaries_of(result.spans, index) for index, result in enumerate(results))
+        return build_parts((result.text for result in results), chain.from_iterable(found))
 
     @property
     def logprobs(self) -> list[float | None]:

@@ -11,6 +11,7 @@ from itertools import count, islice, repeat
 from typing import Any, Literal, NamedTuple
 
 from logitd.errors import Error
+from logitd.parts import Span, decode_spans
 from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 
 Finish = Literal["stop", "length"]
@@ -20,7 +21,7 @@ ItemIds = list[int] | list[str]
 FINISHES: dict[int, Finish | None] = defaultdict(
     lambda: "stop", {sampler_pb2.FINISH_UNSPECIFIED: None, sampler_pb2.FINISH_LENGTH: "length"}
 )
-_OCCASIONAL = ("items", "entropy", "token_logprobs", "kept", "kept_count", "checkpoint")
+_OCCASIONAL = ("spans", "items", "entropy", "token_logprobs", "kept", "kept_count", "checkpoint")
 _NO_DETAILS = sampler_pb2.Details()
 
 
@@ -117,6 +118,15 @@ class Result:
     def items(self) -> ItemIds:
         """At a finish on a catalog's tuple, the ids of the items that have it, ascending."""
         return self._columns.items[self._index] if self._columns and self.finish else []
+
+    @property
+    def spans(self) -> list[Span]:
+        """Its text by part, if the constraint names any.
+
+        The first goes on in the part that was open. Before each other, one part opens or closes.
+        """
+        spans = self._columns.rows.spans if self._columns else None
+        return decode_spans(spans[self._index], self.text) if spans else []
 
     @property
     def entropy(self) -> float | None:
