@@ -38,7 +38,7 @@ enum ld_liveness {
     LD_LIVENESS_DEAD,
 };
 
-struct ld_literal {
+struct ld_word_text {
     const uint8_t *data;
     uint32_t size;
     uint32_t length; /* in characters */
@@ -46,7 +46,7 @@ struct ld_literal {
 
 /* Sorted, distinct words, less the start that they share and that has been read. */
 struct ld_words {
-    const struct ld_literal *items;
+    const struct ld_word_text *items;
     uint32_t count;
     uint32_t read_size;
     uint32_t read_length;

@@ -8,7 +8,7 @@
 #define SHORT_WORD 64
 
 static struct ld_bytes rest_of(const struct ld_words *words, uint32_t index) {
-    const struct ld_literal *word = &words->items[index];
+    const struct ld_word_text *word = &words->items[index];
     return (struct ld_bytes){word->data + words->read_size, word->size - words->read_size};
 }
 
@@ -62,10 +62,11 @@ static ld_term words_of(struct ld_pool *pool, const struct ld_bytes *texts, size
     if (known != LD_TERM_EMPTY) {
         return known;
     }
-    struct ld_literal *items = ld_pool_keep(pool, NULL, count, sizeof *items);
+    struct ld_word_text *items = ld_pool_keep(pool, NULL, count, sizeof *items);
     for (size_t i = 0; items != NULL && i < count; i++) {
-        items[i] = (struct ld_literal){ld_pool_keep(pool, texts[i].data, texts[i].size, 1),
-                                       (uint32_t)texts[i].size, (uint32_t)ld_utf8_length(texts[i])};
+        items[i] =
+            (struct ld_word_text){ld_pool_keep(pool, texts[i].data, texts[i].size, 1),
+                                  (uint32_t)texts[i].size, (uint32_t)ld_utf8_length(texts[i])};
     }
     if (items == NULL || !ld_meter_ok(pool->meter)) {
         return LD_TERM_EMPTY;
