@@ -198,8 +198,8 @@ def test_a_beam_has_its_parts(client):
     constraint = Concat(Named("a", Regex("[ab]")), Named("b", Regex("[cd]")))
     search = client.open_beams(TOY.vocabulary, width=2, constraint=constraint)
     search_to_the_end(client, [search], len(TOY.pieces))
-    assert len(search.hypotheses) == 2
-    for each in search.hypotheses:
+    assert len(search.finished) == 2
+    for each in search.finished:
         assert texts(each.parts) == list(zip("ab", each.text, strict=True))
 
 
