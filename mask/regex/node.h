@@ -116,6 +116,7 @@ struct ld_term_node {
 
     /* Filled in when asked for. */
     uint8_t liveness;
+    bool needs_room;         /* some token leaves it a long way from a match */
     bool is_padded;          /* it has a match of every length from the witness up */
     uint32_t visit;          /* the last search that came here */
     uint64_t witness;        /* when live, the length of one match */

@@ -47,6 +47,7 @@ struct sweep {
     uint64_t *verdicts;
     /* The bounds allow any token whose length is from `strings.min` up to, but not, this. */
     uint32_t roomy_end;
+    bool bounds_refused;
     ld_term block[BLOCK]; /* the states of the nodes in hand, by the low bytes of their numbers */
 };
 
@@ -59,7 +60,7 @@ static void load_block(struct sweep *sweep, struct stretch nodes) {
     memcpy(sweep->block, states + before_end, (nodes.count - before_end) * sizeof *states);
 }
 
-static void add_tokens(const struct sweep *sweep, struct stretch block) {
+static void add_tokens(struct sweep *sweep, struct stretch block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
@@ -71,7 +72,7 @@ static void add_tokens(const struct sweep *sweep, struct stretch block) {
     }
 }
 
-static bool fits(const struct sweep *sweep, ld_term state, uint32_t length, uint32_t token) {
+static bool fits(struct sweep *sweep, ld_term state, uint32_t length, uint32_t token) {
     if (length == UINT8_MAX) {
         length = (uint32_t)ld_utf8_length(ld_index_piece(sweep->index, token));
     }
@@ -79,11 +80,12 @@ static bool fits(const struct sweep *sweep, ld_term state, uint32_t length, uint
     uint64_t *verdict = &sweep->verdicts[(state * 33 + length) % VERDICTS];
     if (*verdict >> 1 != question) {
         *verdict = question << 1 | ld_bounds_allow(sweep->pool, sweep->strings, state, length);
+        sweep->bounds_refused |= state != LD_TERM_EMPTY && (*verdict & 1) == 0;
     }
     return *verdict & 1;
 }
 
-static void add_tokens_that_fit(const struct sweep *sweep, struct stretch block) {
+static void add_tokens_that_fit(struct sweep *sweep, struct stretch block) {
     const struct ld_trie *trie = &sweep->index->text;
     const struct ld_token_place *places = sweep->index->places;
     const uint32_t *ids = trie->ids;
@@ -170,7 +172,7 @@ static void sweep_level(struct sweep *sweep, struct mark level) {
     sweep->states.count = level.states;
 }
 
-void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
+bool ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
               uint32_t *tokens) {
     struct sweep sweep = {pool, strings, index, .tokens = tokens};
     if (strings.min > 0 || strings.max != LD_UNBOUNDED) {
@@ -189,4 +191,5 @@ void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct
     free(sweep.stretches.items);
     free(sweep.states.items);
     free(sweep.verdicts);
+    return sweep.bounds_refused;
 }

@@ -12,6 +12,7 @@ static inline bool ld_bounds_allow(struct ld_pool *pool, struct ld_bounded_term 
                               strings.max == LD_UNBOUNDED ? LD_UNBOUNDED : strings.max - length);
 }
 
-/* Adds to a bitset the text tokens that can start one of the strings. */
-void ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
+/* Adds to a bitset the text tokens that can start one of the strings. Is true if the bounds refused
+ * one that the term allows. */
+bool ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
               uint32_t *tokens);

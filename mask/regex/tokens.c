@@ -249,20 +249,53 @@ static bool read_each(struct ld_pool *pool, struct ld_bounded_term strings, cons
     return true;
 }
 
-static void add_by_sweep(struct ld_pool *pool, struct ld_bounded_term strings,
-                         struct ld_character_class characters, struct ld_mask_builder *builder) {
+/* Returns a bitset for the caller to free, or NULL. */
+static uint32_t *sweep_class(struct ld_pool *pool, struct ld_bounded_term strings,
+                             struct ld_character_class characters, struct ld_mask_builder *builder,
+                             bool *bounds_refused) {
     uint32_t *swept = ld_mask_new_bits(builder);
-    uint32_t *tokens = ld_mask_new_bits(builder);
-    if (swept != NULL && tokens != NULL) {
-        ld_sweep(pool, strings, builder->index, swept);
+    uint32_t *tokens = swept == NULL ? NULL : ld_mask_new_bits(builder);
+    if (tokens != NULL) {
+        *bounds_refused = ld_sweep(pool, strings, builder->index, swept);
         ld_token_set_add_to(ld_mask_class_tokens(builder, characters, UINT32_MAX), tokens);
         for (size_t word = 0, words = ld_bitset_words(builder->index->size); word < words; word++) {
             tokens[word] &= swept[word];
         }
-        ld_mask_add_bits(builder, tokens);
     }
     free(swept);
-    free(tokens);
+    return tokens;
+}
+
+/* Of an intersection or a complement, it is not known beforehand how far from a match a token can
+ * leave it. But if a modest maximum refuses no token, nor does a greater one, so one sweep serves
+ * for all of those. False, having added nothing, where that is not so. */
+static bool add_with_room(struct ld_pool *pool, struct ld_bounded_term strings,
+                          struct ld_character_class characters, struct ld_mask_builder *builder) {
+    struct ld_term_node *node = ld_node_of(pool, strings.term);
+    uint32_t modest = 2 * ld_mask_longest_piece(builder);
+    if (strings.min > 0 || strings.max < modest || strings.max == LD_UNBOUNDED ||
+        node->needs_room || node->witness > modest / 4) {
+        return false;
+    }
+    struct ld_key key = {{node->hash.low, node->hash.high}};
+    key = ld_mask_cache_key(builder, LD_KEY_WITH_ROOM,
+                            ld_key_with_bytes(key, &characters, sizeof characters));
+    struct ld_token_set *set = ld_cache_find(builder->index->entry.cache, key);
+    if (set == NULL) {
+        strings.max = modest;
+        bool bounds_refused = false;
+        uint32_t *tokens = sweep_class(pool, strings, characters, builder, &bounds_refused);
+        bool is_sound = tokens != NULL && ld_meter_ok(pool->meter);
+        node->needs_room = is_sound && bounds_refused;
+        if (is_sound && !bounds_refused) {
+            set = ld_token_set_from_bits(builder->index, key, tokens, UINT32_MAX);
+        }
+        free(tokens);
+    }
+    if (set != NULL) {
+        ld_mask_add_set(builder, set);
+    }
+    return set != NULL;
 }
 
 static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
@@ -289,7 +322,13 @@ static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
 
 void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
                         struct ld_character_class characters, struct ld_mask_builder *builder) {
-    if (!add_by_runs(pool, strings, characters, builder)) {
-        add_by_sweep(pool, strings, characters, builder);
+    if (add_by_runs(pool, strings, characters, builder) ||
+        add_with_room(pool, strings, characters, builder)) {
+        return;
     }
+    uint32_t *tokens = sweep_class(pool, strings, characters, builder, &(bool){0});
+    if (tokens != NULL) {
+        ld_mask_add_bits(builder, tokens);
+    }
+    free(tokens);
 }

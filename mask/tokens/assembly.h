@@ -31,6 +31,7 @@ enum ld_key_use {
     LD_KEY_LEAVERS,
     LD_KEY_CLASS,
     LD_KEY_BITS,
+    LD_KEY_WITH_ROOM,
     LD_KEY_FRINGE,
     LD_KEY_EXTENTS,
 };
