@@ -43,7 +43,7 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
 struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
                                     uint32_t token) {
     if (machine->network != NULL) {
-        return ld_network_take(machine->network, ld_trail_last(trail), token);
+        return ld_network_take(machine->network, trail, token);
     }
     struct ld_recogniser *recogniser = machine->recogniser;
     ld_state state = ld_trail_last(trail).state;

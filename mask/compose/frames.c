@@ -7,6 +7,8 @@ enum {
     MEMORY_PER_FRAME = 2 * sizeof(struct ld_frame) + 64
 };
 
+#define PASSED UINT32_MAX /* every deadline that has come */
+
 static void find_role(struct ld_network *network, struct ld_frame *frame) {
     const struct ld_element *element = &network->elements.items[frame->key.element];
     uint32_t parent = frame->key.parent;
@@ -40,11 +42,11 @@ uint32_t ld_frame_get(struct ld_network *network, struct ld_frame_key key) {
     }
     const struct ld_frame *parent = ld_frame_at(network, key.parent);
     const struct ld_element *element = &network->elements.items[key.element];
-    bool has_budget = element->budget != LD_UNBOUNDED;
+    bool is_spent = element->budget == 0 || key.deadline == PASSED;
     struct ld_frame frame = {
         .key = key,
-        .is_counting = parent->is_counting || (has_budget && key.tokens < element->budget),
-        .is_spent = parent->is_spent || (has_budget && key.tokens == element->budget),
+        .is_counting = parent->is_counting || (element->budget != LD_UNBOUNDED && !is_spent),
+        .is_spent = parent->is_spent || is_spent,
         .is_thought = parent->is_thought || element->is_thought,
     };
     find_role(network, &frame);
@@ -58,13 +60,17 @@ uint32_t ld_frame_get(struct ld_network *network, struct ld_frame_key key) {
     return number;
 }
 
-uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame) {
+uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame, uint32_t length) {
     if (!ld_frame_at(network, frame)->is_counting) {
         return frame;
     }
-    struct ld_frame_key key = ld_frame_at(network, frame)->key;
+    struct ld_frame_key before = ld_frame_at(network, frame)->key;
+    struct ld_frame_key key = before;
     uint32_t budget = ld_element_of(network, frame)->budget;
-    key.tokens += budget != LD_UNBOUNDED && key.tokens < budget;
-    key.parent = ld_frame_after_token(network, key.parent);
-    return ld_frame_get(network, key);
+    if (key.deadline == 0 && budget != 0 && budget != LD_UNBOUNDED) {
+        key.deadline = budget < PASSED - length ? length - 1 + budget : PASSED - 1;
+    }
+    key.deadline = key.deadline == length ? PASSED : key.deadline;
+    key.parent = ld_frame_after_token(network, key.parent, length);
+    return memcmp(&key, &before, sizeof key) == 0 ? frame : ld_frame_get(network, key);
 }

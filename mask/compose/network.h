@@ -83,7 +83,9 @@ struct ld_frame {
         uint32_t parent;
         uint32_t element;
         uint32_t position; /* the child of a sequence, or the rounds that a repeat has done */
-        uint32_t tokens;   /* spent of the element's budget */
+        /* The length of the output at which the element's budget is spent; 0 until a token has
+         * ended in it. Unlike a count, it lets a long thought stay in one state. */
+        uint32_t deadline;
     } key;
     struct ld_recogniser *recogniser;
     ld_state exit; /* of a leaf: the state once it has ended; LD_DEAD until it is asked for */
@@ -200,14 +202,14 @@ struct ld_recogniser *ld_leaf_recogniser(struct ld_network *network, struct ld_l
 
 /* frames.c */
 uint32_t ld_frame_get(struct ld_network *network, struct ld_frame_key key);
-/* The same place, once another token is counted against every budget that it is under. */
-uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame);
+/* The same place, once a token has ended there and brought the output to that length. */
+uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame, uint32_t length);
 
 /* threads.c */
 struct ld_symbol {
     uint32_t value; /* a byte, unless it is a whole token */
     bool is_whole;
-    bool ends_token; /* the token counts against budgets */
+    uint32_t length; /* unless 0, it ends a token, and the output then has that many */
 };
 
 /* Empties it, and keeps its memory. */

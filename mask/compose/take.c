@@ -177,8 +177,8 @@ static void note_thought(struct ld_reading *head, uint32_t start, uint32_t end) 
 
 /* Steps the threads of the first front through the bytes, using the second by turns. Those that
  * come through join `last`. */
-static void take_bytes(struct ld_front *fronts, struct ld_bytes piece, struct ld_front *last,
-                       struct ld_reading *head) {
+static void take_bytes(struct ld_front *fronts, struct ld_bytes piece, uint32_t length,
+                       struct ld_front *last, struct ld_reading *head) {
     for (uint32_t i = 0; i < piece.size; i++) {
         struct ld_front *from = &fronts[i % 2];
         struct ld_front *to = i + 1 == piece.size ? last : &fronts[(i + 1) % 2];
@@ -187,15 +187,16 @@ static void take_bytes(struct ld_front *fronts, struct ld_bytes piece, struct ld
         }
         ld_front_close(from);
         ld_front_step(to, from->threads.items, from->threads.count,
-                      (struct ld_symbol){piece.data[i], .ends_token = to == last});
+                      (struct ld_symbol){piece.data[i], .length = to == last ? length : 0});
         if (to->met_thought) {
             note_thought(head, i, i + 1);
         }
     }
 }
 
-struct ld_footprint ld_network_take(struct ld_network *network, struct ld_footprint from,
+struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
                                     uint32_t token) {
+    uint32_t length = (uint32_t)trail->length + 1;
     enum ld_token_role role = network->index->roles[token];
     if (role == LD_ROLE_NONE) {
         return footprint_of(network, LD_DEAD, token, NULL);
@@ -205,14 +206,14 @@ struct ld_footprint ld_network_take(struct ld_network *network, struct ld_footpr
     struct ld_front *first = &network->fronts[0];
     struct ld_front *last = &network->fronts[2];
     struct ld_reading head = {0};
-    resume(first, from);
+    resume(first, ld_trail_last(trail));
     ld_front_reset(last, (int64_t)piece.size, true);
     ld_front_step(last, first->threads.items, first->threads.count,
-                  (struct ld_symbol){token, .is_whole = true, .ends_token = true});
+                  (struct ld_symbol){token, .is_whole = true, .length = length});
     if (last->met_thought) {
         note_thought(&head, 0, piece.size > 0 ? (uint32_t)piece.size : 1);
     }
-    take_bytes(first, piece, last, &head);
+    take_bytes(first, piece, length, last, &head);
     const struct ld_reading *reading = read_front(last, &head, true);
     return footprint_of(network, ld_network_number(last), token, reading);
 }

@@ -409,13 +409,14 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
                            ? step_whole(network, frame, thread.state, symbol.value)
                            : leaf->type->step(leaf, thread.state, (uint8_t)symbol.value);
         thread.state =
-            symbol.ends_token ? ld_recogniser_end_token(leaf, thread.state) : thread.state;
+            symbol.length > 0 ? ld_recogniser_end_token(leaf, thread.state) : thread.state;
         if (thread.state == LD_DEAD) {
             continue;
         }
         front->met_thought |= frame->is_thought;
-        thread.frame =
-            symbol.ends_token ? ld_frame_after_token(network, thread.frame) : thread.frame;
+        thread.frame = symbol.length > 0
+                           ? ld_frame_after_token(network, thread.frame, symbol.length)
+                           : thread.frame;
         if (ld_meter_ok(meter_of(front))) {
             arrive(front, thread);
         }

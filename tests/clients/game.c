@@ -81,6 +81,11 @@ static void expect_same_token(enum way way, const logitd_result *a, const logitd
     EXPECT(way, a->token == b->token && same_text(a->piece, b->piece));
     EXPECT(way, a->length == b->length && a->finish == b->finish && a->matches == b->matches);
     EXPECT(way, same_text(a->text, b->text) && same_text(a->forced_text, b->forced_text));
+    EXPECT(way, a->span_count == b->span_count && a->part_count == b->part_count);
+    for (size_t i = 0; i < a->span_count; i++) {
+        EXPECT(way, same_text(a->spans[i].part, b->spans[i].part));
+        EXPECT(way, same_text(a->spans[i].text, b->spans[i].text));
+    }
     EXPECT(way, same_logprob(way, a->logprob, b->logprob));
     EXPECT(way, a->rank == b->rank || (way >= TOP_1 && b->rank == 0));
     EXPECT(way,
@@ -157,11 +162,13 @@ static void edit(size_t slot) {
     logitd_token tokens[] = {random_token(&game.random), random_token(&game.random)};
     size_t count = roll(3);
     bool appends = roll(2);
+    bool reads = !appends && count == 0 && roll(2);
     const logitd_result *results[WAYS];
     logitd_error errors[WAYS] = {0};
     for (enum way way = 0; way < WAYS; way++) {
         logitd_sequence *sequence = game.players[way].sequences[slot];
-        results[way] = appends
+        results[way] = reads ? logitd_output(sequence, &errors[way])
+                       : appends
                            ? logitd_append(sequence, (logitd_tokens){tokens, count}, &errors[way])
                            : logitd_rewind(sequence, count, &errors[way]);
         EXPECT(way, errors[way].code == errors[0].code);

@@ -81,6 +81,32 @@ static void pick_language(uint64_t *random, logitd_constraint *constraint) {
     }
 }
 
+/* Every kind of node. */
+static void pick_nodes(uint64_t *random, struct scenario *scenario) {
+    static const logitd_text trigger = {"b", 1};
+    static const logitd_text exclude = {"cc", 2};
+    static const logitd_token few[] = {1, 2, 3};
+    static const uint32_t children[][2] = {{2, 3}, {1, 4}, {0, 5}, {6}};
+    pick_language(random, &scenario->content);
+    uint32_t max = random_below(random, 3);
+    const logitd_node nodes[] = {
+        {LOGITD_NODE_TEXT, .strings = {&exclude, 1}, .name = {"text", 4}, .thought = true,
+         .has_budget = true, .budget = random_below(random, 4), .any_special = one_in(random, 2)},
+        {LOGITD_NODE_LITERAL, .text = trigger},
+        {LOGITD_NODE_CONSTRAINT, .constraint = &scenario->content, .name = {"content", 7}},
+        {LOGITD_NODE_TOKENS, .tokens = {few, LD_COUNT_OF(few)}, .complement = one_in(random, 2)},
+        {LOGITD_NODE_ONE_OF, .children = children[0], .child_count = 2},
+        {LOGITD_NODE_SEQUENCE, .children = children[1], .child_count = 2, .name = {"call", 4}},
+        {LOGITD_NODE_DISPATCH, .children = children[2], .child_count = 2, .strings = {&trigger, 1},
+         .required = one_in(random, 2), .loops = one_in(random, 2)},
+        {LOGITD_NODE_REPEAT, .children = children[3], .child_count = 1, .min = 1, .max = max,
+         .has_max = max > 0},
+    };
+    _Static_assert(sizeof nodes == sizeof scenario->nodes, "nodes");
+    scenario->constraint.nodes = memcpy(scenario->nodes, nodes, sizeof nodes);
+    scenario->constraint.node_count = LD_COUNT_OF(nodes);
+}
+
 static void pick_constraint(uint64_t *random, struct scenario *scenario) {
     static const logitd_text trigger = {"<", 1};
     logitd_constraint *constraint = &scenario->constraint;
@@ -95,11 +121,14 @@ static void pick_constraint(uint64_t *random, struct scenario *scenario) {
         constraint->triggers = (logitd_texts){&trigger, random_below(random, 2)};
         constraint->at_least_one = one_in(random, 2);
         constraint->stop_after_first = one_in(random, 2);
+    } else if (one_in(random, 4)) {
+        pick_nodes(random, scenario);
     } else {
         pick_language(random, constraint);
     }
     if (one_in(random, 4)) {
         constraint->reasoning_begin = logitd_text_of(one_in(random, 2) ? "" : "<");
+        constraint->reasoning_optional = constraint->reasoning_begin.size > 0 && one_in(random, 2);
         constraint->reasoning_end = logitd_text_of(">");
         constraint->reasoning_budget = (int64_t)random_below(random, 6) - 1;
     }

@@ -17,6 +17,7 @@ struct scenario {
     logitd_constraint constraint;
     logitd_constraint content;
     logitd_tag tags[2];
+    logitd_node nodes[8];
     logitd_token prompt[MAX_LIST];
     logitd_token allowed[MAX_LIST];
     logitd_token stop_token;

@@ -191,6 +191,23 @@ static void tags_after_reasoning_survive_each_failure(void **state) {
         .reasoning = {.end = TEXT("]>"), .has_budget = true, .budget = 2}});
 }
 
+static void a_composition_survives_each_failure(void **state) {
+    (void)state;
+    const struct ld_bytes sought = TEXT("]>");
+    const struct ld_node nodes[] = {
+        {LD_NODE_LITERAL, .text = TEXT("a"), .name = TEXT("letter")},
+        {LD_NODE_TOKENS, .strings = &(struct ld_bytes)TEXT("1"), .string_count = 1,
+         .is_complement = true},
+        {LD_NODE_TEXT, .strings = &sought, .string_count = 1, .has_max = true, .max = 2},
+        {LD_NODE_ONE_OF, .children = (uint32_t[]){0, 0, 0, 0, 0, 1, 2}, .child_count = 7,
+         .name = TEXT("any")},
+        {LD_NODE_REPEAT, .children = (uint32_t[]){3}, .child_count = 1, .has_budget = true,
+         .budget = 9},
+    };
+    sweep_constraint((struct ld_constraint_source){
+        .language = {LD_LANGUAGE_COMPOSITION, .nodes = nodes, .node_count = LD_COUNT_OF(nodes)}});
+}
+
 static void a_beam_search_survives_each_failure(void **state) {
     (void)state;
     struct story story = {.options = usual_options()};
@@ -207,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_grammar_survives_each_failure),
         cmocka_unit_test(a_schema_survives_each_failure),
         cmocka_unit_test(tags_after_reasoning_survive_each_failure),
+        cmocka_unit_test(a_composition_survives_each_failure),
         cmocka_unit_test(a_beam_search_survives_each_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -87,6 +87,16 @@ static void a_budget_forces_nothing_after_the_thought(void **state) {
     ld_matcher_free(matcher);
 }
 
+static void a_long_thought_under_a_budget_builds_nothing(void **state) {
+    struct ld_constraint_source source = thinking("", "</think>", 1 << 20);
+    struct ld_matcher *matcher = fixture_matcher(*state, &source);
+    for (int position = 0; position < 2000; position++) {
+        take(*state, matcher, "Sure");
+    }
+    assert_true(ld_matcher_memory(matcher) < (size_t)2000 * 32);
+    ld_matcher_free(matcher);
+}
+
 static void a_budget_of_nothing_still_spells_both_tags(void **state) {
     struct ld_constraint_source source = thinking("<think>", "/think>", 0);
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
@@ -158,6 +168,7 @@ int main(void) {
         cmocka_unit_test(a_spent_budget_forces_only_what_is_missing_of_the_end),
         cmocka_unit_test(an_end_of_two_special_tokens_is_not_started_again),
         cmocka_unit_test(a_budget_forces_nothing_after_the_thought),
+        cmocka_unit_test(a_long_thought_under_a_budget_builds_nothing),
         cmocka_unit_test(a_budget_of_nothing_still_spells_both_tags),
         cmocka_unit_test(reasoning_without_an_end_is_refused),
         cmocka_unit_test(only_the_marker_token_ends_a_thought_that_has_one),
