@@ -2,6 +2,7 @@
 
 #include "base/bitset.h"
 #include "mask/json/recogniser.h"
+#include "mask/json/tokens/tokens.h"
 #include "mask/language.h"
 #include "mask/tokens/assembly.h"
 
@@ -63,6 +64,9 @@ uint32_t ld_embed_schema(struct ld_embeddings *embeddings, struct ld_bytes schem
     embedding.schema = ld_json_recogniser_new(schema, language.json_style, embeddings->meter);
     if (embedding.schema == NULL) {
         return LD_TERM_EMPTY;
+    }
+    if (embeddings->index != NULL && embeddings->all.count == embeddings->set_count) {
+        ld_mask_prepare(embeddings->index, ld_json_prepare_tokens);
     }
     embedding.last_bytes = ld_language_last_bytes(&language, embedding.schema);
     return add(embeddings, embedding);
@@ -167,7 +171,7 @@ uint32_t ld_embed_tokens(struct ld_embeddings *embeddings, const struct ld_range
         !ld_meter_allocated(embeddings->meter, LD_ARRAY_APPEND(&set.ids, ids, count))) {
         return known;
     }
-    embeddings->has_sets = true;
+    embeddings->set_count++;
     if (count > 0) {
         join_ranges(&set.ids);
     }

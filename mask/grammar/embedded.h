@@ -37,7 +37,7 @@ struct ld_embeddings {
     struct ld_table by_key;
     LD_ARRAY(struct ld_embedded_state) states; /* by label */
     struct ld_table labels;
-    bool has_sets;
+    size_t set_count;
     bool has_text_or_end; /* some set has a token that is not special */
     ld_ids named;         /* the special and end tokens that are in some set, each once */
     uint32_t *is_named;   /* the same as a bitset */

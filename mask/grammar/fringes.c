@@ -7,11 +7,17 @@
 #include "mask/grammar/fringes.h"
 
 #include "mask/grammar/merge.h"
+#include "mask/grammar/schemas.h"
 #include "mask/regex/tokens.h"
 
 enum {
     MOST_WORK = 4 * 1000 * 1000,
     NEAREST_ANCESTORS = 2,
+    /* A walk of this many through the parser costs less than the lookups of their terminals. */
+    FEW_TOKENS = 96,
+    /* Few tokens go past a literal this long, so many of them are walked at once. */
+    LONG_LITERAL = 5,
+    MANY_LITERALS = 8,
 };
 
 struct fringe_task {
@@ -23,7 +29,7 @@ struct fringe_task {
 struct reader {
     struct ld_term_reader terminals;
     struct ld_chart *chart;
-    struct ld_recogniser *parser;
+    struct ld_parser *parser;
     struct ld_mask_builder *builder;
     LD_ARRAY(struct fringe_task) tasks;
     struct ld_table by_hash;
@@ -118,39 +124,58 @@ static void read_terminal(struct reader *reader, uint32_t task, const struct ld_
     struct ld_key key = {{hash.low, hash.high}};
     const struct ld_fringe *next =
         ld_mask_advance(reader->builder, fringe, key, &reader->terminals.lexeme, near);
-    if (next != NULL) {
+    if (next != NULL && next->token_count <= FEW_TOKENS && !reader->parser->is_ambiguous) {
+        ld_mask_walk_fringe(reader->builder, next, &reader->parser->base,
+                            ld_chart_after(reader->chart, items, count));
+    } else if (next != NULL) {
         add_task(reader, task, next, ld_chart_after(reader->chart, items, count));
     }
 }
 
-/* A schema has its own fast way for the tokens that start inside it. The few that enter or leave it
- * are walked. */
+/* The few tokens that enter a schema are walked. A set of tokens takes none by its bytes. */
 static void read_embedded(struct reader *reader, uint32_t task, const struct ld_item *items,
                           size_t count) {
     struct ld_chart *chart = reader->chart;
-    const struct ld_embedding *embedding = ld_embedding_of(&chart->embeddings, items->label);
-    if (embedding->schema == NULL) {
+    if (ld_embedding_of(&chart->embeddings, items->label)->schema == NULL) {
         return;
     }
     if (task == 0) {
-        ld_state state = ld_embedded_state(&chart->embeddings, items->label);
-        ld_mask_add_state(embedding->schema, state, reader->builder);
-        const struct ld_trie *junctions =
-            ld_mask_junctions(reader->builder, &embedding->last_bytes, (struct ld_bytes){0});
-        ld_mask_walk_past(reader->builder, junctions, embedding->schema, state, reader->parser,
-                          ld_chart_after(chart, items, count));
+        ld_parser_read_schema(reader->parser, items, count, reader->builder);
     } else if (ld_meter_allocated(chart->pool->meter,
                                   LD_ARRAY_APPEND(&chart->gathered, items, count))) {
-        ld_mask_walk_fringe(reader->builder, reader->tasks.items[task].fringe, reader->parser,
+        ld_mask_walk_fringe(reader->builder, reader->tasks.items[task].fringe,
+                            &reader->parser->base,
                             ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS));
     }
+}
+
+static bool is_long_literal(const struct ld_chart *chart, uint32_t label) {
+    return ld_label_is_term(label) && ld_term_literal_length(chart->pool, label) >= LONG_LITERAL;
+}
+
+/* Is true if it has, as it does among the names of many tools. */
+static bool walk_long_literals(struct reader *reader, struct fringe_task task) {
+    struct ld_chart *chart = reader->chart;
+    struct ld_item_set set = ld_item_sets_get(&chart->sets, task.closure);
+    for (uint32_t i = 0; set.count >= MANY_LITERALS && i < set.count; i++) {
+        if (is_long_literal(chart, set.items[i].label)) {
+            ld_meter_allocated(chart->pool->meter, LD_ARRAY_PUSH(&chart->gathered, set.items[i]));
+        }
+    }
+    if (chart->gathered.count < MANY_LITERALS) {
+        chart->gathered.count = 0;
+        return false;
+    }
+    ld_mask_walk_fringe(reader->builder, task.fringe, &reader->parser->base,
+                        ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS));
+    return true;
 }
 
 bool ld_parser_read_fringes(struct ld_parser *parser, uint32_t state, size_t most_tasks,
                             struct ld_mask_builder *builder) {
     struct ld_chart *chart = &parser->chart;
     struct ld_meter *meter = chart->pool->meter;
-    struct reader reader = {ld_term_reader_of(chart->pool, builder), chart, &parser->base,
+    struct reader reader = {ld_term_reader_of(chart->pool, builder), chart, parser,
                             .builder = builder};
     struct ld_fringe all = ld_mask_first_fringe(builder);
     add_task(&reader, 0, &all, state);
@@ -158,8 +183,12 @@ bool ld_parser_read_fringes(struct ld_parser *parser, uint32_t state, size_t mos
     bool affordable = true;
     for (uint32_t i = 0; affordable && i < reader.tasks.count; i++) {
         struct ld_item_set set = ld_item_sets_get(&chart->sets, reader.tasks.items[i].closure);
+        bool has_walked = walk_long_literals(&reader, reader.tasks.items[i]);
         for (uint32_t start = 0, end; affordable && start < set.count; start = end) {
             end = ld_item_set_run_end(set, start);
+            if (has_walked && is_long_literal(chart, set.items[start].label)) {
+                continue;
+            }
             (ld_label_is_term(set.items[start].label) ? read_terminal : read_embedded)(
                 &reader, i, set.items + start, end - start);
             affordable = reader.tasks.count <= most_tasks && meter->work <= work_limit;

@@ -13,18 +13,29 @@
 #include "mask/grammar/merge.h"
 #include "mask/regex/tokens.h"
 #include "mask/tokens/assembly.h"
+#include "mask/tokens/nodes.h"
+#include "mask/tokens/walk.h"
 
 enum {
-    FEW_TASKS = 64,
+    FEW_TASKS = 128,
+    FEW_UNIONS = 64, /* of callers, in one mask */
     MOST_TASKS = 4096,
     TOP_LEVELS = 2,
     /* Few tokens are longer, so the counted repeats that take this many share one trie. */
     LONG_RUN = 32,
 };
 
+/* The ASCII character with which every match ends, or LD_ANY_BYTE. */
+static int last_byte_of(struct ld_pool *pool, ld_term term) {
+    uint32_t last;
+    bool is_one = term != LD_TERM_EMPTY && ld_term_only_last(pool, term, &last);
+    return is_one && last < 0x80 ? (int)last : LD_ANY_BYTE;
+}
+
 void ld_parser_prepare(struct ld_parser *parser) {
     const struct ld_chart *chart = &parser->chart;
     parser->key = ld_key_unique();
+    parser->last_lazy_byte = last_byte_of(chart->pool, chart->network.lazy);
     if (chart->embeddings.all.count > 0) {
         parser->alphabet = (struct ld_character_class){{~0U, ~0U, ~0U, ~0U}, LD_NON_ASCII_BYTES};
     }
@@ -110,46 +121,56 @@ static bool add_top_and_walk(struct ld_parser *parser, ld_state state,
     return others != NULL;
 }
 
-static void remove_preempted(struct ld_parser *parser, ld_state state, ld_term lazy,
-                             struct ld_mask_builder *builder) {
+/* Lists the tokens inside which the lazy term can end, and that the parser rejects. */
+static void list_preempted(struct ld_parser *parser, ld_state state, ld_term lazy,
+                           struct ld_mask_builder *builder, ld_ids *rejected) {
     struct ld_pool *pool = parser->chart.pool;
     struct ld_term_reader reader = ld_term_reader_of(pool, builder);
     struct ld_term_hash hash = ld_term_hash(pool, lazy);
-    const struct ld_trie *leavers = ld_mask_leavers(builder, (struct ld_key){{hash.low, hash.high}},
-                                                    &reader.lexeme.base, lazy, LD_ANY_BYTE);
-    ld_mask_remove_rejected(builder, leavers, &parser->base, state);
+    const struct ld_trie *leavers =
+        ld_mask_leavers(builder, (struct ld_key){{hash.low, hash.high}}, &reader.lexeme.base, lazy,
+                        parser->last_lazy_byte);
+    struct ld_walk walk = {leavers, &parser->base, pool->meter, .reached = rejected};
+    ld_walk_rejected(&walk, LD_TRIE_ROOT, state);
 }
 
 /* Terminals are read apart, so the end of a lazy one has not stopped the others. The few tokens
  * inside which one can end are tried on the parser. */
-static void add_with_lazy(struct ld_recogniser *recogniser, ld_state state,
+static void add_with_lazy(struct ld_parser *parser, ld_state state,
                           struct ld_mask_builder *builder) {
-    struct ld_parser *parser = (struct ld_parser *)recogniser;
     struct ld_chart *chart = &parser->chart;
-    bool is_inside_character = ld_recogniser_next_bytes(recogniser, state).bits[0x80 / 32] != 0;
-    if (is_inside_character ||
-        !ld_parser_read_fringes(parser, (uint32_t)state, MOST_TASKS, builder)) {
-        ld_mask_walk_all(recogniser, state, builder);
-    }
+    bool is_inside_character = ld_recogniser_next_bytes(&parser->base, state).bits[0x80 / 32] != 0;
     if (is_inside_character) {
+        ld_mask_walk_all(&parser->base, state, builder);
         return;
     }
-    remove_preempted(parser, state,
-                     ld_term_concat(chart->pool, LD_TERM_ANYTHING, chart->network.lazy), builder);
+    struct ld_mask_mark mark = ld_mask_mark(builder);
+    if (!ld_parser_read_fringes(parser, (uint32_t)state, MOST_TASKS, builder)) {
+        ld_mask_walk_all(&parser->base, state, builder);
+    }
+    ld_ids rejected = {0};
+    ld_term later = ld_term_concat(chart->pool, LD_TERM_ANYTHING, chart->network.lazy);
+    list_preempted(parser, state, later, builder, &rejected);
     struct ld_item_set set = closure_of(parser, state);
+    uint32_t last = LD_TERM_EMPTY;
     for (uint32_t i = 0; i < set.count; i++) {
-        if (chart->network.points.items[set.items[i].point].ending.preempts) {
-            remove_preempted(parser, state, set.items[i].label, builder);
+        if (chart->network.points.items[set.items[i].point].ending.preempts &&
+            set.items[i].label != last) {
+            last = set.items[i].label;
+            list_preempted(parser, state, last, builder, &rejected);
         }
     }
+    if (rejected.count > 0) {
+        ld_mask_take_back(builder, mark, &rejected);
+    }
+    free(rejected.items);
 }
 
 void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                           struct ld_mask_builder *builder) {
     struct ld_parser *parser = (struct ld_parser *)recogniser;
     if (parser->chart.network.lazy != LD_TERM_EMPTY) {
-        ld_mask_add_shared(builder, ld_key_with(parser->key, state), recogniser, state,
-                           add_with_lazy);
+        add_with_lazy(parser, state, builder);
         return;
     }
     /* Such states differ in their counts, at the top of the stack, so they have no top to share. */
@@ -157,8 +178,10 @@ void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
         add_ambiguous(recogniser, state, builder);
         return;
     }
+    size_t unions = parser->chart.unions.count;
     if (!parser->is_ambiguous &&
         ld_parser_read_fringes(parser, (uint32_t)state, FEW_TASKS, builder)) {
+        parser->is_ambiguous = parser->chart.unions.count - unions > FEW_UNIONS;
         return;
     }
     parser->is_ambiguous = true;

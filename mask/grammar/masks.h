@@ -10,6 +10,7 @@ struct ld_parser {
     struct ld_chart chart;
     struct ld_key key;                  /* of this chart alone, since it numbers the sets */
     struct ld_character_class alphabet; /* no text has a character outside it */
+    int last_lazy_byte;                 /* of every match of a lazy terminal, or LD_ANY_BYTE */
     bool is_ambiguous;                  /* it has cut tokens into terminals in many ways */
 };
 

@@ -107,7 +107,7 @@ static struct ld_recogniser_type type_of(const struct ld_chart *chart) {
         .step = step,
         .is_match = is_match,
         .next_bytes = next_bytes,
-        .step_special = chart->embeddings.has_sets ? step_whole : NULL,
+        .step_special = chart->embeddings.set_count > 0 ? step_whole : NULL,
         .next_specials = next_specials,
         .add_tokens = ld_parser_add_tokens,
         .add_whole_tokens = chart->embeddings.has_text_or_end ? add_whole_tokens : NULL,

@@ -7,3 +7,6 @@
 /* Returns NULL with the cause in the meter's error. */
 struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_json_style style,
                                              struct ld_meter *meter);
+
+/* True only if the value cannot end before another quote has come. */
+bool ld_json_is_in_string(struct ld_recogniser *recogniser, ld_state state);

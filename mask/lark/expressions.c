@@ -44,7 +44,6 @@ void ld_lark_expected(struct ld_lark_reader *reader, const char *what) {
         {"%extend", "%extend is not supported; define the name once"},
         {"@", "a reference to another grammar is not supported; write it in %lark { } or %json"},
         {"{", "templates are not supported; write out each use as a rule"},
-        {"'", "single quotes are not supported; write a string in double quotes"},
         {"```", "a Markdown fence is not supported; give only the grammar inside it"},
     };
     struct ld_lexer *lexer = &reader->lexer;
@@ -139,6 +138,7 @@ static const struct ld_expression *read_atom(struct ld_lark_reader *reader) {
     case '[':
         return read_group(reader);
     case '"':
+    case '\'':
         return leaf(reader, ld_lark_read_string(reader));
     case '/':
         return leaf(reader, ld_lark_read_regex(reader));

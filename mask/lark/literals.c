@@ -23,8 +23,8 @@ static uint32_t read_hex(struct ld_lexer *lexer, int digits) {
 
 /* Takes JSON's escapes and Python's. As in Python, any other backslash stands for itself. */
 static uint32_t read_escape(struct ld_lexer *lexer) {
-    static const char names[] = "nrtbf\"\\/";
-    static const char named[] = "\n\r\t\b\f\"\\/";
+    static const char names[] = "nrtbf\"'\\/";
+    static const char named[] = "\n\r\t\b\f\"'\\/";
     const uint8_t *escape = lexer->at++;
     int letter = ld_lexer_peek(lexer, 0);
     if (!ld_byte_is_among(letter, names) && !ld_byte_is_among(letter, "xuU")) {
@@ -49,14 +49,16 @@ static uint32_t read_escape(struct ld_lexer *lexer) {
 /* It lasts until the next. */
 static struct ld_bytes read_quoted(struct ld_lexer *lexer) {
     const uint8_t *quote = lexer->at++;
+    const char closing[] = {(char)*quote, '\0'};
     lexer->literal.count = 0;
-    while (ld_meter_ok(lexer->pool->meter) && !ld_lexer_take(lexer, "\"")) {
+    while (ld_meter_ok(lexer->pool->meter) && !ld_lexer_take(lexer, closing)) {
         int byte = ld_lexer_peek(lexer, 0);
         uint8_t bytes[4] = {(uint8_t)byte};
         size_t size = 1;
         if (byte < 0 || byte == '\n' || byte == '\r') {
             ld_lexer_fail(lexer, quote, LD_INVALID_ARGUMENT,
-                          "this string has no closing \" on its line; write \\n for a line break");
+                          "this string has no closing %s on its line; write \\n for a line break",
+                          closing);
         } else if (byte == '\\') {
             size = ld_utf8_encode(read_escape(lexer), bytes);
         } else {
@@ -81,7 +83,8 @@ static ld_term read_range(struct ld_lark_reader *reader, const uint8_t *place,
                           struct ld_bytes first) {
     struct ld_lexer *lexer = &reader->lexer;
     struct ld_range range = {.first = only_character(lexer, place, first)};
-    struct ld_bytes last = ld_lark_peek(reader) == '"' ? read_quoted(lexer) : ld_bytes_of("");
+    struct ld_bytes last =
+        ld_byte_is_among(ld_lark_peek(reader), "\"'") ? read_quoted(lexer) : ld_bytes_of("");
     range.last = only_character(lexer, place, last);
     if (range.first > range.last) {
         ld_lexer_fail(lexer, place, LD_INVALID_ARGUMENT, "this range runs backwards");

@@ -129,6 +129,22 @@ static void read_line(struct ld_lark_reader *reader) {
     }
 }
 
+/* Without a rule named start the first rule is taken, as vLLM does. */
+static void find_start(struct ld_lark_reader *reader, const uint8_t *place) {
+    struct ld_grammar *grammar = reader->lexer.grammar;
+    const struct ld_lark_scope *scope = reader->scope;
+    if (!ld_meter_ok(grammar->meter) || grammar->rules.items[scope->start].body != NULL) {
+        return;
+    }
+    if (scope->rules.count == 0) {
+        ld_lexer_fail(&reader->lexer, place, LD_INVALID_ARGUMENT,
+                      "the grammar has no rule named start, which the whole text must match");
+    } else {
+        grammar->rules.items[scope->start].body =
+            ld_grammar_reference(grammar, scope->rules.items[0]);
+    }
+}
+
 static void read_scope(struct ld_lark_reader *reader) {
     struct ld_lexer *lexer = &reader->lexer;
     const uint8_t *place = lexer->at;
@@ -140,11 +156,7 @@ static void read_scope(struct ld_lark_reader *reader) {
             read_line(reader);
         }
     }
-    if (ld_meter_ok(lexer->pool->meter) &&
-        lexer->grammar->rules.items[reader->scope->start].body == NULL) {
-        ld_lexer_fail(lexer, place, LD_INVALID_ARGUMENT,
-                      "the grammar has no rule named start, which the whole text must match");
-    }
+    find_start(reader, place);
     ld_lexer_check_defined(lexer, reader->scope->start);
     if (ld_meter_ok(lexer->pool->meter)) {
         ld_lark_lower(reader);

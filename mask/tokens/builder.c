@@ -170,25 +170,6 @@ void ld_mask_walk(struct ld_mask_builder *builder, const struct ld_trie *trie,
     ld_walk_below(&walk, LD_TRIE_ROOT, state);
 }
 
-struct handover {
-    struct ld_walk walk;
-    ld_state state;
-};
-
-static void hand_over(const struct ld_walk *walk, uint32_t node) {
-    const struct handover *next = walk->context;
-    ld_walk_below(&next->walk, node, next->state);
-}
-
-void ld_mask_walk_past(struct ld_mask_builder *builder, const struct ld_trie *trie,
-                       struct ld_recogniser *first, ld_state first_state,
-                       struct ld_recogniser *second, ld_state second_state) {
-    struct handover next = {{trie, second, builder->meter, .reached = &builder->recipe.added},
-                            second_state};
-    struct ld_walk walk = {trie, first, builder->meter, .on_match = hand_over, .context = &next};
-    ld_walk_below(&walk, LD_TRIE_ROOT, first_state);
-}
-
 static struct ld_token_set *make_all_but(struct ld_mask_builder *builder, struct ld_key key,
                                          const struct ld_trie *trie) {
     struct ld_mask_builder part = start(builder->index, builder->meter);
@@ -216,26 +197,6 @@ void ld_mask_remove_matched(struct ld_mask_builder *builder, struct ld_recognise
     struct ld_walk walk = {ld_mask_all(builder), recogniser, builder->meter,
                            .on_match = remove_subtree, .context = &builder->recipe.removed};
     ld_walk_below(&walk, LD_TRIE_ROOT, state);
-}
-
-/* It recurses once for each byte of a token. */
-static void remove_rejected(const struct ld_walk *walk, uint32_t node, ld_state state) {
-    const struct ld_trie *trie = walk->trie;
-    for (uint32_t child = trie->nodes[node].first_child;
-         child < trie->nodes[node + 1].first_child && ld_meter_work(walk->meter, 1); child++) {
-        ld_state next = walk->recogniser->type->step(walk->recogniser, state, trie->bytes[child]);
-        if (next == LD_DEAD) {
-            remove_subtree(walk, child);
-        } else {
-            remove_rejected(walk, child, next);
-        }
-    }
-}
-
-void ld_mask_remove_rejected(struct ld_mask_builder *builder, const struct ld_trie *trie,
-                             struct ld_recogniser *recogniser, ld_state state) {
-    struct ld_walk walk = {trie, recogniser, builder->meter, .context = &builder->recipe.removed};
-    remove_rejected(&walk, LD_TRIE_ROOT, state);
 }
 
 const struct ld_trie *ld_mask_all(const struct ld_mask_builder *builder) {

@@ -30,11 +30,6 @@ void ld_mask_walk_all(struct ld_recogniser *recogniser, ld_state state,
 void ld_mask_walk(struct ld_mask_builder *builder, const struct ld_trie *trie,
                   struct ld_recogniser *recogniser, ld_state state);
 
-/* Adds the tokens of the trie that bring `first` to a match and then go on in `second`. */
-void ld_mask_walk_past(struct ld_mask_builder *builder, const struct ld_trie *trie,
-                       struct ld_recogniser *first, ld_state first_state,
-                       struct ld_recogniser *second, ld_state second_state);
-
 /* The tries of all text tokens, and of those that contain a byte. */
 const struct ld_trie *ld_mask_all(const struct ld_mask_builder *builder);
 const struct ld_trie *ld_mask_containing(struct ld_mask_builder *builder, uint8_t byte);
@@ -75,6 +70,3 @@ void ld_mask_add_all_but(struct ld_mask_builder *builder, struct ld_key key,
  * is added to this builder, before or after; a `fill` has a builder of its own. */
 void ld_mask_remove_matched(struct ld_mask_builder *builder, struct ld_recogniser *recogniser,
                             ld_state state);
-/* Takes out, in the same way, the tokens of the trie that the recogniser rejects. */
-void ld_mask_remove_rejected(struct ld_mask_builder *builder, const struct ld_trie *trie,
-                             struct ld_recogniser *recogniser, ld_state state);

@@ -5,7 +5,7 @@
 #include "base/bitset.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/extents.h"
-#include "mask/tokens/walk.h"
+#include "mask/tokens/nodes.h"
 
 struct advance {
     struct ld_entry entry;
@@ -106,17 +106,16 @@ static void enter_all(struct fringe_walk *walk, const struct ld_fringe *fringe, 
 void ld_mask_walk_fringe(struct ld_mask_builder *builder, const struct ld_fringe *fringe,
                          struct ld_recogniser *recogniser, ld_state state) {
     const struct ld_trie *trie = ld_mask_all(builder);
-    struct ld_walk walk = {trie, recogniser, builder->meter, .reached = &builder->recipe.added};
-    for (uint32_t start = 0, end; start < fringe->count && ld_meter_work(walk.meter, 1);
+    struct ld_byte_set bytes = ld_recogniser_next_bytes(recogniser, state);
+    for (uint32_t start = 0, end; start < fringe->count && ld_meter_work(builder->meter, 1);
          start = end) {
         end = end_of_byte(trie, fringe, start);
-        ld_state next =
-            recogniser->type->step(recogniser, state, trie->bytes[node_at(fringe, start)]);
+        uint8_t byte = trie->bytes[node_at(fringe, start)];
+        ld_state next = ld_bitset_has(bytes.bits, byte)
+                            ? recogniser->type->step(recogniser, state, byte)
+                            : LD_DEAD;
         for (uint32_t i = start; next != LD_DEAD && i < end; i++) {
-            uint32_t node = node_at(fringe, i);
-            ld_meter_allocated(walk.meter, LD_ARRAY_APPEND(walk.reached, ld_trie_ids(trie, node),
-                                                           ld_trie_id_count(trie, node)));
-            ld_walk_below(&walk, node, next);
+            ld_mask_walk_from(builder, trie, node_at(fringe, i), recogniser, next);
         }
     }
 }
@@ -143,6 +142,16 @@ static void sort_nodes(const struct ld_trie *trie, ld_ids *nodes, uint32_t *sort
     }
 }
 
+static uint32_t count_tokens(const struct ld_trie *trie, uint32_t node) {
+    uint32_t count = 0;
+    for (uint32_t end = node + 1; node < end;) {
+        count += trie->nodes[end].first_id - trie->nodes[node].first_id;
+        node = trie->nodes[node].first_child;
+        end = trie->nodes[end].first_child;
+    }
+    return count;
+}
+
 static void fill_fringe(const struct ld_mask_builder *builder, struct advance *advance,
                         ld_ids *left) {
     const struct ld_trie *trie = ld_mask_all(builder);
@@ -153,6 +162,7 @@ static void fill_fringe(const struct ld_mask_builder *builder, struct advance *a
         if (fringe.count == 0 || advance->nodes[fringe.count - 1] != node) {
             advance->nodes[fringe.count++] = node;
             ld_bitset_add(fringe.bytes.bits, trie->bytes[node]);
+            fringe.token_count += count_tokens(trie, node);
         }
     }
     struct ld_key content = ld_key_of(fringe.nodes, fringe.count * sizeof *fringe.nodes);

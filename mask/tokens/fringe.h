@@ -11,6 +11,7 @@ struct ld_fringe {
     struct ld_byte_set bytes; /* that its branches start with */
     const uint32_t *nodes;    /* ascending by their byte; NULL stands for the root's children */
     uint32_t count;
+    uint32_t token_count; /* in all of its branches, but for the first fringe */
 };
 
 struct ld_lexeme_reader {

@@ -211,6 +211,20 @@ void ld_walk_starting_with(const struct ld_walk *walk, struct ld_byte_set first,
     finish(&walker, push_among(walker.stack, walk->trie, child, root[1].first_child, &first));
 }
 
+/* It recurses once for each byte of a token. */
+void ld_walk_rejected(const struct ld_walk *walk, uint32_t node, ld_state state) {
+    const struct ld_trie *trie = walk->trie;
+    for (uint32_t child = trie->nodes[node].first_child;
+         child < trie->nodes[node + 1].first_child && ld_meter_work(walk->meter, 1); child++) {
+        ld_state next = walk->recogniser->type->step(walk->recogniser, state, trie->bytes[child]);
+        if (next == LD_DEAD) {
+            ld_walk_subtree(walk, child, walk->reached);
+        } else {
+            ld_walk_rejected(walk, child, next);
+        }
+    }
+}
+
 /* On each level, the nodes below one node are neighbours, and so are their tokens. */
 void ld_walk_subtree(const struct ld_walk *walk, uint32_t node, ld_ids *tokens) {
     const struct ld_trie_node *nodes = walk->trie->nodes;

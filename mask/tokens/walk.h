@@ -21,5 +21,8 @@ void ld_walk_below(const struct ld_walk *walk, uint32_t node, ld_state state);
 /* The same from the root, for the tokens whose first byte is one of `first`. */
 void ld_walk_starting_with(const struct ld_walk *walk, struct ld_byte_set first, ld_state state);
 
+/* Gives `reached` the tokens below the node that the recogniser rejects, instead. */
+void ld_walk_rejected(const struct ld_walk *walk, uint32_t node, ld_state state);
+
 /* Appends the tokens of the node and of all below it. */
 void ld_walk_subtree(const struct ld_walk *walk, uint32_t node, ld_ids *tokens);

@@ -170,6 +170,15 @@ static void a_grammar_survives_each_failure(void **state) {
                                     "item ::= [ab1]{1,3} | \"(\" list \")\"");
 }
 
+static void a_lark_grammar_survives_each_failure(void **state) {
+    (void)state;
+    const char *text = "start: (NAME \",\" | line)~3 %json {\"type\": \"array\"} <[^1]>\n"
+                       "NAME: /[ab]+/ & ~\"b\"i\nline[stop=\">\", max_tokens=2]: \"(\" \"1\"*\n"
+                       "%ignore \" \" | /#.*/";
+    sweep_constraint((struct ld_constraint_source){
+        .language = {LD_LANGUAGE_GRAMMAR, .text = ld_bytes_of(text), .is_lark = true}});
+}
+
 static void a_schema_survives_each_failure(void **state) {
     (void)state;
     sweep_text(
@@ -222,6 +231,7 @@ int main(void) {
         cmocka_unit_test(bans_and_stops_survive_each_failure),
         cmocka_unit_test(a_regex_survives_each_failure),
         cmocka_unit_test(a_grammar_survives_each_failure),
+        cmocka_unit_test(a_lark_grammar_survives_each_failure),
         cmocka_unit_test(a_schema_survives_each_failure),
         cmocka_unit_test(tags_after_reasoning_survive_each_failure),
         cmocka_unit_test(a_composition_survives_each_failure),

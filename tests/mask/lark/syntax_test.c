@@ -40,6 +40,7 @@ static void rules_and_terminals_are_read(void **state) {
         {"\xEF\xBB\xBFstart: a-b # note\r\n | (\"c\"\r\n \"d\")\r\na-b: \"a\" \\\r\n \"b\"\r\n",
          "cd", "a"},
         {"start: [\"a\" \"b\"] \"c\"~2 \"d\" ~ 1..2 \"e\"{,1} \"f\"{2,}", "ccddff", "acdff"},
+        {"A: 'a'\nfirst: 'it\\'s \"' second\nsecond: A", "it's \"a", "a"},
         {"start: | \"(\" start \")\"", "(())", "(()"},
         {"start: \"\\x41\\u00e9\\ud83d\\ude0a\\/\\\"\\n\\d\"", "Aé😊/\"\n\\d", "Aé😊/\"\nd"},
         {"start: \"é.s\"i \"α\"..\"γ\"", "É.Sβ", "Éxsβ"},
@@ -108,6 +109,16 @@ static void a_schema_stands_wherever_a_rule_can(void **state) {
         {"start: \"[\" start* \"]\" | %json {\"type\": \"string\"}", "[\"a\"[\"]\"]]", "[\"a]"},
         {"start: %json {\"type\": \"integer\", \"maximum\": 20} /[0-9]/", "209", "219"},
         {"start: a | b\na: %json {\"const\": [1]} \"a\"\nb: %json\n true \"b\"", "[1]b", "[2]a"},
+    };
+    check_examples(*state, examples, LD_COUNT_OF(examples));
+}
+
+static void one_of_many_tools_is_named(void **state) {
+    static const struct lark_example examples[] = {
+        {"start: \"f \" (\"alpha\" a | \"alphabet\" a | \"bravo\" a | \"charlie\" a | \"délta\" a\n"
+         " | \"echo \" a | \"foxtrot\" a | \"golf{\" a | \"hotel\" a)+\na: %json {\"type\": "
+         "\"object\"}",
+         "f délta{\"a\":\"}\"}alphabet{}", "f alphab{}"},
     };
     check_examples(*state, examples, LD_COUNT_OF(examples));
 }
@@ -183,6 +194,7 @@ int main(void) {
         cmocka_unit_test(a_lexeme_takes_all_that_it_can),
         cmocka_unit_test(a_lazy_lexeme_ends_first_and_ends_its_rivals),
         cmocka_unit_test(a_schema_stands_wherever_a_rule_can),
+        cmocka_unit_test(one_of_many_tools_is_named),
         cmocka_unit_test(a_mistake_is_given_its_line_and_column),
         cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(nesting_has_a_limit),
