@@ -5,7 +5,13 @@ import random
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-WORDS = ["account", "address", "amount", "author", "branch", "budget", "calendar", "channel", "city", "comment", "contact", "currency", "customer", "date", "device", "document", "email", "event", "file", "filter", "folder", "group", "image", "invoice", "issue", "item", "label", "language", "limit", "location", "message", "meeting", "name", "note", "order", "owner", "page", "path", "payment", "price", "priority", "product", "project", "query", "region", "report", "room", "schedule", "status", "subject", "task", "team", "ticket", "title", "topic", "unit", "user", "version", "weather"]
+WORDS = """
+    account address amount author branch budget calendar channel city comment contact currency
+    customer date device document email event file filter folder group image invoice issue item
+    label language limit location message meeting name note order owner page path payment price
+    priority product project query region report room schedule status subject task team ticket
+    title topic unit user version weather
+""".split()  # noqa: SIM905
 VERBS = ["get", "list", "create", "update", "delete", "search", "send", "book"]
 PROSE = "Let me look that up for you. I will need a few details first, so give me a moment.\n\n"
 
@@ -66,10 +72,10 @@ def call_as_json(tool: Tool) -> str:
 
 
 def call_as_xml(tool: Tool) -> str:
-    parameters = "".join(
-        f"<parameter={key}>\n{value if isinstance(value, str) else json.dumps(value)}\n</parameter>\n"
-        for key, value in tool.arguments.items()
-    )
+    parameters = ""
+    for key, value in tool.arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        parameters += f"<parameter={key}>\n{text}\n</parameter>\n"
     name = tool.definition["function"]["name"]
     return f"<tool_call>\n<function={name}>\n{parameters}</function>\n</tool_call>"
 

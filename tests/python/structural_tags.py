@@ -1,6 +1,9 @@
 """Tools with awkward parameters, and a structural tag for each of XGrammar's formats."""
 
-FAMILIES = ["llama", "kimi", "kimi_k3", "deepseek_r1", "deepseek_v3_1", "deepseek_v3_2", "deepseek_v4", "deepseek_v4_1", "qwen_3", "qwen_3_5", "qwen_3_coder", "mimo", "harmony", "minimax", "minimax_m3", "glm_4_7", "gemma_4", "cohere", "exaone"]
+FAMILIES = """
+    llama kimi kimi_k3 deepseek_r1 deepseek_v3_1 deepseek_v3_2 deepseek_v4 deepseek_v4_1 qwen_3
+    qwen_3_5 qwen_3_coder mimo harmony minimax minimax_m3 glm_4_7 gemma_4 cohere exaone
+""".split()  # noqa: SIM905
 
 STOP = {
     "type": "object",
