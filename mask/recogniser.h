@@ -56,6 +56,10 @@ struct ld_recogniser_type {
     /* Optional, for a language that counts tokens. What the state becomes where the bytes of a
      * token end, which is never LD_DEAD. */
     ld_state (*end_token)(struct ld_recogniser *recogniser, ld_state state);
+    /* Optional. A state that takes fewer tokens, but all those that go on past a match from this
+     * one. It may be LD_DEAD. */
+    ld_state (*near_end)(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_mask_builder *builder);
 
     void (*free)(struct ld_recogniser *recogniser);
 };

@@ -15,10 +15,6 @@ static struct ld_arguments_machine *machine_of(struct ld_recogniser *recogniser)
     return (struct ld_arguments_machine *)recogniser;
 }
 
-static int compare_threads(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct ld_style_thread));
-}
-
 static ld_state intern(struct ld_arguments_machine *machine, const struct ld_style_thread *threads,
                        size_t count) {
     struct ld_meter *meter = machine->recogniser.meter;
@@ -55,9 +51,13 @@ ld_state ld_arguments_gather(struct ld_arguments_machine *machine) {
         return LD_DEAD;
     }
     for (size_t i = 0; i < count; i++) {
-        threads[i] = transducer->readings.items[i].thread;
+        const struct ld_style_thread *thread = &transducer->readings.items[i].thread;
+        size_t place = i;
+        for (; place > 0 && memcmp(&threads[place - 1], thread, sizeof *thread) > 0; place--) {
+            threads[place] = threads[place - 1];
+        }
+        threads[place] = *thread;
     }
-    qsort(threads, count, sizeof *threads, compare_threads);
     return intern(machine, threads, count);
 }
 
@@ -197,6 +197,7 @@ static const struct ld_recogniser_type type = {
     .step_special = step_special,
     .next_specials = next_specials,
     .add_tokens = ld_arguments_add_tokens,
+    .near_end = ld_arguments_near_end,
     .free = free_machine,
 };
 

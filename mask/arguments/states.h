@@ -32,5 +32,7 @@ static inline struct ld_style_state *ld_arguments_set(const struct ld_arguments_
 /* The state of the transducer's readings, which it takes away. */
 ld_state ld_arguments_gather(struct ld_arguments_machine *machine);
 
+ld_state ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
+                               struct ld_mask_builder *builder);
 void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder);

@@ -54,8 +54,11 @@ static void add_leaf(struct ld_network *network, struct ld_thread thread,
                      struct ld_mask_builder *builder) {
     const struct ld_leaf *leaf = ld_element_of(network, thread.frame)->leaf;
     ld_mask_add_state(leaf->recogniser, thread.state, builder);
+    if (leaf->recogniser->type->near_end != NULL) {
+        thread.state = leaf->recogniser->type->near_end(leaf->recogniser, thread.state, builder);
+    }
     struct crossing crossing = {builder, network, exit_of(network, thread.frame)};
-    if (crossing.exit == LD_DEAD) {
+    if (crossing.exit == LD_DEAD || thread.state == LD_DEAD) {
         return;
     }
     struct ld_byte_set firsts = ld_recogniser_next_bytes(&network->recogniser, crossing.exit);
