@@ -21,6 +21,8 @@ struct logitd_sampler {
     logitd_pending *returned; /* holds the last `logitd_results` */
     logitd_result edit;       /* that of the last append or rewind */
     struct ld_arena edit_arena;
+    logitd_message message; /* the last that was asked for */
+    struct ld_arena message_arena;
     struct ld_gpu *gpu; /* NULL until one is attached */
 
     /* A backend may set these. */
@@ -107,6 +109,8 @@ struct ld_backend {
     void (*close)(logitd_sequence *sequence);
     /* Writes the sampler's `edit`. */
     bool (*edit)(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error);
+    /* Calls ld_keep_message, and then ld_keep_tool_call for each call. */
+    bool (*message)(logitd_sequence *sequence, struct ld_error *error);
     /* NULL if it happens by itself. */
     void (*prepare)(logitd_sequence *sequence);
 
@@ -176,6 +180,10 @@ bool ld_keep_span(struct ld_arena *arena, const char *part, size_t text_size, si
                   logitd_result *result);
 /* Works out the parts of a result whose spans are those of a whole output. */
 bool ld_keep_parts(struct ld_arena *arena, logitd_result *result);
+/* These two write the sampler's `message`. */
+bool ld_keep_message(logitd_sampler *sampler, struct ld_bytes reasoning, struct ld_bytes content,
+                     size_t call_count);
+bool ld_keep_tool_call(logitd_sampler *sampler, struct ld_bytes name, struct ld_bytes arguments);
 /* These two make plain copies. */
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items);
 bool ld_keep_tokens(struct ld_arena *arena, const logitd_token *ids, size_t count,

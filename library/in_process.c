@@ -149,6 +149,21 @@ static bool edit_sequence(logitd_sequence *sequence, struct ld_edit edit, struct
     return edited;
 }
 
+static bool get_message(logitd_sequence *sequence, struct ld_error *error) {
+    struct ld_answer answer = {0};
+    const struct ld_message *message = &answer.message;
+    bool found = ld_sequence_message(*state_of(sequence), &answer, error);
+    bool kept = found && ld_keep_message(sequence->sampler, bytes_in(message->reasoning),
+                                         bytes_in(message->content), message->calls.count);
+    for (size_t i = 0; kept && i < message->calls.count; i++) {
+        const struct ld_tool_call *call = &message->calls.items[i];
+        kept =
+            ld_keep_tool_call(sequence->sampler, bytes_in(call->name), bytes_in(call->arguments));
+    }
+    ld_answer_free(&answer);
+    return found && (kept || ld_out_of_memory(error));
+}
+
 static void answer_mask(struct ld_pending_row *row, uint32_t *bits) {
     struct ld_answer answer = {0};
     struct ld_error error;
@@ -272,6 +287,7 @@ static const struct ld_backend in_process = {
     .fork = fork_sequence,
     .close = close_sequence,
     .edit = edit_sequence,
+    .message = get_message,
     .prepare = prepare,
     .masks = masks,
     .submit = submit,

@@ -85,6 +85,23 @@ bool ld_keep_parts(struct ld_arena *arena, logitd_result *result) {
     return true;
 }
 
+bool ld_keep_message(logitd_sampler *sampler, struct ld_bytes reasoning, struct ld_bytes content,
+                     size_t call_count) {
+    struct ld_arena *arena = &sampler->message_arena;
+    logitd_message *message = &sampler->message;
+    ld_arena_free(arena);
+    *message = (logitd_message){.tool_calls = LD_ARENA_NEW(arena, logitd_tool_call, call_count)};
+    return message->tool_calls != NULL && ld_keep_text(arena, reasoning, &message->reasoning) &&
+           ld_keep_text(arena, content, &message->content);
+}
+
+bool ld_keep_tool_call(logitd_sampler *sampler, struct ld_bytes name, struct ld_bytes arguments) {
+    logitd_message *message = &sampler->message;
+    logitd_tool_call *call = (logitd_tool_call *)&message->tool_calls[message->tool_call_count++];
+    return ld_keep_text(&sampler->message_arena, name, &call->name) &&
+           ld_keep_text(&sampler->message_arena, arguments, &call->arguments);
+}
+
 bool ld_keep_items(struct ld_arena *arena, const int64_t *ids, size_t count, logitd_items *items) {
     *items = (logitd_items){ld_arena_copy(arena, ids, count, sizeof *ids), count};
     return items->items != NULL;

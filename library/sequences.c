@@ -69,6 +69,7 @@ void logitd_sampler_free(logitd_sampler *sampler) {
     }
     ld_pending_free(sampler->returned);
     ld_arena_free(&sampler->edit_arena);
+    ld_arena_free(&sampler->message_arena);
     ld_gpu_detach(sampler);
     sampler->backend->free(sampler);
 }
@@ -240,6 +241,14 @@ const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logi
         return ld_report(&cause, error);
     }
     return edit(sequence, (struct ld_edit){.rewind_count = (uint32_t)count}, error);
+}
+
+const logitd_message *logitd_get_message(logitd_sequence *sequence, logitd_error *error) {
+    struct ld_error cause;
+    return ld_check_given(sequence, "the sequence", &cause) &&
+                   sequence->sampler->backend->message(sequence, &cause)
+               ? &sequence->sampler->message
+               : ld_report(&cause, error);
 }
 
 void logitd_prepare(logitd_sequence *sequence) {

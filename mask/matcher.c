@@ -225,6 +225,10 @@ const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher) {
     return ld_trail_last(&matcher->trail).reading;
 }
 
+const struct ld_network *ld_matcher_network(const struct ld_matcher *matcher) {
+    return matcher->machine->network;
+}
+
 struct variant {
     size_t tokens_back;
     struct ld_bytes more;

@@ -20,6 +20,7 @@ struct ld_mask {
 };
 
 struct ld_matcher;
+struct ld_network;
 
 /* Both return NULL when memory runs out. A matcher holds a reference to its constraint. */
 struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint);
@@ -46,6 +47,9 @@ bool ld_matcher_is_match(const struct ld_matcher *matcher);
 
 /* NULL when the constraint has no names and no thought. It lasts until the matcher's next call. */
 const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher);
+
+/* NULL unless the constraint is made of parts. It lasts as long. */
+const struct ld_network *ld_matcher_network(const struct ld_matcher *matcher);
 
 /* Whether the text as it was `tokens_back` tokens ago, followed by `more`, is a whole match. */
 bool ld_matcher_matches_at(struct ld_matcher *matcher, size_t tokens_back, struct ld_bytes more,

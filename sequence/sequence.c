@@ -341,6 +341,15 @@ bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_work
     return report_forced_text(output->constraint, answer, error);
 }
 
+bool ld_sequence_message(const struct ld_sequence *sequence, struct ld_answer *answer,
+                         struct ld_error *error) {
+    if (!check_single(sequence, "give one message", error)) {
+        return false;
+    }
+    ld_answer_state(answer, &sequence->output);
+    return ld_output_message(&sequence->output, &answer->message, error);
+}
+
 bool ld_sequence_plan(struct ld_sequence *sequence, struct ld_plan_request request,
                       struct ld_workspace *workspace, struct ld_answer *answer,
                       struct ld_error *error) {

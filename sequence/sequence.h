@@ -43,6 +43,10 @@ bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_
 bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error);
 
+/* Reports the output as a chat message. */
+bool ld_sequence_message(const struct ld_sequence *sequence, struct ld_answer *answer,
+                         struct ld_error *error);
+
 struct ld_plan_request {
     struct ld_token_list draft;
     bool masks_only;

@@ -17,6 +17,7 @@ static void free_one(struct ld_answer *answer) {
     free(answer->allowed.items);
     ld_item_ids_free(&answer->items);
     free(answer->forced_text.items);
+    ld_message_free(&answer->message);
     *answer = (struct ld_answer){0};
 }
 

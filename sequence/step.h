@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampling/outcome.h"
+#include "sequence/message.h"
 #include "sequence/plan.h"
 #include "sequence/rope.h"
 #include "sequence/workspace.h"
@@ -81,6 +82,8 @@ struct ld_answer {
     LD_ARRAY(uint32_t) mask;
     ld_token_array allowed; /* in its place, as a list */
     ld_buffer forced_text;
+
+    struct ld_message message; /* from ld_sequence_message */
 
     /* May be NULL. An append and a step of a beam search cannot be undone, so they call this once
      * nothing else can fail, and change nothing if it does. */

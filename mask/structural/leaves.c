@@ -39,8 +39,10 @@ uint32_t ld_read_grammar(struct ld_format_scope scope, const struct ld_tag_field
     struct ld_language language = {LD_LANGUAGE_GRAMMAR, .text = ld_member_text(format, "grammar")};
     struct ld_tag_field syntax = ld_tag_field_member(format, "syntax");
     struct ld_bytes name = syntax.value == NULL ? ld_bytes_of("ebnf") : ld_tag_field_text(&syntax);
-    if (!ld_bytes_is(name, "ebnf")) {
-        ld_tag_field_refuse(&syntax, "\"ebnf\"");
+    if (ld_bytes_is(name, "lark")) {
+        language.is_lark = true;
+    } else if (!ld_bytes_is(name, "ebnf")) {
+        ld_tag_field_refuse(&syntax, "\"ebnf\" or \"lark\"");
     }
     return compose_leaf(scope, language);
 }

@@ -67,6 +67,8 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     case LD_ACTION_REWIND:
     case LD_ACTION_FORK:
         return ld_sequence_wants_by_mask(operation->sequence) ? LD_LANE_MASK : LD_LANE_SAMPLE;
+    case LD_ACTION_MESSAGE:
+        return LD_LANE_MASK;
     case LD_ACTION_PLAN:
         return lane_of_plan(operation->sequence);
     case LD_ACTION_ROW:
@@ -191,6 +193,9 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
     case LD_ACTION_PLAN:
         ld_sequence_plan(sequence, operation->plan, workspace, answer, error);
         break;
+    case LD_ACTION_MESSAGE:
+        ld_sequence_message(sequence, answer, error);
+        break;
     case LD_ACTION_UPLOAD:
         operation->vocabulary = read_upload(operation->upload, error);
         break;
@@ -213,7 +218,8 @@ static bool leads_to_logits(const struct ld_operation *operation) {
     enum ld_action action = operation->action;
     return action == LD_ACTION_ROW ? operation->step.drawn == NULL
                                    : action != LD_ACTION_MASK && action != LD_ACTION_PLAN &&
-                                         action != LD_ACTION_OUTPUT && action != LD_ACTION_PREPARE;
+                                         action != LD_ACTION_OUTPUT &&
+                                         action != LD_ACTION_MESSAGE && action != LD_ACTION_PREPARE;
 }
 
 void ld_operation_run(struct ld_operation *operation, struct ld_compiler *compiler,
@@ -249,7 +255,7 @@ static size_t size_of(const struct ld_answer *answer, const struct ld_vocabulary
     size_t size =
         REPLY_NUMBERS + answer->text.count + answer->forced_text.count +
         (answer->mask.count + answer->allowed.count + answer->wanted.count) * sizeof(uint32_t) +
-        ld_item_ids_size(&answer->items) + size_of_plan(answer);
+        ld_item_ids_size(&answer->items) + size_of_plan(answer) + ld_message_size(&answer->message);
     const struct ld_details *details = &answer->details;
     if (details->present) {
         size +=

@@ -18,6 +18,7 @@ enum ld_action {
     LD_ACTION_FORK,
     LD_ACTION_MASK,
     LD_ACTION_PLAN,
+    LD_ACTION_MESSAGE,
     LD_ACTION_UPLOAD,
     LD_ACTION_UPLOAD_CATALOG,
     LD_ACTION_CREATE_REGION, /* these two are done before the request is submitted */

@@ -107,6 +107,9 @@ static void add_command(struct ld_request *request, const Logitd__V1__Command *c
         operation->action = LD_ACTION_MASK;
         operation->mask_as_list = command->get_mask->as_list;
         break;
+    case LOGITD__V1__COMMAND__ACTION_GET_MESSAGE:
+        operation->action = LD_ACTION_MESSAGE;
+        break;
     case LOGITD__V1__COMMAND__ACTION_GET_PLAN:
         operation->action = LD_ACTION_PLAN;
         operation->plan.draft =

@@ -67,6 +67,28 @@ static uint64_t seed_of(const struct ld_operation *command) {
                                              : command->open->options.parameters.seed;
 }
 
+static Logitd__V1__Message *encode_message(struct ld_encoder *encoder,
+                                           const struct ld_message *message) {
+    Logitd__V1__Message *encoded = ld_new_message(encoder, &logitd__v1__message__descriptor);
+    if (encoded == NULL ||
+        LD_ALLOCATE(encoder, encoded->tool_calls, message->calls.count) == NULL) {
+        return NULL;
+    }
+    encoded->reasoning = ld_bytes_to_wire(message->reasoning.items, message->reasoning.count);
+    encoded->content = ld_bytes_to_wire(message->content.items, message->content.count);
+    for (size_t i = 0; i < message->calls.count; i++) {
+        const struct ld_tool_call *given = &message->calls.items[i];
+        Logitd__V1__ToolCall *call = ld_new_message(encoder, &logitd__v1__tool_call__descriptor);
+        if (call == NULL) {
+            return NULL;
+        }
+        call->name = ld_bytes_to_wire(given->name.items, given->name.count);
+        call->arguments = ld_bytes_to_wire(given->arguments.items, given->arguments.count);
+        encoded->tool_calls[encoded->n_tool_calls++] = call;
+    }
+    return encoded;
+}
+
 static Logitd__V1__CommandResult *encode_command(const struct ld_reply_masks *masks,
                                                  const struct ld_operation *command) {
     struct ld_encoder *encoder = masks->encoder;
@@ -99,6 +121,9 @@ static Logitd__V1__CommandResult *encode_command(const struct ld_reply_masks *ma
             LOGITD__V1__COMMAND_RESULT__DROPPED_CHARACTERS_OPTION_DROPPED_CHARACTERS;
         result->dropped_characters = answer->dropped_characters;
         result->boundary_count = answer->spans.boundary_count;
+    }
+    if (command->action == LD_ACTION_MESSAGE) {
+        result->message = encode_message(encoder, &answer->message);
     }
     result->wanted_tokens = (int32_t *)answer->wanted.items;
     result->n_wanted_tokens = answer->wanted.count;

@@ -96,6 +96,7 @@ FORMATS = {
     "repeat without end": of("repeat", min=3, max=-1, content=text("ab")),
     "regex": of("regex", pattern="a.{2}b"),
     "grammar": of("grammar", grammar='root ::= "(" root? ")"'),
+    "lark": of("grammar", grammar='start: "a" /[0-9]/+', syntax="lark"),
     "any_text": sequence(of("any_text", excludes=["<A>", "ab"]), text("<A>")),
     "max_chars": tag("<", of("any_text", max_chars=5), "!!"),
     "max_tokens": tag("!", of("any_text", max_tokens=3), "<A>"),

@@ -36,6 +36,7 @@ def fits(client, format, text):
         ("repeat without end", "ab" * 9, "abab"),
         ("regex", "a\n\nb", "ab"),
         ("grammar", "(())", "(()"),
+        ("lark", "a12", "a"),
         ("any_text", "ba<A>", "ab<A>"),
         ("max_chars", "<ééééé!!", "<éééééé!!"),
         ("max_tokens", "!abc<A>", "!abcd<A>"),

@@ -142,6 +142,7 @@ const struct ld_backend ld_client_backend = {
     .fork = ld_client_fork,
     .close = ld_client_close,
     .edit = ld_client_edit,
+    .message = ld_client_message,
     .masks = ld_client_masks,
     .submit = submit,
     .wait = wait_for,

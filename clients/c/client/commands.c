@@ -229,6 +229,37 @@ bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_er
     return ld_client_call(ld_client_of(sequence->sampler), try_edit, &call, error);
 }
 
+static struct ld_bytes bytes_from(ProtobufCBinaryData data) {
+    return (struct ld_bytes){data.data, data.len};
+}
+
+static bool try_message(struct ld_client *client, void *context, struct ld_error *error) {
+    struct ld_client_sequence *sequence = context;
+    Logitd__V1__GetMessage get_message = LOGITD__V1__GET_MESSAGE__INIT;
+    Logitd__V1__Command command = ld_command_for(0, LOGITD__V1__COMMAND__ACTION_GET_MESSAGE);
+    command.get_message = &get_message;
+    const Logitd__V1__CommandResult *result = ld_sequence_await_rows(client, sequence, error)
+                                                  ? ask_about(sequence, &command, error)
+                                                  : NULL;
+    if (result == NULL || result->message == NULL) {
+        return result != NULL && LD_FAIL(error, LD_UNAVAILABLE, "the service sent no message");
+    }
+    const Logitd__V1__Message *message = result->message;
+    logitd_sampler *sampler = sequence->base.sampler;
+    bool kept = ld_keep_message(sampler, bytes_from(message->reasoning),
+                                bytes_from(message->content), message->n_tool_calls);
+    for (size_t i = 0; kept && i < message->n_tool_calls; i++) {
+        const Logitd__V1__ToolCall *call = message->tool_calls[i];
+        kept = ld_keep_tool_call(sampler, bytes_from(call->name), bytes_from(call->arguments));
+    }
+    return kept || ld_out_of_memory(error);
+}
+
+bool ld_client_message(logitd_sequence *sequence, struct ld_error *error) {
+    return ld_client_call(ld_client_of(sequence->sampler), try_message,
+                          ld_client_sequence_of(sequence), error);
+}
+
 static void take_mask(void *context, const Logitd__V1__CommandResult *result) {
     const struct mask_target *target = context;
     struct ld_pending_row *row = target->row;

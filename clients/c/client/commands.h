@@ -8,6 +8,7 @@ bool ld_client_open(logitd_sequence *sequence, const struct ld_sequence_options 
 bool ld_client_fork(logitd_sequence *original, logitd_sequence *copy, struct ld_error *error);
 void ld_client_close(logitd_sequence *sequence);
 bool ld_client_edit(logitd_sequence *sequence, struct ld_edit edit, struct ld_error *error);
+bool ld_client_message(logitd_sequence *sequence, struct ld_error *error);
 bool ld_client_masks(logitd_pending *pending, uint32_t *bits, size_t stride,
                      struct ld_error *error);
 

@@ -238,6 +238,21 @@ const logitd_result *logitd_rewind(logitd_sequence *sequence, size_t count, logi
  * does. */
 const logitd_result *logitd_output(logitd_sequence *sequence, logitd_error *error);
 
+typedef struct logitd_tool_call {
+    logitd_text name;
+    logitd_text arguments; /* as JSON, whatever the style in which the model wrote them */
+} logitd_tool_call;
+
+typedef struct logitd_message {
+    logitd_text reasoning;
+    logitd_text content;
+    const logitd_tool_call *tool_calls; /* those that the model has finished */
+    size_t tool_call_count;
+} logitd_message;
+
+/* The output so far as a chat message. It lasts until the next such call on the same sampler. */
+const logitd_message *logitd_get_message(logitd_sequence *sequence, logitd_error *error);
+
 /* Computes the next mask now, so that the next step need not. Any thread may do this, say while the
  * model runs, as long as no other call uses this sequence. A service does it by itself. */
 void logitd_prepare(logitd_sequence *sequence);

@@ -30,6 +30,7 @@ from logitd.constraints import (
 )
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
+from logitd.message import Message, ToolCall
 from logitd.parameters import Parameters
 from logitd.parts import Part, Span
 from logitd.pending import AsyncPendingStep, PendingStep
@@ -72,6 +73,7 @@ __all__ = [
     "JsonSchema",
     "Lark",
     "Limits",
+    "Message",
     "Named",
     "OneOf",
     "Parameters",
@@ -90,6 +92,7 @@ __all__ = [
     "Thought",
     "Tls",
     "Token",
+    "ToolCall",
     "Tools",
     "Vocabulary",
     "VocabularyInfo",

@@ -13,6 +13,7 @@ from logitd._jobs import Operation, unlocked
 from logitd._outbox import Call
 from logitd._session import Session
 from logitd.errors import Error, ErrorCode
+from logitd.message import Message, read_message
 from logitd.parameters import derive_seed
 from logitd.results import Info, VocabularyInfo
 from logitd.v1.sampler_pb2 import CommandResult
@@ -61,6 +62,12 @@ def get_masks(
         while call.answer is None:
             yield call
     return [call.result() for call in calls]
+
+
+def get_message(session: Session, history: History) -> Operation[Message]:
+    yield from idle(session, history)
+    answer = yield from result(session.get_message(history))
+    return read_message(answer.message)
 
 
 def append(session: Session, history: History, tokens: list[int]) -> Operation[str]:

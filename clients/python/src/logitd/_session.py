@@ -112,6 +112,9 @@ class Session(Traffic):
     def get_mask(self, history: History, as_list: bool) -> Call:
         return self._call(history, Command(get_mask={"as_list": as_list}))
 
+    def get_message(self, history: History) -> Call:
+        return self._call(history, Command(get_message={}))
+
     def get_plan(self, history: History, draft: list[int], urgent: bool = True) -> Call:
         self.refresh([history])
         call = self._plans.request(history, draft)

@@ -18,6 +18,7 @@ from logitd._steps import beam_step
 from logitd.constraints import Constraint
 from logitd.errors import invalid
 from logitd.hypotheses import BeamStep
+from logitd.message import Message
 from logitd.parameters import Parameters
 from logitd.results import Result, VocabularyInfo
 
@@ -89,6 +90,11 @@ class AsyncSequence(Awaiting, SequenceHandle):
     async def rewind(self, n: int) -> None:
         operation = operations.rewind(self._connection.state, self._history, checks.count("n", n))
         await change(self._connection, [self], operation)
+
+    async def message(self) -> Message:
+        check_settled([self])
+        operation = operations.get_message(self._connection.state, self._history)
+        return await perform(self._connection, operation, [self._history])
 
     async def follow(self, other: AsyncSequence) -> None:
         theirs = checks.instance("other", other, AsyncSequence, "an AsyncSequence")

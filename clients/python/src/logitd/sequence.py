@@ -10,6 +10,7 @@ from logitd import _checks as checks
 from logitd import _operations as operations
 from logitd._handle import Handle, SequenceHandle
 from logitd._jobs import at_once
+from logitd.message import Message
 from logitd.results import VocabularyInfo
 
 if TYPE_CHECKING:
@@ -48,6 +49,11 @@ class Sequence(Blocking, SequenceHandle):
         """Drops the last n tokens, with their text and any finish."""
         connection, history, count = self._connection, self._history, checks.count("n", n)
         connection.run(operations.rewind(connection.state, history, count), [history])
+
+    def message(self) -> Message:
+        """The output so far as reasoning, content and tool calls."""
+        connection, history = self._connection, self._history
+        return connection.run(operations.get_message(connection.state, history), [history])
 
     def follow(self, other: Sequence) -> None:
         """Rewinds and appends until its tokens are the other's, as a drafter must after a round.

@@ -1,0 +1,120 @@
+/* A network's elements do not change once it is compiled, so they are read without its lock. */
+#include "mask/calls.h"
+
+#include "base/json.h"
+#include "mask/arguments/parse.h"
+#include "mask/compiler.h"
+#include "mask/compose/marker.h"
+#include "mask/compose/network.h"
+
+static bool is_named(const struct ld_element *element, const char *name) {
+    return element->name != NULL && ld_bytes_is(*element->name, name);
+}
+
+bool ld_network_has_name(const struct ld_network *network, const char *name) {
+    for (size_t i = 0; network != NULL && i < network->elements.count; i++) {
+        if (is_named(&network->elements.items[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What the child of that name is, inside any sequences that only wrap it; or NULL. */
+static const struct ld_element *named_child(const struct ld_network *network,
+                                            const struct ld_element *sequence, const char *name) {
+    for (uint32_t i = 0; sequence->kind == LD_NODE_SEQUENCE && i < sequence->child_count; i++) {
+        const struct ld_element *child = &network->elements.items[sequence->children[i]];
+        if (is_named(child, name)) {
+            while (child->kind == LD_NODE_SEQUENCE && child->child_count == 1) {
+                child = &network->elements.items[child->children[0]];
+            }
+            return child;
+        }
+    }
+    return NULL;
+}
+
+/* The schema of the arguments, if the element is a call that the tool's name fits. */
+static const struct ld_language *schema_in(const struct ld_network *network,
+                                           const struct ld_element *element, struct ld_bytes tool) {
+    const struct ld_element *name = named_child(network, element, LD_NAME_OF_TOOL);
+    if (name == NULL ||
+        (name->kind == LD_NODE_LITERAL && !ld_bytes_equal(name->literal->marker, tool))) {
+        return NULL;
+    }
+    const struct ld_element *arguments = named_child(network, element, LD_NAME_OF_ARGUMENTS);
+    bool is_schema = arguments != NULL && arguments->kind == LD_NODE_LANGUAGE &&
+                     arguments->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
+    return is_schema ? &arguments->leaf->language : NULL;
+}
+
+static struct ld_bytes cut(const struct ld_arguments_text *arguments, size_t start, size_t end) {
+    return (struct ld_bytes){arguments->text.data + start, end > start ? end - start : 0};
+}
+
+static bool copy_json(const struct ld_arguments_text *arguments, ld_buffer *json,
+                      struct ld_meter *meter) {
+    struct ld_bytes text = cut(arguments, arguments->starts[arguments->start_count - 1],
+                               arguments->ends[arguments->end_count - 1]);
+    struct ld_arena arena = {0};
+    struct ld_error cause;
+    bool is_json = ld_json_parse(text, &arena, &cause) != NULL || cause.code == LD_LIMIT_EXCEEDED;
+    ld_meter_allocated(meter, is_json || cause.code != LD_EXHAUSTED);
+    ld_arena_free(&arena);
+    return is_json && ld_meter_allocated(meter, LD_ARRAY_APPEND(json, text.data, text.size));
+}
+
+/* The widest reading is tried first. */
+static bool translate(const struct ld_language *schema, const struct ld_arguments_text *arguments,
+                      ld_buffer *json, struct ld_meter *meter) {
+    if (schema->json_style.arguments == LD_ARGUMENTS_JSON) {
+        return copy_json(arguments, json, meter);
+    }
+    for (size_t i = 0; i < arguments->start_count; i++) {
+        for (size_t j = 0; j < arguments->end_count && ld_meter_ok(meter); j++) {
+            meter->memory = 0;
+            if (ld_arguments_parse(schema, cut(arguments, arguments->starts[i], arguments->ends[j]),
+                                   json, meter)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* vLLM builds these styles out of plainer formats, for the tools that it does not hold to a schema.
+ */
+static bool guess_style(const struct ld_arguments_text *arguments, ld_buffer *json,
+                        struct ld_meter *meter) {
+    static const enum ld_argument_style styles[] = {LD_ARGUMENTS_JSON, LD_ARGUMENTS_GLM_XML,
+                                                    LD_ARGUMENTS_KIMI_K3_XML};
+    struct ld_language any = {LD_LANGUAGE_JSON_SCHEMA,
+                              .text = ld_bytes_of("{\"propertyNames\":{\"minLength\":1}}")};
+    for (size_t i = 0; i < LD_COUNT_OF(styles) && ld_meter_ok(meter); i++) {
+        any.json_style.arguments = styles[i];
+        if (translate(&any, arguments, json, meter)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ld_call_arguments(const struct ld_network *network, struct ld_bytes tool,
+                       const struct ld_arguments_text *arguments, ld_buffer *json,
+                       struct ld_error *error) {
+    struct ld_meter meter = {"reading a call's arguments", .work_limit = UINT64_MAX,
+                             .memory_limit = ld_constraint_limits_default().constraint_memory};
+    bool is_read = false;
+    for (size_t i = 0; i < network->elements.count && !is_read && ld_meter_ok(&meter); i++) {
+        const struct ld_language *schema = schema_in(network, &network->elements.items[i], tool);
+        is_read = schema != NULL && translate(schema, arguments, json, &meter);
+    }
+    if (!is_read) {
+        guess_style(arguments, json, &meter);
+    }
+    if (!ld_meter_ok(&meter)) {
+        *error = meter.error;
+    }
+    return ld_meter_ok(&meter);
+}

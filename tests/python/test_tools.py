@@ -1,0 +1,269 @@
+"""Tools, and the message that a sequence gives."""
+
+import asyncio
+import json
+import re
+
+import jsonschema
+import numpy as np
+import pytest
+
+import logitd
+from decoding import END, every_byte, refused, spell
+from logitd import Message, Reasoning, ToolCall, Tools, from_structural_tag
+from structural_tags import ANY, DIGITS, TOOLS, of, sequence, tag, text
+
+SPECIAL = ["<|channel|>", "<|message|>", "<|end|>", "<|start|>", "<|constrain|>", "<|python_tag|>"]
+SPECIAL += ["<|open|>", "<|close|>", "<|sep|>", '<|"|>']
+ENDS = [END, "<|call|>", "<|return|>"]
+WORDS = ["<tool_call>", "<think>", "</think>", "</parameter>", "í"]
+TOY = every_byte(*WORDS, special=SPECIAL, eos=ENDS)
+MARKER = re.compile("(" + "|".join(map(re.escape, [*SPECIAL, *ENDS, *WORDS])) + ")")
+
+CITY = {"properties": {"city": {"type": "string"}, "days": {"type": "integer"}}}
+WEATHER = {"type": "function", "function": {"name": "weather", "parameters": CITY}}
+CLOCK = {"type": "function", "name": "time/now"}
+OSLO = ToolCall("weather", '{"city":"Oslo","days":2}')
+NOW = ToolCall("time/now", "{}")
+
+
+def hermes(call):
+    return f'<tool_call>\n{{"name": "{call.name}", "arguments": {call.arguments}}}\n</tool_call>'
+
+
+def tokens_of(output):
+    chunks = enumerate(MARKER.split(output))
+    return TOY.ids(
+        *(piece for i, chunk in chunks for piece in ([chunk] if i % 2 else spell(chunk)))
+    )
+
+
+def message_of(client, constraint, output, **options):
+    """None if the output does not fit."""
+    with TOY.open(client, constraint, **options) as opened:
+        opened.wait()
+        try:
+            opened.append(tokens_of(output))
+            if opened.finish is None:
+                opened.append(TOY.ids(END))
+        except logitd.Error as error:
+            if error.code.name != "TOKEN_REJECTED":
+                raise
+            return None
+        return opened.message()
+
+
+@pytest.mark.parametrize(
+    ("format", "output", "expected"),
+    [
+        ("hermes", "Hello.\n", Message("", "Hello.\n", [])),
+        ("hermes", f"Wait.\n{hermes(OSLO)}\n{hermes(NOW)}", Message("", "Wait.", [OSLO, NOW])),
+        ("qwen3", f"<think>Hmm.</think>\n\n{hermes(OSLO)}", Message("Hmm.", "", [OSLO])),
+        ("qwen3", f"{hermes(NOW)}", Message("", "", [NOW])),
+        ("qwen3", "<think><tool_call></think>\n\nNo.", Message("<tool_call>", "No.", [])),
+        (
+            "llama3",
+            f'<|python_tag|>{{"name": "weather", "parameters": {OSLO.arguments}}}; '
+            '{"name": "time/now", "parameters": {}}',
+            Message("", "", [OSLO, NOW]),
+        ),
+        (
+            "Qwen3-Coder",
+            "So.\n\n<tool_call>\n<function=weather>\n<parameter=city>\nOslo\n</parameter>\n"
+            "<parameter=days>\n2\n</parameter>\n</function>\n</tool_call>\n"
+            "<tool_call>\n<function=time/now>\n</function>\n</tool_call>",
+            Message("", "So.", [OSLO, NOW]),
+        ),
+        (
+            "harmony",
+            "<|channel|>analysis<|message|>Hmm.<|end|><|start|>assistant<|channel|>commentary "
+            f"to=functions.weather <|constrain|>json<|message|>{OSLO.arguments}<|call|>",
+            Message("Hmm.", "", [OSLO]),
+        ),
+        (
+            "harmony",
+            " to=functions.time/now<|channel|>commentary json<|message|>{}<|call|>",
+            Message("", "", [NOW]),
+        ),
+        ("harmony", "<|channel|>final<|message|>Hi.<|return|>", Message("", "Hi.", [])),
+    ],
+)
+def test_each_family_gives_its_message(client, format, output, expected):
+    assert message_of(client, Tools([WEATHER, CLOCK], format=format), output) == expected
+
+
+OUTPUTS = {
+    "prose": "Hi.",
+    "json": "{}",
+    "weather": hermes(OSLO),
+    "time": hermes(NOW),
+    "both": hermes(OSLO) + "\n" + hermes(NOW),
+    "prose and call": "Hi. " + hermes(NOW),
+    "unknown": hermes(ToolCall("other", "{}")),
+    "invalid": hermes(ToolCall("weather", '{"days":"2"}')),
+}
+ONLY_CLOCK = {"mode": "required", "tools": [{"type": "function", "function": {"name": "time/now"}}]}
+JSON_SCHEMA = {"type": "json_schema", "json_schema": {"name": "any", "schema": {"const": {}}}}
+
+
+@pytest.mark.parametrize(
+    ("request_", "allowed"),
+    [
+        ({}, "prose, json, weather, time, both, prose and call"),
+        ({"parallel_tool_calls": False}, "prose, json, weather, time, prose and call"),
+        ({"tool_choice": "none"}, "prose, json"),
+        ({"tool_choice": "required"}, "weather, time, both"),
+        ({"tool_choice": "required", "parallel_tool_calls": False}, "weather, time"),
+        ({"tool_choice": {"type": "function", "function": {"name": "weather"}}}, "weather"),
+        ({"tool_choice": {"type": "function", "name": "weather"}}, "weather"),
+        ({"tool_choice": {"type": "allowed_tools", "allowed_tools": ONLY_CLOCK}}, "time"),
+        ({"response_format": JSON_SCHEMA}, "json, weather, time, both"),
+        ({"response_format": {"type": "json_object"}, "tool_choice": "none"}, "json"),
+    ],
+)
+def test_a_request_decides_what_may_come(client, request_, allowed):
+    constraint = Tools([WEATHER, CLOCK], **request_)
+    fitting = [name for name, each in OUTPUTS.items() if message_of(client, constraint, each)]
+    assert ", ".join(fitting) == allowed
+
+
+@pytest.mark.parametrize("format", ["hermes", "qwen3", "llama3", "qwen3_coder", "harmony"])
+def test_the_calls_of_random_walks_validate(client, format):
+    # Keys of a walk's own making, and a search for a pattern, would keep it from finishing.
+    schemas = json.dumps(TOOLS).replace('"properties"', '"additionalProperties":false,"properties"')
+    schemas = json.loads(schemas.replace("[A-C]{2}-[0-9]", "^[A-C]{2}$"))
+    tools = [{"name": name, "parameters": schema} for name, schema in schemas.items()]
+    constraint = Tools(tools, format=format, tool_choice="required")
+    walks = [
+        TOY.open(client, constraint, temperature=1, seed=i, max_tokens=1500) for i in range(12)
+    ]
+    logits = np.zeros((len(walks), len(TOY.pieces)), np.float32)
+    logits[:, TOY.ids(*ENDS, "<|end|>", "</think>", "</parameter>", *'"}],')] = 5
+    while running := [each for each in walks if each.finish is None]:
+        assert not any(result.error for result in client.step(running, logits[: len(running)]))
+    for walk in walks:
+        calls = walk.message().tool_calls
+        assert calls
+        for call in calls:
+            jsonschema.validate(json.loads(call.arguments), schemas[call.name])
+
+
+def test_a_custom_tool_takes_its_text_as_input(client):
+    grammar = {"type": "grammar", "grammar": {"syntax": "regex", "definition": "[0-9]+"}}
+    constraint = Tools([{"type": "custom", "custom": {"name": "dial", "format": grammar}}])
+    assert message_of(client, constraint, hermes(ToolCall("dial", '{"input":"112"}')))
+    assert not message_of(client, constraint, hermes(ToolCall("dial", '{"input":"112!"}')))
+
+
+def test_a_budget_ends_the_reasoning(client):
+    constraint = Tools([CLOCK], format="qwen3", reasoning_budget=4)
+    assert message_of(client, constraint, "<think>abc</think>Hi") == ("abc", "Hi", [])
+    assert not message_of(client, constraint, "<think>abcd</think>Hi")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"format": "gpt"}, "format is 'gpt'; it must be 'hermes' or"),
+        ({"tools": [CLOCK, CLOCK]}, r"tools\[1\] has the name 'time/now', as an earlier"),
+        ({"tools": [{"name": 'a"b'}]}, "cannot spell"),
+        ({"tools": [{"name": "a", "input_schema": CITY}]}, "not in OpenAI's shape"),
+        ({"tools": [], "tool_choice": "required"}, "no tool to call"),
+        ({"tool_choice": "any"}, "tool_choice is 'any'"),
+        ({"tool_choice": {"type": "function", "name": "x"}}, "'x', which is not among the tools"),
+        ({"response_format": CITY}, "response_format has no type"),
+        ({"reasoning_budget": 5}, "has no reasoning"),
+    ],
+)
+def test_a_bad_request_is_refused(arguments, words):
+    with refused("INVALID_ARGUMENT", words):
+        Tools(**{"tools": [CLOCK], **arguments})
+
+
+def test_a_message_follows_rewinds_and_forks(client):
+    opened = TOY.open(client, Tools([WEATHER, CLOCK]))
+    opened.append(tokens_of(hermes(OSLO) + hermes(NOW)))
+    fork = opened.fork()
+    opened.rewind(5)
+    assert opened.message().tool_calls == [OSLO]
+    assert fork.message().tool_calls == [OSLO, NOW]
+
+
+def test_a_stop_string_that_ends_a_call_keeps_it(client):
+    message = message_of(client, Tools([WEATHER]), hermes(OSLO), stop=["</tool_call>"])
+    assert message.tool_calls == [OSLO]
+
+
+def test_other_constraints_give_a_message_too(client):
+    assert message_of(client, None, "Hi.") == ("", "Hi.", [])
+    assert message_of(client, Reasoning(logitd.Regex("1")), "Hmm</think>\n1") == ("Hmm", "1", [])
+    wrapped = Reasoning(Tools([CLOCK]))
+    assert message_of(client, wrapped, f"Hmm</think>{hermes(NOW)}") == ("Hmm", "", [NOW])
+
+
+def test_so_does_the_asyncio_client(server):
+    async def run():
+        async with logitd.AsyncClient(server.address) as client:
+            opened = await client.open(TOY.vocabulary, constraint=Tools([CLOCK]))
+            await opened.append(tokens_of(hermes(NOW)))
+            return await opened.message()
+
+    assert asyncio.run(run()).tool_calls == [NOW]
+
+
+def styled(style):
+    return of("json_schema", json_schema=CITY, style=style)
+
+
+def glm(key, value):
+    return f"<arg_key>{key}</arg_key><arg_value>{value}</arg_value>"
+
+
+KIMI_CALL = sequence(DIGITS, text('"<|sep|>'), styled("kimi_k3_xml"))
+KIMI = tag('<|open|>call tool="weather" index="', KIMI_CALL, "<|close|>call<|sep|>")
+
+
+@pytest.mark.parametrize(
+    ("format", "output", "expected"),
+    [
+        (
+            sequence(tag("", ANY, "</think>"), ANY, KIMI),
+            'Hmm</think>So<|open|>call tool="weather" index="1"<|sep|><|open|>argument key="city" '
+            'type="string"<|sep|>Oslo<|close|>argument<|sep|><|open|>argument key="days" '
+            'type="number"<|sep|>2<|close|>argument<|sep|><|close|>call<|sep|>',
+            Message("Hmm", "So", [OSLO]),
+        ),
+        (
+            KIMI,
+            '<|open|>call tool="weather" index="1"<|sep|><|close|>call<|sep|>',
+            Message("", "", [ToolCall("weather", "{}")]),
+        ),
+        (
+            tag("<|tool_call>call:weather", styled("gemma"), "<tool_call|>"),
+            '<|tool_call>call:weather{city:<|"|>Oslo<|"|>,days:2}<tool_call|>',
+            Message("", "", [OSLO]),
+        ),
+        (
+            tag("<tool_call>weather", ANY, "</tool_call>"),
+            f"<tool_call>weather{glm('city', 'Oslo')}{glm('days', 2)}</tool_call>",
+            Message("", "", [OSLO]),
+        ),
+        (
+            tag("<|channel|>analysis to=python<|message|>", ANY, "<|call|>"),
+            '<|channel|>analysis to=python<|message|>print("")<|call|>',
+            Message("", "", [ToolCall("python", '{"input":"print(\\u0022\\u0022)"}')]),
+        ),
+        (
+            of("triggered_tags", triggers=["[["], tags=[tag("[[weather]]", styled("json"), "!")]),
+            f"So [[weather]]{OSLO.arguments}!",
+            Message("", "So", [OSLO]),
+        ),
+        (
+            tag("<answer>", styled("json"), "</answer>"),
+            "<answer>{}</answer>",
+            Message("", "{}", []),
+        ),
+    ],
+)
+def test_a_structural_tag_gives_its_message(client, format, output, expected):
+    assert message_of(client, from_structural_tag({"format": format}), output) == expected
