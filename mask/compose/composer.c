@@ -149,7 +149,7 @@ uint32_t ld_compose(struct ld_composer *composer, struct ld_node node) {
     }
     node.ids = NULL;
     node.id_count = 0;
-    bool is_added =
-        ld_meter_ok(meter) && ld_meter_allocated(meter, LD_ARRAY_PUSH(&composer->nodes, node));
+    bool is_added = ld_meter_memory(meter, sizeof node) &&
+                    ld_meter_allocated(meter, LD_ARRAY_PUSH(&composer->nodes, node));
     return is_added ? (uint32_t)composer->nodes.count - 1 : 0;
 }

@@ -75,12 +75,12 @@ static ld_state unless_excluded(const struct free_text *text, struct place place
     return has_stopped(text, place) && !has_fired(text, place) ? LD_DEAD : state_of(place);
 }
 
-struct ld_found ld_free_text_fired(const struct ld_recogniser *text, ld_state state) {
-    return found_by(self_of(text)->trigger_search, place_of(state).trigger);
+struct ld_found ld_free_text_fired(const struct ld_recogniser *recogniser, ld_state state) {
+    return found_by(self_of(recogniser)->trigger_search, place_of(state).trigger);
 }
 
-uint32_t ld_free_text_progress(const struct ld_recogniser *text, ld_state state) {
-    const struct ld_search *search = self_of(text)->trigger_search;
+uint32_t ld_free_text_progress(const struct ld_recogniser *recogniser, ld_state state) {
+    const struct ld_search *search = self_of(recogniser)->trigger_search;
     return search == NULL ? 0 : ld_search_depth(search, place_of(state).trigger);
 }
 
@@ -92,9 +92,9 @@ static uint32_t search_through(const struct ld_search *search, struct ld_bytes m
     return state;
 }
 
-bool ld_free_text_repeats(const struct ld_recogniser *text, size_t trigger) {
-    const struct ld_search *search = self_of(text)->trigger_search;
-    return ld_search_found(search, search_through(search, self_of(text)->triggers[trigger]))
+bool ld_free_text_repeats(const struct ld_recogniser *recogniser, size_t trigger) {
+    const struct ld_search *search = self_of(recogniser)->trigger_search;
+    return ld_search_found(search, search_through(search, self_of(recogniser)->triggers[trigger]))
                .index != trigger;
 }
 

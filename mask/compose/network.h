@@ -194,7 +194,7 @@ ld_state ld_network_number(struct ld_front *front);
 /* elements.c */
 /* Appends the element for a node whose children have theirs. */
 void ld_element_add(struct ld_composer *composer, const struct ld_node *node);
-const struct ld_gate *ld_element_gate(struct ld_network *network, uint32_t element);
+const struct ld_gate *ld_element_gate(struct ld_network *network, uint32_t index);
 
 /* leaves.c */
 struct ld_leaf *ld_leaf_get(struct ld_composer *composer, const struct ld_node *node);

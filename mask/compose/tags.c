@@ -108,7 +108,10 @@ uint32_t ld_lower_tags(struct ld_composer *composer, const struct ld_tags *tags)
                              tags->tag_count, tags->trigger_count, LD_MAX_SOUGHT_COUNT);
     }
     struct ld_bytes *written = ld_composer_allocate(composer, tags->tag_count, sizeof *written);
-    for (size_t i = 0; written != NULL && i < tags->tag_count; i++) {
+    if (written == NULL) {
+        return 0;
+    }
+    for (size_t i = 0; i < tags->tag_count; i++) {
         written[i] = tags->tags[i].begin;
     }
     const struct ld_bytes *begins =

@@ -10,7 +10,8 @@
 #include "mask/compose/network.h"
 
 enum {
-    MEMORY_PER_READING = 64 /* its share of the table */
+    MEMORY_PER_READING = 64, /* its share of the table */
+    WORK_PER_MARK = 8,       /* so that the limit on work bounds the list of them too */
 };
 
 /* Gives a front the threads of a state, with the histories that they had there. */
@@ -42,7 +43,7 @@ static size_t list_marks(struct ld_front *front, uint32_t thread) {
     for (uint32_t event = latest; event != 0; event = events[event - 1].previous) {
         count++;
     }
-    if (!ld_meter_work(network->recogniser.meter, count) ||
+    if (!ld_meter_work(network->recogniser.meter, WORK_PER_MARK * count) ||
         !ld_meter_allocated(network->recogniser.meter, LD_ARRAY_RESERVE(&network->marks, count))) {
         return 0;
     }
