@@ -4,6 +4,7 @@
 
 #include "base/bitset.h"
 #include "mask/compose/marker.h"
+#include "mask/tokens/assembly.h"
 #include "mask/tokens/nodes.h"
 #include "mask/tokens/walk.h"
 
@@ -134,18 +135,20 @@ static struct place search_text(const struct free_text *text, ld_state state, ui
     return search_on(text, place_of(state), byte == LD_CODE_LEAD ? NEVER_IN_MARKERS : byte);
 }
 
+/* False if the byte starts a character too many. */
+static bool count_byte(struct place *place, uint8_t byte) {
+    if (place->owed > 0 && (byte & 0xC0) == 0x80) {
+        place->owed--;
+        return true;
+    }
+    place->owed = (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
+    return place->trigger-- > 0;
+}
+
 static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
     const struct free_text *text = self_of(recogniser);
     struct place place = search_text(text, state, byte);
-    if (text->is_counted && place.owed > 0 && (byte & 0xC0) == 0x80) {
-        place.owed--;
-    } else if (text->is_counted) {
-        if (place.trigger-- == 0) {
-            return LD_DEAD;
-        }
-        place.owed = (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
-    }
-    return unless_excluded(text, place);
+    return text->is_counted && !count_byte(&place, byte) ? LD_DEAD : unless_excluded(text, place);
 }
 
 static ld_state step_special(struct ld_recogniser *recogniser, ld_state state, uint32_t token) {
@@ -214,27 +217,70 @@ static void list_stoppers(struct ld_mask_builder *builder, const void *context,
     free(finder.tokens.items);
 }
 
+/* Names the searches' place, whatever the count. */
+static struct ld_key key_of_searches(const struct free_text *text, ld_state state) {
+    struct place place = place_of(state);
+    return ld_key_with(
+        text->key, text->is_counted ? state_of((struct place){.exclude = place.exclude}) : state);
+}
+
+static const struct ld_trie *stoppers_from(const struct free_text *text, ld_state state,
+                                           struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type type = {.step = step_to_stop, .is_match = is_stop};
+    struct stop_finder finder = {{&type, text->recogniser.meter, state}, .text = text};
+    return ld_mask_shared_trie(builder, key_of_searches(text, state), list_stoppers, &finder);
+}
+
 const struct ld_trie *ld_free_text_add_most(struct ld_recogniser *recogniser, ld_state state,
                                             struct ld_mask_builder *builder) {
-    static const struct ld_recogniser_type type = {.step = step_to_stop, .is_match = is_stop};
     const struct free_text *text = self_of(recogniser);
-    struct place place = place_of(state);
-    if (text->is_counted && place.trigger < ld_mask_longest_piece(builder)) {
+    if (text->is_counted && place_of(state).trigger < ld_mask_longest_piece(builder)) {
         return NULL;
     }
-    state = text->is_counted ? state_of((struct place){.exclude = place.exclude}) : state;
-    struct ld_key key = ld_key_with(text->key, state);
-    struct stop_finder finder = {{&type, recogniser->meter, state}, .text = text};
-    const struct ld_trie *stoppers = ld_mask_shared_trie(builder, key, list_stoppers, &finder);
-    ld_mask_add_all_but(builder, key, stoppers);
+    const struct ld_trie *stoppers = stoppers_from(text, state, builder);
+    ld_mask_add_all_but(builder, key_of_searches(text, state), stoppers);
     return stoppers;
 }
 
+static bool fits(struct ld_bytes piece, struct place place) {
+    size_t taken = piece.size <= place.trigger ? piece.size : 0;
+    while (taken < piece.size && count_byte(&place, piece.data[taken])) {
+        taken++;
+    }
+    return taken == piece.size;
+}
+
+static void add_fitting(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    const struct ld_index *index = ld_mask_index(builder);
+    uint32_t *bits =
+        ld_meter_work(recogniser->meter, index->size / 4) ? ld_mask_new_bits(builder) : NULL;
+    if (bits == NULL) {
+        return;
+    }
+    for (uint32_t token = 0; token < index->size; token++) {
+        if (index->roles[token] == LD_ROLE_TEXT &&
+            fits(ld_index_piece(index, token), place_of(state))) {
+            ld_bitset_add(bits, token);
+        }
+    }
+    ld_mask_add_bits(builder, bits);
+    free(bits);
+}
+
+/* Only counted text near its limit comes here. What fits the count is the same for any excludes. */
 static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_mask_builder *builder) {
-    const struct free_text *text = self_of(recogniser);
-    struct ld_key key = ld_key_with(ld_key_with(text->key, text->is_counted), state);
-    ld_mask_add_shared(builder, key, recogniser, state, ld_mask_walk_all);
+    struct place count = place_of(state);
+    count.exclude = LD_SEARCH_START;
+    struct ld_key key = {{(uintptr_t)recogniser->type, state_of(count)}};
+    struct ld_mask_mark mark = ld_mask_mark(builder);
+    ld_mask_add_shared(builder, key, recogniser, state, add_fitting);
+    ld_ids excluded = {0};
+    ld_mask_list_subtree(builder, stoppers_from(self_of(recogniser), state, builder), LD_TRIE_ROOT,
+                         &excluded);
+    ld_mask_take_back(builder, mark, &excluded);
+    free(excluded.items);
 }
 
 static void destroy(struct ld_recogniser *recogniser) {

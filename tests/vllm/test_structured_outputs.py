@@ -91,9 +91,11 @@ def test_under_a_reasoning_parser_the_structure_follows_the_thought(model, serve
         "Say:<think></think>": "yes",
     }
     (x,), (end,) = model.tokenizer.encode("x"), model.tokenizer.encode("</think>")
-    # The bias has it write x until the bad word stops that, and then end the thought.
+    # The bias has it write x until the bad word stops that, and then end the thought. Whitespace
+    # may follow that, so it favours the answer too.
+    (y,) = model.tokenizer.encode("y")
     given = {
-        "logit_bias": {x: 90.0, end: 60.0},
+        "logit_bias": {x: 90.0, end: 60.0, y: 30.0},
         "bad_words": ["xxxx"],
         "skip_special_tokens": False,
     }

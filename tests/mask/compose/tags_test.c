@@ -108,6 +108,20 @@ static void no_text_passes_for_a_special_token(void **state) {
     ld_matcher_free(matcher);
 }
 
+static void counted_text_has_exact_masks_inside_characters(void **state) {
+    struct ld_bytes exclude = ld_bytes_of("ab");
+    const struct ld_node nodes[] = {
+        {LD_NODE_TEXT, .strings = &exclude, .string_count = 1, .has_max = true, .max = 4},
+        {LD_NODE_LITERAL, .text = ld_bytes_of("</think>")},
+        {LD_NODE_SEQUENCE, .children = (uint32_t[]){0, 1}, .child_count = 2},
+    };
+    struct ld_constraint_source source = {
+        .language = {LD_LANGUAGE_COMPOSITION, .nodes = nodes, .node_count = 3}};
+    assert_exact_along(*state, &source, ld_bytes_of("é日a😀</think>"));
+    assert_false(matches(*state, &source, "é日a😀a</think>"));
+    assert_false(matches(*state, &source, "ab</think>"));
+}
+
 static void faults_are_refused_with_their_place(void **state) {
     struct ld_tag tags[] = {tag_of("<a>", LD_LANGUAGE_ANY, "", "</a>"), {.begin = {0}}};
     const struct {
@@ -165,6 +179,7 @@ int main(void) {
         cmocka_unit_test(json_content_hands_over_inside_a_token),
         cmocka_unit_test(the_piece_of_a_special_token_stands_for_the_token),
         cmocka_unit_test(no_text_passes_for_a_special_token),
+        cmocka_unit_test(counted_text_has_exact_masks_inside_characters),
         cmocka_unit_test(faults_are_refused_with_their_place),
         cmocka_unit_test(triggers_must_start_the_begins),
         cmocka_unit_test(counts_and_sizes_are_limited),
