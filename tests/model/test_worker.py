@@ -92,11 +92,12 @@ def test_a_sequence_ends_with_an_error_at_the_models_context(client, model, monk
         run(model, client, [client.open(model.vocabulary)])
 
 
-def test_the_demo_shows_tokens_and_a_probability_for_each_value(server):
+def test_the_demo_shows_tokens_a_probability_for_each_value_and_a_call(server):
     demo = [sys.executable, ROOT / "clients/python/examples/demo.py", "--address", server.address]
     shown = subprocess.run(demo, capture_output=True, text=True, timeout=600, check=True).stdout
     assert len(re.findall(r"^  '.*' +[\d.]+% [#.]{10}  '.*%$", shown, re.MULTILINE)) > 5
-    form, _ = json.JSONDecoder().raw_decode(shown, shown.rindex("{"))
+    assert shown.endswith("Parsed: get_weather(city='Oslo')\n")
+    form, _ = json.JSONDecoder().raw_decode(shown, shown.rindex("{", 0, shown.index("Calling")))
     assert list(form) == ["name", "age", "job", "city", "pets"]
     for key, value in form.items():
         assert re.search(rf"^  {key} +{re.escape(json.dumps(value))} +[\d.]+%", shown, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Runs a small model through logitd: streamed tokens, a batch, and a JSON Schema."""
+"""Runs a small model through logitd: streamed tokens, a batch, a JSON Schema and a tool call."""
 
 from __future__ import annotations
 
@@ -44,6 +44,23 @@ SCHEMA = {
     "required": ["name", "age", "job", "city", "pets"],
     "additionalProperties": False,
 }
+CITY = {"type": "string", "maxLength": 20}
+TOOLS = [
+    {
+        "type": "function",
+        "function": {
+            "name": name,
+            "parameters": {
+                "properties": {"city": CITY},
+                "required": ["city"],
+                "additionalProperties": False,
+            },
+        },
+    }
+    for name in ("get_weather", "get_time")
+]
+QUESTION = "Tools: get_weather(city), get_time(city). What is the weather in Oslo?"
+CALL = (f"{QUESTION} Call a tool.", f"{QUESTION}\n")
 
 
 class Demo:
@@ -84,6 +101,15 @@ class Demo:
         for key, spelling in values(results):
             value = json.dumps(json.loads(sequence.text)[key], ensure_ascii=False)
             print(f"  {key:<6}{value:<23} {gauge(spelling)}")
+
+    def call_tool(self) -> None:
+        heading("Calling a tool", self.wording(CALL))
+        constraint = logitd.Tools(TOOLS, tool_choice="required", parallel_tool_calls=False)
+        sequence = self.open(CALL, constraint=constraint, temperature=0)
+        print(indent("".join(result.text for result in self.run(sequence))))
+        (call,) = sequence.message().tool_calls
+        arguments = ", ".join(f"{k}={v!r}" for k, v in json.loads(call.arguments).items())
+        print(f"\n  Parsed: {call.name}({arguments})")
 
     def wording(self, prompt: tuple[str, str]) -> str:
         return prompt[0] if self.tokenizer.chat_template else prompt[1]
@@ -174,6 +200,7 @@ def main() -> None:
             demo.stream(STORY if arguments.prompt is None else (arguments.prompt,) * 2)
             demo.batch()
             demo.fill_in()
+            demo.call_tool()
             if drawn := client.statistics().drawn_rows:
                 print(f"\n==> {drawn} tokens were drawn on the GPU", file=sys.stderr)
     except logitd.Error as error:
