@@ -17,6 +17,7 @@ from manual import check_examples
         "docs/beams.md",
         "docs/catalogs.md",
         "docs/speculation.md",
+        "docs/tool-calling.md",
     ],
 )
 def test_the_examples_print_what_the_page_shows(server, capsys, page):

@@ -15,7 +15,7 @@ import logitd
 from harness import Server
 
 GOOD = ("A prompt", {"seed": 1, "max_tokens": 8, "ignore_eos": True})
-SEQUENCE = {"type": "sequence", "elements": [{"type": "const_string", "value": "a"}]}
+NO_VALUE = {"type": "json_schema", "json_schema": {"type": "string", "enum": [1]}}
 
 
 def structured(**fields):
@@ -28,7 +28,7 @@ def expected_tokens(model, client):
 
 @pytest.mark.parametrize("ahead", [False, True], ids=["in turn", "ahead"])
 def test_a_refused_request_ends_alone_and_the_cause_is_logged(model, server, client, caplog, ahead):
-    tag = json.dumps({"type": "structural_tag", "format": SEQUENCE})
+    tag = json.dumps({"type": "structural_tag", "format": NO_VALUE})
     dead_end = {"allowed_token_ids": [3], "prompt_logprobs": 1}
     cases = {
         "thinking_token_budget": {"thinking_token_budget": 4},
@@ -36,7 +36,7 @@ def test_a_refused_request_ends_alone_and_the_cause_is_logged(model, server, cli
         "disable_additional_properties": structured(json={}, disable_additional_properties=True),
         "templates are not supported": structured(grammar='start: list{"a"}'),
         "ignore_eos": structured(regex="a") | {"ignore_eos": True},
-        "sequence": structured(structural_tag=tag),
+        "in the structural tag": structured(structural_tag=tag),
         "no value satisfies it": structured(json={"type": "string", "enum": [1]}),
         "nothing is allowed at position 0": structured(regex="a") | dead_end,
     }
