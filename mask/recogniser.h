@@ -53,6 +53,9 @@ struct ld_recogniser_type {
      * tokens that it takes, and says whether there are any; `builder` may be NULL. */
     bool (*add_whole_tokens)(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder);
+    /* Optional, with `add_whole_tokens`. Whether the state takes the token as a whole and in no
+     * other way, although it might take its bytes. */
+    bool (*reserves)(struct ld_recogniser *recogniser, ld_state state, uint32_t token);
     /* Optional, for a language that counts tokens. What the state becomes where the bytes of a
      * token end, which is never LD_DEAD. */
     ld_state (*end_token)(struct ld_recogniser *recogniser, ld_state state);

@@ -195,6 +195,19 @@ static void take_bytes(struct ld_front *fronts, struct ld_bytes piece, uint32_t 
     }
 }
 
+static void drop_reserving(struct ld_front *front, uint32_t token) {
+    size_t kept = 0;
+    for (size_t i = 0; i < front->threads.count; i++) {
+        struct ld_thread thread = front->threads.items[i];
+        struct ld_recogniser *leaf = ld_frame_at(front->network, thread.frame)->recogniser;
+        if (leaf == NULL || leaf->type->reserves == NULL ||
+            !leaf->type->reserves(leaf, thread.state, token)) {
+            front->threads.items[kept++] = thread;
+        }
+    }
+    front->threads.count = kept;
+}
+
 struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
                                     uint32_t token) {
     uint32_t length = (uint32_t)trail->length + 1;
@@ -214,6 +227,7 @@ struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_
     if (last->met_thought) {
         note_thought(&head, 0, piece.size > 0 ? (uint32_t)piece.size : 1);
     }
+    drop_reserving(first, token);
     take_bytes(first, piece, length, last, &head);
     const struct ld_reading *reading = read_front(last, &head, true);
     return footprint_of(network, ld_network_number(last), token, reading);

@@ -14,7 +14,7 @@ static uint32_t read_plain(struct ld_lexer *lexer) {
     return next.character;
 }
 
-static uint32_t read_hex(struct ld_lexer *lexer, const uint8_t *escape, int digits) {
+uint32_t ld_lexer_read_hex(struct ld_lexer *lexer, const uint8_t *escape, int digits) {
     uint32_t character = 0;
     for (int i = 0; i < digits; i++, lexer->at++) {
         int digit = ld_hex_value(ld_lexer_peek(lexer, 0));
@@ -42,7 +42,7 @@ static uint32_t read_character(struct ld_lexer *lexer) {
     }
     uint32_t letter = read_plain(lexer);
     if (letter == 'x' || letter == 'u' || letter == 'U') {
-        return read_hex(lexer, escape, letter == 'x' ? 2 : letter == 'u' ? 4 : 8);
+        return ld_lexer_read_hex(lexer, escape, letter == 'x' ? 2 : letter == 'u' ? 4 : 8);
     }
     const char *name = letter > 0 && letter < 0x80 ? strchr(names, (int)letter) : NULL;
     if (name != NULL) {

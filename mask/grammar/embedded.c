@@ -187,7 +187,17 @@ bool ld_embedded_has_token(const struct ld_embeddings *embeddings, uint32_t labe
            has_token(embeddings->index, set, token);
 }
 
-struct listing {
+bool ld_embedded_has_marker(const struct ld_embeddings *embeddings, uint32_t label,
+                            uint32_t token) {
+    if (!ld_embedded_has_token(embeddings, label, token) ||
+        ld_embedding_of(embeddings, label)->is_complement) {
+        return false;
+    }
+    struct ld_bytes piece = ld_index_piece(embeddings->index, token);
+    return piece.size > 2 && piece.data[0] == '<' && piece.data[piece.size - 1] == '>';
+}
+
+struct set_listing {
     struct ld_recogniser base; /* only passed back */
     const struct ld_embedding *set;
 };
@@ -195,7 +205,7 @@ struct listing {
 static void list_text_tokens(struct ld_recogniser *listing, ld_state state,
                              struct ld_mask_builder *builder) {
     (void)state;
-    const struct ld_embedding *set = ((struct listing *)listing)->set;
+    const struct ld_embedding *set = ((struct set_listing *)listing)->set;
     const struct ld_index *index = builder->index;
     uint32_t *bits = ld_mask_new_bits(builder);
     for (uint32_t token = 0; bits != NULL && token < index->size; token++) {
@@ -238,7 +248,7 @@ bool ld_embedded_add_set(struct ld_embeddings *embeddings, uint32_t label,
                          struct ld_mask_builder *builder) {
     const struct ld_embedding *embedding = ld_embedding_of(embeddings, label);
     if (embedding->has_text_tokens && builder != NULL) {
-        struct listing listing = {.set = embedding};
+        struct set_listing listing = {.set = embedding};
         ld_mask_add_shared(builder, embedding->key, &listing.base, label, list_text_tokens);
     }
     return embedding->has_text_tokens;

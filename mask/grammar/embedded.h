@@ -38,9 +38,10 @@ struct ld_embeddings {
     LD_ARRAY(struct ld_embedded_state) states; /* by label */
     struct ld_table labels;
     size_t set_count;
-    bool has_text_or_end; /* some set has a token that is not special */
-    ld_ids named;         /* the special and end tokens that are in some set, each once */
-    uint32_t *is_named;   /* the same as a bitset */
+    bool reserves_markers; /* one that a set lists is not also text, where that set can come */
+    bool has_text_or_end;  /* some set has a token that is not special */
+    ld_ids named;          /* the special and end tokens that are in some set, each once */
+    uint32_t *is_named;    /* the same as a bitset */
 };
 
 static inline bool ld_label_is_term(uint32_t label) {
@@ -66,6 +67,8 @@ uint32_t ld_embed_tokens(struct ld_embeddings *embeddings, const struct ld_range
 uint32_t ld_embedded_step(struct ld_embeddings *embeddings, uint32_t label, uint8_t byte);
 bool ld_embedded_is_match(const struct ld_embeddings *embeddings, uint32_t label);
 bool ld_embedded_has_token(const struct ld_embeddings *embeddings, uint32_t label, uint32_t token);
+/* Whether the set lists the token, and it is written like <think>. */
+bool ld_embedded_has_marker(const struct ld_embeddings *embeddings, uint32_t label, uint32_t token);
 void ld_embedded_next_bytes(const struct ld_embeddings *embeddings, uint32_t label,
                             struct ld_byte_set *bytes);
 /* Adds the text tokens of a set, and says whether there are any. The builder may be NULL. */

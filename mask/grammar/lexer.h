@@ -68,6 +68,9 @@ struct ld_bytes ld_lexer_read_name(struct ld_lexer *lexer);
 /* Leaves `count` as it is, and is false, when there are no digits. */
 bool ld_lexer_read_count(struct ld_lexer *lexer, uint32_t *count);
 
+/* The character that an escape gives in so many digits, which come next. */
+uint32_t ld_lexer_read_hex(struct ld_lexer *lexer, const uint8_t *escape, int digits);
+
 /* The rule with the name, which is added if it is new. */
 uint32_t ld_lexer_rule(struct ld_lexer *lexer, struct ld_bytes name);
 /* Fails if a rule from `first` on is not defined. */

@@ -72,6 +72,17 @@ static ld_state end_token(struct ld_recogniser *recogniser, ld_state state) {
     return ld_chart_count_token(chart_of(recogniser), (uint32_t)state);
 }
 
+static bool reserves(struct ld_recogniser *recogniser, ld_state state, uint32_t token) {
+    struct ld_item_set closure = closure_of(recogniser, state);
+    for (uint32_t i = closure.count; i-- > 0 && !ld_label_is_term(closure.items[i].label);) {
+        if (ld_embedded_has_marker(&chart_of(recogniser)->embeddings, closure.items[i].label,
+                                   token)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool add_whole_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder) {
     struct ld_item_set closure = closure_of(recogniser, state);
@@ -111,6 +122,7 @@ static struct ld_recogniser_type type_of(const struct ld_chart *chart) {
         .next_specials = next_specials,
         .add_tokens = ld_parser_add_tokens,
         .add_whole_tokens = chart->embeddings.has_text_or_end ? add_whole_tokens : NULL,
+        .reserves = chart->embeddings.reserves_markers ? reserves : NULL,
         .end_token = chart->network.has_budgets ? end_token : NULL,
         .free = free_grammar,
     };

@@ -6,21 +6,6 @@
 
 /* ---- Strings ---- */
 
-static uint32_t read_hex(struct ld_lexer *lexer, int digits) {
-    const uint8_t *escape = lexer->at - 2;
-    uint32_t character = 0;
-    for (int i = 0; i < digits; i++, lexer->at++) {
-        int digit = ld_hex_value(ld_lexer_peek(lexer, 0));
-        if (digit < 0) {
-            ld_lexer_fail(lexer, escape, LD_INVALID_ARGUMENT, "\\%c needs %d hexadecimal digits",
-                          escape[1], digits);
-            return 0;
-        }
-        character = character * 16 + (uint32_t)digit;
-    }
-    return character;
-}
-
 /* Takes JSON's escapes and Python's. As in Python, any other backslash stands for itself. */
 static uint32_t read_escape(struct ld_lexer *lexer) {
     static const char names[] = "nrtbf\"'\\/";
@@ -34,12 +19,15 @@ static uint32_t read_escape(struct ld_lexer *lexer) {
     if (ld_byte_is_among(letter, names)) {
         return (uint8_t)named[strchr(names, letter) - names];
     }
-    uint32_t character = read_hex(lexer, letter == 'x' ? 2 : letter == 'u' ? 4 : 8);
+    uint32_t character = ld_lexer_read_hex(lexer, escape,
+                                           letter == 'x'   ? 2
+                                           : letter == 'u' ? 4
+                                                           : 8);
     if (character >> 10 == 0xD800 >> 10 && ld_lexer_take(lexer, "\\u")) {
-        uint32_t low = read_hex(lexer, 4) - 0xDC00;
+        uint32_t low = ld_lexer_read_hex(lexer, escape, 4) - 0xDC00;
         character = low < 0x400 ? 0x10000 + ((character - 0xD800) << 10) + low : character;
     }
-    if (character > LD_MAX_CHARACTER || character >> 11 == 0xD800 >> 11) {
+    if (character >> 11 == 0xD800 >> 11) {
         ld_lexer_fail(lexer, escape, LD_INVALID_ARGUMENT, "this escape is no Unicode character");
         return 0;
     }

@@ -181,6 +181,9 @@ uint32_t ld_lark_read_grammar(struct ld_lark_reader *reader) {
 
 bool ld_lark_parse(struct ld_grammar *grammar, struct ld_bytes text) {
     struct ld_lark_reader reader = {.lexer = ld_lexer_start(text, grammar)};
+    /* To llguidance Qwen3's </think> is special, so the thought before it does not take it for
+     * text. */
+    grammar->embeddings->reserves_markers = true;
     ld_lark_read_grammar(&reader);
     if (ld_lark_peek(&reader) >= 0) {
         ld_lexer_fail(&reader.lexer, reader.lexer.at, LD_INVALID_ARGUMENT,

@@ -13,7 +13,7 @@ static bool words_end_alike(struct ld_words words, uint32_t *character) {
 static bool operands_end_alike(const struct ld_pool *pool, const struct ld_term_node *node,
                                uint32_t *character) {
     for (uint32_t i = 0; i < node->list.count; i++) {
-        uint32_t own;
+        uint32_t own = 0;
         bool is_one = ld_term_only_last(pool, node->list.items[i], &own);
         if (node->kind == LD_KIND_OR && (!is_one || (i > 0 && own != *character))) {
             return false;

@@ -159,7 +159,7 @@ def test_a_lark_grammar_names_special_and_end_tokens_around_a_schema(client):
     toy.say(client, sequence, "a", "<|call|>", "{", "}")
     assert toy.allowed(client, sequence) == {"<|eom|>"}
     toy.say(client, sequence, "<|eom|>")
-    assert (sequence.text, sequence.matches) == ("a{}", True)
+    assert (sequence.text, sequence.finish, sequence.matches) == ("a{}", "stop", True)
 
 
 def test_a_grammar_may_be_left_recursive_and_ambiguous(client):

@@ -70,9 +70,23 @@ static void a_rule_ends_when_its_tokens_are_spent(void **state) {
     check_examples(*state, examples, LD_COUNT_OF(examples));
 }
 
+static void in_lark_a_marker_that_is_text_still_ends_the_text_before_it(void **state) {
+    (void)state;
+    static const struct token_example examples[] = {
+        {"start: /.*/ </t> \"1\"", {"a", "</t>", "1"}, {"a", "</t>", "a", "</t>", "1"}},
+        {"start: /.*/ <[3]> \"1\" /.+/", {"</t>", "1", "</t>"}, {"</t>", "</t>", "1", "a"}},
+        {"root ::= .* </t> \"1\"", {"</t>", "a", "</t>", "1"}, {"a", "1"}},
+    };
+    struct fixture fixture =
+        fixture_open(vocabulary_of((const char *const[]){"a", "1", "</t>", NULL}), NULL);
+    check_examples(&fixture, examples, LD_COUNT_OF(examples));
+    fixture_close(&fixture);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_is_taken_whole),
+        cmocka_unit_test(in_lark_a_marker_that_is_text_still_ends_the_text_before_it),
         cmocka_unit_test(a_rule_ends_when_its_tokens_are_spent),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
