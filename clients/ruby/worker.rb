@@ -59,10 +59,11 @@ end
 
 # With the output so far, this also rebuilds a sequence.
 def open_command(sequence, vocabulary, schema)
+  value = { json_schema: { schema: schema.b }, name: 'value' }
   { sequence: sequence.number,
     open: { vocabulary: { hash: vocabulary },
             parameters: { seed: sequence.number, temperature: 0.8, top_p: 0.95, max_tokens: 1000 },
-            constraint: { composition: { nodes: [{ json_schema: { schema: schema.b }, name: 'value' }] } },
+            constraint: { composition: { nodes: [value] } },
             output: sequence.output } }
 end
 
@@ -79,7 +80,9 @@ def take_rows(rows, batch)
   rows.rows.zip(rows.tokens, rows.spans, rows.finishes).filter_map do |row, token, cuts, finish|
     sequence = batch[row]
     sequence.output << token
-    spans = cuts.spans.map { |span| [span.part, texts.slice!(0, span.text_size).force_encoding('UTF-8')] }
+    spans = cuts.spans.map do |span|
+      [span.part, texts.slice!(0, span.text_size).force_encoding('UTF-8')]
+    end
     puts JSON.generate(sequence: sequence.number, token: token, text: spans.map(&:last).join,
                        spans: spans, finish: finish)
     sequence unless finish == :FINISH_UNSPECIFIED

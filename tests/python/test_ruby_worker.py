@@ -47,6 +47,7 @@ def finish(worker, read_already=b""):
     assert worker.returncode == 0, complaints
     outputs = {}
     for line in map(json.loads, (read_already + printed).splitlines()):
+        assert {part for part, text in line["spans"] if text} <= {"value"}
         outputs.setdefault(line["sequence"], []).append((line["token"], line["text"]))
     return outputs
 
