@@ -57,6 +57,7 @@ static struct ld_key with_leaf(struct ld_key key, const struct ld_language *lang
     key = ld_key_with(key, (uint64_t)language->json_style.arguments << 32 |
                                language->json_style.most_whitespace);
     key = with_text(ld_key_with_bytes(key, settings, sizeof settings), language->text);
+    key = language->is_xgrammar ? ld_key_with(key, true) : key;
     return ld_key_with_strings(key, language->strings, language->string_count);
 }
 

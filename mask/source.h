@@ -57,7 +57,8 @@ struct ld_language {
     struct ld_bytes text;           /* of a regex, grammar or schema */
     const struct ld_bytes *strings; /* for a schema, what its strings and keys may not hold */
     size_t string_count;
-    bool is_lark; /* a grammar is written in Lark, instead of GBNF */
+    bool is_lark;     /* a grammar is written in Lark, instead of GBNF */
+    bool is_xgrammar; /* a schema has the meaning that XGrammar gives it */
     struct ld_json_style json_style;
     struct ld_tags tags;
     const struct ld_node *nodes;

@@ -4,7 +4,10 @@
 #include "mask/arguments/narrow.h"
 
 #include "base/bitset.h"
+#include "mask/arguments/styles.h"
+#include "mask/json/recogniser.h"
 #include "mask/json/value.h"
+#include "mask/structural/schema.h"
 
 struct narrowing {
     struct ld_json_machine *machine;
@@ -205,8 +208,8 @@ static struct ld_schema_node *with_spelt_keys(struct narrowing *work,
     return copy;
 }
 
-bool ld_narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
-                      const struct ld_bytes *excludes, size_t exclude_count) {
+static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
+                          const struct ld_bytes *excludes, size_t exclude_count) {
     struct narrowing work = {machine, machine->pool, ld_json_meter(machine), .style = style};
     struct ld_slot root = *(struct ld_slot *)ld_json_record(machine, machine->recogniser.start);
     struct ld_bytes end = ld_bytes_of(style->value_end == NULL ? "" : style->value_end);
@@ -226,4 +229,25 @@ bool ld_narrow_schema(struct ld_json_machine *machine, const struct ld_style *st
     free(work.nodes.items);
     ld_table_free(&work.reached);
     return ld_meter_ok(work.meter);
+}
+
+struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
+                                             struct ld_meter *meter) {
+    struct ld_bytes text = language->text;
+    ld_buffer standard = {0};
+    if (language->is_xgrammar) {
+        standard = ld_standard_schema(text, meter);
+        text = (struct ld_bytes){standard.items, standard.count};
+    }
+    struct ld_recogniser *json =
+        ld_meter_ok(meter) ? ld_json_recogniser_new(text, language->json_style, meter) : NULL;
+    free(standard.items);
+    const struct ld_style *style = ld_style_of(language->json_style.arguments);
+    if (json != NULL && (style->value_end != NULL || language->string_count > 0) &&
+        !narrow_schema((struct ld_json_machine *)json, style, language->strings,
+                       language->string_count)) {
+        ld_recogniser_free(json);
+        return NULL;
+    }
+    return (struct ld_json_machine *)json;
 }

@@ -2,10 +2,9 @@
  * excludes, so that the JSON recogniser never leads where the text cannot follow. */
 #pragma once
 
-#include "mask/arguments/styles.h"
 #include "mask/json/machine.h"
 
-/* The machine must not have stepped yet. Fails the meter where that would leave some place of the
- * schema without a value. */
-bool ld_narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
-                      const struct ld_bytes *excludes, size_t exclude_count);
+/* The JSON recogniser of a schema, so narrowed. Returns NULL with the cause in the meter's error,
+ * as it does where some place of the schema would be left without a value. */
+struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
+                                             struct ld_meter *meter);

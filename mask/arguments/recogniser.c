@@ -4,7 +4,6 @@
 #include "base/utf8.h"
 #include "mask/arguments/narrow.h"
 #include "mask/arguments/states.h"
-#include "mask/json/recogniser.h"
 
 enum {
     /* What an entry costs in a table, which grows by doubling. */
@@ -213,19 +212,6 @@ static bool check_excludes(const struct ld_language *language, struct ld_meter *
     return true;
 }
 
-static struct ld_recogniser *compile_json(const struct ld_language *language,
-                                          struct ld_meter *meter) {
-    struct ld_recogniser *json =
-        ld_json_recogniser_new(language->text, language->json_style, meter);
-    if (json != NULL && language->string_count > 0 &&
-        !ld_narrow_schema((struct ld_json_machine *)json, ld_style_of(LD_ARGUMENTS_JSON),
-                          language->strings, language->string_count)) {
-        ld_recogniser_free(json);
-        return NULL;
-    }
-    return json;
-}
-
 struct ld_recogniser *ld_arguments_recogniser_new(const struct ld_language *language,
                                                   const struct ld_index *index,
                                                   struct ld_meter *meter) {
@@ -233,7 +219,7 @@ struct ld_recogniser *ld_arguments_recogniser_new(const struct ld_language *lang
         return NULL;
     }
     if (language->json_style.arguments == LD_ARGUMENTS_JSON) {
-        return compile_json(language, meter);
+        return (struct ld_recogniser *)ld_narrowed_json_new(language, meter);
     }
     struct ld_arguments_machine *machine = calloc(1, sizeof *machine);
     if (machine == NULL) {

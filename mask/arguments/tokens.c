@@ -3,13 +3,12 @@
  * schema leaves open, and a JSON container. Each takes the tokens that stay inside it from a shared
  * set, and walks only those that leave it. */
 #include "mask/json/tokens/tokens.h"
+#include "mask/arguments/gap.h"
 #include "mask/arguments/states.h"
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
 #include "mask/regex/tokens.h"
-
-#define WHITESPACE " \t\n\r"
 
 enum {
     /* Past these, the states of a key's pattern are not searched for one that runs out. */
@@ -32,18 +31,18 @@ static void walk_junctions(struct ld_mask_builder *builder, const struct ld_byte
     }
 }
 
-/* The tokens in which the text of a string or key is followed by something else. */
-static void walk_text_ends(struct ld_arguments_machine *machine, ld_state state,
+/* Walks the tokens in which the text that the instruction reads is followed by a marker, or by a
+ * margin if the text itself may refuse whitespace. */
+static void walk_text_ends(const struct ld_style *style, const struct ld_instruction *at,
+                           bool takes_whitespace, struct ld_recogniser *recogniser, ld_state state,
                            struct ld_mask_builder *builder) {
-    const struct ld_style *style = machine->transducer.style;
-    const struct ld_instruction *at = ld_arguments_set(machine, state)->threads[0].at;
     struct ld_byte_set any;
     memset(&any, 0xFF, sizeof any);
     const char end[] = {style->value_end[0], '\0'};
-    walk_junctions(builder, &any, at->opcode == LD_OP_KEY ? style->key_ends : end,
-                   &machine->recogniser, state);
-    if (at->opcode == LD_OP_STRING && at[2].opcode == LD_OP_MARGIN) {
-        walk_junctions(builder, &any, WHITESPACE, &machine->recogniser, state);
+    walk_junctions(builder, &any, at->opcode == LD_OP_KEY ? style->key_ends : end, recogniser,
+                   state);
+    if (at->opcode == LD_OP_STRING && at[2].opcode == LD_OP_MARGIN && !takes_whitespace) {
+        walk_junctions(builder, &any, LD_WHITESPACE, recogniser, state);
     }
 }
 
@@ -75,7 +74,7 @@ static void fill_string(struct ld_recogniser *recogniser, ld_state state,
     const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
     if (thread->at->opcode == LD_OP_STRING) {
         ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
-        walk_text_ends(machine, state, builder);
+        walk_text_ends(machine->transducer.style, thread->at, false, recogniser, state, builder);
     } else {
         ld_mask_walk_all(recogniser, state, builder);
     }
@@ -111,13 +110,18 @@ static void add_string(struct ld_arguments_machine *machine, struct ld_style_thr
 
 /* ---- Keys, and the strings of an array whose items differ ---- */
 
-/* Whether every start of a match starts endless others, so that none is lost by having come. */
-static bool never_runs_out(struct ld_pool *pool, ld_term term) {
+/* Whether every start of a match starts endless others, so that none is lost by having come. If so,
+ * it also finds whether whitespace can follow each. */
+static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_whitespace) {
+    *takes_whitespace = true;
     ld_term reached[MOST_KEY_TERMS] = {term};
     size_t count = 1;
     for (size_t i = 0; i < count; i++) {
         if (ld_term_count(pool, reached[i], LD_ENDLESS) < LD_ENDLESS) {
             return false;
+        }
+        for (const char *space = LD_WHITESPACE; *space != '\0'; space++) {
+            *takes_whitespace &= ld_term_step(pool, reached[i], (uint8_t)*space) != LD_TERM_EMPTY;
         }
         struct ld_edges edges = ld_term_edges(pool, reached[i]);
         for (uint32_t j = 0; j < edges.count; j++) {
@@ -164,38 +168,65 @@ static void next_named(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
-static const char *escaped_at(const struct ld_style *style, const struct ld_instruction *at) {
-    return at->opcode == LD_OP_KEY ? style->escaped : "";
+/* Reads the starts of a pattern's matches. */
+struct pattern {
+    struct ld_recogniser recogniser;
+    struct ld_pool *pool;
+    const char *escaped;
+};
+
+static ld_state step_pattern(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
+    const struct pattern *pattern = (struct pattern *)recogniser;
+    return ld_byte_is_among(byte, pattern->escaped)
+               ? LD_DEAD
+               : ld_term_step_byte(pattern->pool, (ld_term)state, byte);
 }
 
 static void fill_name(struct ld_recogniser *recogniser, ld_state state,
                       struct ld_mask_builder *builder) {
-    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
-    struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
-    const struct ld_name_cursor *cursor = ld_json_record(json, thread->json);
-    ld_term_add_tokens(json->pool, (struct ld_bounded_term){cursor->term, 0, LD_UNBOUNDED},
-                       all_but(escaped_at(machine->transducer.style, thread->at)), builder);
+    const struct ld_gap *gap = (struct ld_gap *)recogniser;
+    const struct pattern *pattern = (struct pattern *)gap->next;
+    if (gap->room > 0) {
+        ld_mask_walk_all(recogniser, state, builder);
+    } else {
+        ld_term_add_tokens(pattern->pool,
+                           (struct ld_bounded_term){(ld_term)gap->after, 0, LD_UNBOUNDED},
+                           all_but(pattern->escaped), builder);
+    }
 }
 
+/* Up to `room` whitespace comes first: Gemma's keys have no marker, so a token may hold both. */
 static bool add_name(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                     struct ld_mask_builder *builder) {
-    static const struct ld_recogniser_type type = {.step = step_named, .next_bytes = next_named};
+                     uint32_t room, struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type pattern_type = {.step = step_pattern};
+    static const struct ld_recogniser_type keys_type = {.step = step_named,
+                                                        .next_bytes = next_named};
+    const struct ld_style *style = machine->transducer.style;
     struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_name_cursor *cursor = ld_json_record(json, thread.json);
-    ld_state state = never_runs_out(json->pool, cursor->term) ? state_of(machine, thread) : LD_DEAD;
+    struct ld_meter *meter = machine->recogniser.meter;
+    ld_term term = ((const struct ld_name_cursor *)ld_json_record(json, thread.json))->term;
+    bool takes_whitespace;
+    ld_state state =
+        never_runs_out(json->pool, term, &takes_whitespace) ? state_of(machine, thread) : LD_DEAD;
     if (state == LD_DEAD) {
         return false;
     }
-    struct ld_term_hash hash = ld_term_hash(json->pool, cursor->term);
-    uint64_t words[] = {(uintptr_t)machine->transducer.style, thread.at->opcode, hash.low,
-                        hash.high};
-    ld_mask_add_shared(builder, ld_key_of(words, sizeof words), &machine->recogniser, state,
-                       fill_name);
-    struct named_keys keys = {
-        {&type, machine->recogniser.meter, thread.json}, &machine->transducer, thread.at};
-    ld_mask_walk_all(&keys.recogniser, thread.json, builder);
-    walk_text_ends(machine, state, builder);
+    struct pattern pattern = {{&pattern_type, meter, term},
+                              json->pool,
+                              thread.at->opcode == LD_OP_KEY ? style->escaped : ""};
+    struct ld_gap gap = ld_gap_before(room, &pattern.recogniser, term);
+    struct ld_term_hash hash = ld_term_hash(json->pool, term);
+    uint64_t words[] = {(uintptr_t)pattern.escaped, room, hash.low, hash.high};
+    ld_mask_add_shared(builder, ld_key_of(words, sizeof words), &gap.recogniser,
+                       gap.recogniser.start, fill_name);
+
+    struct named_keys keys = {{&keys_type, meter, thread.json}, &machine->transducer, thread.at};
+    gap = ld_gap_before(room, &keys.recogniser, thread.json);
+    ld_mask_walk_all(&gap.recogniser, gap.recogniser.start, builder);
+
+    gap = ld_gap_before(room, &machine->recogniser, state);
+    walk_text_ends(style, thread.at, takes_whitespace, &gap.recogniser, gap.recogniser.start,
+                   builder);
     return true;
 }
 
@@ -243,107 +274,85 @@ static void add_container(struct ld_arguments_machine *machine, struct ld_style_
 
 /* ---- Any state ---- */
 
+static void add_threads(struct ld_arguments_machine *machine, ld_state state, uint32_t room,
+                        struct ld_mask_builder *builder);
+
+/* False if what follows could take whitespace too. */
+static bool add_gap(struct ld_arguments_machine *machine, struct ld_style_thread thread,
+                    struct ld_mask_builder *builder) {
+    struct ld_recogniser *recogniser = &machine->recogniser;
+    uint32_t room = machine->transducer.most_whitespace - thread.count;
+    thread.at++;
+    thread.count = 0;
+    ld_transducer_follow(&machine->transducer, (struct ld_translation){.thread = thread});
+    ld_state after = ld_arguments_gather(machine);
+    for (const char *space = LD_WHITESPACE; after != LD_DEAD && *space != '\0'; space++) {
+        if (recogniser->type->step(recogniser, after, (uint8_t)*space) != LD_DEAD) {
+            return false;
+        }
+    }
+    if (after != LD_DEAD) {
+        add_threads(machine, after, room, builder);
+    }
+    return after != LD_DEAD;
+}
+
 /* False if the thread is one to walk. */
 static bool add_wide(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                     struct ld_mask_builder *builder) {
-    const struct ld_json_machine *json = machine->transducer.json;
+                     uint32_t room, struct ld_mask_builder *builder) {
     enum ld_opcode opcode = thread.at->opcode;
+    if ((opcode == LD_OP_KEY || opcode == LD_OP_STRING) &&
+        ld_json_phase(thread.json) == LD_PHASE_NAME) {
+        return add_name(machine, thread, room, builder);
+    }
+    if (room > 0) {
+        return false;
+    }
     bool is_closed = opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_READ;
-    if (is_closed ||
-        ((opcode == LD_OP_MARGIN || opcode == LD_OP_STRING) && is_open_string(json, thread.json))) {
+    if (is_closed || ((opcode == LD_OP_MARGIN || opcode == LD_OP_STRING) &&
+                      is_open_string(machine->transducer.json, thread.json))) {
         add_string(machine, thread, builder);
         return true;
     }
-    return opcode != LD_OP_MARGIN && ld_json_phase(thread.json) == LD_PHASE_NAME &&
-           add_name(machine, thread, builder);
+    if (thread.continuation != LD_DEAD) {
+        add_container(machine, thread, builder);
+        return true;
+    }
+    return (opcode == LD_OP_SPACE || opcode == LD_OP_MARGIN) && add_gap(machine, thread, builder);
 }
 
-void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
-                             struct ld_mask_builder *builder) {
-    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+/* Adds the tokens that the state takes after up to `room` whitespace. */
+static void add_threads(struct ld_arguments_machine *machine, ld_state state, uint32_t room,
+                        struct ld_mask_builder *builder) {
     struct ld_transducer *transducer = &machine->transducer;
+    struct ld_meter *meter = machine->recogniser.meter;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
     LD_ARRAY(struct ld_translation) narrow = {0};
     for (uint32_t i = 0; i < set->count; i++) {
         struct ld_translation reading = {.thread = set->threads[i]};
-        enum ld_opcode opcode =
-            reading.thread.at == NULL ? LD_OP_RETURN : reading.thread.at->opcode;
-        if (reading.thread.continuation != LD_DEAD) {
-            add_container(machine, reading.thread, builder);
-        } else if (opcode == LD_OP_MARGIN || opcode == LD_OP_STRING || opcode == LD_OP_KEY) {
-            struct ld_states members = ld_branches_of(transducer->json, &set->threads[i].json);
-            for (size_t j = 0; j < members.count; j++) {
-                reading.thread.json = members.states[j];
-                ld_meter_allocated(recogniser->meter, add_wide(machine, reading.thread, builder) ||
-                                                          LD_ARRAY_PUSH(&narrow, reading));
-            }
-        } else {
-            ld_meter_allocated(recogniser->meter, LD_ARRAY_PUSH(&narrow, reading));
+        if (reading.thread.at == NULL) {
+            continue;
+        }
+        enum ld_opcode opcode = reading.thread.at->opcode;
+        bool is_in_text = opcode == LD_OP_MARGIN || opcode == LD_OP_STRING || opcode == LD_OP_KEY;
+        struct ld_states members = is_in_text
+                                       ? ld_branches_of(transducer->json, &set->threads[i].json)
+                                       : (struct ld_states){&set->threads[i].json, 1};
+        for (size_t j = 0; j < members.count; j++) {
+            reading.thread.json = members.states[j];
+            ld_meter_allocated(meter, add_wide(machine, reading.thread, room, builder) ||
+                                          LD_ARRAY_PUSH(&narrow, reading));
         }
     }
-    ld_meter_allocated(recogniser->meter,
-                       LD_ARRAY_APPEND(&transducer->readings, narrow.items, narrow.count));
+    ld_meter_allocated(meter, LD_ARRAY_APPEND(&transducer->readings, narrow.items, narrow.count));
     free(narrow.items);
-    ld_mask_walk_all(recogniser, ld_arguments_gather(machine), builder);
-}
-
-/* ---- Past the arguments ---- */
-
-/* Matches where a text first holds a marker, of which no start is also an end. */
-struct search {
-    struct ld_recogniser recogniser;
-    const char *marker;
-};
-
-static ld_state step_search(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
-    const uint8_t *marker = (const uint8_t *)((struct search *)recogniser)->marker;
-    if (marker[state - 1] == '\0') {
-        return LD_DEAD;
-    }
-    return byte == marker[state - 1] ? state + 1 : 1 + (byte == marker[0]);
-}
-
-static bool has_found(struct ld_recogniser *recogniser, ld_state state) {
-    return ((struct search *)recogniser)->marker[state - 1] == '\0';
-}
-
-/* Whether the whole of a value's end lies between the thread and any match. */
-static bool awaits_value_end(const struct ld_style *style, const struct ld_style_thread *thread) {
-    const struct ld_instruction *at = thread->at;
-    switch (at == NULL ? LD_OP_RETURN : at->opcode) {
-    case LD_OP_RETURN:
-        return false;
-    case LD_OP_STRING:
-    case LD_OP_MARGIN:
-        return true;
-    case LD_OP_READ:
-        return at->text == NULL ? thread->count == 0 : !style->nests;
-    case LD_OP_SPACE: /* between members, it is followed by a call */
-        return !style->nests && at[1].opcode != LD_OP_CALL;
-    default:
-        return !style->nests;
+    struct ld_gap gap = ld_gap_before(room, &machine->recogniser, ld_arguments_gather(machine));
+    if (gap.after != LD_DEAD || room > 0) {
+        ld_mask_walk_all(&gap.recogniser, gap.recogniser.start, builder);
     }
 }
 
-/* In a real vocabulary, no token holds a value's whole end and more. */
-ld_state ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
-                               struct ld_mask_builder *builder) {
-    static const struct ld_recogniser_type type = {.step = step_search, .is_match = has_found};
-    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
-    const struct ld_style *style = machine->transducer.style;
-    struct search search = {{&type, recogniser->meter, 1}, style->value_end};
-    uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
-    const struct ld_trie *holders =
-        ld_mask_leavers(builder, ld_key_of(&style, sizeof style), &search.recogniser, 1, last);
-    if (!ld_meter_ok(recogniser->meter) || ld_trie_child_count(holders, LD_TRIE_ROOT) > 0) {
-        return state;
-    }
-    const struct ld_style_state *set = ld_arguments_set(machine, state);
-    for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_translation reading = {.thread = set->threads[i]};
-        ld_meter_allocated(recogniser->meter,
-                           awaits_value_end(style, &reading.thread) ||
-                               LD_ARRAY_PUSH(&machine->transducer.readings, reading));
-    }
-    return ld_arguments_gather(machine);
+void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
+                             struct ld_mask_builder *builder) {
+    add_threads((struct ld_arguments_machine *)recogniser, state, 0, builder);
 }

@@ -2,15 +2,11 @@
 
 #include <stdio.h>
 
+#include "mask/arguments/gap.h"
 #include "mask/arguments/narrow.h"
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
-#include "mask/json/recogniser.h"
 #include "mask/json/value.h"
-
-enum {
-    USUAL_WHITESPACE = 32
-};
 
 /* A call that has not returned, or a byte of a key. Its id is its index, plus one. */
 struct ld_style_link {
@@ -341,7 +337,7 @@ void ld_transducer_next_bytes(struct ld_transducer *transducer,
         return;
     case LD_OP_SPACE:
     case LD_OP_MARGIN:
-        for (const char *space = " \t\n\r"; *space != '\0'; space++) {
+        for (const char *space = LD_WHITESPACE; *space != '\0'; space++) {
             ld_byte_set_add(bytes, (uint8_t)*space);
         }
         return;
@@ -364,14 +360,13 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
     struct ld_json_style style = language->json_style;
     *transducer = (struct ld_transducer){
         .style = ld_style_of(style.arguments),
-        .json = (struct ld_json_machine *)ld_json_recogniser_new(language->text, style, meter),
-        .most_whitespace = style.compact ? 0 : USUAL_WHITESPACE,
+        .json = ld_narrowed_json_new(language, meter),
+        .most_whitespace = style.compact ? 0 : LD_MOST_GAP,
     };
     if (style.most_whitespace > 0 && style.most_whitespace < transducer->most_whitespace) {
         transducer->most_whitespace = style.most_whitespace;
     }
-    return transducer->json != NULL && ld_narrow_schema(transducer->json, transducer->style,
-                                                        language->strings, language->string_count);
+    return transducer->json != NULL;
 }
 
 void ld_transducer_free(struct ld_transducer *transducer) {

@@ -1,6 +1,7 @@
 /* The readers of formats. Each returns the format's node, and has had its fields' names checked. */
 #pragma once
 
+#include "mask/structural/lift.h"
 #include "mask/structural/list.h"
 
 #define LD_TAG_FIELDS "begin content end"
@@ -8,6 +9,7 @@
 /* What a format takes from those around it. */
 struct ld_format_scope {
     struct ld_composer *composer;
+    const struct ld_lifted_schemas *lifted;
     const struct ld_tag_field
         *end;         /* of the innermost tag, which free text may not hold; or NULL */
     const char *part; /* what its text is called, or NULL */
@@ -26,7 +28,7 @@ ld_format_reader ld_read_tag, ld_read_tags_with_separator;
 ld_format_reader ld_read_triggered_tags, ld_read_token_triggered_tags;
 ld_format_reader ld_read_dispatch, ld_read_token_dispatch;
 
-/* The older form, with "structures" and "triggers"; and its schemas, which may be JSON text. */
+/* The older form, with "structures" and "triggers"; and its schemas. */
 ld_format_reader ld_read_structures, ld_read_older_schema;
 
 /* A tag that a trigger of `trigger_size` bytes opens; 0 for any other. */

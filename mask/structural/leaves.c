@@ -2,7 +2,6 @@
 #include "mask/arguments/styles.h"
 #include "mask/calls.h"
 #include "mask/structural/formats.h"
-#include "mask/structural/schema.h"
 
 static struct ld_node named(struct ld_format_scope scope, struct ld_node node) {
     if (scope.part != NULL) {
@@ -47,19 +46,27 @@ uint32_t ld_read_grammar(struct ld_format_scope scope, const struct ld_tag_field
     return compose_leaf(scope, language);
 }
 
-static struct ld_language schema_language(const struct ld_tag_field *schema) {
-    struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, .text = ld_bytes_of("true")};
-    if (ld_tag_field_is(schema, LD_JSON_OBJECT) || ld_tag_field_is(schema, LD_JSON_TRUE)) {
-        language.text = ld_structural_schema(schema->composer, schema->value);
-    } else {
-        ld_tag_field_refuse(schema, "a schema: an object, or true");
+static struct ld_language schema_language(struct ld_format_scope scope,
+                                          const struct ld_tag_field *schema) {
+    struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, ld_bytes_of("true"),
+                                   .is_xgrammar = true};
+    struct ld_tag_field lifted = ld_tag_field_member(schema, "");
+    if (ld_tag_field_is(&lifted, LD_JSON_NUMBER) &&
+        ld_tag_field_count(&lifted) < scope.lifted->schemas.count) {
+        language.text = scope.lifted->schemas.items[ld_tag_field_count(&lifted)];
+    } else if (ld_tag_field_is(schema, LD_JSON_STRING)) {
+        language.text = ld_tag_field_text(schema);
+    } else if (!ld_tag_field_is(schema, LD_JSON_TRUE)) {
+        ld_tag_field_refuse(schema, ld_tag_field_is(schema, LD_JSON_OBJECT)
+                                        ? "under a key that is spelt without escapes"
+                                        : "a schema: an object, or true");
     }
     return language;
 }
 
 uint32_t ld_read_json_schema(struct ld_format_scope scope, const struct ld_tag_field *format) {
     struct ld_tag_field schema = ld_tag_field_member(format, "json_schema");
-    struct ld_language language = schema_language(&schema);
+    struct ld_language language = schema_language(scope, &schema);
     struct ld_json_style *style = &language.json_style;
     style->any_key_order = ld_member_flag(format, "any_order", false);
     style->compact = ld_member_count(format, "max_whitespace_cnt", &style->most_whitespace) &&
@@ -130,17 +137,8 @@ uint32_t ld_read_any_tokens(struct ld_format_scope scope, const struct ld_tag_fi
 }
 
 uint32_t ld_read_older_schema(struct ld_format_scope scope, const struct ld_tag_field *schema) {
-    struct ld_arena arena = {.limit = scope.composer->meter->memory_limit};
-    struct ld_tag_field parsed = *schema;
-    struct ld_error error;
-    if (ld_tag_field_is(schema, LD_JSON_STRING)) {
-        parsed.value = ld_json_parse(ld_json_text(schema->value), &arena, &error);
-        if (parsed.value == NULL) {
-            ld_tag_field_fail(schema, error.code, "is not JSON: %s", error.message);
-        }
-    }
-    uint32_t node = compose_leaf(scope, schema_language(&parsed));
+    struct ld_language language = schema_language(scope, schema);
+    uint32_t node = compose_leaf(scope, language);
     ld_tag_field_locate(schema);
-    ld_arena_free(&arena);
     return node;
 }

@@ -11,10 +11,13 @@
  *
  * XGrammar ignores most ways of combining schemas, which are enforced here. Closing each of several
  * schemas that describe one object would leave no object, so the one that combines them is closed
- * instead. Annotations are dropped, which lets tools that differ only in them share a compile. */
+ * instead. Annotations are dropped. */
 #include "mask/structural/schema.h"
 
 #include <stdio.h>
+
+#include "base/json.h"
+#include "base/table.h"
 
 enum role {
     WHOLE,   /* it alone describes its value */
@@ -322,19 +325,21 @@ static void put_schema(struct writer *writer, const struct ld_json *schema, enum
 
 /* A definition may come before the schema that shows it to be partial, and is then written again.
  */
-struct ld_bytes ld_structural_schema(struct ld_composer *composer, const struct ld_json *schema) {
-    struct writer writer = {composer->meter, .document = schema};
-    ld_meter_allocated(writer.meter, LD_ARRAY_RESERVE(&writer.text, 1000));
-    put_schema(&writer, schema, WHOLE);
-    if (writer.partial.count > 0) {
-        writer.text.count = 0;
-        put_schema(&writer, schema, WHOLE);
+ld_buffer ld_standard_schema(struct ld_bytes text, struct ld_meter *meter) {
+    struct ld_arena arena = {.limit = meter->memory_limit};
+    struct writer writer = {.meter = meter};
+    if (ld_meter_work(meter, text.size / 16) &&
+        ld_meter_allocated(meter, LD_ARRAY_RESERVE(&writer.text, text.size))) {
+        writer.document = ld_json_parse(text, &arena, &meter->error);
     }
-    struct ld_bytes text = {.size = writer.text.count};
-    uint8_t *copy = ld_composer_allocate(composer, text.size, 1);
-    text = copy == NULL ? ld_bytes_of("")
-                        : (struct ld_bytes){memcpy(copy, writer.text.items, text.size), text.size};
-    free(writer.text.items);
+    if (writer.document != NULL) {
+        put_schema(&writer, writer.document, WHOLE);
+    }
+    if (writer.document != NULL && writer.partial.count > 0) {
+        writer.text.count = 0;
+        put_schema(&writer, writer.document, WHOLE);
+    }
     ld_table_free(&writer.partial);
-    return text;
+    ld_arena_free(&arena);
+    return writer.text;
 }

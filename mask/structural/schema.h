@@ -1,8 +1,8 @@
 /* A schema as XGrammar reads it, written out as the standard one that means the same. */
 #pragma once
 
-#include "base/json.h"
-#include "mask/compose/composer.h"
+#include "base/array.h"
+#include "base/meter.h"
 
-/* Returns JSON text in the composer's arena. A failure goes to the meter. */
-struct ld_bytes ld_structural_schema(struct ld_composer *composer, const struct ld_json *schema);
+/* Returns JSON text, for the caller to free. A failure goes to the meter. */
+ld_buffer ld_standard_schema(struct ld_bytes text, struct ld_meter *meter);

@@ -106,8 +106,9 @@ uint32_t ld_read_format(struct ld_format_scope scope, const struct ld_tag_field 
     return node;
 }
 
-static uint32_t read_document(const struct ld_tag_field *document) {
-    struct ld_format_scope scope = {document->composer, .part = LD_NAME_OF_CONTENT};
+static uint32_t read_document(const struct ld_tag_field *document,
+                              const struct ld_lifted_schemas *lifted) {
+    struct ld_format_scope scope = {document->composer, lifted, .part = LD_NAME_OF_CONTENT};
     struct ld_tag_field type = ld_tag_field_member(document, "type");
     if (type.value != NULL && !ld_tag_field_has_type(document, "structural_tag")) {
         return ld_tag_field_refuse(&type, "\"structural_tag\", with the format in \"format\"");
@@ -123,17 +124,22 @@ static uint32_t read_document(const struct ld_tag_field *document) {
 
 uint32_t ld_structural_tag_compose(struct ld_composer *composer, struct ld_bytes text) {
     struct ld_meter *meter = composer->meter;
-    if (!ld_meter_work(meter, text.size / 16)) {
-        return 0;
-    }
+    struct ld_lifted_schemas lifted = {0};
     struct ld_arena arena = {.limit = meter->memory_limit};
-    struct ld_tag_field document = {composer, .value = ld_json_parse(text, &arena, &meter->error)};
     uint32_t node = 0;
-    if (document.value == NULL) {
-        ld_error_prefix(&meter->error, "the structural tag");
-    } else {
-        node = read_document(&document);
+    if (ld_meter_work(meter, text.size / 16) &&
+        ld_meter_allocated(meter, ld_lift_schemas(text, &lifted))) {
+        struct ld_bytes rest = {lifted.rest.items, lifted.rest.count};
+        struct ld_tag_field document = {composer,
+                                        .value = ld_json_parse(rest, &arena, &meter->error)};
+        if (document.value != NULL) {
+            node = read_document(&document, &lifted);
+        } else {
+            ld_json_parse(text, &arena, &meter->error); /* for the fault's true line and column */
+            ld_error_prefix(&meter->error, "the structural tag");
+        }
     }
+    ld_lifted_schemas_free(&lifted);
     ld_arena_free(&arena);
     return node;
 }

@@ -7,5 +7,6 @@
 
 #define LD_MAX_FORMAT_DEPTH 100
 
-/* Returns the node of the whole. A failure goes to the composer's meter, and names its place. */
+/* Returns the node of the whole, which borrows the text. A failure goes to the composer's meter,
+ * and names its place. */
 uint32_t ld_structural_tag_compose(struct ld_composer *composer, struct ld_bytes text);

@@ -137,6 +137,20 @@ def test_a_refusal_names_its_place(client, format, code, words):
         TOY.open(client, constraint_of(format)).wait()
 
 
+def test_a_schema_is_found_whatever_its_strings_hold(client):
+    schema = {"properties": {"json_schema": {"const": '}\\"{'}, "schema": {"const": "\\"}}}
+    format = sequence(text('"schema": {'), of("json_schema", json_schema=schema))
+    assert fits(
+        client, format, '"schema": {' + json.dumps({"json_schema": '}\\"{', "schema": "\\"})
+    )
+
+
+def test_a_fault_in_the_json_is_given_its_line(client):
+    broken = '{"format": {"json_schema": {\n"type": "null"\n},\n}}'
+    with refused("INVALID_ARGUMENT", "the structural tag.*line 4"):
+        TOY.open(client, from_structural_tag(broken)).wait()
+
+
 def test_formats_nest_as_deep_as_in_xgrammar(client):
     assert fits(client, nested(100), "x")
 

@@ -95,6 +95,46 @@ static void every_style_gives_the_same_json(void **state) {
     }
 }
 
+/* Every byte of the text, and its pieces of up to `longest` bytes wherever they start. */
+static struct ld_vocabulary *vocabulary_cut_from(const char *text, size_t longest) {
+    static char pieces[4000][48];
+    static const char *list[LD_COUNT_OF(pieces) + 1];
+    size_t count = 0;
+    for (size_t size = 1; size <= longest; size = size * 2 + 1) {
+        for (const char *start = text; *start != '\0'; start++) {
+            snprintf(pieces[count], sizeof *pieces, "%.*s", (int)size, start);
+            list[count] = pieces[count];
+            count++;
+        }
+    }
+    list[count] = NULL;
+    return vocabulary_of(list);
+}
+
+static void tokens_may_cross_markers_and_the_end_of_the_arguments(void **state) {
+    (void)state;
+    const char *schemas[] = {
+        "true", "{'additionalProperties':{'maxLength':9,'uniqueItems':true,"
+                "'items':{'type':'string'},'type':['string','number','array','object']}}"};
+    for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(orders); style++) {
+        for (size_t i = 0; i < 2; i++) {
+            char text[600];
+            char tag[400];
+            snprintf(text, sizeof text, "<f>%s</f>", orders[style]);
+            snprintf(tag, sizeof tag,
+                     "{'format':{'begin':'<f>','end':'</f>','content':{'style':'%s',"
+                     "'json_schema':%s}}}",
+                     ld_style_of((enum ld_argument_style)style)->name, schemas[(style + i) % 2]);
+            struct json_text json = json_text(tag);
+            struct ld_constraint_source source = styled(&json, LD_ARGUMENTS_JSON);
+            source.language.kind = LD_LANGUAGE_STRUCTURAL_TAG;
+            struct fixture fixture = fixture_open(vocabulary_cut_from(text, i == 0 ? 7 : 31), NULL);
+            assert_exact_along(&fixture, &source, ld_bytes_of(text));
+            fixture_close(&fixture);
+        }
+    }
+}
+
 static void the_schema_decides_what_bare_text_means(void **state) {
     static const char *const cases[][3] = {
         {"{'type':'string'}", "5", "{\"a\":\"5\"}"},
@@ -192,6 +232,7 @@ static void a_list_of_parameters_needs_an_object(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_style_gives_the_same_json),
+        cmocka_unit_test(tokens_may_cross_markers_and_the_end_of_the_arguments),
         cmocka_unit_test(the_schema_decides_what_bare_text_means),
         cmocka_unit_test(keys_come_once_and_may_be_odd),
         cmocka_unit_test(walks_meet_no_dead_end_and_give_valid_json),
