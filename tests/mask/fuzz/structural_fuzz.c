@@ -21,7 +21,8 @@ static bool may_need_ids(const uint8_t *data, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct ld_meter meter = {"fuzzing", .work_limit = 300000, .memory_limit = 16 << 20};
-    struct ld_constraint_source source = {.language = {LD_LANGUAGE_STRUCTURAL_TAG, {data, size}}};
+    struct ld_constraint_source source = {
+        .language = {LD_LANGUAGE_STRUCTURAL_TAG, .text = {data, size}}};
     struct ld_recogniser *tag = ld_source_compile(&source, NULL, &meter);
     if (tag == NULL) {
         if (!is_one_line(meter.error.message)) {
