@@ -156,31 +156,40 @@ static bool take_text_file(void *context, const char *path, struct ld_error *err
     return true;
 }
 
-static bool take_style(struct settings *settings, const char *value, const char *off,
-                       const char *on, bool *style, struct ld_error *error) {
-    size_t index;
-    bool parsed = ld_parse_word(value, (const char *[]){off, on}, 2, &index, error);
+static struct ld_json_style *style_of(struct settings *settings) {
     settings->styled = true;
-    *style = index == 1;
-    return parsed;
+    return &settings->language.json_style;
 }
 
 static bool take_key_order(void *context, const char *value, struct ld_error *error) {
-    struct settings *settings = context;
-    return take_style(settings, value, "schema", "any",
-                      &settings->language.json_style.any_key_order, error);
+    static const char *const words[] = {
+        [LD_KEY_ORDER_REQUIRED] = "required",
+        [LD_KEY_ORDER_SCHEMA] = "schema",
+        [LD_KEY_ORDER_ANY] = "any",
+    };
+    size_t index = 0;
+    bool parsed = ld_parse_word(value, words, LD_COUNT_OF(words), &index, error);
+    style_of(context)->key_order = (enum ld_key_order)index;
+    return parsed;
 }
 
 static bool take_whitespace(void *context, const char *value, struct ld_error *error) {
-    struct settings *settings = context;
-    return take_style(settings, value, "bounded", "compact", &settings->language.json_style.compact,
-                      error);
+    size_t index = 0;
+    bool parsed = ld_parse_word(value, (const char *[]){"bounded", "compact"}, 2, &index, error);
+    style_of(context)->compact = index == 1;
+    return parsed;
+}
+
+static bool take_closed(void *context, const char *value, struct ld_error *error) {
+    return ld_parse_switch(value, &style_of(context)->closed, error);
+}
+
+static bool take_narrow(void *context, const char *value, struct ld_error *error) {
+    return ld_parse_switch(value, &style_of(context)->narrow, error);
 }
 
 static bool take_argument_style(void *context, const char *name, struct ld_error *error) {
-    struct settings *settings = context;
-    settings->styled = true;
-    return ld_style_named(ld_bytes_of(name), &settings->language.json_style.arguments, error);
+    return ld_style_named(ld_bytes_of(name), &style_of(context)->arguments, error);
 }
 
 static bool explain(const struct settings *settings, struct ld_explanation *explanation,
@@ -234,10 +243,10 @@ static void suggest_any_key_order(struct settings settings) {
     struct ld_error error;
     struct ld_explanation explanation;
     if (settings.language.kind != LD_LANGUAGE_JSON_SCHEMA ||
-        settings.language.json_style.any_key_order) {
+        settings.language.json_style.key_order == LD_KEY_ORDER_ANY) {
         return;
     }
-    settings.language.json_style.any_key_order = true;
+    settings.language.json_style.key_order = LD_KEY_ORDER_ANY;
     if (explain(&settings, &explanation, &error) && explanation.verdict == LD_MATCH) {
         puts("It matches with --key-order any.");
     }
@@ -252,7 +261,7 @@ static enum ld_exit check(const struct settings *settings) {
             "give --schema, --grammar, --lark, --regex or --regex-file; see logitd check --help");
     } else if (settings->styled && settings->language.kind != LD_LANGUAGE_JSON_SCHEMA) {
         ld_error_set(&error, LD_INVALID_ARGUMENT,
-                     "--style, --key-order and --whitespace need --schema");
+                     "--style, --closed, --narrow, --key-order and --whitespace need --schema");
     } else if (explain(settings, &explanation, &error)) {
         puts("The constraint is supported.");
         enum ld_exit status = settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
@@ -295,10 +304,15 @@ static const struct ld_flag flags[] = {
      false, take_text_file},
     {"bytes-file", "FILE", "A text to try, in a file that is taken byte for byte.", false,
      take_bytes_file},
-    {"key-order", "schema|any", "The order of a JSON object's keys. Default: schema.", false,
-     take_key_order},
+    {"key-order", "required|schema|any",
+     "Which of a JSON object's keys keep the schema's order: the required ones, all or none. "
+     "Default: required.",
+     false, take_key_order},
     {"whitespace", "bounded|compact", "The whitespace in JSON. Default: bounded.", false,
      take_whitespace},
+    {"closed", NULL, "An object with properties has no keys that the schema is silent on.", false,
+     take_closed},
+    {"narrow", NULL, "No exponent under a bound, and indents of at most four.", false, take_narrow},
     {"style", "NAME", "How a schema's value is written, such as qwen_xml. Default: json.", false,
      take_argument_style},
     {0},

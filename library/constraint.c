@@ -64,6 +64,16 @@ static bool check_settings(const logitd_constraint *constraint, enum ld_language
     if (kind != LD_LANGUAGE_JSON_SCHEMA && (constraint->any_key_order || constraint->compact)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "any_key_order and compact need a json_schema");
     }
+    if (kind != LD_LANGUAGE_JSON_SCHEMA &&
+        (constraint->schema_key_order || constraint->closed || constraint->narrow)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "schema_key_order, closed and narrow need a json_schema");
+    }
+    if (constraint->schema_key_order && constraint->any_key_order) {
+        return LD_FAIL(
+            error, LD_INVALID_ARGUMENT,
+            "the constraint has both schema_key_order and any_key_order; give one of them");
+    }
     if (kind != LD_LANGUAGE_JSON_SCHEMA && is_set(constraint->style)) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "style needs a json_schema");
     }
@@ -101,7 +111,11 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
     case LD_LANGUAGE_STRUCTURAL_TAG:
         return ld_take_text(constraint->structural_tag, "structural_tag", &language->text, error);
     case LD_LANGUAGE_JSON_SCHEMA:
-        language->json_style.any_key_order = constraint->any_key_order;
+        language->json_style.key_order = constraint->any_key_order      ? LD_KEY_ORDER_ANY
+                                         : constraint->schema_key_order ? LD_KEY_ORDER_SCHEMA
+                                                                        : LD_KEY_ORDER_REQUIRED;
+        language->json_style.closed = constraint->closed;
+        language->json_style.narrow = constraint->narrow;
         language->json_style.compact = constraint->compact;
         return ld_take_text(constraint->json_schema, "json_schema", &language->text, error) &&
                take_style(constraint->style, &language->json_style.arguments, error);

@@ -31,9 +31,17 @@ enum ld_argument_style {
     LD_ARGUMENTS_GEMMA,
 };
 
+enum ld_key_order {
+    LD_KEY_ORDER_REQUIRED, /* required keys in the schema's order, and the others anywhere */
+    LD_KEY_ORDER_SCHEMA,
+    LD_KEY_ORDER_ANY,
+};
+
 struct ld_json_style {
-    bool any_key_order; /* instead of the schema's order */
-    bool compact;       /* no whitespace, instead of a bounded amount */
+    enum ld_key_order key_order;
+    bool compact; /* no whitespace, instead of a bounded amount */
+    bool closed; /* an object that lists its keys has no others, unless the schema speaks of them */
+    bool narrow; /* no exponent under a bound, and indents of at most four */
     enum ld_argument_style arguments;
     uint32_t most_whitespace; /* unless 0, a tighter bound on each run of it */
 };

@@ -13,7 +13,8 @@ struct ld_name_rules {
     const struct ld_frame *frame;
     const struct ld_property *const *properties; /* all of an object's, sorted by name */
     uint32_t property_count;
-    uint32_t reach; /* in the schema's order, none from this index on is on offer */
+    uint32_t reach; /* none from this index on is on offer */
+    uint32_t turn;  /* nor, past this index, one that keeps its order */
     uint32_t class_index;
     ld_term term;
     bool listed;

@@ -6,7 +6,9 @@
 #include "mask/json/summary.h"
 
 enum {
-    SYMBOL_COUNT = 14
+    SYMBOL_COUNT = 14,
+    LARGEST_EXPONENT = 999,
+    SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
 };
 
 struct number_state {
@@ -16,7 +18,6 @@ struct number_state {
     bool is_alive;
     bool is_complete;
     struct ld_bytes digits; /* of the first text, without its sign, point and exponent */
-    uint32_t places;        /* how many of them follow the point */
     ld_continuation next[SYMBOL_COUNT];
 };
 
@@ -44,15 +45,53 @@ bool ld_number_has_byte(uint8_t byte) {
 
 /* ---- Judging a state ---- */
 
-/* Whether a member's size is from the state's digits up to `high`, both times 10^exponent. */
-static bool meets(const struct number_state *state, struct ld_bytes high, int32_t exponent) {
-    const struct ld_summary *summary = &state->summary;
-    struct ld_bound near = {LD_BOUND_CLOSED,
-                            ld_decimal_make(summary->negative, state->digits, exponent)};
-    struct ld_bound far = {LD_BOUND_OPEN, ld_decimal_make(summary->negative, high, exponent)};
-    const struct ld_numbers *numbers = &summary->rules->numbers;
-    return summary->negative ? ld_numbers_meet(numbers, far, near)
-                             : ld_numbers_meet(numbers, near, far);
+/* Whether the set has a member whose size is from `near` to `far`, on the side of their sign. */
+static bool meets(const struct ld_numbers *numbers, bool negative, struct ld_bound near,
+                  struct ld_bound far) {
+    if (!negative) {
+        return ld_numbers_meet(numbers, near, far);
+    }
+    near.value = ld_decimal_negate(near.value);
+    far.value = ld_decimal_negate(far.value);
+    return ld_numbers_meet(numbers, far, near);
+}
+
+static struct ld_bound size_of(enum ld_bound_kind kind, struct ld_bytes digits, int32_t exponent) {
+    return (struct ld_bound){kind, ld_decimal_make(false, digits, exponent)};
+}
+
+/* Whether a plain member's size is from the state's digits up to `high`, both times 10^exponent. */
+static bool meets_plain(const struct number_state *state, struct ld_bytes high, int32_t exponent) {
+    return meets(&state->summary.rules->plain, state->summary.negative,
+                 size_of(LD_BOUND_CLOSED, state->digits, exponent),
+                 size_of(LD_BOUND_OPEN, high, exponent));
+}
+
+/* The same for any member, or without `high` for one of just those digits. */
+static bool meets_scaled(const struct number_state *state, const struct ld_bytes *high,
+                         int32_t exponent) {
+    struct ld_bound near = size_of(LD_BOUND_CLOSED, state->digits, exponent);
+    struct ld_bound far = high == NULL ? near : size_of(LD_BOUND_OPEN, *high, exponent);
+    near = ld_bound_higher(near, (struct ld_bound){LD_BOUND_CLOSED, LD_SMALLEST_NUMBER});
+    return meets(&state->summary.rules->members, state->summary.negative, near, far);
+}
+
+/* Each member with the sign, but for 0, has a magnitude in this range. The set has both bounds. */
+struct magnitudes {
+    int32_t least;
+    int32_t most;
+};
+
+static struct magnitudes magnitudes_of(const struct ld_numbers *numbers, bool negative) {
+    struct ld_decimal far = negative ? numbers->low.value : numbers->high.value;
+    struct ld_decimal near = negative ? numbers->high.value : numbers->low.value;
+    int32_t least = ld_decimal_magnitude(
+        near.count > 0 && near.negative == negative ? near : LD_SMALLEST_NUMBER);
+    if (numbers->step.factor != 0 && numbers->step.exponent >= least) {
+        least = numbers->step.exponent + 1;
+    }
+    bool has_any = far.count > 0 && far.negative == negative;
+    return (struct magnitudes){least, has_any ? ld_decimal_magnitude(far) : least - 1};
 }
 
 static struct ld_bytes plus_one(struct ld_json_machine *machine, struct ld_bytes digits) {
@@ -72,57 +111,98 @@ static struct ld_bytes plus_one(struct ld_json_machine *machine, struct ld_bytes
 
 /* Tries each count of further digits before the point that the bounds leave possible. */
 static bool whole_part_leads_on(struct ld_json_machine *machine, const struct number_state *state) {
-    const struct ld_numbers *numbers = &state->summary.rules->numbers;
-    bool negative = state->summary.negative;
-    struct ld_bound far = negative ? numbers->low : numbers->high;
-    struct ld_bound near = negative ? numbers->high : numbers->low;
-    if (far.kind == LD_BOUND_NONE) {
-        return true;
-    }
+    struct magnitudes range = magnitudes_of(&state->summary.rules->plain, state->summary.negative);
     int32_t size = (int32_t)state->digits.size;
-    bool has_floor = near.kind != LD_BOUND_NONE && near.value.negative == negative;
-    int32_t fewest = has_floor ? ld_decimal_magnitude(near.value) - size : 0;
     struct ld_bytes high = plus_one(machine, state->digits);
-    for (int32_t more = ld_decimal_magnitude(far.value) - size; more >= 0 && more >= fewest;
-         more--) {
+    for (int32_t more = range.most - size; more >= 0 && more >= range.least - size; more--) {
         if (!ld_meter_work(ld_json_meter(machine), 4 + (uint64_t)(size + more) / 8) ||
-            meets(state, high, more)) {
+            meets_plain(state, high, more)) {
             return true;
         }
     }
     return false;
 }
 
-static bool leads_on(struct ld_json_machine *machine, const struct number_state *state) {
-    const struct ld_number_rules *rules = state->summary.rules;
-    switch (state->summary.part) {
+static bool leads_to_plain(struct ld_json_machine *machine, const struct number_state *state) {
+    const struct ld_summary *summary = &state->summary;
+    switch (summary->part) {
     case LD_PART_MINUS:
-        return ld_numbers_meet(&rules->numbers, (struct ld_bound){.kind = LD_BOUND_NONE},
+        return ld_numbers_meet(&summary->rules->plain, (struct ld_bound){.kind = LD_BOUND_NONE},
                                (struct ld_bound){.kind = LD_BOUND_OPEN});
     case LD_PART_WHOLE:
         return whole_part_leads_on(machine, state);
-    case LD_PART_ZERO:
-    case LD_PART_POINT:
-    case LD_PART_FRACTION:
-        return meets(state, plus_one(machine, state->digits), -(int32_t)state->places);
     default:
-        return true;
+        return summary->places < summary->rules->most_places &&
+               meets_plain(state, plus_one(machine, state->digits), -(int32_t)summary->places);
     }
 }
 
-static bool is_complete(const struct number_state *state) {
+/* Digits that only an exponent can make good are allowed in scientific notation alone, so that
+ * under a maximum of 5 a model cannot begin with 51. Among constants and multiples the number must
+ * also be small, or 1.999 would be on the way to a multiple of 0.01. */
+static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
-    struct ld_decimal value =
-        ld_decimal_make(summary->negative, state->digits, -(int32_t)state->places);
-    return ld_summary_may_end(summary) && ld_numbers_contain(&summary->rules->numbers, value);
+    const struct ld_number_rules *rules = summary->rules;
+    if (!rules->has_exponent || summary->whole_digits != 1 ||
+        summary->significant_digits <= summary->places) {
+        return false;
+    }
+    struct magnitudes range = magnitudes_of(&rules->members, summary->negative);
+    if ((rules->step_count > 0 || ld_numbers_are_point(&rules->members)) &&
+        range.most > SMALL_MAGNITUDE) {
+        range.most = SMALL_MAGNITUDE;
+    }
+    struct ld_bytes high = plus_one(machine, state->digits);
+    for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
+        if (!ld_meter_work(ld_json_meter(machine), 4) ||
+            meets_scaled(state, summary->places < rules->most_places ? &high : NULL,
+                         magnitude - (int32_t)state->digits.size)) {
+            return true;
+        }
+    }
+    return false;
 }
 
-static void judge(struct ld_json_machine *machine, struct number_state *state,
-                  const struct number_state *before, uint8_t byte) {
-    enum ld_number_part part = state->summary.part;
+/* They are in a row, since a multiple stays one as it grows. */
+static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
+                                           const struct number_state *state) {
+    const struct ld_summary *summary = &state->summary;
+    if (summary->significant_digits == 0) {
+        return state->is_complete ? (struct ld_exponents){-LARGEST_EXPONENT, LARGEST_EXPONENT + 1}
+                                  : (struct ld_exponents){0};
+    }
+    struct magnitudes range = magnitudes_of(&summary->rules->members, summary->negative);
+    int32_t places = (int32_t)summary->places;
+    int32_t magnitude = (int32_t)summary->significant_digits - places;
+    int32_t first =
+        range.least - magnitude > -LARGEST_EXPONENT ? range.least - magnitude : -LARGEST_EXPONENT;
+    int32_t last =
+        range.most - magnitude < LARGEST_EXPONENT ? range.most - magnitude : LARGEST_EXPONENT;
+    struct ld_meter *meter = ld_json_meter(machine);
+    while (first <= last && ld_meter_work(meter, 4) && !meets_scaled(state, NULL, last - places)) {
+        last--;
+    }
+    while (first < last && ld_meter_work(meter, 4) && !meets_scaled(state, NULL, first - places)) {
+        first++;
+    }
+    return first <= last ? (struct ld_exponents){(int16_t)first, (int16_t)(last + 1)}
+                         : (struct ld_exponents){0};
+}
+
+static void judge_exponent(struct number_state *state) {
+    const struct ld_exponents *endings = state->summary.endings;
+    state->is_complete =
+        state->summary.part == LD_PART_EXPONENT && endings[0].first < endings[0].end;
+    for (size_t count = 0; count <= LD_EXPONENT_DIGITS; count++) {
+        state->is_alive |= endings[count].first < endings[count].end;
+    }
+}
+
+static void judge_mantissa(struct ld_json_machine *machine, struct number_state *state,
+                           const struct number_state *before, uint8_t byte) {
+    const struct ld_summary *summary = &state->summary;
     state->digits = before->digits;
-    state->places = before->places + (part == LD_PART_FRACTION);
-    if (part == LD_PART_ZERO || part == LD_PART_WHOLE || part == LD_PART_FRACTION) {
+    if (ld_summary_is_plain(summary)) {
         uint8_t *digits = ld_json_allocate(machine, before->digits.size + 1);
         if (digits == NULL) {
             return;
@@ -130,10 +210,12 @@ static void judge(struct ld_json_machine *machine, struct number_state *state,
         memcpy(digits, before->digits.data, before->digits.size);
         digits[before->digits.size] = byte;
         state->digits = (struct ld_bytes){digits, before->digits.size + 1};
+        state->is_complete = ld_numbers_contain(
+            &summary->rules->plain,
+            ld_decimal_make(summary->negative, state->digits, -(int32_t)summary->places));
     }
-    state->is_complete = is_complete(state);
-    state->is_alive = state->is_complete || leads_on(machine, state);
-    state->is_judged = ld_meter_ok(ld_json_meter(machine));
+    state->is_alive =
+        state->is_complete || leads_to_plain(machine, state) || leads_to_scientific(machine, state);
 }
 
 /* ---- The automaton ---- */
@@ -146,8 +228,11 @@ static uint32_t intern(struct ld_json_machine *machine, const struct ld_summary 
 static ld_state follow(struct ld_json_machine *machine, const struct number_state *from,
                        uint8_t byte) {
     struct ld_summary summary = from->summary;
-    if (!ld_summary_read(&summary, byte) || (summary.part == LD_PART_E && !from->is_complete)) {
+    if (!ld_summary_read(&summary, byte)) {
         return LD_DEAD;
+    }
+    if (summary.part == LD_PART_E) {
+        summary.endings[0] = valid_exponents(machine, from);
     }
     uint32_t id = intern(machine, &summary);
     if (id == 0) {
@@ -155,7 +240,12 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
     }
     struct number_state *state = machine->records.items[id];
     if (!state->is_judged) {
-        judge(machine, state, from, byte);
+        if (summary.part >= LD_PART_E) {
+            judge_exponent(state);
+        } else {
+            judge_mantissa(machine, state, from, byte);
+        }
+        state->is_judged = ld_meter_ok(ld_json_meter(machine));
     }
     return state->is_alive ? ld_json_state(LD_PHASE_NUMBER, id) : LD_DEAD;
 }
@@ -169,8 +259,7 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
     if (plan == NULL) {
         return LD_DEAD;
     }
-    plan->rules = ld_number_rules_of(&shape->numbers);
-    plan->rules.has_fraction |= shape->takes_zero_fraction;
+    ld_number_rules_init(&plan->rules, shape, machine->style);
     plan->key = ld_number_rules_key(&plan->rules);
     uint32_t id = intern(machine, &(struct ld_summary){.rules = &plan->rules});
     if (id == 0) {

@@ -1,6 +1,7 @@
 /* A key is offered only if the object can still be finished after it: there must be room left for
  * the required keys, and keys enough left for the minimum count. In the schema's order, a key gives
- * up the properties before it, and one that no property names gives up them all. */
+ * up the properties before it, and one that no property names gives up them all. In the
+ * other orders a key gives up nothing, though one that keeps its order must wait for its turn. */
 #include "mask/json/object.h"
 
 #include "mask/json/branches.h"
@@ -61,6 +62,21 @@ static const struct object_plan *plan_object(struct ld_json_machine *machine,
 
 /* ---- Which keys may come ---- */
 
+static bool is_in_schema_order(const struct ld_json_machine *machine) {
+    return machine->style.key_order == LD_KEY_ORDER_SCHEMA;
+}
+
+/* The first property that keeps its order and has not come. */
+static uint32_t next_in_order(const struct ld_json_machine *machine, const struct ld_frame *frame) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    uint32_t index = frame->required == 0 ? objects->property_count : 0;
+    while (index < objects->property_count && (!objects->properties[index].keeps_order ||
+                                               ld_marks_have(machine, frame->passed, index))) {
+        index++;
+    }
+    return index;
+}
+
 static bool has_room_for_optional(const struct ld_frame *frame) {
     return (uint64_t)frame->count + frame->required < frame->shape->objects.max_count;
 }
@@ -88,9 +104,9 @@ bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_nam
                       const struct ld_property *property) {
     const struct ld_frame *frame = rules->frame;
     uint32_t index = (uint32_t)(property - frame->shape->objects.properties);
-    return index < rules->reach &&
-           (machine->style.any_key_order ? !ld_marks_have(machine, frame->passed, index)
-                                         : index >= frame->passed) &&
+    return index < rules->reach && (index <= rules->turn || !property->keeps_order) &&
+           (is_in_schema_order(machine) ? index >= frame->passed
+                                        : !ld_marks_have(machine, frame->passed, index)) &&
            property->value != NULL && (property->required || has_room_for_optional(frame));
 }
 
@@ -98,7 +114,7 @@ static bool offers_other_keys(const struct ld_json_machine *machine, const struc
                               const struct object_plan *plan) {
     const struct ld_objects *objects = &frame->shape->objects;
     return objects->class_count > 0 && has_room_for_optional(frame) &&
-           (machine->style.any_key_order ||
+           (!is_in_schema_order(machine) ||
             (frame->required == 0 && has_keys_enough(frame, plan, objects->property_count)));
 }
 
@@ -108,7 +124,9 @@ static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame
     const struct object_plan *plan = machine->plans[frame->shape->id];
     struct ld_name_rules rules = {frame, plan->sorted, .property_count = objects->property_count};
     rules.reach =
-        machine->style.any_key_order ? objects->property_count : first_out_of_reach(frame, plan);
+        is_in_schema_order(machine) ? first_out_of_reach(frame, plan) : objects->property_count;
+    rules.turn = machine->style.key_order == LD_KEY_ORDER_REQUIRED ? next_in_order(machine, frame)
+                                                                   : objects->property_count;
     if (!offers_other_keys(machine, frame, plan)) {
         rules.listed = true;
         return ld_name_start(machine, &rules);
@@ -145,9 +163,9 @@ ld_continuation ld_object_after_property(struct ld_json_machine *machine,
     uint32_t index = (uint32_t)(property - objects->properties);
     struct ld_frame done = with_one_more(frame);
     done.required -= property->required;
-    done.passed = machine->style.any_key_order
-                      ? ld_marks_with(machine, frame->passed, index, objects->property_count)
-                      : index + 1;
+    done.passed = is_in_schema_order(machine)
+                      ? index + 1
+                      : ld_marks_with(machine, frame->passed, index, objects->property_count);
     struct ld_slot slot = {frame->depth, ld_frame_state(machine, &done), .node = property->value};
     return ld_slot_state(machine, LD_PHASE_COLON, slot);
 }
@@ -157,7 +175,7 @@ ld_continuation ld_object_after_other(struct ld_json_machine *machine, const str
     const struct ld_objects *objects = &frame->shape->objects;
     struct ld_frame done = with_one_more(frame);
     done.seen = seen;
-    if (!machine->style.any_key_order) {
+    if (is_in_schema_order(machine)) {
         done.passed = objects->property_count;
     }
     return ld_slot_state_meeting(machine, &done, objects->classes[class_index].values, LD_DEAD);

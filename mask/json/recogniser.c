@@ -10,11 +10,13 @@
 #include "mask/json/tokens/tokens.h"
 #include "mask/json/value.h"
 
-/* A gap has room for a line break and an indent of four a level, and this much besides. */
+/* A gap has room for a line break and an indent for each level, and some to spare. */
 enum {
     SPARE_WHITESPACE = 16,
-    WHITESPACE_PER_LEVEL = 4,
-    MOST_WHITESPACE = 256,
+    WIDEST_INDENT = 16,
+    MOST_WHITESPACE = 1024,
+    NARROW_INDENT = 4,
+    MOST_NARROW_WHITESPACE = 256,
 };
 
 static const struct phase_functions {
@@ -46,9 +48,11 @@ uint32_t ld_json_whitespace_left(const struct ld_json_machine *machine, ld_state
     if (depth == 0 || machine->style.compact) {
         return 0;
     }
-    uint32_t room = SPARE_WHITESPACE + WHITESPACE_PER_LEVEL * depth;
+    bool narrow = machine->style.narrow;
+    uint32_t room = SPARE_WHITESPACE + (narrow ? NARROW_INDENT : WIDEST_INDENT) * depth;
+    uint32_t limit = narrow ? MOST_NARROW_WHITESPACE : MOST_WHITESPACE;
     uint32_t most = machine->style.most_whitespace;
-    most = most > 0 && most < MOST_WHITESPACE ? most : MOST_WHITESPACE;
+    most = most > 0 && most < limit ? most : limit;
     return (room < most ? room : most) - ld_json_extra(gap);
 }
 
@@ -118,9 +122,11 @@ static const struct ld_recogniser_type type = {
 static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
     struct ld_meter *meter = ld_json_meter(machine);
     machine->pool = ld_pool_new(meter);
+    struct ld_schema_options options = {.closes_objects = machine->style.closed};
     const struct ld_schema *schema =
-        machine->pool == NULL ? NULL
-                              : ld_schema_compile(text, machine->pool, &machine->arena, meter);
+        machine->pool == NULL
+            ? NULL
+            : ld_schema_compile(text, options, machine->pool, &machine->arena, meter);
     if (schema == NULL) {
         return false;
     }

@@ -1,197 +1,96 @@
 #include "mask/json/summary.h"
 
-/* A remainder can be multiplied by ten and take a digit. */
-#define MODULUS_LIMIT UINT64_C(1000000000000000000)
+__extension__ typedef unsigned __int128 wide;
 
-/* In place of a remainder: a digit finer than the step was not 0. */
-#define NO_MULTIPLE UINT64_MAX
+/* ---- Before the exponent ---- */
 
-/* Where zero is ruled out, a longer exponent could still round to it in a reader's double. */
-enum {
-    EXPONENT_DIGITS_WITHOUT_ZERO = 2
-};
-
-/* Enough for many multiples of any step. */
-enum {
-    SPARE_DIGITS = 40
-};
-
-/* ---- Rules ---- */
-
-static const struct ld_bound *bound_of(const struct ld_numbers *numbers, size_t side) {
-    return side == 0 ? &numbers->low : &numbers->high;
+static bool needs_remainders(const struct ld_number_rules *rules) {
+    struct ld_divisor first = rules->steps[0];
+    bool is_any_integer = !rules->has_fraction && first.factor == 1 && first.exponent == 0;
+    return rules->step_count > (is_any_integer ? 1 : 0);
 }
 
-static uint32_t whole_digits(struct ld_decimal value) {
-    return ld_decimal_magnitude(value) > 1 ? (uint32_t)ld_decimal_magnitude(value) : 1;
-}
-
-static void include_place(struct ld_number_rules *rules, int32_t exponent) {
-    if (exponent < 0 && (uint32_t)-exponent > rules->places) {
-        rules->places = (uint32_t)-exponent;
+static void update_remainders(struct ld_summary *summary, int digit) {
+    if (digit == 0) {
+        summary->last_zeros++;
+        return;
     }
-}
-
-static void add_step(struct ld_number_rules *rules, struct ld_divisor step) {
-    rules->steps[rules->step_count++] = step;
-    rules->exponent_digits = 0;
-    include_place(rules, step.exponent);
-}
-
-/* What the digits down to the step's last place, or to the point if that is further, must be a
- * multiple of. It is 0 when too large. */
-static uint64_t modulus_of(struct ld_divisor step) {
-    uint64_t modulus = step.factor;
-    for (int32_t place = 0; place < step.exponent && modulus < MODULUS_LIMIT; place++) {
-        modulus *= 10;
-    }
-    return modulus < MODULUS_LIMIT ? modulus : 0;
-}
-
-/* Where digits are summed into a remainder, almost every new digit is a new state. An endless run
- * of them is cut short by bounds far beyond the schema's own numbers. */
-static void limit_size(struct ld_number_rules *rules) {
-    uint32_t digits = 0;
-    for (uint32_t i = 0; i < rules->step_count; i++) {
-        struct ld_divisor step = rules->steps[i];
-        uint32_t wanted = SPARE_DIGITS + (step.exponent > 0 ? (uint32_t)step.exponent : 0);
-        digits = modulus_of(step) != 1 && wanted > digits ? wanted : digits;
-    }
-    if (digits > 0) {
-        digits += rules->whole_digits;
-        struct ld_decimal size = ld_decimal_make(false, ld_bytes_of("1"), (int32_t)digits);
-        struct ld_numbers *numbers = &rules->numbers;
-        numbers->low = ld_bound_higher(numbers->low,
-                                       (struct ld_bound){LD_BOUND_OPEN, ld_decimal_negate(size)});
-        numbers->high = ld_bound_lower(numbers->high, (struct ld_bound){LD_BOUND_OPEN, size});
-        rules->whole_digits = digits + 1;
-    }
-}
-
-/* An exponent is allowed where it cannot take a member out of the set. Anywhere else it would let a
- * model begin with digits that it could only make good by scaling them. */
-struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers) {
-    bool has_zero = ld_numbers_contain(numbers, (struct ld_decimal){0});
-    struct ld_number_rules rules = {*numbers, !ld_numbers_are_integers(numbers),
-                                    .exponent_digits =
-                                        has_zero ? LD_UNBOUNDED : EXPONENT_DIGITS_WITHOUT_ZERO};
-    for (size_t side = 0; side < 2; side++) {
-        const struct ld_bound *bound = bound_of(numbers, side);
-        if (bound->kind != LD_BOUND_NONE) {
-            uint32_t digits = whole_digits(bound->value);
-            rules.whole_digits = digits > rules.whole_digits ? digits : rules.whole_digits;
-            include_place(&rules, bound->value.exponent);
-            rules.exponent_digits *= bound->value.count == 0 && rules.has_fraction;
-        }
-    }
-    if (numbers->step.factor != 0) {
-        add_step(&rules, numbers->step);
-    }
-    for (uint32_t i = 0; i < numbers->avoided_count; i++) {
-        add_step(&rules, numbers->avoided[i]);
-    }
-    limit_size(&rules);
-    return rules;
-}
-
-struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
-    int64_t flags[] = {rules->has_fraction, rules->numbers.avoided_count, rules->step_count};
-    struct ld_key key = ld_key_of(flags, sizeof flags);
-    for (size_t side = 0; side < 2; side++) {
-        const struct ld_bound *bound = bound_of(&rules->numbers, side);
-        if (bound->kind != LD_BOUND_NONE) {
-            int64_t words[] = {(int64_t)side, bound->kind, bound->value.negative,
-                               bound->value.exponent};
-            key = ld_key_with_bytes(key, words, sizeof words);
-            key = ld_key_with_bytes(key, bound->value.digits, bound->value.count);
-        }
-    }
-    for (uint32_t i = 0; i < rules->step_count; i++) {
-        key = ld_key_with(ld_key_with(key, rules->steps[i].factor),
-                          (uint32_t)rules->steps[i].exponent);
-    }
-    return key;
-}
-
-/* ---- Digits ---- */
-
-static void update_remainders(struct ld_summary *summary, int32_t place, int digit) {
     for (uint32_t i = 0; i < summary->rules->step_count; i++) {
-        struct ld_divisor step = summary->rules->steps[i];
-        uint64_t *remainder = &summary->remainders[i];
-        uint64_t modulus = modulus_of(step);
-        if (place < 0 && place < step.exponent) {
-            *remainder = digit == 0 ? *remainder : NO_MULTIPLE;
-        } else if (modulus != 0) {
-            *remainder = (*remainder * 10 + (uint64_t)digit) % modulus;
-        } else {
-            summary->digits = ld_key_with(summary->digits, (uint64_t)digit);
+        uint64_t factor = summary->rules->steps[i].factor;
+        wide remainder = summary->remainders[i];
+        for (uint32_t zero = 0; zero < summary->last_zeros && remainder != 0; zero++) {
+            remainder = remainder * 10 % factor;
         }
+        summary->remainders[i] = (uint64_t)((remainder * 10 + (unsigned)digit) % factor);
     }
+    summary->last_zeros = 0;
 }
 
-static int8_t compare(int64_t a, int64_t b) {
-    return (int8_t)((a > b) - (a < b));
-}
-
-static void read_whole_digit(struct ld_summary *summary, int digit) {
+static void read_significant_digit(struct ld_summary *summary, int digit) {
     const struct ld_number_rules *rules = summary->rules;
-    summary->count += summary->count <= rules->whole_digits;
-    for (size_t side = 0; side < 2; side++) {
-        const struct ld_bound *bound = bound_of(&rules->numbers, side);
-        int32_t place = (int32_t)whole_digits(bound->value) - (int32_t)summary->count;
-        if (bound->kind == LD_BOUND_NONE || place < 0) {
-            summary->orders[side] = 1;
-        } else if (summary->orders[side] == 0) {
-            summary->orders[side] = compare(digit, ld_decimal_digit(bound->value, place));
+    int32_t read = (int32_t)++summary->significant_digits;
+    for (uint32_t i = 0; i < rules->landmark_count; i++) {
+        struct ld_decimal landmark = rules->landmarks[i];
+        int other = ld_decimal_digit(landmark, ld_decimal_magnitude(landmark) - read);
+        if (summary->orders[i] == 0) {
+            summary->orders[i] = (int8_t)((digit > other) - (digit < other));
         }
     }
-    update_remainders(summary, 0, digit);
-}
-
-static void read_point(struct ld_summary *summary) {
-    for (size_t side = 0; side < 2; side++) {
-        if (summary->count < whole_digits(bound_of(&summary->rules->numbers, side)->value)) {
-            summary->orders[side] = -1;
-        }
+    if (needs_remainders(rules)) {
+        update_remainders(summary, digit);
     }
-    summary->count = 0;
-}
-
-static void read_fraction_digit(struct ld_summary *summary, int digit) {
-    const struct ld_number_rules *rules = summary->rules;
-    int32_t place = -(int32_t)summary->count - 1;
-    for (size_t side = 0; side < 2; side++) {
-        if (summary->orders[side] == 0) {
-            struct ld_decimal value = bound_of(&rules->numbers, side)->value;
-            summary->orders[side] = compare(digit, ld_decimal_digit(value, place));
-        }
-    }
-    update_remainders(summary, place, digit);
-    bool matters = summary->orders[0] == 0 || summary->orders[1] == 0 || rules->step_count > 0;
-    summary->count = matters ? summary->count + (summary->count < rules->places) : 0;
 }
 
 static bool read_digit(struct ld_summary *summary, int digit) {
-    switch (summary->part) {
-    case LD_PART_ZERO:
+    if (summary->part == LD_PART_ZERO || summary->places == summary->rules->most_places) {
         return false;
-    case LD_PART_NOTHING:
-    case LD_PART_MINUS:
-    case LD_PART_WHOLE:
-        summary->part = digit == 0 && summary->part != LD_PART_WHOLE ? LD_PART_ZERO : LD_PART_WHOLE;
-        read_whole_digit(summary, digit);
-        return true;
-    case LD_PART_POINT:
-    case LD_PART_FRACTION:
-        summary->part = LD_PART_FRACTION;
-        read_fraction_digit(summary, digit);
-        return true;
-    default:
-        summary->part = LD_PART_EXPONENT;
-        summary->count += summary->rules->exponent_digits != LD_UNBOUNDED;
-        return summary->count <= summary->rules->exponent_digits;
     }
+    if (summary->part >= LD_PART_POINT) {
+        summary->part = LD_PART_FRACTION;
+        summary->places++;
+    } else {
+        summary->part = digit == 0 && summary->part != LD_PART_WHOLE ? LD_PART_ZERO : LD_PART_WHOLE;
+        summary->whole_digits++;
+    }
+    if (digit != 0 || summary->significant_digits > 0) {
+        read_significant_digit(summary, digit);
+    }
+    return true;
+}
+
+/* ---- The exponent ---- */
+
+static const int powers[LD_EXPONENT_DIGITS + 1] = {1, 10, 100, 1000};
+
+/* Those from `first` to before `end` that can be written in so many digits. */
+static struct ld_exponents in_digits(int first, int end, int digit_count) {
+    first = first > 0 ? first : 0;
+    end = end < powers[digit_count] ? end : powers[digit_count];
+    return first < end ? (struct ld_exponents){(int16_t)first, (int16_t)end}
+                       : (struct ld_exponents){0};
+}
+
+static void read_exponent_sign(struct ld_summary *summary, bool negative) {
+    struct ld_exponents valid = summary->endings[0];
+    summary->part = LD_PART_EXPONENT_SIGN;
+    summary->endings[0] = (struct ld_exponents){0};
+    for (int count = 1; count <= LD_EXPONENT_DIGITS; count++) {
+        summary->endings[count] = negative ? in_digits(1 - valid.end, 1 - valid.first, count)
+                                           : in_digits(valid.first, valid.end, count);
+    }
+}
+
+static void read_exponent_digit(struct ld_summary *summary, int digit) {
+    if (summary->part == LD_PART_E) {
+        read_exponent_sign(summary, false);
+    }
+    summary->part = LD_PART_EXPONENT;
+    for (int count = 0; count < LD_EXPONENT_DIGITS; count++) {
+        struct ld_exponents longer = summary->endings[count + 1];
+        int value = digit * powers[count];
+        summary->endings[count] = in_digits(longer.first - value, longer.end - value, count);
+    }
+    summary->endings[LD_EXPONENT_DIGITS] = (struct ld_exponents){0};
 }
 
 /* ---- Bytes ---- */
@@ -202,22 +101,22 @@ static bool takes_point(const struct ld_summary *summary) {
 }
 
 static bool takes_exponent(const struct ld_summary *summary) {
-    return summary->rules->exponent_digits > 0 && summary->part < LD_PART_E &&
-           ld_summary_may_end(summary);
+    return summary->rules->has_exponent && ld_summary_is_plain(summary);
 }
 
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
-    if (byte >= '0' && byte <= '9') {
+    bool is_digit = byte >= '0' && byte <= '9';
+    if (is_digit && summary->part < LD_PART_E) {
         return read_digit(summary, byte - '0');
     }
-    if (byte == '.' && takes_point(summary)) {
-        read_point(summary);
+    if (is_digit) {
+        read_exponent_digit(summary, byte - '0');
+    } else if (byte == '.' && takes_point(summary)) {
         summary->part = LD_PART_POINT;
     } else if ((byte == 'e' || byte == 'E') && takes_exponent(summary)) {
-        *summary =
-            (struct ld_summary){summary->rules, .part = LD_PART_E, .negative = summary->negative};
+        *summary = (struct ld_summary){summary->rules, .part = LD_PART_E};
     } else if ((byte == '-' || byte == '+') && summary->part == LD_PART_E) {
-        summary->part = LD_PART_EXPONENT_SIGN;
+        read_exponent_sign(summary, byte == '-');
     } else if (byte == '-' && summary->part == LD_PART_NOTHING) {
         summary->part = LD_PART_MINUS;
         summary->negative = true;

@@ -1,25 +1,10 @@
-/* What matters about the start of a number, for deciding how it may go on: how it compares with
- * each bound, and its remainder by each step. Counts stop where no rule can tell them apart, so a
- * set of numbers has finitely many summaries however long the text grows. */
+/* What matters about the start of a number, for deciding how it may go on: how many digits it has,
+ * how they compare with those of each landmark, and their remainder by each step. Many texts share
+ * a summary, and so a state: under a maximum of 50, "12.3" and "41.7" do. */
 #pragma once
 
-#include "base/key.h"
 #include "mask/json/machine.h"
-
-/* How the members of a set are spelt, and how far their digits matter. */
-struct ld_number_rules {
-    struct ld_numbers numbers; /* those that can be spelt */
-    bool has_fraction;
-    uint32_t exponent_digits; /* the most; 0 for no exponent, or LD_UNBOUNDED */
-    uint32_t whole_digits;    /* of the longer bound */
-    uint32_t places;          /* after the point, of the finest bound or step */
-    uint32_t step_count;
-    struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
-};
-
-struct ld_number_rules ld_number_rules_of(const struct ld_numbers *numbers);
-/* Equal only for equal sets that are spelt alike. */
-struct ld_key ld_number_rules_key(const struct ld_number_rules *rules);
+#include "mask/json/number_rules.h"
 
 /* What was read last. */
 enum ld_number_part {
@@ -34,25 +19,40 @@ enum ld_number_part {
     LD_PART_EXPONENT,
 };
 
+#define LD_EXPONENT_DIGITS 3
+
+/* Some integers in a row. All zeros is none. */
+struct ld_exponents {
+    int16_t first;
+    int16_t end;
+};
+
 /* It has no padding. {rules} is that of no text. */
 struct ld_summary {
     const struct ld_number_rules *rules;
-    struct ld_key digits; /* all of them, if some step is too large to have a remainder here */
-    uint64_t remainders[1 + LD_MAX_AVOIDED_STEPS];
-    uint32_t count; /* of the digits in this part */
-    uint8_t part;
+
+    /* Before the exponent. Significant digits are those from the first that is not 0. */
+    uint64_t remainders[1 + LD_MAX_AVOIDED_STEPS]; /* of those, without the zeros at their end */
+    uint32_t whole_digits;
+    uint32_t places;
+    uint32_t significant_digits;
+    uint32_t last_zeros;             /* counted only where a step needs it */
+    int8_t orders[LD_MAX_LANDMARKS]; /* of the significant digits against each landmark's */
     bool negative;
-    /* Of the digits against those of the low and the high bound: from their first digits in the
-     * whole part, and by size after it. */
-    int8_t orders[2];
+
+    uint32_t part;
+    /* In the exponent: for each count of further digits, those that make the number valid. Before
+     * its sign, the first holds the valid exponents themselves. */
+    struct ld_exponents endings[LD_EXPONENT_DIGITS + 1];
 };
 
-/* False when JSON, or the spelling that the rules keep to, does not let the byte come next. */
+/* False when JSON, or the spelling that the rules keep to, does not let the byte come next. After
+ * an 'e', the caller gives the exponents. */
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte);
 void ld_summary_next_bytes(const struct ld_summary *summary, struct ld_byte_set *bytes);
 
-/* Whether the text is a number, whatever its value. */
-static inline bool ld_summary_may_end(const struct ld_summary *summary) {
+/* Whether the text is a number without an exponent, whatever its value. */
+static inline bool ld_summary_is_plain(const struct ld_summary *summary) {
     return summary->part == LD_PART_ZERO || summary->part == LD_PART_WHOLE ||
-           summary->part == LD_PART_FRACTION || summary->part == LD_PART_EXPONENT;
+           summary->part == LD_PART_FRACTION;
 }

@@ -48,9 +48,10 @@ static const struct ld_schema *try_compile(struct ld_schema_workspace *work, str
     return compile(work, text, arena);
 }
 
-const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_pool *pool,
-                                          struct ld_arena *arena, struct ld_meter *meter) {
-    struct ld_schema_workspace work = {.pool = pool, .meter = meter};
+const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_schema_options options,
+                                          struct ld_pool *pool, struct ld_arena *arena,
+                                          struct ld_meter *meter) {
+    struct ld_schema_workspace work = {.options = options, .pool = pool, .meter = meter};
     const struct ld_schema *schema = try_compile(&work, text, arena);
     ld_work_free(&work);
     return schema;

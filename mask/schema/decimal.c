@@ -1,5 +1,8 @@
 #include "mask/schema/decimal.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 struct ld_decimal ld_decimal_make(bool negative, struct ld_bytes digits, int32_t exponent) {
     while (digits.size > 0 && digits.data[0] == '0') {
         digits.data++;
@@ -53,6 +56,22 @@ bool ld_decimal_parse(struct ld_bytes text, uint8_t *storage, struct ld_decimal 
     }
     *decimal = ld_decimal_make(negative, (struct ld_bytes){storage, count}, exponent - places);
     return true;
+}
+
+/* No tie between doubles has more than 768 digits, so past those a single digit stands for all. The
+ * text has no point, which would depend on the locale. */
+double ld_decimal_size(struct ld_decimal decimal) {
+    enum {
+        MOST_DIGITS = 768
+    };
+    char text[MOST_DIGITS + 16];
+    if (decimal.count == 0) {
+        return 0;
+    }
+    int kept = decimal.count < MOST_DIGITS ? (int)decimal.count : MOST_DIGITS;
+    snprintf(text, sizeof text, "%.*s%de%d", kept, (const char *)decimal.digits,
+             decimal.count > MOST_DIGITS, ld_decimal_magnitude(decimal) - kept - 1);
+    return strtod(text, NULL);
 }
 
 static int sign_of(struct ld_decimal decimal) {

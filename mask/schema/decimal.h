@@ -25,6 +25,9 @@ bool ld_decimal_parse(struct ld_bytes text, uint8_t *storage, struct ld_decimal 
 /* Negative, zero or positive, as a is less than, equal to or more than b. */
 int ld_decimal_compare(struct ld_decimal a, struct ld_decimal b);
 
+/* The double that is nearest to its size. */
+double ld_decimal_size(struct ld_decimal decimal);
+
 static inline bool ld_decimal_is_integer(struct ld_decimal decimal) {
     return decimal.exponent >= 0;
 }

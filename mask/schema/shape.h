@@ -60,6 +60,7 @@ struct ld_property {
     struct ld_bytes name;
     const struct ld_schema_node *value; /* NULL when the key is forbidden */
     bool required;
+    bool keeps_order; /* it is required outright, and not just by a condition that holds here */
 };
 
 /* Keys that no property names. The term may match names of properties, which are not in the class
@@ -107,9 +108,15 @@ struct ld_schema {
     uint32_t shape_count;
 };
 
+struct ld_schema_options {
+    /* Drops the keys that an object with `properties` allows only by the schema's silence. */
+    bool closes_objects;
+};
+
 /* Compiles a schema of draft 4 to 2020-12. The result lives in `arena`, and its terms in `pool`,
  * which charges the same meter. Returns NULL with the reason in the meter: LD_INVALID_ARGUMENT for
  * a schema that is malformed or that no value satisfies, and LD_UNSUPPORTED for one that cannot be
  * enforced exactly. */
-const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_pool *pool,
-                                          struct ld_arena *arena, struct ld_meter *meter);
+const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_schema_options options,
+                                          struct ld_pool *pool, struct ld_arena *arena,
+                                          struct ld_meter *meter);

@@ -23,6 +23,7 @@ struct ld_formula;
 struct ld_clause;
 
 struct ld_schema_workspace {
+    struct ld_schema_options options;
     struct ld_pool *pool;
     struct ld_meter *meter;
     jmp_buf escape;
@@ -36,6 +37,7 @@ struct ld_schema_workspace {
     bool is_indexed;              /* whether its identifiers have been collected */
     bool has_draft_4;             /* in which 2.0 is no integer */
     const struct ld_json *origin; /* the keyword being worked on, for errors to name */
+    bool is_in_branch;            /* what is being read holds only under a condition */
     unsigned depth;
 
     struct ld_formula *anything;

@@ -68,7 +68,8 @@ uint32_t ld_read_json_schema(struct ld_format_scope scope, const struct ld_tag_f
     struct ld_tag_field schema = ld_tag_field_member(format, "json_schema");
     struct ld_language language = schema_language(scope, &schema);
     struct ld_json_style *style = &language.json_style;
-    style->any_key_order = ld_member_flag(format, "any_order", false);
+    style->key_order =
+        ld_member_flag(format, "any_order", false) ? LD_KEY_ORDER_ANY : LD_KEY_ORDER_SCHEMA;
     style->compact = ld_member_count(format, "max_whitespace_cnt", &style->most_whitespace) &&
                      style->most_whitespace == 0;
     struct ld_tag_field name = ld_tag_field_member(format, "style");

@@ -39,7 +39,12 @@ static bool decode_grammar(const Logitd__V1__Grammar *grammar, struct ld_languag
 static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language,
                           struct ld_error *error) {
     language->json_style = (struct ld_json_style){
-        .any_key_order = schema->key_order == LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY,
+        .key_order = schema->key_order == LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY ? LD_KEY_ORDER_ANY
+                     : schema->key_order == LOGITD__V1__KEY_ORDER__KEY_ORDER_SCHEMA
+                         ? LD_KEY_ORDER_SCHEMA
+                         : LD_KEY_ORDER_REQUIRED,
+        .closed = schema->closed,
+        .narrow = schema->narrow,
         .compact = schema->whitespace == LOGITD__V1__WHITESPACE__WHITESPACE_COMPACT,
     };
     struct ld_bytes style = ld_bytes_of(schema->style);

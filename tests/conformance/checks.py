@@ -6,10 +6,15 @@ from dataclasses import dataclass, field
 
 import oracle
 from corpus import Case
-from engine import Engine, Keys, RefusedError, Run, Verdict
+from engine import Engine, KeyOrder, Keys, RefusedError, Run, Verdict
 
-# (any key order, compact), for each walk through a schema.
-WALK_STYLES = [(True, False), (False, False), (True, True), (False, True)]
+# (key order, compact), for each walk through a schema.
+WALK_STYLES = [
+    (KeyOrder.ANY, False),
+    (KeyOrder.REQUIRED, False),
+    (KeyOrder.REQUIRED, True),
+    (KeyOrder.SCHEMA, True),
+]
 # One schema in this many has masks checked against every token, this many along each of two texts.
 AUDITED_SHARE = 10
 AUDITS_PER_TEXT = 4
@@ -50,7 +55,7 @@ class Checker:
     def run(self) -> Outcome:
         self.outcome.counts["schemas"] += 1
         try:
-            with self.engine.compile(self.case.schema, any_key_order=True) as constraint:
+            with self.engine.compile(self.case.schema, KeyOrder.ANY) as constraint:
                 self.outcome.counts["compiled"] += 1
                 for number, test in enumerate(self.case.tests):
                     self.check_instance(constraint, test["data"], test["valid"], number == 0)
@@ -59,10 +64,8 @@ class Checker:
             return self.outcome
         self.outcome.counts["passed"] += not self.outcome.findings
         keys = Keys.of(self.case.schema)
-        for number, (any_key_order, compact) in enumerate(WALK_STYLES):
-            with self.engine.compile(
-                self.case.schema, any_key_order=any_key_order, compact=compact
-            ) as constraint:
+        for number, (key_order, compact) in enumerate(WALK_STYLES):
+            with self.engine.compile(self.case.schema, key_order, compact=compact) as constraint:
                 self.check_walk(constraint, number, keys)
         return self.outcome
 

@@ -10,7 +10,9 @@ from typing import Any
 # The suite says which draft a schema is by its folder, and most schemas do not say it themselves.
 DIALECTS = {
     "draft4": "http://json-schema.org/draft-04/schema#",
+    "draft6": "http://json-schema.org/draft-06/schema#",
     "draft7": "http://json-schema.org/draft-07/schema#",
+    "draft2019-09": "https://json-schema.org/draft/2019-09/schema",
     "draft2020-12": "https://json-schema.org/draft/2020-12/schema",
 }
 # Optional tests of keywords that the specification lets a validator take as annotations.

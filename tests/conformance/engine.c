@@ -29,7 +29,7 @@ struct keys {
 
 struct engine *engine_open(const char *path, uint32_t end_token, uint32_t size, char *message);
 const char *engine_message(const struct engine *engine);
-struct ld_constraint *engine_compile(struct engine *engine, const char *schema, bool any_key_order,
+struct ld_constraint *engine_compile(struct engine *engine, const char *schema, uint32_t key_order,
                                      bool compact);
 void engine_release(struct ld_constraint *constraint);
 enum verdict engine_follow(struct engine *engine, struct ld_constraint *constraint,
@@ -62,12 +62,12 @@ const char *engine_message(const struct engine *engine) {
     return engine->error.message;
 }
 
-struct ld_constraint *engine_compile(struct engine *engine, const char *schema, bool any_key_order,
+struct ld_constraint *engine_compile(struct engine *engine, const char *schema, uint32_t key_order,
                                      bool compact) {
     struct ld_constraint_source source = {
         .language = {.kind = LD_LANGUAGE_JSON_SCHEMA,
                      .text = ld_bytes_of(schema),
-                     .json_style = {any_key_order, .compact = compact}}};
+                     .json_style = {(enum ld_key_order)key_order, .compact = compact}}};
     return ld_compile(engine->compiler, engine->vocabulary, &source, NULL, &engine->error);
 }
 

@@ -20,6 +20,12 @@ SPLIT_PATTERN = (
 LONGEST_WALK = 4000
 
 
+class KeyOrder(enum.IntEnum):
+    REQUIRED = 0
+    SCHEMA = 1
+    ANY = 2
+
+
 class Verdict(enum.IntEnum):
     MATCHED = 0
     UNMATCHED = 1
@@ -69,7 +75,7 @@ class Engine:
         number, flag = ctypes.c_uint32, ctypes.c_bool
         c.engine_open.argtypes, c.engine_open.restype = [text, number, number, text], pointer
         c.engine_message.argtypes, c.engine_message.restype = [pointer], text
-        c.engine_compile.argtypes, c.engine_compile.restype = [pointer, text, flag, flag], pointer
+        c.engine_compile.argtypes, c.engine_compile.restype = [pointer, text, number, flag], pointer
         c.engine_release.argtypes = [pointer]
         c.engine_follow.argtypes = [pointer, pointer, pointer, pointer, number]
         c.engine_wander.argtypes = [pointer, pointer, ctypes.c_uint64, Keys, pointer, pointer]
@@ -91,8 +97,8 @@ class Engine:
         return self._tokenizer.decode_bytes(tokens)
 
     @contextmanager
-    def compile(self, schema: str, *, any_key_order: bool, compact: bool = False) -> Iterator[int]:
-        constraint = self._c.engine_compile(self._engine, schema.encode(), any_key_order, compact)
+    def compile(self, schema: str, key_order: KeyOrder, *, compact: bool = False) -> Iterator[int]:
+        constraint = self._c.engine_compile(self._engine, schema.encode(), key_order, compact)
         if not constraint:
             raise RefusedError(self._message())
         try:

@@ -35,7 +35,7 @@ static void only_equal_sources_share_a_constraint(void **state) {
         {.language = {LD_LANGUAGE_JSON_SCHEMA, .text = ld_bytes_of("true")}},
         {.language = {LD_LANGUAGE_JSON_SCHEMA, ld_bytes_of("true"), .json_style.compact = true}},
         {.language = {LD_LANGUAGE_JSON_SCHEMA, ld_bytes_of("true"),
-                      .json_style.any_key_order = true}},
+                      .json_style.key_order = LD_KEY_ORDER_ANY}},
     };
     struct ld_constraint *constraints[LD_COUNT_OF(sources)];
     for (size_t i = 0; i < LD_COUNT_OF(sources); i++) {

@@ -38,9 +38,14 @@ static bool encode_schema(const struct ld_language *language, Logitd__V1__JsonSc
         return false;
     }
     (*schema)->schema = encode_bytes(language->text);
-    if (language->json_style.any_key_order) {
-        (*schema)->key_order = LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY;
-    }
+    static const Logitd__V1__KeyOrder key_orders[] = {
+        [LD_KEY_ORDER_REQUIRED] = LOGITD__V1__KEY_ORDER__KEY_ORDER_UNSPECIFIED,
+        [LD_KEY_ORDER_SCHEMA] = LOGITD__V1__KEY_ORDER__KEY_ORDER_SCHEMA,
+        [LD_KEY_ORDER_ANY] = LOGITD__V1__KEY_ORDER__KEY_ORDER_ANY,
+    };
+    (*schema)->key_order = key_orders[language->json_style.key_order];
+    (*schema)->closed = language->json_style.closed;
+    (*schema)->narrow = language->json_style.narrow;
     if (language->json_style.arguments != LD_ARGUMENTS_JSON) {
         (*schema)->style = (char *)ld_style_of(language->json_style.arguments)->name;
     }

@@ -78,6 +78,11 @@ typedef struct logitd_constraint {
 
     bool reasoning_optional; /* the answer may come without a thought */
 
+    /* With json_schema. */
+    bool schema_key_order; /* optional keys keep the schema's order too */
+    bool closed; /* an object with "properties" has no keys that the schema is silent on */
+    bool narrow; /* no exponent under a bound, and indents of at most four */
+
     const logitd_node *nodes; /* a kind of its own: the text matches the last of these */
     size_t node_count;
 

@@ -78,7 +78,7 @@ const struct ld_trie *ld_group_trie(struct ld_mask_builder *builder, enum ld_tok
                                &group);
 }
 
-/* It recurses once for each whitespace character, of which a gap holds a few hundred at most. */
+/* It recurses once for each whitespace character, of which a gap holds a thousand at most. */
 static void find_starts(struct ld_group_source *source, bool quoted, struct ld_start at,
                         uint32_t room, struct ld_meter *meter) {
     const struct ld_trie *trie = source->trie;

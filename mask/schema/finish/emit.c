@@ -177,7 +177,8 @@ static const struct ld_property *emit_properties(struct emitter *emitter,
         }
         properties[i] = (struct ld_property){{name->kept, name->text.size},
                                              node_for(emitter, members[i].value),
-                                             members[i].required};
+                                             members[i].required,
+                                             members[i].keeps_order};
     }
     return properties;
 }
@@ -212,8 +213,7 @@ static struct ld_objects emit_objects(struct emitter *emitter, const struct ld_c
                                  .max_count = clause->max};
     for (size_t i = 0; i < divided.classes.count; i++) {
         const struct ld_class *class = &divided.classes.items[i];
-        if (ld_formula_resolve(work, class->value)->is_inhabited &&
-            ld_class_count(work, clause, class, 1) > 0) {
+        if (ld_class_is_kept(work, clause, class)) {
             ld_term keys = ld_term_determinise(work->pool, (ld_term) class->keys, false);
             classes[objects.class_count++] =
                 (struct ld_key_class){keys, witness_nodes(emitter, clause, class)};

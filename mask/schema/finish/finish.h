@@ -34,6 +34,10 @@ void ld_inhabit(struct ld_schema_workspace *work, struct ld_formula *root);
 uint64_t ld_class_count(struct ld_schema_workspace *work, const struct ld_clause *objects,
                         const struct ld_class *class, uint64_t cap);
 
+/* Whether the result has the class, once it is known what is inhabited. */
+bool ld_class_is_kept(struct ld_schema_workspace *work, const struct ld_clause *objects,
+                      const struct ld_class *class);
+
 /* Copies out what is inhabited, the root included. */
 const struct ld_schema *ld_emit(struct ld_schema_workspace *work, struct ld_formula *root,
                                 struct ld_arena *arena);

@@ -44,12 +44,27 @@ uint64_t ld_class_count(struct ld_schema_workspace *work, const struct ld_clause
     return count < cap ? count : cap;
 }
 
-static bool has_keys_enough(struct ld_schema_workspace *work, const struct ld_clause *objects) {
+static uint64_t count_members(struct ld_schema_workspace *work, const struct ld_clause *objects) {
     uint64_t count = 0;
     ld_work_charge(work, objects->members.count / 8);
     for (size_t i = 0; i < objects->members.count; i++) {
         count += is_inhabited(work, objects->members.items[i].value);
     }
+    return count;
+}
+
+/* An object whose own keys are too few for its minimum stays open. */
+bool ld_class_is_kept(struct ld_schema_workspace *work, const struct ld_clause *objects,
+                      const struct ld_class *class) {
+    if (class->value == work->anything && ld_clause_will_close(work, objects) &&
+        count_members(work, objects) >= objects->min) {
+        return false;
+    }
+    return is_inhabited(work, class->value) && ld_class_count(work, objects, class, 1) > 0;
+}
+
+static bool has_keys_enough(struct ld_schema_workspace *work, const struct ld_clause *objects) {
+    uint64_t count = count_members(work, objects);
     for (size_t i = 0; i < objects->classes.count && count < objects->min; i++) {
         const struct ld_class *class = &objects->classes.items[i];
         if (is_inhabited(work, class->value)) {

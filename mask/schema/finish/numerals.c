@@ -1,11 +1,14 @@
 /* Each number has one numeral: its JSON text with no exponent, no zero at the end of a fraction and
  * no sign on zero. So numbers differ just when their numerals do. Those of an interval are a
  * regular language, since numerals with equally long whole parts sort as their sizes do. */
+#include <stdio.h>
+
 #include "mask/schema/finish/finish.h"
 
 /* Room for the largest and the smallest double. */
 enum {
-    MAX_PLACES = 350
+    MAX_PLACES = 350,
+    SPARE_DIGITS = 40, /* before the point, as for any other number */
 };
 
 struct numeral {
@@ -86,9 +89,16 @@ bool ld_numerals_of(struct ld_schema_workspace *work, const struct ld_numbers *n
         *term = numbers->low.value.negative ? followed(work->pool, '-', '-', *term) : *term;
         return true;
     }
-    *term = matching(work, numbers->step.factor == 0
-                               ? "0|-?(?:[1-9][0-9]*|(?:0|[1-9][0-9]*)\\.[0-9]*[1-9])"
-                               : "0|-?[1-9][0-9]*");
+    char pattern[96];
+    int32_t low = ld_decimal_magnitude(numbers->low.value);
+    int32_t high = ld_decimal_magnitude(numbers->high.value);
+    int32_t more = SPARE_DIGITS - 1 + (low > high ? (low > 0 ? low : 0) : (high > 0 ? high : 0));
+    snprintf(pattern, sizeof pattern,
+             numbers->step.factor == 0
+                 ? "0|-?(?:0\\.[0-9]{0,350}[1-9]|[1-9][0-9]{0,%d}(?:\\.[0-9]{0,350}[1-9])?)"
+                 : "0|-?[1-9][0-9]{0,%d}",
+             more);
+    *term = matching(work, pattern);
     return ld_numbers_are_interval(numbers) && cut(work, numbers->low, true, term) &&
            cut(work, numbers->high, false, term);
 }

@@ -17,7 +17,8 @@ struct ld_member {
     struct ld_word *name;
     struct ld_formula *value;
     uint32_t rank;     /* its place in the schema's order */
-    uint32_t required; /* a bool without padding */
+    uint16_t required; /* these two are bools without padding */
+    uint16_t keeps_order;
 };
 
 /* Sorted by the name's id. */
@@ -74,6 +75,9 @@ struct ld_clause {
 
     struct ld_members members;
     LD_LIST(struct ld_class) classes; /* every key is in exactly one; members go by their own */
+
+    /* Where objects are to be closed: the schema speaks of other keys, so this one stays open. */
+    uint64_t invites_keys; /* a bool without padding */
 
     LD_LIST(struct ld_witness) witnesses;
 
@@ -195,6 +199,10 @@ void ld_clause_divide_keys(struct ld_schema_workspace *work, struct ld_clause *p
 /* Makes one member of those with one name, sorts them and returns how many are left. It has the
  * first rank and the last value that is not NULL, and is required if any was. */
 size_t ld_members_merge(struct ld_schema_workspace *work, struct ld_member *members, size_t count);
+
+/* Whether the options take away the keys of its classes that may have any value. That happens last,
+ * so that the branches of an `allOf` do not forbid each other's keys. */
+bool ld_clause_will_close(const struct ld_schema_workspace *work, const struct ld_clause *objects);
 
 /* NULL when the name is no member. */
 const struct ld_member *ld_clause_member(const struct ld_clause *objects,

@@ -21,6 +21,7 @@ size_t ld_members_merge(struct ld_schema_workspace *work, struct ld_member *memb
         size_t position = member.name->position;
         if (position < kept && members[position].name == member.name) {
             members[position].required |= member.required;
+            members[position].keeps_order |= member.keeps_order;
             members[position].value = member.value != NULL ? member.value : members[position].value;
         } else {
             member.name->position = (uint32_t)kept;
@@ -47,7 +48,7 @@ static struct ld_member unnamed_member(struct ld_schema_workspace *work,
            !ld_word_matches(work, (ld_term)objects->classes.items[i].keys, name)) {
         i++;
     }
-    return (struct ld_member){name, objects->classes.items[i].value, LD_UNLISTED, false};
+    return (struct ld_member){name, objects->classes.items[i].value, .rank = LD_UNLISTED};
 }
 
 static struct ld_member member_for(struct ld_schema_workspace *work,
@@ -269,6 +270,11 @@ static uint32_t count_ranks(const struct ld_clause *objects) {
     return count;
 }
 
+bool ld_clause_will_close(const struct ld_schema_workspace *work, const struct ld_clause *objects) {
+    return work->options.closes_objects && !objects->invites_keys &&
+           objects->witnesses.count == 0 && count_ranks(objects) > 0;
+}
+
 static bool disjoint(struct ld_schema_workspace *work, const struct ld_clause *a,
                      const struct ld_clause *b) {
     for (struct pairing pair = {.clauses = {a, b}}; next_pair(work, &pair);) {
@@ -290,6 +296,7 @@ static bool narrow_members(struct ld_schema_workspace *work, struct ld_clause *p
         struct ld_member both = pair.a;
         both.value = ld_formula_and(work, pair.a.value, pair.b.value);
         both.required |= pair.b.required;
+        both.keeps_order |= pair.b.keeps_order;
         if (both.rank == LD_UNLISTED && pair.b.rank != LD_UNLISTED) {
             both.rank = ranks + pair.b.rank;
         }
@@ -311,6 +318,7 @@ static bool narrow(struct ld_schema_workspace *work, struct ld_clause *plan,
         return false;
     }
     narrow_classes(work, plan, b);
+    plan->invites_keys |= b->invites_keys;
     for (size_t i = 0; i < plan->witnesses.count; i++) {
         if (!can_meet(work, plan, &plan->witnesses.items[i])) {
             return false;
@@ -378,6 +386,20 @@ static bool classes_cover(const struct ld_clause *wide, const struct ld_clause *
     return cover;
 }
 
+/* Whether closing `wide` would take away keys that `narrow_clause` keeps. */
+static bool closes_tighter(const struct ld_schema_workspace *work, const struct ld_clause *wide,
+                           const struct ld_clause *narrow_clause) {
+    if (!ld_clause_will_close(work, wide)) {
+        return false;
+    }
+    for (size_t i = 0; i < narrow_clause->members.count; i++) {
+        if (ld_clause_member(wide, narrow_clause->members.items[i].name) == NULL) {
+            return true;
+        }
+    }
+    return !ld_clause_will_close(work, narrow_clause);
+}
+
 static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
                    const struct ld_clause *narrow_clause) {
     for (struct pairing pair = {.clauses = {wide, narrow_clause}}; next_pair(work, &pair);) {
@@ -386,7 +408,7 @@ static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wid
             return false;
         }
     }
-    return classes_cover(wide, narrow_clause);
+    return classes_cover(wide, narrow_clause) && !closes_tighter(work, wide, narrow_clause);
 }
 
 const struct ld_algebra ld_object_algebra = {tidy, narrow, violate, disjoint, covers};

@@ -117,10 +117,11 @@ const struct ld_clause *ld_read_arrays(struct ld_schema_workspace *work,
 
 /* Returns how many it wrote. */
 static size_t list_required(struct ld_schema_workspace *work, const struct ld_json *names,
-                            struct ld_member *members) {
+                            bool keep_order, struct ld_member *members) {
     for (uint32_t i = 0; i < names->count; i++) {
         struct ld_bytes name = ld_json_text(ld_expect(work, &names->items[i], LD_JSON_STRING));
-        members[i] = (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true};
+        members[i] =
+            (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true, keep_order};
     }
     return names->count;
 }
@@ -130,7 +131,8 @@ struct ld_formula *ld_read_required(struct ld_schema_workspace *work, const stru
     struct ld_member *members = LD_WORK_NEW(work, struct ld_member, count);
     struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = members;
-    plan.members.count = ld_members_merge(work, members, list_required(work, names, members));
+    plan.members.count =
+        ld_members_merge(work, members, list_required(work, names, false, members));
     for (size_t i = 0; i < plan.members.count; i++) {
         members[i].value = work->anything;
     }
@@ -138,7 +140,8 @@ struct ld_formula *ld_read_required(struct ld_schema_workspace *work, const stru
 }
 
 struct ld_formula *ld_formula_has_key(struct ld_schema_workspace *work, struct ld_bytes key) {
-    struct ld_member member = {ld_work_word(work, key), work->anything, LD_UNLISTED, true};
+    struct ld_member member = {ld_work_word(work, key), work->anything, LD_UNLISTED,
+                               .required = true};
     struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = &member;
     plan.members.count = 1;
@@ -159,7 +162,8 @@ static struct ld_member *read_members(struct ld_schema_workspace *work,
         members[i].value = ld_read_inner(work, subschema, &listed->members[i].value);
         members[i].rank = i;
     }
-    size_t all = listed->count + list_required(work, required, members + listed->count);
+    bool keep_order = !work->is_in_branch || listed->count > 0;
+    size_t all = listed->count + list_required(work, required, keep_order, members + listed->count);
     *count = ld_members_merge(work, members, all);
     return members;
 }
@@ -230,6 +234,23 @@ static struct ld_formula *member_value(struct ld_schema_workspace *work,
     return member->value == UNDECIDED ? additional : member->value;
 }
 
+static bool speaks_of_other_keys(const struct ld_json *const *at) {
+    return at[LD_KEYWORD_ADDITIONAL_PROPERTIES] != NULL ||
+           at[LD_KEYWORD_UNEVALUATED_PROPERTIES] != NULL || at[LD_KEYWORD_PROPERTY_NAMES] != NULL;
+}
+
+/* A pattern that allows any value must not pass for the schema's silence when objects are closed.
+ */
+static bool has_free_pattern(const struct ld_schema_workspace *work,
+                             const ld_class_array *classes) {
+    for (size_t i = 0; i < classes->count; i++) {
+        if (classes->items[i].value == work->anything) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct ld_clause *ld_read_objects(struct ld_schema_workspace *work,
                                         const struct ld_subschema *subschema,
                                         ld_formula_array *conjuncts) {
@@ -244,6 +265,8 @@ const struct ld_clause *ld_read_objects(struct ld_schema_workspace *work,
     for (size_t i = 0; i < plan.members.count; i++) {
         members[i].value = member_value(work, &members[i], &keys.classes, additional);
     }
+    plan.invites_keys = work->options.closes_objects &&
+                        (speaks_of_other_keys(at) || has_free_pattern(work, &keys.classes));
     ld_classes_add(work, &keys.classes, keys.unmatched, additional);
     plan.members.items = members;
     plan.classes.items = keys.classes.items;

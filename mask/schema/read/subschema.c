@@ -210,7 +210,11 @@ static struct ld_formula *read_applicator(struct ld_schema_workspace *work,
 static void read_applicators(struct ld_schema_workspace *work, const struct ld_subschema *subschema,
                              uint64_t keywords, ld_formula_array *conjuncts) {
     for (; keywords != 0; keywords &= keywords - 1) {
-        struct ld_formula *formula = read_applicator(work, subschema, __builtin_ctzll(keywords));
+        int keyword = __builtin_ctzll(keywords);
+        bool was_in_branch = work->is_in_branch;
+        work->is_in_branch |= (LD_KEYWORD_BIT(keyword) & BASES) == 0;
+        struct ld_formula *formula = read_applicator(work, subschema, keyword);
+        work->is_in_branch = was_in_branch;
         LD_WORK_PUSH(work, conjuncts, formula);
     }
 }

@@ -99,7 +99,7 @@ static struct evaluated own_keys(const struct walk *walk, const struct ld_subsch
     struct ld_member *names = LD_WORK_NEW(work, struct ld_member, listed->count);
     for (uint32_t i = 0; i < listed->count; i++) {
         struct ld_word *name = ld_work_word(work, listed->members[i].key);
-        names[i] = (struct ld_member){name, work->anything, LD_UNLISTED, false};
+        names[i] = (struct ld_member){name, work->anything, .rank = LD_UNLISTED};
     }
     own.names.items = names;
     own.names.count = ld_members_merge(work, names, listed->count);

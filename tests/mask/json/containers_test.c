@@ -11,6 +11,36 @@ static void keys_keep_the_schemas_order(void **state) {
                  "{'name':'','x':1,'age^'");
 }
 
+static void optional_keys_come_anywhere_among_the_required(void **state) {
+    ASSERT_TEXTS(state, person, DEFAULT_STYLE, "{'age':null,'x':1,'name':'a','id':1}", "{'id':1^}",
+                 "{'age':null,'age^'");
+    ASSERT_TEXTS(state, "{'properties':{'a':{},'b':{},'c':{}},'required':['c','a']}", DEFAULT_STYLE,
+                 "{'b':1,'a':1,'c':1}", "{'a':1,'c':1,'b':1}", "{'c^'", "{'b':1,'c^'");
+    ASSERT_TEXTS(state, "{'allOf':[{'properties':{'a':{},'b':{}}},{'required':['a','b']}]}",
+                 DEFAULT_STYLE, "{'a':1,'b':1}", "{'b^'");
+}
+
+static void a_key_that_only_a_condition_requires_comes_anywhere(void **state) {
+    ASSERT_TEXTS(state, "{'properties':{'a':{},'b':{}},'dependentRequired':{'a':['b']}}",
+                 DEFAULT_STYLE, "{'b':1,'a':1}", "{'a':1,'b':1}", "{'a':1^}");
+    ASSERT_TEXTS(state,
+                 "{'properties':{'a':{},'b':{},'c':{}},'required':['a'],'oneOf':[{'required':['b']}"
+                 ",{'required':['c']}]}",
+                 DEFAULT_STYLE, "{'c':1,'a':1}", "{'c':1,'b^'");
+}
+
+static void closing_drops_only_the_keys_that_the_schema_is_silent_on(void **state) {
+    ASSERT_TEXTS(state, person, CLOSED, "{'age':null,'name':''}", "{'^x", "{'id^s");
+    ASSERT_TEXTS(state, "{'allOf':[{'properties':{'a':{}}},{'properties':{'b':{}}}]}", CLOSED,
+                 "{'a':{'x':1},'b':1}", "{'^c");
+    ASSERT_TEXTS(state, "{'anyOf':[{'properties':{'a':{}}},{'properties':{'a':{},'b':{}}}]}",
+                 CLOSED, "{'a':1,'b':1}", "{'^c");
+    ASSERT_TEXTS(state, "{'properties':{'a':{}},'additionalProperties':true}", CLOSED, "{'x':1}");
+    ASSERT_TEXTS(state, "{'properties':{'a':{}},'patternProperties':{'^x':{'type':'null'}}}",
+                 CLOSED, "{'x1':null}", "{'^y");
+    ASSERT_TEXTS(state, "{'properties':{'a':{}},'minProperties':2}", CLOSED, "{'a':1,'x':1}");
+}
+
 static void keys_may_take_any_order(void **state) {
     ASSERT_TEXTS(state, person, ANY_ORDER, "{'x':[],'age':null,'name':'a','id':1}", "{'id':1^}",
                  "{'id':^'", "{'id':1,'id^'");
@@ -82,10 +112,11 @@ static void whitespace_stays_inside_the_root(void **state) {
                  "[1,^ ");
 }
 
-static size_t room_after(const struct fixture *fixture, const char *text, const char *blank) {
-    struct ld_matcher *matcher = json_matcher_after(fixture, "{}", SCHEMA_ORDER, text);
+static size_t room_after(const struct fixture *fixture, struct ld_json_style style,
+                         const char *text, const char *blank) {
+    struct ld_matcher *matcher = json_matcher_after(fixture, "{}", style, text);
     size_t room = 0;
-    while (room < 1000 && mask_has(mask_of(matcher), fixture_token(fixture, blank))) {
+    while (room < 2000 && mask_has(mask_of(matcher), fixture_token(fixture, blank))) {
         assert_true(fixture_feed(fixture, matcher, ld_bytes_of(blank)));
         room += strlen(blank);
     }
@@ -95,15 +126,18 @@ static size_t room_after(const struct fixture *fixture, const char *text, const 
 }
 
 static void a_run_of_whitespace_is_bounded_across_tokens(void **state) {
-    assert_int_equal(room_after(*state, "{", "\n"), 20);
-    assert_int_equal(room_after(*state, "{'a':1", "\n\n"), 20);
-    assert_int_equal(room_after(*state, "{'a':[ ", "    "), 20);
+    assert_int_equal(room_after(*state, NARROW, "{", "\n"), 20);
+    assert_int_equal(room_after(*state, NARROW, "{'a':1", "\n\n"), 20);
+    assert_int_equal(room_after(*state, NARROW, "{'a':[ ", "    "), 20);
+    assert_int_equal(room_after(*state, DEFAULT_STYLE, "{'a':[", " "), 48);
     char deep[101] = {0};
-    assert_int_equal(room_after(*state, memset(deep, '[', 100), " "), 256);
+    assert_int_equal(room_after(*state, NARROW, memset(deep, '[', 100), " "), 256);
+    assert_int_equal(room_after(*state, DEFAULT_STYLE, deep, " "), 1024);
 }
 
 static void assert_forced(const struct fixture *fixture, const char *text, const char *expected) {
-    struct ld_matcher *matcher = json_matcher_after(fixture, person, COMPACT, text);
+    struct ld_matcher *matcher = json_matcher_after(
+        fixture, person, (struct ld_json_style){LD_KEY_ORDER_SCHEMA, .compact = true}, text);
     char forced[32] = {0};
     size_t size;
     struct ld_error error;
@@ -150,6 +184,9 @@ static void recursive_branches_do_not_multiply(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_keep_the_schemas_order),
+        cmocka_unit_test(optional_keys_come_anywhere_among_the_required),
+        cmocka_unit_test(a_key_that_only_a_condition_requires_comes_anywhere),
+        cmocka_unit_test(closing_drops_only_the_keys_that_the_schema_is_silent_on),
         cmocka_unit_test(keys_may_take_any_order),
         cmocka_unit_test(no_key_repeats_however_spelt),
         cmocka_unit_test(a_comma_needs_a_key_to_be_left),

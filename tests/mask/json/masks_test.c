@@ -58,8 +58,9 @@ static void wander_through_all(const struct fixture *fixture, uint64_t first_see
     for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
         struct json_text schema = json_text(schemas[i]);
         for (uint64_t seed = first_seed; seed < first_seed + seeds; seed++) {
-            struct ld_constraint_source source = json_source(
-                &schema, (struct ld_json_style){seed % 2 == 0, .compact = seed % 4 >= 2});
+            struct ld_constraint_source source =
+                json_source(&schema, (struct ld_json_style){(enum ld_key_order)(seed % 3),
+                                                            .compact = seed % 4 >= 2});
             struct wandering path = fixture_wander(fixture, &source, seed * 100 + i, 60);
             if (path.is_match) {
                 assert_is_json(&path);

@@ -3,8 +3,11 @@
 
 #include "tests/mask/fixture.h"
 
-#define SCHEMA_ORDER ((struct ld_json_style){.any_key_order = false})
-#define ANY_ORDER ((struct ld_json_style){.any_key_order = true})
+#define DEFAULT_STYLE ((struct ld_json_style){0})
+#define CLOSED ((struct ld_json_style){.closed = true})
+#define NARROW ((struct ld_json_style){.narrow = true})
+#define SCHEMA_ORDER ((struct ld_json_style){.key_order = LD_KEY_ORDER_SCHEMA})
+#define ANY_ORDER ((struct ld_json_style){.key_order = LD_KEY_ORDER_ANY})
 #define COMPACT ((struct ld_json_style){.compact = true})
 
 struct json_text {

@@ -1,4 +1,8 @@
 /* How literals, strings and numbers may be spelt, and at which byte a wrong one is stopped. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
 #include "tests/mask/json/samples.h"
 
 static void literals_are_spelt_out(void **state) {
@@ -43,7 +47,7 @@ static void constants_escape_only_what_may_need_it(void **state) {
 }
 
 static void numbers_follow_the_grammar(void **state) {
-    ASSERT_TEXTS(state, "{'type':'number'}", SCHEMA_ORDER, "0", "-0", "-12.50", "1e400", "1.5E-7",
+    ASSERT_TEXTS(state, "{'type':'number'}", SCHEMA_ORDER, "0", "-0", "-12.50", "1e300", "1.5E-7",
                  "-~", "1.~", "1e+~", "0^1", "^+", "^.", "1.^e", "1e1^.");
 }
 
@@ -56,22 +60,82 @@ static void bounds_stop_a_number_at_its_first_hopeless_digit(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer','minimum':95,'maximum':120}", SCHEMA_ORDER, "95", "120",
                  "12~", "^2", "9^4", "1^3", "12^1", "99^0", "^-");
     ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':-0.5,'exclusiveMaximum':0.25}",
-                 SCHEMA_ORDER, "-0.4999", "0.24999999999999999999", "-0.^5", "0.2^5", "^1", "0^e");
+                 SCHEMA_ORDER, "-0.4999", "0.24999999999999997", "-0.^5", "0.2^5", "1~", "1^0",
+                 "0e0");
 }
 
-static void a_bound_of_zero_leaves_room_for_an_exponent(void **state) {
-    ASSERT_TEXTS(state, "{'type':'number','minimum':0}", SCHEMA_ORDER, "1e-300", "0.0", "^-");
-    ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", SCHEMA_ORDER, "1e-99", "0.0~",
-                 "0^e", "1e-99^9");
+static void a_bounded_number_takes_an_exponent(void **state) {
+    ASSERT_TEXTS(state, "{'type':'number','maximum':1}", DEFAULT_STYLE, "3e-4", "3E-04",
+                 "-2.5e+300", "3~", "3^0", "3e^+", "1e0", "1e^1", "0.5e-3");
+    ASSERT_TEXTS(state, "{'type':'number','minimum':100,'maximum':5000}", DEFAULT_STYLE, "2.5e3",
+                 "6e2", "6e^3", "6e^-", "25e1", "5.0001e+02", "5.0001e+0^3");
+    ASSERT_TEXTS(state, "{'enum':[1e-5,0.0003,0.5]}", DEFAULT_STYLE, "1e-05", "3e-4", "3e-^5",
+                 "0.00001", "^5");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':2e-6}", DEFAULT_STYLE, "1.2e-05", "1.3e-0^5",
+                 "1e+16");
+    ASSERT_TEXTS(state, "{'type':'number','maximum':1}", NARROW, "0.0003", "^3", "1^e");
+    ASSERT_TEXTS(state, "{'type':'number','minimum':0}", NARROW, "1e-300", "0.0", "^-");
+}
+
+static void a_number_is_valid_as_a_double_too(void **state) {
+    ASSERT_TEXTS(state, "{'type':'number','exclusiveMaximum':1}", DEFAULT_STYLE,
+                 "0.9999999999999999", "0.9999999999999999^9", "9.999999999999999e-1",
+                 "9.9999999999999999e-1~", "1e-0~");
+    ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':1}", DEFAULT_STYLE,
+                 "1.0000000000000002", "1.0000000000000001~");
+    ASSERT_TEXTS(state, "{'type':'number'}", DEFAULT_STYLE, "1.7976931348623157e+308", "1.8e30^8",
+                 "1e99^9", "-1e30^9", "100e30^7");
+    ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE, "5e-324",
+                 "2e-32^4", "0.0~", "0^e");
+}
+
+static void a_run_of_digits_is_bounded(void **state) {
+    ASSERT_TEXTS(state, "{'type':'number','maximum':5}", DEFAULT_STYLE,
+                 "4.000000000000000000000000", "4.000000000000000000000000^0", "4e000^0");
+    ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE,
+                 "0.000000000000000000000001", "0.00000000000000000000000^0");
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE,
+                 "1000000000000000000000000000000000000000^0");
+}
+
+/* Whether the masks agree with the arithmetic of doubles about a text, which need not be valid. */
+static void check_against_doubles(const struct fixture *fixture, double low, double high,
+                                  const char *text) {
+    char schema[160];
+    snprintf(schema, sizeof schema,
+             "{\"type\":\"number\",\"exclusiveMinimum\":%.17g,\"exclusiveMaximum\":%.17g}", low,
+             high);
+    struct ld_constraint_source source = source_of(LD_LANGUAGE_JSON_SCHEMA, schema);
+    double value = strtod(text, NULL);
+    if (fixture_matches(fixture, &source, ld_bytes_of(text)) != (value > low && value < high)) {
+        fail_msg("%s misjudges %s", schema, text);
+    }
+}
+
+static void bounds_agree_with_doubles_in_each_notation(void **state) {
+    static const double values[] = {-2.5e30, -100, -1, -3e-4, 0,          1e-30,
+                                    0.1,     0.25, 1,  7.5,   123456.789, 1e22};
+    for (size_t low = 0; low < LD_COUNT_OF(values); low++) {
+        for (size_t high = low + 1; high < LD_COUNT_OF(values); high++) {
+            for (size_t i = 0; i < 3 * LD_COUNT_OF(values); i++) {
+                char text[40];
+                double value = values[i / 3] * (1 + 1e-15 * ((double)(i % 3) - 1));
+                snprintf(text, sizeof text, "%.17g", value);
+                check_against_doubles(*state, values[low], values[high], text);
+                snprintf(text, sizeof text, "%.16e", value);
+                check_against_doubles(*state, values[low], values[high], text);
+            }
+        }
+    }
 }
 
 static void multiples_are_exact(void **state) {
     ASSERT_TEXTS(state, "{'type':'number','multipleOf':0.01}", SCHEMA_ORDER, "19.99", "19.9900",
-                 "19.99^1", "1^e");
+                 "19.99^1", "1e2", "1e-^3", "1.99^9");
     ASSERT_TEXTS(state, "{'type':'integer','multipleOf':7,'maximum':100,'minimum':1}", SCHEMA_ORDER,
                  "7", "77", "98", "9~", "1^0", "7^1");
     ASSERT_TEXTS(state, "{'type':'number','not':{'type':'integer'}}", SCHEMA_ORDER, "1.5", "1~",
-                 "1.00~", "1.5^e");
+                 "1.00~", "1.5e-7", "1.5e^1");
 }
 
 static void a_multiple_has_forty_spare_digits(void **state) {
@@ -83,7 +147,7 @@ static void a_multiple_has_forty_spare_digits(void **state) {
 
 static void a_constant_is_a_value_not_a_text(void **state) {
     ASSERT_TEXTS(state, "{'enum':[1.50,2.0,1e2]}", SCHEMA_ORDER, "1.5", "1.500", "2", "100", "1~",
-                 "2.0", "2.^5", "1^e");
+                 "2.0", "2.^5", "^5");
 }
 
 static void a_whole_constant_takes_a_fraction_only_among_fractions(void **state) {
@@ -113,7 +177,10 @@ int main(void) {
         cmocka_unit_test(numbers_follow_the_grammar),
         cmocka_unit_test(integers_have_no_point_or_exponent),
         cmocka_unit_test(bounds_stop_a_number_at_its_first_hopeless_digit),
-        cmocka_unit_test(a_bound_of_zero_leaves_room_for_an_exponent),
+        cmocka_unit_test(a_bounded_number_takes_an_exponent),
+        cmocka_unit_test(a_number_is_valid_as_a_double_too),
+        cmocka_unit_test(a_run_of_digits_is_bounded),
+        cmocka_unit_test(bounds_agree_with_doubles_in_each_notation),
         cmocka_unit_test(multiples_are_exact),
         cmocka_unit_test(a_multiple_has_forty_spare_digits),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),

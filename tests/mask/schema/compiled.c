@@ -13,7 +13,8 @@ void compiled_init(struct compiled *compiled) {
 }
 
 bool compiled_compile(struct compiled *compiled, struct ld_bytes text) {
-    compiled->schema = ld_schema_compile(text, compiled->pool, &compiled->arena, &compiled->meter);
+    compiled->schema = ld_schema_compile(text, (struct ld_schema_options){0}, compiled->pool,
+                                         &compiled->arena, &compiled->meter);
     return compiled->schema != NULL;
 }
 

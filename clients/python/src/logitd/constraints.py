@@ -11,7 +11,11 @@ from logitd import _checks as checks
 from logitd.errors import Error, ErrorCode, invalid
 from logitd.v1 import constraint_pb2
 
-_KEY_ORDERS = {"schema": constraint_pb2.KEY_ORDER_SCHEMA, "any": constraint_pb2.KEY_ORDER_ANY}
+_KEY_ORDERS = {
+    "required": constraint_pb2.KEY_ORDER_UNSPECIFIED,
+    "schema": constraint_pb2.KEY_ORDER_SCHEMA,
+    "any": constraint_pb2.KEY_ORDER_ANY,
+}
 _WHITESPACES = {
     "bounded": constraint_pb2.WHITESPACE_BOUNDED,
     "compact": constraint_pb2.WHITESPACE_COMPACT,
@@ -125,18 +129,28 @@ class JsonSchema(Constraint):
 
     `schema` is a dict, a bool, JSON text, or a Pydantic model or TypeAdapter. With a `style`
     such as "qwen_xml", the value is written as that model writes a call's arguments.
+
+    `key_order` says which keys keep the schema's order. With `closed`, an object that has
+    `properties` takes no keys that the schema is silent on; that is the default for Pydantic's
+    types alone. With `narrow`, a bounded number has no exponent, and an indent is at most four.
     """
 
     def __init__(
         self,
         schema: Any = True,
-        key_order: Literal["schema", "any"] = "schema",
+        key_order: Literal["required", "schema", "any"] = "required",
         *,
         whitespace: Literal["bounded", "compact"] = "bounded",
         style: str = "json",
+        closed: bool | None = None,
+        narrow: bool = False,
     ) -> None:
+        if closed is None:
+            closed = hasattr(schema, "model_json_schema") or hasattr(schema, "json_schema")
         super().__init__(
             json_schema=constraint_pb2.JsonSchema(
+                closed=checks.flag("closed", closed),
+                narrow=checks.flag("narrow", narrow),
                 schema=_schema_text(schema),
                 key_order=checks.one_of("key_order", key_order, _KEY_ORDERS),
                 whitespace=checks.one_of("whitespace", whitespace, _WHITESPACES),

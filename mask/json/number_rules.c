@@ -1,0 +1,158 @@
+#include "mask/json/number_rules.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "mask/schema/shape.h"
+
+enum {
+    SPARE_DIGITS = 40, /* before the point: enough for many multiples of any step */
+    USUAL_PLACES = 24, /* JavaScript writes up to 22 before it turns to an exponent */
+};
+
+static const struct ld_bound no_bound = {.kind = LD_BOUND_NONE};
+
+static uint32_t larger(uint32_t a, int64_t b) {
+    return b > a ? (uint32_t)b : a;
+}
+
+static void keep_within(struct ld_numbers *numbers, enum ld_bound_kind kind,
+                        struct ld_decimal size) {
+    numbers->low = ld_bound_higher(numbers->low, (struct ld_bound){kind, ld_decimal_negate(size)});
+    numbers->high = ld_bound_lower(numbers->high, (struct ld_bound){kind, size});
+}
+
+/* ---- Doubles ---- */
+
+/* The fewest digits that read back as the size. What stands for the point depends on the locale. */
+static struct ld_decimal decimal_of(bool negative, double size, uint8_t digits[LD_DOUBLE_DIGITS]) {
+    char text[48];
+    int count = DBL_DIG - 1;
+    do {
+        snprintf(text, sizeof text, "%.*e", count++, size);
+    } while (count < LD_DOUBLE_DIGITS && strtod(text, NULL) != size);
+    const char *e = strrchr(text, 'e');
+    digits[0] = (uint8_t)text[0];
+    memcpy(digits + 1, e - (count - 1), (size_t)count - 1);
+    int32_t exponent = (int32_t)strtol(e + 1, NULL, 10) - (count - 1);
+    return ld_decimal_make(negative, (struct ld_bytes){digits, (size_t)count}, exponent);
+}
+
+/* A bound of 0 stays: see LD_SMALLEST_NUMBER. */
+static struct ld_bound next_double(struct ld_bound bound, bool is_lower,
+                                   uint8_t digits[LD_DOUBLE_DIGITS]) {
+    if (bound.kind != LD_BOUND_OPEN || bound.value.count == 0) {
+        return bound;
+    }
+    union {
+        double value;
+        uint64_t bits;
+    } size = {ld_decimal_size(bound.value)};
+    bool grows = is_lower != bound.value.negative;
+    if (size.value >= DBL_MAX || (size.value == 0 && !grows)) {
+        return bound;
+    }
+    size.bits = grows ? size.bits + 1 : size.bits - 1;
+    return (struct ld_bound){LD_BOUND_CLOSED, decimal_of(bound.value.negative, size.value, digits)};
+}
+
+/* False for a set without doubles, which is left as it is. */
+static bool keep_doubles(struct ld_number_rules *rules) {
+    struct ld_numbers doubles = rules->members;
+    if (!ld_numbers_are_integers(&doubles)) {
+        doubles.low = next_double(doubles.low, true, rules->bound_digits[0]);
+        doubles.high = next_double(doubles.high, false, rules->bound_digits[1]);
+    }
+    keep_within(&doubles, LD_BOUND_CLOSED,
+                ld_decimal_make(false, ld_bytes_of("17976931348623157"), 292));
+    if (!ld_numbers_meet(&doubles, no_bound, no_bound)) {
+        return false;
+    }
+    rules->members = doubles;
+    return true;
+}
+
+/* ---- Digits ---- */
+
+static void list_steps(struct ld_number_rules *rules) {
+    const struct ld_numbers *members = &rules->members;
+    if (members->step.factor != 0) {
+        rules->steps[rules->step_count++] = members->step;
+    }
+    for (uint32_t i = 0; i < members->avoided_count; i++) {
+        rules->steps[rules->step_count++] = members->avoided[i];
+    }
+}
+
+/* Returns the most digits before the point. There is a place more than any bound or step has, so
+ * every gap between those holds a number that can be written. */
+static uint32_t limit_digits(struct ld_number_rules *rules, const struct ld_numbers *given) {
+    uint32_t whole = larger(larger(0, ld_decimal_magnitude(given->low.value)),
+                            ld_decimal_magnitude(given->high.value));
+    uint32_t places = USUAL_PLACES - 1;
+    const struct ld_decimal bounds[] = {rules->members.low.value, rules->members.high.value};
+    for (size_t i = 0; i < 2; i++) {
+        places = larger(larger(places, -bounds[i].exponent), bounds[i].count);
+    }
+    for (uint32_t i = 0; i < rules->step_count; i++) {
+        whole = larger(whole, rules->steps[i].exponent);
+        places = larger(places, -rules->steps[i].exponent);
+    }
+    whole += SPARE_DIGITS;
+    rules->most_places = places + 1;
+    rules->plain = rules->members;
+    keep_within(&rules->plain, LD_BOUND_OPEN,
+                ld_decimal_make(false, ld_bytes_of("1"), (int32_t)whole));
+    return whole;
+}
+
+static void list_landmarks(struct ld_number_rules *rules, uint32_t whole_digits) {
+    const struct ld_decimal bounds[] = {rules->members.low.value, rules->members.high.value};
+    for (size_t i = 0; i < 2; i++) {
+        if (rules->has_exponent || ld_decimal_magnitude(bounds[i]) <= (int64_t)whole_digits) {
+            rules->landmarks[rules->landmark_count] = bounds[i];
+            rules->landmark_count += bounds[i].count > 0;
+        }
+    }
+    if (rules->has_exponent) {
+        rules->landmarks[rules->landmark_count++] = LD_SMALLEST_NUMBER;
+    }
+}
+
+void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
+                          struct ld_json_style style) {
+    const struct ld_numbers *given = &shape->numbers;
+    bool are_integers = ld_numbers_are_integers(given);
+    *rules = (struct ld_number_rules){*given,
+                                      .has_fraction = !are_integers || shape->takes_zero_fraction};
+    list_steps(rules);
+    bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
+    rules->has_exponent = keep_doubles(rules) && !are_integers && !(style.narrow && is_bounded);
+    list_landmarks(rules, limit_digits(rules, given));
+}
+
+static struct ld_key with_bound(struct ld_key key, struct ld_bound bound) {
+    int64_t words[] = {bound.kind, bound.value.negative, bound.value.exponent};
+    key = ld_key_with_bytes(key, words, sizeof words);
+    return bound.value.count == 0 ? key
+                                  : ld_key_with_bytes(key, bound.value.digits, bound.value.count);
+}
+
+struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
+    int64_t settings[] = {rules->has_fraction,
+                          rules->has_exponent,
+                          rules->most_places,
+                          rules->members.avoided_count,
+                          rules->step_count,
+                          ld_decimal_magnitude(rules->plain.low.value),
+                          ld_decimal_magnitude(rules->plain.high.value),
+                          rules->landmark_count};
+    struct ld_key key = ld_key_of(settings, sizeof settings);
+    key = with_bound(with_bound(key, rules->members.low), rules->members.high);
+    for (uint32_t i = 0; i < rules->step_count; i++) {
+        key = ld_key_with(ld_key_with(key, rules->steps[i].factor),
+                          (uint32_t)rules->steps[i].exponent);
+    }
+    return key;
+}

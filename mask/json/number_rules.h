@@ -1,0 +1,40 @@
+/* Which members of a set of numbers may be written, and how.
+ *
+ * A reader takes a number for the nearest double, and that must be valid too. So the set is cut to
+ * the finite doubles, and an open bound moves in to the next one: x < 1 becomes
+ * x <= 0.9999999999999999. Rounding keeps order, so nothing else can round out of the bounds. */
+#pragma once
+
+#include "base/key.h"
+#include "mask/schema/numbers.h"
+#include "mask/source.h"
+
+/* The least size that does not round to 0. */
+#define LD_SMALLEST_NUMBER ((struct ld_decimal){(const uint8_t *)"3", 1, -324, false})
+
+enum {
+    LD_MAX_LANDMARKS = 3,
+    LD_DOUBLE_DIGITS = 17,
+};
+
+/* It points into itself, so it is not copied. */
+struct ld_number_rules {
+    struct ld_numbers members;
+    struct ld_numbers plain; /* those with few enough digits before the point */
+    uint32_t most_places;    /* after the point */
+    bool has_fraction;
+    bool has_exponent; /* the members then have both bounds */
+    uint32_t step_count;
+    struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
+    uint32_t landmark_count;
+    struct ld_decimal landmarks[LD_MAX_LANDMARKS]; /* the numbers that digits are compared with */
+    uint8_t bound_digits[2][LD_DOUBLE_DIGITS];
+};
+
+struct ld_shape;
+
+void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
+                          struct ld_json_style style);
+
+/* Equal only for equal sets that are spelt alike. */
+struct ld_key ld_number_rules_key(const struct ld_number_rules *rules);
