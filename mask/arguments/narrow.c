@@ -231,16 +231,22 @@ static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style
     return ld_meter_ok(work.meter);
 }
 
-struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
-                                             struct ld_meter *meter) {
+struct ld_recogniser *ld_narrowed_json_new(const struct ld_language *language,
+                                           struct ld_meter *meter) {
     struct ld_bytes text = language->text;
     ld_buffer standard = {0};
     if (language->is_xgrammar) {
         standard = ld_standard_schema(text, meter);
         text = (struct ld_bytes){standard.items, standard.count};
     }
-    struct ld_recogniser *json =
-        ld_meter_ok(meter) ? ld_json_recogniser_new(text, language->json_style, meter) : NULL;
+    bool is_plain =
+        language->json_style.arguments == LD_ARGUMENTS_JSON && language->string_count == 0;
+    struct ld_recogniser *json = NULL;
+    if (ld_meter_ok(meter)) {
+        json = is_plain
+                   ? ld_json_recogniser_new(text, language->json_style, meter)
+                   : (struct ld_recogniser *)ld_json_machine_new(text, language->json_style, meter);
+    }
     free(standard.items);
     const struct ld_style *style = ld_style_of(language->json_style.arguments);
     if (json != NULL && (style->value_end != NULL || language->string_count > 0) &&
@@ -249,5 +255,5 @@ struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
         ld_recogniser_free(json);
         return NULL;
     }
-    return (struct ld_json_machine *)json;
+    return json;
 }

@@ -219,7 +219,7 @@ struct ld_recogniser *ld_arguments_recogniser_new(const struct ld_language *lang
         return NULL;
     }
     if (language->json_style.arguments == LD_ARGUMENTS_JSON) {
-        return (struct ld_recogniser *)ld_narrowed_json_new(language, meter);
+        return ld_narrowed_json_new(language, meter);
     }
     struct ld_arguments_machine *machine = calloc(1, sizeof *machine);
     if (machine == NULL) {

@@ -360,7 +360,7 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
     struct ld_json_style style = language->json_style;
     *transducer = (struct ld_transducer){
         .style = ld_style_of(style.arguments),
-        .json = ld_narrowed_json_new(language, meter),
+        .json = (struct ld_json_machine *)ld_narrowed_json_new(language, meter),
         .most_whitespace = style.compact ? 0 : LD_MOST_GAP,
     };
     if (style.most_whitespace > 0 && style.most_whitespace < transducer->most_whitespace) {

@@ -45,7 +45,7 @@ uint32_t ld_json_intern(struct ld_json_machine *machine, enum ld_record_type typ
     if (!ld_meter_work(meter, 1 + identity_size / 64)) {
         return 0;
     }
-    uint32_t label = (uint32_t)identity_size << 3 | type;
+    uint32_t label = (uint32_t)identity_size << 4 | type;
     uint64_t hash = ld_hash(identity, identity_size);
     struct ld_probe probe = ld_table_probe(&machine->interned, hash);
     while (ld_table_next(&machine->interned, &probe)) {

@@ -74,6 +74,8 @@ static inline uint32_t ld_json_extra(ld_state state) {
 struct ld_json_machine {
     struct ld_recogniser recogniser;
     struct ld_json_style style;
+    bool
+        compares_items; /* it lets some unique items repeat, and leaves those to mask/json/unique */
     struct ld_pool *pool;
     struct ld_arena arena; /* the schema, and every record */
 
@@ -115,6 +117,9 @@ enum ld_record_type {
     LD_RECORD_STATE,
     LD_RECORD_UNION,
     LD_RECORD_TRANSITION,
+    LD_RECORD_VALUE,
+    LD_RECORD_LEVEL,
+    LD_RECORD_PLACE,
 };
 
 /* The id of the record of `size` bytes that starts with the identity, which has no padding. The

@@ -8,6 +8,7 @@
 #include "mask/json/object.h"
 #include "mask/json/spelling.h"
 #include "mask/json/tokens/tokens.h"
+#include "mask/json/unique/states.h"
 #include "mask/json/value.h"
 
 /* A gap has room for a line break and an indent for each level, and some to spare. */
@@ -119,10 +120,11 @@ static const struct ld_recogniser_type type = {
     .free = free_machine,
 };
 
-static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
+static bool prepare(struct ld_json_machine *machine, struct ld_bytes text, bool compares_items) {
     struct ld_meter *meter = ld_json_meter(machine);
     machine->pool = ld_pool_new(meter);
-    struct ld_schema_options options = {.closes_objects = machine->style.closed};
+    struct ld_schema_options options = {.closes_objects = machine->style.closed,
+                                        .compares_items = compares_items};
     const struct ld_schema *schema =
         machine->pool == NULL
             ? NULL
@@ -130,6 +132,7 @@ static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
     if (schema == NULL) {
         return false;
     }
+    machine->compares_items = schema->compares_items;
     machine->plans = ld_json_allocate(machine, schema->shape_count * sizeof *machine->plans);
     ld_json_register(machine, NULL); /* takes id 0 */
     if (ld_meter_ok(meter)) {
@@ -139,8 +142,8 @@ static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
     return ld_meter_ok(meter);
 }
 
-struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_json_style style,
-                                             struct ld_meter *meter) {
+static struct ld_json_machine *create(struct ld_bytes schema, struct ld_json_style style,
+                                      bool compares_items, struct ld_meter *meter) {
     struct ld_json_machine *machine = calloc(1, sizeof *machine);
     if (machine == NULL) {
         ld_meter_allocated(meter, false);
@@ -148,11 +151,25 @@ struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_j
     }
     machine->recogniser = (struct ld_recogniser){.type = &type, .meter = meter};
     machine->style = style;
-    if (!prepare(machine, schema)) {
+    if (!prepare(machine, schema, compares_items)) {
         free_machine(&machine->recogniser);
         return NULL;
     }
-    return &machine->recogniser;
+    return machine;
+}
+
+struct ld_json_machine *ld_json_machine_new(struct ld_bytes schema, struct ld_json_style style,
+                                            struct ld_meter *meter) {
+    return create(schema, style, false, meter);
+}
+
+struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_json_style style,
+                                             struct ld_meter *meter) {
+    struct ld_json_machine *machine = create(schema, style, true, meter);
+    if (machine == NULL) {
+        return NULL;
+    }
+    return machine->compares_items ? ld_unique_recogniser_new(machine) : &machine->recogniser;
 }
 
 bool ld_json_is_in_string(struct ld_recogniser *recogniser, ld_state state) {

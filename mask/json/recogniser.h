@@ -10,3 +10,9 @@ struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_j
 
 /* True only if the value cannot end before another quote has come. */
 bool ld_json_is_in_string(struct ld_recogniser *recogniser, ld_state state);
+
+struct ld_json_machine;
+
+/* The same, for a caller that looks inside its states. It refuses what mask/json/unique is for. */
+struct ld_json_machine *ld_json_machine_new(struct ld_bytes schema, struct ld_json_style style,
+                                            struct ld_meter *meter);

@@ -54,6 +54,9 @@ struct ld_arrays {
     /* The one spelling of each number among unique items. Where it is LD_TERM_EMPTY the numbers are
      * points, each in one shape. */
     ld_term numerals;
+    /* In place of `unique`, for any other items: no two are equal, and the reader has to compare
+     * them. An item that the minimum needs has more values than there are items before it. */
+    bool is_compared;
 };
 
 struct ld_property {
@@ -106,11 +109,14 @@ struct ld_schema {
     const struct ld_schema_node *root;
     uint32_t node_count;
     uint32_t shape_count;
+    bool compares_items; /* some array is_compared */
 };
 
 struct ld_schema_options {
     /* Drops the keys that an object with `properties` allows only by the schema's silence. */
     bool closes_objects;
+    /* Without it, an array that would be `is_compared` is refused. */
+    bool compares_items;
 };
 
 /* Compiles a schema of draft 4 to 2020-12. The result lives in `arena`, and its terms in `pool`,

@@ -46,4 +46,5 @@ enum ld_json_key_use {
     LD_JSON_KEY_GROUP = 0x4A534F00,
     LD_JSON_KEY_BLANKS,
     LD_JSON_KEY_STRING,
+    LD_JSON_KEY_COMMAS,
 };

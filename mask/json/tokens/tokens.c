@@ -9,6 +9,7 @@
 #include "mask/json/tokens/inside.h"
 #include "mask/json/tokens/names.h"
 #include "mask/json/tokens/text.h"
+#include "mask/json/unique/tokens.h"
 #include "mask/json/value.h"
 
 static void fill_blanks(struct ld_recogniser *recogniser, ld_state gap,
@@ -139,4 +140,5 @@ void ld_json_prepare_tokens(struct ld_mask_builder *builder) {
         ld_group_trie(builder, group);
     }
     ld_inside_prepare(builder);
+    ld_unique_prepare_tokens(builder);
 }

@@ -147,7 +147,11 @@ static struct ld_arrays emit_arrays(struct emitter *emitter, const struct ld_cla
                                                 : NEW(emitter, const struct ld_schema_node *, 1);
     arrays.max_count = arrays.rest[0] == NULL ? count : clause->max;
     arrays.unique = clause->unique != NULL && arrays.max_count > 1;
-    if (arrays.unique) {
+    if (arrays.unique && ld_unique_is_compared(emitter->work, clause)) {
+        ld_check_values_enough(emitter->work, clause);
+        arrays.unique = false;
+        arrays.is_compared = emitter->schema->compares_items = true;
+    } else if (arrays.unique) {
         arrays.numerals = ld_unique_numerals(emitter->work, clause);
     }
     return arrays;

@@ -8,9 +8,13 @@
  * cannot be brought to that form gets a deferred refusal. */
 struct ld_clauses ld_place(struct ld_schema_workspace *work, struct ld_clauses clauses);
 
-/* That, for unique arrays without witnesses. NULL when there are too few values for the minimum. */
+/* That, for unique arrays. NULL when there are too few values for the minimum. */
 const struct ld_clause *ld_unique_place(struct ld_schema_workspace *work,
                                         const struct ld_clause *arrays);
+/* Whether a unique array's items are more than its shape can keep apart by itself. */
+bool ld_unique_is_compared(struct ld_schema_workspace *work, const struct ld_clause *arrays);
+/* Refuses such an array if its items could run out before its minimum. It needs ld_inhabit. */
+void ld_check_values_enough(struct ld_schema_workspace *work, const struct ld_clause *arrays);
 /* For a clause that has been placed: the `numerals` of its shape. */
 ld_term ld_unique_numerals(struct ld_schema_workspace *work, const struct ld_clause *arrays);
 /* The one spelling of each member. False unless they are an interval with bounds of sane length. */

@@ -1,4 +1,5 @@
-/* Items can be kept unique where it is known how many values are left: scalars. */
+/* A shape keeps its items unique by itself where it is known how many values are left: strings,
+ * integers and constants. Other items are compared as they are read. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -25,12 +26,17 @@ static bool whole_part(struct ld_bound bound, int64_t *whole) {
     return true;
 }
 
+/* False unless the numbers are integers that are few enough to list. */
+static bool find_span(const struct ld_numbers *numbers, int64_t *first, int64_t *last) {
+    return ld_numbers_are_integers(numbers) && whole_part(numbers->low, first) &&
+           whole_part(numbers->high, last) && *last - *first <= MAX_SPAN;
+}
+
 static bool list_integers(struct ld_schema_workspace *work, const struct ld_numbers *numbers,
                           struct ld_union *sum) {
     int64_t first;
     int64_t last;
-    if (!ld_numbers_are_integers(numbers) || !whole_part(numbers->low, &first) ||
-        !whole_part(numbers->high, &last) || last - first > MAX_SPAN) {
+    if (!find_span(numbers, &first, &last)) {
         return false;
     }
     for (int64_t integer = first; integer <= last; integer++) {
@@ -106,11 +112,36 @@ static bool has_gaps(const struct ld_clause *item) {
     return item->type == LD_JSON_NUMBER && !ld_numbers_are_interval(item->numbers);
 }
 
+bool ld_unique_is_compared(struct ld_schema_workspace *work, const struct ld_clause *arrays) {
+    if (!work->options.compares_items || arrays->prefix.count + arrays->witnesses.count > 0) {
+        return work->options.compares_items;
+    }
+    struct ld_clauses items = ld_formula_expand(work, arrays->rest);
+    bool has_interval = false;
+    bool has_fraction = false;
+    for (size_t i = 0; i < items.count; i++) {
+        const struct ld_clause *item = items.items[i];
+        int64_t first;
+        int64_t last;
+        if (item->type == LD_JSON_ARRAY || item->type == LD_JSON_OBJECT ||
+            (has_gaps(item) && !find_span(item->numbers, &first, &last))) {
+            return true;
+        }
+        has_interval |= item->type == LD_JSON_NUMBER && !ld_clause_is_listed(item);
+        has_fraction |= item->type == LD_JSON_NUMBER && !ld_numbers_are_integers(item->numbers);
+    }
+    return has_interval && has_fraction;
+}
+
 const struct ld_clause *ld_unique_place(struct ld_schema_workspace *work,
                                         const struct ld_clause *arrays) {
+    if (ld_unique_is_compared(work, arrays)) {
+        return arrays;
+    }
     if (arrays->prefix.count > 0) {
         return with_refusal(work, arrays,
-                            "the items must all have one schema, without a tuple or contains");
+                            "in a style or beside excluded strings, the items must all have one "
+                            "schema, without a tuple or contains");
     }
     struct ld_clauses items = ld_formula_expand(work, arrays->rest);
     struct ld_union sum = {0};
@@ -121,7 +152,8 @@ const struct ld_clause *ld_unique_place(struct ld_schema_workspace *work,
         }
         if (item->type == LD_JSON_ARRAY || item->type == LD_JSON_OBJECT) {
             return with_refusal(work, arrays,
-                                "the items must be strings, numbers, booleans or null");
+                                "in a style or beside excluded strings, the items must be strings, "
+                                "numbers, booleans or null");
         }
         if (!has_gaps(item) || !list_integers(work, item->numbers, &sum)) {
             ld_union_add(work, &sum, item);

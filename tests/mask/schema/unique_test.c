@@ -1,8 +1,8 @@
-/* Unique numbers, from the schema to the masks. */
+/* Unique items, from the schema to the masks. */
 #include <stdio.h>
 
 #include "base/array.h"
-#include "tests/mask/fixture.h"
+#include "tests/mask/json/samples.h"
 
 #define SET_OF(items) "{\"type\": \"array\", \"uniqueItems\": true, \"items\": " items "}"
 
@@ -68,11 +68,81 @@ static void a_range_that_runs_out_has_no_dead_end(void **state) {
     ld_matcher_free(matcher);
 }
 
+static void objects_differ_by_value_however_spelt(void **state) {
+    ASSERT_TEXTS(state, SET_OF("{'type':'object'}"), DEFAULT_STYLE,
+                 "[{},{'a':1},{'a':1,'b':[]},{'a':'1'}]", "[{},{^}",
+                 "[{'a':1,'b':2},{'b':2.0,'\\u0061':10e-1^}",
+                 "[{'a':'😊\\n'},{'a':'\\ud83d\\ude0a\\u000a'^}", "[{'a':[1,2]},{'a':[2,1]}]",
+                 "[{'a':true},{'a':1},{'a':true^}");
+}
+
+static void an_item_is_stopped_where_it_can_only_repeat(void **state) {
+    const char *flags =
+        SET_OF("{'type':'array','items':{'type':'boolean'},'minItems':1,'maxItems':1}");
+    ASSERT_TEXTS(state, flags, DEFAULT_STYLE, "[[true],[false]]", "[[true],[^t",
+                 "[[true],[false]^,");
+    ASSERT_TEXTS(
+        state, SET_OF("{'type':'object','properties':{'a':{'enum':['xy','xz']}},'required':['a']}"),
+        CLOSED, "[{'a':'xy'},{'a':'x^y", "[{'a':'xy'},{'a':'xz'}^,");
+    ASSERT_TEXTS(state, SET_OF("{'enum':[[1.5],[1.25]]}"), DEFAULT_STYLE, "[[1.5],[1.^5",
+                 "[[1.50],[1.25]^,");
+}
+
+static void numbers_differ_as_doubles(void **state) {
+    ASSERT_TEXTS(state, SET_OF("{'type':'number'}"), DEFAULT_STYLE, "[1.0,1e-05,0.1,-0.1,10]",
+                 "[0.1,0.10000000000000000001^]", "[1,0.99999999999999999999^,", "[0,-0.0^]",
+                 "[3e-4,3e-004~", "[1e-104,1e-10^4");
+}
+
+static void tuples_conditions_and_branches_are_unique_too(void **state) {
+    ASSERT_TEXTS(state,
+                 "{'prefixItems':[{'type':'boolean'},{'type':'boolean'}],'uniqueItems':true}",
+                 DEFAULT_STYLE, "[true,false,null]", "[true,^t", "[true,false,^f");
+    ASSERT_TEXTS(state, "{'contains':{'const':'a'},'uniqueItems':true}", DEFAULT_STYLE, "[1,'a']",
+                 "[1^]", "['a','a^'");
+    ASSERT_TEXTS(state, "{'anyOf':[{'uniqueItems':true},{'maxItems':2}]}", DEFAULT_STYLE, "[{},{}]",
+                 "[{},{}^,", "[{},[],1]");
+    ASSERT_TEXTS(state, SET_OF("{'uniqueItems':true}"), DEFAULT_STYLE, "[[[]],[[],{}],[]]",
+                 "[[[],[^]", "[[1],[1^]");
+}
+
+static void compared_items_have_exact_masks_and_no_dead_end(void **state) {
+    static const char *const schemas[] = {
+        "{'type':'array','uniqueItems':true}",
+        SET_OF("{'type':'array','items':{'enum':[0,'a']},'maxItems':2}"),
+        SET_OF("{'type':'array','items':{'type':'boolean'},'uniqueItems':true}"),
+        SET_OF("{'type':'number','minimum':0,'maximum':1,'multipleOf':0.5}"),
+        "{'type':'array','uniqueItems':true,'minItems':4,'items':{'type':'object','properties':{'a'"
+        ":{'const':1},'b':{'const':'é'}},'additionalProperties':false}}",
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
+        struct json_text schema = json_text(schemas[i]);
+        struct ld_constraint_source source =
+            json_source(&schema, (struct ld_json_style){.compact = i % 2 == 1});
+        for (uint64_t seed = 1; seed <= 20; seed++) {
+            fixture_wander(*state, &source, seed, 60);
+        }
+    }
+}
+
+static void a_minimum_needs_values_enough(void **state) {
+    struct json_text schema =
+        json_text("{'uniqueItems':true,'minItems':3,'items':{'enum':[[],{}]}}");
+    struct ld_constraint_source source = json_source(&schema, DEFAULT_STYLE);
+    assert_refused(*state, &source, LD_UNSUPPORTED, "the array needs 3 items");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_cannot_come_back_in_any_spelling),
         cmocka_unit_test(bounds_cut_where_arithmetic_does),
         cmocka_unit_test(a_range_that_runs_out_has_no_dead_end),
+        cmocka_unit_test(objects_differ_by_value_however_spelt),
+        cmocka_unit_test(an_item_is_stopped_where_it_can_only_repeat),
+        cmocka_unit_test(numbers_differ_as_doubles),
+        cmocka_unit_test(tuples_conditions_and_branches_are_unique_too),
+        cmocka_unit_test(compared_items_have_exact_masks_and_no_dead_end),
+        cmocka_unit_test(a_minimum_needs_values_enough),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
 }

@@ -1,0 +1,90 @@
+#include "mask/json/unique/values.h"
+
+#include <float.h>
+
+static uint32_t intern(struct ld_json_machine *machine, struct ld_value value) {
+    uint32_t id = ld_json_intern(machine, LD_RECORD_VALUE, &value.identity, sizeof value.identity,
+                                 sizeof value);
+    struct ld_value *stored = machine->records.items[id];
+    if (id != 0 && stored->length == 0) {
+        *stored = value;
+    }
+    return id;
+}
+
+uint32_t ld_value_empty(struct ld_json_machine *machine, enum ld_value_kind kind) {
+    return intern(machine, (struct ld_value){{{kind}}, .kind = kind});
+}
+
+/* An object's identity is a sum over its members, which their order does not change. */
+uint32_t ld_value_with(struct ld_json_machine *machine, uint32_t before, uint32_t key,
+                       uint32_t last) {
+    if (before == 0) {
+        return 0;
+    }
+    const struct ld_value *shorter = ld_value_at(machine, before);
+    struct ld_key identity = {{(uint64_t)before << 32 | shorter->kind, last}};
+    if (shorter->kind == LD_VALUE_OBJECT) {
+        uint32_t member[] = {key, last};
+        identity = ld_key_of(member, sizeof member);
+        identity.words[0] += shorter->identity.words[0];
+        identity.words[1] += shorter->identity.words[1];
+    }
+    return intern(machine, (struct ld_value){identity, shorter->kind, shorter->length + 1, before,
+                                             key, .last = last});
+}
+
+struct ld_bytes ld_value_spell(struct ld_json_machine *machine, uint32_t word) {
+    size_t size = word == 0 ? 0 : ld_value_at(machine, word)->length;
+    uint8_t *text = ld_json_scratch(machine, 2 * size);
+    if (text == NULL) {
+        return ld_bytes_of("");
+    }
+    for (size_t i = size; i-- > 0; word = ld_value_at(machine, word)->before) {
+        text[i] = (uint8_t)ld_value_at(machine, word)->last;
+    }
+    return (struct ld_bytes){text, size};
+}
+
+uint32_t ld_value_of_word(struct ld_json_machine *machine, uint32_t word) {
+    struct ld_bytes text = ld_value_spell(machine, word);
+    struct ld_decimal number;
+    if (text.size == 0 || text.data[0] >= 'a' ||
+        !ld_decimal_parse(text, (uint8_t *)text.data + text.size, &number)) {
+        return word;
+    }
+    double size = ld_decimal_size(number);
+    double reading = number.negative && size > 0 ? -size : size;
+    struct ld_value value = {{{LD_VALUE_NUMBER}}, LD_VALUE_NUMBER, .length = 1};
+    memcpy(&value.identity.words[1], &reading, sizeof reading);
+    number.exponent -= ld_decimal_magnitude(number) - 1;
+    bool is_coarse = size > 0 && (size < DBL_MIN || size > DBL_MAX);
+    value.significand = is_coarse ? 0 : size == 0 ? 1 : ld_decimal_size(number);
+    return intern(machine, value);
+}
+
+uint32_t ld_value_prefix(struct ld_json_machine *machine, uint32_t id, uint32_t length) {
+    ld_meter_work(ld_json_meter(machine), (ld_value_at(machine, id)->length - length) / 16);
+    while (ld_value_at(machine, id)->length > length) {
+        id = ld_value_at(machine, id)->before;
+    }
+    return id;
+}
+
+bool ld_value_has_item(struct ld_json_machine *machine, uint32_t array, uint32_t item) {
+    const struct ld_value *part = ld_value_at(machine, array);
+    ld_meter_work(ld_json_meter(machine), part->length / 16);
+    while (part->length > 0 && part->last != item) {
+        part = ld_value_at(machine, part->before);
+    }
+    return part->length > 0;
+}
+
+uint32_t ld_value_member(struct ld_json_machine *machine, uint32_t object, uint32_t key) {
+    const struct ld_value *part = ld_value_at(machine, object);
+    ld_meter_work(ld_json_meter(machine), part->length / 16);
+    while (part->length > 0 && part->key != key) {
+        part = ld_value_at(machine, part->before);
+    }
+    return part->last;
+}
