@@ -55,10 +55,16 @@ static bool parse_option(char *text, struct ld_arena *arena, struct ld_vocabular
         uint64_t size = 0;
         parsed = ld_parse_number(text, 1, LD_MAX_VOCABULARY_SIZE, &size, error);
         options->size = (uint32_t)size;
+    } else if (text != NULL && strcmp(key, "first_space") == 0 &&
+               options->first_space == LD_FIRST_SPACE_AS_IN_FILE) {
+        size_t index = 0;
+        parsed = ld_parse_word(text, (const char *[]){"kept", "dropped"}, 2, &index, error);
+        options->first_space = index == 0 ? LD_FIRST_SPACE_KEPT : LD_FIRST_SPACE_DROPPED;
     } else {
         parsed =
             LD_FAIL(error, LD_INVALID_ARGUMENT,
-                    "expected eos=IDS, special=IDS or size=N, each once, with ids joined by +");
+                    "expected eos=IDS, special=IDS or size=N, each once, with ids joined by +; "
+                    "or first_space=kept|dropped");
     }
     if (!parsed) {
         ld_error_prefix(error, "%s", ld_quote(ld_bytes_of(key)).text);

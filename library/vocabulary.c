@@ -16,7 +16,12 @@ static bool take_options(const logitd_vocabulary_options *given,
     if (!ld_take_struct(given, &options, "logitd_vocabulary_options", error)) {
         return false;
     }
-    *taken = (struct ld_vocabulary_options){.size = (uint32_t)options.size};
+    if (options.first_space > LOGITD_FIRST_SPACE_DROPPED) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "first_space is %zu; it must be a logitd_first_space", options.first_space);
+    }
+    *taken = (struct ld_vocabulary_options){
+        .size = (uint32_t)options.size, .first_space = (enum ld_first_space)options.first_space};
     return check_size(options.size, error) &&
            ld_take_tokens(options.end_tokens, "end_tokens", &taken->end_tokens, error) &&
            ld_take_tokens(options.special_tokens, "special_tokens", &taken->special_tokens, error);

@@ -1,6 +1,7 @@
 #include "mask/machine.h"
 
 #include "mask/compose/compose.h"
+#include "mask/first_space.h"
 #include "mask/json/tokens/tokens.h"
 #include "mask/tokens/assembly.h"
 
@@ -40,23 +41,32 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
     return outcome;
 }
 
-struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
-                                    uint32_t token) {
+struct ld_footprint ld_machine_read(struct ld_machine *machine, const struct ld_trail *trail,
+                                    uint32_t token, struct ld_bytes piece) {
     if (machine->network != NULL) {
-        return ld_network_take(machine->network, trail, token);
+        return ld_network_take(machine->network, trail, token, piece);
     }
     struct ld_recogniser *recogniser = machine->recogniser;
-    ld_state state = ld_trail_last(trail).state;
+    ld_state from = ld_trail_last(trail).state;
+    ld_state state = LD_DEAD;
     enum ld_token_role role = machine->index->roles[token];
     if (role == LD_ROLE_TEXT) {
-        state = ld_recogniser_read(recogniser, state, ld_index_piece(machine->index, token));
-        state = ld_recogniser_end_token(recogniser, state);
+        state = ld_recogniser_end_token(recogniser, ld_recogniser_read(recogniser, from, piece));
     } else if (role == LD_ROLE_SPECIAL && recogniser->type->step_special != NULL) {
-        state = recogniser->type->step_special(recogniser, state, token);
-    } else {
-        state = LD_DEAD;
+        state = recogniser->type->step_special(recogniser, from, token);
     }
     return arrive(machine, state, token);
+}
+
+struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
+                                    uint32_t token) {
+    if (machine->drops_first_space && trail->length == 0) {
+        struct ld_footprint next = ld_first_space_step(machine, token);
+        if (next.state != LD_DEAD) {
+            return next;
+        }
+    }
+    return ld_machine_read(machine, trail, token, ld_index_piece(machine->index, token));
 }
 
 /* The state's slot, or the empty one where it belongs. States are numbers that the recogniser
@@ -156,6 +166,8 @@ struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
         machine->start = machine->network != NULL ? ld_network_first(machine->network)
                                                   : arrive(machine, machine->recogniser->start, 0);
     }
+    machine->drops_first_space =
+        machine->recogniser != NULL && ld_first_space_is_dropped(machine, source->language.kind);
     if (!ld_meter_check(meter)) {
         *error = meter->error;
         ld_machine_release(machine);
@@ -178,6 +190,9 @@ struct ld_machine *ld_machine_retain(struct ld_machine *machine) {
 void ld_machine_release(struct ld_machine *machine) {
     if (machine != NULL && atomic_fetch_sub(&machine->references, 1) == 1) {
         forget_masks(machine);
+        if (machine->first_mask != NULL) {
+            ld_entry_release(&machine->first_mask->entry);
+        }
         ld_recogniser_free(machine->recogniser);
         pthread_mutex_destroy(&machine->lock);
         free(machine);

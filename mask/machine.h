@@ -23,7 +23,9 @@ struct ld_machine {
     size_t mask_memory; /* of the sets that it holds */
 
     struct ld_footprint start;
-    size_t crowded_at; /* the memory at which it has used half of its room to grow */
+    bool drops_first_space;
+    struct ld_token_set *first_mask; /* a reference, once ld_first_space_mask has made it */
+    size_t crowded_at;               /* the memory at which it has used half of its room to grow */
     /* The work that costly jobs put into its states. Every job starts with that on its meter, so
      * that none gets under the limit thanks to what they built. */
     uint64_t built_work;
@@ -65,5 +67,8 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
 /* Where the token leads from the end of the trail. The state is LD_DEAD if it is not allowed. */
 struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
                                     uint32_t token);
+/* The same, for a token that is taken to have that piece. */
+struct ld_footprint ld_machine_read(struct ld_machine *machine, const struct ld_trail *trail,
+                                    uint32_t token, struct ld_bytes piece);
 /* Returns a reference, or NULL when the meter has failed. */
 struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state);

@@ -1,6 +1,7 @@
 #include "mask/matcher.h"
 
 #include "mask/constraint.h"
+#include "mask/first_space.h"
 
 struct ld_matcher {
     struct ld_constraint *constraint; /* these three are references */
@@ -166,7 +167,9 @@ static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_err
 }
 
 static void find_mask(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
-    *(struct ld_token_set **)context = ld_machine_mask(machine, ld_trail_last(trail).state);
+    *(struct ld_token_set **)context = machine->drops_first_space && trail->length == 0
+                                           ? ld_first_space_mask(machine)
+                                           : ld_machine_mask(machine, ld_trail_last(trail).state);
 }
 
 bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld_error *error) {
@@ -202,7 +205,7 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
     if (next.state == LD_DEAD) {
         return reject(matcher, token, error);
     }
-    bool moved = next.state != ld_trail_last(&matcher->trail).state;
+    bool moved = matcher->trail.length == 0 || next.state != ld_trail_last(&matcher->trail).state;
     if (!ld_trail_push(&matcher->trail, next)) {
         return ld_out_of_memory(error);
     }
@@ -215,6 +218,10 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
 void ld_matcher_rewind(struct ld_matcher *matcher, size_t count) {
     ld_trail_rewind(&matcher->trail, count);
     drop_mask(matcher);
+}
+
+bool ld_matcher_dropped_space(const struct ld_matcher *matcher) {
+    return ld_trail_last(&matcher->trail).dropped_space;
 }
 
 bool ld_matcher_is_match(const struct ld_matcher *matcher) {

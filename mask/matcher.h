@@ -42,6 +42,10 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
 /* Takes back the last `count` accepted tokens; there must be that many. */
 void ld_matcher_rewind(struct ld_matcher *matcher, size_t count);
 
+/* Whether the last token was the first, and its piece starts with a space that is no part of the
+ * text. */
+bool ld_matcher_dropped_space(const struct ld_matcher *matcher);
+
 /* Whether the text so far is a whole match. */
 bool ld_matcher_is_match(const struct ld_matcher *matcher);
 

@@ -12,6 +12,7 @@ struct ld_footprint {
     ld_state state;
     uint32_t token; /* the one that led here */
     bool is_match;
+    bool dropped_space;               /* the token was read without its first byte */
     const struct ld_reading *reading; /* NULL when the constraint has no names and no thought */
 };
 

@@ -286,6 +286,9 @@ static bool advance(struct ld_output *output, uint32_t token, struct ld_mileston
     bool is_special = ld_vocabulary_kind(rules->vocabulary, token) != LD_TOKEN_TEXT;
     bool is_stop_string = is_special && ld_text_stops_at(step);
     step.piece.size = is_special ? 0 : step.piece.size;
+    if (output->constraint != NULL && ld_matcher_dropped_space(output->constraint)) {
+        step.piece = (struct ld_bytes){step.piece.data + 1, step.piece.size - 1};
+    }
     bool stopped;
     if (!ld_text_extend(&output->text, &next->text, step, &stopped, error)) {
         return false;

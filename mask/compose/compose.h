@@ -19,4 +19,4 @@ struct ld_network *ld_network_of(struct ld_recogniser *recogniser);
 struct ld_footprint ld_network_first(const struct ld_network *network);
 /* The state is LD_DEAD if the token is not allowed. */
 struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
-                                    uint32_t token);
+                                    uint32_t token, struct ld_bytes piece);

@@ -164,7 +164,7 @@ void ld_network_start(struct ld_network *network, uint32_t element) {
 static struct ld_footprint footprint_of(const struct ld_network *network, ld_state state,
                                         uint32_t token, const struct ld_reading *reading) {
     bool is_match = state != LD_DEAD && network->states.items[state - 1].is_match;
-    return (struct ld_footprint){state, token, is_match, reading};
+    return (struct ld_footprint){state, token, is_match, .reading = reading};
 }
 
 struct ld_footprint ld_network_first(const struct ld_network *network) {
@@ -209,13 +209,12 @@ static void drop_reserving(struct ld_front *front, uint32_t token) {
 }
 
 struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
-                                    uint32_t token) {
+                                    uint32_t token, struct ld_bytes piece) {
     uint32_t length = (uint32_t)trail->length + 1;
     enum ld_token_role role = network->index->roles[token];
     if (role == LD_ROLE_NONE) {
         return footprint_of(network, LD_DEAD, token, NULL);
     }
-    struct ld_bytes piece = ld_index_piece(network->index, token);
     piece.size = role == LD_ROLE_TEXT ? piece.size : 0;
     struct ld_front *first = &network->fronts[0];
     struct ld_front *last = &network->fronts[2];

@@ -173,7 +173,12 @@ struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_j
 }
 
 bool ld_json_is_in_string(struct ld_recogniser *recogniser, ld_state state) {
-    struct ld_states members = ld_branches_of((struct ld_json_machine *)recogniser, &state);
+    const struct ld_json_machine *machine = (struct ld_json_machine *)recogniser;
+    if (recogniser->type != &type) {
+        machine = ((struct ld_unique_recogniser *)recogniser)->machine;
+        state = ld_unique_at(machine, state)->place.json;
+    }
+    struct ld_states members = ld_branches_of(machine, &state);
     enum ld_json_phase phase = ld_json_phase(members.states[0]);
     return phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING || phase == LD_PHASE_NAME ||
            phase == LD_PHASE_PARTIAL;

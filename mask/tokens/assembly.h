@@ -17,6 +17,10 @@ struct ld_mask_builder {
  * or NULL when the recogniser's meter has failed. */
 struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recogniser *recogniser,
                                    ld_state state);
+/* The same, for what `fill` adds. */
+struct ld_token_set *
+ld_mask_build_with(const struct ld_index *index, struct ld_meter *meter,
+                   void (*fill)(void *context, struct ld_mask_builder *builder), void *context);
 
 /* Runs `ask` on a builder that makes no mask, so that what it asks for is in the cache. */
 void ld_mask_prepare(const struct ld_index *index, void (*ask)(struct ld_mask_builder *builder));

@@ -100,6 +100,24 @@ static void add_specials(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
+static struct ld_token_set *finish(struct ld_mask_builder *builder) {
+    struct ld_token_set *set = NULL;
+    if (ld_meter_ok(builder->meter)) {
+        set = find_or_make(builder->index, &builder->recipe);
+        ld_meter_allocated(builder->meter, set != NULL);
+    }
+    discard(builder);
+    return set;
+}
+
+struct ld_token_set *
+ld_mask_build_with(const struct ld_index *index, struct ld_meter *meter,
+                   void (*fill)(void *context, struct ld_mask_builder *builder), void *context) {
+    struct ld_mask_builder builder = start(index, meter);
+    fill(context, &builder);
+    return finish(&builder);
+}
+
 struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recogniser *recogniser,
                                    ld_state state) {
     struct ld_mask_builder builder = start(index, recogniser->meter);
@@ -108,13 +126,7 @@ struct ld_token_set *ld_mask_build(const struct ld_index *index, struct ld_recog
     if (recogniser->type->add_whole_tokens != NULL) {
         recogniser->type->add_whole_tokens(recogniser, state, &builder);
     }
-    struct ld_token_set *set = NULL;
-    if (ld_meter_ok(builder.meter)) {
-        set = find_or_make(index, &builder.recipe);
-        ld_meter_allocated(builder.meter, set != NULL);
-    }
-    discard(&builder);
-    return set;
+    return finish(&builder);
 }
 
 /* After a failure, the masks that need the rest make it. */

@@ -202,6 +202,7 @@ struct ld_index *ld_index_get(struct ld_cache *cache, const struct ld_vocabulary
     *index = (struct ld_index){
         .entry = {.key = key, .size = sizeof *index, .destroy = destroy},
         .size = ld_vocabulary_size(vocabulary),
+        .drops_first_space = ld_vocabulary_drops_first_space(vocabulary),
     };
     struct ld_meter meter = {
         .job = "indexing the vocabulary",

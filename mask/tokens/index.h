@@ -36,6 +36,7 @@ struct ld_index {
     struct ld_entry entry;
     uint32_t size;
     uint32_t longest_piece; /* of a text token */
+    bool drops_first_space;
     uint8_t *roles;
     uint32_t *offsets; /* of each piece in `pieces`, and then of their end */
     uint8_t *pieces;

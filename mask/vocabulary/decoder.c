@@ -1,8 +1,8 @@
 /* Translates the decoder of a tokenizer.json into spelling rules.
  *
  * A decoder works on a whole list of tokens, and a piece belongs to one token. So a step that only
- * trims the ends of the whole text is passed over, and one that makes a token's bytes depend on its
- * neighbours is refused. */
+ * trims the ends of the whole text changes no piece, and one that makes a token's bytes depend on
+ * its neighbours is refused. */
 #include "base/array.h"
 #include "base/utf8.h"
 #include "mask/vocabulary/field.h"
@@ -21,6 +21,7 @@ static bool add_rule(struct translation *translation, struct ld_spelling_rule ru
                        "the decoder has more than the limit of %d steps", LD_MAX_SPELLING_RULES);
     }
     spelling->rules[spelling->count++] = rule;
+    spelling->drops_first_space |= rule.action == LD_SPELLING_WORDS;
     return true;
 }
 
@@ -47,8 +48,23 @@ static bool replace_with_space(struct translation *translation, const struct ld_
            add_replacement(translation, marker, ld_bytes_of(" "));
 }
 
+/* Older files have a flag in place of the scheme. */
 static bool read_metaspace(struct translation *translation, const struct ld_json *step) {
+    const struct ld_json *adds_space = ld_field(step, "add_prefix_space");
+    translation->spelling->drops_first_space |=
+        !ld_field_is(step, "prepend_scheme", "never") &&
+        (adds_space == NULL || adds_space->type != LD_JSON_FALSE);
     return replace_with_space(translation, step, "replacement");
+}
+
+static bool read_strip(struct translation *translation, const struct ld_json *step) {
+    uint32_t count = 0;
+    const struct ld_json *start = ld_field(step, "start");
+    if (start != NULL && !ld_field_number(start, "start", &count, translation->error)) {
+        return false;
+    }
+    translation->spelling->drops_first_space |= count > 0 && ld_field_is(step, "content", " ");
+    return true;
 }
 
 static bool read_word_suffix(struct translation *translation, const struct ld_json *step) {
@@ -143,7 +159,10 @@ static bool read_step(struct translation *translation, const struct ld_json *ste
             return readers[i].read(translation, step);
         }
     }
-    if (ld_bytes_is(type, "Fuse") || (ld_bytes_is(type, "Strip") && translation->joined)) {
+    if (ld_bytes_is(type, "Strip") && translation->joined) {
+        return read_strip(translation, step);
+    }
+    if (ld_bytes_is(type, "Fuse")) {
         translation->joined = true;
         return true;
     }

@@ -143,6 +143,9 @@ bool ld_listing_apply(struct ld_piece_listing *listing, const struct ld_vocabula
     if (listing->tokens.count == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT, "a vocabulary needs at least one token");
     }
+    if (options->first_space != LD_FIRST_SPACE_AS_IN_FILE) {
+        listing->drops_first_space = options->first_space == LD_FIRST_SPACE_DROPPED;
+    }
     if (options->end_tokens.count > 0) {
         ld_listing_clear_ends(listing);
     }

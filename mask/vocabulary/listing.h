@@ -16,6 +16,7 @@ struct ld_listed_token {
 struct ld_piece_listing {
     LD_ARRAY(struct ld_listed_token) tokens; /* by id */
     LD_ARRAY(uint8_t) bytes;
+    bool drops_first_space;
     bool omits_special_tokens; /* so the options may name ids that are not listed */
 };
 

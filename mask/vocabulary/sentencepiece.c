@@ -7,11 +7,14 @@
 enum {
     MODEL_PIECE = 1,
     MODEL_TRAINER = 2,
+    MODEL_NORMALIZER = 3,
     MODEL_DENORMALIZER = 5,
     PIECE_NAME = 1,
     PIECE_TYPE = 3,
     TRAINER_END_PIECE = 47,
     NORMALIZER_RULES = 2,
+    NORMALIZER_ADDS_SPACE = 3,
+    NORMALIZER_TRIMS_SPACES = 4,
 };
 
 enum piece_type {
@@ -123,6 +126,15 @@ static bool read_trainer(struct ld_reading *reading, struct ld_bytes trainer) {
             ld_listing_mark_end(&reading->listing, id, reading->error));
 }
 
+/* Its decoder drops the space if either of these is on, as both are by default. */
+static bool read_normalizer(struct ld_reading *reading, struct ld_bytes normalizer) {
+    struct protobuf_field adds = {.number = NORMALIZER_ADDS_SPACE, .value = true};
+    struct protobuf_field trims = {.number = NORMALIZER_TRIMS_SPACES, .value = true};
+    bool read = find_field(reading, normalizer, &adds) && find_field(reading, normalizer, &trims);
+    reading->listing.drops_first_space = adds.value != 0 || trims.value != 0;
+    return read;
+}
+
 static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denormalizer) {
     struct protobuf_field rules = {.number = NORMALIZER_RULES};
     return find_field(reading, denormalizer, &rules) &&
@@ -134,6 +146,7 @@ static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denor
 
 static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
     struct ld_bytes trainer = {0};
+    struct ld_bytes normalizer = {0};
     while (rest->size > 0) {
         struct protobuf_field field;
         if (!take_field(rest, &field)) {
@@ -144,12 +157,13 @@ static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
             return false;
         }
         trainer = field.number == MODEL_TRAINER ? field.bytes : trainer;
+        normalizer = field.number == MODEL_NORMALIZER ? field.bytes : normalizer;
     }
     if (trainer.data == NULL) {
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT,
                        "the file is cut short: no trainer_spec follows its pieces");
     }
-    return read_trainer(reading, trainer);
+    return read_trainer(reading, trainer) && read_normalizer(reading, normalizer);
 }
 
 bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file) {

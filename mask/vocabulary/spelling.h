@@ -23,6 +23,7 @@ struct ld_spelling_rule {
 struct ld_spelling_rules {
     struct ld_spelling_rule rules[LD_MAX_SPELLING_RULES];
     size_t count;
+    bool drops_first_space; /* from a whole text; the piece keeps it */
 };
 
 struct ld_piece_buffer {

@@ -128,7 +128,10 @@ bool ld_read_tokenizer_json(struct ld_reading *reading, struct ld_bytes file) {
                        "the file is JSON but not a tokenizer.json: it has no tokens at "
                        "model.vocab; transformers can save one from a vocab.json");
     }
-    return ld_spelling_read(&reading->spelling, root, reading->error) &&
-           (tokens->type == LD_JSON_OBJECT ? read_map : read_list)(reading, model, tokens) &&
+    if (!ld_spelling_read(&reading->spelling, root, reading->error)) {
+        return false;
+    }
+    reading->listing.drops_first_space = reading->spelling.drops_first_space;
+    return (tokens->type == LD_JSON_OBJECT ? read_map : read_list)(reading, model, tokens) &&
            read_added_tokens(reading, ld_field(root, "added_tokens"));
 }

@@ -14,6 +14,7 @@ struct ld_vocabulary {
     size_t memory;
     uint32_t size;
     uint32_t end_count;
+    bool drops_first_space;
     uint32_t *end_tokens;
     uint32_t *real_tokens; /* NULL without padding */
     uint32_t *offsets;     /* of each piece and of the last one's end; NULL without text */
@@ -41,6 +42,7 @@ static struct ld_vocabulary *allocate_for(const struct ld_piece_listing *listing
         atomic_init(&vocabulary->references, 1);
         vocabulary->memory = memory;
         vocabulary->size = (uint32_t)size;
+        vocabulary->drops_first_space = has_text && listing->drops_first_space;
         vocabulary->end_tokens = vocabulary->storage;
         vocabulary->real_tokens = padded ? vocabulary->storage + end_count : NULL;
         vocabulary->offsets = has_text ? vocabulary->storage + end_count + real_words : NULL;
@@ -80,6 +82,9 @@ static bool compute_hash(struct ld_vocabulary *vocabulary) {
     if (vocabulary->offsets != NULL) {
         hashed = hashed && EVP_DigestUpdate(digest, vocabulary->offsets + 1, size * word) &&
                  EVP_DigestUpdate(digest, vocabulary->bytes, vocabulary->offsets[size]);
+    }
+    if (vocabulary->drops_first_space) {
+        hashed = hashed && EVP_DigestUpdate(digest, " ", 1);
     }
     hashed = hashed && EVP_DigestFinal_ex(digest, vocabulary->hash, NULL);
     EVP_MD_CTX_free(digest);
@@ -166,6 +171,10 @@ uint32_t ld_vocabulary_size(const struct ld_vocabulary *vocabulary) {
 
 bool ld_vocabulary_has_text(const struct ld_vocabulary *vocabulary) {
     return vocabulary->offsets != NULL;
+}
+
+bool ld_vocabulary_drops_first_space(const struct ld_vocabulary *vocabulary) {
+    return vocabulary->drops_first_space;
 }
 
 struct ld_bytes ld_vocabulary_piece(const struct ld_vocabulary *vocabulary, uint32_t token) {

@@ -25,6 +25,13 @@ struct ld_config_files {
     struct ld_bytes tokenizer;  /* tokenizer_config.json */
 };
 
+/* What the decoder does with a space at the start of a text. The values are the protocol's. */
+enum ld_first_space {
+    LD_FIRST_SPACE_AS_IN_FILE, /* and kept where there is no file */
+    LD_FIRST_SPACE_KEPT,
+    LD_FIRST_SPACE_DROPPED,
+};
+
 /* What a tokenizer file does not say. Lists may be in any order and may repeat an id. */
 struct ld_vocabulary_options {
     struct ld_token_list end_tokens; /* when there are any, they replace those of the file */
@@ -32,6 +39,7 @@ struct ld_vocabulary_options {
     uint32_t size; /* pads the vocabulary up to this; 0 ends it at its highest id */
     struct ld_config_files config_files; /* for ld_vocabulary_parse alone */
     struct ld_token_list padding;        /* empty pieces, for ld_vocabulary_from_pieces alone */
+    enum ld_first_space first_space;
 };
 
 struct ld_vocabulary;
@@ -61,6 +69,7 @@ void ld_vocabulary_release(struct ld_vocabulary *vocabulary);
 /* Padding included. */
 uint32_t ld_vocabulary_size(const struct ld_vocabulary *vocabulary);
 bool ld_vocabulary_has_text(const struct ld_vocabulary *vocabulary);
+bool ld_vocabulary_drops_first_space(const struct ld_vocabulary *vocabulary);
 /* Both take any id below the size. */
 struct ld_bytes ld_vocabulary_piece(const struct ld_vocabulary *vocabulary, uint32_t token);
 enum ld_token_kind ld_vocabulary_kind(const struct ld_vocabulary *vocabulary, uint32_t token);

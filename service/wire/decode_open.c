@@ -227,6 +227,7 @@ const struct ld_upload *ld_decode_upload(const Logitd__V1__VocabularyUpload *upl
         .end_tokens = ld_decode_tokens(upload->end_tokens, upload->n_end_tokens),
         .special_tokens = ld_decode_tokens(upload->special_tokens, upload->n_special_tokens),
         .size = upload->size,
+        .first_space = (enum ld_first_space)upload->first_space,
     };
     if (upload->config_files != NULL && !decode_config_files(upload, &decoded->options, error)) {
         return NULL;

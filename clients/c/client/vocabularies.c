@@ -57,6 +57,9 @@ static bool queue_listing(struct ld_client *client, const logitd_vocabulary *voc
     upload.special_tokens = listing->special.items;
     upload.n_special_tokens = listing->special.count;
     upload.size = vocabulary->size;
+    if (ld_vocabulary_drops_first_space(vocabulary->tokens)) {
+        upload.first_space = LOGITD__V1__FIRST_SPACE__FIRST_SPACE_DROPPED;
+    }
     Logitd__V1__Command command = LOGITD__V1__COMMAND__INIT;
     command.action_case = LOGITD__V1__COMMAND__ACTION_UPLOAD_VOCABULARY;
     command.upload_vocabulary = &upload;

@@ -29,11 +29,20 @@ const char *logitd_version(void);
 /* A model's tokens, and the cache of the constraints that have been compiled for them. */
 typedef struct logitd_vocabulary logitd_vocabulary;
 
+/* What the tokenizer's decoder does with a space at the start of a text. Where it is dropped, a
+ * constrained sequence's first token may have one, which is in its piece and not in its text. */
+typedef enum logitd_first_space {
+    LOGITD_FIRST_SPACE_AS_IN_FILE, /* and kept where there is no file */
+    LOGITD_FIRST_SPACE_KEPT,
+    LOGITD_FIRST_SPACE_DROPPED
+} logitd_first_space;
+
 typedef struct logitd_vocabulary_options {
     size_t struct_size;
     logitd_tokens end_tokens;     /* if there are any, they replace those that the files name */
     logitd_tokens special_tokens; /* add nothing to the text */
     size_t size;                  /* the model's output width, if it exceeds the tokenizer's */
+    size_t first_space;           /* a logitd_first_space */
 } logitd_vocabulary_options;
 
 static inline logitd_vocabulary_options logitd_vocabulary_options_default(void) {

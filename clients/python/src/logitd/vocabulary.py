@@ -7,14 +7,23 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from logitd import _checks as checks
 from logitd.errors import Error, ErrorCode, invalid
-from logitd.v1.vocabulary_pb2 import ConfigFiles, Pieces, VocabularyReference, VocabularyUpload
+from logitd.v1.vocabulary_pb2 import (
+    FIRST_SPACE_DROPPED,
+    FIRST_SPACE_KEPT,
+    ConfigFiles,
+    Pieces,
+    VocabularyReference,
+    VocabularyUpload,
+)
 
 Ids = int | Iterable[int] | None
+FirstSpace = Literal["kept", "dropped"] | None
 
+_FIRST_SPACES = {"kept": FIRST_SPACE_KEPT, "dropped": FIRST_SPACE_DROPPED}
 _TOKENIZER_FILES = (
     "tokenizer.json",
     "tokenizer.model",
@@ -35,7 +44,8 @@ class Vocabulary:
     """Made by one of the class methods, and usable with any number of clients.
 
     `eos` gives the tokens that end a sequence, and `special` more that add nothing to the text.
-    `size` is the model's output width, where that is more than the tokenizer's.
+    `size` is the model's output width, where that is more than the tokenizer's. `first_space`
+    says what the decoder does with a space at the start of a text, in place of what the file says.
     """
 
     def __init__(self, source: VocabularyReference | VocabularyUpload) -> None:
@@ -69,11 +79,12 @@ class Vocabulary:
         eos: Ids = None,
         special: Ids = None,
         size: int | None = None,
+        first_space: FirstSpace = None,
     ) -> Vocabulary:
         """Takes the exact bytes of tokens 0, 1, 2 and so on."""
         checked = checks.items("pieces", pieces, checks.text)
         packed = Pieces(data=b"".join(checked), sizes=map(len, checked))
-        return cls(_upload(eos, special, size, pieces=packed))
+        return cls(_upload(eos, special, size, first_space, pieces=packed))
 
     @classmethod
     def from_file(
@@ -83,6 +94,7 @@ class Vocabulary:
         eos: Ids = None,
         special: Ids = None,
         size: int | None = None,
+        first_space: FirstSpace = None,
     ) -> Vocabulary:
         """Takes a tokenizer.json, a tiktoken file, a SentencePiece model or a model's folder.
 
@@ -97,11 +109,21 @@ class Vocabulary:
             contents = _read(file)
         except (OSError, ValueError) as error:
             raise invalid(f"cannot read the vocabulary: {error}") from None
-        return cls(_upload(eos, special, size, file=contents, config_files=ConfigFiles(**config)))
+        return cls(
+            _upload(
+                eos, special, size, first_space, file=contents, config_files=ConfigFiles(**config)
+            )
+        )
 
     @classmethod
     def from_tokenizer(
-        cls, tokenizer: Any, *, eos: Ids = None, special: Ids = None, size: int | None = None
+        cls,
+        tokenizer: Any,
+        *,
+        eos: Ids = None,
+        special: Ids = None,
+        size: int | None = None,
+        first_space: FirstSpace = None,
     ) -> Vocabulary:
         """Takes a tokenizer of the transformers or tokenizers library, as it is now.
 
@@ -109,14 +131,19 @@ class Vocabulary:
         """
         if eos is None:
             eos = getattr(tokenizer, "eos_token_id", None)
-        return cls(_upload(eos, special, size, **_tokenizer_files(tokenizer)))
+        return cls(_upload(eos, special, size, first_space, **_tokenizer_files(tokenizer)))
 
 
-def _upload(eos: Ids, special: Ids, size: int | None, **source: Any) -> VocabularyUpload:
+def _upload(
+    eos: Ids, special: Ids, size: int | None, first_space: FirstSpace = None, **source: Any
+) -> VocabularyUpload:
     return VocabularyUpload(
         end_tokens=_ids("eos", eos),
         special_tokens=_ids("special", special),
         size=0 if size is None else checks.integer("size", size, 1),
+        first_space=None
+        if first_space is None
+        else checks.one_of("first_space", first_space, _FIRST_SPACES),
         **source,
     )
 
