@@ -132,7 +132,7 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
     case LD_PART_WHOLE:
         return whole_part_leads_on(machine, state);
     default:
-        return summary->places < summary->rules->most_places &&
+        return ld_summary_has_room(summary) &&
                meets_plain(state, plus_one(machine, state->digits), -(int32_t)summary->places);
     }
 }
@@ -155,7 +155,7 @@ static bool leads_to_scientific(struct ld_json_machine *machine, const struct nu
     struct ld_bytes high = plus_one(machine, state->digits);
     for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
         if (!ld_meter_work(ld_json_meter(machine), 4) ||
-            meets_scaled(state, summary->places < rules->most_places ? &high : NULL,
+            meets_scaled(state, ld_summary_has_room(summary) ? &high : NULL,
                          magnitude - (int32_t)state->digits.size)) {
             return true;
         }
@@ -168,8 +168,9 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
                                            const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     if (summary->significant_digits == 0) {
-        return state->is_complete ? (struct ld_exponents){-LARGEST_EXPONENT, LARGEST_EXPONENT + 1}
-                                  : (struct ld_exponents){0};
+        return state->is_complete && summary->rules->scales_zero
+                   ? (struct ld_exponents){-LARGEST_EXPONENT, LARGEST_EXPONENT + 1}
+                   : (struct ld_exponents){0};
     }
     struct magnitudes range = magnitudes_of(&summary->rules->members, summary->negative);
     int32_t places = (int32_t)summary->places;
@@ -259,7 +260,7 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
     if (plan == NULL) {
         return LD_DEAD;
     }
-    ld_number_rules_init(&plan->rules, shape, machine->style);
+    ld_number_rules_init(&plan->rules, shape, machine);
     plan->key = ld_number_rules_key(&plan->rules);
     uint32_t id = intern(machine, &(struct ld_summary){.rules = &plan->rules});
     if (id == 0) {

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "mask/schema/shape.h"
-
 enum {
     SPARE_DIGITS = 40, /* before the point: enough for many multiples of any step */
     USUAL_PLACES = 24, /* JavaScript writes up to 22 before it turns to an exponent */
@@ -120,16 +118,29 @@ static void list_landmarks(struct ld_number_rules *rules, uint32_t whole_digits)
     }
 }
 
+/* Where items are compared, a search may have to try every spelling of a double, so it has few.
+ * Between bounds that are doubles, any start of a member can end within a double's digits. */
+static void limit_spellings(struct ld_number_rules *rules, bool compares_items) {
+    const struct ld_numbers *members = &rules->members;
+    bool is_dense = rules->has_exponent && rules->step_count == 0 &&
+                    members->low.value.count <= LD_DOUBLE_DIGITS &&
+                    members->high.value.count <= LD_DOUBLE_DIGITS;
+    rules->most_significant = compares_items && is_dense ? LD_DOUBLE_DIGITS : LD_UNBOUNDED;
+    rules->scales_zero = !compares_items;
+}
+
 void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
-                          struct ld_json_style style) {
+                          const struct ld_json_machine *machine) {
     const struct ld_numbers *given = &shape->numbers;
     bool are_integers = ld_numbers_are_integers(given);
     *rules = (struct ld_number_rules){*given,
                                       .has_fraction = !are_integers || shape->takes_zero_fraction};
     list_steps(rules);
     bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
-    rules->has_exponent = keep_doubles(rules) && !are_integers && !(style.narrow && is_bounded);
+    rules->has_exponent =
+        keep_doubles(rules) && !are_integers && !(machine->style.narrow && is_bounded);
     list_landmarks(rules, limit_digits(rules, given));
+    limit_spellings(rules, machine->compares_items);
 }
 
 static struct ld_key with_bound(struct ld_key key, struct ld_bound bound) {
@@ -143,6 +154,8 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
     int64_t settings[] = {rules->has_fraction,
                           rules->has_exponent,
                           rules->most_places,
+                          rules->most_significant,
+                          rules->scales_zero,
                           rules->members.avoided_count,
                           rules->step_count,
                           ld_decimal_magnitude(rules->plain.low.value),

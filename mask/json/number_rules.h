@@ -6,8 +6,7 @@
 #pragma once
 
 #include "base/key.h"
-#include "mask/schema/numbers.h"
-#include "mask/source.h"
+#include "mask/json/machine.h"
 
 /* The least size that does not round to 0. */
 #define LD_SMALLEST_NUMBER ((struct ld_decimal){(const uint8_t *)"3", 1, -324, false})
@@ -22,6 +21,9 @@ struct ld_number_rules {
     struct ld_numbers members;
     struct ld_numbers plain; /* those with few enough digits before the point */
     uint32_t most_places;    /* after the point */
+                             /* No more digits follow the point once so many are significant. */
+    uint32_t most_significant;
+    bool scales_zero; /* 0 may have an exponent too */
     bool has_fraction;
     bool has_exponent; /* the members then have both bounds */
     uint32_t step_count;
@@ -31,10 +33,8 @@ struct ld_number_rules {
     uint8_t bound_digits[2][LD_DOUBLE_DIGITS];
 };
 
-struct ld_shape;
-
 void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
-                          struct ld_json_style style);
+                          const struct ld_json_machine *machine);
 
 /* Equal only for equal sets that are spelt alike. */
 struct ld_key ld_number_rules_key(const struct ld_number_rules *rules);

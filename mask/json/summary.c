@@ -42,7 +42,8 @@ static void read_significant_digit(struct ld_summary *summary, int digit) {
 }
 
 static bool read_digit(struct ld_summary *summary, int digit) {
-    if (summary->part == LD_PART_ZERO || summary->places == summary->rules->most_places) {
+    if (summary->part == LD_PART_ZERO ||
+        (summary->part >= LD_PART_POINT && !ld_summary_has_room(summary))) {
         return false;
     }
     if (summary->part >= LD_PART_POINT) {

@@ -51,6 +51,11 @@ struct ld_summary {
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte);
 void ld_summary_next_bytes(const struct ld_summary *summary, struct ld_byte_set *bytes);
 
+static inline bool ld_summary_has_room(const struct ld_summary *summary) {
+    return summary->places < summary->rules->most_places &&
+           summary->significant_digits < summary->rules->most_significant;
+}
+
 /* Whether the text is a number without an exponent, whatever its value. */
 static inline bool ld_summary_is_plain(const struct ld_summary *summary) {
     return summary->part == LD_PART_ZERO || summary->part == LD_PART_WHOLE ||

@@ -167,12 +167,22 @@ static bool is_alive(const struct ld_json_machine *machine, const struct ld_json
     return place->json != LD_DEAD && ld_meter_ok(ld_json_meter(machine));
 }
 
+bool ld_word_has_byte(uint8_t byte) {
+    return ld_number_has_byte(byte) || (byte >= 'a' && byte <= 'z');
+}
+
+bool ld_place_end_word(struct ld_json_machine *machine, struct ld_json_place *place) {
+    place->json = after_word(machine, place->json);
+    if (is_alive(machine, place)) {
+        add_value(machine, place, ld_value_of_word(machine, place->text));
+    }
+    return is_alive(machine, place);
+}
+
 bool ld_place_read(struct ld_json_machine *machine, struct ld_json_place *place, uint8_t byte) {
-    if (place->position == LD_IN_WORD && !ld_number_has_byte(byte) && (byte < 'a' || byte > 'z')) {
-        place->json = after_word(machine, place->json);
-        if (is_alive(machine, place)) {
-            add_value(machine, place, ld_value_of_word(machine, place->text));
-        }
+    if (place->position == LD_IN_WORD && !ld_word_has_byte(byte) &&
+        !ld_place_end_word(machine, place)) {
+        return false;
     }
     place->json = ld_json_step(machine, place->json, byte);
     if (!is_alive(machine, place)) {

@@ -38,6 +38,11 @@ static inline const struct ld_open_container *ld_level_at(const struct ld_json_m
  * none is left, or the meter has failed. */
 bool ld_place_read(struct ld_json_machine *machine, struct ld_json_place *place, uint8_t byte);
 
+/* Whether the byte would be more of the word that the place is in. */
+bool ld_word_has_byte(uint8_t byte);
+/* Ends that word, as any other byte would before it is read. */
+bool ld_place_end_word(struct ld_json_machine *machine, struct ld_json_place *place);
+
 /* Whether an item comes next that some branch compares with the others. */
 bool ld_is_before_compared_item(const struct ld_json_machine *machine, ld_state json);
 

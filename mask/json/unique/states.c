@@ -1,6 +1,5 @@
 #include "mask/json/unique/states.h"
 
-#include "base/bitset.h"
 #include "mask/json/unique/ties.h"
 #include "mask/json/unique/tokens.h"
 
@@ -32,6 +31,21 @@ static enum ld_prospect prospect_of(const struct ld_json_machine *machine, ld_st
     return state == LD_DEAD ? LD_PROSPECT_DOOMED : ld_unique_at(machine, state)->prospect;
 }
 
+/* A word ends by a move of its own, since a comma would go straight on into the next item's ties.
+ */
+enum {
+    END_OF_WORD = 0
+};
+
+static ld_state try_move(struct ld_json_machine *machine, ld_state state, uint8_t move) {
+    struct ld_json_place place = ld_unique_at(machine, state)->place;
+    if (move == END_OF_WORD) {
+        return ld_place_end_word(machine, &place) ? state_of(machine, place, true) : LD_DEAD;
+    }
+    return place.position == LD_IN_WORD && !ld_word_has_byte(move) ? LD_DEAD
+                                                                   : advance(machine, state, move);
+}
+
 struct trial {
     ld_state state;
     struct ld_byte_set untried;
@@ -41,7 +55,7 @@ static struct trial trial_of(struct ld_json_machine *machine, ld_state state) {
     const struct ld_json_place *place = &ld_unique_at(machine, state)->place;
     struct trial trial = {.state = state};
     ld_json_next_bytes(machine, place->json, &trial.untried);
-    trial.untried.bits[0] = 0;
+    trial.untried.bits[0] = place->position == LD_IN_WORD ? 1U << END_OF_WORD : 0;
     trial.untried.bits[1] &= place->position == LD_IN_STRING ? UINT32_MAX : ~(1U << ' ' % 32);
     return trial;
 }
@@ -73,7 +87,7 @@ static void search(struct ld_json_machine *machine, ld_state start) {
             path.count--;
             continue;
         }
-        ld_state next = advance(machine, trial->state, byte);
+        ld_state next = try_move(machine, trial->state, byte);
         enum ld_prospect prospect = prospect_of(machine, next);
         is_broken = prospect == LD_PROSPECT_UNTIED || prospect == LD_PROSPECT_BREAKABLE;
         if (prospect == LD_PROSPECT_TIED) {

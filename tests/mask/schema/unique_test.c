@@ -90,8 +90,10 @@ static void an_item_is_stopped_where_it_can_only_repeat(void **state) {
 
 static void numbers_differ_as_doubles(void **state) {
     ASSERT_TEXTS(state, SET_OF("{'type':'number'}"), DEFAULT_STYLE, "[1.0,1e-05,0.1,-0.1,10]",
-                 "[0.1,0.10000000000000000001^]", "[1,0.99999999999999999999^,", "[0,-0.0^]",
-                 "[3e-4,3e-004~", "[1e-104,1e-10^4");
+                 "[0.1,0.10000000000000001^]", "[1,0.99999999999999999^,", "[0,-0.0^]",
+                 "[3e-4,3e-04~", "[3e-4,3e-00^4", "[1e-104,1e-10^4");
+    ASSERT_TEXTS(state, SET_OF("{'minimum':0.1,'maximum':0.2}"), DEFAULT_STYLE,
+                 "[0.1,0.10000000000000002]", "[0.1,0.1000000000000000^1");
 }
 
 static void tuples_conditions_and_branches_are_unique_too(void **state) {
