@@ -1,8 +1,13 @@
 /* The formats of JSON Schema, as patterns that follow the ABNF of each one's RFC. Here alone,
  * (?&name) stands for another rule. A pool builds a rule when it is first asked for. */
+#include "mask/regex/syntax/networks.h"
 #include "mask/regex/syntax/syntax.h"
 
 #define HEX "[0-9A-Fa-f]"
+#define ALNUM "[A-Za-z0-9]"
+
+/* What is left of a label, if anything: up to `count` characters and a last one. */
+#define LABEL_END(count) "(?:[A-Za-z0-9-]{0," #count "}" ALNUM ")?"
 
 /* RFC 3986 and 3987 have one shape, over different characters. */
 #define UNRESERVED "A-Za-z0-9._~!$&'()*+,;=\\-" /* with the sub-delims */
@@ -30,11 +35,12 @@
     {"_" kind "-end", "(?:\\?(?:(?&_" kind "-unit)|[:@/?" private_use "])*)?"                      \
            "(?:#(?:(?&_" kind "-unit)|[:@/?])*)?"}
 
-/* RFC 5321, and RFC 6531 with the characters past ASCII. */
+/* RFC 5321, and RFC 6531 with the characters past ASCII. A domain ends with a letter. */
 #define MAILBOX_RULES(kind, wide)                                                                  \
     {kind, "(?:(?&_" kind "-atom)(?:\\.(?&_" kind "-atom))*|"                                      \
            "\"(?:[ !#-\\[\\]-~" wide "]|\\\\[ -~])*\")@"                                           \
-           "(?:(?&_" kind "-label)(?:\\.(?&_" kind "-label))*|\\[(?:(?&ipv4)|IPv6:(?&ipv6))\\])"}, \
+           "(?:(?:(?&_" kind "-label)\\.)*(?:(?&_" kind "-label)-*)?[A-Za-z" wide "]|"              \
+           "\\[(?:(?&ipv4)|IPv6:(?&ipv6))\\])"},                                                    \
     {"_" kind "-atom", "[A-Za-z0-9!#$%&'*+/=?^_`{|}~" wide "-]+"},                                 \
     {"_" kind "-label", "[A-Za-z0-9" wide "](?:-*[A-Za-z0-9" wide "])*"}
 
@@ -50,7 +56,7 @@
 /* A name that starts with "_" is no format. */
 static const struct {
     const char *name;
-    const char *pattern;
+    const char *pattern; /* NULL for those of networks.h */
 } rules[] = {
     /* RFC 3339, less what common parsers refuse: year 0, and a leap second in local time. */
     {"date-time", "(?&date)[Tt](?&time)"},
@@ -70,9 +76,11 @@ static const struct {
     UUID_RULE("1"), UUID_RULE("3"), UUID_RULE("4"), UUID_RULE("5"),
     UUID_RULE("6"), UUID_RULE("7"), UUID_RULE("8"),
 
-    /* RFC 1123. */
+    /* RFC 1123, less the labels that start with xn--, whose Punycode no pattern can check. */
     {"hostname", "(?=[\\s\\S]{1,253}$)(?&_label)(?:\\.(?&_label))*"},
-    {"_label", "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"},
+    {"_label", "[A-WYZa-wyz0-9]" LABEL_END(61) "|[Xx](?:[A-MO-Za-mo-z0-9]" LABEL_END(60) "|"
+               "-[A-Za-z0-9-]{0,60}" ALNUM "|[Nn](?:" ALNUM LABEL_END(59) "|"
+               "-" ALNUM LABEL_END(58) ")?)?"},
     /* RFC 5890, as far as it goes without Unicode's tables and Punycode. */
     {"idn-hostname", "(?!(?:.*\\.)?[^.]{2}--)(?&hostname)"},
 
@@ -97,6 +105,26 @@ static const struct {
     {"ipv4interface", "(?&ipv4)(?:/(?:[12]?[0-9]|3[0-2]))?"},
     {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
     {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
+    {"ipv4network", "(?&ipv4)|(?&_ipv4-prefixes)"},
+    {"ipv6network", "(?&ipv6)(?:/128)?|(?&_ipv6-prefixes)"},
+    {"_ipv4-prefixes", NULL},
+    {"_ipv6-prefixes", NULL},
+    {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},
+    {"name-email", "(?&email)|(?&_email-atom)(?: (?&_email-atom))* <(?&email)>"},
+    {"fraction", "-?[0-9]+(?:/[1-9][0-9]*|\\.[0-9]+)?"},
+
+    /* RFC 4648. Pydantic pads a base64url, and Zod does not. */
+    {"base64", "(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"},
+    {"base64url", "(?:[\\w-]{4})*(?:[\\w-]{2}(?:==)?|[\\w-]{3}=?)?"},
+
+    /* Zod's. */
+    {"cidrv4", "(?&ipv4)/(?:[12]?[0-9]|3[0-2])"},
+    {"cidrv6", "(?&ipv6)/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8])"},
+    {"e164", "\\+[1-9][0-9]{6,14}"},
+    {"ulid", "[0-7][0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{25}"},
+    {"ksuid", ALNUM "{27}"},
+    {"xid", "[0-9A-Va-v]{20}"},
+    {"jwt", "e[wy][\\w-]+\\.[\\w-]+\\.[\\w-]*"},
 
     MAILBOX_RULES("email", ""),
     MAILBOX_RULES("idn-email", "\\x80-\\u{10FFFF}"),
@@ -132,6 +160,18 @@ static const struct {
 
 _Static_assert(LD_COUNT_OF(rules) <= LD_MAX_FORMAT_RULES, "a pool has room for every rule");
 
+static ld_term parse_rule(struct ld_pool *pool, const char *pattern) {
+    struct ld_error error;
+    struct ld_syntax_parser parser = {
+        .pool = pool,
+        .pattern = ld_bytes_of(pattern),
+        .error = &error,
+        .in_format = true,
+    };
+    ld_term term;
+    return ld_syntax_parse(&parser, &term) ? term : LD_TERM_EMPTY;
+}
+
 bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
     size_t index = 0;
     while (index < LD_COUNT_OF(rules) && !ld_bytes_is(name, rules[index].name)) {
@@ -141,15 +181,10 @@ bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
         return false;
     }
     ld_term *built = &ld_store_of(pool)->format_rules[index];
-    struct ld_error error;
-    struct ld_syntax_parser parser = {
-        .pool = pool,
-        .pattern = ld_bytes_of(rules[index].pattern),
-        .error = &error,
-        .in_format = true,
-    };
-    if (*built == LD_TERM_EMPTY && ld_syntax_parse(&parser, term)) {
-        *built = *term;
+    if (*built == LD_TERM_EMPTY) {
+        *built = rules[index].pattern != NULL
+                     ? parse_rule(pool, rules[index].pattern)
+                     : ld_ip_prefixes(pool, ld_bytes_is(name, "_ipv6-prefixes"), parse_rule);
     }
     *term = *built;
     return true;
