@@ -1,9 +1,12 @@
-"""What Pydantic emits works as it is."""
+"""A Pydantic type takes every finished output."""
 
 import datetime
 import enum
 import ipaddress
 import uuid
+import zoneinfo
+from decimal import Decimal
+from fractions import Fraction
 from typing import Annotated, Literal
 
 import pydantic
@@ -11,7 +14,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from decoding import every_byte, spell
-from logitd import JsonSchema
+from logitd import Error, JsonSchema
 
 TOY = every_byte()
 
@@ -106,3 +109,119 @@ def test_pydantics_own_formats_are_enforced(client, kind, example):
     assert not TOY.accepts(client, JsonSchema(adapter), *spell(f'"{example}0000"'))
     for text in TOY.wander(client, JsonSchema(adapter)):
         adapter.validate_json(text)
+
+
+class Plain(BaseModel):
+    kind: Literal["plain"] = "plain"
+
+
+class Fancy(BaseModel):
+    kind: Literal["fancy"] = "fancy"
+
+
+class Point(BaseModel, frozen=True):
+    x: bool
+
+
+class Empty(BaseModel):
+    pass
+
+
+def bounded(kind, **bounds):
+    return Annotated[kind, Field(**bounds)]
+
+
+# Each type, with an answer that must get through.
+TYPES = {
+    "naive": (pydantic.NaiveDatetime, '"2024-02-29T12:00:00"'),
+    "aware": (pydantic.AwareDatetime, '"2024-02-29T12:00:00+01:00"'),
+    "datetime": (datetime.datetime, '"2024-02-29 12:00:00.5"'),
+    "past": (pydantic.PastDatetime, '"1999-12-31T23:59:59Z"'),
+    "future": (pydantic.FutureDate, '"2999-01-01"'),
+    "date": (
+        bounded(datetime.date, gt=datetime.date(2020, 5, 9), le=datetime.date(2020, 6, 1)),
+        '"2020-05-10"',
+    ),
+    "time": (datetime.time, '"12:30:00"'),
+    "timedelta": (datetime.timedelta, '"-P1Y3DT1.5S"'),
+    "wait": (bounded(datetime.timedelta, gt=datetime.timedelta()), '"PT5M"'),
+    "decimal": (Decimal, '"-1.25"'),
+    "price": (bounded(Decimal, max_digits=5, decimal_places=2), '"123.45"'),
+    "digits": (bounded(Decimal, max_digits=3), "0.125"),
+    "cents": (bounded(Decimal, max_digits=2, decimal_places=2), '"0.25"'),
+    "share": (bounded(Decimal, ge=0, le=100), "99.5"),
+    "step": (bounded(Decimal, multiple_of=Decimal("0.05")), "1.15"),
+    "tenths": (bounded(float, multiple_of=0.1), "0.3"),
+    "fraction": (Fraction, '"1/3"'),
+    "complex": (complex, '"1-2.5j"'),
+    "size": (pydantic.ByteSize, '"1.5 GiB"'),
+    "http": (pydantic.HttpUrl, '"https://example.org:8080/a?b=c#d"'),
+    "url": (pydantic.AnyUrl, '"mailto:a@example.org"'),
+    "file": (pydantic.FileUrl, '"file:///a/b"'),
+    "dsn": (pydantic.PostgresDsn, '"postgresql+asyncpg://u:p@db:5432/x"'),
+    "email": (pydantic.EmailStr, '"ann.lee+x@mail.example.org"'),
+    "name": (pydantic.NameEmail, '"Ann Lee <ann@example.org>"'),
+    "network": (pydantic.IPvAnyNetwork, '"172.16.0.0/12"'),
+    "network6": (ipaddress.IPv6Network, '"fe80::/10"'),
+    "base64": (pydantic.Base64Str, '"SGVsbG8sIHdvcmxkIQ=="'),
+    "base64url": (pydantic.Base64UrlBytes, '"_-8="'),
+    "bytes": (bounded(bytes, max_length=3), '"abc"'),
+    "word": (bounded(str, pattern=r"^\w+[^\W_]\s\S[\D]$"), '"José ab"'),
+    "stripped": (
+        Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)],
+        '"a b"',
+    ),
+    "zone": (zoneinfo.ZoneInfo, '"Europe/Oslo"'),
+    "int keys": (dict[int, bool], '{"-12": true, "0": false}'),
+    "bounded keys": (dict[bounded(int, gt=-13, le=250), bool], '{"-12": true, "250": false}'),
+    "other keys": (dict[float | bool, bool], '{"1.5": true}'),
+    "date keys": (dict[datetime.date, bool], '{"2024-01-01": true}'),
+    "enum keys": (dict[Size, bool], '{"small": true}'),
+    "pattern keys": (dict[bounded(str, pattern="^[a-z]+$"), bool], '{"a": true}'),
+    "tag": (bounded(Plain | Fancy, discriminator="kind"), '{"kind": "fancy"}'),
+    "models": (set[Point], '[{"x": true}, {"x": false}]'),
+    "tuples": (set[tuple[bool, Size]], '[[true, "small"], [true, "large"]]'),
+    "anything": (set, '[1.0, "a", null]'),
+}
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
+    kind, example = TYPES[name]
+    adapter = TypeAdapter(kind)
+    adapter.validate_json(example)
+    assert TOY.accepts(client, JsonSchema(adapter), *spell(example))
+    for text in TOY.wander(client, JsonSchema(adapter)):
+        adapter.validate_json(text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (pydantic.FilePath, "FilePath"),
+        (pydantic.Json[int], "Json"),
+        (bounded(datetime.time, lt=datetime.time(12)), "time"),
+        (dict[tuple[int, int], int], "dict"),
+    ],
+)
+def test_a_type_that_no_schema_can_hold_is_refused_by_name(kind, name):
+    with pytest.raises(Error, match=f"has a {name} that"):
+        JsonSchema(TypeAdapter(list[kind]))
+
+
+@pytest.mark.parametrize(
+    ("constraint", "invents"),
+    [
+        (JsonSchema(Plain), False),
+        (JsonSchema(Empty), False),
+        (JsonSchema(Plain, closed=False), True),
+        (JsonSchema(Plain.model_json_schema()), True),
+        (JsonSchema(Plain.model_json_schema(), closed=True), False),
+        (
+            JsonSchema(pydantic.create_model("Open", __config__={"extra": "allow"}, a=(int, 0))),
+            True,
+        ),
+    ],
+)
+def test_a_class_has_no_invented_keys(client, constraint, invents):
+    assert TOY.accepts(client, constraint, *spell('{"other": 1}')) == invents

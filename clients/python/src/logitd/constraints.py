@@ -145,13 +145,13 @@ class JsonSchema(Constraint):
         closed: bool | None = None,
         narrow: bool = False,
     ) -> None:
-        if closed is None:
-            closed = hasattr(schema, "model_json_schema") or hasattr(schema, "json_schema")
+        is_type = hasattr(schema, "model_json_schema") or hasattr(schema, "json_schema")
+        closed = is_type if closed is None else checks.flag("closed", closed)
         super().__init__(
             json_schema=constraint_pb2.JsonSchema(
-                closed=checks.flag("closed", closed),
+                closed=closed,
                 narrow=checks.flag("narrow", narrow),
-                schema=_schema_text(schema),
+                schema=_schema_text(_schema_of_type(schema, closed) if is_type else schema),
                 key_order=checks.one_of("key_order", key_order, _KEY_ORDERS),
                 whitespace=checks.one_of("whitespace", whitespace, _WHITESPACES),
                 style="" if style == "json" else checks.instance("style", style, str, "a str"),
@@ -159,11 +159,16 @@ class JsonSchema(Constraint):
         )
 
 
+def _schema_of_type(kind: Any, closed: bool) -> Any:
+    write = getattr(kind, "model_json_schema", None) or kind.json_schema
+    if not hasattr(kind, "__pydantic_core_schema__") and not hasattr(kind, "core_schema"):
+        return write()
+    from logitd._pydantic.generator import schema_from  # Pydantic is no dependency
+
+    return schema_from(write, closed)
+
+
 def _schema_text(schema: Any) -> bytes:
-    if hasattr(schema, "model_json_schema"):
-        schema = schema.model_json_schema()
-    elif hasattr(schema, "json_schema"):
-        schema = schema.json_schema()
     if not isinstance(schema, Mapping | bool | str | bytes):
         raise checks.wrong("schema", schema, "a dict, a bool, JSON text or a Pydantic model")
     return json_text("schema", schema)
