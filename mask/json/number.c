@@ -8,6 +8,7 @@
 enum {
     SYMBOL_COUNT = 14,
     LARGEST_EXPONENT = 999,
+    SPARE_PRECISION = 7,  /* digits of a double, which leave it over 400,000 values */
     SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
 };
 
@@ -274,6 +275,23 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
 ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state) {
     const struct number_state *number = ld_json_record(machine, state);
     return number->is_complete ? ld_json_extra(state) : LD_DEAD;
+}
+
+/* Digits that start no bound start only members, at some scale, if they start any. */
+bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
+    if (ld_json_phase(state) != LD_PHASE_NUMBER) {
+        return false;
+    }
+    const struct ld_summary *summary =
+        &((const struct number_state *)ld_json_record(machine, state))->summary;
+    const struct ld_number_rules *rules = summary->rules;
+    bool is_ample = rules->has_exponent && rules->step_count == 0 &&
+                    summary->significant_digits + SPARE_PRECISION <= LD_DOUBLE_DIGITS &&
+                    summary->places + SPARE_PRECISION <= rules->most_places;
+    for (uint32_t i = 0; i < rules->landmark_count; i++) {
+        is_ample &= summary->orders[i] != 0;
+    }
+    return is_ample;
 }
 
 ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {

@@ -18,4 +18,7 @@ ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state st
 /* Names the ways in which the number may go on, for any schema. */
 struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state);
 
+/* True only if more doubles start so than any array has items. It takes any state. */
+bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state);
+
 bool ld_number_has_byte(uint8_t byte);

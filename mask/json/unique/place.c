@@ -6,6 +6,7 @@
 #include "mask/json/frame.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
+#include "mask/json/unique/index.h"
 #include "mask/json/value.h"
 
 /* ---- The machine's side ---- */
@@ -89,7 +90,7 @@ static void add_value(struct ld_json_machine *machine, struct ld_json_place *pla
         set_level(machine, place, level, LD_BEFORE_VALUE);
         return;
     }
-    if (level.is_compared && ld_value_has_item(machine, level.so_far, value)) {
+    if (level.is_compared && ld_items_have(machine, level.so_far, value)) {
         place->json = after_repeat(machine, place->json);
     }
     level.so_far = ld_value_with(machine, level.so_far, level.key, value);

@@ -1,5 +1,6 @@
 #include "mask/json/unique/states.h"
 
+#include "mask/json/number.h"
 #include "mask/json/unique/ties.h"
 #include "mask/json/unique/tokens.h"
 
@@ -14,7 +15,9 @@ static ld_state state_of(struct ld_json_machine *machine, struct ld_json_place p
         if (!ld_meter_ok(ld_json_meter(machine))) {
             return LD_DEAD;
         }
-        state->prospect = is_tied ? LD_PROSPECT_TIED : LD_PROSPECT_UNTIED;
+        state->prospect = !is_tied                                  ? LD_PROSPECT_UNTIED
+                          : ld_number_is_ample(machine, place.json) ? LD_PROSPECT_BREAKABLE
+                                                                    : LD_PROSPECT_TIED;
     }
     return id;
 }

@@ -2,9 +2,7 @@
  * has got to. */
 #include "mask/json/unique/ties.h"
 
-enum {
-    TRUSTED_DIGITS = 12 /* so few that rounding to a double moves the last by a sliver at most */
-};
+#include "mask/json/unique/index.h"
 
 struct tie_test {
     struct ld_json_machine *machine;
@@ -14,31 +12,44 @@ struct tie_test {
     uint32_t depth;
 
     bool is_number;
-    double digits; /* its first significant ones, as an integer */
-    double scale;  /* of the first of those, or 0 for none */
+    uint32_t digit_count; /* of its significant digits, up to LD_LEADING_DIGITS */
+    /* The leading digits of the numbers that start so are from `least` to before `least + span`. An
+     * exponent may still move the point. */
+    uint64_t least;
+    uint64_t span;
 };
 
-static void read_digits(struct tie_test *comparison) {
-    struct ld_bytes text = ld_value_spell(comparison->machine, comparison->place->text);
-    comparison->is_number = text.size > 0 && text.data[0] < 'a';
-    uint32_t count = 0;
-    for (size_t i = 0; i < text.size && text.data[i] <= '9' && count < TRUSTED_DIGITS; i++) {
-        if (text.data[i] > '0' || (text.data[i] == '0' && count > 0)) {
-            comparison->digits = comparison->digits * 10 + (text.data[i] - '0');
-            comparison->scale = count++ == 0 ? 1 : comparison->scale * 10;
+static void read_digits(struct tie_test *test) {
+    struct ld_bytes text = ld_value_spell(test->machine, test->place->text);
+    test->is_number = text.size > 0 && text.data[0] < 'a';
+    test->span = 10 * LD_FIRST_PLACE;
+    for (size_t i = 0; i < text.size && text.data[i] <= '9' && test->span > 1; i++) {
+        if (text.data[i] > '0' || (text.data[i] == '0' && test->digit_count > 0)) {
+            test->digit_count++;
+            test->span /= 10;
+            test->least += test->span * (uint64_t)(text.data[i] - '0');
         }
     }
 }
 
-/* An exponent may still move the point, and 0.999... may round to 1. */
-static bool may_be_number(const struct tie_test *comparison, const struct ld_value *value) {
-    static const double shifts[] = {0.1, 1, 10};
-    bool may_be = comparison->scale == 0 || value->significand == 0;
-    for (size_t i = 0; i < LD_COUNT_OF(shifts); i++) {
-        double excess = value->significand * comparison->scale * shifts[i] - comparison->digits;
-        may_be |= excess > -0.01 && excess < 1.01;
-    }
-    return value->kind == LD_VALUE_NUMBER && may_be;
+/* The digits if the number goes on with so many nines that it rounds up. */
+static uint64_t rounded_up(const struct tie_test *test) {
+    uint64_t digits = test->least + test->span;
+    return digits == 10 * LD_FIRST_PLACE ? LD_FIRST_PLACE : digits;
+}
+
+static bool may_be_number(const struct tie_test *test, const struct ld_value *value) {
+    return value->kind == LD_VALUE_NUMBER &&
+           (value->digits - test->least < test->span || value->digits == rounded_up(test) ||
+            value->digits == 0);
+}
+
+/* The same for all the items of an array at once. */
+static bool may_be_among(const struct tie_test *test, uint32_t array) {
+    struct ld_json_machine *machine = test->machine;
+    return ld_items_have_digits(machine, array, test->least, test->digit_count) ||
+           ld_items_have_digits(machine, array, rounded_up(test), LD_LEADING_DIGITS) ||
+           ld_items_have_digits(machine, array, 0, 1);
 }
 
 /* Whether a value starts with another. `next` gets the part after that, or NULL if it has none. */
@@ -54,26 +65,26 @@ static bool starts_with(struct ld_json_machine *machine, uint32_t id, uint32_t s
     return (*next)->before == start;
 }
 
-static bool may_be_scalar(const struct tie_test *comparison, uint32_t id) {
-    if (comparison->place->position == LD_BEFORE_VALUE) {
+static bool may_be_scalar(const struct tie_test *test, uint32_t id) {
+    if (test->place->position == LD_BEFORE_VALUE) {
         return true;
     }
-    if (comparison->is_number) {
-        return may_be_number(comparison, ld_value_at(comparison->machine, id));
+    if (test->is_number) {
+        return may_be_number(test, ld_value_at(test->machine, id));
     }
     const struct ld_value *next;
-    bool may_be = starts_with(comparison->machine, id, comparison->place->text, &next);
-    if (may_be && next != NULL && comparison->bytes != NULL) {
-        ld_byte_set_add(comparison->bytes, (uint8_t)next->last);
+    bool may_be = starts_with(test->machine, id, test->place->text, &next);
+    if (may_be && next != NULL && test->bytes != NULL) {
+        ld_byte_set_add(test->bytes, (uint8_t)next->last);
     }
     return may_be;
 }
 
-static bool may_be_key(const struct tie_test *comparison, uint32_t object) {
+static bool may_be_key(const struct tie_test *test, uint32_t object) {
     bool may_be = false;
-    for (const struct ld_value *part = ld_value_at(comparison->machine, object); part->length > 0;
-         part = ld_value_at(comparison->machine, part->before)) {
-        may_be |= may_be_scalar(comparison, part->key);
+    for (const struct ld_value *part = ld_value_at(test->machine, object); part->length > 0;
+         part = ld_value_at(test->machine, part->before)) {
+        may_be |= may_be_scalar(test, part->key);
     }
     return may_be;
 }
@@ -90,38 +101,40 @@ static bool has_members(struct ld_json_machine *machine, uint32_t object, uint32
 }
 
 /* Whether what has been read from the level `first` inwards may become the value. */
-static bool may_be(const struct tie_test *comparison, uint32_t first, uint32_t value) {
-    struct ld_json_machine *machine = comparison->machine;
-    for (uint32_t i = first; i < comparison->depth && value != 0; i++) {
-        const struct ld_open_container *level = comparison->levels[i];
+static bool may_be(const struct tie_test *test, uint32_t first, uint32_t value) {
+    struct ld_json_machine *machine = test->machine;
+    for (uint32_t i = first; i < test->depth && value != 0; i++) {
+        const struct ld_open_container *level = test->levels[i];
         bool is_array = ld_value_at(machine, level->so_far)->kind == LD_VALUE_ARRAY;
         const struct ld_value *next = NULL;
         if (is_array ? !starts_with(machine, value, level->so_far, &next)
                      : !has_members(machine, value, level->so_far)) {
             return false;
         }
-        if (i + 1 == comparison->depth && level->key == 0 &&
-            comparison->place->position < LD_IN_STRING) {
+        if (i + 1 == test->depth && level->key == 0 && test->place->position < LD_IN_STRING) {
             return true;
         }
         if (!is_array && level->key == 0) {
-            return may_be_key(comparison, value);
+            return may_be_key(test, value);
         }
         value = !is_array      ? ld_value_member(machine, value, level->key)
                 : next == NULL ? 0
                                : next->last;
     }
-    return value != 0 && may_be_scalar(comparison, value);
+    return value != 0 && may_be_scalar(test, value);
 }
 
-static bool is_tied_at(const struct tie_test *comparison, uint32_t index) {
-    struct ld_json_machine *machine = comparison->machine;
-    const struct ld_value *part = ld_value_at(machine, comparison->levels[index]->so_far);
+static bool is_tied_at(const struct tie_test *test, uint32_t index) {
+    struct ld_json_machine *machine = test->machine;
+    if (test->is_number && index + 1 == test->depth) {
+        return may_be_among(test, test->levels[index]->so_far);
+    }
+    const struct ld_value *part = ld_value_at(machine, test->levels[index]->so_far);
     bool is_tied = false;
-    for (; part->length > 0 && (!is_tied || comparison->bytes != NULL) &&
+    for (; part->length > 0 && (!is_tied || test->bytes != NULL) &&
            ld_meter_work(ld_json_meter(machine), 1);
          part = ld_value_at(machine, part->before)) {
-        is_tied |= may_be(comparison, index + 1, part->last);
+        is_tied |= may_be(test, index + 1, part->last);
     }
     return is_tied;
 }
@@ -131,24 +144,22 @@ bool ld_place_is_tied(struct ld_json_machine *machine, const struct ld_json_plac
     if (place->level == 0) {
         return false;
     }
-    struct tie_test comparison = {machine, place, bytes,
-                                  .depth = ld_level_at(machine, place->level)->depth};
+    struct tie_test test = {machine, place, bytes,
+                            .depth = ld_level_at(machine, place->level)->depth};
     if (place->position == LD_IN_WORD) {
-        read_digits(&comparison);
+        read_digits(&test);
     }
-    comparison.levels =
-        ld_json_scratch(machine, comparison.depth * sizeof(struct ld_open_container *));
-    if (comparison.levels == NULL) {
+    test.levels = ld_json_scratch(machine, test.depth * sizeof(struct ld_open_container *));
+    if (test.levels == NULL) {
         return false;
     }
-    for (uint32_t i = comparison.depth, id = place->level; i-- > 0;
-         id = comparison.levels[i]->outer) {
-        comparison.levels[i] = ld_level_at(machine, id);
+    for (uint32_t i = test.depth, id = place->level; i-- > 0; id = test.levels[i]->outer) {
+        test.levels[i] = ld_level_at(machine, id);
     }
-    uint32_t with_open_item = comparison.depth - (place->position == LD_AFTER_VALUE);
+    uint32_t with_open_item = test.depth - (place->position == LD_AFTER_VALUE);
     bool is_tied = false;
     for (uint32_t i = 0; i < with_open_item; i++) {
-        is_tied |= comparison.levels[i]->is_compared && is_tied_at(&comparison, i);
+        is_tied |= test.levels[i]->is_compared && is_tied_at(&test, i);
     }
     return is_tied;
 }

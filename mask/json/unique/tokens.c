@@ -6,6 +6,7 @@
 #include "mask/json/unique/tokens.h"
 
 #include "base/bitset.h"
+#include "mask/json/number.h"
 #include "mask/json/tokens/groups.h"
 #include "mask/json/unique/states.h"
 #include "mask/json/unique/ties.h"
@@ -56,6 +57,44 @@ struct repeat_walk {
     ld_ids refused;
 };
 
+/* The bytes of a token so far. Their states are made only if they are needed. */
+struct lazy_state {
+    struct lazy_state *before; /* NULL once the state is known */
+    uint8_t byte;
+    ld_state state;
+};
+
+static ld_state force(struct ld_json_machine *machine, struct lazy_state *lazy) {
+    if (lazy->before != NULL) {
+        ld_state before = force(machine, lazy->before);
+        lazy->state = before == LD_DEAD ? LD_DEAD : ld_unique_step(machine, before, lazy->byte);
+        lazy->before = NULL;
+    }
+    return lazy->state;
+}
+
+static void follow_ties(struct repeat_walk *walk, uint32_t node, ld_state state, ld_state plain);
+
+/* Among many numbers nearly every short start is tied, and none is a dead end. */
+static void follow_number(struct repeat_walk *walk, uint32_t node, struct lazy_state *state,
+                          ld_state plain) {
+    struct ld_json_machine *machine = walk->machine;
+    const struct ld_trie *trie = walk->trie;
+    if (!ld_number_is_ample(machine, plain)) {
+        follow_ties(walk, node, force(machine, state), plain);
+        return;
+    }
+    for (uint32_t child = trie->nodes[node].first_child;
+         child < trie->nodes[node + 1].first_child && ld_meter_work(ld_json_meter(machine), 1);
+         child++) {
+        struct lazy_state lazy = {state, .byte = trie->bytes[child]};
+        ld_state next = ld_json_step(machine, plain, lazy.byte);
+        if (next != LD_DEAD) {
+            follow_number(walk, child, &lazy, next);
+        }
+    }
+}
+
 static void follow_ties(struct repeat_walk *walk, uint32_t node, ld_state state, ld_state plain) {
     struct ld_json_machine *machine = walk->machine;
     const struct ld_trie *trie = walk->trie;
@@ -82,26 +121,14 @@ static void follow_ties(struct repeat_walk *walk, uint32_t node, ld_state state,
         uint8_t byte = trie->bytes[child];
         bool may_come = ld_bitset_has(bytes.bits, byte) && ld_meter_work(ld_json_meter(machine), 1);
         ld_state next = may_come ? ld_json_step(machine, plain, byte) : LD_DEAD;
-        if (next != LD_DEAD) {
+        if (agrees && ld_number_is_ample(machine, next)) {
+            follow_number(walk, child,
+                          &(struct lazy_state){&(struct lazy_state){.state = state}, .byte = byte},
+                          next);
+        } else if (next != LD_DEAD) {
             follow_ties(walk, child, ld_unique_step(machine, state, byte), next);
         }
     }
-}
-
-/* The bytes of a token so far. Their states are made only if a comma needs them. */
-struct lazy_state {
-    struct lazy_state *before; /* NULL once the state is known */
-    uint8_t byte;
-    ld_state state;
-};
-
-static ld_state force(struct ld_json_machine *machine, struct lazy_state *lazy) {
-    if (lazy->before != NULL) {
-        ld_state before = force(machine, lazy->before);
-        lazy->state = before == LD_DEAD ? LD_DEAD : ld_unique_step(machine, before, lazy->byte);
-        lazy->before = NULL;
-    }
-    return lazy->state;
 }
 
 static void find_commas(struct repeat_walk *walk, uint32_t node, struct lazy_state *state,

@@ -1,6 +1,7 @@
 #include "mask/json/unique/values.h"
 
 #include <float.h>
+#include <stdio.h>
 
 static uint32_t intern(struct ld_json_machine *machine, struct ld_value value) {
     uint32_t id = ld_json_intern(machine, LD_RECORD_VALUE, &value.identity, sizeof value.identity,
@@ -46,6 +47,16 @@ struct ld_bytes ld_value_spell(struct ld_json_machine *machine, uint32_t word) {
     return (struct ld_bytes){text, size};
 }
 
+static uint64_t leading_digits(double size) {
+    char text[48];
+    snprintf(text, sizeof text, "%.*e", DBL_DIG - 1, size);
+    uint64_t digits = 0;
+    for (const char *next = text; digits < LD_FIRST_PLACE; next++) {
+        digits = *next >= '0' && *next <= '9' ? digits * 10 + (uint64_t)(*next - '0') : digits;
+    }
+    return digits;
+}
+
 uint32_t ld_value_of_word(struct ld_json_machine *machine, uint32_t word) {
     struct ld_bytes text = ld_value_spell(machine, word);
     struct ld_decimal number;
@@ -57,9 +68,9 @@ uint32_t ld_value_of_word(struct ld_json_machine *machine, uint32_t word) {
     double reading = number.negative && size > 0 ? -size : size;
     struct ld_value value = {{{LD_VALUE_NUMBER}}, LD_VALUE_NUMBER, .length = 1};
     memcpy(&value.identity.words[1], &reading, sizeof reading);
-    number.exponent -= ld_decimal_magnitude(number) - 1;
-    bool is_coarse = size > 0 && (size < DBL_MIN || size > DBL_MAX);
-    value.significand = is_coarse ? 0 : size == 0 ? 1 : ld_decimal_size(number);
+    value.digits = size == 0                          ? LD_FIRST_PLACE
+                   : size < DBL_MIN || size > DBL_MAX ? 0
+                                                      : leading_digits(size);
     return intern(machine, value);
 }
 
@@ -69,15 +80,6 @@ uint32_t ld_value_prefix(struct ld_json_machine *machine, uint32_t id, uint32_t 
         id = ld_value_at(machine, id)->before;
     }
     return id;
-}
-
-bool ld_value_has_item(struct ld_json_machine *machine, uint32_t array, uint32_t item) {
-    const struct ld_value *part = ld_value_at(machine, array);
-    ld_meter_work(ld_json_meter(machine), part->length / 16);
-    while (part->length > 0 && part->last != item) {
-        part = ld_value_at(machine, part->before);
-    }
-    return part->length > 0;
 }
 
 uint32_t ld_value_member(struct ld_json_machine *machine, uint32_t object, uint32_t key) {

@@ -5,6 +5,12 @@
 #include "base/key.h"
 #include "mask/json/machine.h"
 
+/* So few that rounding to a double changes them only where it carries into them. */
+#define LD_LEADING_DIGITS 12
+#define LD_FIRST_PLACE UINT64_C(100000000000)
+
+struct ld_seen_texts;
+
 enum ld_value_kind {
     LD_VALUE_WORD, /* null, a boolean, or the text of a number or an escape */
     LD_VALUE_NUMBER,
@@ -21,8 +27,10 @@ struct ld_value {
     uint32_t before; /* the value without its last part */
     uint32_t key;    /* of an object's last member */
     uint32_t last;   /* a byte, or the id of an item or a member's value */
-    /* A number's digits, from 1 to 10. It is 0 for those that many different digits round to. */
-    double significand;
+    /* A number's first LD_LEADING_DIGITS, as a double has them. They are 0 for those tiny numbers
+     * that many different digits round to. */
+    uint64_t digits;
+    const struct ld_seen_texts *index; /* of an array's items, once it has been needed */
 };
 
 static inline const struct ld_value *ld_value_at(const struct ld_json_machine *machine,
@@ -42,6 +50,5 @@ struct ld_bytes ld_value_spell(struct ld_json_machine *machine, uint32_t word);
 
 /* The first parts of a value that has at least that many. */
 uint32_t ld_value_prefix(struct ld_json_machine *machine, uint32_t id, uint32_t length);
-bool ld_value_has_item(struct ld_json_machine *machine, uint32_t array, uint32_t item);
 /* 0 when the object lacks the key. */
 uint32_t ld_value_member(struct ld_json_machine *machine, uint32_t object, uint32_t key);
