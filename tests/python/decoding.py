@@ -87,10 +87,10 @@ def as_bytes(piece):
 class Toy:
     """A vocabulary whose tokens are named by their pieces, and a greedy model of one's choosing."""
 
-    def __init__(self, *pieces, eos=(END,), special=()):
+    def __init__(self, *pieces, eos=(END,), special=(), **options):
         self.pieces = [as_bytes(piece) for piece in (*eos, *special, *pieces)]
         self.vocabulary = logitd.Vocabulary.from_pieces(
-            self.pieces, eos=self.ids(*eos), special=self.ids(*special)
+            self.pieces, eos=self.ids(*eos), special=self.ids(*special), **options
         )
 
     def ids(self, *pieces):

@@ -69,7 +69,9 @@ def test_a_word_keeps_its_leading_space_drawn_or_listed(client, tmp_path, tokeni
 def test_the_hash_is_of_the_content_and_not_of_the_file(client, tmp_path, tokenizer, saved):
     files = {"tokenizer.json": tokenizer, "tokenizer_config.json": {"eos_token": "</s>"}}
     from_file = Vocabulary.from_file(write(tmp_path, files, *saved))
-    assert describe(client, from_file) == describe(client, Vocabulary.from_pieces(PIECES, eos=0))
+    first_space = "dropped" if tokenizer is METASPACE else "kept"
+    from_pieces = Vocabulary.from_pieces(PIECES, eos=0, first_space=first_space)
+    assert describe(client, from_file) == describe(client, from_pieces)
 
 
 def test_a_tiktoken_file_takes_its_special_tokens_from_the_keywords(client, tmp_path):
