@@ -10,6 +10,7 @@ enum {
     LARGEST_EXPONENT = 999,
     SPARE_PRECISION = 7,  /* digits of a double, which leave it over 400,000 values */
     SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
+    HUGE_MAGNITUDE = 17,  /* from which Python writes an exponent */
 };
 
 struct number_state {
@@ -140,7 +141,7 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
 
 /* Digits that only an exponent can make good are allowed in scientific notation alone, so that
  * under a maximum of 5 a model cannot begin with 51. Among constants and multiples the number must
- * also be small, or 1.999 would be on the way to a multiple of 0.01. */
+ * also be small or have to be huge, or 1.999 would be on the way to a multiple of 0.01. */
 static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     const struct ld_number_rules *rules = summary->rules;
@@ -150,7 +151,7 @@ static bool leads_to_scientific(struct ld_json_machine *machine, const struct nu
     }
     struct magnitudes range = magnitudes_of(&rules->members, summary->negative);
     if ((rules->step_count > 0 || ld_numbers_are_point(&rules->members)) &&
-        range.most > SMALL_MAGNITUDE) {
+        range.most > SMALL_MAGNITUDE && range.least < HUGE_MAGNITUDE) {
         range.most = SMALL_MAGNITUDE;
     }
     struct ld_bytes high = plus_one(machine, state->digits);

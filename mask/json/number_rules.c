@@ -132,7 +132,8 @@ static void limit_spellings(struct ld_number_rules *rules, bool compares_items) 
 void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
                           const struct ld_json_machine *machine) {
     const struct ld_numbers *given = &shape->numbers;
-    bool are_integers = ld_numbers_are_integers(given);
+    bool are_integers =
+        ld_numbers_are_integers(given) && (!shape->is_float || machine->style.narrow);
     *rules = (struct ld_number_rules){*given,
                                       .has_fraction = !are_integers || shape->takes_zero_fraction};
     list_steps(rules);

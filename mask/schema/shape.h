@@ -91,6 +91,7 @@ struct ld_shape {
     enum ld_json_type type;
     uint32_t id;              /* below the schema's shape_count */
     bool takes_zero_fraction; /* a whole constant that may also be written as 2.0 */
+    bool is_float; /* the schema writes these numbers as floats, though they may all be whole */
     union {
         struct ld_numbers numbers;
         struct ld_strings strings;

@@ -37,6 +37,11 @@ static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers
     return numbers;
 }
 
+static bool is_float(const struct emitter *emitter, const struct ld_clause *clause) {
+    return clause->status->is_written_as_float && !clause->status->is_written_as_integer &&
+           !emitter->work->has_draft_4;
+}
+
 /* ---- Nodes ---- */
 
 static const struct ld_shape *shape_for(struct emitter *emitter, const struct ld_clause *clause) {
@@ -77,6 +82,7 @@ static const struct ld_shape *shape_among_fractions(struct emitter *emitter,
     *shape = (struct ld_shape){.type = LD_JSON_NUMBER,
                                .id = emitter->schema->shape_count++,
                                .takes_zero_fraction = true,
+                               .is_float = is_float(emitter, clause),
                                .numbers = emit_numbers(emitter, *clause->numbers)};
     return shape;
 }
@@ -239,6 +245,7 @@ static void fill(struct emitter *emitter, const struct ld_clause *clause) {
     switch (clause->type) {
     case LD_JSON_NUMBER:
         shape->numbers = emit_numbers(emitter, *clause->numbers);
+        shape->is_float = is_float(emitter, clause);
         break;
     case LD_JSON_STRING:
         shape->strings = emit_strings(emitter->work, clause);

@@ -56,6 +56,9 @@ struct ld_clause_status {
     uint32_t missing; /* values that it cannot do without, and that are not known to exist */
     struct ld_waiter *waiters;
     struct ld_shape *shape;
+    /* How the schema has written its numbers, which hints at how a model will. */
+    bool is_written_as_float;
+    bool is_written_as_integer;
 };
 
 /* Fields that the type has no use for are zero. */

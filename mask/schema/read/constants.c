@@ -33,7 +33,13 @@ static const struct ld_clause *constant_object(struct ld_schema_workspace *work,
 static const struct ld_clause *constant_number(struct ld_schema_workspace *work,
                                                const struct ld_json *number) {
     struct ld_bound point = {LD_BOUND_CLOSED, ld_expect_number(work, number)};
-    return ld_clause_of_numbers(work, (struct ld_numbers){.low = point, .high = point});
+    const struct ld_clause *clause =
+        ld_clause_of_numbers(work, (struct ld_numbers){.low = point, .high = point});
+    struct ld_bytes text = ld_json_text(number);
+    for (size_t i = 0; i < text.size; i++) {
+        clause->status->is_written_as_float |= ld_byte_is_among(text.data[i], ".eE");
+    }
+    return clause;
 }
 
 struct ld_formula *ld_read_constants(struct ld_schema_workspace *work, const struct ld_json *values,

@@ -49,7 +49,12 @@ const struct ld_clause *ld_read_numbers(struct ld_schema_workspace *work,
         read_bound(work, at[LD_KEYWORD_MINIMUM], at[LD_KEYWORD_EXCLUSIVE_MINIMUM], ld_bound_higher);
     numbers.high =
         read_bound(work, at[LD_KEYWORD_MAXIMUM], at[LD_KEYWORD_EXCLUSIVE_MAXIMUM], ld_bound_lower);
-    return ld_clause_of_numbers(work, numbers);
+    const struct ld_clause *clause = ld_clause_of_numbers(work, numbers);
+    if (clause != NULL) {
+        clause->status->is_written_as_float |= !are_integers;
+        clause->status->is_written_as_integer |= are_integers;
+    }
+    return clause;
 }
 
 /* ---- Strings ---- */

@@ -150,10 +150,12 @@ static void a_constant_is_a_value_not_a_text(void **state) {
                  "2.0", "2.^5", "^5");
 }
 
-static void a_whole_constant_takes_a_fraction_only_among_fractions(void **state) {
+static void a_whole_constant_takes_a_fraction_only_among_floats(void **state) {
     ASSERT_TEXTS(state, "{'enum':[0,1,1.5]}", SCHEMA_ORDER, "1", "1.0", "0.00", "1.~", "1.0^5",
                  "0^e", "^-");
-    ASSERT_TEXTS(state, "{'enum':[1.0,2]}", SCHEMA_ORDER, "1", "1^.");
+    ASSERT_TEXTS(state, "{'enum':[1.0,2]}", NARROW, "1", "1^.");
+    ASSERT_TEXTS(state, "{'enum':[1.0,2,2.5e30]}", DEFAULT_STYLE, "1", "1.0", "2.5e+30", "2.^0");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':5}", DEFAULT_STYLE, "10.0", "10.^5", "1^.");
     ASSERT_TEXTS(state, "{'prefixItems':[{'enum':[1,1.5]},{'const':1}]}", SCHEMA_ORDER, "[1.0,1]",
                  "[1.0,1^.");
     ASSERT_TEXTS(state, "{'items':{'enum':[1,1.5]},'uniqueItems':true}", SCHEMA_ORDER, "[1.0,1.5]",
@@ -184,7 +186,7 @@ int main(void) {
         cmocka_unit_test(multiples_are_exact),
         cmocka_unit_test(a_multiple_has_forty_spare_digits),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),
-        cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_fractions),
+        cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_floats),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
 }
