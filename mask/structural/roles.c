@@ -45,6 +45,11 @@ static struct ld_bytes up_to(struct ld_bytes text, const char *end) {
     return (struct ld_bytes){text.data, size == NOWHERE ? text.size : size};
 }
 
+struct ld_bytes ld_marker_bare_name(struct ld_bytes marker) {
+    bool is_name = find(marker, "\n") == NOWHERE && find(marker, "{") == NOWHERE;
+    return is_name ? marker : from(marker, marker.size);
+}
+
 static struct ld_bytes name_after(struct ld_bytes rest, const char *before, const char *after) {
     if (after == NULL) { /* in Harmony's headers, a space or a token comes next */
         return up_to(up_to(rest, "<|"), " ");
@@ -57,8 +62,7 @@ static struct ld_bytes name_after(struct ld_bytes rest, const char *before, cons
         rest = from(rest, close == NOWHERE ? rest.size : close + 1);
     }
     rest.size -= rest.size > 0 && rest.data[rest.size - 1] == ':';
-    bool is_name = find(rest, "\n") == NOWHERE && find(rest, "{") == NOWHERE;
-    return is_name ? rest : from(rest, rest.size);
+    return ld_marker_bare_name(rest);
 }
 
 struct ld_bytes ld_marker_tool_name(struct ld_bytes marker) {

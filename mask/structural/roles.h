@@ -7,6 +7,9 @@
  */
 struct ld_bytes ld_marker_tool_name(struct ld_bytes marker);
 
+/* All of it, if it could be a name and nothing else; otherwise nothing. */
+struct ld_bytes ld_marker_bare_name(struct ld_bytes marker);
+
 /* For a marker of no known model that is followed by a schema: its first word from `offset` on, or
  * else its last. */
 struct ld_bytes ld_marker_word(struct ld_bytes marker, size_t offset);

@@ -68,10 +68,17 @@ static uint32_t element_count(const struct ld_tag_field *content,
                : 0;
 }
 
+/* After a begin that is a token, the content's first text may be the name alone. */
 static struct ld_bytes name_in_element(const struct ld_tag_field *element) {
     struct ld_tag_field value = ld_tag_field_member(element, "value");
-    return ld_marker_tool_name(ld_tag_field_is(&value, LD_JSON_STRING) ? text_of(&value)
-                                                                       : ld_bytes_of(""));
+    struct ld_bytes text =
+        ld_tag_field_is(&value, LD_JSON_STRING) ? text_of(&value) : ld_bytes_of("");
+    const struct ld_tag_field *content = element->parent->parent;
+    struct ld_tag_field begin = ld_tag_field_member(content->parent, "begin");
+    struct ld_bytes name = ld_marker_tool_name(text);
+    return name.size == 0 && element->index == 0 && ld_tag_field_is(&begin, LD_JSON_OBJECT)
+               ? ld_marker_bare_name(text)
+               : name;
 }
 
 /* The element of the content that names a tool before a schema does, or else `count`. */

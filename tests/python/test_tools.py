@@ -11,7 +11,7 @@ import pytest
 import logitd
 from decoding import END, every_byte, refused, spell
 from logitd import Message, Reasoning, ToolCall, Tools, from_structural_tag
-from structural_tags import ANY, DIGITS, TOOLS, of, sequence, tag, text
+from structural_tags import ANY, DIGITS, TOOLS, of, sequence, tag, text, token
 
 SPECIAL = ["<|channel|>", "<|message|>", "<|end|>", "<|start|>", "<|constrain|>", "<|python_tag|>"]
 SPECIAL += ["<|open|>", "<|close|>", "<|sep|>", '<|"|>']
@@ -241,6 +241,11 @@ KIMI = tag('<|open|>call tool="weather" index="', KIMI_CALL, "<|close|>call<|sep
         (
             tag("<|tool_call>call:weather", styled("gemma"), "<tool_call|>"),
             '<|tool_call>call:weather{city:<|"|>Oslo<|"|>,days:2}<tool_call|>',
+            Message("", "", [OSLO]),
+        ),
+        (
+            tag(token("<tool_call>"), sequence(text("weather"), styled("glm_xml")), "</tool_call>"),
+            f"<tool_call>weather{glm('city', 'Oslo')}{glm('days', 2)}</tool_call>",
             Message("", "", [OSLO]),
         ),
         (
