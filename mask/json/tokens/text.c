@@ -193,11 +193,12 @@ static void add_tokens_that_close_at_once(const struct text_job *job, ld_state n
     }
 }
 
-/* Two kinds of token are left out of the shared closers and walked from the true state, `outer`:
+/* Two kinds of token are left out of the shared closers and walked from the true state:
  * those that close the name at once, as it may well be a property, and those that go on into the
  * next name, which must differ from it. Where names are free text, no output has enough of them
- * to use up a brief start. */
-static void add_name(const struct text_job *job, ld_state name, ld_state outer) {
+ * to use up a brief start. The second kind is for the caller to walk, once for all its names: this
+ * returns the bit of its group. */
+static uint32_t add_name(const struct text_job *job, ld_state name) {
     struct ld_json_machine *machine = job->machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, ld_spelling_whole(machine, name));
     ld_state string =
@@ -205,7 +206,7 @@ static void add_name(const struct text_job *job, ld_state name, ld_state outer) 
     ld_continuation continuation = ld_name_after_any(machine, cursor->rules);
     if (continuation == LD_DEAD || string == LD_DEAD) {
         ld_names_walk(machine, job->source, name, job->builder);
-        return;
+        return 0;
     }
     struct ld_mask_mark mark = ld_mask_mark(job->builder);
     struct ld_key key = key_of(job, string);
@@ -230,7 +231,7 @@ static void add_name(const struct text_job *job, ld_state name, ld_state outer) 
     if (ld_json_phase(name) == LD_PHASE_NAME) {
         add_tokens_that_close_at_once(job, name);
     }
-    walk_from(job, ld_group_trie(job->builder, left_out), LD_TRIE_ROOT, outer);
+    return 1U << left_out;
 }
 
 /* ---- Any text ---- */
@@ -277,13 +278,14 @@ static void add_text(const struct text_job *job, ld_state state, ld_state outer)
     struct ld_json_machine *machine = job->machine;
     struct ld_states members = ld_branches_of(machine, &state);
     size_t narrow = ld_branches_begin(machine);
+    uint32_t left_out = 0;
     ld_state string = LD_DEAD; /* waits for others to absorb */
     for (size_t i = 0; i < members.count; i++) {
         ld_state member = members.states[i];
         if (is_narrow(machine, member)) {
             ld_branches_add(machine, member);
         } else if (ld_json_phase(ld_spelling_whole(machine, member)) == LD_PHASE_NAME) {
-            add_name(job, member, outer);
+            left_out |= add_name(job, member);
         } else if (string == LD_DEAD || members.count <= MOST_STRINGS_APART ||
                    !absorb(machine, &string, member)) {
             add_string(job, string);
@@ -292,6 +294,9 @@ static void add_text(const struct text_job *job, ld_state state, ld_state outer)
     }
     add_string(job, string);
     ld_state rest = ld_branches_end(machine, narrow);
+    for (; left_out != 0; left_out &= left_out - 1) {
+        walk_from(job, ld_group_trie(job->builder, __builtin_ctz(left_out)), LD_TRIE_ROOT, outer);
+    }
     if (is_new_for_each_item(machine, rest)) {
         ld_names_walk(machine, job->source, rest, job->builder);
     } else {
