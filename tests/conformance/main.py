@@ -15,7 +15,8 @@ from engine import Engine
 
 ARCHIVES = ("maskbench.tar.xz", "json-schema-test-suite.tar.xz")
 VOCABULARY = "vocabularies/llama3.tiktoken"
-LEAST_PASSING = 0.92
+LEAST_PASSING = 0.996
+LEAST_PASSING_IN_A_SAMPLE = 0.98
 # A walk that is cut short, or that jsonschema cannot judge, proves little.
 LEAST_VALIDATED = 0.90
 COLUMNS = (
@@ -98,14 +99,14 @@ def print_table(totals: dict[str, Outcome]) -> None:
         print(f"{name:16}", *cells, sep="  ")
 
 
-def missed_bars(total: Outcome) -> Iterator[str]:
+def missed_bars(total: Outcome, least: float) -> Iterator[str]:
     barred = {checks.INVALID_OUTPUT, *checks.ENGINE_FAULTS.values()}
     if total.corpus != "optional formats":
         barred.add(checks.INVALID_ACCEPTED)
     yield from sorted(barred & {finding.kind for finding in total.findings})
     counts = total.counts
-    if total.corpus == "MaskBench" and counts["passed"] < LEAST_PASSING * counts["schemas"]:
-        yield f"under {LEAST_PASSING:.0%} of schemas pass"
+    if total.corpus == "MaskBench" and counts["passed"] < least * counts["schemas"]:
+        yield f"under {least:.1%} of schemas pass"
     if counts["walks validated"] < LEAST_VALIDATED * counts["walks"]:
         yield f"under {LEAST_VALIDATED:.0%} of walks were finished and validated"
 
@@ -121,7 +122,11 @@ def main() -> int:
     for total in totals.values():
         print_findings(total, arguments.show)
     print_table(totals)
-    missed = [f"{name}: {bar}" for name, total in totals.items() for bar in missed_bars(total)]
+    is_sample = arguments.every > 1 or arguments.only
+    least = LEAST_PASSING_IN_A_SAMPLE if is_sample else LEAST_PASSING
+    missed = [
+        f"{name}: {bar}" for name, total in totals.items() for bar in missed_bars(total, least)
+    ]
     print("", *([f"FAILED {bar}" for bar in missed] or ["Passed."]), sep="\n")
     return 1 if missed else 0
 

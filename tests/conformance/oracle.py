@@ -4,6 +4,7 @@ follows Python: numbers are exact, and patterns are those of ECMA-262."""
 import decimal
 import functools
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -79,6 +80,13 @@ def read_fraction(text: str) -> decimal.Decimal:
     return decimal.Decimal(regex.sub(r"(?<=[eE][-+]?)0*(\d{1,4})\d*", r"\1", text))
 
 
+def read_output_fraction(text: str) -> decimal.Decimal:
+    number = read_fraction(text)
+    if math.isinf(float(text)) or (float(text) == 0) != (number == 0):
+        raise ValueError(f"no double holds {text}")
+    return number
+
+
 def without_duplicates(members: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(members)
     if len(result) < len(members):
@@ -108,7 +116,7 @@ def faults(schema_text: str, output: bytes) -> Iterator[str]:
     """Why the output is not JSON that the schema admits."""
     try:
         value = json.loads(
-            output.decode(), parse_float=read_fraction, object_pairs_hook=without_duplicates
+            output.decode(), parse_float=read_output_fraction, object_pairs_hook=without_duplicates
         )
     except ValueError as error:
         yield f"not JSON: {error}"
