@@ -17,6 +17,9 @@ TITLES = {
     "mask_mean": "Mask, mean",
     "mask_p99": "Mask, p99",
     "mask_max": "Mask, slowest",
+    "called_mask_p50": "Mask with its binding, median",
+    "called_mask_mean": "Mask with its binding, mean",
+    "called_mask_p99": "Mask with its binding, p99",
     "warm_mask_p50": "Warm mask, median",
     "warm_mask_mean": "Warm mask, mean",
     "warm_mask_p99": "Warm mask, p99",
@@ -32,6 +35,10 @@ class Run:
     outcomes: list[Outcome] = field(default_factory=list)
     costs: Costs = field(default_factory=lambda: Costs(0, 0, 0))
 
+    @property
+    def passes(self) -> int:
+        return sum(outcome.failure is None for outcome in self.outcomes)
+
 
 def microseconds(times: Iterable[int]) -> NDArray[np.float64]:
     return np.fromiter(times, np.float64) / 1000
@@ -39,16 +46,19 @@ def microseconds(times: Iterable[int]) -> NDArray[np.float64]:
 
 def figures_of(run: Run, shared: list[int]) -> Figures:
     outcomes = [run.outcomes[index] for index in shared]
-    first = microseconds(outcome.first for outcome in outcomes)
+    binding = run.costs.binding
+    first = microseconds(outcome.first - binding for outcome in outcomes)
     figures: dict[str, SupportsFloat] = {
         "first_p50": np.median(first),
         "first_p99": np.percentile(first, 99),
     }
-    for name, lists in (
-        ("mask", (steps for outcome in outcomes for steps in outcome.cold)),
-        ("warm_mask", (steps for outcome in outcomes for steps in outcome.warm)),
+    cold = [steps for outcome in outcomes for steps in outcome.cold]
+    for name, lists, subtracted in (
+        ("mask", cold, binding),
+        ("called_mask", cold, 0),
+        ("warm_mask", (steps for outcome in outcomes for steps in outcome.warm), binding),
     ):
-        times = microseconds(chain.from_iterable(lists))
+        times = microseconds(max(time - subtracted, 0) for time in chain.from_iterable(lists))
         figures[f"{name}_p50"] = np.median(times)
         figures[f"{name}_mean"] = np.mean(times)
         figures[f"{name}_p99"] = np.percentile(times, 99)
@@ -57,7 +67,6 @@ def figures_of(run: Run, shared: list[int]) -> Figures:
         "preparation": run.costs.preparation // 1000,
         "binding": run.costs.binding / 1000,
         "peak_memory_mb": round(run.costs.peak_memory / 1e6),
-        "schemas_passed": sum(outcome.failure is None for outcome in run.outcomes),
     }
 
 
@@ -77,7 +86,7 @@ def table(figures: dict[str, Figures]) -> str:
         if compared:
             rows[-1][-1] = f"{min(peer[name] for peer in peers) / figures['logitd'][name]:.1f}"
     for title, cell in (
-        ("Binding, subtracted from each mask", "{binding:.2f}"),
+        ("Binding, which the other rows leave out", "{binding:.2f}"),
         ("Preparing the vocabulary", "{preparation:,}"),
         ("Peak memory, MB", "{peak_memory_mb:,}"),
         ("Schemas passed", "{schemas_passed:,}"),

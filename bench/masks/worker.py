@@ -14,7 +14,7 @@ from engines import BYTES, ENGINES, Bitmask, Matcher, RefusedError
 
 @dataclass
 class Outcome:
-    """Times are in nanoseconds, less the binding's. Steps are listed by instance."""
+    """Times are in nanoseconds, with the binding's. Steps are listed by instance."""
 
     failure: str | None = None
     first: int = 0
@@ -82,8 +82,7 @@ class Worker:
                 break
             checked = perf_counter_ns()
             commit(token)
-            time = perf_counter_ns() - checked + filled - start
-            times.append(max(time - self.binding, 0))
+            times.append(perf_counter_ns() - checked + filled - start)
         return times
 
     def measure(self, case: Case) -> Outcome:
@@ -93,7 +92,7 @@ class Worker:
         except RefusedError as error:
             return Outcome(f"refused: {error}")
         matcher.fill()
-        outcome = Outcome(first=perf_counter_ns() - start - self.binding)
+        outcome = Outcome(first=perf_counter_ns() - start)
         for instance in case.instances:
             times = self.follow(self.engine.start(), instance)
             if (len(times) == len(instance.tokens)) != instance.valid:
