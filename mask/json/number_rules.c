@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SPARE_DIGITS = 40, /* before the point: enough for many multiples of any step */
+    SPARE_DIGITS = 64, /* before the point: enough for many multiples of any step */
     USUAL_PLACES = 24, /* JavaScript writes up to 22 before it turns to an exponent */
 };
 

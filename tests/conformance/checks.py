@@ -1,6 +1,7 @@
 """What is checked of one schema."""
 
 import collections
+import json
 import zlib
 from dataclasses import dataclass, field
 
@@ -93,11 +94,24 @@ class Checker:
         except oracle.UndecidedError as error:
             self.note(UNDECIDED, str(error))
             return
+        if fault is not None and self.oracle_fails_the_suite(fault):
+            self.note(UNDECIDED, "it rejects an instance that the suite calls valid")
+            return
         self.outcome.counts["walks validated"] += fault is None
         if fault is not None:
             self.note(INVALID_OUTPUT, fault[:300])
         if number == 1:
             self.audit(constraint, run.tokens)
+
+    def oracle_fails_the_suite(self, fault: str) -> bool:
+        """Whether jsonschema is known to be wrong about this schema's keyword."""
+        keyword = fault.split()[0]
+        return self.case.corpus != "MaskBench" and any(
+            each.split()[0] == keyword
+            for test in self.case.tests
+            if test["valid"]
+            for each in oracle.faults(self.case.schema, json.dumps(test["data"]).encode())
+        )
 
     def audit(self, constraint: int, tokens: list[int]) -> None:
         if self.seed % AUDITED_SHARE == 0:

@@ -35,6 +35,12 @@ def is_hostname(value: object) -> bool:
     return not isinstance(value, str) or bool(regex.fullmatch(rf"{LABEL}(\.{LABEL})*\.?", value))
 
 
+@FORMATS.checks("uri")
+def has_scheme(value: object) -> bool:
+    """That is enough to tell a URI from a host name, as a oneOf may have to."""
+    return not isinstance(value, str) or bool(regex.match(r"[A-Za-z][A-Za-z0-9+.-]*:", value))
+
+
 def translate_piece(piece: str, in_class: bool) -> str:
     if piece.startswith("\\") and piece[1:].lower() in CLASSES:
         return f"[{'^' * piece[1].isupper()}{CLASSES[piece[1].lower()]}]"

@@ -8,7 +8,7 @@
 /* Room for the largest and the smallest double. */
 enum {
     MAX_PLACES = 350,
-    SPARE_DIGITS = 40, /* before the point, as for any other number */
+    SPARE_DIGITS = 64, /* before the point, as for any other number */
 };
 
 struct numeral {

@@ -95,7 +95,7 @@ static void a_run_of_digits_is_bounded(void **state) {
     ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE,
                  "0.000000000000000000000001", "0.00000000000000000000000^0");
     ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE,
-                 "1000000000000000000000000000000000000000^0");
+                 "1000000000000000000000000000000000000000000000000000000000000000^0");
 }
 
 /* Whether the masks agree with the arithmetic of doubles about a text, which need not be valid. */
@@ -138,11 +138,11 @@ static void multiples_are_exact(void **state) {
                  "1.00~", "1.5e-7", "1.5e^1");
 }
 
-static void a_multiple_has_forty_spare_digits(void **state) {
+static void a_multiple_has_64_spare_digits(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer','multipleOf':3}", SCHEMA_ORDER,
-                 "3333333333333333333333333333333333333333",
-                 "3333333333333333333333333333333333333333^3",
-                 "333333333333333333333333333333333333333^1");
+                 "3333333333333333333333333333333333333333333333333333333333333333",
+                 "3333333333333333333333333333333333333333333333333333333333333333^3",
+                 "333333333333333333333333333333333333333333333333333333333333333^1");
 }
 
 static void a_constant_is_a_value_not_a_text(void **state) {
@@ -184,7 +184,7 @@ int main(void) {
         cmocka_unit_test(a_run_of_digits_is_bounded),
         cmocka_unit_test(bounds_agree_with_doubles_in_each_notation),
         cmocka_unit_test(multiples_are_exact),
-        cmocka_unit_test(a_multiple_has_forty_spare_digits),
+        cmocka_unit_test(a_multiple_has_64_spare_digits),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),
         cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_floats),
     };
