@@ -6,6 +6,7 @@
 #include "mask/arguments/narrow.h"
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
+#include "mask/json/string.h"
 #include "mask/json/value.h"
 
 /* A call that has not returned, or a byte of a key. Its id is its index, plus one. */
@@ -326,6 +327,22 @@ void ld_transducer_read(struct ld_transducer *transducer, struct ld_translation 
     }
 }
 
+/* The first bytes of the characters that may come, without JSON's escapes. */
+static void add_character_bytes(struct ld_json_machine *json, ld_state text,
+                                struct ld_byte_set *bytes) {
+    struct ld_states members = ld_branches_of(json, &text);
+    for (size_t i = 0; i < members.count; i++) {
+        ld_state member = members.states[i];
+        if (ld_json_phase(member) == LD_PHASE_PARTIAL) {
+            ld_json_next_bytes(json, member, bytes);
+        } else if (ld_json_phase(member) == LD_PHASE_NAME) {
+            ld_name_content.first_bytes(json, member, bytes);
+        } else {
+            ld_string_content.first_bytes(json, member, bytes);
+        }
+    }
+}
+
 void ld_transducer_next_bytes(struct ld_transducer *transducer,
                               const struct ld_style_thread *thread, struct ld_byte_set *bytes) {
     switch (thread->at == NULL ? LD_OP_RETURN : thread->at->opcode) {
@@ -343,10 +360,7 @@ void ld_transducer_next_bytes(struct ld_transducer *transducer,
         return;
     case LD_OP_STRING:
     case LD_OP_KEY:
-        ld_byte_set_add_range(bytes, 0, ' ' - 1);
-        ld_byte_set_add(bytes, '"');
-        ld_byte_set_add(bytes, '\\');
-        ld_json_next_bytes(transducer->json, thread->json, bytes);
+        add_character_bytes(transducer->json, thread->json, bytes);
         return;
     default:
         ld_json_next_bytes(transducer->json, thread->json, bytes);

@@ -94,6 +94,26 @@ static bool has_junction(struct ld_bytes piece, const struct ld_byte_set *before
     return false;
 }
 
+static ld_spellings list_junctions(struct ld_mask_builder *builder,
+                                   const struct ld_byte_set *before, struct ld_bytes after) {
+    const struct ld_index *index = builder->index;
+    size_t words = ld_bitset_words(index->size);
+    const uint32_t *candidates = after.size > 0 && after.data[0] < LD_CONTAINS_WIDE
+                                     ? index->content_planes + after.data[0] * words
+                                     : index->text_tokens;
+    ld_spellings list = {0};
+    for (uint32_t word = 0; word < words && ld_meter_work(builder->meter, 32); word++) {
+        for (uint32_t bits = candidates[word]; bits != 0; bits &= bits - 1) {
+            uint32_t token = word * 32 + (uint32_t)__builtin_ctz(bits);
+            if (has_junction(ld_index_piece(index, token), before, after)) {
+                ld_meter_allocated(builder->meter,
+                                   LD_ARRAY_PUSH(&list, ld_index_spelling(index, token)));
+            }
+        }
+    }
+    return list;
+}
+
 const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
                                         const struct ld_byte_set *before, struct ld_bytes after) {
     const struct ld_index *index = builder->index;
@@ -102,14 +122,7 @@ const struct ld_trie *ld_mask_junctions(struct ld_mask_builder *builder,
     key = ld_mask_cache_key(builder, LD_KEY_JUNCTIONS, key);
     struct subtrie *subtrie = ld_cache_find(index->entry.cache, key);
     if (subtrie == NULL) {
-        ld_spellings list = {0};
-        for (uint32_t token = 0; token < index->size && ld_meter_work(builder->meter, 1); token++) {
-            if (index->roles[token] == LD_ROLE_TEXT &&
-                has_junction(ld_index_piece(index, token), before, after)) {
-                ld_meter_allocated(builder->meter,
-                                   LD_ARRAY_PUSH(&list, ld_index_spelling(index, token)));
-            }
-        }
+        ld_spellings list = list_junctions(builder, before, after);
         subtrie = publish(builder, key, &list);
     }
     return lend(builder, subtrie);
