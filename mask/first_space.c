@@ -18,7 +18,7 @@ bool ld_first_space_is_dropped(struct ld_machine *machine, enum ld_language_kind
 struct ld_footprint ld_first_space_step(struct ld_machine *machine, uint32_t token) {
     struct ld_bytes piece = ld_index_piece(machine->index, token);
     if (machine->index->roles[token] != LD_ROLE_TEXT || piece.data[0] != ' ') {
-        return (struct ld_footprint){LD_DEAD};
+        return (struct ld_footprint){.state = LD_DEAD};
     }
     struct ld_bytes rest = {piece.data + 1, piece.size - 1};
     struct ld_trail start;
