@@ -60,6 +60,21 @@ static logitd_vocabulary_options read_kinds(const struct llama_vocab *vocab, int
     return options;
 }
 
+/* llama.cpp does not tell, so it is asked to decode a word. */
+static logitd_first_space find_first_space(const struct llama_vocab *vocab, logitd_texts pieces) {
+    for (llama_token token = 0; (size_t)token < pieces.count; token++) {
+        logitd_text piece = pieces.items[token];
+        char text[16];
+        if (piece.size > 1 && piece.size <= sizeof text && piece.data[0] == ' ' &&
+            piece.data[1] >= 'a' && piece.data[1] <= 'z') {
+            int32_t size = llama_detokenize(vocab, &token, 1, text, sizeof text, false, false);
+            return size > 0 && text[0] != ' ' ? LOGITD_FIRST_SPACE_DROPPED
+                                              : LOGITD_FIRST_SPACE_KEPT;
+        }
+    }
+    return LOGITD_FIRST_SPACE_KEPT;
+}
+
 logitd_vocabulary *logitd_vocabulary_from_llama(const struct llama_vocab *vocab,
                                                 logitd_error *error) {
     if (vocab == NULL) {
@@ -79,6 +94,7 @@ logitd_vocabulary *logitd_vocabulary_from_llama(const struct llama_vocab *vocab,
         read_pieces(vocab, count, &listing)) {
         logitd_vocabulary_options options = read_kinds(vocab, count, &listing);
         logitd_texts pieces = {listing.pieces, (size_t)count};
+        options.first_space = find_first_space(vocab, pieces);
         vocabulary = logitd_vocabulary_from_pieces(pieces, &options, error);
     } else {
         vocabulary = ld_llama_out_of_memory(error);

@@ -7,7 +7,7 @@ import transformers
 
 from decoding import step
 from harness import Server
-from logitd import Error, Vocabulary
+from logitd import Error, JsonSchema, Vocabulary
 
 TEXT = " Grüße aus Zürich: 3 × 😊,\n\tand  two spaces"
 
@@ -48,6 +48,8 @@ def test_a_sentencepiece_tokenizer_keeps_spaces_and_added_tokens(client, backend
     assert (result.piece, result.text) == (b"<tool>", "")
     sequence.append([tokenizer.eos_token_id])
     assert sequence.finish == "stop"
+    number = client.open(Vocabulary.from_tokenizer(tokenizer), constraint=JsonSchema())
+    assert number.append(tokenizer.encode("51", add_special_tokens=False)) == "51"
 
 
 def test_a_tokenizer_that_renumbers_its_sentencepiece_file_is_refused():

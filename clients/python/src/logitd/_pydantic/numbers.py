@@ -26,7 +26,7 @@ def floating(core: Part, part: Part) -> Part:
 
 def decimal(core: Part, part: Part) -> Part:
     """A string's value cannot be bounded, so with a bound or a step there is only the number."""
-    number = next(each for each in part["anyOf"] if each["type"] == "number")
+    number: Part = next(each for each in part["anyOf"] if each["type"] == "number")
     digits, places = core.get("max_digits"), core.get("decimal_places")
     if digits is None:
         sizes = [] if places is None else [(_MOST_DIGITS, places)]
