@@ -100,6 +100,14 @@ def without_duplicates(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
+def spell_empty_pattern(part: dict[str, Any]) -> dict[str, Any]:
+    """It matches every key, but jsonschema takes it for no pattern at all."""
+    patterns = part.get("patternProperties")
+    if isinstance(patterns, dict) and "" in patterns:
+        patterns["(?:)"] = patterns.pop("")
+    return part
+
+
 def is_integer(_checker: object, value: object) -> bool:
     if isinstance(value, decimal.Decimal):
         return value == value.to_integral_value()
@@ -127,7 +135,7 @@ def faults(schema_text: str, output: bytes) -> Iterator[str]:
     except ValueError as error:
         yield f"not JSON: {error}"
         return
-    schema = json.loads(schema_text, parse_float=read_fraction)
+    schema = json.loads(schema_text, parse_float=read_fraction, object_hook=spell_empty_pattern)
     dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     validator = exact(dialect)(schema, registry=referencing.Registry(), format_checker=FORMATS)
     try:

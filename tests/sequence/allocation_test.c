@@ -9,8 +9,9 @@
     { (const uint8_t *)(literal), sizeof(literal) - 1 }
 
 static const struct ld_bytes pieces[] = {
-    TEXT("</s>"), TEXT("a"), TEXT("b"), TEXT("ab"), TEXT("{"),  TEXT("}"), TEXT("\""), TEXT("\":"),
-    TEXT(","),    TEXT("1"), TEXT("["), TEXT("]"),  TEXT("<t"), TEXT(">"), TEXT("("),  TEXT(")")};
+    TEXT("</s>"), TEXT("a"),   TEXT("b"), TEXT("ab"), TEXT("{"), TEXT("}"),
+    TEXT("\""),   TEXT("\":"), TEXT(","), TEXT("1"),  TEXT("["), TEXT("]"),
+    TEXT("<t"),   TEXT(">"),   TEXT("("), TEXT(")"),  TEXT(":")};
 
 enum {
     WIDTH = LD_COUNT_OF(pieces),
