@@ -278,7 +278,8 @@ ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state st
     return number->is_complete ? ld_json_extra(state) : LD_DEAD;
 }
 
-/* Digits that start no bound start only members, at some scale, if they start any. */
+/* Every number of a magnitude between the bounds' is a member. And digits that start no bound start
+ * only members, at some scale, if they start any. */
 bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
     if (ld_json_phase(state) != LD_PHASE_NUMBER) {
         return false;
@@ -286,8 +287,17 @@ bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
     const struct ld_summary *summary =
         &((const struct number_state *)ld_json_record(machine, state))->summary;
     const struct ld_number_rules *rules = summary->rules;
+    if (summary->significant_digits + SPARE_PRECISION > LD_DOUBLE_DIGITS) {
+        return false;
+    }
+    if (summary->part == LD_PART_WHOLE && ld_numbers_are_interval(&rules->plain)) {
+        struct magnitudes range = magnitudes_of(&rules->plain, summary->negative);
+        if (range.most > range.least + 1 &&
+            range.most > (int32_t)summary->whole_digits + SPARE_PRECISION) {
+            return true;
+        }
+    }
     bool is_ample = rules->has_exponent && rules->step_count == 0 &&
-                    summary->significant_digits + SPARE_PRECISION <= LD_DOUBLE_DIGITS &&
                     summary->places + SPARE_PRECISION <= rules->most_places;
     for (uint32_t i = 0; i < rules->landmark_count; i++) {
         is_ample &= summary->orders[i] != 0;
