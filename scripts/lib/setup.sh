@@ -120,6 +120,16 @@ has_nvcc() {
     PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc >/dev/null
 }
 
+# need_nvcc: puts NVIDIA's compiler on PATH, from conda-forge if the machine has none.
+need_nvcc() {
+    has_nvcc || need_conda cuda cuda-nvcc cuda-cudart-dev
+    PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:$tools/cuda/bin
+}
+
+has_gpu() {
+    [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]
+}
+
 # need_cuda_package: installs clients/python-cuda in the environment of $python, unless that is up
 # to date.
 need_cuda_package() {

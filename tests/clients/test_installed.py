@@ -87,10 +87,11 @@ def test_the_headers_serve_cpp(prefix, libraries, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("library", "header"), [("liblogitd.so", "logitd.h"), ("liblogitd-client.so", "client.h")]
+    ("library", "headers"),
+    [("liblogitd.so", ["logitd.h", "cuda.h"]), ("liblogitd-client.so", ["client.h"])],
 )
-def test_a_library_exports_what_its_header_declares(library, header, prefix, libraries):
-    text = (prefix / "include/logitd" / header).read_text()
+def test_a_library_exports_what_its_headers_declare(library, headers, prefix, libraries):
+    text = "".join((prefix / "include/logitd" / header).read_text() for header in headers)
     declared = re.findall(r"^(?!static|typedef)\w[^(\n]*\b(logitd_\w+)\(", text, re.MULTILINE)
     exported = run("nm", "--dynamic", "--defined-only", "-j", libraries / library).split()
     released = (ROOT / "tests/clients/released/c.txt").read_text()

@@ -20,4 +20,6 @@ def flags_by_command():
     names = re.findall(r"^  (\w+(?: \w+)?)  ", run(PROGRAM, "--help"), re.MULTILINE)
     assert {"serve", "catalog build"} < set(names)
     helps = {name: run(PROGRAM, *name.split(), "--help") for name in names}
-    return {name: re.findall(r"^  (--[\w-]+)\s", text, re.MULTILINE) for name, text in helps.items()}
+    return {
+        name: re.findall(r"^  (--[\w-]+)\s", text, re.MULTILINE) for name, text in helps.items()
+    }
