@@ -18,6 +18,7 @@ COPY library library
 COPY service service
 COPY clients/c clients/c
 COPY clients/llama clients/llama
+COPY clients/python-cuda/CMakeLists.txt clients/python-cuda/
 COPY cli cli
 COPY scripts/build scripts/
 RUN scripts/build
