@@ -114,8 +114,9 @@ static void compared_items_have_exact_masks_and_no_dead_end(void **state) {
         SET_OF("{'type':'array','items':{'enum':[0,'a']},'maxItems':2}"),
         SET_OF("{'type':'array','items':{'type':'boolean'},'uniqueItems':true}"),
         SET_OF("{'type':'number','minimum':0,'maximum':1,'multipleOf':0.5}"),
-        "{'type':'array','uniqueItems':true,'minItems':4,'items':{'type':'object','properties':{'a'"
-        ":{'const':1},'b':{'const':'é'}},'additionalProperties':false}}",
+        ("{'type':'array','uniqueItems':true,'minItems':4,'items':{'type':'object','properties':{'"
+         "a'"
+         ":{'const':1},'b':{'const':'é'}},'additionalProperties':false}}"),
     };
     for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
         struct json_text schema = json_text(schemas[i]);
