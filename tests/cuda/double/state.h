@@ -14,7 +14,8 @@ __attribute__((noreturn)) void misuse(const char *cause);
 /* Each call of the driver starts with CALL(), which holds the one lock until it returns. */
 bool enter_call(bool can_fail);
 void leave_call(const bool *unused);
-#define ENTER(can_fail) __attribute__((cleanup(leave_call))) const bool fails = enter_call(can_fail)
+#define ENTER(can_fail)                                                                            \
+    __attribute__((cleanup(leave_call), unused)) const bool fails = enter_call(can_fail)
 #define CALL()                                                                                     \
     ENTER(true);                                                                                   \
     if (fails) {                                                                                   \
