@@ -141,6 +141,9 @@ def _emulate():
                 captured.handle = _made_by("cuStreamEndCapture", before=[_current()])
 
     driver.cuda_double_adopt_host_memory()
+    # A device context notes PyTorch's constructors at its first use, and must note the real ones.
+    with torch.device("meta"):
+        torch.empty(0)
     torch.empty, torch.tensor = _without_pinning(torch.empty), _without_pinning(torch.tensor)
     vars(torch.cuda).update(
         CUDAGraph=_Graph,

@@ -67,6 +67,7 @@ def test_a_model_fills_in_a_schema_with_the_tokens_of_the_cpu(client, model):
     statistics = client.statistics()
     assert statistics.drawn_rows == statistics.rows == len(sequence.tokens)
     assert sequence.tokens == model.replay_on_cpu(client, **SETTINGS)
+    assert "Marta" in sequence.text, "the model has not read its prompt"
 
 
 def test_it_does_through_the_transformers_adapter_too(client, model):
