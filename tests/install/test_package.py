@@ -62,7 +62,7 @@ def test_systemd_makes_the_units_user(prefix):
 def test_the_man_page_has_every_flag_under_its_command(prefix):
     page = run("man", "--manpath", prefix / "share/man", "logitd", MANWIDTH="200", LC_ALL="C")
     sections = re.findall(r"^   logitd (.*)\n((?:(?: {4}.*)?\n)*)", page, re.MULTILINE)
-    shown = {name: re.findall(r"^ {7}(--[\w-]+) ", text, re.MULTILINE) for name, text in sections}
+    shown = {name: re.findall(r"^ {7}(--[\w-]+)\s", text, re.MULTILINE) for name, text in sections}
     assert shown == flags_by_command()
 
 
