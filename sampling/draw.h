@@ -1,5 +1,5 @@
-/* What goes into the draw of one token, and what comes out, in every back end. docs/sampling.md
- * states the rules.
+/* What goes into the draw of one token, and what comes out, in every back end.
+ * docs/reference/sampling.md states the rules.
  *
  * A draw reads a sequence's state and never changes it: the caller commits the token, or not. */
 #pragma once

@@ -1,4 +1,4 @@
-/* The Gumbel noise of the race, as docs/sampling.md defines it.
+/* The Gumbel noise of the race, as docs/reference/sampling.md defines it.
  *
  * Noise is -ln of an exponential arrival time. Each group of tokens has a leader that arrives
  * first, so one random number bounds the noise of the whole group. */

@@ -1,4 +1,5 @@
-/* A beam search: several outputs of one length under the same rules. docs/beams.md states them.
+/* A beam search: several outputs of one length under the same rules. docs/guides/beams.md states
+ * them.
  *
  * A call that fails leaves the search as it was. */
 #pragma once

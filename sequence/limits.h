@@ -1,4 +1,4 @@
-/* The largest things that one sequence may hold. docs/limits.md states them for users. */
+/* The largest things that one sequence may hold. docs/reference/limits.md states them for users. */
 #pragma once
 
 #define LD_MAX_HISTORY (1u << 24) /* tokens in a prompt, and in an output */

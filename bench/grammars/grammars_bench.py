@@ -1,4 +1,4 @@
-"""Times grammar masks beside llguidance and XGrammar; docs/performance.md gives the method."""
+"""Times grammar masks beside llguidance and XGrammar; the performance page gives the method."""
 
 import argparse
 import multiprocessing

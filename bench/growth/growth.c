@@ -1,5 +1,5 @@
-/* Follows a long output through each of some costly constraints; docs/performance.md gives the
- * method. */
+/* Follows a long output through each of some costly constraints; docs/reference/performance.md
+ * gives the method. */
 #include <stdio.h>
 #include <time.h>
 

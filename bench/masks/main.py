@@ -1,4 +1,4 @@
-"""Times JSON Schema masks beside llguidance and XGrammar; docs/performance.md gives the method."""
+"""Times JSON Schema masks beside llguidance and XGrammar; the performance page gives the method."""
 
 import argparse
 import json

@@ -1,7 +1,7 @@
 """Times logitd's sampler beside llama.cpp's and transformers', on one thread.
 
 llama.cpp comes from the folder that LOGITD_LLAMA_PREFIX names, or else from conda-forge if
-micromamba is on PATH. docs/performance.md gives the method.
+micromamba is on PATH. docs/reference/performance.md gives the method.
 """
 
 import argparse

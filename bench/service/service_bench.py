@@ -1,6 +1,6 @@
 """Times rows through the service by each transport, beside baselines from the same run.
 
-docs/performance.md gives the method.
+docs/reference/performance.md gives the method.
 """
 
 import argparse

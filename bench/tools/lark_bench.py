@@ -1,4 +1,4 @@
-"""Times Lark grammars beside llguidance; docs/performance.md gives the method."""
+"""Times Lark grammars beside llguidance; docs/reference/performance.md gives the method."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Times the masks of tool calls beside XGrammar; docs/performance.md gives the method."""
+"""Times the masks of tool calls beside XGrammar; docs/reference/performance.md gives the method."""
 
 import argparse
 import multiprocessing

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# A worker that needs nothing of logitd but its .proto files; docs/protocol.md says how to run it.
+# A worker that needs nothing of logitd but its .proto files; see docs/reference/protocol.md.
 # It generates COUNT values of a JSON Schema in one batch, and prints a line for each token. When a
 # replica is lost, it goes on at the next address.
 

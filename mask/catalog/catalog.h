@@ -1,7 +1,7 @@
 /* A set of items, each an id and a short tuple of tokens. Several items may share a tuple, and an
  * id may have several tuples. A catalog never changes, so any thread may read it.
  *
- * docs/catalogs.md gives the format of its file. */
+ * docs/guides/catalogs.md gives the format of its file. */
 #pragma once
 
 #include "base/error.h"

@@ -69,7 +69,8 @@ static void copy_token(struct ld_vocabulary *vocabulary, const struct ld_piece_l
     }
 }
 
-/* docs/vocabularies.md defines this layout, and replicas of different releases rely on it. */
+/* docs/reference/vocabularies.md defines this layout, and replicas of different releases rely on
+ * it. */
 static bool compute_hash(struct ld_vocabulary *vocabulary) {
     const size_t word = sizeof(uint32_t);
     size_t size = vocabulary->size;

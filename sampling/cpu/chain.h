@@ -1,5 +1,5 @@
 /* Any stages in any order, each on what the one before left; then mirostat, the draw and a redraw.
- * docs/samplers.md defines them. */
+ * docs/reference/samplers.md defines them. */
 #pragma once
 
 #include "sampling/cpu/race.h"

@@ -1,5 +1,5 @@
 /* Sampling from a row of which only some logits are known. The answer is the whole row's, or none.
- * docs/protocol.md states the margins. */
+ * docs/reference/protocol.md states the margins. */
 #pragma once
 
 #include "sampling/cpu/sampler.h"

@@ -31,7 +31,7 @@ function folder_of(header, parts) {
     from = path[1]
     to = folder_of(header)
     if (to != "" && to != from && index(" " uses[from] " ", " " to " ") == 0) {
-        printf "%s:%d: %s/ may not include %s; see docs/architecture.md\n", FILENAME, FNR, from, header
+        printf "%s:%d: %s/ may not include %s; see docs/internals/architecture.md\n", FILENAME, FNR, from, header
         failed = 1
     }
 }

@@ -1,5 +1,5 @@
-/* What the service counts, and its form for Prometheus. All on the loop. docs/operations.md lists
- * the series. No label comes from a client. */
+/* What the service counts, and its form for Prometheus. All on the loop. docs/guides/operations.md
+ * lists the series. No label comes from a client. */
 #pragma once
 
 #include <stdio.h>

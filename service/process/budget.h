@@ -1,4 +1,4 @@
-/* How one memory budget is shared out. docs/limits.md has the table. */
+/* How one memory budget is shared out. docs/reference/limits.md has the table. */
 #pragma once
 
 #include <stddef.h>

@@ -116,7 +116,9 @@ def test_the_library_alone_looks_for_nothing_of_the_network(tmp_path):
 
 @pytest.mark.parametrize("page", ["library", "c-client"])
 def test_the_manual_quotes_the_examples(page):
-    blocks = re.findall(r"```c\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```c\n(.*?)```", (ROOT / f"docs/reference/{page}.md").read_text(), re.DOTALL
+    )
     examples = "".join("".join(path.read_text().split()) for path in EXAMPLES.glob("*.c"))
     assert blocks
     assert all("".join(block.split()) in examples for block in blocks)

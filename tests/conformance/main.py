@@ -49,9 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     for name in (*ARCHIVES, VOCABULARY):
         if not (arguments.data / name).is_file():
-            parser.error(
-                f"{arguments.data} has no {name}; docs/conformance.md says where to get it"
-            )
+            parser.error(f"{arguments.data} has no {name}; see docs/reference/conformance.md")
     return arguments
 
 

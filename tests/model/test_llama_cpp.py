@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not LLAMA, reason="LOGITD_LLAMA_PREFIX names no 
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EXAMPLES = ROOT / "clients/llama/examples"
-MANUAL = (ROOT / "docs/llama-cpp.md").read_text()
+MANUAL = (ROOT / "docs/guides/llama-cpp.md").read_text()
 PERSON = {
     "type": "object",
     "properties": {

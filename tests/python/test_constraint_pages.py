@@ -48,17 +48,17 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def test_the_constraints_force_what_the_page_shows(server, capsys):
-    check_examples("docs/constraints.md", server, capsys)
+    check_examples("docs/reference/constraints.md", server, capsys)
 
 
 @pytest.mark.parametrize("page", ["json-schema.md", "json-output.md", "regex.md", "grammar.md"])
 def test_the_commands_print_what_the_page_shows(page):
-    run_console(page)
+    run_console(f"reference/{page}")
 
 
 def test_the_catalog_that_the_page_builds_is_served():
-    run_console("catalogs.md")
-    (flags,) = servers("catalogs.md")
+    run_console("guides/catalogs.md")
+    (flags,) = servers("guides/catalogs.md")
     with Server(*flags) as own, own.client() as client:
         sequence = client.open(Vocabulary.of_size(8), constraint=Catalog.named("shop"))
         sequence.append([1, 4, 5])
@@ -66,7 +66,7 @@ def test_the_catalog_that_the_page_builds_is_served():
 
 
 def test_a_catalog_file_is_laid_out_as_the_page_says():
-    run_console("catalogs.md")
+    run_console("guides/catalogs.md")
     file = Path("catalogs/shop.catalog").read_bytes()
     magic, _, *header = struct.unpack_from("<8sQ4IQ", file)
     assert (magic, *header) == (b"LOGITDCT", 1, 2, 2, 3, 6)
@@ -81,7 +81,7 @@ def test_the_vocabulary_flags_load_a_folder_and_a_tiktoken_file():
     samples = ROOT / "tests/mask/fuzz/seeds/tokenizer"
     (folder / "tokenizer.json").symlink_to(samples / "byte_level.json")
     Path("tokenizer.model").symlink_to(samples / "ranks.tiktoken")
-    first, second = servers("vocabularies.md")
+    first, second = servers("reference/vocabularies.md")
     with Server(*first, *second) as own, own.client() as client:
         loaded = client.info().vocabularies
     assert loaded["smol"].size == 10

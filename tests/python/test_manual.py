@@ -11,13 +11,13 @@ from manual import check_examples
     "page",
     [
         "README.md",
-        "docs/python.md",
-        "docs/asyncio.md",
-        "docs/samplers.md",
-        "docs/beams.md",
-        "docs/catalogs.md",
-        "docs/speculation.md",
-        "docs/tool-calling.md",
+        "docs/reference/python.md",
+        "docs/reference/asyncio.md",
+        "docs/reference/samplers.md",
+        "docs/guides/beams.md",
+        "docs/guides/catalogs.md",
+        "docs/guides/speculation.md",
+        "docs/guides/tool-calling.md",
     ],
 )
 def test_the_examples_print_what_the_page_shows(server, capsys, page):
@@ -25,7 +25,7 @@ def test_the_examples_print_what_the_page_shows(server, capsys, page):
 
 
 def test_so_do_those_of_the_transports(local_server, capsys):
-    check_examples("docs/transports.md", local_server, capsys)
+    check_examples("docs/reference/transports.md", local_server, capsys)
 
 
 def test_so_do_those_of_failover_and_its_credentials(server, capsys, tmp_path, monkeypatch):
@@ -36,6 +36,6 @@ def test_so_do_those_of_failover_and_its_credentials(server, capsys, tmp_path, m
     (tmp_path / "token").write_text("a-token-0123456789")
     flags = "--tls-certificate service.crt --tls-key service.key --tls-client-ca ca.crt"
     with Server(*flags.split(), "--token-file", "token") as secured:
-        page = (ROOT / "docs/failover.md").read_text()
+        page = (ROOT / "docs/guides/failover.md").read_text()
         (tmp_path / "page").write_text(re.sub(r"logitd-headless[\w.:]+", secured.address, page))
         check_examples(tmp_path / "page", server, capsys)

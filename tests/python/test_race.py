@@ -1,4 +1,4 @@
-"""The whole of docs/sampling.md, written again in NumPy from that page alone."""
+"""The whole of docs/reference/sampling.md, written again in NumPy from that page alone."""
 
 import numpy as np
 import pytest

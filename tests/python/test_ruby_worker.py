@@ -29,7 +29,7 @@ def shell(tmp_path_factory):
     (folder / "clients").mkdir()
     for name in ("proto", "clients/ruby"):
         (folder / name).symlink_to(ROOT / name)
-    page = (ROOT / "docs/protocol.md").read_text()
+    page = (ROOT / "docs/reference/protocol.md").read_text()
     generate, command = re.search(r"^(mkdir .*?)^(ruby .*?)\n```", page, re.M | re.S).groups()
     subprocess.run(["sh", "-ec", generate], cwd=folder, check=True)
     return folder, shlex.split(command)

@@ -1,5 +1,5 @@
-/* docs/sampling.md, done the slow and obvious way: float64, the C library's exp and log, a full
- * sort and noise for every token. */
+/* docs/reference/sampling.md, done the slow and obvious way: float64, the C library's exp and log,
+ * a full sort and noise for every token. */
 #pragma once
 
 #include "tests/sampling/scenario.h"

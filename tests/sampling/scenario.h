@@ -35,5 +35,6 @@ void scenario_free(struct scenario *scenario);
 /* With f32 logits, and the allowed set as bits unless it is every token. */
 struct ld_draw scenario_draw(const struct scenario *scenario);
 
-/* Turns on some of the samplers of docs/samplers.md, which the reference does not know. */
+/* Turns on some of the samplers of docs/reference/samplers.md, which the reference does not know.
+ */
 void scenario_add_samplers(struct scenario *scenario, struct ld_draw *draw);

@@ -1,4 +1,4 @@
-"""The examples of docs/vllm.md, on the real model that they name."""
+"""The examples of docs/guides/vllm.md, on the real model that they name."""
 
 import functools
 import json
@@ -19,7 +19,7 @@ from small_model import SMALL_ENGINE
 
 from harness import PATIENCE_SECONDS, ROOT, Server
 
-PAGE = (ROOT / "docs/vllm.md").read_text()
+PAGE = (ROOT / "docs/guides/vllm.md").read_text()
 ADDRESS = "127.0.0.1:50051"
 # Warming up with fewer rows is quicker.
 ENGINE = SMALL_ENGINE | {"max_num_seqs": 1}

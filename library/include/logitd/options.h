@@ -174,7 +174,7 @@ typedef struct logitd_options {
     bool entropy;
     uint32_t max_kept;
 
-    /* docs/samplers.md describes the rest. */
+    /* docs/reference/samplers.md describes the rest. */
     logitd_preset preset;
     const logitd_stage *order;
     size_t order_count;

@@ -1,5 +1,6 @@
 /* Reads a pattern by recursive descent: choices, sequences, repeats, groups and anchors. It takes
- * what ECMA-262, Python, Rust and PCRE write; docs/regex.md says what wins where they differ. */
+ * what ECMA-262, Python, Rust and PCRE write; docs/reference/regex.md says what wins where they
+ * differ. */
 #include "base/utf8.h"
 #include "mask/regex/syntax/syntax.h"
 

@@ -1,4 +1,4 @@
-/* The three kernels of a step, in the order of their launch. docs/gpu-internals.md has the method.
+/* The three kernels of a step, in the order of their launch. docs/internals/gpu.md has the method.
  *
  * Compile with --fmad=false and without fast math: scores, penalties and weights must round as they
  * do on a CPU. */

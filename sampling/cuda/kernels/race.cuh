@@ -1,4 +1,4 @@
-/* The Gumbel-max draw of docs/sampling.md, by branch and bound.
+/* The Gumbel-max draw of docs/reference/sampling.md, by branch and bound.
  *
  * Each block's likeliest token runs first, which sets a high score to beat. A block's peak and its
  * leader's noise bound every score in it, so few blocks are then read, and few of their tokens need

@@ -14,7 +14,7 @@ from harness import PATIENCE_SECONDS, PROGRAM, ROOT, MonitoredServer, clean_envi
 ALERTS = ROOT / "deploy/chart/monitoring/alerts.yaml"
 RULE_TESTS = Path(__file__).with_name("alerts_test.yaml")
 DASHBOARD = json.loads(ALERTS.with_name("dashboard.json").read_text())
-MANUAL = (ROOT / "docs/operations.md").read_text()
+MANUAL = (ROOT / "docs/guides/operations.md").read_text()
 VARIABLES = {"$namespace": ".*", "$job": "sampler", "$__rate_interval": "5m"}
 # After these are taken out of a query, the words that are left name series.
 NOT_SERIES = (

@@ -8,7 +8,12 @@ import pytest
 from commands import flags_by_command, run
 from harness import PROGRAM, ROOT, clean_environment
 
-PAGES = {"serve": "commands", "check": "commands", "load": "load", "catalog build": "catalogs"}
+PAGES = {
+    "serve": "reference/commands",
+    "check": "reference/commands",
+    "load": "guides/load",
+    "catalog build": "guides/catalogs",
+}
 
 
 @pytest.mark.parametrize(("command", "page"), PAGES.items())
@@ -20,7 +25,7 @@ def test_the_manual_names_every_flag(command, page):
 
 
 def test_the_manuals_tables_name_no_other_flag():
-    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("commands", "load"))
+    pages = "".join((ROOT / f"docs/{PAGES[name]}.md").read_text() for name in ("serve", "load"))
     named = re.findall(r"(?:^\| |`, )`(--[a-z-]+)", pages, re.MULTILINE)
     assert named
     assert set(named).difference(*flags_by_command().values()) == set()

@@ -51,7 +51,7 @@ def test_sample_gives_the_tokens_of_a_stream_in_order(channel, client):
 
 
 def test_the_manuals_request_for_grpcurl_is_answered(channel):
-    page = (ROOT / "docs/protocol.md").read_text()
+    page = (ROOT / "docs/reference/protocol.md").read_text()
     text, method = re.search(r"^grpcurl .*?'(.*?)' \S+ (\S+)", page, re.M | re.S).groups()
     request = json_format.Parse(text, pb.SampleRequest())
     assert np.frombuffer(request.logits, "<f4").tolist() == [1, 3, 2]

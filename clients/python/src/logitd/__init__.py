@@ -1,4 +1,4 @@
-"""Client for logitd, the service that turns logits into tokens. docs/python.md is the manual."""
+"""Client for logitd, which turns logits into tokens. docs/reference/python.md is the manual."""
 
 from logitd.async_client import AsyncClient
 from logitd.async_sequence import AsyncBeamSearch, AsyncSequence

@@ -1,4 +1,4 @@
-"""Keeps a connection on a replica that works. docs/failover.md has the rules.
+"""Keeps a connection on a replica that works. docs/guides/failover.md has the rules.
 
 One thread watches the link, and when that is lost finds another and restores the session there.
 Callers go on queueing steps meanwhile, and notice only a pause.

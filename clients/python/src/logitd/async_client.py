@@ -1,4 +1,4 @@
-"""The client for asyncio programs. docs/asyncio.md is its manual."""
+"""The client for asyncio programs. docs/reference/asyncio.md is its manual."""
 
 from __future__ import annotations
 

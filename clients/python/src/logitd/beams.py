@@ -1,4 +1,4 @@
-"""A beam search: one generation with several outputs. docs/beams.md has its rules."""
+"""A beam search: one generation with several outputs. docs/guides/beams.md has its rules."""
 
 from __future__ import annotations
 

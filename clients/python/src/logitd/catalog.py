@@ -1,4 +1,4 @@
-"""Outputs that must be one of many items. docs/catalogs.md has the rules."""
+"""Outputs that must be one of many items. docs/guides/catalogs.md has the rules."""
 
 from __future__ import annotations
 

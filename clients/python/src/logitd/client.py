@@ -47,10 +47,10 @@ class Client:
 
     `address` is HOST:PORT or unix:PATH, or a list of those. When its replica is lost, or silent for
     `patience` seconds, the stream moves to another; about every `rebalance` seconds it looks for a
-    new one. docs/failover.md has the rules. A call waits for up to `timeout` seconds, moves
+    new one. docs/guides/failover.md has the rules. A call waits for up to `timeout` seconds, moves
     included. Then it fails, or its unanswered rows do, and the next call tries again.
 
-    `transport` and `top_n` choose how logits travel, as docs/transports.md describes. They change
+    `transport` and `top_n` choose how logits travel, as the transports page says. They change
     no token.
     """
 

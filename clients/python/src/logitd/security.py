@@ -1,4 +1,4 @@
-"""How a client and the service prove who they are. docs/security.md has the service's side."""
+"""How a client and the service prove who they are; see docs/guides/security.md."""
 
 from __future__ import annotations
 

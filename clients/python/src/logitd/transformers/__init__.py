@@ -1,4 +1,4 @@
-"""Runs `model.generate` of transformers through the service. docs/transformers.md is the manual."""
+"""Runs `model.generate` of transformers through logitd; see docs/guides/transformers.md."""
 
 from logitd.transformers.sampler import Sampler
 

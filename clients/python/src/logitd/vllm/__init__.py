@@ -1,4 +1,4 @@
-"""A plug-in that has vLLM sample through logitd. docs/vllm.md is the manual."""
+"""A plug-in that has vLLM sample through logitd. docs/guides/vllm.md is the manual."""
 
 import vllm
 
