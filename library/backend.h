@@ -63,6 +63,7 @@ struct ld_pending_row {
     uint32_t assumed_token; /* or LD_NO_TOKEN */
     uint32_t given_token;   /* or LD_NO_TOKEN */
     bool uncommitted;
+    bool is_on_device; /* `logits` is only room for them, until ld_row_fetch_logits */
     bool answered;
     logitd_result result;
 };
@@ -84,8 +85,10 @@ struct logitd_pending {
 
     /* Of a step whose logits are on a GPU. */
     struct ld_cuda_step *gpu_step;
-    logitd_pending *travelling; /* has taken over its rows that went to a CPU, and is answered */
-    bool is_on_gpu;             /* the backend has not seen it yet */
+    logitd_pending *travelling;       /* has taken over its rows that go to a CPU */
+    struct ld_row_buffer *row_buffer; /* holds the logits, if this is such a part */
+    bool lacks_tokens;                /* those of its travelling rows are not yet on the device */
+    bool is_on_gpu;                   /* the backend has not seen it yet */
     STAILQ_ENTRY(logitd_pending) in_gpu;
 };
 
@@ -140,6 +143,11 @@ struct ld_backend {
 static inline void ld_start_run(logitd_sequence *sequence) {
     sequence->next_position = sequence->length;
     sequence->run++;
+}
+
+static inline bool ld_pending_is_answered(const logitd_pending *pending) {
+    return pending->unanswered == 0 &&
+           (pending->travelling == NULL || pending->travelling->unanswered == 0);
 }
 
 /* NULL unless a GPU has drawn the row, so that it only has to be committed. */

@@ -1,7 +1,11 @@
 /* How backends answer rows. */
 #include "library/backend.h"
+#include "library/gpu/row_buffers.h"
 
 static void free_one(logitd_pending *pending) {
+    if (pending != NULL && pending->row_buffer != NULL) {
+        pending->row_buffer->is_taken = false;
+    }
     if (pending != NULL) {
         ld_arena_free(&pending->arena);
         free(pending);

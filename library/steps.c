@@ -287,10 +287,10 @@ logitd_pending *logitd_submit_borrowed(logitd_sampler *sampler, const logitd_bat
 }
 
 bool logitd_ready(logitd_pending *pending, double seconds) {
-    if (pending != NULL && pending->unanswered > 0) {
+    if (pending != NULL && !ld_pending_is_answered(pending)) {
         ld_pending_await(pending, seconds > 0 ? seconds : 0);
     }
-    return pending == NULL || pending->unanswered == 0;
+    return pending == NULL || ld_pending_is_answered(pending);
 }
 
 logitd_results logitd_wait(logitd_pending *pending) {

@@ -14,6 +14,3 @@ void ld_gpu_commit_all(logitd_sampler *sampler);
 
 /* Waits for up to `seconds` until the step's rows are answered, whether or not it is a GPU's. */
 void ld_pending_await(logitd_pending *pending, double seconds);
-
-/* Hands rows to the backend. If it refuses them, they fail. */
-void ld_pending_hand_over(logitd_pending *pending);

@@ -141,7 +141,7 @@ static bool must_be_up_to_date(const struct ld_gpu_turn *turn) {
 }
 
 static bool holds_up(const logitd_pending *earlier) {
-    for (size_t i = 0; earlier->unanswered > 0 && i < earlier->count; i++) {
+    for (size_t i = 0; earlier != NULL && earlier->unanswered > 0 && i < earlier->count; i++) {
         const struct ld_pending_row *row = &earlier->rows[i];
         if (!row->answered && must_be_up_to_date(row->sequence->gpu.turn)) {
             return true;
@@ -158,7 +158,7 @@ static void await_earlier_rows(struct ld_gpu_planning *planning) {
     }
     for (logitd_pending *earlier = planning->pending;
          waits && (earlier = LIST_NEXT(earlier, link)) != NULL;) {
-        if (holds_up(earlier)) {
+        if (holds_up(earlier) || holds_up(earlier->travelling)) {
             ld_pending_await(earlier, INFINITY);
         }
     }
@@ -185,12 +185,23 @@ static bool open_on_device(struct ld_gpu_planning *planning, struct ld_error *er
     return true;
 }
 
-bool ld_gpu_plan_step(struct ld_gpu_planning *planning, struct ld_error *error) {
-    if (!list_turns(planning, error) || !ask_where(planning, needs_plan, error)) {
-        return false;
+/* A plan comes with the mask of its sequence's next position, so the backend must first have seen
+ * the rows before that. */
+static bool fetch_plans(struct ld_gpu_planning *planning, struct ld_error *error) {
+    for (struct ld_gpu_turn *turn = planning->turns; turn < planning->turns + planning->turn_count;
+         turn++) {
+        if (needs_plan(turn) && turn->position != turn->sequence->length) {
+            ld_gpu_commit_all(planning->pending->sampler);
+        }
     }
+    bool answered = ask_where(planning, needs_plan, error);
     clear_queries(planning);
-    if (!choose_routes(planning, error)) {
+    return answered;
+}
+
+bool ld_gpu_plan_step(struct ld_gpu_planning *planning, struct ld_error *error) {
+    if (!list_turns(planning, error) || !fetch_plans(planning, error) ||
+        !choose_routes(planning, error)) {
         return false;
     }
     await_earlier_rows(planning);
@@ -226,6 +237,12 @@ static void add_history(const struct ld_gpu_turn *turn, struct ld_cuda_row *desc
     }
 }
 
+static bool can_go_sparse(const struct ld_pending_row *row) {
+    const struct ld_cuda_settings *settings = &row->sequence->gpu.plan->settings;
+    return !row->uncommitted && row->given_token == LD_NO_TOKEN && !settings->plan.entropy &&
+           settings->plan.max_kept == 0 && settings->logprob_token_count == 0;
+}
+
 struct ld_cuda_row ld_gpu_describe_row(const struct ld_pending_row *row) {
     struct ld_gpu_turn *turn = row->sequence->gpu.turn;
     if (!turn->is_planned || turn->is_stale) {
@@ -234,10 +251,11 @@ struct ld_cuda_row ld_gpu_describe_row(const struct ld_pending_row *row) {
     size_t ahead = row->position - turn->position;
     struct ld_shared_mask *mask;
     bool has_mask = find_mask(turn, row->position, &mask);
+    bool is_skipped = !has_mask || (turn->travels && !can_go_sparse(row));
     struct ld_cuda_row described = {.sequence = gpu_of(turn)->on_device,
                                     .allowed = bits_of(mask),
                                     .real_tokens = bits_of(gpu_of(turn)->plan->real_tokens),
-                                    .action = !has_mask       ? LD_CUDA_SKIP
+                                    .action = is_skipped      ? LD_CUDA_SKIP
                                               : turn->travels ? LD_CUDA_SPARSE
                                                               : LD_CUDA_DRAW,
                                     .position = row->position,

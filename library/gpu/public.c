@@ -65,6 +65,12 @@ logitd_pending *logitd_cuda_submit(logitd_sampler *sampler, const logitd_batch *
     return pending != NULL ? pending : ld_report(&cause, error);
 }
 
+bool logitd_cuda_await_tokens(logitd_pending *pending, logitd_error *error) {
+    struct ld_error cause;
+    return (ld_check_given(pending, "the step", &cause) && ld_gpu_await_tokens(pending, &cause)) ||
+           ld_report(&cause, error) != NULL;
+}
+
 bool logitd_cuda_capture(logitd_sampler *sampler, size_t rows, size_t width, void *stream,
                          logitd_error *error) {
     struct ld_error cause;

@@ -23,9 +23,7 @@ struct ld_gpu {
     struct ld_cuda_sampler *cuda;
     /* Steps that are on the stream, and that the backend has not seen; oldest first. */
     STAILQ_HEAD(, logitd_pending) uncommitted;
-    /* Pinned, for rows that travel. */
-    uint8_t *rows;
-    size_t rows_size;
+    struct ld_row_buffer *row_buffers;
 };
 
 /* Takes over the reference, which may be NULL. */

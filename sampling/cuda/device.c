@@ -34,7 +34,10 @@ bool ld_device_open(struct ld_device *device, int ordinal, struct ld_error *erro
     /* The first use may be for a capture, which an allocation in any other mode would spoil. */
     unsigned mode = LD_CU_STREAM_CAPTURE_MODE_RELAXED;
     device->driver.cuThreadExchangeStreamCaptureMode(&mode);
-    bool loaded = load_kernels(device, error);
+    bool loaded =
+        load_kernels(device, error) &&
+        LD_CUDA_CALL(device, cuStreamCreate(&device->own_stream, LD_CU_STREAM_NON_BLOCKING),
+                     "make a stream", error);
     device->driver.cuThreadExchangeStreamCaptureMode(&mode);
     ld_device_leave(device);
     return loaded;
@@ -46,6 +49,9 @@ void ld_device_close(struct ld_device *device) {
         return;
     }
     if (device->module != NULL && ld_device_enter(device, &unreported)) {
+        if (device->own_stream != NULL) {
+            device->driver.cuStreamDestroy(device->own_stream);
+        }
         device->driver.cuMemFree(device->jobs);
         device->driver.cuModuleUnload(device->module);
         ld_device_leave(device);

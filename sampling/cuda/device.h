@@ -27,9 +27,10 @@ struct ld_device {
     ld_kernel patch;
     ld_kernel summarise;
     ld_kernel draw;
-    ld_address jobs;       /* LD_LAUNCH_ROWS of them */
-    ld_cuda_stream stream; /* that of the step being submitted */
-    uint64_t allocations;  /* of device and pinned memory, so far */
+    ld_address jobs;           /* LD_LAUNCH_ROWS of them */
+    ld_cuda_stream stream;     /* that of the step being submitted */
+    ld_cuda_stream own_stream; /* for copies that must not queue behind a forward pass */
+    uint64_t allocations;      /* of device and pinned memory, so far */
 };
 
 #define LD_CUDA_CALL(device, call, action, error)                                                  \

@@ -43,6 +43,9 @@ typedef unsigned long long ld_address;
     X(cuEventQuery, , (ld_event))                                                                  \
     X(cuEventSynchronize, , (ld_event))                                                            \
     X(cuEventDestroy, _v2, (ld_event))                                                             \
+    X(cuStreamCreate, , (ld_cuda_stream *, unsigned))                                              \
+    X(cuStreamSynchronize, , (ld_cuda_stream))                                                     \
+    X(cuStreamDestroy, _v2, (ld_cuda_stream))                                                      \
     X(cuStreamWaitEvent, , (ld_cuda_stream, ld_event, unsigned))                                   \
     X(cuThreadExchangeStreamCaptureMode, , (unsigned *))                                           \
     X(cuStreamIsCapturing, , (ld_cuda_stream, unsigned *))
@@ -54,6 +57,7 @@ typedef unsigned long long ld_address;
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
+    X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                           \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)
 /* clang-format on */

@@ -96,9 +96,48 @@ bool ld_cuda_pin(struct ld_cuda_sampler *sampler, void *memory, size_t size,
 void ld_cuda_unpin(struct ld_cuda_sampler *sampler, void *memory) {
     struct ld_error unreported;
     if (ld_device_enter(&sampler->device, &unreported)) {
+        if (sampler->last_event != NULL) {
+            sampler->device.driver.cuEventSynchronize(sampler->last_event);
+        }
         sampler->device.driver.cuMemHostUnregister(memory);
         ld_device_leave(&sampler->device);
     }
+}
+
+void *ld_cuda_allocate(struct ld_cuda_sampler *sampler, size_t size, struct ld_error *error) {
+    struct ld_device *device = &sampler->device;
+    ld_address address;
+    if (!ld_device_enter(device, error)) {
+        return NULL;
+    }
+    bool allocated = LD_CUDA_CALL(device, cuMemAlloc(&address, size), "allocate GPU memory", error);
+    ld_device_leave(device);
+    device->allocations += allocated;
+    return allocated ? ld_device_pointer(address) : NULL;
+}
+
+void ld_cuda_free(struct ld_cuda_sampler *sampler, void *memory) {
+    struct ld_error unreported;
+    if (ld_device_enter(&sampler->device, &unreported)) {
+        sampler->device.driver.cuMemFree(ld_address_of(memory));
+        ld_device_leave(&sampler->device);
+    }
+}
+
+bool ld_cuda_fetch(struct ld_cuda_sampler *sampler, void *pinned, const void *memory, size_t size,
+                   struct ld_error *error) {
+    const struct ld_device *device = &sampler->device;
+    const char *action = "copy a row from the GPU";
+    if (!ld_device_enter(device, error)) {
+        return false;
+    }
+    bool fetched = LD_CUDA_CALL(device,
+                                cuMemcpyAsync(ld_address_of(pinned), ld_address_of(memory), size,
+                                              device->own_stream),
+                                action, error) &&
+                   LD_CUDA_CALL(device, cuStreamSynchronize(device->own_stream), action, error);
+    ld_device_leave(device);
+    return fetched;
 }
 
 struct ld_cuda_sequence *ld_cuda_sequence_new(struct ld_cuda_sampler *sampler,

@@ -30,7 +30,15 @@ void ld_cuda_statistics(const struct ld_cuda_sampler *sampler, struct ld_cuda_st
 /* Page-locks host memory, so that copies to it do not make the host wait. */
 bool ld_cuda_pin(struct ld_cuda_sampler *sampler, void *memory, size_t size,
                  struct ld_error *error);
+/* Waits for the steps so far, which may be copying to it. */
 void ld_cuda_unpin(struct ld_cuda_sampler *sampler, void *memory);
+
+/* Device memory, for copies of rows. */
+void *ld_cuda_allocate(struct ld_cuda_sampler *sampler, size_t size, struct ld_error *error);
+void ld_cuda_free(struct ld_cuda_sampler *sampler, void *memory);
+/* Copies what a step that is done has left there. It waits for nothing but the copy. */
+bool ld_cuda_fetch(struct ld_cuda_sampler *sampler, void *pinned, const void *memory, size_t size,
+                   struct ld_error *error);
 
 /* ---- Sequences ---- */
 

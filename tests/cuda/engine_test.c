@@ -159,7 +159,8 @@ static void other_samplers_travel_through_pinned_shared_memory(void **state) {
         expect_token(logitd_wait(pending)[0], step);
     }
     assert_int_equal(logitd_client_statistics(client)->shared_rows, 3);
-    assert_true(!gpu_is_emulated() || gpu_pinned_ranges() == 1);
+    /* One step's results last while the next is in flight. */
+    assert_true(!gpu_is_emulated() || gpu_pinned_ranges() == 2);
     logitd_sampler_free(client);
     assert_true(!gpu_is_emulated() || gpu_pinned_ranges() == 0);
 }
@@ -178,6 +179,59 @@ static void the_gpus_sparse_rows_are_made_after_mask_and_penalties(void **state)
     }
     assert_int_equal(logitd_client_statistics(client)->sparse_rows, 30);
     assert_int_equal(logitd_client_statistics(client)->resent_rows, 0);
+    logitd_sampler_free(client);
+}
+
+static void travelling_rows_need_not_wait_for_the_forward_pass(void **state) {
+    const struct service *service = *state;
+    logitd_sampler *samplers[] = {logitd_sampler_new(NULL),
+                                  logitd_connect(service->unix_address, NULL, NULL)};
+    for (size_t way = 0; way < 2; way++) {
+        logitd_options options = counting_up();
+        options.dry_multiplier = 1;
+        logitd_sequence *sequence = open_plain(with_gpu(samplers[way]), &options);
+        logitd_pending *pending[AHEAD];
+        submit_ahead(samplers[way], sequence, pending);
+        expect_counted(pending, 0);
+        gpu_hold(stream);
+        for (size_t i = 0; i < AHEAD - 1; i++) {
+            logitd_cuda_options deferring = logitd_cuda_options_of(stream, tokens + i);
+            deferring.defers_tokens = true;
+            pending[i] = submit_with(samplers[way], sequence, &deferring, NULL);
+        }
+        assert_false(logitd_ready(pending[0], 0.01));
+        gpu_let_go();
+        for (logitd_token i = 0; i < AHEAD - 1; i++) {
+            assert_true(logitd_cuda_await_tokens(pending[i], NULL));
+            assert_int_equal(token_on_device((size_t)i), AHEAD + i);
+            expect_token(logitd_wait(pending[i])[0], AHEAD + i);
+        }
+        logitd_sampler_free(samplers[way]);
+    }
+}
+
+/* At this temperature the 8 largest logits seldom settle a draw. */
+static void a_sparse_row_is_fetched_whole_from_behind_the_next_forward_pass(void **state) {
+    const struct service *service = *state;
+    logitd_sampler *client =
+        with_gpu(connect_with(service->tcp_address, LOGITD_TRANSPORT_INLINE, 8));
+    logitd_sampler *on_cpu = logitd_sampler_new(NULL);
+    logitd_options options = logitd_options_default();
+    options.seed = 5;
+    options.temperature = 20;
+    options.typical_p = 0.9;
+    logitd_sequence *sequence = open_plain(client, &options);
+    logitd_sequence *twin = open_plain(on_cpu, &options);
+    logitd_cuda_options tokenless = logitd_cuda_options_of(stream, NULL);
+    for (int step = 0; step < 8; step++) {
+        logitd_pending *pending = submit_with(client, sequence, &tokenless, NULL);
+        gpu_hold(stream);
+        expect_token(logitd_wait(pending)[0],
+                     logitd_sample(twin, row, LOGITD_F32, WIDTH, NULL)->token);
+        gpu_let_go();
+    }
+    assert_int_equal(logitd_client_statistics(client)->resent_rows, 8);
+    logitd_sampler_free(on_cpu);
     logitd_sampler_free(client);
 }
 
@@ -273,6 +327,8 @@ int main(void) {
         cmocka_unit_test(a_mask_crosses_the_wire_once),
         cmocka_unit_test(other_samplers_travel_through_pinned_shared_memory),
         cmocka_unit_test(the_gpus_sparse_rows_are_made_after_mask_and_penalties),
+        cmocka_unit_test(travelling_rows_need_not_wait_for_the_forward_pass),
+        cmocka_unit_test(a_sparse_row_is_fetched_whole_from_behind_the_next_forward_pass),
         cmocka_unit_test(steps_replay_a_captured_draw),
         cmocka_unit_test(a_refused_step_changes_nothing),
         cmocka_unit_test(the_manuals_loop_feeds_each_token_to_the_next_pass),

@@ -3,11 +3,13 @@
 #include "clients/c/client/encode_step.h"
 
 #include "clients/c/client/encode_drawn.h"
+#include "library/gpu/row_buffers.h"
 
 enum route {
     INLINE,
     SHARED,
     SPARSE,
+    SPARSE_FROM_GPU,
     DRAWN,
 };
 
@@ -26,6 +28,12 @@ enum {
     /* Each resend replays the rows behind it. Past this many sendings a row goes whole, so that a
      * long queue is not replayed once for each of its rows. */
     MAX_SPARSE_SENDINGS = 2,
+};
+
+static const Logitd__V1__Format formats[] = {
+    [LD_F32] = LOGITD__V1__FORMAT__FORMAT_F32,
+    [LD_F16] = LOGITD__V1__FORMAT__FORMAT_F16,
+    [LD_BF16] = LOGITD__V1__FORMAT__FORMAT_BF16,
 };
 
 struct step_encoder {
@@ -48,19 +56,23 @@ static size_t whole_size(const logitd_pending *pending) {
     return pending->width * ld_format_size(pending->format);
 }
 
-/* The sparse row that a GPU has made, or NULL. */
-static const struct ld_row_outcome *listing_of(const struct ld_pending_row *row) {
-    return row->outcome != NULL && row->outcome->status == LD_SAMPLE_OK ? row->outcome : NULL;
+static bool has_sparse_row(const struct ld_pending_row *row) {
+    return row->outcome != NULL && row->outcome->status == LD_SAMPLE_OK;
 }
 
 static size_t most_listed(const struct ld_client *client, const struct ld_client_row *row) {
-    const struct ld_row_outcome *listing = listing_of(row->row);
-    return (listing != NULL ? listing->top_count : client->options.top_n) +
-           ld_client_sequence_of(row->row->sequence)->wanted.count;
+    return has_sparse_row(row->row)
+               ? row->row->outcome->top_count
+               : client->options.top_n + ld_client_sequence_of(row->row->sequence)->wanted.count;
+}
+
+/* A GPU lists its logits as f32. */
+static enum ld_format listed_format(const struct ld_pending_row *row) {
+    return has_sparse_row(row) ? LD_F32 : row->pending->format;
 }
 
 static size_t sparse_size(const struct ld_client *client, const struct ld_client_row *row) {
-    return most_listed(client, row) * (MAX_TOKEN_SIZE + ld_format_size(row->row->pending->format));
+    return most_listed(client, row) * (MAX_TOKEN_SIZE + ld_format_size(listed_format(row->row)));
 }
 
 static enum route route_of(const struct ld_client *client, const struct ld_client_row *row) {
@@ -78,7 +90,12 @@ static enum route route_of(const struct ld_client *client, const struct ld_clien
                   row->sendings < MAX_SPARSE_SENDINGS &&
                   pending->width >= row->row->sequence->vocabulary->size &&
                   sparse_size(client, row) < whole_size(pending);
-    return sparse ? SPARSE : INLINE;
+    return !sparse ? INLINE : has_sparse_row(row->row) ? SPARSE_FROM_GPU : SPARSE;
+}
+
+bool ld_row_make_ready(const struct ld_client *client, const struct ld_client_row *row,
+                       struct ld_error *error) {
+    return route_of(client, row) == SPARSE_FROM_GPU || ld_row_fetch_logits(row->row, error);
 }
 
 struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_client_row *row) {
@@ -88,6 +105,8 @@ struct ld_row_cost ld_row_cost(const struct ld_client *client, const struct ld_c
         return (struct ld_row_cost){.moved = row->region->staging ? size : 0};
     case SPARSE:
         return (struct ld_row_cost){sparse_size(client, row), size};
+    case SPARSE_FROM_GPU:
+        return (struct ld_row_cost){sparse_size(client, row), sparse_size(client, row)};
     case DRAWN:
         size = ld_drawn_size(ld_row_draw(row->row));
         return (struct ld_row_cost){size, size};
@@ -174,52 +193,43 @@ static void encode_shared(struct step_encoder *encoder) {
     encoder->client->statistics.shared_rows += encoder->height;
 }
 
-/* Writes the row's bounds in their columns, and its likeliest tokens to `tokens`. */
-static bool summarise(struct step_encoder *encoder, size_t index, int32_t *tokens) {
-    const struct ld_pending_row *row = encoder->rows[index]->row;
-    const struct ld_row_outcome *listing = listing_of(row);
-    struct ld_row logits = {encoder->rows[index]->logits.start, row->pending->format,
-                            row->sequence->vocabulary->size, NULL};
+/* These two append one row to the columns, and write the logits that it lists to `values`. */
+
+static bool summarise(struct step_encoder *encoder, size_t index, uint8_t *values) {
+    const struct ld_client_row *row = encoder->rows[index];
+    const struct ld_client_sequence *sequence = ld_client_sequence_of(row->row->sequence);
+    struct ld_row logits = {row->logits.start, row->row->pending->format,
+                            row->row->sequence->vocabulary->size, NULL};
     struct ld_sparse_row summary;
-    if (listing != NULL) {
-        summary = (struct ld_sparse_row){.count = listing->top_count,
-                                         .bound = listing->bound,
-                                         .log_sum_exp = listing->log_sum_exp};
-    } else if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
-                             &summary)) {
+    if (!ld_summarise(&encoder->client->summariser, logits, encoder->client->options.top_n,
+                      &summary)) {
         return false;
     }
-    for (size_t i = 0; i < summary.count; i++) {
-        tokens[i] = (int32_t)(listing != NULL ? listing->top[i].token : summary.tokens[i]);
-    }
     Logitd__V1__SparseRows *sparse = &encoder->sparse;
-    sparse->counts[index] = summary.count;
+    size_t value_size = ld_format_size(logits.format);
+    sparse->counts[index] = summary.count + (uint32_t)sequence->wanted.count;
     sparse->bounds[index] = summary.bound;
     sparse->log_sum_exps[index] = summary.log_sum_exp;
-    sparse->adjusted_bounds[index] = listing != NULL ? listing->adjusted_bound : INFINITY;
-    sparse->n_adjusted_bounds = listing != NULL ? encoder->count : sparse->n_adjusted_bounds;
+    for (size_t i = 0; i < sparse->counts[index]; i++) {
+        int32_t token = i < summary.count ? (int32_t)summary.tokens[i]
+                                          : sequence->wanted.items[i - summary.count];
+        sparse->tokens[sparse->n_tokens++] = token;
+        memcpy(values + i * value_size, row->logits.start + (size_t)token * value_size, value_size);
+    }
     return true;
 }
 
-/* Appends one row's tokens to the columns, and writes their logits, as they are, to `values`. */
-static bool encode_summary(struct step_encoder *encoder, size_t index, uint8_t *values) {
-    const struct ld_client_row *row = encoder->rows[index];
-    const struct ld_client_sequence *sequence = ld_client_sequence_of(row->row->sequence);
+static void take_summary_from_gpu(struct step_encoder *encoder, size_t index, uint8_t *values) {
+    const struct ld_row_outcome *summary = encoder->rows[index]->row->outcome;
     Logitd__V1__SparseRows *sparse = &encoder->sparse;
-    int32_t *tokens = sparse->tokens + sparse->n_tokens;
-    if (!summarise(encoder, index, tokens)) {
-        return false;
+    sparse->counts[index] = summary->top_count;
+    sparse->bounds[index] = summary->bound;
+    sparse->log_sum_exps[index] = summary->log_sum_exp;
+    sparse->adjusted_bounds[sparse->n_adjusted_bounds++] = summary->adjusted_bound;
+    for (size_t i = 0; i < summary->top_count; i++) {
+        sparse->tokens[sparse->n_tokens++] = (int32_t)summary->top[i].token;
+        memcpy(values + i * sizeof(float), &summary->top[i].logprob, sizeof(float));
     }
-    for (size_t i = 0; i < sequence->wanted.count; i++) {
-        tokens[sparse->counts[index]++] = sequence->wanted.items[i];
-    }
-    size_t value_size = ld_format_size(row->row->pending->format);
-    for (size_t i = 0; i < sparse->counts[index]; i++) {
-        memcpy(values + i * value_size, row->logits.start + (size_t)tokens[i] * value_size,
-               value_size);
-    }
-    sparse->n_tokens += sparse->counts[index];
-    return true;
 }
 
 static bool encode_sparse(struct step_encoder *encoder) {
@@ -227,7 +237,9 @@ static bool encode_sparse(struct step_encoder *encoder) {
     for (size_t i = 0; i < encoder->count; i++) {
         most += most_listed(encoder->client, encoder->rows[i]);
     }
-    size_t value_size = ld_format_size(encoder->layout_of->format);
+    enum ld_format format = listed_format(encoder->rows[0]->row);
+    size_t value_size = ld_format_size(format);
+    encoder->layout.format = formats[format];
     Logitd__V1__SparseRows *sparse = &encoder->sparse;
     sparse->n_counts = sparse->n_bounds = sparse->n_log_sum_exps = encoder->count;
     sparse->counts = LD_ARENA_NEW(&encoder->arena, uint32_t, encoder->count);
@@ -241,7 +253,10 @@ static bool encode_sparse(struct step_encoder *encoder) {
         return false;
     }
     for (size_t i = 0; i < encoder->count; i++) {
-        if (!encode_summary(encoder, i, values + sparse->n_tokens * value_size)) {
+        uint8_t *row_values = values + sparse->n_tokens * value_size;
+        if (has_sparse_row(encoder->rows[i]->row)) {
+            take_summary_from_gpu(encoder, i, row_values);
+        } else if (!summarise(encoder, i, row_values)) {
             return false;
         }
     }
@@ -266,11 +281,6 @@ static bool encode_drawn(struct step_encoder *encoder) {
 }
 
 static bool encode_step(struct step_encoder *encoder) {
-    static const Logitd__V1__Format formats[] = {
-        [LD_F32] = LOGITD__V1__FORMAT__FORMAT_F32,
-        [LD_F16] = LOGITD__V1__FORMAT__FORMAT_F16,
-        [LD_BF16] = LOGITD__V1__FORMAT__FORMAT_BF16,
-    };
     encoder->layout_of = encoder->rows[0]->row->pending;
     encoder->layout.format = formats[encoder->layout_of->format];
     encoder->layout.width = encoder->layout_of->width;
@@ -283,6 +293,7 @@ static bool encode_step(struct step_encoder *encoder) {
         encode_shared(encoder);
         return true;
     case SPARSE:
+    case SPARSE_FROM_GPU:
         return encode_sparse(encoder);
     case DRAWN:
         return encode_drawn(encoder);

@@ -96,7 +96,8 @@ bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error) {
 }
 
 /* Moves as many queued rows to the request as fit it and can be one step. */
-static bool take_rows(struct ld_client *client, struct ld_client_request *request) {
+static bool take_rows(struct ld_client *client, struct ld_client_request *request,
+                      struct ld_error *error) {
     size_t room = room_in(client, request);
     size_t moved = 0;
     size_t height = 0;
@@ -104,6 +105,9 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
     struct ld_client_row *row;
     while ((row = TAILQ_FIRST(&client->unsent_rows)) != NULL && moved < CHUNK_SIZE &&
            (height == 0 || height + row->row->height <= client->connection.limits.rows)) {
+        if (!ld_row_make_ready(client, row, error)) {
+            return false;
+        }
         struct ld_row_cost cost = ld_row_cost(client, row);
         bool fits = cost.in_message + ROW_OVERHEAD <= room;
         /* A row alone always fits: its size was checked against the room to spare. */
@@ -112,7 +116,7 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
             break;
         }
         if (!LD_ARRAY_PUSH(&request->rows, row)) {
-            return false;
+            return ld_out_of_memory(error);
         }
         move_row(row, NULL);
         room = fits ? room - cost.in_message - ROW_OVERHEAD : 0;
@@ -123,16 +127,18 @@ static bool take_rows(struct ld_client *client, struct ld_client_request *reques
     return true;
 }
 
-static bool send_request(struct ld_client *client) {
+static bool send_request(struct ld_client *client, struct ld_error *error) {
     if (TAILQ_EMPTY(&client->unsent) && add_request(client) == NULL) {
-        return false;
+        return ld_out_of_memory(error);
     }
     struct ld_client_request *request = TAILQ_FIRST(&client->unsent);
     TAILQ_REMOVE(&client->unsent, request, link);
     TAILQ_INSERT_TAIL(&client->sent, request, link);
-    if ((TAILQ_EMPTY(&client->unsent) && !take_rows(client, request)) ||
-        !ld_request_write(client, request)) {
+    if (TAILQ_EMPTY(&client->unsent) && !take_rows(client, request, error)) {
         return false;
+    }
+    if (!ld_request_write(client, request)) {
+        return ld_out_of_memory(error);
     }
     for (size_t i = 0; i < request->rows.count; i++) {
         request->rows.items[i]->sendings++;
@@ -142,13 +148,13 @@ static bool send_request(struct ld_client *client) {
     return true;
 }
 
-bool ld_outbox_send(struct ld_client *client) {
+bool ld_outbox_send(struct ld_client *client, struct ld_error *error) {
     if (!TAILQ_EMPTY(&client->held_rows) && ld_client_now(client) >= client->release_at) {
         move_rows(&client->held_rows, &client->unsent_rows);
     }
     const struct ld_link *link = client->connection.link;
     return (TAILQ_EMPTY(&client->unsent) && TAILQ_EMPTY(&client->unsent_rows)) ||
-           link->is_writing(link) || send_request(client);
+           link->is_writing(link) || send_request(client, error);
 }
 
 struct ld_client_request *ld_outbox_find(const struct ld_client *client, uint64_t id) {

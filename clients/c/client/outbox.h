@@ -15,9 +15,9 @@ void ld_outbox_hold_row(struct ld_client *client, struct ld_client_row *row, dou
 /* Queues a request with nothing in it. */
 bool ld_outbox_add_empty(struct ld_client *client, struct ld_error *error);
 
-/* Starts to write the next request, if there is one and the link can take it. If memory runs out it
- * is false, and the stream must end. */
-bool ld_outbox_send(struct ld_client *client);
+/* Starts to write the next request, if there is one and the link can take it. If it fails, the
+ * stream must end. */
+bool ld_outbox_send(struct ld_client *client, struct ld_error *error);
 
 /* The request with this id that was sent and has not had its last reply, or NULL. */
 struct ld_client_request *ld_outbox_find(const struct ld_client *client, uint64_t id);

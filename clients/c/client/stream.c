@@ -80,9 +80,8 @@ static void receive(struct ld_client *client, struct ld_bytes message) {
 }
 
 static void send_next(struct ld_client *client) {
-    if (!ld_outbox_send(client)) {
-        struct ld_error cause;
-        ld_out_of_memory(&cause);
+    struct ld_error cause;
+    if (!ld_outbox_send(client, &cause)) {
         ld_stream_lose(client, &cause);
     }
 }

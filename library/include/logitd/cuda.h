@@ -30,7 +30,9 @@ typedef struct logitd_cuda_options {
     /* Unless NULL, device memory that gets a token for each row of logits, in the stream's order. A
      * row that fails or belongs to a beam search gets 0, which is not its result. */
     void *tokens;
-    size_t token_size;              /* 4 or 8 bytes */
+    size_t token_size; /* 4 or 8 bytes */
+    /* Rows that travel to a CPU get their tokens only in logitd_cuda_await_tokens. */
+    bool defers_tokens;
     const logitd_cuda_graph *graph; /* unless NULL, it is replayed in place of a launch */
 } logitd_cuda_options;
 
@@ -48,10 +50,15 @@ static inline logitd_cuda_options logitd_cuda_options_of(void *stream, logitd_to
  * the tokens and overwrite the logits. The tokens are committed during later calls on the sampler,
  * so logitd_prepare may not be called for a sequence until its step is ready.
  *
- * It does not wait for the stream, unless some row has to travel to a CPU. A row whose mask follows
- * its tokens, as under a constraint, waits for its sequence's last step to be committed. */
+ * It does not wait for the stream, except to write the token of a row that travels to a CPU, which
+ * `defers_tokens` puts off. A row whose mask follows its tokens, as under a constraint, waits for
+ * its sequence's last step to be committed. */
 logitd_pending *logitd_cuda_submit(logitd_sampler *sampler, const logitd_batch *batch,
                                    const logitd_cuda_options *options, logitd_error *error);
+
+/* Completes a step's `tokens`, in the order of its stream. Call it before logitd_wait, and before
+ * the stream is given work that reads them. It waits only if some of the rows have travelled. */
+bool logitd_cuda_await_tokens(logitd_pending *pending, logitd_error *error);
 
 /* Adds the draw to the graph that `stream` is capturing. Each replay then serves one step of up to
  * that many rows, of any settings, format and address. */

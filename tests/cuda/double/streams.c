@@ -142,7 +142,6 @@ CUresult cuCtxSynchronize(void) {
     return wait_for(NULL);
 }
 
-/* Streams are never destroyed, since events may outlive them. */
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     (void)Flags;
     CALL()
@@ -151,6 +150,19 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     stream->next = default_stream.next;
     default_stream.next = stream;
     return CUDA_SUCCESS;
+}
+
+/* Its memory stays, since events may outlive it. */
+CUresult cuStreamDestroy(CUstream hStream) {
+    (void)hStream;
+    ENTER(false);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream) {
+    struct CUevent_st end;
+    cuEventRecord(&end, hStream);
+    return wait_for(&end);
 }
 
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags) {
