@@ -152,7 +152,8 @@ static void narrow_shape(struct narrowing *work, struct ld_shape *shape) {
     } else if (shape->type == LD_JSON_OBJECT) {
         narrow_objects(work, &shape->objects);
     } else if (shape->type == LD_JSON_ARRAY) {
-        work->needs_distinct_items |= shape->arrays.unique && shape->arrays.min_count > 1;
+        work->needs_distinct_items |=
+            (shape->arrays.unique || shape->arrays.is_compared) && shape->arrays.min_count > 1;
         reach(work, shape->arrays.prefix, shape->arrays.prefix_count);
         reach(work, shape->arrays.rest, (size_t)1 << shape->arrays.witness_count);
     }
@@ -231,28 +232,21 @@ static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style
     return ld_meter_ok(work.meter);
 }
 
-struct ld_recogniser *ld_narrowed_json_new(const struct ld_language *language,
-                                           struct ld_meter *meter) {
+struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
+                                             struct ld_meter *meter) {
     struct ld_bytes text = language->text;
     ld_buffer standard = {0};
     if (language->is_xgrammar) {
         standard = ld_standard_schema(text, meter);
         text = (struct ld_bytes){standard.items, standard.count};
     }
-    bool is_plain =
-        language->json_style.arguments == LD_ARGUMENTS_JSON && language->string_count == 0;
-    struct ld_recogniser *json = NULL;
-    if (ld_meter_ok(meter)) {
-        json = is_plain
-                   ? ld_json_recogniser_new(text, language->json_style, meter)
-                   : (struct ld_recogniser *)ld_json_machine_new(text, language->json_style, meter);
-    }
+    struct ld_json_machine *json =
+        ld_meter_ok(meter) ? ld_json_machine_new(text, language->json_style, meter) : NULL;
     free(standard.items);
     const struct ld_style *style = ld_style_of(language->json_style.arguments);
     if (json != NULL && (style->value_end != NULL || language->string_count > 0) &&
-        !narrow_schema((struct ld_json_machine *)json, style, language->strings,
-                       language->string_count)) {
-        ld_recogniser_free(json);
+        !narrow_schema(json, style, language->strings, language->string_count)) {
+        ld_recogniser_free(&json->recogniser);
         return NULL;
     }
     return json;

@@ -4,8 +4,7 @@
 
 #include "mask/json/machine.h"
 
-/* The JSON recogniser of a schema, so narrowed. Returns NULL with the cause in the meter's error,
- * as it does where some place of the schema would be left without a value. In a style of arguments
- * it is a struct ld_json_machine. */
-struct ld_recogniser *ld_narrowed_json_new(const struct ld_language *language,
-                                           struct ld_meter *meter);
+/* The JSON machine of a schema, so narrowed. Returns NULL with the cause in the meter's error, as
+ * it does where some place of the schema would be left without a value. */
+struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
+                                             struct ld_meter *meter);

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "mask/arguments/narrow.h"
 #include "mask/arguments/states.h"
+#include "mask/json/unique/states.h"
 
 enum {
     /* What an entry costs in a table, which grows by doubling. */
@@ -219,7 +220,10 @@ struct ld_recogniser *ld_arguments_recogniser_new(const struct ld_language *lang
         return NULL;
     }
     if (language->json_style.arguments == LD_ARGUMENTS_JSON) {
-        return ld_narrowed_json_new(language, meter);
+        struct ld_json_machine *json = ld_narrowed_json_new(language, meter);
+        return json == NULL           ? NULL
+               : json->compares_items ? ld_unique_recogniser_new(json)
+                                      : &json->recogniser;
     }
     struct ld_arguments_machine *machine = calloc(1, sizeof *machine);
     if (machine == NULL) {

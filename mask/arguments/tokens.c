@@ -4,10 +4,11 @@
  * set, and walks only those that leave it. */
 #include "mask/json/tokens/tokens.h"
 #include "mask/arguments/gap.h"
-#include "mask/arguments/states.h"
+#include "mask/arguments/repeats.h"
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
+#include "mask/json/unique/tokens.h"
 #include "mask/regex/tokens.h"
 
 enum {
@@ -258,17 +259,21 @@ static ld_state step_container(struct ld_recogniser *recogniser, ld_state state,
 static void add_container(struct ld_arguments_machine *machine, struct ld_style_thread thread,
                           struct ld_mask_builder *builder) {
     static const struct ld_recogniser_type type = {.step = step_container};
+    struct ld_byte_set brackets = {0};
+    ld_byte_set_add(&brackets, ']');
+    ld_byte_set_add(&brackets, '}');
+    const char ends[] = {machine->transducer.style->value_end[0], ' ', '\t', '\n', '\r', '\0'};
+    if (thread.unique != LD_DEAD) {
+        ld_unique_add_tokens(machine->transducer.json, thread.unique, builder);
+        walk_junctions(builder, &brackets, ends, &machine->recogniser, state_of(machine, thread));
+        return;
+    }
     ld_mask_add_state(&machine->transducer.json->recogniser, thread.json, builder);
-
     struct ld_translation closed = {.thread = thread};
     closed.thread.json = LD_JSON_END;
     ld_transducer_follow(&machine->transducer, closed);
     struct container container = {
         {&type, machine->recogniser.meter, thread.json}, machine, ld_arguments_gather(machine)};
-    struct ld_byte_set brackets = {0};
-    ld_byte_set_add(&brackets, ']');
-    ld_byte_set_add(&brackets, '}');
-    const char ends[] = {machine->transducer.style->value_end[0], ' ', '\t', '\n', '\r', '\0'};
     walk_junctions(builder, &brackets, ends, &container.recogniser, thread.json);
 }
 
@@ -354,5 +359,10 @@ static void add_threads(struct ld_arguments_machine *machine, ld_state state, ui
 
 void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder) {
-    add_threads((struct ld_arguments_machine *)recogniser, state, 0, builder);
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_mask_mark mark = ld_mask_mark(builder);
+    add_threads(machine, state, 0, builder);
+    if (machine->transducer.style->nests && machine->transducer.json->compares_items) {
+        ld_arguments_take_back_repeats(machine, state, mark, builder);
+    }
 }

@@ -7,6 +7,7 @@
 #include "mask/json/branches.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
+#include "mask/json/unique/states.h"
 #include "mask/json/value.h"
 
 /* A call that has not returned, or a byte of a key. Its id is its index, plus one. */
@@ -54,11 +55,30 @@ static uint8_t key_byte(const struct ld_transducer *transducer, uint32_t key, ui
 
 /* ---- Writing ---- */
 
+/* Puts the thread at a state of the JSON that lies outside all arrays. */
+static void place(struct ld_transducer *transducer, struct ld_style_thread *thread, ld_state json) {
+    thread->json = json;
+    thread->unique =
+        transducer->json->compares_items ? ld_unique_start(transducer->json, json) : LD_DEAD;
+}
+
+static bool write_byte(struct ld_json_machine *machine, struct ld_style_thread *thread,
+                       uint8_t byte) {
+    if (thread->unique == LD_DEAD) {
+        thread->json = ld_json_step(machine, thread->json, byte);
+    } else {
+        thread->unique = ld_unique_step(machine, thread->unique, byte);
+        thread->json =
+            thread->unique == LD_DEAD ? LD_DEAD : ld_unique_at(machine, thread->unique)->place.json;
+    }
+    return thread->json != LD_DEAD;
+}
+
 static bool emit(struct ld_transducer *transducer, struct ld_translation *reading,
                  struct ld_bytes text) {
-    ld_state *json = &reading->thread.json;
+    const ld_state *json = &reading->thread.json;
     for (size_t i = 0; i < text.size && *json != LD_DEAD; i++) {
-        *json = ld_json_step(transducer->json, *json, text.data[i]);
+        write_byte(transducer->json, &reading->thread, text.data[i]);
     }
     for (size_t i = 0; transducer->keeps_written && i < text.size && *json != LD_DEAD; i++) {
         struct ld_written *written = ld_json_allocate(transducer->json, sizeof *written);
@@ -70,22 +90,20 @@ static bool emit(struct ld_transducer *transducer, struct ld_translation *readin
     return *json != LD_DEAD;
 }
 
-static bool takes_one_of(struct ld_transducer *transducer, ld_state json, const char *bytes) {
+static bool takes_one_of(struct ld_transducer *transducer, const struct ld_style_thread *thread,
+                         const char *bytes) {
     for (; *bytes != '\0'; bytes++) {
-        if (ld_json_step(transducer->json, json, (uint8_t)*bytes) != LD_DEAD) {
+        struct ld_style_thread trial = *thread;
+        if (write_byte(transducer->json, &trial, (uint8_t)*bytes)) {
             return true;
         }
     }
     return false;
 }
 
-struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
-                                      uint8_t byte, char room[8]) {
+struct ld_bytes ld_escape_for_json(uint8_t byte, char room[8]) {
     static const char plain[] = "\"\\\n\r\t";
     static const char *const escapes[] = {"\\\"", "\\\\", "\\n", "\\r", "\\t"};
-    if (at->opcode == LD_OP_KEY && ld_byte_is_among(byte, style->escaped)) {
-        return (struct ld_bytes){0};
-    }
     if (ld_byte_is_among(byte, plain)) {
         return ld_bytes_of(escapes[strchr(plain, byte) - plain]);
     }
@@ -94,9 +112,15 @@ struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct
     return (struct ld_bytes){(const uint8_t *)room, size};
 }
 
+struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
+                                      uint8_t byte, char room[8]) {
+    bool is_entity = at->opcode == LD_OP_KEY && ld_byte_is_among(byte, style->escaped);
+    return is_entity ? (struct ld_bytes){0} : ld_escape_for_json(byte, room);
+}
+
 /* ---- Between bytes ---- */
 
-static void keep(struct ld_transducer *transducer, struct ld_translation reading) {
+void ld_transducer_keep(struct ld_transducer *transducer, struct ld_translation reading) {
     struct ld_meter *meter = meter_of(transducer);
     ld_meter_work(meter, 1 + transducer->readings.count / 8);
     for (size_t i = 0; i < transducer->readings.count; i++) {
@@ -139,10 +163,11 @@ static void call(struct ld_transducer *transducer, struct ld_translation reading
 
 static void leave(struct ld_transducer *transducer, struct ld_translation reading) {
     struct ld_style_link caller = link_at(transducer, reading.thread.stack);
-    reading.thread = (struct ld_style_thread){caller.resume, reading.thread.json, caller.previous,
-                                              .key = caller.value};
+    reading.thread =
+        (struct ld_style_thread){caller.resume, reading.thread.json, reading.thread.unique,
+                                 caller.previous, .key = caller.value};
     if (caller.resume == NULL) {
-        keep(transducer, reading);
+        ld_transducer_keep(transducer, reading);
     } else {
         ld_transducer_follow(transducer, reading);
     }
@@ -151,8 +176,8 @@ static void leave(struct ld_transducer *transducer, struct ld_translation readin
 static bool is_whole_scalar(struct ld_transducer *transducer,
                             const struct ld_style_thread *thread) {
     struct ld_recogniser *json = &transducer->json->recogniser;
-    return thread->count > 0 && (takes_one_of(transducer, thread->json, ",}]") ||
-                                 json->type->is_match(json, thread->json));
+    return thread->count > 0 &&
+           (takes_one_of(transducer, thread, ",}]") || json->type->is_match(json, thread->json));
 }
 
 static bool has_read_all(struct ld_transducer *transducer, const struct ld_style_thread *thread) {
@@ -197,7 +222,7 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
         passes = emit(transducer, &reading, ld_bytes_of(at->text));
         break;
     case LD_OP_EXPECT:
-        passes = takes_one_of(transducer, thread->json, at->text);
+        passes = takes_one_of(transducer, thread, at->text);
         break;
     case LD_OP_COST:
         reading.cost += at->number;
@@ -218,13 +243,13 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
         passes = thread->continuation != LD_DEAD && thread->json == LD_JSON_END;
         waits = !passes;
         if (passes) {
-            reading.thread.json = thread->continuation;
+            place(transducer, &reading.thread, thread->continuation);
             reading.thread.continuation = LD_DEAD;
         }
         break;
     }
     if (waits) {
-        keep(transducer, reading);
+        ld_transducer_keep(transducer, reading);
     }
     if (passes) {
         reading.cost +=
@@ -234,8 +259,9 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
 }
 
 void ld_transducer_start(struct ld_transducer *transducer) {
-    enter(transducer, (struct ld_translation){.thread.json = transducer->json->recogniser.start},
-          LD_RULE_ROOT);
+    struct ld_translation reading = {0};
+    place(transducer, &reading.thread, transducer->json->recogniser.start);
+    enter(transducer, reading, LD_RULE_ROOT);
 }
 
 /* ---- Reading a byte ---- */
@@ -278,9 +304,9 @@ static void open_container(struct ld_transducer *transducer, struct ld_translati
         struct ld_slot alone = {slot->depth, LD_JSON_END, .node = slot->node};
         struct ld_translation inside = reading;
         inside.thread.continuation = slot->continuation;
-        inside.thread.json = ld_slot_state(json, LD_PHASE_VALUE, alone);
+        place(transducer, &inside.thread, ld_slot_state(json, LD_PHASE_VALUE, alone));
         if (emit(transducer, &inside, (struct ld_bytes){&bracket, 1})) {
-            keep(transducer, inside);
+            ld_transducer_keep(transducer, inside);
         }
     }
 }
@@ -374,7 +400,7 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
     struct ld_json_style style = language->json_style;
     *transducer = (struct ld_transducer){
         .style = ld_style_of(style.arguments),
-        .json = (struct ld_json_machine *)ld_narrowed_json_new(language, meter),
+        .json = ld_narrowed_json_new(language, meter),
         .most_whitespace = style.compact ? 0 : LD_MOST_GAP,
     };
     if (style.most_whitespace > 0 && style.most_whitespace < transducer->most_whitespace) {

@@ -13,9 +13,10 @@
 struct ld_style_thread {
     const struct ld_instruction *at; /* NULL once the root rule has returned */
     ld_state json;
-    uint32_t stack; /* the link that its rule returns to, or 0 */
-    uint32_t key;   /* the link with the last byte of its rule's key, if the style repeats keys */
-    uint32_t count; /* of the bytes that the instruction has read, where that matters */
+    ld_state unique; /* where items are compared, the state that holds `json`; or else LD_DEAD */
+    uint32_t stack;  /* the link that its rule returns to, or 0 */
+    uint32_t key;    /* the link with the last byte of its rule's key, if the style repeats keys */
+    uint32_t count;  /* of the bytes that the instruction has read, where that matters */
     ld_continuation
         continuation; /* a container is copied as a document of its own, and this comes after it */
 };
@@ -50,6 +51,8 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
                         struct ld_meter *meter);
 void ld_transducer_free(struct ld_transducer *transducer);
 
+/* Adds a reading as it is. */
+void ld_transducer_keep(struct ld_transducer *transducer, struct ld_translation reading);
 /* Add the readings before any text, those that one leads to without more text, and those after one
  * more byte. */
 void ld_transducer_start(struct ld_transducer *transducer);
@@ -61,6 +64,8 @@ void ld_transducer_read(struct ld_transducer *transducer, struct ld_translation 
 void ld_transducer_next_bytes(struct ld_transducer *transducer,
                               const struct ld_style_thread *thread, struct ld_byte_set *bytes);
 
+/* How a byte is spelt in a JSON string. */
+struct ld_bytes ld_escape_for_json(uint8_t byte, char room[8]);
 /* What LD_OP_STRING or LD_OP_KEY writes for a byte; nothing, if it does not read it. */
 struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
                                       uint8_t byte, char room[8]);

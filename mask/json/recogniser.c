@@ -120,11 +120,11 @@ static const struct ld_recogniser_type type = {
     .free = free_machine,
 };
 
-static bool prepare(struct ld_json_machine *machine, struct ld_bytes text, bool compares_items) {
+static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
     struct ld_meter *meter = ld_json_meter(machine);
     machine->pool = ld_pool_new(meter);
     struct ld_schema_options options = {.closes_objects = machine->style.closed,
-                                        .compares_items = compares_items};
+                                        .compares_items = true};
     const struct ld_schema *schema =
         machine->pool == NULL
             ? NULL
@@ -142,8 +142,8 @@ static bool prepare(struct ld_json_machine *machine, struct ld_bytes text, bool 
     return ld_meter_ok(meter);
 }
 
-static struct ld_json_machine *create(struct ld_bytes schema, struct ld_json_style style,
-                                      bool compares_items, struct ld_meter *meter) {
+struct ld_json_machine *ld_json_machine_new(struct ld_bytes schema, struct ld_json_style style,
+                                            struct ld_meter *meter) {
     struct ld_json_machine *machine = calloc(1, sizeof *machine);
     if (machine == NULL) {
         ld_meter_allocated(meter, false);
@@ -151,21 +151,16 @@ static struct ld_json_machine *create(struct ld_bytes schema, struct ld_json_sty
     }
     machine->recogniser = (struct ld_recogniser){.type = &type, .meter = meter};
     machine->style = style;
-    if (!prepare(machine, schema, compares_items)) {
+    if (!prepare(machine, schema)) {
         free_machine(&machine->recogniser);
         return NULL;
     }
     return machine;
 }
 
-struct ld_json_machine *ld_json_machine_new(struct ld_bytes schema, struct ld_json_style style,
-                                            struct ld_meter *meter) {
-    return create(schema, style, false, meter);
-}
-
 struct ld_recogniser *ld_json_recogniser_new(struct ld_bytes schema, struct ld_json_style style,
                                              struct ld_meter *meter) {
-    struct ld_json_machine *machine = create(schema, style, true, meter);
+    struct ld_json_machine *machine = ld_json_machine_new(schema, style, meter);
     if (machine == NULL) {
         return NULL;
     }

@@ -13,6 +13,7 @@ bool ld_json_is_in_string(struct ld_recogniser *recogniser, ld_state state);
 
 struct ld_json_machine;
 
-/* The same, for a caller that looks inside its states. It refuses what mask/json/unique is for. */
+/* The same, for a caller that looks inside its states. If the machine `compares_items`, the caller
+ * must run mask/json/unique beside it. */
 struct ld_json_machine *ld_json_machine_new(struct ld_bytes schema, struct ld_json_style style,
                                             struct ld_meter *meter);

@@ -100,6 +100,10 @@ static void search(struct ld_json_machine *machine, ld_state start) {
     free(path.items);
 }
 
+ld_state ld_unique_start(struct ld_json_machine *machine, ld_state json) {
+    return state_of(machine, (struct ld_json_place){.json = json}, false);
+}
+
 ld_state ld_unique_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
     ld_state next = advance(machine, state, byte);
     if (prospect_of(machine, next) == LD_PROSPECT_TIED) {
@@ -150,8 +154,7 @@ static const struct ld_recogniser_type type = {
 
 struct ld_recogniser *ld_unique_recogniser_new(struct ld_json_machine *machine) {
     struct ld_meter *meter = ld_json_meter(machine);
-    ld_state start =
-        state_of(machine, (struct ld_json_place){.json = machine->recogniser.start}, false);
+    ld_state start = ld_unique_start(machine, machine->recogniser.start);
     struct ld_unique_recogniser *unique = start == LD_DEAD ? NULL : malloc(sizeof *unique);
     if (unique == NULL) {
         ld_meter_allocated(meter, false);

@@ -35,4 +35,6 @@ static inline struct ld_unique_state *ld_unique_at(const struct ld_json_machine 
 /* Takes over the machine, and frees it on failure. */
 struct ld_recogniser *ld_unique_recogniser_new(struct ld_json_machine *machine);
 
+/* The state for one of the machine's that is outside all compared arrays. */
+ld_state ld_unique_start(struct ld_json_machine *machine, ld_state json);
 ld_state ld_unique_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);

@@ -161,6 +161,44 @@ static void the_schema_decides_what_bare_text_means(void **state) {
     }
 }
 
+/* A list of two points, in a style that writes it as JSON and in each that does not. */
+static const char *const point_lists[] = {
+    [LD_ARGUMENTS_JSON] = "{\"p\":[{\"x\":\"ab\"},{\"x\":\"%s\"}]}",
+    [LD_ARGUMENTS_QWEN_XML] = "<parameter=p>\n[{\"x\":\"ab\"},{\"x\":\"%s\"}]\n</parameter>",
+    [LD_ARGUMENTS_COHERE_XML] =
+        "<cofl:value name=\"p\" type=\"list\"><cofl:value type=\"dict\">"
+        "<cofl:value name=\"x\" type=\"raw\">ab</cofl:value></cofl:value><cofl:value type=\"dict\">"
+        "<cofl:value name=\"x\" type=\"raw\">%s</cofl:value></cofl:value></cofl:value>",
+    [LD_ARGUMENTS_MINIMAX_M3_XML] = M3 "<p>" M3 "<item>" M3 "<x>ab" M3 "</x>" M3 "</item>" M3
+                                       "<item>" M3 "<x>%s" M3 "</x>" M3 "</item>" M3 "</p>",
+    [LD_ARGUMENTS_GEMMA] = "{p:[{x:<|\"|>ab<|\"|>},{x:<|\"|>%s<|\"|>}]}",
+};
+
+static void objects_that_must_be_unique_do_not_repeat(void **state) {
+    (void)state;
+    struct json_text schema = json_text(
+        "{'properties':{'p':{'uniqueItems':true,'type':'array','items':{'type':'object',"
+        "'properties':{'x':{'type':'string','maxLength':3}},'additionalProperties':false}}}}");
+    const struct ld_bytes excluded = ld_bytes_of("zz");
+    for (size_t style = 0; style < LD_COUNT_OF(point_lists); style++) {
+        if (point_lists[style] == NULL) {
+            continue;
+        }
+        struct ld_constraint_source source = styled(&schema, style);
+        source.language.strings = &excluded;
+        source.language.string_count = style == LD_ARGUMENTS_JSON;
+        const char *gap = strstr(point_lists[style], "%s");
+        int start = (int)(gap - point_lists[style]);
+        char text[400];
+        snprintf(text, sizeof text, "%.*sab%s", start, point_lists[style], gap + 2);
+        struct fixture fixture = fixture_open(vocabulary_cut_from(text, 31), NULL);
+        assert_false(fixture_matches(&fixture, &source, ld_bytes_of(text)));
+        snprintf(text, sizeof text, "%.*saba%s", start, point_lists[style], gap + 2);
+        assert_exact_along(&fixture, &source, ld_bytes_of(text));
+        fixture_close(&fixture);
+    }
+}
+
 static void keys_come_once_and_may_be_odd(void **state) {
     const char *odd = "{'type':'object','properties':{'a&é <\\'':{'const':1}}}";
     assert_means(*state, odd, LD_ARGUMENTS_COHERE_XML,
@@ -188,6 +226,9 @@ static void walks_meet_no_dead_end_and_give_valid_json(void **state) {
         "{'anyOf':[{'properties':{'a':{'const':[1]}},'required':['a'],'maxProperties':1},"
         "{'properties':{'a':{'type':'array','maxItems':1},'b':{'type':'null'}},'required':['a','b']"
         "}]}",
+        "{'type':'object','properties':{'a':{'type':'array','uniqueItems':true,'minItems':3,"
+        "'items':{'type':'array','maxItems':1,'items':{'enum':['a',1,true]}}}},"
+        "'required':['a'],'maxProperties':1}",
     };
     size_t finished = 0;
     for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
@@ -234,6 +275,7 @@ int main(void) {
         cmocka_unit_test(every_style_gives_the_same_json),
         cmocka_unit_test(tokens_may_cross_markers_and_the_end_of_the_arguments),
         cmocka_unit_test(the_schema_decides_what_bare_text_means),
+        cmocka_unit_test(objects_that_must_be_unique_do_not_repeat),
         cmocka_unit_test(keys_come_once_and_may_be_odd),
         cmocka_unit_test(walks_meet_no_dead_end_and_give_valid_json),
         cmocka_unit_test(excluded_strings_leave_values_and_keys),
