@@ -2,7 +2,9 @@
 #include "mask/calls.h"
 
 #include "base/json.h"
+#include "mask/arguments/input.h"
 #include "mask/arguments/parse.h"
+#include "mask/arguments/transducer.h"
 #include "mask/compiler.h"
 #include "mask/compose/marker.h"
 #include "mask/compose/network.h"
@@ -35,7 +37,8 @@ static const struct ld_element *named_child(const struct ld_network *network,
     return NULL;
 }
 
-/* The schema of the arguments, if the element is a call that the tool's name fits. */
+/* The schema of the arguments or the grammar of their input, if the element is a call that the
+ * tool's name fits. */
 static const struct ld_language *schema_in(const struct ld_network *network,
                                            const struct ld_element *element, struct ld_bytes tool) {
     const struct ld_element *name = named_child(network, element, LD_NAME_OF_TOOL);
@@ -45,7 +48,8 @@ static const struct ld_language *schema_in(const struct ld_network *network,
     }
     const struct ld_element *arguments = named_child(network, element, LD_NAME_OF_ARGUMENTS);
     bool is_schema = arguments != NULL && arguments->kind == LD_NODE_LANGUAGE &&
-                     arguments->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
+                     (arguments->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA ||
+                      arguments->leaf->language.is_input);
     return is_schema ? &arguments->leaf->language : NULL;
 }
 
@@ -53,10 +57,14 @@ static struct ld_bytes cut(const struct ld_arguments_text *arguments, size_t sta
     return (struct ld_bytes){arguments->text.data + start, end > start ? end - start : 0};
 }
 
+static struct ld_bytes narrowest(const struct ld_arguments_text *arguments) {
+    return cut(arguments, arguments->starts[arguments->start_count - 1],
+               arguments->ends[arguments->end_count - 1]);
+}
+
 static bool copy_json(const struct ld_arguments_text *arguments, ld_buffer *json,
                       struct ld_meter *meter) {
-    struct ld_bytes text = cut(arguments, arguments->starts[arguments->start_count - 1],
-                               arguments->ends[arguments->end_count - 1]);
+    struct ld_bytes text = narrowest(arguments);
     struct ld_arena arena = {0};
     struct ld_error cause;
     bool is_json = ld_json_parse(text, &arena, &cause) != NULL || cause.code == LD_LIMIT_EXCEEDED;
@@ -65,11 +73,27 @@ static bool copy_json(const struct ld_arguments_text *arguments, ld_buffer *json
     return is_json && ld_meter_allocated(meter, LD_ARRAY_APPEND(json, text.data, text.size));
 }
 
+bool ld_quote_as_input(struct ld_bytes text, ld_buffer *json) {
+    static const char start[] = "{\"input\":\"";
+    bool ok = LD_ARRAY_APPEND(json, start, sizeof start - 1);
+    for (size_t i = 0; ok && i < text.size; i++) {
+        char room[8];
+        struct ld_bytes spelt = ld_escape_for_json(text.data[i], room);
+        ok = LD_ARRAY_APPEND(json, spelt.data, spelt.size);
+    }
+    return ok && LD_ARRAY_APPEND(json, "\"}", 2);
+}
+
 /* The widest reading is tried first. */
 static bool translate(const struct ld_language *schema, const struct ld_arguments_text *arguments,
                       ld_buffer *json, struct ld_meter *meter) {
     if (schema->json_style.arguments == LD_ARGUMENTS_JSON) {
         return copy_json(arguments, json, meter);
+    }
+    if (schema->is_input) {
+        struct ld_bytes text;
+        return ld_input_text(schema->json_style.arguments, narrowest(arguments), &text) &&
+               ld_meter_allocated(meter, ld_quote_as_input(text, json));
     }
     for (size_t i = 0; i < arguments->start_count; i++) {
         for (size_t j = 0; j < arguments->end_count && ld_meter_ok(meter); j++) {
@@ -117,4 +141,30 @@ bool ld_call_arguments(const struct ld_network *network, struct ld_bytes tool,
         *error = meter.error;
     }
     return ld_meter_ok(&meter);
+}
+
+/* The child of that name among nodes that have not been checked; or NULL. */
+static const struct ld_node *child_named(const struct ld_node *nodes, size_t parent,
+                                         const char *name) {
+    for (size_t i = 0; i < nodes[parent].child_count; i++) {
+        uint32_t index = nodes[parent].children[i];
+        if (index < parent && ld_bytes_is(nodes[index].name, name)) {
+            const struct ld_node *child = &nodes[index];
+            bool wraps = child->kind == LD_NODE_SEQUENCE && child->child_count == 1 &&
+                         child->children[0] < index;
+            return wraps ? &nodes[child->children[0]] : child;
+        }
+    }
+    return NULL;
+}
+
+struct ld_bytes ld_tool_of_node(const struct ld_language *composition, size_t index) {
+    const struct ld_node *nodes = composition->nodes;
+    for (size_t parent = index + 1; parent < composition->node_count; parent++) {
+        const struct ld_node *name = child_named(nodes, parent, LD_NAME_OF_TOOL);
+        if (name != NULL && child_named(nodes, parent, LD_NAME_OF_ARGUMENTS) == &nodes[index]) {
+            return name->text;
+        }
+    }
+    return (struct ld_bytes){0};
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/error.h"
+#include "mask/source.h"
 
 #define LD_NAME_OF_REASONING "reasoning"
 #define LD_NAME_OF_CONTENT "content"
@@ -35,3 +35,9 @@ struct ld_arguments_text {
 bool ld_call_arguments(const struct ld_network *network, struct ld_bytes tool,
                        const struct ld_arguments_text *arguments, ld_buffer *json,
                        struct ld_error *error);
+
+/* Adds {"input": text}, which is how a custom tool gets its text. False when memory runs out. */
+bool ld_quote_as_input(struct ld_bytes text, ld_buffer *json);
+
+/* For a refusal: the name of the tool whose arguments that node is, or else nothing. */
+struct ld_bytes ld_tool_of_node(const struct ld_language *composition, size_t index);

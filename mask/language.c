@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/arguments/input.h"
 #include "mask/arguments/recogniser.h"
 #include "mask/grammar/recogniser.h"
 #include "mask/lark/lark.h"
@@ -43,6 +44,14 @@ static struct ld_recogniser *compile_without(const struct ld_language *language,
     return ld_without_new(language->strings, language->string_count, meter);
 }
 
+static struct ld_recogniser *compile_grammar(const struct ld_language *language,
+                                             const struct ld_index *index, struct ld_meter *meter) {
+    struct ld_recogniser *grammar = ld_grammar_recogniser_new(
+        language->is_lark ? ld_lark_parse : ld_gbnf_parse, language->text, index, meter);
+    return language->is_input ? ld_input_recogniser_new(grammar, language->json_style.arguments)
+                              : grammar;
+}
+
 struct ld_recogniser *ld_language_compile(const struct ld_language *language,
                                           const struct ld_index *index, struct ld_meter *meter) {
     switch (language->kind) {
@@ -55,8 +64,7 @@ struct ld_recogniser *ld_language_compile(const struct ld_language *language,
     case LD_LANGUAGE_REGEX:
         return ld_regex_recogniser_new(language->text, meter);
     case LD_LANGUAGE_GRAMMAR:
-        return ld_grammar_recogniser_new(language->is_lark ? ld_lark_parse : ld_gbnf_parse,
-                                         language->text, index, meter);
+        return compile_grammar(language, index, meter);
     case LD_LANGUAGE_JSON_SCHEMA:
         return ld_arguments_recogniser_new(language, index, meter);
     case LD_LANGUAGE_TAGS:
@@ -97,7 +105,11 @@ struct ld_byte_set ld_language_last_bytes(const struct ld_language *language,
         language->json_style.arguments == LD_ARGUMENTS_JSON) {
         return last_bytes_of_json(recogniser);
     }
-    struct ld_byte_set all;
-    memset(&all, 0xFF, sizeof all);
-    return all;
+    struct ld_byte_set last = {0};
+    if (language->is_input) {
+        ld_bitset_add(last.bits, ld_input_last_byte(language->json_style.arguments));
+    } else {
+        memset(&last, 0xFF, sizeof last);
+    }
+    return last;
 }

@@ -50,6 +50,7 @@ static struct ld_key with_text(struct ld_key key, struct ld_bytes text) {
 static struct ld_key with_leaf(struct ld_key key, const struct ld_language *language) {
     uint8_t settings[] = {(uint8_t)language->kind,
                           language->is_lark,
+                          language->is_input,
                           (uint8_t)language->json_style.key_order,
                           language->json_style.closed,
                           language->json_style.narrow,

@@ -66,6 +66,7 @@ struct ld_language {
     const struct ld_bytes *strings; /* for a schema, what its strings and keys may not hold */
     size_t string_count;
     bool is_lark;     /* a grammar is written in Lark, instead of GBNF */
+    bool is_input;    /* a grammar's text is the argument "input", in the style of `json_style` */
     bool is_xgrammar; /* a schema has the meaning that XGrammar gives it */
     struct ld_json_style json_style;
     struct ld_tags tags;

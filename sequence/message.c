@@ -2,8 +2,6 @@
  * in the message it belongs. */
 #include "sequence/message.h"
 
-#include <stdio.h>
-
 #include "mask/calls.h"
 
 struct gathering {
@@ -91,21 +89,6 @@ static bool spell_arguments(struct gathering *work, ld_buffer *text,
     return ok;
 }
 
-/* Free text is passed as a custom tool's input is. */
-static bool quote_as_input(struct ld_bytes text, ld_buffer *json) {
-    static const char start[] = "{\"input\":\"";
-    bool ok = LD_ARRAY_APPEND(json, start, sizeof start - 1);
-    for (size_t i = 0; ok && i < text.size; i++) {
-        char escape[8];
-        uint8_t byte = text.data[i];
-        ok = byte < ' ' || byte == '"' || byte == '\\'
-                 ? LD_ARRAY_APPEND(json, escape,
-                                   (size_t)snprintf(escape, sizeof escape, "\\u%04x", byte))
-                 : LD_ARRAY_PUSH(json, byte);
-    }
-    return ok && LD_ARRAY_APPEND(json, "\"}", 2);
-}
-
 static bool end_call(struct gathering *work, struct ld_error *error) {
     if (!LD_ARRAY_PUSH(&work->message->calls, (struct ld_tool_call){.name = work->name})) {
         return ld_out_of_memory(error);
@@ -123,9 +106,9 @@ static bool end_call(struct gathering *work, struct ld_error *error) {
         (spell_arguments(work, &text, &spelt) || ld_out_of_memory(error)) &&
         ld_call_arguments(work->network, bytes_in(call->name), &spelt, &call->arguments, error);
     free(text.items);
-    return ok &&
-           (call->arguments.count > 0 ||
-            quote_as_input(bytes_in(work->arguments), &call->arguments) || ld_out_of_memory(error));
+    return ok && (call->arguments.count > 0 ||
+                  ld_quote_as_input(bytes_in(work->arguments), &call->arguments) ||
+                  ld_out_of_memory(error));
 }
 
 /* `offset` is where the span starts in the output's bytes. */

@@ -1,3 +1,4 @@
+#include "mask/calls.h"
 #include "mask/compose/forms.h"
 #include "mask/compose/network.h"
 #include "mask/structural/structural.h"
@@ -47,6 +48,18 @@ static uint32_t add_member(struct ld_composer *composer, struct ld_node node,
     return ld_compose(composer, node);
 }
 
+static void place_error(const struct ld_language *composition, size_t index,
+                        struct ld_error *error) {
+    struct ld_bytes tool = ld_tool_of_node(composition, index);
+    struct ld_bytes name = composition->nodes[index].name;
+    if (tool.size > 0) {
+        ld_error_prefix(error, "the tool %s", ld_quote(tool).text);
+    } else {
+        ld_error_prefix(error, "node %zu%s%s", index, name.size > 0 ? ", " : "",
+                        name.size > 0 ? ld_quote(name).text : "");
+    }
+}
+
 static uint32_t add_composition(struct ld_composer *composer, const struct ld_language *language) {
     if (language->node_count == 0) {
         return LD_METER_FAIL(composer->meter, LD_INVALID_ARGUMENT,
@@ -54,12 +67,9 @@ static uint32_t add_composition(struct ld_composer *composer, const struct ld_la
     }
     uint32_t *numbers = ld_composer_allocate(composer, language->node_count, sizeof *numbers);
     for (size_t i = 0; numbers != NULL && i < language->node_count; i++) {
-        const struct ld_node *node = &language->nodes[i];
-        numbers[i] = add_member(composer, *node, numbers, i);
+        numbers[i] = add_member(composer, language->nodes[i], numbers, i);
         if (!ld_meter_ok(composer->meter)) {
-            ld_error_prefix(&composer->meter->error, "node %zu%s%s", i,
-                            node->name.size > 0 ? ", " : "",
-                            node->name.size > 0 ? ld_quote(node->name).text : "");
+            place_error(language, i, &composer->meter->error);
             return 0;
         }
     }

@@ -31,9 +31,13 @@ static bool decode_text(enum ld_language_kind kind, ProtobufCBinaryData text,
     return true;
 }
 
-static bool decode_grammar(const Logitd__V1__Grammar *grammar, struct ld_language *language) {
+static bool decode_grammar(const Logitd__V1__Grammar *grammar, struct ld_language *language,
+                           struct ld_error *error) {
+    struct ld_bytes style = ld_bytes_of(grammar->style);
+    language->is_input = style.size > 0;
     language->is_lark = grammar->syntax == LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_LARK;
-    return decode_text(LD_LANGUAGE_GRAMMAR, grammar->text, language);
+    return decode_text(LD_LANGUAGE_GRAMMAR, grammar->text, language) &&
+           (style.size == 0 || ld_style_named(style, &language->json_style.arguments, error));
 }
 
 static bool decode_schema(const Logitd__V1__JsonSchema *schema, struct ld_language *language,
@@ -62,7 +66,7 @@ static bool decode_tag(const Logitd__V1__Tag *tag, struct ld_tag *decoded, struc
     case LOGITD__V1__TAG__CONTENT_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, tag->regex->pattern, &decoded->content);
     case LOGITD__V1__TAG__CONTENT_GRAMMAR:
-        return decode_grammar(tag->grammar, &decoded->content);
+        return decode_grammar(tag->grammar, &decoded->content, error);
     case LOGITD__V1__TAG__CONTENT_JSON_SCHEMA:
         return decode_schema(tag->json_schema, &decoded->content, error);
     case LOGITD__V1__TAG__CONTENT_NODE:
@@ -121,7 +125,7 @@ static bool decode_node_language(const Logitd__V1__Node *node, struct ld_languag
     case LOGITD__V1__NODE__KIND_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, node->regex->pattern, language);
     case LOGITD__V1__NODE__KIND_GRAMMAR:
-        return decode_grammar(node->grammar, language);
+        return decode_grammar(node->grammar, language, error);
     case LOGITD__V1__NODE__KIND_JSON_SCHEMA:
         return decode_schema(node->json_schema, language, error);
     case LOGITD__V1__NODE__KIND_STRUCTURAL_TAG:
@@ -220,7 +224,7 @@ static bool decode_language(const Logitd__V1__Constraint *constraint, struct ld_
     case LOGITD__V1__CONSTRAINT__KIND_REGEX:
         return decode_text(LD_LANGUAGE_REGEX, constraint->regex->pattern, language);
     case LOGITD__V1__CONSTRAINT__KIND_GRAMMAR:
-        return decode_grammar(constraint->grammar, language);
+        return decode_grammar(constraint->grammar, language, error);
     case LOGITD__V1__CONSTRAINT__KIND_JSON_SCHEMA:
         return decode_schema(constraint->json_schema, language, error);
     case LOGITD__V1__CONSTRAINT__KIND_STRUCTURAL_TAG:

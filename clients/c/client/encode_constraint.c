@@ -27,6 +27,9 @@ static bool encode_grammar(const struct ld_language *language, Logitd__V1__Gramm
         (*grammar)->syntax = language->is_lark
                                  ? LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_LARK
                                  : LOGITD__V1__GRAMMAR_SYNTAX__GRAMMAR_SYNTAX_UNSPECIFIED;
+        if (language->is_input) {
+            (*grammar)->style = (char *)ld_style_of(language->json_style.arguments)->name;
+        }
     }
     return *grammar != NULL;
 }
@@ -58,6 +61,11 @@ static bool encode_schema(const struct ld_language *language, Logitd__V1__JsonSc
 static bool encode_tag(const struct ld_tag *given, Logitd__V1__Tag *tag, struct ld_arena *arena) {
     tag->begin = encode_bytes(given->begin);
     tag->end = encode_bytes(given->end);
+    if (given->has_node) {
+        tag->content_case = LOGITD__V1__TAG__CONTENT_NODE;
+        tag->node = given->node;
+        return true;
+    }
     switch (given->content.kind) {
     case LD_LANGUAGE_CHOICE:
         tag->content_case = LOGITD__V1__TAG__CONTENT_CHOICE;

@@ -109,19 +109,25 @@ class Regex(Constraint):
 
 
 class Grammar(Constraint):
-    """Text that the `root` rule of a GBNF or EBNF grammar derives."""
+    """Text that the `root` rule of a GBNF or EBNF grammar derives. `style` is as for `Lark`."""
 
-    def __init__(self, text: str | bytes) -> None:
-        super().__init__(grammar={"text": checks.text("text", text)})
+    def __init__(self, text: str | bytes, *, style: str | None = None) -> None:
+        super().__init__(grammar=_grammar_fields(text, style))
 
 
 class Lark(Constraint):
-    """Text that the `start` rule of a Lark grammar derives, as llguidance reads one."""
+    """Text that the `start` rule of a Lark grammar derives, as llguidance reads one.
 
-    def __init__(self, text: str | bytes) -> None:
-        super().__init__(
-            grammar={"text": checks.text("text", text), "syntax": "GRAMMAR_SYNTAX_LARK"}
-        )
+    With a `style`, "json" or "qwen_xml", the text stands as a call's one argument, "input".
+    """
+
+    def __init__(self, text: str | bytes, *, style: str | None = None) -> None:
+        super().__init__(grammar={**_grammar_fields(text, style), "syntax": "GRAMMAR_SYNTAX_LARK"})
+
+
+def _grammar_fields(text: str | bytes, style: str | None) -> dict[str, Any]:
+    name = None if style is None else checks.instance("style", style, str, "a str")
+    return {"text": checks.text("text", text), "style": name}
 
 
 class JsonSchema(Constraint):
