@@ -6,6 +6,11 @@
 #include "library/options.h"
 #include "mask/arguments/styles.h"
 
+enum {
+    /* Of constraints within constraints. It bounds the recursion here. */
+    MOST_DEPTH = 64
+};
+
 static bool is_set(logitd_text text) {
     return text.data != NULL || text.size > 0;
 }
@@ -74,8 +79,9 @@ static bool check_settings(const logitd_constraint *constraint, enum ld_language
             error, LD_INVALID_ARGUMENT,
             "the constraint has both schema_key_order and any_key_order; give one of them");
     }
-    if (kind != LD_LANGUAGE_JSON_SCHEMA && is_set(constraint->style)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT, "style needs a json_schema");
+    if (kind != LD_LANGUAGE_JSON_SCHEMA && kind != LD_LANGUAGE_GRAMMAR &&
+        is_set(constraint->style)) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT, "style needs a json_schema or a grammar");
     }
     bool sets_tags =
         constraint->at_least_one || constraint->stop_after_first || constraint->triggers.count > 0;
@@ -105,9 +111,10 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
         return ld_take_text(constraint->regex, "regex", &language->text, error);
     case LD_LANGUAGE_GRAMMAR:
         language->is_lark = is_set(constraint->lark);
-        return language->is_lark
-                   ? ld_take_text(constraint->lark, "lark", &language->text, error)
-                   : ld_take_text(constraint->grammar, "grammar", &language->text, error);
+        language->is_input = constraint->style.size > 0;
+        return ld_take_text(language->is_lark ? constraint->lark : constraint->grammar,
+                            language->is_lark ? "lark" : "grammar", &language->text, error) &&
+               take_style(constraint->style, &language->json_style.arguments, error);
     case LD_LANGUAGE_STRUCTURAL_TAG:
         return ld_take_text(constraint->structural_tag, "structural_tag", &language->text, error);
     case LD_LANGUAGE_JSON_SCHEMA:
@@ -124,26 +131,71 @@ static bool take_language(const logitd_constraint *constraint, struct ld_languag
     }
 }
 
-static bool take_content(const logitd_constraint *given, struct ld_language *language,
-                         struct ld_arena *arena, struct ld_error *error) {
-    logitd_constraint content = logitd_constraint_default();
-    if (given == NULL) {
-        language->kind = LD_LANGUAGE_ANY;
-        return true;
-    }
-    if (!ld_take_struct(given, &content, "logitd_constraint", error)) {
-        return false;
-    }
-    if (has_tags(&content) || is_set(content.structural_tag) || has_nodes(&content) ||
-        has_reasoning(&content)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "a tag's content cannot have tags or reasoning, nor nodes");
-    }
-    return take_language(&content, language, arena, error);
+/* Constraints that hold others become one list of nodes. It stays empty for one that holds only
+ * tags of the plain kinds. */
+struct flattening {
+    struct ld_arena *arena;
+    struct ld_error *error;
+    LD_ARRAY(struct ld_node) nodes;
+    unsigned depth;
+};
+
+/* What the constraint matches is then the last node. */
+static bool add_constraint(struct flattening *work, const logitd_constraint *constraint);
+
+static uint32_t last_node(const struct flattening *work) {
+    return (uint32_t)work->nodes.count - 1;
 }
 
-static bool take_tags(const logitd_constraint *constraint, struct ld_tags *taken,
-                      struct ld_arena *arena, struct ld_error *error) {
+/* The places on the way to too deep a constraint would leave no room for the cause. */
+static bool fail_in(const struct flattening *work, const char *before, size_t index,
+                    const char *after) {
+    if (work->depth <= MOST_DEPTH) {
+        ld_error_prefix(work->error, "%s%zu%s", before, index, after);
+    }
+    return false;
+}
+
+static bool add_node(struct flattening *work, struct ld_node node) {
+    return ld_check_node_count(work->nodes.count + 1, work->error) &&
+           (LD_ARRAY_PUSH(&work->nodes, node) || ld_out_of_memory(work->error));
+}
+
+static bool adopt_last_node(struct flattening *work, struct ld_node *parent) {
+    uint32_t *child = LD_ARENA_NEW(work->arena, uint32_t, 1);
+    if (child == NULL) {
+        return ld_out_of_memory(work->error);
+    }
+    *child = last_node(work);
+    parent->children = child;
+    parent->child_count = 1;
+    return true;
+}
+
+static bool take_content(struct flattening *work, const logitd_constraint *given,
+                         struct ld_tag *tag) {
+    logitd_constraint content = logitd_constraint_default();
+    if (given == NULL) {
+        tag->content.kind = LD_LANGUAGE_ANY;
+        return true;
+    }
+    if (!ld_take_struct(given, &content, "logitd_constraint", work->error)) {
+        return false;
+    }
+    tag->has_node = has_tags(&content) || is_set(content.structural_tag) || has_nodes(&content) ||
+                    has_reasoning(&content);
+    if (!tag->has_node) {
+        return take_language(&content, &tag->content, work->arena, work->error);
+    }
+    bool is_added = add_constraint(work, &content);
+    tag->node = last_node(work);
+    return is_added;
+}
+
+static bool take_tags(struct flattening *work, const logitd_constraint *constraint,
+                      struct ld_tags *taken) {
+    struct ld_arena *arena = work->arena;
+    struct ld_error *error = work->error;
     if (!ld_check_list(constraint->tags, constraint->tag_count, "tags", error)) {
         return false;
     }
@@ -155,9 +207,8 @@ static bool take_tags(const logitd_constraint *constraint, struct ld_tags *taken
         const logitd_tag *tag = &constraint->tags[i];
         if (!ld_take_text(tag->begin, "begin", &tags[i].begin, error) ||
             !ld_take_text(tag->end, "end", &tags[i].end, error) ||
-            !take_content(tag->content, &tags[i].content, arena, error)) {
-            ld_error_prefix(error, "tags[%zu]", i);
-            return false;
+            !take_content(work, tag->content, &tags[i])) {
+            return fail_in(work, "tags[", i, "]");
         }
     }
     *taken = (struct ld_tags){.tags = tags,
@@ -188,30 +239,35 @@ static bool take_reasoning(const logitd_constraint *constraint, struct ld_reason
 }
 
 /* All but the nodes. */
-static bool take_flat(const logitd_constraint *constraint, struct ld_language *language,
-                      struct ld_reasoning *reasoning, struct ld_arena *arena,
-                      struct ld_error *error) {
-    return take_language(constraint, language, arena, error) &&
-           (!has_tags(constraint) || take_tags(constraint, &language->tags, arena, error)) &&
-           (!has_reasoning(constraint) || take_reasoning(constraint, reasoning, error));
+static bool take_flat(struct flattening *work, const logitd_constraint *constraint,
+                      struct ld_constraint_source *taken) {
+    return take_language(constraint, &taken->language, work->arena, work->error) &&
+           (!has_tags(constraint) || take_tags(work, constraint, &taken->language.tags)) &&
+           (!has_reasoning(constraint) ||
+            take_reasoning(constraint, &taken->reasoning, work->error));
 }
 
-static bool take_node_constraint(const logitd_constraint *given, struct ld_node *taken,
-                                 struct ld_arena *arena, struct ld_error *error) {
+static bool take_node_constraint(struct flattening *work, const logitd_constraint *given,
+                                 struct ld_node *taken) {
     logitd_constraint constraint = logitd_constraint_default();
-    if (!ld_check_given(given, "its constraint", error) ||
-        !ld_take_struct(given, &constraint, "logitd_constraint", error) ||
-        !take_flat(&constraint, &taken->language, &taken->reasoning, arena, error)) {
+    enum ld_language_kind kind;
+    if (!ld_check_given(given, "its constraint", work->error) ||
+        !ld_take_struct(given, &constraint, "logitd_constraint", work->error) ||
+        !find_kind(&constraint, &kind, work->error)) {
         return false;
     }
-    if (has_nodes(&constraint)) {
-        return LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "its constraint has nodes; put them in this list");
+    if (has_nodes(&constraint) || (has_reasoning(&constraint) && kind != LD_LANGUAGE_ANY)) {
+        taken->kind = LD_NODE_SEQUENCE;
+        return (taken->child_count == 0 ||
+                LD_FAIL(work->error, LD_INVALID_ARGUMENT, "it has no use for children")) &&
+               add_constraint(work, &constraint) && adopt_last_node(work, taken);
     }
+    struct ld_constraint_source source = {0};
+    bool is_taken = take_flat(work, &constraint, &source);
     taken->kind = has_reasoning(&constraint) ? LD_NODE_REASONING : LD_NODE_LANGUAGE;
-    return !has_reasoning(&constraint) || taken->language.kind == LD_LANGUAGE_ANY ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "its constraint has reasoning and an answer; make the answer its child");
+    taken->language = source.language;
+    taken->reasoning = source.reasoning;
+    return is_taken;
 }
 
 static bool check_node_fields(const logitd_node *node, struct ld_error *error) {
@@ -248,14 +304,14 @@ static bool check_node_fields(const logitd_node *node, struct ld_error *error) {
     return true;
 }
 
-static bool take_node(const logitd_node *node, struct ld_node *taken, struct ld_arena *arena,
-                      struct ld_error *error) {
+static bool take_node(struct flattening *work, const logitd_node *node, struct ld_node *taken) {
     static const enum ld_node_kind kinds[] = {
         [LOGITD_NODE_LITERAL] = LD_NODE_LITERAL,   [LOGITD_NODE_TOKENS] = LD_NODE_TOKENS,
         [LOGITD_NODE_TEXT] = LD_NODE_TEXT,         [LOGITD_NODE_SEQUENCE] = LD_NODE_SEQUENCE,
         [LOGITD_NODE_ONE_OF] = LD_NODE_ONE_OF,     [LOGITD_NODE_REPEAT] = LD_NODE_REPEAT,
         [LOGITD_NODE_DISPATCH] = LD_NODE_DISPATCH,
     };
+    struct ld_error *error = work->error;
     struct ld_token_list tokens;
     if (!check_node_fields(node, error) ||
         !ld_take_tokens(node->tokens, "tokens", &tokens, error) ||
@@ -282,36 +338,97 @@ static bool take_node(const logitd_node *node, struct ld_node *taken, struct ld_
     };
     return ld_take_text(node->text, "text", &taken->text, error) &&
            ld_take_text(node->name, "name", &taken->name, error) &&
-           ld_take_texts(node->strings, "strings", &taken->strings, arena, error) &&
+           ld_take_texts(node->strings, "strings", &taken->strings, work->arena, error) &&
            (node->kind != LOGITD_NODE_CONSTRAINT ||
-            take_node_constraint(node->constraint, taken, arena, error));
+            take_node_constraint(work, node->constraint, taken));
 }
 
-static bool take_nodes(const logitd_constraint *constraint, struct ld_language *language,
-                       struct ld_arena *arena, struct ld_error *error) {
-    if (!ld_check_list(constraint->nodes, constraint->node_count, "nodes", error) ||
-        !ld_check_node_count(constraint->node_count, error)) {
+/* `numbers` says where each of the `count` nodes before it has gone in the whole list. */
+static bool add_given_node(struct flattening *work, const logitd_node *node,
+                           const uint32_t *numbers, size_t count) {
+    struct ld_node taken;
+    if (!take_node(work, node, &taken)) {
         return false;
     }
-    struct ld_node *nodes = LD_ARENA_NEW(arena, struct ld_node, constraint->node_count);
-    if (nodes == NULL) {
-        return ld_out_of_memory(error);
+    uint32_t *children = LD_ARENA_NEW(work->arena, uint32_t, node->child_count);
+    if (children == NULL) {
+        return ld_out_of_memory(work->error);
+    }
+    for (size_t i = 0; i < node->child_count; i++) {
+        if (node->children[i] >= count) {
+            return LD_FAIL(work->error, LD_INVALID_ARGUMENT,
+                           "its child, node %u, does not come before it", node->children[i]);
+        }
+        children[i] = numbers[node->children[i]];
+    }
+    taken.children = node->child_count > 0 ? children : taken.children;
+    return add_node(work, taken);
+}
+
+static bool add_given_nodes(struct flattening *work, const logitd_constraint *constraint) {
+    if (!ld_check_list(constraint->nodes, constraint->node_count, "nodes", work->error) ||
+        !ld_check_node_count(constraint->node_count, work->error)) {
+        return false;
+    }
+    uint32_t *numbers = LD_ARENA_NEW(work->arena, uint32_t, constraint->node_count);
+    if (numbers == NULL) {
+        return ld_out_of_memory(work->error);
     }
     for (size_t i = 0; i < constraint->node_count; i++) {
-        if (!take_node(&constraint->nodes[i], &nodes[i], arena, error)) {
-            ld_error_prefix(error, "node %zu", i);
-            return false;
+        if (!add_given_node(work, &constraint->nodes[i], numbers, i)) {
+            return fail_in(work, "node ", i, "");
         }
+        numbers[i] = last_node(work);
     }
-    language->nodes = nodes;
-    language->node_count = constraint->node_count;
+    return constraint->node_count > 0 ||
+           LD_FAIL(work->error, LD_INVALID_ARGUMENT, "a composition needs at least one node");
+}
+
+/* Adds what follows any reasoning, of which `language` is what take_flat has made. */
+static bool add_answer(struct flattening *work, const logitd_constraint *constraint,
+                       const struct ld_language *language) {
+    return has_nodes(constraint)
+               ? add_given_nodes(work, constraint)
+               : add_node(work, (struct ld_node){LD_NODE_LANGUAGE, .language = *language});
+}
+
+static bool add_constraint(struct flattening *work, const logitd_constraint *constraint) {
+    if (++work->depth > MOST_DEPTH) {
+        return LD_FAIL(work->error, LD_LIMIT_EXCEEDED, "constraints are nested more than %d deep",
+                       MOST_DEPTH);
+    }
+    struct ld_constraint_source source = {0};
+    if (!take_flat(work, constraint, &source) || !add_answer(work, constraint, &source.language)) {
+        return false;
+    }
+    work->depth--;
+    struct ld_node thought = {LD_NODE_REASONING, .reasoning = source.reasoning};
+    return !has_reasoning(constraint) ||
+           (adopt_last_node(work, &thought) && add_node(work, thought));
+}
+
+static bool keep_nodes(const struct flattening *work, struct ld_language *language) {
+    struct ld_node *nodes = LD_ARENA_NEW(work->arena, struct ld_node, work->nodes.count);
+    if (nodes == NULL) {
+        return ld_out_of_memory(work->error);
+    }
+    *language = (struct ld_language){
+        LD_LANGUAGE_COMPOSITION,
+        .nodes = memcpy(nodes, work->nodes.items, work->nodes.count * sizeof *nodes),
+        .node_count = work->nodes.count};
     return true;
 }
 
 bool ld_take_constraint(const logitd_constraint *given, struct ld_constraint_source *taken,
                         struct ld_arena *arena, struct ld_error *error) {
     logitd_constraint constraint = logitd_constraint_default();
-    return ld_take_struct(given, &constraint, "logitd_constraint", error) &&
-           take_flat(&constraint, &taken->language, &taken->reasoning, arena, error) &&
-           (!has_nodes(&constraint) || take_nodes(&constraint, &taken->language, arena, error));
+    struct flattening work = {arena, .error = error};
+    bool is_taken = ld_take_struct(given, &constraint, "logitd_constraint", error) &&
+                    take_flat(&work, &constraint, taken);
+    if (is_taken && (has_nodes(&constraint) || work.nodes.count > 0)) {
+        is_taken =
+            add_answer(&work, &constraint, &taken->language) && keep_nodes(&work, &taken->language);
+    }
+    free(work.nodes.items);
+    return is_taken;
 }

@@ -7,14 +7,13 @@
 /* One kind of span in free text, such as a tool call. */
 typedef struct logitd_tag {
     logitd_text begin;
-    const struct logitd_constraint *content; /* without tags or reasoning; NULL for free text */
+    const struct logitd_constraint *content; /* any constraint; NULL for free text */
     logitd_text end;
 } logitd_tag;
 
 /* A marker is text in which the piece of a special token stands for that token. */
 typedef enum logitd_node_kind {
-    /* `constraint`, which has no nodes. If it is reasoning alone, the answer is its child, if any.
-     */
+    /* `constraint`. If it is reasoning alone, the answer is its child, if any. */
     LOGITD_NODE_CONSTRAINT = 1,
     LOGITD_NODE_LITERAL, /* the marker `text` */
     /* One token of `tokens`, or with a piece among `strings`. With `complement`, any other. */
@@ -74,7 +73,9 @@ typedef struct logitd_constraint {
     logitd_text reasoning_end;
     int64_t reasoning_budget; /* output tokens after which the end is forced, or -1 */
 
-    logitd_text style; /* with json_schema: a model's style of arguments, such as "qwen_xml" */
+    /* With json_schema, a model's style of arguments, such as "qwen_xml". With a grammar, that or
+     * "json" makes its text a call's one argument, "input". */
+    logitd_text style;
 
     bool reasoning_optional; /* the answer may come without a thought */
 
