@@ -10,6 +10,7 @@ import pytest
 
 import logitd
 from decoding import END, every_byte, refused, spell
+from fleet import Fleet
 from logitd import Message, Reasoning, ToolCall, Tools, from_structural_tag
 from structural_tags import ANY, DIGITS, TOOLS, of, sequence, tag, text, token
 
@@ -86,6 +87,17 @@ def message_of(client, constraint, output, **options):
             Message("", "", [NOW]),
         ),
         ("harmony", "<|channel|>final<|message|>Hi.<|return|>", Message("", "Hi.", [])),
+        (
+            "harmony",
+            "<|channel|>commentary<|message|>So. <|end|><|start|>assistant"
+            "<|channel|>final<|message|>Hi.<|return|>",
+            Message("", "So. Hi.", []),
+        ),
+        (
+            "harmony",
+            "<|channel|>analysis to=functions.time/now code<|message|>{}<|call|>",
+            Message("", "", [NOW]),
+        ),
     ],
 )
 def test_each_family_gives_its_message(client, format, output, expected):
@@ -155,6 +167,67 @@ def test_a_custom_tool_takes_its_text_as_input(client):
     assert not message_of(client, constraint, hermes(ToolCall("dial", '{"input":"112!"}')))
 
 
+def custom(name, definition, syntax="lark"):
+    form = {"type": "grammar", "syntax": syntax, "definition": definition}
+    return {"type": "custom", "name": name, "format": form}
+
+
+PATCH = custom("patch", 'start: "@@\\n" line+ | /[0-9]*/\nline: /[+-].*/ "\\n"')
+INPUT_CALLS = {
+    "hermes": lambda text: hermes(ToolCall("patch", json.dumps({"input": text}))),
+    "llama3": lambda text: json.dumps({"name": "patch", "parameters": {"input": text}}),
+    "qwen3_coder": lambda text: (
+        f"<tool_call>\n<function=patch>\n<parameter=input>\n{text}\n</parameter>\n"
+        "</function>\n</tool_call>"
+    ),
+    "harmony": lambda text: (
+        f"<|channel|>commentary to=functions.patch<|message|>{json.dumps({'input': text})}<|call|>"
+    ),
+}
+
+
+@pytest.mark.parametrize("format", INPUT_CALLS)
+def test_a_custom_tool_keeps_to_its_lark_grammar(client, format):
+    constraint, write = Tools([WEATHER, PATCH], format), INPUT_CALLS[format]
+    for given in ['@@\n-say("é")\n+\tsay("😊\\n")\n', "12", ""]:
+        (call,) = message_of(client, constraint, write(given)).tool_calls
+        assert (call.name, json.loads(call.arguments)) == ("patch", {"input": given})
+    assert not message_of(client, constraint, write("@@\nsay\n"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "words"),
+    [
+        (custom("sql", "start: query"), 'the tool "sql": line 1, column 8'),
+        ({"name": "f", "parameters": {"required": 1}}, 'the tool "f": "required"'),
+    ],
+)
+def test_a_refusal_names_the_tool(client, tool, words):
+    with refused("INVALID_ARGUMENT", words):
+        TOY.open(client, Tools([CLOCK, tool])).wait()
+
+
+def test_a_strict_tool_has_no_invented_keys(client):
+    output = hermes(ToolCall("f", '{"town":"Oslo"}'))
+    assert message_of(client, Tools([{"name": "f", "parameters": CITY}]), output)
+    assert not message_of(
+        client, Tools([{"name": "f", "parameters": CITY, "strict": True}]), output
+    )
+
+
+def test_whitespace_may_stand_around_and_inside_calls(client):
+    indented = json.dumps({"name": NOW.name, "arguments": {}}, indent=2)
+    output = f"\n<tool_call> {indented} </tool_call>\n\n{hermes(OSLO)}\n"
+    constraint = Tools([WEATHER, CLOCK], tool_choice="required")
+    assert message_of(client, constraint, output) == ("", "", [NOW, OSLO])
+
+
+def test_where_no_call_may_come_json_is_text(client):
+    output = 'Here: {"name": "Bob"}'
+    for constraint in Tools([], "llama3"), Tools([CLOCK], "llama3", tool_choice="none"):
+        assert message_of(client, constraint, output).content == output
+
+
 def test_a_budget_ends_the_reasoning(client):
     constraint = Tools([CLOCK], format="qwen3", reasoning_budget=4)
     assert message_of(client, constraint, "<think>abc</think>Hi") == ("abc", "Hi", [])
@@ -168,6 +241,9 @@ def test_a_budget_ends_the_reasoning(client):
         ({"tools": [CLOCK, CLOCK]}, r"tools\[1\] has the name 'time/now', as an earlier"),
         ({"tools": [{"name": 'a"b'}]}, "cannot spell"),
         ({"tools": [{"name": "a", "input_schema": CITY}]}, "not in OpenAI's shape"),
+        ({"tools": [{"name": "a", "parameters": {"type": "array"}}]}, 'must be "object"'),
+        ({"tools": [{"name": "a", "parameters": "{}"}]}, "must be an object"),
+        ({"tools": [custom("a", "", "ebnf")]}, "syntax is 'ebnf'"),
         ({"tools": [], "tool_choice": "required"}, "no tool to call"),
         ({"tool_choice": "any"}, "tool_choice is 'any'"),
         ({"tool_choice": {"type": "function", "name": "x"}}, "'x', which is not among the tools"),
@@ -180,13 +256,63 @@ def test_a_bad_request_is_refused(arguments, words):
         Tools(**{"tools": [CLOCK], **arguments})
 
 
-def test_a_message_follows_rewinds_and_forks(client):
-    opened = TOY.open(client, Tools([WEATHER, CLOCK]))
-    opened.append(tokens_of(hermes(OSLO) + hermes(NOW)))
-    fork = opened.fork()
-    opened.rewind(5)
-    assert opened.message().tool_calls == [OSLO]
-    assert fork.message().tool_calls == [OSLO, NOW]
+CODER = Reasoning(Tools([WEATHER, PATCH], "qwen3_coder"))
+TURN = tokens_of(
+    "Hmm.</think>So.\n<tool_call>\n<function=weather>\n<parameter=city>\nOslo\n</parameter>\n"
+    "<parameter=days>\n2\n</parameter>\n</function>\n</tool_call>\n"
+    + INPUT_CALLS["qwen3_coder"]("7")
+)
+WHOLE = Message("Hmm.", "So.", [OSLO, ToolCall("patch", '{"input":"7"}')])
+
+
+@pytest.mark.parametrize("fault", [Fleet.kill, Fleet.drain])
+def test_a_message_follows_rewinds_forks_and_failover(client, tmp_path, fault):
+    with Fleet(tmp_path, 3) as fleet, fleet.client() as moving:
+        opened, calm = TOY.open(moving, CODER), TOY.open(client, CODER)
+        opened.append(TURN[:-20])
+        calm.append(TURN[:-20])
+        fork = opened.fork()
+        fault(fleet, moving.replica)
+        assert opened.message() == ("Hmm.", "So.", [OSLO])
+        fork.append(TURN[-20:])
+        opened.rewind(100)
+        calm.rewind(100)
+        fault(fleet, moving.replica)
+        assert fork.message() == WHOLE
+        assert (opened.message(), opened.parts) == (calm.message(), calm.parts)
+        assert not opened.message().tool_calls
+        for each in opened, calm:
+            each.append(TURN[-120:])
+        assert (opened.message(), opened.parts) == (WHOLE, calm.parts)
+        assert moving.statistics().moves >= 2
+
+
+def test_so_does_one_of_the_asyncio_client_that_is_in_flight(tmp_path):
+    async def run(fleet):
+        async with logitd.AsyncClient(fleet.addresses) as client:
+            opened = await client.open(TOY.vocabulary, constraint=CODER)
+            await opened.append(TURN)
+            fork = await opened.fork()
+            await opened.rewind(5)
+            with fleet.unanswered(client):
+                both = asyncio.gather(opened.message(), fork.message())
+                await asyncio.sleep(0)
+            return await both
+
+    with Fleet(tmp_path, 2) as fleet:
+        assert asyncio.run(run(fleet)) == [("Hmm.", "So.", [OSLO]), WHOLE]
+
+
+def test_spans_add_up_to_the_message_as_it_streams(client):
+    opened, streamed = TOY.open(client, CODER), {}
+    for each in [*TURN, *TOY.ids(END)]:
+        (result,) = client.step([opened], TOY.rows(TOY.pieces[each]))
+        for part, stretch in result.spans:
+            name = part.rpartition("/")[2]
+            streamed[name] = streamed.get(name, "") + stretch
+        assert opened.message().reasoning == streamed.get("reasoning", "")
+    assert (streamed["content"].strip(), streamed["name"]) == ("So.", "weatherpatch")
+    assert opened.message() == WHOLE
 
 
 def test_a_stop_string_that_ends_a_call_keeps_it(client):
@@ -199,16 +325,6 @@ def test_other_constraints_give_a_message_too(client):
     assert message_of(client, Reasoning(logitd.Regex("1")), "Hmm</think>\n1") == ("Hmm", "1", [])
     wrapped = Reasoning(Tools([CLOCK]))
     assert message_of(client, wrapped, f"Hmm</think>{hermes(NOW)}") == ("Hmm", "", [NOW])
-
-
-def test_so_does_the_asyncio_client(server):
-    async def run():
-        async with logitd.AsyncClient(server.address) as client:
-            opened = await client.open(TOY.vocabulary, constraint=Tools([CLOCK]))
-            await opened.append(tokens_of(hermes(NOW)))
-            return await opened.message()
-
-    assert asyncio.run(run()).tool_calls == [NOW]
 
 
 def styled(style):
@@ -256,7 +372,7 @@ KIMI = tag('<|open|>call tool="weather" index="', KIMI_CALL, "<|close|>call<|sep
         (
             tag("<|channel|>analysis to=python<|message|>", ANY, "<|call|>"),
             '<|channel|>analysis to=python<|message|>print("")<|call|>',
-            Message("", "", [ToolCall("python", '{"input":"print(\\u0022\\u0022)"}')]),
+            Message("", "", [ToolCall("python", '{"input":"print(\\"\\")"}')]),
         ),
         (
             of("triggered_tags", triggers=["[["], tags=[tag("[[weather]]", styled("json"), "!")]),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from logitd.composition import Budget, Concat, Dispatch, Named, OneOf, Repeat, Text, Thought
-from logitd.constraints import Constraint, Reasoning
+from logitd.constraints import Constraint, Reasoning, Regex
 
 
 class Spelling(NamedTuple):
@@ -36,11 +36,13 @@ def maybe(part: Constraint | str) -> Constraint:
 def after_prose(format: Format, turn: Turn) -> Constraint:
     """Calls come in the middle of free text, or in place of an answer that has a form."""
     if turn.calls is None:
-        return Named("content", turn.answer or Text(format.triggers))
+        markers = [trigger for trigger in format.triggers if trigger.startswith("<")]
+        return Named("content", turn.answer or Text(markers))
+    alone = Concat(_GAP, turn.calls, _GAP)
     if not turn.may_answer:
-        return turn.calls
+        return alone
     if turn.answer is not None:
-        return OneOf(turn.calls, Named("content", turn.answer))
+        return OneOf(alone, Named("content", turn.answer))
     prose = Named("content", Text())
     return Dispatch(format.triggers, turn.calls, text=prose, loop=turn.is_parallel)
 
@@ -61,15 +63,13 @@ def in_channels(format: Format, turn: Turn) -> Constraint:
     thoughts: Constraint = Repeat(thought)
     if turn.reasoning_budget is not None:
         thoughts = maybe(Budget(turn.reasoning_budget, thought))
-    endings = []
-    if turn.calls is not None:
-        preamble = message("commentary", Named("content", text))
-        is_prose = turn.may_answer and turn.answer is None
-        endings.append(Concat(maybe(preamble), turn.calls) if is_prose else turn.calls)
+    is_prose = turn.may_answer and turn.answer is None and turn.calls is not None
+    preamble = maybe(message("commentary", Named("content", text))) if is_prose else ""
+    endings = [] if turn.calls is None else [turn.calls]
     if turn.may_answer:
         header = "<|channel|>final", maybe(_HARMONY_JSON) if turn.answer else "", "<|message|>"
         endings.append(Concat(*header, Named("content", turn.answer or text), "<|return|>"))
-    return Concat(thoughts, OneOf(*endings))
+    return Concat(thoughts, preamble, OneOf(*endings))
 
 
 @dataclass(frozen=True)
@@ -85,34 +85,34 @@ class Format:
     frame: Callable[[Format, Turn], Constraint] = after_prose
 
 
-_SPACE, _LINE = maybe(" "), maybe("\n")
-_NAME = Concat('"name":', _SPACE, '"')
+_SPACE, _GAP = maybe(" "), Regex(r"[ \t\r\n]{0,16}")
+_NAME = Concat(_GAP, '"name":', _SPACE, '"')
 _HARMONY_JSON = Concat(_SPACE, OneOf("<|constrain|>json", " json"))
 _HARMONY_CHANNEL = Concat("<|channel|>", OneOf("commentary", "analysis"))
-_HARMONY_HEADER_END = Concat(maybe(_HARMONY_JSON), "<|message|>")
+_HARMONY_HEADER_END = Concat(maybe(OneOf(_HARMONY_JSON, " code")), "<|message|>")
 
 _HERMES_CALL = Spelling(
-    Concat("<tool_call>", _LINE, "{", _NAME),
-    Concat('",', _SPACE, '"arguments":', _SPACE),
-    Concat("}", _LINE, "</tool_call>"),
+    Concat("<tool_call>", _GAP, "{", _NAME),
+    Concat('",', _GAP, '"arguments":', _SPACE),
+    Concat(_GAP, "}", _GAP, "</tool_call>"),
 )
 _LLAMA_CALL = Spelling(
-    Concat(maybe("<|python_tag|>"), "{", maybe('"type": "function", '), _NAME),
-    Concat('",', _SPACE, '"parameters":', _SPACE),
-    "}",
+    Concat(maybe("<|python_tag|>"), "{", maybe('"type": "function",'), _NAME),
+    Concat('",', _GAP, '"parameters":', _SPACE),
+    Concat(_GAP, "}"),
 )
 
 FORMATS = {
-    "hermes": Format((_HERMES_CALL,), _LINE, ("<tool_call>",)),
-    "qwen3": Format((_HERMES_CALL,), _LINE, ("<tool_call>",), frame=after_thought),
+    "hermes": Format((_HERMES_CALL,), _GAP, ("<tool_call>",)),
+    "qwen3": Format((_HERMES_CALL,), _GAP, ("<tool_call>",), frame=after_thought),
     "llama3": Format(
         (_LLAMA_CALL,),
-        OneOf("; ", ";", "\n"),
+        Concat(maybe(";"), _GAP),
         ("<|python_tag|>", '{"name":', '{"type": "function"'),
     ),
     "qwen3_coder": Format(
         (Spelling("<tool_call>\n<function=", ">\n", "</function>\n</tool_call>"),),
-        _LINE,
+        _GAP,
         ("<tool_call>",),
         style="qwen_xml",
         unspellable=">",

@@ -9,7 +9,7 @@ from typing import Any
 from logitd import _checks as checks
 from logitd._tool_formats import FORMATS, Format, Spelling, Turn, after_prose
 from logitd.composition import Concat, Named, OneOf, Repeat
-from logitd.constraints import Composed, Constraint, JsonSchema, json_text
+from logitd.constraints import Composed, Constraint, JsonSchema, Lark, json_text
 from logitd.errors import Error, ErrorCode, invalid
 
 _Json = Mapping[str, Any]
@@ -121,35 +121,39 @@ def _read_tools(tools: Iterable[Any], family: Format) -> dict[str, Constraint]:
             raise invalid(f"{place} has the name {name!r}, as an earlier tool does")
         if any(each in family.unspellable or each < " " for each in name):
             raise invalid(f"{place} has the name {name!r}, which this format cannot spell")
-        schema = _input_schema(place, fields) if kind == "custom" else _parameters(place, fields)
-        schemas[name] = JsonSchema(schema, style=family.style)
+        schemas[name] = (_input if kind == "custom" else _parameters)(place, fields, family.style)
 
     checks.items("tools", tools, read)
     return schemas
 
 
-def _parameters(place: str, function: _Json) -> Any:
+def _parameters(place: str, function: _Json, style: str) -> Constraint:
     if "input_schema" in function or "inputSchema" in function:
         raise invalid(f'{place} is not in OpenAI\'s shape; put its schema in "parameters"')
     schema = function.get("parameters")
     if schema is None:
-        return _NO_PARAMETERS
-    return {"type": "object", **schema} if isinstance(schema, Mapping) else schema
+        schema = _NO_PARAMETERS
+    elif isinstance(schema, Mapping):
+        kinds = schema.get("type", "object")
+        if "object" not in (kinds if isinstance(kinds, list | tuple) else [kinds]):
+            raise invalid(f'{place} has parameters of the type {kinds!r}; it must be "object"')
+        schema = {**schema, "type": "object"}
+    elif isinstance(schema, str | bytes | bool):
+        raise checks.wrong(f"the parameters of {place}", schema, "an object")
+    return JsonSchema(schema, style=style, closed=True if function.get("strict") else None)
 
 
-def _input_schema(place: str, custom: _Json) -> _Json:
+def _input(place: str, custom: _Json, style: str) -> Constraint:
     """These models know only functions, so a custom tool's text is the argument "input"."""
     text: dict[str, Any] = {"type": "string"}
     kind, form = _unwrap(f"{place}.format", custom.get("format") or {}, "text", "grammar")
     if kind == "grammar":
-        if form.get("syntax") != "regex":
-            message = (
-                f"{place} has a grammar, which cannot be enforced in an argument; give a regex"
-            )
-            raise Error(ErrorCode.UNSUPPORTED, message)
-        pattern = checks.instance(f"{place}'s definition", form.get("definition"), str, "a string")
-        text["pattern"] = f"^(?:{pattern})$"
-    return {**_NO_PARAMETERS, "properties": {"input": text}, "required": ["input"]}
+        definition = checks.instance(f"{place}'s definition", form.get("definition"), str, "a str")
+        if checks.one_of(f"{place}'s syntax", form.get("syntax"), {"lark": True, "regex": False}):
+            return Lark(definition, style=style)
+        text["pattern"] = f"^(?:{definition})$"
+    schema = {**_NO_PARAMETERS, "properties": {"input": text}, "required": ["input"]}
+    return JsonSchema(schema, style=style)
 
 
 def _choose(choice: Any, schemas: dict[str, Constraint]) -> tuple[str, dict[str, Constraint]]:
