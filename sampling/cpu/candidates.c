@@ -104,6 +104,12 @@ float ld_candidates_floor(const struct ld_view *view, uint32_t k) {
     return find_edge(view, view->peaks, NULL, view->block_count, -FLT_MAX, k).logit;
 }
 
+float ld_candidates_floor_by_mass(const struct ld_view *view, const float *weights, double mass) {
+    return ld_mass_above(view, view->peaks, weights, view->block_count, -FLT_MAX) < mass
+               ? -FLT_MAX
+               : find_edge(view, view->peaks, weights, view->block_count, -FLT_MAX, mass).logit;
+}
+
 struct ld_cut ld_candidates_gather_top(struct ld_candidates *list, const struct ld_view *view,
                                        uint32_t k) {
     float floor = ld_candidates_floor(view, k);

@@ -28,6 +28,8 @@ struct ld_candidates {
 
 /* The k-th highest peak, or else -FLT_MAX: the k likeliest tokens are all at or above it. */
 float ld_candidates_floor(const struct ld_view *view, uint32_t k);
+/* The same for a mass in place of a count, given the weights of the view's peaks. */
+float ld_candidates_floor_by_mass(const struct ld_view *view, const float *weights, double mass);
 
 /* Each of these replaces the list. The second takes the k likeliest, or all if there are fewer, and
  * returns the cut that keeps just those. */

@@ -69,26 +69,63 @@ struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
     return cut.logit >= floor ? cut : ld_cut_at(floor);
 }
 
-/* If it is not known, the whole mass is at least that of the tokens up to this one and of the peaks
- * below it. */
-bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
-                             uint32_t token, struct ld_candidates *scratch) {
+static const float *weigh_peaks(const struct ld_distribution *distribution,
+                                struct ld_candidates *scratch) {
     const struct ld_view *view = distribution->view;
-    if (logit > view->peak) {
-        return false;
-    }
-    float *weights = scratch->weights;
     view->kernels->weigh(view->peaks, ld_blocks_for(view->block_count) * LD_BLOCK,
-                         ld_weighing_at(view->peak, distribution->temperature), weights);
-    double peaks = ld_mass_above(view, view->peaks, weights, view->block_count, -FLT_MAX);
-    double above = ld_mass_above(view, view->peaks, weights, view->block_count, logit);
-    double own = ld_exp(((double)logit - view->peak) / distribution->temperature);
-    double share = top_p - SURE_MARGIN;
-    /* The peaks alone often show that reading their blocks would be in vain. */
-    if (above - own >= share * fmax(distribution->mass, peaks)) {
-        return false;
+                         ld_weighing_at(view->peak, distribution->temperature), scratch->weights);
+    return scratch->weights;
+}
+
+float ld_nucleus_floor(const struct ld_distribution *distribution, double top_p,
+                       struct ld_candidates *scratch) {
+    if (distribution->mass == 0) {
+        return -FLT_MAX;
     }
-    ld_candidates_gather(scratch, view, (struct ld_cut){logit, token});
+    return ld_candidates_floor_by_mass(distribution->view, weigh_peaks(distribution, scratch),
+                                       (top_p + SURE_MARGIN) * distribution->mass);
+}
+
+/* Overwrites the scratch list's weights. */
+static double whole_mass(struct ld_distribution *distribution, struct ld_candidates *scratch) {
+    if (distribution->mass == 0) {
+        const struct ld_view *view = distribution->view;
+        struct ld_view again =
+            ld_view_of(view->kernels, view->row, view->allowed, scratch->weights);
+        again.patches = view->patches;
+        distribution->mass = ld_view_scan_mass(&again, distribution->temperature);
+    }
+    return distribution->mass;
+}
+
+/* The whole mass takes a pass over the row, which a lower bound often spares: the mass of the
+ * tokens up to this one, and of the peaks below it. */
+enum ld_nucleus_side ld_nucleus_side(struct ld_distribution *distribution, double top_p,
+                                     struct ld_cut token, struct ld_candidates *scratch) {
+    const struct ld_view *view = distribution->view;
+    if (token.logit > view->peak) {
+        return LD_NEAR_EDGE;
+    }
+    const float *weights = weigh_peaks(distribution, scratch);
+    double peaks = ld_mass_above(view, view->peaks, weights, view->block_count, -FLT_MAX);
+    double reaching = ld_mass_above(view, view->peaks, weights, view->block_count, token.logit);
+    double inside = top_p - SURE_MARGIN;
+    double outside = top_p + SURE_MARGIN;
+    /* The peaks alone often show that a token is outside, so that its blocks need not be read. */
+    if (reaching >= outside * peaks) {
+        double above = ld_mass_above(view, view->peaks, weights, view->block_count,
+                                     ld_float_after(token.logit));
+        if (above >= outside * peaks && above >= outside * whole_mass(distribution, scratch)) {
+            return LD_OUTSIDE;
+        }
+    }
+    ld_candidates_gather(scratch, view, token);
     double through = ld_candidates_weigh(scratch, view, distribution->temperature);
-    return through - own < share * fmax(distribution->mass, through + peaks - above);
+    double before =
+        through - ld_exp(((double)token.logit - view->peak) / distribution->temperature);
+    if (before < inside * (through + peaks - reaching)) {
+        return LD_INSIDE;
+    }
+    double share = before / whole_mass(distribution, scratch);
+    return share < inside ? LD_INSIDE : share >= outside ? LD_OUTSIDE : LD_NEAR_EDGE;
 }

@@ -27,6 +27,18 @@ struct ld_cut ld_cut_nucleus(const struct ld_distribution *distribution, double 
 struct ld_cut ld_cut_find(const struct ld_distribution *distribution,
                           const struct ld_parameters *parameters, struct ld_candidates *scratch);
 
-/* Whether top-p is sure to keep a token, judged from fast sums and without finding the cut. */
-bool ld_nucleus_surely_keeps(const struct ld_distribution *distribution, double top_p, float logit,
-                             uint32_t token, struct ld_candidates *scratch);
+/* A logit below which top-p keeps nothing, if the mass is known and the peaks show one; or
+ * -FLT_MAX. */
+float ld_nucleus_floor(const struct ld_distribution *distribution, double top_p,
+                       struct ld_candidates *scratch);
+
+enum ld_nucleus_side {
+    LD_INSIDE,
+    LD_OUTSIDE,
+    LD_NEAR_EDGE, /* only ld_cut_find can tell */
+};
+
+/* Whether top-p keeps the last token of a cut, judged from fast sums. It may fill in the
+ * distribution's mass. */
+enum ld_nucleus_side ld_nucleus_side(struct ld_distribution *distribution, double top_p,
+                                     struct ld_cut token, struct ld_candidates *scratch);

@@ -15,6 +15,8 @@
 
 /* Penalties may sink this many peaks, and k more, before adjust_head has guessed wrong. */
 #define SPARE_PEAKS 16
+/* After so many, finding the cut of top-p is sooner than racing again. */
+#define MOST_RACES 6
 
 /* What the stages of one draw hand on. */
 struct step {
@@ -201,13 +203,26 @@ static enum ld_sample_status scan(struct step *step, uint32_t *culprit) {
     return ld_view_check(&step->adjusted, culprit);
 }
 
-/* The winner of a race without top-p also wins with it, if top-p keeps that token. */
+/* The winner of a race without top-p also wins with it, if top-p keeps that token. If not, the
+ * nucleus lies among the likelier tokens, which race again. That takes about 1 - ln p rounds. */
 static bool choose_without_cut(struct step *step, struct ld_noise noise) {
     const struct ld_parameters *parameters = step->draw->parameters;
-    struct ld_cut cut = ld_cut_at(ld_cut_floor(&step->distribution, parameters->min_p));
-    return ld_race(&step->distribution, cut, noise, &step->choice) &&
-           ld_nucleus_surely_keeps(&step->distribution, parameters->top_p, step->choice.logit,
-                                   step->choice.token, &step->sampler->candidates);
+    struct ld_candidates *scratch = &step->sampler->candidates;
+    struct ld_cut cut =
+        ld_cut_at(fmaxf(ld_cut_floor(&step->distribution, parameters->min_p),
+                        ld_nucleus_floor(&step->distribution, parameters->top_p, scratch)));
+    for (int round = 0;
+         round < MOST_RACES && ld_race(&step->distribution, cut, noise, &step->choice); round++) {
+        struct ld_cut winner = {step->choice.logit, step->choice.token};
+        enum ld_nucleus_side side =
+            ld_nucleus_side(&step->distribution, parameters->top_p, winner, scratch);
+        if (side != LD_OUTSIDE) {
+            return side == LD_INSIDE;
+        }
+        cut = winner.last_tie == 0 ? ld_cut_at(ld_float_after(winner.logit))
+                                   : (struct ld_cut){winner.logit, winner.last_tie - 1};
+    }
+    return false;
 }
 
 static bool choose_fused(struct step *step) {
