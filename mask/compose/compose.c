@@ -18,8 +18,6 @@ static struct ld_recogniser *compile_network(const struct ld_constraint_source *
                            (struct ld_node){LD_NODE_REASONING, .reasoning = source->reasoning,
                                             .children = &whole, .child_count = 1});
     }
-    meter->memory -= composer.nodes.count * sizeof *composer.nodes.items;
-    free(composer.nodes.items);
     if (ld_meter_ok(meter)) {
         ld_network_start(network, whole);
     }

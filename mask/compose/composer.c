@@ -13,6 +13,30 @@ void *ld_composer_copy(struct ld_composer *composer, const void *items, size_t c
     return copy == NULL || count == 0 ? copy : memcpy(copy, items, count * item_size);
 }
 
+uint32_t ld_composer_count(const struct ld_composer *composer) {
+    return (uint32_t)composer->network->elements.count;
+}
+
+struct ld_node ld_composer_node(const struct ld_composer *composer, uint32_t index) {
+    const struct ld_element *element = &composer->network->elements.items[index];
+    if (element->node != NULL) {
+        return *element->node;
+    }
+    bool is_repeat = element->kind == LD_NODE_REPEAT;
+    return (struct ld_node){
+        element->kind,
+        .children = element->children,
+        .child_count = element->child_count,
+        .min = is_repeat ? element->min : 0,
+        .max = is_repeat ? element->max : 0,
+        .has_max = is_repeat && element->max != LD_UNBOUNDED,
+        .name = element->name == NULL ? (struct ld_bytes){0} : *element->name,
+        .is_thought = element->is_thought,
+        .has_budget = element->budget != LD_UNBOUNDED,
+        .budget = element->budget,
+    };
+}
+
 bool ld_composer_is_nullable(const struct ld_composer *composer, uint32_t node) {
     return ld_meter_ok(composer->meter) && composer->network->elements.items[node].is_nullable;
 }
@@ -147,7 +171,7 @@ uint32_t ld_compose(struct ld_composer *composer, struct ld_node node) {
             .name = node.name,    .is_thought = node.is_thought, .has_budget = node.has_budget,
             .budget = node.budget};
     }
-    if (composer->nodes.count == LD_MAX_NODES) {
+    if (ld_composer_count(composer) == LD_MAX_NODES) {
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED, "the constraint has more than %d parts",
                              LD_MAX_NODES);
     }
@@ -157,9 +181,5 @@ uint32_t ld_compose(struct ld_composer *composer, struct ld_node node) {
     if (ld_meter_ok(meter)) {
         ld_element_add(composer, &node);
     }
-    node.ids = NULL;
-    node.id_count = 0;
-    bool is_added = ld_meter_memory(meter, sizeof node) &&
-                    ld_meter_allocated(meter, LD_ARRAY_PUSH(&composer->nodes, node));
-    return is_added ? (uint32_t)composer->nodes.count - 1 : 0;
+    return ld_meter_ok(meter) ? ld_composer_count(composer) - 1 : 0;
 }

@@ -16,12 +16,17 @@
 
 struct ld_network;
 
+struct ld_cost {
+    uint64_t work;
+    size_t memory;
+};
+
 struct ld_composer {
     struct ld_network *network;
-    LD_ARRAY(struct ld_node) nodes;
     struct ld_arena *arena;       /* lasts as long as the compiled constraint */
     const struct ld_index *index; /* NULL when there is no vocabulary */
     struct ld_meter *meter;
+    struct ld_cost of_languages; /* their share of what is on the meter */
 };
 
 /* Checks the node and compiles its language, so a refusal comes from this call. Forms, which are
@@ -32,6 +37,12 @@ uint32_t ld_compose(struct ld_composer *composer, struct ld_node node);
 void *ld_composer_allocate(struct ld_composer *composer, size_t count, size_t item_size);
 void *ld_composer_copy(struct ld_composer *composer, const void *items, size_t count,
                        size_t item_size);
+
+/* Of the nodes so far. */
+uint32_t ld_composer_count(const struct ld_composer *composer);
+/* A node that means what that one does, if it is free text or has children. Of any other, only the
+ * kind is given. */
+struct ld_node ld_composer_node(const struct ld_composer *composer, uint32_t index);
 
 /* Whether the node matches the empty text. */
 bool ld_composer_is_nullable(const struct ld_composer *composer, uint32_t node);

@@ -11,7 +11,7 @@ enum {
     MOST_LEAD_SIZE = 512,
 };
 
-static const struct ld_bytes *intern_name(struct ld_composer *composer, struct ld_bytes name) {
+const struct ld_bytes *ld_element_name(struct ld_composer *composer, struct ld_bytes name) {
     struct ld_meter *meter = composer->meter;
     struct ld_table *names = &composer->network->names;
     uint64_t hash = ld_hash(name.data, name.size);
@@ -30,7 +30,7 @@ static const struct ld_bytes *intern_name(struct ld_composer *composer, struct l
     } else if (!ld_language_check_utf8(name, &meter->error)) {
         ld_error_prefix(&meter->error, "its name");
     }
-    const struct ld_bytes *kept = ld_composer_copy(composer, &name, 1, sizeof name);
+    const struct ld_bytes *kept = ld_arena_copy(composer->arena, &name, 1, sizeof name);
     ld_meter_allocated(meter, kept != NULL && ld_table_insert(names, hash, (uintptr_t)kept));
     return kept;
 }
@@ -59,10 +59,10 @@ static void make_repeat(struct ld_composer *composer, const struct ld_node *node
 
 static void make_dispatch(struct ld_composer *composer, const struct ld_node *node,
                           struct ld_element *element) {
-    const struct ld_node *text = &composer->nodes.items[node->children[0]];
+    const struct ld_node *text = composer->network->elements.items[node->children[0]].node;
     const char *fault =
         node->string_count == 0 ? "a dispatch needs at least one trigger"
-        : text->kind != LD_NODE_TEXT || text->has_max
+        : text == NULL || text->kind != LD_NODE_TEXT || text->has_max
             ? "a dispatch's first child must be free text, with no limit on its characters"
         : ld_composer_is_nullable(composer, node->children[1])
             ? "what a trigger starts cannot match the empty text"
@@ -115,7 +115,7 @@ void ld_element_add(struct ld_composer *composer, const struct ld_node *node) {
         .kind = node->kind,
         .child_count = (uint32_t)node->child_count,
         .children = node->children,
-        .name = node->name.size > 0 ? intern_name(composer, node->name) : NULL,
+        .name = node->name.size > 0 ? ld_element_name(composer, node->name) : NULL,
         .budget = node->has_budget ? node->budget : LD_UNBOUNDED,
         .depth = 1,
         .has_names = node->name.size > 0,
@@ -130,6 +130,9 @@ void ld_element_add(struct ld_composer *composer, const struct ld_node *node) {
     }
     if (!ld_meter_memory(meter, 2 * sizeof element)) {
         return;
+    }
+    if (node->kind == LD_NODE_TEXT || node->kind == LD_NODE_DISPATCH) {
+        element.node = ld_composer_copy(composer, node, 1, sizeof *node);
     }
     if (node->kind == LD_NODE_LITERAL) {
         make_literal(composer, node, &element);

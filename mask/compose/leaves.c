@@ -9,7 +9,8 @@
 enum {
     /* A language that takes more work than this is never compiled during a step. */
     MOST_DEFERRED_WORK = 100 * 1000,
-    /* In a constraint of more bytes than this, a language is dropped once it has been checked. */
+    /* In a constraint of more bytes than this, or than an eighth of its limit, a language is
+     * dropped once it has been checked. */
     MOST_KEPT_MEMORY = 8 << 20,
 };
 
@@ -29,6 +30,10 @@ struct ld_recogniser *ld_leaf_recogniser(struct ld_network *network, struct ld_l
     return leaf->recogniser;
 }
 
+bool ld_leaf_is_light(const struct ld_leaf *leaf) {
+    return leaf->work <= MOST_DEFERRED_WORK;
+}
+
 static struct ld_key verdict_key(const struct ld_index *index, const struct ld_leaf *leaf) {
     return ld_key_of((struct ld_key[]){index->entry.key, leaf->key}, 2 * sizeof leaf->key);
 }
@@ -43,18 +48,19 @@ static bool recall(struct ld_composer *composer, struct ld_leaf *leaf) {
     }
     leaf->last_bytes = verdict->last_bytes;
     leaf->is_nullable = verdict->is_nullable;
-    ld_meter_work(composer->meter, verdict->work);
+    leaf->work = verdict->work;
+    ld_meter_work(composer->meter, leaf->work);
     ld_entry_release(&verdict->entry);
     return true;
 }
 
-static void remember(const struct ld_index *index, const struct ld_leaf *leaf, uint64_t work) {
+static void remember(const struct ld_index *index, const struct ld_leaf *leaf) {
     struct verdict *verdict = index == NULL ? NULL : malloc(sizeof *verdict);
     if (verdict == NULL) {
         return;
     }
     struct ld_entry entry = {verdict_key(index, leaf), 2 * sizeof *verdict, .destroy = free};
-    *verdict = (struct verdict){entry, work, leaf->last_bytes, leaf->is_nullable};
+    *verdict = (struct verdict){entry, leaf->work, leaf->last_bytes, leaf->is_nullable};
     verdict = ld_cache_add(index->entry.cache, &verdict->entry);
     if (verdict != NULL) {
         ld_entry_release(&verdict->entry);
@@ -71,12 +77,12 @@ static void check_language(struct ld_composer *composer, struct ld_leaf *leaf) {
     }
     leaf->is_nullable = recogniser->type->is_match(recogniser, recogniser->start);
     leaf->last_bytes = ld_language_last_bytes(&leaf->language, recogniser);
-    uint64_t work = meter->work - work_before;
-    bool is_light = ld_meter_ok(meter) && work <= MOST_DEFERRED_WORK;
+    leaf->work = meter->work - work_before;
+    bool is_light = ld_meter_ok(meter) && ld_leaf_is_light(leaf);
     if (is_light) {
-        remember(composer->index, leaf, work);
+        remember(composer->index, leaf);
     }
-    if (is_light && meter->memory > MOST_KEPT_MEMORY) {
+    if (is_light && (meter->memory > MOST_KEPT_MEMORY || meter->memory > meter->memory_limit / 8)) {
         ld_recogniser_free(recogniser);
         meter->memory = memory_before;
     } else {
@@ -101,21 +107,45 @@ static void make(struct ld_composer *composer, const struct ld_node *node, struc
                                                       : ld_token_choice_new(composer, node));
 }
 
-struct ld_leaf *ld_leaf_get(struct ld_composer *composer, const struct ld_node *node) {
-    struct ld_table *leaves = &composer->network->leaves;
-    struct ld_key key = ld_node_content_key(node);
-    struct ld_probe probe = ld_table_probe(leaves, key.words[0]);
-    while (ld_table_next(leaves, &probe)) {
+static struct ld_leaf *find(const struct ld_network *network, struct ld_key key) {
+    struct ld_probe probe = ld_table_probe(&network->leaves, key.words[0]);
+    while (ld_table_next(&network->leaves, &probe)) {
         struct ld_leaf *known = ld_probe_pointer(&probe);
         if (ld_key_equal(known->key, key)) {
             return known;
         }
     }
-    struct ld_leaf *leaf = ld_composer_allocate(composer, 1, sizeof *leaf);
-    if (leaf != NULL) {
-        leaf->key = key;
-        make(composer, node, leaf);
-        ld_meter_allocated(composer->meter, ld_table_insert(leaves, key.words[0], (uintptr_t)leaf));
+    return NULL;
+}
+
+/* Makes the leaf from the node, or else copies one that has been checked. */
+static struct ld_leaf *add(struct ld_composer *composer, const struct ld_leaf *pattern,
+                           const struct ld_node *node) {
+    struct ld_meter *meter = composer->meter;
+    struct ld_cost before = {meter->work, meter->memory};
+    struct ld_leaf *leaf = ld_composer_copy(composer, pattern, 1, sizeof *leaf);
+    if (leaf == NULL) {
+        return NULL;
     }
+    if (node != NULL) {
+        make(composer, node, leaf);
+    } else {
+        ld_meter_work(meter, leaf->work);
+    }
+    ld_meter_allocated(
+        meter, ld_table_insert(&composer->network->leaves, leaf->key.words[0], (uintptr_t)leaf));
+    composer->of_languages.work += meter->work - before.work;
+    composer->of_languages.memory += meter->memory - before.memory;
     return leaf;
+}
+
+struct ld_leaf *ld_leaf_get(struct ld_composer *composer, const struct ld_node *node) {
+    struct ld_key key = ld_node_content_key(node);
+    struct ld_leaf *known = find(composer->network, key);
+    return known != NULL ? known : add(composer, &(struct ld_leaf){.key = key}, node);
+}
+
+struct ld_leaf *ld_leaf_adopt(struct ld_composer *composer, const struct ld_leaf *leaf) {
+    struct ld_leaf *known = find(composer->network, leaf->key);
+    return known != NULL ? known : add(composer, leaf, NULL);
 }

@@ -48,14 +48,36 @@ static size_t find_special(const struct ld_composer *composer, struct ld_bytes t
     return longest;
 }
 
-static void note_special(struct ld_composer *composer, uint32_t token) {
-    ld_ids *named = &composer->network->named;
-    for (size_t i = 0; i < named->count && ld_meter_work(composer->meter, 1); i++) {
-        if (named->items[i] == token) {
+/* False when memory runs out. The list ascends. */
+static bool note_special(ld_ids *named, uint32_t token) {
+    size_t below = 0;
+    for (size_t end = named->count; below < end;) {
+        size_t middle = (below + end) / 2;
+        if (named->items[middle] == token) {
+            return true;
+        }
+        below = named->items[middle] < token ? middle + 1 : below;
+        end = named->items[middle] < token ? end : middle;
+    }
+    if (!LD_ARRAY_RESERVE(named, 1)) {
+        return false;
+    }
+    memmove(named->items + below + 1, named->items + below,
+            (named->count++ - below) * sizeof token);
+    named->items[below] = token;
+    return true;
+}
+
+void ld_marker_note_specials(struct ld_composer *composer, struct ld_bytes marker) {
+    for (size_t at = 0; at < marker.size; at += LD_CODE_SIZE) {
+        const uint8_t *code = memchr(marker.data + at, LD_CODE_LEAD, marker.size - at);
+        if (code == NULL) {
             return;
         }
+        ld_meter_allocated(composer->meter,
+                           note_special(&composer->network->named, ld_code_token(code)));
+        at = (size_t)(code - marker.data);
     }
-    ld_meter_allocated(composer->meter, LD_ARRAY_PUSH(named, token));
 }
 
 bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct ld_bytes *marker) {
@@ -70,7 +92,6 @@ bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct l
         size_t taken =
             find_special(composer, (struct ld_bytes){text.data + at, text.size - at}, &token);
         if (taken > 0) {
-            note_special(composer, token);
             ld_meter_allocated(
                 meter, LD_ARRAY_APPEND(&coded, text.data + copied, at - copied) &&
                            LD_ARRAY_APPEND(&coded, ld_token_code(token).bytes, LD_CODE_SIZE));
@@ -85,6 +106,9 @@ bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct l
             (struct ld_bytes){ld_composer_copy(composer, coded.items, coded.count, 1), coded.count};
     }
     free(coded.items);
+    if (copied > 0 && ld_meter_ok(meter)) {
+        ld_marker_note_specials(composer, *marker);
+    }
     return ld_meter_ok(meter);
 }
 
@@ -157,26 +181,66 @@ struct ld_literal ld_literal_of(struct ld_bytes marker, struct ld_meter *meter) 
     return (struct ld_literal){{&type, meter, .start = 1}, marker};
 }
 
-/* A trie's state is its node, plus one, under the count of the bytes of text read. */
+/* The trie is implicit: its markers are sorted, and a node is the range of those that start alike.
+ */
 
 struct marker_trie {
     struct ld_recogniser recogniser;
-    struct ld_trie trie;
+    uint32_t *ids; /* in the same order */
+    struct ld_spelling markers[];
 };
 
-static const struct ld_trie *trie_of(const struct ld_recogniser *recogniser) {
-    return &((const struct marker_trie *)recogniser)->trie;
+struct marker_range {
+    uint32_t first;
+    uint32_t end;
+    uint32_t depth;
+};
+
+static ld_state state_of(struct marker_range range) {
+    return (ld_state)range.first << 37 | (ld_state)range.end << 10 | range.depth;
+}
+
+static struct marker_range range_of(ld_state state) {
+    return (struct marker_range){(uint32_t)(state >> 37), (state >> 10) % (1 << 27), state % 1024};
+}
+
+static const struct marker_trie *trie_of(const struct ld_recogniser *recogniser) {
+    return (const struct marker_trie *)recogniser;
+}
+
+/* -1 where the marker has ended. */
+static int byte_at(const struct marker_trie *trie, uint32_t marker, uint32_t depth) {
+    return depth < trie->markers[marker].size ? trie->markers[marker].data[depth] : -1;
+}
+
+/* The first marker of the range whose next byte is greater, or else its end. */
+static uint32_t first_above(const struct marker_trie *trie, struct marker_range range, int byte) {
+    if (byte_at(trie, range.first, range.depth) > byte) {
+        return range.first;
+    }
+    if (byte_at(trie, range.end - 1, range.depth) <= byte) {
+        return range.end;
+    }
+    while (range.end - range.first > 1) {
+        uint32_t middle = (range.first + range.end) / 2;
+        if (byte_at(trie, middle, range.depth) > byte) {
+            range.end = middle;
+        } else {
+            range.first = middle;
+        }
+    }
+    return range.end;
 }
 
 static ld_state descend(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
-    uint32_t node = (uint32_t)state - 1;
-    uint32_t child = ld_trie_child(trie_of(recogniser), node, byte);
-    return child == LD_TRIE_ROOT ? LD_DEAD : state + (child - node);
+    struct marker_range range = range_of(state);
+    struct marker_range child = {first_above(trie_of(recogniser), range, byte - 1),
+                                 first_above(trie_of(recogniser), range, byte), range.depth + 1};
+    return child.first == child.end ? LD_DEAD : state_of(child);
 }
 
 static ld_state step_trie(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
-    state = byte == LD_CODE_LEAD ? LD_DEAD : descend(recogniser, state, byte);
-    return state == LD_DEAD ? LD_DEAD : state + ((ld_state)1 << 32);
+    return byte == LD_CODE_LEAD ? LD_DEAD : descend(recogniser, state, byte);
 }
 
 static ld_state step_trie_special(struct ld_recogniser *recogniser, ld_state state,
@@ -189,13 +253,15 @@ static ld_state step_trie_special(struct ld_recogniser *recogniser, ld_state sta
 }
 
 struct ld_token_list ld_marker_trie_matched(const struct ld_recogniser *trie, ld_state state) {
-    uint32_t node = (uint32_t)state - 1;
-    return (struct ld_token_list){ld_trie_ids(trie_of(trie), node),
-                                  ld_trie_id_count(trie_of(trie), node)};
+    struct marker_range range = range_of(state);
+    return (struct ld_token_list){trie_of(trie)->ids + range.first,
+                                  first_above(trie_of(trie), range, -1) - range.first};
 }
 
-uint32_t ld_marker_trie_progress(ld_state state) {
-    return (uint32_t)(state >> 32);
+uint32_t ld_marker_trie_progress(const struct ld_recogniser *trie, ld_state state) {
+    struct marker_range range = range_of(state);
+    return (uint32_t)ld_marker_text_size(
+        (struct ld_bytes){trie_of(trie)->markers[range.first].data, range.depth});
 }
 
 static bool is_whole_marker(struct ld_recogniser *recogniser, ld_state state) {
@@ -204,15 +270,27 @@ static bool is_whole_marker(struct ld_recogniser *recogniser, ld_state state) {
 
 static void next_trie_bytes(struct ld_recogniser *recogniser, ld_state state,
                             struct ld_byte_set *bytes) {
-    ld_trie_next_bytes(trie_of(recogniser), (uint32_t)state - 1, bytes->bits);
+    const struct marker_trie *trie = trie_of(recogniser);
+    struct marker_range range = range_of(state);
+    for (int byte = -1; (range.first = first_above(trie, range, byte)) < range.end;) {
+        byte = byte_at(trie, range.first, range.depth);
+        ld_bitset_add(bytes->bits, (uint32_t)byte);
+    }
 }
 
 static void free_trie(struct ld_recogniser *recogniser) {
-    ld_trie_free(&((struct marker_trie *)recogniser)->trie);
     free(recogniser);
 }
 
-struct ld_recogniser *ld_marker_trie_new(struct ld_spelling *markers, size_t count,
+static int compare_markers(const void *left, const void *right) {
+    const struct ld_spelling *a = left;
+    const struct ld_spelling *b = right;
+    int order =
+        ld_bytes_compare((struct ld_bytes){a->data, a->size}, (struct ld_bytes){b->data, b->size});
+    return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
+}
+
+struct ld_recogniser *ld_marker_trie_new(const struct ld_spelling *markers, size_t count,
                                          struct ld_meter *meter) {
     static const struct ld_recogniser_type type = {
         .step = step_trie,
@@ -221,13 +299,20 @@ struct ld_recogniser *ld_marker_trie_new(struct ld_spelling *markers, size_t cou
         .step_special = step_trie_special,
         .free = free_trie,
     };
-    struct marker_trie *made = malloc(sizeof *made);
-    if (made == NULL || !ld_trie_build(&made->trie, markers, count, meter)) {
+    size_t size = sizeof(struct marker_trie) + count * (sizeof *markers + sizeof markers->id);
+    struct marker_trie *trie =
+        ld_meter_work(meter, 16 * count) && ld_meter_memory(meter, size) ? malloc(size) : NULL;
+    if (trie == NULL) {
         ld_meter_allocated(meter, false);
-        free(made);
         return NULL;
     }
-    made->recogniser = (struct ld_recogniser){&type, meter, LD_TRIE_ROOT + 1};
-    ld_meter_memory(meter, sizeof *made + made->trie.memory);
-    return &made->recogniser;
+    struct marker_range all = {.end = (uint32_t)count};
+    *trie =
+        (struct marker_trie){{&type, meter, state_of(all)}, (uint32_t *)(trie->markers + count)};
+    qsort(memcpy(trie->markers, markers, count * sizeof *markers), count, sizeof *markers,
+          compare_markers);
+    for (size_t i = 0; i < count; i++) {
+        trie->ids[i] = trie->markers[i].id;
+    }
+    return &trie->recogniser;
 }

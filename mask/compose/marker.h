@@ -25,6 +25,8 @@ size_t ld_marker_text_size(struct ld_bytes marker);
 
 /* Writes the codes in. Fails the meter if the text is not UTF-8. */
 bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct ld_bytes *marker);
+/* Tells the network of the special tokens of a marker that has been read already. */
+void ld_marker_note_specials(struct ld_composer *composer, struct ld_bytes marker);
 /* Fails the meter unless free text can look for it. */
 bool ld_marker_check_sought(struct ld_bytes text, struct ld_meter *meter);
 /* Checks and reads a list to look for. `what` names one of them in a message. Returns NULL once the
@@ -42,10 +44,11 @@ struct ld_literal {
 /* It borrows the marker, and needs no freeing. */
 struct ld_literal ld_literal_of(struct ld_bytes marker, struct ld_meter *meter);
 
-/* Any one of several. Reorders them. Returns NULL with the cause in the meter's error. */
-struct ld_recogniser *ld_marker_trie_new(struct ld_spelling *markers, size_t count,
+/* Any one of several, of under 1,024 bytes each, which it borrows. Returns NULL with the cause in
+ * the meter's error. */
+struct ld_recogniser *ld_marker_trie_new(const struct ld_spelling *markers, size_t count,
                                          struct ld_meter *meter);
 /* The ids of the markers that have just been read whole. */
 struct ld_token_list ld_marker_trie_matched(const struct ld_recogniser *trie, ld_state state);
 /* The bytes of text that have been read. */
-uint32_t ld_marker_trie_progress(ld_state state);
+uint32_t ld_marker_trie_progress(const struct ld_recogniser *trie, ld_state state);

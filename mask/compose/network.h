@@ -21,6 +21,7 @@ struct ld_leaf {
     struct ld_language language;
     struct ld_byte_set last_bytes; /* every byte that a match can end with */
     struct ld_key key;
+    uint64_t work; /* of compiling its language */
     bool is_nullable;
 };
 
@@ -50,6 +51,7 @@ struct ld_element {
             const struct ld_bytes *triggers;
         };
     };
+    const struct ld_node *node;  /* kept only for free text and a dispatch */
     const struct ld_bytes *name; /* equal names are one pointer; NULL for none */
     uint32_t budget;             /* LD_UNBOUNDED for none */
     uint16_t depth;
@@ -194,10 +196,15 @@ ld_state ld_network_number(struct ld_front *front);
 /* elements.c */
 /* Appends the element for a node whose children have theirs. */
 void ld_element_add(struct ld_composer *composer, const struct ld_node *node);
+const struct ld_bytes *ld_element_name(struct ld_composer *composer, struct ld_bytes name);
 const struct ld_gate *ld_element_gate(struct ld_network *network, uint32_t index);
 
 /* leaves.c */
 struct ld_leaf *ld_leaf_get(struct ld_composer *composer, const struct ld_node *node);
+/* Whether its language may be compiled during a step. */
+bool ld_leaf_is_light(const struct ld_leaf *leaf);
+/* The network's leaf for a light one that another network has checked; or NULL. */
+struct ld_leaf *ld_leaf_adopt(struct ld_composer *composer, const struct ld_leaf *leaf);
 struct ld_recogniser *ld_leaf_recogniser(struct ld_network *network, struct ld_leaf *leaf);
 
 /* frames.c */

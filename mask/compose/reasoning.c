@@ -78,7 +78,7 @@ static uint32_t without_begin(struct ld_composer *composer, uint32_t index, stru
     if (!ld_meter_work(composer->meter, 1)) {
         return 0;
     }
-    struct ld_node node = composer->nodes.items[index];
+    struct ld_node node = ld_composer_node(composer, index);
     if (node.kind == LD_NODE_TEXT) {
         struct ld_bytes *excludes =
             ld_composer_allocate(composer, node.string_count + 1, sizeof *excludes);

@@ -15,7 +15,7 @@ uint32_t ld_compose_until(struct ld_composer *composer, struct ld_bytes end, con
 
 static uint32_t add_content(struct ld_composer *composer, const struct ld_tag *tag) {
     if (tag->has_node) {
-        return tag->node < composer->nodes.count
+        return tag->node < ld_composer_count(composer)
                    ? tag->node
                    : LD_METER_FAIL(composer->meter, LD_INVALID_ARGUMENT,
                                    "only in a composition can it be a node");

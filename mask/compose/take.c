@@ -96,7 +96,7 @@ static void settle(struct ld_network *network, size_t common) {
 static uint32_t undecided_size(const struct ld_network *network, struct ld_thread thread) {
     const struct ld_frame *frame = ld_frame_at(network, thread.frame);
     if (frame->role == LD_FRAME_GATE) {
-        return ld_marker_trie_progress(thread.state);
+        return ld_marker_trie_progress(frame->recogniser, thread.state);
     }
     return frame->role == LD_FRAME_DISPATCH_TEXT
                ? ld_free_text_progress(frame->recogniser, thread.state)

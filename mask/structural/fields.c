@@ -55,7 +55,8 @@ void ld_tag_field_locate(const struct ld_tag_field *field) {
     struct ld_error *error = &field->composer->meter->error;
     char room[PLACE_SIZE];
     if ((error->code == LD_INVALID_ARGUMENT || error->code == LD_UNSUPPORTED) &&
-        strncmp(error->message, LEAD, strlen(LEAD)) != 0) {
+        strncmp(error->message, LEAD, strlen(LEAD)) != 0 &&
+        strncmp(error->message, LD_TAG_SYNTAX_LEAD, strlen(LD_TAG_SYNTAX_LEAD)) != 0) {
         ld_error_prefix(error, LEAD "%s", place_of(field, room));
     }
 }

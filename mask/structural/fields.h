@@ -5,6 +5,9 @@
 #include "base/json.h"
 #include "mask/compose/composer.h"
 
+/* What the message of a fault in the JSON itself starts with. */
+#define LD_TAG_SYNTAX_LEAD "the structural tag"
+
 /* A value, and the way to it. It lives no longer than the one that it was taken from. */
 struct ld_tag_field {
     struct ld_composer *composer;

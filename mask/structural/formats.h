@@ -9,7 +9,7 @@
 /* What a format takes from those around it. */
 struct ld_format_scope {
     struct ld_composer *composer;
-    const struct ld_lifted_schemas *lifted;
+    const struct ld_lifted *lifted;
     const struct ld_tag_field
         *end;         /* of the innermost tag, which free text may not hold; or NULL */
     const char *part; /* what its text is called, or NULL */

@@ -50,10 +50,9 @@ static struct ld_language schema_language(struct ld_format_scope scope,
                                           const struct ld_tag_field *schema) {
     struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, ld_bytes_of("true"),
                                    .is_xgrammar = true};
-    struct ld_tag_field lifted = ld_tag_field_member(schema, "");
-    if (ld_tag_field_is(&lifted, LD_JSON_NUMBER) &&
-        ld_tag_field_count(&lifted) < scope.lifted->schemas.count) {
-        language.text = scope.lifted->schemas.items[ld_tag_field_count(&lifted)];
+    struct ld_bytes lifted = ld_lifted_object(scope.lifted, schema);
+    if (lifted.size > 0) {
+        language.text = lifted;
     } else if (ld_tag_field_is(schema, LD_JSON_STRING)) {
         language.text = ld_tag_field_text(schema);
     } else if (!ld_tag_field_is(schema, LD_JSON_TRUE)) {

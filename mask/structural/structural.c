@@ -106,8 +106,7 @@ uint32_t ld_read_format(struct ld_format_scope scope, const struct ld_tag_field 
     return node;
 }
 
-static uint32_t read_document(const struct ld_tag_field *document,
-                              const struct ld_lifted_schemas *lifted) {
+static uint32_t read_document(const struct ld_tag_field *document, const struct ld_lifted *lifted) {
     struct ld_format_scope scope = {document->composer, lifted, .part = LD_NAME_OF_CONTENT};
     struct ld_tag_field type = ld_tag_field_member(document, "type");
     if (type.value != NULL && !ld_tag_field_has_type(document, "structural_tag")) {
@@ -123,23 +122,9 @@ static uint32_t read_document(const struct ld_tag_field *document,
 }
 
 uint32_t ld_structural_tag_compose(struct ld_composer *composer, struct ld_bytes text) {
-    struct ld_meter *meter = composer->meter;
-    struct ld_lifted_schemas lifted = {0};
-    struct ld_arena arena = {.limit = meter->memory_limit};
-    uint32_t node = 0;
-    if (ld_meter_work(meter, text.size / 16) &&
-        ld_meter_allocated(meter, ld_lift_schemas(text, &lifted))) {
-        struct ld_bytes rest = {lifted.rest.items, lifted.rest.count};
-        struct ld_tag_field document = {composer,
-                                        .value = ld_json_parse(rest, &arena, &meter->error)};
-        if (document.value != NULL) {
-            node = read_document(&document, &lifted);
-        } else {
-            ld_json_parse(text, &arena, &meter->error); /* for the fault's true line and column */
-            ld_error_prefix(&meter->error, "the structural tag");
-        }
-    }
-    ld_lifted_schemas_free(&lifted);
-    ld_arena_free(&arena);
+    struct ld_lifted lifted = ld_lift(text, text, composer->meter);
+    struct ld_tag_field document = {composer, .value = lifted.rest};
+    uint32_t node = document.value == NULL ? 0 : read_document(&document, &lifted);
+    ld_lifted_free(&lifted);
     return node;
 }

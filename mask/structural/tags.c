@@ -1,24 +1,15 @@
 /* The formats that list tags or rules, one of which comes after a trigger or a separator. */
 #include "mask/structural/formats.h"
+#include "mask/structural/tag_list.h"
 
 static uint32_t compose_pair(struct ld_composer *composer, uint32_t first, uint32_t second) {
     return ld_compose_sequence(composer, (uint32_t[]){first, second}, 2);
 }
 
-static uint32_t compose_any_tag(struct ld_format_scope scope, const struct ld_tag_field *format) {
-    struct ld_tag_field tags = ld_tag_field_member(format, "tags");
-    struct ld_node_list nodes = {0};
-    for (uint32_t i = 0, count = ld_tag_field_length(&tags, false); i < count; i++) {
-        struct ld_tag_field tag = ld_tag_field_item(&tags, i);
-        ld_list_add_id(scope.composer, &nodes, ld_compose_tag(scope, &tag, 0));
-    }
-    return ld_compose_group(scope.composer, LD_NODE_ONE_OF, &nodes);
-}
-
 uint32_t ld_read_tags_with_separator(struct ld_format_scope scope,
                                      const struct ld_tag_field *format) {
     struct ld_composer *composer = scope.composer;
-    uint32_t tag = compose_any_tag(scope, format);
+    uint32_t tag = ld_compose_any_tag(scope, format, "tags", LD_NO_TRIGGERS, NULL);
     uint32_t separator = ld_compose_literal(composer, ld_member_text(format, "separator"));
     uint32_t tags = tag;
     if (!ld_member_flag(format, "stop_after_first", false)) {
@@ -100,27 +91,6 @@ uint32_t ld_read_dispatch(struct ld_format_scope scope, const struct ld_tag_fiel
     return compose_dispatch(scope, frequency_of_rules(format), rules, &triggers, &excludes);
 }
 
-/* The trigger that the tag begins with; its `ids` say which triggers have been used. */
-static size_t use_trigger(struct ld_node_list *triggers, const struct ld_tag_field *tag) {
-    struct ld_tag_field begin = ld_tag_field_member(tag, "begin");
-    if (!ld_tag_field_is(&begin, LD_JSON_STRING)) {
-        return ld_tag_field_refuse(&begin, "a string");
-    }
-    size_t size = 0;
-    for (size_t i = 0; i < triggers->strings.count && ld_meter_work(tag->composer->meter, 1); i++) {
-        struct ld_bytes trigger = triggers->strings.items[i];
-        if (trigger.size <= begin.value->count &&
-            memcmp(trigger.data, begin.value->text, trigger.size) == 0) {
-            triggers->ids.items[i] = true;
-            size = trigger.size;
-        }
-    }
-    return size > 0 ? size
-                    : ld_tag_field_fail(&begin, LD_INVALID_ARGUMENT,
-                                        "is %s, which starts with no trigger",
-                                        ld_quote(ld_json_text(begin.value)).text);
-}
-
 /* Nothing can follow a trigger that opens no tag, so the text may not hold it. */
 static void exclude_unused(struct ld_meter *meter, struct ld_node_list *triggers,
                            struct ld_node_list *excludes) {
@@ -145,19 +115,12 @@ static uint32_t read_triggered(struct ld_format_scope scope, const struct ld_tag
     for (size_t i = 0; i < triggers.strings.count; i++) {
         ld_list_add_id(composer, &triggers, false);
     }
-    struct ld_tag_field tags = ld_tag_field_member(format, key);
-    struct ld_node_list nodes = {0};
-    for (uint32_t i = 0, count = ld_tag_field_length(&tags, false); i < count; i++) {
-        struct ld_tag_field tag = ld_tag_field_item(&tags, i);
-        ld_list_add_id(composer, &nodes, ld_compose_tag(scope, &tag, use_trigger(&triggers, &tag)));
-    }
+    uint32_t tags = ld_compose_any_tag(scope, format, key, LD_TEXT_TRIGGERS, &triggers);
     struct ld_node_list excludes = {0};
     ld_list_add_each(&excludes, format, "excludes", ld_list_add_string);
     ld_list_add_text_ends(&excludes, scope.end);
     exclude_unused(composer->meter, &triggers, &excludes);
-    return compose_dispatch(scope, frequency_of_tags(format),
-                            ld_compose_group(composer, LD_NODE_ONE_OF, &nodes), &triggers,
-                            &excludes);
+    return compose_dispatch(scope, frequency_of_tags(format), tags, &triggers, &excludes);
 }
 
 uint32_t ld_read_triggered_tags(struct ld_format_scope scope, const struct ld_tag_field *format) {
@@ -191,22 +154,10 @@ uint32_t ld_read_token_dispatch(struct ld_format_scope scope, const struct ld_ta
     return compose_token_dispatch(scope, format, frequency_of_rules(format), rules, &triggers);
 }
 
-/* A token may be given by its id in one place and by its piece in another, so each begin is taken
- * as a trigger without comparing them. */
 uint32_t ld_read_token_triggered_tags(struct ld_format_scope scope,
                                       const struct ld_tag_field *format) {
     struct ld_node_list triggers = {0};
     ld_list_add_each(&triggers, format, "trigger_tokens", ld_list_add_token);
-    struct ld_tag_field tags = ld_tag_field_member(format, "tags");
-    for (uint32_t i = 0, count = ld_tag_field_length(&tags, false); i < count; i++) {
-        struct ld_tag_field tag = ld_tag_field_item(&tags, i);
-        struct ld_tag_field begin = ld_tag_field_member(&tag, "begin");
-        if (ld_tag_field_is(&begin, LD_JSON_OBJECT)) {
-            ld_list_add_token(&triggers, &begin);
-        } else {
-            ld_tag_field_refuse(&begin, "a format of the type \"token\"");
-        }
-    }
-    return compose_token_dispatch(scope, format, frequency_of_tags(format),
-                                  compose_any_tag(scope, format), &triggers);
+    uint32_t tags = ld_compose_any_tag(scope, format, "tags", LD_TOKEN_TRIGGERS, &triggers);
+    return compose_token_dispatch(scope, format, frequency_of_tags(format), tags, &triggers);
 }
