@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from decoding import code_of, noise, refused, row, step
+from decoding import code_of, draw, noise, refused, row, step
 from logitd import Choice, JsonSchema, Reasoning, Regex, Tag, Tags, Vocabulary
 
 EIGHT = Vocabulary.of_size(8)
@@ -30,7 +30,7 @@ def bystander(client):
         "repetition_penalty": [0, -1, NAN, INF],
         "frequency_penalty": [NAN, INF],
         "presence_penalty": [NAN, -INF],
-        "logit_bias": [{8: 1}, {-1: 1}, {"1": 1}, {1: NAN}, {1: INF}, {1: 1e39}, [1]],
+        "logit_bias": [{8: 1}, {-1: 1}, {"one": 1}, {"-1": 1}, {1: NAN}, {1: INF}, {1: 1e39}, [1]],
         "seed": [-1, 2**64, 1.5],
         "min_tokens": [-1],
         "max_tokens": [0, -1, 2**32],
@@ -140,3 +140,13 @@ def test_columns_of_the_wrong_length_are_refused(client, bystander):
 def test_what_the_wire_cannot_carry_is_refused_when_it_is_made(make, cause):
     with refused("INVALID_ARGUMENT", cause):
         make()
+
+
+def test_logit_bias_takes_the_string_keys_of_json(client):
+    assert draw(client, row(0, 0, 5), temperature=0, logit_bias={"1": 9, "0": -1}).token == 1
+
+
+@pytest.mark.parametrize("name", ["max_completion_tokens", "max_new_tokens", "max_token"])
+def test_another_apis_name_for_a_parameter_points_to_ours(client, name):
+    with refused("INVALID_ARGUMENT", f"no parameter {name}; did you mean max_tokens"):
+        client.open(EIGHT, **{name: 5})

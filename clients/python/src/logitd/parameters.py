@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import hashlib
 import math
+import re
 import secrets
 import struct
 from collections.abc import Callable, Iterable, Mapping
@@ -25,7 +26,7 @@ class Parameters(TypedDict, total=False):
     top_k: int | None
     top_p: float | None
     min_p: float | None
-    logit_bias: Mapping[int, float] | None
+    logit_bias: Mapping[int, float] | Mapping[str, float] | None
     repetition_penalty: float | None
     frequency_penalty: float | None
     presence_penalty: float | None
@@ -151,6 +152,22 @@ _LOGPROBS_AT = {
     "final": parameters_pb2.LOGPROBS_AT_FINAL,
 }
 
+# What other APIs call a parameter, where the nearest spelling here would be the wrong one.
+_NAMES_ELSEWHERE = {
+    theirs: [ours]
+    for ours, names in {
+        "max_tokens": "max_completion_tokens max_output_tokens max_new_tokens n_predict",
+        "min_tokens": "min_new_tokens",
+        "stop": "stop_sequences stop_strings",
+        "stop_token_ids": "eos_token_id",
+        "logprobs": "top_logprobs n_probs",
+        "repetition_penalty": "repeat_penalty",
+        "penalty_window": "repeat_last_n",
+        "constraint": "response_format structured_outputs json_schema grammar regex tools",
+    }.items()
+    for theirs in names.split()
+}
+
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -179,7 +196,7 @@ def derive_seed(seed: int, ordinal: int) -> int:
 def _check_known(name: str) -> None:
     known = Parameters.__annotations__
     if name not in known:
-        close = difflib.get_close_matches(name, known, n=1)
+        close = _NAMES_ELSEWHERE.get(name) or difflib.get_close_matches(name, known, n=1)
         hint = f"did you mean {close[0]}?" if close else f"the parameters are {', '.join(known)}"
         raise invalid(f"there is no parameter {name}; {hint}")
 
@@ -188,9 +205,15 @@ def _add_bias(message: parameters_pb2.Parameters, bias: object) -> None:
     if not isinstance(bias, Mapping):
         raise checks.wrong("logit_bias", bias, "a dict from token ids to numbers")
     for token, given in bias.items():
-        message.bias_tokens.append(checks.token("a key of logit_bias", token))
-        name = f"logit_bias[{token}]"
+        message.bias_tokens.append(_bias_key(token))
+        name = f"logit_bias[{token!r}]"
         value = checks.number(name, given)
         if math.isfinite(value) and abs(value) > _FLOAT32_MAX:
             raise checks.wrong(name, given, "within the range of a 32-bit float, or -inf")
         message.bias_values.append(value)
+
+
+def _bias_key(key: object) -> int:
+    """JSON's keys are strings, so OpenAI's API has token ids in digits."""
+    is_digits = isinstance(key, str) and re.fullmatch("[0-9]{1,10}", key)
+    return checks.token("a key of logit_bias", int(str(key)) if is_digits else key)
