@@ -118,18 +118,22 @@ void ld_sequence_plan_free(struct ld_sequence_plan *plan) {
     }
 }
 
+bool ld_keyed_masks_add(ld_keyed_masks *masks, struct ld_allowed allowed, uint32_t size) {
+    bool added =
+        LD_ARRAY_RESERVE(masks, 1) && copy_mask(allowed, size, &masks->items[masks->count]);
+    masks->count += added;
+    return added;
+}
+
 static bool add_next_mask(struct ld_output *output, struct ld_workspace *workspace,
                           ld_keyed_masks *masks) {
     uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
     struct ld_allowed allowed;
     struct ld_error unreported;
-    bool added = ld_output_check_open(output, &unreported) &&
-                 ld_workspace_reserve(workspace, size, &unreported) &&
-                 ld_allowed_next(output, workspace, &allowed, &unreported) &&
-                 LD_ARRAY_RESERVE(masks, 1) &&
-                 copy_mask(allowed, size, &masks->items[masks->count]);
-    masks->count += added;
-    return added;
+    return ld_output_check_open(output, &unreported) &&
+           ld_workspace_reserve(workspace, size, &unreported) &&
+           ld_allowed_next(output, workspace, &allowed, &unreported) &&
+           ld_keyed_masks_add(masks, allowed, size);
 }
 
 void ld_plan_masks(struct ld_output *output, struct ld_token_list draft,

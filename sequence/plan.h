@@ -43,4 +43,6 @@ bool ld_masks_follow_tokens(const struct ld_rules *rules);
  * there can be no draw; committing that row says why. The output is left as it was. */
 void ld_plan_masks(struct ld_output *output, struct ld_token_list draft,
                    struct ld_workspace *workspace, ld_keyed_masks *masks);
+/* Appends a copy of a set of `size` members. Returns false when memory runs out. */
+bool ld_keyed_masks_add(ld_keyed_masks *masks, struct ld_allowed allowed, uint32_t size);
 void ld_keyed_masks_free(ld_keyed_masks *masks);

@@ -322,23 +322,32 @@ static bool report_bitset(struct ld_allowed allowed, uint32_t size, struct ld_an
     return true;
 }
 
+bool ld_sequence_allowed(struct ld_sequence *sequence, struct ld_workspace *workspace,
+                         struct ld_allowed *allowed, struct ld_answer *answer,
+                         struct ld_error *error) {
+    struct ld_output *output = &sequence->output;
+    if (!check_single(sequence, "give one mask", error) || !ld_output_check_open(output, error) ||
+        !ld_workspace_reserve(workspace, ld_vocabulary_size(output->rules->vocabulary), error) ||
+        !ld_allowed_next(output, workspace, allowed, error)) {
+        return false;
+    }
+    sequence->prepared = true;
+    ld_answer_state(answer, output);
+    return true;
+}
+
 bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error) {
-    struct ld_output *output = &sequence->output;
-    uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
+    uint32_t size = ld_vocabulary_size(ld_sequence_vocabulary(sequence));
     struct ld_allowed allowed;
-    if (!check_single(sequence, "give one mask", error) || !ld_output_check_open(output, error) ||
-        !ld_workspace_reserve(workspace, size, error) ||
-        !ld_allowed_next(output, workspace, &allowed, error)) {
+    if (!ld_sequence_allowed(sequence, workspace, &allowed, answer, error)) {
         return false;
     }
     if (!(as_list ? ld_allowed_list(allowed, size, &answer->allowed)
                   : report_bitset(allowed, size, answer))) {
         return ld_out_of_memory(error);
     }
-    sequence->prepared = true;
-    ld_answer_state(answer, output);
-    return report_forced_text(output->constraint, answer, error);
+    return report_forced_text(sequence->output.constraint, answer, error);
 }
 
 bool ld_sequence_message(const struct ld_sequence *sequence, struct ld_answer *answer,

@@ -39,6 +39,10 @@ bool ld_sequence_text(const struct ld_sequence *sequence, struct ld_answer *answ
 bool ld_sequence_rewind(struct ld_sequence *sequence, uint32_t count, struct ld_answer *answer,
                         struct ld_error *error);
 
+/* The allowed set of the next step, which lasts as that of ld_allowed_next does. */
+bool ld_sequence_allowed(struct ld_sequence *sequence, struct ld_workspace *workspace,
+                         struct ld_allowed *allowed, struct ld_answer *answer,
+                         struct ld_error *error);
 /* Reports the allowed set of the next step, and the text that the constraint forces. */
 bool ld_sequence_mask(struct ld_sequence *sequence, bool as_list, struct ld_workspace *workspace,
                       struct ld_answer *answer, struct ld_error *error);

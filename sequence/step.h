@@ -29,6 +29,7 @@ struct ld_step {
     uint32_t position;
     uint32_t assumed_token; /* at the position before, or LD_NO_TOKEN */
     bool uncommitted;
+    bool appended;        /* it has no logits, and is for ld_sequence_advance */
     bool has_given_token; /* to score and take, in place of a drawn one */
     uint32_t given_token;
     uint32_t further_rows; /* a beam search has one row for each running beam */

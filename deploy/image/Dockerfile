@@ -19,6 +19,7 @@ COPY service service
 COPY clients/c clients/c
 COPY clients/llama clients/llama
 COPY clients/python-cuda/CMakeLists.txt clients/python-cuda/
+COPY clients/python-local clients/python-local
 COPY cli cli
 COPY scripts/build scripts/
 RUN scripts/build

@@ -9,6 +9,7 @@ BEGIN {
     uses["library"] = "base sampling mask sequence"
     uses["service"] = "base sampling mask sequence proto"
     uses["clients"] = "base sampling mask sequence library proto"
+    uses["python-local"] = "base service"
     uses["cli"] = "base sampling mask sequence library service clients proto"
     uses["bench"] = uses["cli"] " cli"
     uses["tests"] = uses["bench"] " bench"
@@ -28,7 +29,7 @@ function folder_of(header, parts) {
 /^#[ ]*include/ {
     split(FILENAME, path, "/")
     header = substr($2, 2, length($2) - 2)
-    from = path[1]
+    from = path[2] == "python-local" ? path[2] : path[1]
     to = folder_of(header)
     if (to != "" && to != from && index(" " uses[from] " ", " " to " ") == 0) {
         printf "%s:%d: %s/ may not include %s; see docs/internals/architecture.md\n", FILENAME, FNR, from, header

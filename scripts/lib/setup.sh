@@ -10,7 +10,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 tools=${LOGITD_TOOLS:-$PWD/.tools}
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto libprotobuf-c-dev
     protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev libmicrohttpd-dev
-    libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data)
+    libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data python3-dev)
 
 say() {
     printf '==> %s\n' "$*" >&2

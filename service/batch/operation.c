@@ -1,5 +1,7 @@
 #include "service/batch/operation.h"
 
+#include "sequence/advance.h"
+
 enum {
     /* Tokens that are counted, copied or sorted in a few milliseconds. */
     LONG_LIST = 65536,
@@ -72,8 +74,9 @@ enum ld_lane ld_operation_lane(const struct ld_operation *operation) {
     case LD_ACTION_PLAN:
         return lane_of_plan(operation->sequence);
     case LD_ACTION_ROW:
-        return operation->step.drawn != NULL ? lane_of_plan(operation->sequence)
-                                             : lane_of_draw(operation->sequence);
+        return operation->step.drawn != NULL || operation->step.appended
+                   ? lane_of_plan(operation->sequence)
+                   : lane_of_draw(operation->sequence);
     case LD_ACTION_MASK:
     case LD_ACTION_PREPARE:
         return lane_of_draw(operation->sequence);
@@ -203,7 +206,8 @@ static void act(struct ld_operation *operation, struct ld_compiler *compiler,
         make_catalog(operation, operation->catalog_items);
         break;
     case LD_ACTION_ROW:
-        ld_sequence_step(sequence, &operation->step, workspace, answer, error);
+        (operation->step.appended ? ld_sequence_advance : ld_sequence_step)(
+            sequence, &operation->step, workspace, answer, error);
         break;
     case LD_ACTION_PREPARE:
         ld_sequence_prepare(sequence);

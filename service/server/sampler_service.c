@@ -1,10 +1,9 @@
 /* logitd.v1.SamplerService. */
-#include "sequence/limits.h"
-#include "service/batch/slots.h"
 #include "service/server/methods.h"
 #include "service/server/state.h"
 #include "service/wire/decode.h"
 #include "service/wire/encode.h"
+#include "service/wire/encode_info.h"
 #include "service/wire/unpack.h"
 
 static void reply_stream(struct ld_call *call, const struct ld_reply *reply) {
@@ -37,43 +36,11 @@ static void reply_upload(struct ld_call *call, const struct ld_reply *reply) {
     ld_arena_free(&arena);
 }
 
-static bool list_named_vocabularies(const struct ld_registry *registry,
-                                    Logitd__V1__GetInfoResponse *response, struct ld_arena *arena) {
-    response->vocabularies =
-        LD_ARENA_NEW(arena, Logitd__V1__VocabularyInfo *, registry->entries.count);
-    for (size_t i = 0; response->vocabularies != NULL && i < registry->entries.count; i++) {
-        const struct ld_registry_entry *entry = &registry->entries.items[i];
-        if (entry->name == NULL) {
-            continue;
-        }
-        Logitd__V1__VocabularyInfo *info = ld_encode_vocabulary(entry->vocabulary, arena);
-        if (info == NULL) {
-            return false;
-        }
-        info->name = (char *)entry->name;
-        response->vocabularies[response->n_vocabularies++] = info;
-    }
-    return response->vocabularies != NULL;
-}
-
 static void send_info(struct ld_call *call, struct ld_arena *arena) {
     const struct ld_server_settings *settings = ld_call_server(call)->settings;
-    Logitd__V1__Limits limits = LOGITD__V1__LIMITS__INIT;
-    limits.message_size = settings->max_message_size;
-    limits.width = LD_MAX_WIDTH;
-    limits.rows = LD_MAX_ROWS;
-    limits.sequences = LD_MAX_SEQUENCES;
-    limits.history = LD_MAX_HISTORY;
-    limits.top_logprobs = LD_MAX_TOP_LOGPROBS;
-    limits.planned_draft = LD_MAX_PLANNED_DRAFT;
-    Logitd__V1__GetInfoResponse response = LOGITD__V1__GET_INFO_RESPONSE__INIT;
-    response.version = LD_VERSION;
-    response.simd = (char *)ld_simd_name(settings->simd);
-    response.threads = settings->threads;
-    response.limits = &limits;
-    bool listed = list_named_vocabularies(settings->registry, &response, arena) &&
-                  ld_encode_named_catalogs(&settings->registry->catalogs, &response, arena);
-    ld_call_send(call, listed ? &response.base : NULL);
+    struct ld_service_info info = {settings->registry, settings->simd, settings->threads,
+                                   settings->max_message_size};
+    ld_call_send(call, ld_encode_info(&info, arena));
 }
 
 static void receive_get_info(struct ld_call *call, struct ld_request *request) {

@@ -164,7 +164,7 @@ static bool count_rows(const Logitd__V1__Step *step, size_t *count, struct ld_er
     return *count == step->n_sequences || step->transport_case == 0 ||
            step->transport_case == LOGITD__V1__STEP__TRANSPORT_SHARED ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
-                   "row_counts must be 1 when the rows are sparse or drawn");
+                   "row_counts must be 1 when the rows are sparse, drawn or appended");
 }
 
 static bool decode_drawn(const Logitd__V1__Step *step, struct ld_span logits,
@@ -179,9 +179,21 @@ static bool decode_drawn(const Logitd__V1__Step *step, struct ld_span logits,
     return rows->drawn != NULL;
 }
 
+static bool decode_appended(const Logitd__V1__Step *step, struct ld_span logits,
+                            struct ld_row_reader *rows, struct ld_error *error) {
+    *rows = (struct ld_row_reader){.next = {.appended = true, .assumed_token = LD_NO_TOKEN}};
+    return (logits.size == 0 && step->layout == NULL && step->n_assumed_tokens == 0 &&
+            step->n_uncommitted == 0) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "appended rows have no logits, layout, assumed_tokens or uncommitted");
+}
+
 static bool decode_transport(const Logitd__V1__Step *step, size_t count, struct ld_span logits,
                              struct ld_request *request, struct ld_row_reader *rows,
                              struct ld_error *error) {
+    if (step->transport_case == LOGITD__V1__STEP__TRANSPORT_APPENDED) {
+        return decode_appended(step, logits, rows, error);
+    }
     if (step->transport_case == 0 || count == 0) {
         return ld_decode_inline_rows(step->layout, count, logits, rows, error);
     }

@@ -170,6 +170,32 @@ static void add_next_masks(const struct ld_reply_masks *masks, struct ld_row_ent
     results->n_next_masks = any ? count : 0;
 }
 
+static void add_mask_words(struct ld_encoder *encoder, struct ld_row_entries rows,
+                           Logitd__V1__RowResults *results) {
+    struct {
+        uint32_t row, index, bits;
+    } * words;
+    size_t most = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        most += rows.items[i].error == NULL ? rows.items[i].answer->allowed.count : 0;
+    }
+    if (most == 0 || LD_ALLOCATE(encoder, words, most) == NULL) {
+        return;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const ld_token_array *allowed = &rows.items[i].answer->allowed;
+        for (size_t k = 0; rows.items[i].error == NULL && k < allowed->count; k++) {
+            uint32_t token = allowed->items[k];
+            count += k == 0 || token / 32 != allowed->items[k - 1] / 32;
+            words[count - 1].row = rows.items[i].index;
+            words[count - 1].index = token / 32;
+            words[count - 1].bits |= 1U << token % 32;
+        }
+    }
+    results->mask_words = ld_bytes_to_wire((const uint8_t *)words, count * sizeof *words);
+}
+
 const ProtobufCMessage *ld_encode_stream_response(const struct ld_reply *reply,
                                                   struct ld_arena *arena) {
     struct ld_encoder encoder = {.arena = arena};
@@ -200,6 +226,7 @@ const ProtobufCMessage *ld_encode_stream_response(const struct ld_reply *reply,
     }
     if (response->rows != NULL && !encoder.failed) {
         add_next_masks(&masks, rows, response->rows);
+        add_mask_words(&encoder, rows, response->rows);
     }
     if (reply->done && reply->request->error.code != LD_OK) {
         response->error = ld_encode_error(&encoder, &reply->request->error);

@@ -1,5 +1,11 @@
 #include "service/wire/encode_rows.h"
 
+/* An appended row may have no token. */
+static struct ld_bytes piece_of(const struct ld_row_entry *row) {
+    uint32_t token = row->answer->token;
+    return token == LD_NO_TOKEN ? ld_bytes_of("") : ld_vocabulary_piece(row->vocabulary, token);
+}
+
 /* Sets the size of every column, so that they can be allocated and then filled. */
 static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *results) {
     for (size_t i = 0; i < rows.count; i++) {
@@ -11,7 +17,7 @@ static void measure_rows(struct ld_row_entries rows, Logitd__V1__RowResults *res
         results->n_rows++;
         results->n_details += row->answer->details.present;
         results->n_spans += row->answer->spans.list.count;
-        results->pieces.len += ld_vocabulary_piece(row->vocabulary, row->answer->token).size;
+        results->pieces.len += piece_of(row).size;
         results->texts.len += row->answer->text.count;
         results->n_wanted_tokens += row->answer->wanted.count;
         results->n_items += row->answer->items.integers.count;
@@ -94,8 +100,7 @@ static void add_token(Logitd__V1__RowResults *results, const struct ld_row_entry
     results->ranks[results->n_ranks++] = answer->rank;
     results->finishes[results->n_finishes++] = (Logitd__V1__Finish)answer->finish;
     results->matches[results->n_matches++] = answer->matches;
-    results->piece_sizes[results->n_piece_sizes++] =
-        append(&results->pieces, ld_vocabulary_piece(row->vocabulary, answer->token));
+    results->piece_sizes[results->n_piece_sizes++] = append(&results->pieces, piece_of(row));
     results->text_sizes[results->n_text_sizes++] =
         append(&results->texts, (struct ld_bytes){answer->text.items, answer->text.count});
     results->top_counts[results->n_top_counts++] = (uint32_t)answer->top.count;

@@ -6,6 +6,7 @@ import queue
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -20,6 +21,11 @@ SANITIZED = os.environ.get("LOGITD_SANITIZED") == "1"
 # Only a failing test waits this long.
 PATIENCE_SECONDS = 60
 HEAP = 'logitd_memory_bytes{use="heap"}'
+
+# So that logitd.Local runs what was built with that program, in child processes too.
+_NATIVE = PROGRAM.parent / "clients/python-local"
+sys.path.insert(0, str(_NATIVE))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_NATIVE), os.getenv("PYTHONPATH")]))
 
 _READY = re.compile(r'(?:logitd: |"message":")listening on ([^"\n]*)')
 
@@ -149,11 +155,31 @@ def server():
         yield shared
 
 
+def in_process(**options):
+    if SANITIZED:
+        pytest.skip("this interpreter cannot load code that was built with a sanitizer")
+    return logitd.Local(**{"threads": 2, "timeout": PATIENCE_SECONDS} | options)
+
+
 @pytest.fixture
-def client(server):
-    """A stream of the test's own to the shared service."""
-    with server.client() as connected:
+def client(request):
+    """A stream of the test's own to the shared service, or a `Local` in its turn."""
+    is_local = getattr(request, "param", None) == "in_process"
+    with in_process() if is_local else request.getfixturevalue("server").client() as connected:
         yield connected
+
+
+def pytest_generate_tests(metafunc):
+    """Where a conftest imports this, a test's `client` is of each kind in turn."""
+    fixtures = set(metafunc.fixturenames)
+    is_marked = metafunc.definition.get_closest_marker("service_only")
+    if (
+        "client" in fixtures
+        and not fixtures & {"server", "local_server", "fleet"}
+        and not is_marked
+    ):
+        kinds = ["service"] if SANITIZED else ["service", "in_process"]
+        metafunc.parametrize("client", kinds, indirect=True)
 
 
 @pytest.fixture(scope="session")

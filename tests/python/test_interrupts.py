@@ -13,7 +13,7 @@ import pytest
 from awaiting import connect, in_a_loop
 from decoding import Toy, beam_outputs, check_failed, code_of, model_rows, noise, refused
 from fleet import Fleet
-from harness import PATIENCE_SECONDS
+from harness import PATIENCE_SECONDS, in_process
 from interrupts import interrupt_at
 from logitd import Regex, Vocabulary, _outbox
 
@@ -40,6 +40,7 @@ CALLS = {
     "rewind": lambda _, one, *__: one.rewind(2),
     "follow": lambda _, one, other, __: one.follow(other),
     "masks": lambda client, one, other, _: client.masks([one, other]),
+    "advance": lambda client, one, other, _: client.advance([one, other], TOY.ids("c", "a")),
     "open": lambda client, *_: TOY.open(client),
     "buffer": lambda client, *_: client.buffer(1, 8),
 }
@@ -61,14 +62,19 @@ def outcome(client, call, at):
 
 @pytest.mark.parametrize(
     ("name", "options", "stride"),
-    [("step", {}, 1), ("step", {"top_n": 3}, 23), *((name, {}, 7) for name in list(CALLS)[1:])],
+    [
+        ("step", {}, 1),
+        ("step", {"top_n": 3}, 23),
+        *((name, {}, 7) for name in list(CALLS)[1:]),
+        *((name, None, 11) for name in ("step", "submit", "advance", "append")),
+    ],
     ids=str,
 )
 def test_an_interrupt_at_any_bytecode_leaves_a_call_whole_or_undone(
     local_server, name, options, stride
 ):
     """All calls wait in the same way, so only a plain step is tried at every one."""
-    with local_server.client(**options) as client:
+    with in_process() if options is None else local_server.client(**options) as client:
         allowed = [outcome(client, each, None)[1] for each in (lambda *_: None, CALLS[name])]
         for at in itertools.count(step=stride):
             interrupted, seen = outcome(client, CALLS[name], at)
@@ -97,7 +103,9 @@ def interrupted_while_waiting(fleet, client):
         signal.signal(signal.SIGALRM, before)
 
 
-@pytest.mark.parametrize("name", ["step", "verify", "append", "rewind", "follow", "fork"])
+@pytest.mark.parametrize(
+    "name", ["step", "verify", "append", "advance", "rewind", "follow", "fork"]
+)
 def test_a_call_that_is_interrupted_while_it_waits_has_not_happened(tmp_path, name):
     call = CALLS.get(name, lambda _, one, *__: one.fork())
 
@@ -188,6 +196,7 @@ async def test_logits_can_be_reused_once_a_call_is_cancelled(tmp_path, options, 
             assert sequence.text == "ab"
 
 
+@pytest.mark.service_only
 @pytest.mark.parametrize("method", ["copy_logits", "encode"])
 def test_a_step_that_runs_out_of_memory_leaves_no_trace(client, monkeypatch, method):
     """The second of its two requests does. The writer repeats one that it cannot encode."""

@@ -7,6 +7,6 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "decoding", "awaiting", "twins")
 
-from harness import PROGRAM, client, local_server, server  # noqa: E402, F401
+from harness import PROGRAM, client, local_server, pytest_generate_tests, server  # noqa: E402, F401
 
 sys.path[:0] = [str(Path(__file__).parent), str(PROGRAM.parent / "clients/python-cuda")]

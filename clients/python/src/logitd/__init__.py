@@ -30,6 +30,7 @@ from logitd.constraints import (
 )
 from logitd.errors import Error, ErrorCode
 from logitd.hypotheses import BeamStep, Hypothesis
+from logitd.local import Local, connect
 from logitd.message import Message, ToolCall
 from logitd.parameters import Parameters
 from logitd.parts import Part, Span
@@ -73,6 +74,7 @@ __all__ = [
     "JsonSchema",
     "Lark",
     "Limits",
+    "Local",
     "Message",
     "Named",
     "OneOf",
@@ -96,5 +98,6 @@ __all__ = [
     "Tools",
     "Vocabulary",
     "VocabularyInfo",
+    "connect",
     "from_structural_tag",
 ]

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 INT32_MIN = -(2**31)
 INT32_MAX = 2**31 - 1
+_FEWEST_SECONDS = 0.001
+_MOST_SECONDS = 1_000_000_000
 
 
 def wrong(name: str, value: object, wanted: str) -> Error:
@@ -56,6 +58,13 @@ def number(name: str, value: Any) -> float:
         return float(value)
     except OverflowError:
         raise wrong(name, value, "within the range of a float") from None
+
+
+def seconds(name: str, value: Any) -> float:
+    given = number(name, value)
+    if not _FEWEST_SECONDS <= given <= _MOST_SECONDS:
+        raise wrong(name, value, f"from {_FEWEST_SECONDS} to {_MOST_SECONDS:,} seconds")
+    return given
 
 
 def flag(name: str, value: Any) -> bool:
@@ -101,16 +110,20 @@ def token(name: str, value: Any) -> int:
 
 
 def tokens(name: str, values: Any) -> list[int]:
+    return plain_tokens(values) or items(name, values, token)
+
+
+def plain_tokens(values: Any) -> list[int] | None:
+    """Lists are long and nearly always right, so they are first checked without a Python loop."""
     if hasattr(values, "tolist"):
         values = values.tolist()
-    # Prompts are long and nearly always right, so they are first checked without a Python loop.
     if (
         isinstance(values, list)
         and set(map(type, values)) == {int}
         and 0 <= min(values) <= max(values) <= INT32_MAX
     ):
         return values.copy()
-    return items(name, values, token)
+    return None
 
 
 def texts(name: str, values: Any) -> list[bytes]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from logitd._cuda.outcomes import Drawn
 from logitd._cuda.state import DeviceState
 from logitd._logits import Logits
+from logitd._masks import NextMasks
 from logitd.catalog import Upload
 from logitd.errors import Error, ErrorCode
 from logitd.parts import Boundary, boundaries_of, decode_spans
@@ -283,7 +284,7 @@ class Row:
         assumed: int | None,
         given: int | None,
         commits: bool,
-        logits: Logits | Drawn,
+        logits: Logits | Drawn | NextMasks,
         index: int,
     ) -> None:
         self.history = history
@@ -291,7 +292,7 @@ class Row:
         self.given = given
         """These two are -1 for no token, and None if no row of the step has one."""
         self.commits = commits
-        self.logits: Logits | Drawn | None = logits
+        self.logits: Logits | Drawn | NextMasks | None = logits
         """The step's, of which this is row `index`. They are kept until it is answered."""
         self.index = index
         self.position = history.next_position

@@ -64,6 +64,8 @@ class Request:
     step: sampler_pb2.Step | None = None
     logits: list[Any] = field(default_factory=list)
     """Buffers, which may lie in the caller's tensor."""
+    payload: Payload | None = None
+    """Unless the message holds all of it. The service may read shared rows until it is done."""
     size: int = _REQUEST_OVERHEAD
     urgent: bool = False
     """Someone waits for an answer. Otherwise the request may wait a moment for company."""
@@ -105,7 +107,7 @@ def _describe_rows(step: sampler_pb2.Step, rows: list[Row]) -> None:
         step.assumed_tokens.extend([row.assumed for row in rows if row.assumed is not None])
     if rows[0].given is not None:
         step.given_tokens.extend([row.given for row in rows if row.given is not None])
-    if not rows[0].commits:
+    if not rows[0].commits and not step.HasField("appended"):
         step.uncommitted.extend([True] * len(rows))
     if isinstance(rows[0], BeamRow):
         step.row_counts.extend([row.count for row in rows])
@@ -173,7 +175,7 @@ class Outbox:
         return self.requests[-1]
 
     def add_step(self, rows: list[Row], payload: Payload, copy: bool) -> None:
-        """The rows are of one submission, so all of them commit or none does."""
+        """The rows are of one submission. Unless they are appended, all commit or none does."""
         row_size = _ITEM_OVERHEAD + payload.row_size
         room = min(_STEP_BYTES, self.limits.message_size - _REQUEST_OVERHEAD)
         at_once = max(1, min(room // row_size, self.limits.rows))
@@ -183,6 +185,7 @@ class Outbox:
             _describe_rows(step, part)
             request = self._request_with_room(row_size * length)
             request.rows, request.step, request.logits, request.urgent = part, step, logits, True
+            request.payload = None if logits else payload
             start += length
             for row in part:
                 row.request = request.id

@@ -10,6 +10,7 @@ from logitd._beam_history import BeamRow
 from logitd._cuda.plans import Plans
 from logitd._cuda.state import DeviceState
 from logitd._history import History, Row, accept
+from logitd._masks import MaskSlots, NextMasks
 from logitd._outbox import Answer, Call, Request
 from logitd._payloads import Payload, Shared
 from logitd._sparse import Sparse
@@ -55,7 +56,8 @@ class Session(Traffic):
         """Why a row that is still being retried found no room."""
         self._refused: dict[Row, int] = {}
         self._sparse = sparse
-        self._plans = Plans()
+        self._masks = MaskSlots()
+        self._plans = Plans(self._masks)
         self._numbers = count(1)
         self._uploads = Uploads(self.new_number)
         self._open: dict[History, Call | None] = {}
@@ -188,7 +190,7 @@ class Session(Traffic):
     def interrupt(self) -> None:
         super().interrupt()
         self._uploads.forget()
-        self._plans.forget_stream()
+        self._masks.forget_stream()
         self._refused.clear()
         self._invalid.clear()
         self.refusal, self.shares_memory = None, False
@@ -205,7 +207,7 @@ class Session(Traffic):
 
     def receive(self, response: sampler_pb2.StreamResponse) -> None:
         request = self._sent[response.request_id]
-        self._plans.take_masks(response)
+        self._masks.take(response)
         for result in response.commands:
             failed = result.HasField("error")
             answer = decode_error(result.error) if failed else result
@@ -222,7 +224,7 @@ class Session(Traffic):
         if response.HasField("error"):
             self._fail_rows(request, enumerate([response.error] * len(request.rows)))
         if response.done:
-            request.done = True
+            request.done, request.payload = True, None
             del self._sent[request.id]
             self.news.append(request)
 
@@ -263,9 +265,12 @@ class Session(Traffic):
     def _accept_rows(self, request: Request, response: sampler_pb2.StreamResponse) -> None:
         answers, request_id = response.rows, request.id
         rows = list(map(request.rows.__getitem__, answers.rows[:]))
-        results = decode_results(answers, [row.history.scored for row in rows])
-        accept(rows, results, request_id)
-        if answers.next_masks:
+        if is_appended := isinstance(request.payload, NextMasks):
+            places = [row.index if row.request == request_id else -1 for row in request.rows]
+            request.payload.gather(answers, self._masks.of_reply, places)
+        scored = [False] * len(rows) if is_appended else [row.history.scored for row in rows]
+        accept(rows, decode_results(answers, scored), request_id)
+        if answers.next_masks and not is_appended:
             self._plans.take_next_masks(rows, answers.next_masks[:], request_id)
         if self._sparse:
             for row, wanted in zip(rows, decode_wanted(answers), strict=True):

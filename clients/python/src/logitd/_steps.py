@@ -7,9 +7,6 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from logitd import _checks as checks
 from logitd._beam_history import BeamHistory, BeamRow
 from logitd._cuda.devices import Devices
@@ -22,11 +19,10 @@ from logitd._submission import Draws, Searches, Submission
 from logitd.errors import Error, ErrorCode, invalid
 from logitd.hypotheses import BeamStep
 from logitd.results import Result
-from logitd.v1.sampler_pb2 import CommandResult
 
 T = TypeVar("T")
 
-_NO_TOKEN = -1
+NO_TOKEN = -1
 
 Plan = tuple[Submission, Callable[[list[Row], list[Result]], T]]
 """What to send, and what makes the caller's result once the rows are answered."""
@@ -42,8 +38,8 @@ def draws(
     return Draws(
         histories,
         check_logits(logits, len(histories)),
-        _token_column("assumed_tokens", assumed, len(histories)),
-        _token_column("given_tokens", given, len(histories)),
+        token_column("assumed_tokens", assumed, len(histories)),
+        token_column("given_tokens", given, len(histories)),
         checks.flag("commit", commit),
     )
 
@@ -113,23 +109,16 @@ def beam_step(row: Row | None) -> BeamStep:
     return BeamStep(row.history.layers[row.position])
 
 
-def stack_masks(results: list[CommandResult]) -> NDArray[np.int32]:
-    rows = [np.frombuffer(result.mask, "<i4") for result in results]
-    masks = np.zeros((len(rows), max(map(len, rows), default=0)), np.int32)
-    for mask, row in zip(masks, rows, strict=True):
-        mask[: len(row)] = row
-    return masks
-
-
-def _token_column(name: str, tokens: object, rows: int) -> list[int] | None:
+def token_column(name: str, tokens: object, rows: int) -> list[int] | None:
     if tokens is None:
         return None
-    column = _one_each(name, checks.items(name, tokens, _optional_token), rows)
-    return None if column.count(_NO_TOKEN) == rows else column
+    listed = checks.plain_tokens(tokens) or checks.items(name, tokens, _optional_token)
+    column = _one_each(name, listed, rows)
+    return None if column.count(NO_TOKEN) == rows else column
 
 
 def _optional_token(name: str, value: object) -> int:
-    return _NO_TOKEN if value is None else checks.token(name, value)
+    return NO_TOKEN if value is None else checks.token(name, value)
 
 
 def _token_lists(name: str, lists: object, sequences: int) -> list[list[int]]:

@@ -13,6 +13,7 @@ from itertools import count, groupby
 from logitd._cuda.outcomes import Drawn
 from logitd._history import Row
 from logitd._logits import Logits
+from logitd._masks import NextMasks
 from logitd._outbox import Call, Outbox, Request
 from logitd._payloads import Inline, Shared
 from logitd.errors import Error, ErrorCode
@@ -113,7 +114,7 @@ class Traffic:
         """Whole or drawn, so that no row goes sparse twice, and in order for each sequence."""
         for logits, group in groupby(rows, lambda row: row.logits):
             assert logits is not None
-            if isinstance(logits, Drawn):
+            if isinstance(logits, Drawn | NextMasks):
                 self._send_drawn(list(group), logits)
                 continue
             place = logits.place
@@ -124,7 +125,7 @@ class Traffic:
                 start = place._replace(offset=place.offset + row.index * place.stride)
                 self.outbox.add_step([row], Shared(logits, start), copy=False)
 
-    def _send_drawn(self, rows: list[Row], drawn: Drawn) -> None:
+    def _send_drawn(self, rows: list[Row], drawn: Drawn | NextMasks) -> None:
         for taken in [rows] if self.outbox.fits(drawn.row_size) else [[row] for row in rows]:
             try:
                 payload = drawn.take([row.index for row in taken])

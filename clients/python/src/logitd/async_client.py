@@ -16,6 +16,7 @@ from logitd import _checks as checks
 from logitd import _opening as opening
 from logitd import _operations as operations
 from logitd import _steps as steps
+from logitd._advance import Advance
 from logitd._awaiting import perform
 from logitd._connection import Connection
 from logitd._flight import Flight
@@ -29,6 +30,7 @@ from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode, invalid
 from logitd.hypotheses import BeamStep
+from logitd.local import Local
 from logitd.parameters import Parameters
 from logitd.pending import AsyncPendingStep
 from logitd.results import Info, Result, Statistics
@@ -64,7 +66,7 @@ class AsyncClient:
         token_file: File | None = None,
         allow_cleartext_token: bool = False,
     ) -> None:
-        self._dial = partial(
+        self._dial: Callable[[], Client] = partial(
             Client,
             address,
             timeout=timeout,
@@ -80,6 +82,13 @@ class AsyncClient:
         self._connecting = asyncio.Lock()
         self._started: Client | None = None
         self._closed = False
+
+    @classmethod
+    def local(cls, **options: Any) -> AsyncClient:
+        """One that samples in this process, as a `Local` with those options does."""
+        client = cls()
+        client._dial = partial(Local, **options)
+        return client
 
     async def connect(self) -> AsyncClient:
         """Returns itself once it has a stream. If it fails or is cancelled, it may be repeated."""
@@ -189,8 +198,21 @@ class AsyncClient:
         listed = own("searches", searches, AsyncBeamSearch, self._connection)
         return await self._step(listed, steps.searching, logits)
 
-    async def masks(self, sequences: Iterable[AsyncSequence]) -> NDArray[np.int32]:
-        return steps.stack_masks(await self._get_masks(sequences))
+    async def masks(
+        self, sequences: Iterable[AsyncSequence], *, out: Any = None
+    ) -> NDArray[np.int32]:
+        listed = self._own(sequences)
+        check_settled(listed)
+        histories = _histories(listed)
+        call = Advance(self._client._transport, histories, None, out)
+        return call.bitmask(await perform(self._connection, call.complete(), histories))
+
+    async def advance(
+        self, sequences: Iterable[AsyncSequence], tokens: Iterable[int | None], *, out: Any = None
+    ) -> list[Result]:
+        listed = self._own(sequences)
+        call = Advance(self._client._transport, _histories(listed), tokens, out)
+        return call.finish(await change(self._connection, listed, call.complete(), call))
 
     async def allowed_tokens(self, sequences: Iterable[AsyncSequence]) -> list[list[int]]:
         return [each.allowed_tokens[:] for each in await self._get_masks(sequences, as_list=True)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from logitd import _checks as checks
 from logitd import _operations as operations
+from logitd._advance import Advance
 from logitd._awaiting import perform
 from logitd._connection import Connection
 from logitd._flight import Flight, answered
@@ -147,7 +148,7 @@ async def change(
     connection: Connection,
     handles: Iterable[Awaiting],
     operation: Operation[T],
-    flight: Flight | None = None,
+    flight: Flight | Advance | None = None,
     reads: Iterable[Awaiting] = (),
 ) -> T:
     """Runs an operation that changes them, which may be a flight's."""

@@ -13,6 +13,7 @@ from logitd import _checks as checks
 from logitd import _opening as opening
 from logitd import _operations as operations
 from logitd import _steps as steps
+from logitd._advance import Advance
 from logitd._failover import Failover, Timing
 from logitd._flight import Flight
 from logitd._handle import own
@@ -33,13 +34,10 @@ from logitd.v1.sampler_pb2 import CommandResult
 from logitd.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 T = TypeVar("T")
 B = TypeVar("B", bound=Blocking)
-
-_FEWEST_SECONDS = 0.001
-_MOST_SECONDS = 1_000_000_000
 
 
 class Client:
@@ -68,8 +66,10 @@ class Client:
         token_file: File | None = None,
         allow_cleartext_token: bool = False,
     ) -> None:
-        period = None if rebalance is None else _seconds("rebalance", rebalance)
-        timing = Timing(_seconds("timeout", timeout), _seconds("patience", patience), period)
+        period = None if rebalance is None else checks.seconds("rebalance", rebalance)
+        timing = Timing(
+            checks.seconds("timeout", timeout), checks.seconds("patience", patience), period
+        )
         addresses = check_addresses(address)
         checks.one_of("transport", transport, dict.fromkeys(get_args(TransportName)))
         top_n = None if top_n is None else checks.integer("top_n", top_n, low=1)
@@ -210,9 +210,26 @@ class Client:
         listed = own("searches", searches, BeamSearch, self._connection)
         return self._step(steps.searching([each._history for each in listed], logits))
 
-    def masks(self, sequences: Iterable[Sequence]) -> NDArray[np.int32]:
-        """The tokens allowed next, as [rows, ceil(size / 32)]: t is bit t % 32 of word t // 32."""
-        return steps.stack_masks(self._get_masks(sequences))
+    def masks(self, sequences: Iterable[Sequence], *, out: Any = None) -> NDArray[np.int32]:
+        """The tokens allowed next, as [rows, ceil(size / 32)]: t is bit t % 32 of word t // 32.
+
+        `out` is an int32 array or CPU tensor to fill instead, which may have more rows and words.
+        """
+        histories = self._histories(sequences)
+        call = Advance(self._transport, histories, None, out)
+        return call.bitmask(self._connection.run(call.complete(), histories))
+
+    def advance(
+        self, sequences: Iterable[Sequence], tokens: Iterable[int | None], *, out: Any = None
+    ) -> list[Result]:
+        """Appends a token to each sequence, and fills `out` with their next masks, as `masks` does.
+
+        A token of None leaves its sequence as it is. A sequence that is listed again takes its next
+        token. A row that finishes, or has an error, gets a mask that allows nothing.
+        """
+        histories = self._histories(sequences)
+        call = Advance(self._transport, histories, tokens, out)
+        return call.finish(self._connection.run(call.complete(), histories))
 
     def allowed_tokens(self, sequences: Iterable[Sequence]) -> list[list[int]]:
         """The same as ascending ids, which is smaller where few are allowed."""
@@ -224,15 +241,18 @@ class Client:
 
     def close(self) -> None:
         """Ends the stream and its sequences, without waiting for unanswered steps."""
-        self._failover.close()
+        self._disconnect()
         if not self._connection.is_inherited():
             self._transport.devices.close()
 
-    def __enter__(self) -> Client:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _disconnect(self) -> None:
+        self._failover.close()
 
     def _step(self, plan: steps.Plan[T]) -> T:
         step, finish = plan
@@ -263,10 +283,3 @@ def _start(
         handle.close()
         raise
     return handle
-
-
-def _seconds(name: str, value: object) -> float:
-    seconds = checks.number(name, value)
-    if not _FEWEST_SECONDS <= seconds <= _MOST_SECONDS:
-        raise checks.wrong(name, value, f"from {_FEWEST_SECONDS} to {_MOST_SECONDS:,} seconds")
-    return seconds

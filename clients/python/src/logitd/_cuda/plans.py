@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from logitd._cuda.package import is_installed, kernels, uses_cuda
 from logitd._cuda.state import Plan
 from logitd._history import History, Row
+from logitd._masks import MaskSlots
 from logitd._outbox import Answer, Call
 from logitd.errors import Error
 from logitd.v1 import sampler_pb2
@@ -16,13 +17,8 @@ if TYPE_CHECKING:
 
 
 class Plans:
-    def __init__(self) -> None:
-        self._slots: dict[int, Mask] = {}
-        self._masks: list[Mask | None] = [None]
-        """Those of the reply at hand, each at the number by which that names it."""
-
-    def forget_stream(self) -> None:
-        self._slots.clear()
+    def __init__(self, slots: MaskSlots) -> None:
+        self._slots = slots
 
     def are_wanted(self) -> bool:
         """Whether a new sequence is likely to be drawn on a GPU."""
@@ -41,23 +37,20 @@ class Plans:
             if isinstance(answer, Error):
                 return
             if answer.HasField("plan") and state.plan is None:
-                state.plan = Plan(answer.plan, self._masks)
+                state.plan = Plan(answer.plan, self._mask)
             # Otherwise the masks may follow tokens that the history has not kept.
             if is_settled and (number, position) == (history.number, answer.position):
-                state.keep_masks(position, [self._masks[each] for each in answer.plan_masks], draft)
+                state.keep_masks(position, list(map(self._mask, answer.plan_masks)), draft)
 
         asked = {"draft": draft, "masks_only": state.plan is not None}
         return Call(sampler_pb2.Command(sequence=number, get_plan=asked), on_answer)
 
-    def take_masks(self, response: sampler_pb2.StreamResponse) -> None:
-        """Before anything else of the reply is read."""
-        del self._masks[1:]
-        for mask in response.masks:
-            if bits := mask.bits:
-                self._slots[mask.slot] = kernels().Mask(bits)
-            self._masks.append(self._slots[mask.slot])
-
     def take_next_masks(self, rows: list[Row], numbers: list[int], request: int) -> None:
         for row, number in zip(rows, numbers, strict=True):
             if number and row.request == request:
-                row.history.device.keep_masks(row.position + 1, [self._masks[number]], [])
+                row.history.device.keep_masks(row.position + 1, [self._mask(number)], [])
+
+    def _mask(self, number: int) -> Mask | None:
+        """The one that the reply at hand names so."""
+        mask = self._slots.of_reply[number]
+        return None if mask is None else mask.for_kernels

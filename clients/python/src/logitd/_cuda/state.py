@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from logitd._cuda.package import kernels
@@ -17,9 +18,9 @@ _NOTHING_LACKING = sys.maxsize
 
 
 class Plan:
-    """A sequence's, which its forks share. `masks` are those of its reply, after a None."""
+    """A sequence's, which its forks share. `masks` finds those of its reply by number."""
 
-    def __init__(self, message: plan_pb2.Plan, masks: list[Mask | None]) -> None:
+    def __init__(self, message: plan_pb2.Plan, masks: Callable[[int], Mask | None]) -> None:
         cuda = kernels()
         fields = (name for name, _ in cuda.Plan._fields_ if name != "penalties")
         self._settings = cuda.Plan(**{name: getattr(message, name) for name in fields})
@@ -31,8 +32,8 @@ class Plan:
         )
         self._biases = list(zip(message.bias_tokens, message.bias_values, strict=True))
         self._logprob_tokens, self._prompt = message.logprob_token_ids[:], message.prompt[:]
-        self._early_mask, self._mask = masks[message.early_mask], masks[message.mask]
-        self._real_tokens = masks[message.real_tokens]
+        self._early_mask, self._mask = masks(message.early_mask), masks(message.mask)
+        self._real_tokens = masks(message.real_tokens)
         self.real_tokens = address_of(self._real_tokens)
         self.min_tokens = message.min_tokens
         self.needs_cpu = message.needs_cpu
