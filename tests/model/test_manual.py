@@ -1,5 +1,8 @@
+import pytest
+
 from manual import check_examples
 
 
-def test_the_examples_for_transformers_print_what_the_page_shows(server, capsys):
-    check_examples("docs/guides/transformers.md", server, capsys)
+@pytest.mark.parametrize("page", ["structured-output", "transformers"])
+def test_the_examples_with_a_model_print_what_the_page_shows(server, capsys, page):
+    check_examples(f"docs/guides/{page}.md", server, capsys)

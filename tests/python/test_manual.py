@@ -16,6 +16,7 @@ from manual import check_examples
         "docs/reference/samplers.md",
         "docs/guides/beams.md",
         "docs/guides/catalogs.md",
+        "docs/guides/rl-rollouts.md",
         "docs/guides/speculation.md",
         "docs/guides/tool-calling.md",
     ],
