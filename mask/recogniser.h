@@ -6,6 +6,8 @@
  * a match. */
 #pragma once
 
+#include "base/bitset.h"
+#include "base/key.h"
 #include "base/meter.h"
 #include "mask/vocabulary/vocabulary.h"
 
@@ -20,15 +22,30 @@ struct ld_byte_set {
 };
 
 static inline uint32_t ld_byte_set_count(const struct ld_byte_set *bytes) {
-    uint32_t count = 0;
-    for (size_t word = 0; word < 8; word++) {
-        count += (uint32_t)__builtin_popcount(bytes->bits[word]);
+    return ld_bitset_count(bytes->bits, 8);
+}
+
+/* The least member from `byte` on, or 256. */
+static inline uint32_t ld_byte_set_next(const struct ld_byte_set *bytes, uint32_t byte) {
+    uint32_t passed = byte % 32;
+    for (uint32_t word = byte / 32; word < 8; word++, passed = 0) {
+        uint32_t bits = bytes->bits[word] >> passed << passed;
+        if (bits != 0) {
+            return word * 32 + (uint32_t)__builtin_ctz(bits);
+        }
     }
-    return count;
+    return 256;
 }
 
 struct ld_recogniser;
 struct ld_mask_builder;
+
+/* A state that takes fewer tokens than another, but all those that go on past a match from it. */
+struct ld_near_end {
+    ld_state state; /* may be LD_DEAD */
+    bool has_key;
+    struct ld_key key; /* equal where every token passes through matches at the same bytes */
+};
 
 /* Once the meter has failed, these may return anything harmless, but must remember none of it: the
  * recogniser is used again with a fresh meter. */
@@ -59,10 +76,9 @@ struct ld_recogniser_type {
     /* Optional, for a language that counts tokens. What the state becomes where the bytes of a
      * token end, which is never LD_DEAD. */
     ld_state (*end_token)(struct ld_recogniser *recogniser, ld_state state);
-    /* Optional. A state that takes fewer tokens, but all those that go on past a match from this
-     * one. It may be LD_DEAD. */
-    ld_state (*near_end)(struct ld_recogniser *recogniser, ld_state state,
-                         struct ld_mask_builder *builder);
+    /* Optional. Spares a composition the walk of tokens that cannot leave the language. */
+    struct ld_near_end (*near_end)(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_mask_builder *builder);
 
     void (*free)(struct ld_recogniser *recogniser);
 };

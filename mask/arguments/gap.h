@@ -15,3 +15,6 @@ struct ld_gap {
 };
 
 struct ld_gap ld_gap_before(uint32_t room, struct ld_recogniser *next, ld_state after);
+
+/* Adds what a walk of all tokens would, without visiting the many that are whitespace alone. */
+void ld_gap_add_tokens(struct ld_gap *gap, struct ld_mask_builder *builder);

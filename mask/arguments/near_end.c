@@ -38,25 +38,50 @@ static bool awaits_value_end(const struct ld_style *style, const struct ld_style
     }
 }
 
-/* In a real vocabulary, no token holds a value's whole end and more. */
-ld_state ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
-                               struct ld_mask_builder *builder) {
+bool ld_arguments_may_pass_value_end(struct ld_arguments_machine *machine,
+                                     struct ld_mask_builder *builder) {
     static const struct ld_recogniser_type type = {.step = step_search, .is_match = has_found};
+    if (!machine->has_examined_tokens) {
+        const struct ld_style *style = machine->transducer.style;
+        struct search search = {{&type, machine->recogniser.meter, 1}, style->value_end};
+        uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
+        const struct ld_trie *holders =
+            ld_mask_leavers(builder, ld_key_of(&style, sizeof style), &search.recogniser, 1, last);
+        machine->may_pass_value_end = ld_trie_child_count(holders, LD_TRIE_ROOT) > 0;
+        machine->has_examined_tokens = ld_meter_ok(machine->recogniser.meter);
+    }
+    return machine->may_pass_value_end;
+}
+
+/* Where values do not nest, the way to a match is the rest of a value's end and then whitespace.
+ * The schema says only whether the arguments may end there. */
+static bool may_end_soon(struct ld_arguments_machine *machine, struct ld_style_thread thread) {
+    return ld_json_step(machine->transducer.json, thread.json, '}') != LD_DEAD;
+}
+
+struct ld_near_end ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_mask_builder *builder) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     const struct ld_style *style = machine->transducer.style;
-    struct search search = {{&type, recogniser->meter, 1}, style->value_end};
-    uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
-    const struct ld_trie *holders =
-        ld_mask_leavers(builder, ld_key_of(&style, sizeof style), &search.recogniser, 1, last);
-    if (!ld_meter_ok(recogniser->meter) || ld_trie_child_count(holders, LD_TRIE_ROOT) > 0) {
-        return state;
+    if (ld_arguments_may_pass_value_end(machine, builder)) {
+        return (struct ld_near_end){.state = state};
     }
     const struct ld_style_state *set = ld_arguments_set(machine, state);
+    struct ld_near_end near = {.has_key = !style->nests,
+                               .key = {{(uintptr_t)style, machine->transducer.most_whitespace}}};
+    LD_ARRAY(struct ld_translation) kept = {0};
     for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_translation reading = {.thread = set->threads[i]};
-        ld_meter_allocated(recogniser->meter,
-                           awaits_value_end(style, &reading.thread) ||
-                               LD_ARRAY_PUSH(&machine->transducer.readings, reading));
+        struct ld_style_thread thread = set->threads[i];
+        if (thread.at != NULL && !awaits_value_end(style, &thread) &&
+            (style->nests || may_end_soon(machine, thread))) {
+            near.key = ld_key_with(near.key, (uint64_t)thread.at->opcode << 32 | thread.count);
+            ld_meter_allocated(recogniser->meter,
+                               LD_ARRAY_PUSH(&kept, (struct ld_translation){.thread = thread}));
+        }
     }
-    return ld_arguments_gather(machine);
+    ld_meter_allocated(recogniser->meter,
+                       LD_ARRAY_APPEND(&machine->transducer.readings, kept.items, kept.count));
+    free(kept.items);
+    near.state = ld_arguments_gather(machine);
+    return near;
 }

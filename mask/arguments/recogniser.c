@@ -61,6 +61,11 @@ ld_state ld_arguments_gather(struct ld_arguments_machine *machine) {
     return intern(machine, threads, count);
 }
 
+ld_state ld_arguments_state_of(struct ld_arguments_machine *machine,
+                               struct ld_style_thread thread) {
+    return intern(machine, &thread, 1);
+}
+
 static const struct ld_byte_set *bytes_after(struct ld_arguments_machine *machine,
                                              struct ld_style_state *set) {
     if (!set->has_bytes) {

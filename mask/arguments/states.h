@@ -20,6 +20,8 @@ struct ld_arguments_machine {
     LD_ARRAY(struct ld_style_state *) sets; /* by state, less one */
     struct ld_table states;
     struct ld_table transitions;
+    bool has_examined_tokens;
+    bool may_pass_value_end; /* once `has_examined_tokens` */
     bool has_specials;
     struct ld_token_list specials; /* those that are part of a marker, once `has_specials` */
 };
@@ -32,7 +34,13 @@ static inline struct ld_style_state *ld_arguments_set(const struct ld_arguments_
 /* The state of the transducer's readings, which it takes away. */
 ld_state ld_arguments_gather(struct ld_arguments_machine *machine);
 
-ld_state ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
-                               struct ld_mask_builder *builder);
+/* The state of one thread alone. */
+ld_state ld_arguments_state_of(struct ld_arguments_machine *machine, struct ld_style_thread thread);
+
+/* Whether some token holds the whole end of a value and more. None does in a real vocabulary. */
+bool ld_arguments_may_pass_value_end(struct ld_arguments_machine *machine,
+                                     struct ld_mask_builder *builder);
+struct ld_near_end ld_arguments_near_end(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_mask_builder *builder);
 void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder);

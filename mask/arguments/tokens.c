@@ -10,18 +10,14 @@
 #include "mask/json/string.h"
 #include "mask/json/unique/tokens.h"
 #include "mask/regex/tokens.h"
+#include "mask/tokens/nodes.h"
 
 enum {
     /* Past these, the states of a key's pattern are not searched for one that runs out. */
     MOST_KEY_TERMS = 256,
+    /* Where a marker is followed in more ways than this, as ">" is, it is passed in one go. */
+    FEW_BRANCHES = 4,
 };
-
-static ld_state state_of(struct ld_arguments_machine *machine, struct ld_style_thread thread) {
-    struct ld_translation reading = {.thread = thread};
-    ld_meter_allocated(machine->recogniser.meter,
-                       LD_ARRAY_PUSH(&machine->transducer.readings, reading));
-    return ld_arguments_gather(machine);
-}
 
 /* Walks the tokens in which one of `before` is followed by one of `after`. */
 static void walk_junctions(struct ld_mask_builder *builder, const struct ld_byte_set *before,
@@ -81,10 +77,23 @@ static void fill_string(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
+/* The tokens below a node of the trie of all, as a recogniser to hand to a filler. */
+struct branch {
+    struct ld_recogniser recogniser;
+    struct ld_recogniser *style;
+    uint32_t node;
+};
+
+static void fill_branch(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    const struct branch *branch = (struct branch *)recogniser;
+    ld_mask_walk_from(builder, ld_mask_all(builder), branch->node, branch->style, state);
+}
+
 /* For a thread in a string or in its margins. Cut off from what is around it, the rest of
  * LD_RULE_STRING is the same for every such string of every schema. */
 static void add_string(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                       struct ld_mask_builder *builder) {
+                       uint32_t node, struct ld_mask_builder *builder) {
     struct ld_json_machine *json = machine->transducer.json;
     const struct ld_style *style = machine->transducer.style;
     struct ld_style_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
@@ -100,13 +109,21 @@ static void add_string(struct ld_arguments_machine *machine, struct ld_style_thr
                         hash.low,
                         hash.high,
                         (uint64_t)near.min << 32 | near.max,
-                        (uint64_t)machine->transducer.most_whitespace << 32 | thread.count};
+                        (uint64_t)machine->transducer.most_whitespace << 32 | thread.count,
+                        node};
     struct ld_key key = ld_key_of(words, sizeof words);
-    ld_state lexeme = state_of(machine, alone);
+    ld_state lexeme = ld_arguments_state_of(machine, alone);
+    if (node != LD_TRIE_ROOT) {
+        struct branch branch = {.style = &machine->recogniser, .node = node};
+        ld_mask_add_shared(builder, key, &branch.recogniser, lexeme, fill_branch);
+        return;
+    }
     ld_mask_add_shared(builder, key, &machine->recogniser, lexeme, fill_string);
-    uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
-    ld_mask_walk(builder, ld_mask_leavers(builder, key, &machine->recogniser, lexeme, last),
-                 &machine->recogniser, state_of(machine, thread));
+    if (ld_arguments_may_pass_value_end(machine, builder)) {
+        uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
+        ld_mask_walk(builder, ld_mask_leavers(builder, key, &machine->recogniser, lexeme, last),
+                     &machine->recogniser, ld_arguments_state_of(machine, thread));
+    }
 }
 
 /* ---- Keys, and the strings of an array whose items differ ---- */
@@ -207,8 +224,9 @@ static bool add_name(struct ld_arguments_machine *machine, struct ld_style_threa
     struct ld_meter *meter = machine->recogniser.meter;
     ld_term term = ((const struct ld_name_cursor *)ld_json_record(json, thread.json))->term;
     bool takes_whitespace;
-    ld_state state =
-        never_runs_out(json->pool, term, &takes_whitespace) ? state_of(machine, thread) : LD_DEAD;
+    ld_state state = never_runs_out(json->pool, term, &takes_whitespace)
+                         ? ld_arguments_state_of(machine, thread)
+                         : LD_DEAD;
     if (state == LD_DEAD) {
         return false;
     }
@@ -265,7 +283,8 @@ static void add_container(struct ld_arguments_machine *machine, struct ld_style_
     const char ends[] = {machine->transducer.style->value_end[0], ' ', '\t', '\n', '\r', '\0'};
     if (thread.unique != LD_DEAD) {
         ld_unique_add_tokens(machine->transducer.json, thread.unique, builder);
-        walk_junctions(builder, &brackets, ends, &machine->recogniser, state_of(machine, thread));
+        walk_junctions(builder, &brackets, ends, &machine->recogniser,
+                       ld_arguments_state_of(machine, thread));
         return;
     }
     ld_mask_add_state(&machine->transducer.json->recogniser, thread.json, builder);
@@ -277,65 +296,204 @@ static void add_container(struct ld_arguments_machine *machine, struct ld_style_
     walk_junctions(builder, &brackets, ends, &container.recogniser, thread.json);
 }
 
+/* ---- Keys and strings from a list ---- */
+
+/* Steps the JSON recogniser itself, as for a container, until the text could end. */
+struct listed_text {
+    struct ld_recogniser recogniser;
+    struct ld_arguments_machine *machine;
+    struct ld_style_thread thread;
+};
+
+static ld_state step_listed(struct ld_recogniser *recogniser, ld_state state, uint8_t byte) {
+    const struct listed_text *text = (struct listed_text *)recogniser;
+    struct ld_arguments_machine *machine = text->machine;
+    struct ld_transducer *transducer = &machine->transducer;
+    if (ld_json_phase(state) == LD_PHASE_END) {
+        state = machine->recogniser.type->step(&machine->recogniser, ld_json_extra(state), byte);
+    } else {
+        char room[8];
+        struct ld_bytes bytes =
+            ld_instruction_escape(transducer->style, text->thread.at, byte, room);
+        state = bytes.size == 0 ? LD_DEAD
+                                : ld_recogniser_read(&transducer->json->recogniser, state, bytes);
+        if (state == LD_DEAD || ld_json_step(transducer->json, state, '"') == LD_DEAD) {
+            return state;
+        }
+        struct ld_translation reading = {.thread = text->thread};
+        reading.thread.json = state;
+        ld_transducer_follow(transducer, reading);
+        state = ld_arguments_gather(machine);
+    }
+    return state == LD_DEAD ? LD_DEAD : ld_json_with_extra(LD_JSON_END, (uint32_t)state);
+}
+
+static void next_listed(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_byte_set *bytes) {
+    const struct listed_text *text = (struct listed_text *)recogniser;
+    struct ld_style_thread thread = text->thread;
+    thread.json = state;
+    if (ld_json_phase(state) == LD_PHASE_END) {
+        *bytes = ld_recogniser_next_bytes(&text->machine->recogniser, ld_json_extra(state));
+    } else {
+        ld_transducer_next_bytes(&text->machine->transducer, &thread, bytes);
+    }
+}
+
+/* Whether the thread stays alone, and changes in nothing but its JSON, until that takes a quote. */
+static bool awaits_quote(const struct ld_style *style, const struct ld_instruction *at) {
+    return (at->opcode == LD_OP_STRING || (at->opcode == LD_OP_KEY && !style->repeats_keys)) &&
+           at[1].opcode == LD_OP_WRITE && at[1].text[0] == '"';
+}
+
 /* ---- Any state ---- */
 
-static void add_threads(struct ld_arguments_machine *machine, ld_state state, uint32_t room,
-                        struct ld_mask_builder *builder);
+/* What tokens hold before they get to a state: the bytes that lead to a node of the trie of all,
+ * and then up to `room` whitespace. */
+struct approach {
+    uint32_t node;
+    uint32_t room;
+};
 
-/* False if what follows could take whitespace too. */
-static bool add_gap(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                    struct ld_mask_builder *builder) {
-    struct ld_recogniser *recogniser = &machine->recogniser;
-    uint32_t room = machine->transducer.most_whitespace - thread.count;
+static void add_threads(struct ld_arguments_machine *machine, ld_state state,
+                        struct approach approach, struct ld_mask_builder *builder);
+
+static ld_state after_instruction(struct ld_arguments_machine *machine,
+                                  struct ld_style_thread thread) {
     thread.at++;
     thread.count = 0;
     ld_transducer_follow(&machine->transducer, (struct ld_translation){.thread = thread});
-    ld_state after = ld_arguments_gather(machine);
+    return ld_arguments_gather(machine);
+}
+
+/* Returns the state after the gap, whose tokens it has added too. LD_DEAD if that could take
+ * whitespace, and it has added none. */
+static ld_state add_gap(struct ld_arguments_machine *machine, struct ld_style_thread thread,
+                        uint32_t node, struct ld_mask_builder *builder) {
+    struct ld_recogniser *recogniser = &machine->recogniser;
+    ld_state after = after_instruction(machine, thread);
     for (const char *space = LD_WHITESPACE; after != LD_DEAD && *space != '\0'; space++) {
         if (recogniser->type->step(recogniser, after, (uint8_t)*space) != LD_DEAD) {
-            return false;
+            return LD_DEAD;
         }
     }
     if (after != LD_DEAD) {
-        add_threads(machine, after, room, builder);
+        uint32_t room = machine->transducer.most_whitespace - thread.count;
+        add_threads(machine, after, (struct approach){node, room}, builder);
+    }
+    return after;
+}
+
+/* For a thread in a marker. False if some tokens go on past it, and are for the caller to walk. */
+static bool add_past_marker(struct ld_arguments_machine *machine, struct ld_style_thread thread,
+                            struct ld_mask_builder *builder) {
+    const struct ld_trie *all = ld_mask_all(builder);
+    const char *rest = ld_instruction_marker(machine->transducer.style, thread.at) + thread.count;
+    uint32_t node = LD_TRIE_ROOT;
+    for (; *rest != '\0'; rest++) {
+        ld_mask_add_node(builder, all, node);
+        node = ld_trie_child(all, node, (uint8_t)*rest);
+        if (node == LD_TRIE_ROOT) {
+            return true;
+        }
+    }
+    ld_state after = ld_trie_child_count(all, node) > FEW_BRANCHES &&
+                             !ld_arguments_may_pass_value_end(machine, builder)
+                         ? after_instruction(machine, thread)
+                         : LD_DEAD;
+    if (after != LD_DEAD) {
+        add_threads(machine, after, (struct approach){.node = node}, builder);
     }
     return after != LD_DEAD;
 }
 
-/* False if the thread is one to walk. */
-static bool add_wide(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                     uint32_t room, struct ld_mask_builder *builder) {
-    enum ld_opcode opcode = thread.at->opcode;
-    if ((opcode == LD_OP_KEY || opcode == LD_OP_STRING) &&
-        ld_json_phase(thread.json) == LD_PHASE_NAME) {
-        return add_name(machine, thread, room, builder);
+static void walk_after(struct approach approach, struct ld_recogniser *recogniser, ld_state state,
+                       struct ld_mask_builder *builder) {
+    struct ld_gap gap = ld_gap_before(approach.room, recogniser, state);
+    if (approach.node == LD_TRIE_ROOT) {
+        ld_gap_add_tokens(&gap, builder);
+    } else if (state != LD_DEAD || gap.room > 0) {
+        ld_mask_walk_from(builder, ld_mask_all(builder), approach.node, &gap.recogniser,
+                          gap.recogniser.start);
     }
-    if (room > 0) {
+}
+
+/* Walks the transducer's readings, which it takes away. */
+static void walk_readings(struct ld_arguments_machine *machine, struct approach approach,
+                          struct ld_mask_builder *builder) {
+    static const struct ld_recogniser_type type = {.step = step_listed, .next_bytes = next_listed};
+    struct ld_transducer *transducer = &machine->transducer;
+    if (transducer->readings.count == 1 &&
+        awaits_quote(transducer->style, transducer->readings.items->thread.at)) {
+        struct listed_text text = {{&type, .meter = machine->recogniser.meter},
+                                   machine,
+                                   transducer->readings.items[--transducer->readings.count].thread};
+        walk_after(approach, &text.recogniser, text.thread.json, builder);
+    } else {
+        walk_after(approach, &machine->recogniser, ld_arguments_gather(machine), builder);
+    }
+}
+
+static bool is_in_open_string(const struct ld_arguments_machine *machine,
+                              struct ld_style_thread thread) {
+    enum ld_opcode opcode = thread.at->opcode;
+    bool is_closed = opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_READ;
+    return is_closed || ((opcode == LD_OP_MARGIN || opcode == LD_OP_STRING) &&
+                         is_open_string(machine->transducer.json, thread.json));
+}
+
+static bool is_in_name(struct ld_style_thread thread) {
+    return (thread.at->opcode == LD_OP_KEY || thread.at->opcode == LD_OP_STRING) &&
+           ld_json_phase(thread.json) == LD_PHASE_NAME;
+}
+
+/* False if the thread is one to walk. It sets `covered` to a state whose tokens it has added. */
+static bool add_wide(struct ld_arguments_machine *machine, struct ld_style_thread thread,
+                     struct approach approach, ld_state *covered, struct ld_mask_builder *builder) {
+    enum ld_opcode opcode = thread.at->opcode;
+    bool is_at_root = approach.node == LD_TRIE_ROOT;
+    if (is_in_name(thread)) {
+        return is_at_root && add_name(machine, thread, approach.room, builder);
+    }
+    if (approach.room > 0) {
         return false;
     }
-    bool is_closed = opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_READ;
-    if (is_closed || ((opcode == LD_OP_MARGIN || opcode == LD_OP_STRING) &&
-                      is_open_string(machine->transducer.json, thread.json))) {
-        add_string(machine, thread, builder);
+    if (is_in_open_string(machine, thread)) {
+        add_string(machine, thread, approach.node, builder);
         return true;
     }
-    if (thread.continuation != LD_DEAD) {
+    if (thread.continuation != LD_DEAD && is_at_root) {
         add_container(machine, thread, builder);
         return true;
     }
-    return (opcode == LD_OP_SPACE || opcode == LD_OP_MARGIN) && add_gap(machine, thread, builder);
+    if (opcode == LD_OP_SPACE || opcode == LD_OP_MARGIN) {
+        *covered = add_gap(machine, thread, approach.node, builder);
+        return *covered != LD_DEAD;
+    }
+    return opcode == LD_OP_READ && is_at_root && add_past_marker(machine, thread, builder);
 }
 
-/* Adds the tokens that the state takes after up to `room` whitespace. */
-static void add_threads(struct ld_arguments_machine *machine, ld_state state, uint32_t room,
-                        struct ld_mask_builder *builder) {
+static bool has_thread(const struct ld_arguments_machine *machine, ld_state state,
+                       const struct ld_style_thread *thread) {
+    const struct ld_style_state *set = state == LD_DEAD ? NULL : ld_arguments_set(machine, state);
+    for (uint32_t i = 0; set != NULL && i < set->count; i++) {
+        if (memcmp(&set->threads[i], thread, sizeof *thread) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_threads(struct ld_arguments_machine *machine, ld_state state,
+                        struct approach approach, struct ld_mask_builder *builder) {
     struct ld_transducer *transducer = &machine->transducer;
     struct ld_meter *meter = machine->recogniser.meter;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
     LD_ARRAY(struct ld_translation) narrow = {0};
+    ld_state covered = LD_DEAD;
     for (uint32_t i = 0; i < set->count; i++) {
         struct ld_translation reading = {.thread = set->threads[i]};
-        if (reading.thread.at == NULL) {
+        if (reading.thread.at == NULL || has_thread(machine, covered, &reading.thread)) {
             continue;
         }
         enum ld_opcode opcode = reading.thread.at->opcode;
@@ -345,24 +503,21 @@ static void add_threads(struct ld_arguments_machine *machine, ld_state state, ui
                                        : (struct ld_states){&set->threads[i].json, 1};
         for (size_t j = 0; j < members.count; j++) {
             reading.thread.json = members.states[j];
-            ld_meter_allocated(meter, add_wide(machine, reading.thread, room, builder) ||
-                                          LD_ARRAY_PUSH(&narrow, reading));
+            ld_meter_allocated(meter,
+                               add_wide(machine, reading.thread, approach, &covered, builder) ||
+                                   LD_ARRAY_PUSH(&narrow, reading));
         }
     }
-    ld_meter_allocated(meter, LD_ARRAY_APPEND(&transducer->readings, narrow.items, narrow.count));
-    free(narrow.items);
-    struct ld_gap gap = ld_gap_before(room, &machine->recogniser, ld_arguments_gather(machine));
-    if (gap.after != LD_DEAD || room > 0) {
-        ld_mask_walk_all(&gap.recogniser, gap.recogniser.start, builder);
+    for (size_t i = 0; i < narrow.count; i++) {
+        ld_meter_allocated(meter, has_thread(machine, covered, &narrow.items[i].thread) ||
+                                      LD_ARRAY_PUSH(&transducer->readings, narrow.items[i]));
     }
+    free(narrow.items);
+    walk_readings(machine, approach, builder);
 }
 
 void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder) {
-    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
-    struct ld_mask_mark mark = ld_mask_mark(builder);
-    add_threads(machine, state, 0, builder);
-    if (machine->transducer.style->nests && machine->transducer.json->compares_items) {
-        ld_arguments_take_back_repeats(machine, state, mark, builder);
-    }
+    add_threads((struct ld_arguments_machine *)recogniser, state,
+                (struct approach){.node = LD_TRIE_ROOT}, builder);
 }

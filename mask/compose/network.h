@@ -230,6 +230,9 @@ void ld_front_start(struct ld_front *front, uint32_t element);
 void ld_front_leave(struct ld_front *front, uint32_t frame, uint32_t history);
 void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size_t count,
                    struct ld_symbol symbol);
+/* Steps a closed front in place, while it has one thread and that stays inside its part. Returns
+ * how many of the bytes it has taken, none of which may end a token. */
+uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes);
 /* Whether the second child of a dispatch can start with the trigger. */
 bool ld_dispatch_takes(struct ld_network *network, uint32_t element, struct ld_bytes trigger);
 

@@ -180,15 +180,22 @@ static void note_thought(struct ld_reading *head, uint32_t start, uint32_t end) 
  * come through join `last`. */
 static void take_bytes(struct ld_front *fronts, struct ld_bytes piece, uint32_t length,
                        struct ld_front *last, struct ld_reading *head) {
+    struct ld_front *from = &fronts[0];
     for (uint32_t i = 0; i < piece.size; i++) {
-        struct ld_front *from = &fronts[i % 2];
-        struct ld_front *to = i + 1 == piece.size ? last : &fronts[(i + 1) % 2];
+        ld_front_close(from);
+        uint32_t inside =
+            ld_front_take_inside(from, (struct ld_bytes){piece.data + i, piece.size - i - 1});
+        if (inside > 0 && ld_frame_at(from->network, from->threads.items->frame)->is_thought) {
+            note_thought(head, i, i + inside);
+        }
+        i += inside;
+        struct ld_front *to = i + 1 == piece.size ? last : &fronts[from == &fronts[0]];
         if (to != last) {
             ld_front_reset(to, i + 1, true);
         }
-        ld_front_close(from);
         ld_front_step(to, from->threads.items, from->threads.count,
                       (struct ld_symbol){piece.data[i], .length = to == last ? length : 0});
+        from = to;
         if (to->met_thought) {
             note_thought(head, i, i + 1);
         }

@@ -152,6 +152,11 @@ static void enter_after(struct ld_front *front, uint32_t parent, uint32_t child,
     ld_front_reset(from, offset, front->keeps_history);
     enter(from, parent, child, history);
     for (size_t at = 0; at < marker.size;) {
+        ld_front_close(from);
+        size_t inside =
+            ld_front_take_inside(from, (struct ld_bytes){marker.data + at, marker.size - at - 1});
+        at += inside;
+        offset += (int64_t)inside;
         struct ld_symbol symbol = {marker.data[at], .is_whole = marker.data[at] == LD_CODE_LEAD};
         symbol.value = symbol.is_whole ? ld_code_token(marker.data + at) : symbol.value;
         at += symbol.is_whole ? LD_CODE_SIZE : 1;
@@ -160,7 +165,6 @@ static void enter_after(struct ld_front *front, uint32_t parent, uint32_t child,
         if (to != front) {
             ld_front_reset(to, offset, front->keeps_history);
         }
-        ld_front_close(from);
         ld_front_step(to, from->threads.items, from->threads.count, symbol);
         from = to;
     }
@@ -421,6 +425,26 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
             arrive(front, thread);
         }
     }
+}
+
+uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes) {
+    struct ld_thread *thread = front->threads.items;
+    const struct ld_frame *frame =
+        front->threads.count == 1 ? ld_frame_at(front->network, thread->frame) : NULL;
+    if (frame == NULL || frame->role == LD_FRAME_INNER || frame->role == LD_FRAME_DISPATCH_TEXT) {
+        return 0;
+    }
+    struct ld_recogniser *leaf = frame->recogniser;
+    uint32_t taken = 0;
+    for (; taken < bytes.size && bytes.data[taken] != LD_CODE_LEAD && ld_meter_work(leaf->meter, 1);
+         taken++) {
+        ld_state next = leaf->type->step(leaf, thread->state, bytes.data[taken]);
+        if (next == LD_DEAD || leaf->type->is_match(leaf, next)) {
+            break;
+        }
+        thread->state = next;
+    }
+    return taken;
 }
 
 bool ld_dispatch_takes(struct ld_network *network, uint32_t element, struct ld_bytes trigger) {

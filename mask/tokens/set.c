@@ -98,17 +98,50 @@ static struct ld_token_set *make_bitset(const struct ld_index *index, struct ld_
     return shrink(index, bitset);
 }
 
-static struct ld_token_set *make_list(struct ld_key key, const ld_ids *ids) {
-    struct ld_token_set *list = allocate(key, ids->count, true);
-    for (size_t i = 0; list != NULL && i < ids->count; i++) {
-        uint32_t *place = list->words + list->count;
-        while (place > list->words && place[-1] > ids->items[i]) {
+/* Sorts into `sorted`, drops repeats, and returns how many are left. */
+static uint32_t sort_ids(const ld_ids *ids, uint32_t *sorted) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < ids->count; i++) {
+        uint32_t *place = sorted + count;
+        while (place > sorted && place[-1] > ids->items[i]) {
             place--;
         }
-        if (place == list->words || place[-1] != ids->items[i]) {
-            memmove(place + 1, place, (size_t)(list->words + list->count - place) * sizeof *place);
+        if (place == sorted || place[-1] != ids->items[i]) {
+            memmove(place + 1, place, (size_t)(sorted + count - place) * sizeof *place);
             *place = ids->items[i];
-            list->count++;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Merges from the end, where the list has room for the others, and then closes the gap. */
+static void merge_into(struct ld_token_set *list, const struct ld_token_set *other) {
+    uint32_t *words = list->words;
+    uint32_t own = list->count;
+    uint32_t end = own + other->count;
+    uint32_t first = end;
+    for (uint32_t left = other->count; left > 0;) {
+        uint32_t id = other->words[left - 1];
+        if (own > 0 && words[own - 1] >= id) {
+            left -= words[own - 1] == id;
+            words[--first] = words[--own];
+        } else {
+            words[--first] = id;
+            left--;
+        }
+    }
+    memmove(words + own, words + first, (end - first) * sizeof *words);
+    list->count = own + end - first;
+}
+
+static struct ld_token_set *make_list(struct ld_key key, const struct ld_set_recipe *recipe,
+                                      size_t most) {
+    struct ld_token_set *list = allocate(key, most, true);
+    if (list != NULL) {
+        list->count = sort_ids(&recipe->added, list->words);
+        for (size_t i = 0; i < recipe->sets.count; i++) {
+            merge_into(list, recipe->sets.items[i]);
         }
     }
     return list;
@@ -155,10 +188,13 @@ struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_se
 
 struct ld_token_set *ld_token_set_from_recipe(const struct ld_index *index, struct ld_key key,
                                               const struct ld_set_recipe *recipe) {
-    bool few = recipe->sets.count == 0 && recipe->removed.count == 0 &&
-               recipe->added.count <= LONGEST_INSERTION_SORT &&
-               recipe->added.count <= longest_list(index);
-    return publish(index, few ? make_list(key, &recipe->added) : make_bitset(index, key, recipe));
+    size_t most = recipe->added.count; /* a bitset has more than any list */
+    for (size_t i = 0; i < recipe->sets.count; i++) {
+        most += recipe->sets.items[i]->count;
+    }
+    bool few = recipe->removed.count == 0 && recipe->added.count <= LONGEST_INSERTION_SORT &&
+               most <= longest_list(index);
+    return publish(index, few ? make_list(key, recipe, most) : make_bitset(index, key, recipe));
 }
 
 struct ld_token_set *ld_token_set_from_bits(const struct ld_index *index, struct ld_key key,

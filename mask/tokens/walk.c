@@ -48,19 +48,6 @@ static struct visit *make_room(struct trie_walker *walker, struct visit *top) {
     return larger + count;
 }
 
-/* The least member from `byte` on, or 256. */
-static uint32_t next_member(const struct ld_byte_set *bytes, uint32_t byte) {
-    uint32_t word = byte / 32;
-    uint32_t bits = bytes->bits[word] & (UINT32_MAX << byte % 32);
-    while (bits == 0) {
-        if (++word == LD_COUNT_OF(bytes->bits)) {
-            return 256;
-        }
-        bits = bytes->bits[word];
-    }
-    return word * 32 + (uint32_t)__builtin_ctz(bits);
-}
-
 /* Pushes the siblings from `child` up to `end` that are among `bytes`. It leaps over the others, so
  * a narrow state costs little at a wide node. */
 static struct visit *push_among(struct visit *top, const struct ld_trie *trie, struct visit child,
@@ -70,7 +57,7 @@ static struct visit *push_among(struct visit *top, const struct ld_trie *trie, s
             *top++ = child;
             child.node++;
         } else {
-            uint32_t wanted = next_member(bytes, trie->bytes[child.node]);
+            uint32_t wanted = ld_byte_set_next(bytes, trie->bytes[child.node]);
             child.node =
                 wanted > UINT8_MAX ? end : ld_trie_seek(trie, child.node + 1, end, (uint8_t)wanted);
         }
