@@ -17,6 +17,10 @@ struct ld_entry {
     /* Optional: memory that changes while the object is in use, and counts while it is idle. */
     size_t (*idle_size)(const void *object);
 
+    /* Optional: the work that making it took, and the last job that was charged for that. */
+    _Atomic uint64_t work;
+    _Atomic uint64_t charged_job;
+
     struct ld_cache *cache;
     atomic_size_t references;
     struct ld_entry *older; /* among the idle */

@@ -6,7 +6,7 @@ bool ld_meter_check(struct ld_meter *meter) {
     if (meter->cancelled != NULL && atomic_load_explicit(meter->cancelled, memory_order_relaxed)) {
         return LD_METER_FAIL(meter, LD_CANCELLED, "%s was cancelled", meter->job);
     }
-    if (meter->work > meter->work_limit) {
+    if (ld_meter_cold_work(meter) > meter->work_limit) {
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED,
                              "%s takes more than the limit of %" PRIu64 " units of work",
                              meter->job, meter->work_limit);

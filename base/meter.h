@@ -12,6 +12,9 @@ struct ld_meter {
     const char *job;     /* for messages, such as "compiling the constraint" */
     uint64_t work;       /* one unit is about one hash table lookup */
     uint64_t work_limit; /* whoever starts a job resets `work` and `error` */
+    uint64_t saved_work; /* that a cache spared the job, and that counts towards the limit too */
+    uint64_t serial;     /* tells the job from others */
+    bool is_cold;        /* the job is to find nothing in a cache but what it put there itself */
     size_t memory;
     size_t memory_limit;
     const atomic_bool *cancelled; /* may be NULL */
@@ -22,13 +25,18 @@ static inline bool ld_meter_ok(const struct ld_meter *meter) {
     return meter->error.code == LD_OK;
 }
 
+/* What the job would have taken with nothing in the cache. */
+static inline uint64_t ld_meter_cold_work(const struct ld_meter *meter) {
+    return meter->work + meter->saved_work;
+}
+
 /* Records which limit was passed, if any. */
 bool ld_meter_check(struct ld_meter *meter);
 
 static inline bool ld_meter_work(struct ld_meter *meter, uint64_t units) {
     uint64_t before = meter->work;
     meter->work += units;
-    bool due = (before ^ meter->work) >= 1024 || meter->work > meter->work_limit;
+    bool due = (before ^ meter->work) >= 1024 || ld_meter_cold_work(meter) > meter->work_limit;
     return due ? ld_meter_check(meter) : ld_meter_ok(meter);
 }
 

@@ -11,7 +11,7 @@ struct ld_constraint_limits ld_constraint_limits_default(void) {
     return (struct ld_constraint_limits){
         .source_size = 16 << 20,
         .compile_work = 50 * 1000 * 1000,
-        .step_work = 40 * 1000 * 1000,
+        .step_work = 160 * 1000 * 1000,
         .constraint_memory = 256 << 20,
         .cache_memory = 256 << 20,
     };

@@ -14,6 +14,10 @@ enum {
     /* A job within one such share of the limit is an ordinary one, and does not add up with others:
      * any long output would otherwise wear out machines, and be replayed on each. */
     ORDINARY_SHARES = 256,
+    /* The meter misses some of what warmth saves, so a warm job gets only one such share of the
+     * limit. */
+    WARM_SHARES = 4,
+    LONG_JOB = 4096, /* units of work: longer than it takes to wake a thread */
 };
 
 static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token) {
@@ -23,10 +27,31 @@ static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, ui
         state, token, .is_match = alive && recogniser->type->is_match(recogniser, state)};
 }
 
+static uint64_t warm_work(const struct ld_machine *machine) {
+    return machine->step_work / WARM_SHARES;
+}
+
+void ld_machine_begin(struct ld_machine *machine, const char *job, bool is_cold) {
+    if (pthread_mutex_trylock(&machine->lock) != 0) {
+        pthread_mutex_lock(&machine->turnstile);
+        pthread_mutex_lock(&machine->lock);
+        pthread_mutex_unlock(&machine->turnstile);
+    }
+    struct ld_meter *meter = &machine->meter;
+    meter->job = job;
+    meter->serial++;
+    meter->is_cold = is_cold;
+    meter->work_limit = is_cold ? machine->step_work : warm_work(machine);
+    meter->work = machine->built_work = is_cold ? 0 : machine->built_work;
+    meter->saved_work = 0;
+    meter->error.code = LD_OK;
+    machine->memory_before = meter->memory;
+}
+
 enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error) {
     const struct ld_meter *meter = &machine->meter;
-    if (meter->memory > machine->memory_before &&
-        meter->work - machine->built_work > meter->work_limit / ORDINARY_SHARES) {
+    uint64_t work = meter->work - machine->built_work;
+    if (meter->memory > machine->memory_before && work > warm_work(machine) / ORDINARY_SHARES) {
         uint64_t most = machine->built_work +
                         WORK_PER_BYTE * (uint64_t)(meter->memory - machine->memory_before);
         machine->built_work = meter->work < most ? meter->work : most;
@@ -34,10 +59,15 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
     enum ld_outcome outcome = LD_DONE;
     if (!ld_meter_ok(meter)) {
         *error = meter->error;
-        bool outgrown = meter->memory > meter->memory_limit || meter->work > meter->work_limit;
+        bool outgrown =
+            meter->memory > meter->memory_limit || ld_meter_cold_work(meter) > meter->work_limit;
         outcome = outgrown ? LD_OUTGROWN : LD_FAILED;
     }
     pthread_mutex_unlock(&machine->lock);
+    if (work > LONG_JOB) {
+        pthread_mutex_lock(&machine->turnstile);
+        pthread_mutex_unlock(&machine->turnstile);
+    }
     return outcome;
 }
 
@@ -152,11 +182,14 @@ struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
     }
     *machine = (struct ld_machine){
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turnstile = PTHREAD_MUTEX_INITIALIZER,
         .meter = {.job = "compiling the constraint",
+                  .serial = ld_key_unique().words[0],
                   .work_limit = limits->compile_work,
                   .memory_limit = limits->constraint_memory,
                   .cancelled = cancelled},
         .index = index,
+        .step_work = limits->step_work,
         .references = 1,
     };
     struct ld_meter *meter = &machine->meter;
@@ -177,7 +210,6 @@ struct ld_machine *ld_machine_new(const struct ld_constraint_source *source,
         ld_mask_prepare(index, ld_json_prepare_tokens);
     }
     meter->cancelled = NULL;
-    meter->work_limit = limits->step_work;
     machine->crowded_at = meter->memory + (meter->memory_limit - meter->memory) / 2;
     return machine;
 }
@@ -194,7 +226,9 @@ void ld_machine_release(struct ld_machine *machine) {
             ld_entry_release(&machine->first_mask->entry);
         }
         ld_recogniser_free(machine->recogniser);
+        ld_table_free(&machine->prices);
         pthread_mutex_destroy(&machine->lock);
+        pthread_mutex_destroy(&machine->turnstile);
         free(machine);
     }
 }
@@ -206,8 +240,8 @@ size_t ld_machine_memory(const struct ld_machine *machine) {
 
 bool ld_machine_is_crowded(struct ld_machine *machine) {
     pthread_mutex_lock(&machine->lock);
-    bool crowded = machine->meter.memory > machine->crowded_at ||
-                   machine->built_work > machine->meter.work_limit / 2;
+    bool crowded =
+        machine->meter.memory > machine->crowded_at || machine->built_work > warm_work(machine) / 2;
     pthread_mutex_unlock(&machine->lock);
     return crowded;
 }

@@ -13,6 +13,9 @@ struct ld_known_mask {
 
 struct ld_machine {
     pthread_mutex_t lock;
+    /* Held by the next in line for the lock. A long job passes it on leaving, since its thread
+     * would otherwise take the lock again before a sleeping one has woken. */
+    pthread_mutex_t turnstile;
     struct ld_meter meter;
     struct ld_recogniser *recogniser;
     struct ld_network *network; /* the same, if it is one */
@@ -26,10 +29,12 @@ struct ld_machine {
     bool drops_first_space;
     struct ld_token_set *first_mask; /* a reference, once ld_first_space_mask has made it */
     size_t crowded_at;               /* the memory at which it has used half of its room to grow */
+    uint64_t step_work;              /* the limit on a cold job */
     /* The work that costly jobs put into its states. Every job starts with that on its meter, so
      * that none gets under the limit thanks to what they built. */
     uint64_t built_work;
-    size_t memory_before; /* the job */
+    size_t memory_before;   /* the job */
+    struct ld_table prices; /* see bill.h */
     atomic_size_t references;
 };
 
@@ -51,15 +56,10 @@ enum ld_outcome {
     LD_OUTGROWN, /* failed for a limit on memory or work, so a new machine may succeed */
 };
 
-/* A job holds the lock and has a sound meter. */
-static inline void ld_machine_begin(struct ld_machine *machine, const char *job) {
-    pthread_mutex_lock(&machine->lock);
-    machine->meter.job = job;
-    machine->meter.work = machine->built_work;
-    machine->memory_before = machine->meter.memory;
-    machine->meter.error.code = LD_OK;
-}
-
+/* A job holds the lock and has a sound meter. A cold one is for a machine that has done nothing but
+ * read a text. It takes nothing from the cache, so its outcome follows from that text alone, and it
+ * may do all the work of the limit. Any other is outgrown well short of that. */
+void ld_machine_begin(struct ld_machine *machine, const char *job, bool is_cold);
 enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *error);
 
 /* These are for jobs. */

@@ -1,38 +1,63 @@
 #include "mask/matcher.h"
 
+#include "mask/bill.h"
 #include "mask/constraint.h"
 #include "mask/first_space.h"
 
-struct ld_matcher {
-    struct ld_constraint *constraint; /* these three are references */
-    struct ld_machine *machine;
-    struct ld_token_set *mask; /* NULL until it is asked for */
-    struct ld_trail trail;     /* of the machine's states */
-    size_t added;              /* the memory by which its own jobs have grown the machine */
+/* A text as one machine has read it. */
+struct progress {
+    struct ld_machine *machine; /* a reference */
+    struct ld_trail trail;
+    struct ld_bill bill;
 };
+
+struct ld_matcher {
+    struct ld_constraint *constraint; /* these two are references */
+    struct ld_token_set *mask;        /* NULL until it is asked for */
+    struct progress progress;
+};
+
+/* Takes over the reference to the machine. */
+static void start(struct progress *progress, struct ld_machine *machine, struct ld_cache *account) {
+    progress->machine = machine;
+    progress->bill = (struct ld_bill){.account = account};
+    ld_trail_start(&progress->trail, machine->start);
+}
+
+static void end(struct progress *progress) {
+    ld_bill_free(&progress->bill);
+    ld_trail_free(&progress->trail);
+    ld_machine_release(progress->machine);
+}
 
 struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
     struct ld_matcher *matcher = malloc(sizeof *matcher);
     if (matcher != NULL) {
         ld_entry_retain(&constraint->entry);
         matcher->constraint = constraint;
-        matcher->machine = ld_constraint_machine(constraint);
         matcher->mask = NULL;
-        matcher->added = 0;
-        ld_trail_start(&matcher->trail, matcher->machine->start);
+        start(&matcher->progress, ld_constraint_machine(constraint), NULL);
     }
     return matcher;
 }
 
+void ld_matcher_charge_to(struct ld_matcher *matcher, struct ld_cache *account) {
+    matcher->progress.bill.account = account;
+}
+
 struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
     struct ld_matcher *copy = malloc(sizeof *copy);
-    if (copy != NULL) {
-        ld_entry_retain(&matcher->constraint->entry);
-        copy->constraint = matcher->constraint;
-        copy->machine = ld_machine_retain(matcher->machine);
-        copy->mask = NULL;
-        copy->added = 0;
-        ld_trail_fork(&copy->trail, &matcher->trail);
+    if (copy == NULL) {
+        return NULL;
+    }
+    ld_entry_retain(&matcher->constraint->entry);
+    copy->constraint = matcher->constraint;
+    copy->mask = NULL;
+    copy->progress.machine = ld_machine_retain(matcher->progress.machine);
+    ld_trail_fork(&copy->progress.trail, &matcher->progress.trail);
+    if (!ld_bill_fork(&copy->progress.bill, &matcher->progress.bill)) {
+        ld_matcher_free(copy);
+        return NULL;
     }
     return copy;
 }
@@ -47,17 +72,17 @@ static void drop_mask(struct ld_matcher *matcher) {
 void ld_matcher_free(struct ld_matcher *matcher) {
     if (matcher != NULL) {
         drop_mask(matcher);
-        ld_trail_free(&matcher->trail);
-        ld_machine_release(matcher->machine);
+        end(&matcher->progress);
         ld_constraint_release(matcher->constraint);
         free(matcher);
     }
 }
 
 size_t ld_matcher_memory(const struct ld_matcher *matcher) {
-    return matcher == NULL ? 0
-                           : sizeof *matcher + matcher->added +
-                                 matcher->trail.length * sizeof(struct ld_footprint);
+    return matcher == NULL
+               ? 0
+               : sizeof *matcher + matcher->progress.trail.length * sizeof(struct ld_footprint) +
+                     matcher->progress.bill.lines.count * sizeof(struct ld_bill_line);
 }
 
 /* Something to do under a machine's lock, at the end of a trail of its states. */
@@ -67,26 +92,37 @@ struct job {
     void *context;
 };
 
-static inline enum ld_outcome attempt(struct job job, struct ld_machine *machine,
-                                      const struct ld_trail *trail, size_t *added,
-                                      struct ld_error *error) {
-    ld_machine_begin(machine, job.name);
-    size_t before = machine->meter.memory;
-    job.work(machine, trail, job.context);
-    *added += machine->meter.memory > before ? machine->meter.memory - before : 0;
-    return ld_machine_end(machine, error);
-}
-
 static void take_token(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
     struct ld_footprint *next = context;
     *next = ld_machine_step(machine, trail, next->token);
 }
 
-/* Extends a trail that has just started on the machine with the tokens of `original`. On a
- * machine that nothing else has, that work is not held against later jobs. */
-static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine *machine,
-                              bool is_own, struct ld_trail *trail, size_t *added,
-                              struct ld_error *error) {
+static inline enum ld_outcome attempt(struct job job, struct progress *progress, bool is_cold,
+                                      struct ld_error *error) {
+    struct ld_machine *machine = progress->machine;
+    ld_machine_begin(machine, job.name, is_cold);
+    size_t before = machine->meter.memory;
+    job.work(machine, &progress->trail, job.context);
+    progress->bill.unpriced += machine->meter.memory > before ? machine->meter.memory - before : 0;
+    if (job.work == take_token) {
+        const struct ld_footprint *next = job.context;
+        ld_bill_reach(&progress->bill, machine, next->state, progress->trail.length + 1);
+    }
+    return ld_machine_end(machine, error);
+}
+
+/* For the token that a job has just taken. */
+static bool push(struct progress *progress, struct ld_footprint next, struct ld_error *error) {
+    if (!ld_trail_push(&progress->trail, next)) {
+        ld_bill_rewind(&progress->bill, progress->trail.length);
+        return ld_out_of_memory(error);
+    }
+    return true;
+}
+
+/* Reads the tokens of `original`, on a machine where the progress has just started. */
+static enum ld_outcome replay(const struct ld_trail *original, struct progress *progress,
+                              bool is_cold, struct ld_error *error) {
     uint32_t *tokens = reallocarray(NULL, original->length + 1, sizeof *tokens);
     if (tokens == NULL) {
         ld_out_of_memory(error);
@@ -96,13 +132,9 @@ static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine
     enum ld_outcome outcome = LD_DONE;
     for (size_t i = 0; i < original->length && outcome == LD_DONE; i++) {
         struct ld_footprint next = {.token = tokens[i]};
-        outcome = attempt((struct job){"following the text", take_token, &next}, machine, trail,
-                          added, error);
-        if (is_own) {
-            machine->built_work = 0;
-        }
-        if (outcome == LD_DONE && !ld_trail_push(trail, next)) {
-            ld_out_of_memory(error);
+        outcome = attempt((struct job){"following the text", take_token, &next}, progress, is_cold,
+                          error);
+        if (outcome == LD_DONE && !push(progress, next, error)) {
             outcome = LD_FAILED;
         }
     }
@@ -111,34 +143,30 @@ static enum ld_outcome replay(const struct ld_trail *original, struct ld_machine
 }
 
 /* Does the job on another machine, and moves the matcher there if that succeeds. */
-static enum ld_outcome attempt_on(struct ld_machine *machine, bool is_own,
+static enum ld_outcome attempt_on(struct ld_machine *machine, bool is_cold,
                                   struct ld_matcher *matcher, struct job job,
                                   struct ld_error *error) {
-    struct ld_trail trail;
-    ld_trail_start(&trail, machine->start);
-    size_t added = 0;
-    enum ld_outcome outcome = replay(&matcher->trail, machine, is_own, &trail, &added, error);
+    struct progress moved;
+    start(&moved, ld_machine_retain(machine), matcher->progress.bill.account);
+    enum ld_outcome outcome = replay(&matcher->progress.trail, &moved, is_cold, error);
     if (outcome == LD_DONE) {
-        outcome = attempt(job, machine, &trail, &added, error);
+        outcome = attempt(job, &moved, is_cold, error);
     }
     if (outcome != LD_DONE) {
-        ld_trail_free(&trail);
+        end(&moved);
         return outcome;
     }
-    ld_trail_free(&matcher->trail);
-    ld_machine_release(matcher->machine);
-    matcher->trail = trail;
-    matcher->added = added;
-    matcher->machine = ld_machine_retain(machine);
+    end(&matcher->progress);
+    matcher->progress = moved;
     return LD_DONE;
 }
 
-/* The last try is on a machine of the matcher's own, so no sequence fails for what others built;
- * and that is dropped if it fails, so no later try succeeds for what this one built. */
+/* The last try is a cold one, so no sequence fails for what others built; and its machine is
+ * dropped if it fails, so no later try succeeds for what this one built. */
 static bool run_elsewhere(struct ld_matcher *matcher, struct job job, struct ld_error *error) {
     struct ld_constraint *constraint = matcher->constraint;
     struct ld_machine *machine = ld_constraint_machine(constraint);
-    enum ld_outcome outcome = ld_machine_is_crowded(machine)
+    enum ld_outcome outcome = machine == matcher->progress.machine || ld_machine_is_crowded(machine)
                                   ? LD_OUTGROWN
                                   : attempt_on(machine, false, matcher, job, error);
     ld_machine_release(machine);
@@ -157,8 +185,7 @@ static bool run_elsewhere(struct ld_matcher *matcher, struct job job, struct ld_
 /* The caller's error is left alone unless the last attempt fails too. */
 static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_error *error) {
     struct ld_error failure;
-    enum ld_outcome outcome =
-        attempt(job, matcher->machine, &matcher->trail, &matcher->added, &failure);
+    enum ld_outcome outcome = attempt(job, &matcher->progress, false, &failure);
     if (outcome == LD_DONE || (outcome == LD_OUTGROWN && run_elsewhere(matcher, job, &failure))) {
         return true;
     }
@@ -194,7 +221,7 @@ static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_e
     return LD_FAIL(error, LD_TOKEN_REJECTED,
                    "the constraint does not allow %s %u, %s, at position %zu",
                    kinds[index->roles[token]], token, ld_quote(ld_index_piece(index, token)).text,
-                   matcher->trail.length);
+                   matcher->progress.trail.length);
 }
 
 bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
@@ -205,9 +232,10 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
     if (next.state == LD_DEAD) {
         return reject(matcher, token, error);
     }
-    bool moved = matcher->trail.length == 0 || next.state != ld_trail_last(&matcher->trail).state;
-    if (!ld_trail_push(&matcher->trail, next)) {
-        return ld_out_of_memory(error);
+    bool moved = matcher->progress.trail.length == 0 ||
+                 next.state != ld_trail_last(&matcher->progress.trail).state;
+    if (!push(&matcher->progress, next, error)) {
+        return false;
     }
     if (moved) {
         drop_mask(matcher);
@@ -216,24 +244,25 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
 }
 
 void ld_matcher_rewind(struct ld_matcher *matcher, size_t count) {
-    ld_trail_rewind(&matcher->trail, count);
+    ld_trail_rewind(&matcher->progress.trail, count);
+    ld_bill_rewind(&matcher->progress.bill, matcher->progress.trail.length);
     drop_mask(matcher);
 }
 
 bool ld_matcher_dropped_space(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->trail).dropped_space;
+    return ld_trail_last(&matcher->progress.trail).dropped_space;
 }
 
 bool ld_matcher_is_match(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->trail).is_match;
+    return ld_trail_last(&matcher->progress.trail).is_match;
 }
 
 const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->trail).reading;
+    return ld_trail_last(&matcher->progress.trail).reading;
 }
 
 const struct ld_network *ld_matcher_network(const struct ld_matcher *matcher) {
-    return matcher->machine->network;
+    return matcher->progress.machine->network;
 }
 
 struct variant {

@@ -19,6 +19,7 @@ struct ld_mask {
     uint32_t count; /* of allowed tokens, in either form */
 };
 
+struct ld_cache;
 struct ld_matcher;
 struct ld_network;
 
@@ -28,7 +29,10 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
 /* Takes NULL too. */
 void ld_matcher_free(struct ld_matcher *matcher);
 
-/* The bytes of its trail, and of the states that it has added to its constraint. Takes NULL too. */
+/* Has a new matcher and its forks count the states that they need in that cache's size. It must
+ * outlive them. */
+void ld_matcher_charge_to(struct ld_matcher *matcher, struct ld_cache *account);
+/* The bytes that it holds besides those. Takes NULL too. */
 size_t ld_matcher_memory(const struct ld_matcher *matcher);
 
 /* The mask is shared, and stays valid until this matcher next accepts, rewinds or is freed. Until

@@ -4,8 +4,12 @@
 #include "sequence/checkpoints.h"
 #include "sequence/limits.h"
 
-static bool start_matcher(struct ld_matcher **matcher, struct ld_constraint *constraint) {
+static bool start_matcher(struct ld_matcher **matcher, struct ld_constraint *constraint,
+                          struct ld_account *account) {
     *matcher = constraint == NULL ? NULL : ld_matcher_new(constraint);
+    if (*matcher != NULL && account != NULL) {
+        ld_matcher_charge_to(*matcher, &account->parts);
+    }
     return constraint == NULL || *matcher != NULL;
 }
 
@@ -144,8 +148,8 @@ bool ld_output_init(struct ld_output *output, struct ld_rules *rules, struct ld_
     size_t kept = prompt.count < reach ? prompt.count : reach;
     return (kept == 0 ||
             LD_ARRAY_APPEND(&output->tokens, prompt.ids + prompt.count - kept, kept)) &&
-           start_matcher(&output->constraint, rules->constraint) &&
-           start_matcher(&output->banned_strings, rules->banned_strings) &&
+           start_matcher(&output->constraint, rules->constraint, rules->account) &&
+           start_matcher(&output->banned_strings, rules->banned_strings, rules->account) &&
            add_first_milestone(output);
 }
 

@@ -33,6 +33,8 @@ static const struct workload workloads[] = {
     {"Up to 2,000 lines of up to 80 characters", LD_LANGUAGE_GRAMMAR,
      "root ::= line{1,2000}  line ::= [^\\n]{1,80} \"\\n\"?", "",
      "$ $ $ $ $ $ $ $ $ $ $ $ $ $ $ $ $ $ $ $\n"},
+    {"Up to 12,000 words, by a pattern", LD_LANGUAGE_REGEX, "(\\w+\\b\\W*){1,12000}", "",
+     "$ $ $ $ $ $ $ $ $ $ $ $, "},
     {"5,000 to 20,000 words", LD_LANGUAGE_GRAMMAR,
      "root ::= word{5000,20000}  word ::= [a-z]+ \" \"?", "", "$ "},
     {"Markdown whose marks may be text", LD_LANGUAGE_GRAMMAR, EMPHASIS "[^\\n]", "",
@@ -124,7 +126,8 @@ struct figures {
 };
 
 static bool follow(struct ld_matcher *matcher, const struct ld_trie *trie, const char *text,
-                   struct figures *figures, struct ld_error *error) {
+                   struct ld_cache *account, struct figures *figures, struct ld_error *error) {
+    ld_matcher_charge_to(matcher, account);
     for (size_t i = 0; i < TOKENS; i++) {
         uint32_t token = next_token(trie, &text);
         double start = microseconds();
@@ -136,7 +139,7 @@ static bool follow(struct ld_matcher *matcher, const struct ld_trie *trie, const
         figures->slowest = time > figures->slowest ? time : figures->slowest;
         if (i < WINDOW || i >= TOKENS - WINDOW) {
             figures->times[i >= WINDOW] += time / WINDOW;
-            figures->memory[i >= WINDOW] = ld_matcher_memory(matcher);
+            figures->memory[i >= WINDOW] = ld_matcher_memory(matcher) + account->size;
         }
     }
     return true;
@@ -157,13 +160,16 @@ static bool measure(struct ld_compiler *compiler, struct ld_vocabulary *vocabula
     if (constraint == NULL) {
         return false;
     }
+    struct ld_cache account;
+    ld_cache_init(&account, 0);
     struct ld_matcher *matcher = ld_matcher_new(constraint);
     char *text = text_of(workload, constraint->index);
     bool done = matcher == NULL || text == NULL
                     ? ld_out_of_memory(error)
-                    : follow(matcher, &constraint->index->text, text, figures, error);
+                    : follow(matcher, &constraint->index->text, text, &account, figures, error);
     free(text);
     ld_matcher_free(matcher);
+    ld_cache_clear(&account);
     ld_constraint_release(constraint);
     return done;
 }

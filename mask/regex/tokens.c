@@ -280,8 +280,9 @@ static bool add_with_room(struct ld_pool *pool, struct ld_bounded_term strings,
     struct ld_key key = {{node->hash.low, node->hash.high}};
     key = ld_mask_cache_key(builder, LD_KEY_WITH_ROOM,
                             ld_key_with_bytes(key, &characters, sizeof characters));
-    struct ld_token_set *set = ld_cache_find(builder->index->entry.cache, key);
+    struct ld_token_set *set = ld_mask_recall(builder, key);
     if (set == NULL) {
+        uint64_t work = ld_meter_cold_work(builder->meter);
         strings.max = modest;
         bool bounds_refused = false;
         uint32_t *tokens = sweep_class(pool, strings, characters, builder, &bounds_refused);
@@ -289,6 +290,7 @@ static bool add_with_room(struct ld_pool *pool, struct ld_bounded_term strings,
         node->needs_room = is_sound && bounds_refused;
         if (is_sound && !bounds_refused) {
             set = ld_token_set_from_bits(builder->index, key, tokens, UINT32_MAX);
+            ld_mask_note_work(builder, set, work);
         }
         free(tokens);
     }

@@ -43,6 +43,12 @@ enum ld_key_use {
 struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_key_use use,
                                 struct ld_key key);
 
+/* For what takes a recogniser's work to make. The first is ld_cache_find, and charges the meter
+ * that work once in each job, so no job stays under its limit thanks to the cache. The second
+ * records it, from what ld_meter_cold_work was at the start; it takes NULL, and returns `entry`. */
+void *ld_mask_recall(struct ld_mask_builder *builder, struct ld_key key);
+void *ld_mask_note_work(struct ld_mask_builder *builder, void *entry, uint64_t work_before);
+
 /* Both take over a reference. NULL stands for memory that ran out. */
 void ld_mask_add_set(struct ld_mask_builder *builder, struct ld_token_set *set);
 bool ld_mask_hold(struct ld_mask_builder *builder, struct ld_entry *entry);

@@ -11,8 +11,34 @@ enum {
 struct ld_key ld_mask_cache_key(const struct ld_mask_builder *builder, enum ld_key_use use,
                                 struct ld_key key) {
     struct ld_key vocabulary = builder->index->entry.key;
-    uint64_t words[] = {vocabulary.words[0], vocabulary.words[1], key.words[0], key.words[1], use};
+    uint64_t salt = builder->meter->is_cold ? builder->meter->serial : 0;
+    uint64_t words[] = {
+        vocabulary.words[0], vocabulary.words[1], key.words[0], key.words[1], use, salt};
     return ld_key_of(words, sizeof words);
+}
+
+/* Whether the job has yet to be charged for the entry. */
+static bool mark_charged(struct ld_entry *entry, const struct ld_meter *meter) {
+    return atomic_exchange_explicit(&entry->charged_job, meter->serial, memory_order_relaxed) !=
+           meter->serial;
+}
+
+void *ld_mask_recall(struct ld_mask_builder *builder, struct ld_key key) {
+    struct ld_entry *entry = ld_cache_find(builder->index->entry.cache, key);
+    if (entry != NULL && mark_charged(entry, builder->meter)) {
+        builder->meter->saved_work += atomic_load_explicit(&entry->work, memory_order_relaxed);
+        ld_meter_work(builder->meter, 0);
+    }
+    return entry;
+}
+
+void *ld_mask_note_work(struct ld_mask_builder *builder, void *entry, uint64_t work_before) {
+    if (entry != NULL) {
+        uint64_t work = ld_meter_cold_work(builder->meter) - work_before;
+        atomic_store_explicit(&((struct ld_entry *)entry)->work, work, memory_order_relaxed);
+        mark_charged(entry, builder->meter);
+    }
+    return entry;
 }
 
 void ld_mask_add_set(struct ld_mask_builder *builder, struct ld_token_set *set) {
@@ -151,11 +177,12 @@ const struct ld_token_set *ld_mask_add_shared(struct ld_mask_builder *builder, s
         return NULL;
     }
     key = ld_mask_cache_key(builder, LD_KEY_FILLED, key);
-    struct ld_token_set *set = ld_cache_find(builder->index->entry.cache, key);
+    struct ld_token_set *set = ld_mask_recall(builder, key);
     if (set == NULL) {
+        uint64_t work = ld_meter_cold_work(builder->meter);
         struct ld_mask_builder part = start(builder->index, builder->meter);
         fill(recogniser, state, &part);
-        set = finish_part(&part, key);
+        set = ld_mask_note_work(builder, finish_part(&part, key), work);
     }
     size_t before = builder->recipe.sets.count;
     ld_mask_add_set(builder, set);

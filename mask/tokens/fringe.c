@@ -235,9 +235,11 @@ const struct ld_fringe *ld_mask_advance(struct ld_mask_builder *builder,
         return NULL;
     }
     key = ld_key_of((struct ld_key[]){fringe->key, key}, 2 * sizeof key);
-    struct advance *advance = ld_cache_find(builder->index->entry.cache, key);
+    struct advance *advance = ld_mask_recall(builder, key);
     if (advance == NULL) {
-        advance = make_advance(builder, fringe, key, lexeme, state);
+        uint64_t work = ld_meter_cold_work(builder->meter);
+        advance =
+            ld_mask_note_work(builder, make_advance(builder, fringe, key, lexeme, state), work);
     }
     if (!ld_mask_hold(builder, advance == NULL ? NULL : &advance->entry) || advance == NULL) {
         return NULL;

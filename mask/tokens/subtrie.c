@@ -40,11 +40,12 @@ static const struct ld_trie *lend(struct ld_mask_builder *builder, struct subtri
 const struct ld_trie *ld_mask_shared_trie(struct ld_mask_builder *builder, struct ld_key key,
                                           ld_trie_lister *lister, const void *context) {
     key = ld_mask_cache_key(builder, LD_KEY_LISTED, key);
-    struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
+    struct subtrie *subtrie = ld_mask_recall(builder, key);
     if (subtrie == NULL) {
+        uint64_t work = ld_meter_cold_work(builder->meter);
         ld_spellings list = {0};
         lister(builder, context, &list);
-        subtrie = publish(builder, key, &list);
+        subtrie = ld_mask_note_work(builder, publish(builder, key, &list), work);
     }
     return lend(builder, subtrie);
 }
@@ -150,8 +151,9 @@ static void list_leavers(const struct ld_walk *walk, uint32_t node) {
 const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld_key key,
                                       struct ld_recogniser *lexeme, ld_state state, int last_byte) {
     key = ld_mask_cache_key(builder, LD_KEY_LEAVERS, key);
-    struct subtrie *subtrie = ld_cache_find(builder->index->entry.cache, key);
+    struct subtrie *subtrie = ld_mask_recall(builder, key);
     if (subtrie == NULL) {
+        uint64_t work = ld_meter_cold_work(builder->meter);
         const struct ld_trie *candidates = last_byte == LD_ANY_BYTE
                                                ? ld_mask_all(builder)
                                                : ld_mask_containing(builder, (uint8_t)last_byte);
@@ -160,7 +162,7 @@ const struct ld_trie *ld_mask_leavers(struct ld_mask_builder *builder, struct ld
                                .context = &leavers};
         ld_walk_below(&walk, LD_TRIE_ROOT, state);
         free(leavers.below.items);
-        subtrie = publish(builder, key, &leavers.list);
+        subtrie = ld_mask_note_work(builder, publish(builder, key, &leavers.list), work);
     }
     return lend(builder, subtrie);
 }

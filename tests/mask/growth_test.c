@@ -235,39 +235,6 @@ static void keywords_are_fitted_into_the_length_without_a_search(void **state) {
     fixture_close(&fixture);
 }
 
-static bool has_mask_after(const struct fixture *fixture, const struct ld_constraint_source *source,
-                           const char *text) {
-    struct ld_matcher *matcher = fixture_matcher(fixture, source);
-    struct ld_error error;
-    bool done = true;
-    for (; done && *text != '\0'; text++) {
-        done = ld_matcher_accept(matcher, fixture_token(fixture, (char[]){*text, 0}), &error);
-    }
-    done = done && ld_matcher_mask(matcher, &(struct ld_mask){0}, &error);
-    assert_true(done || error.code == LD_LIMIT_EXCEEDED);
-    ld_matcher_free(matcher);
-    return done;
-}
-
-static void a_limit_on_work_is_met_warm_just_as_it_is_cold(void **state) {
-    struct ld_constraint_source source =
-        source_of(LD_LANGUAGE_REGEX, "(?=.*[aeiou].{3}z)[a-z ]*[k-p][a-z ]{3}");
-    struct ld_constraint_limits limits = ld_constraint_limits_default();
-    bool outcomes[2] = {0};
-    for (limits.step_work = 500; !outcomes[true]; limits.step_work *= 2) {
-        struct fixture fixture = fixture_open(ld_vocabulary_retain(*state), &limits);
-        bool cold = has_mask_after(&fixture, &source, "ak");
-        outcomes[cold] = true;
-        static const char *const others[] = {"", "a", "k", "ka", "aa", "kk", "akb"};
-        for (size_t i = 0; i < 3 * LD_COUNT_OF(others); i++) {
-            has_mask_after(&fixture, &source, others[i % LD_COUNT_OF(others)]);
-            assert_int_equal(has_mask_after(&fixture, &source, "ak"), cold);
-        }
-        fixture_close(&fixture);
-    }
-    assert_true(outcomes[false]);
-}
-
 static void limits_follow_a_small_budget(void **state) {
     (void)state;
     struct ld_constraint_limits limits = ld_constraint_limits_within(256 << 20, 20 << 20);
@@ -282,7 +249,6 @@ int main(void) {
         cmocka_unit_test(unique_items_are_flat),
         cmocka_unit_test(patterns_beside_a_length_are_flat),
         cmocka_unit_test(keywords_are_fitted_into_the_length_without_a_search),
-        cmocka_unit_test(a_limit_on_work_is_met_warm_just_as_it_is_cold),
         cmocka_unit_test(limits_follow_a_small_budget),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -163,3 +163,29 @@ def test_the_growth_of_matchers_is_charged_to_their_stream():
                 break
         assert all("this stream's sequences have their share" in each.message for each in errors)
         assert codes(neighbour, [opening(0, output=[1] * 100_000)]) == [0]
+
+
+@pytest.mark.parametrize("heir", ["fork", "twin"])
+def test_states_that_a_closed_sequence_built_are_charged_and_can_be_rebuilt(heir):
+    brackets = [LETTERS.index(bracket) for bracket in (b"(", b"[")]
+    generator = np.random.default_rng(0)
+    held = []
+    with Server("--memory", BUDGET) as server, Wire(server.address) as wire:
+        vocabulary = upload_letters(wire)
+        for number in range(1, 100):
+            grammar = f'root ::= "(" root ")" | "[" root "]" | "{number}"'
+            request = {
+                "vocabulary": vocabulary,
+                "constraint": {"grammar": {"text": grammar.encode()}},
+                "output": generator.choice(brackets, 4000),
+            }
+            reopening = {"sequence": number, "open": request}
+            copy = {"sequence": 0, "fork": {"sequence": number}} if heir == "fork" else reopening
+            commands = [{"sequence": 0, "open": request}], [copy], [{"sequence": 0, "close": {}}]
+            if any(any(codes(wire, each)) for each in commands):
+                break
+            held.append(reopening)
+    assert len(held) > 5
+    with Server("--memory", BUDGET) as empty, Wire(empty.address) as wire:
+        upload_letters(wire)
+        assert not any(codes(wire, held))
