@@ -105,6 +105,19 @@ static void add_ambiguous(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
+/* These states differ in their counts, at the top of the stack, so they have no top to share. But
+ * while a repeat is far from its end, all its counts give the same tokens. */
+static void add_counted(struct ld_parser *parser, ld_state state, struct ld_mask_builder *builder) {
+    uint32_t closure = ld_chart_close(&parser->chart, (uint32_t)state);
+    uint32_t near = ld_closure_within(&parser->chart, closure, ld_mask_longest_piece(builder));
+    if (near == closure) {
+        add_ambiguous(&parser->base, state, builder);
+    } else {
+        ld_mask_add_shared(builder, ld_key_with(parser->key, near), &parser->base, near,
+                           add_ambiguous);
+    }
+}
+
 static bool add_top_and_walk(struct ld_parser *parser, ld_state state,
                              struct ld_mask_builder *builder) {
     uint32_t closure = ld_chart_close(&parser->chart, (uint32_t)state);
@@ -173,9 +186,8 @@ void ld_parser_add_tokens(struct ld_recogniser *recogniser, ld_state state,
         add_with_lazy(parser, state, builder);
         return;
     }
-    /* Such states differ in their counts, at the top of the stack, so they have no top to share. */
     if (has_rival_counts(parser, state)) {
-        add_ambiguous(recogniser, state, builder);
+        add_counted(parser, state, builder);
         return;
     }
     size_t unions = parser->chart.unions.count;

@@ -18,6 +18,7 @@ enum {
     /* Subsumption compares every pair. Where it helps at all, it keeps a group well below this. */
     LARGEST_GROUP = 64,
     MOST_COMPARISONS = 512,
+    CLAMPED_LEVELS = 3,
 };
 
 static uint32_t merge_stacked(struct ld_chart *chart, size_t mark, enum ld_labels labels,
@@ -315,4 +316,31 @@ static uint32_t truncate_set(struct ld_chart *chart, uint32_t set, enum ld_label
 
 uint32_t ld_closure_truncate(struct ld_chart *chart, uint32_t closure, unsigned levels) {
     return truncate_set(chart, closure, LD_LABELS_TERMS, levels + 1);
+}
+
+/* Each turn takes a byte, so no such text tells apart two counts above the horizon. */
+static uint32_t clamp_set(struct ld_chart *chart, uint32_t set, enum ld_labels labels,
+                          unsigned levels, uint32_t horizon) {
+    if (levels == 0) {
+        return set;
+    }
+    struct ld_item_set whole = ld_item_sets_get(&chart->sets, set);
+    size_t mark = chart->merging.count;
+    for (uint32_t i = 0; i < whole.count && ld_meter_ok(chart->pool->meter); i++) {
+        struct ld_item item = whole.items[i];
+        struct ld_point point = chart->network.points.items[item.point];
+        if (point.kind == LD_POINT_COUNTER && point.counts.max > horizon) {
+            struct ld_counts counts = {point.counts.min > horizon ? horizon + 1 : point.counts.min,
+                                       horizon + 1};
+            item.point =
+                ld_network_counter(&chart->network, item.point, counts, chart->pool->meter);
+        }
+        item.callers = clamp_set(chart, item.callers, LD_LABELS_ROUTINES, levels - 1, horizon);
+        push_items(chart, &item, 1);
+    }
+    return merge_stacked(chart, mark, labels, 0);
+}
+
+uint32_t ld_closure_within(struct ld_chart *chart, uint32_t closure, uint32_t horizon) {
+    return clamp_set(chart, closure, LD_LABELS_TERMS, CLAMPED_LEVELS, horizon);
 }

@@ -21,6 +21,7 @@ enum {
     SWEPT_FOR_A_READ = 24,
     /* A character in more than one such share of the tokens leaves too many of them undecided. */
     COMMON_SHARE = 8,
+    LONG_TOKEN = 16, /* characters; few enough have more for each to be read */
 };
 
 /* Where the runs of one length lead. */
@@ -138,13 +139,18 @@ struct alphabets {
     bool every_wide;
 };
 
-/* Lists the states that text of the class leads to. False where they are too many. */
-static bool find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allowed,
-                           struct alphabets *found) {
+/* Lists the states that text of the class leads to, breadth first. Returns for how many characters
+ * of such a text the alphabets hold: LD_UNBOUNDED, unless the states are too many. */
+static uint32_t find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allowed,
+                               struct alphabets *found) {
     struct frontier reached = {{term}, .count = 1};
     uint64_t work_limit = pool->meter->work + MOST_WORK;
     *found = (struct alphabets){.every = allowed, .every_wide = true};
-    for (uint32_t i = 0; i < reached.count; i++) {
+    for (uint32_t i = 0, depth = 0, level_end = 1; i < reached.count; i++) {
+        if (i == level_end) {
+            depth++;
+            level_end = reached.count;
+        }
         struct ld_edges edges = ld_term_edges(pool, reached.terms[i]);
         ld_ascii next = 0;
         uint32_t wide = 0;
@@ -155,17 +161,17 @@ static bool find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allowed,
             wide += ld_count_wide(edge.first, edge.last);
             found->some_wide |= edge.last >= LD_FIRST_WIDE;
             if ((ascii != 0 || edge.last >= LD_FIRST_WIDE) && !include(&reached, edge.next)) {
-                return false;
+                return depth;
             }
         }
         found->some |= next;
         found->every &= next;
         found->every_wide &= wide == LD_WIDE_CHARACTERS;
         if (pool->meter->work > work_limit) {
-            return false;
+            return depth;
         }
     }
-    return true;
+    return LD_UNBOUNDED;
 }
 
 /* False if the term takes no runs that are worth knowing. */
@@ -183,15 +189,17 @@ static bool find_runs(struct ld_pool *pool, ld_term term, struct ld_character_cl
     struct ld_character_class characters = ld_run_class(&run);
     struct alphabets best = {node->alphabet & ascii, ascii_of(&characters) & ascii, node->has_wide,
                              run.non_ascii};
-    struct alphabets listed;
-    if ((best.every != best.some || best.every_wide != best.some_wide) && !run.ends &&
-        find_alphabets(pool, term, ascii, &listed)) {
-        if (ld_class_worth(listed.every, listed.every_wide) >
-            ld_class_worth(best.every, best.every_wide)) {
-            best = listed;
-            run.most = LD_UNBOUNDED;
-            run.loops = true;
-        }
+    struct alphabets listed = {0};
+    bool is_decided = (best.every == best.some && best.every_wide == best.some_wide) || run.ends;
+    uint32_t depth = is_decided ? 0 : find_alphabets(pool, term, ascii, &listed);
+    if (depth >= LONG_TOKEN && ld_class_worth(listed.every, listed.every_wide) >
+                                   ld_class_worth(best.every, best.every_wide)) {
+        best.every = listed.every;
+        best.every_wide = listed.every_wide;
+        run.most = depth;
+        run.loops = depth == LD_UNBOUNDED;
+    }
+    if (depth == LD_UNBOUNDED) {
         best.some = listed.some;
         best.some_wide = listed.some_wide;
     }

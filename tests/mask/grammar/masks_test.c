@@ -77,6 +77,23 @@ static void counts_beyond_the_longest_token_are_exact(void **state) {
     assert_exact_along(*state, &source, ld_bytes_of(text));
 }
 
+/* Each text ends with the last turn, so the counts come down past the longest token on the way. */
+static void counts_of_ambiguous_turns_are_exact_far_from_their_end_and_near_it(void **state) {
+    (void)state;
+    static const char *const grammars[] = {
+        "root ::= line{1,12}  line ::= [ab]{1,3} \"c\"?",
+        "root ::= line{9,12} \"cc\"?  line ::= [ab]{1,3} \"c\"?",
+        "root ::= page{2,6}  page ::= line{1,2} | \"c\" page  line ::= [ab]{1,3} \"c\"?",
+    };
+    struct fixture fixture = fixture_open(tiny_vocabulary(4), NULL);
+    for (size_t i = 0; i < LD_COUNT_OF(grammars); i++) {
+        struct ld_constraint_source source = source_of(LD_LANGUAGE_GRAMMAR, grammars[i]);
+        assert_exact_along(&fixture, &source, ld_bytes_of("abababababababababababababababababab"));
+        assert_exact_along(&fixture, &source, ld_bytes_of("abcabcabcabcabcabcabcabcabcabcabcab"));
+    }
+    fixture_close(&fixture);
+}
+
 static void short_counts_are_exact_whatever_follows_them(void **state) {
     static const char *const grammars[] = {
         "root ::= [^\"]{0,12} ([\"] root)?",
@@ -111,6 +128,7 @@ int main(void) {
         cmocka_unit_test(a_control_token_is_no_text),
         cmocka_unit_test(what_can_never_finish_is_never_begun),
         cmocka_unit_test(counts_beyond_the_longest_token_are_exact),
+        cmocka_unit_test(counts_of_ambiguous_turns_are_exact_far_from_their_end_and_near_it),
         cmocka_unit_test(short_counts_are_exact_whatever_follows_them),
         cmocka_unit_test(tokens_that_can_be_cut_in_very_many_ways_are_exact),
     };

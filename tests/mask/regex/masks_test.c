@@ -20,6 +20,8 @@ static const char *const cases[][2] = {
     {"(?i)true|false|null", "fAlSe"},
     {"(?=.*\\d)(?!.*the)[a-z0-9 ]{4,12}", "th 1 he te"},
     {"(\\b\\w{1,4}\\b\\W?){1,3}", "one,two 3"},
+    {"(\\w+\\b\\W*){1,40}",
+     "a b c d e f g h i j k l m n o p q r s t u v w x y z é, 1 2 3 4 5 6 7 8 9 0 a b c d"},
     {"((?!</).)*</[a-z]+>", "a < b</think>"},
 };
 
