@@ -10,6 +10,8 @@
 
 /* Of the time between two polls, this much counts as waiting. The rest is the caller's own work. */
 #define LONGEST_POLLING_GAP 0.1
+/* A poll takes what has arrived even when its time is up, but for no longer than this. */
+#define LONGEST_OVERTIME 0.001
 
 static bool try_placing(struct ld_client *client, void *context, struct ld_error *error) {
     struct ld_client_row *rows = context;
@@ -68,7 +70,8 @@ static void wait_for(logitd_pending *pending, double seconds) {
     if (client->polled_at > 0) {
         ld_client_waited(client, fmin(now - client->polled_at, LONGEST_POLLING_GAP));
     }
-    for (bool busy = true; pending->unanswered > 0 && (busy || now < end);) {
+    for (bool busy = true;
+         pending->unanswered > 0 && now < (busy ? end + LONGEST_OVERTIME : end);) {
         busy = ld_client_turn(client, fmax(end - now, 0));
         now = ld_client_now(client);
     }

@@ -23,24 +23,6 @@ static bool copies_to_regions(const struct ld_client *client) {
     return client->shares && client->options.top_n == 0;
 }
 
-static bool map_shared(struct ld_client *client, struct ld_client_buffer *buffer,
-                       const Logitd__V1__Region *region, struct ld_error *error) {
-    const char *dialled = ld_replica_socket(&client->connection.replica);
-    char socket[PATH_MAX];
-    if (dialled != NULL) {
-        snprintf(socket, sizeof socket, "%s.shm", dialled);
-    } else {
-        snprintf(socket, sizeof socket, "%.*s", (int)region->socket.len,
-                 (const char *)region->socket.data);
-    }
-    double start = ld_client_now(client);
-    buffer->memory = client->platform->map_region(
-        socket, (struct ld_bytes){region->ticket.data, region->ticket.len}, buffer->size,
-        fmin(client->patience, ld_client_time_left(client)), error);
-    ld_client_waited(client, ld_client_now(client) - start);
-    return buffer->memory != NULL;
-}
-
 /* A command on a region, and its message. */
 struct region_command {
     Logitd__V1__Command command;
@@ -71,26 +53,67 @@ static void take_release(void *context, const Logitd__V1__CommandResult *result)
     ((struct ld_client *)context)->releasing = false;
 }
 
-/* A region that cannot be fetched is released. Only the answer to that tells a replica that does
- * not share from one that has just died. */
-static bool take_region(struct ld_client *client, struct ld_client_buffer *buffer,
+/* For a region that cannot be fetched. Only the answer tells a replica that does not share from one
+ * that has just died. */
+static void release_unfetched(struct ld_client *client, uint64_t region) {
+    struct ld_error unreported;
+    struct ld_callback callback = {.take = take_release, .context = client};
+    client->releasing =
+        ld_outbox_add_command(client, to_release(REGION_COMMAND, region), callback, &unreported);
+}
+
+static bool start_claim(struct ld_client *client, struct ld_claim *claim,
                         const Logitd__V1__CommandResult *result, struct ld_error *error) {
+    const Logitd__V1__Region *region = result->region;
     if (result->error != NULL) {
         ld_reply_error(result->error, error);
         return false;
     }
-    if (result->region == NULL || result->region->id == 0) {
+    if (region == NULL || region->id == 0) {
         return LD_FAIL(error, LD_UNSUPPORTED, "the service sent no region");
     }
-    if (map_shared(client, buffer, result->region, error)) {
-        buffer->region = result->region->id;
-        return true;
+    const char *dialled = ld_replica_socket(&client->connection.replica);
+    char socket[PATH_MAX];
+    if (dialled != NULL) {
+        snprintf(socket, sizeof socket, "%s.shm", dialled);
+    } else {
+        snprintf(socket, sizeof socket, "%.*s", (int)region->socket.len,
+                 (const char *)region->socket.data);
     }
-    struct ld_error unreported;
-    struct ld_callback callback = {.take = take_release, .context = client};
-    client->releasing = ld_outbox_add_command(
-        client, to_release(REGION_COMMAND, result->region->id), callback, &unreported);
-    return false;
+    int handle = client->platform->claim_region(
+        socket, (struct ld_bytes){region->ticket.data, region->ticket.len}, error);
+    if (handle < 0) {
+        release_unfetched(client, region->id);
+        return false;
+    }
+    *claim = (struct ld_claim){region->id, handle, client->waited + client->patience};
+    return true;
+}
+
+/* Waits for up to `seconds`, and is true if the claim has ended. The buffer then has its region, or
+ * else the error is set. */
+static bool await_claim(struct ld_client *client, struct ld_claim *claim, double seconds,
+                        struct ld_client_buffer *buffer, struct ld_error *error) {
+    const struct ld_platform *platform = client->platform;
+    double left = fmin(claim->hung_at - client->waited, ld_client_time_left(client));
+    double start = ld_client_now(client);
+    bool answered = platform->await_claim(claim->handle, fmin(seconds, left));
+    ld_client_waited(client, ld_client_now(client) - start);
+    if (answered) {
+        buffer->memory = platform->map_region(claim->handle, buffer->size, error);
+    } else if (seconds < left) {
+        return false;
+    } else {
+        ld_error_set(error, LD_TIMEOUT, "cannot fetch a region: its socket does not answer");
+    }
+    platform->end_claim(claim->handle);
+    if (buffer->memory != NULL) {
+        buffer->region = claim->region;
+    } else {
+        release_unfetched(client, claim->region);
+    }
+    claim->region = 0;
+    return true;
 }
 
 /* For a region that could not be had. True where the client can do without. */
@@ -112,7 +135,9 @@ static bool try_sharing(struct ld_client *client, struct ld_client_buffer *buffe
     }
     const Logitd__V1__CommandResult *result =
         ld_stream_ask(client, to_create(REGION_COMMAND, buffer->size), error);
-    if (result != NULL && take_region(client, buffer, result, error)) {
+    struct ld_claim claim;
+    if (result != NULL && start_claim(client, &claim, result, error) &&
+        await_claim(client, &claim, INFINITY, buffer, error) && buffer->region != 0) {
         return true;
     }
     /* The replica has hung since it made the region. */
@@ -257,24 +282,41 @@ static void forget_regions(struct ld_client *client) {
     free_old_staging(client);
 }
 
-static void take_first_region(void *context, const Logitd__V1__CommandResult *result) {
-    struct ld_client *client = context;
+static void do_without_first(struct ld_client *client) {
     struct ld_error *error = &client->first_region_error;
-    struct ld_client_buffer *buffer = malloc(sizeof *buffer);
-    if (buffer != NULL) {
-        *buffer = (struct ld_client_buffer){.size = client->first_region_size, .staging = true};
-    }
     client->first_region_size = 0;
-    if (buffer != NULL && take_region(client, buffer, result, error)) {
-        LIST_INSERT_HEAD(&client->buffers, buffer, link);
-        return;
-    }
-    if (buffer == NULL) {
-        ld_out_of_memory(error);
-    } else if (error->code != LD_TIMEOUT && do_without(client, error)) {
+    if (error->code != LD_TIMEOUT && do_without(client, error)) {
         error->code = LD_OK;
     }
-    free(buffer);
+}
+
+static void take_first_region(void *context, const Logitd__V1__CommandResult *result) {
+    struct ld_client *client = context;
+    if (!start_claim(client, &client->first_claim, result, &client->first_region_error)) {
+        do_without_first(client);
+    }
+}
+
+bool ld_buffers_await_first(struct ld_client *client, double seconds) {
+    struct ld_client_buffer fetched = {.size = client->first_region_size, .staging = true};
+    if (!await_claim(client, &client->first_claim, seconds, &fetched,
+                     &client->first_region_error)) {
+        return false;
+    }
+    if (fetched.region == 0) {
+        do_without_first(client);
+        return true;
+    }
+    client->first_region_size = 0;
+    struct ld_client_buffer *buffer = malloc(sizeof *buffer);
+    if (buffer == NULL) {
+        client->platform->unmap(fetched.memory, fetched.size);
+        ld_out_of_memory(&client->first_region_error);
+    } else {
+        *buffer = fetched;
+        LIST_INSERT_HEAD(&client->buffers, buffer, link);
+    }
+    return true;
 }
 
 bool ld_buffers_start(struct ld_client *client, size_t size, struct ld_error *error) {

@@ -6,6 +6,9 @@
 /* Decides whether a new stream shares memory, and asks for room to copy `size` bytes of rows into.
  * No row may be placed. */
 bool ld_buffers_start(struct ld_client *client, size_t size, struct ld_error *error);
+/* While the client has a `first_claim`: waits for up to `seconds`, and is true once that has ended.
+ */
+bool ld_buffers_await_first(struct ld_client *client, double seconds);
 /* Once this is false, the client's `first_region_error` tells whether the stream can be used. */
 bool ld_buffers_are_starting(const struct ld_client *client);
 /* That room, or NULL. */

@@ -131,6 +131,13 @@ struct ld_rebalancer {
     uint64_t searches;
 };
 
+/* A region that the service has made, and has yet to hand over. */
+struct ld_claim {
+    uint64_t region; /* 0 if there is none */
+    int handle;      /* the platform's */
+    double hung_at;  /* by the client's `waited` */
+};
+
 struct ld_client {
     logitd_sampler base;
     const struct ld_platform *platform;
@@ -180,6 +187,7 @@ struct ld_client {
     ld_hashes provided;       /* the vocabularies and catalogs that the stream keeps there */
     bool shares;              /* memory with the service, as far as is known */
     size_t first_region_size; /* while that is asked for, or 0 */
+    struct ld_claim first_claim;
     struct ld_error first_region_error;
     bool releasing;        /* a region that could not be fetched */
     double next_region_at; /* after a refusal, when to ask again */

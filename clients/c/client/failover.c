@@ -1,5 +1,6 @@
 #include "clients/c/client/failover.h"
 
+#include "clients/c/client/buffers.h"
 #include "clients/c/client/credentials.h"
 #include "clients/c/client/rebuild.h"
 #include "clients/c/client/rows.h"
@@ -74,7 +75,9 @@ static bool reconnect(struct ld_client *client, double seconds, struct ld_error 
 
 /* Other calls take turns too, and may have brought the answer that a move waits for. */
 static bool turn_stream(struct ld_client *client, double seconds) {
-    bool happened = ld_move_continue(client) || ld_stream_turn(client, seconds);
+    bool happened = ld_move_continue(client) ||
+                    (client->first_claim.region != 0 ? ld_buffers_await_first(client, seconds)
+                                                     : ld_stream_turn(client, seconds));
     ld_move_continue(client);
     return happened;
 }

@@ -41,11 +41,15 @@ struct ld_platform {
     struct ld_link *(*dial)(const struct ld_replica *replica, const logitd_client_options *options,
                             struct ld_error *error);
 
-    /* These two return page-aligned memory, or NULL. The second redeems a region's ticket at a unix
-     * socket, within `seconds`. */
+    /* Hands in a region's ticket at a unix socket, without waiting. Returns a claim, or -1. */
+    int (*claim_region)(const char *socket, struct ld_bytes ticket, struct ld_error *error);
+    /* Waits for up to `seconds`, and is true once the claim has an answer. */
+    bool (*await_claim)(int claim, double seconds);
+    void (*end_claim)(int claim);
+
+    /* These two return page-aligned memory, or NULL. The second is for a claim with an answer. */
     void *(*map_private)(size_t size, struct ld_error *error);
-    void *(*map_region)(const char *socket, struct ld_bytes ticket, size_t size, double seconds,
-                        struct ld_error *error);
+    void *(*map_region)(int claim, size_t size, struct ld_error *error);
     void (*unmap)(void *memory, size_t size);
 };
 

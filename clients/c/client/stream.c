@@ -17,6 +17,10 @@ void ld_stream_start(struct ld_client *client, struct ld_connection connection) 
 
 void ld_stream_end(struct ld_client *client) {
     ld_connection_close(&client->connection);
+    if (client->first_claim.region != 0) {
+        client->platform->end_claim(client->first_claim.handle);
+        client->first_claim.region = 0;
+    }
     ld_outbox_clear(client);
     ld_stream_masks_clear(&client->masks);
     client->moving = false;

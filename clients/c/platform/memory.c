@@ -1,6 +1,7 @@
 /* Maps private memory, and the service's regions. */
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -39,62 +40,54 @@ void ld_mappings_disown(void) {
     ld_mappings_unlock();
 }
 
-/* Gives the socket what is left of the time. Each try calls it, so signals cannot prolong a wait.
- */
-static bool allow_until(int connection, double deadline) {
-    double left = fmin(deadline - ld_system_now(), INT32_MAX);
-    if (left < 1e-6) {
-        errno = ETIMEDOUT;
-        return false;
+/* A claim is a connection that has sent its ticket. */
+int ld_claim_region(const char *path, struct ld_bytes ticket, struct ld_error *error) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = (size_t)snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    errno = ENAMETOOLONG;
+    int claim = length < sizeof address.sun_path
+                    ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)
+                    : -1;
+    if (claim >= 0 && connect(claim, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        send(claim, ticket.data, ticket.size, MSG_NOSIGNAL) >= 0) {
+        return claim;
     }
-    struct timeval limit = {(time_t)left, (suseconds_t)((left - floor(left)) * 1e6)};
-    return setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
-           setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
+    /* EAGAIN is a full backlog, as a replica has once it hangs. */
+    ld_error_set(error, errno == EAGAIN ? LD_TIMEOUT : LD_UNSUPPORTED,
+                 "cannot fetch a region from %s: %s", ld_quote(ld_bytes_of(path)).text,
+                 strerror(errno));
+    if (claim >= 0) {
+        close(claim);
+    }
+    return -1;
 }
 
-#define SUCCEEDS_BY(deadline, connection, call)                                                    \
-    (TEMP_FAILURE_RETRY(allow_until(connection, deadline) ? (call) : -1) >= 0)
+static int milliseconds_until(double deadline) {
+    return (int)fmin(fmax(ceil((deadline - ld_system_now()) * 1e3), 0), INT32_MAX);
+}
 
-/* Returns the descriptor that the ticket buys, or -1 with errno set. */
-static int redeem(int connection, const struct sockaddr_un *address, struct ld_bytes ticket,
-                  double deadline) {
-    int descriptor;
+bool ld_await_claim(int claim, double seconds) {
+    double deadline = ld_system_now() + seconds;
+    struct pollfd answer = {claim, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&answer, 1, milliseconds_until(deadline))) > 0;
+}
+
+void ld_end_claim(int claim) {
+    close(claim);
+}
+
+/* Returns -1 if the answer has none. */
+static int receive_descriptor(int claim) {
+    int descriptor = -1;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)];
     struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
-    if (!SUCCEEDS_BY(deadline, connection,
-                     connect(connection, (const struct sockaddr *)address, sizeof *address)) ||
-        !SUCCEEDS_BY(deadline, connection,
-                     send(connection, ticket.data, ticket.size, MSG_NOSIGNAL)) ||
-        !SUCCEEDS_BY(deadline, connection, recvmsg(connection, &message, MSG_CMSG_CLOEXEC))) {
-        return -1;
-    }
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    if (header == NULL || header->cmsg_type != SCM_RIGHTS) {
-        errno = ECONNRESET;
-        return -1;
-    }
-    memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
-    return descriptor;
-}
-
-static int fetch(const char *path, struct ld_bytes ticket, double seconds, struct ld_error *error) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = (size_t)snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    errno = ENAMETOOLONG;
-    int connection =
-        length < sizeof address.sun_path ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
-    int descriptor =
-        connection < 0 ? -1 : redeem(connection, &address, ticket, ld_system_now() + seconds);
-    if (descriptor < 0) {
-        ld_error_set(error, errno == ETIMEDOUT || errno == EAGAIN ? LD_TIMEOUT : LD_UNSUPPORTED,
-                     "cannot fetch a region from %s: %s", ld_quote(ld_bytes_of(path)).text,
-                     strerror(errno));
-    }
-    if (connection >= 0) {
-        close(connection);
+    const struct cmsghdr *header =
+        recvmsg(claim, &message, MSG_CMSG_CLOEXEC) < 0 ? NULL : CMSG_FIRSTHDR(&message);
+    if (header != NULL && header->cmsg_type == SCM_RIGHTS) {
+        memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
     }
     return descriptor;
 }
@@ -130,10 +123,10 @@ static void *map_listed(int descriptor, size_t size, struct ld_error *error) {
     return memory;
 }
 
-void *ld_map_region(const char *socket, struct ld_bytes ticket, size_t size, double seconds,
-                    struct ld_error *error) {
-    int descriptor = fetch(socket, ticket, seconds, error);
+void *ld_map_region(int claim, size_t size, struct ld_error *error) {
+    int descriptor = receive_descriptor(claim);
     if (descriptor < 0) {
+        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region: its socket sent none");
         return NULL;
     }
     void *memory = map_listed(descriptor, size, error);

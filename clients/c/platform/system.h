@@ -23,8 +23,10 @@ bool ld_thread_start(pthread_t *thread, void *(*run)(void *context), void *conte
 struct ld_job *ld_job_start(void (*work)(void *context), void *context);
 
 void *ld_map_private(size_t size, struct ld_error *error);
-void *ld_map_region(const char *socket, struct ld_bytes ticket, size_t size, double seconds,
-                    struct ld_error *error);
+int ld_claim_region(const char *path, struct ld_bytes ticket, struct ld_error *error);
+bool ld_await_claim(int claim, double seconds);
+void ld_end_claim(int claim);
+void *ld_map_region(int claim, size_t size, struct ld_error *error);
 void ld_unmap(void *memory, size_t size);
 /* For pthread_atfork. The last gives a child zeros of its own in place of each region. */
 void ld_mappings_lock(void);

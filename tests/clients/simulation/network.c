@@ -322,12 +322,14 @@ struct ld_link *network_dial(const struct ld_replica *replica, const logitd_clie
     return &link->base;
 }
 
-int network_redeem(const char *socket, struct ld_bytes ticket, double seconds) {
-    struct host *host = &hosts[socket[0] - '0'];
+bool network_await_host(const char *socket, double seconds) {
+    const struct host *host = &hosts[socket[0] - '0'];
     network_sleep(fmin(seconds, host->stalled_until - simulation.now));
-    return simulation.now < host->stalled_until
-               ? -1
-               : ld_region_pool_redeem(&host->replica.pool, ticket.data);
+    return simulation.now >= host->stalled_until;
+}
+
+int network_redeem(const char *socket, const uint8_t *ticket) {
+    return ld_region_pool_redeem(&hosts[socket[0] - '0'].replica.pool, ticket);
 }
 
 void network_start(struct network_settings given) {

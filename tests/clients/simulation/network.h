@@ -35,7 +35,10 @@ void network_stop(void);
 /* Lets time pass, and the replicas work. */
 void network_sleep(double seconds);
 
-/* These two are for the simulated platform. The second returns a descriptor, or -1. */
+/* These three are for the simulated platform. */
 struct ld_link *network_dial(const struct ld_replica *replica, const logitd_client_options *options,
                              struct ld_error *error);
-int network_redeem(const char *socket, struct ld_bytes ticket, double seconds);
+/* Whether the replica behind a socket for regions is running, or is again within `seconds`. */
+bool network_await_host(const char *socket, double seconds);
+/* Returns a descriptor, or -1. */
+int network_redeem(const char *socket, const uint8_t *ticket);

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "service/batch/operation.h"
 #include "tests/clients/simulation/dice.h"
 #include "tests/clients/simulation/network.h"
+#include "tests/unit.h"
 
 static bool succeed(struct ld_error *error) {
     (void)error;
@@ -62,13 +64,33 @@ static void *map_private(size_t size, struct ld_error *error) {
     return map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, error);
 }
 
-static void *map_region(const char *socket, struct ld_bytes ticket, size_t size, double seconds,
-                        struct ld_error *error) {
-    double start = simulation.now;
-    int descriptor = network_redeem(socket, ticket, seconds);
+/* A move's, and that of a call. */
+static struct simulated_claim {
+    char socket[2]; /* its first character names the replica; empty where the claim has ended */
+    uint8_t ticket[LD_TICKET_SIZE];
+} claims[2];
+
+static int claim_region(const char *socket, struct ld_bytes ticket, struct ld_error *error) {
+    (void)error;
+    int claim = claims[0].socket[0] != '\0';
+    assert_int_equal(claims[claim].socket[0], '\0');
+    claims[claim].socket[0] = socket[0];
+    memcpy(claims[claim].ticket, ticket.data, LD_TICKET_SIZE);
+    return claim;
+}
+
+static bool await_claim(int claim, double seconds) {
+    return network_await_host(claims[claim].socket, seconds);
+}
+
+static void end_claim(int claim) {
+    claims[claim].socket[0] = '\0';
+}
+
+static void *map_region(int claim, size_t size, struct ld_error *error) {
+    int descriptor = network_redeem(claims[claim].socket, claims[claim].ticket);
     if (descriptor < 0) {
-        ld_error_set(error, simulation.now >= start + seconds ? LD_TIMEOUT : LD_UNSUPPORTED,
-                     "cannot fetch a region");
+        ld_error_set(error, LD_UNSUPPORTED, "cannot fetch a region");
         return NULL;
     }
     void *memory = map(size, MAP_SHARED, descriptor, error);
@@ -87,6 +109,9 @@ static const struct ld_platform platform = {.start = succeed,
                                             .random = random_bits,
                                             .start_job = start_job,
                                             .dial = network_dial,
+                                            .claim_region = claim_region,
+                                            .await_claim = await_claim,
+                                            .end_claim = end_claim,
                                             .map_private = map_private,
                                             .map_region = map_region,
                                             .unmap = unmap};

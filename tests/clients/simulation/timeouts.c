@@ -55,7 +55,6 @@ static struct history {
     size_t count;
     struct flight flights[IN_FLIGHT];
     bool calm;
-    bool shares;
     struct timeout_counts *counts;
 } history;
 
@@ -144,12 +143,12 @@ static void expect_within(double start, double seconds) {
     }
 }
 
-/* A poll returns at once, in a move too. Only the fetching of a region cannot be resumed. */
+/* A poll returns at once, in a move too. */
 static void poll_for(logitd_pending *pending) {
     for (bool ready = false; !ready; network_sleep(ready ? 0 : 0.005)) {
         double start = simulation.now;
         ready = logitd_ready(pending, 0);
-        expect_within(start, history.shares ? TIMEOUT : 0);
+        expect_within(start, 0);
     }
 }
 
@@ -252,7 +251,6 @@ void play_with_timeouts(uint64_t seed, struct timeout_counts *counts) {
     options.patience = dice_below(2) ? TIMEOUT / 4 : 2 * TIMEOUT;
     options.rebalance = 1;
     options.transport = dice_below(3);
-    history.shares = options.transport != LOGITD_TRANSPORT_INLINE;
     options.top_n = dice_below(3) == 0 ? 4 : 0;
     options.wait_for_open = dice_below(2);
     struct caller caller = {.vocabulary = scenario_vocabulary()};
