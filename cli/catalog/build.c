@@ -154,6 +154,15 @@ static bool read_items(struct ld_import *import, const char *path, ld_reader *re
     return reader(import);
 }
 
+/* A file that is still being written or copied looks whole at the end of any row. */
+static bool check_unchanged(FILE *file, const struct stat *before, struct ld_error *error) {
+    struct stat after;
+    return !S_ISREG(before->st_mode) ||
+           (fstat(fileno(file), &after) == 0 && after.st_size == before->st_size) ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "it changed while it was read; build once it is whole");
+}
+
 static bool read_file(struct build_settings *settings, struct ld_error *error) {
     struct ld_import *import = &settings->import;
     struct stat input;
@@ -168,6 +177,7 @@ static bool read_file(struct build_settings *settings, struct ld_error *error) {
     import->file_size = (size_t)input.st_size;
     /* With mixed lengths, a level that does not exist shows only at the end. */
     return read_items(import, settings->input, settings->reader) &&
+           check_unchanged(import->file, &input, error) &&
            (import->builder.ids.count == 0 || import->builder.longest >= import->token_name_count ||
             LD_FAIL(error, LD_INVALID_ARGUMENT, "--tokens names %s, which no item has",
                     ld_quote(import->token_names[import->builder.longest]).text));

@@ -15,7 +15,7 @@ static size_t first_named(const struct ld_cells *header) {
     return column;
 }
 
-/* Both count the columns that fit, and give the last. */
+/* Both count the columns that fit, and give one. */
 static size_t count_ids(const struct ld_cells *header, size_t *column) {
     size_t count = 0;
     *column = first_named(header);
@@ -25,7 +25,14 @@ static size_t count_ids(const struct ld_cells *header, size_t *column) {
             count++;
         }
     }
-    return count > 0 ? count : ld_names_id_if_first(ld_cell(header, *column));
+    if (count > 0 || !ld_names_id_if_first(ld_cell(header, *column))) {
+        return count;
+    }
+    /* Of category_id and sku, the first is no likelier than the second. */
+    for (size_t i = 0; i < header->ends.count; i++) {
+        count += ld_names_id_if_first(ld_cell(header, i));
+    }
+    return count;
 }
 
 static size_t count_named(const struct ld_cells *header, struct ld_bytes name,

@@ -21,6 +21,14 @@ bool ld_import_read_chunk(struct ld_import *import) {
     return !ferror(import->file) || ld_file_fail(import->error);
 }
 
+bool ld_import_parse(struct ld_import *import, ld_chunk_parser *parse, void *context) {
+    bool parsed = parse(context, import->chunk, feof(import->file));
+    while (parsed && !feof(import->file)) {
+        parsed = ld_import_read_chunk(import) && parse(context, import->chunk, feof(import->file));
+    }
+    return parsed;
+}
+
 bool ld_import_token(struct ld_import *import, struct ld_bytes text) {
     int64_t token;
     if (!ld_read_integer(text, &token) || token < 0 || token >= LD_MAX_VOCABULARY_SIZE) {
@@ -88,10 +96,10 @@ static bool check_id_as_written(const struct ld_import *import, struct ld_bytes 
                        ld_quote(id).text,
                        is_string ? "a number" : ld_quote(ld_bytes_of(first_string)).text);
     }
-    if (is_string && ld_names_total(id)) {
+    if (is_string && ld_names_no_item(id)) {
         return LD_FAIL(
             import->error, LD_INVALID_ARGUMENT,
-            "the id is %s; if that is an item, and no sum of the others, give --id-type string",
+            "the id is %s; if that is an item, and neither a sum nor a gap, give --id-type string",
             ld_quote(id).text);
     }
     return is_string || !has_leading_zero(id) ||

@@ -47,6 +47,10 @@ ld_reader ld_read_xllm, ld_read_xllm_plain, ld_read_xllm_extended;
 /* Replaces the chunk. It is the last, and may be empty, once the file is at its end. */
 bool ld_import_read_chunk(struct ld_import *import);
 
+/* Hands that chunk and each later one to `parse`, until it fails. */
+typedef bool ld_chunk_parser(void *context, struct ld_bytes chunk, bool is_last);
+bool ld_import_parse(struct ld_import *import, ld_chunk_parser *parse, void *context);
+
 /* These three add to the tuple: one token; a list such as "1 2 3" or "[1, 2, 3]"; and one level's
  * token, which is empty where the tuple has ended. */
 bool ld_import_token(struct ld_import *import, struct ld_bytes text);

@@ -234,9 +234,9 @@ static yajl_status complete(yajl_handle parser) {
     return status == yajl_status_ok ? yajl_complete_parse(parser) : status;
 }
 
-static bool parse(struct json_reader *reader) {
+static bool parse(void *context, struct ld_bytes chunk, bool is_last) {
+    struct json_reader *reader = context;
     struct ld_import *import = reader->import;
-    struct ld_bytes chunk = import->chunk;
     yajl_status status = yajl_parse(reader->parser, chunk.data, chunk.size);
     if (status == yajl_status_error) {
         size_t fault = ld_json_explain(reader->parser, chunk, import->error);
@@ -247,7 +247,7 @@ static bool parse(struct json_reader *reader) {
     size_t used = status == yajl_status_ok ? chunk.size : yajl_get_bytes_consumed(reader->parser);
     reader->lines_before += count_lines(chunk, used);
     reader->ends_line = used == 0 ? reader->ends_line : chunk.data[used - 1] == '\n';
-    if (status == yajl_status_ok && feof(import->file) &&
+    if (status == yajl_status_ok && is_last &&
         import->builder.ids.count + reader->depth + reader->arrays > 0) {
         status = complete(reader->parser);
     }
@@ -280,10 +280,7 @@ static bool read_values(struct ld_import *import, bool only_maps) {
     yajl_config(reader.parser, yajl_allow_multiple_values, 1);
     /* The encoding of a title that nobody reads is no reason to stop. */
     yajl_config(reader.parser, yajl_dont_validate_strings, 1);
-    bool parsed = parse(&reader);
-    while (parsed && !feof(import->file)) {
-        parsed = ld_import_read_chunk(import) && parse(&reader);
-    }
+    bool parsed = ld_import_parse(import, parse, &reader);
     yajl_free(reader.parser);
     free(reader.id.items);
     for (size_t level = 0; level < import->token_name_count; level++) {

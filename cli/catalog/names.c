@@ -55,8 +55,10 @@ bool ld_names_tuple(struct ld_bytes name) {
     return is_among(name, usual);
 }
 
-bool ld_names_total(struct ld_bytes name) {
-    return is_among(name, (const char *[]){"total", "totals", "grand total", NULL});
+bool ld_names_no_item(struct ld_bytes name) {
+    static const char *const usual[] = {"total", "totals", "grand total", "null",
+                                        "none",  "nan",    "n/a",         NULL};
+    return is_among(name, usual) || ld_bytes_is(name, "\\N");
 }
 
 bool ld_names_level(struct ld_bytes name, struct ld_level *level) {

@@ -9,8 +9,8 @@ bool ld_names_id(struct ld_bytes name);
 /* A name such as sku or product_id. Elsewhere than first, it may be the id of something else. */
 bool ld_names_id_if_first(struct ld_bytes name);
 bool ld_names_tuple(struct ld_bytes name);
-/* As a spreadsheet labels its last row. */
-bool ld_names_total(struct ld_bytes name);
+/* As a spreadsheet labels its last row, or an export writes a missing value. */
+bool ld_names_no_item(struct ld_bytes name);
 
 /* A name that counts, as code_2 and code_b do. */
 struct ld_level {

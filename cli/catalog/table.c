@@ -9,7 +9,8 @@
 #include "cli/catalog/numbers.h"
 
 enum {
-    MAX_ROW_SIZE = 1 << 20
+    MAX_ROW_SIZE = 1 << 20,
+    BLOCK_SIZE = 4096, /* a full disk or a killed writer leaves a multiple of it */
 };
 
 struct table {
@@ -17,10 +18,12 @@ struct table {
     struct csv_parser parser;
     bool has_spaces; /* for its delimiter, so that there are no empty cells */
     bool failed;
+    bool pairs_returns;  /* with line feeds, as on Windows */
     size_t line;         /* on which the row starts */
     size_t quoted_lines; /* that end within its cells */
     bool after_return;   /* so a line feed ends no further line */
     size_t empty_cells;  /* not yet in the row, since they may be its last */
+    size_t fewest_cells; /* in an item so far, or else in the header; empty ones count */
     struct ld_cells row;
     struct ld_cells header;
     size_t header_line;
@@ -171,18 +174,37 @@ static void on_cell(void *data, size_t size, void *context) {
     }
 }
 
+/* A last row without a line end is usual, but may have lost digits if there are signs of a cut. */
+static bool check_last_row(const struct table *table, size_t cells) {
+    bool is_short = cells < table->fewest_cells;
+    return !(is_short || table->import->bytes_read % BLOCK_SIZE == 0) ||
+           LD_FAIL(table->import->error, LD_INVALID_ARGUMENT,
+                   "the file seems cut off: it stops %s, with no line end; add one if it is whole",
+                   is_short ? "in a row with fewer cells than any other" : "at the end of a block");
+}
+
 static void on_row(int ending, void *context) {
     struct table *table = context;
-    table->failed = table->failed || (table->row.ends.count > 0 && !take_row(table));
+    size_t cells = table->row.ends.count + table->empty_cells;
+    if (!table->failed && table->row.ends.count > 0) {
+        bool is_first = !table->has_columns;
+        table->failed =
+            !take_row(table) || (ending < 0 && table->has_columns && !check_last_row(table, cells));
+        if (is_first || cells < table->fewest_cells) {
+            table->fewest_cells = cells;
+        }
+    }
     if (!table->failed) {
         table->line += table->quoted_lines + !(ending == '\n' && table->after_return);
     }
+    table->pairs_returns |= ending == '\n' && table->after_return;
     table->after_return = ending == '\r';
     table->row.text.count = table->row.ends.count = 0;
     table->quoted_lines = table->empty_cells = 0;
 }
 
-static bool parse(struct table *table, struct ld_bytes chunk, bool is_last) {
+static bool parse(void *context, struct ld_bytes chunk, bool is_last) {
+    struct table *table = context;
     struct csv_parser *parser = &table->parser;
     bool whole = csv_parse(parser, chunk.data, chunk.size, on_cell, on_row, table) == chunk.size;
     if (table->failed || !(whole || ld_out_of_memory(table->import->error))) {
@@ -195,6 +217,10 @@ static bool parse(struct table *table, struct ld_bytes chunk, bool is_last) {
     }
     if (!is_last) {
         return true;
+    }
+    if (table->pairs_returns && table->after_return) {
+        return LD_FAIL(table->import->error, LD_INVALID_ARGUMENT,
+                       "the file is cut off between the two bytes of a line end");
     }
     /* Being strict only now allows a stray quote in a title, but not one that is never closed. */
     csv_set_opts(parser, CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI);
@@ -215,11 +241,7 @@ static int is_never_space(unsigned char byte) {
 
 static bool read_rows(struct table *table) {
     struct ld_import *import = table->import;
-    bool parsed = parse(table, import->chunk, feof(import->file));
-    while (parsed && !feof(import->file)) {
-        parsed = ld_import_read_chunk(import) && parse(table, import->chunk, feof(import->file));
-    }
-    if (!parsed) {
+    if (!ld_import_parse(import, parse, table)) {
         ld_error_prefix(import->error, "line %zu", table->line);
         return false;
     }

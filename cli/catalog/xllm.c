@@ -74,15 +74,23 @@ static bool add_record(struct ld_import *import, const struct record *record) {
                                          import->error);
 }
 
-/* Leaves in `unread` the start of a record that goes on in the next chunk. */
-static bool add_records(struct ld_import *import, bool extended, ld_buffer *unread) {
-    if (!LD_ARRAY_APPEND(unread, import->chunk.data, import->chunk.size)) {
+struct record_reader {
+    struct ld_import *import;
+    bool extended;
+    ld_buffer unread; /* the start of a record that goes on in the next chunk */
+};
+
+static bool add_records(void *context, struct ld_bytes chunk, bool is_last) {
+    struct record_reader *reader = context;
+    struct ld_import *import = reader->import;
+    ld_buffer *unread = &reader->unread;
+    if (!LD_ARRAY_APPEND(unread, chunk.data, chunk.size)) {
         return ld_out_of_memory(import->error);
     }
     struct ld_bytes rest = {unread->items, unread->count};
     struct record record = {0};
     enum status status;
-    while ((status = take_record(&rest, extended, &record)) == WHOLE) {
+    while ((status = take_record(&rest, reader->extended, &record)) == WHOLE) {
         if (!add_record(import, &record)) {
             return false;
         }
@@ -90,13 +98,13 @@ static bool add_records(struct ld_import *import, bool extended, ld_buffer *unre
     if (status == INVALID) {
         return LD_FAIL(import->error, LD_INVALID_ARGUMENT,
                        "it is not an int64 id%s and three int32 tokens from 0 to %u",
-                       extended ? ", two strings" : "", LD_MAX_VOCABULARY_SIZE - 1);
+                       reader->extended ? ", two strings" : "", LD_MAX_VOCABULARY_SIZE - 1);
     }
     unread->count = rest.size;
     if (rest.size > 0) {
         memmove(unread->items, rest.data, rest.size);
     }
-    return rest.size == 0 || !feof(import->file) ||
+    return rest.size == 0 || !is_last ||
            LD_FAIL(import->error, LD_INVALID_ARGUMENT, "the file ends after %zu of its bytes",
                    rest.size);
 }
@@ -109,12 +117,9 @@ static bool read_records(struct ld_import *import, bool extended) {
             import->error, LD_INVALID_ARGUMENT,
             "xLLM's records take no --tokens, and no --id but an extended record's string, did");
     }
-    ld_buffer unread = {0};
-    bool added = add_records(import, extended, &unread);
-    while (added && !feof(import->file)) {
-        added = ld_import_read_chunk(import) && add_records(import, extended, &unread);
-    }
-    free(unread.items);
+    struct record_reader reader = {import, .extended = extended};
+    bool added = ld_import_parse(import, add_records, &reader);
+    free(reader.unread.items);
     if (!added) {
         ld_error_prefix(import->error, "%s record %zu", extended ? "extended" : "plain",
                         import->builder.ids.count + 1);

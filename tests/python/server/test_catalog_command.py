@@ -171,6 +171,21 @@ def test_a_table_that_is_cut_before_its_last_token_is_refused(build, table):
 
 
 @pytest.mark.parametrize(
+    "table",
+    [
+        "id,a,b,title\n1,2,3,Tea\n2,4,5",
+        "1,2,3,\n2,4,5",
+        "id,a,b\r\n1,2,3\r",
+        ("id,a\n" + "".join(f"{item},123456\n" for item in range(1000, 2000)))[:4096],
+    ],
+    ids=["before a column of words", "before an empty column", "in a line end", "at a block"],
+)
+def test_a_table_that_shows_signs_of_a_cut_is_refused(build, table):
+    assert "cut off" in build(table).stderr
+    assert build(table + "\n").returncode == 0
+
+
+@pytest.mark.parametrize(
     ("contents", "advice", "flags"),
     [
         ("a,b,c,product_id\n" + each("{0},{1},{2},{id}\n"), "--id", "--id=product_id"),
@@ -182,6 +197,7 @@ def test_a_table_that_is_cut_before_its_last_token_is_refused(build, table):
         ("id,coarse,middle,fine\n" + ROWS, "--tokens", "--tokens=coarse,middle,fine"),
         ("rank,a,b,c\n" + ROWS, "--id", "--id=rank"),
         ("item,id,a,b,c\n" + each("9,{id},{0},{1},{2}\n"), "--id", "--id=id --tokens=3,4,5"),
+        ("shop_id,a,b,c,sku\n" + each("9,{0},{1},{2},{id}\n"), "--id", "--id=sku --tokens=a,b,c"),
         ("0,1,2,3\n" + ROWS, "--header yes", "--header=yes"),
         ("key,0,1,2\n" + ROWS, "--header yes", "--header=yes --id=key"),
         (TABLE.replace("\n1", "\n001"), "--id-type integer", "--id-type=integer"),
@@ -266,6 +282,9 @@ def test_flags_choose_the_columns(build):
         ("id,a\n1.2E+11,1\n", 'line 2: the id is "1.2E+11", which is not exactly an integer'),
         ("id,a\n1.2E11,1\n", 'line 2: the id is "1.2E11", which is not exactly an integer'),
         ("id,a\nB01,1\nTotal,1\n", 'line 3: the id is "Total"'),
+        ("id,a\nB01,1\nNULL,1\n", 'line 3: the id is "NULL"'),
+        ("id,a\nB01,1\n#N/A,1\n", 'line 3: the id is "#N/A"'),
+        ("shop_id,a,sku\n9,1,B01\n", "line 1: the header names several ids"),
         ("id,a,extra\n1,2,NaN\n2,3,4\n", 'line 3: column "extra" may not be a token'),
         ("id,tokens,rank\n1,2,3\n", 'line 1: column "rank" may not be a token'),
         ("id,a\n,1\n", "line 2: the id is empty"),

@@ -145,11 +145,14 @@ def _is_numeric(value: object) -> bool:
 
 
 def _find_id(names: list[Any]) -> Any:
-    found = [name for name in names if _ID.fullmatch(_plain(name))] or [
+    likely = [
         name
-        for name in names[:1]
+        for name in names
         if _FIRST_COLUMN_ID.fullmatch(str(name)) and not _TUPLE.fullmatch(_plain(name))
     ]
+    found = [name for name in names if _ID.fullmatch(_plain(name))] or (
+        likely if likely[:1] == names[:1] else []
+    )
     if len(found) > 1:
         raise invalid(f"the frame has several ids, {found}; name the right one in ids")
     return found[0] if found else None
