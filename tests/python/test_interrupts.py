@@ -242,7 +242,11 @@ FORKING = """if True:
         step(client, sequence, 1)
         in_child(lambda: step(client, sequence, 6))
         in_child(fresh)
-        print(step(client, sequence, 7), sequence.tokens, client.statistics().moves, flush=True)
+        buffer = client.buffer(1, 9)
+        buffer[0, 7] = 1
+        in_child(lambda: numpy.add(buffer, numpy.eye(9)[3] * 2, out=buffer).sum())
+        (result,) = client.step([sequence], buffer)
+        print(result.token, sequence.tokens, client.statistics().moves, flush=True)
     in_child(fresh)
 """
 
@@ -251,4 +255,4 @@ def test_a_forked_child_is_told_what_it_cannot_do_and_harms_no_parent(local_serv
     command = [sys.executable, "-c", FORKING, local_server.address]
     ran = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     refusal = "UNSUPPORTED True"
-    assert ran.stdout.splitlines() == [refusal, refusal, "7 [1, 7] 0", "2"], ran.stderr
+    assert ran.stdout.splitlines() == [refusal, refusal, "3.0", "7 [1, 7] 0", "2"], ran.stderr

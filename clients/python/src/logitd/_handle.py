@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from logitd import _checks as checks
 from logitd._beam_history import BeamHistory
@@ -38,6 +38,10 @@ class Handle:
     def catalog(self) -> CatalogInfo | None:
         """The version of its catalog that it opened with, and keeps."""
         return self._history.catalog
+
+    def __copy__(self) -> NoReturn:
+        # Dropping the copy would close the original.
+        raise TypeError(f"a {type(self).__name__} cannot be copied; fork a sequence instead")
 
     def __del__(self) -> None:
         # An interrupt may have cut its making short.

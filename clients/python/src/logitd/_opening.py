@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping, Sized
+from typing import Any
 
 from logitd import _checks as checks
 from logitd._handle import Handle
@@ -62,6 +64,7 @@ def prepare(handle: Handle, vocabulary: object, prompt: object, describe: Descri
         checks.instance("vocabulary", vocabulary, Vocabulary, "a logitd.Vocabulary")
         opening.prompt.extend(checks.tokens("prompt", prompt))
         opening.parameters.CopyFrom(encode_parameters(handle._parameters))
+        handle._parameters = _snapshot(handle._parameters)
         describe(handle)
         _constrain(history, handle._constraint)
     except Error as error:
@@ -81,6 +84,23 @@ def queue(session: Session, history: History, vocabulary: Vocabulary, urgent: bo
         history.refusal = error
     except MemoryError:
         history.refusal = Error(ErrorCode.EXHAUSTED, "the client has no memory for the open")
+
+
+def _snapshot(value: Any) -> Any:
+    """A copy of checked parameters, which the caller's later writes do not reach.
+
+    Unlike deepcopy, it does not visit each number of a long list.
+    """
+    if isinstance(value, Mapping):
+        first = next(iter(value), None)
+        return (
+            {k: _snapshot(v) for k, v in value.items()} if isinstance(first, str) else dict(value)
+        )
+    if isinstance(value, list) and value and isinstance(value[0], Sized):
+        return [_snapshot(each) for each in value]
+    if hasattr(value, "clone"):
+        return value.clone()
+    return copy.copy(value) if isinstance(value, Sized) else value
 
 
 def _constrain(history: History, constraint: object) -> None:

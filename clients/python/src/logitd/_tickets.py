@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import os
 import socket
+import weakref
 
 from logitd._replicas import Replica
 from logitd.errors import Error, ErrorCode
 from logitd.v1 import transport_pb2
+
+# With Linux's MAP_FIXED and MAP_NORESERVE, which the mmap module does not name.
+_PRIVATE_IN_PLACE = mmap.MAP_PRIVATE | 0x10 | 0x4000
+
+_libc = ctypes.CDLL(None)
+_descriptors: weakref.WeakKeyDictionary[mmap.mmap, int] = weakref.WeakKeyDictionary()
 
 
 def fetch(replica: Replica, region: transport_pb2.Region, size: int, timeout: float) -> mmap.mmap:
@@ -32,6 +40,21 @@ def _redeem(path: bytes, ticket: bytes, size: int, timeout: float) -> mmap.mmap:
     if not descriptors:
         raise ValueError("it sent none")
     try:
-        return mmap.mmap(descriptors[0], size)
-    finally:
+        mapping = mmap.mmap(descriptors[0], size)
+    except BaseException:
         os.close(descriptors[0])
+        raise
+    weakref.finalize(mapping, os.close, descriptors[0])
+    _descriptors[mapping] = descriptors[0]
+    return mapping
+
+
+def _make_regions_private() -> None:
+    """A forked child keeps its parent's buffers as it keeps other memory: its writes are its own."""
+    for mapping, descriptor in list(_descriptors.items()):
+        address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(mapping)))
+        size, access = ctypes.c_size_t(len(mapping)), mmap.PROT_READ | mmap.PROT_WRITE
+        _libc.mmap(address, size, access, _PRIVATE_IN_PLACE, descriptor, ctypes.c_long(0))
+
+
+os.register_at_fork(after_in_child=_make_regions_private)
