@@ -11,14 +11,17 @@ enum {
 };
 
 struct ld_thread_counts ld_thread_counts_for(enum ld_lane lane, unsigned processors) {
+    unsigned lapped = processors < 2 ? 1 : processors * 3 / 4;
     if (lane == LD_LANE_SAMPLE) {
         /* A row is short, but it can wait for a constraint that is busy with a long mask. */
-        return (struct ld_thread_counts){.usual = processors, .costly = processors, .spare = 1};
+        return (struct ld_thread_counts){
+            .usual = processors, .costly = processors, .lapped = lapped, .spare = 1};
     }
     /* With two threads at least, one long operation does not hold up its stream's others. */
     unsigned half = processors < 2 ? 1 : processors / 2;
     return (struct ld_thread_counts){.usual = half < 2 ? 2 : half,
                                      .costly = half,
+                                     .lapped = lapped,
                                      .spare = 4,
                                      .costly_time = lane == LD_LANE_MASK ? COSTLY_MASK : SLOW};
 }
@@ -49,9 +52,10 @@ void ld_fair_queue_add(struct ld_fair_queue *queue, struct ld_operation *operati
 static bool may_start(const struct ld_fair_queue *queue, const struct ld_flow *flow) {
     struct ld_thread_counts threads = queue->threads;
     if (flow->running > 0) {
-        bool costly =
-            flow->longest >= threads.costly_time && STAILQ_FIRST(&flow->waiting)->contended;
-        return queue->running < (costly ? threads.costly : threads.usual);
+        const struct ld_operation *next = STAILQ_FIRST(&flow->waiting);
+        bool costly = flow->longest >= threads.costly_time && next->contended;
+        return queue->running < (costly ? threads.costly : threads.usual) &&
+               (!next->lapped || flow->running < threads.lapped);
     }
     return queue->running <
            threads.usual + (flow->longest >= SLOW ? threads.spare / 2 : threads.spare);

@@ -8,7 +8,11 @@
  *
  * An operation cannot be interrupted, so no order helps while long ones hold every thread. A pool
  * therefore has spare threads, which serve only streams that have nothing running. Then the kernel
- * slices the time between the long operation and the short one. */
+ * slices the time between the long operation and the short one.
+ *
+ * A free thread is no use without a free processor, though: a small step wakes half a dozen threads
+ * in turn, and each would wait out a busy one's slice. So a stream that a quicker one has lapped
+ * leaves it some processors, however short its own operations are. */
 #pragma once
 
 #include "service/batch/operation.h"
@@ -27,6 +31,7 @@ struct ld_flow {
 struct ld_thread_counts {
     unsigned usual;
     unsigned costly;
+    unsigned lapped; /* the most for one stream that a quicker one has lapped */
     unsigned spare;
     uint64_t costly_time;
 };

@@ -109,8 +109,9 @@ struct ld_operation {
     struct ld_sequence *sequence;
     const atomic_bool *cancelled;
     enum ld_lane lane;
-    struct ld_flow *flow;       /* its stream's, in that lane */
-    bool contended;             /* other streams have sent work since its flow last got any */
+    struct ld_flow *flow; /* its stream's, in that lane */
+    bool contended;       /* other streams have sent work since its flow last got any */
+    bool lapped;          /* lately, another stream took whole steps during one of its stream's */
     struct ld_account *account; /* its stream's */
     size_t share;               /* new work is refused if the account would hold more */
     bool rebuilds;              /* an open, of a sequence that may have been under way elsewhere */

@@ -36,7 +36,8 @@ struct ld_request {
 
     /* The scheduler's. */
     size_t unanswered;
-    size_t active; /* operations that are ready or running, and will not be long */
+    uint64_t serial; /* among the requests of all sessions, from 1 */
+    size_t active;   /* operations that are ready or running, and will not be long */
     struct ld_operations finished;
     size_t finished_size;
     TAILQ_ENTRY(ld_request) link;

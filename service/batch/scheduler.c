@@ -13,6 +13,7 @@ enum {
     FULL_REQUESTS = 1024,
     FULL_BYTES = 64 << 20,
     GROWTH_RESERVE_DIVISOR = 8,
+    LAPPED_REQUESTS = 8, /* for which a stream still counts as lapped */
 };
 
 struct lane {
@@ -28,7 +29,9 @@ struct ld_session {
     void *context;
     struct ld_slots slots;
     TAILQ_HEAD(, ld_request) requests;
-    uint64_t submitted; /* requests, ever */
+    uint64_t submitted;    /* requests, ever */
+    uint64_t lap_start;    /* the serial of the last request that found it idle */
+    uint64_t lapped_until; /* a value of `submitted` */
     size_t request_count;
     size_t request_bytes;
     struct ld_account account;
@@ -90,12 +93,41 @@ static void finish(struct ld_operation *operation) {
     request->finished_size += ld_operation_reply_size(operation);
 }
 
+/* A session is lapped when another starts a request, has it answered and comes back, all while this
+ * one waits. Streams of like batches seldom do that to each other, so they keep all the threads. */
+static void start_lap(struct ld_session *session, uint64_t serial) {
+    struct ld_scheduler *scheduler = session->scheduler;
+    if (session->lap_start > scheduler->latest_lap) {
+        scheduler->latest_lap = session->lap_start;
+    }
+    session->lap_start = serial;
+}
+
+static void notice_lap(struct ld_session *session) {
+    const struct ld_request *oldest = TAILQ_FIRST(&session->requests);
+    if (oldest != NULL && oldest->serial < session->scheduler->latest_lap) {
+        session->lapped_until = session->submitted + LAPPED_REQUESTS;
+    }
+}
+
+static bool is_lapped(const struct ld_session *session) {
+    return session->submitted < session->lapped_until;
+}
+
+/* A lapped stream's constrained rows go where their masks do, so that one limit holds for both. */
+static enum ld_lane lane_for(const struct ld_session *session,
+                             const struct ld_operation *operation) {
+    bool follows_masks = is_lapped(session) && operation->action == LD_ACTION_ROW &&
+                         ld_sequence_is_constrained(operation->sequence);
+    return follows_masks ? LD_LANE_MASK : ld_operation_lane(operation);
+}
+
 /* Gives an operation its slot's turn. */
 static void make_ready(struct ld_sequence_slot *slot, struct ld_operation *operation) {
     slot->busy = true;
     operation->sequence = slot->sequence;
     operation->cancelled = &slot->cancelled;
-    operation->lane = ld_operation_lane(operation);
+    operation->lane = lane_for(slot->session, operation);
     slot->compiling = operation->lane == LD_LANE_COMPILE && operation->action == LD_ACTION_OPEN;
     if (operation->action == LD_ACTION_ROW) {
         operation->vocabulary = ld_vocabulary_retain(ld_sequence_vocabulary(slot->sequence));
@@ -237,7 +269,10 @@ static size_t weight_of(const struct ld_request *request) {
 void ld_session_submit(struct ld_session *session, struct ld_request *request) {
     TAILQ_INSERT_TAIL(&session->requests, request, link);
     session->submitted++;
-    session->scheduler->submitted++;
+    request->serial = ++session->scheduler->submitted;
+    if (ld_session_is_idle(session)) {
+        start_lap(session, request->serial);
+    }
     session->request_count++;
     session->request_bytes += weight_of(request);
     session->scheduler->queued_bytes += weight_of(request);
@@ -397,6 +432,7 @@ static void start_ready(struct ld_session *session, enum ld_lane kind,
            (operation = ld_operations_take(&lane->ready)) != NULL) {
         lane->others_submitted = others_submitted;
         operation->contended = contended;
+        operation->lapped = is_lapped(session);
         operation->flow = &lane->flow;
         operation->account = &session->account;
         operation->share = share_of(session, operation);
@@ -423,6 +459,7 @@ void ld_scheduler_turn(struct ld_scheduler *scheduler, struct ld_batch *batch) {
     struct ld_session *session;
     while ((session = TAILQ_FIRST(&scheduler->due)) != NULL) {
         TAILQ_REMOVE(&scheduler->due, session, link);
+        notice_lap(session);
         if (send_replies(session) && !session->cancelled) {
             session->callbacks->progressed(session->context);
         }

@@ -33,6 +33,8 @@ struct ld_scheduler {
     struct ld_registry *registry;
     TAILQ_HEAD(, ld_session) due; /* sessions to look at in the next turn */
     uint64_t submitted;           /* requests, ever */
+    uint64_t latest_lap; /* the greatest serial of a request that its session has followed with
+                            another, once idle */
     size_t sequence_count;
     size_t operation_count; /* that are ready or running */
     /* Bytes of unanswered requests. The owner may add those of unsent replies. Past the limit,

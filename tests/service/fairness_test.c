@@ -237,25 +237,33 @@ static void busy_streams_get_equal_time_whatever_their_operations_cost(void **st
     }
 }
 
-/* How many threads a stream keeps busy, in percent of one. */
-static uint64_t load_of(enum ld_lane lane, uint64_t cost, bool has_neighbour) {
+/* How many threads a stream keeps busy, in percent of one, beside a neighbour of one tiny row with
+ * that pause between its steps; or alone, if that is 0. */
+static uint64_t load_of(enum ld_lane lane, uint64_t cost, uint64_t pause) {
     struct stream streams[] = {
         {.lane = lane, .operations = 32, .cost = cost},
-        {.lane = LD_LANE_SAMPLE, .operations = 1, .cost = MICROSECOND, .pause = MILLISECOND},
+        {.lane = LD_LANE_SAMPLE, .operations = 1, .cost = MICROSECOND, .pause = pause},
     };
-    simulate(streams, has_neighbour ? 2 : 1, 0);
+    simulate(streams, pause > 0 ? 2 : 1, 0);
     return streams[0].work * 100 / (SPAN / 2);
 }
 
 static void costly_work_leaves_a_processor_free_only_while_a_neighbour_wants_it(void **state) {
     (void)state;
     const uint64_t millisecond = MILLISECOND;
-    assert_in_range(load_of(LD_LANE_MASK, 2 * millisecond, true), 90, 110);
-    assert_in_range(load_of(LD_LANE_MASK, 2 * millisecond, false), 180, 210);
-    assert_in_range(load_of(LD_LANE_MASK, millisecond / 5, true), 180, 210);
-    assert_in_range(load_of(LD_LANE_COMPILE, 50 * millisecond, true), 90, 110);
-    assert_in_range(load_of(LD_LANE_COMPILE, 50 * millisecond, false), 180, 210);
-    assert_in_range(load_of(LD_LANE_COMPILE, 2 * millisecond, true), 180, 210);
+    assert_in_range(load_of(LD_LANE_MASK, 2 * millisecond, millisecond), 90, 110);
+    assert_in_range(load_of(LD_LANE_MASK, 2 * millisecond, 0), 180, 210);
+    assert_in_range(load_of(LD_LANE_COMPILE, 50 * millisecond, millisecond), 90, 110);
+    assert_in_range(load_of(LD_LANE_COMPILE, 50 * millisecond, 0), 180, 210);
+}
+
+static void much_cheap_work_leaves_a_processor_free_only_to_a_quicker_stream(void **state) {
+    (void)state;
+    const uint64_t cost = (uint64_t)200 * MICROSECOND;
+    for (enum ld_lane lane = 0; lane < LD_LANE_COUNT; lane++) {
+        assert_in_range(load_of(lane, cost, MILLISECOND), 90, 110);
+        assert_in_range(load_of(lane, cost, (uint64_t)10 * MILLISECOND), 180, 210);
+    }
 }
 
 int main(void) {
@@ -263,6 +271,7 @@ int main(void) {
         cmocka_unit_test(an_ordinary_stream_never_waits_for_costly_ones),
         cmocka_unit_test(busy_streams_get_equal_time_whatever_their_operations_cost),
         cmocka_unit_test(costly_work_leaves_a_processor_free_only_while_a_neighbour_wants_it),
+        cmocka_unit_test(much_cheap_work_leaves_a_processor_free_only_to_a_quicker_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
