@@ -229,13 +229,13 @@ def test_drafts_of_different_lengths_share_a_step(client):
 def test_a_sequence_keeps_its_parameters_when_the_caller_reuses_them(client):
     allowed, bias, words = np.array([1, 2]), {2: 5.0}, [[3]]
     given = {"allowed_token_ids": allowed, "logit_bias": bias, "bad_words_ids": words}
-    sequence = client.open(logitd.Vocabulary.of_size(9), temperature=0, **given)
+    sequence = client.open(Vocabulary.of_size(9), temperature=0, **given)
     allowed[:], bias[2], words[0][0] = 7, -9.0, 2
-    again = client.open(logitd.Vocabulary.of_size(9), **sequence.parameters)
+    again = client.open(Vocabulary.of_size(9), **sequence.parameters)
     results = client.step([sequence, again], np.zeros((2, 9), np.float32))
     assert [each.token for each in results] == [2, 2]
 
 
 def test_a_sequence_is_forked_and_not_copied(client):
     with pytest.raises(TypeError, match="fork"):
-        copy.copy(client.open(logitd.Vocabulary.of_size(9)))
+        copy.copy(client.open(Vocabulary.of_size(9)))

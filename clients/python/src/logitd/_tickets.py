@@ -50,7 +50,7 @@ def _redeem(path: bytes, ticket: bytes, size: int, timeout: float) -> mmap.mmap:
 
 
 def _make_regions_private() -> None:
-    """A forked child keeps its parent's buffers as it keeps other memory: its writes are its own."""
+    """For a forked child, whose writes must not reach the logits of its parent."""
     for mapping, descriptor in list(_descriptors.items()):
         address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(mapping)))
         size, access = ctypes.c_size_t(len(mapping)), mmap.PROT_READ | mmap.PROT_WRITE
