@@ -33,5 +33,6 @@ ENV LOGITD_LOG_FORMAT=json
 EXPOSE 50051 9464
 ENTRYPOINT ["/usr/bin/logitd"]
 # It does not start until it is given LOGITD_TOKEN_FILE or LOGITD_TLS_CLIENT_CA, or else
-# LOGITD_ALLOW_UNAUTHENTICATED=true.
-CMD ["serve", "--listen", "0.0.0.0:50051", "--metrics", "0.0.0.0:9464"]
+# LOGITD_ALLOW_UNAUTHENTICATED=true. Metrics take no credentials, so they wait for
+# LOGITD_METRICS=0.0.0.0:9464.
+CMD ["serve", "--listen", "0.0.0.0:50051"]

@@ -22,6 +22,7 @@ def test_the_dockerfile_copies_all_that_the_build_reads(tmp_path):
 def test_its_command_starts_only_once_it_has_credentials(tmp_path):
     dockerfile = re.sub(r"(0.0.0.0):\d+", r"\1:0", (ROOT / "deploy/image/Dockerfile").read_text())
     command = json.loads(re.search(r"^CMD (.*)", dockerfile, re.MULTILINE)[1])
+    assert "--metrics" not in command
     bare = subprocess.run(
         [PROGRAM, *command], env=clean_environment(), capture_output=True, timeout=60
     )
