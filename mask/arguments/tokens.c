@@ -423,7 +423,7 @@ static void walk_readings(struct ld_arguments_machine *machine, struct approach 
                           struct ld_mask_builder *builder) {
     static const struct ld_recogniser_type type = {.step = step_listed, .next_bytes = next_listed};
     struct ld_transducer *transducer = &machine->transducer;
-    if (transducer->readings.count == 1 &&
+    if (transducer->readings.count == 1 && !transducer->json->compares_items &&
         awaits_quote(transducer->style, transducer->readings.items->thread.at)) {
         struct listed_text text = {{&type, .meter = machine->recogniser.meter},
                                    machine,
@@ -518,6 +518,10 @@ static void add_threads(struct ld_arguments_machine *machine, ld_state state,
 
 void ld_arguments_add_tokens(struct ld_recogniser *recogniser, ld_state state,
                              struct ld_mask_builder *builder) {
-    add_threads((struct ld_arguments_machine *)recogniser, state,
-                (struct approach){.node = LD_TRIE_ROOT}, builder);
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_mask_mark mark = ld_mask_mark(builder);
+    add_threads(machine, state, (struct approach){.node = LD_TRIE_ROOT}, builder);
+    if (machine->transducer.style->nests && machine->transducer.json->compares_items) {
+        ld_arguments_take_back_repeats(machine, state, mark, builder);
+    }
 }
