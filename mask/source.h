@@ -41,9 +41,10 @@ struct ld_json_style {
     enum ld_key_order key_order;
     bool compact; /* no whitespace, instead of a bounded amount */
     bool closed; /* an object that lists its keys has no others, unless the schema speaks of them */
-    bool narrow; /* no exponent under a bound, and indents of at most four */
+    bool narrow; /* no exponent under a bound, no 2.0 for 2, and indents of at most four */
     enum ld_argument_style arguments;
     uint32_t most_whitespace; /* unless 0, a tighter bound on each run of it */
+    bool bare_integers;       /* no 2.0 for 2; it follows from the rest of the language */
 };
 
 struct ld_node;

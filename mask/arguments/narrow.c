@@ -240,8 +240,10 @@ struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
         standard = ld_standard_schema(text, meter);
         text = (struct ld_bytes){standard.items, standard.count};
     }
+    struct ld_json_style json_style = language->json_style;
+    json_style.bare_integers = language->is_xgrammar;
     struct ld_json_machine *json =
-        ld_meter_ok(meter) ? ld_json_machine_new(text, language->json_style, meter) : NULL;
+        ld_meter_ok(meter) ? ld_json_machine_new(text, json_style, meter) : NULL;
     free(standard.items);
     const struct ld_style *style = ld_style_of(language->json_style.arguments);
     if (json != NULL && (style->value_end != NULL || language->string_count > 0) &&

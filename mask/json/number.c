@@ -231,7 +231,8 @@ static uint32_t intern(struct ld_json_machine *machine, const struct ld_summary 
 static ld_state follow(struct ld_json_machine *machine, const struct number_state *from,
                        uint8_t byte) {
     struct ld_summary summary = from->summary;
-    if (!ld_summary_read(&summary, byte)) {
+    if (!ld_summary_read(&summary, byte) ||
+        (summary.part == LD_PART_INTEGER_POINT && !from->is_complete)) {
         return LD_DEAD;
     }
     if (summary.part == LD_PART_E) {
@@ -243,7 +244,10 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
     }
     struct number_state *state = machine->records.items[id];
     if (!state->is_judged) {
-        if (summary.part >= LD_PART_E) {
+        if (summary.part >= LD_PART_INTEGER_POINT) {
+            state->is_alive = true;
+            state->is_complete = summary.part == LD_PART_INTEGER_ZERO;
+        } else if (summary.part >= LD_PART_E) {
             judge_exponent(state);
         } else {
             judge_mantissa(machine, state, from, byte);
@@ -273,6 +277,18 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
     return plan->start = ld_json_state(LD_PHASE_NUMBER, id);
 }
 
+ld_state ld_number_after_integer(struct ld_json_machine *machine, const struct ld_shape *shape,
+                                 uint32_t digits) {
+    if (ld_number_start(machine, shape) == LD_DEAD) {
+        return LD_DEAD;
+    }
+    const struct number_plan *plan = machine->plans[shape->id];
+    struct ld_summary summary = {&plan->rules, .part = LD_PART_INTEGER_POINT};
+    return ld_takes_point_zero(&plan->rules, digits)
+               ? ld_json_state(LD_PHASE_NUMBER, intern(machine, &summary))
+               : LD_DEAD;
+}
+
 ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state) {
     const struct number_state *number = ld_json_record(machine, state);
     return number->is_complete ? ld_json_extra(state) : LD_DEAD;
@@ -287,7 +303,8 @@ bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
     const struct ld_summary *summary =
         &((const struct number_state *)ld_json_record(machine, state))->summary;
     const struct ld_number_rules *rules = summary->rules;
-    if (summary->significant_digits + SPARE_PRECISION > LD_DOUBLE_DIGITS) {
+    if (summary->significant_digits + SPARE_PRECISION > LD_DOUBLE_DIGITS ||
+        summary->part >= LD_PART_INTEGER_POINT) {
         return false;
     }
     if (summary->part == LD_PART_WHOLE && ld_numbers_are_interval(&rules->plain)) {

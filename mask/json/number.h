@@ -7,6 +7,10 @@
 /* The state before the first byte. It has no continuation yet, so nothing may follow the number. */
 ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape);
 
+/* The state after the point of "2.0", for an integer that was read and judged elsewhere. */
+ld_state ld_number_after_integer(struct ld_json_machine *machine, const struct ld_shape *shape,
+                                 uint32_t digits);
+
 /* A byte that is no part of a number goes to the continuation, if the number is complete. */
 ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,

@@ -135,7 +135,8 @@ void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *
     bool are_integers =
         ld_numbers_are_integers(given) && (!shape->is_float || machine->style.narrow);
     *rules = (struct ld_number_rules){*given,
-                                      .has_fraction = !are_integers || shape->takes_zero_fraction};
+                                      .has_fraction = !are_integers || shape->takes_zero_fraction,
+                                      .has_point_zero = !machine->style.bare_integers};
     list_steps(rules);
     bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
     rules->has_exponent =
@@ -153,6 +154,7 @@ static struct ld_key with_bound(struct ld_key key, struct ld_bound bound) {
 
 struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
     int64_t settings[] = {rules->has_fraction,
+                          rules->has_point_zero,
                           rules->has_exponent,
                           rules->most_places,
                           rules->most_significant,

@@ -25,7 +25,8 @@ struct ld_number_rules {
     uint32_t most_significant;
     bool scales_zero; /* 0 may have an exponent too */
     bool has_fraction;
-    bool has_exponent; /* the members then have both bounds */
+    bool has_point_zero; /* without fractions, 2 may yet be 2.0, as Python writes a whole float */
+    bool has_exponent;   /* the members then have both bounds */
     uint32_t step_count;
     struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
     uint32_t landmark_count;

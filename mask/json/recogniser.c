@@ -133,6 +133,7 @@ static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
         return false;
     }
     machine->compares_items = schema->compares_items;
+    machine->style.bare_integers |= schema->bare_integers || machine->style.narrow;
     machine->plans = ld_json_allocate(machine, schema->shape_count * sizeof *machine->plans);
     ld_json_register(machine, NULL); /* takes id 0 */
     if (ld_meter_ok(meter)) {

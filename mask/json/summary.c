@@ -97,7 +97,8 @@ static void read_exponent_digit(struct ld_summary *summary, int digit) {
 /* ---- Bytes ---- */
 
 static bool takes_point(const struct ld_summary *summary) {
-    return summary->rules->has_fraction &&
+    const struct ld_number_rules *rules = summary->rules;
+    return (rules->has_fraction || ld_takes_point_zero(rules, summary->whole_digits)) &&
            (summary->part == LD_PART_ZERO || summary->part == LD_PART_WHOLE);
 }
 
@@ -106,6 +107,9 @@ static bool takes_exponent(const struct ld_summary *summary) {
 }
 
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
+    if (summary->part >= LD_PART_INTEGER_POINT) {
+        return summary->part++ == LD_PART_INTEGER_POINT && byte == '0';
+    }
     bool is_digit = byte >= '0' && byte <= '9';
     if (is_digit && summary->part < LD_PART_E) {
         return read_digit(summary, byte - '0');
@@ -114,6 +118,9 @@ bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
         read_exponent_digit(summary, byte - '0');
     } else if (byte == '.' && takes_point(summary)) {
         summary->part = LD_PART_POINT;
+        if (!summary->rules->has_fraction) {
+            *summary = (struct ld_summary){summary->rules, .part = LD_PART_INTEGER_POINT};
+        }
     } else if ((byte == 'e' || byte == 'E') && takes_exponent(summary)) {
         *summary = (struct ld_summary){summary->rules, .part = LD_PART_E};
     } else if ((byte == '-' || byte == '+') && summary->part == LD_PART_E) {

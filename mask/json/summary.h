@@ -3,6 +3,8 @@
  * a summary, and so a state: under a maximum of 50, "12.3" and "41.7" do. */
 #pragma once
 
+#include <float.h>
+
 #include "mask/json/machine.h"
 #include "mask/json/number_rules.h"
 
@@ -17,6 +19,8 @@ enum ld_number_part {
     LD_PART_E,
     LD_PART_EXPONENT_SIGN,
     LD_PART_EXPONENT,
+    LD_PART_INTEGER_POINT, /* the two bytes of ".0", where there are no fractions */
+    LD_PART_INTEGER_ZERO,
 };
 
 #define LD_EXPONENT_DIGITS 3
@@ -47,9 +51,14 @@ struct ld_summary {
 };
 
 /* False when JSON, or the spelling that the rules keep to, does not let the byte come next. After
- * an 'e', the caller gives the exponents. */
+ * an 'e', the caller gives the exponents; at an integer's point, it checks that that is valid. */
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte);
 void ld_summary_next_bytes(const struct ld_summary *summary, struct ld_byte_set *bytes);
+
+/* Whether ".0" may follow an integer. It makes a reader take a double, which must be exact. */
+static inline bool ld_takes_point_zero(const struct ld_number_rules *rules, uint32_t digits) {
+    return rules->has_point_zero && digits <= DBL_DIG;
+}
 
 static inline bool ld_summary_has_room(const struct ld_summary *summary) {
     return summary->places < summary->rules->most_places &&

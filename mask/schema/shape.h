@@ -111,6 +111,7 @@ struct ld_schema {
     uint32_t node_count;
     uint32_t shape_count;
     bool compares_items; /* some array is_compared */
+    bool bare_integers;  /* its readers take 2.0 for no integer */
 };
 
 struct ld_schema_options {

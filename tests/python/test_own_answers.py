@@ -12,6 +12,7 @@ SPACED = every_byte(" 51", ' {"', " no", " no way", " <c>", first_space="dropped
 RECORD = {
     "properties": {
         "name": {"type": "string"},
+        "count": {"type": "integer"},
         "rate": {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
         "steps": {"items": {"enum": [1e-5, 0.5, [{"é": 2.5e30}]]}, "uniqueItems": True},
     }
@@ -31,6 +32,7 @@ def test_whatever_json_dumps_writes_is_allowed(client, indent, ensure_ascii):
     [
         ({"key_order": "schema"}, '{"rate": 1, "name": ""}'),
         ({"narrow": True}, '{"rate": 3e-4}'),
+        ({"narrow": True}, '{"count": 2.0}'),
         ({"narrow": True}, json.dumps({"x": [[1]]}, indent=10)),
     ],
 )

@@ -196,6 +196,19 @@ def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
 
 
 @pytest.mark.parametrize(
+    ("adapter", "is_taken"),
+    [
+        (TypeAdapter(list[int]), True),
+        (TypeAdapter(list[pydantic.StrictInt]), False),
+        (TypeAdapter(list[int], config={"strict": True}), False),
+        (TypeAdapter(pydantic.RootModel[list[pydantic.conint(strict=True, gt=0)]]), False),
+    ],
+)
+def test_a_whole_float_is_an_int_unless_that_is_strict(client, adapter, is_taken):
+    assert TOY.accepts(client, JsonSchema(adapter), *spell("[2.0]")) == is_taken
+
+
+@pytest.mark.parametrize(
     ("kind", "name"),
     [
         (pydantic.FilePath, "FilePath"),

@@ -110,15 +110,20 @@ void ld_names_walk(struct ld_json_machine *machine, const struct ld_group_source
     }
 }
 
-static void walk_numeral(struct name_walk *walk, uint32_t node,
-                         const struct ld_name_cursor *cursor) {
+static void walk_numeral(struct name_walk *walk, uint32_t node, struct probe *probe) {
     const struct ld_trie *trie = walk->trie;
+    struct ld_json_machine *machine = walk->machine;
     for (uint32_t child = trie->nodes[node].first_child; child < trie->nodes[node + 1].first_child;
          child++) {
-        struct ld_name_cursor next;
-        if (ld_number_has_byte(trie->bytes[child]) &&
-            ld_meter_work(ld_json_meter(walk->machine), 1) &&
-            ld_name_advance(walk->machine, cursor, trie->bytes[child], &next)) {
+        uint8_t byte = trie->bytes[child];
+        struct probe next;
+        if (!ld_number_has_byte(byte) || !ld_meter_work(ld_json_meter(machine), 1)) {
+            continue;
+        }
+        if (byte == '.') {
+            ld_mask_walk_from(walk->builder, trie, child, &machine->recogniser,
+                              ld_json_step(machine, state_of(machine, probe), byte));
+        } else if (step(machine, probe, byte, &next)) {
             ld_mask_add_node(walk->builder, trie, child);
             walk_numeral(walk, child, &next);
         }
@@ -132,8 +137,9 @@ void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, ui
     }
     struct ld_group_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);
     struct name_walk walk = {machine, builder, .trie = source.trie};
+    struct probe probe = probe_of(machine, numeral);
     for (size_t i = 0; i < source.starts.count; i++) {
-        walk_numeral(&walk, source.starts.items[i].node, ld_json_record(machine, numeral));
+        walk_numeral(&walk, source.starts.items[i].node, &probe);
     }
     free(source.starts.items);
 }

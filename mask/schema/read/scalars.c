@@ -41,6 +41,15 @@ static struct ld_divisor read_step(struct ld_schema_workspace *work, const struc
     return step;
 }
 
+/* OpenAPI's "int32" and "int64", and the likes of "uint8" from Rust's schemars. */
+static bool names_machine_integer(const struct ld_json *format) {
+    if (format == NULL || format->type != LD_JSON_STRING) {
+        return false;
+    }
+    size_t start = format->count > 0 && format->text[0] == 'u';
+    return format->count >= start + 3 && memcmp(format->text + start, "int", 3) == 0;
+}
+
 const struct ld_clause *ld_read_numbers(struct ld_schema_workspace *work,
                                         const struct ld_subschema *subschema, bool are_integers) {
     const struct ld_json *const *at = subschema->keywords.at;
@@ -49,6 +58,7 @@ const struct ld_clause *ld_read_numbers(struct ld_schema_workspace *work,
         read_bound(work, at[LD_KEYWORD_MINIMUM], at[LD_KEYWORD_EXCLUSIVE_MINIMUM], ld_bound_higher);
     numbers.high =
         read_bound(work, at[LD_KEYWORD_MAXIMUM], at[LD_KEYWORD_EXCLUSIVE_MAXIMUM], ld_bound_lower);
+    work->has_machine_integers |= are_integers && names_machine_integer(at[LD_KEYWORD_FORMAT]);
     const struct ld_clause *clause = ld_clause_of_numbers(work, numbers);
     if (clause != NULL) {
         clause->status->is_written_as_float |= !are_integers;

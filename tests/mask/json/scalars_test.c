@@ -51,9 +51,29 @@ static void numbers_follow_the_grammar(void **state) {
                  "-~", "1.~", "1e+~", "0^1", "^+", "^.", "1.^e", "1e1^.");
 }
 
-static void integers_have_no_point_or_exponent(void **state) {
+static void an_integer_may_be_written_as_a_whole_float(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':-12,'multipleOf':2}", DEFAULT_STYLE, "2.0",
+                 "-12.0", "0.0", "2.~", "2.^5", "2.0^0", "2.0^e", "3^.", "-^.", "222222222222222.0",
+                 "2222222222222222^.");
+    ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", DEFAULT_STYLE,
+                 "[1.0, -2.0,3]", "[1.0,1^]", "[1,1^.", "[1,12.0]", "[1.^5", "[1.0^0", "[^.",
+                 "[-222222222222222.0]", "[2222222222222222^.");
+    ASSERT_TEXTS(state, "{'items':{'items':{'type':'integer'}},'uniqueItems':true}", DEFAULT_STYLE,
+                 "[[1],[1.0,2]]", "[[1],[1.0^]");
+}
+
+static void an_integer_is_bare_where_its_reader_needs_that(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer'}", NARROW, "1^.");
+    ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", NARROW, "[1^.");
+    ASSERT_TEXTS(state, "{'type':'integer','format':'int64'}", DEFAULT_STYLE, "1^.");
+    ASSERT_TEXTS(state, "{'type':'integer','format':'uint8'}", DEFAULT_STYLE, "1^.");
+    ASSERT_TEXTS(state, "{'type':'integer','$schema':'http://json-schema.org/draft-04/schema#'}",
+                 DEFAULT_STYLE, "1^.");
+}
+
+static void integers_have_no_fraction_or_exponent(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer'}", SCHEMA_ORDER, "123456789012345678901234567890", "-5",
-                 "1^.", "1^e");
+                 "1.^5", "1^e");
 }
 
 static void bounds_stop_a_number_at_its_first_hopeless_digit(void **state) {
@@ -154,10 +174,10 @@ static void a_whole_constant_takes_a_fraction_only_among_floats(void **state) {
     ASSERT_TEXTS(state, "{'enum':[0,1,1.5]}", SCHEMA_ORDER, "1", "1.0", "0.00", "1.~", "1.0^5",
                  "0^e", "^-");
     ASSERT_TEXTS(state, "{'enum':[1.0,2]}", NARROW, "1", "1^.");
-    ASSERT_TEXTS(state, "{'enum':[1.0,2,2.5e30]}", DEFAULT_STYLE, "1", "1.0", "2.5e+30", "2.^0");
+    ASSERT_TEXTS(state, "{'enum':[1.0,2,2.5e30]}", DEFAULT_STYLE, "1", "1.0", "2.5e+30", "2.0^0");
     ASSERT_TEXTS(state, "{'type':'number','multipleOf':5}", DEFAULT_STYLE, "10.0", "10.^5", "1^.");
     ASSERT_TEXTS(state, "{'prefixItems':[{'enum':[1,1.5]},{'const':1}]}", SCHEMA_ORDER, "[1.0,1]",
-                 "[1.0,1^.");
+                 "[1.0,1.^5");
     ASSERT_TEXTS(state, "{'items':{'enum':[1,1.5]},'uniqueItems':true}", SCHEMA_ORDER, "[1.0,1.5]",
                  "[1,1.^0", "[1.0,1^]");
     ASSERT_TEXTS(state,
@@ -177,7 +197,9 @@ int main(void) {
         cmocka_unit_test(a_pattern_and_lengths_hold_together),
         cmocka_unit_test(constants_escape_only_what_may_need_it),
         cmocka_unit_test(numbers_follow_the_grammar),
-        cmocka_unit_test(integers_have_no_point_or_exponent),
+        cmocka_unit_test(an_integer_may_be_written_as_a_whole_float),
+        cmocka_unit_test(an_integer_is_bare_where_its_reader_needs_that),
+        cmocka_unit_test(integers_have_no_fraction_or_exponent),
         cmocka_unit_test(bounds_stop_a_number_at_its_first_hopeless_digit),
         cmocka_unit_test(a_bounded_number_takes_an_exponent),
         cmocka_unit_test(a_number_is_valid_as_a_double_too),

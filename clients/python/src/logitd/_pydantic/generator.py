@@ -66,6 +66,8 @@ class _Generator(GenerateJsonSchema):
         kind = core["type"]
         if kind == "str":
             core = {"strip_whitespace": self._config.str_strip_whitespace, **core}
+        if kind == "int" and core.get("strict", self._config.strict):
+            return {"format": "int", **part}  # which is never written as 2.0
         if kind in _NARROWERS:
             return _NARROWERS[kind](core, part)
         if kind in _MAPPINGS and "keys_schema" in core:
