@@ -48,11 +48,11 @@ static bool replace_with_space(struct translation *translation, const struct ld_
            add_replacement(translation, marker, ld_bytes_of(" "));
 }
 
-/* Older files have a flag in place of the scheme. */
+/* Older files have a flag in place of the scheme, and a piece normalizer calls it "prepend". */
 static bool read_metaspace(struct translation *translation, const struct ld_json *step) {
     const struct ld_json *adds_space = ld_field(step, "add_prefix_space");
     translation->spelling->drops_first_space |=
-        !ld_field_is(step, "prepend_scheme", "never") &&
+        !ld_field_is(step, "prepend_scheme", "never") && !ld_field_is(step, "prepend", "never") &&
         (adds_space == NULL || adds_space->type != LD_JSON_FALSE);
     return replace_with_space(translation, step, "replacement");
 }
@@ -186,8 +186,21 @@ static const struct ld_json *find_respelling(const struct ld_json *pre_tokenizer
     return found;
 }
 
+/* In format 2.0 a byte-level model decodes its own tokens, whatever the decoder is, and Metaspace
+ * has moved from the pre-tokenizer to the piece normalizer. */
 static bool read_steps(struct translation *translation, const struct ld_json *tokenizer) {
+    bool is_byte_level;
+    if (!ld_field_flag(ld_field(tokenizer, "model"), "byte_level", &is_byte_level,
+                       translation->error)) {
+        return false;
+    }
+    if (is_byte_level) {
+        return add_rule(translation, (struct ld_spelling_rule){.action = LD_SPELLING_BYTE_LEVEL});
+    }
     const struct ld_json *decoder = ld_field(tokenizer, "decoder");
+    if (decoder == NULL) {
+        decoder = find_respelling(ld_field(tokenizer, "piece_normalizer"));
+    }
     if (decoder == NULL) {
         decoder = find_respelling(ld_field(tokenizer, "pre_tokenizer"));
     }

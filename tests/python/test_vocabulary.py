@@ -28,6 +28,7 @@ METASPACE = {
     },
     "model": {"type": "BPE", "byte_fallback": True, "vocab": {"</s>": 0, "▁the": 1, "<0xF0>": 2}},
 }
+MARKS_SPACES = {"type": "Metaspace", "replacement": "▁"}
 PIECES = [b"</s>", b" the", b"\xf0"]
 
 
@@ -72,6 +73,36 @@ def test_the_hash_is_of_the_content_and_not_of_the_file(client, tmp_path, tokeni
     first_space = "dropped" if tokenizer is METASPACE else "kept"
     from_pieces = Vocabulary.from_pieces(PIECES, eos=0, first_space=first_space)
     assert describe(client, from_file) == describe(client, from_pieces)
+
+
+@pytest.mark.parametrize(
+    ("parts", "first_space"),
+    [
+        ({"model": BYTE_LEVEL["model"] | {"byte_level": True}}, "kept"),
+        (
+            {"model": BYTE_LEVEL["model"] | {"byte_level": True}, "decoder": {"type": "Fuse"}},
+            "kept",
+        ),
+        ({"piece_normalizer": MARKS_SPACES | {"prepend": "first"}}, "dropped"),
+        ({"piece_normalizer": MARKS_SPACES | {"prepend": "never"}}, "kept"),
+    ],
+)
+def test_a_file_of_format_2_needs_no_decoder(client, tmp_path, parts, first_space):
+    tokenizer = METASPACE | {"version": "2.0", "decoder": None} | parts
+    from_file = Vocabulary.from_file(write(tmp_path, {"tokenizer.json": tokenizer}), eos=0)
+    from_pieces = Vocabulary.from_pieces(PIECES, eos=0, first_space=first_space)
+    assert describe(client, from_file) == describe(client, from_pieces)
+
+
+def test_a_compiled_tokenizer_is_read_as_it_is_pickled(client):
+    class CompiledTokenizer:
+        """As in tokenizers 1.0, which transformers does not take yet."""
+
+        def __reduce__(self):
+            return type(self), (json.dumps(BYTE_LEVEL).encode(),)
+
+    compiled = Vocabulary.from_tokenizer(CompiledTokenizer(), eos=0)
+    assert describe(client, compiled) == describe(client, Vocabulary.from_pieces(PIECES, eos=0))
 
 
 def test_a_tiktoken_file_takes_its_special_tokens_from_the_keywords(client, tmp_path):

@@ -181,6 +181,10 @@ def _tokenizer_files(tokenizer: Any) -> dict[str, Any]:
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
     if hasattr(backend, "to_str"):
         return {"file": backend.to_str().encode()}
+    if type(backend).__name__ == "CompiledTokenizer":
+        # It has no to_str, but is documented to be pickled as its tokenizer.json.
+        _, (file,) = backend.__reduce__()
+        return {"file": file}
     if hasattr(tokenizer, "sp_model"):
         _check_numbering(tokenizer)
         added = {
