@@ -7,10 +7,17 @@
 #include "cli/values.h"
 #include "mask/arguments/styles.h"
 #include "mask/explain.h"
+#include "mask/samples.h"
+#include "mask/schema/review/review.h"
 #include "service/wire/decode_constraint.h"
 #include "service/wire/unpack.h"
 
 #define MAX_FILE_SIZE ((size_t)64 << 20)
+
+enum {
+    USUAL_SAMPLES = 3,
+    MOST_SAMPLES = 1000,
+};
 
 struct input {
     bool given;
@@ -28,6 +35,8 @@ struct settings {
     bool styled; /* a flag for schemas alone was given */
     bool is_text_file;
     bool line_end_follows; /* the text, in its file */
+    bool has_sample_count;
+    uint64_t sample_count;
 };
 
 static bool take_in_place(struct input *input, const char *value, struct ld_error *error) {
@@ -192,12 +201,22 @@ static bool take_argument_style(void *context, const char *name, struct ld_error
     return ld_style_named(ld_bytes_of(name), &style_of(context)->arguments, error);
 }
 
+static bool take_samples(void *context, const char *value, struct ld_error *error) {
+    struct settings *settings = context;
+    settings->has_sample_count = true;
+    return ld_parse_number(value, 0, MOST_SAMPLES, &settings->sample_count, error);
+}
+
+static struct ld_constraint_source source_of(const struct settings *settings) {
+    struct ld_constraint_source source = {.language = settings->language};
+    source.language.text = settings->constraint.bytes;
+    return settings->decoded == NULL ? source : *settings->decoded;
+}
+
 static bool explain(const struct settings *settings, struct ld_explanation *explanation,
                     struct ld_error *error) {
     struct ld_constraint_limits limits = ld_constraint_limits_default();
-    struct ld_constraint_source source = {.language = settings->language};
-    source.language.text = settings->constraint.bytes;
-    source = settings->decoded == NULL ? source : *settings->decoded;
+    struct ld_constraint_source source = source_of(settings);
     struct ld_bytes text = settings->text.bytes;
     if (settings->is_text_file && source.language.kind == LD_LANGUAGE_JSON_SCHEMA) {
         /* No JSON output ends in whitespace, so it is the editor's. */
@@ -237,19 +256,88 @@ static enum ld_exit report(const struct ld_explanation *explanation) {
     return LD_EXIT_FAILURE;
 }
 
-/* Text from elsewhere often fails only for its order of keys, which the place alone does not show.
- */
-static void suggest_any_key_order(struct settings settings) {
+static struct ld_meter review_meter(void) {
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    return (struct ld_meter){.job = "reviewing the schema",
+                             .work_limit = limits.compile_work,
+                             .memory_limit = limits.constraint_memory};
+}
+
+static bool matches_in_any_key_order(struct settings settings) {
     struct ld_error error;
     struct ld_explanation explanation;
-    if (settings.language.kind != LD_LANGUAGE_JSON_SCHEMA ||
-        settings.language.json_style.key_order == LD_KEY_ORDER_ANY) {
-        return;
-    }
     settings.language.json_style.key_order = LD_KEY_ORDER_ANY;
-    if (explain(&settings, &explanation, &error) && explanation.verdict == LD_MATCH) {
+    return explain(&settings, &explanation, &error) && explanation.verdict == LD_MATCH;
+}
+
+/* The byte at which a text parts from a schema seldom shows why. */
+static void report_cause(const struct settings *settings, const struct ld_language *schema) {
+    struct ld_meter meter = review_meter();
+    struct ld_error reason;
+    enum ld_validity validity =
+        schema->json_style.arguments == LD_ARGUMENTS_JSON
+            ? ld_schema_validate(schema->text, settings->text.bytes, &meter, &reason)
+            : LD_VALIDITY_UNKNOWN;
+    if (validity == LD_NOT_VALID) {
+        printf("  breaks:   %s\n", reason.message);
+    } else if (matches_in_any_key_order(*settings)) {
         puts("It matches with --key-order any.");
+    } else if (validity == LD_VALID) {
+        printf("Its value is valid, so the fault is in how it is spelt%s.\n",
+               schema->json_style.closed ? ", or in a key that --closed rules out" : "");
     }
+}
+
+static void print_warning(void *context, const char *warning) {
+    (void)context;
+    printf("Warning: %s\n", warning);
+}
+
+/* On one line, with escapes for what a terminal would not show. */
+static void print_sample(void *context, struct ld_bytes text) {
+    (void)context;
+    fputs("Sample: ", stdout);
+    for (size_t i = 0; i < text.size;) {
+        struct ld_bytes character = {text.data + i,
+                                     ld_utf8_decode(text.data + i, text.size - i).size};
+        struct ld_quoted quoted = ld_quote(character);
+        if (ld_byte_is_among(text.data[i], "\"\\")) {
+            putchar(text.data[i]);
+        } else {
+            printf("%.*s", (int)strlen(quoted.text) - 2, quoted.text + 1);
+        }
+        i += character.size;
+    }
+    putchar('\n');
+}
+
+static void print_samples(const struct settings *settings) {
+    size_t count = settings->has_sample_count ? settings->sample_count
+                   : settings->text.given     ? 0
+                                              : USUAL_SAMPLES;
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    struct ld_constraint_source source = source_of(settings);
+    if (count > 0 && ld_make_samples(&source, count, &limits, print_sample, NULL) == 0) {
+        puts("No short sample was found.");
+    }
+}
+
+static enum ld_exit report_supported(const struct settings *settings,
+                                     const struct ld_explanation *explanation) {
+    struct ld_constraint_source source = source_of(settings);
+    const struct ld_language *language = &source.language;
+    bool is_schema = language->kind == LD_LANGUAGE_JSON_SCHEMA;
+    puts("The constraint is supported.");
+    if (is_schema) {
+        struct ld_meter meter = review_meter();
+        ld_schema_lint(language->text, &meter, print_warning, NULL);
+    }
+    print_samples(settings);
+    enum ld_exit status = settings->text.given ? report(explanation) : LD_EXIT_SUCCESS;
+    if (status != LD_EXIT_SUCCESS && is_schema && source.reasoning.end.size == 0) {
+        report_cause(settings, language);
+    }
+    return status;
 }
 
 static enum ld_exit check(const struct settings *settings) {
@@ -263,12 +351,7 @@ static enum ld_exit check(const struct settings *settings) {
         ld_error_set(&error, LD_INVALID_ARGUMENT,
                      "--style, --closed, --narrow, --key-order and --whitespace need --schema");
     } else if (explain(settings, &explanation, &error)) {
-        puts("The constraint is supported.");
-        enum ld_exit status = settings->text.given ? report(&explanation) : LD_EXIT_SUCCESS;
-        if (status != LD_EXIT_SUCCESS) {
-            suggest_any_key_order(*settings);
-        }
-        return status;
+        return report_supported(settings, &explanation);
     } else if (settings->constraint.path != NULL) {
         ld_error_prefix(&error, "%s", ld_quote(ld_bytes_of(settings->constraint.path)).text);
     }
@@ -312,9 +395,12 @@ static const struct ld_flag flags[] = {
      take_whitespace},
     {"closed", NULL, "An object with properties has no keys that the schema is silent on.", false,
      take_closed},
-    {"narrow", NULL, "No exponent under a bound, and indents of at most four.", false, take_narrow},
+    {"narrow", NULL, "No exponent under a bound, no 2.0 for 2, and indents of at most four.", false,
+     take_narrow},
     {"style", "NAME", "How a schema's value is written, such as qwen_xml. Default: json.", false,
      take_argument_style},
+    {"samples", "COUNT", "How many outputs to make up. Default: 3, or none beside a text.", false,
+     take_samples},
     {0},
 };
 
@@ -322,6 +408,7 @@ const struct ld_command ld_check_command = {
     .name = "check",
     .summary = "Try a schema, regex or grammar",
     .description = "Says whether a constraint is supported, and whether a text matches it. "
+                   "It warns of slips in a schema, and makes up sample outputs. "
                    "Exits with 0 if so, 1 if the text does not match, and 2 if the constraint is "
                    "refused. A FILE of - is standard input.",
     .variable_prefix = "LOGITD_CHECK_",

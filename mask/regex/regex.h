@@ -83,6 +83,8 @@ bool ld_regex_parse_with(struct ld_pool *pool, struct ld_bytes pattern, struct l
 
 /* The strings of a JSON Schema format, such as "date-time". False when the format is unknown. */
 bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
+/* Lists the names that it knows, and is NULL past the last. */
+const char *ld_format_name(size_t index);
 
 /* The same language, in which each intersection of several patterns is a DFA that is built now, so
  * that no later question needs a search. `is_bounded` says that the caller limits the length. Fails

@@ -2,37 +2,23 @@
  *
  *   read/    turns subschemas into formulas, as references reach them;
  *   logic/   expands a formula into a union of clauses, one level of value at a time;
- *   finish/  finds which clauses have a value, and copies those out as shapes. */
+ *   finish/  finds which clauses have a value, and copies those out as shapes.
+ *
+ * The folder review/ is no stage: it explains a schema to its author. */
 #include "mask/schema/finish/finish.h"
+#include "mask/schema/read/mistakes.h"
 #include "mask/schema/read/subschema.h"
-
-/* A tool's definition or a response format is itself a schema without keywords, which allows any
- * value. Nobody who passes one means that. */
-static void refuse_wrapper(struct ld_schema_workspace *work) {
-    static const char *const keys[] = {"parameters", "schema", "input_schema", "inputSchema"};
-    if (ld_json_get(work->document, "name") == NULL) {
-        return;
-    }
-    for (size_t i = 0; i < LD_COUNT_OF(keys); i++) {
-        const struct ld_json *inner = ld_json_get(work->document, keys[i]);
-        if (inner != NULL && inner->type == LD_JSON_OBJECT) {
-            ld_work_fail(
-                work, LD_INVALID_ARGUMENT, work->document,
-                "it only wraps a schema, and would allow any value; pass the value of its \"%s\"",
-                keys[i]);
-        }
-    }
-}
 
 static const struct ld_schema *compile(struct ld_schema_workspace *work, struct ld_bytes text,
                                        struct ld_arena *arena) {
     ld_work_parse(work, text);
+    struct ld_error mistake;
+    if (ld_find_mistake(work->document, work->document, &mistake)) {
+        ld_work_fail(work, mistake.code, work->document, "%s", mistake.message);
+    }
     ld_formulas_begin(work);
     struct ld_formula *root =
         ld_formula_resolve(work, ld_formula_reference(work, ld_site_of_document(work)));
-    if (root == work->anything) {
-        refuse_wrapper(work);
-    }
     ld_inhabit(work, root);
     if (!root->is_inhabited) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, work->document, "no value satisfies it");

@@ -3,68 +3,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "mask/schema/pointer.h"
+
 /* ---- Failing ---- */
 
 void ld_work_abandon(struct ld_schema_workspace *work) {
     longjmp(work->escape, 1);
 }
 
-/* A JSON pointer, written from its end. What does not fit in a quotation is left off the front. */
-struct pointer {
-    uint8_t text[110];
-    size_t start;
-    struct ld_bytes keyword; /* the last key in it */
-};
-
-static void prepend(struct pointer *pointer, const char *bytes, size_t size) {
-    while (size > 0 && pointer->start > 0) {
-        pointer->text[--pointer->start] = (uint8_t)bytes[--size];
+void ld_work_name_place(const struct ld_schema_workspace *work, const struct ld_json *place,
+                        struct ld_error *error) {
+    struct ld_pointer pointer = ld_pointer_to(work->document, place);
+    if (pointer.key.data == NULL) {
+        ld_error_prefix(error, "the schema");
+    } else {
+        ld_error_prefix(error, "%s at %s", ld_quote(pointer.key).text, pointer.text.text);
     }
-}
-
-static void prepend_key(struct pointer *pointer, struct ld_bytes key) {
-    if (pointer->keyword.data == NULL) {
-        pointer->keyword = key;
-    }
-    for (size_t i = key.size; i-- > 0;) {
-        const char *escape = key.data[i] == '~' ? "~0" : key.data[i] == '/' ? "~1" : NULL;
-        prepend(pointer, escape != NULL ? escape : (const char *)&key.data[i], escape ? 2 : 1);
-    }
-    prepend(pointer, "/", 1);
-}
-
-/* Only errors need a pointer, so none is kept: the document is searched for the value. */
-static bool locate(const struct ld_json *json, const struct ld_json *place,
-                   struct pointer *pointer) {
-    for (uint32_t i = 0; json != place && json->type == LD_JSON_ARRAY && i < json->count; i++) {
-        if (locate(&json->items[i], place, pointer)) {
-            char index[16];
-            prepend(pointer, index, (size_t)snprintf(index, sizeof index, "/%u", i));
-            return true;
-        }
-    }
-    for (uint32_t i = 0; json != place && json->type == LD_JSON_OBJECT && i < json->count; i++) {
-        if (locate(&json->members[i].value, place, pointer)) {
-            prepend_key(pointer, json->members[i].key);
-            return true;
-        }
-    }
-    return json == place;
-}
-
-static void name_place(struct ld_schema_workspace *work, const struct ld_json *place) {
-    struct pointer pointer = {.start = sizeof pointer.text};
-    if (!locate(work->document, place, &pointer) || pointer.keyword.data == NULL) {
-        ld_error_prefix(&work->meter->error, "the schema");
-        return;
-    }
-    prepend(&pointer, "#", 1);
-    if (pointer.start == 0) {
-        memcpy(pointer.text, "...", 3);
-    }
-    struct ld_bytes text = {pointer.text + pointer.start, sizeof pointer.text - pointer.start};
-    ld_error_prefix(&work->meter->error, "%s at %s", ld_quote(pointer.keyword).text,
-                    ld_quote(text).text);
 }
 
 void ld_work_fail(struct ld_schema_workspace *work, enum ld_code code, const struct ld_json *place,
@@ -76,7 +30,7 @@ void ld_work_fail(struct ld_schema_workspace *work, enum ld_code code, const str
         vsnprintf(message, sizeof message, format, arguments);
         va_end(arguments);
         ld_error_set(&work->meter->error, code, "%s", message);
-        name_place(work, place);
+        ld_work_name_place(work, place, &work->meter->error);
     }
     ld_work_abandon(work);
 }

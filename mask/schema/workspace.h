@@ -58,7 +58,11 @@ void ld_work_free(struct ld_schema_workspace *work);
 /* Leaves with the error that is in the meter. */
 _Noreturn void ld_work_abandon(struct ld_schema_workspace *work);
 
-/* Leaves with "<keyword> at <pointer>: <message>", where `place` is a value in the document. */
+/* Puts "<keyword> at <pointer>: " before the message, where `place` is a value in the document. */
+void ld_work_name_place(const struct ld_schema_workspace *work, const struct ld_json *place,
+                        struct ld_error *error);
+
+/* Leaves with a message that names the place so. */
 __attribute__((format(printf, 4, 5))) _Noreturn void ld_work_fail(struct ld_schema_workspace *work,
                                                                   enum ld_code code,
                                                                   const struct ld_json *place,

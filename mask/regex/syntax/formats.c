@@ -190,6 +190,15 @@ bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
     return true;
 }
 
+const char *ld_format_name(size_t index) {
+    for (size_t i = 0; i < LD_COUNT_OF(rules); i++) {
+        if (rules[i].name[0] != '_' && index-- == 0) {
+            return rules[i].name;
+        }
+    }
+    return NULL;
+}
+
 bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
     return name.size > 0 && name.data[0] != '_' && ld_format_rule(pool, name, term);
 }

@@ -90,7 +90,15 @@ enum ld_contents ld_keyword_contents(enum ld_keyword keyword) {
     return descriptions[keyword].contents;
 }
 
-static enum ld_keyword look_up(struct ld_bytes key) {
+const char *ld_keyword_name(enum ld_keyword keyword) {
+    return descriptions[keyword].name;
+}
+
+unsigned ld_keyword_types(enum ld_keyword keyword) {
+    return descriptions[keyword].type;
+}
+
+enum ld_keyword ld_keyword_named(struct ld_bytes key) {
     if (key.size > LONGEST_NAME) {
         return LD_KEYWORDS;
     }
@@ -107,7 +115,7 @@ void ld_keywords_gather(const struct ld_json *schema, enum ld_draft draft,
                         struct ld_keywords *keywords) {
     *keywords = (struct ld_keywords){0};
     for (uint32_t i = 0; i < schema->count; i++) {
-        enum ld_keyword keyword = look_up(schema->members[i].key);
+        enum ld_keyword keyword = ld_keyword_named(schema->members[i].key);
         if (keyword != LD_KEYWORDS && draft >= descriptions[keyword].since) {
             keywords->present |= LD_KEYWORD_BIT(keyword);
             keywords->ruled_types |= descriptions[keyword].type;

@@ -69,6 +69,19 @@ enum ld_keyword {
 
 #define LD_KEYWORD_BIT(keyword) (UINT64_C(1) << (keyword))
 
+/* They give a subschema a name, or hold some for references, and say nothing of a value. */
+#define LD_KEYWORDS_THAT_ONLY_NAME                                                                 \
+    (LD_KEYWORD_BIT(LD_KEYWORD_OLD_ID) | LD_KEYWORD_BIT(LD_KEYWORD_ID) |                           \
+     LD_KEYWORD_BIT(LD_KEYWORD_ANCHOR) | LD_KEYWORD_BIT(LD_KEYWORD_DYNAMIC_ANCHOR) |               \
+     LD_KEYWORD_BIT(LD_KEYWORD_RECURSIVE_ANCHOR) | LD_KEYWORD_BIT(LD_KEYWORD_DEFS) |               \
+     LD_KEYWORD_BIT(LD_KEYWORD_DEFINITIONS))
+
+/* LD_KEYWORDS for a key that is a keyword in no draft. */
+enum ld_keyword ld_keyword_named(struct ld_bytes key);
+const char *ld_keyword_name(enum ld_keyword keyword);
+/* The bit of the one type that it is for, or 0. */
+unsigned ld_keyword_types(enum ld_keyword keyword);
+
 /* What a keyword's value is made of. */
 enum ld_contents {
     LD_HOLDS_DATA,

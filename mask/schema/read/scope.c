@@ -3,6 +3,7 @@
  * met. */
 #include "mask/schema/read/scope.h"
 
+#include "mask/schema/read/mistakes.h"
 #include "mask/schema/read/uri.h"
 
 /* One resource: the document, or a subschema with an `$id`. */
@@ -90,6 +91,11 @@ bool ld_site_open(struct ld_schema_workspace *work, struct ld_site site,
                   struct ld_subschema *subschema) {
     if (site.schema->type == LD_JSON_TRUE || site.schema->type == LD_JSON_FALSE) {
         return false;
+    }
+    const char *type = ld_type_named_by(site.schema);
+    if (type != NULL) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, site.schema,
+                     "expected a schema, such as {\"type\": \"%s\"}, and not just a type", type);
     }
     if (site.schema->type != LD_JSON_OBJECT) {
         ld_work_fail(work, LD_INVALID_ARGUMENT, site.schema,

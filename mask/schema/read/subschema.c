@@ -3,6 +3,9 @@
  */
 #include "mask/schema/read/subschema.h"
 
+#include "mask/schema/read/mistakes.h"
+#include "mask/schema/read/near_miss.h"
+
 /* Beside the bits of the types. */
 enum {
     INTEGER_BIT = 1U << LD_JSON_TYPES
@@ -28,6 +31,14 @@ static unsigned read_type_name(struct ld_schema_workspace *work, const struct ld
         if (ld_bytes_is(text, known[i].name)) {
             return known[i].types;
         }
+    }
+    const char *meant = ld_bytes_is(text, "json_object") ? "object" : ld_type_named_by(name);
+    for (size_t i = 0; i < LD_COUNT_OF(known) && meant == NULL; i++) {
+        meant = ld_is_near_miss(text, ld_bytes_of(known[i].name)) ? known[i].name : NULL;
+    }
+    if (meant != NULL) {
+        ld_work_fail(work, LD_INVALID_ARGUMENT, name, "%s is no type; did you mean \"%s\"?",
+                     ld_quote(text).text, meant);
     }
     ld_work_fail(work, LD_INVALID_ARGUMENT, name, "%s is no type; %s", ld_quote(text).text,
                  ld_bytes_is(text, "function")

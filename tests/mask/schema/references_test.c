@@ -121,7 +121,8 @@ static void other_documents_are_refused(void **state) {
     assert_schema_refused("{'$ref': 'a.json'}", LD_UNSUPPORTED, "none is fetched");
     assert_schema_refused("{'$ref': '#/$defs/a'}", LD_INVALID_ARGUMENT,
                           "there is nothing at '#/$defs/a'");
-    assert_schema_judges("{'$defs': {'unused': {'$ref': 'a.json', 'type': 5}}}", "1", "");
+    assert_schema_judges("{'minimum': 0, '$defs': {'unused': {'$ref': 'a.json', 'type': 5}}}", "1",
+                         "");
 }
 
 int main(void) {

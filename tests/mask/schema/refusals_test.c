@@ -1,3 +1,4 @@
+#include "base/array.h"
 #include "tests/mask/schema/verdicts.h"
 
 static void a_malformed_keyword_is_named_with_its_place(void **state) {
@@ -75,8 +76,49 @@ static void a_wrapper_is_not_taken_for_its_schema(void **state) {
                           "the value of its 'input_schema'");
     assert_schema_refused("{'type': 'json_schema', 'json_schema': {'name': 'f', 'schema': {}}}",
                           LD_INVALID_ARGUMENT, "the value of its 'schema'");
+    assert_schema_refused("{'schema': {'type': 'object'}, 'strict': true}", LD_INVALID_ARGUMENT,
+                          "at '#/schema'");
+    assert_schema_refused("{'type': 'object', 'function': {'name': 'f', 'parameters': {}}}",
+                          LD_INVALID_ARGUMENT, "at '#/function/parameters'");
+    assert_schema_refused("{'tools': [{'inputSchema': {'properties': {'schema': {}}}}]}",
+                          LD_INVALID_ARGUMENT, "at '#/tools/0/inputSchema'");
+    assert_schema_refused("{'format': {'type': 'object'}}", LD_INVALID_ARGUMENT, "at '#/format'");
+}
+
+static void a_map_of_properties_is_not_taken_for_a_schema(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"{'city': {'type': 'string'}}", "{'type': 'object', 'properties': {'city': {...}"},
+        {"{'name': 'str', 'age': 'int'}", "'properties': {'name': {'type': 'string'}"},
+        {"{'name': 'string', 'type': 'string'}", "'properties': {'name': "},
+        {"{'title': 'string', 'id': 'integer'}", "'properties': {'title': "},
+        {"{'type': {'enum': [1]}, 'description': {'type': 'string'}}", "'properties': {'type': "},
+        {"{'items': {'type': 'array'}, 'total': {'$ref': '#'}}", "'properties': {'total': "},
+        {"{'schema': {'type': 'string'}, 'table': {'type': 'string'}}", "'properties': {'table': "},
+        {"{'type': 'object', 'a': {'type': 'null'}, 'required': ['a']}", "'properties': {'a': "},
+        {"{'type': 'object', 'columns': {'a': {'type': 'null'}}}", "did you mean 'properties'?"},
+        {"{'additonalProperties': {'type': 'null'}}", "the keyword 'additionalProperties'"},
+        {"{'tpye': 'object'}", "the keyword 'type'"},
+        {"{'maxlenght': 3}", "did you mean 'maxLength'?"},
+        {"{'name': 'Bob', 'age': 51}", "in place of an example"},
+        {"{'$defs': {'a': {'type': 'null'}}}", "add a '$ref' to one, such as '#/$defs/a'"},
+        {"{'properties': {'a': 'int'}}", "expected a schema, such as {'type': 'integer'}"},
+        {"{'type': 'Boolean'}", "did you mean 'boolean'?"},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+        assert_schema_refused(cases[i][0], LD_INVALID_ARGUMENT, cases[i][1]);
+    }
+}
+
+static void other_keys_may_stand_in_a_real_schema(void **state) {
+    (void)state;
     assert_schema_judges("{'name': 'f', 'parameters': {}, 'type': 'null'}", "null", "1");
-    assert_schema_judges("{'name': 'f'}", "null, 1", "");
+    assert_schema_judges("{'properties': {'a': false}, 'b': {'type': 'null'}}", "{'b': 1}",
+                         "{'a': 1}");
+    assert_schema_judges("{'type': 'object', 'name': 'Any object'}", "{}", "1");
+    assert_schema_judges("{'type': 'string', 'title': 'string', 'format': 'string'}", "'a'", "1");
+    assert_schema_judges("{'title': 'Any', 'default': {'type': 'null'}, 'x-a': {'type': 'null'}}",
+                         "null, 1", "");
 }
 
 static void a_schema_without_values_is_refused(void **state) {
@@ -100,6 +142,8 @@ int main(void) {
         cmocka_unit_test(what_cannot_be_exact_is_refused),
         cmocka_unit_test(what_makes_no_difference_is_not_refused),
         cmocka_unit_test(a_wrapper_is_not_taken_for_its_schema),
+        cmocka_unit_test(a_map_of_properties_is_not_taken_for_a_schema),
+        cmocka_unit_test(other_keys_may_stand_in_a_real_schema),
         cmocka_unit_test(a_schema_without_values_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,10 @@
 """`logitd check`."""
 
 import json
+import re
 import subprocess
 
+import jsonschema
 import pytest
 
 from harness import PATIENCE_SECONDS, PROGRAM, clean_environment
@@ -46,7 +48,7 @@ def saved(request, tmp_path):
 def test_a_schema_and_its_text_match_however_they_were_saved(saved):
     schema = saved("schema.json", json.dumps(SCHEMA, indent=2) + "\n")
     text = saved("text.json", '{\n  "name": "é",\n  "age": 3\n}\n')
-    assert check("--schema", schema) == (0, "The constraint is supported.\n")
+    assert check("--schema", schema, "--samples", "0") == (0, "The constraint is supported.\n")
     status, output = check("--schema", schema, "--text-file", text)
     assert (status, output.splitlines()[-1]) == (0, "The text matches.")
 
@@ -128,6 +130,104 @@ def test_a_refused_schema_names_the_keyword_and_its_place():
     assert status == 2
     assert "$ref" in output
     assert "/properties/a" in output
+
+
+def lines_of(label, schema, *flags):
+    output = check("--schema", "-", *flags, stdin=json.dumps(schema))[1]
+    return re.findall(rf"^ *{label}: +(.*)", output, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("part", "place", "words"),
+    [
+        ({"type": "object", "requried": ["a"]}, "/requried", 'did you mean "required"?'),
+        ({"type": "string", "maxlength": 3}, "/maxlength", 'did you mean "maxLength"?'),
+        ({"type": "array", "min_items": 3}, "/min_items", 'did you mean "minItems"?'),
+        ({"type": "number", "max": 3}, "/max", 'did you mean "maximum"?'),
+        ({"format": "datetime"}, "/format", 'did you mean "date-time"?'),
+        ({"format": "URL"}, "/format", 'did you mean "uri"?'),
+        ({"format": "colour"}, "/format", "not among the formats"),
+        ({"type": "array", "maxLength": 3}, "/maxLength", 'for the type "string"'),
+        ({"type": "string", "nullable": True}, "/nullable", 'add "null"'),
+        ({"properties": {"city": {}}, "required": ["ctiy"]}, "/required", 'mean "city"?'),
+        ({"items": {"city": {"type": "string"}}}, "/items", "a map of properties"),
+        ({"prefixItems": [{}]}, "/prefixItems", "no effect in the draft"),
+        ({"$ref": "#", "minItems": 1}, "/minItems", 'beside a "$ref"'),
+    ],
+)
+def test_what_has_no_effect_by_mistake_is_warned_of(part, place, words):
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"a": part}}
+    (warning,) = lines_of("Warning", schema)
+    assert f'at "#/properties/a{place}"' in warning
+    assert words in warning
+
+
+def test_names_and_annotations_are_not_taken_for_slips():
+    part = {"type": "integer", "format": "int32", "minimum": 0, "note": "", "x-enum": [1]}
+    schema = {"properties": {"requried": part}, "default": {"maxlength": 1}, "title": "Item"}
+    assert lines_of("Warning", schema) == []
+
+
+def pet(kind, **properties):
+    return {"properties": {"kind": {"const": kind}, **properties}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "keyword", "words"),
+    [
+        (SCHEMA, {"name": ""}, "/required", '"#" lacks the key "age"'),
+        (SCHEMA, {"name": "", "age": 1.5}, "/properties/age/type", '"#/age" is a number with a'),
+        ({"items": {"exclusiveMaximum": 3}}, [2, 3], "/items/exclusiveMaximum", '"#/1" is too'),
+        ({"maxLength": 1}, "ab", "/maxLength", "is too long"),
+        ({"format": "date"}, "2023-02-29", "/format", 'the format "date"'),
+        ({"uniqueItems": True}, [{"a": 1}, {"a": 1.0}], "/uniqueItems", '"#/1" repeats'),
+        ({"additionalProperties": False}, {"a": 1}, "/additionalProperties", '"#/a" is not'),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"enum": [1]}}}, 2, "/$defs/a/enum", "not among"),
+        ({"anyOf": [{"type": "null"}, SCHEMA]}, {"age": 1}, "/anyOf/1/required", '"name"'),
+        ({"anyOf": [{"type": "null"}, SCHEMA]}, 1, "/anyOf", "fits no branch"),
+        ({"oneOf": [{"minimum": 1}, {"maximum": 3}]}, 2, "/oneOf", "more than one"),
+        (
+            {"oneOf": [pet("cat", age={"maximum": 30}), pet("dog", age={"maximum": 20})]},
+            {"kind": "dog", "age": 25},
+            "/oneOf/1/properties/age/maximum",
+            '"#/age" is too large',
+        ),
+        ({"if": {"minimum": 1}, "then": {"multipleOf": 2}}, 3, "/then/multipleOf", "no multiple"),
+        (
+            {"allOf": [pet("cat")], "unevaluatedProperties": False},
+            {"kind": "cat", "age": 1},
+            "/unevaluatedProperties",
+            '"#/age" is not allowed',
+        ),
+    ],
+)
+def test_a_mismatch_names_the_keyword_and_both_places(schema, value, keyword, words):
+    (reason,) = lines_of("breaks", schema, "--text", json.dumps(value))
+    assert f'at "#{keyword}": the value at' in reason
+    assert words in reason
+
+
+def test_a_valid_value_that_is_masked_is_told_so():
+    status, output = check("--schema", "-", "--text", "1e3", stdin='{"type": "integer"}')
+    assert status == 1
+    assert "Its value is valid" in output
+
+
+def test_samples_are_valid_different_and_the_same_each_time():
+    strings = {"type": "array", "items": {"type": "string"}, "minItems": 2, "uniqueItems": True}
+    properties = {"to": {"type": "string", "format": "email"}, "tags": strings, "re": {"$ref": "#"}}
+    schema = {"type": "object", "properties": properties, "required": ["to", "tags", "unlisted"]}
+    samples = lines_of("Sample", schema, "--samples", "20")
+    assert len(set(samples)) == 20
+    for sample in samples:
+        jsonschema.validate(json.loads(sample), schema)
+    assert lines_of("Sample", schema) == samples[:3]
+    assert lines_of("Sample", schema, "--text", samples[0]) == []
+
+
+def test_a_sample_stays_on_one_line_and_a_long_one_is_given_up():
+    assert check("--regex", r'é"\n\x1b')[1].splitlines()[1:] == [r'Sample: é"\n\x1B']
+    assert check("--regex", "a{9999}")[1].splitlines()[1:] == ["No short sample was found."]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,187 @@
+/* Visits every subschema, whether or not anything refers to it. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "mask/schema/read/mistakes.h"
+#include "mask/schema/read/near_miss.h"
+#include "mask/schema/read/scope.h"
+#include "mask/schema/review/review.h"
+
+enum {
+    MOST_WARNINGS = 50 /* each takes a search of the document */
+};
+
+struct linter {
+    struct ld_schema_workspace *work;
+    ld_warn *warn;
+    void *context;
+    unsigned count;
+};
+
+__attribute__((format(printf, 3, 4))) static void
+warn_at(struct linter *linter, const struct ld_json *place, const char *format, ...) {
+    if (linter->count++ == MOST_WARNINGS) {
+        linter->warn(linter->context, "there are more, which are not shown");
+        ld_work_abandon(linter->work);
+    }
+    struct ld_error warning = {.code = LD_INVALID_ARGUMENT};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    ld_work_name_place(linter->work, place, &warning);
+    linter->warn(linter->context, warning.message);
+}
+
+/* Whether `type` is absent, or has that name among its own. */
+static bool allows(const struct ld_json *type, const char *name) {
+    if (type == NULL || type->type != LD_JSON_ARRAY) {
+        return type == NULL || type->type != LD_JSON_STRING ||
+               ld_bytes_is(ld_json_text(type), name);
+    }
+    for (uint32_t i = 0; i < type->count; i++) {
+        if (allows(&type->items[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void lint_format(struct linter *linter, const struct ld_json *format) {
+    ld_term term;
+    if (format->type != LD_JSON_STRING ||
+        ld_term_format(linter->work->pool, ld_json_text(format), &term)) {
+        return;
+    }
+    struct ld_quoted name = ld_quote(ld_json_text(format));
+    const char *meant = ld_format_meant(ld_json_text(format));
+    if (meant != NULL) {
+        warn_at(linter, format, "%s is no format, and has no effect; did you mean \"%s\"?",
+                name.text, meant);
+    } else {
+        warn_at(linter, format, "%s is not among the formats that are enforced", name.text);
+    }
+}
+
+/* A required key that is not listed may have any value, and the listed one stays optional. */
+static void lint_required(struct linter *linter, const struct ld_json *required,
+                          const struct ld_json *properties) {
+    if (properties == NULL || properties->type != LD_JSON_OBJECT ||
+        required->type != LD_JSON_ARRAY) {
+        return;
+    }
+    for (uint32_t i = 0; i < required->count && required->items[i].type == LD_JSON_STRING; i++) {
+        struct ld_bytes key = ld_json_text(&required->items[i]);
+        bool is_listed = false;
+        ld_work_charge(linter->work, properties->count / 8);
+        for (uint32_t j = 0; j < properties->count && !is_listed; j++) {
+            is_listed = ld_bytes_equal(key, properties->members[j].key);
+        }
+        for (uint32_t j = 0; j < properties->count && !is_listed; j++) {
+            ld_work_charge(linter->work, 4);
+            if (ld_is_near_miss(key, properties->members[j].key)) {
+                warn_at(linter, required, "%s is not among the properties; did you mean %s?",
+                        ld_quote(key).text, ld_quote(properties->members[j].key).text);
+                break;
+            }
+        }
+    }
+}
+
+static void lint_keyword(struct linter *linter, const struct ld_subschema *subschema,
+                         enum ld_keyword keyword, const struct ld_json *value) {
+    static const char *const names[LD_JSON_TYPES] = {[LD_JSON_NUMBER] = "number",
+                                                     [LD_JSON_STRING] = "string",
+                                                     [LD_JSON_ARRAY] = "array",
+                                                     [LD_JSON_OBJECT] = "object"};
+    const struct ld_json *const *at = subschema->keywords.at;
+    const struct ld_json *type = at[LD_KEYWORD_TYPE];
+    unsigned ruled = ld_keyword_types(keyword);
+    const char *name = ruled == 0 ? NULL : names[__builtin_ctz(ruled)];
+    bool applies = name == NULL || allows(type, name) ||
+                   (ruled == LD_TYPE_BIT(LD_JSON_NUMBER) && allows(type, "integer"));
+    if (at[keyword] == NULL) {
+        bool is_beside_reference =
+            at[LD_KEYWORD_REF] != NULL && ld_subschema_draft(subschema) <= LD_DRAFT_7;
+        warn_at(linter, value, "it has no effect %s the draft that \"$schema\" names",
+                is_beside_reference ? "beside a \"$ref\" in" : "in");
+    } else if (at[keyword] != value) {
+        warn_at(linter, value, "it is written twice, and only the last counts");
+    } else if (keyword == LD_KEYWORD_FORMAT) {
+        if (applies) {
+            lint_format(linter, value);
+        }
+    } else if (!applies) {
+        warn_at(linter, value, "it has no effect, since it is for the type \"%s\"", name);
+    } else if (keyword == LD_KEYWORD_REQUIRED) {
+        lint_required(linter, value, at[LD_KEYWORD_PROPERTIES]);
+    }
+}
+
+static void lint_member(struct linter *linter, const struct ld_subschema *subschema,
+                        const struct ld_json_member *member) {
+    enum ld_keyword keyword = ld_keyword_named(member->key);
+    const struct ld_json *value = &member->value;
+    if (keyword != LD_KEYWORDS) {
+        if ((LD_KEYWORD_BIT(keyword) & LD_KEYWORDS_THAT_ONLY_NAME) == 0) {
+            lint_keyword(linter, subschema, keyword, value);
+        }
+    } else if (ld_is_stray_key(member->key)) {
+        ld_work_charge(linter->work, LD_KEYWORDS);
+        const char *meant = ld_keyword_meant(member);
+        if (meant != NULL) {
+            warn_at(linter, value, "it is no keyword, and has no effect; did you mean \"%s\"?",
+                    meant);
+        }
+    } else if (ld_bytes_is(member->key, "nullable") && value->type == LD_JSON_TRUE &&
+               !allows(subschema->keywords.at[LD_KEYWORD_TYPE], "null")) {
+        warn_at(linter, value, "it has no effect; add \"null\" to a list of types");
+    }
+}
+
+/* Takes an array of schemas too. */
+static void lint_site(struct linter *linter, struct ld_site site) {
+    const struct ld_json *schema = site.schema;
+    for (uint32_t i = 0; schema->type == LD_JSON_ARRAY && i < schema->count; i++) {
+        lint_site(linter, (struct ld_site){&schema->items[i], site.around});
+    }
+    struct ld_subschema subschema;
+    if (schema->type != LD_JSON_OBJECT || !ld_site_open(linter->work, site, &subschema)) {
+        return;
+    }
+    struct ld_error mistake;
+    if (ld_find_mistake(linter->work->document, schema, &mistake)) {
+        warn_at(linter, schema, "%s", mistake.message);
+        return;
+    }
+    for (uint32_t i = 0; i < schema->count; i++) {
+        const struct ld_json *value = &schema->members[i].value;
+        lint_member(linter, &subschema, &schema->members[i]);
+        enum ld_keyword keyword = ld_keyword_named(schema->members[i].key);
+        enum ld_contents contents =
+            keyword == LD_KEYWORDS ? LD_HOLDS_DATA : ld_keyword_contents(keyword);
+        if (contents == LD_HOLDS_SCHEMAS) {
+            lint_site(linter, ld_site_within(&subschema, value));
+        }
+        bool is_map = contents == LD_HOLDS_NAMED_SCHEMAS && value->type == LD_JSON_OBJECT;
+        for (uint32_t j = 0; is_map && j < value->count; j++) {
+            lint_site(linter, ld_site_within(&subschema, &value->members[j].value));
+        }
+    }
+}
+
+static void try_lint(struct linter *linter, struct ld_bytes schema) {
+    if (setjmp(linter->work->escape) == 0) {
+        ld_work_parse(linter->work, schema);
+        lint_site(linter, ld_site_of_document(linter->work));
+    }
+}
+
+void ld_schema_lint(struct ld_bytes schema, struct ld_meter *meter, ld_warn *warn, void *context) {
+    struct ld_schema_workspace work = {.pool = ld_pool_new(meter), .meter = meter};
+    if (work.pool != NULL) {
+        try_lint(&(struct linter){&work, warn, .context = context}, schema);
+    }
+    ld_work_free(&work);
+    ld_pool_free(work.pool);
+}
