@@ -1,31 +1,15 @@
 #include "cli/command.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/catalog/commands.h"
 #include "cli/help.h"
 
 enum {
     MAX_FLAGS = 64,
     FIRST_FLAG = 256, /* getopt_long's code for a command's first flag */
 };
-
-const struct ld_command *const ld_commands[] = {&ld_serve_command,        &ld_check_command,
-                                                &ld_load_command,         &ld_catalog_build_command,
-                                                &ld_catalog_info_command, NULL};
-
-struct ld_variable_name ld_variable_of(const struct ld_command *command,
-                                       const struct ld_flag *flag) {
-    struct ld_variable_name name;
-    snprintf(name.text, sizeof name.text, "%s%s", command->variable_prefix, flag->name);
-    for (char *letter = name.text; *letter != '\0'; letter++) {
-        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
-    }
-    return name;
-}
 
 static bool take(const struct ld_flag *flag, const char *dashes, const char *name,
                  const char *value, void *settings, struct ld_error *error) {

@@ -36,15 +36,6 @@ struct ld_command {
 extern const struct ld_command ld_serve_command;
 extern const struct ld_command ld_check_command;
 extern const struct ld_command ld_load_command;
-/* All of them, followed by NULL. */
-extern const struct ld_command *const ld_commands[];
-
-struct ld_variable_name {
-    char text[64];
-};
-
-struct ld_variable_name ld_variable_of(const struct ld_command *command,
-                                       const struct ld_flag *flag);
 
 /* Gives each flag's values to its `take`, from the command line or else the environment. Returns
  * false when the command should exit with `*status`, having printed the help or the fault. */

@@ -1,9 +1,22 @@
 #include "cli/help.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 enum {
     LINE_WIDTH = 80,
     FLAG_INDENT = 6,
 };
+
+struct ld_variable_name ld_variable_of(const struct ld_command *command,
+                                       const struct ld_flag *flag) {
+    struct ld_variable_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", command->variable_prefix, flag->name);
+    for (char *letter = name.text; *letter != '\0'; letter++) {
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    }
+    return name;
+}
 
 /* Breaks lines at spaces, and where the text does. */
 static void print_wrapped(const char *text, int indent) {
@@ -21,17 +34,6 @@ static void print_wrapped(const char *text, int indent) {
     }
 }
 
-void ld_help_program(FILE *stream) {
-    fputs("logitd turns logits into tokens for inference engines.\n\n"
-          "Usage: logitd COMMAND [FLAG...]\n"
-          "       logitd COMMAND --help\n"
-          "       logitd --version\n\n",
-          stream);
-    for (size_t i = 0; ld_commands[i] != NULL; i++) {
-        fprintf(stream, "  %-15s%s\n", ld_commands[i]->name, ld_commands[i]->summary);
-    }
-}
-
 void ld_help_command(const struct ld_command *command) {
     printf("Usage: logitd %s", command->name);
     for (size_t i = 0; i < command->operands; i++) {
@@ -40,8 +42,12 @@ void ld_help_command(const struct ld_command *command) {
     puts(" [FLAG...]\n");
     print_wrapped(command->description, 0);
     putchar('\n');
+    const struct ld_flag *first = command->flags;
+    if (first->name == NULL) {
+        return;
+    }
     bool some_repeat = false;
-    for (const struct ld_flag *flag = command->flags; flag->name != NULL; flag++) {
+    for (const struct ld_flag *flag = first; flag->name != NULL; flag++) {
         if (flag->placeholder == NULL) {
             printf("  --%s\n", flag->name);
         } else {
@@ -51,7 +57,7 @@ void ld_help_command(const struct ld_command *command) {
         some_repeat |= flag->repeats;
     }
     printf("\nA flag that is not given is read from its variable:\n--%s from %s, and so on.\n",
-           command->flags[0].name, ld_variable_of(command, &command->flags[0]).text);
+           first->name, ld_variable_of(command, first).text);
     if (some_repeat) {
         puts("In a variable, the values of a repeatable flag are separated by semicolons.");
     }

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "cli/abseil.h"
-#include "cli/help.h"
+#include "cli/program.h"
 
 /* How many arguments spell the command's name, or 0 if they do not. */
 static int count_words(const struct ld_command *command, int argc, char **argv) {

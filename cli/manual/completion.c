@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/manual/writers.h"
+#include "cli/program.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 

@@ -1,7 +1,9 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/help.h"
 #include "cli/manual/writers.h"
+#include "cli/program.h"
 
 static const char opening[] = ".TH LOGITD 1 \"\" \"logitd " LD_VERSION "\" \"User Commands\"\n"
                               ".nh\n"

@@ -5,6 +5,11 @@
 #include "mask/arguments/transducer.h"
 #include "mask/tokens/index.h"
 
+enum {
+    /* What an entry costs in a table, which grows by doubling. */
+    LD_HASHED_SIZE = 3 * sizeof(struct ld_table_slot),
+};
+
 struct ld_style_state {
     uint32_t count;
     bool is_match;

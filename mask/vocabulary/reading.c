@@ -1,4 +1,4 @@
-/* Tells tokenizer files apart by their first bytes, and names what people get in their place. */
+/* What the readers share, and the names of what people get in place of a tokenizer file. */
 #include "mask/vocabulary/reading.h"
 
 #include <ctype.h>
@@ -21,7 +21,7 @@ struct ld_vocabulary *ld_reading_finish(struct ld_reading *reading, bool succeed
     return vocabulary;
 }
 
-static struct ld_bytes skip_space(struct ld_bytes file) {
+struct ld_bytes ld_skip_leading_space(struct ld_bytes file) {
     struct ld_bytes text = ld_utf8_skip_mark(file);
     while (text.size > 0 && isspace(text.data[0])) {
         text = (struct ld_bytes){text.data + 1, text.size - 1};
@@ -40,7 +40,7 @@ static const char *find_mistake(struct ld_bytes file) {
         {"PK\x03\x04", "is a zip archive; unpack it first"},
         {"GGUF\x03", "is a GGUF model; use the tokenizer file that it was converted from"},
     };
-    struct ld_bytes text = skip_space(file);
+    struct ld_bytes text = ld_skip_leading_space(file);
     if (text.size == 0) {
         return "is empty";
     }
@@ -55,7 +55,7 @@ static const char *find_mistake(struct ld_bytes file) {
     return is_wide ? not_utf8 : NULL;
 }
 
-static bool check_file(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_check_text_file(struct ld_reading *reading, struct ld_bytes file) {
     if (file.size > LD_MAX_TOKENIZER_FILE_SIZE) {
         return LD_FAIL(reading->error, LD_LIMIT_EXCEEDED, "the file is over the limit of %zu MiB",
                        LD_MAX_TOKENIZER_FILE_SIZE >> 20);
@@ -64,33 +64,8 @@ static bool check_file(struct ld_reading *reading, struct ld_bytes file) {
     return mistake == NULL || LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "the file %s", mistake);
 }
 
-/* The tag of a SentencePiece model's first piece is a line feed, but the piece's sizes and fields
- * include control bytes that no text has. */
-static bool is_sentencepiece(struct ld_bytes file) {
-    enum {
-        FIRST_PIECE_SIZE = 64
-    };
-    for (size_t i = 1; file.data[0] == '\n' && i < file.size && i < FIRST_PIECE_SIZE; i++) {
-        if (file.data[i] < ' ' && !isspace(file.data[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool ld_read_tokenizer(struct ld_reading *reading, struct ld_bytes file) {
-    if (file.size > 0 && file.size <= LD_MAX_TOKENIZER_FILE_SIZE && is_sentencepiece(file)) {
-        return ld_read_sentencepiece(reading, file);
-    }
-    if (!check_file(reading, file)) {
-        return false;
-    }
-    return skip_space(file).data[0] == '{' ? ld_read_tokenizer_json(reading, file)
-                                           : ld_read_tiktoken(reading, file);
-}
-
 const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes file) {
-    if (!check_file(reading, file)) {
+    if (!ld_check_text_file(reading, file)) {
         return NULL;
     }
     const struct ld_json *root = ld_json_parse(file, &reading->arena, reading->error);
@@ -114,7 +89,7 @@ static void hide_non_finite(uint8_t *text, size_t size) {
 }
 
 const struct ld_json *ld_read_config_object(struct ld_reading *reading, struct ld_bytes file) {
-    if (!check_file(reading, file)) {
+    if (!ld_check_text_file(reading, file)) {
         return NULL;
     }
     uint8_t *text = ld_arena_copy(&reading->arena, file.data, file.size, 1);
@@ -130,30 +105,4 @@ const struct ld_json *ld_read_config_object(struct ld_reading *reading, struct l
         }
     }
     return ld_read_object(reading, (struct ld_bytes){text, file.size});
-}
-
-static bool read_config_file(struct ld_reading *reading, const char *name, struct ld_bytes file,
-                             const struct ld_json **object) {
-    if (file.size > 0 && (*object = ld_read_config_object(reading, file)) == NULL) {
-        ld_error_prefix(reading->error, "%s", name);
-        return false;
-    }
-    return true;
-}
-
-struct ld_vocabulary *ld_vocabulary_parse(struct ld_bytes file,
-                                          const struct ld_vocabulary_options *options,
-                                          struct ld_error *error) {
-    struct ld_reading reading = ld_reading_start(error);
-    struct ld_vocabulary_options completed = *options;
-    struct ld_config_files files = options->config_files;
-    struct ld_model_config config = {0};
-    bool read =
-        ld_read_tokenizer(&reading, file) &&
-        read_config_file(&reading, "generation_config.json", files.generation,
-                         &config.generation) &&
-        read_config_file(&reading, "config.json", files.model, &config.model) &&
-        read_config_file(&reading, "tokenizer_config.json", files.tokenizer, &config.tokenizer) &&
-        ld_read_config(&reading, &config, &completed);
-    return ld_reading_finish(&reading, read, &completed);
 }

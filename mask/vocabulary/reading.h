@@ -20,6 +20,11 @@ struct ld_reading ld_reading_start(struct ld_error *error);
 struct ld_vocabulary *ld_reading_finish(struct ld_reading *reading, bool succeeded,
                                         const struct ld_vocabulary_options *options);
 
+/* Fails if the file is too large, or is plainly something else, such as an HTML page. */
+bool ld_check_text_file(struct ld_reading *reading, struct ld_bytes file);
+/* And any byte order mark. */
+struct ld_bytes ld_skip_leading_space(struct ld_bytes file);
+
 /* Tells the format from the contents, and calls one of the three below. */
 bool ld_read_tokenizer(struct ld_reading *reading, struct ld_bytes file);
 bool ld_read_tokenizer_json(struct ld_reading *reading, struct ld_bytes file);

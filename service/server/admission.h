@@ -3,8 +3,8 @@
 
 #include "service/server/state.h"
 
-/* Reads the clients' credentials, and from then on holds the open calls to them. */
-bool ld_admission_start(struct ld_server *server, struct ld_error *error);
+/* Reads the clients' credentials again. */
+void ld_admission_poll(struct ld_server *server);
 
 /* What ld_access_check needs to know of a new call. */
 struct ld_caller ld_identify(struct ld_server *server, const struct ld_method *method,

@@ -8,7 +8,6 @@
 #include "service/server/admission.h"
 #include "service/server/buffer.h"
 #include "service/server/decode_job.h"
-#include "service/server/methods.h"
 
 enum {
     /* With this much unsent, a call neither reads nor works until its client catches up. */
@@ -144,7 +143,7 @@ static void free_call(struct ld_call *call) {
     grpc_call_details_destroy(&call->details);
     grpc_metadata_array_destroy(&call->metadata);
     free(call);
-    ld_server_forget_call(server);
+    server->call_callbacks.freed(server);
 }
 
 /* May free the call. */
@@ -294,7 +293,8 @@ static void check_access(struct ld_call *call) {
 
 static void admit(struct ld_call *call) {
     struct ld_error error;
-    call->method = ld_method_find(ld_slice_bytes(&call->details.method), &error);
+    call->method =
+        call->server->call_callbacks.find_method(ld_slice_bytes(&call->details.method), &error);
     if (call->method == NULL) {
         ld_call_fail(call, &error);
         return;
@@ -313,7 +313,7 @@ static void on_accepted(void *context, bool succeeded) {
         return;
     }
     call->peer = grpc_call_get_peer(call->handle);
-    ld_server_await_calls(call->server);
+    call->server->call_callbacks.accepted(call->server);
     LIST_INSERT_HEAD(&call->server->calls, call, link);
     const grpc_op operations[] = {
         {.op = GRPC_OP_SEND_INITIAL_METADATA},

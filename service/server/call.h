@@ -22,11 +22,20 @@ struct ld_method {
     void (*warn)(struct ld_call *call);
     /* Optional. It may run on any thread, and its failure ends the call. */
     bool (*decode)(struct ld_request *request, struct ld_error *error);
+    bool is_probe; /* of the health service */
+};
+
+/* What calls ask of their server. */
+struct ld_call_callbacks {
+    /* Returns NULL with LD_UNSUPPORTED. */
+    const struct ld_method *(*find_method)(struct ld_bytes path, struct ld_error *error);
+    void (*accepted)(struct ld_server *server);
+    void (*freed)(struct ld_server *server);
 };
 
 LIST_HEAD(ld_calls, ld_call);
 
-/* Asks gRPC for the server's next call. That one asks for the next in turn, until shutdown. */
+/* Asks gRPC for the server's next call. */
 bool ld_call_await(struct ld_server *server);
 struct ld_server *ld_call_server(const struct ld_call *call);
 

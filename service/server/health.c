@@ -54,7 +54,8 @@ static void receive_watch(struct ld_call *call, struct ld_request *request) {
 }
 
 const struct ld_method ld_health_methods[] = {
-    {"/grpc.health.v1.Health/Check", false, receive_check, NULL, NULL, NULL},
-    {"/grpc.health.v1.Health/Watch", false, receive_watch, NULL, send_readiness, NULL},
+    {"/grpc.health.v1.Health/Check", .receive = receive_check, .is_probe = true},
+    {"/grpc.health.v1.Health/Watch", .receive = receive_watch, .warn = send_readiness,
+     .is_probe = true},
     {0},
 };

@@ -8,12 +8,6 @@ extern const struct ld_method ld_sampler_methods[];
 extern const struct ld_method ld_health_methods[];
 extern const struct ld_method ld_reflection_methods[];
 
-/* Returns NULL with LD_UNSUPPORTED. */
-const struct ld_method *ld_method_find(struct ld_bytes path, struct ld_error *error);
-
-/* Whether it is of the health service. */
-bool ld_method_is_probe(const struct ld_method *method);
-
 /* For a method that answers without the scheduler. Returns the request's message, or NULL having
  * failed the call. */
 void *ld_method_unpack(struct ld_call *call, struct ld_request *request,

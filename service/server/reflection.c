@@ -176,8 +176,9 @@ static void receive(struct ld_call *call, struct ld_request *request) {
 }
 
 const struct ld_method ld_reflection_methods[] = {
-    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", true, receive, NULL, NULL, NULL},
-    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", true, receive, NULL, NULL,
-     NULL},
+    {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", .client_streams = true,
+     .receive = receive},
+    {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", .client_streams = true,
+     .receive = receive},
     {0},
 };

@@ -57,12 +57,12 @@ static void receive_get_info(struct ld_call *call, struct ld_request *request) {
 }
 
 const struct ld_method ld_sampler_methods[] = {
-    {"/logitd.v1.SamplerService/Stream", true, ld_call_submit, reply_stream, NULL,
-     ld_decode_stream_request},
-    {"/logitd.v1.SamplerService/Sample", false, submit_and_end, reply_sample, NULL,
-     ld_decode_sample_request},
-    {"/logitd.v1.SamplerService/UploadVocabulary", false, submit_and_end, reply_upload, NULL,
-     ld_decode_upload_request},
-    {"/logitd.v1.SamplerService/GetInfo", false, receive_get_info, NULL, NULL, NULL},
+    {"/logitd.v1.SamplerService/Stream", .client_streams = true, .receive = ld_call_submit,
+     .reply = reply_stream, .decode = ld_decode_stream_request},
+    {"/logitd.v1.SamplerService/Sample", .receive = submit_and_end, .reply = reply_sample,
+     .decode = ld_decode_sample_request},
+    {"/logitd.v1.SamplerService/UploadVocabulary", .receive = submit_and_end, .reply = reply_upload,
+     .decode = ld_decode_upload_request},
+    {"/logitd.v1.SamplerService/GetInfo", .receive = receive_get_info},
     {0},
 };

@@ -10,15 +10,33 @@
 #include "service/server/channel.h"
 #include "service/server/descriptors.h"
 #include "service/server/listen.h"
+#include "service/server/methods.h"
 #include "service/server/state.h"
 
 #define RETRY_MILLISECONDS 100
 
-static void await_again(uv_timer_t *timer) {
-    ld_server_await_calls(timer->data);
+static const struct ld_method *find_method(struct ld_bytes path, struct ld_error *error) {
+    const struct ld_method *services[] = {ld_sampler_methods, ld_health_methods,
+                                          ld_reflection_methods};
+    for (size_t i = 0; i < LD_COUNT_OF(services); i++) {
+        for (const struct ld_method *method = services[i]; method->path != NULL; method++) {
+            if (ld_bytes_is(path, method->path)) {
+                return method;
+            }
+        }
+    }
+    ld_error_set(error, LD_UNSUPPORTED, "the service has no method %s", ld_quote(path).text);
+    return NULL;
 }
 
-void ld_server_await_calls(struct ld_server *server) {
+static void await_calls(struct ld_server *server);
+
+static void await_again(uv_timer_t *timer) {
+    await_calls(timer->data);
+}
+
+/* Now, or as soon as there is memory for one. */
+static void await_calls(struct ld_server *server) {
     if (server->draining) {
         return;
     }
@@ -46,7 +64,7 @@ static void stop_if_drained(struct ld_server *server) {
     }
 }
 
-void ld_server_forget_call(struct ld_server *server) {
+static void forget_call(struct ld_server *server) {
     server->call_count--;
     stop_if_drained(server);
 }
@@ -164,11 +182,25 @@ static bool offer_metrics(struct ld_server *server, struct ld_error *error) {
     return true;
 }
 
+static void poll_credentials(uv_timer_t *timer) {
+    struct ld_server *server = timer->data;
+    ld_admission_poll(server);
+    ld_calls_check_access(&server->calls);
+}
+
+/* From then on, open calls are held to the clients' credentials. */
 static bool read_secrets(struct ld_server *server, struct ld_error *error) {
     const struct ld_server_settings *settings = server->settings;
+    const char *authorities = settings->tls_files[LD_TLS_CLIENT_CA];
+    if (settings->token_file != NULL || authorities != NULL) {
+        server->access_timer.data = server;
+        uv_timer_init(&server->loop, &server->access_timer);
+        uv_timer_start(&server->access_timer, poll_credentials, LD_ACCESS_POLL_MILLISECONDS,
+                       LD_ACCESS_POLL_MILLISECONDS);
+    }
     return (settings->tls_files[LD_TLS_KEY] == NULL ||
             ld_tls_open(&server->tls, settings->tls_files, error)) &&
-           ld_admission_start(server, error);
+           ld_access_open(&server->access, settings->token_file, authorities, error);
 }
 
 /* What is loaded at the start must leave room for a new version beside it. */
@@ -205,7 +237,7 @@ static bool run(struct ld_server *server, struct ld_error *error) {
     grpc_server_start(server->handle);
     if (listening) {
         server->ready = true;
-        ld_server_await_calls(server);
+        await_calls(server);
         for (size_t i = 0; i < settings->address_count; i++) {
             ld_journal(LD_INFO, NULL, "listening on %s", listeners[i].address);
         }
@@ -227,7 +259,10 @@ static void close_handle(uv_handle_t *handle, void *context) {
 }
 
 bool ld_serve(const struct ld_server_settings *settings, struct ld_error *error) {
-    struct ld_server server = {.settings = settings, .timer.data = &server, .delay.data = &server};
+    struct ld_server server = {.settings = settings,
+                               .call_callbacks = {find_method, await_calls, forget_call},
+                               .timer.data = &server,
+                               .delay.data = &server};
     int status = uv_loop_init(&server.loop);
     if (status != 0) {
         return LD_FAIL(error, LD_EXHAUSTED, "cannot make the event loop: %s", uv_strerror(status));

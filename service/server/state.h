@@ -29,6 +29,7 @@ struct ld_server {
     struct ld_region_socket region_sockets[LD_MAX_LISTENERS + 1];
     size_t region_socket_count;
 
+    struct ld_call_callbacks call_callbacks;
     struct ld_calls calls; /* those that have been accepted */
     size_t call_count;     /* with the one that is awaited */
     size_t admitted_count; /* without probes */
@@ -42,8 +43,3 @@ struct ld_server {
     bool draining;
     bool connections_closed;
 };
-
-/* Awaits another call, now or as soon as there is memory for one. */
-void ld_server_await_calls(struct ld_server *server);
-/* A call has been freed. */
-void ld_server_forget_call(struct ld_server *server);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "service/wire/columns.h"
 #include "service/wire/decode_catalog.h"
 #include "service/wire/decode_open.h"
 #include "service/wire/decode_rows.h"

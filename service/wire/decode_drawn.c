@@ -1,6 +1,6 @@
 #include "service/wire/decode_drawn.h"
 
-#include "service/wire/decode_rows.h"
+#include "service/wire/columns.h"
 
 #define SAME_STATUS(name)                                                                          \
     _Static_assert((int)LOGITD__V1__OUTCOME__OUTCOME_##name == (int)LD_SAMPLE_##name, #name)

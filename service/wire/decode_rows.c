@@ -1,13 +1,7 @@
 #include "service/wire/decode_rows.h"
 
+#include "service/wire/columns.h"
 #include "service/wire/decode_drawn.h"
-
-bool ld_check_column(const char *name, size_t size, size_t rows, bool required,
-                     struct ld_error *error) {
-    return size == rows || (size == 0 && !required) ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "%s has %zu entries; the step has %zu rows", name,
-                   size, rows);
-}
 
 static bool decode_format(const Logitd__V1__Layout *layout, enum ld_format *format,
                           struct ld_error *error) {

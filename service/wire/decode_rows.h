@@ -23,7 +23,3 @@ bool ld_decode_rows(const Logitd__V1__Step *step, struct ld_span logits, struct 
 
 /* The next row, with its logits set and the rest at its defaults. */
 struct ld_step ld_rows_take(struct ld_row_reader *rows);
-
-/* Fails unless a column has an entry for each row, or is optional and empty. */
-bool ld_check_column(const char *name, size_t size, size_t rows, bool required,
-                     struct ld_error *error);

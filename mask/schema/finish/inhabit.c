@@ -30,20 +30,6 @@ static void add_waiter(struct ld_schema_workspace *work, struct ld_waiter **list
 
 /* ---- Counting ---- */
 
-uint64_t ld_class_count(struct ld_schema_workspace *work, const struct ld_clause *objects,
-                        const struct ld_class *class, uint64_t cap) {
-    ld_term keys = (ld_term) class->keys;
-    if (keys == LD_TERM_ANYTHING) {
-        return cap;
-    }
-    uint64_t count = ld_term_count(work->pool, keys, cap + objects->members.count);
-    for (size_t i = 0; i < objects->members.count && count < cap + objects->members.count - i;
-         i++) {
-        count -= ld_word_matches(work, keys, objects->members.items[i].name);
-    }
-    return count < cap ? count : cap;
-}
-
 static uint64_t count_members(struct ld_schema_workspace *work, const struct ld_clause *objects) {
     uint64_t count = 0;
     ld_work_charge(work, objects->members.count / 8);

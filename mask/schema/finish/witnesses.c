@@ -2,6 +2,20 @@
 
 #include "base/utf8.h"
 
+uint64_t ld_class_count(struct ld_schema_workspace *work, const struct ld_clause *objects,
+                        const struct ld_class *class, uint64_t cap) {
+    ld_term keys = (ld_term) class->keys;
+    if (keys == LD_TERM_ANYTHING) {
+        return cap;
+    }
+    uint64_t count = ld_term_count(work->pool, keys, cap + objects->members.count);
+    for (size_t i = 0; i < objects->members.count && count < cap + objects->members.count - i;
+         i++) {
+        count -= ld_word_matches(work, keys, objects->members.items[i].name);
+    }
+    return count < cap ? count : cap;
+}
+
 /* The first witness moves to the end of the list when it is left to the rest or the classes, and
  * leaves the list otherwise. So after as many turns as there were witnesses, all are placed. */
 static const struct ld_clause *pass_on(struct ld_schema_workspace *work,
