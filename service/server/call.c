@@ -42,6 +42,7 @@ struct ld_call {
 
     struct ld_reservation reservation;
     grpc_byte_buffer *incoming;
+    grpc_byte_buffer *held; /* from a read that was under way when the caller got a refusal */
     struct ld_decode_job decode_job;
     STAILQ_HEAD(, outgoing) backlog; /* while `writing`, the first is with gRPC */
     size_t backlog_size;
@@ -130,6 +131,7 @@ static void free_call(struct ld_call *call) {
     while (!STAILQ_EMPTY(&call->backlog)) {
         drop_first_outgoing(call);
     }
+    grpc_byte_buffer_destroy(call->held);
     ld_read_gate_leave(&server->intake.gate, &call->reservation, 0, uv_hrtime());
     if (call->handle != NULL) {
         record_end(call);
@@ -228,6 +230,8 @@ static void on_received(void *context, bool succeeded) {
                        buffer == NULL ? 0 : grpc_byte_buffer_length(buffer), uv_hrtime());
     if (call->read_all || call->over) {
         grpc_byte_buffer_destroy(buffer);
+    } else if (buffer != NULL && call->caller.refusal != NULL) {
+        call->held = buffer;
     } else if (buffer != NULL) {
         take_message(call, buffer);
     } else if (succeeded && call->method->client_streams) {
@@ -288,6 +292,10 @@ static void check_access(struct ld_call *call) {
         if (!call->admitted) {
             ld_call_fail(call, &error);
         }
+    } else if (verdict == LD_ACCESS_GRANTED && call->held != NULL && !call->read_all) {
+        grpc_byte_buffer *buffer = call->held;
+        call->held = NULL;
+        take_message(call, buffer);
     }
 }
 

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -112,6 +113,26 @@ def test_a_bad_line_neither_keeps_a_removed_token_nor_loses_the_others(tokens):
         kept.ping()
         logs(server, "line 1")
     assert "0123456789" not in "".join(server.log)
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_an_idle_stream_is_served_no_request_while_its_token_is_gone(tokens, comes_back):
+    with Server("--token-file", tokens) as server, connect(server.address) as channel:
+        removed, kept = OpenStream(channel, FIRST), OpenStream(channel, SECOND)
+        with tokens.open("w") as file, ThreadPoolExecutor() as pool:
+            print(SECOND, file=file, flush=True)
+            # A reading is then due, and two turns of the service's loop have made it.
+            time.sleep(0.25)
+            kept.ping()
+            kept.ping()
+            print("# still writing", file=file, flush=True)
+            ping = pool.submit(removed.ping)
+            kept.ping()
+            if comes_back:
+                print(FIRST, file=file, flush=True)
+                ping.result()
+            else:
+                assert ping.exception().code() == UNAUTHENTICATED
 
 
 def test_a_file_that_never_settles_still_revokes(tokens):
