@@ -8,7 +8,7 @@ import pytest
 
 from decoding import Toy, beam_outputs, check_failed, code_of, model_rows, noise, step
 from fleet import Fleet
-from harness import PROGRAM, eventually
+from harness import PATIENCE_SECONDS, PROGRAM, eventually
 from logitd import Catalog, Regex, Vocabulary
 
 TOY = Toy("a", "b", "c", "x", "ab", b"\xc3", b"\xa9")
@@ -211,3 +211,14 @@ def test_a_step_that_is_only_polled_meets_the_deadline_too(tmp_path):
             pending = client.submit([sequence], LOGITS[:1])
         eventually(pending.done)
         check_failed(pending.result(), "UNAVAILABLE", f"within 1 s.*{client.replica}")
+
+
+def test_closing_a_sequence_while_it_is_reopened_does_not_move_the_stream_again(fleet):
+    slow = {"constraint": Regex(r"(\w+\b\W*){1,9000}")}
+    with fleet.client(patience=PATIENCE_SECONDS) as moving:
+        plain, compiling = TOY.open(moving, ignore_eos=True), TOY.open(moving, **slow)
+        fleet.kill(moving.replica)
+        moving.step([plain], LOGITS[:1])
+        compiling.close()
+        TOY.open(moving, **slow)
+        assert moving.statistics().moves == 1

@@ -412,6 +412,8 @@ class Session(Traffic):
         For lack of room it does not fail for good: each use tries again.
         """
         call = self._forget_open(history)
+        if history.closed and not history.unanswered:
+            return  # Its own close may have cancelled it, which says nothing of the replica.
         if not isinstance(answer, Error):
             history.refused_reopenings = 0
         elif answer.code is ErrorCode.EXHAUSTED:
