@@ -1,6 +1,7 @@
 #include "mask/machine.h"
 
 #include "mask/compose/compose.h"
+#include "mask/finish/endings.h"
 #include "mask/first_space.h"
 #include "mask/json/tokens/tokens.h"
 #include "mask/tokens/assembly.h"
@@ -225,6 +226,7 @@ void ld_machine_release(struct ld_machine *machine) {
         if (machine->first_mask != NULL) {
             ld_entry_release(&machine->first_mask->entry);
         }
+        ld_endings_free(machine->endings);
         ld_recogniser_free(machine->recogniser);
         ld_table_free(&machine->prices);
         pthread_mutex_destroy(&machine->lock);

@@ -6,6 +6,8 @@
 #include "mask/tokens/set.h"
 #include "mask/trail.h"
 
+struct ld_endings;
+
 struct ld_known_mask {
     ld_state state;
     struct ld_token_set *set; /* a reference */
@@ -24,6 +26,8 @@ struct ld_machine {
     size_t mask_capacity;
     size_t mask_count;
     size_t mask_memory; /* of the sets that it holds */
+
+    struct ld_endings *endings; /* NULL until some matcher has a budget */
 
     struct ld_footprint start;
     bool drops_first_space;

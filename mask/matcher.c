@@ -2,6 +2,8 @@
 
 #include "mask/bill.h"
 #include "mask/constraint.h"
+#include "mask/finish/endings.h"
+#include "mask/finish/fitting.h"
 #include "mask/first_space.h"
 
 /* A text as one machine has read it. */
@@ -15,6 +17,8 @@ struct ld_matcher {
     struct ld_constraint *constraint; /* these two are references */
     struct ld_token_set *mask;        /* NULL until it is asked for */
     struct progress progress;
+    uint32_t budget;   /* 0 for none */
+    bool budget_binds; /* in `mask` */
 };
 
 /* Takes over the reference to the machine. */
@@ -36,6 +40,7 @@ struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
         ld_entry_retain(&constraint->entry);
         matcher->constraint = constraint;
         matcher->mask = NULL;
+        matcher->budget = 0;
         start(&matcher->progress, ld_constraint_machine(constraint), NULL);
     }
     return matcher;
@@ -53,6 +58,7 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
     ld_entry_retain(&matcher->constraint->entry);
     copy->constraint = matcher->constraint;
     copy->mask = NULL;
+    copy->budget = matcher->budget;
     copy->progress.machine = ld_machine_retain(matcher->progress.machine);
     ld_trail_fork(&copy->progress.trail, &matcher->progress.trail);
     if (!ld_bill_fork(&copy->progress.bill, &matcher->progress.bill)) {
@@ -194,20 +200,84 @@ static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_err
 }
 
 static void find_mask(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
-    *(struct ld_token_set **)context = machine->drops_first_space && trail->length == 0
-                                           ? ld_first_space_mask(machine)
-                                           : ld_machine_mask(machine, ld_trail_last(trail).state);
+    struct ld_matcher *matcher = context;
+    struct ld_token_set *mask = machine->drops_first_space && trail->length == 0
+                                    ? ld_first_space_mask(machine)
+                                    : ld_machine_mask(machine, ld_trail_last(trail).state);
+    matcher->budget_binds = false;
+    if (mask != NULL && trail->length < matcher->budget) {
+        uint32_t count = mask->count;
+        mask = ld_fitting_mask(machine, trail, mask, matcher->budget);
+        matcher->budget_binds = mask != NULL && mask->count < count;
+    }
+    matcher->mask = mask;
+}
+
+static bool make_mask(struct ld_matcher *matcher, struct ld_error *error) {
+    return matcher->mask != NULL ||
+           run(matcher, (struct job){"making the mask", find_mask, matcher}, error);
 }
 
 bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld_error *error) {
-    if (matcher->mask == NULL &&
-        !run(matcher, (struct job){"making the mask", find_mask, &matcher->mask}, error)) {
+    if (!make_mask(matcher, error)) {
         return false;
     }
     const struct ld_token_set *set = matcher->mask;
     *mask = set->is_list ? (struct ld_mask){.ids = set->words, .count = set->count}
                          : (struct ld_mask){.bits = set->words, .count = set->count};
     return true;
+}
+
+struct budget_check {
+    uint32_t max_tokens;
+    bool can_finish;
+    uint32_t enough;
+};
+
+static void check_budget(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
+    (void)trail;
+    struct budget_check *check = context;
+    check->can_finish = ld_fitting_can_finish(machine, check->max_tokens, &check->enough);
+}
+
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
+                           struct ld_error *error) {
+    struct budget_check check = {.max_tokens = max_tokens};
+    if (!run(matcher, (struct job){"finding a short match", check_budget, &check}, error)) {
+        return false;
+    }
+    if (check.can_finish) {
+        matcher->budget = max_tokens;
+        return true;
+    }
+    return check.enough > 0
+               ? LD_FAIL(error, LD_INVALID_ARGUMENT,
+                         "max_tokens is %u; must_finish needs at least %u for this constraint",
+                         max_tokens, check.enough)
+               : LD_FAIL(error, LD_LIMIT_EXCEEDED,
+                         "must_finish found no match that the vocabulary spells in up to %d bytes",
+                         LD_MAX_ENDING_SIZE);
+}
+
+bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_error *error) {
+    if (matcher->budget > 0 && !make_mask(matcher, error)) {
+        return false;
+    }
+    *binds = matcher->budget > 0 && matcher->budget_binds;
+    return true;
+}
+
+static bool fits_budget(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
+    const struct ld_token_set *mask = matcher->mask;
+    bool fits = !mask->is_list && ld_bitset_has(mask->words, token);
+    for (uint32_t i = 0; mask->is_list && i < mask->count && !fits; i++) {
+        fits = mask->words[i] == token;
+    }
+    return fits || LD_FAIL(error, LD_TOKEN_REJECTED,
+                           "must_finish does not allow token %u, %s, at position %zu: a match "
+                           "would then take more than max_tokens, which is %u",
+                           token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
+                           matcher->progress.trail.length, matcher->budget);
 }
 
 static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
@@ -226,13 +296,18 @@ static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_e
 
 bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
     struct ld_footprint next = {.token = token};
-    if (!run(matcher, (struct job){"following the text", take_token, &next}, error)) {
+    bool binds;
+    if (!ld_matcher_budget_binds(matcher, &binds, error) ||
+        !run(matcher, (struct job){"following the text", take_token, &next}, error)) {
         return false;
     }
     if (next.state == LD_DEAD) {
         return reject(matcher, token, error);
     }
-    bool moved = matcher->progress.trail.length == 0 ||
+    if (binds && !fits_budget(matcher, token, error)) {
+        return false;
+    }
+    bool moved = matcher->progress.trail.length == 0 || matcher->budget > 0 ||
                  next.state != ld_trail_last(&matcher->progress.trail).state;
     if (!push(&matcher->progress, next, error)) {
         return false;

@@ -29,6 +29,14 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
 /* Takes NULL too. */
 void ld_matcher_free(struct ld_matcher *matcher);
 
+/* From now on a token is allowed only if a match can be reached after it, with `max_tokens` in all.
+ * The matcher must be new. Fails with LD_INVALID_ARGUMENT, and names a count that is enough, if no
+ * match is within reach. */
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, struct ld_error *error);
+
+/* Whether the budget takes any token out of the mask. */
+bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_error *error);
+
 /* Has a new matcher and its forks count the states that they need in that cache's size. It must
  * outlive them. */
 void ld_matcher_charge_to(struct ld_matcher *matcher, struct ld_cache *account);
@@ -40,7 +48,7 @@ size_t ld_matcher_memory(const struct ld_matcher *matcher);
 bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld_error *error);
 
 /* Takes any id below the vocabulary's size, and fails with LD_TOKEN_REJECTED exactly when the mask
- * lacks it. It does not compute the mask. */
+ * lacks it. It computes the mask only under a budget. */
 bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error);
 
 /* Takes back the last `count` accepted tokens; there must be that many. */

@@ -37,6 +37,7 @@ static inline uint32_t ld_byte_set_next(const struct ld_byte_set *bytes, uint32_
     return 256;
 }
 
+struct ld_guide;
 struct ld_recogniser;
 struct ld_mask_builder;
 
@@ -79,6 +80,8 @@ struct ld_recogniser_type {
     /* Optional. Spares a composition the walk of tokens that cannot leave the language. */
     struct ld_near_end (*near_end)(struct ld_recogniser *recogniser, ld_state state,
                                    struct ld_mask_builder *builder);
+    /* Optional. Without it, a way to a match is sought breadth first. */
+    const struct ld_guide *guide;
 
     void (*free)(struct ld_recogniser *recogniser);
 };

@@ -2,6 +2,7 @@
 
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/arguments/guide.h"
 #include "mask/arguments/narrow.h"
 #include "mask/arguments/states.h"
 #include "mask/json/unique/states.h"
@@ -147,6 +148,7 @@ static const struct ld_recogniser_type type = {
     .next_specials = next_specials,
     .add_tokens = ld_arguments_add_tokens,
     .near_end = ld_arguments_near_end,
+    .guide = &ld_arguments_guide,
     .free = free_machine,
 };
 

@@ -2,6 +2,7 @@
 #include "mask/compose/network.h"
 
 #include "mask/compose/compose.h"
+#include "mask/compose/guide.h"
 
 /* With its share of the table, and with the slack of growing arrays. */
 enum {
@@ -177,6 +178,7 @@ static const struct ld_recogniser_type type = {
     .next_specials = next_specials,
     .add_tokens = ld_network_add_tokens,
     .add_whole_tokens = add_whole_tokens,
+    .guide = &ld_network_guide,
     .free = destroy,
 };
 

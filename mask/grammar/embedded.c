@@ -227,6 +227,11 @@ uint32_t ld_embedded_step(struct ld_embeddings *embeddings, uint32_t label, uint
     return at.state == LD_DEAD ? LD_TERM_EMPTY : label_of(embeddings, at);
 }
 
+uint32_t ld_embedded_label_at(struct ld_embeddings *embeddings, uint32_t label, ld_state state) {
+    uint32_t embedding = embeddings->states.items[label - LD_FIRST_EMBEDDED].embedding;
+    return label_of(embeddings, (struct ld_embedded_state){embedding, state});
+}
+
 bool ld_embedded_is_match(const struct ld_embeddings *embeddings, uint32_t label) {
     struct ld_recogniser *schema = ld_embedding_of(embeddings, label)->schema;
     return schema != NULL && schema->type->is_match(schema, ld_embedded_state(embeddings, label));

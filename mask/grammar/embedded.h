@@ -65,6 +65,8 @@ uint32_t ld_embed_tokens(struct ld_embeddings *embeddings, const struct ld_range
 
 /* These take any label that is not a term. A step gives LD_TERM_EMPTY where no match goes on. */
 uint32_t ld_embedded_step(struct ld_embeddings *embeddings, uint32_t label, uint8_t byte);
+/* The label of another state of the same schema. */
+uint32_t ld_embedded_label_at(struct ld_embeddings *embeddings, uint32_t label, ld_state state);
 bool ld_embedded_is_match(const struct ld_embeddings *embeddings, uint32_t label);
 bool ld_embedded_has_token(const struct ld_embeddings *embeddings, uint32_t label, uint32_t token);
 /* Whether the set lists the token, and it is written like <think>. */

@@ -1,6 +1,7 @@
 /* A state is the number of a set of items in the chart. */
 #include "mask/grammar/recogniser.h"
 
+#include "mask/grammar/guide.h"
 #include "mask/grammar/masks.h"
 
 _Static_assert(LD_NO_ITEMS == LD_DEAD, "a step's result needs no translating");
@@ -124,6 +125,7 @@ static struct ld_recogniser_type type_of(const struct ld_chart *chart) {
         .add_whole_tokens = chart->embeddings.has_text_or_end ? add_whole_tokens : NULL,
         .reserves = chart->embeddings.reserves_markers ? reserves : NULL,
         .end_token = chart->network.has_budgets ? end_token : NULL,
+        .guide = &ld_grammar_guide,
         .free = free_grammar,
     };
 }

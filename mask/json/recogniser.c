@@ -3,6 +3,7 @@
 
 #include "mask/json/array.h"
 #include "mask/json/branches.h"
+#include "mask/json/guide.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
 #include "mask/json/object.h"
@@ -117,6 +118,7 @@ static const struct ld_recogniser_type type = {
     .is_match = is_match,
     .next_bytes = next_bytes,
     .add_tokens = ld_json_add_tokens,
+    .guide = &ld_json_guide,
     .free = free_machine,
 };
 

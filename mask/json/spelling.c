@@ -64,6 +64,13 @@ ld_state ld_spelling_like(struct ld_json_machine *machine, ld_state whole, ld_st
     return with_partial(machine, whole, (union partial){.bits = ld_json_extra(state)});
 }
 
+uint32_t ld_spelling_missing(ld_state state) {
+    static const uint8_t before_digits[UTF8_OF_4 + 1] = {
+        [BACKSLASH] = 1, [LOW_BACKSLASH] = sizeof "\\uDC00" - 1, [LOW_U] = sizeof "uDC00" - 1};
+    union partial partial = {.bits = ld_json_extra(state)};
+    return before_digits[partial.form] + partial.left;
+}
+
 bool ld_spelling_in_escape(ld_state state) {
     union partial partial = {.bits = ld_json_extra(state)};
     return ld_json_phase(state) == LD_PHASE_PARTIAL && partial.form < UTF8_OF_2;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "mask/regex/distance.h"
 #include "mask/regex/tokens.h"
 
 _Static_assert(LD_TERM_EMPTY == LD_DEAD, "a step's result needs no translating");
@@ -51,6 +52,23 @@ static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
     ld_mask_add_shared(builder, ld_key_of(words, sizeof words), recogniser, state, find_tokens);
 }
 
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    (void)notes;
+    return (struct ld_way){.distance = ld_term_distance(pool_of(recogniser), (ld_term)state, 0)};
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    (void)notes;
+    return ld_term_stand_in(pool_of(recogniser), (ld_term)state, leeway);
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    return ld_term_is_blind_past_ascii(pool_of(recogniser), (ld_term)state);
+}
+
+static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii};
+
 static void free_recogniser(struct ld_recogniser *recogniser) {
     ld_pool_free(pool_of(recogniser));
     free(recogniser);
@@ -61,6 +79,7 @@ static const struct ld_recogniser_type type = {
     .is_match = is_match,
     .next_bytes = next_bytes,
     .add_tokens = add_tokens,
+    .guide = &guide,
     .free = free_recogniser,
 };
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/trie.h"
+#include "mask/guide.h"
 
 struct choice_recogniser {
     struct ld_recogniser recogniser;
@@ -32,6 +33,22 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
     ld_trie_next_bytes(trie_of(recogniser), node_of(state), bytes->bits);
 }
 
+/* The nodes of each level below a node are neighbours, and so are their strings. */
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    (void)notes;
+    const struct ld_trie_node *nodes = trie_of(recogniser)->nodes;
+    struct ld_way way = {0};
+    for (uint32_t first = node_of(state), end = first + 1;
+         nodes[first].first_id == nodes[end].first_id; way.distance++) {
+        first = nodes[first].first_child;
+        end = nodes[end].first_child;
+    }
+    ld_meter_work(recogniser->meter, way.distance / 8);
+    return way;
+}
+
+static const struct ld_guide guide = {.way = way};
+
 static void destroy(struct ld_recogniser *recogniser) {
     ld_trie_free(&((struct choice_recogniser *)recogniser)->trie);
     free(recogniser);
@@ -41,6 +58,7 @@ static const struct ld_recogniser_type type = {
     .step = step,
     .is_match = is_match,
     .next_bytes = next_bytes,
+    .guide = &guide,
     .free = destroy,
 };
 

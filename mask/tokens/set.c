@@ -171,6 +171,21 @@ void ld_token_set_remove_from(const struct ld_token_set *set, uint32_t *bits) {
     }
 }
 
+bool ld_token_set_list(const struct ld_token_set *set, ld_ids *tokens) {
+    if (set->is_list) {
+        return LD_ARRAY_APPEND(tokens, set->words, set->count);
+    }
+    if (!LD_ARRAY_RESERVE(tokens, set->count)) {
+        return false;
+    }
+    for (uint32_t word = 0; word < set->word_count; word++) {
+        for (uint32_t bits = set->words[word]; bits != 0; bits &= bits - 1) {
+            tokens->items[tokens->count++] = word * 32 + (uint32_t)__builtin_ctz(bits);
+        }
+    }
+    return true;
+}
+
 struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_set_recipe *recipe) {
     const ld_ids *added = &recipe->added;
     const ld_ids *removed = &recipe->removed;

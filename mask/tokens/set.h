@@ -22,6 +22,9 @@ struct ld_set_recipe {
 void ld_token_set_add_to(const struct ld_token_set *set, uint32_t *bits);
 void ld_token_set_remove_from(const struct ld_token_set *set, uint32_t *bits);
 
+/* Appends its tokens, ascending. Returns false when memory runs out. */
+bool ld_token_set_list(const struct ld_token_set *set, ld_ids *tokens);
+
 /* Equal recipes have equal keys. */
 struct ld_key ld_set_recipe_key(const struct ld_index *index, const struct ld_set_recipe *recipe);
 

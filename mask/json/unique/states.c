@@ -1,5 +1,6 @@
 #include "mask/json/unique/states.h"
 
+#include "mask/json/guide.h"
 #include "mask/json/number.h"
 #include "mask/json/unique/ties.h"
 #include "mask/json/unique/tokens.h"
@@ -149,6 +150,7 @@ static const struct ld_recogniser_type type = {
     .is_match = is_match,
     .next_bytes = next_bytes,
     .add_tokens = add_tokens,
+    .guide = &ld_unique_guide,
     .free = free_recogniser,
 };
 

@@ -1,0 +1,92 @@
+/* A thread is as far from a match as its JSON is, and then the markers that it is known to have to
+ * read. A byte of JSON may stand for a whole marker that is not known yet, so it weighs more. */
+#include "mask/arguments/guide.h"
+
+#include "mask/arguments/states.h"
+#include "mask/json/guide.h"
+
+enum {
+    JSON_WEIGHT = 32
+};
+
+static struct ld_way way_of_thread(struct ld_transducer *transducer,
+                                   const struct ld_style_thread *thread, struct ld_notes *notes) {
+    if (thread->at == NULL) {
+        return (struct ld_way){0};
+    }
+    struct ld_way way = ld_json_way(transducer->json, thread->json, notes);
+    uint64_t json = way.distance;
+    if (thread->continuation != LD_DEAD) {
+        json += ld_json_way(transducer->json, thread->continuation, notes).distance;
+    }
+    uint64_t markers = 1;
+    for (const struct ld_instruction *at = thread->at; at->opcode > LD_OP_OR; at++) {
+        markers +=
+            at->opcode == LD_OP_READ ? strlen(ld_instruction_marker(transducer->style, at)) : 0;
+    }
+    if (thread->at->opcode == LD_OP_READ) {
+        markers -= thread->count;
+        way.move = LD_BYTE_MOVE(
+            (uint8_t)ld_instruction_marker(transducer->style, thread->at)[thread->count]);
+    }
+    return (struct ld_way){ld_distance_of(json * JSON_WEIGHT + markers), way.move};
+}
+
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
+    struct ld_way best = {.distance = LD_FAR};
+    for (uint32_t i = 0; i < set->count; i++) {
+        best = ld_way_shorter(best, way_of_thread(&machine->transducer, &set->threads[i], notes));
+    }
+    return best;
+}
+
+static bool has_reading(const struct ld_transducer *transducer,
+                        const struct ld_style_thread *thread) {
+    for (size_t i = 0; i < transducer->readings.count; i++) {
+        if (memcmp(&transducer->readings.items[i].thread, thread, sizeof *thread) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_transducer *transducer = &machine->transducer;
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
+    uint64_t known;
+    if (ld_notes_find(notes, set, leeway.only_ends, &known)) {
+        return known;
+    }
+    leeway.is_alone = false;
+    for (uint32_t i = 0; i < set->count; i++) {
+        struct ld_translation reading = {.thread = set->threads[i]};
+        reading.thread.json =
+            ld_json_stand_in(transducer->json, reading.thread.json, leeway, notes);
+        if (!has_reading(transducer, &reading.thread)) {
+            ld_meter_allocated(notes->meter, LD_ARRAY_PUSH(&transducer->readings, reading));
+        }
+    }
+    return ld_notes_put(notes, set, leeway.only_ends, ld_arguments_gather(machine));
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
+    for (uint32_t i = 0; i < set->count; i++) {
+        const struct ld_style_thread *thread = &set->threads[i];
+        struct ld_byte_set next = {0};
+        ld_transducer_next_bytes(&machine->transducer, thread, &next);
+        if ((next.bits[6] | next.bits[7]) != 0 &&
+            (thread->at->opcode == LD_OP_READ || thread->at->opcode == LD_OP_KEY_AGAIN ||
+             !ld_json_is_blind_past_ascii(machine->transducer.json, thread->json))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const struct ld_guide ld_arguments_guide = {way, stand_in, is_blind_past_ascii};

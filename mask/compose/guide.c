@@ -1,0 +1,186 @@
+/* A thread is as far from a match as its leaf is, and then the shortest matches of the elements
+ * that its frames still owe. An ending leaves each part as soon as it can, so it is as good under a
+ * part's budget as without one. */
+#include "mask/compose/guide.h"
+
+#include "mask/compose/marker.h"
+#include "mask/compose/network.h"
+
+static uint32_t shortest_match(struct ld_network *network, uint32_t index, struct ld_notes *notes);
+
+static uint64_t shortest_children(struct ld_network *network, const struct ld_element *element,
+                                  uint32_t first, struct ld_notes *notes) {
+    bool takes_one = element->kind == LD_NODE_ONE_OF;
+    uint64_t total = takes_one ? LD_FAR : 0;
+    for (uint32_t i = first; i < element->child_count && ld_meter_work(notes->meter, 1); i++) {
+        uint32_t own = shortest_match(network, element->children[i], notes);
+        total = !takes_one ? total + own : own < total ? own : total;
+    }
+    return total;
+}
+
+static uint64_t measure(struct ld_network *network, const struct ld_element *element,
+                        struct ld_notes *notes) {
+    switch (element->kind) {
+    case LD_NODE_LITERAL:
+        return element->literal->marker.size;
+    case LD_NODE_SEQUENCE:
+    case LD_NODE_ONE_OF:
+    case LD_NODE_DISPATCH:
+        return shortest_children(network, element, 0, notes);
+    case LD_NODE_REPEAT:
+        return (uint64_t)element->min * shortest_match(network, element->children[0], notes);
+    default: {
+        struct ld_recogniser *leaf = ld_leaf_recogniser(network, element->leaf);
+        return leaf == NULL ? LD_FAR : ld_guide_way(leaf, leaf->start, notes).distance;
+    }
+    }
+}
+
+static uint32_t shortest_match(struct ld_network *network, uint32_t index, struct ld_notes *notes) {
+    const struct ld_element *element = &network->elements.items[index];
+    uint64_t size = 0;
+    if (!element->is_nullable && !ld_notes_find(notes, &network->elements, index, &size)) {
+        size = ld_distance_of(measure(network, element, notes));
+        ld_notes_put(notes, &network->elements, index, size);
+    }
+    return (uint32_t)size;
+}
+
+/* Once the frame's element has ended. */
+static uint32_t after_frame(struct ld_network *network, uint32_t frame, struct ld_notes *notes) {
+    uint32_t parent = ld_frame_at(network, frame)->key.parent;
+    uint64_t owed = 0;
+    if (parent == LD_ROOT_FRAME || ld_notes_find(notes, &network->frames, parent, &owed)) {
+        return (uint32_t)owed;
+    }
+    const struct ld_element *element = ld_element_of(network, parent);
+    uint32_t position = ld_frame_at(network, parent)->key.position;
+    if (element->kind == LD_NODE_SEQUENCE) {
+        owed = shortest_children(network, element, position + 1, notes);
+    } else if (element->kind == LD_NODE_REPEAT && position + 1 < element->min) {
+        owed = (uint64_t)(element->min - position - 1) *
+               shortest_match(network, element->children[0], notes);
+    } else if (element->kind == LD_NODE_DISPATCH && element->is_required &&
+               position == LD_FIRST_TEXT) {
+        owed = shortest_match(network, element->children[1], notes);
+    }
+    owed = ld_distance_of(owed + after_frame(network, parent, notes));
+    return (uint32_t)ld_notes_put(notes, &network->frames, parent, owed);
+}
+
+/* Notes, for each state along a marker, the way through a part that starts with it. */
+static void note_marker(struct ld_recogniser *reader, struct ld_bytes marker, uint32_t part_size,
+                        struct ld_notes *notes) {
+    ld_state state = reader->start;
+    for (size_t at = 0; state != LD_DEAD;) {
+        bool is_token = at < marker.size && marker.data[at] == LD_CODE_LEAD;
+        uint32_t token = is_token ? ld_code_token(marker.data + at) : 0;
+        struct ld_way way = {part_size > at ? part_size - (uint32_t)at : 0,
+                             at == marker.size ? LD_NO_MOVE
+                             : is_token        ? LD_TOKEN_MOVE(token)
+                                               : LD_BYTE_MOVE(marker.data[at])};
+        uint64_t known = LD_FAR;
+        ld_notes_find(notes, reader, state, &known);
+        if (at < marker.size) {
+            ld_notes_put(notes, reader, state,
+                         ld_way_pack(ld_way_shorter(way, ld_way_unpack(known))));
+        }
+        state = at == marker.size ? LD_DEAD
+                : is_token        ? reader->type->step_special(reader, state, token)
+                                  : reader->type->step(reader, state, marker.data[at]);
+        at += is_token ? LD_CODE_SIZE : 1;
+    }
+}
+
+/* In a literal, or in the gate of a choice. */
+static struct ld_way in_marker(struct ld_network *network, struct ld_thread thread,
+                               struct ld_notes *notes) {
+    const struct ld_element *element = ld_element_of(network, thread.frame);
+    struct ld_recogniser *reader = ld_frame_at(network, thread.frame)->recogniser;
+    uint64_t way = LD_FAR;
+    uint64_t is_noted = false;
+    if (!ld_notes_find(notes, reader, LD_DEAD, &is_noted)) {
+        if (element->kind == LD_NODE_LITERAL) {
+            struct ld_bytes marker = element->literal->marker;
+            note_marker(reader, marker, (uint32_t)marker.size, notes);
+        }
+        for (uint32_t i = 0; i < element->child_count; i++) {
+            note_marker(reader, element->gate->leads[i],
+                        shortest_match(network, element->children[i], notes), notes);
+        }
+        ld_notes_put(notes, reader, LD_DEAD, true);
+    }
+    ld_notes_find(notes, reader, thread.state, &way);
+    return ld_way_unpack(way);
+}
+
+static struct ld_way way_of_thread(struct ld_network *network, struct ld_thread thread,
+                                   struct ld_notes *notes) {
+    const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+    struct ld_way own = {0};
+    if (thread.frame == LD_ROOT_FRAME) {
+        return own;
+    }
+    if (frame->role == LD_FRAME_LITERAL || frame->role == LD_FRAME_GATE) {
+        own = in_marker(network, thread, notes);
+    } else if (frame->role != LD_FRAME_DISPATCH_TEXT) {
+        own = ld_guide_way(frame->recogniser, thread.state, notes);
+    }
+    return ld_way_plus(own, after_frame(network, thread.frame, notes));
+}
+
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    struct ld_way best = {.distance = LD_FAR};
+    for (uint32_t i = 0; i < ld_thread_count(network, state) && ld_meter_work(notes->meter, 1);
+         i++) {
+        best =
+            ld_way_shorter(best, way_of_thread(network, ld_threads_of(network, state)[i], notes));
+    }
+    return best;
+}
+
+static ld_state loosen_thread(struct ld_network *network, struct ld_thread thread,
+                              struct ld_leeway leeway, struct ld_notes *notes) {
+    const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+    if (frame->role != LD_FRAME_OTHER_LEAF) {
+        return thread.state;
+    }
+    /* Any other leaf may end where it could also go on, which starts a second reading. */
+    leeway.is_alone &=
+        ld_element_of(network, thread.frame)->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
+    return ld_guide_stand_in(frame->recogniser, thread.state, leeway, notes);
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    struct ld_front *front = &network->fronts[0];
+    uint32_t count = ld_thread_count(network, state);
+    leeway.is_alone &= count == 1;
+    ld_front_reset(front, 0, false);
+    bool changes = false;
+    for (uint32_t i = 0; i < count; i++) {
+        struct ld_thread thread = ld_threads_of(network, state)[i];
+        ld_state loose = loosen_thread(network, thread, leeway, notes);
+        changes |= loose != thread.state;
+        thread.state = loose;
+        ld_meter_allocated(notes->meter, LD_ARRAY_PUSH(&front->threads, thread));
+    }
+    return changes ? ld_network_number(front) : state;
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    bool is_blind = true;
+    for (uint32_t i = 0; i < ld_thread_count(network, state) && is_blind; i++) {
+        struct ld_thread thread = ld_threads_of(network, state)[i];
+        is_blind = thread.frame == LD_ROOT_FRAME ||
+                   ld_guide_is_blind_past_ascii(ld_frame_at(network, thread.frame)->recogniser,
+                                                thread.state);
+    }
+    return is_blind;
+}
+
+const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii};

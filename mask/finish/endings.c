@@ -1,0 +1,330 @@
+/* An ending is found by enforced hill climbing, as in Hoffmann and Nebel's planner FF. Mostly some
+ * move brings the guide's distance down, and the first that does is taken. Where none does, a
+ * best-first search finds the way to some state that is nearer. In ["a"," under uniqueItems, with
+ * strings of one letter or more, "a" looks right but cannot be closed, and the search goes on.
+ *
+ * The text is then cut into tokens by dynamic programming, from its end. */
+#include "mask/finish/endings.h"
+
+#include "base/bitset.h"
+#include "mask/tokens/assembly.h"
+
+enum {
+    MOST_VISITS = 50000,     /* in one best-first search */
+    MOST_WHOLE_TOKENS = 512, /* that a search tries from one state */
+    FARTHEST_SOUGHT = 64 * LD_MAX_ENDING_SIZE,
+};
+
+static const struct ld_tail match = {0};
+static const struct ld_tail none = {.size = LD_FAR, .token_count = LD_FAR};
+
+struct ld_endings *ld_endings_of(struct ld_machine *machine) {
+    if (machine->endings == NULL) {
+        struct ld_trie_summary *summary = ld_trie_summary_get(machine->index);
+        machine->endings = summary == NULL ? NULL : malloc(sizeof *machine->endings);
+        if (machine->endings != NULL) {
+            *machine->endings =
+                (struct ld_endings){machine, summary, .notes.meter = &machine->meter};
+        } else if (summary != NULL) {
+            ld_entry_release(&summary->entry);
+        }
+    }
+    ld_meter_allocated(&machine->meter, machine->endings != NULL);
+    return ld_meter_ok(&machine->meter) ? machine->endings : NULL;
+}
+
+void ld_endings_free(struct ld_endings *endings) {
+    if (endings != NULL) {
+        for (size_t i = 0; i < endings->sets.count; i++) {
+            ld_entry_release(&endings->sets.items[i]->entry);
+        }
+        free(endings->sets.items);
+        ld_notes_free(&endings->notes);
+        ld_entry_release(&endings->summary->entry);
+        free(endings);
+    }
+}
+
+/* ---- Moves ---- */
+
+ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token) {
+    struct ld_machine *machine = endings->machine;
+    struct ld_trail trail;
+    ld_trail_start(&trail, (struct ld_footprint){.state = state});
+    return ld_machine_read(machine, &trail, token, ld_index_piece(machine->index, token)).state;
+}
+
+struct place {
+    struct ld_recogniser *recogniser;
+    ld_state state;
+};
+
+static void add_whole_tokens(void *context, struct ld_mask_builder *builder) {
+    const struct place *place = context;
+    place->recogniser->type->add_whole_tokens(place->recogniser, place->state, builder);
+}
+
+void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens) {
+    struct ld_machine *machine = endings->machine;
+    struct ld_recogniser *recogniser = machine->recogniser;
+    struct ld_token_list specials =
+        ld_recogniser_next_specials(recogniser, state, ld_index_specials(machine->index));
+    ld_meter_allocated(&machine->meter, LD_ARRAY_APPEND(tokens, specials.ids, specials.count));
+    if (recogniser->type->add_whole_tokens == NULL ||
+        !recogniser->type->add_whole_tokens(recogniser, state, NULL)) {
+        return;
+    }
+    struct ld_token_set *set = ld_mask_build_with(machine->index, &machine->meter, add_whole_tokens,
+                                                  &(struct place){recogniser, state});
+    if (set != NULL) {
+        ld_meter_allocated(&machine->meter, ld_token_set_list(set, tokens));
+        ld_entry_release(&set->entry);
+    }
+}
+
+static ld_state for_ending(struct ld_endings *endings, ld_state state) {
+    struct ld_leeway leeway = {LD_MAX_ENDING_SIZE, .only_ends = true};
+    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->notes);
+}
+
+/* ---- The search ---- */
+
+struct visit {
+    ld_state state;
+    struct ld_way way;
+    uint32_t parent;
+    uint32_t move; /* that led here */
+    bool was_left; /* for a nearer state, before all of its moves had been tried */
+};
+
+struct step {
+    ld_state from; /* LD_DEAD unless a search began there */
+    uint32_t move;
+};
+
+struct search {
+    struct ld_endings *endings;
+    struct ld_meter *meter;
+    LD_ARRAY(struct visit) visits;
+    LD_ARRAY(uint32_t) heap; /* of visits: the nearest on top, and of those the earliest */
+    struct ld_notes seen;
+    LD_ARRAY(struct step) steps; /* of the ending so far */
+};
+
+static struct ld_way way_from(struct ld_endings *endings, ld_state state) {
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (recogniser->type->is_match(recogniser, state)) {
+        return (struct ld_way){0};
+    }
+    struct ld_way way = ld_guide_way(recogniser, state, &endings->notes);
+    return ld_way_plus(way, way.distance == 0);
+}
+
+static bool is_before(const struct search *search, uint32_t a, uint32_t b) {
+    uint32_t first = search->visits.items[a].way.distance;
+    uint32_t second = search->visits.items[b].way.distance;
+    return first < second || (first == second && a < b);
+}
+
+static void push(struct search *search, uint32_t visit) {
+    if (!ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->heap, visit))) {
+        return;
+    }
+    uint32_t *heap = search->heap.items;
+    size_t place = search->heap.count - 1;
+    for (; place > 0 && is_before(search, visit, heap[(place - 1) / 2]); place = (place - 1) / 2) {
+        heap[place] = heap[(place - 1) / 2];
+    }
+    heap[place] = visit;
+}
+
+static uint32_t pop(struct search *search) {
+    uint32_t *heap = search->heap.items;
+    uint32_t top = heap[0];
+    size_t count = --search->heap.count;
+    size_t place = 0;
+    for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
+        child += child + 1 < count && is_before(search, heap[child + 1], heap[child]);
+        if (!is_before(search, heap[child], heap[count])) {
+            break;
+        }
+        heap[place] = heap[child];
+    }
+    heap[place] = heap[count];
+    return top;
+}
+
+/* Visits where the move leads, and says whether the parent should be left for that. */
+static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
+    struct ld_endings *endings = search->endings;
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    struct visit from = search->visits.items[parent];
+    ld_state state =
+        move < LD_TOKEN_MOVE(0)
+            ? recogniser->type->step(recogniser, from.state, (uint8_t)(move - LD_BYTE_MOVE(0)))
+            : ld_endings_take(endings, from.state, move - LD_TOKEN_MOVE(0));
+    state = ld_meter_work(search->meter, 1) ? for_ending(endings, state) : LD_DEAD;
+    uint64_t unused;
+    if (state == LD_DEAD || state == from.state || !ld_meter_ok(search->meter) ||
+        ld_notes_find(&search->seen, search, state, &unused)) {
+        return false;
+    }
+    struct visit next = {state, way_from(endings, state), parent, .move = move};
+    if (!ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, next))) {
+        return false;
+    }
+    if (parent > 0) { /* so that a search of one move needs no table */
+        ld_notes_put(&search->seen, search, state, 0);
+    }
+    push(search, (uint32_t)search->visits.count - 1);
+    return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
+}
+
+/* Says whether it stopped early, at a nearer state. */
+static bool try_moves(struct search *search, uint32_t parent) {
+    struct ld_endings *endings = search->endings;
+    struct visit from = search->visits.items[parent];
+    if (from.way.move != LD_NO_MOVE && try_move(search, parent, from.way.move)) {
+        return true;
+    }
+    struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.state);
+    for (uint32_t i = 0; i < endings->summary->order_count; i++) {
+        uint8_t byte = endings->summary->order[i];
+        if (ld_bitset_has(next.bits, byte) && try_move(search, parent, LD_BYTE_MOVE(byte))) {
+            return true;
+        }
+    }
+    ld_ids tokens = {0};
+    ld_endings_list_wholes(endings, from.state, &tokens);
+    bool stopped = false;
+    for (size_t i = 0; i < tokens.count && i < MOST_WHOLE_TOKENS && !stopped; i++) {
+        stopped = try_move(search, parent, LD_TOKEN_MOVE(tokens.items[i]));
+    }
+    free(tokens.items);
+    return stopped;
+}
+
+static void add_steps(struct search *search, uint32_t last) {
+    const struct visit *visits = search->visits.items;
+    size_t count = 0;
+    for (uint32_t at = last; at != 0; at = visits[at].parent) {
+        count++;
+    }
+    if (ld_meter_allocated(search->meter, LD_ARRAY_RESERVE(&search->steps, count))) {
+        size_t place = search->steps.count += count;
+        for (uint32_t at = last; at != 0; at = visits[at].parent) {
+            search->steps.items[--place] =
+                (struct step){visits[at].parent == 0 ? visits[0].state : LD_DEAD, visits[at].move};
+        }
+    }
+}
+
+/* Adds the steps to a nearer state, and returns it. Its state is LD_DEAD if none is found. */
+static struct visit descend(struct search *search, struct visit start) {
+    search->visits.count = search->heap.count = 0;
+    ld_notes_free(&search->seen);
+    if (ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, start))) {
+        push(search, 0);
+    }
+    while (search->heap.count > 0 && search->visits.count < MOST_VISITS &&
+           ld_meter_ok(search->meter)) {
+        uint32_t top = pop(search);
+        struct visit visit = search->visits.items[top];
+        if (visit.way.distance < start.way.distance) {
+            add_steps(search, top);
+            return (struct visit){visit.state, .way = visit.way};
+        }
+        if (try_moves(search, top)) {
+            search->visits.items[top].was_left = true;
+            push(search, top);
+        }
+    }
+    return (struct visit){.state = LD_DEAD};
+}
+
+/* ---- Tokens ---- */
+
+static void offer_token(struct ld_tail *tail, uint32_t token, const struct ld_tail *after) {
+    if (after->token_count < tail->token_count) {
+        tail->token_count = after->token_count + 1;
+        tail->first_token = token;
+        tail->after_first_token = after;
+    }
+}
+
+static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
+                                     const struct ld_tail *next) {
+    if (next->size >= LD_MAX_ENDING_SIZE) {
+        return &none;
+    }
+    struct ld_tail *tail = ld_notes_find_memory(&endings->notes, next, move);
+    if (tail != NULL) {
+        return tail;
+    }
+    tail = ld_notes_allocate(&endings->notes, 1, sizeof *tail);
+    if (tail == NULL) {
+        return &none;
+    }
+    *tail = (struct ld_tail){next, move, next->size + 1, .token_count = LD_FAR};
+    if (move >= LD_TOKEN_MOVE(0)) {
+        offer_token(tail, move - LD_TOKEN_MOVE(0), next);
+    }
+    const struct ld_trie *trie = &endings->machine->index->text;
+    uint32_t node = LD_TRIE_ROOT;
+    for (const struct ld_tail *at = tail; at->next != NULL && at->move < LD_TOKEN_MOVE(0);
+         at = at->next) {
+        node = ld_trie_child(trie, node, (uint8_t)(at->move - LD_BYTE_MOVE(0)));
+        if (node == LD_TRIE_ROOT) {
+            break;
+        }
+        if (ld_trie_id_count(trie, node) > 0) {
+            offer_token(tail, ld_trie_ids(trie, node)[0], at->next);
+        }
+    }
+    ld_notes_put(&endings->notes, next, move, (uintptr_t)tail);
+    return tail;
+}
+
+static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state state) {
+    struct ld_meter *meter = &endings->machine->meter;
+    struct search search = {endings, meter, .seen.meter = meter};
+    struct visit at = {state, .way = way_from(endings, state)};
+    const struct ld_tail *tail = at.way.distance > FARTHEST_SOUGHT ? &none : NULL;
+    while (tail == NULL && search.steps.count <= LD_MAX_ENDING_SIZE) {
+        if (at.way.distance == 0) {
+            tail = &match;
+        } else {
+            at = descend(&search, at);
+            tail = at.state == LD_DEAD ? &none
+                                       : ld_notes_find_memory(&endings->notes, endings, at.state);
+        }
+    }
+    /* If it gave up for the size, the later states may yet have endings that are short enough. */
+    for (size_t i = tail == NULL ? 0 : search.steps.count; i-- > 0;) {
+        struct step step = search.steps.items[i];
+        tail = prepend(endings, step.move, tail);
+        if (step.from != LD_DEAD) {
+            ld_notes_put(&endings->notes, endings, step.from, (uintptr_t)tail);
+        }
+    }
+    ld_notes_free(&search.seen);
+    free(search.visits.items);
+    free(search.heap.items);
+    free(search.steps.items);
+    return tail == NULL ? &none : tail;
+}
+
+const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state) {
+    const struct ld_tail *tail = ld_notes_find_memory(&endings->notes, endings, state);
+    if (tail != NULL) {
+        return tail;
+    }
+    ld_state loose = for_ending(endings, state);
+    if (loose == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
+        return &none;
+    }
+    tail = ld_notes_find_memory(&endings->notes, endings, loose);
+    tail = tail != NULL ? tail : find_ending(endings, loose);
+    ld_notes_put(&endings->notes, endings, state, (uintptr_t)tail);
+    return tail;
+}

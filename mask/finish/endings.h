@@ -1,0 +1,46 @@
+/* For each state, an ending: a short text that leads to a match, cut into as few tokens as it can
+ * be. Their count is never too low, since the text has been stepped through. It depends on the
+ * state alone, and not on what has been asked before. */
+#pragma once
+
+#include "mask/finish/summary.h"
+#include "mask/guide.h"
+#include "mask/machine.h"
+
+/* In moves. A state that needs more has no ending. */
+#define LD_MAX_ENDING_SIZE 65536
+
+/* A move and the ending after it. Endings share their tails. */
+struct ld_tail {
+    const struct ld_tail *next; /* NULL where there is no move left */
+    uint32_t move;
+    uint32_t size;
+    uint32_t token_count; /* LD_FAR if the vocabulary cannot spell it */
+    uint32_t first_token;
+    const struct ld_tail *after_first_token;
+};
+
+typedef LD_ARRAY(struct ld_token_set *) ld_token_sets;
+
+/* What a machine keeps for must_finish. */
+struct ld_endings {
+    struct ld_machine *machine;
+    struct ld_trie_summary *summary; /* a reference */
+    struct ld_notes notes;
+    ld_token_sets sets; /* references, for fitting.c */
+};
+
+/* All of these are for a machine's jobs. This makes them at its first call, and is NULL once the
+ * meter has failed. */
+struct ld_endings *ld_endings_of(struct ld_machine *machine);
+/* Takes NULL too. */
+void ld_endings_free(struct ld_endings *endings);
+
+/* Where none is found, the count of tokens is LD_FAR. */
+const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
+
+/* Where a token leads by its id or its bytes, wherever in the output it stands. */
+ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token);
+
+/* Appends the tokens that the state may take as wholes. */
+void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens);

@@ -1,0 +1,77 @@
+#include "mask/finish/summary.h"
+
+#include "base/utf8.h"
+
+static const char preferred[] = "\"}],:abcdefghijklmnopqrstuvwxyz0123456789"
+                                "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+static bool shares_class_with_last(uint32_t byte) {
+    uint32_t letter = byte | ('a' - 'A');
+    if (letter >= 'a' && letter <= 'z') {
+        return (letter - 'a') % 3 != 0;
+    }
+    return byte > '1' && byte <= '9' ? true : byte > 0 && byte < ' ' && (byte < '\t' || byte > 14);
+}
+
+static void classify(struct ld_trie_summary *summary) {
+    ld_byte_classes class = 1;
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        class <<= byte > 0 && byte <= INT8_MAX && !shares_class_with_last(byte);
+        summary->of_byte[byte] = byte > INT8_MAX ? LD_CLASS_WIDE : class;
+    }
+}
+
+static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *trie) {
+    bool is_due[256] = {false};
+    for (uint32_t node = 1; node < trie->node_count; node++) {
+        is_due[trie->bytes[node]] = true;
+    }
+    for (uint32_t i = 0; i < sizeof preferred - 1 + 256; i++) {
+        /* After those, the printable characters come before the controls. */
+        uint8_t byte = i < sizeof preferred - 1 ? (uint8_t)preferred[i]
+                                                : (uint8_t)(i - (sizeof preferred - 1) + ' ');
+        if (is_due[byte]) {
+            summary->order[summary->order_count++] = byte;
+            is_due[byte] = false;
+        }
+    }
+    summary->has_every_continuation = true;
+    for (uint32_t byte = 0x80; byte < 0xC0; byte++) {
+        uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, (uint8_t)byte);
+        summary->has_every_continuation &= node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
+    }
+}
+
+/* Children come after their parents, so one pass from the end serves. */
+static void summarise(struct ld_trie_summary *summary, const struct ld_index *index) {
+    const struct ld_trie *trie = &index->text;
+    for (uint32_t node = trie->node_count; node-- > 1;) {
+        ld_byte_classes classes = summary->of_byte[trie->bytes[node]];
+        if (ld_trie_id_count(trie, node) > 0) {
+            struct ld_bytes piece = ld_index_piece(index, ld_trie_ids(trie, node)[0]);
+            classes |= ld_utf8_valid_prefix(piece) < piece.size ? LD_CLASS_BROKEN : 0;
+        }
+        for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
+            classes |= summary->below[trie->nodes[node].first_child + i];
+        }
+        summary->below[node] = classes;
+    }
+}
+
+struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index) {
+    struct ld_key key = ld_key_with_bytes(index->entry.key, preferred, sizeof preferred);
+    struct ld_trie_summary *summary = ld_cache_find(index->entry.cache, key);
+    if (summary != NULL) {
+        return summary;
+    }
+    size_t size = sizeof *summary + index->text.node_count * sizeof *summary->below;
+    summary = calloc(1, size);
+    if (summary == NULL) {
+        return NULL;
+    }
+    summary->entry = (struct ld_entry){key, size, .destroy = free};
+    classify(summary);
+    order_bytes(summary, &index->text);
+    summarise(summary, index);
+    return ld_cache_add(index->entry.cache, &summary->entry);
+}

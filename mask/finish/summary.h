@@ -1,0 +1,28 @@
+/* Which bytes lie below each node of a vocabulary's trie, so that a walk can pass over a branch
+ * whose bytes all lead a state back to itself. */
+#pragma once
+
+#include "mask/tokens/index.h"
+
+/* A set of classes of bytes, a bit for each. Punctuation has a class for each character, and
+ * letters and digits share theirs. */
+typedef uint64_t ld_byte_classes;
+
+#define LD_CLASS_WIDE (UINT64_C(1) << 62)   /* the bytes past ASCII */
+#define LD_CLASS_BROKEN (UINT64_C(1) << 63) /* no byte's: some token here is not whole characters  \
+                                             */
+
+struct ld_trie_summary {
+    struct ld_entry entry;
+    ld_byte_classes of_byte[256];
+    /* The bytes that some token has, as an ending tries them: those that close things come first.
+     */
+    uint8_t order[256];
+    uint32_t order_count;
+    bool has_every_continuation; /* each byte that can go on with a character is a token */
+    ld_byte_classes below[];     /* by node, with its own byte */
+};
+
+/* Returns a reference to the cache's summary, which it makes if need be; or NULL, when memory runs
+ * out. */
+struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index);

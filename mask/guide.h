@@ -1,0 +1,90 @@
+/* What a recogniser tells the search for a way to finish its text (mask/finish).
+ *
+ * The search steps through every ending that it proposes, so a wrong distance only makes it slower,
+ * or its ending longer. No answer may depend on how states happen to be numbered. */
+#pragma once
+
+#include "mask/notes.h"
+#include "mask/recogniser.h"
+
+/* Stands for any distance that is as great, and for one that is infinite. */
+#define LD_FAR (UINT32_C(1) << 30)
+
+/* A move is a byte, or a token that is taken as a whole. */
+#define LD_NO_MOVE 0
+#define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
+#define LD_TOKEN_MOVE(token) (257 + (uint32_t)(token))
+
+struct ld_way {
+    uint32_t distance; /* about how many moves the nearest match is away */
+    uint32_t move;     /* the first of them, where that is known */
+};
+
+/* How far a stand-in may differ from its state. */
+struct ld_leeway {
+    uint32_t horizon; /* no token has more bytes */
+    /* No other reading of the text runs beside this one, so a token that it wrongly takes is
+     * missing from the state's mask anyway. */
+    bool is_alone;
+    bool only_ends; /* no token comes before the ending */
+};
+
+struct ld_guide {
+    struct ld_way (*way)(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes);
+    /* Optional. A state that takes every token that this one does, and has the same shortest
+     * endings after each. It forgets what those do not depend on, such as the text of a key or the
+     * room left in a string, so that most tokens lead to one state. */
+    ld_state (*stand_in)(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes);
+    /* Optional. True only if all characters past ASCII lead to states with one stand-in. */
+    bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
+};
+
+static inline uint32_t ld_distance_of(uint64_t sum) {
+    return sum < LD_FAR ? (uint32_t)sum : LD_FAR;
+}
+
+static inline struct ld_way ld_way_plus(struct ld_way way, uint64_t distance) {
+    return (struct ld_way){ld_distance_of(way.distance + distance), way.move};
+}
+
+/* Ties go by the move, since the order in which ways are compared follows states' numbers. */
+static inline struct ld_way ld_way_shorter(struct ld_way a, struct ld_way b) {
+    return a.distance < b.distance || (a.distance == b.distance && a.move > b.move) ? a : b;
+}
+
+/* As the value of a note. */
+static inline uint64_t ld_way_pack(struct ld_way way) {
+    return (uint64_t)way.move << 32 | way.distance;
+}
+
+static inline struct ld_way ld_way_unpack(uint64_t value) {
+    return (struct ld_way){(uint32_t)value, (uint32_t)(value >> 32)};
+}
+
+/* These call the guide, or do without it. None is given LD_DEAD but the second. */
+
+static inline struct ld_way ld_guide_way(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_notes *notes) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    return guide != NULL
+               ? guide->way(recogniser, state, notes)
+               : (struct ld_way){.distance = !recogniser->type->is_match(recogniser, state)};
+}
+
+static inline ld_state ld_guide_stand_in(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_leeway leeway, struct ld_notes *notes) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    return guide != NULL && guide->stand_in != NULL && state != LD_DEAD
+               ? guide->stand_in(recogniser, state, leeway, notes)
+               : state;
+}
+
+static inline bool ld_guide_is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    if (guide != NULL && guide->is_blind_past_ascii != NULL) {
+        return guide->is_blind_past_ascii(recogniser, state);
+    }
+    struct ld_byte_set next = ld_recogniser_next_bytes(recogniser, state);
+    return (next.bits[4] | next.bits[5] | next.bits[6] | next.bits[7]) == 0;
+}

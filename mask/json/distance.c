@@ -1,0 +1,179 @@
+/* A state names what follows its value, so its distance from a match is what its innermost value
+ * lacks, and then the distance of that continuation. */
+#include "mask/regex/distance.h"
+#include "mask/json/branches.h"
+#include "mask/json/guide.h"
+#include "mask/json/name.h"
+#include "mask/json/numeral.h"
+#include "mask/json/object.h"
+#include "mask/json/sizes.h"
+#include "mask/json/string.h"
+#include "mask/json/value.h"
+
+static const struct ld_way nowhere = {.distance = LD_FAR};
+
+static struct ld_way way_of(struct ld_sizes sizes, ld_state state);
+
+static struct ld_way by_byte(struct ld_sizes sizes, ld_state state, uint8_t byte) {
+    struct ld_way rest = way_of(sizes, ld_json_step(sizes.machine, state, byte));
+    return ld_way_plus((struct ld_way){1, LD_BYTE_MOVE(byte)}, rest.distance);
+}
+
+/* The distance after a frame's last member or item, and the `optional` of ld_size_of_rest. */
+struct after_value {
+    uint32_t distance;
+    uint32_t optional;
+};
+
+static struct after_value after_value(struct ld_sizes sizes, const struct ld_frame *frame) {
+    uint64_t known;
+    if (!ld_notes_find(sizes.notes, frame, 0, &known)) {
+        uint32_t optional;
+        uint64_t rest = ld_size_of_rest(sizes, frame, &optional);
+        rest = ld_distance_of(rest + way_of(sizes, frame->continuation).distance);
+        known = ld_notes_put(sizes.notes, frame, 0, (uint64_t)optional << 32 | rest);
+    }
+    return (struct after_value){(uint32_t)known, (uint32_t)(known >> 32)};
+}
+
+/* The distance once a frame has one more member or item, for which it had counted `counted`. */
+static uint32_t less(uint32_t distance, uint32_t counted) {
+    return distance == LD_FAR || counted >= distance ? distance : distance - counted;
+}
+
+static uint32_t after_unique_item(struct ld_sizes sizes, const struct ld_frame *frame) {
+    const struct ld_arrays *arrays = &frame->shape->arrays;
+    return less(after_value(sizes, frame).distance,
+                frame->count < arrays->min_count ? 1 + ld_size_of_node(sizes, arrays->rest[0]) : 0);
+}
+
+static struct ld_way before_value(struct ld_sizes sizes, ld_state state) {
+    const struct ld_slot *slot = ld_json_record(sizes.machine, state);
+    uint32_t after = slot->unique_in == LD_DEAD
+                         ? way_of(sizes, slot->continuation).distance
+                         : after_unique_item(sizes, ld_json_record(sizes.machine, slot->unique_in));
+    struct ld_way value =
+        ld_way_plus((struct ld_way){.distance = after}, ld_size_of_node(sizes, slot->node));
+    return slot->if_empty == LD_DEAD ? value : ld_way_shorter(value, by_byte(sizes, state, ']'));
+}
+
+static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
+                                 const struct ld_property *property, struct after_value after) {
+    struct ld_bytes rest = {property->name.data + cursor->size, property->name.size - cursor->size};
+    uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
+    struct ld_way way = {less(after.distance, counted),
+                         LD_BYTE_MOVE(rest.size == 0 ? '"' : rest.data[0])};
+    return ld_way_plus(way, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
+                                ld_size_of_node(sizes, property->value));
+}
+
+/* From the closing quote of a key that no property names. */
+static uint64_t after_other_key(struct ld_sizes sizes, const struct ld_name_rules *rules,
+                                struct after_value after) {
+    const struct ld_frame *frame = rules->frame;
+    if (frame->unmet != 0) {
+        return way_of(sizes,
+                      ld_object_after_other(sizes.machine, frame, rules->class_index, frame->seen))
+            .distance;
+    }
+    const struct ld_key_class *class = &frame->shape->objects.classes[rules->class_index];
+    return UINT64_C(1) + ld_size_of_node(sizes, class->values[0]) +
+           less(after.distance, after.optional);
+}
+
+static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
+    struct ld_json_machine *machine = sizes.machine;
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
+    const struct ld_name_rules *rules = cursor->rules;
+    struct after_value after = after_value(sizes, rules->frame);
+    struct ld_way best = nowhere;
+    if (cursor->term != LD_TERM_EMPTY) {
+        best.distance = ld_term_distance(machine->pool, cursor->term, ld_seen_has(cursor->seen));
+        best = ld_way_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
+                                     (rules->frame->shape->type == LD_JSON_ARRAY
+                                          ? after_unique_item(sizes, rules->frame)
+                                          : after_other_key(sizes, rules, after)));
+    }
+    ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 2);
+    for (uint32_t i = cursor->first; i < cursor->end; i++) {
+        if (ld_object_offers(machine, rules, rules->properties[i])) {
+            best = ld_way_shorter(best, by_property(sizes, cursor, rules->properties[i], after));
+        }
+    }
+    return best;
+}
+
+static struct ld_way in_string(struct ld_sizes sizes, ld_state state) {
+    struct ld_strings rest = ld_string_rest(sizes.machine, state);
+    uint32_t length = ld_term_distance(sizes.machine->pool, rest.term, rest.min_length);
+    return ld_way_plus((struct ld_way){length, length == 0 ? LD_BYTE_MOVE('"') : LD_NO_MOVE},
+                       UINT64_C(1) + way_of(sizes, ld_json_extra(state)).distance);
+}
+
+static struct ld_way in_number(struct ld_sizes sizes, ld_state state) {
+    struct ld_way own = ld_number_way(sizes, state);
+    struct ld_way after = way_of(sizes, ld_json_extra(state));
+    return own.distance == 0 ? after : ld_way_plus(own, after.distance);
+}
+
+static struct ld_way in_literal(struct ld_sizes sizes, ld_state state) {
+    struct ld_byte_set next = {0};
+    ld_json_next_bytes(sizes.machine, state, &next);
+    return by_byte(sizes, state, (uint8_t)('a' - 1 + __builtin_ctz(next.bits['a' / 32])));
+}
+
+static struct ld_way in_union(struct ld_sizes sizes, ld_state state) {
+    const void *record = ld_json_record(sizes.machine, state);
+    uint64_t known;
+    if (!ld_notes_find(sizes.notes, record, 0, &known)) {
+        struct ld_states members = ld_branches_of(sizes.machine, &state);
+        struct ld_way best = nowhere;
+        for (size_t i = 0; i < members.count; i++) {
+            best = ld_way_shorter(best, way_of(sizes, members.states[i]));
+        }
+        known = ld_notes_put(sizes.notes, record, 0, ld_way_pack(best));
+    }
+    return ld_way_unpack(known);
+}
+
+static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
+    struct ld_json_machine *machine = sizes.machine;
+    switch (ld_meter_work(ld_json_meter(machine), 1) ? ld_json_phase(state) : LD_PHASE_DEAD) {
+    case LD_PHASE_END:
+        return (struct ld_way){0};
+    case LD_PHASE_VALUE:
+        return before_value(sizes, state);
+    case LD_PHASE_COLON:
+        return by_byte(sizes, state, ':');
+    case LD_PHASE_FIRST_KEY:
+        return ld_json_step(machine, state, '}') != LD_DEAD ? by_byte(sizes, state, '}')
+                                                            : by_byte(sizes, state, '"');
+    case LD_PHASE_NEXT_KEY:
+        return by_byte(sizes, state, '"');
+    case LD_PHASE_MEMBER_DONE:
+    case LD_PHASE_ITEM_DONE:
+        return (struct ld_way){.distance =
+                                   after_value(sizes, ld_json_record(machine, state)).distance};
+    case LD_PHASE_LITERAL:
+        return in_literal(sizes, state);
+    case LD_PHASE_NUMBER:
+        return in_number(sizes, state);
+    case LD_PHASE_STRING:
+    case LD_PHASE_COUNTED_STRING:
+        return in_string(sizes, state);
+    case LD_PHASE_NAME:
+    case LD_PHASE_NUMERAL:
+        return in_name(sizes, state);
+    case LD_PHASE_PARTIAL:
+        return ld_way_plus((struct ld_way){.distance = ld_spelling_missing(state)},
+                           way_of(sizes, ld_spelling_whole(machine, state)).distance);
+    case LD_PHASE_UNION:
+        return in_union(sizes, state);
+    default:
+        return nowhere;
+    }
+}
+
+struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_notes *notes) {
+    return way_of((struct ld_sizes){machine, .notes = notes}, state);
+}

@@ -1,0 +1,226 @@
+/* A schema may refer to itself, so sizes are a least fixed point, found by Bellman and Ford's
+ * method: each node starts as infinite, and is lowered until none changes. Only the nodes that a
+ * shortest value needs are visited. Under {"required": ["a"]} that gives {"a":0}, of 7 bytes. */
+#include "mask/json/sizes.h"
+
+#include "mask/json/number.h"
+#include "mask/regex/distance.h"
+
+enum {
+    AROUND_KEY = sizeof ",\"\":" - 1
+};
+
+/* The nodes whose sizes are being found. */
+struct ld_sizing {
+    LD_ARRAY(const struct ld_schema_node *) nodes;
+    struct ld_notes so_far;
+};
+
+struct number_step {
+    ld_state state;
+    struct ld_way from_start;
+};
+
+/* A breadth-first search, over states whose continuation is the end of the text. */
+static struct ld_way search_number(struct ld_json_machine *machine, ld_state start) {
+    struct ld_meter *meter = ld_json_meter(machine);
+    struct ld_notes seen = {.meter = meter};
+    LD_ARRAY(struct number_step) queue = {0};
+    struct ld_way found = {.distance = LD_FAR};
+    ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){.state = start}));
+    for (size_t i = 0; i < queue.count && found.distance == LD_FAR && ld_meter_ok(meter); i++) {
+        for (const char *byte = "0123456789-.e+"; *byte != '\0' && found.distance == LD_FAR;
+             byte++) {
+            struct number_step next = {
+                ld_number_step(machine, queue.items[i].state, (uint8_t)*byte),
+                ld_way_plus(queue.items[i].from_start, 1)};
+            next.from_start.move = i == 0 ? LD_BYTE_MOVE(*byte) : next.from_start.move;
+            uint64_t unused;
+            if (next.state != LD_DEAD && !ld_notes_find(&seen, machine, next.state, &unused)) {
+                ld_notes_put(&seen, machine, next.state, 0);
+                ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, next));
+                found = ld_number_end(machine, next.state) != LD_DEAD ? next.from_start : found;
+            }
+        }
+    }
+    ld_notes_free(&seen);
+    free(queue.items);
+    return found;
+}
+
+struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {
+    state = ld_json_with_extra(state, LD_JSON_END);
+    if (state == LD_DEAD || ld_number_end(sizes.machine, state) != LD_DEAD) {
+        return (struct ld_way){0};
+    }
+    const void *record = ld_json_record(sizes.machine, state);
+    uint64_t way;
+    if (!ld_notes_find(sizes.notes, record, 0, &way)) {
+        way =
+            ld_notes_put(sizes.notes, record, 0, ld_way_pack(search_number(sizes.machine, state)));
+    }
+    return ld_way_unpack(way);
+}
+
+uint32_t ld_size_of_name(struct ld_bytes name) {
+    uint64_t size = name.size;
+    for (size_t i = 0; i < name.size; i++) {
+        uint8_t byte = name.data[i];
+        if (byte < ' ' || byte == '"' || byte == '\\') {
+            size += ld_byte_is_among(byte, "\"\\\b\f\n\r\t") ? 1 : sizeof "u0000" - 1;
+        }
+    }
+    return ld_distance_of(size);
+}
+
+uint32_t ld_size_of_property(struct ld_sizes sizes, const struct ld_property *property) {
+    return ld_distance_of((uint64_t)AROUND_KEY + ld_size_of_name(property->name) +
+                          ld_size_of_node(sizes, property->value));
+}
+
+/* Of a member that no property names, and whose value meets those witnesses. */
+static uint32_t size_of_other(struct ld_sizes sizes, const struct ld_objects *objects,
+                              uint32_t witnesses) {
+    uint64_t least = LD_FAR;
+    for (uint32_t i = 0; i < objects->class_count; i++) {
+        uint64_t size = (uint64_t)AROUND_KEY +
+                        ld_term_distance(sizes.machine->pool, objects->classes[i].keys, 0) +
+                        ld_size_of_node(sizes, objects->classes[i].values[witnesses]);
+        least = size < least ? size : least;
+    }
+    return (uint32_t)least;
+}
+
+static bool is_to_come(const struct ld_json_machine *machine, const struct ld_frame *frame,
+                       uint32_t index) {
+    return machine->style.key_order == LD_KEY_ORDER_SCHEMA
+               ? index >= frame->passed
+               : !ld_marks_have(machine, frame->passed, index);
+}
+
+static uint64_t size_of_members(struct ld_sizes sizes, const struct ld_frame *frame,
+                                uint32_t *optional) {
+    const struct ld_objects *objects = &frame->shape->objects;
+    uint64_t size = 0;
+    uint64_t count = frame->count;
+    ld_meter_work(ld_json_meter(sizes.machine), objects->property_count / 4);
+    for (uint32_t i = 0; i < objects->property_count; i++) {
+        if (objects->properties[i].required && is_to_come(sizes.machine, frame, i)) {
+            size += ld_size_of_property(sizes, &objects->properties[i]);
+            count++;
+        }
+    }
+    for (uint32_t unmet = frame->unmet; unmet != 0; unmet &= unmet - 1, count++) {
+        size += size_of_other(sizes, objects, unmet & -unmet);
+    }
+    if (count >= objects->min_count) {
+        return size;
+    }
+    *optional = size_of_other(sizes, objects, 0);
+    for (uint32_t i = 0; i < objects->property_count; i++) {
+        if (!objects->properties[i].required && is_to_come(sizes.machine, frame, i)) {
+            uint32_t own = ld_size_of_property(sizes, &objects->properties[i]);
+            *optional = own < *optional ? own : *optional;
+        }
+    }
+    return size + (objects->min_count - count) * *optional;
+}
+
+static uint64_t size_of_items(struct ld_sizes sizes, const struct ld_frame *frame) {
+    const struct ld_arrays *arrays = &frame->shape->arrays;
+    uint64_t size = 0;
+    uint64_t count = frame->count;
+    for (; count < arrays->prefix_count && (count < arrays->min_count || frame->unmet != 0);
+         count++) {
+        size += 1 + ld_size_of_node(sizes, arrays->prefix[count]);
+    }
+    ld_meter_work(ld_json_meter(sizes.machine), (count - frame->count) / 4);
+    for (uint32_t unmet = frame->unmet; unmet != 0; unmet &= unmet - 1, count++) {
+        size += 1 + ld_size_of_node(sizes, arrays->rest[unmet & -unmet]);
+    }
+    return count >= arrays->min_count
+               ? size
+               : size + (arrays->min_count - count) * (1 + ld_size_of_node(sizes, arrays->rest[0]));
+}
+
+uint32_t ld_size_of_rest(struct ld_sizes sizes, const struct ld_frame *frame, uint32_t *optional) {
+    *optional = 0;
+    return ld_distance_of(1 + (frame->shape->type == LD_JSON_ARRAY
+                                   ? size_of_items(sizes, frame)
+                                   : size_of_members(sizes, frame, optional)));
+}
+
+static uint32_t size_of_shape(struct ld_sizes sizes, const struct ld_shape *shape) {
+    switch (shape->type) {
+    case LD_JSON_FALSE:
+        return sizeof "false" - 1;
+    case LD_JSON_NUMBER:
+        return ld_number_way(sizes, ld_number_start(sizes.machine, shape)).distance;
+    case LD_JSON_STRING:
+        return 2 + ld_term_distance(sizes.machine->pool, shape->strings.term,
+                                    shape->strings.min_length);
+    case LD_JSON_ARRAY:
+    case LD_JSON_OBJECT: {
+        uint32_t witnesses = shape->type == LD_JSON_ARRAY ? shape->arrays.witness_count
+                                                          : shape->objects.witness_count;
+        struct ld_frame frame = {.shape = shape, .unmet = (1U << witnesses) - 1};
+        uint32_t optional;
+        uint32_t rest = ld_size_of_rest(sizes, &frame, &optional);
+        return rest > 1 ? rest : 2; /* the opening bracket takes the place of the first comma */
+    }
+    default:
+        return sizeof "null" - 1;
+    }
+}
+
+static bool lower(struct ld_sizes sizes, const struct ld_schema_node *node) {
+    uint32_t before = ld_size_of_node(sizes, node);
+    uint32_t least = before;
+    for (uint32_t i = 0; i < node->shape_count && ld_meter_work(sizes.notes->meter, 1); i++) {
+        uint32_t size = size_of_shape(sizes, node->shapes[i]);
+        least = size < least ? size : least;
+    }
+    return ld_notes_put(&sizes.sizing->so_far, node, 0, least) < before;
+}
+
+/* The first pass lists the nodes. Later ones go backwards, so that parts come before their wholes.
+ */
+static uint32_t solve(struct ld_sizes sizes, const struct ld_schema_node *root) {
+    struct ld_meter *meter = sizes.notes->meter;
+    struct ld_sizing sizing = {.so_far.meter = meter};
+    sizes.sizing = &sizing;
+    ld_size_of_node(sizes, root);
+    for (size_t i = 0; i < sizing.nodes.count && ld_meter_ok(meter); i++) {
+        lower(sizes, sizing.nodes.items[i]);
+    }
+    for (bool changed = sizing.nodes.count > 1; changed && ld_meter_ok(meter);) {
+        changed = false;
+        for (size_t i = sizing.nodes.count; i-- > 0;) {
+            changed |= lower(sizes, sizing.nodes.items[i]);
+        }
+    }
+    for (size_t i = 0; i < sizing.nodes.count; i++) {
+        const struct ld_schema_node *node = sizing.nodes.items[i];
+        ld_notes_put(sizes.notes, node, 0, ld_size_of_node(sizes, node));
+    }
+    uint32_t size = ld_size_of_node(sizes, root);
+    ld_notes_free(&sizing.so_far);
+    free(sizing.nodes.items);
+    return size;
+}
+
+uint32_t ld_size_of_node(struct ld_sizes sizes, const struct ld_schema_node *node) {
+    uint64_t size = LD_FAR;
+    if (node == NULL || ld_notes_find(sizes.notes, node, 0, &size) ||
+        !ld_meter_ok(sizes.notes->meter)) {
+        return (uint32_t)size;
+    }
+    if (sizes.sizing == NULL) {
+        return solve(sizes, node);
+    }
+    if (!ld_notes_find(&sizes.sizing->so_far, node, 0, &size)) {
+        ld_notes_put(&sizes.sizing->so_far, node, 0, size);
+        ld_meter_allocated(sizes.notes->meter, LD_ARRAY_PUSH(&sizes.sizing->nodes, node));
+    }
+    return (uint32_t)size;
+}

@@ -1,0 +1,178 @@
+/* A stand-in forgets the whitespace so far, the room left in a string, and the text of a name that
+ * no ending would come to write again. Where only the ending counts, an object also forgets the
+ * keys that it did not need. */
+#include "mask/json/branches.h"
+#include "mask/json/guide.h"
+#include "mask/json/name.h"
+#include "mask/json/string.h"
+#include "mask/regex/distance.h"
+
+static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
+                              struct ld_leeway leeway) {
+    struct ld_strings rest = ld_string_rest(machine, state);
+    struct ld_strings loose = rest;
+    if (leeway.is_alone || rest.max_length > leeway.horizon) {
+        loose.max_length = LD_UNBOUNDED;
+    }
+    if (loose.max_length == LD_UNBOUNDED && rest.min_length == 0) {
+        loose.term = ld_term_stand_in(machine->pool, rest.term, leeway);
+    }
+    return loose.term == rest.term && loose.max_length == rest.max_length
+               ? state
+               : ld_json_with_extra(ld_string_start(machine, &loose), ld_json_extra(state));
+}
+
+/* An ending writes the shortest names that are free, so none that is longer than this. */
+static uint32_t longest_needed(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
+    const struct ld_frame *frame = rules->frame;
+    struct ld_seen_place seen = {.node = frame->seen};
+    uint32_t min_count = frame->shape->type == LD_JSON_ARRAY ? frame->shape->arrays.min_count
+                                                             : frame->shape->objects.min_count;
+    uint64_t names = (uint64_t)ld_seen_count(seen) + min_count + LD_MAX_WITNESSES;
+    uint32_t bits = 64 - (uint32_t)__builtin_clzll(names);
+    if (rules->term != LD_TERM_ANYTHING) {
+        return ld_term_distance(machine->pool, rules->term, 0) + bits - 1;
+    }
+    bool empty_will_do = frame->count + 1 >= min_count && frame->unmet == 0 &&
+                         !ld_seen_has(ld_seen_step(seen, rules->class_index)) &&
+                         (rules->property_count == 0 || rules->properties[0]->name.size > 0);
+    return empty_will_do ? 0 : 1 + bits / 7;
+}
+
+/* A plain string in place of the name, if it will be too long to matter with `more` characters. */
+static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uint32_t more,
+                            struct ld_notes *notes) {
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
+    const struct ld_name_rules *rules = cursor->rules;
+    if (cursor->term == LD_TERM_EMPTY || rules->listed) {
+        return state;
+    }
+    uint64_t known;
+    if (!ld_notes_find(notes, rules, 0, &known)) {
+        known = (uint64_t)longest_needed(machine, rules) << 32 | ld_name_after_any(machine, rules);
+        ld_notes_put(notes, rules, 0, known);
+    }
+    ld_continuation after = (uint32_t)known;
+    uint32_t length = cursor->text.length - 1 + more; /* its first letter is the class */
+    if (after == LD_DEAD || length <= known >> 32) {
+        return state;
+    }
+    struct ld_strings rest = {cursor->term, .max_length = LD_UNBOUNDED};
+    return ld_json_with_extra(ld_string_start(machine, &rest), after);
+}
+
+static bool knows_wide_name(struct ld_json_machine *machine, ld_state name) {
+    struct ld_byte_set next = {0};
+    ld_name_known_bytes(machine, ld_json_record(machine, name), &next);
+    return (next.bits[6] | next.bits[7]) != 0;
+}
+
+static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
+                               struct ld_leeway leeway, struct ld_notes *notes) {
+    ld_state whole = ld_spelling_whole(machine, state);
+    ld_state loose = whole;
+    if (ld_json_phase(whole) != LD_PHASE_NAME) {
+        loose = loosen_string(machine, whole, leeway);
+    } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
+        loose = forget_name(machine, whole, 1, notes);
+    }
+    return loose == whole ? state : ld_spelling_like(machine, loose, state);
+}
+
+static ld_state forget_optional_keys(struct ld_json_machine *machine, ld_state state,
+                                     struct ld_notes *notes) {
+    const struct ld_frame *frame = ld_json_record(machine, state);
+    const struct ld_objects *objects = &frame->shape->objects;
+    if ((uint64_t)frame->count + frame->required < objects->min_count || frame->unmet != 0) {
+        return state;
+    }
+    uint64_t known;
+    if (ld_notes_find(notes, frame, 1, &known)) {
+        return known;
+    }
+    struct ld_frame bare = *frame;
+    bare.seen = NULL;
+    if (machine->style.key_order != LD_KEY_ORDER_SCHEMA) {
+        bare.passed = 0;
+        for (uint32_t i = 0; i < objects->property_count && frame->required > 0; i++) {
+            if (objects->properties[i].required && ld_marks_have(machine, frame->passed, i)) {
+                bare.passed = ld_marks_with(machine, bare.passed, i, objects->property_count);
+            }
+        }
+    }
+    return ld_notes_put(notes, frame, 1, ld_frame_state(machine, &bare));
+}
+
+static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
+                             struct ld_leeway leeway, struct ld_notes *notes) {
+    const void *record = ld_json_record(machine, state);
+    uint64_t key = 1 + leeway.only_ends;
+    uint64_t known;
+    if (ld_notes_find(notes, record, key, &known)) {
+        return known;
+    }
+    struct ld_states members = ld_branches_of(machine, &state);
+    size_t begin = ld_branches_begin(machine);
+    leeway.is_alone = false;
+    for (size_t i = 0; i < members.count; i++) {
+        ld_branches_add(machine, ld_json_stand_in(machine, members.states[i], leeway, notes));
+    }
+    return ld_notes_put(notes, record, key, ld_branches_end(machine, begin));
+}
+
+ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struct ld_leeway leeway,
+                          struct ld_notes *notes) {
+    enum ld_json_phase phase = ld_json_phase(state);
+    switch (phase) {
+    case LD_PHASE_STRING:
+    case LD_PHASE_COUNTED_STRING:
+        return loosen_string(machine, state, leeway);
+    case LD_PHASE_NAME:
+        if (ld_name_is_known(ld_json_record(machine, state))) {
+            return state;
+        }
+        state = forget_name(machine, state, 0, notes);
+        return ld_json_phase(state) == LD_PHASE_STRING ? loosen_string(machine, state, leeway)
+                                                       : state;
+    case LD_PHASE_PARTIAL:
+        return loosen_partial(machine, state, leeway, notes);
+    case LD_PHASE_UNION:
+        return loosen_union(machine, state, leeway, notes);
+    default:
+        if (phase == LD_PHASE_MEMBER_DONE && leeway.only_ends) {
+            state = forget_optional_keys(machine, state, notes);
+        }
+        return phase <= LD_PHASE_ITEM_DONE && (leeway.is_alone || leeway.only_ends)
+                   ? ld_json_with_extra(state, 0)
+                   : state;
+    }
+}
+
+bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state) {
+    struct ld_states members = ld_branches_of(machine, &state);
+    for (size_t i = 0; i < members.count; i++) {
+        enum ld_json_phase phase = ld_json_phase(members.states[i]);
+        bool in_string = phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING;
+        if (phase == LD_PHASE_NAME || phase == LD_PHASE_PARTIAL ||
+            (in_string && !ld_term_is_blind_past_ascii(
+                              machine->pool, ld_string_rest(machine, members.states[i]).term))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    return ld_json_way((struct ld_json_machine *)recogniser, state, notes);
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    return ld_json_stand_in((struct ld_json_machine *)recogniser, state, leeway, notes);
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    return ld_json_is_blind_past_ascii((struct ld_json_machine *)recogniser, state);
+}
+
+const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii};

@@ -1,0 +1,69 @@
+/* The JSON machine's distances serve here too, since the search finds its own way around a repeat.
+ *
+ * Every token inside a string leads to a state of its own, as the text is remembered. Once an item
+ * differs from all earlier ones, that text only matters if an ending would write it again in a
+ * later item. Endings keep to the first letters and digits that will do, so a stand-in replaces any
+ * other text with one that no string has. */
+#include "mask/json/guide.h"
+
+#include "mask/json/string.h"
+#include "mask/json/unique/states.h"
+
+enum {
+    NEVER_IN_TEXT = 0xFF,
+    SHORTEST_FORGOTTEN_MATCH = 3, /* of a pattern, which may leave an ending no choice of letters */
+};
+
+static struct ld_json_machine *machine_of(struct ld_recogniser *recogniser) {
+    return ((struct ld_unique_recogniser *)recogniser)->machine;
+}
+
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    return ld_json_way(machine, ld_unique_at(machine, state)->place.json, notes);
+}
+
+static bool may_forget(const struct ld_json_machine *machine, const struct ld_json_place *place) {
+    const struct ld_value *text = ld_value_at(machine, place->text);
+    enum ld_json_phase phase = ld_json_phase(place->json);
+    if (text->length == 0 || place->escape != 0 || phase == LD_PHASE_NAME) {
+        return false;
+    }
+    if (text->last > INT8_MAX || ld_value_at(machine, text->before)->last == NEVER_IN_TEXT) {
+        return true;
+    }
+    bool is_free = (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) &&
+                   ld_string_rest(machine, place->json).term == LD_TERM_ANYTHING;
+    return !ld_byte_is_among((uint8_t)text->last, is_free ? "abcdefgh" : "abcdefgh01234567") &&
+           (is_free || text->length >= SHORTEST_FORGOTTEN_MATCH);
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    const struct ld_unique_state *from = ld_unique_at(machine, state);
+    struct ld_json_place place = from->place;
+    if (from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0)) {
+        return state;
+    }
+    place.json = ld_json_stand_in(machine, place.json, leeway, notes);
+    if (place.level != 0 && place.position == LD_IN_STRING && may_forget(machine, &place)) {
+        place.text =
+            ld_value_with(machine, ld_value_empty(machine, LD_VALUE_STRING), 0, NEVER_IN_TEXT);
+    }
+    if (place.json == from->place.json && place.text == from->place.text) {
+        return state;
+    }
+    state = ld_json_intern(machine, LD_RECORD_PLACE, &place, sizeof place, sizeof *from);
+    if (state != LD_DEAD && ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNKNOWN) {
+        ld_unique_at(machine, state)->prospect = LD_PROSPECT_UNTIED;
+    }
+    return state;
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    return ld_json_is_blind_past_ascii(machine, ld_unique_at(machine, state)->place.json);
+}
+
+const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii};

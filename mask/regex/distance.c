@@ -1,0 +1,87 @@
+#include "mask/regex/distance.h"
+
+#include "base/utf8.h"
+#include "mask/regex/node.h"
+
+/* Doubles the step until some match is short enough, and then bisects. */
+static uint32_t search_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t least) {
+    uint32_t most = least;
+    for (uint32_t step = 1; !ld_term_has_length(pool, term, min, most); step *= 2) {
+        if (most >= LD_FAR || !ld_meter_ok(pool->meter)) {
+            return LD_FAR;
+        }
+        least = most + 1;
+        most += step;
+    }
+    while (least < most) {
+        uint32_t middle = least + (most - least) / 2;
+        if (ld_term_has_length(pool, term, min, middle)) {
+            most = middle;
+        } else {
+            least = middle + 1;
+        }
+    }
+    return ld_distance_of(most);
+}
+
+uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_KIND_PARTIAL) {
+        return ld_distance_of((uint64_t)node->partial.missing +
+                              search_length(pool, term, min, min));
+    }
+    uint32_t least = ld_distance_of(ld_greater(node->shortest, min));
+    bool is_exact = term == LD_TERM_ANYTHING || (node->nullable && min == 0) ||
+                    (node->plain && node->shortest >= min);
+    return term == LD_TERM_EMPTY ? LD_FAR
+           : is_exact            ? least
+                                 : search_length(pool, term, min, least);
+}
+
+/* Whether it is plain where a run of the repeat's characters ends, and the tail begins. */
+static bool ends_plainly(const struct ld_pool *pool, ld_term repeated, ld_term tail) {
+    const struct ld_term_node *set = ld_node_of(pool, repeated);
+    const struct ld_term_node *next = ld_node_of(pool, tail);
+    return set->kind == LD_KIND_SET && (set->first & next->first) == 0 &&
+           !(set->first_wide && next->first_wide);
+}
+
+ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    bool is_chain = node->kind == LD_KIND_CONCAT;
+    const struct ld_term_node *head = is_chain ? ld_node_of(pool, node->head) : node;
+    if (head->kind != LD_KIND_REPEAT || head->repeat.max == LD_UNBOUNDED ||
+        head->repeat.max == head->repeat.min || leeway.only_ends) {
+        return term;
+    }
+    ld_term tail = is_chain ? node->tail : LD_TERM_EPSILON;
+    if (head->repeat.max <= leeway.horizon &&
+        !(leeway.is_alone && ends_plainly(pool, head->repeat.term, tail))) {
+        return term;
+    }
+    ld_term endless = ld_term_repeat(pool, head->repeat.term, head->repeat.min, LD_UNBOUNDED);
+    return ld_term_concat(pool, endless, tail);
+}
+
+bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->kind == LD_KIND_PARTIAL) {
+        return false;
+    }
+    if (term == LD_TERM_ANYTHING || !node->first_wide) {
+        return true;
+    }
+    struct ld_edges edges = ld_term_edges(pool, term);
+    uint32_t wanted = LD_FIRST_WIDE;
+    for (uint32_t i = 0; i < edges.count; i++) {
+        const struct ld_edge *edge = &edges.items[i];
+        if (edge->last < LD_FIRST_WIDE) {
+            continue;
+        }
+        if (edge->first > wanted || edge->next != edges.items[edges.count - 1].next) {
+            return false;
+        }
+        wanted = edge->last + 1 == LD_FIRST_SURROGATE ? LD_LAST_SURROGATE + 1 : edge->last + 1;
+    }
+    return wanted > LD_MAX_CHARACTER;
+}

@@ -1,0 +1,16 @@
+/* How far a term is from a match, for the guides of the recognisers that read terms. Each call also
+ * takes a state inside a character. */
+#pragma once
+
+#include "mask/guide.h"
+#include "mask/regex/regex.h"
+
+/* The characters of the shortest match that has at least `min`, with the bytes that an unfinished
+ * character lacks; or LD_FAR. */
+uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
+
+/* Drops the maximum of a repeat at the term's start, where the leeway allows. */
+ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway);
+
+/* Whether all characters past ASCII lead to one term. */
+bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term);
