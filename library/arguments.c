@@ -19,7 +19,7 @@ LD_ENDS_WITH(logitd_batch, given_tokens);
 LD_ENDS_WITH(logitd_beam_options, length_penalty);
 LD_ENDS_WITH(logitd_catalog_items, offset_count);
 LD_ENDS_WITH(logitd_constraint, lark);
-LD_ENDS_WITH(logitd_options, included_item_strings);
+LD_ENDS_WITH(logitd_options, must_finish);
 LD_ENDS_WITH(logitd_vocabulary_options, first_space);
 
 void *ld_report(const struct ld_error *cause, logitd_error *error) {

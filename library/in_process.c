@@ -73,6 +73,7 @@ static void copy_state(const struct ld_answer *answer, logitd_result *result) {
         [LD_UNFINISHED] = LOGITD_FINISH_NONE,
         [LD_FINISH_STOP] = LOGITD_FINISH_STOP,
         [LD_FINISH_LENGTH] = LOGITD_FINISH_LENGTH,
+        [LD_FINISH_BUDGET] = LOGITD_FINISH_BUDGET,
     };
     result->length = answer->length;
     result->finish = finishes[answer->finish];

@@ -152,6 +152,7 @@ static bool take_stopping(const logitd_options *options, struct ld_sequence_opti
     taken->min_tokens = options->min_tokens;
     taken->max_tokens = options->max_tokens;
     taken->ignore_eos = options->ignore_eos;
+    taken->must_finish = options->must_finish != 0;
     taken->stop_string_count = options->stop.count;
     return ld_take_texts(options->stop, "stop", &taken->stop_strings, arena, error) &&
            ld_take_tokens(options->stop_token_ids, "stop_token_ids", &taken->stop_tokens, error);

@@ -3,7 +3,9 @@
 #include "sequence/allowed.h"
 
 #include "base/bitset.h"
+#include "mask/catalog/fitting.h"
 #include "sampling/repeats.h"
+#include "sequence/budget.h"
 
 struct set {
     struct ld_allowed view;
@@ -132,6 +134,16 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     }
     *mask = ld_cursor_mask(&output->rules->selection, ld_output_cursor(output), set->size,
                            set->workspace->catalog_mask);
+    if (ld_budget_cuts_catalog(output->rules)) {
+        uint32_t *bits = set->workspace->other_bits;
+        size_t words = ld_bitset_words(set->size);
+        ld_allowed_write(view_of(*mask), set->size, bits);
+        ld_cursor_remove_overlong(&output->rules->selection, ld_output_cursor(output),
+                                  output->rules->max_tokens, bits);
+        *mask = (struct ld_mask){
+            .bits = memcpy(set->workspace->catalog_mask, bits, words * sizeof *bits),
+            .count = ld_bitset_count(bits, words)};
+    }
     return true;
 }
 
@@ -207,9 +219,10 @@ void ld_allowed_explain_empty(const struct ld_output *output, struct ld_error *e
     uint32_t position = ld_output_length(output);
     ld_error_set(error, LD_NOTHING_ALLOWED,
                  "nothing is allowed at position %u: every token is ruled out by a logit of "
-                 "-inf%s%s%s%s%s%s%s",
+                 "-inf%s%s%s%s%s%s%s%s",
                  position, rules->parameters.bias_count > 0 ? " or logit_bias" : "",
                  is_constrained(rules) ? " or the constraint" : "",
+                 rules->must_finish ? " or must_finish" : "",
                  rules->allow_list.count > 0 ? " or allowed_token_ids" : "",
                  rules->bad_words.count > 0 ? " or bad_words_ids" : "",
                  rules->banned_strings != NULL ? " or banned_strings" : "",

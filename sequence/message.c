@@ -166,8 +166,9 @@ static bool add_spans(struct gathering *work, const ld_buffer *text,
         start += span.text_size;
     }
     /* A stop string may have taken the call's last marker. */
-    return work->stage != AFTER_ARGUMENTS || ld_output_state(output)->finish != LD_FINISH_STOP ||
-           end_call(work, error);
+    enum ld_finish finish = ld_output_state(output)->finish;
+    return work->stage != AFTER_ARGUMENTS ||
+           (finish != LD_FINISH_STOP && finish != LD_FINISH_BUDGET) || end_call(work, error);
 }
 
 bool ld_output_message(const struct ld_output *output, struct ld_message *message,

@@ -1,6 +1,7 @@
 #include "sequence/output.h"
 
 #include "sampling/stages.h"
+#include "sequence/budget.h"
 #include "sequence/checkpoints.h"
 #include "sequence/limits.h"
 
@@ -248,6 +249,21 @@ static bool judge_cut_text(struct ld_output *output, struct ld_milestone *next,
     return ld_matcher_matches_at(output->constraint, tokens_back, more, &next->matches, error);
 }
 
+/* Under must_finish, a stop string that would leave no match is ordinary text. */
+static bool extend_text(struct ld_output *output, struct ld_text_step step,
+                        struct ld_milestone *next, bool *stopped, struct ld_error *error) {
+    if (!ld_text_extend(&output->text, &next->text, step, stopped, error) ||
+        (*stopped && !judge_cut_text(output, next, error))) {
+        return false;
+    }
+    if (!*stopped || next->matches || !output->rules->must_finish) {
+        return true;
+    }
+    next->text = ld_output_state(output)->text;
+    step.may_stop = false;
+    return ld_text_extend(&output->text, &next->text, step, stopped, error);
+}
+
 /* Without an end token to draw, a match that nothing can extend is itself the end. */
 static bool stop_if_exhausted(struct ld_output *output, struct ld_milestone *next,
                               struct ld_error *error) {
@@ -258,15 +274,27 @@ static bool stop_if_exhausted(struct ld_output *output, struct ld_milestone *nex
     if (!ld_matcher_mask(output->constraint, &mask, error)) {
         return false;
     }
-    next->finish = mask.count == 0 ? LD_FINISH_STOP : next->finish;
-    return true;
+    if (mask.count > 0) {
+        return true;
+    }
+    next->finish = LD_FINISH_STOP;
+    return next->budget_bound ||
+           ld_matcher_budget_binds(output->constraint, &next->budget_bound, error);
 }
 
 /* The same goes for a catalog, whose tuples may also bring their own end token. */
-static bool ends_tuple(const struct ld_output *output, uint32_t token) {
+static bool ends_tuple(const struct ld_output *output, uint32_t token, struct ld_milestone *next) {
     const struct ld_rules *rules = output->rules;
-    return has_catalog(output) && ld_cursor_is_exhausted(&rules->selection, *next_cursor(output)) &&
-           (rules->end_tokens.count == 0 || ld_tokens_contain(rules->end_tokens, token));
+    if (!has_catalog(output) ||
+        (rules->end_tokens.count > 0 && !ld_tokens_contain(rules->end_tokens, token))) {
+        return false;
+    }
+    if (ld_cursor_is_exhausted(&rules->selection, *next_cursor(output))) {
+        return true;
+    }
+    bool is_last_to_fit = ld_budget_exhausts_cursor(rules, *next_cursor(output));
+    next->budget_bound |= is_last_to_fit;
+    return is_last_to_fit;
 }
 
 /* An end token that the constraint names is part of the match that it ends. */
@@ -294,15 +322,16 @@ static bool advance(struct ld_output *output, uint32_t token, struct ld_mileston
         step.piece = (struct ld_bytes){step.piece.data + 1, step.piece.size - 1};
     }
     bool stopped;
-    if (!ld_text_extend(&output->text, &next->text, step, &stopped, error)) {
+    if (!extend_text(output, step, next, &stopped, error)) {
         return false;
     }
     if (stopped) {
         next->finish = LD_FINISH_STOP;
-        return judge_cut_text(output, next, error);
+        return true;
     }
     next->matches = is_match(output);
-    if (is_stop_string || ends_tuple(output, token) || is_named_end(output, token, next)) {
+    is_stop_string &= next->matches || !rules->must_finish;
+    if (is_stop_string || ends_tuple(output, token, next) || is_named_end(output, token, next)) {
         next->finish = LD_FINISH_STOP;
     }
     if (!stop_if_exhausted(output, next, error)) {
@@ -322,6 +351,10 @@ static bool next_milestone(struct ld_output *output, uint32_t token, struct ld_m
     const struct ld_rules *rules = output->rules;
     *next = *ld_output_state(output);
     next->in_matchers = false;
+    if (rules->must_finish && !next->budget_bound &&
+        !ld_budget_binds(output, &next->budget_bound, error)) {
+        return false;
+    }
     if (has_catalog(output)) {
         *next_cursor(output) = ld_output_cursor(output);
     }
@@ -331,7 +364,8 @@ static bool next_milestone(struct ld_output *output, uint32_t token, struct ld_m
         return true;
     }
     if (has_catalog(output) &&
-        !ld_cursor_accept(&rules->selection, next_cursor(output), token, error)) {
+        !(ld_cursor_accept(&rules->selection, next_cursor(output), token, error) &&
+          ld_budget_check_cursor(rules, *next_cursor(output), token, error))) {
         return false;
     }
     bool ignored_end = rules->constraint == NULL && ld_tokens_contain(rules->end_tokens, token);
@@ -371,6 +405,10 @@ bool ld_output_push(struct ld_output *output, uint32_t token, struct ld_error *e
         charge_up_to(output, charge_for(output, 1, next.text.size), error) &&
         (output->history == NULL || ld_history_push(output->history, token) ||
          ld_out_of_memory(error))) {
+        if (output->rules->must_finish && next.finish != LD_UNFINISHED &&
+            (next.budget_bound || next.finish == LD_FINISH_LENGTH)) {
+            next.finish = LD_FINISH_BUDGET;
+        }
         output->tokens.items[output->tokens.count++] = token;
         add_milestone(output, next);
         return true;

@@ -13,6 +13,7 @@ enum ld_finish {
     LD_UNFINISHED,
     LD_FINISH_STOP,
     LD_FINISH_LENGTH,
+    LD_FINISH_BUDGET,
 };
 
 /* The state after some number of tokens. */
@@ -20,7 +21,8 @@ struct ld_milestone {
     struct ld_text_mark text;
     uint8_t finish;
     bool matches;
-    bool in_matchers; /* the matchers took the last token, which they do not for an end token */
+    bool budget_bound; /* must_finish has ruled out some token, here or before */
+    bool in_matchers;  /* the matchers took the last token, which they do not for an end token */
 };
 
 struct ld_output {

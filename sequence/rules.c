@@ -152,6 +152,15 @@ static bool take_lengths(struct ld_rules *rules, const struct ld_sequence_option
                          struct ld_error *error) {
     rules->min_tokens = options->min_tokens;
     rules->max_tokens = options->max_tokens;
+    rules->must_finish = options->must_finish;
+    if (options->must_finish && options->source == NULL && options->catalog == NULL) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "must_finish is set, but there is no constraint to finish; give one");
+    }
+    if (options->must_finish && options->max_tokens == 0) {
+        return LD_FAIL(error, LD_INVALID_ARGUMENT,
+                       "must_finish is set, but there is no max_tokens to finish within; give it");
+    }
     return options->max_tokens == 0 || options->min_tokens <= options->max_tokens ||
            LD_FAIL(error, LD_INVALID_ARGUMENT,
                    "min_tokens is %u; it must be at most max_tokens, which is %u",

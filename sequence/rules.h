@@ -55,6 +55,7 @@ struct ld_sequence_options {
     uint32_t min_tokens;
     uint32_t max_tokens; /* 0 for no maximum */
     bool ignore_eos;
+    bool must_finish;
     uint32_t max_wanted; /* tokens that an answer may ask the next sparse row for */
     struct ld_token_list prompt;
 };
@@ -79,6 +80,7 @@ struct ld_rules {
     struct ld_token_list stopping_tokens; /* the same, less those that ignore_eos disarms */
     uint32_t min_tokens;
     uint32_t max_tokens;
+    bool must_finish;
     uint32_t max_wanted;
 };
 

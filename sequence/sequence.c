@@ -3,6 +3,7 @@
 #include "base/bitset.h"
 #include "sequence/allowed.h"
 #include "sequence/beams.h"
+#include "sequence/budget.h"
 #include "sequence/checkpoints.h"
 #include "sequence/draw.h"
 #include "sequence/last_draw.h"
@@ -35,6 +36,10 @@ struct ld_sequence *ld_sequence_open(const struct ld_sequence_options *options,
     if (!opened) {
         ld_sequence_free(sequence);
         ld_out_of_memory(error);
+        return NULL;
+    }
+    if (!ld_budget_start(&sequence->output, error)) {
+        ld_sequence_free(sequence);
         return NULL;
     }
     sequence->seed = options->parameters.seed;

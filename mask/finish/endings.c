@@ -11,6 +11,7 @@
 
 enum {
     MOST_VISITS = 50000,     /* in one best-first search */
+    ROUND_SIZE = 64, /* states at one distance, after which the other distances get a turn */
     MOST_WHOLE_TOKENS = 512, /* that a search tries from one state */
     FARTHEST_SOUGHT = 64 * LD_MAX_ENDING_SIZE,
 };
@@ -94,6 +95,7 @@ struct visit {
     struct ld_way way;
     uint32_t parent;
     uint32_t move; /* that led here */
+    uint32_t round;
     bool was_left; /* for a nearer state, before all of its moves had been tried */
 };
 
@@ -106,7 +108,7 @@ struct search {
     struct ld_endings *endings;
     struct ld_meter *meter;
     LD_ARRAY(struct visit) visits;
-    LD_ARRAY(uint32_t) heap; /* of visits: the nearest on top, and of those the earliest */
+    LD_ARRAY(uint32_t) heap; /* of visits: by round, then distance, then age */
     struct ld_notes seen;
     LD_ARRAY(struct step) steps; /* of the ending so far */
 };
@@ -121,9 +123,11 @@ static struct ld_way way_from(struct ld_endings *endings, ld_state state) {
 }
 
 static bool is_before(const struct search *search, uint32_t a, uint32_t b) {
-    uint32_t first = search->visits.items[a].way.distance;
-    uint32_t second = search->visits.items[b].way.distance;
-    return first < second || (first == second && a < b);
+    const struct visit *first = &search->visits.items[a];
+    const struct visit *second = &search->visits.items[b];
+    return first->round != second->round                 ? first->round < second->round
+           : first->way.distance != second->way.distance ? first->way.distance < second->way.distance
+                                                         : a < b;
 }
 
 static void push(struct search *search, uint32_t visit) {
@@ -154,6 +158,18 @@ static uint32_t pop(struct search *search) {
     return top;
 }
 
+/* Without rounds, the countless keys that are all as far from a match would keep the search from
+ * ever closing one, if that first leads away. */
+static uint32_t round_of(struct search *search, const struct visit *parent, uint32_t distance) {
+    if (distance < parent->way.distance) {
+        return distance < search->visits.items[0].way.distance ? 0 : parent->round;
+    }
+    uint64_t count = 0;
+    ld_notes_find(&search->seen, &search->heap, distance, &count);
+    ld_notes_put(&search->seen, &search->heap, distance, count + 1);
+    return (uint32_t)(count / ROUND_SIZE);
+}
+
 /* Visits where the move leads, and says whether the parent should be left for that. */
 static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     struct ld_endings *endings = search->endings;
@@ -170,10 +186,11 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
         return false;
     }
     struct visit next = {state, way_from(endings, state), parent, .move = move};
+    next.round = round_of(search, &from, next.way.distance);
     if (!ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, next))) {
         return false;
     }
-    if (parent > 0) { /* so that a search of one move needs no table */
+    if (next.way.distance >= search->visits.items[0].way.distance) { /* or the search is over */
         ld_notes_put(&search->seen, search, state, 0);
     }
     push(search, (uint32_t)search->visits.count - 1);

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-static const char preferred[] = "\"}],:abcdefghijklmnopqrstuvwxyz0123456789"
+static const char preferred[] = "\"abcdefghijklmnopqrstuvwxyz0123456789}],:"
                                 "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 static bool shares_class_with_last(uint32_t byte) {

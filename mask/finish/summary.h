@@ -15,7 +15,7 @@ typedef uint64_t ld_byte_classes;
 struct ld_trie_summary {
     struct ld_entry entry;
     ld_byte_classes of_byte[256];
-    /* The bytes that some token has, as an ending tries them: those that close things come first.
+    /* The bytes that some token has, in the order in which an ending tries them.
      */
     uint8_t order[256];
     uint32_t order_count;

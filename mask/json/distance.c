@@ -9,6 +9,8 @@
 #include "mask/json/sizes.h"
 #include "mask/json/string.h"
 #include "mask/json/value.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 
 static const struct ld_way nowhere = {.distance = LD_FAR};
 
@@ -57,12 +59,18 @@ static struct ld_way before_value(struct ld_sizes sizes, ld_state state) {
     return slot->if_empty == LD_DEAD ? value : ld_way_shorter(value, by_byte(sizes, state, ']'));
 }
 
+static struct ld_bytes rest_of(const struct ld_name_cursor *cursor,
+                               const struct ld_property *property) {
+    return (struct ld_bytes){property->name.data + cursor->size, property->name.size - cursor->size};
+}
+
 static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
                                  const struct ld_property *property, struct after_value after) {
-    struct ld_bytes rest = {property->name.data + cursor->size, property->name.size - cursor->size};
+    struct ld_bytes rest = rest_of(cursor, property);
     uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
+    bool is_escaped = rest.size > 0 && ld_size_of_name((struct ld_bytes){rest.data, 1}) > 1;
     struct ld_way way = {less(after.distance, counted),
-                         LD_BYTE_MOVE(rest.size == 0 ? '"' : rest.data[0])};
+                         LD_BYTE_MOVE(rest.size == 0 ? '"' : is_escaped ? '\\' : rest.data[0])};
     return ld_way_plus(way, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
                                 ld_size_of_node(sizes, property->value));
 }
@@ -122,6 +130,37 @@ static struct ld_way in_literal(struct ld_sizes sizes, ld_state state) {
     return by_byte(sizes, state, (uint8_t)('a' - 1 + __builtin_ctz(next.bits['a' / 32])));
 }
 
+/* It finishes the character in the first way that it can, or as some property on offer has it. */
+static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
+    struct ld_json_machine *machine = sizes.machine;
+    struct ld_byte_set next = {0};
+    ld_json_next_bytes(machine, state, &next);
+    uint8_t first = 0;
+    while (first < UINT8_MAX &&
+           (!ld_bitset_has(next.bits, first) || ld_json_step(machine, state, first) == LD_DEAD)) {
+        first++;
+    }
+    struct ld_way best = by_byte(sizes, state, first);
+    ld_bitset_remove(next.bits, first);
+    ld_state whole = ld_spelling_whole(machine, state);
+    if (ld_json_phase(whole) != LD_PHASE_NAME) {
+        return best;
+    }
+    const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
+    for (uint32_t i = cursor->first; i < cursor->end; i++) {
+        const struct ld_property *property = cursor->rules->properties[i];
+        struct ld_bytes rest = rest_of(cursor, property);
+        if (rest.size > 0 && ld_object_offers(machine, cursor->rules, property)) {
+            uint8_t byte = ld_spelling_toward(state, ld_utf8_decode(rest.data, rest.size).character);
+            if (ld_bitset_has(next.bits, byte)) {
+                ld_bitset_remove(next.bits, byte);
+                best = ld_way_shorter(best, by_byte(sizes, state, byte));
+            }
+        }
+    }
+    return best;
+}
+
 static struct ld_way in_union(struct ld_sizes sizes, ld_state state) {
     const void *record = ld_json_record(sizes.machine, state);
     uint64_t known;
@@ -165,8 +204,7 @@ static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
     case LD_PHASE_NUMERAL:
         return in_name(sizes, state);
     case LD_PHASE_PARTIAL:
-        return ld_way_plus((struct ld_way){.distance = ld_spelling_missing(state)},
-                           way_of(sizes, ld_spelling_whole(machine, state)).distance);
+        return in_character(sizes, state);
     case LD_PHASE_UNION:
         return in_union(sizes, state);
     default:

@@ -64,13 +64,6 @@ ld_state ld_spelling_like(struct ld_json_machine *machine, ld_state whole, ld_st
     return with_partial(machine, whole, (union partial){.bits = ld_json_extra(state)});
 }
 
-uint32_t ld_spelling_missing(ld_state state) {
-    static const uint8_t before_digits[UTF8_OF_4 + 1] = {
-        [BACKSLASH] = 1, [LOW_BACKSLASH] = sizeof "\\uDC00" - 1, [LOW_U] = sizeof "uDC00" - 1};
-    union partial partial = {.bits = ld_json_extra(state)};
-    return before_digits[partial.form] + partial.left;
-}
-
 bool ld_spelling_in_escape(ld_state state) {
     union partial partial = {.bits = ld_json_extra(state)};
     return ld_json_phase(state) == LD_PHASE_PARTIAL && partial.form < UTF8_OF_2;
@@ -180,15 +173,15 @@ static ld_state read_hex(struct ld_json_machine *machine, ld_state state, union 
 }
 
 static const char escape_letters[] = "\"\\/bfnrt";
+static const char meanings[] = "\"\\/\b\f\n\r\t";
 
 static ld_state read_escape(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
-    static const uint8_t meanings[] = "\"\\/\b\f\n\r\t";
     ld_state whole = ld_spelling_whole(machine, state);
     if (byte == 'u' && takes_unit(machine, whole, (struct ld_range){0, UINT16_MAX})) {
         return with_partial(machine, state, (union partial){{HEX, .left = 4}});
     }
     const char *letter = memchr(escape_letters, byte, sizeof escape_letters - 1);
-    return letter == NULL ? LD_DEAD : append(machine, whole, meanings[letter - escape_letters]);
+    return letter == NULL ? LD_DEAD : append(machine, whole, (uint8_t)meanings[letter - escape_letters]);
 }
 
 static ld_state step_partial(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
@@ -250,6 +243,28 @@ static void partial_next_bytes(union partial partial, struct ld_byte_set *bytes)
             ld_byte_set_add(bytes, (uint8_t)*letter);
         }
         ld_byte_set_add(bytes, 'u');
+    }
+}
+
+uint8_t ld_spelling_toward(ld_state state, uint32_t character) {
+    union partial partial = {.bits = ld_json_extra(state)};
+    const char *meaning =
+        character <= INT8_MAX ? memchr(meanings, (int)character, sizeof meanings - 1) : NULL;
+    uint32_t unit = character < FIRST_ASTRAL ? character
+                    : partial.form == HEX ? FIRST_HIGH + ((character - FIRST_ASTRAL) >> SURROGATE_BITS)
+                                          : FIRST_LOW + character % (1U << SURROGATE_BITS);
+    switch (partial.form) {
+    case BACKSLASH:
+        return meaning == NULL ? 'u' : (uint8_t)escape_letters[meaning - meanings];
+    case HEX:
+    case LOW_HEX:
+        return (uint8_t) "0123456789abcdef"[(unit >> 4 * (partial.left - 1)) % 16];
+    case LOW_BACKSLASH:
+        return '\\';
+    case LOW_U:
+        return 'u';
+    default:
+        return (uint8_t)(0x80 | (character >> 6 * (partial.left - 1)) % 64);
     }
 }
 

@@ -29,7 +29,7 @@ void ld_spelling_next_bytes(struct ld_json_machine *machine, ld_state state,
 ld_state ld_spelling_whole(const struct ld_json_machine *machine, ld_state state);
 /* `whole`, followed by the unfinished character that `state` has, if any. */
 ld_state ld_spelling_like(struct ld_json_machine *machine, ld_state whole, ld_state state);
-/* The bytes that the unfinished character lacks, at the least. */
-uint32_t ld_spelling_missing(ld_state state);
+/* The next byte of the unfinished character, if it is to become that one. */
+uint8_t ld_spelling_toward(ld_state state, uint32_t character);
 /* Whether the state is inside an escape, as opposed to inside UTF-8 or between characters. */
 bool ld_spelling_in_escape(ld_state state);

@@ -94,7 +94,7 @@ static ld_state forget_optional_keys(struct ld_json_machine *machine, ld_state s
     bare.seen = NULL;
     if (machine->style.key_order != LD_KEY_ORDER_SCHEMA) {
         bare.passed = 0;
-        for (uint32_t i = 0; i < objects->property_count && frame->required > 0; i++) {
+        for (uint32_t i = 0; i < objects->property_count; i++) {
             if (objects->properties[i].required && ld_marks_have(machine, frame->passed, i)) {
                 bare.passed = ld_marks_with(machine, bare.passed, i, objects->property_count);
             }

@@ -133,6 +133,7 @@ static bool decode_stopping(const Logitd__V1__Parameters *parameters,
     options->min_tokens = parameters->min_tokens;
     options->max_tokens = parameters->max_tokens;
     options->ignore_eos = parameters->ignore_eos;
+    options->must_finish = parameters->must_finish;
     options->stop_tokens =
         ld_decode_tokens(parameters->stop_token_ids, parameters->n_stop_token_ids);
     options->stop_string_count = parameters->n_stop;

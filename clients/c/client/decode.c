@@ -29,6 +29,8 @@ static logitd_finish finish_of(Logitd__V1__Finish finish) {
         return LOGITD_FINISH_NONE;
     case LOGITD__V1__FINISH__FINISH_LENGTH:
         return LOGITD_FINISH_LENGTH;
+    case LOGITD__V1__FINISH__FINISH_BUDGET:
+        return LOGITD_FINISH_BUDGET;
     default:
         return LOGITD_FINISH_STOP;
     }

@@ -110,6 +110,7 @@ static bool encode_stopping(const struct ld_sequence_options *options,
         parameters->max_tokens = options->max_tokens;
     }
     parameters->ignore_eos = options->ignore_eos;
+    parameters->must_finish = options->must_finish;
     parameters->stop_token_ids = (int32_t *)options->stop_tokens.ids;
     parameters->n_stop_token_ids = options->stop_tokens.count;
     return encode_strings(options->stop_strings, options->stop_string_count, &parameters->stop,

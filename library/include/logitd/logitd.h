@@ -115,7 +115,8 @@ void logitd_catalog_free(logitd_catalog *catalog);
 typedef enum logitd_finish {
     LOGITD_FINISH_NONE,
     LOGITD_FINISH_STOP,
-    LOGITD_FINISH_LENGTH
+    LOGITD_FINISH_LENGTH,
+    LOGITD_FINISH_BUDGET /* a match, which `must_finish` may have cut short */
 } logitd_finish;
 
 typedef struct logitd_alternative {

@@ -201,6 +201,9 @@ typedef struct logitd_options {
     logitd_texts excluded_item_strings;
     const logitd_items *included_items; /* unless NULL, the output is one of these */
     const logitd_texts *included_item_strings;
+
+    /* Unless 0, the constraint or catalog is matched within `max_tokens`. */
+    uint64_t must_finish;
 } logitd_options;
 
 static inline logitd_options logitd_options_default(void) {

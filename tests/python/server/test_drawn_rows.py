@@ -125,6 +125,16 @@ def test_a_drafts_masks_end_where_it_does_not_fit_and_change_nothing(worker, dra
     assert (reply.rows.tokens, reply.rows.next_masks) == ([A], [])
 
 
+def test_planned_masks_keep_to_the_budget_of_must_finish(worker):
+    worker.open(constraint=PAIRS, parameters={"max_tokens": 6, "must_finish": True})
+    assert worker.planned_masks(A, B, A, B, A) == [{A}, {B}, {A, C}, {B}, {C}]
+    replies = [worker.commit(token, position) for position, token in enumerate([A, B, A, B])]
+    assert failure(worker.commit(A, 4))[0] == "TOKEN_REJECTED"
+    assert [len(reply.rows.next_masks) for reply in replies] == [1] * 4
+    assert worker.next_mask(worker.commit(C, 4)) == {END}
+    assert worker.commit(END, 5).rows.finishes == [pb.FINISH_BUDGET]
+
+
 def test_a_draft_is_limited(worker, client):
     most = client.info().limits.planned_draft
     worker.open(constraint=PAIRS)

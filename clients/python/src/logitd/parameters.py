@@ -38,6 +38,7 @@ class Parameters(TypedDict, total=False):
     stop: str | Iterable[str | bytes] | None
     stop_token_ids: Iterable[int] | None
     ignore_eos: bool | None
+    must_finish: bool | None
     logprobs: int | None
     logprobs_at: Literal["raw", "adjusted", "final"] | None
     logprob_token_ids: Iterable[int] | None
@@ -115,6 +116,7 @@ _FIELDS: dict[str, Callable[[str, Any], Any]] = {
     "stop": checks.texts,
     "stop_token_ids": checks.tokens,
     "ignore_eos": checks.flag,
+    "must_finish": checks.flag,
     "logprob_token_ids": checks.tokens,
     "preset": lambda name, value: checks.one_of(name, value, _PRESETS),
     "order": _order,

@@ -14,12 +14,17 @@ from logitd.errors import Error
 from logitd.parts import Span, decode_spans
 from logitd.v1 import catalog_pb2, sampler_pb2, vocabulary_pb2
 
-Finish = Literal["stop", "length"]
+Finish = Literal["stop", "length", "budget"]
 ItemIds = list[int] | list[str]
 
 # A later service may know more ways to finish.
 FINISHES: dict[int, Finish | None] = defaultdict(
-    lambda: "stop", {sampler_pb2.FINISH_UNSPECIFIED: None, sampler_pb2.FINISH_LENGTH: "length"}
+    lambda: "stop",
+    {
+        sampler_pb2.FINISH_UNSPECIFIED: None,
+        sampler_pb2.FINISH_LENGTH: "length",
+        sampler_pb2.FINISH_BUDGET: "budget",
+    },
 )
 _OCCASIONAL = ("spans", "items", "entropy", "token_logprobs", "kept", "kept_count", "checkpoint")
 _NO_DETAILS = sampler_pb2.Details()

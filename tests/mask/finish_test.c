@@ -1,0 +1,331 @@
+/* A matcher with a budget always reaches a match in time, and is otherwise like one without. */
+#include <stdio.h>
+
+#include "base/array.h"
+#include "tests/mask/fixture.h"
+
+#define TEXT(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
+#define REGEX(pattern) {LD_LANGUAGE_REGEX, .text = TEXT(pattern)}
+#define GRAMMAR(rules) {LD_LANGUAGE_GRAMMAR, .text = TEXT(rules)}
+#define LARK(rules) {LD_LANGUAGE_GRAMMAR, .text = TEXT(rules), .is_lark = true}
+#define SCHEMA(...) {LD_LANGUAGE_JSON_SCHEMA, .text = TEXT(#__VA_ARGS__)}
+#define STRUCTURAL(...)                                                                            \
+    {LD_LANGUAGE_STRUCTURAL_TAG, .text = TEXT("{\"type\":\"structural_tag\",\"format\":" #__VA_ARGS__ "}")}
+
+enum {
+    AMPLE = 100000,
+    MOST_TOKENS = 400,
+};
+
+static const struct ld_bytes words[] = {TEXT("true"), TEXT("abababab"), TEXT("café au lait")};
+
+/* clang-format off */
+static const struct ld_language languages[] = {
+    {LD_LANGUAGE_CHOICE, .strings = words, .string_count = LD_COUNT_OF(words)},
+    REGEX("[a-z]+@[a-z]{2,5}\\.(com|example)"),
+    REGEX("(\\d{3}-)*[一-龥]{2}.{0,40}é"),
+    REGEX("(?=.*a)(?=.*[0-9])(?!.*ab).{6,30}"),
+    REGEX("(abc,)*"),
+    GRAMMAR("root ::= sum \";\"\nsum ::= sum \"+\" term | term\n"
+            "term ::= \"(\" sum \")\" | [0-9]+ | \"\\\"\" [^\"]{0,200} \"\\\"\""),
+    GRAMMAR("root ::= item{3,6} \"end\"\nitem ::= \"[\" item* \"]\" | \"<\" root \">\""),
+    LARK("start: \"for\" NAME \"in\" NAME block\nblock: \"{\" start* \"}\"\n"
+         "NAME: /[a-z]+/\n%ignore \" \""),
+    LARK("start: note <|call|> args <|/call|>\nnote[max_tokens=3]: /[^<]*/\n"
+         "args: %json {\"type\": \"object\", \"required\": [\"name\"]}"),
+    SCHEMA({}),
+    SCHEMA({"type": "object", "required": ["name", "é\n", "age"], "properties": {
+        "name": {"type": "string", "minLength": 3, "maxLength": 30},
+        "id": {"type": "string", "format": "uuid"},
+        "age": {"type": "integer", "minimum": 1000, "multipleOf": 7}}}),
+    SCHEMA({"type": "object", "required": ["id"], "additionalProperties": false, "properties": {
+        "id": {"enum": [false, "type", 0.001]}, "a": {"type": "array", "items": {"$ref": "#"}}}}),
+    SCHEMA({"type": "object", "minProperties": 3, "propertyNames": {"pattern": "^[a-c]+$"}}),
+    SCHEMA({"type": "object", "minProperties": 3, "additionalProperties": {"type": "string"}}),
+    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "string"}}),
+    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true,
+            "items": {"enum": ["a", "name", "abababab", 12, null]}}),
+    SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"type": "integer"}}),
+    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "object",
+        "required": ["a"], "properties": {"a": {"type": "string"}}, "additionalProperties": false}}),
+    SCHEMA({"type": "array", "prefixItems": [{"type": "boolean"}], "contains": {"const": "the"}}),
+    SCHEMA({"anyOf": [
+        {"type": "array", "items": {"type": "string", "maxLength": 2}, "minItems": 1},
+        {"type": "array", "items": {"type": "string", "format": "date"}, "minItems": 2},
+        {"type": "number", "exclusiveMinimum": 1e20}]}),
+    STRUCTURAL({"type": "triggered_tags", "triggers": ["<f="], "tags": [
+        {"begin": "<f=a>", "content": {"type": "regex", "pattern": "a+b{4}"}, "end": "</f>"},
+        {"begin": "<f=name>", "end": "</f><|/call|>", "content": {"type": "json_schema",
+         "json_schema": {"type": "object", "required": ["id", "type"]}}}]}),
+    STRUCTURAL({"type": "sequence", "elements": [
+        {"type": "tag", "begin": "<think>", "content": {"type": "any_text"}, "end": "</think>"},
+        {"type": "tags_with_separator", "separator": ", ", "at_least_one": true, "tags": [
+            {"begin": "(", "content": {"type": "regex", "pattern": "[a-c]{2,9}"}, "end": ")"}]}]}),
+};
+
+static const struct ld_language arguments = SCHEMA({
+    "type": "object", "required": ["name", "id"], "properties": {
+        "name": {"type": "string", "minLength": 2}, "age": {"type": "number"},
+        "id": {"type": "array", "minItems": 1, "items": {"type": "object", "required": ["a"]}}}});
+/* clang-format on */
+
+static struct ld_matcher *matcher_within(const struct fixture *fixture,
+                                         const struct ld_constraint_source *source,
+                                         uint32_t budget) {
+    struct ld_matcher *matcher = fixture_matcher(fixture, source);
+    struct ld_error error;
+    if (!ld_matcher_set_budget(matcher, budget, &error)) {
+        fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
+    }
+    return matcher;
+}
+
+/* The one that a refusal names, which must be the least that is taken. */
+static uint32_t least_budget(const struct fixture *fixture,
+                             const struct ld_constraint_source *source) {
+    struct ld_matcher *matcher = fixture_matcher(fixture, source);
+    struct ld_error error;
+    uint32_t least = 1;
+    if (!ld_matcher_set_budget(matcher, 1, &error)) {
+        const char *named = strstr(error.message, "at least ");
+        if (named == NULL) {
+            fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
+        }
+        least = (uint32_t)strtoul(named + strlen("at least "), NULL, 10);
+        assert_int_equal(error.code, LD_INVALID_ARGUMENT);
+        assert_false(ld_matcher_set_budget(matcher, least - 1, &error));
+    }
+    ld_matcher_free(matcher);
+    return least;
+}
+
+/* Where text is allowed, a fair draw would seldom get to punctuation. */
+static uint32_t draw(const struct fixture *fixture, struct ld_mask mask, uint64_t *seed) {
+    uint32_t size = ld_vocabulary_size(fixture->vocabulary);
+    for (uint32_t wishes = random_below(seed, 2) * 8;; wishes -= wishes > 0) {
+        uint32_t token = random_below(seed, size);
+        while (!mask_has(mask, token)) {
+            token = mask.bits == NULL ? mask.ids[random_below(seed, mask.count)]
+                                      : random_below(seed, size);
+        }
+        struct ld_bytes piece = ld_vocabulary_piece(fixture->vocabulary, token);
+        if (wishes == 0 || ld_byte_is_among(piece.data[0], "\"<,[{(")) {
+            return token;
+        }
+    }
+}
+
+static void assert_part_of(const struct fixture *fixture, struct ld_matcher *part,
+                           struct ld_matcher *whole) {
+    struct ld_mask some = mask_of(part);
+    struct ld_mask all = mask_of(whole);
+    for (uint32_t token = 0; token < ld_vocabulary_size(fixture->vocabulary); token++) {
+        assert_true(!mask_has(some, token) || mask_has(all, token));
+    }
+    bool binds;
+    struct ld_error error;
+    assert_true(ld_matcher_budget_binds(part, &binds, &error));
+    assert_int_equal(binds, some.count < all.count);
+}
+
+/* Goes on for as long as it can, and returns a digest of the masks on the way. */
+static uint64_t assert_finishes(const struct fixture *fixture,
+                                const struct ld_constraint_source *source, uint32_t budget,
+                                uint64_t seed) {
+    struct ld_matcher *matcher = matcher_within(fixture, source, budget);
+    struct ld_matcher *unbounded = fixture_matcher(fixture, source);
+    ld_buffer text = {0};
+    uint64_t digest = 0;
+    for (uint32_t length = 0; length < budget && mask_of(matcher).count > 0; length++) {
+        assert_part_of(fixture, matcher, unbounded);
+        digest = digest * 1000003 + mask_of(matcher).count;
+        uint32_t token = draw(fixture, mask_of(matcher), &seed);
+        struct ld_bytes piece = ld_vocabulary_piece(fixture->vocabulary, token);
+        struct ld_error error;
+        assert_true(ld_matcher_accept(matcher, token, &error));
+        assert_true(ld_matcher_accept(unbounded, token, &error));
+        assert_true(LD_ARRAY_APPEND(&text, piece.data, piece.size) && LD_ARRAY_PUSH(&text, '|'));
+    }
+    if (!ld_matcher_is_match(unbounded)) {
+        fail_msg("%s within %u ends short: %.*s", ld_quote(source->language.text).text, budget,
+                 (int)text.count, (const char *)text.items);
+    }
+    free(text.items);
+    ld_matcher_free(matcher);
+    ld_matcher_free(unbounded);
+    return digest;
+}
+
+static void assert_always_finishes(const struct fixture *fixture,
+                                   const struct ld_constraint_source *source, uint32_t runs) {
+    const char *more = getenv("LOGITD_FINISH_RUNS");
+    uint32_t least = least_budget(fixture, source);
+    assert_in_range(least, 1, MOST_TOKENS);
+    for (uint32_t run = 0; run < (more == NULL ? runs : strtoul(more, NULL, 10)); run++) {
+        assert_finishes(fixture, source, least + (run % 8) * (run % 8) * (1 + least / 40), run);
+    }
+}
+
+static void random_tokens_end_in_a_match(void **state) {
+    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
+        assert_always_finishes(*state, &(struct ld_constraint_source){.language = languages[i]}, 16);
+    }
+}
+
+static void so_they_do_in_every_style_and_order_of_arguments(void **state) {
+    struct ld_constraint_source source = {.language = arguments};
+    for (int style = LD_ARGUMENTS_JSON; style <= LD_ARGUMENTS_GEMMA; style++) {
+        source.language.json_style.arguments = (enum ld_argument_style)style;
+        source.language.json_style.key_order = (enum ld_key_order)(style % 3);
+        assert_always_finishes(*state, &source, 8);
+    }
+}
+
+static void a_thought_leaves_room_for_its_end_and_the_answer(void **state) {
+    const struct ld_reasoning thoughts[] = {
+        {.end = TEXT("</think>")},
+        {.end = TEXT("<|/thought|>"), .has_budget = true, .budget = 5},
+        {TEXT("<think>"), TEXT("\nSure the end"), .has_budget = true, .budget = 9},
+        {TEXT("<think>"), TEXT("</think>"), .is_optional = true},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(thoughts); i++) {
+        assert_always_finishes(*state, &(struct ld_constraint_source){arguments, thoughts[i]}, 8);
+    }
+}
+
+static void a_choice_of_many_tools_leaves_out_those_that_do_not_fit(void **state) {
+    char names[40][16];
+    struct ld_tag tags[LD_COUNT_OF(names)];
+    for (size_t i = 0; i < LD_COUNT_OF(tags); i++) {
+        assert_true(snprintf(names[i], sizeof names[i], "<|call|>f%zu:", i) > 0);
+        tags[i] = (struct ld_tag){ld_bytes_of(names[i]), languages[i % 12],
+                                  .end = TEXT("<|/call|>")};
+        tags[i].content = tags[i].content.is_lark ? arguments : tags[i].content;
+    }
+    struct ld_constraint_source source = {
+        .language = {LD_LANGUAGE_TAGS, .tags = {tags, LD_COUNT_OF(tags), .at_least_one = true}}};
+    assert_always_finishes(*state, &source, 16);
+}
+
+static void far_from_the_budget_masks_are_unchanged(void **state) {
+    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
+        struct ld_constraint_source source = {.language = languages[i]};
+        struct ld_matcher *matcher = matcher_within(*state, &source, AMPLE);
+        struct ld_matcher *unbounded = fixture_matcher(*state, &source);
+        uint64_t seed = i;
+        for (int length = 0; length < 40 && mask_of(unbounded).count > 0; length++) {
+            assert_int_equal(mask_of(matcher).count, mask_of(unbounded).count);
+            uint32_t token = draw(*state, mask_of(unbounded), &seed);
+            struct ld_error error;
+            assert_true(ld_matcher_accept(matcher, token, &error));
+            assert_true(ld_matcher_accept(unbounded, token, &error));
+        }
+        ld_matcher_free(matcher);
+        ld_matcher_free(unbounded);
+    }
+}
+
+static void masks_do_not_depend_on_what_was_asked_before(void **state) {
+    struct fixture fresh = fixture_open(NULL, NULL);
+    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
+        struct ld_constraint_source source = {.language = languages[i]};
+        uint32_t budget = least_budget(*state, &source) + 12;
+        assert_finishes(*state, &source, budget + 5, 98);
+        assert_int_equal(assert_finishes(*state, &source, budget, 99),
+                         assert_finishes(&fresh, &source, budget, 99));
+    }
+    fixture_close(&fresh);
+}
+
+/* By brute force. */
+static bool can_match_within(struct ld_matcher *matcher, uint32_t size, uint32_t left) {
+    bool found = ld_matcher_is_match(matcher);
+    for (uint32_t token = 0; token < size && left > 0 && !found; token++) {
+        struct ld_error error;
+        if (ld_matcher_accept(matcher, token, &error)) {
+            found = can_match_within(matcher, size, left - 1);
+            ld_matcher_rewind(matcher, 1);
+        }
+    }
+    return found;
+}
+
+struct comparison {
+    struct ld_matcher *bounded;
+    struct ld_matcher *unbounded;
+    uint32_t size;
+    bool is_exact;
+};
+
+/* Visits every output that the budget allows. */
+static void compare(const struct comparison *both, uint32_t left) {
+    assert_true(ld_matcher_is_match(both->bounded) ||
+                (left > 0 && mask_of(both->bounded).count > 0));
+    for (uint32_t token = 0; token < both->size && left > 0; token++) {
+        struct ld_error error;
+        bool is_allowed = mask_has(mask_of(both->bounded), token);
+        if (!ld_matcher_accept(both->unbounded, token, &error)) {
+            assert_false(is_allowed);
+            continue;
+        }
+        assert_int_equal(ld_matcher_accept(both->bounded, token, &error), is_allowed);
+        if (is_allowed) {
+            compare(both, left - 1);
+            ld_matcher_rewind(both->bounded, 1);
+        } else if (both->is_exact) {
+            assert_false(can_match_within(both->unbounded, both->size, left - 1));
+        }
+        ld_matcher_rewind(both->unbounded, 1);
+    }
+}
+
+static void the_bound_is_never_too_low_and_with_single_bytes_is_exact(void **state) {
+    (void)state;
+    static const struct ld_language tiny[] = {
+        REGEX("(a|bb|ccc)*c"),
+        REGEX("(?!.*aa)[abc]{3,}b"),
+        REGEX("a{0,2}b|a{0,9}cccc"),
+        GRAMMAR("root ::= \"a\" root \"b\" | root \"cc\" | \"b\""),
+        GRAMMAR("root ::= pair{2,3}\npair ::= \"c\" | \"a\" root? \"bb\""),
+        LARK("start: \"a\"+ (X | \"bc\" start)\nX: /b+c{2}/"),
+    };
+    for (uint32_t longest = 1; longest <= 2; longest++) {
+        struct fixture fixture = fixture_open(tiny_vocabulary(longest), NULL);
+        for (size_t i = 0; i < LD_COUNT_OF(tiny); i++) {
+            struct ld_constraint_source source = {.language = tiny[i]};
+            for (uint32_t budget = least_budget(&fixture, &source); budget <= 8 / longest; budget++) {
+                struct comparison both = {matcher_within(&fixture, &source, budget),
+                                          fixture_matcher(&fixture, &source),
+                                          ld_vocabulary_size(fixture.vocabulary), longest == 1};
+                compare(&both, budget);
+                ld_matcher_free(both.bounded);
+                ld_matcher_free(both.unbounded);
+            }
+        }
+        fixture_close(&fixture);
+    }
+}
+
+static void a_match_that_is_too_long_to_find_is_refused(void **state) {
+    struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
+    struct ld_matcher *matcher = fixture_matcher(*state, &source);
+    struct ld_error error;
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, &error));
+    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
+    assert_non_null(strstr(error.message, "65536 bytes"));
+    ld_matcher_free(matcher);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_tokens_end_in_a_match),
+        cmocka_unit_test(so_they_do_in_every_style_and_order_of_arguments),
+        cmocka_unit_test(a_thought_leaves_room_for_its_end_and_the_answer),
+        cmocka_unit_test(a_choice_of_many_tools_leaves_out_those_that_do_not_fit),
+        cmocka_unit_test(far_from_the_budget_masks_are_unchanged),
+        cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
+        cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
+        cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
+    };
+    return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
+}

@@ -1,0 +1,169 @@
+"""must_finish: a constrained output reaches a match within max_tokens."""
+
+import json
+import re
+
+import jsonschema
+import numpy as np
+import pytest
+
+import logitd
+from decoding import END, Toy, check_failed, noise, refused, search_to_the_end, step
+from fleet import Fleet
+from logitd import Catalog, Choice, JsonSchema, Reasoning, Regex
+
+WORDS = ['{"', '":', '":"', '","', '"}', "name", "age", "tags", "</think>", "<tool_call>", "Ada"]
+TOY = Toy(*(bytes([byte]) for byte in range(256)), *WORDS)
+WIDTH = len(TOY.pieces)
+PERSON = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string"},
+        "tags": {"type": "array", "items": {"type": "string", "minLength": 2}, "uniqueItems": True},
+        "age": {"type": "integer", "minimum": 18},
+    },
+    "required": ["name", "age"],
+}
+ANSWER = ['{"', "name", '":"', "Ada", '","', "age", '":', "3", "6", "}"]
+LIST = Regex("(abc,)*")
+
+
+def run(client, sequences, seed=0):
+    """Random logits, until all have finished."""
+    while running := [each for each in sequences if each.finish is None]:
+        seed += 1
+        results = client.step(running, noise(len(running), WIDTH, seed))
+        assert not any(result.error for result in results)
+    return sequences
+
+
+def draw_many(client, constraint, budgets):
+    options = {"temperature": 1, "must_finish": True}
+    opened = [TOY.open(client, constraint, max_tokens=n, seed=n, **options) for n in budgets]
+    for sequence, budget in zip(run(client, opened), budgets, strict=True):
+        assert sequence.matches
+        assert len(sequence.tokens) <= budget
+    return opened
+
+
+def test_random_logits_give_valid_json(client):
+    for sequence in draw_many(client, JsonSchema(PERSON), range(9, 60, 3)):
+        jsonschema.validate(json.loads(sequence.text), PERSON)
+
+
+def test_a_thought_ends_in_time_for_the_answer(client):
+    for sequence in draw_many(client, Reasoning(JsonSchema(PERSON)), range(10, 40, 5)):
+        jsonschema.validate(json.loads(sequence.text.partition("</think>")[2]), PERSON)
+
+
+@pytest.mark.parametrize("form", ["hermes", "qwen3_coder"])
+def test_a_tool_call_is_whole(client, form):
+    tool = {"type": "function", "function": {"name": "add", "parameters": PERSON}}
+    tools = logitd.Tools([tool], form, tool_choice="required")
+    for sequence in draw_many(client, tools, range(110, 140, 10)):
+        jsonschema.validate(json.loads(sequence.message().tool_calls[0].arguments), PERSON)
+
+
+@pytest.mark.parametrize(("budget", "finish"), [(100, "stop"), (len(ANSWER), "budget")])
+def test_an_answer_that_fits_is_unchanged(client, budget, finish):
+    sequence = TOY.open(client, JsonSchema(PERSON), max_tokens=budget, must_finish=True)
+    TOY.say(client, sequence, *ANSWER, END)
+    assert (sequence.text, sequence.finish) == ("".join(ANSWER), finish)
+
+
+def test_the_finish_says_that_the_budget_ended_a_list_early(client):
+    sequence = TOY.open(client, LIST, max_tokens=7, must_finish=True)
+    TOY.say(client, sequence, *"abc,")
+    assert TOY.allowed(client, sequence) == {END}
+    assert step(client, sequence, TOY.favouring("a")).finish == "budget"
+    sequence.rewind(5)
+    assert step(client, sequence, TOY.favouring(END)).finish == "stop"
+
+
+def test_without_an_end_token_it_ends_where_nothing_more_fits(client):
+    toy = Toy(*"abc,", eos=())
+    sequence = toy.open(client, LIST, max_tokens=7, must_finish=True)
+    toy.say(client, sequence, *"abc,abc,")
+    assert (sequence.text, sequence.finish) == ("abc,", "budget")
+
+
+def test_a_budget_that_is_too_small_is_refused_with_one_that_is_not(client):
+    with pytest.raises(logitd.Error, match="max_tokens is 3; must_finish needs") as caught:
+        TOY.open(client, JsonSchema(PERSON), max_tokens=3, must_finish=True)
+    enough = int(re.findall(r"at least (\d+)", caught.value.message)[0])
+    assert enough == len(['{"', "name", '":"', '","', "age", '":', "1", "8", "}"])
+    draw_many(client, JsonSchema(PERSON), [enough])
+
+
+def test_it_needs_a_constraint_and_max_tokens(client):
+    with refused("INVALID_ARGUMENT", "no constraint"):
+        TOY.open(client, max_tokens=5, must_finish=True)
+    with refused("INVALID_ARGUMENT", "no max_tokens"):
+        TOY.open(client, LIST, must_finish=True)
+
+
+def test_a_first_token_may_drop_its_space(client):
+    toy = Toy(*"yesno", " yes", " no", first_space="dropped")
+    sequence = toy.open(client, Choice(["yes", "no"]), max_tokens=1, must_finish=True)
+    assert toy.allowed(client, sequence) == {" yes", " no"}
+
+
+def test_appended_tokens_forks_and_rewinds_keep_to_the_budget(client):
+    sequence = TOY.open(client, LIST, max_tokens=7, must_finish=True, output=TOY.ids(*"abc,"))
+    for each in (sequence, sequence.fork()):
+        with refused("TOKEN_REJECTED", "must_finish does not allow"):
+            each.append(TOY.ids("a"))
+    sequence.rewind(4)
+    assert TOY.allowed(client, sequence) == {END, "a"}
+
+
+def test_min_tokens_yields(client):
+    sequence = TOY.open(client, LIST, min_tokens=7, max_tokens=7, must_finish=True)
+    assert run(client, [sequence])[0].text == "abc,"
+
+
+def test_a_stop_string_ends_it_only_at_a_match(client):
+    sequence = TOY.open(client, Regex("a;b(;c)*"), stop=";", max_tokens=50, must_finish=True)
+    TOY.say(client, sequence, *"a;b;c")
+    assert (sequence.text, sequence.finish, sequence.matches) == ("a;b", "stop", True)
+
+
+def test_a_ban_on_the_last_way_fails_the_row_by_name(client):
+    options = {"banned_strings": "b", "max_tokens": 2, "must_finish": True}
+    sequence = TOY.open(client, Regex("a(b|cc)"), output=TOY.ids("a"), **options)
+    check_failed([step(client, sequence, TOY.favouring("c"))], "NOTHING_ALLOWED", "must_finish")
+
+
+def test_a_catalog_offers_only_the_items_that_fit(client):
+    catalog = Catalog.from_items([TOY.ids(*text) for text in ("ab", "abcd", "acde", "bcde", "cd")])
+    sequence = TOY.open(client, catalog, max_tokens=3, must_finish=True)
+    assert TOY.allowed(client, sequence) == {"a", "c"}
+    with refused("TOKEN_REJECTED", "must_finish"):
+        sequence.append(TOY.ids("b"))
+    TOY.say(client, sequence, *"abc")
+    assert (sequence.items, sequence.finish) == ([0], "budget")
+    with refused("INVALID_ARGUMENT", "at least 4"):
+        TOY.open(client, catalog.excluding([0, 4]), max_tokens=3, must_finish=True)
+
+
+def test_every_beam_finishes_on_a_match(client):
+    options = {"constraint": JsonSchema(PERSON), "max_tokens": 14, "must_finish": True}
+    search = client.open_beams(TOY.vocabulary, width=4, **options)
+    search_to_the_end(client, [search], WIDTH)
+    assert len(search.finished) == 4
+    for each in search.finished:
+        jsonschema.validate(json.loads(each.text), PERSON)
+
+
+def test_another_replica_goes_on_alike(client, tmp_path):
+    options = {"temperature": 1, "seed": 1, "max_tokens": 24, "must_finish": True}
+    calm = TOY.open(client, JsonSchema(PERSON), mirostat_tau=9, **options)
+    logits = noise(24, WIDTH)
+    with Fleet(tmp_path, 2) as fleet, fleet.client() as moving:
+        sequence = TOY.open(moving, JsonSchema(PERSON), mirostat_tau=9, **options)
+        for position, row in enumerate(np.split(logits, 24)):
+            if position == 20:
+                fleet.kill(moving.replica)
+            assert step(moving, sequence, row) == step(client, calm, row)
+        assert moving.statistics().moves == 1
+    assert (sequence.finish, sequence.matches) == ("budget", True)
