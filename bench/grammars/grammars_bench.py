@@ -1,16 +1,15 @@
 """Times grammar masks beside llguidance and XGrammar; the performance page gives the method."""
 
 import argparse
-import multiprocessing
-import sys
+from functools import partial
 from pathlib import Path
 from time import monotonic, perf_counter_ns
 
 import numpy as np
-from corpus import SPLIT_PATTERN, Instance, Vocabulary
+from corpus import Instance, add_vocabulary_argument
 from report import microseconds, number
 from texts import TEXTS
-from worker import Worker
+from worker import Worker, in_new_process
 
 from engines import ENGINES, Matcher, RefusedError
 
@@ -35,7 +34,7 @@ def follow(worker: Worker, matcher: Matcher, tokens: list[int]) -> list[int]:
 
 
 def measure(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
-    """The cells of one row. It runs in a new process, so every cache starts empty."""
+    """The cells of one row."""
     worker = Worker(engine, vocabulary)
     start = perf_counter_ns()
     try:
@@ -51,34 +50,22 @@ def measure(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> l
     return [f"{len(times):,}", *(number(float(each)) for each in figures), memory]
 
 
-def measure_apart(engine: str, vocabulary: Path, grammar: str, tokens: list[int]) -> list[str]:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(measure, (engine, vocabulary, grammar, tokens))
-
-
 def main() -> None:
-    import tiktoken
-
     parser = argparse.ArgumentParser(prog="scripts/bench grammars", description=__doc__)
+    add_vocabulary_argument(parser)
     add = parser.add_argument
-    add("--vocabulary", type=Path, required=True, metavar="FILE", help="a tiktoken file")
     add("--engines", nargs="+", choices=ENGINES, default=DEFAULT_ENGINES)
     add("--grammars", nargs="+", choices=TEXTS, default=list(TEXTS))
     arguments = parser.parse_args()
-    try:
-        vocabulary = Vocabulary.read(arguments.vocabulary)
-    except (OSError, ValueError) as error:
-        sys.exit(f"error: {error}")
-    encoding = tiktoken.Encoding(
-        "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
-    )
+    vocabulary = arguments.vocabulary
+    encode = vocabulary.encoder()
     print(f"| Microseconds | Engine | Tokens | {' | '.join(TITLES)} |")
     print("|---|---|--:|" + "--:|" * len(TITLES))
     for name in arguments.grammars:
         grammar = (GRAMMARS / f"{name}.gbnf").read_text("utf-8")
-        tokens = [*encoding.encode_ordinary(TEXTS[name]()), vocabulary.end_token]
+        tokens = [*encode(TEXTS[name]()), vocabulary.end_token]
         for engine in arguments.engines:
-            cells = measure_apart(engine, arguments.vocabulary, grammar, tokens)
+            cells = in_new_process(partial(measure, engine, vocabulary.path, grammar, tokens))
             print(f"| {name} | {engine} | {' | '.join(cells)} |", flush=True)
 
 

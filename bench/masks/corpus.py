@@ -1,7 +1,9 @@
 """MaskBench's schemas and instances, and the vocabulary that spells them."""
 
+import argparse
 import base64
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +44,26 @@ class Vocabulary:
     def ranks(self) -> dict[bytes, int]:
         return {piece: rank for rank, piece in enumerate(self.pieces)}
 
+    def encoder(self) -> Callable[[str], list[int]]:
+        import tiktoken
+
+        encode: Callable[[str], list[int]] = tiktoken.Encoding(
+            "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=self.ranks, special_tokens={}
+        ).encode_ordinary
+        return encode
+
+
+def add_vocabulary_argument(parser: argparse.ArgumentParser) -> None:
+    def read(path: str) -> Vocabulary:
+        try:
+            return Vocabulary.read(Path(path))
+        except (OSError, ValueError) as error:
+            raise argparse.ArgumentTypeError(error) from error
+
+    parser.add_argument(
+        "--vocabulary", type=read, required=True, metavar="FILE", help="a tiktoken file"
+    )
+
 
 @dataclass(frozen=True)
 class Instance:
@@ -57,18 +79,14 @@ class Case:
 
 
 def read_cases(corpus: Path, every: int, vocabulary: Vocabulary) -> list[Case]:
-    import tiktoken
-
     paths = sorted(corpus.rglob("*.json"))[::every]
     if not paths:
         raise ValueError(f"{corpus} is not a folder of MaskBench's .json files")
-    encoding = tiktoken.Encoding(
-        "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
-    )
+    encode = vocabulary.encoder()
 
     def spell(data: object) -> list[int]:
         text = json.dumps(data, ensure_ascii=False)
-        return [*encoding.encode_ordinary(text), vocabulary.end_token]
+        return [*encode(text), vocabulary.end_token]
 
     # A schema that came twice would be found in an engine's cache, so only its first file counts.
     cases: dict[str, Case] = {}

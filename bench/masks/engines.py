@@ -101,6 +101,55 @@ class Logitd:
         return Matcher(partial(self._library.bench_do_nothing), self._library.bench_do_nothing)
 
 
+class LogitdLocal:
+    """The Python client in process, with one sequence in each call. A commit fills the next mask."""
+
+    def __init__(self) -> None:
+        import logitd
+
+        self._module = logitd
+        self._client = logitd.Local(threads=1)
+
+    def prepare(self, vocabulary: Vocabulary, bitmask: Bitmask) -> None:
+        end = vocabulary.end_token
+        self._vocabulary = self._module.Vocabulary.from_file(
+            vocabulary.path, eos=end, special=[end + 1, end + 2], size=vocabulary.size
+        )
+        self._out = bitmask[None]
+        self._open(self._module.Choice(["a"]))  # which indexes the vocabulary
+        self.finish()
+
+    def _open(self, constraint: Any) -> Matcher:
+        self._constraint = constraint
+        return self.start()
+
+    def compile(self, schema: str) -> Matcher:
+        return self._open(self._module.JsonSchema(schema))
+
+    def compile_grammar(self, grammar: str) -> Matcher:
+        return self._open(self._module.Grammar(grammar))
+
+    def compile_structural_tag(self, tag: str) -> Matcher:
+        return self._open(self._module.from_structural_tag(tag))
+
+    def compile_lark(self, grammar: str) -> Matcher:
+        return self._open(self._module.Lark(grammar))
+
+    def start(self) -> Matcher:
+        advance, out = self._client.advance, self._out
+        self._sequence = self._client.open(self._vocabulary, constraint=self._constraint)
+        batch = [self._sequence]
+        if error := advance(batch, [None], out=out)[0].error:
+            raise RefusedError(error)
+        return Matcher(lambda: None, lambda token: advance(batch, [token], out=out))
+
+    def finish(self) -> None:
+        self._sequence.close()
+
+    def idle(self, bitmask: Bitmask) -> Matcher:
+        return Matcher(lambda: None, lambda token: None)
+
+
 class Llguidance:
     def __init__(self) -> None:
         import llguidance
@@ -232,6 +281,7 @@ class Xgrammar:
 
 ENGINES: dict[str, Callable[[], Engine]] = {
     "logitd": Logitd,
+    "logitd-local": LogitdLocal,
     "llguidance": Llguidance,
     "xgrammar": partial(Xgrammar, on_demand=True, narrow=True),
     "xgrammar-eager": partial(Xgrammar, on_demand=False, narrow=True),

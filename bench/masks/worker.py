@@ -1,15 +1,20 @@
 """Times one engine, in a process that it has to itself."""
 
 import gc
+import multiprocessing
 import statistics
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter_ns
+from typing import TypeVar
 
 import numpy as np
 from corpus import SPECIAL_TOKENS, Case, Instance, Vocabulary
 
 from engines import BYTES, ENGINES, Bitmask, Matcher, RefusedError
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -102,6 +107,12 @@ class Worker:
             outcome.cold.append(times)
         outcome.warm = [self.follow(self.engine.start(), instance) for instance in case.instances]
         return outcome
+
+
+def in_new_process(task: Callable[[], Result]) -> Result:
+    """So that every cache starts empty."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(task)
 
 
 worker: Worker

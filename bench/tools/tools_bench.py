@@ -1,128 +1,125 @@
-"""Times the masks of tool calls beside XGrammar; docs/reference/performance.md gives the method."""
+"""Times tool calls beside XGrammar, and Lark grammars beside llguidance.
+
+docs/reference/performance.md gives the method.
+"""
 
 import argparse
-import multiprocessing
-import random
-import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from time import perf_counter_ns, thread_time_ns
-from typing import NamedTuple
+from time import perf_counter_ns
 
 import numpy as np
-from corpus import SPLIT_PATTERN, Instance, Vocabulary
+from corpus import Instance, add_vocabulary_argument
 from report import microseconds, number
-from toolbox import STYLES, Style, Tool, make_tool
-from worker import Worker
+from worker import Worker, in_new_process
+from workloads import Request, Row, lark_rows, tag_rows
 
-from engines import RefusedError
+from engines import Matcher, RefusedError
 
-# How many sets of each size are timed, and the most tools that each engine is given.
-SETS = {5: 20, 100: 5, 1000: 2}
-MOST_TOOLS = {"logitd": 1000, "xgrammar": 1000, "xgrammar-eager": 100}
-CALLS_AN_ANSWER = 3
-TITLES = ["Compile and first mask", "With one tool changed", "Mask, median", "Mean", "p99"]
+OURS = ["logitd", "logitd-local"]
+TAG_ENGINES = [*OURS, "xgrammar", "xgrammar-eager"]
+LARK_ENGINES = [*OURS, "llguidance"]
+MOST_EAGER_TOOLS = 100
+MASK_TITLES = ["Mask, median", "Mean", "p99"]
 
-
-class Request(NamedTuple):
-    tag: str
-    tokens: list[int]
-
-
-class Row(NamedTuple):
-    title: str
-    pairs: list[tuple[Request, Request]]
-    """A request with tools that are all new, and then the same with one of them changed."""
+Figures = list[float]
+Table = dict[str, dict[str, Figures]]
+"""By the row's title, and then by engine."""
 
 
-def make_row(style: Style, title: str, size: int, encode: Callable[[str], list[int]]) -> Row:
-    rng = random.Random(title)
-
-    def request(tools: list[Tool]) -> Request:
-        called = rng.sample(tools, CALLS_AN_ANSWER)
-        return Request(style.structural_tag(tools), encode(style.answer(called)))
-
-    pairs = []
-    for _ in range(SETS[size]):
-        tools = [make_tool(rng) for _ in range(size)]
-        changed = tools.copy()
-        changed[rng.randrange(size)] = make_tool(rng)
-        pairs.append((request(tools), request(changed)))
-    return Row(title, pairs)
-
-
-def serve(worker: Worker, request: Request, clock: Callable[[], int]) -> tuple[int, list[int]]:
-    """The time up to the first mask, and that of each step."""
-    start = clock()
-    matcher = worker.engine.compile_structural_tag(request.tag)
-    matcher.fill()
-    first = clock() - start
-    steps = worker.follow(matcher, Instance(request.tokens, valid=True))
-    worker.engine.finish()
-    if len(steps) < len(request.tokens):
-        raise RefusedError(f"token {len(steps):,} is not in the mask")
-    return first, steps
+def serve(
+    worker: Worker, start: Callable[[str], Matcher], requests: list[Request]
+) -> tuple[list[float], Figures]:
+    """The time up to each first mask, and the figures of all steps, with the binding's cost."""
+    worker.binding = 0
+    firsts, steps = [], []
+    for request in requests:
+        before = perf_counter_ns()
+        matcher = start(request.constraint)
+        matcher.fill()
+        firsts.append((perf_counter_ns() - before) / 1000)
+        some = worker.follow(matcher, Instance(request.tokens, valid=True))
+        worker.engine.finish()
+        if len(some) < len(request.tokens):
+            raise RefusedError(f"token {len(some):,} is not in the mask")
+        steps += some
+    times = microseconds(steps)
+    return firsts, [float(np.median(times)), float(times.mean()), float(np.percentile(times, 99))]
 
 
-def measure(engine: str, vocabulary: Path, rows: list[Row], by_cpu: bool) -> list[list[float]]:
-    """The figures of each row. It runs in a new process, so every cache starts empty."""
+def measure_tags(engine: str, vocabulary: Path, rows: list[Row]) -> list[Figures]:
     worker = Worker(engine, vocabulary)
-    worker.binding = 0  # which is then part of every step
-    figures = []
+    table = []
     for row in rows:
-        times = [
-            [
-                serve(worker, request, thread_time_ns if by_cpu else perf_counter_ns)
-                for request in pair
-            ]
-            for pair in row.pairs
-        ]
-        firsts = np.median([[first for first, _ in pair] for pair in times], axis=0) / 1000
-        steps = microseconds([step for pair in times for _, some in pair for step in some])
-        figures.append([*firsts, np.median(steps), steps.mean(), np.percentile(steps, 99)])
-    return figures
+        firsts, masks = serve(worker, worker.engine.compile_structural_tag, row.requests)
+        table.append([float(np.median(firsts[::2])), float(np.median(firsts[1::2])), *masks])
+    return table
+
+
+def measure_lark(engine: str, vocabulary: Path, row: Row) -> Figures:
+    worker = Worker(engine, vocabulary)
+    firsts, masks = serve(worker, worker.engine.compile_lark, row.requests)
+    return [firsts[0], float(np.median(firsts[1:])), *masks]
+
+
+def race_tags(engines: list[str], vocabulary: Path, rows: list[Row]) -> Table:
+    table: Table = {row.title: {} for row in rows}
+    for engine in engines if rows else []:
+        own = [row for row in rows if engine != "xgrammar-eager" or row.tools <= MOST_EAGER_TOOLS]
+        measured = in_new_process(partial(measure_tags, engine, vocabulary, own))
+        for row, figures in zip(own, measured, strict=True):
+            table[row.title][engine] = figures
+    return table
+
+
+def race_lark(engines: list[str], vocabulary: Path, rows: list[Row]) -> Table:
+    return {
+        row.title: {
+            engine: in_new_process(partial(measure_lark, engine, vocabulary, row))
+            for engine in engines
+        }
+        for row in rows
+    }
+
+
+def print_table(unit: str, column: str, titles: list[str], table: Table) -> None:
+    if any(table.values()):
+        print(f"| {unit} | {column} | {' | '.join(titles)} |")
+        print("|---|---|" + "--:|" * len(titles))
+        for title, by_engine in table.items():
+            for engine, figures in by_engine.items():
+                print(f"| {title} | {engine} | {' | '.join(map(number, figures))} |")
+        print(flush=True)
+
+
+def report(titles: list[str], table: Table) -> None:
+    ratios = {
+        title: {
+            peer: np.divide(figures, by_engine["logitd"]).tolist()
+            for peer, figures in by_engine.items()
+            if peer not in OURS and "logitd" in by_engine
+        }
+        for title, by_engine in table.items()
+    }
+    print_table("Microseconds", "Engine", titles + MASK_TITLES, table)
+    print_table("Times logitd's", "Peer", titles + MASK_TITLES, ratios)
 
 
 def main() -> None:
-    import tiktoken
-
     parser = argparse.ArgumentParser(prog="scripts/bench tools", description=__doc__)
-    add = parser.add_argument
-    add("--vocabulary", type=Path, required=True, metavar="FILE", help="a tiktoken file")
-    add("--engines", nargs="+", choices=MOST_TOOLS, default=list(MOST_TOOLS))
-    add("--styles", nargs="+", choices=STYLES, default=list(STYLES))
-    add("--tools", nargs="+", type=int, choices=SETS, default=list(SETS))
-    add("--cpu-time", action="store_true", help="time compiles by the CPU, on a busy machine")
+    add_vocabulary_argument(parser)
+    engines = sorted({*TAG_ENGINES, *LARK_ENGINES})
+    parser.add_argument("--engines", nargs="+", choices=engines, default=engines)
+    parser.add_argument("--rows", default="", metavar="TEXT", help="only those whose title has it")
     arguments = parser.parse_args()
-    try:
-        vocabulary = Vocabulary.read(arguments.vocabulary)
-    except (OSError, ValueError) as error:
-        sys.exit(f"error: {error}")
-    encoding = tiktoken.Encoding(
-        "vocabulary", pat_str=SPLIT_PATTERN, mergeable_ranks=vocabulary.ranks, special_tokens={}
-    )
-
-    def encode(text: str) -> list[int]:
-        return [*encoding.encode_ordinary(text), vocabulary.end_token]
-
-    rows = [
-        (size, make_row(STYLES[style], f"{size:,} tools, {style}", size, encode))
-        for style in arguments.styles
-        for size in arguments.tools
-    ]
-    lines: dict[str, list[str]] = {row.title: [] for _, row in rows}
-    for engine in arguments.engines:
-        its_rows = [row for size, row in rows if size <= MOST_TOOLS[engine]]
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            table = pool.apply(
-                measure, (engine, arguments.vocabulary, its_rows, arguments.cpu_time)
-            )
-        for row, figures in zip(its_rows, table, strict=True):
-            cells = " | ".join(number(float(each)) for each in figures)
-            lines[row.title].append(f"| {row.title} | {engine} | {cells} |")
-    print(f"| Microseconds | Engine | {' | '.join(TITLES)} |")
-    print("|---|---|" + "--:|" * len(TITLES))
-    print("\n".join(line for some in lines.values() for line in some))
+    for make_rows, race, racers, titles in (
+        (tag_rows, race_tags, TAG_ENGINES, ["Compile and first mask", "With one tool changed"]),
+        (lark_rows, race_lark, LARK_ENGINES, ["First compile and mask", "Later ones"]),
+    ):
+        rows = list(make_rows(arguments.vocabulary, lambda title: arguments.rows in title))
+        chosen = [engine for engine in racers if engine in arguments.engines]
+        report(titles, race(chosen, arguments.vocabulary.path, rows))
 
 
 if __name__ == "__main__":
