@@ -8,27 +8,34 @@ struct extents {
     uint8_t of_node[];
 };
 
-/* Children come after their parent, so going backwards each node is finished before it is read. */
+/* Children come after their parent, so going backwards each level is finished before it is read.
+ * No loop branches on the trie's shape, which no processor can predict. */
 static void measure(const struct ld_index *index, const struct ld_token_set *runs,
                     uint8_t *of_node) {
     const struct ld_trie *trie = &index->text;
-    uint32_t level_starts[LD_NO_EXTENT + 1] = {LD_TRIE_ROOT};
-    for (uint32_t depth = 1; depth <= LD_NO_EXTENT; depth++) {
-        level_starts[depth] = trie->nodes[level_starts[depth - 1]].first_child;
-    }
     memset(of_node, LD_NO_EXTENT, trie->node_count);
-    for (uint32_t depth = LD_NO_EXTENT; !runs->is_list && depth-- > 0;) {
-        for (uint32_t node = level_starts[depth]; node < level_starts[depth + 1]; node++) {
+    if (runs->is_list) {
+        return;
+    }
+    for (uint32_t depth = 0, first = LD_TRIE_ROOT; depth < LD_NO_EXTENT; depth++) {
+        uint32_t end = trie->nodes[first].first_child;
+        for (uint32_t node = first; node < end; node++) {
             /* The tokens at one node are spelt alike. */
-            bool is_run = ld_trie_id_count(trie, node) == 0 ||
-                          ld_bitset_has(runs->words, ld_trie_ids(trie, node)[0]);
-            uint8_t extent = is_run ? (uint8_t)depth : LD_NO_EXTENT;
-            for (uint32_t child = trie->nodes[node].first_child;
-                 child < trie->nodes[node + 1].first_child; child++) {
-                extent = of_node[child] > extent ? of_node[child] : extent;
-            }
-            of_node[node] = extent;
+            bool has_token = ld_trie_id_count(trie, node) > 0;
+            uint32_t token = ld_trie_ids(trie, node)[0] * has_token;
+            of_node[node] =
+                (uint8_t)depth | (uint8_t) - (has_token & !ld_bitset_has(runs->words, token));
         }
+        first = end;
+    }
+    /* The index has the low byte of each parent's number, which seldom falls by 256 at once. */
+    uint32_t parent = trie->node_count - 1;
+    for (uint32_t node = trie->node_count - 1; node > LD_TRIE_ROOT; node--) {
+        parent -= (uint8_t)(parent - index->parents[node]);
+        while (trie->nodes[parent].first_child > node) {
+            parent -= 256;
+        }
+        of_node[parent] = of_node[node] > of_node[parent] ? of_node[node] : of_node[parent];
     }
 }
 

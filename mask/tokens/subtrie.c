@@ -4,6 +4,10 @@
 #include "mask/tokens/nodes.h"
 #include "mask/tokens/walk.h"
 
+enum {
+    FEW_BYTES = 16
+};
+
 struct subtrie {
     struct ld_entry entry;
     struct ld_trie trie;
@@ -50,23 +54,24 @@ const struct ld_trie *ld_mask_shared_trie(struct ld_mask_builder *builder, struc
     return lend(builder, subtrie);
 }
 
+/* A bitset with every text token that contains the byte, and for one past ASCII with others. */
+static const uint32_t *holders_of(const struct ld_index *index, uint8_t byte) {
+    return byte < LD_CONTAINS_WIDE ? index->content_planes + byte * ld_bitset_words(index->size)
+                                   : index->text_tokens;
+}
+
 static ld_spellings list_containing(struct ld_mask_builder *builder, uint8_t byte) {
     const struct ld_index *index = builder->index;
-    const uint8_t *end = index->pieces + index->offsets[index->size];
+    const uint32_t *candidates = holders_of(index, byte);
     ld_spellings list = {0};
-    ld_meter_work(builder->meter, index->size / 16);
-    for (uint32_t token = 0; ld_meter_ok(builder->meter); token++) {
-        const uint8_t *rest = index->pieces + index->offsets[token];
-        const uint8_t *found = memchr(rest, byte, (size_t)(end - rest));
-        if (found == NULL) {
-            break;
-        }
-        while (index->pieces + index->offsets[token + 1] <= found) {
-            token++;
-        }
-        if (index->roles[token] == LD_ROLE_TEXT) {
-            ld_meter_allocated(builder->meter,
-                               LD_ARRAY_PUSH(&list, ld_index_spelling(index, token)));
+    for (uint32_t word = 0; word < ld_bitset_words(index->size) && ld_meter_work(builder->meter, 2);
+         word++) {
+        for (uint32_t bits = candidates[word]; bits != 0; bits &= bits - 1) {
+            struct ld_spelling token =
+                ld_index_spelling(index, word * 32 + (uint32_t)__builtin_ctz(bits));
+            if (memchr(token.data, byte, token.size) != NULL) {
+                ld_meter_allocated(builder->meter, LD_ARRAY_PUSH(&list, token));
+            }
         }
     }
     return list;
@@ -95,16 +100,28 @@ static bool has_junction(struct ld_bytes piece, const struct ld_byte_set *before
     return false;
 }
 
+/* The word of a bitset with every text token that contains one of the bytes, and perhaps others. */
+static uint32_t holders_of_any(const struct ld_index *index, const struct ld_byte_set *bytes,
+                               uint32_t word) {
+    uint32_t holders = 0;
+    for (uint32_t byte = 0; (byte = ld_byte_set_next(bytes, byte)) <= UINT8_MAX; byte++) {
+        holders |= holders_of(index, (uint8_t)byte)[word];
+    }
+    return holders;
+}
+
 static ld_spellings list_junctions(struct ld_mask_builder *builder,
                                    const struct ld_byte_set *before, struct ld_bytes after) {
     const struct ld_index *index = builder->index;
     size_t words = ld_bitset_words(index->size);
-    const uint32_t *candidates = after.size > 0 && after.data[0] < LD_CONTAINS_WIDE
-                                     ? index->content_planes + after.data[0] * words
-                                     : index->text_tokens;
+    const uint32_t *candidates =
+        after.size > 0 ? holders_of(index, after.data[0]) : index->text_tokens;
+    bool has_few_before = ld_byte_set_count(before) <= FEW_BYTES;
     ld_spellings list = {0};
     for (uint32_t word = 0; word < words && ld_meter_work(builder->meter, 32); word++) {
-        for (uint32_t bits = candidates[word]; bits != 0; bits &= bits - 1) {
+        uint32_t bits = candidates[word];
+        bits &= has_few_before && bits != 0 ? holders_of_any(index, before, word) : bits;
+        for (; bits != 0; bits &= bits - 1) {
             uint32_t token = word * 32 + (uint32_t)__builtin_ctz(bits);
             if (has_junction(ld_index_piece(index, token), before, after)) {
                 ld_meter_allocated(builder->meter,

@@ -61,16 +61,46 @@ static bool is_in_group(struct ld_bytes piece, enum ld_token_group group) {
     }
 }
 
-static void list_group(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
-    const struct ld_index *index = ld_mask_index(builder);
+/* Lists the tokens from the node down that are whitespace alone, or in which it is followed by one
+ * of `firsts`. It recurses once for each byte of a token. */
+static void list_starting(struct ld_mask_builder *builder, uint32_t node, const char *firsts,
+                          ld_ids *tokens) {
+    const struct ld_trie *trie = ld_mask_all(builder);
     struct ld_meter *meter = ld_mask_meter(builder);
-    ld_meter_work(meter, index->size / 4);
-    for (uint32_t token = 0; token < index->size; token++) {
-        if (index->roles[token] == LD_ROLE_TEXT &&
-            is_in_group(ld_index_piece(index, token), *(const enum ld_token_group *)context)) {
-            ld_meter_allocated(meter, LD_ARRAY_PUSH(list, ld_index_spelling(index, token)));
+    ld_meter_allocated(
+        meter, LD_ARRAY_APPEND(tokens, ld_trie_ids(trie, node), ld_trie_id_count(trie, node)));
+    for (uint32_t child = trie->nodes[node].first_child;
+         child < trie->nodes[node + 1].first_child && ld_meter_work(meter, 1); child++) {
+        if (ld_json_is_whitespace(trie->bytes[child])) {
+            list_starting(builder, child, firsts, tokens);
+        } else if (ld_byte_is_among(trie->bytes[child], firsts)) {
+            ld_mask_list_subtree(builder, trie, child, tokens);
         }
     }
+}
+
+static void list_group(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
+    static const char *const firsts[] = {
+        [LD_GROUP_BLANK] = "",
+        [LD_GROUP_QUOTED] = "\"",
+        [LD_GROUP_NUMERIC] = "0123456789+-.Ee",
+        [LD_GROUP_PUNCTUATION] = "0123456789+-.Ee,:[]{}nft",
+    };
+    enum ld_token_group group = *(const enum ld_token_group *)context;
+    struct ld_meter *meter = ld_mask_meter(builder);
+    ld_ids candidates = {0};
+    if (group < LD_COUNT_OF(firsts)) {
+        list_starting(builder, LD_TRIE_ROOT, firsts[group], &candidates);
+    } else {
+        ld_mask_list_subtree(builder, ld_mask_containing(builder, '"'), LD_TRIE_ROOT, &candidates);
+    }
+    for (size_t i = 0; i < candidates.count && ld_meter_work(meter, 1); i++) {
+        struct ld_spelling token = ld_index_spelling(ld_mask_index(builder), candidates.items[i]);
+        if (is_in_group((struct ld_bytes){token.data, token.size}, group)) {
+            ld_meter_allocated(meter, LD_ARRAY_PUSH(list, token));
+        }
+    }
+    free(candidates.items);
 }
 
 const struct ld_trie *ld_group_trie(struct ld_mask_builder *builder, enum ld_token_group group) {
