@@ -307,7 +307,8 @@ static bool may_end(const struct ld_chart *chart, uint32_t label) {
                                    : ld_embedded_is_match(&chart->embeddings, label);
 }
 
-uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte) {
+uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte,
+                       bool *has_preempted) {
     struct ld_item_set set = ld_item_sets_get(&chart->sets, closure);
     ld_meter_work(chart->pool->meter, 1 + set.count / 4);
     for (uint32_t start = 0, end; start < set.count; start = end) {
@@ -323,8 +324,9 @@ uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte) {
             relabel(chart, set.items + start, end - start, LD_TERM_EPSILON);
         }
     }
-    if (chart->network.lazy != LD_TERM_EMPTY) {
-        ld_lexemes_preempt(chart, &chart->gathered);
+    if (has_preempted != NULL) {
+        *has_preempted =
+            chart->network.lazy != LD_TERM_EMPTY && ld_lexemes_preempt(chart, &chart->gathered);
     }
     return merge_stepped(chart, &chart->gathered);
 }

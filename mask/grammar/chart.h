@@ -46,7 +46,8 @@ struct ld_chart {
 /* These return the number of a set: LD_NO_ITEMS where no match goes on, or the meter has failed. */
 uint32_t ld_chart_start(struct ld_chart *chart);
 uint32_t ld_chart_close(struct ld_chart *chart, uint32_t state);
-uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte);
+/* Unless `has_preempted` is NULL, a lazy lexeme that ends drops its rivals, and it says if any. */
+uint32_t ld_chart_step(struct ld_chart *chart, uint32_t closure, uint8_t byte, bool *has_preempted);
 /* The state after a token that a set takes as a whole. */
 uint32_t ld_chart_step_token(struct ld_chart *chart, uint32_t closure, uint32_t token);
 /* The state once the token that has just ended is counted against its budgets. */

@@ -1,5 +1,7 @@
 #include "mask/grammar/lexemes.h"
 
+#include "mask/regex/distance.h"
+
 static struct ld_ending ending_of(const struct ld_chart *chart, struct ld_item item) {
     return chart->network.points.items[item.point].ending;
 }
@@ -69,7 +71,7 @@ void ld_lexemes_close(struct ld_chart *chart, struct ld_item ended) {
     reads->count = kept;
 }
 
-void ld_lexemes_preempt(const struct ld_chart *chart, ld_item_array *items) {
+bool ld_lexemes_preempt(const struct ld_chart *chart, ld_item_array *items) {
     size_t kept = 0;
     for (size_t i = 0; i < items->count; i++) {
         struct ld_item item = items->items[i];
@@ -77,7 +79,9 @@ void ld_lexemes_preempt(const struct ld_chart *chart, ld_item_array *items) {
             items->items[kept++] = item;
         }
     }
-    items->count = kept > 0 ? kept : items->count;
+    bool drops = kept > 0 && kept < items->count;
+    items->count = drops ? kept : items->count;
+    return drops;
 }
 
 void ld_lexemes_count_token(struct ld_chart *chart, ld_item_array *items) {
@@ -93,6 +97,8 @@ void ld_lexemes_count_token(struct ld_chart *chart, ld_item_array *items) {
                                    (struct ld_counts){0, end.counts.max - 1}, chart->pool->meter);
         } else if (end.ending.budget > 0 && ld_term_is_nullable(chart->pool, item.label)) {
             continue;
+        } else if (end.ending.budget > 0) {
+            item.label = ld_term_nearest_matches(chart->pool, item.label);
         }
         items->items[kept++] = item;
     }

@@ -12,9 +12,10 @@
 /* As ld_chart_add_reads, but only those that may follow the lexeme. */
 void ld_lexemes_close(struct ld_chart *chart, struct ld_item ended);
 
-/* If a lazy lexeme has ended among the items, drops those that were being read beside it. */
-void ld_lexemes_preempt(const struct ld_chart *chart, ld_item_array *items);
+/* If a lazy lexeme has ended among the items, drops those that were being read beside it.
+ * Says whether there were any. */
+bool ld_lexemes_preempt(const struct ld_chart *chart, ld_item_array *items);
 
-/* Counts a token against the budget of each lexeme that is being read, and drops those that have
- * spent theirs and can end. */
+/* Counts a token against the budget of each lexeme that is being read, and leaves one that has
+ * spent its own only the shortest ways to end. */
 void ld_lexemes_count_token(struct ld_chart *chart, ld_item_array *items);

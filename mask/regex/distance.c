@@ -38,6 +38,15 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min) {
                                  : search_length(pool, term, min, least);
 }
 
+ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
+    uint32_t distance = ld_term_distance(pool, term, 0);
+    if (ld_node_of(pool, term)->kind == LD_KIND_PARTIAL || distance == LD_FAR ||
+        ld_term_is_within(pool, term, distance)) {
+        return term;
+    }
+    return ld_term_and(pool, term, ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, 0, distance));
+}
+
 /* Whether it is plain where a run of the repeat's characters ends, and the tail begins. */
 static bool ends_plainly(const struct ld_pool *pool, ld_term repeated, ld_term tail) {
     const struct ld_term_node *set = ld_node_of(pool, repeated);

@@ -9,6 +9,9 @@
  * character lacks; or LD_FAR. */
 uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 
+/* The matches that no other is shorter than. Inside a character, it is the term itself. */
+ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term);
+
 /* Drops the maximum of a repeat at the term's start, where the leeway allows. */
 ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway);
 

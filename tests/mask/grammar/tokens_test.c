@@ -66,6 +66,8 @@ static void a_rule_ends_when_its_tokens_are_spent(void **state) {
         {"start: a \";\"\na[max_tokens=2]: /[a-z]*/", {"a", "b", ";"}, {"a", "b", "c", ";"}},
         {"start: (a \";\")+\na[max_tokens=1]: /[a-z]+/", {"a", ";", "b", ";"}, {"a", "b", ";"}},
         {"root ::= a\na[max_tokens=1] ::= (\"a\" \"b\")+", {"a", "b"}, {"a", "b", "a", "b"}},
+        {"start: a\na[max_tokens=2, stop=\";\"]: /.*/", {"a", "b", ";"}, {"a", "b", "c", ";"}},
+        {"root ::= a\na[max_tokens=1] ::= [a-z]+ [0-9]+", {"a", "1"}, {"a", "b", "1"}},
     };
     check_examples(*state, examples, LD_COUNT_OF(examples));
 }

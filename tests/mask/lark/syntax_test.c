@@ -102,6 +102,19 @@ static void a_lazy_lexeme_ends_first_and_ends_its_rivals(void **state) {
     check_examples(*state, examples, LD_COUNT_OF(examples));
 }
 
+static void a_lazy_lexeme_leaves_a_way_to_finish(void **state) {
+    static const struct lark_example examples[] = {
+        {"start: a start | \"ab\"\na[lazy]: \"a\"", "aab", "aba"},
+        {"start: (a \"1\")* /[a-z]*!/\na[lazy]: /.*!/", "x!1y!", "x!1"},
+        {"start: (a \"1\")* \"é\"\na[lazy]: /.*é/", "xé1é", "xé"},
+        {"start: (a \"1\")* W W\na[lazy]: /.* /\nW: /[a-z]+/\n%ignore \" \"", "x y", "xy"},
+        /* The rivals go wherever there is another way. */
+        {"start: (/.+/ | a \"1\")+\na[lazy]: /.*\\{/", "{1", "{2"},
+        {"start: (a \"1\")* (\"!\" | \"ok\")\na[lazy]: /.*!/", "!1ok", "!"},
+    };
+    check_examples(*state, examples, LD_COUNT_OF(examples));
+}
+
 static void a_schema_stands_wherever_a_rule_can(void **state) {
     static const struct lark_example examples[] = {
         {"start: \"f(\" %json {\"required\": [\"}\"], \"type\": \"object\"} \")\"",
@@ -193,6 +206,7 @@ int main(void) {
         cmocka_unit_test(ignored_text_stands_between_lexemes),
         cmocka_unit_test(a_lexeme_takes_all_that_it_can),
         cmocka_unit_test(a_lazy_lexeme_ends_first_and_ends_its_rivals),
+        cmocka_unit_test(a_lazy_lexeme_leaves_a_way_to_finish),
         cmocka_unit_test(a_schema_stands_wherever_a_rule_can),
         cmocka_unit_test(one_of_many_tools_is_named),
         cmocka_unit_test(a_mistake_is_given_its_line_and_column),

@@ -1,0 +1,102 @@
+#include "mask/grammar/lazy.h"
+
+#include "base/bitset.h"
+#include "mask/grammar/masks.h"
+#include "mask/guide.h"
+
+enum {
+    /* A search that has not arrived after this many states is taken to have failed. */
+    MOST_EXPANDED = 2048
+};
+
+struct candidate {
+    uint32_t state;
+    uint32_t distance;
+};
+
+struct lazy_search {
+    struct ld_parser *parser;
+    struct ld_notes *notes;
+    struct ld_notes seen;
+    LD_ARRAY(struct candidate) open;
+};
+
+static void reach(struct lazy_search *search, uint32_t state) {
+    uint64_t is_seen = false;
+    if (state != LD_DEAD && !ld_notes_find(&search->seen, search, state, &is_seen)) {
+        ld_notes_put(&search->seen, search, state, true);
+        struct candidate next = {
+            state, ld_guide_way(&search->parser->base, state, search->notes).distance};
+        ld_meter_allocated(search->notes->meter, LD_ARRAY_PUSH(&search->open, next));
+    }
+}
+
+static void expand(struct lazy_search *search, uint32_t state) {
+    struct ld_chart *chart = &search->parser->chart;
+    uint32_t closure = ld_chart_close(chart, state);
+    struct ld_byte_set bytes = ld_recogniser_next_bytes(&search->parser->base, state);
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        bool has_preempted;
+        if (ld_bitset_has(bytes.bits, byte)) {
+            reach(search, ld_chart_step(chart, closure, (uint8_t)byte, &has_preempted));
+        }
+    }
+    struct ld_item_set set = ld_item_sets_get(&chart->sets, closure);
+    for (uint32_t i = set.count; i-- > 0 && !ld_label_is_term(set.items[i].label);) {
+        if (ld_embedding_of(&chart->embeddings, set.items[i].label)->schema == NULL) {
+            reach(search, ld_chart_after(chart, &set.items[i], 1));
+        }
+    }
+}
+
+/* Of equals it takes the latest, so that it goes on where it was. */
+static struct candidate take_nearest(struct lazy_search *search) {
+    struct candidate *open = search->open.items;
+    size_t nearest = 0;
+    for (size_t i = 1; i < search->open.count; i++) {
+        nearest = open[i].distance <= open[nearest].distance ? i : nearest;
+    }
+    ld_meter_work(search->notes->meter, 1 + search->open.count / 16);
+    struct candidate taken = open[nearest];
+    open[nearest] = open[--search->open.count];
+    return taken;
+}
+
+static bool gets_within(struct ld_recogniser *parser, ld_state state, uint32_t distance,
+                        struct ld_notes *notes) {
+    struct lazy_search search = {(struct ld_parser *)parser, notes, .seen.meter = notes->meter};
+    reach(&search, (uint32_t)state);
+    bool has_arrived = false;
+    for (size_t i = 0;
+         !has_arrived && i < MOST_EXPANDED && search.open.count > 0 && ld_meter_ok(notes->meter);
+         i++) {
+        struct candidate nearest = take_nearest(&search);
+        has_arrived = nearest.distance <= distance;
+        if (!has_arrived) {
+            expand(&search, nearest.state);
+        }
+    }
+    ld_notes_free(&search.seen);
+    free(search.open.items);
+    return has_arrived;
+}
+
+ld_state ld_lazy_settle(struct ld_recogniser *parser, ld_state state, uint8_t byte, ld_state alone,
+                        struct ld_notes *notes) {
+    struct ld_chart *chart = &((struct ld_parser *)parser)->chart;
+    uint64_t settled = alone;
+    if (ld_notes_find(notes, &chart->network.lazy, state << 8 | byte, &settled)) {
+        return settled;
+    }
+    ld_state with_rivals = ld_chart_step(chart, ld_chart_close(chart, (uint32_t)state), byte, NULL);
+    if (!ld_meter_ok(notes->meter)) {
+        return LD_DEAD;
+    }
+    uint32_t before = ld_guide_way(parser, state, notes).distance;
+    uint32_t after = ld_guide_way(parser, with_rivals, notes).distance;
+    bool is_rival_nearer = before > 0 && after < ld_guide_way(parser, alone, notes).distance;
+    if (is_rival_nearer && !gets_within(parser, alone, before - 1, notes)) {
+        settled = with_rivals;
+    }
+    return ld_notes_put(notes, &chart->network.lazy, state << 8 | byte, settled);
+}
