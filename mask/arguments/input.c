@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "mask/arguments/gap.h"
 #include "mask/arguments/styles.h"
+#include "mask/guide.h"
 #include "mask/json/machine.h"
 #include "mask/tokens/nodes.h"
 
@@ -248,6 +249,49 @@ static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
+/* ---- Its guide ---- */
+
+static uint32_t count_required(const char *wrapping) {
+    uint32_t count = 0;
+    for (; *wrapping != '\0'; wrapping++) {
+        count += *wrapping != ' ';
+    }
+    return count;
+}
+
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+    const struct input_recogniser *input = (struct input_recogniser *)recogniser;
+    struct cursor cursor = unpack(state);
+    if (cursor.stage == AFTER_TEXT) {
+        return (struct ld_way){.distance = count_required(input->wrapping.after + cursor.position)};
+    }
+    uint64_t distance = ld_guide_way(input->grammar, cursor.text, notes).distance +
+                        count_required(input->wrapping.after);
+    if (cursor.stage == BEFORE_TEXT) {
+        distance += count_required(input->wrapping.before + cursor.position);
+    } else if (cursor.stage == IN_ESCAPE) {
+        distance += cursor.position == 1 ? 1 : 2 * UNIT_SIZE - cursor.position;
+    }
+    return (struct ld_way){.distance = ld_distance_of(distance)};
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    struct cursor cursor = unpack(state);
+    cursor.text = (uint32_t)ld_guide_stand_in(((struct input_recogniser *)recogniser)->grammar,
+                                              cursor.text, leeway, notes);
+    return pack(cursor);
+}
+
+static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
+    struct cursor cursor = unpack(state);
+    return cursor.stage == BEFORE_TEXT || cursor.stage == IN_ESCAPE || cursor.text == LD_DEAD ||
+           ld_guide_is_blind_past_ascii(((struct input_recogniser *)recogniser)->grammar,
+                                        cursor.text);
+}
+
+static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii};
+
 /* ---- Its life ---- */
 
 static void free_input(struct ld_recogniser *recogniser) {
@@ -283,6 +327,7 @@ struct ld_recogniser *ld_input_recogniser_new(struct ld_recogniser *grammar,
                  .is_match = is_match,
                  .add_tokens = add_tokens,
                  .end_token = grammar->type->end_token == NULL ? NULL : end_token,
+                 .guide = &guide,
                  .free = free_input},
         .grammar = grammar,
         .wrapping = wrappings[style],
