@@ -167,23 +167,6 @@ static void walk_marker(struct ld_network *network, struct ld_thread thread, uin
     }
 }
 
-/* A hurried leaf ends at its first match, so its own mask holds only for the tokens that cannot get
- * past one. */
-static void add_hurried_leaf(struct ld_network *network, struct ld_thread thread,
-                             struct ld_mask_builder *builder) {
-    const struct ld_leaf *leaf = ld_element_of(network, thread.frame)->leaf;
-    const struct ld_trie *doubtful = tokens_past(leaf, builder);
-    if (doubtful != ld_mask_all(builder)) {
-        struct ld_mask_mark mark = ld_mask_mark(builder);
-        ld_ids tokens = {0};
-        ld_mask_add_state(leaf->recogniser, thread.state, builder);
-        ld_mask_list_subtree(builder, doubtful, LD_TRIE_ROOT, &tokens);
-        ld_mask_take_back(builder, mark, &tokens);
-        free(tokens.items);
-    }
-    ld_mask_walk(builder, doubtful, &network->recogniser, state_of(network, thread));
-}
-
 static bool add_beside_free_text(struct ld_network *network, ld_state state,
                                  struct ld_mask_builder *builder) {
     for (uint32_t i = 0; i < ld_thread_count(network, state); i++) {
@@ -213,7 +196,7 @@ void ld_network_add_tokens(struct ld_recogniser *recogniser, ld_state state,
         if (frame->role == LD_FRAME_LITERAL || frame->role == LD_FRAME_GATE) {
             walk_marker(network, thread, LD_TRIE_ROOT, builder);
         } else if (frame->is_spent) {
-            add_hurried_leaf(network, thread, builder);
+            ld_mask_walk_all(recogniser, state_of(network, thread), builder);
         } else if (thread.frame != LD_ROOT_FRAME) {
             add_leaf(network, thread, builder);
         }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "mask/compose/composer.h"
+#include "mask/notes.h"
 #include "mask/reading.h"
 
 #define LD_MAX_DEPTH 256
@@ -150,6 +151,7 @@ struct ld_network {
     ld_threads threads; /* those of each state */
     struct ld_table state_numbers;
     struct ld_table readings;
+    struct ld_notes notes; /* for hurry.c */
     const struct ld_reading *first_reading;
     struct ld_known_step {
         uint32_t from;

@@ -7,8 +7,10 @@
  * A gate, and the text of a dispatch, learn only afterwards that some bytes began another part.
  * They then enter that part and read those bytes again.
  *
- * A frame under a budget that is spent is hurried: whatever can end there, or be left out, does. */
+ * A frame under a budget that is spent is hurried: whatever can end there, or be left out, does,
+ * and a language makes for its nearest match (hurry.h). */
 #include "mask/compose/free_text.h"
+#include "mask/compose/hurry.h"
 #include "mask/compose/marker.h"
 #include "mask/compose/network.h"
 
@@ -412,6 +414,11 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
         thread.state = symbol.is_whole
                            ? step_whole(network, frame, thread.state, symbol.value)
                            : leaf->type->step(leaf, thread.state, (uint8_t)symbol.value);
+        if (thread.state != LD_DEAD && frame->role == LD_FRAME_OTHER_LEAF &&
+            is_hurried(front, thread.frame) &&
+            !ld_hurry_allows(network, leaf, threads[i].state, symbol, thread.state)) {
+            continue;
+        }
         thread.state =
             symbol.length > 0 ? ld_recogniser_end_token(leaf, thread.state) : thread.state;
         if (thread.state == LD_DEAD) {
@@ -431,7 +438,8 @@ uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes) {
     struct ld_thread *thread = front->threads.items;
     const struct ld_frame *frame =
         front->threads.count == 1 ? ld_frame_at(front->network, thread->frame) : NULL;
-    if (frame == NULL || frame->role == LD_FRAME_INNER || frame->role == LD_FRAME_DISPATCH_TEXT) {
+    if (frame == NULL || frame->role == LD_FRAME_INNER || frame->role == LD_FRAME_DISPATCH_TEXT ||
+        frame->is_spent) {
         return 0;
     }
     struct ld_recogniser *leaf = frame->recogniser;

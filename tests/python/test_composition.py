@@ -16,6 +16,7 @@ from logitd import (
     Concat,
     Dispatch,
     JsonSchema,
+    Lark,
     Named,
     OneOf,
     Part,
@@ -101,6 +102,36 @@ def test_a_budget_counts_anew_each_time_its_part_starts(client):
     sequence = TOY.open(client, Repeat(Concat("(", Budget(2, Regex("[a-z]+")), ")"), 2, 2))
     TOY.say(client, sequence, *"a" * 20)
     assert (sequence.text, sequence.finish) == ("(aa)(aa)", "stop")
+
+
+NOTE = {"type": "object", "properties": {"n": {"type": "string"}}, "required": ["n"]}
+TWO_SETS = {"type": "array", "items": {"type": "object"}, "uniqueItems": True, "minItems": 2}
+
+
+@pytest.mark.parametrize("must_finish", [False, True])
+@pytest.mark.parametrize(
+    ("part", "start", "ending"),
+    [
+        (Regex("a*(;|b+c)"), "aaa", ";"),
+        (Regex("a*日"), "aaa", "日"),
+        (JsonSchema(NOTE), '{"n":"a', '"}'),
+        (JsonSchema({"const": "a\1"}), '"a', '\\u0001"'),
+        (Lark('start: /a*/ "\\x01"', style="json"), '{"input":"a', '\\u0001"}'),
+        (JsonSchema(TWO_SETS), "[{},{", '"":0}]'),
+        (JsonSchema(NOTE, style="qwen_xml"), "<parameter=n>a", "</parameter>"),
+        (Lark('start: /a+/ "a" "c"\n%ignore " "'), "aa", " ac"),
+        (Lark('start: /a*/ "\\n"', style="json"), '{"input":"a', '\\n"}'),
+        (Lark("start: /a*/ <|call|>"), "aaa", ""),
+    ],
+)
+def test_a_spent_budget_leaves_only_the_way_out(client, part, start, ending, must_finish):
+    constraint = Budget(len(start), part)
+    sequence = TOY.open(client, constraint, max_tokens=60, must_finish=must_finish)
+    sequence.append(TOY.ids(*spell(start)))
+    while sequence.finish is None:
+        result = step(client, sequence, TOY.favouring("a", " ", "0"))
+        assert result.error is None
+    assert (sequence.text, result.matches) == (start + ending, True)
 
 
 @pytest.mark.parametrize(

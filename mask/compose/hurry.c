@@ -1,0 +1,124 @@
+#include "mask/compose/hurry.h"
+
+#include "base/bitset.h"
+#include "mask/guide.h"
+
+enum {
+    /* A search gives up past these: bytes that do not get nearer, and states. */
+    MOST_DETOURS = 4,
+    MOST_EXPANDED = 4096,
+};
+
+struct haste {
+    struct ld_recogniser *leaf;
+    struct ld_notes *notes;
+    struct ld_notes known; /* by state and detours left: whether it gets nearer */
+    uint32_t distance;     /* of the state that the search starts from */
+    uint32_t expanded;
+};
+
+static uint32_t distance_of(const struct haste *haste, ld_state state) {
+    return state == LD_DEAD ? LD_FAR : ld_guide_way(haste->leaf, state, haste->notes).distance;
+}
+
+static ld_state after_byte(const struct haste *haste, ld_state state,
+                           const struct ld_byte_set *next, uint32_t byte) {
+    return ld_bitset_has(next->bits, byte) && ld_meter_work(haste->leaf->meter, 1)
+               ? haste->leaf->type->step(haste->leaf, state, (uint8_t)byte)
+               : LD_DEAD;
+}
+
+/* Takes bytes that get nearer, for as long as there is one and it is needed. */
+static ld_state descend(struct haste *haste, ld_state state) {
+    uint32_t distance = distance_of(haste, state);
+    for (ld_state from = LD_DEAD;
+         from != state && distance >= haste->distance && ++haste->expanded <= MOST_EXPANDED;) {
+        from = state;
+        struct ld_byte_set next = ld_recogniser_next_bytes(haste->leaf, from);
+        for (uint32_t byte = 0; byte <= UINT8_MAX && state == from; byte++) {
+            ld_state to = after_byte(haste, from, &next, byte);
+            state = distance_of(haste, to) < distance ? to : from;
+        }
+        distance = distance_of(haste, state);
+    }
+    return state;
+}
+
+/* Whether the state is nearer than the start, or leads to one that is. `detours` counts the byte
+ * that led here. */
+static bool gets_nearer(struct haste *haste, ld_state state, uint32_t detours) {
+    static const char owners[MOST_DETOURS + 1];
+    uint64_t is_nearer = distance_of(haste, state) < haste->distance;
+    if (is_nearer || state == LD_DEAD || detours == 0 || haste->expanded > MOST_EXPANDED ||
+        ld_notes_find(&haste->known, &owners[detours], state, &is_nearer)) {
+        return is_nearer;
+    }
+    ld_state lowest = descend(haste, state);
+    is_nearer = distance_of(haste, lowest) < haste->distance;
+    struct ld_byte_set next = ld_recogniser_next_bytes(haste->leaf, lowest);
+    for (uint32_t byte = 0; byte <= UINT8_MAX && detours > 1 && !is_nearer; byte++) {
+        is_nearer = gets_nearer(haste, after_byte(haste, lowest, &next, byte), detours - 1);
+    }
+    return ld_notes_put(&haste->known, &owners[detours], state, is_nearer);
+}
+
+/* Whether the leaf takes a special token that brings it nearer, or names text tokens. */
+static bool has_whole_way(const struct ld_network *network, struct haste *haste, ld_state state) {
+    struct ld_recogniser *leaf = haste->leaf;
+    if (network->index == NULL || leaf->type->step_special == NULL) {
+        return false;
+    }
+    struct ld_token_list specials =
+        ld_recogniser_next_specials(leaf, state, ld_index_specials(network->index));
+    for (size_t i = 0; i < specials.count; i++) {
+        if (gets_nearer(haste, leaf->type->step_special(leaf, state, specials.ids[i]), 0)) {
+            return true;
+        }
+    }
+    return leaf->type->add_whole_tokens != NULL && leaf->type->add_whole_tokens(leaf, state, NULL);
+}
+
+struct allowance {
+    struct ld_byte_set bytes;
+    bool is_free; /* nothing was found to get nearer, so nothing is barred */
+};
+
+static struct allowance find_allowance(struct ld_network *network, struct ld_recogniser *leaf,
+                                       ld_state state) {
+    struct haste haste = {leaf, &network->notes, .known.meter = leaf->meter,
+                          .distance = ld_guide_way(leaf, state, &network->notes).distance};
+    struct ld_byte_set next = ld_recogniser_next_bytes(leaf, state);
+    struct allowance allowance = {.is_free = true};
+    for (uint32_t detours = 0; detours <= MOST_DETOURS && allowance.is_free; detours++) {
+        for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+            if (gets_nearer(&haste, after_byte(&haste, state, &next, byte), detours)) {
+                ld_bitset_add(allowance.bytes.bits, byte);
+                allowance.is_free = false;
+            }
+        }
+        allowance.is_free &= detours > 0 || !has_whole_way(network, &haste, state);
+    }
+    ld_notes_free(&haste.known);
+    return allowance;
+}
+
+bool ld_hurry_allows(struct ld_network *network, struct ld_recogniser *leaf, ld_state state,
+                     struct ld_symbol symbol, ld_state next) {
+    struct ld_notes *notes = &network->notes;
+    /* A guide keeps its own notes under the recogniser's address. */
+    struct allowance *allowance = ld_notes_find_memory(notes, &leaf->start, state);
+    if (allowance == NULL) {
+        struct allowance found = find_allowance(network, leaf, state);
+        allowance = ld_notes_allocate(notes, 1, sizeof *allowance);
+        if (allowance == NULL) {
+            return false;
+        }
+        *allowance = found;
+        ld_notes_put(notes, &leaf->start, state, (uintptr_t)allowance);
+    }
+    if (allowance->is_free || !symbol.is_whole) {
+        return allowance->is_free || ld_bitset_has(allowance->bytes.bits, symbol.value);
+    }
+    return network->index->roles[symbol.value] == LD_ROLE_TEXT ||
+           ld_guide_way(leaf, next, notes).distance < ld_guide_way(leaf, state, notes).distance;
+}
