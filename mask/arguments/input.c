@@ -49,13 +49,13 @@ struct input_recogniser {
 };
 
 static ld_state pack(struct cursor cursor) {
-    return (ld_state)cursor.value << 39 | (ld_state)cursor.position << 34 |
-           (ld_state)cursor.stage << 32 | cursor.text;
+    uint32_t own = cursor.value << 7 | cursor.position << 2 | cursor.stage;
+    return own * (UINT64_C(1) << 32) | cursor.text;
 }
 
 static struct cursor unpack(ld_state state) {
-    return (struct cursor){(uint32_t)state, (enum stage)(state >> 32 & 3), state >> 34 & 31,
-                           (uint32_t)(state >> 39)};
+    uint32_t own = (uint32_t)(state >> 32);
+    return (struct cursor){(uint32_t)state, (enum stage)(own & 3), own >> 2 & 31, own >> 7};
 }
 
 static ld_state in_text(ld_state text) {
