@@ -5,13 +5,18 @@ enum {
     MOST_LISTED = 64,
 };
 
-static bool report_mask(struct ld_sequence *sequence, struct ld_workspace *workspace,
-                        struct ld_answer *answer, struct ld_error *error) {
+static bool report_mask(struct ld_sequence *sequence, const struct ld_mask_sink *sink,
+                        struct ld_workspace *workspace, struct ld_answer *answer,
+                        struct ld_error *error) {
     struct ld_allowed allowed;
     if (!ld_sequence_allowed(sequence, workspace, &allowed, answer, error)) {
         return false;
     }
     uint32_t size = ld_vocabulary_size(ld_sequence_vocabulary(sequence));
+    if (sink != NULL) {
+        sink->take(sink, allowed, size);
+        return true;
+    }
     bool reported = allowed.ids != NULL && allowed.id_count <= MOST_LISTED
                         ? LD_ARRAY_APPEND(&answer->allowed, allowed.ids, allowed.id_count)
                         : ld_keyed_masks_add(&answer->plan_masks, allowed, size);
@@ -31,7 +36,7 @@ bool ld_sequence_advance(struct ld_sequence *sequence, const struct ld_step *ste
                          struct ld_error *error) {
     if (!step->has_given_token) {
         answer->token = LD_NO_TOKEN;
-        return report_mask(sequence, workspace, answer, error);
+        return report_mask(sequence, step->sink, workspace, answer, error);
     }
     answer->token = step->given_token;
     if (!check_position(sequence, step->position, error) ||
@@ -39,7 +44,8 @@ bool ld_sequence_advance(struct ld_sequence *sequence, const struct ld_step *ste
                             (struct ld_bytes){0}, NULL, answer, error)) {
         return false;
     }
-    if (answer->finish != LD_UNFINISHED || report_mask(sequence, workspace, answer, error)) {
+    if (answer->finish != LD_UNFINISHED ||
+        report_mask(sequence, step->sink, workspace, answer, error)) {
         return true;
     }
     struct ld_error unreported;

@@ -4,8 +4,8 @@
 
 #include "sequence/sequence.h"
 
-/* Does both or neither. The mask is in the answer's `plan_masks`, or if it allows few tokens in its
- * `allowed`. A sequence that finishes on the token allows none. */
+/* Does both or neither. Without a sink, the mask is in the answer's `plan_masks`, or if it allows
+ * few tokens in its `allowed`. A sequence that finishes on the token has no mask. */
 bool ld_sequence_advance(struct ld_sequence *sequence, const struct ld_step *step,
                          struct ld_workspace *workspace, struct ld_answer *answer,
                          struct ld_error *error);

@@ -17,6 +17,11 @@ struct ld_sparse_row {
     float adjusted_bound; /* no other allowed logit exceeds it, after bias and the penalties */
 };
 
+/* Takes a set of `size` members, which lasts only for the call. */
+struct ld_mask_sink {
+    void (*take)(const struct ld_mask_sink *sink, struct ld_allowed allowed, uint32_t size);
+};
+
 /* A row of logits, and the place in a sequence that it is for. */
 struct ld_step {
     struct ld_rope logits;
@@ -32,8 +37,9 @@ struct ld_step {
     bool appended;        /* it has no logits, and is for ld_sequence_advance */
     bool has_given_token; /* to score and take, in place of a drawn one */
     uint32_t given_token;
-    uint32_t further_rows; /* a beam search has one row for each running beam */
-    size_t stride;         /* between those, in bytes */
+    uint32_t further_rows;           /* a beam search has one row for each running beam */
+    size_t stride;                   /* between those, in bytes */
+    const struct ld_mask_sink *sink; /* unless NULL, an appended row's mask goes there */
 };
 
 /* What few sequences ask for. */

@@ -1,5 +1,5 @@
 /* The Python module logitd_local, which binds service/embedded/embedded.h. logitd_local.pyi has its
- * signatures. Any thread may wake a service; all else is for one thread at a time. */
+ * signatures. That header's rules for threads hold here too. */
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -153,7 +153,9 @@ static PyObject *service_exchange(PyObject *self, PyObject *arguments) {
     return result;
 }
 
-/* It keeps the GIL, so that a close cannot free the service meanwhile. */
+/* These three keep the GIL, so that a close cannot free the service meanwhile. After one, they have
+ * nothing to do. */
+
 static PyObject *service_wake(PyObject *self, PyObject *unused) {
     (void)unused;
     struct ld_embedded *embedded = ((struct service *)self)->embedded;
@@ -163,10 +165,42 @@ static PyObject *service_wake(PyObject *self, PyObject *unused) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject *service_lend(PyObject *self, PyObject *arguments) {
+    unsigned long long request_id;
+    PyObject *address;
+    Py_ssize_t words;
+    if (!PyArg_ParseTuple(arguments, "KOn", &request_id, &address, &words)) {
+        return NULL;
+    }
+    struct ld_bitmask bitmask = {request_id, PyLong_AsVoidPtr(address), (size_t)words};
+    if (PyErr_Occurred()) {
+        return NULL;
+    }
+    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    struct ld_error error;
+    bool lent = embedded == NULL || ld_embedded_lend(embedded, bitmask, &error);
+    return lent ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *service_recall(PyObject *self, PyObject *arguments) {
+    unsigned long long request_id;
+    if (!PyArg_ParseTuple(arguments, "K", &request_id)) {
+        return NULL;
+    }
+    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    if (embedded != NULL) {
+        ld_embedded_recall(embedded, request_id);
+    }
+    return Py_NewRef(Py_None);
+}
+
 static PyObject *service_close(PyObject *self, PyObject *unused) {
     (void)unused;
     struct ld_embedded *embedded = ((struct service *)self)->embedded;
     ((struct service *)self)->embedded = NULL;
+    if (embedded != NULL) {
+        ld_embedded_recall_all(embedded);
+    }
     PyThreadState *state = PyEval_SaveThread();
     ld_embedded_free(embedded);
     PyEval_RestoreThread(state);
@@ -180,6 +214,8 @@ static PyObject *new_service_type(void) {
         {"describe", service_describe, METH_NOARGS, NULL},
         {"exchange", service_exchange, METH_VARARGS, NULL},
         {"wake", service_wake, METH_NOARGS, NULL},
+        {"lend", service_lend, METH_VARARGS, NULL},
+        {"recall", service_recall, METH_VARARGS, NULL},
         {"close", service_close, METH_NOARGS, NULL},
         {0},
     };

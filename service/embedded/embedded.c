@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sched.h>
 
+#include "service/embedded/bitmasks.h"
 #include "service/embedded/workers.h"
 #include "service/process/cgroup.h"
 #include "service/wire/decode.h"
@@ -22,6 +23,7 @@ struct ld_embedded {
     struct ld_registry registry;
     struct ld_compiler *compiler;
     struct ld_workers *workers;
+    struct ld_bitmasks bitmasks;
     struct ld_scheduler scheduler;
     struct ld_session *session;   /* NULL once it has ended */
     ld_embedded_replies *replies; /* of the ld_embedded_receive that is running */
@@ -96,6 +98,7 @@ struct ld_embedded *ld_embedded_new(unsigned threads, struct ld_error *error) {
         return NULL;
     }
     service->threads = threads == 0 ? default_threads() : threads;
+    ld_bitmasks_init(&service->bitmasks);
     if (!start(service, error)) {
         ld_embedded_free(service);
         return NULL;
@@ -132,6 +135,7 @@ void ld_embedded_free(struct ld_embedded *service) {
         work(service, NULL);
     }
     ld_workers_free(service->workers);
+    ld_bitmasks_free(&service->bitmasks);
     ld_registry_free(&service->registry);
     if (service->compiler != NULL) {
         ld_compiler_free(service->compiler);
@@ -204,7 +208,8 @@ bool ld_embedded_send(struct ld_embedded *service, struct ld_bytes message,
     if (request == NULL) {
         return ld_out_of_memory(error);
     }
-    if (!decode(request, message, error)) {
+    if (!decode(request, message, error) ||
+        !(ld_bitmasks_bind(&service->bitmasks, request) || ld_out_of_memory(error))) {
         ld_request_free(request);
         return false;
     }
@@ -235,6 +240,19 @@ bool ld_embedded_receive(struct ld_embedded *service, double seconds, ld_embedde
 
 void ld_embedded_wake(struct ld_embedded *service) {
     ld_workers_wake(service->workers);
+}
+
+bool ld_embedded_lend(struct ld_embedded *service, struct ld_bitmask bitmask,
+                      struct ld_error *error) {
+    return ld_bitmasks_lend(&service->bitmasks, bitmask) || ld_out_of_memory(error);
+}
+
+void ld_embedded_recall(struct ld_embedded *service, uint64_t request_id) {
+    ld_bitmasks_recall(&service->bitmasks, request_id);
+}
+
+void ld_embedded_recall_all(struct ld_embedded *service) {
+    ld_bitmasks_recall_all(&service->bitmasks);
 }
 
 void ld_embedded_replies_free(ld_embedded_replies *replies) {

@@ -12,6 +12,13 @@ struct ld_embedded;
 /* Encoded StreamResponses, which the caller frees. All zeros is empty. */
 typedef LD_ARRAY(ld_buffer) ld_embedded_replies;
 
+/* Adjacent rows of the client's, one for each appended row of a request. */
+struct ld_bitmask {
+    uint64_t request_id;
+    uint32_t *bits;
+    size_t words; /* in a row: at least those of any mask */
+};
+
 /* With 0 threads, it has one for each processor that it may use. Returns NULL on failure. */
 struct ld_embedded *ld_embedded_new(unsigned threads, struct ld_error *error);
 /* Cancels all work, and returns once no thread reads a region. Takes NULL too. */
@@ -32,7 +39,17 @@ bool ld_embedded_send(struct ld_embedded *service, struct ld_bytes message, stru
  * infinite. After a failure, some reply is lost, and it can only be freed. */
 bool ld_embedded_receive(struct ld_embedded *service, double seconds, ld_embedded_replies *replies,
                          struct ld_error *error);
-/* Ends the present or the next ld_embedded_receive. Any thread may call this. */
+
+/* Any thread may call these four. */
+
+/* Ends the present or the next ld_embedded_receive. */
 void ld_embedded_wake(struct ld_embedded *service);
+/* Before the request is sent: has its masks written there, and left out of its replies. A row that
+ * fails or finishes writes nothing. */
+bool ld_embedded_lend(struct ld_embedded *service, struct ld_bitmask bitmask,
+                      struct ld_error *error);
+/* Once it returns, nothing writes to that request's bitmask, answered or not. */
+void ld_embedded_recall(struct ld_embedded *service, uint64_t request_id);
+void ld_embedded_recall_all(struct ld_embedded *service);
 
 void ld_embedded_replies_free(ld_embedded_replies *replies);

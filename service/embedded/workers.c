@@ -214,6 +214,16 @@ void ld_workers_hand_over(struct ld_workers *workers) {
     pthread_mutex_unlock(&workers->lock);
 }
 
+/* A reply waits for all of its request's rows, so handing them back one by one gains nothing. */
+static void run_request(struct ld_workers *workers) {
+    struct queue *queue = &workers->queues[AWAITED];
+    const struct ld_request *request = STAILQ_FIRST(&queue->waiting)->request;
+    while (!workers->owner_woken && startable(queue) > 0 &&
+           STAILQ_FIRST(&queue->waiting)->request == request) {
+        run(workers, take(workers, AWAITED), &workers->workspace);
+    }
+}
+
 static bool wait_for_change(struct ld_workers *workers, const struct timespec *deadline) {
     if (deadline == NULL) {
         return pthread_cond_wait(&workers->changed, &workers->lock) == 0;
@@ -227,9 +237,8 @@ bool ld_workers_work(struct ld_workers *workers, const struct timespec *deadline
     pthread_mutex_lock(&workers->lock);
     bool in_time = true;
     while (STAILQ_EMPTY(&workers->done) && !workers->owner_woken && in_time) {
-        struct ld_operation *next = take(workers, AWAITED);
-        if (next != NULL) {
-            run(workers, next, &workers->workspace);
+        if (startable(&workers->queues[AWAITED]) > 0) {
+            run_request(workers);
         } else {
             call_for_help(workers);
             in_time = wait_for_change(workers, deadline);

@@ -69,7 +69,9 @@ void ld_run_metered(struct ld_operation *operation, struct ld_compiler *compiler
 
 /* A reply waits for all of its request's rows, so waking the loop between two gains nothing. */
 static bool share_a_reply(const struct ld_operation *done, const struct ld_operation *next) {
-    return next != NULL && done->lane == LD_LANE_SAMPLE && done->request == next->request;
+    bool is_appended = done->action == LD_ACTION_ROW && done->step.appended;
+    return next != NULL && (done->lane == LD_LANE_SAMPLE || is_appended) &&
+           done->request == next->request;
 }
 
 /* Unlocks, and wakes idle threads until `wanted` are on their way, if there is work to start. A

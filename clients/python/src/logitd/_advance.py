@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import count, repeat
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from logitd._steps import NO_TOKEN, token_column
 from logitd._transport import Transport
 from logitd.errors import Error, invalid
 from logitd.results import Result
+
+_SIZE = attrgetter("size")
 
 
 class Advance:
@@ -30,16 +33,24 @@ class Advance:
         self._out = None if out is None else check_bitmask(out, len(histories))
         self._masks = NextMasks(len(histories))
 
-    def complete(self) -> Operation[list[Result]]:
-        session = self._transport.connection.state
+    def complete(self, lends: bool = False) -> Operation[list[Result]]:
+        """It `lends` the bitmask to the service only for a caller that waits until it has ended."""
+        session, rows, recall = self._transport.connection.state, self.rows, None
         try:
             yield from self._send()
-            yield from answered(session, self.rows)
+            is_one_request = rows and rows[0].request == rows[-1].request != 0
+            if lends and is_one_request and self._out is not None:
+                recall = self._transport.lend(rows[0].request, self._out)
+                self._masks.written_by = rows[0].request if recall else 0
+            yield from answered(session, rows)
         except BaseException:
-            session.withdraw(self.rows)
-            self.rows.clear()
+            session.withdraw(rows)
+            rows.clear()
             raise
-        return collect(self.rows)
+        finally:
+            if recall is not None:
+                recall()
+        return collect(rows)
 
     def rescue(self) -> None:
         """A caller that stops waiting has lent it nothing."""
@@ -47,7 +58,7 @@ class Advance:
     def finish(self, results: list[Result]) -> list[Result]:
         """In the caller's thread, so that nothing writes to `out` after the caller has left."""
         if self._out is not None:
-            self._masks.write(self._out)
+            self._write(self._out, results)
         if self._tokens is None or NO_TOKEN in self._tokens:
             for result in results:
                 result.token = None if result.token == NO_TOKEN else result.token
@@ -60,12 +71,23 @@ class Advance:
                 raise result.error
         out = self._out
         if out is None:
-            out = np.empty((len(results), self._width()), np.int32)
-        self._masks.write(out)
+            out = np.empty((len(results), word_count(max(self._sizes(), default=0))), np.int32)
+        self._write(out, results)
         return out
 
-    def _width(self) -> int:
-        return word_count(max([each.size for each in self._histories], default=0))
+    def _write(self, out: Bitmask, results: list[Result]) -> None:
+        lent_to = self._masks.written_by
+        if not lent_to:
+            return self._masks.write(out)
+        left = [
+            row.index
+            for row, result in zip(self.rows, results, strict=True)
+            if result.finish or result.error or row.request != lent_to
+        ]
+        return self._masks.write(out, left) if left else None
+
+    def _sizes(self) -> set[int]:
+        return set(map(_SIZE, self._histories))
 
     def _send(self) -> Operation[None]:
         connection, histories = self._transport.connection, self._histories
@@ -73,14 +95,17 @@ class Advance:
         connection.check_alive()
         try:
             yield from queued(session, histories)
-            for history in [each for each in histories if not each.size]:
-                with suppress(Error):  # Its row gets the refusal.
-                    yield from opened(session, history)
+            if 0 in (sizes := self._sizes()):
+                for history in histories:
+                    with suppress(Error):  # Its row gets the refusal.
+                        yield from () if history.size else opened(session, history)
+                sizes = self._sizes()
             yield from self._transport.devices.hand_over(histories)
         except OverdueError as overdue:
             self._make_rows()
             return session.give_up(self.rows, overdue.cause)
-        if self._out is not None and self._out.shape[1] < (width := self._width()):
+        width = word_count(max(sizes, default=0))
+        if self._out is not None and self._out.shape[1] < width:
             raise invalid(f"out has {self._out.shape[1]} words a row; the masks take {width}")
         self._make_rows()
         return session.send(self.rows, self._masks, copy=False)

@@ -58,6 +58,8 @@ class NextMasks:
     row_size = 0
 
     def __init__(self, rows: int) -> None:
+        self.written_by = 0
+        """The id of a request that writes its masks into the caller's bitmask, and so has none."""
         self._whole: list[Mask | None] = [None] * rows
         self._words: list[NDArray[np.uint32]] = []
         """Of the others: a row, a place in it and a word, for each word that is not 0."""
@@ -83,8 +85,8 @@ class NextMasks:
                 words = words[words[:, 0] >= 0]
             self._words.append(words)
 
-    def write(self, out: Bitmask) -> None:
-        """Fills a row of it for each of its own."""
+    def write(self, out: Bitmask, only: list[int] | None = None) -> None:
+        """Fills a row of it for each of its own, or `only` those of a contiguous one."""
         rows = out[: len(self._whole)]
         if not rows.size:
             return
@@ -94,8 +96,9 @@ class NextMasks:
             return
         # NumPy would give up the GIL for each row, and might wait milliseconds to get it back.
         target, size = rows.data.cast("B"), rows.shape[1] * _WORD_SIZE
-        zeros = bytes(size)
-        for start, mask in zip(range(0, len(target), size), self._whole, strict=True):
+        zeros, whole = bytes(size), self._whole
+        for index in range(len(whole)) if only is None else only:
+            mask, start = whole[index], index * size
             target[start : start + size] = zeros if mask is None else mask.bits.ljust(size, b"\0")
         for words in self._words:
             rows.view(np.uint32)[words[:, 0], words[:, 1]] = words[:, 2]

@@ -265,9 +265,10 @@ class Session(Traffic):
     def _accept_rows(self, request: Request, response: sampler_pb2.StreamResponse) -> None:
         answers, request_id = response.rows, request.id
         rows = list(map(request.rows.__getitem__, answers.rows[:]))
-        if is_appended := isinstance(request.payload, NextMasks):
+        is_appended = isinstance(masks := request.payload, NextMasks)
+        if isinstance(masks, NextMasks) and masks.written_by != request_id:
             places = [row.index if row.request == request_id else -1 for row in request.rows]
-            request.payload.gather(answers, self._masks.of_reply, places)
+            masks.gather(answers, self._masks.of_reply, places)
         scored = [False] * len(rows) if is_appended else [row.history.scored for row in rows]
         accept(rows, decode_results(answers, scored), request_id)
         if answers.next_masks and not is_appended:

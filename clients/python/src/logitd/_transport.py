@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import mmap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -20,6 +20,7 @@ from logitd._cuda.package import current_gpu
 from logitd._history import Row
 from logitd._jobs import Operation, unlocked
 from logitd._logits import Bytes, check_dtype, view_as
+from logitd._masks import Bitmask
 from logitd._payloads import Inline, Shared
 from logitd._regions import Regions
 from logitd._sparse import list_top
@@ -94,6 +95,13 @@ class Transport:
         gather = partial(Inline, logits)
         payload = gather() if logits.in_place() is not None else (yield from unlocked(gather))
         return session.step(step, [Part(None, payload)], rows, copy is not False)
+
+    def lend(self, request: int, out: Bitmask) -> Callable[[], None] | None:
+        """Has a request that is not yet sent write its masks there, if the service can do so.
+
+        Returns what ends the loan.
+        """
+        return None
 
     def _send_sparse(self, step: Draws, rows: list[Row], n: int, copy: bool) -> Operation[None]:
         by_size = defaultdict(list)

@@ -217,7 +217,7 @@ class Client:
         """
         histories = self._histories(sequences)
         call = Advance(self._transport, histories, None, out)
-        return call.bitmask(self._connection.run(call.complete(), histories))
+        return call.bitmask(self._connection.run(call.complete(lends=True), histories))
 
     def advance(
         self, sequences: Iterable[Sequence], tokens: Iterable[int | None], *, out: Any = None
@@ -229,7 +229,7 @@ class Client:
         """
         histories = self._histories(sequences)
         call = Advance(self._transport, histories, tokens, out)
-        return call.finish(self._connection.run(call.complete(), histories))
+        return call.finish(self._connection.run(call.complete(lends=True), histories))
 
     def allowed_tokens(self, sequences: Iterable[Sequence]) -> list[list[int]]:
         """The same as ascending ids, which is smaller where few are allowed."""

@@ -35,10 +35,11 @@ class Local(Client):
     ) -> None:
         seconds = checks.seconds("timeout", timeout)
         count = 0 if threads is None else checks.integer("threads", threads, 1, _MOST_THREADS)
-        self._link = LocalLink(start_service(count, vocabularies, catalogs))
+        service = start_service(count, vocabularies, catalogs)
+        self._link = LocalLink(service)
         self._connection = Connection(self._link, seconds, seconds, sparse=False)  # type: ignore[arg-type]
         self._link.on_loss = self._connection.end
-        self._transport = LocalTransport(self._connection)
+        self._transport = LocalTransport(self._connection, service)
 
     def _disconnect(self) -> None:
         if not self._connection.is_inherited():

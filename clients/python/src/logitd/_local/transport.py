@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import mmap
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,18 +13,23 @@ from logitd._connection import Connection
 from logitd._history import Row
 from logitd._jobs import Operation, at_once
 from logitd._logits import Logits, Place
+from logitd._masks import Bitmask
 from logitd._payloads import Shared
 from logitd._regions import Regions, _address, _Region
 from logitd._submission import Draws, Part, Submission
 from logitd._transport import Transport
 from logitd.errors import Error, ErrorCode
 
+if TYPE_CHECKING:
+    from logitd_local import Service
+
 _MOST_STRIDE = 2**32 - 1
 
 
 class LocalTransport(Transport):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, service: Service) -> None:
         super().__init__(connection, top_n=None)
+        self._service = service
         self._regions = _OwnRegions(connection, True, self.devices.add_memory)
 
     def send(self, step: Submission, rows: list[Row], copy: bool | None) -> Operation[None]:
@@ -34,6 +42,12 @@ class LocalTransport(Transport):
         step.logits.place = place
         parts = [Part(None, Shared(step.logits, place))]
         return self.connection.state.step(step, parts, rows, copy=False)
+
+    def lend(self, request: int, out: Bitmask) -> Callable[[], None] | None:
+        if not out.flags.c_contiguous or not out.flags.aligned:
+            return None
+        self._service.lend(request, out.ctypes.data, out.shape[1])
+        return partial(self._service.recall, request)
 
 
 class _OwnRegions(Regions):
