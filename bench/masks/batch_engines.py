@@ -95,12 +95,17 @@ class Llguidance(BatchEngine):
             slices=llguidance.LLTokenizer.json_slices(),
         )
         self._executor = llguidance.LLExecutor(threads)
+        self._matchers: dict[str, Any] = {}
 
     def accepts(self, schema: str, tokens: list[int]) -> bool:
         return bool(self._compile(schema).validate_tokens(tokens) == len(tokens))
 
     def start(self, schema: str) -> Any:
-        matcher = self._compile(schema)
+        """A matcher that is reset keeps the lexer states that it has built."""
+        if schema not in self._matchers:
+            self._matchers[schema] = self._compile(schema)
+        matcher = self._matchers[schema]
+        matcher.reset()
         matcher.compute_bitmask()
         return matcher
 
@@ -142,5 +147,7 @@ class Xgrammar(BatchEngine):
         self._batch.batch_fill_next_token_bitmask(matchers, torch.from_numpy(bitmask))
 
     def _compile(self, schema: str) -> Any:
-        compiled = self._compiler.compile_json_schema(schema, any_whitespace=False, strict_mode=True)
+        compiled = self._compiler.compile_json_schema(
+            schema, any_whitespace=False, strict_mode=True
+        )
         return xgrammar.GrammarMatcher(compiled)

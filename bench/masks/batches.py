@@ -1,7 +1,8 @@
 """Times an engine's step from Python: commit a token for each row, and fill their next masks.
 
 Each row follows a MaskBench instance under its schema, and is then replaced, untimed, by one whose
-schema is new. Only schemas whose instance every engine accepts are used.
+schema is new. A second pass repeats the first, with whatever each engine has cached. Only schemas
+whose instance every engine accepts are used.
 """
 
 import argparse
@@ -81,7 +82,9 @@ def candidates(arguments: argparse.Namespace, vocabulary: Vocabulary) -> Iterato
             yield Job(case.schema, valid[0][:-1])
 
 
-def choose_jobs(arguments: argparse.Namespace, jobs: Iterator[Job], makers: list[Maker]) -> list[Job]:
+def choose_jobs(
+    arguments: argparse.Namespace, jobs: Iterator[Job], makers: list[Maker]
+) -> list[Job]:
     """Enough for all steps. The engines that judge them are not those that are timed."""
     chosen, lengths = [], [0] * arguments.rows
     with ExitStack() as stack:
@@ -96,16 +99,14 @@ def choose_jobs(arguments: argparse.Namespace, jobs: Iterator[Job], makers: list
 
 
 def race(
-    arguments: argparse.Namespace, makers: dict[str, Maker], jobs: list[Job], words: int
+    arguments: argparse.Namespace, engines: dict[str, BatchEngine], jobs: list[Job], words: int
 ) -> dict[str, Times]:
-    with ExitStack() as stack:
-        engines = {name: stack.enter_context(closing(make())) for name, make in makers.items()}
-        batches = {name: Batch(each, jobs, arguments.rows, words) for name, each in engines.items()}
-        gc.freeze()
-        for done in range(0, arguments.steps, TURN):
-            for batch in batches.values():
-                for _ in range(min(TURN, arguments.steps - done)):
-                    batch.step()
+    batches = {name: Batch(each, jobs, arguments.rows, words) for name, each in engines.items()}
+    gc.freeze()
+    for done in range(0, arguments.steps, TURN):
+        for batch in batches.values():
+            for _ in range(min(TURN, arguments.steps - done)):
+                batch.step()
     return {name: batch.times for name, batch in batches.items()}
 
 
@@ -158,12 +159,14 @@ def main() -> None:
         "XGrammar": partial(Xgrammar, *given),
     }
     jobs = choose_jobs(arguments, offered, list(makers.values()))
-    with tempfile.TemporaryDirectory() as folder:
-        makers["logitd.Client"] = partial(Service, *given, f"unix:{folder}/socket")
-        times = race(arguments, makers, jobs, -(-vocabulary.size // 32))
     print(f"{arguments.steps} steps of {arguments.rows} rows through {len(jobs)} schemas, ", end="")
-    print(f"with --threads {arguments.threads}.\n")
-    print_table(times)
+    print(f"with --threads {arguments.threads}.")
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        makers["logitd.Client"] = partial(Service, *given, f"unix:{folder}/socket")
+        engines = {name: stack.enter_context(closing(make())) for name, make in makers.items()}
+        for title in ("New schemas", "The same again"):
+            print(f"\n{title}:\n")
+            print_table(race(arguments, engines, jobs, -(-vocabulary.size // 32)))
 
 
 if __name__ == "__main__":
