@@ -70,6 +70,7 @@ def test_a_model_fills_in_a_schema_with_the_tokens_of_the_cpu(client, model):
     assert "Marta" in sequence.text, "the model has not read its prompt"
 
 
+@pytest.mark.service_only
 def test_it_does_through_the_transformers_adapter_too(client, model):
     model.seen.clear()
     output = model.network.generate(
@@ -87,6 +88,7 @@ def test_it_does_through_the_transformers_adapter_too(client, model):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.service_only
 def test_real_logits_under_random_settings(client, model, dtype):
     with torch.no_grad():
         ids = torch.tensor([model.prompt], device=model.network.device)
@@ -123,6 +125,7 @@ class Tiny:
         ({"num_beams": 2, "do_sample": False, "seed": None}, 0),
     ],
 )
+@pytest.mark.service_only
 def test_the_adapter_runs_ahead_only_where_that_changes_nothing(client, settings, spare_passes):
     tiny, tokenizer = Tiny(), tiny_models.tokenizer()
     inputs = tokenizer(tiny_models.PROMPTS, padding=True, return_tensors="pt").to(tiny.ours.device)
@@ -137,6 +140,7 @@ def test_the_adapter_runs_ahead_only_where_that_changes_nothing(client, settings
         assert tiny.passes == ours.shape[1] - inputs["input_ids"].shape[1] + spare_passes
 
 
+@pytest.mark.service_only
 def test_the_workers_sequences_leave_the_batch_while_it_runs_ahead(client):
     tiny, outputs = Tiny(), []
     vocabulary = vocabulary_of(tiny.ours, tiny_models.tokenizer())

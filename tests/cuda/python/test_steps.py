@@ -413,3 +413,16 @@ def test_a_sequence_may_change_its_gpu(client, monkeypatch):
     assert [each.tokens.tolist() for each in pending] == list(map(tokens_of, expected))
     assert_same([each.result() for each in pending], expected)
     assert client.statistics().drawn_rows == 18
+
+
+def test_an_advance_between_draws_reaches_the_gpus_penalties(client):
+    def play(place):
+        sequence = client.open(logitd.Vocabulary.of_size(50), seed=1, frequency_penalty=2)
+        logits, out = noise(1, 50), torch.zeros((1, 2), dtype=torch.int32)
+        for _ in range(4):
+            client.submit([sequence], place(logits))
+            client.advance([sequence], [int(logits.argmax())], out=out)
+        return sequence.tokens, out.tolist()
+
+    assert play(on_gpu) == play(lambda logits: logits)
+    assert client.statistics().drawn_rows == 4

@@ -27,8 +27,10 @@ class Advance:
     def __init__(
         self, transport: Transport, histories: list[History], tokens: object, out: object
     ) -> None:
+        """Without `tokens` it only asks for masks, and makes a bitmask if `out` is None."""
         self.rows: list[Row] = []
         self._transport, self._histories = transport, histories
+        self._needs_bitmask = tokens is None
         self._tokens = token_column("tokens", tokens, len(histories))
         self._out = None if out is None else check_bitmask(out, len(histories))
         self._masks = NextMasks(len(histories))
@@ -69,11 +71,9 @@ class Advance:
         for result in results:
             if result.error is not None:
                 raise result.error
-        out = self._out
-        if out is None:
-            out = np.empty((len(results), word_count(max(self._sizes(), default=0))), np.int32)
-        self._write(out, results)
-        return out
+        assert self._out is not None
+        self._write(self._out, results)
+        return self._out
 
     def _write(self, out: Bitmask, results: list[Result]) -> None:
         lent_to = self._masks.written_by
@@ -105,6 +105,8 @@ class Advance:
             self._make_rows()
             return session.give_up(self.rows, overdue.cause)
         width = word_count(max(sizes, default=0))
+        if self._out is None and self._needs_bitmask:
+            self._out = np.empty((len(histories), width), np.int32)
         if self._out is not None and self._out.shape[1] < width:
             raise invalid(f"out has {self._out.shape[1]} words a row; the masks take {width}")
         self._make_rows()
