@@ -1,9 +1,6 @@
-# The library of the Python package logitd-cuda. With a copy of the package's modules beside it, this
-# folder of the build can go on PYTHONPATH.
+# The Python package logitd_cuda, which is in the wheel of logitd-local. With a copy of its modules
+# beside its library, this folder of the build can go on PYTHONPATH.
 if(NOT LOGITD_NVCC)
-  if(SKBUILD_PROJECT_NAME STREQUAL "logitd-cuda")
-    message(FATAL_ERROR "logitd-cuda needs the CUDA compiler; put nvcc on PATH")
-  endif()
   return()
 endif()
 
@@ -15,7 +12,12 @@ target_link_options(logitd_cuda_package PRIVATE LINKER:--version-script=${export
 set_target_properties(logitd_cuda_package PROPERTIES
   OUTPUT_NAME logitd_cuda LIBRARY_OUTPUT_DIRECTORY logitd_cuda LINK_DEPENDS ${exports}
   INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF)
-install(TARGETS logitd_cuda_package DESTINATION logitd_cuda COMPONENT python-cuda EXCLUDE_FROM_ALL)
+install(TARGETS logitd_cuda_package DESTINATION logitd_cuda COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY src/logitd_cuda DESTINATION . COMPONENT python EXCLUDE_FROM_ALL
+        PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  add_dependencies(logitd_local logitd_cuda_package)
+endif()
 
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/src src/logitd_cuda/*.py)
 foreach(module IN LISTS modules)

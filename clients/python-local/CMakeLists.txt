@@ -1,6 +1,8 @@
 # The Python module logitd_local. This folder of the build can go on PYTHONPATH.
 # An interpreter that was built without a sanitizer cannot load a module that has one.
-if(NOT LOGITD_SANITIZE)
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+elseif(NOT LOGITD_SANITIZE)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
 endif()
 if(NOT Python_FOUND)
@@ -20,3 +22,9 @@ if(TARGET logitd)
   add_dependencies(logitd logitd_local)
 endif()
 install(TARGETS logitd_local DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+
+# The wheel has copies of these libraries, whose licences ask for their notices.
+foreach(package libssl3 libyajl2 libprotobuf-c1 libxxhash0 librandom123-dev unicode-data)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION logitd_local.notices
+          RENAME ${package} COMPONENT python EXCLUDE_FROM_ALL OPTIONAL)
+endforeach()

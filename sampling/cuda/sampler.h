@@ -6,7 +6,7 @@
  *
  * One thread uses all this at a time, except that any thread may poll or wait for a step.
  *
- * The Python client calls this through the package logitd-cuda, and mirrors these structs. */
+ * The Python client calls this through the package logitd-local, and mirrors these structs. */
 #pragma once
 
 #include "base/error.h"

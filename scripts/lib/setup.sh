@@ -130,15 +130,23 @@ has_gpu() {
     [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]
 }
 
-# need_cuda_package: installs clients/python-cuda in the environment of $python, unless that is up
-# to date.
-need_cuda_package() {
-    local stamp=${python%/bin/python}/installed-cuda wanted
-    wanted=$(find clients/python-cuda sampling base -type f ! -name '*.pyc' -print0 | sort -z |
-        xargs -0 sha256sum | sha256sum)
+# use_prebuilt BUILD: sets $prebuilt to pip's options for taking logitd-local from that build.
+use_prebuilt() {
+    prebuilt=(--config-settings cmake.source-dir=prebuilt --config-settings build.targets=all
+        --config-settings "cmake.define.LOGITD_BUILD=$(realpath "$1")")
+}
+
+# need_local_package: installs logitd-local from ./build in the environment of $python, unless that
+# is up to date.
+need_local_package() {
+    local stamp=${python%/bin/python}/installed-local wanted prebuilt
+    wanted=$(find build/clients/python-{local,cuda} \( -name '*.so' -o -name '*.py' \) -print0 |
+        sort -z | xargs -0 sha256sum | sha256sum)
     [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
-    say "Compiling and installing the CUDA kernels"
-    "$python" -m pip install --quiet --disable-pip-version-check ./clients/python-cuda >&2
+    say "Installing logitd-local"
+    use_prebuilt build
+    "$python" -m pip install --quiet --disable-pip-version-check --no-deps "${prebuilt[@]}" \
+        ./clients/python-local >&2
     echo "$wanted" >"$stamp"
 }
 

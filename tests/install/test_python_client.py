@@ -1,5 +1,6 @@
 """Installs the Python client in each way, and runs the README's example on the packaged service."""
 
+import os
 import re
 import shutil
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 from commands import run
-from harness import ROOT, Server
+from harness import PROGRAM, ROOT, Server
 
 
 def pip(*arguments):
@@ -28,28 +29,66 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sources(repository, tmp_path_factory):
+def sources(repository, wheels, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, repository / "clients/python")
-    (wheel,), (sdist,) = folder.glob("*.whl"), folder.glob("*.tar.gz")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", folder, repository / "clients/python")
+    (wheel,), (sdist,) = wheels.glob("logitd-*.whl"), folder.glob("*.tar.gz")
     url = f"git+{repository.as_uri()}#subdirectory=clients/python"
     return {"wheel": wheel, "sdist": sdist, "git": url}
 
 
+@pytest.fixture(scope="module")
+def wheels(tmp_path_factory):
+    """Those that scripts/package makes."""
+    folder = tmp_path_factory.mktemp("wheels")
+    script = 'source scripts/lib/setup.sh; source scripts/lib/wheels.sh; make_wheels "$1" "$2"'
+    tools = os.environ.get("LOGITD_TOOLS", ROOT / ".tools")
+    run("bash", "-c", script, "bash", PROGRAM.parent, folder, cwd=ROOT, LOGITD_TOOLS=tools)
+    return folder
+
+
+def install(folder, *arguments):
+    """Into an empty environment, whose interpreter it returns."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip("--python", folder / "bin/python", "install", "--no-compile", *arguments)
+    return folder / "bin/python"
+
+
+def check_the_readmes_example(python, client):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    code, count = re.subn(r"logitd\.(Client|Local|connect)\(.*?\)", client, example)
+    printed = run(python, "-I", "-c", code, cwd=python.parent)
+    assert (count, bool(printed)) == (1, True)
+    assert printed.splitlines() == re.findall(r"^ *# (.*)", example, re.MULTILINE)
+
+
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
 def test_the_readmes_example_runs_in_an_empty_environment(kind, sources, prefix, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path)
-    python = tmp_path / "bin/python"
-    pip("--python", python, "install", "--no-compile", sources[kind])
-
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    python = install(tmp_path, sources[kind])
     with Server(program=prefix / "bin/logitd") as server:
-        code = example.replace("127.0.0.1:50051", server.address)
-        printed = run(python, "-I", "-c", code, cwd=tmp_path)
-    assert printed
-    assert printed.splitlines() == re.findall(r"^ *# (.*)", example, re.MULTILINE)
+        check_the_readmes_example(python, f"logitd.Client({server.address!r})")
+    with pytest.raises(AssertionError, match="install logitd-local=="):
+        check_the_readmes_example(python, "logitd.Local()")
 
     (metadata,) = tmp_path.glob("lib/*/site-packages/logitd-*.dist-info")
     assert metadata.stem == "-".join(run(prefix / "bin/logitd", "--version").split())
     assert (metadata / "licenses/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
     assert (metadata.parent / "logitd/py.typed").exists()
+
+
+def test_the_wheels_need_no_service_and_no_system_package(wheels, tmp_path):
+    (native,) = wheels.glob("logitd_local-*-cp310-abi3-manylinux*.whl")
+    assert native.stat().st_size < 15_000_000
+    python = install(tmp_path, *wheels.iterdir())
+    check_the_readmes_example(python, "logitd.Local()")
+
+    libraries = list(tmp_path.glob("lib/*/site-packages/logitd*/**/*.so*"))
+    libraries += tmp_path.glob("lib/*/site-packages/logitd_local.abi3.so")
+    needed = set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", *libraries)))
+    outside = {name for name in needed if not name.startswith("ld-linux")}
+    assert (
+        {"libc.so.6"} <= outside - {each.name for each in libraries} <= {"libc.so.6", "libm.so.6"}
+    )
+
+    if list(PROGRAM.parent.glob("clients/python-cuda/logitd_cuda/*.so")):
+        run(python, "-I", "-c", "from logitd._cuda.package import kernels; kernels().Sampler")

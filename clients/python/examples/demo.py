@@ -188,13 +188,13 @@ def load(names: list[str]) -> tuple[Any, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--address", default="127.0.0.1:50051", help="where the service listens")
+    parser.add_argument("--address", help="of a service; without one, it samples in this process")
     parser.add_argument("--model", help="a causal language model's Hugging Face name or folder")
     parser.add_argument("--prompt", help="the prompt of the first part")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     try:
-        with logitd.Client(arguments.address) as client:
+        with logitd.connect(arguments.address) as client:
             names = DEFAULT_MODELS if arguments.model is None else [arguments.model]
             demo = Demo(client, *load(names), arguments.seed)
             demo.stream(STORY if arguments.prompt is None else (arguments.prompt,) * 2)

@@ -1,4 +1,4 @@
-"""The package logitd-cuda, and the client without it."""
+"""The package logitd-local, and the client without it."""
 
 import ctypes
 import inspect
@@ -58,10 +58,10 @@ def test_the_library_is_self_contained():
 def test_all_have_one_version():
     release = package.RELEASE
     assert logitd_cuda.__version__ == release
-    assert f'version = "{release}"' in (ROOT / "clients/python-cuda/pyproject.toml").read_text()
+    assert f'version = "{release}"' in (ROOT / "clients/python-local/pyproject.toml").read_text()
     client = (ROOT / "clients/python/pyproject.toml").read_text()
     assert f'version = "{release}"' in client
-    assert f"logitd-cuda=={release}" in client
+    assert f"logitd-local=={release}" in client
 
 
 @pytest.fixture
@@ -103,6 +103,6 @@ def test_they_do_from_a_gpu_that_cannot_run_the_kernels(client, changed, caplog)
 def test_another_release_of_the_package_is_an_error(client, changed):
     changed.setattr(logitd_cuda, "__version__", "0.0.9")
     sequences = open_two(client)
-    with refused("UNSUPPORTED", f"logitd-cuda is 0.0.9.*install logitd-cuda=={package.RELEASE}"):
+    with refused("UNSUPPORTED", f"logitd-local is 0.0.9.*install logitd-local=={package.RELEASE}"):
         client.step(sequences, on_gpu(noise(2, 50)))
     assert not any(each.error for each in client.step(sequences, noise(2, 50)))

@@ -8,5 +8,5 @@
     outcomes  makes them into requests
     tokens    hands the caller its tensor of tokens
 
-The kernels are in the optional package logitd-cuda. Without it, rows are copied to the host.
+The kernels are in the optional package logitd-local. Without it, rows are copied to the host.
 """

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Closing waits this long for steps that are still on a GPU.
 _PARTING_SECONDS = 1
-_NOT_INSTALLED = Error(ErrorCode.UNSUPPORTED, "the package logitd-cuda is not installed")
+_NOT_INSTALLED = Error(ErrorCode.UNSUPPORTED, "install the package logitd-local, built with nvcc")
 
 _log = logging.getLogger("logitd")
 

@@ -24,14 +24,14 @@ def is_installed() -> bool:
 @cache
 def kernels() -> Any:
     """The module logitd_cuda."""
-    advice = f"install logitd-cuda=={RELEASE}"
+    advice = f"install logitd-local=={RELEASE}"
     try:
         module = importlib.import_module("logitd_cuda")
     except (ImportError, OSError) as error:
-        message = f"logitd-cuda cannot be loaded ({error}); {advice}"
+        message = f"logitd-local cannot be loaded ({error}); {advice}"
         raise Error(ErrorCode.UNSUPPORTED, message) from None
     if module.__version__ != RELEASE:
-        message = f"logitd-cuda is {module.__version__}, but logitd is {RELEASE}; {advice}"
+        message = f"logitd-local is {module.__version__}, but logitd is {RELEASE}; {advice}"
         raise Error(ErrorCode.UNSUPPORTED, message)
     return module
 
