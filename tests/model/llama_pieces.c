@@ -1,5 +1,5 @@
 /* Prints a line for each token of a GGUF file, as logitd sees it: its kind, and its piece in hex.
- */
+ * Given a regex too, it does so under that, where each token is the first. */
 #include <logitd/llama.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +13,14 @@ static void check(const void *result) {
     }
 }
 
-static void describe(logitd_sequence *sequence, float *row, size_t width, size_t token) {
+static void describe(logitd_sequence *sequence, float *row, size_t width, size_t token,
+                     bool is_constrained) {
     row[token] = 1;
     const logitd_result *result = logitd_sample(sequence, row, LOGITD_F32, width, &error);
     check(result);
     row[token] = 0;
     if ((size_t)result->token != token) {
-        puts("padding");
+        puts(is_constrained ? "masked" : "padding");
     } else {
         bool ends = result->finish == LOGITD_FINISH_STOP;
         printf("%s ", ends ? "end" : result->text.size == 0 ? "special" : "text");
@@ -34,7 +35,7 @@ static void describe(logitd_sequence *sequence, float *row, size_t width, size_t
 int main(int argc, char **argv) {
     struct llama_model_params parameters = llama_model_default_params();
     parameters.vocab_only = true;
-    struct llama_model *model = argc == 2 ? llama_model_load_from_file(argv[1], parameters) : NULL;
+    struct llama_model *model = argc > 1 ? llama_model_load_from_file(argv[1], parameters) : NULL;
     check(model);
     logitd_vocabulary *vocabulary =
         logitd_vocabulary_from_llama(llama_model_get_vocab(model), &error);
@@ -44,6 +45,11 @@ int main(int argc, char **argv) {
     logitd_options options = logitd_options_default();
     options.temperature = 0;
     options.max_tokens = 1; /* so that no part of a character is held back */
+    logitd_constraint constraint = logitd_constraint_default();
+    if (argc > 2) {
+        constraint.regex = logitd_text_of(argv[2]);
+        options.constraint = &constraint;
+    }
     logitd_sampler *sampler = logitd_sampler_new(&error);
     logitd_sequence *sequence = logitd_open(sampler, vocabulary, &options, &error);
     check(sequence);
@@ -51,7 +57,7 @@ int main(int argc, char **argv) {
     float *row = calloc(width, sizeof *row);
     check(row);
     for (size_t token = 0; token < width; token++) {
-        describe(sequence, row, width, token);
+        describe(sequence, row, width, token, argc > 2);
     }
     free(row);
     logitd_sampler_free(sampler);

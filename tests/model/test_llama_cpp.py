@@ -81,8 +81,8 @@ def tokens_of(prefix, tmp_path_factory):
     program = tmp_path_factory.mktemp("pieces") / "pieces"
     run("cc", Path(__file__).with_name("llama_pieces.c"), *flags, "-o", program)
 
-    def describe(path):
-        lines = (line.partition(" ") for line in run(program, path).splitlines())
+    def describe(path, *regex):
+        lines = (line.partition(" ") for line in run(program, path, *regex).splitlines())
         return [(kind, bytes.fromhex(piece)) for kind, _, piece in lines]
 
     return describe
@@ -148,6 +148,20 @@ def test_each_type_of_sentencepiece_token_has_its_kind(tokens_of, tmp_path):
 
     path = write_vocabulary(tmp_path / "pieces.gguf", describe)
     assert tokens_of(path) == [token[2:] for token in tokens]
+
+
+@pytest.mark.parametrize("adds_space", [True, False])
+def test_a_first_space_is_allowed_where_llama_cpp_drops_it(tokens_of, tmp_path, adds_space):
+    def describe(writer):
+        writer.add_tokenizer_model("llama")
+        writer.add_add_space_prefix(adds_space)
+        writer.add_token_list(["<unk>", "<s>", "</s>", "<0x0A>", "no", "▁no", "▁the"])
+        kinds = ["UNKNOWN", "CONTROL", "CONTROL", "BYTE", "NORMAL", "NORMAL", "NORMAL"]
+        writer.add_token_types([TokenType[kind] for kind in kinds])
+
+    listed = tokens_of(write_vocabulary(tmp_path / "spaces.gguf", describe), "yes|no")
+    allowed = [piece for kind, piece in listed if kind != "masked"]
+    assert allowed == ([b"no", b" no"] if adds_space else [b"no"])
 
 
 def test_a_model_without_a_tokenizer_has_tokens_without_text(tokens_of, tmp_path):

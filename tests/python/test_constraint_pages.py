@@ -51,7 +51,9 @@ def test_the_constraints_force_what_the_page_shows(server, capsys):
     check_examples("docs/reference/constraints.md", server, capsys)
 
 
-@pytest.mark.parametrize("page", ["json-schema.md", "json-output.md", "regex.md", "grammar.md"])
+@pytest.mark.parametrize(
+    "page", ["commands.md", "json-schema.md", "json-output.md", "regex.md", "grammar.md"]
+)
 def test_the_commands_print_what_the_page_shows(page):
     run_console(f"reference/{page}")
 
