@@ -243,6 +243,7 @@ def test_a_budget_ends_the_reasoning(client):
         ({"tools": [{"name": "a", "input_schema": CITY}]}, "not in OpenAI's shape"),
         ({"tools": [{"name": "a", "parameters": {"type": "array"}}]}, 'must be "object"'),
         ({"tools": [{"name": "a", "parameters": "{}"}]}, "must be an object"),
+        ({"tools": [{"name": "a", "parameters": {"city": "its name"}}]}, 'in "properties"'),
         ({"tools": [custom("a", "", "ebnf")]}, "syntax is 'ebnf'"),
         ({"tools": [], "tool_choice": "required"}, "no tool to call"),
         ({"tool_choice": "any"}, "tool_choice is 'any'"),

@@ -127,6 +127,12 @@ def _read_tools(tools: Iterable[Any], family: Format) -> dict[str, Constraint]:
     return schemas
 
 
+def _is_described(key: Any, value: Any) -> bool:
+    """As in {"city": "its name"}, which the service would take for a note beside the type."""
+    is_keyword = key in ("type", "title", "description") or str(key).startswith(("$", "x-"))
+    return isinstance(value, str) and not is_keyword
+
+
 def _parameters(place: str, function: _Json, style: str) -> Constraint:
     if "input_schema" in function or "inputSchema" in function:
         raise invalid(f'{place} is not in OpenAI\'s shape; put its schema in "parameters"')
@@ -137,6 +143,8 @@ def _parameters(place: str, function: _Json, style: str) -> Constraint:
         kinds = schema.get("type", "object")
         if "object" not in (kinds if isinstance(kinds, list | tuple) else [kinds]):
             raise invalid(f'{place} has parameters of the type {kinds!r}; it must be "object"')
+        if schema and all(_is_described(*member) for member in schema.items()):
+            raise invalid(f'{place} only names its parameters; give their schemas in "properties"')
         schema = {**schema, "type": "object"}
     elif isinstance(schema, str | bytes | bool):
         raise checks.wrong(f"the parameters of {place}", schema, "an object")
