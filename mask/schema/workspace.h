@@ -36,6 +36,7 @@ struct ld_schema_workspace {
     const struct ld_json *document;
     bool is_indexed;              /* whether its identifiers have been collected */
     bool has_draft_4;             /* in which 2.0 is no integer */
+    bool has_integers;            /* by a `type`, as opposed to constants or multiples */
     bool has_machine_integers;    /* such as "format": "int32", whose readers refuse 2.0 too */
     const struct ld_json *origin; /* the keyword being worked on, for errors to name */
     bool is_in_branch;            /* what is being read holds only under a condition */

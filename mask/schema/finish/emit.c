@@ -270,6 +270,7 @@ const struct ld_schema *ld_emit(struct ld_schema_workspace *work, struct ld_form
     while (emitter.unfilled.count > 0) {
         fill(&emitter, emitter.unfilled.items[--emitter.unfilled.count]);
     }
-    emitter.schema->bare_integers = work->has_draft_4 || work->has_machine_integers;
+    emitter.schema->bare_integers =
+        (work->has_draft_4 && work->has_integers) || work->has_machine_integers;
     return emitter.schema;
 }

@@ -71,6 +71,11 @@ static void an_integer_is_bare_where_its_reader_needs_that(void **state) {
                  DEFAULT_STYLE, "1^.");
 }
 
+static void draft_4_takes_a_whole_float_where_no_integer_is_asked_for(void **state) {
+    ASSERT_TEXTS(state, "{'multipleOf':1,'$schema':'http://json-schema.org/draft-04/schema#'}",
+                 DEFAULT_STYLE, "6000.0", "1.^5");
+}
+
 static void integers_have_no_fraction_or_exponent(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer'}", SCHEMA_ORDER, "123456789012345678901234567890", "-5",
                  "1.^5", "1^e");
@@ -199,6 +204,7 @@ int main(void) {
         cmocka_unit_test(numbers_follow_the_grammar),
         cmocka_unit_test(an_integer_may_be_written_as_a_whole_float),
         cmocka_unit_test(an_integer_is_bare_where_its_reader_needs_that),
+        cmocka_unit_test(draft_4_takes_a_whole_float_where_no_integer_is_asked_for),
         cmocka_unit_test(integers_have_no_fraction_or_exponent),
         cmocka_unit_test(bounds_stop_a_number_at_its_first_hopeless_digit),
         cmocka_unit_test(a_bounded_number_takes_an_exponent),
