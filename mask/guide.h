@@ -10,6 +10,9 @@
 /* Stands for any distance that is as great, and for one that is infinite. */
 #define LD_FAR (UINT32_C(1) << 30)
 
+/* Of moves that are as good, an ending takes the first of these. */
+#define LD_PREFERRED_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 /* A move is a byte, or a token that is taken as a whole. */
 #define LD_NO_MOVE 0
 #define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
@@ -38,6 +41,12 @@ struct ld_guide {
                          struct ld_notes *notes);
     /* Optional. True only if all characters past ASCII lead to states with one stand-in. */
     bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
+    /* Optional. No ending has more moves, from any state that one token leads to, if no token opens
+     * more than that many brackets. Unlike a distance, this must never be too low; it may be
+     * LD_FAR.
+     */
+    uint32_t (*farthest)(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+                         struct ld_notes *notes);
 };
 
 static inline uint32_t ld_distance_of(uint64_t sum) {
@@ -87,4 +96,12 @@ static inline bool ld_guide_is_blind_past_ascii(struct ld_recogniser *recogniser
     }
     struct ld_byte_set next = ld_recogniser_next_bytes(recogniser, state);
     return (next.bits[4] | next.bits[5] | next.bits[6] | next.bits[7]) == 0;
+}
+
+static inline uint32_t ld_guide_farthest(struct ld_recogniser *recogniser, ld_state state,
+                                         uint32_t brackets, struct ld_notes *notes) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    return guide != NULL && guide->farthest != NULL
+               ? guide->farthest(recogniser, state, brackets, notes)
+               : LD_FAR;
 }

@@ -183,4 +183,51 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return is_blind;
 }
 
-const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii};
+/* For any state in the element that one token reaches from outside it. */
+static uint32_t farthest_in(struct ld_network *network, uint32_t index, uint32_t brackets,
+                            struct ld_notes *notes) {
+    const struct ld_element *element = &network->elements.items[index];
+    uint64_t total = element->kind == LD_NODE_LITERAL ? element->literal->marker.size
+                                                      : element->kind == LD_NODE_TOKENS;
+    if (ld_notes_find(notes, &network->leaves, index, &total)) {
+        return (uint32_t)total;
+    }
+    if (element->kind == LD_NODE_LANGUAGE) {
+        struct ld_recogniser *leaf = ld_leaf_recogniser(network, element->leaf);
+        total = leaf == NULL ? LD_FAR : ld_guide_farthest(leaf, leaf->start, brackets, notes);
+    }
+    for (uint32_t i = 0; i < element->child_count && total < LD_FAR; i++) {
+        uint32_t own = farthest_in(network, element->children[i], brackets, notes);
+        total = element->kind != LD_NODE_ONE_OF ? total + own : own > total ? own : total;
+    }
+    total *= element->kind == LD_NODE_REPEAT && element->min > 1 ? element->min : 1;
+    return (uint32_t)ld_notes_put(notes, &network->leaves, index, ld_distance_of(total));
+}
+
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+                         struct ld_notes *notes) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    uint32_t most = 0;
+    uint32_t root = LD_ROOT_FRAME;
+    for (uint32_t i = 0; i < ld_thread_count(network, state); i++) {
+        struct ld_thread thread = ld_threads_of(network, state)[i];
+        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        if (frame->role == LD_FRAME_OTHER_LEAF &&
+            ld_element_of(network, thread.frame)->kind == LD_NODE_LANGUAGE) {
+            uint32_t own = ld_guide_farthest(frame->recogniser, thread.state, brackets, notes);
+            most = own > most ? own : most;
+            root = thread.frame;
+        }
+    }
+    /* In free text and markers, verdicts are few and quick, and need no language compiled. */
+    if (root == LD_ROOT_FRAME || most == LD_FAR) {
+        return LD_FAR;
+    }
+    while (ld_frame_at(network, root)->key.parent != LD_ROOT_FRAME) {
+        root = ld_frame_at(network, root)->key.parent;
+    }
+    uint32_t whole = farthest_in(network, ld_frame_at(network, root)->key.element, brackets, notes);
+    return ld_distance_of((uint64_t)most + whole);
+}
+
+const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii, farthest};

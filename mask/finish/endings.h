@@ -27,7 +27,7 @@ struct ld_endings {
     struct ld_machine *machine;
     struct ld_trie_summary *summary; /* a reference */
     struct ld_notes notes;
-    ld_token_sets sets; /* references, for fitting.c */
+    ld_token_sets sets; /* references, for verdicts */
 };
 
 /* All of these are for a machine's jobs. This makes them at its first call, and is NULL once the

@@ -1,16 +1,16 @@
 #include "mask/finish/summary.h"
 
 #include "base/utf8.h"
+#include "mask/guide.h"
 
-static const char preferred[] = "\"abcdefghijklmnopqrstuvwxyz0123456789}],:"
-                                "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+static const char preferred[] = "\"" LD_PREFERRED_CHARACTERS "}],:";
 
 static bool shares_class_with_last(uint32_t byte) {
     uint32_t letter = byte | ('a' - 'A');
     if (letter >= 'a' && letter <= 'z') {
         return (letter - 'a') % 3 != 0;
     }
-    return byte > '1' && byte <= '9' ? true : byte > 0 && byte < ' ' && (byte < '\t' || byte > 14);
+    return (byte > '1' && byte <= '9') || byte < '\t' || (byte > '\r' + 1 && byte < ' ');
 }
 
 static void classify(struct ld_trie_summary *summary) {
@@ -35,11 +35,19 @@ static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *t
             is_due[byte] = false;
         }
     }
-    summary->has_every_continuation = true;
-    for (uint32_t byte = 0x80; byte < 0xC0; byte++) {
+    summary->has_every_byte = true;
+    for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
         uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, (uint8_t)byte);
-        summary->has_every_continuation &= node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
+        summary->has_every_byte &= node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
     }
+}
+
+static void count_brackets(struct ld_trie_summary *summary, struct ld_bytes piece) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < piece.size; i++) {
+        count += piece.data[i] == '[' || piece.data[i] == '{';
+    }
+    summary->most_brackets = count > summary->most_brackets ? count : summary->most_brackets;
 }
 
 /* Children come after their parents, so one pass from the end serves. */
@@ -50,6 +58,7 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
         if (ld_trie_id_count(trie, node) > 0) {
             struct ld_bytes piece = ld_index_piece(index, ld_trie_ids(trie, node)[0]);
             classes |= ld_utf8_valid_prefix(piece) < piece.size ? LD_CLASS_BROKEN : 0;
+            count_brackets(summary, piece);
         }
         for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
             classes |= summary->below[trie->nodes[node].first_child + i];

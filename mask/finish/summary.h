@@ -8,9 +8,10 @@
  * letters and digits share theirs. */
 typedef uint64_t ld_byte_classes;
 
-#define LD_CLASS_WIDE (UINT64_C(1) << 62)   /* the bytes past ASCII */
-#define LD_CLASS_BROKEN (UINT64_C(1) << 63) /* no byte's: some token here is not whole characters  \
-                                             */
+#define LD_CLASS_WIDE (UINT64_C(1) << 62) /* the bytes past ASCII */
+#define LD_CLASS_BROKEN                                                                            \
+    (UINT64_C(1) << 63) /* no byte's: some token here is not whole characters                      \
+                         */
 
 struct ld_trie_summary {
     struct ld_entry entry;
@@ -19,8 +20,9 @@ struct ld_trie_summary {
      */
     uint8_t order[256];
     uint32_t order_count;
-    bool has_every_continuation; /* each byte that can go on with a character is a token */
-    ld_byte_classes below[];     /* by node, with its own byte */
+    uint32_t most_brackets;  /* that one token opens */
+    bool has_every_byte;     /* of UTF-8, as a token by itself */
+    ld_byte_classes below[]; /* by node, with its own byte */
 };
 
 /* Returns a reference to the cache's summary, which it makes if need be; or NULL, when memory runs

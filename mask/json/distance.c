@@ -96,7 +96,10 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
     struct after_value after = after_value(sizes, rules->frame);
     struct ld_way best = nowhere;
     if (cursor->term != LD_TERM_EMPTY) {
-        best.distance = ld_term_distance(machine->pool, cursor->term, ld_seen_has(cursor->seen));
+        bool is_taken = ld_seen_has(cursor->seen) ||
+                        (cursor->first < cursor->end &&
+                         rest_of(cursor, rules->properties[cursor->first]).size == 0);
+        best.distance = ld_term_distance(machine->pool, cursor->term, is_taken);
         best = ld_way_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
                                      (rules->frame->shape->type == LD_JSON_ARRAY
                                           ? after_unique_item(sizes, rules->frame)

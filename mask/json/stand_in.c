@@ -7,6 +7,11 @@
 #include "mask/json/string.h"
 #include "mask/regex/distance.h"
 
+enum {
+    LONGEST_EXAMINED = 64,
+    SOME_WIDE_CHARACTER = 0xE9,
+};
+
 static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_leeway leeway) {
     struct ld_strings rest = ld_string_rest(machine, state);
@@ -22,43 +27,84 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                : ld_json_with_extra(ld_string_start(machine, &loose), ld_json_extra(state));
 }
 
-/* An ending writes the shortest names that are free, so none that is longer than this. */
-static uint32_t longest_needed(struct ld_json_machine *machine, const struct ld_name_rules *rules) {
+/* What is known of the names that an ending may write in a frame, after the one that is open. It
+ * writes the shortest that are free, each with the first characters that will do. */
+struct later_names {
+    uint32_t count; /* with those that are taken */
+    uint32_t longest;
+    ld_continuation after; /* the open name, once that is forgotten; LD_DEAD if it cannot be */
+};
+
+static struct later_names find_later_names(struct ld_json_machine *machine,
+                                           const struct ld_name_rules *rules) {
     const struct ld_frame *frame = rules->frame;
-    struct ld_seen_place seen = {.node = frame->seen};
     uint32_t min_count = frame->shape->type == LD_JSON_ARRAY ? frame->shape->arrays.min_count
                                                              : frame->shape->objects.min_count;
-    uint64_t names = (uint64_t)ld_seen_count(seen) + min_count + LD_MAX_WITNESSES;
-    uint32_t bits = 64 - (uint32_t)__builtin_clzll(names);
-    if (rules->term != LD_TERM_ANYTHING) {
-        return ld_term_distance(machine->pool, rules->term, 0) + bits - 1;
+    uint64_t count = UINT64_C(1) + ld_seen_count((struct ld_seen_place){.node = frame->seen}) +
+                     (min_count > frame->count ? min_count - frame->count : 0) +
+                     ld_count_bits(frame->unmet);
+    uint32_t bits = 64 - (uint32_t)__builtin_clzll(count);
+    uint32_t longest = ld_term_distance(machine->pool, rules->term, 0) +
+                       (rules->term == LD_TERM_ANYTHING ? 1 + bits / 6 : bits);
+    for (uint32_t i = 0; i < rules->property_count; i++) {
+        count += rules->properties[i]->name.size <= longest;
     }
-    bool empty_will_do = frame->count + 1 >= min_count && frame->unmet == 0 &&
-                         !ld_seen_has(ld_seen_step(seen, rules->class_index)) &&
-                         (rules->property_count == 0 || rules->properties[0]->name.size > 0);
-    return empty_will_do ? 0 : 1 + bits / 7;
+    return (struct later_names){ld_distance_of(count), longest, ld_name_after_any(machine, rules)};
 }
 
-/* A plain string in place of the name, if it will be too long to matter with `more` characters. */
+/* Whether that many characters which an ending prefers would do as well. */
+static bool is_passed_over(struct ld_pool *pool, ld_term term, uint32_t character, uint32_t count) {
+    ld_term next = ld_term_step(pool, term, character);
+    for (const char *other = LD_PREFERRED_CHARACTERS;
+         *other != '\0' && (uint32_t)*other != character && count > 0; other++) {
+        count -= ld_term_step(pool, term, (uint32_t)*other) == next;
+    }
+    return count == 0;
+}
+
+/* Whether an ending might write a name that starts with the text, and then `more` unless it is 0. */
+static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cursor, uint32_t more,
+                           const struct later_names *later) {
+    uint32_t length = cursor->text.length - 1; /* its first letter is the class */
+    if (length + (more != 0) > later->longest || length >= LONGEST_EXAMINED) {
+        return length + (more != 0) <= later->longest;
+    }
+    uint32_t text[LONGEST_EXAMINED];
+    const struct ld_letter *letter = &cursor->text;
+    for (uint32_t i = length; i-- > 0; letter = letter->previous) {
+        text[i] = letter->character;
+    }
+    text[length] = more;
+    ld_term term = cursor->rules->term;
+    for (uint32_t i = 0; i < length + (more != 0); i++) {
+        if (is_passed_over(pool, term, text[i], later->count) &&
+            (i < length || ld_term_is_blind_past_ascii(pool, term))) {
+            return false;
+        }
+        term = ld_term_step(pool, term, text[i]);
+    }
+    return true;
+}
+
+/* A plain string in place of the name, if that is safe. Unless `more` is 0, some character past
+ * ASCII is about to follow, for which it stands. */
 static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uint32_t more,
                             struct ld_notes *notes) {
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
-    const struct ld_name_rules *rules = cursor->rules;
-    if (cursor->term == LD_TERM_EMPTY || rules->listed) {
+    if (cursor->term == LD_TERM_EMPTY || cursor->rules->listed) {
         return state;
     }
-    uint64_t known;
-    if (!ld_notes_find(notes, rules, 0, &known)) {
-        known = (uint64_t)longest_needed(machine, rules) << 32 | ld_name_after_any(machine, rules);
-        ld_notes_put(notes, rules, 0, known);
+    struct later_names *later = ld_notes_find_memory(notes, cursor->rules, 0);
+    if (later == NULL && (later = ld_notes_allocate(notes, 1, sizeof *later)) != NULL) {
+        *later = find_later_names(machine, cursor->rules);
+        ld_notes_put(notes, cursor->rules, 0, (uintptr_t)later);
     }
-    ld_continuation after = (uint32_t)known;
-    uint32_t length = cursor->text.length - 1 + more; /* its first letter is the class */
-    if (after == LD_DEAD || length <= known >> 32) {
+    if (later == NULL || later->after == LD_DEAD ||
+        may_come_again(machine->pool, cursor, more, later)) {
         return state;
     }
     struct ld_strings rest = {cursor->term, .max_length = LD_UNBOUNDED};
-    return ld_json_with_extra(ld_string_start(machine, &rest), after);
+    return ld_json_with_extra(ld_string_start(machine, &rest), later->after);
 }
 
 static bool knows_wide_name(struct ld_json_machine *machine, ld_state name) {
@@ -74,7 +120,7 @@ static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
         loose = loosen_string(machine, whole, leeway);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
-        loose = forget_name(machine, whole, 1, notes);
+        loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, notes);
     }
     return loose == whole ? state : ld_spelling_like(machine, loose, state);
 }
@@ -175,4 +221,9 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_json_is_blind_past_ascii((struct ld_json_machine *)recogniser, state);
 }
 
-const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii};
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+                         struct ld_notes *notes) {
+    return ld_json_farthest((struct ld_json_machine *)recogniser, state, brackets, notes);
+}
+
+const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest};

@@ -47,6 +47,14 @@ ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
     return ld_term_and(pool, term, ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, 0, distance));
 }
 
+uint32_t ld_term_farthest(const struct ld_pool *pool, ld_term term, uint32_t min) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    return ld_distance_of(term == LD_TERM_ANYTHING             ? min
+                          : node->longest < LD_INFINITE_LENGTH ? node->longest
+                          : min <= node->shortest              ? node->farthest
+                                                               : LD_FAR);
+}
+
 /* Whether it is plain where a run of the repeat's characters ends, and the tail begins. */
 static bool ends_plainly(const struct ld_pool *pool, ld_term repeated, ld_term tail) {
     const struct ld_term_node *set = ld_node_of(pool, repeated);

@@ -67,7 +67,16 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_term_is_blind_past_ascii(pool_of(recogniser), (ld_term)state);
 }
 
-static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii};
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+                         struct ld_notes *notes) {
+    (void)state;
+    (void)brackets;
+    (void)notes;
+    uint64_t characters = ld_term_farthest(pool_of(recogniser), (ld_term)recogniser->start, 0);
+    return ld_distance_of(4 * (characters + 1));
+}
+
+static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii, farthest};
 
 static void free_recogniser(struct ld_recogniser *recogniser) {
     ld_pool_free(pool_of(recogniser));

@@ -47,7 +47,20 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
     return way;
 }
 
-static const struct ld_guide guide = {.way = way};
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+                         struct ld_notes *notes) {
+    (void)state;
+    (void)brackets;
+    (void)notes;
+    const struct ld_trie *trie = trie_of(recogniser);
+    uint32_t levels = 0;
+    for (uint32_t first = LD_TRIE_ROOT; first < trie->node_count; levels++) {
+        first = trie->nodes[first].first_child;
+    }
+    return levels;
+}
+
+static const struct ld_guide guide = {way, .farthest = farthest};
 
 static void destroy(struct ld_recogniser *recogniser) {
     ld_trie_free(&((struct choice_recogniser *)recogniser)->trie);

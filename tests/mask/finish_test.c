@@ -2,6 +2,8 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "mask/constraint.h"
+#include "mask/finish/endings.h"
 #include "tests/mask/fixture.h"
 
 #define TEXT(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
@@ -237,6 +239,46 @@ static void masks_do_not_depend_on_what_was_asked_before(void **state) {
     fixture_close(&fresh);
 }
 
+/* Returns the number of states at which there was a bound. */
+static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
+    struct ld_endings *endings = ld_endings_of(machine);
+    ld_state state = machine->start.state;
+    size_t bounded = 0;
+    for (int length = 0; length < 24 && state != LD_DEAD; length++) {
+        uint32_t bound = ld_guide_farthest(machine->recogniser, state,
+                                           endings->summary->most_brackets, &endings->notes);
+        bounded += bound < LD_FAR;
+        ld_state chosen = LD_DEAD;
+        for (uint32_t token = 0, seen = 0; token < machine->index->size; token++) {
+            ld_state next = ld_endings_take(endings, state, token);
+            if (next != LD_DEAD) {
+                assert_true(bound == LD_FAR || ld_ending_from(endings, next)->size <= bound);
+                chosen = random_below(&seed, ++seen) == 0 ? next : chosen;
+            }
+        }
+        state = chosen;
+    }
+    return bounded;
+}
+
+static void no_token_leads_past_the_bound_that_spares_the_walk(void **state) {
+    const struct fixture *fixture = *state;
+    size_t bounded = 0;
+    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
+        struct ld_constraint_source source = {.language = languages[i]};
+        struct ld_error error;
+        struct ld_constraint *constraint =
+            ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
+        struct ld_machine *machine = ld_constraint_machine(constraint);
+        ld_machine_begin(machine, "testing", true);
+        bounded += assert_bound_holds(machine, i) > 0;
+        assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
+        ld_machine_release(machine);
+        ld_constraint_release(constraint);
+    }
+    assert_true(bounded >= 8);
+}
+
 /* By brute force. */
 static bool can_match_within(struct ld_matcher *matcher, uint32_t size, uint32_t left) {
     bool found = ld_matcher_is_match(matcher);
@@ -324,6 +366,7 @@ int main(void) {
         cmocka_unit_test(a_choice_of_many_tools_leaves_out_those_that_do_not_fit),
         cmocka_unit_test(far_from_the_budget_masks_are_unchanged),
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
+        cmocka_unit_test(no_token_leads_past_the_bound_that_spares_the_walk),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
     };

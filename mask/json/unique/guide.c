@@ -66,4 +66,4 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_json_is_blind_past_ascii(machine, ld_unique_at(machine, state)->place.json);
 }
 
-const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii};
+const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, NULL};

@@ -1,0 +1,361 @@
+/* A walk of the token trie asks for the ending after each token. Three things keep that short:
+ *
+ * - It steps through stand-ins, so that most tokens lead to a few states, whose endings are known.
+ * - Where a state comes back to itself on all the bytes of a branch, as inside a string, the whole
+ *   branch has that state's ending, and is not entered.
+ * - A verdict holds for a range of budgets, and is kept. Far from the budget it says that all
+ * tokens fit, and the mask is the ordinary one.
+ *
+ * In {"a":" with a required key "b" to come, the ending ","b":0} may have 5 tokens. With 6 left,
+ * plain text fits. With 5 left, only the tokens that start on an ending do. */
+#include "mask/finish/verdict.h"
+
+#include "base/bitset.h"
+#include "base/utf8.h"
+#include "mask/finish/exits.h"
+#include "mask/first_space.h"
+#include "mask/tokens/walk.h"
+
+enum {
+    LONGEST_UNFINISHED = 3, /* the bytes that a character can lack */
+    FEW_CHILDREN = 6,
+    WIDE_LOOP = 32, /* classes, which leave few tokens to exit */
+};
+
+struct judge {
+    struct ld_endings *endings;
+    struct ld_recogniser *recogniser;
+    struct ld_meter *meter;
+    const struct ld_trie *trie;
+    uint32_t left; /* after the token */
+    struct ld_verdict verdict;
+    struct ld_set_recipe listed;
+    const ld_byte_classes *below; /* of the trie's nodes; NULL if they are not known */
+    ld_state looping;             /* the last state whose loop was asked for */
+    struct ld_loop loop;
+};
+
+/* The addresses of these stand for kinds of notes. */
+static const char verdicts_by_state;
+static const char first_verdicts;
+static const char loops_by_state;
+
+static ld_state stand_in(struct ld_endings *endings, ld_state state) {
+    struct ld_leeway leeway = {endings->machine->index->longest_piece, .is_alone = true};
+    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->notes);
+}
+
+static ld_state step(struct ld_endings *endings, ld_state state, uint8_t byte) {
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
+        return LD_DEAD;
+    }
+    ld_state next = recogniser->type->step(recogniser, state, byte);
+    return next == state ? state : stand_in(endings, next);
+}
+
+static uint32_t tokens_needed(struct ld_endings *endings, ld_state state) {
+    return ld_ending_from(endings, state)->token_count;
+}
+
+/* ---- Loops ---- */
+
+static struct ld_loop find_loop(struct ld_endings *endings, ld_state state) {
+    struct ld_loop loop = {.classes = UINT64_MAX};
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        ld_byte_classes class = endings->summary->of_byte[byte];
+        if ((loop.classes & class) != 0 && step(endings, state, (uint8_t)byte) != state) {
+            loop.classes &= ~class;
+        }
+    }
+    if ((loop.classes & LD_CLASS_WIDE) == 0) {
+        bool takes_any = step(endings, step(endings, state, 0xC3), 0xA9) == state && /* U+00E9 */
+                         ld_guide_is_blind_past_ascii(endings->machine->recogniser, state);
+        loop.classes |= takes_any ? LD_CLASS_WIDE : 0;
+        loop.classes &=
+            takes_any && endings->summary->has_every_byte ? UINT64_MAX : ~LD_CLASS_BROKEN;
+        loop.unfinished = LONGEST_UNFINISHED;
+    }
+    return loop;
+}
+
+static struct ld_loop loop_of(struct judge *judge, ld_state state) {
+    struct ld_notes *notes = &judge->endings->notes;
+    if (judge->looping != state) {
+        struct ld_loop *known = ld_notes_find_memory(notes, &loops_by_state, state);
+        judge->looping = state;
+        judge->loop = known != NULL ? *known : find_loop(judge->endings, state);
+        if (known == NULL && (known = ld_notes_allocate(notes, 1, sizeof *known)) != NULL) {
+            *known = judge->loop;
+            ld_notes_put(notes, &loops_by_state, state, (uintptr_t)known);
+        }
+    }
+    return judge->loop;
+}
+
+/* The state itself, or one that a rare letter leads to, if "x" loops there; or LD_DEAD. */
+static ld_state loop_ahead(struct ld_endings *endings, ld_state state) {
+    for (const char *letter = "xqz"; *letter != '\0'; letter++) {
+        ld_state next = step(endings, state, (uint8_t)*letter);
+        if (next != LD_DEAD && step(endings, next, 'x') == next) {
+            return next;
+        }
+    }
+    return LD_DEAD;
+}
+
+/* ---- The walk ---- */
+
+/* Narrows the verdict's range, and says whether tokens that need so many more are to be listed. */
+static bool is_listed(struct judge *judge, uint32_t needed) {
+    struct ld_verdict *verdict = &judge->verdict;
+    bool fits = needed <= judge->left;
+    verdict->least = fits && needed > verdict->least ? needed : verdict->least;
+    verdict->most = !fits && needed <= verdict->most ? needed - 1 : verdict->most;
+    return fits == verdict->lists_fitting;
+}
+
+static void judge_node(struct judge *judge, uint32_t node, uint32_t needed) {
+    if (is_listed(judge, needed)) {
+        ld_meter_allocated(judge->meter,
+                           LD_ARRAY_APPEND(&judge->listed.added, ld_trie_ids(judge->trie, node),
+                                           ld_trie_id_count(judge->trie, node)));
+    }
+}
+
+/* For a branch that stays in a loop. Its broken tokens are taken to need `if_broken`. */
+static void judge_branch(struct judge *judge, uint32_t node, uint32_t needed, uint32_t if_broken) {
+    const struct ld_trie *trie = judge->trie;
+    bool has_broken = (judge->endings->summary->below[node] & LD_CLASS_BROKEN) != 0;
+    bool listed = is_listed(judge, needed);
+    if (!has_broken || is_listed(judge, if_broken) == listed) {
+        if (listed) {
+            ld_walk_subtree(&(struct ld_walk){trie, .meter = judge->meter}, node,
+                            &judge->listed.added);
+        }
+        return;
+    }
+    if (ld_trie_id_count(trie, node) > 0) {
+        struct ld_bytes piece =
+            ld_index_piece(judge->endings->machine->index, ld_trie_ids(trie, node)[0]);
+        judge_node(judge, node, ld_utf8_valid_prefix(piece) < piece.size ? if_broken : needed);
+    }
+    for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
+        judge_branch(judge, trie->nodes[node].first_child + i, needed, if_broken);
+    }
+}
+
+/* Walks the branches below the node, but for those whose first byte is in `passed`, if given. */
+static void walk(struct judge *judge, uint32_t node, ld_state state, bool loops,
+                 const struct ld_byte_set *passed) {
+    const struct ld_trie *trie = judge->trie;
+    uint32_t first = trie->nodes[node].first_child;
+    uint32_t end = trie->nodes[node + 1].first_child;
+    loops &= judge->below != NULL;
+    struct ld_byte_set next;
+    bool has_next = !loops && end - first > FEW_CHILDREN;
+    if (has_next) {
+        next = ld_recogniser_next_bytes(judge->recogniser, state);
+    }
+    struct ld_loop loop = loops ? loop_of(judge, state) : (struct ld_loop){0};
+    uint32_t needed = loops ? tokens_needed(judge->endings, state) : 0;
+    for (uint32_t child = first; child < end && ld_meter_ok(judge->meter); child++) {
+        uint8_t byte = trie->bytes[child];
+        if ((has_next && !ld_bitset_has(next.bits, byte)) ||
+            (passed != NULL && ld_bitset_has(passed->bits, byte))) {
+            continue;
+        }
+        if (loops && (judge->below[child] & ~loop.classes) == 0) {
+            judge_branch(judge, child, needed, ld_distance_of(needed + loop.unfinished));
+            continue;
+        }
+        ld_state after = step(judge->endings, state, byte);
+        if (after != LD_DEAD && ld_trie_id_count(trie, child) > 0) {
+            judge_node(judge, child, tokens_needed(judge->endings, after));
+        }
+        if (after != LD_DEAD && ld_trie_child_count(trie, child) > 0) {
+            walk(judge, child, after, after == state || after == judge->looping, NULL);
+        }
+    }
+}
+
+/* For a state in which plain text loops. The tokens that stay there are never listed. */
+static void walk_exits(struct judge *judge, ld_state state) {
+    struct ld_endings *endings = judge->endings;
+    struct ld_loop loop = loop_of(judge, state);
+    struct ld_exits *exits =
+        ld_exits_get(endings->machine->index, endings->summary, loop, judge->meter);
+    if (exits == NULL) {
+        return;
+    }
+    uint32_t needed = tokens_needed(endings, state);
+    is_listed(judge, needed);
+    if (exits->broken.count > 0 && is_listed(judge, ld_distance_of(needed + loop.unfinished))) {
+        ld_meter_allocated(judge->meter, LD_ARRAY_APPEND(&judge->listed.added, exits->broken.items,
+                                                         exits->broken.count));
+    }
+    judge->trie = &exits->trie;
+    judge->below = NULL;
+    walk(judge, LD_TRIE_ROOT, state, false, NULL);
+    ld_entry_release(&exits->entry);
+}
+
+/* Takes over another state's verdict, for the branches that the two enter alike. */
+static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
+                        const struct ld_verdict *known) {
+    const struct ld_index *index = judge->endings->machine->index;
+    struct ld_byte_set alike = {0};
+    for (uint32_t i = 0; i < ld_trie_child_count(judge->trie, LD_TRIE_ROOT); i++) {
+        uint8_t byte = judge->trie->bytes[judge->trie->nodes[LD_TRIE_ROOT].first_child + i];
+        if (step(judge->endings, state, byte) == step(judge->endings, twin, byte)) {
+            ld_bitset_add(alike.bits, byte);
+        }
+    }
+    judge->verdict =
+        (struct ld_verdict){NULL, known->least, known->most, known->lists_fitting, NULL};
+    ld_ids *listed = &judge->listed.added;
+    ld_meter_allocated(judge->meter,
+                       known->listed == NULL || ld_token_set_list(known->listed, listed));
+    size_t kept = 0;
+    for (size_t i = 0; i < listed->count; i++) {
+        uint32_t token = listed->items[kept] = listed->items[i];
+        kept += index->roles[token] == LD_ROLE_TEXT &&
+                ld_bitset_has(alike.bits, ld_index_piece(index, token).data[0]);
+    }
+    listed->count = kept;
+    walk(judge, LD_TRIE_ROOT, state, false, &alike);
+}
+
+/* This overrules what the walk has said of the token. */
+static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
+    if (after != LD_DEAD && ld_meter_work(judge->meter, 1)) {
+        uint32_t needed = tokens_needed(judge->endings, stand_in(judge->endings, after));
+        ld_ids *list = is_listed(judge, needed) ? &judge->listed.added : &judge->listed.removed;
+        ld_meter_allocated(judge->meter, LD_ARRAY_PUSH(list, token));
+    }
+}
+
+/* ---- Verdicts ---- */
+
+static struct judge start_judging(struct ld_endings *endings, ld_state state, uint32_t left) {
+    struct ld_machine *machine = endings->machine;
+    /* With no token to spare, few fit. Otherwise few do not. */
+    struct ld_verdict verdict = {.most = UINT32_MAX,
+                                 .lists_fitting = tokens_needed(endings, state) > left};
+    return (struct judge){endings,
+                          machine->recogniser,
+                          &machine->meter,
+                          &machine->index->text,
+                          left,
+                          .verdict = verdict,
+                          .below = endings->summary->below};
+}
+
+static const struct ld_verdict *recall(const struct ld_endings *endings, const void *kind,
+                                       ld_state state, uint32_t left) {
+    const struct ld_verdict *verdict = ld_notes_find_memory(&endings->notes, kind, state);
+    while (verdict != NULL && (left < verdict->least || left > verdict->most)) {
+        verdict = verdict->next;
+    }
+    return verdict;
+}
+
+static struct ld_token_set *make_listed(struct judge *judge) {
+    struct ld_endings *endings = judge->endings;
+    const struct ld_index *index = endings->machine->index;
+    struct ld_key key = ld_set_recipe_key(index, &judge->listed);
+    struct ld_token_set *set = ld_cache_find(index->entry.cache, key);
+    set = set != NULL ? set : ld_token_set_from_recipe(index, key, &judge->listed);
+    if (set == NULL || !LD_ARRAY_PUSH(&endings->sets, set)) {
+        if (set != NULL) {
+            ld_entry_release(&set->entry);
+        }
+        ld_meter_allocated(judge->meter, false);
+        return NULL;
+    }
+    ld_meter_memory(judge->meter, set->entry.size);
+    return set;
+}
+
+/* NULL once the meter has failed. */
+static const struct ld_verdict *conclude(struct judge *judge, const void *kind, ld_state state) {
+    struct ld_notes *notes = &judge->endings->notes;
+    if (judge->listed.added.count > 0 && ld_meter_ok(judge->meter)) {
+        judge->verdict.listed = make_listed(judge);
+    }
+    free(judge->listed.added.items);
+    free(judge->listed.removed.items);
+    struct ld_verdict *verdict = ld_notes_allocate(notes, 1, sizeof *verdict);
+    if (verdict != NULL) {
+        *verdict = judge->verdict;
+        verdict->next = ld_notes_find_memory(notes, kind, state);
+        ld_notes_put(notes, kind, state, (uintptr_t)verdict);
+    }
+    return ld_meter_ok(judge->meter) ? verdict : NULL;
+}
+
+static const struct ld_verdict *verdict_at(struct ld_endings *endings, ld_state state,
+                                           uint32_t left) {
+    const struct ld_verdict *known = recall(endings, &verdicts_by_state, state, left);
+    if (known != NULL || state == LD_DEAD) {
+        return known;
+    }
+    struct judge judge = start_judging(endings, state, left);
+    ld_state twin = loop_ahead(endings, state);
+    struct ld_loop loop = twin == LD_DEAD ? (struct ld_loop){0} : loop_of(&judge, twin);
+    known = twin == LD_DEAD || twin == state ? NULL : verdict_at(endings, twin, left);
+    if (known != NULL) {
+        walk_beside(&judge, state, twin, known);
+    } else if (twin == state && (loop.classes & endings->summary->of_byte[' ']) != 0 &&
+               __builtin_popcountll(loop.classes) >= WIDE_LOOP) {
+        walk_exits(&judge, state);
+    } else {
+        walk(&judge, LD_TRIE_ROOT, state, twin == state, NULL);
+    }
+    ld_ids wholes = {0};
+    ld_endings_list_wholes(endings, state, &wholes);
+    for (size_t i = 0; i < wholes.count; i++) {
+        judge_token(&judge, wholes.items[i], ld_endings_take(endings, state, wholes.items[i]));
+    }
+    free(wholes.items);
+    return conclude(&judge, &verdicts_by_state, state);
+}
+
+/* A first token may lose its space, so each is taken by itself. */
+static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32_t left) {
+    struct ld_machine *machine = endings->machine;
+    const struct ld_verdict *known = recall(endings, &first_verdicts, 0, left);
+    struct ld_token_set *mask = known != NULL ? NULL : ld_first_space_mask(machine);
+    if (mask == NULL) {
+        return known;
+    }
+    struct judge judge = start_judging(endings, machine->start.state, left);
+    ld_ids tokens = {0};
+    ld_meter_allocated(judge.meter, ld_token_set_list(mask, &tokens));
+    ld_entry_release(&mask->entry);
+    struct ld_trail start;
+    ld_trail_start(&start, machine->start);
+    for (size_t i = 0; i < tokens.count; i++) {
+        judge_token(&judge, tokens.items[i],
+                    ld_machine_step(machine, &start, tokens.items[i]).state);
+    }
+    free(tokens.items);
+    return conclude(&judge, &first_verdicts, 0);
+}
+
+const struct ld_verdict *ld_verdict_after(struct ld_endings *endings, const struct ld_trail *trail,
+                                          uint32_t left) {
+    left = left < LD_FAR ? left : LD_FAR - 1;
+    return endings->machine->drops_first_space && trail->length == 0
+               ? first_verdict(endings, left)
+               : verdict_at(endings, stand_in(endings, ld_trail_last(trail).state), left);
+}
+
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
+                                      struct ld_bytes text) {
+    state = stand_in(endings, state);
+    for (size_t i = 0; i < text.size; i++) {
+        state = step(endings, state, text.data[i]);
+    }
+    return state == LD_DEAD && text.size > 0 ? NULL : ld_ending_from(endings, state);
+}

@@ -1,0 +1,23 @@
+/* Which tokens fit from a state: those after which an ending has no more tokens than are left.
+ * These are for a machine's jobs. */
+#pragma once
+
+#include "mask/finish/endings.h"
+
+/* It holds while the tokens left after the next one number from `least` to `most`. It may speak of
+ * tokens that the state's mask lacks. */
+struct ld_verdict {
+    const struct ld_verdict *next; /* for the same state */
+    uint32_t least;
+    uint32_t most;               /* UINT32_MAX just when every token fits */
+    bool lists_fitting;          /* or else those that do not fit */
+    struct ld_token_set *listed; /* NULL for none */
+};
+
+/* At the trail's end. It lasts as long as the machine, and is NULL once the meter has failed. */
+const struct ld_verdict *ld_verdict_after(struct ld_endings *endings, const struct ld_trail *trail,
+                                          uint32_t left);
+
+/* The ending by which a verdict judges a text from a state. NULL if the state does not take it. */
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
+                                      struct ld_bytes text);
