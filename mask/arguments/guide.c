@@ -4,6 +4,7 @@
 
 #include "mask/arguments/states.h"
 #include "mask/json/guide.h"
+#include "mask/json/unique/states.h"
 
 enum {
     JSON_WEIGHT = 32
@@ -42,14 +43,16 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
     return best;
 }
 
-static bool has_reading(const struct ld_transducer *transducer,
-                        const struct ld_style_thread *thread) {
-    for (size_t i = 0; i < transducer->readings.count; i++) {
-        if (memcmp(&transducer->readings.items[i].thread, thread, sizeof *thread) == 0) {
-            return true;
-        }
+static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_style_thread thread,
+                                     struct ld_leeway leeway, struct ld_notes *notes) {
+    if (thread.unique == LD_DEAD) {
+        thread.json = ld_json_stand_in(json, thread.json, leeway, notes);
+    } else {
+        thread.unique = ld_unique_stand_in(json, thread.unique, leeway, notes);
+        thread.json =
+            thread.unique == LD_DEAD ? LD_DEAD : ld_unique_at(json, thread.unique)->place.json;
     }
-    return false;
+    return thread;
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
@@ -63,12 +66,8 @@ static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struc
     }
     leeway.is_alone = false;
     for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_translation reading = {.thread = set->threads[i]};
-        reading.thread.json =
-            ld_json_stand_in(transducer->json, reading.thread.json, leeway, notes);
-        if (!has_reading(transducer, &reading.thread)) {
-            ld_meter_allocated(notes->meter, LD_ARRAY_PUSH(&transducer->readings, reading));
-        }
+        struct ld_style_thread thread = loosen(transducer->json, set->threads[i], leeway, notes);
+        ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
     }
     return ld_notes_put(notes, set, leeway.only_ends, ld_arguments_gather(machine));
 }

@@ -11,6 +11,10 @@ extern const struct ld_guide ld_unique_guide;
 /* distance.c. It takes LD_DEAD too. */
 struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_notes *notes);
 
+/* unique/guide.c, for a state that compares items. */
+ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
+                            struct ld_leeway leeway, struct ld_notes *notes);
+
 /* farthest.c */
 uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, uint32_t brackets,
                           struct ld_notes *notes);

@@ -68,7 +68,8 @@ static const struct ld_language languages[] = {
 static const struct ld_language arguments = SCHEMA({
     "type": "object", "required": ["name", "id"], "properties": {
         "name": {"type": "string", "minLength": 2}, "age": {"type": "number"},
-        "id": {"type": "array", "minItems": 1, "items": {"type": "object", "required": ["a"]}}}});
+        "id": {"type": "array", "minItems": 1, "uniqueItems": true,
+               "items": {"type": "object", "required": ["a"]}}}});
 /* clang-format on */
 
 static struct ld_matcher *matcher_within(const struct fixture *fixture,
@@ -192,6 +193,23 @@ static void a_thought_leaves_room_for_its_end_and_the_answer(void **state) {
     };
     for (size_t i = 0; i < LD_COUNT_OF(thoughts); i++) {
         assert_always_finishes(*state, &(struct ld_constraint_source){arguments, thoughts[i]}, 8);
+    }
+}
+
+static void a_part_with_a_budget_of_its_own_finishes_too(void **state) {
+    for (uint32_t i = 0; i < LD_COUNT_OF(languages); i++) {
+        struct ld_node nodes[] = {
+            {LD_NODE_LANGUAGE, languages[i], .has_budget = true, .budget = 2 + i % 5},
+            {LD_NODE_LITERAL, .text = TEXT("</f>")},
+            {LD_NODE_SEQUENCE, .children = (uint32_t[]){0, 1}, .child_count = 2},
+            {LD_NODE_REPEAT, .children = (uint32_t[]){2}, .child_count = 1, .min = 2},
+        };
+        struct ld_constraint_source source = {
+            .language = {LD_LANGUAGE_COMPOSITION, languages[i].text, .nodes = nodes,
+                         .node_count = LD_COUNT_OF(nodes)}};
+        if (languages[i].kind != LD_LANGUAGE_STRUCTURAL_TAG) {
+            assert_always_finishes(*state, &source, 4);
+        }
     }
 }
 
@@ -363,6 +381,7 @@ int main(void) {
         cmocka_unit_test(random_tokens_end_in_a_match),
         cmocka_unit_test(so_they_do_in_every_style_and_order_of_arguments),
         cmocka_unit_test(a_thought_leaves_room_for_its_end_and_the_answer),
+        cmocka_unit_test(a_part_with_a_budget_of_its_own_finishes_too),
         cmocka_unit_test(a_choice_of_many_tools_leaves_out_those_that_do_not_fit),
         cmocka_unit_test(far_from_the_budget_masks_are_unchanged),
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),

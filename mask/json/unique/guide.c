@@ -38,9 +38,8 @@ static bool may_forget(const struct ld_json_machine *machine, const struct ld_js
            (is_free || text->length >= SHORTEST_FORGOTTEN_MATCH);
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
-    struct ld_json_machine *machine = machine_of(recogniser);
+ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
+                            struct ld_leeway leeway, struct ld_notes *notes) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
     if (from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0)) {
@@ -59,6 +58,11 @@ static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struc
         ld_unique_at(machine, state)->prospect = LD_PROSPECT_UNTIED;
     }
     return state;
+}
+
+static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
+                         struct ld_notes *notes) {
+    return ld_unique_stand_in(machine_of(recogniser), state, leeway, notes);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
