@@ -1,5 +1,6 @@
-/* A thread is as far from a match as its JSON is, and then the markers that it is known to have to
- * read. A byte of JSON may stand for a whole marker that is not known yet, so it weighs more. */
+/* A thread is as far from a match as its JSON is, and then the markers that its rules have yet to
+ * read. So that each step on the way is seen to get nearer, a call weighs more than the markers
+ * that it can bring, and a byte of JSON more than the calls. */
 #include "mask/arguments/guide.h"
 
 #include "mask/arguments/states.h"
@@ -7,8 +8,23 @@
 #include "mask/json/unique/states.h"
 
 enum {
-    JSON_WEIGHT = 32
+    CALL_WEIGHT = 64,
+    JSON_WEIGHT = 512,
+    LONE_BYTE = 0x01, /* no token has it beside another */
 };
+
+static uint64_t rest_of_rule(const struct ld_transducer *transducer,
+                             const struct ld_style_thread *thread) {
+    uint64_t size = 0;
+    for (const struct ld_instruction *at = thread->at; at->opcode > LD_OP_OR; at++) {
+        size += at->opcode == LD_OP_READ ? strlen(ld_instruction_marker(transducer->style, at))
+                : at->opcode == LD_OP_KEY_AGAIN ? ld_transducer_key_size(transducer, thread->key)
+                : at->opcode == LD_OP_CALL      ? CALL_WEIGHT
+                                                : 0;
+    }
+    bool has_begun = thread->at->opcode == LD_OP_READ || thread->at->opcode == LD_OP_KEY_AGAIN;
+    return size - (has_begun ? thread->count : 0);
+}
 
 static struct ld_way way_of_thread(struct ld_transducer *transducer,
                                    const struct ld_style_thread *thread, struct ld_notes *notes) {
@@ -21,12 +37,11 @@ static struct ld_way way_of_thread(struct ld_transducer *transducer,
         json += ld_json_way(transducer->json, thread->continuation, notes).distance;
     }
     uint64_t markers = 1;
-    for (const struct ld_instruction *at = thread->at; at->opcode > LD_OP_OR; at++) {
-        markers +=
-            at->opcode == LD_OP_READ ? strlen(ld_instruction_marker(transducer->style, at)) : 0;
+    for (struct ld_style_thread rule = *thread; rule.at != NULL && ld_meter_work(notes->meter, 1);
+         rule = ld_transducer_caller(transducer, &rule)) {
+        markers += rest_of_rule(transducer, &rule);
     }
     if (thread->at->opcode == LD_OP_READ) {
-        markers -= thread->count;
         way.move = LD_BYTE_MOVE(
             (uint8_t)ld_instruction_marker(transducer->style, thread->at)[thread->count]);
     }
@@ -55,6 +70,20 @@ static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_sty
     return thread;
 }
 
+/* The key that is being read, if the style will repeat it and the JSON has forgotten it; or 0. */
+static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_style_state *set,
+                              struct ld_leeway leeway, struct ld_notes *notes) {
+    for (uint32_t i = 0; i < set->count; i++) {
+        const struct ld_style_thread *thread = &set->threads[i];
+        if (thread->key != 0 && thread->at->opcode == LD_OP_KEY &&
+            ld_json_phase(loosen(json, *thread, leeway, notes).json) == LD_PHASE_STRING) {
+            return thread->key;
+        }
+    }
+    return 0;
+}
+
+/* Such a key gives way to one that takes a token for each of its bytes, as no other takes more. */
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
                          struct ld_notes *notes) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
@@ -65,8 +94,11 @@ static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struc
         return known;
     }
     leeway.is_alone = false;
+    uint32_t key = forgotten_key(transducer->json, set, leeway, notes);
+    uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
         struct ld_style_thread thread = loosen(transducer->json, set->threads[i], leeway, notes);
+        thread.key = thread.key == key ? blank : thread.key;
         ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
     }
     return ld_notes_put(notes, set, leeway.only_ends, ld_arguments_gather(machine));

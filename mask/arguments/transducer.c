@@ -41,16 +41,24 @@ static uint32_t link_id(struct ld_transducer *transducer, struct ld_style_link l
     return stored ? (uint32_t)transducer->links.count : 0;
 }
 
-static uint32_t key_size(const struct ld_transducer *transducer, uint32_t key) {
+uint32_t ld_transducer_key_size(const struct ld_transducer *transducer, uint32_t key) {
     return link_at(transducer, key).value >> 8;
 }
 
 static uint8_t key_byte(const struct ld_transducer *transducer, uint32_t key, uint32_t index) {
-    ld_meter_work(meter_of(transducer), key_size(transducer, key) / 16);
-    while (key_size(transducer, key) > index + 1) {
+    ld_meter_work(meter_of(transducer), ld_transducer_key_size(transducer, key) / 16);
+    while (ld_transducer_key_size(transducer, key) > index + 1) {
         key = link_at(transducer, key).previous;
     }
     return (uint8_t)link_at(transducer, key).value;
+}
+
+uint32_t ld_transducer_blank_key(struct ld_transducer *transducer, uint32_t key, uint8_t byte) {
+    uint32_t blank = 0;
+    for (uint32_t size = 1; size <= ld_transducer_key_size(transducer, key); size++) {
+        blank = link_id(transducer, (struct ld_style_link){NULL, blank, size << 8 | byte});
+    }
+    return blank;
 }
 
 /* ---- Writing ---- */
@@ -161,12 +169,16 @@ static void call(struct ld_transducer *transducer, struct ld_translation reading
     enter(transducer, reading, thread->at->number);
 }
 
+struct ld_style_thread ld_transducer_caller(const struct ld_transducer *transducer,
+                                            const struct ld_style_thread *thread) {
+    struct ld_style_link caller = link_at(transducer, thread->stack);
+    return (struct ld_style_thread){caller.resume, thread->json, thread->unique, caller.previous,
+                                    .key = caller.value};
+}
+
 static void leave(struct ld_transducer *transducer, struct ld_translation reading) {
-    struct ld_style_link caller = link_at(transducer, reading.thread.stack);
-    reading.thread =
-        (struct ld_style_thread){caller.resume, reading.thread.json, reading.thread.unique,
-                                 caller.previous, .key = caller.value};
-    if (caller.resume == NULL) {
+    reading.thread = ld_transducer_caller(transducer, &reading.thread);
+    if (reading.thread.at == NULL) {
         ld_transducer_keep(transducer, reading);
     } else {
         ld_transducer_follow(transducer, reading);
@@ -183,7 +195,7 @@ static bool is_whole_scalar(struct ld_transducer *transducer,
 static bool has_read_all(struct ld_transducer *transducer, const struct ld_style_thread *thread) {
     return thread->at->opcode == LD_OP_READ
                ? ld_instruction_marker(transducer->style, thread->at)[thread->count] == '\0'
-               : thread->count == key_size(transducer, thread->key);
+               : thread->count == ld_transducer_key_size(transducer, thread->key);
 }
 
 /* An item that must be unique and may be any text has no margin before it: whitespace is its own.
@@ -282,7 +294,7 @@ static bool read_character(struct ld_transducer *transducer, struct ld_translati
         return false;
     }
     if (thread->at->opcode == LD_OP_KEY && transducer->style->repeats_keys) {
-        uint32_t value = (key_size(transducer, thread->key) + 1) << 8 | byte;
+        uint32_t value = (ld_transducer_key_size(transducer, thread->key) + 1) << 8 | byte;
         thread->key = link_id(transducer, (struct ld_style_link){NULL, thread->key, value});
     }
     return true;

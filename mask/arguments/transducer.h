@@ -51,6 +51,14 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
                         struct ld_meter *meter);
 void ld_transducer_free(struct ld_transducer *transducer);
 
+/* Where the thread goes on once its rule has returned. */
+struct ld_style_thread ld_transducer_caller(const struct ld_transducer *transducer,
+                                            const struct ld_style_thread *thread);
+
+uint32_t ld_transducer_key_size(const struct ld_transducer *transducer, uint32_t key);
+/* A key of as many bytes as that one, all of which are `byte`. */
+uint32_t ld_transducer_blank_key(struct ld_transducer *transducer, uint32_t key, uint8_t byte);
+
 /* Adds a reading as it is. */
 void ld_transducer_keep(struct ld_transducer *transducer, struct ld_translation reading);
 /* Add the readings before any text, those that one leads to without more text, and those after one

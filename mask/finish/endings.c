@@ -10,10 +10,10 @@
 #include "mask/tokens/assembly.h"
 
 enum {
-    MOST_VISITS = 50000,     /* in one best-first search */
-    ROUND_SIZE = 64, /* states at one distance, after which the other distances get a turn */
-    MOST_WHOLE_TOKENS = 512, /* that a search tries from one state */
-    FARTHEST_SOUGHT = 64 * LD_MAX_ENDING_SIZE,
+    MOST_VISITS = 50000, /* in one best-first search */
+    ROUND_SIZE = 64,     /* states at one distance, after which the other distances get a turn */
+    MOST_WHOLE_TOKENS = 512,                     /* that a search tries from one state */
+    FARTHEST_SOUGHT = 1024 * LD_MAX_ENDING_SIZE, /* since a guide may weigh its moves */
 };
 
 static const struct ld_tail match = {0};
@@ -125,9 +125,10 @@ static struct ld_way way_from(struct ld_endings *endings, ld_state state) {
 static bool is_before(const struct search *search, uint32_t a, uint32_t b) {
     const struct visit *first = &search->visits.items[a];
     const struct visit *second = &search->visits.items[b];
-    return first->round != second->round                 ? first->round < second->round
-           : first->way.distance != second->way.distance ? first->way.distance < second->way.distance
-                                                         : a < b;
+    return first->round != second->round ? first->round < second->round
+           : first->way.distance != second->way.distance
+               ? first->way.distance < second->way.distance
+               : a < b;
 }
 
 static void push(struct search *search, uint32_t visit) {

@@ -1,4 +1,5 @@
-/* The JSON machine's distances serve here too, since the search finds its own way around a repeat.
+/* The JSON machine's distances serve here too, with half a step more while an item may yet equal an
+ * earlier one. So an ending makes it differ at the first place where that costs nothing.
  *
  * Every token inside a string leads to a state of its own, as the text is remembered. Once an item
  * differs from all earlier ones, that text only matters if an ending would write it again in a
@@ -11,6 +12,7 @@
 
 enum {
     NEVER_IN_TEXT = 0xFF,
+    MOST_EXAMINED = 8,            /* of the last bytes of a text */
     SHORTEST_FORGOTTEN_MATCH = 3, /* of a pattern, which may leave an ending no choice of letters */
 };
 
@@ -18,35 +20,66 @@ static struct ld_json_machine *machine_of(struct ld_recogniser *recogniser) {
     return ((struct ld_unique_recogniser *)recogniser)->machine;
 }
 
+/* A move that ends the ties, and leads no farther from a match; or LD_NO_MOVE. */
+static uint32_t find_difference(struct ld_json_machine *machine, ld_state state, uint32_t distance,
+                                struct ld_notes *notes) {
+    const struct ld_json_place *place = &ld_unique_at(machine, state)->place;
+    const char *others = ld_place_is_in_key(machine, place) ? "" : LD_PREFERRED_CHARACTERS;
+    for (; *others != '\0'; others++) {
+        uint8_t byte = (uint8_t)*others;
+        if (ld_json_way(machine, ld_json_step(machine, place->json, byte), notes).distance <=
+            distance) {
+            ld_state next = ld_unique_step(machine, state, byte);
+            if (next != LD_DEAD && ld_unique_at(machine, next)->prospect == LD_PROSPECT_UNTIED) {
+                return LD_BYTE_MOVE(byte);
+            }
+        }
+    }
+    return LD_NO_MOVE;
+}
+
 static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
     struct ld_json_machine *machine = machine_of(recogniser);
-    return ld_json_way(machine, ld_unique_at(machine, state)->place.json, notes);
+    struct ld_way way = ld_json_way(machine, ld_unique_at(machine, state)->place.json, notes);
+    if (ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNTIED) {
+        return ld_way_plus(way, way.distance);
+    }
+    uint32_t move = find_difference(machine, state, way.distance, notes);
+    way.move = move != LD_NO_MOVE ? move : way.move;
+    return ld_way_plus(way, way.distance + UINT64_C(1));
 }
 
 static bool may_forget(const struct ld_json_machine *machine, const struct ld_json_place *place) {
-    const struct ld_value *text = ld_value_at(machine, place->text);
     enum ld_json_phase phase = ld_json_phase(place->json);
-    if (text->length == 0 || place->escape != 0 || phase == LD_PHASE_NAME) {
+    if (place->escape != 0 || phase == LD_PHASE_NAME) {
         return false;
-    }
-    if (text->last > INT8_MAX || ld_value_at(machine, text->before)->last == NEVER_IN_TEXT) {
-        return true;
     }
     bool is_free = (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) &&
                    ld_string_rest(machine, place->json).term == LD_TERM_ANYTHING;
-    return !ld_byte_is_among((uint8_t)text->last, is_free ? "abcdefgh" : "abcdefgh01234567") &&
-           (is_free || text->length >= SHORTEST_FORGOTTEN_MATCH);
+    const struct ld_value *text = ld_value_at(machine, place->text);
+    for (int i = 0; i < MOST_EXAMINED && text->length > 0; i++) {
+        if (text->last > INT8_MAX ||
+            (!ld_byte_is_among((uint8_t)text->last, is_free ? "abcdefgh" : "abcdefgh01234567") &&
+             (is_free || text->length >= SHORTEST_FORGOTTEN_MATCH))) {
+            return true;
+        }
+        text = ld_value_at(machine, text->before);
+    }
+    return false;
 }
 
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
                             struct ld_leeway leeway, struct ld_notes *notes) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
-    if (from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0)) {
-        return state;
+    bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0);
+    if (!is_exact) {
+        place.json = ld_json_stand_in(machine, place.json, leeway, notes);
+    } else if (leeway.only_ends && ld_json_phase(place.json) <= LD_PHASE_ITEM_DONE) {
+        place.json = ld_json_with_extra(place.json, 0); /* the whitespace */
     }
-    place.json = ld_json_stand_in(machine, place.json, leeway, notes);
-    if (place.level != 0 && place.position == LD_IN_STRING && may_forget(machine, &place)) {
+    if (!is_exact && place.level != 0 && place.position == LD_IN_STRING &&
+        may_forget(machine, &place)) {
         place.text =
             ld_value_with(machine, ld_value_empty(machine, LD_VALUE_STRING), 0, NEVER_IN_TEXT);
     }
@@ -55,7 +88,7 @@ ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
     }
     state = ld_json_intern(machine, LD_RECORD_PLACE, &place, sizeof place, sizeof *from);
     if (state != LD_DEAD && ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNKNOWN) {
-        ld_unique_at(machine, state)->prospect = LD_PROSPECT_UNTIED;
+        ld_unique_at(machine, state)->prospect = from->prospect;
     }
     return state;
 }
