@@ -229,6 +229,7 @@ def test_drafts_of_different_lengths_share_a_step(client):
 def test_a_sequence_keeps_its_parameters_when_the_caller_reuses_them(client):
     allowed, bias, words = np.array([1, 2]), {2: 5.0}, [[3]]
     given = {"allowed_token_ids": allowed, "logit_bias": bias, "bad_words_ids": words}
+    given["stop_token_ids"] = {8: "a view, which cannot be copied"}.keys()
     sequence = client.open(Vocabulary.of_size(9), temperature=0, **given)
     allowed[:], bias[2], words[0][0] = 7, -9.0, 2
     again = client.open(Vocabulary.of_size(9), **sequence.parameters)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Mapping, MutableSequence, Sized
 from typing import Any
+
+import numpy as np
 
 from logitd import _checks as checks
 from logitd._handle import Handle
@@ -96,11 +98,11 @@ def _snapshot(value: Any) -> Any:
         return (
             {k: _snapshot(v) for k, v in value.items()} if isinstance(first, str) else dict(value)
         )
-    if isinstance(value, list) and value and isinstance(value[0], Sized):
-        return [_snapshot(each) for each in value]
+    if isinstance(value, list | tuple) and value and isinstance(value[0], Sized):
+        return (list if isinstance(value, list) else tuple)(map(_snapshot, value))
     if hasattr(value, "clone"):
         return value.clone()
-    return copy.copy(value) if isinstance(value, Sized) else value
+    return copy.copy(value) if isinstance(value, MutableSequence | set | np.ndarray) else value
 
 
 def _constrain(history: History, constraint: object) -> None:
