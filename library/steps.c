@@ -128,7 +128,7 @@ static bool check_layout(const logitd_batch *batch, struct ld_error *error) {
 }
 
 /* What a batch says of one of its sequences. */
-struct entry {
+struct batch_entry {
     logitd_sequence *sequence;
     logitd_tokens draft;
     logitd_tokens given;
@@ -136,9 +136,9 @@ struct entry {
     bool uncommitted;
 };
 
-static struct entry entry_of(const logitd_batch *batch, size_t index) {
+static struct batch_entry entry_of(const logitd_batch *batch, size_t index) {
     const logitd_tokens none = {0};
-    return (struct entry){
+    return (struct batch_entry){
         .sequence = batch->sequences[index],
         .draft = batch->drafts == NULL ? none : batch->drafts[index],
         .given = batch->given_tokens == NULL ? none : batch->given_tokens[index],
@@ -147,7 +147,7 @@ static struct entry entry_of(const logitd_batch *batch, size_t index) {
     };
 }
 
-static size_t rows_of(struct entry entry) {
+static size_t rows_of(struct batch_entry entry) {
     return entry.given.count > 0 ? entry.given.count : entry.draft.count + 1;
 }
 
@@ -165,7 +165,7 @@ static bool check_tokens(logitd_tokens tokens, const char *name, size_t index,
     return valid;
 }
 
-static bool check_entry(struct entry entry, size_t index, struct ld_error *error) {
+static bool check_entry(struct batch_entry entry, size_t index, struct ld_error *error) {
     if (!check_tokens(entry.draft, "drafts", index, error) ||
         !check_tokens(entry.given, "given_tokens", index, error)) {
         return false;
@@ -185,7 +185,7 @@ static bool check_entry(struct entry entry, size_t index, struct ld_error *error
 static bool count_rows(const logitd_batch *batch, size_t *rows, struct ld_error *error) {
     *rows = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        struct entry entry = entry_of(batch, i);
+        struct batch_entry entry = entry_of(batch, i);
         *rows += rows_of(entry);
         if (!check_entry(entry, i, error) || !check_row_count(*rows, error)) {
             return false;
@@ -206,7 +206,7 @@ static bool check_search(const struct ld_beam_history *beams, size_t index,
 }
 
 /* Returns the logits that follow the entry's. */
-static const uint8_t *add_entry(logitd_pending *pending, struct entry entry,
+static const uint8_t *add_entry(logitd_pending *pending, struct batch_entry entry,
                                 const uint8_t *logits) {
     struct ld_beam_history *beams = entry.sequence->beams;
     for (size_t i = 0; i < rows_of(entry); i++) {
@@ -232,7 +232,7 @@ static bool add_rows(logitd_pending *pending, const logitd_batch *batch, struct 
     pending->stride = (uint32_t)(batch->stride == 0 ? batch->width : batch->stride);
     const uint8_t *logits = batch->logits;
     for (size_t i = 0; i < batch->count; i++) {
-        struct entry entry = entry_of(batch, i);
+        struct batch_entry entry = entry_of(batch, i);
         if (entry.sequence->beams != NULL && !check_search(entry.sequence->beams, i, error)) {
             return false;
         }

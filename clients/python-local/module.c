@@ -7,7 +7,7 @@
 #include "service/embedded/embedded.h"
 
 /* It has no destructor: in a forked child, freeing it would wait for threads that are not there. */
-struct service {
+struct service_object {
     PyObject base;
     struct ld_embedded *embedded; /* NULL once it is closed */
 };
@@ -25,7 +25,7 @@ static PyObject *raise_error(const struct ld_error *error) {
 
 /* NULL, with an exception, once it is closed. */
 static struct ld_embedded *embedded_of(PyObject *self) {
-    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    struct ld_embedded *embedded = ((struct service_object *)self)->embedded;
     if (embedded == NULL) {
         PyErr_SetString(PyExc_ValueError, "the service is closed");
     }
@@ -42,7 +42,7 @@ static PyObject *service_new(PyTypeObject *type, PyObject *arguments, PyObject *
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "I", names, &threads)) {
         return NULL;
     }
-    struct service *self = (struct service *)PyType_GenericAlloc(type, 0);
+    struct service_object *self = (struct service_object *)PyType_GenericAlloc(type, 0);
     if (self == NULL) {
         return NULL;
     }
@@ -158,7 +158,7 @@ static PyObject *service_exchange(PyObject *self, PyObject *arguments) {
 
 static PyObject *service_wake(PyObject *self, PyObject *unused) {
     (void)unused;
-    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    struct ld_embedded *embedded = ((struct service_object *)self)->embedded;
     if (embedded != NULL) {
         ld_embedded_wake(embedded);
     }
@@ -176,7 +176,7 @@ static PyObject *service_lend(PyObject *self, PyObject *arguments) {
     if (PyErr_Occurred()) {
         return NULL;
     }
-    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    struct ld_embedded *embedded = ((struct service_object *)self)->embedded;
     struct ld_error error;
     bool lent = embedded == NULL || ld_embedded_lend(embedded, bitmask, &error);
     return lent ? Py_NewRef(Py_None) : PyErr_NoMemory();
@@ -187,7 +187,7 @@ static PyObject *service_recall(PyObject *self, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "K", &request_id)) {
         return NULL;
     }
-    struct ld_embedded *embedded = ((struct service *)self)->embedded;
+    struct ld_embedded *embedded = ((struct service_object *)self)->embedded;
     if (embedded != NULL) {
         ld_embedded_recall(embedded, request_id);
     }
@@ -196,8 +196,8 @@ static PyObject *service_recall(PyObject *self, PyObject *arguments) {
 
 static PyObject *service_close(PyObject *self, PyObject *unused) {
     (void)unused;
-    struct ld_embedded *embedded = ((struct service *)self)->embedded;
-    ((struct service *)self)->embedded = NULL;
+    struct ld_embedded *embedded = ((struct service_object *)self)->embedded;
+    ((struct service_object *)self)->embedded = NULL;
     if (embedded != NULL) {
         ld_embedded_recall_all(embedded);
     }
@@ -225,7 +225,7 @@ static PyObject *new_service_type(void) {
         void *pointer;
     } constructor = {service_new};
     PyType_Slot slots[] = {{Py_tp_new, constructor.pointer}, {Py_tp_methods, methods}, {0}};
-    return PyType_FromSpec(&(PyType_Spec){"logitd_local.Service", sizeof(struct service), 0,
+    return PyType_FromSpec(&(PyType_Spec){"logitd_local.Service", sizeof(struct service_object), 0,
                                           Py_TPFLAGS_DEFAULT, slots});
 }
 

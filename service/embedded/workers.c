@@ -6,7 +6,7 @@
 #include "service/batch/fair_queue.h"
 
 /* In the order of their priority. Each has threads of its own, so none queues behind a slower. */
-enum kind {
+enum work_kind {
     AWAITED, /* a reply waits for it */
     AHEAD,   /* a mask for a row that has not come yet */
     COMPILE,
@@ -18,20 +18,20 @@ enum {
     FAN_OUT = 2,
 };
 
-struct queue {
+struct work_queue {
     struct ld_operations waiting;
     unsigned count;
     unsigned running;
     unsigned limit; /* on `running` */
 };
 
-struct worker {
+struct worker_thread {
     struct ld_workers *workers;
     pthread_t thread;
     struct ld_workspace workspace;
     pthread_cond_t woken;
     bool idle;
-    SLIST_ENTRY(worker) link;
+    SLIST_ENTRY(worker_thread) link;
 };
 
 struct ld_workers {
@@ -39,32 +39,33 @@ struct ld_workers {
     struct ld_workspace workspace; /* the owner's */
     pthread_mutex_t lock;
     pthread_cond_t changed; /* for the owner */
-    struct queue queues[KIND_COUNT];
+    struct work_queue queues[KIND_COUNT];
     struct ld_operations done;
-    SLIST_HEAD(, worker) idle; /* the last to fall idle has the warmest caches, and is first */
-    unsigned waking;           /* those that have been woken, and have not looked at the queues */
+    SLIST_HEAD(, worker_thread)
+    idle;            /* the last to fall idle has the warmest caches, and is first */
+    unsigned waking; /* those that have been woken, and have not looked at the queues */
     bool owner_woken;
     bool stopping;
     unsigned count;
     unsigned most;
-    struct worker members[];
+    struct worker_thread members[];
 };
 
-static enum kind kind_of(const struct ld_operation *operation) {
+static enum work_kind kind_of(const struct ld_operation *operation) {
     if (operation->lane == LD_LANE_COMPILE) {
         return COMPILE;
     }
     return operation->request == NULL ? AHEAD : AWAITED;
 }
 
-static unsigned startable(const struct queue *queue) {
+static unsigned startable(const struct work_queue *queue) {
     unsigned room = queue->limit - queue->running;
     return queue->count < room ? queue->count : room;
 }
 
 /* From the kinds up to `last`. Returns NULL if none may start. */
-static struct ld_operation *take(struct ld_workers *workers, enum kind last) {
-    for (struct queue *queue = workers->queues; queue <= &workers->queues[last]; queue++) {
+static struct ld_operation *take(struct ld_workers *workers, enum work_kind last) {
+    for (struct work_queue *queue = workers->queues; queue <= &workers->queues[last]; queue++) {
         if (startable(queue) > 0) {
             queue->count--;
             queue->running++;
@@ -77,8 +78,8 @@ static struct ld_operation *take(struct ld_workers *workers, enum kind last) {
 static void *serve(void *context);
 
 static bool start_worker(struct ld_workers *workers) {
-    struct worker *worker = &workers->members[workers->count];
-    *worker = (struct worker){.workers = workers, .woken = PTHREAD_COND_INITIALIZER};
+    struct worker_thread *worker = &workers->members[workers->count];
+    *worker = (struct worker_thread){.workers = workers, .woken = PTHREAD_COND_INITIALIZER};
     /* Signals are for the threads of the program that this is embedded in. */
     sigset_t all;
     sigset_t before;
@@ -102,7 +103,7 @@ static void call_for_help(struct ld_workers *workers) {
         wanted += startable(&workers->queues[kind]);
     }
     while (workers->waking < wanted && workers->waking < FAN_OUT) {
-        struct worker *worker = SLIST_FIRST(&workers->idle);
+        struct worker_thread *worker = SLIST_FIRST(&workers->idle);
         if (worker != NULL) {
             SLIST_REMOVE_HEAD(&workers->idle, link);
             worker->idle = false;
@@ -126,7 +127,7 @@ static void run(struct ld_workers *workers, struct ld_operation *operation,
 }
 
 static void *serve(void *context) {
-    struct worker *worker = context;
+    struct worker_thread *worker = context;
     struct ld_workers *workers = worker->workers;
     pthread_setname_np(pthread_self(), "logitd-worker");
     pthread_mutex_lock(&workers->lock);
@@ -184,7 +185,8 @@ void ld_workers_free(struct ld_workers *workers) {
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
     pthread_mutex_unlock(&workers->lock);
-    for (struct worker *each = workers->members; each < workers->members + workers->count; each++) {
+    for (struct worker_thread *each = workers->members; each < workers->members + workers->count;
+         each++) {
         pthread_cond_signal(&each->woken);
         pthread_join(each->thread, NULL);
         pthread_cond_destroy(&each->woken);
@@ -200,7 +202,7 @@ void ld_workers_add(struct ld_workers *workers, struct ld_batch *batch) {
     pthread_mutex_lock(&workers->lock);
     for (size_t lane = 0; lane < LD_LANE_COUNT; lane++) {
         for (struct ld_operation *next; (next = ld_operations_take(&batch->lanes[lane])) != NULL;) {
-            struct queue *queue = &workers->queues[kind_of(next)];
+            struct work_queue *queue = &workers->queues[kind_of(next)];
             STAILQ_INSERT_TAIL(&queue->waiting, next, link);
             queue->count++;
         }
@@ -216,7 +218,7 @@ void ld_workers_hand_over(struct ld_workers *workers) {
 
 /* A reply waits for all of its request's rows, so handing them back one by one gains nothing. */
 static void run_request(struct ld_workers *workers) {
-    struct queue *queue = &workers->queues[AWAITED];
+    struct work_queue *queue = &workers->queues[AWAITED];
     const struct ld_request *request = STAILQ_FIRST(&queue->waiting)->request;
     while (!workers->owner_woken && startable(queue) > 0 &&
            STAILQ_FIRST(&queue->waiting)->request == request) {

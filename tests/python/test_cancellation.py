@@ -12,6 +12,8 @@ from decoding import beam_outputs, code_of, every_byte, model_rows, refused, sea
 from fleet import Fleet
 from harness import MonitoredServer, eventually
 
+pytestmark = pytest.mark.service_only
+
 TOY = every_byte()
 WIDTH = len(TOY.pieces)
 

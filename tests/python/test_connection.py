@@ -13,6 +13,8 @@ from decoding import check_failed, draw, noise, refused, row, step
 from harness import PATIENCE_SECONDS, Server
 from logitd import Client, Vocabulary
 
+pytestmark = pytest.mark.service_only
+
 
 def test_an_absent_service_is_named(tmp_path):
     with refused("UNAVAILABLE", "does not answer at unix:.*absent"):

@@ -7,6 +7,8 @@ import engines
 import logitd
 from presets import BASIC, COUNTING, assert_matches, open_case, random_case
 
+pytestmark = pytest.mark.service_only
+
 PRESETS = [None, "transformers", "vllm", "sglang", "llama.cpp"]
 
 
