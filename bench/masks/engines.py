@@ -102,7 +102,7 @@ class Logitd:
 
 
 class LogitdLocal:
-    """The Python client in process, with one sequence in each call. A commit fills the next mask."""
+    """The Python client in process, with one sequence a call. A commit fills the next mask."""
 
     def __init__(self) -> None:
         import logitd
