@@ -40,6 +40,7 @@ static inline uint32_t ld_byte_set_next(const struct ld_byte_set *bytes, uint32_
 struct ld_guide;
 struct ld_recogniser;
 struct ld_mask_builder;
+struct ld_fringe;
 
 /* A state that takes fewer tokens than another, but all those that go on past a match from it. */
 struct ld_near_end {
@@ -77,6 +78,9 @@ struct ld_recogniser_type {
     /* Optional, for a language that counts tokens. What the state becomes where the bytes of a
      * token end, which is never LD_DEAD. */
     ld_state (*end_token)(struct ld_recogniser *recogniser, ld_state state);
+    /* Optional. What ld_mask_advance gives from the first fringe, shared by all constraints. */
+    const struct ld_fringe *(*fringe)(struct ld_recogniser *recogniser, ld_state state,
+                                      struct ld_mask_builder *builder);
     /* Optional. Spares a composition the walk of tokens that cannot leave the language. */
     struct ld_near_end (*near_end)(struct ld_recogniser *recogniser, ld_state state,
                                    struct ld_mask_builder *builder);

@@ -197,6 +197,7 @@ struct ld_network *ld_network_new(const struct ld_index *index, struct ld_meter 
     network->recogniser = (struct ld_recogniser){&type, meter, LD_DEAD};
     network->index = index;
     network->notes.meter = meter;
+    network->key = ld_key_unique();
     for (size_t i = 0; i < LD_COUNT_OF(network->fronts); i++) {
         network->fronts[i].network = network;
     }

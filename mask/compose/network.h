@@ -137,6 +137,7 @@ struct ld_network_state {
 struct ld_network {
     struct ld_recogniser recogniser;
     const struct ld_index *index;
+    struct ld_key key; /* which no other has */
     struct ld_arena arena;
     LD_ARRAY(struct ld_element) elements;
     LD_ARRAY(struct ld_recogniser *) owned;
@@ -237,6 +238,14 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
 uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes);
 /* Whether the second child of a dispatch can start with the trigger. */
 bool ld_dispatch_takes(struct ld_network *network, uint32_t element, struct ld_bytes trigger);
+
+/* crossing.c */
+/* A trie with every token that can go on past a match of the leaf. */
+const struct ld_trie *ld_leaf_tokens_past(const struct ld_leaf *leaf,
+                                          struct ld_mask_builder *builder);
+/* Adds the tokens of a thread in a leaf that is not hurried. */
+void ld_leaf_add_tokens(struct ld_network *network, struct ld_thread thread,
+                        struct ld_mask_builder *builder);
 
 /* masks.c */
 void ld_network_add_tokens(struct ld_recogniser *recogniser, ld_state state,

@@ -8,16 +8,16 @@
 
 #include "mask/grammar/merge.h"
 #include "mask/grammar/schemas.h"
-#include "mask/regex/tokens.h"
+#include "mask/regex/reader.h"
+#include "mask/tokens/nodes.h"
 
 enum {
     MOST_WORK = 4 * 1000 * 1000,
     NEAREST_ANCESTORS = 2,
     /* A walk of this many through the parser costs less than the lookups of their terminals. */
     FEW_TOKENS = 96,
-    /* Few tokens go past a literal this long, so many of them are walked at once. */
-    LONG_LITERAL = 5,
-    MANY_LITERALS = 8,
+    LONG_WORD = 3, /* a shorter one is mostly a token */
+    FEW_BRANCHES = 16,
 };
 
 struct fringe_task {
@@ -27,44 +27,12 @@ struct fringe_task {
 };
 
 struct reader {
-    struct ld_term_reader terminals;
     struct ld_chart *chart;
     struct ld_parser *parser;
     struct ld_mask_builder *builder;
     LD_ARRAY(struct fringe_task) tasks;
     struct ld_table by_hash;
 };
-
-static struct ld_pool *pool_of(struct ld_recogniser *terminals) {
-    return ((struct ld_term_reader *)terminals)->pool;
-}
-
-static ld_state step(struct ld_recogniser *terminals, ld_state term, uint8_t byte) {
-    return ld_term_step_byte(pool_of(terminals), (ld_term)term, byte);
-}
-
-static bool is_match(struct ld_recogniser *terminals, ld_state term) {
-    return ld_term_is_nullable(pool_of(terminals), (ld_term)term);
-}
-
-static bool find_run(struct ld_recogniser *terminals, ld_state term,
-                     struct ld_character_class *characters, uint32_t *most) {
-    uint32_t horizon = ((struct ld_term_reader *)terminals)->horizon;
-    struct ld_term_run run;
-    if (!ld_term_find_run(pool_of(terminals), (ld_term)term, horizon, &run)) {
-        return false;
-    }
-    *characters = ld_run_class(&run);
-    *most = run.most;
-    return true;
-}
-
-struct ld_term_reader ld_term_reader_of(struct ld_pool *pool,
-                                        const struct ld_mask_builder *builder) {
-    static const struct ld_recogniser_type type = {.step = step, .is_match = is_match};
-    return (struct ld_term_reader){
-        {{&type, .meter = pool->meter}, find_run}, pool, ld_mask_longest_piece(builder)};
-}
 
 /* Whether a task on the way here reads all of the same branches, and can take more of each. A
  * repeat that may end anywhere would otherwise start again in them as often as its count allows. */
@@ -111,6 +79,33 @@ static bool can_enter(struct ld_pool *pool, ld_term term, const struct ld_fringe
     return shared != 0;
 }
 
+/* Adds the tokens that start the word, from the node of its first byte down. False if some hold all
+ * of it. */
+static bool add_starts(struct reader *reader, uint32_t node, struct ld_bytes word) {
+    const struct ld_trie *trie = ld_mask_all(reader->builder);
+    for (size_t i = 1; i < word.size && node != LD_TRIE_ROOT; i++) {
+        ld_meter_work(reader->chart->pool->meter, 1);
+        ld_mask_add_node(reader->builder, trie, node);
+        node = ld_trie_child(trie, node, word.data[i]);
+    }
+    return node == LD_TRIE_ROOT;
+}
+
+/* True if the term starts with a word that no token gets through, as the name of a tool is. It then
+ * needs neither a term for each of its bytes nor a place in the cache. */
+static bool read_long_word(struct reader *reader, const struct ld_fringe *fringe, ld_term term) {
+    struct ld_bytes word = ld_term_first_word(reader->chart->pool, term);
+    if (word.size < LONG_WORD) {
+        return false;
+    }
+    struct ld_fringe_span span = ld_fringe_starting_with(reader->builder, fringe, word.data[0]);
+    bool is_read = span.end - span.first <= FEW_BRANCHES;
+    for (uint32_t i = span.first; is_read && i < span.end; i++) {
+        is_read = add_starts(reader, ld_fringe_node(fringe, i), word);
+    }
+    return is_read;
+}
+
 /* The items all wait for the same term. */
 static void read_terminal(struct reader *reader, uint32_t task, const struct ld_item *items,
                           size_t count) {
@@ -119,11 +114,10 @@ static void read_terminal(struct reader *reader, uint32_t task, const struct ld_
     if (!ld_meter_work(pool->meter, 1 + count / 4) || !can_enter(pool, items->label, fringe)) {
         return;
     }
-    ld_term near = ld_term_within(pool, items->label, ld_mask_longest_piece(reader->builder));
-    struct ld_term_hash hash = ld_term_hash(pool, near);
-    struct ld_key key = {{hash.low, hash.high}};
-    const struct ld_fringe *next =
-        ld_mask_advance(reader->builder, fringe, key, &reader->terminals.lexeme, near);
+    if (read_long_word(reader, fringe, items->label)) {
+        return;
+    }
+    const struct ld_fringe *next = ld_term_advance(pool, items->label, fringe, reader->builder);
     if (next != NULL && next->token_count <= FEW_TOKENS && !reader->parser->is_ambiguous) {
         ld_mask_walk_fringe(reader->builder, next, &reader->parser->base,
                             ld_chart_after(reader->chart, items, count));
@@ -149,46 +143,19 @@ static void read_embedded(struct reader *reader, uint32_t task, const struct ld_
     }
 }
 
-static bool is_long_literal(const struct ld_chart *chart, uint32_t label) {
-    return ld_label_is_term(label) && ld_term_literal_length(chart->pool, label) >= LONG_LITERAL;
-}
-
-/* Is true if it has, as it does among the names of many tools. */
-static bool walk_long_literals(struct reader *reader, struct fringe_task task) {
-    struct ld_chart *chart = reader->chart;
-    struct ld_item_set set = ld_item_sets_get(&chart->sets, task.closure);
-    for (uint32_t i = 0; set.count >= MANY_LITERALS && i < set.count; i++) {
-        if (is_long_literal(chart, set.items[i].label)) {
-            ld_meter_allocated(chart->pool->meter, LD_ARRAY_PUSH(&chart->gathered, set.items[i]));
-        }
-    }
-    if (chart->gathered.count < MANY_LITERALS) {
-        chart->gathered.count = 0;
-        return false;
-    }
-    ld_mask_walk_fringe(reader->builder, task.fringe, &reader->parser->base,
-                        ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS));
-    return true;
-}
-
 bool ld_parser_read_fringes(struct ld_parser *parser, uint32_t state, size_t most_tasks,
                             struct ld_mask_builder *builder) {
     struct ld_chart *chart = &parser->chart;
     struct ld_meter *meter = chart->pool->meter;
-    struct reader reader = {ld_term_reader_of(chart->pool, builder), chart, parser,
-                            .builder = builder};
+    struct reader reader = {chart, parser, .builder = builder};
     struct ld_fringe all = ld_mask_first_fringe(builder);
     add_task(&reader, 0, &all, state);
     uint64_t work_limit = meter->work + MOST_WORK;
     bool affordable = true;
     for (uint32_t i = 0; affordable && i < reader.tasks.count; i++) {
         struct ld_item_set set = ld_item_sets_get(&chart->sets, reader.tasks.items[i].closure);
-        bool has_walked = walk_long_literals(&reader, reader.tasks.items[i]);
         for (uint32_t start = 0, end; affordable && start < set.count; start = end) {
             end = ld_item_set_run_end(set, start);
-            if (has_walked && is_long_literal(chart, set.items[start].label)) {
-                continue;
-            }
             (ld_label_is_term(set.items[start].label) ? read_terminal : read_embedded)(
                 &reader, i, set.items + start, end - start);
             affordable = reader.tasks.count <= most_tasks && meter->work <= work_limit;

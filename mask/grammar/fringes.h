@@ -4,16 +4,6 @@
 #include "mask/grammar/masks.h"
 #include "mask/tokens/fringe.h"
 
-/* A recogniser whose states are terms. */
-struct ld_term_reader {
-    struct ld_lexeme_reader lexeme;
-    struct ld_pool *pool;
-    uint32_t horizon; /* no token is longer */
-};
-
-struct ld_term_reader ld_term_reader_of(struct ld_pool *pool,
-                                        const struct ld_mask_builder *builder);
-
 /* Adds the tokens that the state accepts. False if it gave up, having added only some, because
  * they can be cut into terminals in more than about `most_tasks` ways. */
 bool ld_parser_read_fringes(struct ld_parser *parser, uint32_t state, size_t most_tasks,

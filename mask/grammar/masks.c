@@ -11,6 +11,7 @@
 #include "base/bitset.h"
 #include "mask/grammar/fringes.h"
 #include "mask/grammar/merge.h"
+#include "mask/regex/reader.h"
 #include "mask/regex/tokens.h"
 #include "mask/tokens/assembly.h"
 #include "mask/tokens/nodes.h"

@@ -50,20 +50,12 @@ bool ld_term_only_last(const struct ld_pool *pool, ld_term term, uint32_t *chara
     }
 }
 
-uint64_t ld_term_literal_length(const struct ld_pool *pool, ld_term term) {
-    const struct ld_term_node *whole = ld_node_of(pool, term);
-    for (const struct ld_term_node *rest = whole; whole->shortest == whole->longest;
-         rest = ld_node_of(pool, rest->tail)) {
-        const struct ld_term_node *head =
-            rest->kind == LD_KIND_CONCAT ? ld_node_of(pool, rest->head) : rest;
-        bool is_character = head->kind == LD_KIND_SET && head->set.count == 1 &&
-                            head->set.ranges[0].first == head->set.ranges[0].last;
-        if (!is_character && (head->kind != LD_KIND_WORDS || head->words.count > 1)) {
-            break;
-        }
-        if (head == rest) {
-            return whole->shortest;
-        }
+struct ld_bytes ld_term_first_word(const struct ld_pool *pool, ld_term term) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    node = node->kind == LD_KIND_CONCAT ? ld_node_of(pool, node->head) : node;
+    if (node->kind != LD_KIND_WORDS || node->words.count != 1) {
+        return (struct ld_bytes){0};
     }
-    return 0;
+    return (struct ld_bytes){node->words.items->data + node->words.read_size,
+                             node->words.items->size - node->words.read_size};
 }

@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "mask/regex/distance.h"
+#include "mask/regex/reader.h"
 #include "mask/regex/tokens.h"
 
 _Static_assert(LD_TERM_EMPTY == LD_DEAD, "a step's result needs no translating");
@@ -52,6 +53,12 @@ static void add_tokens(struct ld_recogniser *recogniser, ld_state state,
     ld_mask_add_shared(builder, ld_key_of(words, sizeof words), recogniser, state, find_tokens);
 }
 
+static const struct ld_fringe *fringe(struct ld_recogniser *recogniser, ld_state state,
+                                      struct ld_mask_builder *builder) {
+    struct ld_fringe all = ld_mask_first_fringe(builder);
+    return ld_term_advance(pool_of(recogniser), (ld_term)state, &all, builder);
+}
+
 static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
     (void)notes;
     return (struct ld_way){.distance = ld_term_distance(pool_of(recogniser), (ld_term)state, 0)};
@@ -88,6 +95,7 @@ static const struct ld_recogniser_type type = {
     .is_match = is_match,
     .next_bytes = next_bytes,
     .add_tokens = add_tokens,
+    .fringe = fringe,
     .guide = &guide,
     .free = free_recogniser,
 };

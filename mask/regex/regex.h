@@ -121,8 +121,8 @@ bool ld_term_is_within(const struct ld_pool *pool, ld_term term, uint32_t length
 /* True only if every match ends in one character, which it gives. It never searches. */
 bool ld_term_only_last(const struct ld_pool *pool, ld_term term, uint32_t *character);
 
-/* The length of the term's one match, if it plainly has just one; or else 0. */
-uint64_t ld_term_literal_length(const struct ld_pool *pool, ld_term term);
+/* A word of UTF-8 with which every match plainly starts; or else no bytes. */
+struct ld_bytes ld_term_first_word(const struct ld_pool *pool, ld_term term);
 
 /* Whether the term only bounds the length, and allows at least that many characters. */
 bool ld_term_is_free_text(const struct ld_pool *pool, ld_term term, uint32_t length);

@@ -175,6 +175,11 @@ ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t 
         pool->rows[state * 2 + half] = ld_store_of(pool)->dead_row;
         return LD_TERM_EMPTY;
     }
+    /* Of the names of many tools, one byte rules out nearly all, and those then need no rows. */
+    if (half == 0 && (node->first & ld_ascii_of(byte)) == 0 &&
+        ld_term_first_word(pool, state).size > 0) {
+        return LD_TERM_EMPTY;
+    }
     if (half == 0) {
         struct ld_alike alike;
         ld_term next = ld_derive(pool, state, byte, &alike);

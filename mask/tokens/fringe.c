@@ -73,17 +73,12 @@ static bool enter(struct fringe_walk *walk, uint32_t node, ld_state state) {
     return takes_all;
 }
 
-static uint32_t node_at(const struct ld_fringe *fringe, uint32_t i) {
-    return fringe->nodes == NULL ? LD_TRIE_ROOT + 1 + i : fringe->nodes[i];
-}
-
-/* Where the branches that start like the one at `start` end. */
-static uint32_t end_of_byte(const struct ld_trie *trie, const struct ld_fringe *fringe,
-                            uint32_t start) {
-    uint8_t byte = trie->bytes[node_at(fringe, start++)];
+/* The first branch from `start` on whose byte is greater, or else the count. */
+static uint32_t first_above(const struct ld_trie *trie, const struct ld_fringe *fringe,
+                            uint32_t start, int byte) {
     for (uint32_t end = fringe->count; start < end;) {
         uint32_t middle = start + (end - start) / 2;
-        if (trie->bytes[node_at(fringe, middle)] == byte) {
+        if (trie->bytes[ld_fringe_node(fringe, middle)] <= byte) {
             start = middle + 1;
         } else {
             end = middle;
@@ -92,13 +87,27 @@ static uint32_t end_of_byte(const struct ld_trie *trie, const struct ld_fringe *
     return start;
 }
 
+/* Where the branches that start like the one at `start` end. */
+static uint32_t end_of_byte(const struct ld_trie *trie, const struct ld_fringe *fringe,
+                            uint32_t start) {
+    return fringe->nodes == NULL
+               ? start + 1
+               : first_above(trie, fringe, start + 1, trie->bytes[fringe->nodes[start]]);
+}
+
+struct ld_fringe_span ld_fringe_starting_with(const struct ld_mask_builder *builder,
+                                              const struct ld_fringe *fringe, uint8_t byte) {
+    uint32_t first = first_above(ld_mask_all(builder), fringe, 0, byte - 1);
+    return (struct ld_fringe_span){first, first_above(ld_mask_all(builder), fringe, first, byte)};
+}
+
 static void enter_all(struct fringe_walk *walk, const struct ld_fringe *fringe, ld_state state) {
     for (uint32_t start = 0, end; start < fringe->count; start = end) {
         end = end_of_byte(walk->trie, fringe, start);
-        uint8_t byte = walk->trie->bytes[node_at(fringe, start)];
+        uint8_t byte = walk->trie->bytes[ld_fringe_node(fringe, start)];
         ld_state next = walk->lexeme->type->step(walk->lexeme, state, byte);
         for (uint32_t i = start; ld_meter_work(walk->meter, 1) && next != LD_DEAD && i < end; i++) {
-            enter(walk, node_at(fringe, i), next);
+            enter(walk, ld_fringe_node(fringe, i), next);
         }
     }
 }
@@ -110,12 +119,12 @@ void ld_mask_walk_fringe(struct ld_mask_builder *builder, const struct ld_fringe
     for (uint32_t start = 0, end; start < fringe->count && ld_meter_work(builder->meter, 1);
          start = end) {
         end = end_of_byte(trie, fringe, start);
-        uint8_t byte = trie->bytes[node_at(fringe, start)];
+        uint8_t byte = trie->bytes[ld_fringe_node(fringe, start)];
         ld_state next = ld_bitset_has(bytes.bits, byte)
                             ? recogniser->type->step(recogniser, state, byte)
                             : LD_DEAD;
         for (uint32_t i = start; next != LD_DEAD && i < end; i++) {
-            ld_mask_walk_from(builder, trie, node_at(fringe, i), recogniser, next);
+            ld_mask_walk_from(builder, trie, ld_fringe_node(fringe, i), recogniser, next);
         }
     }
 }
@@ -216,7 +225,7 @@ static struct advance *make_advance(struct ld_mask_builder *builder, const struc
                                     struct ld_key key, struct ld_lexeme_reader *lexeme,
                                     ld_state state) {
     struct fringe_walk walk = {ld_mask_all(builder), &lexeme->base, .meter = builder->meter};
-    if (fringe->nodes == NULL) {
+    if (fringe->nodes == NULL && lexeme->find_run != NULL) {
         take_short_runs(builder, &walk, lexeme, state);
     }
     enter_all(&walk, fringe, state);

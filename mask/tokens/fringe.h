@@ -16,13 +16,26 @@ struct ld_fringe {
 
 struct ld_lexeme_reader {
     struct ld_recogniser base; /* of which only step and is_match are used */
-    /* Whether the state accepts every run of up to `most` characters of some class. */
+    /* Optional. Whether the state accepts every run of up to `most` characters of some class. */
     bool (*find_run)(struct ld_recogniser *lexeme, ld_state state,
                      struct ld_character_class *characters, uint32_t *most);
 };
 
 /* Where nothing has been read. */
 struct ld_fringe ld_mask_first_fringe(const struct ld_mask_builder *builder);
+
+static inline uint32_t ld_fringe_node(const struct ld_fringe *fringe, uint32_t branch) {
+    return fringe->nodes == NULL ? LD_TRIE_ROOT + 1 + branch : fringe->nodes[branch];
+}
+
+struct ld_fringe_span {
+    uint32_t first;
+    uint32_t end;
+};
+
+/* The branches that start with the byte. */
+struct ld_fringe_span ld_fringe_starting_with(const struct ld_mask_builder *builder,
+                                              const struct ld_fringe *fringe, uint8_t byte);
 
 /* Whether every branch of `inner` is one of `outer`. Neither is the first fringe. */
 bool ld_fringe_includes(struct ld_mask_builder *builder, const struct ld_fringe *outer,
