@@ -68,69 +68,15 @@ static struct ld_bounded_term rest_of(const struct ld_json_machine *json, ld_sta
     return (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length};
 }
 
-static void fill_string(struct ld_recogniser *recogniser, ld_state state,
-                        struct ld_mask_builder *builder) {
-    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
-    struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
-    if (thread->at->opcode == LD_OP_STRING) {
-        ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
-        walk_text_ends(machine->transducer.style, thread->at, false, recogniser, state, builder);
-    } else {
-        ld_mask_walk_all(recogniser, state, builder);
+/* Whether whitespace leaves the rest of the string as it was. */
+static bool ignores_whitespace(struct ld_json_machine *json, ld_state string) {
+    struct ld_bounded_term rest = rest_of(json, string);
+    bool ignores = rest.min == 0 && rest.max == LD_UNBOUNDED;
+    for (const char *space = LD_WHITESPACE; ignores && *space != '\0'; space++) {
+        ignores = ld_term_step(json->pool, rest.term, (uint8_t)*space) == rest.term;
     }
+    return ignores;
 }
-
-/* The tokens below a node of the trie of all, as a recogniser to hand to a filler. */
-struct branch {
-    struct ld_recogniser recogniser;
-    struct ld_recogniser *style;
-    uint32_t node;
-};
-
-static void fill_branch(struct ld_recogniser *recogniser, ld_state state,
-                        struct ld_mask_builder *builder) {
-    const struct branch *branch = (struct branch *)recogniser;
-    ld_mask_walk_from(builder, ld_mask_all(builder), branch->node, branch->style, state);
-}
-
-/* For a thread in a string or in its margins. Cut off from what is around it, the rest of
- * LD_RULE_STRING is the same for every such string of every schema. */
-void ld_style_add_string(struct ld_arguments_machine *machine, struct ld_style_thread thread,
-                         uint32_t node, struct ld_mask_builder *builder) {
-    struct ld_json_machine *json = machine->transducer.json;
-    const struct ld_style *style = machine->transducer.style;
-    struct ld_style_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
-    struct ld_bounded_term near = {LD_TERM_EMPTY, 0, 0};
-    if (is_open_string(json, thread.json)) {
-        near = ld_bounded_within(json->pool, rest_of(json, thread.json),
-                                 ld_mask_longest_piece(builder));
-        alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
-    }
-    struct ld_term_hash hash = ld_term_hash(json->pool, near.term);
-    uint64_t words[] = {(uintptr_t)style,
-                        (uintptr_t)thread.at,
-                        hash.low,
-                        hash.high,
-                        (uint64_t)near.min << 32 | near.max,
-                        (uint64_t)machine->transducer.most_whitespace << 32 | thread.count,
-                        node};
-    struct ld_key key = ld_key_of(words, sizeof words);
-    ld_state lexeme = ld_arguments_state_of(machine, alone);
-    if (node != LD_TRIE_ROOT) {
-        struct branch branch = {.style = &machine->recogniser, .node = node};
-        ld_mask_add_shared(builder, key, &branch.recogniser, lexeme, fill_branch);
-        return;
-    }
-    ld_mask_add_shared(builder, key, &machine->recogniser, lexeme, fill_string);
-    if (ld_arguments_may_pass_value_end(machine, builder)) {
-        uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
-        ld_mask_walk(builder, ld_mask_leavers(builder, key, &machine->recogniser, lexeme, last),
-                     &machine->recogniser, ld_arguments_state_of(machine, thread));
-    }
-}
-
-/* ---- Keys, and the strings of an array whose items differ ---- */
 
 /* Whether every start of a match starts endless others, so that none is lost by having come. If so,
  * it also finds whether whitespace can follow each. */
@@ -160,6 +106,79 @@ static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_white
     }
     return true;
 }
+
+static void fill_string(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
+    if (thread->at->opcode == LD_OP_STRING) {
+        ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
+        struct ld_bounded_term rest = rest_of(json, thread->json);
+        bool takes_whitespace = false;
+        bool is_endless = rest.max == LD_UNBOUNDED && rest.min == 0 &&
+                          never_runs_out(json->pool, rest.term, &takes_whitespace);
+        walk_text_ends(machine->transducer.style, thread->at, is_endless && takes_whitespace,
+                       recogniser, state, builder);
+    } else {
+        ld_mask_walk_all(recogniser, state, builder);
+    }
+}
+
+/* The tokens below a node of the trie of all, as a recogniser to hand to a filler. */
+struct branch {
+    struct ld_recogniser recogniser;
+    struct ld_recogniser *style;
+    uint32_t node;
+};
+
+static void fill_branch(struct ld_recogniser *recogniser, ld_state state,
+                        struct ld_mask_builder *builder) {
+    const struct branch *branch = (struct branch *)recogniser;
+    ld_mask_walk_from(builder, ld_mask_all(builder), branch->node, branch->style, state);
+}
+
+/* For a thread in a string or in its margins. Cut off from what is around it, the rest of
+ * LD_RULE_STRING is the same for every such string of every schema. */
+void ld_style_add_string(struct ld_arguments_machine *machine, struct ld_style_thread thread,
+                         uint32_t node, struct ld_mask_builder *builder) {
+    struct ld_json_machine *json = machine->transducer.json;
+    const struct ld_style *style = machine->transducer.style;
+    struct ld_style_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
+    struct ld_bounded_term near = {LD_TERM_EMPTY, 0, 0};
+    if (is_open_string(json, thread.json)) {
+        if (thread.at->opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_STRING &&
+            ignores_whitespace(json, thread.json)) {
+            return; /* the thread that has passed the margin is beside it, and takes as much */
+        }
+        near = ld_bounded_within(json->pool, rest_of(json, thread.json),
+                                 ld_mask_longest_piece(builder));
+        alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
+    }
+    struct ld_term_hash hash = ld_term_hash(json->pool, near.term);
+    uint64_t words[] = {(uintptr_t)style,
+                        (uintptr_t)thread.at,
+                        hash.low,
+                        hash.high,
+                        (uint64_t)near.min << 32 | near.max,
+                        (uint64_t)machine->transducer.most_whitespace << 32 | thread.count,
+                        node};
+    struct ld_key key = ld_key_of(words, sizeof words);
+    ld_state lexeme = ld_arguments_state_of(machine, alone);
+    if (node != LD_TRIE_ROOT) {
+        struct branch branch = {.style = &machine->recogniser, .node = node};
+        ld_mask_add_shared(builder, key, &branch.recogniser, lexeme, fill_branch);
+        return;
+    }
+    ld_mask_add_shared(builder, key, &machine->recogniser, lexeme, fill_string);
+    if (ld_arguments_may_pass_value_end(machine, builder)) {
+        uint8_t last = (uint8_t)style->value_end[strlen(style->value_end) - 1];
+        ld_mask_walk(builder, ld_mask_leavers(builder, key, &machine->recogniser, lexeme, last),
+                     &machine->recogniser, ld_arguments_state_of(machine, thread));
+    }
+}
+
+/* ---- Keys, and the strings of an array whose items differ ---- */
 
 /* Follows the keys that the schema names, which need not match the pattern of the others. */
 struct named_keys {

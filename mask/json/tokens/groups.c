@@ -61,36 +61,41 @@ static bool is_in_group(struct ld_bytes piece, enum ld_token_group group) {
     }
 }
 
-/* Lists the tokens from the node down that are whitespace alone, or in which it is followed by one
- * of `firsts`. It recurses once for each byte of a token. */
-static void list_starting(struct ld_mask_builder *builder, uint32_t node, const char *firsts,
-                          ld_ids *tokens) {
+/* The tokens that are a run of some bytes, or in which such a run is followed by one of others. */
+struct group_outline {
+    const char *run;
+    const char *then;
+};
+
+/* It recurses once for each byte of a token. */
+static void list_outlined(struct ld_mask_builder *builder, uint32_t node,
+                          struct group_outline outline, ld_ids *tokens) {
     const struct ld_trie *trie = ld_mask_all(builder);
     struct ld_meter *meter = ld_mask_meter(builder);
     ld_meter_allocated(
         meter, LD_ARRAY_APPEND(tokens, ld_trie_ids(trie, node), ld_trie_id_count(trie, node)));
     for (uint32_t child = trie->nodes[node].first_child;
          child < trie->nodes[node + 1].first_child && ld_meter_work(meter, 1); child++) {
-        if (ld_json_is_whitespace(trie->bytes[child])) {
-            list_starting(builder, child, firsts, tokens);
-        } else if (ld_byte_is_among(trie->bytes[child], firsts)) {
+        if (ld_byte_is_among(trie->bytes[child], outline.run)) {
+            list_outlined(builder, child, outline, tokens);
+        } else if (ld_byte_is_among(trie->bytes[child], outline.then)) {
             ld_mask_list_subtree(builder, trie, child, tokens);
         }
     }
 }
 
 static void list_group(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
-    static const char *const firsts[] = {
-        [LD_GROUP_BLANK] = "",
-        [LD_GROUP_QUOTED] = "\"",
-        [LD_GROUP_NUMERIC] = "0123456789+-.Ee",
-        [LD_GROUP_PUNCTUATION] = "0123456789+-.Ee,:[]{}nft",
+    static const struct group_outline outlines[] = {
+        [LD_GROUP_BLANK] = {" \t\n\r", ""},
+        [LD_GROUP_QUOTED] = {" \t\n\r", "\""},
+        [LD_GROUP_NUMERIC] = {" \t\n\r0123456789+-.Ee", ""},
+        [LD_GROUP_PUNCTUATION] = {" \t\n\r0123456789+-.Eenulfastr", ",:[]{}"},
     };
     enum ld_token_group group = *(const enum ld_token_group *)context;
     struct ld_meter *meter = ld_mask_meter(builder);
     ld_ids candidates = {0};
-    if (group < LD_COUNT_OF(firsts)) {
-        list_starting(builder, LD_TRIE_ROOT, firsts[group], &candidates);
+    if (group < LD_COUNT_OF(outlines)) {
+        list_outlined(builder, LD_TRIE_ROOT, outlines[group], &candidates);
     } else {
         ld_mask_list_subtree(builder, ld_mask_containing(builder, '"'), LD_TRIE_ROOT, &candidates);
     }
