@@ -25,6 +25,12 @@ static inline uint32_t ld_byte_set_count(const struct ld_byte_set *bytes) {
     return ld_bitset_count(bytes->bits, 8);
 }
 
+static inline void ld_byte_set_unite(struct ld_byte_set *bytes, struct ld_byte_set more) {
+    for (size_t word = 0; word < 8; word++) {
+        bytes->bits[word] |= more.bits[word];
+    }
+}
+
 /* The least member from `byte` on, or 256. */
 static inline uint32_t ld_byte_set_next(const struct ld_byte_set *bytes, uint32_t byte) {
     uint32_t passed = byte % 32;

@@ -25,10 +25,7 @@ static const struct ld_byte_set *bytes_after(struct ld_arguments_machine *machin
 static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
                        struct ld_byte_set *bytes) {
     struct ld_arguments_machine *machine = machine_of(recogniser);
-    const struct ld_byte_set *own = bytes_after(machine, ld_arguments_set(machine, state));
-    for (size_t i = 0; i < LD_COUNT_OF(own->bits); i++) {
-        bytes->bits[i] |= own->bits[i];
-    }
+    ld_byte_set_unite(bytes, *bytes_after(machine, ld_arguments_set(machine, state)));
 }
 
 static ld_state advance(struct ld_arguments_machine *machine, ld_state state, uint8_t byte,

@@ -12,8 +12,9 @@ enum {
     MOST_FORCED = 1,
 };
 
-const struct ld_trie *ld_leaf_tokens_past(const struct ld_leaf *leaf,
-                                          struct ld_mask_builder *builder) {
+/* A trie with every token that can go on past a match of the leaf. */
+static const struct ld_trie *tokens_past(const struct ld_leaf *leaf,
+                                         struct ld_mask_builder *builder) {
     return ld_byte_set_count(&leaf->last_bytes) > MANY_BYTES
                ? ld_mask_all(builder)
                : ld_mask_junctions(builder, &leaf->last_bytes, (struct ld_bytes){0});
@@ -169,7 +170,7 @@ void ld_leaf_add_tokens(struct ld_network *network, struct ld_thread thread,
         return;
     }
     if (ld_byte_set_count(&firsts) > FEW_BYTES) {
-        const struct ld_trie *tokens = ld_leaf_tokens_past(leaf, builder);
+        const struct ld_trie *tokens = tokens_past(leaf, builder);
         if (tokens == ld_mask_all(builder) && type->near_end == NULL) {
             cross_by_fringe(leaf, near.state, &crossing);
         } else {

@@ -93,11 +93,8 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
         if (thread.frame == LD_ROOT_FRAME) {
             continue;
         }
-        struct ld_byte_set more =
-            ld_recogniser_next_bytes(ld_frame_at(network, thread.frame)->recogniser, thread.state);
-        for (size_t word = 0; word < LD_COUNT_OF(more.bits); word++) {
-            bytes->bits[word] |= more.bits[word];
-        }
+        struct ld_recogniser *leaf = ld_frame_at(network, thread.frame)->recogniser;
+        ld_byte_set_unite(bytes, ld_recogniser_next_bytes(leaf, thread.state));
     }
 }
 

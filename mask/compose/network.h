@@ -240,9 +240,6 @@ uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes);
 bool ld_dispatch_takes(struct ld_network *network, uint32_t element, struct ld_bytes trigger);
 
 /* crossing.c */
-/* A trie with every token that can go on past a match of the leaf. */
-const struct ld_trie *ld_leaf_tokens_past(const struct ld_leaf *leaf,
-                                          struct ld_mask_builder *builder);
 /* Adds the tokens of a thread in a leaf that is not hurried. */
 void ld_leaf_add_tokens(struct ld_network *network, struct ld_thread thread,
                         struct ld_mask_builder *builder);

@@ -243,10 +243,8 @@ void ld_embedded_next_bytes(const struct ld_embeddings *embeddings, uint32_t lab
     if (schema == NULL) {
         return;
     }
-    struct ld_byte_set own = ld_recogniser_next_bytes(schema, ld_embedded_state(embeddings, label));
-    for (size_t i = 0; i < LD_COUNT_OF(own.bits); i++) {
-        bytes->bits[i] |= own.bits[i];
-    }
+    ld_byte_set_unite(bytes,
+                      ld_recogniser_next_bytes(schema, ld_embedded_state(embeddings, label)));
 }
 
 bool ld_embedded_add_set(struct ld_embeddings *embeddings, uint32_t label,
