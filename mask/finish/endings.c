@@ -202,7 +202,10 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
 static bool try_moves(struct search *search, uint32_t parent) {
     struct ld_endings *endings = search->endings;
     struct visit from = search->visits.items[parent];
-    if (from.way.move != LD_NO_MOVE && try_move(search, parent, from.way.move)) {
+    uint32_t hint = from.way.move;
+    if (hint != LD_NO_MOVE &&
+        (hint >= LD_TOKEN_MOVE(0) || endings->summary->has_byte[hint - LD_BYTE_MOVE(0)]) &&
+        try_move(search, parent, hint)) {
         return true;
     }
     struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.state);

@@ -21,24 +21,34 @@ static void classify(struct ld_trie_summary *summary) {
     }
 }
 
-static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *trie) {
-    bool is_due[256] = {false};
-    for (uint32_t node = 1; node < trie->node_count; node++) {
-        is_due[trie->bytes[node]] = true;
-    }
-    for (uint32_t i = 0; i < sizeof preferred - 1 + 256; i++) {
-        /* After those, the printable characters come before the controls. */
-        uint8_t byte = i < sizeof preferred - 1 ? (uint8_t)preferred[i]
-                                                : (uint8_t)(i - (sizeof preferred - 1) + ' ');
-        if (is_due[byte]) {
+static bool is_token(const struct ld_trie *trie, uint8_t byte) {
+    uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, byte);
+    return node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
+}
+
+/* After the preferred ones, printable characters come before the controls. */
+static void add_to_order(struct ld_trie_summary *summary, const struct ld_trie *trie,
+                         bool are_tokens) {
+    const uint32_t preferred_count = sizeof preferred - 1;
+    for (uint32_t i = 0; i < preferred_count + 256; i++) {
+        uint8_t byte =
+            i < preferred_count ? (uint8_t)preferred[i] : (uint8_t)(i - preferred_count + ' ');
+        if (summary->has_byte[byte] && is_token(trie, byte) == are_tokens &&
+            memchr(summary->order, byte, summary->order_count) == NULL) {
             summary->order[summary->order_count++] = byte;
-            is_due[byte] = false;
         }
     }
+}
+
+static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *trie) {
+    for (uint32_t node = 1; node < trie->node_count; node++) {
+        summary->has_byte[trie->bytes[node]] = true;
+    }
+    add_to_order(summary, trie, true);
+    add_to_order(summary, trie, false);
     summary->has_every_byte = true;
     for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
-        uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, (uint8_t)byte);
-        summary->has_every_byte &= node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
+        summary->has_every_byte &= is_token(trie, (uint8_t)byte);
     }
 }
 

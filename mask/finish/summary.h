@@ -20,6 +20,7 @@ struct ld_trie_summary {
      */
     uint8_t order[256];
     uint32_t order_count;
+    bool has_byte[256];
     uint32_t most_brackets;  /* that one token opens */
     bool has_every_byte;     /* of UTF-8, as a token by itself */
     ld_byte_classes below[]; /* by node, with its own byte */

@@ -149,17 +149,27 @@ static ld_state forget_optional_keys(struct ld_json_machine *machine, ld_state s
     return ld_notes_put(notes, frame, 1, ld_frame_state(machine, &bare));
 }
 
+/* Whether two members of a union are sure to run out of room together. Gaps all have the same. */
+static bool read_alike(const struct ld_json_machine *machine, ld_state a, ld_state b) {
+    a = ld_spelling_whole(machine, a);
+    b = ld_spelling_whole(machine, b);
+    return (uint32_t)a == (uint32_t)b ||
+           (ld_json_phase(a) <= LD_PHASE_ITEM_DONE && ld_json_phase(b) <= LD_PHASE_ITEM_DONE);
+}
+
 static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
                              struct ld_leeway leeway, struct ld_notes *notes) {
     const void *record = ld_json_record(machine, state);
-    uint64_t key = 1 + leeway.only_ends;
+    uint64_t key = 1 + leeway.only_ends + 2 * leeway.is_alone;
     uint64_t known;
     if (ld_notes_find(notes, record, key, &known)) {
         return known;
     }
     struct ld_states members = ld_branches_of(machine, &state);
     size_t begin = ld_branches_begin(machine);
-    leeway.is_alone = false;
+    for (size_t i = 1; i < members.count; i++) {
+        leeway.is_alone &= read_alike(machine, members.states[0], members.states[i]);
+    }
     for (size_t i = 0; i < members.count; i++) {
         ld_branches_add(machine, ld_json_stand_in(machine, members.states[i], leeway, notes));
     }

@@ -192,6 +192,24 @@ static void a_fork_with_the_same_seed_and_a_rewind_draw_the_same_again(void **st
     }
 }
 
+static void must_finish_rejects_a_draft_that_would_run_over(void **state) {
+    (void)state;
+    const float logits[4][LETTERS] = {{0, 9, 0, 0}, {0, 9, 0, 0}, {0, 9, 0, 0}, {0, 9, 0, 0}};
+    logitd_options options = under_regex("a*bc");
+    options.temperature = 0;
+    options.max_tokens = 4;
+    options.must_finish = true;
+    logitd_sequence *sequence = open_with(sampler, letters(), &options);
+    logitd_batch batch = logitd_batch_of(&sequence, 1, logits, LOGITD_F32, LETTERS);
+    batch.drafts = &TOKENS(1, 1, 1);
+    logitd_results results = logitd_step(sampler, &batch, NULL);
+    expect_token(results[2], 2);
+    assert_non_null(results[3]->error);
+    const logitd_result *last = logitd_sample(sequence, logits, LOGITD_F32, LETTERS, NULL);
+    expect_token(last, 3);
+    assert_true(last->finish == LOGITD_FINISH_BUDGET && last->matches);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(normalising_before_or_after_the_mask_picks_the_winner),
@@ -201,6 +219,7 @@ int main(void) {
         cmocka_unit_test(a_draft_that_ends_the_reasoning_goes_on_under_the_constraint),
         cmocka_unit_test(nothing_of_a_draft_follows_the_end_token),
         cmocka_unit_test(a_fork_with_the_same_seed_and_a_rewind_draw_the_same_again),
+        cmocka_unit_test(must_finish_rejects_a_draft_that_would_run_over),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -160,6 +160,26 @@ static void bans_and_stops_survive_each_failure(void **state) {
     sweep_allocations(generate, &story);
 }
 
+static void must_finish_survives_each_failure(void **state) {
+    (void)state;
+    const struct ld_constraint_source sources[] = {
+        {.language = {LD_LANGUAGE_GRAMMAR,
+                      .text = TEXT("root ::= root \",\" [ab]+ | \"(\" root? \")\"")}},
+        {.language = {LD_LANGUAGE_JSON_SCHEMA,
+                      .text =
+                          TEXT("{\"type\": \"array\", \"minItems\": 2, \"uniqueItems\": true}")}},
+        {{LD_LANGUAGE_JSON_SCHEMA, .text = TEXT("{\"type\": \"object\", \"required\": [\"ab\"]}")},
+         {.end = TEXT("<t>")}},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(sources); i++) {
+        struct story story = {.options = usual_options()};
+        story.options.source = &sources[i];
+        story.options.max_tokens = STEPS;
+        story.options.must_finish = true;
+        sweep_allocations(generate, &story);
+    }
+}
+
 static void a_regex_survives_each_failure(void **state) {
     (void)state;
     sweep_text(LD_LANGUAGE_REGEX, "(a|b)*a\\w{3,20}(,[^>]+)?");
@@ -230,6 +250,7 @@ static void a_beam_search_survives_each_failure(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bans_and_stops_survive_each_failure),
+        cmocka_unit_test(must_finish_survives_each_failure),
         cmocka_unit_test(a_regex_survives_each_failure),
         cmocka_unit_test(a_grammar_survives_each_failure),
         cmocka_unit_test(a_lark_grammar_survives_each_failure),
