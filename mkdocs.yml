@@ -4,7 +4,7 @@ site_description: Exact sampling and structured output for inference engines
 site_dir: build/site
 strict: true
 use_directory_urls: false
-hooks: [scripts/lib/site_links.py]
+hooks: [scripts/lib/site_links.py, scripts/lib/site_flags.py]
 theme: readthedocs
 markdown_extensions: [toc: {permalink: true}]
 validation:

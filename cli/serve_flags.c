@@ -165,8 +165,8 @@ const struct ld_flag ld_serve_flags[] = {
      "Default: the best that the processor runs.",
      false, take_simd},
     {"memory", "SIZE",
-     "The budget for all memory, such as 2GiB. Default: the container's limit, or half of the "
-     "machine's.",
+     "The budget for all memory, such as 2GiB; at least 256MiB. Default: the container's limit, or "
+     "half of the machine's.",
      false, take_memory},
     {"max-streams", "N", "The most calls that may be open. Default: 16384.", false,
      take_max_streams},

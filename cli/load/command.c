@@ -233,16 +233,19 @@ static enum ld_exit run(int argc, char **argv) {
 
 static const struct ld_flag flags[] = {
     {"target", "HOST:PORT|unix:PATH",
-     "The service to load; required, and repeatable. Streams spread over its replicas.", true,
-     take_target},
-    {"streams", "N", "Workers, each with a stream and a thread. Default: 1.", false, take_streams},
-    {"batch", "N", "Rows in a step. Default: 64.", false, take_batch},
-    {"sequences", "N", "Sequences open on each stream; they take turns. Default: the batch.", false,
+     "The service to load; required, and repeatable up to 64 times. Streams spread over its "
+     "replicas.",
+     true, take_target},
+    {"streams", "N", "Workers, each with a stream and a thread; up to 1024. Default: 1.", false,
+     take_streams},
+    {"batch", "N", "Rows in a step; up to 65536. Default: 64.", false, take_batch},
+    {"sequences", "N",
+     "Sequences open on each stream; they take turns. Up to 65536. Default: the batch.", false,
      take_sequences},
     {"length", "N", "The mean number of tokens before a sequence is replaced. Default: 500.", false,
      take_length},
     {"mix", "CASE[,KEY=VALUE...]",
-     "A kind of sequence; repeatable. Default: chat.\n"
+     "A kind of sequence; repeatable up to 256 times. Default: chat.\n"
      "Cases: chat, greedy, plain, top_k, top_p, min_p, json, grammar, regex.\n"
      "Keys: weight, temperature, top_k, top_p, min_p, repetition_penalty, "
      "frequency_penalty, presence_penalty, logprobs, prompt (its length), biases "
@@ -250,8 +253,10 @@ static const struct ld_flag flags[] = {
      true, take_mix},
     {"vocabulary", "PATH[,eos=IDS][,special=IDS][,size=N]",
      "A tokenizer, as logitd serve takes one. Default: made-up words.", false, take_vocabulary},
-    {"logits", "FILE", "Recorded rows, as numpy.save writes them. Default: made-up rows.", false,
-     take_logits},
+    {"logits", "FILE",
+     "Recorded rows, as numpy.save writes them, in up to 4 GiB. The streams divide them, and may "
+     "hold 16 GiB together. Default: made-up rows.",
+     false, take_logits},
     {"width", "N", "The width of made-up rows. Default: the vocabulary's size, or 128256.", false,
      take_width},
     {"nucleus", "N", "How many tokens hold 95% of a made-up row's mass. Default: 10.", false,
@@ -267,7 +272,8 @@ static const struct ld_flag flags[] = {
      "A fixed rate a second, over all streams. Latency then counts from when a step "
      "was due. Default: each stream sends a step as soon as its last is answered.",
      false, take_rate},
-    {"duration", "SECONDS", "How long to measure. Default: 10, unless --steps is given.", false,
+    {"duration", "SECONDS",
+     "How long to measure, up to a week. Default: 10, unless --steps is given.", false,
      take_duration},
     {"steps", "N", "Ends each stream after this many measured steps.", false, take_steps},
     {"warmup", "SECONDS", "Load before the measuring starts. Default: 1.", false, take_warmup},

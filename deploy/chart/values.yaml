@@ -33,7 +33,8 @@ extraArgs: []
 # By default the chart makes a certificate and a bearer token, once. Workers mount the Secret
 # RELEASE-client, which has `ca.crt` and `token`.
 tls:
-  # A Secret with tls.crt and tls.key. It takes the place of the generated certificate.
+  # A Secret with tls.crt and tls.key. It takes the place of the generated certificate, and must
+  # name the address that clients use.
   secret: ""
   # A Secret whose ca.crt signed the clients' certificates. It makes TLS mutual, and then no
   # token is generated.
@@ -54,6 +55,7 @@ catalogs:
   # Any volume that holds NAME.catalog files. It is mounted read-only.
   volume: {}
 
+# It needs the cluster's metrics server.
 autoscaling:
   enabled: false
   minReplicas: 3
@@ -100,7 +102,7 @@ loadTest:
 
 podAnnotations: {}
 podLabels: {}
-# Null leaves the choice of user to the cluster, as OpenShift needs.
+# Mounted volumes must be readable by it. Null leaves the choice to the cluster, as OpenShift needs.
 runAsUser: 65532
 priorityClassName: ""
 nodeSelector: {}

@@ -1,5 +1,5 @@
 /* Sampling from a row of which only some logits are known. The answer is the whole row's, or none.
- * docs/reference/protocol.md states the margins. */
+ * transport.proto states the margins. */
 #pragma once
 
 #include "sampling/cpu/sampler.h"

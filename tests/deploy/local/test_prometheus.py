@@ -130,10 +130,13 @@ def test_promtool_accepts_the_metrics(service):
     subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
 
 
-def test_the_manual_lists_each_series_error_and_alert(prometheus):
+def test_the_manual_lists_each_series_and_error(prometheus):
     assert (
         set(re.findall(r"`((?:logitd|process)_\w+)", MANUAL)) == prometheus.ask("metadata").keys()
     )
-    assert set(re.findall(r"`(Logitd\w+)`", MANUAL)) == {a["name"] for a in prometheus.alerts()}
     for code in prometheus.ask("label/code/values"):
         assert f"`{code.upper()}`" in MANUAL
+
+
+def test_each_alert_says_what_to_do(prometheus):
+    assert {"description" in alert["annotations"] for alert in prometheus.alerts()} == {True}

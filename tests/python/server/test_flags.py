@@ -8,27 +8,13 @@ import pytest
 from commands import flags_by_command, run
 from harness import PROGRAM, ROOT, clean_environment
 
-PAGES = {
-    "serve": "reference/commands",
-    "check": "reference/commands",
-    "load": "guides/load",
-    "catalog build": "guides/catalogs",
-}
 
-
-@pytest.mark.parametrize(("command", "page"), PAGES.items())
-def test_the_manual_names_every_flag(command, page):
-    named = re.findall(r"--[a-z-]+", (ROOT / f"docs/{page}.md").read_text())
-    usage = run(PROGRAM, *command.split(), "--help").partition("\n")[0]
-    operands = re.findall(r"--[a-z-]+", usage)
-    assert set(flags_by_command()[command]) - {*named, *operands} == set()
-
-
-def test_the_manuals_tables_name_no_other_flag():
-    pages = "".join((ROOT / f"docs/{PAGES[name]}.md").read_text() for name in ("serve", "load"))
-    named = re.findall(r"(?:^\| |`, )`(--[a-z-]+)", pages, re.MULTILINE)
-    assert named
-    assert set(named).difference(*flags_by_command().values()) == set()
+def test_the_manuals_commands_have_only_flags_that_exist():
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+    for command, flags in flags_by_command().items():
+        uses = re.findall(rf"logitd {command} ([^`\n|]*)", manual)
+        assert uses
+        assert set(re.findall(r"--[a-z-]+", " ".join(uses))) <= {*flags, "--help"}, command
 
 
 def test_the_help_fits_a_terminal():
