@@ -212,6 +212,13 @@ def test_what_a_models_config_has_for_other_engines_is_skipped_as_transformers_d
     assert pair.served().tolist() == pair.plain().tolist()
 
 
+def test_a_sampler_takes_an_address_or_none_for_this_process(pair, server):
+    settings = {"do_sample": True, "seed": 3, "constraint": Regex("[a-m]{2,12}[0-9]")}
+    expected = pair.texts(**settings)
+    for address in (None, server.address):
+        assert Pair(address, pair.network).texts(**settings) == expected
+
+
 def test_a_pipeline_passes_the_keywords_on(pair):
     pipeline = hf.pipeline("text-generation", model=pair.network, tokenizer=pair.tokenizer)
     answer = pipeline("so ", custom_generate=pair.sampler, constraint=Choice(["yes"]))

@@ -111,6 +111,17 @@ class _Stream:
         call("cuEventDestroy_v2", event)
 
 
+class _Event:
+    def __init__(self):
+        self.handle = _made_by("cuEventCreate", after=[0])
+
+    def record(self, stream):
+        call("cuEventRecord", self.handle, stream.handle)
+
+    def synchronize(self):
+        call("cuEventSynchronize", self.handle)
+
+
 class _Graph:
     def replay(self):
         call("cuGraphLaunch", self.handle, _current())
@@ -147,6 +158,7 @@ def _emulate():
     torch.empty, torch.tensor = _without_pinning(torch.empty), _without_pinning(torch.tensor)
     vars(torch.cuda).update(
         CUDAGraph=_Graph,
+        Event=_Event,
         Stream=_Stream,
         current_device=lambda: 0,
         current_stream=lambda _=None: getattr(chosen, "stream", default),

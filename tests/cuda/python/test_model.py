@@ -80,6 +80,7 @@ def test_it_does_through_the_transformers_adapter_too(client, model):
         do_sample=True,
         top_k=50,
         max_new_tokens=40,
+        draft_forced_text=False,
         **SETTINGS,
     )
     tokens, statistics = output[0, len(model.prompt) :].tolist(), client.statistics()
@@ -118,7 +119,7 @@ class Tiny:
     [
         ({}, 0),
         ({"eos_token_id": list(range(1, 14))}, 1),
-        ({"eos_token_id": list(range(1, 14)), "return_dict_in_generate": True}, 0),
+        ({"eos_token_id": list(range(1, 14)), "return_dict_in_generate": True}, 1),
         ({"stopping_criteria": [tiny_models.StopAt(17, 22, 19, 21)]}, 1),
         ({"logits_processor": [tiny_models.Reverse()]}, 0),
         ({"micro_batches": 2}, None),

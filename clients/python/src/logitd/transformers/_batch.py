@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.generation.utils import ALL_CACHE_NAMES
+from transformers.generation.utils import ALL_CACHE_NAMES, DeferredStopCheck
 
 from logitd.errors import Error, ErrorCode
 
@@ -42,6 +42,7 @@ class Batch:
         self._unseen = 0
         compiles = model._valid_auto_compile_criteria(inputs, config)
         self._forward = model.get_compiled_call(config.compile_config) if compiles else model
+        self._records_past = False
 
     @classmethod
     def of_prompts(cls, model: Any, prompts: list[list[int]]) -> Batch:
@@ -103,11 +104,29 @@ class Batch:
         self.ids = torch.cat([self.ids, columns], dim=1)
         self._unseen += columns.shape[1]
 
+    def takes_drafts(self) -> bool:
+        """Whether runs may have any length and be taken back, without a failure or a compile."""
+        cache, update = self.cache, type(self.model)._update_model_kwargs_for_generation
+        # A model with an update of its own has inputs that `drop` knows nothing of.
+        is_plain = update is transformers.GenerationMixin._update_model_kwargs_for_generation
+        if not (is_plain and self.inputs["use_cache"] and isinstance(cache, transformers.Cache)):
+            return False
+        is_static = cache.is_compileable and not all(cache.is_linear)
+        return cache.is_croppable and not is_static and self._forward is self.model
+
+    def can_undo_a_run(self) -> bool:
+        """Whether the cache can forget one token, even in a compiled model."""
+        cuda, cache = torch.device("cuda"), self.cache
+        return isinstance(cache, transformers.Cache) and bool(
+            DeferredStopCheck.is_supported(cuda, cache, True, is_assistant=False, is_compiled=True)
+        )
+
     def allow_dropping(self, count: int) -> None:
         """Makes the cache keep, anew, what it needs to forget so many of the tokens to come."""
         if self.cache is not None:
             # Mamba starts from an empty state for any token of a run that is not recorded.
             self.cache.activate_past_recording(recurrent_states_to_keep=count + 1)
+            self._records_past = True
         if self.cache is None or not self.cache.is_croppable:
             raise unsupported(
                 f"drafts need a cache that can forget tokens, which {type(self.model).__name__} "
@@ -122,6 +141,20 @@ class Batch:
             self.ids = self.ids[:, :-count]
             for name, value in self._token_inputs():
                 self.inputs[name] = value[..., :-count]
+
+    def trim(self) -> None:
+        """Lets go of what the cache kept in order to forget the tokens that it now has."""
+        if self._records_past:
+            self.cache.crop(0)
+
+    def end_dropping(self) -> None:
+        """For a cache that the caller gets, whose sliding windows would otherwise grow for ever."""
+        if self._records_past:
+            self.trim()
+            for layer in getattr(self.cache, "self_attention_cache", self.cache).layers:
+                if hasattr(layer, "record_past"):
+                    layer.record_past = False
+        self._records_past = False
 
     def split(self, count: int) -> list[Batch]:
         """Up to so many batches, each with a cache of its own, before the first run."""

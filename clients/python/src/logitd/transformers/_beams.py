@@ -100,12 +100,12 @@ def _output(
     return call.record.output(
         call.batch.inputs,
         torch.cat([prompts[[first for first, _ in chosen]], ends], dim=1),
+        [beam.results if beam else [] for _, beam in chosen],
         sequences_scores=torch.tensor(
             [beam.score if beam else -math.inf for _, beam in chosen], device=prompts.device
         ),
         beam_indices=_padded(rows, -1).to(prompts.device, torch.int32),
         cache=call.batch.cache,
-        results=[beam.results if beam else [] for _, beam in chosen],
     )
 
 

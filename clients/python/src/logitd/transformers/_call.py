@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from logitd.errors import Error
 from logitd.results import Result
 from logitd.sequence import Sequence
 from logitd.transformers._batch import Batch
+from logitd.transformers._copies import fetch, to_device
 from logitd.transformers._output import Record
 from logitd.transformers._plan import Plan
 from logitd.vocabulary import Vocabulary
@@ -22,6 +24,7 @@ from logitd.vocabulary import Vocabulary
 @dataclass
 class Call:
     client: Client
+    tokenizer: Any
     vocabulary: Vocabulary
     size: int
     config: Any
@@ -72,6 +75,9 @@ class Transcript:
         self.results: list[list[Result]] = [[] for _ in self.ids]
         self.ended = [False] * len(self.ids)
         self.length = 0
+        self._is_ahead = False
+        """Whether `ids` has the next column already."""
+        self._stops: Callable[[], list[bool]] | None = None
 
     def accept(self, row: int, result: Result) -> int:
         """Gives the result's token, or raises its error."""
@@ -82,22 +88,31 @@ class Transcript:
         self.ended[row] |= result.finish is not None
         return result.token
 
-    def add_column(self, tokens: list[int], on_device: Any = None) -> None:
-        """`on_device` may have the same tokens, which spares a copy that would wait for a GPU."""
-        call = self._call
-        column = self.ids.new_tensor(tokens) if on_device is None else on_device
-        self.ids = torch.cat([self.ids, column[:, None]], dim=1)
+    def foresee_column(self, tokens: Any) -> None:
+        """Takes the next column on its GPU, and queues the criteria there without a wait."""
+        self._extend(tokens)
+        self._is_ahead = True
+
+    def add_column(self, tokens: list[int]) -> None:
+        if not self._is_ahead:
+            self._extend(to_device(tokens, self.ids))
+        self._is_ahead = False
         self.length += 1
-        if call.streamer is not None:
-            call.streamer.put(torch.tensor(tokens))
-        if call.plan.criteria:
-            scores = call.record.steps.get("scores")
-            stops = call.plan.criteria(self.ids, scores and tuple(scores[: self.length])).tolist()
-            self.ended = [ended or stop for ended, stop in zip(self.ended, stops, strict=True)]
+        if self._call.streamer is not None:
+            self._call.streamer.put(torch.tensor(tokens))
+        if self._stops is not None:
+            pairs = zip(self.ended, self._stops(), strict=True)
+            self.ended = [ended or stop for ended, stop in pairs]
 
     def finish(self, cache: Any) -> Any:
         call = self._call
-        return call.record.output(call.batch.inputs, self.ids, cache=cache, results=self.results)
+        return call.record.output(call.batch.inputs, self.ids, self.results, cache=cache)
+
+    def _extend(self, column: Any) -> None:
+        self.ids = torch.cat([self.ids, column[:, None]], dim=1)
+        if criteria := self._call.plan.criteria:
+            scores = self._call.record.steps.get("scores")
+            self._stops = fetch(criteria(self.ids, scores and tuple(scores[: self.length + 1])))
 
 
 def at_row(row: int, error: Error) -> Error:

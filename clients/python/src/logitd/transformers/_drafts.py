@@ -1,4 +1,4 @@
-"""Speculative decoding of one row, with drafts from an assistant model or from the prompt."""
+"""Speculative decoding of one row, with drafts from its constraint, its text or an assistant."""
 
 from __future__ import annotations
 
@@ -14,11 +14,24 @@ from logitd.results import Result
 from logitd.sequence import Sequence
 from logitd.transformers._batch import Batch, context_length
 from logitd.transformers._call import Call, Transcript
+from logitd.transformers._forced import ForcedText
 
 
-def speculate(call: Call, assistant: Any) -> Any:
+def can_draft_forced_text(call: Call) -> bool:
+    is_alone = len(call.constraints) == 1 and call.constraints[0] is not None
+    return is_alone and not call.record.has_states and call.batch.takes_drafts()
+
+
+def speculate(call: Call, assistant: Any, drafts_forced: bool) -> Any:
     transcript, batch, target = Transcript(call), call.batch, call.open(0)
-    drafter = _Lookup(call) if assistant is None else _Assistant(call, assistant, target)
+    call.handles.callback(batch.end_dropping)
+    drafters: list[_Assistant | _Forced | _Lookup] = []
+    if assistant is not None:
+        drafters.append(_Assistant(call, assistant, target))
+    elif drafts_forced:
+        drafters.append(_Forced(call, target, transcript.results[0]))
+    if call.config.prompt_lookup_num_tokens is not None:
+        drafters.append(_Lookup(call))
     draft: list[int] = []
     logits = batch.run()[0]
     batch.allow_dropping(0)
@@ -33,8 +46,10 @@ def speculate(call: Call, assistant: Any) -> Any:
             return transcript.finish(batch.cache)
         # The target adds a token of its own to each draft.
         room = call.plan.parameters.get("max_tokens", math.inf) - transcript.length - 1
-        draft = drafter.propose(transcript.ids, room) if room > 0 else []
-        batch.extend([[int(transcript.ids[0, -1]), *draft]])
+        room = min(room, context_length(batch.model) - transcript.ids.shape[1])
+        proposals = (each.propose(transcript.ids, room) for each in drafters if room > 0)
+        draft = next(filter(None, proposals), [])
+        batch.extend([[result.token, *draft]])
         batch.allow_dropping(len(draft))
         logits = batch.run(len(draft) + 1)[0]
 
@@ -53,6 +68,21 @@ def _verify(call: Call, target: Sequence, draft: list[int], logits: Any) -> Iter
         yield result
         if result.token != drafted:
             return
+
+
+class _Forced:
+    """`results` grows with the target."""
+
+    def __init__(self, call: Call, target: Sequence, results: list[Result]) -> None:
+        assert target.constraint is not None
+        self._client, self._target, self._results = call.client, target, results
+        self._text, self._read = ForcedText(target.constraint, call.tokenizer, call.size), 0
+
+    def propose(self, _: Any, room: float) -> list[int]:
+        self._text.read(self._results[self._read :])
+        self._read = len(self._results)
+        draft = self._text.draft(*self._client.forced_text([self._target]))
+        return draft[: int(min(len(draft), room))]
 
 
 class _Lookup:

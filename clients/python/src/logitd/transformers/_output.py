@@ -10,6 +10,13 @@ from transformers import generation
 from logitd.results import Result
 
 
+class Results(list[Result]):
+    """One row's. Whisper's `generate` takes each field of an output for a tensor."""
+
+    def cpu(self) -> Results:
+        return self
+
+
 @dataclass
 class DecoderOnlyOutput(generation.GenerateDecoderOnlyOutput):  # type: ignore[misc]
     results: list[list[Result]] | None = None
@@ -50,6 +57,11 @@ class Record:
             field: [] for setting in self.settings for field in _FIELDS[setting][has_encoder]
         }
 
+    @property
+    def has_states(self) -> bool:
+        """Whether it keeps tensors from inside the model, which come one run to a token."""
+        return bool(self.steps.keys() - {"scores", "logits"})
+
     def add_states(self, outputs: Any) -> None:
         for field in self.steps.keys() - {"scores", "logits"}:
             self.steps[field].append(getattr(outputs, field))
@@ -58,9 +70,12 @@ class Record:
         for steps in self.steps.values():
             del steps[length:]
 
-    def output(self, inputs: dict[str, Any], sequences: Any, **fields: Any) -> Any:
+    def output(
+        self, inputs: dict[str, Any], sequences: Any, results: list[list[Result]], **fields: Any
+    ) -> Any:
         if not self._config.return_dict_in_generate:
             return sequences
+        fields["results"] = list(map(Results, results))
         fields |= {field: tuple(steps) for field, steps in self.steps.items()}
         beams = self._config.num_beams > 1
         if not self._has_encoder:

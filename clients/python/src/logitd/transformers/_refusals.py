@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from logitd.errors import invalid
@@ -58,6 +58,15 @@ def check_model(model: Any, synced_gpus: bool | None) -> None:
     # This also finds a sharded model, for which it is the default.
     if model._extract_generation_mode_kwargs(None, {}, synced_gpus, None, None)["synced_gpus"]:
         raise unsupported("logitd does not support synced_gpus")
+
+
+def check_whisper(config: Any, given: Mapping[str, Any]) -> None:
+    if config.return_timestamps and given.get("must_finish"):
+        _refuse("must_finish", ["Whisper's timestamps, which also count as tokens"])
+    for name in () if config.return_timestamps else _REPORTING.intersection(given):
+        raise invalid(
+            f"{name} adds to the results of Whisper's segments; set return_timestamps=True"
+        )
 
 
 def check_placement(config: Any, model: Any, keywords: Iterable[str]) -> None:

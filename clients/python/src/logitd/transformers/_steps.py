@@ -13,6 +13,7 @@ from logitd.errors import invalid
 from logitd.pending import PendingStep
 from logitd.transformers._batch import Batch, context_length
 from logitd.transformers._call import Call, Transcript
+from logitd.transformers._copies import to_device
 
 
 def decode(call: Call, micro_batches: int) -> Any:
@@ -25,12 +26,13 @@ def decode(call: Call, micro_batches: int) -> Any:
         part.submit()
     while not all(transcript.ended):
         last.submit()
-        fed = None if others else last.run_ahead()
+        if not others:
+            last.run_ahead()
         column = []
         for part in others:
             column += part.collect()
             part.submit()
-        transcript.add_column(column + last.collect(), fed)
+        transcript.add_column(column + last.collect())
     return transcript.finish(None if others else last.batch.cache)
 
 
@@ -53,6 +55,11 @@ class _Part:
         # As in transformers, a row that a criterion stopped goes on if there is no end token.
         has_end = call.config._eos_token_tensor is not None
         self._pads_stopped_rows = has_end or bool(call.plan.parameters["stop_token_ids"])
+        is_given = getattr(batch.cache, "_is_user_defined", False)
+        self._shows_cache = batch.cache is not None and (
+            call.config.return_dict_in_generate or is_given
+        )
+        call.handles.callback(self._undo_spare_run)
 
     def submit(self) -> None:
         call, batch = self._call, self.batch
@@ -68,25 +75,28 @@ class _Part:
         logits, self._next_logits = call.process(batch.ids, logits), None
         call.record.add_states(batch.outputs)
         if len(self._sent) < len(self.rows):
-            # Rows only ever leave. Making this tensor waits for a GPU, so it is kept.
+            # Rows only ever leave.
             if len(self._places) != len(self._sent):
-                self._places = batch.ids.new_tensor([row - self.rows.start for row in self._sent])
+                self._places = to_device([row - self.rows.start for row in self._sent], batch.ids)
             logits = logits[self._places.to(logits.device)]
         self._pending = call.client.submit([self._sequences[row] for row in self._sent], logits)
         self._on_gpu = logits.is_cuda
 
-    def run_ahead(self) -> Any:
-        """Starts the next pass before the results are in, if it may, and returns its tokens."""
+    def run_ahead(self) -> None:
+        """Starts the next pass before the results are in, if it may."""
         if self._pending is None or not self._on_gpu or not self._may_run_ahead():
-            return None
+            return
         batch = self.batch
         tokens = self._pending.tokens.to(batch.ids)
         if len(self._sent) < len(self.rows):
             padding = self._padding(min(set(self.rows) - set(self._sent)))
             tokens = tokens.new_full([len(self.rows)], padding).index_copy(0, self._places, tokens)
+        self._transcript.foresee_column(tokens)
+        if self._shows_cache:
+            batch.trim()
+            batch.allow_dropping(1)
         batch.extend(tokens[:, None])
         self._next_logits = batch.run()[:, 0]
-        return tokens
 
     def collect(self) -> list[int]:
         results = self._pending.result() if self._pending else []
@@ -98,16 +108,21 @@ class _Part:
         }
         tokens = [drawn[row] if row in drawn else self._padding(row) for row in self.rows]
         if results and self._next_logits is None:
-            self.batch.extend([[token] for token in tokens])
+            self.batch.extend(to_device(tokens, self.batch.ids)[:, None])
         return tokens
 
     def _may_run_ahead(self) -> bool:
-        """The pass is one too many if every row ends, which a cache that the caller gets shows."""
+        """The pass is one too many if every row ends, so a cache that shows must forget it."""
         call, batch = self._call, self.batch
-        if call.config.return_dict_in_generate or getattr(batch.cache, "_is_user_defined", False):
+        if self._shows_cache and not batch.can_undo_a_run():
             return False
         is_last = self._transcript.length + 1 >= call.plan.parameters.get("max_tokens", math.inf)
         return not is_last and batch.ids.shape[1] < context_length(batch.model)
+
+    def _undo_spare_run(self) -> None:
+        if self._shows_cache and self._next_logits is not None:
+            self.batch.drop(1)
+        self.batch.end_dropping()
 
     def _is_stopped(self, row: int) -> bool:
         return self._pads_stopped_rows and self._transcript.ended[row]

@@ -14,12 +14,15 @@ from logitd import _checks as checks
 from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import invalid
+from logitd.local import connect
 from logitd.parameters import Parameters, derive_seed
 from logitd.transformers import _beams, _drafts, _refusals, _steps
 from logitd.transformers._batch import Batch
 from logitd.transformers._call import Call
+from logitd.transformers._frames import locals_of
 from logitd.transformers._output import Record
 from logitd.transformers._plan import Plan
+from logitd.transformers._whisper import Attempt, TextConstraint
 from logitd.vocabulary import Vocabulary
 
 # Parameters that follow from transformers' settings of other names, or would change their meaning.
@@ -30,18 +33,21 @@ _SERVICE_KEYWORDS = sorted(
     - set(vars(transformers.GenerationConfig()))
 )
 # Without a tokenizer, which it keeps from a custom loop, `generate` would refuse `stop_strings`.
-_WORKER_KEYWORDS = ("micro_batches", "stop_strings")
+_LOOP_KEYWORDS = ("micro_batches", "draft_forced_text")
+_WORKER_KEYWORDS = (*_LOOP_KEYWORDS, "stop_strings")
 _WITHHELD = ("streamer", "assistant_model", "synced_gpus")
 
 
 class Sampler:
-    """Decodes through the service when `model.generate` gets it as `custom_generate`.
+    """Decodes through logitd when `model.generate` gets it as `custom_generate`.
 
+    `client` is a `Client` or a `Local`, or else an address, or None to sample in this process.
     Keep it for later calls, since it reads the tokenizer once. Threads may share it.
     """
 
-    def __init__(self, client: Client, tokenizer: Any) -> None:
-        self._client = checks.instance("client", client, Client, "a logitd.Client")
+    def __init__(self, client: Client | str | None, tokenizer: Any) -> None:
+        client = connect(client) if isinstance(client, str | None) else client
+        self._client = checks.instance("client", client, Client, "a client, an address or None")
         self._tokenizer = tokenizer
         self._vocabularies: dict[int, Vocabulary] = {}
         # `generate` hands over the keywords that this names, and takes the rest as its own.
@@ -70,25 +76,37 @@ class Sampler:
             given = _take(inputs, _SERVICE_KEYWORDS)
             own = _take(inputs, _WORKER_KEYWORDS)
             _refusals.check_model(model, synced)
-            _refusals.check_placement(config, model, [*_SERVICE_KEYWORDS, "micro_batches"])
-            _refusals.check_settings(config, given)
+            _refusals.check_placement(config, model, [*_SERVICE_KEYWORDS, *_LOOP_KEYWORDS])
+            attempt = Attempt.current(len(input_ids), config.num_beams)
+            constraint, seed = given.pop("constraint", None), given.pop("seed", None)
+            masks_here = attempt is not None and (config.return_timestamps or config.output_scores)
+            is_constrained = constraint is not None and not masks_here
+            _refusals.check_settings(config, [*given, *["constraint"] * is_constrained])
+            if attempt is not None:
+                _refusals.check_whisper(config, given)
             micro_batches = checks.integer("micro_batches", own.get("micro_batches", 1), low=1)
             criteria = list(stopping_criteria)
             if "stop_strings" in own:
                 strings = own["stop_strings"]
                 criteria.append(transformers.StopStringCriteria(self._tokenizer, strings))
-            constraints = _constraints(given.pop("constraint", None), config, len(input_ids))
-            seeds = _seeds(given.pop("seed", None), config, len(input_ids))
+            constraints, seeds = _by_row(constraint, seed, config, len(input_ids), attempt)
             given.setdefault("logprobs", 0 if config.return_dict_in_generate else None)
 
             batch = Batch(model, input_ids, config, inputs)
             size = model.config.get_text_config(decoder=True).vocab_size
             plan = Plan(config, input_ids, batch.padding(), size, given)
-            plan.share(logits_processor, criteria)
+            processors, text = list(logits_processor), None
+            if masks_here and constraint is not None:
+                text = TextConstraint(self._client, self._vocabulary(size), input_ids, config)
+                text.open(constraints, handles)
+                text.insert_in(processors)
+                constraints = [None] * len(constraints)
+            plan.share(processors, criteria)
             if _beams.needs_spare_id(config, plan):
                 size = max(size, len(self._tokenizer)) + 1
             call = Call(
                 client=self._client,
+                tokenizer=self._tokenizer,
                 vocabulary=self._vocabulary(size),
                 size=size,
                 config=config,
@@ -100,7 +118,11 @@ class Sampler:
                 seeds=seeds,
                 handles=handles,
             )
-            return _run(call, assistant, micro_batches)
+            drafts_forced = checks.flag("draft_forced_text", own.get("draft_forced_text", True))
+            output = _run(call, assistant, micro_batches, drafts_forced)
+            if text is not None and config.return_dict_in_generate:
+                text.mark_matches(output.results)
+            return output
 
     def _vocabulary(self, size: int) -> Vocabulary:
         """It has no end tokens, since each call names its own."""
@@ -109,7 +131,7 @@ class Sampler:
         return self._vocabularies[size]
 
 
-def _run(call: Call, assistant: Any, micro_batches: int) -> Any:
+def _run(call: Call, assistant: Any, micro_batches: int, drafts_forced: bool) -> Any:
     drafts = assistant is not None or call.config.prompt_lookup_num_tokens is not None
     if micro_batches > 1:
         _refusals.check_micro_batches(call, drafts)
@@ -118,7 +140,9 @@ def _run(call: Call, assistant: Any, micro_batches: int) -> Any:
         return _beams.search(call)
     if drafts:
         _refusals.check_drafts(call, assistant)
-        return _drafts.speculate(call, assistant)
+    drafts_forced = drafts_forced and _drafts.can_draft_forced_text(call)
+    if drafts or drafts_forced:
+        return _drafts.speculate(call, assistant, drafts_forced)
     return _steps.decode(call, micro_batches)
 
 
@@ -128,13 +152,10 @@ def _withheld_arguments(inputs: dict[str, Any]) -> list[Any]:
     `generate` accepts them beside a custom loop but does not pass them on, so they are read from
     its frame. Otherwise they would be ignored, and a streamer's reader would wait for ever.
     """
-    generate = inspect.unwrap(transformers.GenerationMixin.generate).__code__
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code is not generate:
-        frame = frame.f_back
-    if frame is None:
+    variables = locals_of(transformers.GenerationMixin.generate)
+    if variables is None:
         raise invalid("a Sampler is not called directly; give it to generate as custom_generate")
-    return [inputs.pop(name, frame.f_locals[name]) for name in _WITHHELD]
+    return [inputs.pop(name, variables[name]) for name in _WITHHELD]
 
 
 def _take(keywords: dict[str, Any], names: Any) -> dict[str, Any]:
@@ -147,10 +168,19 @@ def _repeatable(value: Any) -> Any:
     return list(value) if isinstance(value, Iterator) else value
 
 
-def _constraints(given: Any, config: Any, rows: int) -> list[Constraint | None]:
+def _by_row(
+    constraint: Any, seed: Any, config: Any, rows: int, attempt: Attempt | None
+) -> tuple[list[Constraint | None], list[int]]:
+    if attempt is None:
+        copies = max(config.num_beams, config.num_return_sequences)
+        return _constraints(constraint, rows, copies), _seeds(seed, config, rows)
+    constraints = _constraints(constraint, attempt.outputs, attempt.outputs_each)
+    return attempt.select(constraints), attempt.seeds(_seeds(seed, config, attempt.outputs))
+
+
+def _constraints(given: Any, rows: int, copies: int) -> list[Constraint | None]:
     if not isinstance(given, list | tuple):
         return [given] * rows
-    copies = max(config.num_beams, config.num_return_sequences)
     if len(given) * copies != rows:
         raise invalid(f"constraint has {len(given)} entries for {rows // copies} prompts")
     return [constraint for constraint in given for _ in range(copies)]
