@@ -3,7 +3,7 @@
 Every call writes the same number of tokens: none has an end token, and the schema asks for more
 than fits. Hooks time the model's forward passes, and all else in the call counts as outside them.
 Tokens a second leave out the prompt's pass. The ways take turns, so that a drift in the machine's
-speed reaches all of them.
+speed reaches all of them. They run without drafts, and a second table counts what those save.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import forced_drafts
 import pydantic_core
 import torch
 import transformers
@@ -57,18 +58,20 @@ class Way:
     least_batch: int = 1
 
 
-def ways(model: Any, tokenizer: Any, shared: logitd.Client, inline: logitd.Client) -> list[Way]:
+def ways(model: Any, tokenizer: Any, samplers: list[Sampler]) -> list[Way]:
+    """The samplers are in this process, through shared memory, and over TCP."""
     guidance = llguidance_maker(tokenizer, model.config.vocab_size, SCHEMA)
     grammar = xgrammar_maker(tokenizer, model.config.vocab_size, SCHEMA)
-    near = {"custom_generate": Sampler(shared, tokenizer)}
-    far = {"custom_generate": Sampler(inline, tokenizer)}
-    schema = {"constraint": logitd.JsonSchema(SCHEMA)}
+    local, near, far = ({"custom_generate": each} for each in samplers)
+    schema = {"constraint": logitd.JsonSchema(SCHEMA), "draft_forced_text": False}
     return [
         Way("transformers", False, dict),
-        Way("logitd", False, lambda: near),
+        Way("logitd in process", False, lambda: local),
+        Way("logitd as a service", False, lambda: near),
         Way("transformers and llguidance", True, lambda: {"logits_processor": [guidance()]}),
         Way("transformers and XGrammar", True, lambda: {"logits_processor": [grammar()]}),
-        Way("logitd", True, lambda: near | schema),
+        Way("logitd in process", True, lambda: local | schema),
+        Way("logitd as a service", True, lambda: near | schema),
         Way("logitd over TCP", True, lambda: far | schema),
         Way("logitd, two micro-batches", True, lambda: near | schema | {"micro_batches": 2}, 2),
     ]
@@ -151,6 +154,11 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tokens", type=int, default=32, help="in each output")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="PyTorch's")
+    people = range(1, len(forced_drafts.PEOPLE) + 1)
+    parser.add_argument(
+        "--people", type=int, choices=people, default=people[-1], help="to describe"
+    )
+    parser.add_argument("--only", choices=["times", "drafts"], help="one of the two tables")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if min(*options.batches, options.rounds, options.threads) < 1:
@@ -169,19 +177,27 @@ def main() -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
     model = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32)
-    timer = Timer(model, tokenizer)
+    times, drafts = [], []
     with (
+        logitd.Local(threads=1) as local,
         logitd.Client(options.unix, transport="shared") as shared,
         logitd.Client(options.tcp) as inline,
     ):
-        listed = ways(model, tokenizer, shared, inline)
-        report = [
-            line for rows in options.batches for line in measure(timer, listed, rows, options)
-        ]
+        samplers = [Sampler(client, tokenizer) for client in (local, shared, inline)]
+        if options.only != "times":
+            drafts = forced_drafts.measure(model, tokenizer, samplers[0], options.people)
+        if options.only != "drafts":
+            timer, listed = Timer(model, tokenizer), ways(model, tokenizer, samplers)
+            for rows in options.batches:
+                times += measure(timer, listed, rows, options)
     if options.json:
-        print(json.dumps(report))
-    else:
-        show(report)
+        print(json.dumps({"times": times, "drafts": drafts}))
+        return
+    if times:
+        show(times)
+        print()
+    if drafts:
+        forced_drafts.show(drafts)
 
 
 if __name__ == "__main__":
