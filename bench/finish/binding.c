@@ -12,9 +12,9 @@ struct run {
     uint32_t budget; /* 0 for none */
     uint32_t count;  /* of tokens */
     uint32_t *tokens;
-    uint64_t seed;   /* unless 0, the tokens are drawn; otherwise they are given */
-    uint32_t bound;  /* steps at which the budget ruled out some token */
-    double seconds;  /* of thread CPU time, for all but the compile */
+    uint64_t seed;  /* unless 0, the tokens are drawn; otherwise they are given */
+    uint32_t bound; /* steps at which the budget ruled out some token */
+    double seconds; /* of thread CPU time, for all but the compile */
 };
 
 bool bench_prepare(const char *path, uint32_t size, uint32_t end_token);

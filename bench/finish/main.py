@@ -104,7 +104,7 @@ def judge(schema_text: str, text: bytes) -> str:
         return "INVALID"
     try:
         return "valid" if validator.is_valid(value) else "INVALID"
-    except Exception:  # noqa: BLE001 (it lacks some patterns' syntax, and some references)
+    except Exception:
         return "that jsonschema cannot judge"
 
 

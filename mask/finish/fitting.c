@@ -83,17 +83,19 @@ static struct ld_token_set *keep_to_ending(struct ld_endings *endings, const str
 struct ld_token_set *ld_fitting_mask(struct ld_machine *machine, const struct ld_trail *trail,
                                      struct ld_token_set *mask, uint32_t max_tokens) {
     struct ld_endings *endings = ld_endings_of(machine);
+    if (endings == NULL) {
+        ld_entry_release(&mask->entry);
+        return NULL;
+    }
     uint32_t left = max_tokens - (uint32_t)trail->length - 1;
-    if (endings != NULL && surely_fits(endings, ld_trail_last(trail).state, left)) {
+    if (surely_fits(endings, ld_trail_last(trail).state, left)) {
         return mask;
     }
-    const struct ld_verdict *verdict =
-        endings == NULL ? NULL : ld_verdict_after(endings, trail, left);
+    const struct ld_verdict *verdict = ld_verdict_after(endings, trail, left);
     if (verdict != NULL && verdict->most == UINT32_MAX) {
         return mask;
     }
-    struct ld_token_set *fitting =
-        select_fitting(machine, mask, verdict);
+    struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
     ld_entry_release(&mask->entry);
     if (fitting != NULL && fitting->count == 0 && !ld_trail_last(trail).is_match) {
         ld_entry_release(&fitting->entry);

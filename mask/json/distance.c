@@ -1,6 +1,8 @@
 /* A state names what follows its value, so its distance from a match is what its innermost value
  * lacks, and then the distance of that continuation. */
 #include "mask/regex/distance.h"
+#include "base/bitset.h"
+#include "base/utf8.h"
 #include "mask/json/branches.h"
 #include "mask/json/guide.h"
 #include "mask/json/name.h"
@@ -9,8 +11,6 @@
 #include "mask/json/sizes.h"
 #include "mask/json/string.h"
 #include "mask/json/value.h"
-#include "base/bitset.h"
-#include "base/utf8.h"
 
 static const struct ld_way nowhere = {.distance = LD_FAR};
 
@@ -61,7 +61,8 @@ static struct ld_way before_value(struct ld_sizes sizes, ld_state state) {
 
 static struct ld_bytes rest_of(const struct ld_name_cursor *cursor,
                                const struct ld_property *property) {
-    return (struct ld_bytes){property->name.data + cursor->size, property->name.size - cursor->size};
+    return (struct ld_bytes){property->name.data + cursor->size,
+                             property->name.size - cursor->size};
 }
 
 static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
@@ -69,8 +70,9 @@ static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cur
     struct ld_bytes rest = rest_of(cursor, property);
     uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
     bool is_escaped = rest.size > 0 && ld_size_of_name((struct ld_bytes){rest.data, 1}) > 1;
-    struct ld_way way = {less(after.distance, counted),
-                         LD_BYTE_MOVE(rest.size == 0 ? '"' : is_escaped ? '\\' : rest.data[0])};
+    struct ld_way way = {less(after.distance, counted), LD_BYTE_MOVE(rest.size == 0 ? '"'
+                                                                     : is_escaped   ? '\\'
+                                                                                  : rest.data[0])};
     return ld_way_plus(way, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
                                 ld_size_of_node(sizes, property->value));
 }
@@ -154,7 +156,8 @@ static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
         const struct ld_property *property = cursor->rules->properties[i];
         struct ld_bytes rest = rest_of(cursor, property);
         if (rest.size > 0 && ld_object_offers(machine, cursor->rules, property)) {
-            uint8_t byte = ld_spelling_toward(state, ld_utf8_decode(rest.data, rest.size).character);
+            uint8_t byte =
+                ld_spelling_toward(state, ld_utf8_decode(rest.data, rest.size).character);
             if (ld_bitset_has(next.bits, byte)) {
                 ld_bitset_remove(next.bits, byte);
                 best = ld_way_shorter(best, by_byte(sizes, state, byte));

@@ -181,7 +181,8 @@ static ld_state read_escape(struct ld_json_machine *machine, ld_state state, uin
         return with_partial(machine, state, (union partial){{HEX, .left = 4}});
     }
     const char *letter = memchr(escape_letters, byte, sizeof escape_letters - 1);
-    return letter == NULL ? LD_DEAD : append(machine, whole, (uint8_t)meanings[letter - escape_letters]);
+    return letter == NULL ? LD_DEAD
+                          : append(machine, whole, (uint8_t)meanings[letter - escape_letters]);
 }
 
 static ld_state step_partial(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
@@ -251,8 +252,9 @@ uint8_t ld_spelling_toward(ld_state state, uint32_t character) {
     const char *meaning =
         character <= INT8_MAX ? memchr(meanings, (int)character, sizeof meanings - 1) : NULL;
     uint32_t unit = character < FIRST_ASTRAL ? character
-                    : partial.form == HEX ? FIRST_HIGH + ((character - FIRST_ASTRAL) >> SURROGATE_BITS)
-                                          : FIRST_LOW + character % (1U << SURROGATE_BITS);
+                    : partial.form == HEX
+                        ? FIRST_HIGH + ((character - FIRST_ASTRAL) >> SURROGATE_BITS)
+                        : FIRST_LOW + character % (1U << SURROGATE_BITS);
     switch (partial.form) {
     case BACKSLASH:
         return meaning == NULL ? 'u' : (uint8_t)escape_letters[meaning - meanings];

@@ -62,7 +62,8 @@ static bool is_passed_over(struct ld_pool *pool, ld_term term, uint32_t characte
     return count == 0;
 }
 
-/* Whether an ending might write a name that starts with the text, and then `more` unless it is 0. */
+/* Whether an ending might write a name that starts with the text, and then `more` unless it is 0.
+ */
 static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cursor, uint32_t more,
                            const struct later_names *later) {
     uint32_t length = cursor->text.length - 1; /* its first letter is the class */

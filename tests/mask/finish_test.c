@@ -6,13 +6,21 @@
 #include "mask/finish/endings.h"
 #include "tests/mask/fixture.h"
 
-#define TEXT(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
-#define REGEX(pattern) {LD_LANGUAGE_REGEX, .text = TEXT(pattern)}
-#define GRAMMAR(rules) {LD_LANGUAGE_GRAMMAR, .text = TEXT(rules)}
-#define LARK(rules) {LD_LANGUAGE_GRAMMAR, .text = TEXT(rules), .is_lark = true}
-#define SCHEMA(...) {LD_LANGUAGE_JSON_SCHEMA, .text = TEXT(#__VA_ARGS__)}
+#define TEXT(literal)                                                                              \
+    { (const uint8_t *)(literal), sizeof(literal) - 1 }
+#define REGEX(pattern)                                                                             \
+    { LD_LANGUAGE_REGEX, .text = TEXT(pattern) }
+#define GRAMMAR(rules)                                                                             \
+    { LD_LANGUAGE_GRAMMAR, .text = TEXT(rules) }
+#define LARK(rules)                                                                                \
+    { LD_LANGUAGE_GRAMMAR, .text = TEXT(rules), .is_lark = true }
+#define SCHEMA(...)                                                                                \
+    { LD_LANGUAGE_JSON_SCHEMA, .text = TEXT(#__VA_ARGS__) }
 #define STRUCTURAL(...)                                                                            \
-    {LD_LANGUAGE_STRUCTURAL_TAG, .text = TEXT("{\"type\":\"structural_tag\",\"format\":" #__VA_ARGS__ "}")}
+    {                                                                                              \
+        LD_LANGUAGE_STRUCTURAL_TAG,                                                                \
+            .text = TEXT("{\"type\":\"structural_tag\",\"format\":" #__VA_ARGS__ "}")              \
+    }
 
 enum {
     AMPLE = 100000,
@@ -91,10 +99,10 @@ static uint32_t least_budget(const struct fixture *fixture,
     uint32_t least = 1;
     if (!ld_matcher_set_budget(matcher, 1, &error)) {
         const char *named = strstr(error.message, "at least ");
-        if (named == NULL) {
+        least = named == NULL ? 0 : (uint32_t)strtoul(named + strlen("at least "), NULL, 10);
+        if (least == 0) {
             fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
         }
-        least = (uint32_t)strtoul(named + strlen("at least "), NULL, 10);
         assert_int_equal(error.code, LD_INVALID_ARGUMENT);
         assert_false(ld_matcher_set_budget(matcher, least - 1, &error));
     }
@@ -161,17 +169,17 @@ static uint64_t assert_finishes(const struct fixture *fixture,
 
 static void assert_always_finishes(const struct fixture *fixture,
                                    const struct ld_constraint_source *source, uint32_t runs) {
-    const char *more = getenv("LOGITD_FINISH_RUNS");
     uint32_t least = least_budget(fixture, source);
     assert_in_range(least, 1, MOST_TOKENS);
-    for (uint32_t run = 0; run < (more == NULL ? runs : strtoul(more, NULL, 10)); run++) {
+    for (uint32_t run = 0; run < runs; run++) {
         assert_finishes(fixture, source, least + (run % 8) * (run % 8) * (1 + least / 40), run);
     }
 }
 
 static void random_tokens_end_in_a_match(void **state) {
     for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        assert_always_finishes(*state, &(struct ld_constraint_source){.language = languages[i]}, 16);
+        assert_always_finishes(*state, &(struct ld_constraint_source){.language = languages[i]},
+                               16);
     }
 }
 
@@ -204,9 +212,9 @@ static void a_part_with_a_budget_of_its_own_finishes_too(void **state) {
             {LD_NODE_SEQUENCE, .children = (uint32_t[]){0, 1}, .child_count = 2},
             {LD_NODE_REPEAT, .children = (uint32_t[]){2}, .child_count = 1, .min = 2},
         };
-        struct ld_constraint_source source = {
-            .language = {LD_LANGUAGE_COMPOSITION, languages[i].text, .nodes = nodes,
-                         .node_count = LD_COUNT_OF(nodes)}};
+        struct ld_constraint_source source = {.language = {LD_LANGUAGE_COMPOSITION,
+                                                           languages[i].text, .nodes = nodes,
+                                                           .node_count = LD_COUNT_OF(nodes)}};
         if (languages[i].kind != LD_LANGUAGE_STRUCTURAL_TAG) {
             assert_always_finishes(*state, &source, 4);
         }
@@ -218,8 +226,8 @@ static void a_choice_of_many_tools_leaves_out_those_that_do_not_fit(void **state
     struct ld_tag tags[LD_COUNT_OF(names)];
     for (size_t i = 0; i < LD_COUNT_OF(tags); i++) {
         assert_true(snprintf(names[i], sizeof names[i], "<|call|>f%zu:", i) > 0);
-        tags[i] = (struct ld_tag){ld_bytes_of(names[i]), languages[i % 12],
-                                  .end = TEXT("<|/call|>")};
+        tags[i] =
+            (struct ld_tag){ld_bytes_of(names[i]), languages[i % 12], .end = TEXT("<|/call|>")};
         tags[i].content = tags[i].content.is_lark ? arguments : tags[i].content;
     }
     struct ld_constraint_source source = {
@@ -353,7 +361,8 @@ static void the_bound_is_never_too_low_and_with_single_bytes_is_exact(void **sta
         struct fixture fixture = fixture_open(tiny_vocabulary(longest), NULL);
         for (size_t i = 0; i < LD_COUNT_OF(tiny); i++) {
             struct ld_constraint_source source = {.language = tiny[i]};
-            for (uint32_t budget = least_budget(&fixture, &source); budget <= 8 / longest; budget++) {
+            for (uint32_t budget = least_budget(&fixture, &source); budget <= 8 / longest;
+                 budget++) {
                 struct comparison both = {matcher_within(&fixture, &source, budget),
                                           fixture_matcher(&fixture, &source),
                                           ld_vocabulary_size(fixture.vocabulary), longest == 1};
