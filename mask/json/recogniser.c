@@ -125,8 +125,7 @@ static const struct ld_recogniser_type type = {
 static bool prepare(struct ld_json_machine *machine, struct ld_bytes text) {
     struct ld_meter *meter = ld_json_meter(machine);
     machine->pool = ld_pool_new(meter);
-    struct ld_schema_options options = {.closes_objects = machine->style.closed,
-                                        .compares_items = true};
+    struct ld_schema_options options = {.closes_objects = machine->style.closed};
     const struct ld_schema *schema =
         machine->pool == NULL
             ? NULL

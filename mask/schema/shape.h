@@ -117,8 +117,6 @@ struct ld_schema {
 struct ld_schema_options {
     /* Drops the keys that an object with `properties` allows only by the schema's silence. */
     bool closes_objects;
-    /* Without it, an array that would be `is_compared` is refused. */
-    bool compares_items;
 };
 
 /* Compiles a schema of draft 4 to 2020-12. The result lives in `arena`, and its terms in `pool`,

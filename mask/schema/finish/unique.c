@@ -113,8 +113,8 @@ static bool has_gaps(const struct ld_clause *item) {
 }
 
 bool ld_unique_is_compared(struct ld_schema_workspace *work, const struct ld_clause *arrays) {
-    if (!work->options.compares_items || arrays->prefix.count + arrays->witnesses.count > 0) {
-        return work->options.compares_items;
+    if (arrays->prefix.count + arrays->witnesses.count > 0) {
+        return true;
     }
     struct ld_clauses items = ld_formula_expand(work, arrays->rest);
     bool has_interval = false;
@@ -138,22 +138,12 @@ const struct ld_clause *ld_unique_place(struct ld_schema_workspace *work,
     if (ld_unique_is_compared(work, arrays)) {
         return arrays;
     }
-    if (arrays->prefix.count > 0) {
-        return with_refusal(work, arrays,
-                            "in a style or beside excluded strings, the items must all have one "
-                            "schema, without a tuple or contains");
-    }
     struct ld_clauses items = ld_formula_expand(work, arrays->rest);
     struct ld_union sum = {0};
     for (size_t i = 0; i < items.count; i++) {
         const struct ld_clause *item = items.items[i];
         if (item->refusal != NULL) {
             return ld_clause_with_refusal(work, arrays, item->refusal);
-        }
-        if (item->type == LD_JSON_ARRAY || item->type == LD_JSON_OBJECT) {
-            return with_refusal(work, arrays,
-                                "in a style or beside excluded strings, the items must be strings, "
-                                "numbers, booleans or null");
         }
         if (!has_gaps(item) || !list_integers(work, item->numbers, &sum)) {
             ld_union_add(work, &sum, item);

@@ -154,8 +154,6 @@ static const struct ld_clause *check_placed(struct ld_schema_workspace *work,
         count > LD_MAX_WITNESSES ? "too many different items or keys are required of one value"
         : clause->max != LD_UNBOUNDED
             ? "it requires a key that no properties name, which does not work with maxProperties"
-        : clause->unique != NULL && !work->options.compares_items
-            ? "it requires an item of some kind, which does not work with uniqueItems"
             : NULL;
     return count == 0 || reason == NULL
                ? clause

@@ -94,7 +94,7 @@ static bool arrays_accept(struct compiled *compiled, const struct ld_arrays *arr
         fits = i < arrays->prefix_count
                    ? node_accepts(compiled, arrays->prefix[i], item)
                    : meet(compiled, arrays->rest, arrays->witness_count, item, &met);
-        for (uint32_t j = 0; fits && arrays->unique && j < i; j++) {
+        for (uint32_t j = 0; fits && (arrays->unique || arrays->is_compared) && j < i; j++) {
             fits = !values_are_equal(item, &array->items[j], &compiled->arena);
         }
     }

@@ -98,6 +98,9 @@ static void unique_items_differ(void **state) {
         "[-2, 0, 8]", "[0, 0], [10], [-4], [1]");
     assert_schema_judges("{'items': {'type': 'integer'}, 'uniqueItems': true}", "[0, -1, 1, 10]",
                          "[12, 3, 12]");
+    assert_schema_judges("{'items': {'type': 'object'}, 'uniqueItems': true}", "[{}, {'a': 1}]",
+                         "[{}, {}]");
+    assert_schema_judges("{'prefixItems': [true], 'uniqueItems': true}", "[1, 'a']", "['a', 'a']");
     assert_schema_judges("{'uniqueItems': false}", "[{}, {}]", "");
 }
 

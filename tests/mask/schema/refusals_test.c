@@ -33,11 +33,6 @@ static void what_cannot_be_exact_is_refused(void **state) {
                           "'pattern' at");
     assert_schema_refused("{'not': {'patternProperties': {'(a)\\\\1': false}}}", LD_UNSUPPORTED,
                           "#/not/patternProperties/");
-    assert_schema_refused("{'items': {'type': 'object'}, 'uniqueItems': true}", LD_UNSUPPORTED,
-                          "'uniqueItems' at '#/uniqueItems'");
-    assert_schema_refused(
-        "{'prefixItems': [true], 'items': {'type': 'string'}, 'uniqueItems': true}", LD_UNSUPPORTED,
-        "without a tuple");
     assert_schema_refused("{'not': {'uniqueItems': true}}", LD_UNSUPPORTED,
                           "a repeated item cannot be required");
     assert_schema_refused("{'contains': {'const': 1}, 'minContains': 2}", LD_UNSUPPORTED,
