@@ -1,10 +1,11 @@
-/* The first line is a grammar in Lark, and the rest starts a call's input, in each style. Wherever
- * that text is refused or runs out, a walk goes on without a dead end. */
+/* The first line is a grammar in Lark, and the rest starts a call's input, in each style. Its bytes
+ * that are refused are skipped, and where it runs out, a walk goes on without a dead end. */
 #include <stdlib.h>
 
 #include "mask/arguments/input.h"
 #include "mask/grammar/recogniser.h"
 #include "mask/lark/lark.h"
+#include "tests/mask/fuzz/message.h"
 #include "tests/mask/fuzz/walk.h"
 
 enum {
@@ -16,6 +17,9 @@ static void walk_input(struct ld_bytes lark, struct ld_bytes text, enum ld_argum
     struct ld_recogniser *input = ld_input_recogniser_new(
         ld_grammar_recogniser_new(ld_lark_parse, lark, NULL, &meter), style);
     if (input == NULL) {
+        if (!is_one_line(meter.error.message)) {
+            abort();
+        }
         return;
     }
     const char *before = style == LD_ARGUMENTS_JSON ? "{\"input\":\"" : "<parameter=input>\n";
