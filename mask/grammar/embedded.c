@@ -55,7 +55,9 @@ static uint32_t add(struct ld_embeddings *embeddings, struct ld_embedding embedd
 }
 
 uint32_t ld_embed_schema(struct ld_embeddings *embeddings, struct ld_bytes schema) {
-    struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, .text = schema};
+    /* As in llguidance, an integer has no ".0". */
+    struct ld_language language = {LD_LANGUAGE_JSON_SCHEMA, .text = schema,
+                                   .json_style.bare_integers = true};
     struct ld_embedding embedding = {.key = ld_key_of(schema.data, schema.size)};
     uint32_t known = find(embeddings, embedding.key);
     if (known != LD_TERM_EMPTY) {

@@ -121,6 +121,7 @@ static void a_schema_stands_wherever_a_rule_can(void **state) {
          "f({\"}\": [1]})", "f({})"},
         {"start: \"[\" start* \"]\" | %json {\"type\": \"string\"}", "[\"a\"[\"]\"]]", "[\"a]"},
         {"start: %json {\"type\": \"integer\", \"maximum\": 20} /[0-9]/", "209", "219"},
+        {"start: %json {\"enum\": [1, true]} \"!\"", "1!", "1.0!"},
         {"start: a | b\na: %json {\"const\": [1]} \"a\"\nb: %json\n true \"b\"", "[1]b", "[2]a"},
     };
     check_examples(*state, examples, LD_COUNT_OF(examples));
