@@ -124,6 +124,50 @@ static bool guess_style(const struct ld_arguments_text *arguments, ld_buffer *js
     return false;
 }
 
+static bool has_at(struct ld_bytes text, size_t offset, struct ld_bytes part) {
+    return part.size <= text.size - offset && memcmp(text.data + offset, part.data, part.size) == 0;
+}
+
+/* HY's markers are GLM's with a checkpoint's own ending, as in <arg_key:6124c78e>. This is the
+ * first marker from its colon on, or else nothing. */
+static struct ld_bytes marker_ending(const struct ld_arguments_text *arguments) {
+    struct ld_bytes text = arguments->text;
+    struct ld_bytes opening = ld_bytes_of("<arg_key:");
+    for (size_t i = 0; i < arguments->start_count; i++) {
+        if (has_at(text, arguments->starts[i], opening)) {
+            size_t colon = arguments->starts[i] + opening.size - 1;
+            const uint8_t *last = memchr(text.data + colon, '>', text.size - colon);
+            return cut(arguments, colon, last == NULL ? 0 : (size_t)(last - text.data) + 1);
+        }
+    }
+    return (struct ld_bytes){0};
+}
+
+static void guess_without_endings(const struct ld_arguments_text *arguments, ld_buffer *json,
+                                  struct ld_meter *meter) {
+    struct ld_bytes ending = marker_ending(arguments);
+    struct ld_arguments_text plain = *arguments;
+    ld_buffer text = {0};
+    if (ending.size == 0 ||
+        !ld_meter_allocated(meter, LD_ARRAY_RESERVE(&text, arguments->text.size))) {
+        return;
+    }
+    for (size_t i = 0; i < arguments->text.size; i++) {
+        if (has_at(arguments->text, i, ending)) {
+            size_t dropped = ending.size - 1;
+            i += dropped;
+            for (size_t j = 0; j <= LD_MOST_DOUBTFUL_TOKENS; j++) {
+                plain.starts[j] -= arguments->starts[j] > i ? dropped : 0;
+                plain.ends[j] -= arguments->ends[j] > i ? dropped : 0;
+            }
+        }
+        text.items[text.count++] = arguments->text.data[i];
+    }
+    plain.text = (struct ld_bytes){text.items, text.count};
+    guess_style(&plain, json, meter);
+    free(text.items);
+}
+
 bool ld_call_arguments(const struct ld_network *network, struct ld_bytes tool,
                        const struct ld_arguments_text *arguments, ld_buffer *json,
                        struct ld_error *error) {
@@ -134,8 +178,8 @@ bool ld_call_arguments(const struct ld_network *network, struct ld_bytes tool,
         const struct ld_language *schema = schema_in(network, &network->elements.items[i], tool);
         is_read = schema != NULL && translate(schema, arguments, json, &meter);
     }
-    if (!is_read) {
-        guess_style(arguments, json, &meter);
+    if (!is_read && !guess_style(arguments, json, &meter)) {
+        guess_without_endings(arguments, json, &meter);
     }
     if (!ld_meter_ok(&meter)) {
         *error = meter.error;

@@ -1,4 +1,7 @@
 /* The formats that hold no other. */
+#include <ctype.h>
+#include <stdio.h>
+
 #include "mask/arguments/styles.h"
 #include "mask/calls.h"
 #include "mask/structural/formats.h"
@@ -20,9 +23,8 @@ uint32_t ld_read_const_string(struct ld_format_scope scope, const struct ld_tag_
     return ld_compose_literal(scope.composer, ld_member_text(format, "value"));
 }
 
-uint32_t ld_read_regex(struct ld_format_scope scope, const struct ld_tag_field *format) {
+static uint32_t compose_regex(struct ld_format_scope scope, struct ld_bytes pattern) {
     static const char dot_matches_all[] = "(?s)";
-    struct ld_bytes pattern = ld_member_text(format, "pattern");
     size_t flag_size = sizeof dot_matches_all - 1;
     uint8_t *text = ld_composer_allocate(scope.composer, flag_size + pattern.size, 1);
     if (text == NULL) {
@@ -32,6 +34,44 @@ uint32_t ld_read_regex(struct ld_format_scope scope, const struct ld_tag_field *
     memcpy(text + flag_size, pattern.data, pattern.size);
     return compose_leaf(
         scope, (struct ld_language){LD_LANGUAGE_REGEX, .text = {text, flag_size + pattern.size}});
+}
+
+/* Where a pattern ends with a marker such as <\|sep\|>, and nothing before can change its meaning:
+ * the word in it. Otherwise nothing. */
+static struct ld_bytes word_of_last_marker(struct ld_bytes pattern) {
+    size_t bar = 0;
+    while (bar < pattern.size && !ld_byte_is_among(pattern.data[bar], "|($")) {
+        bar++;
+    }
+    size_t end = bar + 1;
+    while (end < pattern.size && (isalnum(pattern.data[end]) || pattern.data[end] == '_')) {
+        end++;
+    }
+    bool is_marker = bar >= 2 && end + 3 == pattern.size &&
+                     (bar == 2 || pattern.data[bar - 3] != '\\') &&
+                     memcmp(pattern.data + bar - 2, "<\\|", 3) == 0 &&
+                     memcmp(pattern.data + end, "\\|>", 3) == 0;
+    return is_marker ? (struct ld_bytes){pattern.data + bar + 1, end - bar - 1}
+                     : (struct ld_bytes){0};
+}
+
+/* A regex takes no special token, so a marker at its end, as in vLLM's tag for Kimi K3, becomes a
+ * literal. */
+uint32_t ld_read_regex(struct ld_format_scope scope, const struct ld_tag_field *format) {
+    struct ld_bytes pattern = ld_member_text(format, "pattern");
+    struct ld_bytes word = word_of_last_marker(pattern);
+    size_t size = word.size + strlen("<||>");
+    char *marker = word.size == 0 ? NULL : ld_composer_allocate(scope.composer, size + 1, 1);
+    if (marker == NULL) {
+        return compose_regex(scope, pattern);
+    }
+    snprintf(marker, size + 1, "<|%.*s|>", (int)word.size, (const char *)word.data);
+    pattern.size -= word.size + strlen("<\\|\\|>");
+    struct ld_node literal = {LD_NODE_LITERAL, .text = ld_bytes_of(marker)};
+    struct ld_node_list nodes = {0};
+    ld_list_add_id(scope.composer, &nodes, compose_regex(scope, pattern));
+    ld_list_add_id(scope.composer, &nodes, ld_compose(scope.composer, named(scope, literal)));
+    return ld_compose_group(scope.composer, LD_NODE_SEQUENCE, &nodes);
 }
 
 uint32_t ld_read_grammar(struct ld_format_scope scope, const struct ld_tag_field *format) {

@@ -6,7 +6,9 @@ import pytest
 import torch
 import transformers
 
-pytest.register_assert_rewrite("presets", "harness", "decoding", "manual", "tiny_models")
+pytest.register_assert_rewrite(
+    "family_outputs", "presets", "harness", "decoding", "manual", "tiny_models"
+)
 
 from harness import client, local_server, server  # noqa: E402, F401
 from logitd.worker import vocabulary_of  # noqa: E402

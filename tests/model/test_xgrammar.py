@@ -8,6 +8,7 @@ import os
 import random
 import re
 import zlib
+from functools import partial
 from itertools import product
 
 import jsonschema
@@ -17,6 +18,7 @@ import xgrammar
 
 import logitd
 from decoding import every_byte
+from family_outputs import XGRAMMAR, check_messages, tools
 from structural_tags import FAMILIES, FORMATS, TOOLS, definitions
 
 WALKS = int(os.environ.get("LOGITD_WALKS", "0"))
@@ -136,6 +138,13 @@ def test_the_built_in_tags_agree_and_their_calls_validate(client, family):
     assert calls
     for call in calls:
         jsonschema.validate(json.loads(call.arguments), TOOLS[call.name])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_turn_as_the_family_writes_it_gives_its_message(client, family):
+    check_messages(
+        client, XGRAMMAR[family], partial(xgrammar.get_model_structural_tag, family, tools())
+    )
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -29,7 +29,7 @@ os.environ.update(
 )
 sys.path.insert(0, SUPPORT)
 
-pytest.register_assert_rewrite("harness", "manual", "small_model")
+pytest.register_assert_rewrite("family_outputs", "harness", "manual", "small_model")
 
 from small_model import Model  # noqa: E402
 
