@@ -26,11 +26,15 @@
 #define IDENTIFIER "[a-zA-Z_][a-zA-Z0-9_]*"
 
 /* Where a schema takes both, 5 is the number and not the string. */
-#define AS_STRING COST(1000), WRITE("\"")
+#define STRING_COST 1000
+#define AS_STRING COST(STRING_COST), WRITE("\"")
 #define AS_SCALAR(first, marker) \
     EXPECT(first), READ(marker), SPACE, SCALAR(first), SPACE, READ_END
 #define AS_CONTAINER(first, marker) \
     EXPECT(first), READ(marker), SPACE, CONTAINER(first), SPACE, READ_END
+/* But a word that an enum lists is that string. */
+#define AS_WORD(json, word) \
+    {LD_OP_YIELD, 2 * STRING_COST, (word)}, WRITE(json), SPACE, READ(word), SPACE, READ_END
 
 /* ---- What styles share ---- */
 
@@ -48,6 +52,12 @@ RULE(padded_string, MARGIN, STRING, WRITE("\""), MARGIN, READ_END);
 RULE(untyped_value, AS_STRING, CALL(STRING),
                 OR, AS_SCALAR(SCALARS, ""),
                 OR, AS_CONTAINER("[{", ""));
+RULE(python_value, AS_STRING, CALL(STRING),
+               OR, AS_SCALAR(SCALARS, ""),
+               OR, AS_CONTAINER("[{", ""),
+               OR, AS_WORD("true", "True"),
+               OR, AS_WORD("false", "False"),
+               OR, AS_WORD("null", "None"));
 RULE(key_with_entities, KEY,
                     OR, KEY, WRITE("&"), READ("&amp;"), CALL(KEY),
                     OR, KEY, WRITE("\\\""), READ("&quot;"), CALL(KEY));
@@ -123,11 +133,15 @@ RULE(gemma_more_members, WRITE("}"),
 RULE(gemma_more_items, WRITE("]"),
                    OR, WRITE(","), READ(","), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS));
 
+#define QWEN_XML(value) { \
+    "qwen_xml", "</parameter>", ">", "", IDENTIFIER, .has_line_margins = true, \
+    .rules = {LISTED_MEMBERS(qwen_member, value, padded_string)}}
+
+static const struct ld_style qwen_xml_with_python = QWEN_XML(python_value);
+
 static const struct ld_style styles[] = {
     [LD_ARGUMENTS_JSON] = {.name = "json"},
-    [LD_ARGUMENTS_QWEN_XML] = {
-        "qwen_xml", "</parameter>", ">", "", IDENTIFIER, .has_line_margins = true,
-        .rules = {LISTED_MEMBERS(qwen_member, untyped_value, padded_string)}},
+    [LD_ARGUMENTS_QWEN_XML] = QWEN_XML(untyped_value),
     [LD_ARGUMENTS_MINIMAX_XML] = {
         "minimax_xml", "</parameter>", "\"", "", IDENTIFIER,
         .rules = {LISTED_MEMBERS(minimax_member, untyped_value, padded_string)}},
@@ -167,6 +181,12 @@ static const struct ld_style styles[] = {
 
 const struct ld_style *ld_style_of(enum ld_argument_style style) {
     return &styles[style];
+}
+
+const struct ld_style *ld_style_of_schema(const struct ld_language *schema) {
+    enum ld_argument_style style = schema->json_style.arguments;
+    return style == LD_ARGUMENTS_QWEN_XML && !schema->is_xgrammar ? &qwen_xml_with_python
+                                                                  : &styles[style];
 }
 
 bool ld_style_named(struct ld_bytes name, enum ld_argument_style *style, struct ld_error *error) {

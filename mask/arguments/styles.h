@@ -19,6 +19,7 @@ enum ld_opcode {
     LD_OP_WRITE,     /* `text` */
     LD_OP_EXPECT,    /* goes on only if the JSON can, with one of the bytes in `text` */
     LD_OP_COST,      /* `number`; of several readings of a text, the cheapest is its meaning */
+    LD_OP_YIELD,     /* costs `number` only if the schema lists the string `text` here */
     LD_OP_SPACE,     /* reads whitespace */
     LD_OP_MARGIN,    /* the same, beside a string's own text */
     LD_OP_STRING,    /* reads characters, and writes them with JSON's escapes */
@@ -62,6 +63,10 @@ struct ld_style {
 
 /* That of LD_ARGUMENTS_JSON has only a name. */
 const struct ld_style *ld_style_of(enum ld_argument_style style);
+
+/* The same, but outside a structural tag Qwen's values may be Python's True, False and None, as its
+ * chat template writes them. */
+const struct ld_style *ld_style_of_schema(const struct ld_language *schema);
 
 /* Fails with the names that there are. */
 bool ld_style_named(struct ld_bytes name, enum ld_argument_style *style, struct ld_error *error);

@@ -211,6 +211,22 @@ static bool takes_whitespace(const struct ld_transducer *transducer,
     return thread->count < transducer->most_whitespace;
 }
 
+/* `json` is before a value. Costs matter only to the parser. */
+static bool lists_string(struct ld_transducer *transducer, ld_state json, const char *text) {
+    struct ld_states slots = ld_branches_of(transducer->json, &json);
+    for (size_t i = 0; transducer->keeps_written && i < slots.count; i++) {
+        const struct ld_slot *slot = ld_json_record(transducer->json, slots.states[i]);
+        for (uint32_t j = 0; j < slot->node->shape_count; j++) {
+            const struct ld_shape *shape = slot->node->shapes[j];
+            if (shape->type == LD_JSON_STRING && shape->strings.listed &&
+                ld_term_matches(transducer->json->pool, shape->strings.term, ld_bytes_of(text))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* An instruction may want more text, let the next one start, or both. */
 void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translation reading) {
     const struct ld_style_thread *thread = &reading.thread;
@@ -238,6 +254,9 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
         break;
     case LD_OP_COST:
         reading.cost += at->number;
+        break;
+    case LD_OP_YIELD:
+        reading.cost += lists_string(transducer, thread->json, at->text) ? at->number : 0;
         break;
     case LD_OP_SPACE:
     case LD_OP_MARGIN:
@@ -411,7 +430,7 @@ bool ld_transducer_init(struct ld_transducer *transducer, const struct ld_langua
                         struct ld_meter *meter) {
     struct ld_json_style style = language->json_style;
     *transducer = (struct ld_transducer){
-        .style = ld_style_of(style.arguments),
+        .style = ld_style_of_schema(language),
         .json = ld_narrowed_json_new(language, meter),
         .most_whitespace = style.compact ? 0 : LD_MOST_GAP,
     };

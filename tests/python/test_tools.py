@@ -207,6 +207,59 @@ def test_a_refusal_names_the_tool(client, tool, words):
         TOY.open(client, Tools([CLOCK, tool])).wait()
 
 
+def qwen_coder(value):
+    parameter = f"<parameter=a>\n{value}\n</parameter>"
+    return f"<tool_call>\n<function=set>\n{parameter}\n</function>\n</tool_call>"
+
+
+@pytest.mark.parametrize("value", [True, False, None])
+def test_qwen_may_write_a_value_as_python_does_but_not_in_a_structural_tag(client, value):
+    schema = {"properties": {"a": {"type": ["boolean", "null"]}}}
+    tools = Tools([{"name": "set", "parameters": schema}], "qwen3_coder")
+    (call,) = message_of(client, tools, qwen_coder(value)).tool_calls
+    assert json.loads(call.arguments)["a"] is value
+    arguments = of("json_schema", json_schema=schema, style="qwen_xml")
+    format = tag("<tool_call>\n<function=set>", arguments, "</function>\n</tool_call>")
+    structural = from_structural_tag(of("structural_tag", format=format))
+    assert message_of(client, structural, qwen_coder(json.dumps(value))).tool_calls == [call]
+    assert message_of(client, structural, qwen_coder(value)) is None
+
+
+NULLABLE = {"nullable": True}
+INTEGER = {"$ref": "#/$defs/default"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "valid", "invalid"),
+    [
+        ({"type": "integer", "minimum": 1, **NULLABLE}, [1, None], [0, "a"]),
+        ({"type": ["integer", "null"], **NULLABLE}, [1, None], ["a"]),
+        ({"type": "string", "enum": ["a"], **NULLABLE}, ["a", None], ["b"]),
+        ({"const": 1, **NULLABLE}, [1, None], [2]),
+        ({**INTEGER, **NULLABLE}, [1, None], ["a"]),
+        ({"allOf": [INTEGER], "anyOf": [{"minimum": 1}], **NULLABLE}, [1, None], [0]),
+        ({"type": "array", "items": {**INTEGER, **NULLABLE}}, [[1, None]], [None]),
+        ({"properties": {"enum": {**INTEGER, **NULLABLE}}}, [{"enum": None}], [{"enum": "a"}]),
+        ({"$ref": "#/components/schemas/flag"}, [True, None], [2]),
+        ({"const": {"type": "a", **NULLABLE}}, [{"type": "a", **NULLABLE}], [None]),
+        ({"type": "integer", "nullable": False}, [1], [None]),
+    ],
+)
+def test_a_nullable_parameter_takes_null(client, schema, valid, invalid):
+    parameters = {
+        "properties": {"a": schema},
+        "$defs": {"default": {"type": "integer"}},
+        "components": {"schemas": {"flag": {"type": "boolean", **NULLABLE}}},
+        **NULLABLE,
+    }
+    tools = Tools([{"name": "set", "parameters": parameters}])
+    for value in valid + invalid:
+        call = ToolCall("set", json.dumps({"a": value}))
+        expected = Message("", "", [call]) if value in valid else None
+        assert message_of(client, tools, hermes(call)) == expected
+    assert message_of(client, tools, hermes(ToolCall("set", "null"))) is None
+
+
 def test_a_strict_tool_has_no_invented_keys(client):
     output = hermes(ToolCall("f", '{"town":"Oslo"}'))
     assert message_of(client, Tools([{"name": "f", "parameters": CITY}]), output)
@@ -370,6 +423,16 @@ KIMI = tag('<|open|>call tool="weather" index="', KIMI_CALL, "<|close|>call<|sep
             f"<tool_call>weather{glm('city', 'Oslo')}{glm('days', 2)}</tool_call>",
             Message("", "", [OSLO]),
         ),
+        (
+            tag("<tool_call:1f>weather", ANY, "</tool_call:1f>"),
+            "<tool_call:1f>weather<arg_key:1f>city</arg_key:1f><arg_value:1f>Oslo</arg_value:1f>"
+            "<arg_key:1f>days</arg_key:1f><arg_value:1f>2</arg_value:1f></tool_call:1f>",
+            Message("", "", [OSLO]),
+        ),
+        (of("regex", pattern=r"[^<]*<\|sep\|>"), "So<|sep|>", Message("", "So", [])),
+        (of("regex", pattern=r"<\|sep\|>"), "<|sep|>", Message("", "", [])),
+        (of("regex", pattern=r"[^<]*<\|plain\|>"), "So<|plain|>", Message("", "So<|plain|>", [])),
+        (of("regex", pattern=r"So|<\|sep\|>"), "So", Message("", "So", [])),
         (
             tag("<|channel|>analysis to=python<|message|>", ANY, "<|call|>"),
             '<|channel|>analysis to=python<|message|>print("")<|call|>',

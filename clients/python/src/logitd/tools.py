@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from logitd import _checks as checks
+from logitd._openapi import with_nulls
 from logitd._tool_formats import FORMATS, Format, Spelling, Turn, after_prose
 from logitd.composition import Concat, Named, OneOf, Repeat
 from logitd.constraints import Composed, Constraint, JsonSchema, Lark, json_text
@@ -145,7 +146,7 @@ def _parameters(place: str, function: _Json, style: str) -> Constraint:
             raise invalid(f'{place} has parameters of the type {kinds!r}; it must be "object"')
         if schema and all(_is_described(*member) for member in schema.items()):
             raise invalid(f'{place} only names its parameters; give their schemas in "properties"')
-        schema = {**schema, "type": "object"}
+        schema = with_nulls(json_text("schema", {**schema, "type": "object"}))
     elif isinstance(schema, str | bytes | bool):
         raise checks.wrong(f"the parameters of {place}", schema, "an object")
     return JsonSchema(schema, style=style, closed=True if function.get("strict") else None)
