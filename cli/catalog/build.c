@@ -251,24 +251,32 @@ static const struct ld_flag flags[] = {
      false, take_output},
     {"format", "csv|tsv|jsonl|map|xllm|xllm-plain|xllm-extended",
      "The kind of input; map is a JSON object whose keys are the ids. Default: xllm for .bin; "
-     "jsonl for JSON and JSON Lines; otherwise csv, with commas, tabs, semicolons, bars or spaces.",
+     "jsonl for .jsonl, .ndjson, .json or a first { or [; otherwise csv, with commas, tabs, "
+     "semicolons, bars or spaces. In a table, a byte order mark, titles, a header and empty rows "
+     "are optional, and a number may be 12, 12.0 or 1.2e+01, but not 1,024 or the rounded 1.2E+17.",
      false, take_format},
     {"id", "NAME|NUMBER|none",
-     "The column or key of an item's id; none numbers the items from 0. Default: id, item_id or "
-     "item; or a first column that has no header, or a name such as sku or product_id.",
+     "The column, from 1, or key of an item's id; none numbers the items from 0. Default: id, "
+     "item_id or item; or a first column called sku, asin or like product_id, if no other is; or, "
+     "without a header, the first column, if no number repeats there.",
      false, take_id},
-    {"id-type", "integer|string", "Default: integer if all ids are numbers, and string if none is.",
+    {"id-type", "integer|string",
+     "Default: integer if all ids are numbers with no leading zero, and string if none is a "
+     "number.",
      false, take_id_type},
     {"tokens", "NAME|NUMBER,...",
-     "The columns or keys of its tokens, or one that holds them all. Default: the one called "
-     "tokens, or the other columns if they count up as a,b,c or code_0,code_1 do.",
+     "The columns or keys of its tokens, or one that holds them all. Default: tokens, token_ids, "
+     "codes, semantic_id or sid; or columns that count up, as a,b,c and code_0,code_1 do; or, "
+     "without a header, all the others. No further column may then hold a number.",
      false, take_tokens},
     {"offsets", "NUMBER,...", "What is added to an item's first token, to its second, and so on.",
      false, take_offsets},
-    {"mixed-lengths", NULL, "Lets tuples differ in length.", false, take_mixed_lengths},
+    {"mixed-lengths", NULL, "Lets tuples differ in length, so that a short row is a shorter tuple.",
+     false, take_mixed_lengths},
     {"header", "yes|no",
-     "Whether a table's first row is its header. Default: a header is known by its names.", false,
-     take_header},
+     "Whether a table's first row is its header. Default: a header is known by its names, and "
+     "0,1,2,3 is refused as ambiguous.",
+     false, take_header},
     {0},
 };
 

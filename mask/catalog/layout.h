@@ -2,7 +2,21 @@
  *
  * The items are sorted by tuple, so those that share a prefix are a run, and the file needs no
  * trie: a step is a search within a run. Only long runs, whose next tokens would be slow to
- * collect, have a stored mask. Those are made while loading, so they are no part of the format. */
+ * collect, have a stored mask. Those are made while loading, so they are no part of the format.
+ * Each is a bitset, or a list where that is shorter.
+ *
+ * In the file, numbers are little-endian and nothing is padded. Every later release reads versions
+ * 1 and 2. After the header come these arrays, for n items:
+ *
+ *     8 n          the items' signed ids; in version 2, the places of their strings, from 0
+ *     4 n          the items' indexes, in order of id and then of index
+ *     4 (n + 1)    only if lengths differ: where each tuple starts, and where the last ends
+ *     2 or 4 each  the tokens, with any offsets added; 4 if any is above 65,535
+ *     the rest     only in version 2: the distinct ids, ascending, each followed by a zero byte
+ *
+ * Items are distinct, and sorted by tuple and then by id; a tuple comes before those that it
+ * begins. The header's hash is SHA-256 over each item in turn: its id in 8 bytes, its length in 4,
+ * and each token in 4. In version 2 the strings follow, as they lie in the file. */
 #pragma once
 
 #include <stdatomic.h>

@@ -4,7 +4,11 @@
  *
  * A file that is being rewritten in place, or swapped, can look empty for a moment. So a call whose
  * credential is missing from a file that has just changed is neither served nor refused: it waits
- * until the credential is back, or the file has been still for a second. */
+ * until the credential is back, or the file has been still for a second.
+ *
+ * A file that is empty, deleted, unreadable or too large admits no one, and neither does one with a
+ * damaged revocation list. One with a bad line or a damaged certificate admits the clients of its
+ * other lines and certificates. Each of these is logged, and stops a service that is starting. */
 #pragma once
 
 #include <grpc/grpc.h>

@@ -67,7 +67,7 @@ def test_the_catalog_that_the_page_builds_is_served():
         assert sequence.items == [12]
 
 
-def test_a_catalog_file_is_laid_out_as_the_page_says():
+def test_a_catalog_file_is_laid_out_as_documented():
     run_console("guides/catalogs.md")
     file = Path("catalogs/shop.catalog").read_bytes()
     magic, _, *header = struct.unpack_from("<8sQ4IQ", file)

@@ -26,7 +26,7 @@ def each(template, items=ITEMS):
 
 
 def hash_of(items):
-    """As docs/guides/catalogs.md defines it."""
+    """As mask/catalog/layout.h defines it."""
     items = list(items)
     strings = sorted({item.encode() for item, _ in items if isinstance(item, str)})
     ordered = sorted((t, strings.index(item.encode()) if strings else item) for item, t in items)

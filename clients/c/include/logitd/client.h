@@ -6,7 +6,8 @@
  * was unanswered. The results are those that there would have been.
  *
  * gRPC does not survive a fork. In a child of a process that has made a client, each call on a
- * client, logitd_connect too, fails with LOGITD_UNSUPPORTED, and harms nothing of the parent's. */
+ * client, logitd_connect too, fails with LOGITD_UNSUPPORTED, and harms nothing of the parent's.
+ * The child may free what it inherited. */
 #ifndef LOGITD_CLIENT_H
 #define LOGITD_CLIENT_H
 
@@ -19,7 +20,7 @@ extern "C" {
 typedef enum logitd_transport {
     LOGITD_TRANSPORT_AUTO,   /* shared memory on a unix: address where it can be had, else inline */
     LOGITD_TRANSPORT_INLINE, /* logits travel in the messages */
-    LOGITD_TRANSPORT_SHARED  /* shared memory, or an error */
+    LOGITD_TRANSPORT_SHARED  /* shared memory, also by --shared-memory-socket, or an error */
 } logitd_transport;
 
 typedef struct logitd_client_options {
@@ -32,7 +33,8 @@ typedef struct logitd_client_options {
     bool wait_for_open;
 
     /* The most seconds that a call or a step is waited for, moves included. What is unanswered
-     * then fails and leaves no trace. No sequence is lost, and the next call tries again. */
+     * then fails with the last cause and leaves no trace, as do those sequences' later rows. No
+     * sequence is lost, and the next call tries again. */
     double timeout;
     /* Seconds of silence after which a replica has hung. They double while that recurs. */
     double patience;

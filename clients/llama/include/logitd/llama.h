@@ -1,14 +1,18 @@
 /* logitd as a sampler of llama.cpp. It works on any logitd_sampler, in this process or a service.
  *
  * llama_sampler_apply draws a token, commits nothing, and leaves that token as the one candidate.
- * Candidates may come in any order, and a token that is not among them has the logit -inf. If the
- * draw fails, the one candidate is LLAMA_TOKEN_NULL, and logitd_llama_result tells why.
+ * Candidates may come in any order, and a token that is not among them has the logit -inf, in raw
+ * logprobs too. If the draw fails, the one candidate is LLAMA_TOKEN_NULL, and logitd_llama_result
+ * tells why. The sequence is unchanged, so it can try again.
  *
  * llama_sampler_accept commits a token to the output, whether it was drawn or not. If that fails,
  * the model and the sequence differ, so all else fails with the same error until a reset.
  *
- * llama_sampler_reset empties the output, and picks a new seed if the options gave none.
- * llama_sampler_clone makes a copy with the same seed, on the same logitd_sampler. */
+ * llama_sampler_reset empties the output, keeps the options, and picks a new seed if they gave
+ * none. If it fails, all else does until the next reset.
+ *
+ * llama_sampler_clone makes a copy with the same seed, history and pending draw, on the same
+ * logitd_sampler. A clone that failed gives only LLAMA_TOKEN_NULL; free it. */
 #ifndef LOGITD_LLAMA_H
 #define LOGITD_LLAMA_H
 
@@ -19,8 +23,14 @@
 extern "C" {
 #endif
 
-/* The model's tokens. All that end generation in llama.cpp are end tokens. It may outlive `vocab`.
- */
+/* The model's tokens, each with the bytes of llama_token_to_piece. It may outlive `vocab`.
+ *
+ * Control and unknown tokens, and those with no bytes, are special. Unused tokens after the last
+ * other one are padding. Normal, byte and user-defined tokens are text. A model without a tokenizer
+ * has tokens without text.
+ *
+ * The end tokens are those of llama_vocab_is_eog. That counts some by their names, so there may be
+ * more than the model's config files list. For other ends, use logitd_vocabulary_from_file. */
 logitd_vocabulary *logitd_vocabulary_from_llama(const struct llama_vocab *vocab,
                                                 logitd_error *error);
 

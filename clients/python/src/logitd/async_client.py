@@ -50,6 +50,15 @@ class AsyncClient:
 
     `async with` or `connect` starts it. Cancelling a call ends only the wait for it: see
     `AsyncSequence.settle`.
+
+    Every method is a coroutine except `statistics`, `capture` and a pending step's `done`, and
+    properties are read as usual. The loop does no I/O, name lookup or copying of logits: the
+    client's own threads do. They read a CUDA tensor in the order of the stream that was current at
+    the call. The one copy that the loop makes is that of a cancelled step's logits.
+
+    A cancelled `step`, `submit`, `verify`, `score` or `step_beams` needs a `settle`, whose results
+    include stale rows. After a `submit` with a `graph` that had not been launched, it raises
+    CANCELLED. A cancelled fork does not count towards derived seeds.
     """
 
     def __init__(
