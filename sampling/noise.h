@@ -1,7 +1,12 @@
 /* The Gumbel noise of the race, as docs/reference/sampling.md defines it.
  *
  * Noise is -ln of an exponential arrival time. Each group of tokens has a leader that arrives
- * first, so one random number bounds the noise of the whole group. */
+ * first, so one random number bounds the noise of the whole group, and most groups are dismissed
+ * without another.
+ *
+ * Arrival times made this way are independent standard exponentials: the least of 256 has rate 256
+ * and is equally likely to be any of them, and the rest, having no memory, wait afresh. The
+ * logarithm is logitd's own, and right to within a few units in the last place. */
 #pragma once
 
 #include <stdint.h>

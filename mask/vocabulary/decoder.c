@@ -2,7 +2,13 @@
  *
  * A decoder works on a whole list of tokens, and a piece belongs to one token. So a step that only
  * trims the ends of the whole text changes no piece, and one that makes a token's bytes depend on
- * its neighbours is refused. */
+ * its neighbours is refused.
+ *
+ * ByteLevel, Metaspace, ByteFallback, Replace with a string, WordPiece, BPEDecoder, Fuse, Strip
+ * after Fuse, and sequences of them are read, as are byte_level and piece_normalizer in format 2.0.
+ * CTC is refused, and so is Replace with a regex or across tokens, as are a SentencePiece model's
+ * denormalisation rules. An added token that is new to a byte-level tokenizer is its own text, and
+ * the model's end_of_word_suffix there, as in CLIP, is a space. */
 #include "base/array.h"
 #include "base/utf8.h"
 #include "mask/vocabulary/field.h"

@@ -1,13 +1,14 @@
-/* The kernel sets. All of them give the same bits. */
+/* The kernel sets. All of them give the same bits, which tests/sampling/golden_test.c pins;
+ * `scripts/test arm` runs it under qemu. */
 #pragma once
 
 #include <stdbool.h>
 
 enum ld_simd {
-    LD_SIMD_SCALAR,
-    LD_SIMD_AVX2,
-    LD_SIMD_AVX512,
-    LD_SIMD_NEON,
+    LD_SIMD_SCALAR, /* any little-endian processor */
+    LD_SIMD_AVX2,   /* needs AVX2, FMA and F16C */
+    LD_SIMD_AVX512, /* needs AVX-512F */
+    LD_SIMD_NEON,   /* any 64-bit Arm processor */
     LD_SIMD_COUNT,
 };
 

@@ -12,7 +12,11 @@
  *
  * A free thread is no use without a free processor, though: a small step wakes half a dozen threads
  * in turn, and each would wait out a busy one's slice. So a stream that a quicker one has lapped
- * leaves it some processors, however short its own operations are. */
+ * leaves it some processors, however short its own operations are.
+ *
+ * Beside other streams, costly masks or slow compiles thus get half of the processors, and any
+ * stream leaves a quarter to one that takes whole steps during one of its own.
+ * tests/service/fairness_test.c checks this on a simulated clock. */
 #pragma once
 
 #include "service/batch/operation.h"

@@ -1,4 +1,11 @@
-/* A fixed set of threads that run operations from a fair queue, and hand them back to the loop. */
+/* A fixed set of threads that run operations from a fair queue, and hand them back to the loop.
+ *
+ * --threads sizes the sampling pool; those for masks and compiles have half as many, and at least
+ * two. Once the loop has taken in everything that arrived, it takes a turn and hands the ready
+ * operations to the pools. A lone unconstrained row runs on the loop itself, which is sooner than
+ * waking a thread. A request with over 512 KiB besides its logits is decoded off the loop. A row is
+ * read where it lies, in blocks of 256 logits; only a block that spans two of gRPC's slices is
+ * copied. */
 #pragma once
 
 #include "service/batch/fair_queue.h"

@@ -90,7 +90,7 @@ def test_the_vocabulary_flags_load_a_folder_and_a_tiktoken_file():
     assert (loaded["llama3"].size, loaded["llama3"].eos) == (128256, (128001, 128008, 128009))
 
 
-def test_a_vocabulary_is_hashed_as_the_page_says(client):
+def test_a_vocabulary_is_hashed_as_the_protocol_says(client):
     def hash_of(vocabulary):
         return client.open(vocabulary).wait().hash
 

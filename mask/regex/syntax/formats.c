@@ -1,5 +1,24 @@
 /* The formats of JSON Schema, as patterns that follow the ABNF of each one's RFC. Here alone,
- * (?&name) stands for another rule. A pool builds a rule when it is first asked for. */
+ * (?&name) stands for another rule. A pool builds a rule when it is first asked for.
+ *
+ * These differ from their standards, or need a note. `not` and `oneOf` go by the form given here.
+ *
+ * - date, time, date-time: RFC 3339, with month lengths and leap years. Year 0000 is left out, and
+ *   a leap second is only 23:59:60 at offset zero, since common parsers refuse the others. duration
+ *   is that of its appendix A.
+ * - email, idn-email: lengths are not limited, and a domain ends with a letter.
+ * - hostname: no label starts with xn--. Whether one is valid depends on the Unicode that its
+ *   Punycode decodes to, which no mask can foresee. A `pattern` in its place can allow them.
+ * - idn-hostname: ASCII only, and no label has -- after its second character, as xn-- does.
+ * - regex: only the syntax of ECMA-262 that Python shares. Groups nest four deep, and there is no
+ *   look-behind, named group, backreference or \p. A range starts at a, A, 0 or 1, or ends at z, Z
+ *   or 9. In {n,m}, both are single digits or m has more digits than n; n is below 100 and m below
+ *   10,000.
+ * - uuid: RFC 4122, of any version. uuid1 and uuid3 to uuid8 are of that version.
+ * - Pydantic's addresses have no netmask or zone, and an interface may have a /prefix. A network
+ *   has no bit set past its prefix, and one of IPv6 ends in :: unless it is one address.
+ * - base64url: padding is optional.
+ * - jwt: its parts are not decoded. */
 #include "mask/regex/syntax/networks.h"
 #include "mask/regex/syntax/syntax.h"
 

@@ -1,4 +1,8 @@
-"""Reduces rows to their largest logits, and to what the service needs to know of the others."""
+"""Reduces rows to their largest logits, and to what the service needs to know of the others.
+
+That is the next largest logit and the log-sum-exp. For a PyTorch tensor it finds these on the
+tensor's device, and copies nothing else to the host, except from Apple's MPS, which has no float64.
+"""
 
 from __future__ import annotations
 

@@ -100,7 +100,10 @@ class Client:
     def buffer(self, rows: int, width: int, dtype: Any = np.float32) -> Any:
         """Zeroed [rows, width] logits to fill in: a tensor for a PyTorch dtype, else an array.
 
-        Where the client has shared memory, steps read the buffer, or any slice of it, in place.
+        Where the client has shared memory, steps read in place any slice of the buffer whose rows
+        ascend and have no gaps inside. Its memory is given back after its last view is dropped, and
+        stays valid after the client is closed. With logitd-local it is pinned once the client has
+        used a GPU, or at once if PyTorch has started CUDA.
         """
         return self._connection.run(self._transport.new_buffer(rows, width, dtype))
 
@@ -175,6 +178,16 @@ class Client:
         CUDA logits are drawn on their GPU, in the order of the current stream, and the call does
         not wait for that. `tokens` is a tensor to put the tokens in, and `graph` one to replay,
         from `capture`.
+
+        With logits on the CPU, it waits only for a vocabulary's first upload, and for more shared
+        memory when it needs some. It first waits for its sequences' rows that are still on a GPU.
+
+        With logits on a GPU, a sequence without a constraint waits for the service once, for its
+        plan, which comes with the open if PyTorch has started CUDA by then. One with a constraint,
+        `banned_strings`, `bad_words_ids` of several tokens or `no_repeat_ngram_size` waits here for
+        the answer to its last row, which brings the next mask; after an append or a rewind, and for
+        a draft, the batch takes one more round trip. One with penalties waits here for the answers
+        to rows that were on the CPU or another GPU.
         """
         step = steps.draws(self._histories(sequences), logits, assumed_tokens, given_tokens, commit)
         flight = Flight(self._transport, step)
@@ -214,6 +227,7 @@ class Client:
         """The tokens allowed next, as [rows, ceil(size / 32)]: t is bit t % 32 of word t // 32.
 
         `out` is an int32 array or CPU tensor to fill instead, which may have more rows and words.
+        Spare rows are left alone, and spare words are cleared.
         """
         histories = self._histories(sequences)
         call = Advance(self._transport, histories, None, out)

@@ -23,6 +23,10 @@ class Local(Client):
 
     It spreads a batch over up to `threads`, by default one for each processor, without the GIL.
     `vocabularies` and `catalogs` give names to files, for `Vocabulary.named` and `Catalog.named`.
+
+    `threads` is at most 32 by default, and 1,024 if given. `timeout` is the seconds that a
+    call may take. A step reads its logits where they lie, and so does `submit` with `copy=False`. A
+    forked child cannot use its parent's `Local`, but can make its own.
     """
 
     def __init__(

@@ -2,6 +2,18 @@
 
 Most sequences are steady: one row, no constraint, and the device has drawn all their last tokens.
 Their rows are ready-made, and cost no Python here. Each of the others has a `Route`.
+
+All of a sequence's rows in a step travel to the service if:
+
+- it has a sampler that the kernels lack, or is a beam search;
+- a later row's mask or penalties depend on a token of the same step that neither `assumed_tokens`
+  nor `given_tokens` names; or
+- its masks follow its tokens, and it has more than 65 rows.
+
+The GPU copies those rows into pinned memory, which is a shared region where there is one. With
+`top_n`, a sequence's only row in a step goes sparse. It then also lists the N likeliest tokens
+after the mask, bias and penalties, so those seldom cause a resend, and the GPU keeps a copy in case
+of one.
 """
 
 from __future__ import annotations
