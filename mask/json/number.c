@@ -289,6 +289,33 @@ ld_state ld_number_after_integer(struct ld_json_machine *machine, const struct l
                : LD_DEAD;
 }
 
+int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state state) {
+    const struct number_state *number = ld_json_record(machine, state);
+    if (number->summary.part != LD_PART_WHOLE) {
+        return -1;
+    }
+    struct magnitudes range =
+        magnitudes_of(&number->summary.rules->plain, number->summary.negative);
+    int32_t size = (int32_t)number->digits.size;
+    struct ld_bytes high = plus_one(machine, number->digits);
+    for (int32_t more = 0; more <= range.most - size && ld_meter_work(ld_json_meter(machine), 4);
+         more++) {
+        if (meets_plain(number, high, more)) {
+            return more;
+        }
+    }
+    return -1;
+}
+
+const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state) {
+    return &((const struct number_state *)ld_json_record(machine, state))->summary.rules->members;
+}
+
+bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state) {
+    return ((const struct number_state *)ld_json_record(machine, state))->summary.part <=
+           LD_PART_MINUS;
+}
+
 ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state) {
     const struct number_state *number = ld_json_record(machine, state);
     return number->is_complete ? ld_json_extra(state) : LD_DEAD;

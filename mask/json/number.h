@@ -16,6 +16,14 @@ ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes);
 
+/* In the whole part of a number, the fewest further digits there with which it can be a member
+ * without an exponent. It is negative in any other part, and where there is no such member. */
+int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state state);
+/* That of its shape. */
+const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state);
+/* Whether it has no digit yet. */
+bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state);
+
 /* The continuation if the number may end here, and otherwise LD_DEAD. */
 ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state);
 

@@ -7,7 +7,8 @@
 #include "mask/regex/distance.h"
 
 enum {
-    AROUND_KEY = sizeof ",\"\":" - 1
+    AROUND_KEY = sizeof ",\"\":" - 1,
+    LARGEST_SEARCHED_STEP = 10,
 };
 
 /* The nodes whose sizes are being found. */
@@ -48,6 +49,32 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
     return found;
 }
 
+/* Each remainder by a step is a state, so for any but small ones arithmetic replaces the search. */
+static struct ld_way find_number_way(struct ld_sizes sizes, ld_state state) {
+    struct ld_json_machine *machine = sizes.machine;
+    const struct ld_numbers *members = ld_number_members(machine, state);
+    if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0) {
+        return search_number(machine, state);
+    }
+    if (ld_number_is_before_digits(machine, state)) {
+        struct ld_way best = {.distance = LD_FAR};
+        for (const char *byte = "0123456789-"; *byte != '\0' && best.distance > 1; byte++) {
+            ld_state next = ld_number_step(machine, state, (uint8_t)*byte);
+            uint32_t distance = next == LD_DEAD ? LD_FAR : 1 + ld_number_way(sizes, next).distance;
+            best = distance < best.distance ? (struct ld_way){distance, LD_BYTE_MOVE(*byte)} : best;
+        }
+        return best;
+    }
+    int32_t digits = ld_number_whole_digits_left(machine, state);
+    if (digits < 0) {
+        return search_number(machine, state);
+    }
+    uint32_t fraction = members->step.factor == 0    ? sizeof ".1" - 1
+                        : members->step.exponent < 0 ? 1 + (uint32_t)-members->step.exponent
+                                                     : 0;
+    return (struct ld_way){.distance = (uint32_t)digits + fraction};
+}
+
 struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {
     state = ld_json_with_extra(state, LD_JSON_END);
     if (state == LD_DEAD || ld_number_end(sizes.machine, state) != LD_DEAD) {
@@ -56,8 +83,7 @@ struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {
     const void *record = ld_json_record(sizes.machine, state);
     uint64_t way;
     if (!ld_notes_find(sizes.notes, record, 0, &way)) {
-        way =
-            ld_notes_put(sizes.notes, record, 0, ld_way_pack(search_number(sizes.machine, state)));
+        way = ld_notes_put(sizes.notes, record, 0, ld_way_pack(find_number_way(sizes, state)));
     }
     return ld_way_unpack(way);
 }

@@ -58,6 +58,8 @@ static const struct ld_language languages[] = {
     SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"type": "integer"}}),
     SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "object",
         "required": ["a"], "properties": {"a": {"type": "string"}}, "additionalProperties": false}}),
+    SCHEMA({"type": "array", "minItems": 2, "items": {"type": "number", "multipleOf": 2180.25,
+        "maximum": -10000, "not": {"anyOf": [{"multipleOf": 2}, {"multipleOf": 37}]}}}),
     SCHEMA({"type": "array", "prefixItems": [{"type": "boolean"}], "contains": {"const": "the"}}),
     SCHEMA({"anyOf": [
         {"type": "array", "items": {"type": "string", "maxLength": 2}, "minItems": 1},
