@@ -22,6 +22,7 @@ nav:
       - guides/gpu.md
       - guides/transformers.md
       - guides/vllm.md
+      - guides/sglang.md
       - guides/llama-cpp.md
       - guides/catalogs.md
       - guides/beams.md
