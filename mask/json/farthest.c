@@ -61,17 +61,22 @@ static uint32_t digits_of(struct ld_bound bound) {
     return bound.value.count + (uint32_t)abs(bound.value.exponent);
 }
 
-/* Only a step, or a bound that keeps the numbers from zero, can call for more digits. */
+static uint32_t places_of(struct ld_bound bound) {
+    return bound.value.exponent < 0 ? (uint32_t)-bound.value.exponent : 0;
+}
+
+/* A step can call for more digits, as can a bound that keeps the numbers from zero. So can one that
+ * keeps them near it: under a maximum of 1e-30, "0.0" can only go on in zeros. */
 static struct bound bound_of_numbers(struct survey *survey, const struct ld_shape *shape) {
     const struct ld_numbers *numbers = &shape->numbers;
     uint32_t fresh =
         ld_number_way(survey->sizes, ld_number_start(survey->sizes.machine, shape)).distance;
     uint64_t worst = (uint64_t)fresh + TO_END_NUMBER + numbers->avoided_count;
-    if (numbers->low.kind != LD_BOUND_NONE && !numbers->low.value.negative) {
-        worst += digits_of(numbers->low);
+    if (numbers->low.kind != LD_BOUND_NONE) {
+        worst += numbers->low.value.negative ? places_of(numbers->low) : digits_of(numbers->low);
     }
-    if (numbers->high.kind != LD_BOUND_NONE && numbers->high.value.negative) {
-        worst += digits_of(numbers->high);
+    if (numbers->high.kind != LD_BOUND_NONE) {
+        worst += numbers->high.value.negative ? digits_of(numbers->high) : places_of(numbers->high);
     }
     for (uint64_t factor = numbers->step.factor; factor > 1; factor /= 10) {
         worst++;

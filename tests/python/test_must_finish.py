@@ -51,6 +51,34 @@ def test_random_logits_give_valid_json(client):
         jsonschema.validate(json.loads(sequence.text), PERSON)
 
 
+@pytest.mark.parametrize(
+    ("schema", "shortest"),
+    [
+        ({"type": "integer", "multipleOf": 7919, "minimum": 1}, "7919"),
+        ({"type": "integer", "multipleOf": 2**30, "maximum": -1}, "-1073741824"),
+        ({"type": "integer", "not": {"multipleOf": 999983}, "minimum": 10**9}, "1000000000"),
+        ({"type": "number", "multipleOf": 1234.5625, "exclusiveMinimum": 0}, "19753"),
+    ],
+)
+def test_a_large_step_needs_no_more_than_its_digits(client, schema, shortest):
+    budgets = range(len(shortest), len(shortest) + 24, 4)
+    for sequence in draw_many(client, JsonSchema(schema), budgets):
+        jsonschema.validate(json.loads(sequence.text), schema)
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [{"exclusiveMinimum": 0, "maximum": 1e-40}, {"minimum": -1e-40, "exclusiveMaximum": 0}],
+)
+def test_a_tiny_number_is_not_begun_in_more_zeros_than_fit(client, bounds):
+    schema = JsonSchema({"type": "number", **bounds})
+    sign = TOY.ids("-") if "minimum" in bounds else []
+    sequence = TOY.open(client, schema, max_tokens=30, must_finish=True, output=sign)
+    while sequence.finish is None:
+        assert step(client, sequence, TOY.favouring("0")).error is None
+    assert sequence.matches
+
+
 def test_a_thought_ends_in_time_for_the_answer(client):
     for sequence in draw_many(client, Reasoning(JsonSchema(PERSON)), range(10, 40, 5)):
         jsonschema.validate(json.loads(sequence.text.partition("</think>")[2]), PERSON)
