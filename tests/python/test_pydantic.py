@@ -1,17 +1,21 @@
 """A Pydantic type takes every finished output."""
 
+import dataclasses
 import datetime
 import enum
 import ipaddress
+import re
 import uuid
 import zoneinfo
+from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Literal
 
 import pydantic
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.json_schema import SkipJsonSchema
 
 from decoding import every_byte, spell
 from logitd import Error, JsonSchema
@@ -127,8 +131,21 @@ class Empty(BaseModel):
     pass
 
 
+@pydantic.dataclasses.dataclass(config={"extra": "forbid"})
+class Derived:
+    total: int = dataclasses.field(default=0, init=False)
+
+
 def bounded(kind, **bounds):
     return Annotated[kind, Field(**bounds)]
+
+
+def late(kind, **bounds):
+    return Annotated[kind, pydantic.BeforeValidator(lambda value: value), Field(**bounds)]
+
+
+def holding(kind, **config):
+    return pydantic.create_model("Holder", __config__=config, a=(kind, ...))
 
 
 # Each type, with an answer that must get through.
@@ -171,6 +188,48 @@ TYPES = {
         Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)],
         '"a b"',
     ),
+    "boundary": (bounded(str, pattern=r"^[aé ]\b[aé ]\B[aé ]$"), '" éa"'),
+    "flags": (bounded(str, pattern=re.compile("^a b$", re.IGNORECASE | re.VERBOSE)), '"Ab"'),
+    "ascii": (bounded(str, pattern=re.compile(r"^\w{9}$", re.ASCII)), '"abc_12345"'),
+    "python": (
+        holding(bounded(str, pattern=r"^\w{40}$"), regex_engine="python-re"),
+        f'{{"a": "{"²" * 40}"}}',
+    ),
+    "hex": (
+        holding(bounded(bytes, min_length=2, max_length=3), val_json_bytes="hex"),
+        '{"a": "00fF00"}',
+    ),
+    "encoded": (
+        holding(bounded(bytes, min_length=2, max_length=4), val_json_bytes="base64"),
+        '{"a": "/+8AAA=="}',
+    ),
+    "host": (pydantic.HttpUrl, '"https://my_shop.r3---sn.example.org/"'),
+    "members": (enum.Enum("Mixed", {"A": "a", "B": (1, 2)}), '"a"'),
+    "literal keys": (dict[Literal["a", 1], Literal[1]], '{"a": 1}'),
+    "aliases": (
+        holding(bounded(int, validation_alias=AliasChoices(AliasPath("b", 0), "c"))),
+        '{"c": 1}',
+    ),
+    "by name": (
+        holding(bounded(int, validation_alias=AliasPath("b", 0)), validate_by_name=True),
+        '{"a": 1}',
+    ),
+    "bounded union": (bounded(int | float, gt=5, lt=9), "5.5"),
+    "sized union": (bounded(str | list[bool], min_length=3), "[true, true, true]"),
+    "late bounds": (late(bounded(int, gt=20), gt=5, le=99, multiple_of=7), "21"),
+    "late pattern": (late(str, pattern="^a+$", max_length=3), '"aa"'),
+    "late size": (late(dict[str, bool], min_length=1), '{"a": true}'),
+    "late date": (late(datetime.date, ge=datetime.date(9000, 1, 1)), '"9000-01-01"'),
+    "late price": (late(Decimal, gt=0, max_digits=3, multiple_of=2), "124"),
+    "short url": (bounded(pydantic.HttpUrl, max_length=14), '"http://a.org"'),
+    "hashable": (Hashable, "1"),
+    "late moment": (
+        late(datetime.datetime, gt=datetime.datetime(2020, 1, 1)),
+        '"2021-01-01T00:00"',
+    ),
+    "late literal": (bounded(Literal[1, 2, 7], gt=5), "7"),
+    "posix": (bounded(str, pattern=r"^[[:alpha:]\d]+$"), '"a1"'),
+    "derived": (Derived, "{}"),
     "zone": (zoneinfo.ZoneInfo, '"Europe/Oslo"'),
     "int keys": (dict[int, bool], '{"-12": true, "0": false}'),
     "bounded keys": (dict[bounded(int, gt=-13, le=250), bool], '{"-12": true, "250": false}'),
@@ -212,13 +271,26 @@ def test_a_whole_float_is_an_int_unless_that_is_strict(client, adapter, is_taken
     ("kind", "name"),
     [
         (pydantic.FilePath, "FilePath"),
+        (pydantic.DirectoryPath, "DirectoryPath"),
+        (pydantic.NewPath, "NewPath"),
+        (pydantic.SocketPath, "SocketPath"),
+        (pydantic.ImportString, "ImportString"),
         (pydantic.Json[int], "Json"),
+        (enum.Enum("Holiday", {"MAY": datetime.date(2024, 5, 1)}), "Holiday"),
+        (dict[Literal[1, 2], int], "dict"),
+        (dict[enum.Enum("Rate", {"LOW": 0.5}), int], "dict"),
+        (type[int], "type"),
+        (set[Plain], "set"),
+        (tuple[Plain, set[Plain]], "set"),
+        (set[list[int]], "set"),
+        (holding(bounded(int, validation_alias=AliasPath("b", 0))), 'field "a"'),
+        (holding(SkipJsonSchema[int]), 'field "a"'),
         (bounded(datetime.time, lt=datetime.time(12)), "time"),
         (dict[tuple[int, int], int], "dict"),
     ],
 )
 def test_a_type_that_no_schema_can_hold_is_refused_by_name(kind, name):
-    with pytest.raises(Error, match=f"has a {name} that"):
+    with pytest.raises(Error, match=f"has an? {name} that"):
         JsonSchema(TypeAdapter(list[kind]))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from decimal import Decimal
 from fractions import Fraction
 
 from logitd._pydantic.parts import Part, also, from_on, has_bounds, refuse, whole
@@ -37,7 +38,7 @@ def decimal(core: Part, part: Part) -> Part:
     if sizes:
         number = also(number, {"anyOf": [_number_of(*size) for size in sizes]})
     if core.get("multiple_of") is not None:
-        after = max(-int(core["multiple_of"].normalize().as_tuple().exponent), 0)
+        after = max(-int(Decimal(str(core["multiple_of"])).normalize().as_tuple().exponent), 0)
         return also(number, _below(10 ** max(_EXACT_DIGITS - after, 0)))
     if has_bounds(core):
         return number

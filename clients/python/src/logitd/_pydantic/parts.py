@@ -13,15 +13,21 @@ BOUNDS = ("gt", "ge", "lt", "le")
 
 
 def refuse(name: str, reason: str) -> Error:
+    article = "an" if name[0] in "AEIO" else "a"
     return Error(
         ErrorCode.UNSUPPORTED,
-        f"the type has a {name} that {reason}, so not every output would validate; "
+        f"the type has {article} {name} that {reason}, so not every output would validate; "
         "pass its JSON Schema as a dict to constrain the rest",
     )
 
 
 def has_bounds(core: Part) -> bool:
     return any(core.get(name) is not None for name in BOUNDS)
+
+
+def choices_of(union: Part) -> list[Part]:
+    """A choice may come with a label."""
+    return [each[0] if isinstance(each, tuple) else each for each in union["choices"]]
 
 
 def also(part: Part, *conditions: Part) -> Part:
