@@ -12,7 +12,8 @@ static const struct ld_preset_rules presets[] = {
     [LD_PRESET_TRANSFORMERS] = {.order = {DEFAULT_ORDER}, .keeps_ties = true, .top_k_yields = true},
     [LD_PRESET_VLLM] = {.order = {LD_STAGE_TEMPERATURE, LD_STAGE_TOP_N_SIGMA, LD_STAGE_MIN_P,
                                   LD_STAGE_TOP_K, LD_STAGE_TOP_P, LATE_STAGES},
-                        .keeps_ties = true},
+                        .keeps_ties = true,
+                        .holds_stops = true},
     /* SGLang judges top-k and top-p on the same distribution, which is to run top-p first. */
     [LD_PRESET_SGLANG] = {.order = {LD_STAGE_TEMPERATURE, LD_STAGE_TOP_N_SIGMA, LD_STAGE_TOP_P,
                                     LD_STAGE_TOP_K, LD_STAGE_MIN_P, LATE_STAGES},

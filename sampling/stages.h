@@ -19,6 +19,7 @@ struct ld_preset_rules {
     bool top_p_passes;       /* the mass must exceed p, not just reach it */
     bool typical_passes;
     bool counts_banned; /* tokens at -inf count among the candidates until a stage drops them */
+    bool holds_stops;   /* short of a match, a stop token is not allowed as text */
 };
 
 const struct ld_preset_rules *ld_preset_of(const struct ld_parameters *parameters);

@@ -5,6 +5,7 @@
 #include "base/bitset.h"
 #include "mask/catalog/fitting.h"
 #include "sampling/repeats.h"
+#include "sampling/stages.h"
 #include "sequence/budget.h"
 
 struct set {
@@ -123,6 +124,17 @@ static void apply_end_tokens(struct set *set, struct ld_token_list ends, bool ma
     }
 }
 
+/* For an engine that ends a request at any of its stop tokens, even in the middle of a match. */
+static void hold_back_stop_tokens(struct set *set, const struct ld_rules *rules) {
+    for (size_t i = 0; i < rules->end_tokens.count; i++) {
+        uint32_t token = rules->end_tokens.ids[i];
+        if (ld_vocabulary_kind(rules->vocabulary, token) == LD_TOKEN_TEXT &&
+            ld_allowed_has(set->view, token)) {
+            ld_bitset_remove(edit(set), token);
+        }
+    }
+}
+
 static bool is_constrained(const struct ld_rules *rules) {
     return rules->constraint != NULL || rules->selection.catalog != NULL;
 }
@@ -189,9 +201,10 @@ bool ld_allowed_if(struct ld_output *output, bool may_end, struct ld_workspace *
     if (output->banned_strings != NULL && !ban_strings(&set, output, mask, error)) {
         return false;
     }
-    /* Short of a match, a stop token is whatever the constraint makes of it. */
     if (ld_output_state(output)->matches) {
         apply_end_tokens(&set, rules->end_tokens, may_end);
+    } else if (output->constraint != NULL && ld_preset_of(&rules->parameters)->holds_stops) {
+        hold_back_stop_tokens(&set, rules);
     }
     if (rules->allow_list.count > 0) {
         intersect(&set, (struct ld_allowed){.ids = rules->allow_list.ids,

@@ -85,6 +85,14 @@ def test_a_stop_id_that_is_text_stays_text_until_there_is_a_match(client):
     assert (sequence.text, sequence.finish, sequence.matches) == ("a\nb", "stop", True)
 
 
+def test_the_vllm_preset_holds_such_a_stop_id_back_until_there_is_a_match(client):
+    stops = TOY.ids("\n")
+    sequence = TOY.open(client, Regex("a[\nb]"), stop_token_ids=stops, preset="vllm")
+    for piece in "abb":
+        step(client, sequence, TOY.favouring("\n", piece))
+    assert (sequence.tokens, sequence.finish) == (TOY.ids(*"ab\n"), "stop")
+
+
 def test_without_an_end_token_the_last_token_of_the_match_finishes(client):
     toy = Toy("a", "b", eos=())
     results = toy.say(client, toy.open(client, Regex("ab?")), "a", "b")
