@@ -61,6 +61,17 @@ def test_a_bad_value_fails_a_sparse_row(server, bad):
         assert "token 4" in draw(client, torch.tensor([[9, 8, 7, 0, bad]])).error.message
 
 
+def test_sparse_rows_take_little_memory_beside_the_logits(server):
+    logits = torch.randn(64, 150_000, generator=torch.manual_seed(0)).bfloat16()
+    vocabulary = Vocabulary.of_size(logits.shape[1])
+    with server.client(top_n=8) as client:
+        sequences = [client.open(vocabulary, temperature=0) for _ in logits]
+        with torch.profiler.profile(profile_memory=True) as profile:
+            results = client.step(sequences, logits)
+    assert [each.token for each in results] == logits.argmax(1).tolist()
+    assert 0 < max(each.cpu_memory_usage for each in profile.events()) < logits.nbytes / 2
+
+
 def test_a_tensor_without_plain_values_is_refused(client):
     for tensor in (torch.eye(1).to_sparse(), torch.empty(1, 1, device="meta")):
         with refused("INVALID_ARGUMENT", "dense"):

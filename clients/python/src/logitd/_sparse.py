@@ -18,6 +18,8 @@ from logitd.v1 import sampler_pb2
 # Upper bounds on the encoding of a token, and of a row's count, bounds and log-sum-exp.
 _TOKEN_BYTES = 5
 _SUMMARY_BYTES = 21
+# A tensor is summarised this many logits at a time, since each takes 12 bytes of temporaries.
+_SLAB_LOGITS = 1 << 20
 
 
 class _Summary(NamedTuple):
@@ -101,8 +103,11 @@ def _summarise_tensor(tensor: Any, n: int) -> _Summary:
     torch = sys.modules["torch"]
     if tensor.is_mps:  # It has no float64.
         tensor = tensor.cpu()
-    top, tokens = tensor.topk(n + 1)
-    peaks = top[:, :1].float()
-    sums = (tensor - peaks).exp_().sum(dim=1, dtype=torch.float64)
-    numbers = torch.stack([top[:, n].double(), peaks[:, 0].double(), sums])
-    return _Summary(tokens[:, :n].cpu().numpy(), *numbers.cpu().numpy())
+    tokens, numbers = [], []
+    for slab in tensor.split(max(1, _SLAB_LOGITS // tensor.shape[1])):
+        top, places = slab.topk(n + 1)
+        peaks = top[:, :1].float()
+        sums = (slab - peaks).exp_().sum(dim=1, dtype=torch.float64)
+        tokens.append(places[:, :n])
+        numbers.append(torch.stack([top[:, n].double(), peaks[:, 0].double(), sums]))
+    return _Summary(torch.cat(tokens).cpu().numpy(), *torch.cat(numbers, 1).cpu().numpy())
