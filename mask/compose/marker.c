@@ -80,6 +80,21 @@ void ld_marker_note_specials(struct ld_composer *composer, struct ld_bytes marke
     }
 }
 
+bool ld_marker_overlaps_special(struct ld_composer *composer, struct ld_bytes text,
+                                struct ld_bytes stretch) {
+    size_t start = (size_t)(stretch.data - text.data);
+    for (size_t at = 0; composer->index != NULL && at < start + stretch.size;) {
+        uint32_t token = 0;
+        size_t taken =
+            find_special(composer, (struct ld_bytes){text.data + at, text.size - at}, &token);
+        if (taken > 0 && at + taken > start) {
+            return true;
+        }
+        at += taken > 0 ? taken : 1;
+    }
+    return false;
+}
+
 bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct ld_bytes *marker) {
     struct ld_meter *meter = composer->meter;
     if (!ld_meter_ok(meter) || !ld_language_check_utf8(text, &meter->error)) {

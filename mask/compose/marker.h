@@ -25,6 +25,9 @@ size_t ld_marker_text_size(struct ld_bytes marker);
 
 /* Writes the codes in. Fails the meter if the text is not UTF-8. */
 bool ld_marker_read(struct ld_composer *composer, struct ld_bytes text, struct ld_bytes *marker);
+/* Whether a stretch of a marker's text overlaps the piece of a special token. */
+bool ld_marker_overlaps_special(struct ld_composer *composer, struct ld_bytes text,
+                                struct ld_bytes stretch);
 /* Tells the network of the special tokens of a marker that has been read already. */
 void ld_marker_note_specials(struct ld_composer *composer, struct ld_bytes marker);
 /* Fails the meter unless free text can look for it. */

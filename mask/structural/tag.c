@@ -5,6 +5,7 @@
  *
  * The name may also be in the text that the content starts with, as it is after a call's number. */
 #include "mask/calls.h"
+#include "mask/compose/marker.h"
 #include "mask/structural/formats.h"
 #include "mask/structural/roles.h"
 
@@ -162,6 +163,10 @@ uint32_t ld_compose_tag(struct ld_format_scope scope, const struct ld_tag_field 
     bool may_call = scope.part != NULL && strcmp(scope.part, LD_NAME_OF_CONTENT) == 0;
     struct ld_bytes name =
         may_call ? name_in_begin(&begin, &content, trigger_size) : ld_bytes_of("");
+    /* A part of its own for such a name would cut the token into letters. */
+    if (name.size > 0 && ld_marker_overlaps_special(composer, text_of(&begin), name)) {
+        name.size = 0;
+    }
     uint32_t naming = may_call && name.size == 0 ? find_naming_element(&elements, count) : count;
 
     struct ld_node_list nodes = {0};
