@@ -64,8 +64,8 @@ static void make_dispatch(struct ld_composer *composer, const struct ld_node *no
         node->string_count == 0 ? "a dispatch needs at least one trigger"
         : text == NULL || text->kind != LD_NODE_TEXT || text->has_max
             ? "a dispatch's first child must be free text, with no limit on its characters"
-        : ld_composer_is_nullable(composer, node->children[1])
-            ? "what a trigger starts cannot match the empty text"
+        : node->loops && ld_composer_is_nullable(composer, node->children[1])
+            ? "in a loop, what a trigger starts cannot match the empty text"
             : NULL;
     if (fault != NULL) {
         ld_error_set(&composer->meter->error, LD_INVALID_ARGUMENT, "%s", fault);

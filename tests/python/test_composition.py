@@ -29,6 +29,7 @@ from logitd import (
     Text,
     Thought,
     Token,
+    from_structural_tag,
 )
 
 TOY = every_byte(
@@ -274,3 +275,19 @@ def test_the_check_command_reads_any_constraint(text, status):
     command = [PROGRAM, "check", "--constraint", "-", "--text", text]
     done = subprocess.run(command, input=bytes(PROSE), capture_output=True, check=False)
     assert done.returncode == status, done
+
+
+def test_a_trigger_may_start_an_optional_part_unless_the_dispatch_loops(client):
+    toy, part = every_byte(), Regex("(<a>b)?")
+    sequence = toy.open(client, Dispatch(["<a>"], part, required=True))
+    sequence.append(toy.ids(*spell("so <a>")))
+    assert (sequence.matches, client.allowed_tokens([sequence])) == (False, [toy.ids("b")])
+    with refused("INVALID_ARGUMENT", "in a loop"):
+        toy.open(client, Dispatch(["<a>"], part, loop=True))
+
+
+def test_a_special_token_alone_can_begin_a_tag_around_a_schema(client):
+    tag = {"begin": "<|turn|>", "schema": {"const": 1}, "end": "."}
+    tags = from_structural_tag({"structures": [tag], "triggers": ["<|turn|>"]})
+    sequence = TOY.open(client, tags, output=TOY.ids("a", "<|turn|>"))
+    assert client.forced_text([sequence]) == [b"1."]
