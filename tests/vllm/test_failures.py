@@ -1,25 +1,30 @@
 """What cannot be done is refused by name. A request that fails gets no token and harms no other."""
 
+import importlib
 import json
-import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
 import vllm
-from small_model import core_of, generate, tokens_of
-from vllm.sampling_params import StructuredOutputsParams
+from small_model import core_of, generate, structured, tokens_of
+from vllm.v1.core.sched.scheduler import Scheduler
+from vllm.v1.worker.gpu.model_runner import GPUModelRunner
 from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
 import logitd
 from harness import Server
+from logitd.vllm import _parameters
 
 GOOD = ("A prompt", {"seed": 1, "max_tokens": 8, "ignore_eos": True})
+LOSSY = {
+    "method": "ngram",
+    "num_speculative_tokens": 1,
+    "rejection_sample_method": "synthetic",
+    "synthetic_acceptance_rates": [0.5],
+}
 NO_VALUE = {"type": "json_schema", "json_schema": {"type": "string", "enum": [1]}}
-
-
-def structured(**fields):
-    return {"structured_outputs": StructuredOutputsParams(**fields)}
 
 
 def expected_tokens(model, client):
@@ -31,11 +36,6 @@ def test_a_refused_request_ends_alone_and_the_cause_is_logged(model, server, cli
     tag = json.dumps({"type": "structural_tag", "format": NO_VALUE})
     dead_end = {"allowed_token_ids": [3], "prompt_logprobs": 1}
     cases = {
-        "thinking_token_budget": {"thinking_token_budget": 4},
-        "whitespace_pattern": structured(json_object=True, whitespace_pattern=" ?"),
-        "disable_additional_properties": structured(json={}, disable_additional_properties=True),
-        "templates are not supported": structured(grammar='start: list{"a"}'),
-        "ignore_eos": structured(regex="a") | {"ignore_eos": True},
         "in the structural tag": structured(structural_tag=tag),
         "no value satisfies it": structured(json={"type": "string", "enum": [1]}),
         "nothing is allowed at position 0": structured(regex="a") | dead_end,
@@ -76,7 +76,7 @@ def run_until_killed(llm, replica_of):
         for output in engine.step():
             if len(output.outputs[0].token_ids) == 3 and not killed:
                 runner = core_of(llm).model_executor.driver_worker.model_runner
-                replica_of[runner.sampler._requests._client.replica].kill()
+                replica_of[runner.logitd.requests.client.replica].kill()
                 killed = True
     assert killed
     return output.outputs[0]
@@ -90,13 +90,30 @@ def test_losing_one_of_two_replicas_changes_no_token(model, client):
     assert list(done.token_ids) == expected_tokens(model, client)
 
 
+def spy_on_errors(llm):
+    scheduler, errors = core_of(llm).scheduler, []
+    update = scheduler.update_from_output
+
+    def record(*arguments):
+        news = update(*arguments)
+        errors.extend(out.error for each in news.values() for out in each.outputs if out.error)
+        return news
+
+    scheduler.update_from_output = record
+    return errors
+
+
 def test_an_outage_fails_requests_and_the_engine_outlives_it(model, client, tmp_path):
     expected, listen = expected_tokens(model, client), ("--listen", f"unix:{tmp_path}/socket")
     with Server(*listen) as lone, model.engine_on(lone, {"timeout": 2}) as llm:
+        errors = spy_on_errors(llm)
         cut = run_until_killed(llm, {lone.address: lone})
         assert cut.finish_reason == "error"
         assert list(cut.token_ids) in (expected[:3], expected[:4])
-        assert [each.finish_reason for each in generate(llm, [GOOD, GOOD])] == ["error"] * 2
+        constrained = (GOOD[0], structured(regex="a"))
+        assert [each.finish_reason for each in generate(llm, [GOOD, constrained])] == ["error"] * 2
+        # Over HTTP, that is a 503.
+        assert [each.retryable for each in errors] == [True] * 3
         with Server(*listen):
             assert tokens_of(generate(llm, [GOOD])) == [expected]
 
@@ -109,9 +126,12 @@ class Processor(LogitsProcessor):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"scheduler_cls": None}, "scheduler_cls is None; .* 'logitd.vllm.Scheduler'"),
-        ({"worker_cls": "auto"}, "worker_cls is .* 'logitd.vllm.Worker'"),
-        ({"speculative_config": {"method": "ngram", "num_speculative_tokens": 2}}, "speculative"),
+        ({"scheduler_cls": Scheduler}, "scheduler_cls is .* 'logitd.vllm.Scheduler'"),
+        (
+            {"worker_cls": "auto", "scheduler_cls": "logitd.vllm.Scheduler"},
+            "worker_cls is .* 'logitd.vllm.Worker'",
+        ),
+        ({"speculative_config": LOSSY}, "rejection_sample_method=synthetic"),
         ({"logits_processors": [Processor]}, "logits_processors"),
         ({"logprobs_mode": "raw_logits"}, "logprobs_mode=raw_logits"),
         ({"enable_trace_replay": True}, "enable_trace_replay"),
@@ -145,7 +165,32 @@ def test_an_engine_does_not_start_without_the_service(model, server, tmp_path):
     assert refusal.value.code == logitd.ErrorCode.UNAVAILABLE
 
 
-def test_another_release_of_vllm_is_refused():
-    code = "import vllm; vllm.__version__ = '0.37.0'; import logitd.vllm"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "vLLM is at 0.37.0; logitd's plug-in works only with 0.36.0" in done.stderr
+@pytest.mark.parametrize(
+    ("owner", "name", "replacement", "cause"),
+    [
+        (vllm, "__version__", "0.37.0", None),
+        (Scheduler, "add_request", lambda self, other: None, r"Scheduler has no add_request\(req"),
+        (GPUModelRunner, "prepare_inputs", None, "GPUModelRunner has no prepare_inputs"),
+        (vllm.SamplingParams, "bad_words_token_ids", None, "has no bad_words_token_ids"),
+        (vllm.outputs, "RequestError", None, "cannot import name 'RequestError'"),
+    ],
+)
+def test_interfaces_are_checked_and_the_version_is_not(
+    monkeypatch, owner, name, replacement, cause
+):
+    loaded = importlib.import_module("logitd.vllm._internals")
+    monkeypatch.delitem(sys.modules, loaded.__name__)
+    monkeypatch.delattr(logitd.vllm, "_internals")
+    monkeypatch.delattr(owner, name)
+    if replacement:
+        monkeypatch.setattr(owner, name, replacement, raising=False)
+    with pytest.raises(logitd.Error, match=cause) if cause else nullcontext():
+        assert logitd.vllm.Worker is not loaded.Worker
+
+
+def test_a_request_that_sets_an_unknown_parameter_is_refused(model, server, monkeypatch, caplog):
+    monkeypatch.setattr(_parameters, "_SENT", _parameters._SENT - {"min_p"})
+    with model.engine_on(server) as llm:
+        served, refused = generate(llm, [GOOD, ("A prompt", {"min_p": 0.1})])
+    assert (served.finish_reason, refused.finish_reason) == ("length", "error")
+    assert "does not support min_p" in caplog.text

@@ -9,53 +9,68 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.error
-import urllib.request
-from contextlib import contextmanager
 from pathlib import Path
 
+import openai
+import pytest
 import vllm
-from small_model import SMALL_ENGINE
+from small_model import NGRAM, SMALL_ENGINE
 
-from harness import PATIENCE_SECONDS, ROOT, Server
+from harness import PATIENCE_SECONDS, ROOT, eventually
 
 PAGE = (ROOT / "docs/guides/vllm.md").read_text()
-ADDRESS = "127.0.0.1:50051"
+SERVED, OFFLINE = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Warming up with fewer rows is quicker.
-ENGINE = SMALL_ENGINE | {"max_num_seqs": 1}
+ENGINE = SMALL_ENGINE | {"max_num_seqs": 2, "max_model_len": 256, "max_num_batched_tokens": 256}
+FEATURES = {
+    "enable_auto_tool_choice": True,
+    "tool_call_parser": "hermes",
+    "speculative_config": json.dumps(NGRAM),
+}
+CITY = {"type": "object", "properties": {"city": {"enum": ["Oslo", "Lima"]}}, "required": ["city"]}
+TOOLS = [
+    {"type": "function", "function": {"name": name, "parameters": CITY, "strict": True}}
+    for name in ("weather", "time")
+]
 
 
-def test_the_offline_example_prints_what_the_manual_shows(server, monkeypatch):
-    (code,) = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-    monkeypatch.setattr(vllm, "LLM", functools.partial(vllm.LLM, **ENGINE))
+def run_example(code):
     printed = []
     names = {"print": printed.append}
-    exec(code.replace(ADDRESS, server.address), names)
-    names["llm"].llm_engine.engine_core.shutdown()
+    exec(code, names)
     assert printed == re.findall(r"^# (.*)", code, re.MULTILINE)
+    return names
 
 
-@contextmanager
-def serving(address):
-    """Runs the manual's command, and yields a function that posts a request to it."""
-    command = re.search(r"^vllm (serve .*?)\n```", PAGE, re.MULTILINE | re.DOTALL)[1]
+def test_the_offline_example_prints_what_the_manual_shows(monkeypatch):
+    monkeypatch.setattr(vllm, "LLM", functools.partial(vllm.LLM, **ENGINE))
+    run_example(OFFLINE)["llm"].llm_engine.engine_core.shutdown()
+
+
+@pytest.fixture(scope="module")
+def api():
+    """Runs the manual's command, with tools and speculation."""
+    command = re.search(r"^vllm (serve .*)", PAGE, re.MULTILINE)[1]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    flags = [f"--{name}" + ("" if value is True else f"={value}") for name, value in ENGINE.items()]
+    options = ENGINE | FEATURES | {"host": "127.0.0.1", "port": port}
+    flags = [
+        f"--{name}" + ("" if value is True else f"={value}") for name, value in options.items()
+    ]
     process = subprocess.Popen(
-        [
-            Path(sys.executable).with_name("vllm"),
-            *shlex.split(command.replace("\\\n", "").replace(ADDRESS, address)),
-            *flags,
-            *("--host=127.0.0.1", f"--port={port}"),
-        ],
+        [Path(sys.executable).with_name("vllm"), *shlex.split(command), *flags],
         env=os.environ | {"VLLM_ENABLE_V1_MULTIPROCESSING": "1"},
     )
     try:
         while not is_listening(port):
             assert process.poll() is None
             time.sleep(0.2)
-        yield functools.partial(post, f"http://127.0.0.1:{port}/v1/chat/completions")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("no_proxy", "127.0.0.1")
+            yield openai.OpenAI(
+                base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0
+            )
     finally:
         process.terminate()
         process.wait(PATIENCE_SECONDS)
@@ -66,37 +81,89 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def post(url, **fields):
-    body = {"messages": [{"role": "user", "content": "Name the capital of France."}], **fields}
-    request = urllib.request.Request(
-        url, json.dumps(body).encode(), {"Content-Type": "application/json"}
-    )
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with direct.open(request, timeout=2 * PATIENCE_SECONDS) as response:
-            return response.status, json.load(response)
-    except urllib.error.HTTPError as response:
-        return response.code, json.load(response)
+def chat(api, *turns, **fields):
+    roles = ["user", "assistant"] * len(turns)
+    messages = [{"role": role, "content": text} for role, text in zip(roles, turns, strict=False)]
+    fields = {"temperature": 0, "max_tokens": 60} | fields
+    return api.chat.completions.create(model=MODEL, messages=messages, **fields)
 
 
-def test_the_served_model_follows_a_schema_and_names_each_failure():
-    schema = {
-        "properties": {"capital": {"enum": ["Paris", "Oslo"]}},
-        "required": ["capital"],
-        "additionalProperties": False,
-        "type": "object",
-    }
-    response_format = {"type": "json_schema", "json_schema": {"name": "city", "schema": schema}}
-    with Server() as server, serving(server.address) as ask:
-        status, answer = ask(structured_outputs={"json_object": True, "whitespace_pattern": " ?"})
-        assert status == 400
-        assert "does not support whitespace_pattern" in answer["error"]["message"]
+def written_call(city):
+    call = json.dumps({"name": "weather", "arguments": {"city": city}})
+    return f"<tool_call>\n{call}\n</tool_call>"
 
-        status, answer = ask(response_format=response_format, temperature=0)
-        assert status == 200
-        assert json.loads(answer["choices"][0]["message"]["content"]) == {"capital": "Paris"}
 
-        server.kill()
-        status, answer = ask(max_tokens=1)
-        assert status == 503
-        assert answer["error"]["message"].startswith("logitd: ")
+def ask_for_weather(api, **fields):
+    """This model learns the form of a call from an example."""
+    turns = ["Weather in Oslo?", written_call("Oslo"), "Weather in Lima?"]
+    return chat(api, *turns, tools=TOOLS, parallel_tool_calls=False, **fields)
+
+
+def test_the_served_example_prints_what_the_manual_shows(api):
+    run_example(SERVED.replace("http://127.0.0.1:8000/v1", str(api.base_url)))
+
+
+@pytest.mark.parametrize(
+    ("choice", "called"),
+    [
+        ("auto", "weather"),
+        ("required", "weather"),
+        ({"type": "function", "function": {"name": "time"}}, "time"),
+    ],
+    ids=["auto", "required", "named"],
+)
+def test_a_tool_is_called(api, choice, called):
+    (call,) = ask_for_weather(api, tool_choice=choice).choices[0].message.tool_calls
+    assert (call.function.name, json.loads(call.function.arguments)) == (called, {"city": "Lima"})
+
+
+def test_no_tool_is_called_under_none(api):
+    message = ask_for_weather(api, tool_choice="none", max_tokens=4).choices[0].message
+    assert message.content
+    assert not message.tool_calls
+
+
+def test_a_call_is_streamed(api):
+    chunks = ask_for_weather(api, tool_choice="required", stream=True)
+    parts = [call.function for each in chunks for call in each.choices[0].delta.tool_calls or ()]
+    assert len(parts) > 1
+    assert parts[0].name == "weather"
+    assert json.loads("".join(each.arguments or "" for each in parts)) == {"city": "Lima"}
+
+
+def test_a_json_object_is_written(api):
+    turns = ["Oslo in JSON?", '{"city": "Oslo"}', "Lima in JSON?"]
+    answer = chat(api, *turns, response_format={"type": "json_object"})
+    assert json.loads(answer.choices[0].message.content) == {"city": "Lima"}
+
+
+def test_a_seed_gives_the_same_text_and_logprobs_streamed_or_not(api):
+    fields = {"temperature": 1, "max_tokens": 6, "logprobs": True, "top_logprobs": 2}
+    first, other = (chat(api, "Say a word.", seed=seed, **fields).choices[0] for seed in (1, 2))
+    chunks = [each.choices[0] for each in chat(api, "Say a word.", seed=1, stream=True, **fields)]
+    assert "".join(each.delta.content or "" for each in chunks) == first.message.content
+    assert other.message.content != first.message.content
+    streamed = [token for each in chunks if each.logprobs for token in each.logprobs.content]
+    for ours, theirs in zip(streamed, first.logprobs.content, strict=True):
+        assert (ours.token, ours.logprob) == (theirs.token, pytest.approx(theirs.logprob, abs=1e-3))
+        assert ours.logprob <= ours.top_logprobs[0].logprob < 0
+        assert len(ours.top_logprobs) == 2
+
+
+def test_drafts_are_accepted_under_a_constraint(api):
+    def accepted():
+        metrics = api.get(f"{api.base_url.join('/metrics')}", cast_to=str)
+        return float(
+            re.search(r"^vllm:spec_decode_num_accepted_tokens_total\S* (.*)", metrics, re.M)[1]
+        )
+
+    before, text = accepted(), "one two three four five six seven"
+    answer = chat(api, f"Repeat: {text}", extra_body={"structured_outputs": {"regex": text}})
+    assert answer.choices[0].message.content == text
+    eventually(lambda: accepted() >= before + 3)
+
+
+def test_a_refusal_is_a_bad_request_that_names_its_cause(api):
+    fields = {"structured_outputs": {"regex": "a"}, "allowed_token_ids": [5]}
+    with pytest.raises(openai.BadRequestError, match="logitd: nothing is allowed at position 0"):
+        chat(api, "Hello", extra_body=fields)

@@ -1,44 +1,17 @@
 """Each sampling parameter means through logitd what it means in vLLM, and is applied once."""
 
-import math
-
 import pytest
 import vllm
-from small_model import END, OTHER_END, generate, tokens_of
+from small_model import END, OTHER_END, assert_same_logprobs, generate, logprobs_of, tokens_of
+
+from logitd.vllm._parameters import unknown_defaults
 
 PROMPT = "A prompt, and a prompt."
 GREEDY = {"temperature": 0, "max_tokens": 8}
-SENT = {
-    *("temperature", "top_k", "top_p", "min_p", "seed", "logit_bias", "allowed_token_ids"),
-    *("repetition_penalty", "frequency_penalty", "presence_penalty", "bad_words", "min_tokens"),
-    *("stop_token_ids", "ignore_eos", "logprobs", "logprob_token_ids", "structured_outputs"),
-}
-LEFT_TO_VLLM = {
-    *("n", "stop", "max_tokens", "repetition_detection", "include_stop_str_in_output"),
-    *("prompt_logprobs", "prompt_logprob_token_ids", "prompt_logprob_start", "flat_logprobs"),
-    *("detokenize", "skip_special_tokens", "spaces_between_special_tokens", "output_kind"),
-    *("stream_interval", "skip_clone", "output_text_buffer_length", "extra_args"),
-    *("skip_reading_prefix_cache", "routed_experts_prompt_start"),
-}
-# The last two need settings of the engine that are refused.
-REFUSED = {"thinking_token_budget", "watermarking", "trace_decode_token_ids"}
 
 
 def test_every_parameter_of_the_release_is_accounted_for():
-    fields = {name for name in vllm.SamplingParams.__struct_fields__ if name[0] != "_"}
-    assert fields == SENT | LEFT_TO_VLLM | REFUSED
-
-
-def logprobs_of(completion):
-    return [
-        {token: each.logprob for token, each in step.items() if each.logprob > -math.inf}
-        for step in completion.logprobs
-    ]
-
-
-def assert_same_logprobs(ours, theirs):
-    for mine, other in zip(logprobs_of(ours), logprobs_of(theirs), strict=True):
-        assert mine == pytest.approx(other, abs=1e-4)
+    assert unknown_defaults(vllm.SamplingParams()) == {}
 
 
 def test_greedy_requests_get_what_vllms_own_sampler_gives(model, server):
@@ -133,6 +106,16 @@ def test_draws_come_from_the_distribution_that_vllm_would_use(model, server):
     for mine, other in zip(ours, theirs, strict=True):
         assert_same_logprobs(mine, other)
         assert len(mine.logprobs[0]) == len(other.logprobs[0])
+
+
+def test_sampling_masks_are_those_of_vllms_own_sampler(model, server):
+    cases = [{"top_k": 5}, {"top_k": 40, "top_p": 0.6}, {"top_k": 9, "allowed_token_ids": [3, 40]}]
+    requests = [(PROMPT, case | {"max_tokens": 1}) for case in cases]
+    settings = {"logprobs_mode": "processed_logprobs", "return_sampling_mask": True}
+    with model.engine(**settings) as stock:
+        theirs = [each.sampling_mask.token_ids for each in generate(stock, requests)]
+    with model.engine_on(server, **settings) as llm:
+        assert [each.sampling_mask.token_ids for each in generate(llm, requests)] == theirs
 
 
 def test_a_seed_gives_the_tokens_that_it_gives_without_vllm(model, server, client):

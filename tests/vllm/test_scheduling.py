@@ -1,13 +1,17 @@
 """However vLLM schedules a request, it gets the tokens that it would get alone."""
 
+import threading
+
 import pytest
 import vllm
-from small_model import core_of, generate, tokens_of
+from small_model import NGRAM, core_of, generate, tokens_of
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.v1.core.sched.async_scheduler import AsyncScheduler
 
 import logitd
-from harness import eventually
+from harness import PATIENCE_SECONDS, eventually
+from logitd.vllm import _requests
+from logitd.vllm._step import Step
 
 PATTERN = "(ab|cde|f[0-9]{2}){3}"
 ROWS = "logitd_rows_total"
@@ -64,7 +68,8 @@ def test_unfinished_chunks_of_a_prompt_are_not_sent(model, server, client):
         assert tokens_of(generate(llm, requests)) == expected
     tokens = sum(map(len, expected))
     assert sum(len(step.num_scheduled_tokens) for step in steps) >= tokens + 6
-    assert total(server, ROWS) - before == tokens
+    # The first mask of the constrained request counts as a row.
+    assert total(server, ROWS) - before == tokens + 1
 
 
 @both_schedulers
@@ -112,29 +117,74 @@ def test_an_aborted_request_frees_its_sequence(model, server):
         eventually(lambda: total(server, SEQUENCES) == 0)
 
 
-def test_vllms_warm_up_sends_the_service_no_row(model, server, client):
+def test_a_step_is_drawn_before_the_last_ones_results_are_read(model, server, client, monkeypatch):
     requests, expected = mixed_requests(model, client, 2, 4)
-    before = total(server, ROWS)
-    uncompiled = {
-        "enforce_eager": False,
-        "compilation_config": {"mode": 0, "cudagraph_mode": "NONE"},
-    }
-    with model.engine_on(server, **uncompiled) as llm:
-        assert llm.llm_engine.vllm_config.kernel_config.enable_jit_warmup
-        llm.collective_rpc(lambda worker: worker.model_runner.profile_run())
-        assert total(server, ROWS) == before
-        assert tokens_of(generate(llm, requests)) == expected
+    unread, start, collect = [], Step.__init__, Step._collect
+    steps = set()
+
+    def note_start(step, *arguments):
+        start(step, *arguments)
+        unread.append(len(steps))
+        steps.add(step)
+
+    monkeypatch.setattr(Step, "__init__", note_start)
+    monkeypatch.setattr(Step, "_collect", lambda step: steps.remove(step) or collect(step))
+    with model.engine_on(server, async_scheduling=True) as llm:
+        assert tokens_of(generate(llm, requests[1:])) == expected[1:]
+    assert unread == [0] + [1] * (len(unread) - 1)
+    assert len(unread) >= len(expected[1])
 
 
 @both_schedulers
+def test_a_slow_compile_holds_up_only_its_own_request(model, server, client, monkeypatch, ahead):
+    requests, expected = mixed_requests(model, client, 4, 4)
+    released, compile_now = threading.Event(), _requests.constraint_of
+
+    def compile_slowly(given, *more):
+        assert given.seed != 1 or released.wait(PATIENCE_SECONDS * 10)
+        return compile_now(given, *more)
+
+    monkeypatch.setattr(_requests, "constraint_of", compile_slowly)
+    client.close()
+    with model.engine_on(server, async_scheduling=ahead) as llm:
+        engine, done = llm.llm_engine, {}
+
+        def run_until(count):
+            while len(done) < count:
+                done.update(
+                    {out.request_id: out.outputs[0] for out in engine.step() if out.finished}
+                )
+
+        named = {
+            "slow": requests[1],
+            "aborted": requests[1],
+            "plain": requests[0],
+            "quick": requests[3],
+        }
+        for name, (prompt, given) in named.items():
+            engine.add_request(name, prompt, vllm.SamplingParams(**given))
+        run_until(2)
+        assert done.keys() == {"plain", "quick"}
+        engine.abort_request(["aborted"])
+        released.set()
+        run_until(3)
+        while core_of(llm).scheduler.has_requests():
+            engine.step()
+        eventually(lambda: total(server, SEQUENCES) == 0)
+    assert tokens_of(map(done.get, ["plain", "slow", "quick"])) == [*expected[:2], expected[3]]
+
+
 @pytest.mark.parametrize("split", ["tensor_parallel_size", "pipeline_parallel_size"])
-def test_two_ranks_agree_and_only_one_asks_the_service(model, server, client, split, ahead):
+def test_two_ranks_agree_and_only_one_asks_the_service(model, server, client, split):
     requests, expected = mixed_requests(model, client, 3, 40)
+    repeats = {"seed": 1, "max_tokens": 10, "allowed_token_ids": model.tokenizer.encode("ab")}
+    requests.append(("abab", repeats))
+    expected.append(model.decode(client, "abab", **repeats))
     impossible = ("A prompt", {"allowed_token_ids": [40], "logit_bias": {40: -float("inf")}})
-    before = total(server, ROWS)
-    with model.engine_on(server, async_scheduling=ahead, **{split: 2}) as llm:
+    client.close()
+    settings = {"async_scheduling": True, "speculative_config": NGRAM, split: 2}
+    with model.engine_on(server, **settings) as llm:
         *served, failed = generate(llm, [*requests, impossible])
+        eventually(lambda: total(server, "logitd_calls") == 1)
     assert tokens_of(served) == expected
     assert (failed.finish_reason, list(failed.token_ids)) == ("error", [])
-    past_their_ends = len(requests) if ahead else 0
-    assert total(server, ROWS) - before <= sum(map(len, expected)) + 1 + past_their_ends

@@ -1,106 +1,135 @@
-"""The service enforces a request's structure, and vLLM's own backends do not."""
+"""logitd enforces a request's structure, with the meaning that vLLM's own backends give it."""
 
+import copy
 import json
 
-from small_model import core_of, generate
-from vllm.sampling_params import StructuredOutputsParams
+from small_model import Model, assert_same_logprobs, core_of, generate, structured
+from vllm.config import ReasoningConfig
 
 import logitd
 
-SCHEMA = {
-    "type": "object",
-    "properties": {"a": {"enum": ["x", "y"]}, "b": {"type": "boolean"}},
-    "required": ["a", "b"],
-    "additionalProperties": False,
-}
+PAIR = {"properties": {"a": {"enum": ["x", "y"]}, "b": {"type": "boolean"}}, "required": ["a"]}
+SCHEMA = PAIR | {"type": "object", "required": ["a", "b"], "additionalProperties": False}
 CHOICES = ['say "é"', "a\\b\n", "\x01\t"]
 GRAMMAR = 'root ::= "(" root ")" | [0-9]'
+LARK = 'start: "SHOW " ("cats" | "dogs")'
 TAG = {"type": "tag", "begin": "<c>", "content": {"type": "regex", "pattern": "[a-z]"}, "end": "."}
-COMMON = {"seed": 5, "max_tokens": 30}
-CASES = {
-    "schema": ({"json": SCHEMA}, logitd.JsonSchema(SCHEMA)),
-    "schema as text": ({"json": json.dumps(SCHEMA)}, logitd.JsonSchema(SCHEMA)),
-    "compact": (
-        {"json": SCHEMA, "disable_any_whitespace": True},
-        logitd.JsonSchema(SCHEMA, whitespace="compact"),
-    ),
-    "object": ({"json_object": True}, logitd.JsonSchema({"type": "object"})),
-    "regex": ({"regex": "[a-f]{4}-[0-9]+"}, logitd.Regex("[a-f]{4}-[0-9]+")),
-    **{
-        f"choice {i}": ({"choice": [each]}, logitd.Choice([each])) for i, each in enumerate(CHOICES)
-    },
-    "grammar": ({"grammar": GRAMMAR}, logitd.Grammar(GRAMMAR)),
-    "tag": (
-        {"structural_tag": json.dumps({"type": "structural_tag", "format": TAG})},
-        logitd.from_structural_tag({"format": TAG}),
-    ),
-}
+CALL = TAG | {"begin": "<tool_call>", "end": "</tool_call>"}
+GREEDY = {"temperature": 0, "max_tokens": 10, "skip_special_tokens": False}
 
 
-def request(prompt, structure, **more):
-    return prompt, COMMON | more | {"structured_outputs": StructuredOutputsParams(**structure)}
+def tagged(part):
+    return structured(structural_tag=json.dumps({"type": "structural_tag", "format": part}))
+
+
+def compare(model, server, requests, **settings):
+    """Returns our completions and vLLM's own, which must have the same tokens."""
+    requests = [(prompt, GREEDY | given) for prompt, given in requests]
+    with model.engine(**settings) as stock:
+        theirs = generate(stock, copy.deepcopy(requests))
+    with model.engine_on(server, **settings) as llm:
+        ours = generate(llm, requests)
+        assert core_of(llm).structured_output_manager.backends == {}
+    assert [(each.text, each.token_ids, each.finish_reason) for each in ours] == [
+        (each.text, each.token_ids, each.finish_reason) for each in theirs
+    ]
+    return ours, theirs
 
 
 def test_each_kind_gets_the_tokens_that_it_gets_without_vllm(model, server, client):
-    with model.engine_on(server) as llm:
-        requests = [request("Say:", given) for given, _ in CASES.values()]
-        ours = dict(zip(CASES, generate(llm, requests), strict=True))
-        assert core_of(llm).structured_output_manager.backends == {}
-    for name, (_, constraint) in CASES.items():
-        expected = model.decode(client, "Say:", constraint=constraint, **COMMON)
-        assert list(ours[name].token_ids) == expected, name
-    assert json.loads(ours["compact"].text).keys() == {"a", "b"}
-    assert ours["compact"].token_ids != ours["schema"].token_ids
-
-
-def test_the_engines_whitespace_setting_is_kept(model, server):
-    settings = {"backend": "guidance", "disable_any_whitespace": True}
-    spaces = dict.fromkeys(model.tokenizer.encode(" "), 99.0)
-    with model.engine_on(server, structured_outputs_config=settings) as llm:
-        structures = [{"json": SCHEMA}, {"choice": ["yes", "no"]}]
-        requests = [request("Say:", each, logit_bias=spaces) for each in structures]
-        text, choice = (each.text for each in generate(llm, requests))
-    assert text == json.dumps(json.loads(text), separators=(",", ":"))
-    assert choice in ("yes", "no")
-
-
-def test_a_stop_id_that_the_structure_can_hold_as_text_cuts_it_short(model, server):
-    (b,) = model.tokenizer.encode("b")
-    given = {"stop_token_ids": [b], "logit_bias": {b: 99.0}}
-    structure = {"regex": "a[bc]d"}
-    requests = [request("Say:", structure, **given, min_tokens=least) for least in (0, 3)]
-    with model.engine_on(server) as llm:
-        done = generate(llm, requests)
-    assert [list(each.token_ids) for each in done] == [model.tokenizer.encode("ab")] * 2
-    assert [each.stop_reason for each in done] == [b, b]
-
-
-def test_tags_are_refused_where_the_engine_would_make_them_compact(model, server, caplog):
-    settings = {"backend": "guidance", "disable_any_whitespace": True}
-    tags = {"structures": [{"begin": "<c>", "schema": SCHEMA, "end": "."}], "triggers": ["<c>"]}
-    with model.engine_on(server, structured_outputs_config=settings) as llm:
-        (refused,) = generate(llm, [request("Say:", {"structural_tag": json.dumps(tags)})])
-    assert (refused.finish_reason, list(refused.token_ids)) == ("error", [])
-    assert "disable_any_whitespace with a structural_tag" in caplog.text
-
-
-def test_under_a_reasoning_parser_the_structure_follows_the_thought(model, server):
-    cases = {
-        "Say:": "<think>xxx</think>yes",
-        "Say:<think>": "xxx</think>yes",
-        "Say:<think></think>": "yes",
-    }
-    (x,), (end,) = model.tokenizer.encode("x"), model.tokenizer.encode("</think>")
-    # The bias has it write x until the bad word stops that, and then end the thought. Whitespace
-    # may follow that, so it favours the answer too.
-    (y,) = model.tokenizer.encode("y")
-    given = {
-        "logit_bias": {x: 90.0, end: 60.0, y: 30.0},
-        "bad_words": ["xxxx"],
-        "skip_special_tokens": False,
-    }
-    with model.engine_on(server, reasoning_parser="deepseek_r1") as llm:
-        done = generate(llm, [request(prompt, {"choice": ["yes"]}, **given) for prompt in cases])
-    assert [(each.text, each.finish_reason) for each in done] == [
-        (text, "stop") for text in cases.values()
+    cases = [
+        (structured(json=SCHEMA), logitd.JsonSchema(SCHEMA)),
+        (structured(json=json.dumps(SCHEMA)), logitd.JsonSchema(SCHEMA)),
+        (
+            structured(json=SCHEMA, disable_any_whitespace=True),
+            logitd.JsonSchema(SCHEMA, whitespace="compact"),
+        ),
+        (structured(json_object=True), logitd.JsonSchema({"type": "object"})),
+        (structured(regex="[a-f]{4}-[0-9]+"), logitd.Regex("[a-f]{4}-[0-9]+")),
+        *((structured(choice=[each]), logitd.Choice([each])) for each in CHOICES),
+        (structured(grammar=GRAMMAR), logitd.Grammar(GRAMMAR)),
+        (structured(grammar=LARK), logitd.Lark(LARK)),
+        (tagged(TAG), logitd.from_structural_tag({"format": TAG})),
     ]
+    common = {"seed": 5, "max_tokens": 20}
+    with model.engine_on(server) as llm:
+        ours = generate(llm, [("Say:", common | given) for given, _ in cases])
+    for completion, (_, constraint) in zip(ours, cases, strict=True):
+        expected = model.decode(client, "Say:", constraint=constraint, **common)
+        assert list(completion.token_ids) == expected, constraint
+    assert ours[2].token_ids != ours[0].token_ids
+
+
+def test_requests_mean_what_they_mean_under_xgrammar(model, server):
+    (b,) = model.tokenizer.encode("b")
+    stopping = structured(regex="a[bc]d") | model.favouring("b") | {"stop_token_ids": [b]}
+    cases = {
+        # The schema says neither that this is an object nor that it has no other keys.
+        '{"a":"x","b":true}': structured(json=PAIR, whitespace_pattern=" ?")
+        | model.favouring(*'z,"xt}')
+        | {"max_tokens": 20},
+        "\n": structured(regex=".") | model.favouring("\n"),
+        "acd": stopping,
+        "a<end>xx": structured(regex="a")
+        | model.favouring("x", "<end>")
+        | {"ignore_eos": True, "max_tokens": 4},
+    }
+    scored = ("Say:", structured(choice=["yes", "no", "maybe"]) | {"logprobs": 3})
+    requests = [*(("Say:", given) for given in cases.values()), scored]
+    settings = {"backend": "xgrammar", "disable_any_whitespace": True}
+    ours, theirs = compare(model, server, requests, structured_outputs_config=settings)
+    assert [each.text for each in ours[:-1]] == list(cases)
+    assert_same_logprobs(ours[-1], theirs[-1])
+
+
+def test_requests_mean_what_they_mean_under_llguidance(server, tmp_path):
+    # llguidance takes no tokenizer that is wider than its model.
+    model = Model(tmp_path, has_image=False)
+    schema = PAIR | {"type": "object"}
+    spacious = model.favouring(*' z,"x') | {"max_tokens": 12}
+    cases = [
+        structured(json=schema) | spacious,
+        structured(choice=["yes", "no"]) | model.favouring("<end>"),
+        structured(grammar=LARK) | model.favouring("<end>"),
+    ]
+    settings = {"backend": "guidance", "disable_any_whitespace": True}
+    requests = [("Say:", each) for each in cases]
+    ours, _ = compare(model, server, requests, structured_outputs_config=settings)
+    assert ours[0].text == '{"a":"x","  '
+
+
+def test_the_settings_of_llguidance_reach_into_tags(model, server):
+    schema = PAIR | {"type": "object"}
+    tags = {"structures": [{"begin": "zc", "schema": schema, "end": "."}], "triggers": ["z"]}
+    given = structured(structural_tag=json.dumps(tags)) | model.favouring(*'z ,"xt')
+    settings = dict.fromkeys(["disable_any_whitespace", "disable_additional_properties"], True)
+    with model.engine_on(
+        server, structured_outputs_config=settings | {"backend": "guidance"}
+    ) as llm:
+        (done,) = generate(llm, [("Say:", GREEDY | given | {"max_tokens": 21})])
+    assert done.text == 'zc{"a":"x","b":true}.'
+
+
+def test_thoughts_and_their_budgets_are_as_in_vllm(model, server):
+    yes, call = structured(choice=["yes"]), tagged(CALL)
+    may_call = tagged({"type": "triggered_tags", "triggers": ["<tool_call>"], "tags": [CALL]})
+    # It writes x until the bad word stops that, and would then write a space.
+    thinks = model.favouring("x", "</think>", " ", "<end>") | {"bad_words": ["xxxx"]}
+    calls = model.favouring("x", "<tool_call>", "</think>", "<end>") | {"bad_words": ["xxx"]}
+    rambles = model.favouring("x", "<end>") | {"thinking_token_budget": 3, "max_tokens": 8}
+    cases = [
+        ("Say:", yes | thinks, "xxx</think>yes"),
+        ("Say:<think>", yes | thinks, "xxx</think>yes"),
+        ("Say:<think></think>", yes | thinks, "yes"),
+        ("Say:<think>", yes | model.favouring("<end>"), ""),
+        ("Say:<think>", call | calls, "xx<tool_call>x</tool_call>"),
+        ("Say:<think>", may_call | calls | {"max_tokens": 5}, "xx<tool_call>x</tool_call>"),
+        ("Say:<think>", yes | calls, "xx</think>yes"),
+        ("Say:<think>", rambles, "xxx!</think>xxx"),
+        ("Say:<think>a", yes | rambles, "xx!</think>yes"),
+        ("Say:", rambles, "x" * 8),
+    ]
+    ending = ReasoningConfig(reasoning_end_str="!</think>")
+    settings = {"reasoning_parser": "qwen3", "reasoning_config": ending}
+    ours, _ = compare(model, server, [each[:2] for each in cases], **settings)
+    assert [each.text for each in ours] == [text for _, _, text in cases]

@@ -1,18 +1,42 @@
-"""A plug-in that has vLLM sample through logitd. docs/guides/vllm.md is the manual."""
+"""A plug-in that has vLLM sample through logitd. docs/guides/vllm.md is the manual.
 
-import vllm
+Every vLLM on the machine imports this file, whether it uses logitd or not. So the classes, and the
+check of the interfaces that they need, load only when one of them is asked for.
+"""
 
-from logitd.errors import Error, ErrorCode
+from __future__ import annotations
 
-# The classes extended here are internal to vLLM, and change from one release to the next.
-_RELEASE = "0.36.0"
-if vllm.__version__.partition("+")[0] != _RELEASE:
-    raise Error(
-        ErrorCode.UNSUPPORTED,
-        f"vLLM is at {vllm.__version__}; logitd's plug-in works only with {_RELEASE}",
-    )
+from functools import wraps
+from typing import TYPE_CHECKING, Any
 
-from logitd.vllm._scheduler import Scheduler  # noqa: E402
-from logitd.vllm._worker import Worker  # noqa: E402
+from logitd.vllm._interfaces import lacking
+
+if TYPE_CHECKING:
+    from logitd.vllm._internals import Scheduler, Worker
 
 __all__ = ["Scheduler", "Worker"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        import logitd.vllm._internals as internals
+    except ImportError as error:
+        raise lacking([str(error)]) from error
+    return getattr(internals, name)
+
+
+def _register() -> None:
+    """The entry point that vLLM calls. With it, naming the worker also chooses the scheduler."""
+    from vllm import EngineArgs
+
+    create = EngineArgs.create_engine_config
+
+    @wraps(create)
+    def create_with_scheduler(given: Any, *arguments: Any, **keywords: Any) -> Any:
+        if given.worker_cls == "logitd.vllm.Worker" and given.scheduler_cls is None:
+            given.scheduler_cls = "logitd.vllm.Scheduler"
+        return create(given, *arguments, **keywords)
+
+    EngineArgs.create_engine_config = create_with_scheduler

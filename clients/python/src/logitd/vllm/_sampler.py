@@ -1,99 +1,82 @@
-"""Takes the place of vLLM's sampler in a model runner."""
+"""Draws for a worker that may be one of several tensor-parallel ranks.
+
+Every rank makes the same calls. The first has the sequences and sends the others its tokens, on the
+device. So each row's work is done once, and the ranks cannot disagree.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
-import numpy as np
 import torch
-from vllm import envs
-from vllm.distributed.parallel_state import get_tp_group
-from vllm.utils.gpu_sync_debug import gpu_sync_allowed
-from vllm.v1.outputs import LogprobsTensors
-from vllm.v1.worker.gpu.sample.output import SamplerOutput
 
-from logitd.errors import Error
-from logitd.vllm._logprobs import Logprobs, logprobs_of
+from logitd.vllm._engine import client_options
+from logitd.vllm._report import Report, report_of
 from logitd.vllm._requests import Requests
+from logitd.vllm._step import Batch, Step
 
-
-class _Step(NamedTuple):
-    tokens: dict[int, int | None]
-    """By row, for the rows that drew one."""
-    logprobs: Logprobs | None
-    failures: dict[str, Error]
+_logger = logging.getLogger("logitd")
 
 
 class Sampler:
-    """Every tensor-parallel rank calls it. The first asks the service and tells the others.
+    """`requests` is None after the first rank. `ranks` can `broadcast` and `broadcast_object`."""
 
-    So the service does each row's work once, and the ranks cannot disagree about a failure.
-    """
+    def __init__(self, config: Any, requests: Requests | None, ranks: Any) -> None:
+        self.requests, self._ranks = requests, ranks
+        self._has_masks = config.model_config.return_sampling_mask
+        self._is_sparse = client_options(config).get("top_n") is not None
+        # Under torchrun each rank has a scheduler of its own, and all must hear the same.
+        backend = config.parallel_config.distributed_executor_backend
+        self._all_ranks_report = backend == "external_launcher"
+        self._last: Step | None = None
+        self._report: Callable[[], Report] = Report
 
-    # The runner counts output tokens into this table, where there is one.
-    penalties_state = SimpleNamespace(output_bin_counts=None)
+    def draw(self, request_ids: list[str], batch: Batch, logits: Any) -> Any:
+        """Returns [requests, batch.width] tokens, without waiting for the device."""
+        if self.requests is None:
+            shape = len(request_ids), batch.width
+            return self._ranks.broadcast(logits.new_empty(shape, dtype=torch.int64))
+        requests = [self.requests.admitted[each] for each in request_ids]
+        self._last = step = Step(self.requests.client, requests, batch, logits, self._last)
+        kept = logits if self._is_sparse else None
+        self._report = partial(report_of, step, request_ids, self._has_masks, kept)
+        return self._ranks.broadcast(step.tokens)
 
-    def __init__(self, config: Any) -> None:
-        self.failures: dict[str, Error] = {}
-        """Those of the last batch."""
-        self._ranks = get_tp_group()
-        self._requests = Requests(config) if self._ranks.is_first_rank else None
-        self._counts_nans = envs.VLLM_COMPUTE_NANS_IN_LOGITS
+    def take_report(self) -> Callable[[], Report]:
+        """Returns what waits for the news since the last call. Another thread may call that."""
+        of_step, self._report = self._report, Report
+        return partial(self._complete, of_step)
 
-    def add_request(self, slot: int, parameters: Any) -> None:
-        """vLLM's hook names a slot but no request, so `add` is used instead."""
+    def rehearse(self, logits: Any, rows_each: int) -> None:
+        """Draws a full batch, so that the kernels are loaded and vLLM sees the memory it takes."""
+        if self.requests is None:
+            return
+        client, vocabulary = self.requests.client, self.requests.vocabulary
+        rows = logits.new_zeros((len(logits) * rows_each, logits.shape[1]))
+        # A peak settles a sparse row.
+        rows[:, 0] = 100
+        options: Any = {"temperature": 0, "frequency_penalty": 0.1, "ignore_eos": True}
+        with ExitStack() as stack:
+            opened = [
+                stack.enter_context(client.open(vocabulary, wait=False, **options))
+                for _ in range(len(logits))
+            ]
+            # Rows are gathered into a copy when some are not drawn.
+            client.verify(opened, [[0] * (rows_each - 1)] * len(opened), rows.clone())
+        if logits.is_cuda and not client.statistics().drawn_rows:
+            _logger.warning("logits will be copied to the host, since logitd has no CUDA kernels")
 
-    def apply_staged_writes(self) -> None:
-        """No state is kept on the device."""
-
-    def add(self, requests: Iterable[Any]) -> None:
-        if self._requests is not None:
-            self._requests.add(requests)
-
-    def remove(self, request_id: str) -> None:
-        if self._requests is not None:
-            self._requests.remove(request_id)
-
-    def close(self) -> None:
-        if self._requests is not None:
-            self._requests.close()
-
-    def __call__(self, logits: Any, batch: Any) -> Any:
-        with gpu_sync_allowed():
-            own = None if self._requests is None else _draw(self._requests, logits, batch)
-            step: _Step = self._ranks.broadcast_object(own)
-            self.failures = step.failures
-            return self._output(step, logits)
-
-    def _output(self, step: _Step, logits: Any) -> Any:
-        """vLLM reads no token from a row whose count is 0."""
-        rows, device = range(len(logits)), logits.device
-        tokens = [[step.tokens.get(row, 0)] for row in rows]
-        counts = torch.tensor([row in step.tokens for row in rows], dtype=torch.int32).to(device)
-        logprobs = step.logprobs and LogprobsTensors(*map(torch.from_numpy, step.logprobs))
-        return SamplerOutput(
-            sampled_token_ids=torch.tensor(tokens, dtype=torch.int64, device=device),
-            logprobs_tensors=logprobs,
-            num_nans=logits.isnan().sum(1, dtype=torch.int32) if self._counts_nans else None,
-            num_sampled=counts,
-            num_rejected=torch.zeros_like(counts),
-        )
-
-
-def _draw(requests: Requests, logits: Any, batch: Any) -> _Step:
-    ids = batch.req_ids
-    # vLLM has a row for an unfinished chunk of a prompt too. It must not advance the sequence.
-    lengths = batch.num_computed_tokens_np + batch.num_scheduled_tokens
-    results = requests.step(ids, np.flatnonzero(lengths >= batch.prefill_len_np).tolist(), logits)
-    scored = {
-        row: (result, requests.parameters(ids[row]))
-        for row, result in results.items()
-        if result.logprob is not None
-    }
-    return _Step(
-        {row: result.token for row, result in results.items()},
-        logprobs_of(scored, logits),
-        {each: requests.failures[each] for each in requests.failures.keys() & ids},
-    )
+    def _complete(self, of_step: Callable[[], Report]) -> Report:
+        report = of_step()
+        for request_id, refusal in (self.requests.take_compiled() if self.requests else {}).items():
+            if refusal is None:
+                report.compiled.append(request_id)
+            else:
+                report.failures[request_id] = refusal
+        if self._all_ranks_report:
+            report = self._ranks.broadcast_object(report)
+        return report
