@@ -51,7 +51,8 @@ require(SamplingParams, "_stop_token_ids_set bad_words_token_ids")
 require(
     InputBatch,
     "req_ids input_ids logits_indices cu_num_logits_np num_draft_tokens num_scheduled_tokens "
-    "is_prefilling_np num_computed_prefill_tokens_np prefill_len_np idx_mapping_np",
+    "is_prefilling_np num_computed_prefill_tokens_np prefill_len_np idx_mapping idx_mapping_np "
+    "expanded_idx_mapping expanded_local_pos positions seq_lens_cpu_upper_bound",
 )
 
 _logger = logging.getLogger("logitd")
@@ -165,7 +166,7 @@ class _SamplerHook:
     """Stands where the runner expects its sampler, and its verifier of drafts."""
 
     def __init__(self, stock: Any, verifier: Any, sampler: Sampler) -> None:
-        require(stock, "sampling_states penalties_state thinking_budget_state.apply compute_nans")
+        require(stock, "sampling_states penalties_state thinking_budget_state compute_nans")
         self.stock, self._sampler = (stock, verifier), sampler
         self.drafts: Drafts | None = None
         # Drafters read their temperatures and seeds here.
@@ -173,6 +174,9 @@ class _SamplerHook:
         # The runner counts tokens into it. Without it, a kernel would compile after warm-up.
         self.penalties_state = stock.penalties_state
         self._budgets, self._counts_nans = stock.thinking_budget_state, stock.compute_nans
+        require(self._budgets, "enabled add_request apply_staged_writes apply")
+        if self._budgets.enabled:
+            require(self._budgets, "use_thinking_budget")
 
     def add_request(self, slot: int, parameters: Any) -> None:
         self.sampling_states.add_request(slot, parameters)
