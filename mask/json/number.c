@@ -8,6 +8,7 @@
 enum {
     SYMBOL_COUNT = 14,
     LARGEST_EXPONENT = 999,
+    LONGEST_EXPONENT = sizeof "e-999" - 1,
     SPARE_PRECISION = 7,  /* digits of a double, which leave it over 400,000 values */
     SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
     HUGE_MAGNITUDE = 17,  /* from which Python writes an exponent */
@@ -142,18 +143,23 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
 /* Digits that only an exponent can make good are allowed in scientific notation alone, so that
  * under a maximum of 5 a model cannot begin with 51. Among constants and multiples the number must
  * also be small or have to be huge, or 1.999 would be on the way to a multiple of 0.01. */
-static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
-    const struct ld_summary *summary = &state->summary;
+static struct magnitudes scientific_magnitudes(const struct ld_summary *summary) {
     const struct ld_number_rules *rules = summary->rules;
     if (!rules->has_exponent || summary->whole_digits != 1 ||
         summary->significant_digits <= summary->places) {
-        return false;
+        return (struct magnitudes){.least = 1, .most = 0};
     }
     struct magnitudes range = magnitudes_of(&rules->members, summary->negative);
     if ((rules->step_count > 0 || ld_numbers_are_point(&rules->members)) &&
         range.most > SMALL_MAGNITUDE && range.least < HUGE_MAGNITUDE) {
         range.most = SMALL_MAGNITUDE;
     }
+    return range;
+}
+
+static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
+    const struct ld_summary *summary = &state->summary;
+    struct magnitudes range = scientific_magnitudes(summary);
     struct ld_bytes high = plus_one(machine, state->digits);
     for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
         if (!ld_meter_work(ld_json_meter(machine), 4) ||
@@ -305,6 +311,39 @@ int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state st
         }
     }
     return -1;
+}
+
+/* By way of the least magnitude at which some multiple starts with the digits. */
+static int32_t scientific_bytes_left(struct ld_json_machine *machine,
+                                     const struct number_state *number) {
+    const struct ld_summary *summary = &number->summary;
+    struct magnitudes range = scientific_magnitudes(summary);
+    int32_t size = (int32_t)number->digits.size;
+    struct ld_bytes high = plus_one(machine, number->digits);
+    for (int32_t magnitude = range.least;
+         magnitude <= range.most && ld_meter_work(ld_json_meter(machine), 4); magnitude++) {
+        if (meets_scaled(number, &high, magnitude - size)) {
+            int32_t more = magnitude - summary->rules->members.step.exponent - size;
+            return (more > 0 ? more + (summary->part == LD_PART_WHOLE) : 0) + LONGEST_EXPONENT;
+        }
+    }
+    return -1;
+}
+
+int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state) {
+    const struct number_state *number = ld_json_record(machine, state);
+    const struct ld_summary *summary = &number->summary;
+    struct ld_divisor step = summary->rules->members.step;
+    if (step.factor == 0 || summary->part >= LD_PART_E) {
+        return -1;
+    }
+    int32_t scientific = scientific_bytes_left(machine, number);
+    int32_t places = -step.exponent - (int32_t)summary->places;
+    if (summary->part == LD_PART_WHOLE || places <= 0 || !leads_to_plain(machine, number)) {
+        return scientific;
+    }
+    int32_t plain = places + (summary->part == LD_PART_ZERO);
+    return scientific >= 0 && scientific < plain ? scientific : plain;
 }
 
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state) {

@@ -66,13 +66,15 @@ static struct ld_way find_number_way(struct ld_sizes sizes, ld_state state) {
         return best;
     }
     int32_t digits = ld_number_whole_digits_left(machine, state);
+    int32_t bytes = ld_number_bytes_to_multiple(machine, state);
+    struct ld_way other = {.distance = bytes < 0 ? LD_FAR : (uint32_t)bytes};
     if (digits < 0) {
-        return search_number(machine, state);
+        return bytes < 0 ? search_number(machine, state) : other;
     }
     uint32_t fraction = members->step.factor == 0    ? sizeof ".1" - 1
                         : members->step.exponent < 0 ? 1 + (uint32_t)-members->step.exponent
                                                      : 0;
-    return (struct ld_way){.distance = (uint32_t)digits + fraction};
+    return ld_way_shorter((struct ld_way){.distance = (uint32_t)digits + fraction}, other);
 }
 
 struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fractions import Fraction
 
 import jsonschema
 import numpy as np
@@ -64,6 +65,13 @@ def test_a_large_step_needs_no_more_than_its_digits(client, schema, shortest):
     budgets = range(len(shortest), len(shortest) + 24, 4)
     for sequence in draw_many(client, JsonSchema(schema), budgets):
         jsonschema.validate(json.loads(sequence.text), schema)
+
+
+@pytest.mark.parametrize("step", ["1.602176634e-19", "6.02214076e23"])
+def test_a_long_step_is_met_in_a_fraction_or_with_an_exponent(client, step):
+    schema = JsonSchema(f'{{"type": "number", "multipleOf": {step}, "exclusiveMinimum": 0}}')
+    for sequence in draw_many(client, schema, [17, 20]):
+        assert Fraction(sequence.text) % Fraction(step) == 0
 
 
 @pytest.mark.parametrize(
