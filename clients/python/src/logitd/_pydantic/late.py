@@ -11,11 +11,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from logitd._pydantic.parts import Part, choices_of
+from logitd._pydantic.parts import Part, choices_of, refuse
 
 _WRAPPERS = {"function-before", "function-after", "function-wrap", "nullable"}
 _ORDERED = {"int", "float", "decimal", "fraction", "date", "datetime", "time", "timedelta"}
 _SIZED = {"str", "bytes", "url", "list", "tuple", "set", "frozenset", "deque", "dict"}
+_DECODERS = {"EncodedBytes.": "Base64Bytes", "EncodedStr.": "Base64Str", "ByteSize.": "ByteSize"}
 _LOWER_BOUNDS = {"gt", "ge", "min_length"}
 
 
@@ -42,6 +43,10 @@ def _is_pydantics(function: object) -> bool:
 
 def _bounded(given: Part, check: functools.partial[Any], resolve: Callable[[Part], Part]) -> Part:
     core = {key: value for key, value in resolve(given).items() if key != "ref"}
+    validator = repr(core.get("function"))
+    for mark, name in _DECODERS.items():
+        if mark in validator:
+            raise refuse(name, "has a bound on what it decodes to")
     if core["type"] in _WRAPPERS:
         return {**core, "schema": _bounded(core["schema"], check, resolve)}
     if core["type"] == "union":
