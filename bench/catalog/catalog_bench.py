@@ -1,4 +1,8 @@
-"""Times building and opening catalogs, their steps, and a beam step beside PyTorch."""
+"""Times building and opening catalogs, their steps, and a beam step beside PyTorch.
+
+Opening reads and hashes the whole file. Making PyTorch's mask is not timed. logitd's beam step
+includes moving every beam on through the catalog, and runs second, on cold caches.
+"""
 
 import argparse
 import ctypes

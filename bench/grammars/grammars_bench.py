@@ -1,4 +1,8 @@
-"""Times grammar masks beside llguidance and XGrammar; the performance page gives the method."""
+"""Times grammar masks beside llguidance and XGrammar.
+
+Each engine starts in a new process. One that needs over 10 seconds is judged on the tokens that it
+got through. llguidance reads GBNF through its own converter, and XGrammar has its faster mode.
+"""
 
 import argparse
 from functools import partial

@@ -1,4 +1,13 @@
-"""Times JSON Schema masks beside llguidance and XGrammar; the performance page gives the method."""
+"""Times JSON Schema masks beside llguidance and XGrammar.
+
+Each engine has a process of its own, and they take turns at 50 schemas. No schema comes twice. A
+schema passes if it compiles, each valid instance is accepted and each invalid one rejected, under
+the engine's default order of keys. Warm masks are from a second pass over the same instances. The
+cost of a binding is the median time of calls that do next to nothing. XGrammar compiles on demand,
+with one layout of whitespace and no unlisted keys. Preparing the vocabulary is timed apart, but
+token sets that logitd builds on first use count towards a mask. Peak memory is the rise in resident
+size from before that preparation.
+"""
 
 import argparse
 import json

@@ -1,4 +1,7 @@
-"""Offers a service on one core three times its peak rate, from many streams, and then lets up."""
+"""Offers a service on one core three times its peak rate, from many streams, and then lets up.
+
+It finds the peak with 4 streams, overloads from 24, and returns to 4, under a budget of 1 GiB.
+"""
 
 import argparse
 import os

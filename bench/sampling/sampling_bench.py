@@ -1,7 +1,11 @@
 """Times logitd's sampler beside llama.cpp's and transformers', on one thread.
 
 llama.cpp comes from the folder that LOGITD_LLAMA_PREFIX names, or else from conda-forge if
-micromamba is on PATH. docs/reference/performance.md gives the method.
+micromamba is on PATH.
+
+The contenders take turns, and a figure is the thread's processor time. Each synthetic row is in a
+new order. llama.cpp has no call for logprobs, so `chat` adds a plain expf loop. transformers runs
+the processors that generate would, on 16 rows a pass; it has no frequency or presence penalty.
 """
 
 import argparse

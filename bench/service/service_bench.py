@@ -1,6 +1,8 @@
 """Times rows through the service by each transport, beside baselines from the same run.
 
-docs/reference/performance.md gives the method.
+Inline rows come over loopback TCP, and shared ones are named over a unix socket. Each measurement
+and baseline takes a short turn in every round, and the medians are shown. The kernel's history
+stays at 1,000 tokens, while the service's sequences start there and grow.
 """
 
 import argparse
