@@ -5,7 +5,20 @@
  * schemas: what they write goes to the JSON recogniser, and a way that it refuses is dropped.
  *
  * So that no way is a dead end, an alternative writes, or says what it expects to write, before it
- * reads anything. */
+ * reads anything.
+ *
+ * These rules hold for what a model writes:
+ *
+ * - The value is an object, except in `gemma`. Keys that the schema does not name or match are
+ *   identifiers, except in `cohere_xml`.
+ * - No string, at any depth, holds the marker that ends a value. Strings are UTF-8, and a run of
+ *   whitespace outside them has at most 32 characters.
+ * - A type that is written beside a value is that value's type, even in a union or an `enum`.
+ * - Bare text that the schema takes both ways, such as `5` or `null`, is not read as a string. In
+ *   `qwen_xml`, one line break on each side of a string is no part of it.
+ * - Outside a structural tag, a value in `qwen_xml` may be `True`, `False` or `None`, as Qwen's
+ *   template writes it. Such a word is a string only if the schema lists it, or does not allow its
+ *   value. */
 #pragma once
 
 #include "base/error.h"

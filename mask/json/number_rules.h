@@ -2,7 +2,27 @@
  *
  * A reader takes a number for the nearest double, and that must be valid too. So the set is cut to
  * the finite doubles, and an open bound moves in to the next one: x < 1 becomes
- * x <= 0.9999999999999999. Rounding keeps order, so nothing else can round out of the bounds. */
+ * x <= 0.9999999999999999. Rounding keeps order, so nothing else can round out of the bounds.
+ *
+ * - A minus sign is allowed if a negative number is valid.
+ * - There are up to 64 more digits before the point than the schema's own numbers have, and 24
+ *   after it, or more if those need it.
+ * - A fraction is allowed if a number that is not whole is valid. An integer of up to 15 digits may
+ *   end in `.0`.
+ * - An exponent, of up to three digits, is allowed if a number that is not whole is valid, or the
+ *   schema writes it as a float. With `narrow`, there must also be no `multipleOf` and no bound
+ *   other than 0.
+ *
+ * A schema's integers have no `.0` where its reader would refuse that: in a structural tag, or if
+ * an `integer` in it is of draft 4, has a `format` such as `int32` or `uint8`, or is strict in
+ * Pydantic.
+ *
+ * Digits that only an exponent can make valid must be in scientific notation: under a `maximum` of
+ * 1, `3e-4` is allowed and `30e-5` is not. For a constant or a multiple, such a number must also be
+ * below 0.01, unless all are above 10^16.
+ *
+ * Under `uniqueItems`, numbers that round to one double are equal. In a schema with unique objects,
+ * arrays or fractions, a fraction has at most 17 significant digits, and 0 has no exponent. */
 #pragma once
 
 #include "base/key.h"

@@ -1,4 +1,18 @@
-"""What is checked of one schema."""
+"""What is checked of one schema.
+
+Besides its instances, each compiled schema gets four seeded random walks through its masks, which
+cover the three key orders and both kinds of whitespace. A walk favours punctuation and the schema's
+own keys, and is given up after 4,000 tokens, as about 3% are. What it finishes is checked for
+repeated keys and for numbers that no double holds, and validated by Python's `jsonschema` with
+exact numbers, the patterns of ECMA-262, and the formats `date`, `hostname`, `ipv4`, `ipv6` and
+`uuid`.
+
+For one schema in ten, some masks are compared with trying every token of the vocabulary.
+
+The run fails on an invalid instance that is accepted, an invalid output, a dead end, a wrong mask
+or a limit that is reached while generating. It also fails if under 99.6% of MaskBench passes (98%
+of a sample), or under 90% of walks are validated.
+"""
 
 import collections
 import json

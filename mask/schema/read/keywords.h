@@ -1,4 +1,9 @@
-/* The keywords that have a meaning, and the drafts in which they do. All others are annotations. */
+/* The keywords that have a meaning, and the drafts in which they do. All others are annotations.
+ *
+ * `id` is an identifier in draft 4; with no draft stated, only at the root or as "#name". An array
+ * as `items`, `dependencies`, and both forms of `exclusiveMinimum` and `exclusiveMaximum` are read
+ * in every draft, and `$recursiveRef` from 2019-09 on. A subschema has a draft of its own where its
+ * `$schema` stands beside an `$id`, or beside an `id` for draft 4. */
 #pragma once
 
 #include "mask/schema/workspace.h"
