@@ -131,7 +131,9 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
     switch (summary->part) {
     case LD_PART_MINUS:
         return ld_numbers_meet(&summary->rules->plain, (struct ld_bound){.kind = LD_BOUND_NONE},
-                               (struct ld_bound){.kind = LD_BOUND_OPEN});
+                               (struct ld_bound){.kind = summary->rules->signs_zero
+                                                             ? LD_BOUND_CLOSED
+                                                             : LD_BOUND_OPEN});
     case LD_PART_WHOLE:
         return whole_part_leads_on(machine, state);
     default:

@@ -137,6 +137,7 @@ void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *
     *rules = (struct ld_number_rules){*given,
                                       .has_fraction = !are_integers || shape->takes_zero_fraction,
                                       .has_point_zero = !machine->style.bare_integers};
+    rules->signs_zero = !are_integers && rules->has_point_zero && !ld_numbers_are_point(given);
     list_steps(rules);
     bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
     rules->has_exponent =
@@ -159,6 +160,7 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
                           rules->most_places,
                           rules->most_significant,
                           rules->scales_zero,
+                          rules->signs_zero,
                           rules->members.avoided_count,
                           rules->step_count,
                           ld_decimal_magnitude(rules->plain.low.value),

@@ -4,7 +4,8 @@
  * the finite doubles, and an open bound moves in to the next one: x < 1 becomes
  * x <= 0.9999999999999999. Rounding keeps order, so nothing else can round out of the bounds.
  *
- * - A minus sign is allowed if a negative number is valid.
+ * - A minus sign is allowed if a negative number is valid. In a range of fractions, `-0.0` is
+ *   allowed too, wherever integers may end in `.0`.
  * - There are up to 64 more digits before the point than the schema's own numbers have, and 24
  *   after it, or more if those need it.
  * - A fraction is allowed if a number that is not whole is valid. An integer of up to 15 digits may
@@ -44,6 +45,7 @@ struct ld_number_rules {
                              /* No more digits follow the point once so many are significant. */
     uint32_t most_significant;
     bool scales_zero; /* 0 may have an exponent too */
+    bool signs_zero;  /* 0 may be -0.0, as Python writes a float, even if no member is negative */
     bool has_fraction;
     bool has_point_zero; /* without fractions, 2 may yet be 2.0, as Python writes a whole float */
     bool has_exponent;   /* the members then have both bounds */

@@ -89,6 +89,14 @@ static void bounds_stop_a_number_at_its_first_hopeless_digit(void **state) {
                  "0e0");
 }
 
+static void a_float_of_zero_may_have_a_sign(void **state) {
+    const char *share = "{'type':'number','minimum':0,'maximum':1}";
+    ASSERT_TEXTS(state, share, DEFAULT_STYLE, "-0.0", "-0", "-~", "-^1", "-0.0^1");
+    ASSERT_TEXTS(state, share, NARROW, "^-");
+    ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE, "^-");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':0}", DEFAULT_STYLE, "^-");
+}
+
 static void a_bounded_number_takes_an_exponent(void **state) {
     ASSERT_TEXTS(state, "{'type':'number','maximum':1}", DEFAULT_STYLE, "3e-4", "3E-04",
                  "-2.5e+300", "3~", "3^0", "3e^+", "1e0", "1e^1", "0.5e-3");
@@ -207,6 +215,7 @@ int main(void) {
         cmocka_unit_test(draft_4_takes_a_whole_float_where_no_integer_is_asked_for),
         cmocka_unit_test(integers_have_no_fraction_or_exponent),
         cmocka_unit_test(bounds_stop_a_number_at_its_first_hopeless_digit),
+        cmocka_unit_test(a_float_of_zero_may_have_a_sign),
         cmocka_unit_test(a_bounded_number_takes_an_exponent),
         cmocka_unit_test(a_number_is_valid_as_a_double_too),
         cmocka_unit_test(a_run_of_digits_is_bounded),
