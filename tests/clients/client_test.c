@@ -137,6 +137,29 @@ static void a_refusal_comes_at_the_open_or_with_each_row(void **state) {
     logitd_sampler_free(client);
 }
 
+static void a_match_that_the_budget_cut_short_says_so(void **state) {
+    const struct service *service = *state;
+    const float likes_a[LETTERS] = {0, 9, 0, 0};
+    logitd_constraint constraint = logitd_constraint_default();
+    constraint.regex = logitd_text_of("a*bc");
+    logitd_options options = logitd_options_default();
+    options.constraint = &constraint;
+    options.temperature = 0;
+    options.max_tokens = 4;
+    options.must_finish = true;
+    logitd_sampler *client = connect_with(service->tcp_address, LOGITD_TRANSPORT_AUTO, 0);
+    logitd_sequence *sequence = open_with(client, letters(), &options);
+    const uint32_t expected[] = {1, 1, 2, 3};
+    const logitd_result *result = NULL;
+    for (uint32_t i = 0; i < options.max_tokens; i++) {
+        result = logitd_sample(sequence, likes_a, LOGITD_F32, LETTERS, NULL);
+        expect_token(result, expected[i]);
+    }
+    assert_int_equal(result->finish, LOGITD_FINISH_BUDGET);
+    assert_true(result->matches);
+    logitd_sampler_free(client);
+}
+
 static void a_file_with_a_gap_is_uploaded_once_or_used_by_name(void **state) {
     const struct service *shared = *state;
     char path[128];
@@ -283,6 +306,7 @@ int main(void) {
         cmocka_unit_test(rows_behind_a_resend_are_replayed_at_most_twice),
         cmocka_unit_test(a_biased_token_is_listed_and_needs_no_resend),
         cmocka_unit_test(a_refusal_comes_at_the_open_or_with_each_row),
+        cmocka_unit_test(a_match_that_the_budget_cut_short_says_so),
         cmocka_unit_test(a_file_with_a_gap_is_uploaded_once_or_used_by_name),
         cmocka_unit_test(without_shared_memory_rows_go_inline_unless_it_is_required),
         cmocka_unit_test(memory_is_shared_over_tcp_when_required),
