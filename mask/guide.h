@@ -32,6 +32,13 @@ struct ld_leeway {
     bool only_ends; /* no token comes before the ending */
 };
 
+/* The most of each that one token has. */
+struct ld_reach {
+    uint32_t bytes;
+    uint32_t brackets; /* that open */
+    uint32_t commas;
+};
+
 struct ld_guide {
     struct ld_way (*way)(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes);
     /* Optional. A state that takes every token that this one does, and has the same shortest
@@ -41,11 +48,9 @@ struct ld_guide {
                          struct ld_notes *notes);
     /* Optional. True only if all characters past ASCII lead to states with one stand-in. */
     bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
-    /* Optional. No ending has more moves, from any state that one token leads to, if no token opens
-     * more than that many brackets. Unlike a distance, this must never be too low; it may be
-     * LD_FAR.
-     */
-    uint32_t (*farthest)(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+    /* Optional. No ending has more moves, from any state that one token leads to. Unlike a
+     * distance, this must never be too low; it may be LD_FAR. */
+    uint32_t (*farthest)(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_notes *notes);
 };
 
@@ -99,9 +104,9 @@ static inline bool ld_guide_is_blind_past_ascii(struct ld_recogniser *recogniser
 }
 
 static inline uint32_t ld_guide_farthest(struct ld_recogniser *recogniser, ld_state state,
-                                         uint32_t brackets, struct ld_notes *notes) {
+                                         struct ld_reach reach, struct ld_notes *notes) {
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL && guide->farthest != NULL
-               ? guide->farthest(recogniser, state, brackets, notes)
+               ? guide->farthest(recogniser, state, reach, notes)
                : LD_FAR;
 }

@@ -184,7 +184,7 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
 }
 
 /* For any state in the element that one token reaches from outside it. */
-static uint32_t farthest_in(struct ld_network *network, uint32_t index, uint32_t brackets,
+static uint32_t farthest_in(struct ld_network *network, uint32_t index, struct ld_reach reach,
                             struct ld_notes *notes) {
     const struct ld_element *element = &network->elements.items[index];
     uint64_t total = element->kind == LD_NODE_LITERAL ? element->literal->marker.size
@@ -194,17 +194,17 @@ static uint32_t farthest_in(struct ld_network *network, uint32_t index, uint32_t
     }
     if (element->kind == LD_NODE_LANGUAGE) {
         struct ld_recogniser *leaf = ld_leaf_recogniser(network, element->leaf);
-        total = leaf == NULL ? LD_FAR : ld_guide_farthest(leaf, leaf->start, brackets, notes);
+        total = leaf == NULL ? LD_FAR : ld_guide_farthest(leaf, leaf->start, reach, notes);
     }
     for (uint32_t i = 0; i < element->child_count && total < LD_FAR; i++) {
-        uint32_t own = farthest_in(network, element->children[i], brackets, notes);
+        uint32_t own = farthest_in(network, element->children[i], reach, notes);
         total = element->kind != LD_NODE_ONE_OF ? total + own : own > total ? own : total;
     }
     total *= element->kind == LD_NODE_REPEAT && element->min > 1 ? element->min : 1;
     return (uint32_t)ld_notes_put(notes, &network->leaves, index, ld_distance_of(total));
 }
 
-static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_notes *notes) {
     struct ld_network *network = (struct ld_network *)recogniser;
     uint32_t most = 0;
@@ -214,7 +214,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint3
         const struct ld_frame *frame = ld_frame_at(network, thread.frame);
         if (frame->role == LD_FRAME_OTHER_LEAF &&
             ld_element_of(network, thread.frame)->kind == LD_NODE_LANGUAGE) {
-            uint32_t own = ld_guide_farthest(frame->recogniser, thread.state, brackets, notes);
+            uint32_t own = ld_guide_farthest(frame->recogniser, thread.state, reach, notes);
             most = own > most ? own : most;
             root = thread.frame;
         }
@@ -226,7 +226,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint3
     while (ld_frame_at(network, root)->key.parent != LD_ROOT_FRAME) {
         root = ld_frame_at(network, root)->key.parent;
     }
-    uint32_t whole = farthest_in(network, ld_frame_at(network, root)->key.element, brackets, notes);
+    uint32_t whole = farthest_in(network, ld_frame_at(network, root)->key.element, reach, notes);
     return ld_distance_of((uint64_t)most + whole);
 }
 

@@ -9,10 +9,9 @@
 /* Where each byte is a token, an ending has no more tokens than moves. */
 static bool surely_fits(struct ld_endings *endings, ld_state state, uint32_t left) {
     const struct ld_trie_summary *summary = endings->summary;
-    uint32_t most = summary->has_every_byte
-                        ? ld_guide_farthest(endings->machine->recogniser, state,
-                                            summary->most_brackets, &endings->notes)
-                        : LD_FAR;
+    uint32_t most = summary->has_every_byte ? ld_guide_farthest(endings->machine->recogniser, state,
+                                                                summary->reach, &endings->notes)
+                                            : LD_FAR;
     return most <= left && most <= LD_MAX_ENDING_SIZE && ld_meter_ok(&endings->machine->meter);
 }
 

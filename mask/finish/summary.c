@@ -1,7 +1,6 @@
 #include "mask/finish/summary.h"
 
 #include "base/utf8.h"
-#include "mask/guide.h"
 
 static const char preferred[] = "\"" LD_PREFERRED_CHARACTERS "}],:";
 
@@ -52,12 +51,15 @@ static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *t
     }
 }
 
-static void count_brackets(struct ld_trie_summary *summary, struct ld_bytes piece) {
-    uint32_t count = 0;
+static void widen_reach(struct ld_reach *reach, struct ld_bytes piece) {
+    struct ld_reach own = {.bytes = (uint32_t)piece.size};
     for (size_t i = 0; i < piece.size; i++) {
-        count += piece.data[i] == '[' || piece.data[i] == '{';
+        own.brackets += piece.data[i] == '[' || piece.data[i] == '{';
+        own.commas += piece.data[i] == ',';
     }
-    summary->most_brackets = count > summary->most_brackets ? count : summary->most_brackets;
+    reach->bytes = own.bytes > reach->bytes ? own.bytes : reach->bytes;
+    reach->brackets = own.brackets > reach->brackets ? own.brackets : reach->brackets;
+    reach->commas = own.commas > reach->commas ? own.commas : reach->commas;
 }
 
 /* Children come after their parents, so one pass from the end serves. */
@@ -68,7 +70,7 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
         if (ld_trie_id_count(trie, node) > 0) {
             struct ld_bytes piece = ld_index_piece(index, ld_trie_ids(trie, node)[0]);
             classes |= ld_utf8_valid_prefix(piece) < piece.size ? LD_CLASS_BROKEN : 0;
-            count_brackets(summary, piece);
+            widen_reach(&summary->reach, piece);
         }
         for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
             classes |= summary->below[trie->nodes[node].first_child + i];

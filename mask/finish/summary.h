@@ -2,6 +2,7 @@
  * whose bytes all lead a state back to itself. */
 #pragma once
 
+#include "mask/guide.h"
 #include "mask/tokens/index.h"
 
 /* A set of classes of bytes, a bit for each. Punctuation has a class for each character, and
@@ -21,7 +22,7 @@ struct ld_trie_summary {
     uint8_t order[256];
     uint32_t order_count;
     bool has_byte[256];
-    uint32_t most_brackets;  /* that one token opens */
+    struct ld_reach reach;
     bool has_every_byte;     /* of UTF-8, as a token by itself */
     ld_byte_classes below[]; /* by node, with its own byte */
 };

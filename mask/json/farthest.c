@@ -2,8 +2,10 @@
  * each open value, so the bound is that of the costliest path down the schema. A schema that refers
  * to itself adds the cost of its costliest cycle for each level that the text has, or may open.
  *
- * There is no bound where what has been written can make later values longer, as under uniqueItems
- * with a minimum count. */
+ * Keys and unique strings may not repeat, so the nearest match of a pattern may be taken. Say that
+ * some match is always within F characters, and that N names are taken. Along the shortest way to a
+ * free name, stop at every (F + 1)th character: the nearest matches from those stops all differ in
+ * length, so one of the first N + 1 is free. Under ^a+$, with "a" and "aa" taken, that gives 6. */
 #include "mask/json/branches.h"
 #include "mask/json/guide.h"
 #include "mask/json/name.h"
@@ -14,6 +16,7 @@
 
 enum {
     DEEPEST = 200,
+    FEWEST_TAKEN = 16,
     LONGEST_SPELLING = sizeof "\\u0000" - 1, /* that an ending gives a character */
     LONGEST_UNFINISHED = 2 * LONGEST_SPELLING,
     TO_DIFFER = 4,    /* characters that make any text a new name */
@@ -30,10 +33,15 @@ struct survey {
     struct ld_sizes sizes;
     struct ld_notes bounds;
     LD_ARRAY(const struct ld_schema_node *) recurring;
+    uint32_t taken;     /* no open array or object has more names */
+    bool exceeds_sizes; /* some shortest value may be far longer than its size says */
     unsigned depth;
 };
 
 #define UNDER_WAY UINT64_MAX
+
+/* Its address stands for a kind of notes. */
+static const char names_by_record;
 
 static const struct bound unbounded = {LD_FAR, LD_FAR};
 
@@ -43,13 +51,30 @@ static uint32_t greater(uint64_t a, uint64_t b) {
 
 static struct bound bound_of_node(struct survey *survey, const struct ld_schema_node *node);
 
-static struct bound bound_of_strings(struct ld_pool *pool, const struct ld_strings *strings) {
+static struct bound either(struct bound a, struct bound b) {
+    return (struct bound){greater(a.fresh, b.fresh), greater(a.worst, b.worst)};
+}
+
+/* What an open value adds to a bound that has already counted it as fresh. */
+static uint32_t excess_of(struct bound bound) {
+    return bound.worst == LD_FAR ? LD_FAR : greater(bound.fresh, bound.worst) - bound.fresh;
+}
+
+/* The bytes that an ending may spend on one character of the term. */
+static uint64_t width_of(struct ld_pool *pool, ld_term term) {
     uint32_t ascii[4] = {0};
-    bool is_plain = strings->term == LD_TERM_ANYTHING ||
-                    (!ld_term_alphabet(pool, strings->term, ascii) && ascii[0] == 0 &&
-                     !ld_bitset_has(ascii, '"') && !ld_bitset_has(ascii, '\\'));
-    uint64_t width = is_plain ? 1 : LONGEST_SPELLING;
-    uint32_t worst = ld_term_farthest(pool, strings->term, strings->min_length);
+    bool is_plain =
+        term == LD_TERM_ANYTHING || (!ld_term_alphabet(pool, term, ascii) && ascii[0] == 0 &&
+                                     !ld_bitset_has(ascii, '"') && !ld_bitset_has(ascii, '\\'));
+    return is_plain ? 1 : LONGEST_SPELLING;
+}
+
+static struct bound bound_of_strings(const struct survey *survey,
+                                     const struct ld_strings *strings) {
+    struct ld_pool *pool = survey->sizes.machine->pool;
+    uint64_t width = width_of(pool, strings->term);
+    uint32_t worst =
+        ld_term_farthest(pool, strings->term, strings->min_length, survey->sizes.notes);
     return worst == LD_FAR
                ? unbounded
                : (struct bound){ld_distance_of(2 + width * ld_term_distance(pool, strings->term,
@@ -84,61 +109,103 @@ static struct bound bound_of_numbers(struct survey *survey, const struct ld_shap
     return (struct bound){fresh, ld_distance_of(worst + (uint32_t)abs(numbers->step.exponent))};
 }
 
-/* Whether the strings are so few, or so many, that the bound also holds for finding a new one. */
-static bool bounds_new_names(struct ld_pool *pool, ld_term term) {
-    return term == LD_TERM_ANYTHING || ld_term_is_within(pool, term, LD_FAR);
+/* For a name that is not taken, from before it or inside it, where an ending takes `more` first. */
+static uint32_t bound_of_new_name(const struct survey *survey, ld_term term, uint32_t min_length,
+                                  uint32_t more) {
+    struct ld_pool *pool = survey->sizes.machine->pool;
+    uint64_t nearest = ld_term_farthest(pool, term, min_length, survey->sizes.notes);
+    if (term == LD_TERM_ANYTHING) {
+        return ld_distance_of(2 + nearest + TO_DIFFER);
+    }
+    uint64_t by_stops = ((uint64_t)survey->taken + more + 1) * (nearest + 1);
+    uint64_t longest = ld_term_longest(pool, term);
+    return ld_distance_of(2 + width_of(pool, term) * (by_stops < longest ? by_stops : longest));
+}
+
+/* Of a value that meets any of the witnesses. */
+static struct bound bound_of_any(struct survey *survey, const struct ld_schema_node *const *nodes,
+                                 uint32_t witness_count) {
+    struct bound any = {0};
+    for (uint32_t witnesses = 0; witnesses < 1U << witness_count; witnesses++) {
+        any = either(any, bound_of_node(survey, nodes[witnesses]));
+    }
+    return any;
+}
+
+/* With its comma. */
+static struct bound bound_of_member(uint64_t key, struct bound value) {
+    uint32_t fresh = ld_distance_of(sizeof ",:" - 1 + key + value.fresh);
+    return (struct bound){fresh, greater(fresh, value.worst)};
 }
 
 static struct bound bound_of_objects(struct survey *survey, const struct ld_objects *objects) {
-    struct ld_pool *pool = survey->sizes.machine->pool;
     uint64_t fresh = 2;
-    uint32_t member = 0;
+    struct bound member = {0}; /* beyond the required ones */
     uint32_t required = 0;
+    uint32_t longest_name = 0;
     for (uint32_t i = 0; i < objects->property_count; i++) {
         const struct ld_property *property = &objects->properties[i];
-        struct bound value = bound_of_node(survey, property->value);
-        uint64_t key = sizeof ",\"\":" - 1 + (uint64_t)ld_size_of_name(property->name);
+        uint32_t name = ld_size_of_name(property->name);
+        struct bound own = bound_of_member(2 + name, bound_of_node(survey, property->value));
         required += property->required;
-        fresh += property->required ? key + value.fresh : 0;
-        member = greater(member, key + value.worst);
+        fresh += property->required ? own.fresh : 0;
+        member = either(member, property->required ? (struct bound){.worst = excess_of(own)} : own);
+        longest_name = greater(longest_name, name + LONGEST_SPELLING);
     }
+    uint32_t owed =
+        ld_distance_of((uint64_t)objects->witness_count +
+                       (objects->min_count > required ? objects->min_count - required : 0));
     for (uint32_t i = 0; i < objects->class_count; i++) {
-        struct ld_strings keys = {objects->classes[i].keys, .max_length = LD_UNBOUNDED};
-        uint64_t key =
-            bounds_new_names(pool, keys.term) ? bound_of_strings(pool, &keys).worst : LD_FAR;
-        member = greater(member, 2 + TO_DIFFER + key +
-                                     bound_of_node(survey, objects->classes[i].values[0]).worst);
+        const struct ld_key_class *class = &objects->classes[i];
+        /* A pattern may keep a key to the start of a property's name, for as long as that lasts. */
+        uint64_t key = (class->keys == LD_TERM_ANYTHING ? 0 : longest_name) +
+                       (uint64_t)bound_of_new_name(survey, class->keys, 0, owed);
+        member = either(member, bound_of_member(key, bound_of_any(survey, class->values,
+                                                                  objects->witness_count)));
     }
-    return objects->witness_count > 0 || objects->min_count > required
-               ? unbounded
-               : (struct bound){ld_distance_of(fresh), ld_distance_of(fresh + member)};
+    survey->exceeds_sizes |= owed > 1 || objects->witness_count > 0;
+    fresh += (uint64_t)owed * member.fresh;
+    return (struct bound){ld_distance_of(fresh), ld_distance_of(fresh + member.worst)};
 }
 
-static bool bounds_new_items(struct ld_pool *pool, const struct ld_arrays *arrays) {
-    bool bounds = arrays->min_count <= 1 && arrays->numerals == LD_TERM_EMPTY;
-    for (uint32_t i = 0; bounds && i < arrays->rest[0]->shape_count; i++) {
+static uint32_t bound_of_new_item(struct survey *survey, const struct ld_arrays *arrays) {
+    uint32_t item = bound_of_node(survey, arrays->rest[0]).worst;
+    if (arrays->numerals != LD_TERM_EMPTY) {
+        item = greater(item, bound_of_new_name(survey, arrays->numerals, 0, arrays->min_count));
+    }
+    for (uint32_t i = 0; i < arrays->rest[0]->shape_count; i++) {
         const struct ld_shape *shape = arrays->rest[0]->shapes[i];
-        bounds = shape->type != LD_JSON_STRING || bounds_new_names(pool, shape->strings.term);
+        if (shape->type == LD_JSON_STRING) {
+            item = greater(item, bound_of_new_name(survey, shape->strings.term,
+                                                   shape->strings.min_length, arrays->min_count));
+        }
     }
-    return bounds;
+    return item;
 }
 
+/* Where items are compared, unique/guide.c adds what it takes for the open one to differ. */
 static struct bound bound_of_arrays(struct survey *survey, const struct ld_arrays *arrays) {
-    if (arrays->witness_count > 0 || (arrays->unique && arrays->rest[0] != NULL &&
-                                      !bounds_new_items(survey->sizes.machine->pool, arrays))) {
+    if (arrays->is_compared && (arrays->min_count > 1 || arrays->witness_count > 0)) {
         return unbounded;
     }
-    struct bound rest = bound_of_node(survey, arrays->rest[0]);
+    struct bound rest = bound_of_any(survey, arrays->rest, arrays->witness_count);
+    if (arrays->unique && arrays->rest[0] != NULL) {
+        rest.worst = bound_of_new_item(survey, arrays);
+        rest.fresh = arrays->min_count > 1 ? rest.worst : rest.fresh;
+    }
+    survey->exceeds_sizes |= (arrays->unique && arrays->min_count > 1) || arrays->witness_count > 0;
     uint64_t fresh = 2;
-    uint32_t item = rest.worst + (arrays->unique ? TO_DIFFER : 0);
+    bool counts_rest = arrays->min_count > arrays->prefix_count && arrays->witness_count == 0;
+    uint32_t item = counts_rest ? excess_of(rest) : rest.worst;
     for (uint32_t i = 0; i < arrays->prefix_count; i++) {
         struct bound own = bound_of_node(survey, arrays->prefix[i]);
-        fresh += i < arrays->min_count ? 1 + own.fresh : 0;
+        fresh += i < arrays->min_count || arrays->witness_count > 0 ? 1 + own.fresh : 0;
         item = greater(item, own.worst);
     }
-    if (arrays->min_count > arrays->prefix_count) {
-        fresh += (uint64_t)(arrays->min_count - arrays->prefix_count) * (1 + rest.fresh);
-    }
+    uint64_t owed =
+        (uint64_t)arrays->witness_count +
+        (arrays->min_count > arrays->prefix_count ? arrays->min_count - arrays->prefix_count : 0);
+    fresh += owed * (1 + rest.fresh);
     return (struct bound){ld_distance_of(fresh), ld_distance_of(fresh + item)};
 }
 
@@ -147,7 +214,7 @@ static struct bound bound_of_shape(struct survey *survey, const struct ld_shape 
     case LD_JSON_NUMBER:
         return bound_of_numbers(survey, shape);
     case LD_JSON_STRING:
-        return bound_of_strings(survey->sizes.machine->pool, &shape->strings);
+        return bound_of_strings(survey, &shape->strings);
     case LD_JSON_ARRAY:
         return bound_of_arrays(survey, &shape->arrays);
     case LD_JSON_OBJECT:
@@ -168,8 +235,7 @@ static struct bound bound_of_node(struct survey *survey, const struct ld_schema_
         survey->depth++;
         struct bound all = {0};
         for (uint32_t i = 0; i < node->shape_count && all.worst < LD_FAR; i++) {
-            struct bound own = bound_of_shape(survey, node->shapes[i]);
-            all = (struct bound){greater(all.fresh, own.fresh), greater(all.worst, own.worst)};
+            all = either(all, bound_of_shape(survey, node->shapes[i]));
         }
         survey->depth--;
         known = ld_notes_put(&survey->bounds, node, 0, (uint64_t)all.worst << 32 | all.fresh);
@@ -184,8 +250,10 @@ static struct bound bound_of_node(struct survey *survey, const struct ld_schema_
 }
 
 /* The bound of the root, under that of the costliest node that recurs. */
-static uint64_t survey_schema(struct ld_json_machine *machine, struct ld_notes *notes) {
-    struct survey survey = {{machine, .notes = notes}, .bounds.meter = notes->meter};
+static uint64_t survey_schema(struct ld_json_machine *machine, uint32_t taken,
+                              struct ld_notes *notes) {
+    struct survey survey = {
+        {machine, .notes = notes}, .bounds.meter = notes->meter, .taken = taken};
     const struct ld_slot *root = ld_json_record(machine, machine->recogniser.start);
     uint32_t whole = bound_of_node(&survey, root->node).worst;
     uint64_t cycle = 0;
@@ -194,7 +262,7 @@ static uint64_t survey_schema(struct ld_json_machine *machine, struct ld_notes *
     }
     ld_notes_free(&survey.bounds);
     free(survey.recurring.items);
-    return cycle << 32 | whole;
+    return survey.exceeds_sizes && survey.recurring.count > 0 ? LD_FAR : cycle << 32 | whole;
 }
 
 static uint32_t depth_of(const struct ld_json_machine *machine, ld_state state) {
@@ -212,12 +280,70 @@ static uint32_t depth_of(const struct ld_json_machine *machine, ld_state state) 
                                                 : *(const uint32_t *)ld_json_record(machine, state);
 }
 
-uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, uint32_t brackets,
-                          struct ld_notes *notes) {
-    uint64_t known;
-    if (!ld_notes_find(notes, &machine->style, 0, &known)) {
-        known = ld_notes_put(notes, &machine->style, 0, survey_schema(machine, notes));
+const struct ld_frame *ld_json_frame_of(const struct ld_json_machine *machine, ld_state *state) {
+    for (;;) {
+        switch (ld_json_phase(*state)) {
+        case LD_PHASE_DEAD:
+        case LD_PHASE_END:
+        case LD_PHASE_UNION:
+            return NULL;
+        case LD_PHASE_VALUE:
+        case LD_PHASE_COLON: {
+            const struct ld_slot *slot = ld_json_record(machine, *state);
+            *state = slot->unique_in != LD_DEAD ? slot->unique_in : slot->continuation;
+            break;
+        }
+        case LD_PHASE_FIRST_KEY:
+        case LD_PHASE_NEXT_KEY:
+        case LD_PHASE_MEMBER_DONE:
+        case LD_PHASE_ITEM_DONE:
+            return ld_json_record(machine, *state);
+        case LD_PHASE_NAME:
+        case LD_PHASE_NUMERAL:
+            return ((const struct ld_name_cursor *)ld_json_record(machine, *state))->rules->frame;
+        case LD_PHASE_PARTIAL:
+            *state = ld_spelling_whole(machine, *state);
+            break;
+        default:
+            *state = ld_json_extra(*state);
+        }
     }
-    uint64_t levels = (uint64_t)depth_of(machine, state) + brackets;
+}
+
+/* That any one of the open arrays and objects has taken. */
+static uint32_t most_names(struct ld_sizes sizes, ld_state state) {
+    const struct ld_frame *frame = ld_json_frame_of(sizes.machine, &state);
+    uint64_t most = 0;
+    if (ld_json_phase(state) <= LD_PHASE_END || !ld_meter_work(sizes.notes->meter, 1)) {
+        return 0;
+    }
+    const void *record = frame != NULL ? frame : ld_json_record(sizes.machine, state);
+    if (ld_notes_find(sizes.notes, &names_by_record, (uintptr_t)record, &most)) {
+        return (uint32_t)most;
+    }
+    if (frame != NULL) {
+        most = greater(ld_seen_count((struct ld_seen_place){.node = frame->seen}),
+                       most_names(sizes, frame->continuation));
+    } else {
+        struct ld_states members = ld_branches_of(sizes.machine, &state);
+        for (size_t i = 0; i < members.count; i++) {
+            most = greater(most, most_names(sizes, members.states[i]));
+        }
+    }
+    return (uint32_t)ld_notes_put(sizes.notes, &names_by_record, (uintptr_t)record, most);
+}
+
+uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
+                          struct ld_notes *notes) {
+    uint32_t names = most_names((struct ld_sizes){machine, .notes = notes}, state) + reach.commas;
+    uint32_t taken = FEWEST_TAKEN;
+    while (taken < names) { /* so that few surveys serve */
+        taken *= 2;
+    }
+    uint64_t known;
+    if (!ld_notes_find(notes, &machine->style, taken, &known)) {
+        known = ld_notes_put(notes, &machine->style, taken, survey_schema(machine, taken, notes));
+    }
+    uint64_t levels = (uint64_t)depth_of(machine, state) + reach.brackets;
     return ld_distance_of((uint32_t)known + levels * (known >> 32) + LONGEST_UNFINISHED);
 }

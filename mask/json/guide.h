@@ -15,8 +15,10 @@ struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struc
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
                             struct ld_leeway leeway, struct ld_notes *notes);
 
-/* farthest.c */
-uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, uint32_t brackets,
+/* farthest.c. The first moves the state out to its innermost array or object, and returns that. It
+ * stops at a union or at the end of the text, and returns NULL. */
+const struct ld_frame *ld_json_frame_of(const struct ld_json_machine *machine, ld_state *state);
+uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
                           struct ld_notes *notes);
 
 /* stand_in.c */

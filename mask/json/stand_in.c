@@ -180,6 +180,12 @@ static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
 ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struct ld_leeway leeway,
                           struct ld_notes *notes) {
     enum ld_json_phase phase = ld_json_phase(state);
+    /* A comma leads from a number straight to the next key, past the gap that would forget. */
+    if (leeway.only_ends && phase == LD_PHASE_NUMBER &&
+        ld_json_phase(ld_json_extra(state)) == LD_PHASE_MEMBER_DONE) {
+        ld_state after = forget_optional_keys(machine, ld_json_extra(state), notes);
+        return after == LD_DEAD ? LD_DEAD : ld_json_with_extra(state, (ld_continuation)after);
+    }
     switch (phase) {
     case LD_PHASE_STRING:
     case LD_PHASE_COUNTED_STRING:
@@ -232,9 +238,9 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_json_is_blind_past_ascii((struct ld_json_machine *)recogniser, state);
 }
 
-static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_notes *notes) {
-    return ld_json_farthest((struct ld_json_machine *)recogniser, state, brackets, notes);
+    return ld_json_farthest((struct ld_json_machine *)recogniser, state, reach, notes);
 }
 
 const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest};

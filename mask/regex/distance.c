@@ -3,6 +3,10 @@
 #include "base/utf8.h"
 #include "mask/regex/node.h"
 
+enum {
+    MOST_EXPLORED = 128
+};
+
 /* Doubles the step until some match is short enough, and then bisects. */
 static uint32_t search_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t least) {
     uint32_t most = least;
@@ -47,12 +51,62 @@ ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
     return ld_term_and(pool, term, ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, 0, distance));
 }
 
-uint32_t ld_term_farthest(const struct ld_pool *pool, ld_term term, uint32_t min) {
+/* Visits every state that the term leads to, unless they are too many. */
+static uint32_t explore_farthest(struct ld_pool *pool, ld_term term) {
+    ld_term states[MOST_EXPLORED] = {term};
+    size_t count = 1;
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct ld_edges edges = ld_term_edges(pool, states[i]);
+        for (uint32_t k = 0; k < edges.count; k++) {
+            size_t place = 0;
+            while (place < count && states[place] != edges.items[k].next) {
+                place++;
+            }
+            if (place == MOST_EXPLORED) {
+                return LD_FAR;
+            }
+            states[place] = edges.items[k].next;
+            count += place == count;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        most = ld_greater(most, ld_term_distance(pool, states[i], 0));
+    }
+    return ld_meter_ok(pool->meter) ? (uint32_t)most : LD_FAR;
+}
+
+static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_notes *notes) {
     const struct ld_term_node *node = ld_node_of(pool, term);
-    return ld_distance_of(term == LD_TERM_ANYTHING             ? min
-                          : node->longest < LD_INFINITE_LENGTH ? node->longest
-                          : min <= node->shortest              ? node->farthest
-                                                               : LD_FAR);
+    uint64_t most = node->farthest;
+    if (most < LD_INFINITE_LENGTH || ld_notes_find(notes, pool, term, &most)) {
+        return most;
+    }
+    if (node->kind != LD_KIND_OR) {
+        return ld_notes_put(notes, pool, term, explore_farthest(pool, term));
+    }
+    most = 0;
+    for (uint32_t i = 0; i < node->list.count && most < LD_FAR; i++) {
+        most = ld_greater(most, ld_term_farthest(pool, node->list.items[i], 0, notes));
+    }
+    return ld_notes_put(notes, pool, term, most);
+}
+
+/* After `min` characters of any match, the rest of the shortest one will do. */
+uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min,
+                          struct ld_notes *notes) {
+    struct ld_bounded_term strings =
+        ld_term_split_length(pool, (struct ld_bounded_term){term, min, LD_UNBOUNDED});
+    if (strings.term == LD_TERM_ANYTHING) {
+        return ld_distance_of(strings.min);
+    }
+    uint64_t padding = strings.min <= ld_node_of(pool, strings.term)->shortest ? 0 : strings.min;
+    return ld_distance_of(
+        ld_lesser(ld_term_longest(pool, term), padding + find_farthest(pool, strings.term, notes)));
+}
+
+uint32_t ld_term_longest(const struct ld_pool *pool, ld_term term) {
+    return ld_distance_of(ld_node_of(pool, term)->longest);
 }
 
 /* Whether it is plain where a run of the repeat's characters ends, and the tail begins. */

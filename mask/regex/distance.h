@@ -11,7 +11,10 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 
 /* No less than that, for the term and for all that is left of it after any text; or LD_FAR. It
  * takes no state inside a character. */
-uint32_t ld_term_farthest(const struct ld_pool *pool, ld_term term, uint32_t min);
+uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_notes *notes);
+
+/* No match has more characters. It may be LD_FAR. */
+uint32_t ld_term_longest(const struct ld_pool *pool, ld_term term);
 
 /* The matches that no other is shorter than. Inside a character, it is the term itself. */
 ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term);

@@ -74,12 +74,12 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_term_is_blind_past_ascii(pool_of(recogniser), (ld_term)state);
 }
 
-static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_notes *notes) {
     (void)state;
-    (void)brackets;
-    (void)notes;
-    uint64_t characters = ld_term_farthest(pool_of(recogniser), (ld_term)recogniser->start, 0);
+    (void)reach;
+    uint64_t characters =
+        ld_term_farthest(pool_of(recogniser), (ld_term)recogniser->start, 0, notes);
     return ld_distance_of(4 * (characters + 1));
 }
 

@@ -47,10 +47,10 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
     return way;
 }
 
-static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, uint32_t brackets,
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_notes *notes) {
     (void)state;
-    (void)brackets;
+    (void)reach;
     (void)notes;
     const struct ld_trie *trie = trie_of(recogniser);
     uint32_t levels = 0;

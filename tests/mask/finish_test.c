@@ -61,6 +61,19 @@ static const struct ld_language languages[] = {
     SCHEMA({"type": "array", "minItems": 2, "items": {"type": "number", "multipleOf": 2180.25,
         "maximum": -10000, "not": {"anyOf": [{"multipleOf": 2}, {"multipleOf": 37}]}}}),
     SCHEMA({"type": "array", "prefixItems": [{"type": "boolean"}], "contains": {"const": "the"}}),
+    SCHEMA({"type": "object", "additionalProperties": false, "minProperties": 1,
+            "properties": {"aaaaaa": false}, "patternProperties": {"^(aa)+$": {"const": 1}}}),
+    SCHEMA({"type": "array", "uniqueItems": true, "items": {"type": "string", "pattern": "^(ab)+$"}}),
+    SCHEMA({"type": "array", "uniqueItems": true,
+            "items": {"type": "array", "items": {"type": "null"}}}),
+    SCHEMA({"type": "string", "pattern": "^(abc|é)+,$", "minLength": 40}),
+    SCHEMA({"type": "object", "not": {"additionalProperties": {"maxLength": 30}}}),
+    SCHEMA({"type": "object", "required": ["the name and type", "a", "id"],
+        "additionalProperties": false, "properties": {
+            "the name and type": {"const": true}, "age": {"const": "abababab abababab"},
+            "a": {"type": "object", "required": ["name"], "additionalProperties": false,
+                  "properties": {"name": {"enum": [1, "the name and type"]}}},
+            "id": {"type": "array", "minItems": 1, "items": {"const": "name"}}}}),
     SCHEMA({"anyOf": [
         {"type": "array", "items": {"type": "string", "maxLength": 2}, "minItems": 1},
         {"type": "array", "items": {"type": "string", "format": "date"}, "minItems": 2},
@@ -273,8 +286,8 @@ static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
     ld_state state = machine->start.state;
     size_t bounded = 0;
     for (int length = 0; length < 24 && state != LD_DEAD; length++) {
-        uint32_t bound = ld_guide_farthest(machine->recogniser, state,
-                                           endings->summary->most_brackets, &endings->notes);
+        uint32_t bound =
+            ld_guide_farthest(machine->recogniser, state, endings->summary->reach, &endings->notes);
         bounded += bound < LD_FAR;
         ld_state chosen = LD_DEAD;
         for (uint32_t token = 0, seen = 0; token < machine->index->size; token++) {
@@ -304,7 +317,7 @@ static void no_token_leads_past_the_bound_that_spares_the_walk(void **state) {
         ld_machine_release(machine);
         ld_constraint_release(constraint);
     }
-    assert_true(bounded >= 8);
+    assert_in_range(bounded, 20, LD_COUNT_OF(languages));
 }
 
 /* By brute force. */

@@ -4,7 +4,8 @@
  * Every token inside a string leads to a state of its own, as the text is remembered. Once an item
  * differs from all earlier ones, that text only matters if an ending would write it again in a
  * later item. Endings keep to the first letters and digits that will do, so a stand-in replaces any
- * other text with one that no string has. */
+ * other text with one that no string has. Where no later item is owed, an ending forgets them all.
+ */
 #include "mask/json/guide.h"
 
 #include "mask/json/string.h"
@@ -68,10 +69,32 @@ static bool may_forget(const struct ld_json_machine *machine, const struct ld_js
     return false;
 }
 
+/* Whether an ending may have to add an item to some open array that compares them. */
+static bool may_owe_items(const struct ld_json_machine *machine,
+                          const struct ld_json_place *place) {
+    ld_state json = place->json;
+    uint32_t depth = ld_level_at(machine, place->level)->depth;
+    ld_meter_work(ld_json_meter(machine), depth / 4);
+    for (; depth > 0; depth--) {
+        const struct ld_frame *frame = ld_json_frame_of(machine, &json);
+        if (frame == NULL ||
+            (frame->shape->type == LD_JSON_ARRAY && frame->shape->arrays.is_compared &&
+             (frame->count < frame->shape->arrays.min_count || frame->unmet != 0))) {
+            return true;
+        }
+        json = frame->continuation;
+    }
+    return false;
+}
+
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
                             struct ld_leeway leeway, struct ld_notes *notes) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
+    if (leeway.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
+        !may_owe_items(machine, &place)) {
+        return ld_unique_start(machine, ld_json_stand_in(machine, place.json, leeway, notes));
+    }
     bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0);
     if (!is_exact) {
         place.json = ld_json_stand_in(machine, place.json, leeway, notes);
@@ -103,4 +126,26 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return ld_json_is_blind_past_ascii(machine, ld_unique_at(machine, state)->place.json);
 }
 
-const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, NULL};
+static uint32_t size_of(const struct ld_json_machine *machine, uint32_t value) {
+    return value == 0 ? 0 : ld_value_at(machine, value)->size;
+}
+
+/* A tie lasts only as far as an earlier item goes. That lies within a finished item of the
+ * outermost array, or within the open one and the token. Then the JSON machine's bound holds. */
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
+                         struct ld_notes *notes) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    struct ld_json_place place = ld_unique_at(machine, state)->place;
+    uint64_t tied = (uint64_t)reach.bytes + size_of(machine, place.text);
+    for (uint32_t id = place.level; id != 0; id = ld_level_at(machine, id)->outer) {
+        const struct ld_open_container *level = ld_level_at(machine, id);
+        if (level->outer != 0) {
+            tied += (uint64_t)size_of(machine, level->so_far) + size_of(machine, level->key);
+        } else if (tied < ld_value_at(machine, level->so_far)->largest_part) {
+            tied = ld_value_at(machine, level->so_far)->largest_part;
+        }
+    }
+    return ld_distance_of(tied + ld_json_farthest(machine, place.json, reach, notes));
+}
+
+const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, farthest};

@@ -3,6 +3,13 @@
 #include <float.h>
 #include <stdio.h>
 
+#include "mask/json/sizes.h"
+
+enum {
+    LONGEST_DOUBLE = sizeof "-1.2345678901234567e-308" - 1,
+    AROUND_PART = sizeof ",\"\"" - 1,
+};
+
 static uint32_t intern(struct ld_json_machine *machine, struct ld_value value) {
     uint32_t id = ld_json_intern(machine, LD_RECORD_VALUE, &value.identity, sizeof value.identity,
                                  sizeof value);
@@ -15,6 +22,10 @@ static uint32_t intern(struct ld_json_machine *machine, struct ld_value value) {
 
 uint32_t ld_value_empty(struct ld_json_machine *machine, enum ld_value_kind kind) {
     return intern(machine, (struct ld_value){{{kind}}, .kind = kind});
+}
+
+static uint32_t size_of_part(const struct ld_json_machine *machine, uint32_t id) {
+    return id == 0 ? 0 : AROUND_PART + ld_value_at(machine, id)->size;
 }
 
 /* An object's identity is a sum over its members, which their order does not change. */
@@ -31,8 +42,14 @@ uint32_t ld_value_with(struct ld_json_machine *machine, uint32_t before, uint32_
         identity.words[0] += shorter->identity.words[0];
         identity.words[1] += shorter->identity.words[1];
     }
-    return intern(machine, (struct ld_value){identity, shorter->kind, shorter->length + 1, before,
-                                             key, .last = last});
+    uint32_t size = shorter->kind >= LD_VALUE_ARRAY
+                        ? size_of_part(machine, key) + size_of_part(machine, last)
+                        : ld_size_of_name((struct ld_bytes){&(uint8_t){(uint8_t)last}, 1});
+    return intern(machine,
+                  (struct ld_value){identity, shorter->kind, shorter->length + 1,
+                                    ld_distance_of((uint64_t)shorter->size + size),
+                                    size > shorter->largest_part ? size : shorter->largest_part,
+                                    before, key, .last = last});
 }
 
 struct ld_bytes ld_value_spell(struct ld_json_machine *machine, uint32_t word) {
@@ -66,7 +83,8 @@ uint32_t ld_value_of_word(struct ld_json_machine *machine, uint32_t word) {
     }
     double size = ld_decimal_size(number);
     double reading = number.negative && size > 0 ? -size : size;
-    struct ld_value value = {{{LD_VALUE_NUMBER}}, LD_VALUE_NUMBER, .length = 1};
+    struct ld_value value = {
+        {{LD_VALUE_NUMBER}}, LD_VALUE_NUMBER, .length = 1, .size = LONGEST_DOUBLE};
     memcpy(&value.identity.words[1], &reading, sizeof reading);
     value.digits = size == 0                          ? LD_FIRST_PLACE
                    : size < DBL_MIN || size > DBL_MAX ? 0

@@ -24,6 +24,8 @@ struct ld_value {
 
     enum ld_value_kind kind;
     uint32_t length;
+    uint32_t size; /* in bytes, of its parts as JSON, with each number at a double's longest */
+    uint32_t largest_part;
     uint32_t before; /* the value without its last part */
     uint32_t key;    /* of an object's last member */
     uint32_t last;   /* a byte, or the id of an item or a member's value */
