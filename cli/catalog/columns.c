@@ -118,7 +118,7 @@ static bool order_levels(struct ld_columns *columns, const struct ld_cells *head
                        LD_MAX_TUPLE_LENGTH);
     }
     size_t given[LD_MAX_TUPLE_LENGTH];
-    struct ld_level levels[LD_MAX_TUPLE_LENGTH];
+    struct ld_level_column levels[LD_MAX_TUPLE_LENGTH];
     size_t lowest = 1;
     memcpy(given, columns->tokens.items, count * sizeof *given);
     for (size_t i = 0; i < count; i++) {
@@ -129,7 +129,7 @@ static bool order_levels(struct ld_columns *columns, const struct ld_cells *head
         }
         lowest = levels[i].is_letter || levels[i].number == 0 ? 0 : lowest;
     }
-    const struct ld_level *middle = &levels[count / 2];
+    const struct ld_level_column *middle = &levels[count / 2];
     for (size_t i = 0; i < count; i++) {
         size_t level = levels[i].number - lowest;
         if (levels[i].is_letter != middle->is_letter ||
@@ -146,7 +146,7 @@ static bool choose_other_tokens(struct ld_columns *columns, const struct ld_cell
                                 const struct ld_cells *first_item, struct ld_error *error) {
     for (size_t column = first_named(header); column < header->ends.count; column++) {
         struct ld_bytes name = ld_cell(header, column);
-        struct ld_level level;
+        struct ld_level_column level;
         bool may_be_token = ld_names_tuple(name) || ld_names_level(name, &level) ||
                             ld_is_numeric(ld_cell(first_item, column));
         if (column != columns->id && !(may_be_token ? LD_ARRAY_PUSH(&columns->tokens, column)

@@ -61,21 +61,21 @@ bool ld_names_no_item(struct ld_bytes name) {
     return is_among(name, usual) || ld_bytes_is(name, "\\N");
 }
 
-bool ld_names_level(struct ld_bytes name, struct ld_level *level) {
+bool ld_names_level(struct ld_bytes name, struct ld_level_column *level) {
     size_t size = name.size;
     while (size > 0 && isdigit(name.data[size - 1])) {
         size--;
     }
     int64_t number;
     if (ld_read_integer((struct ld_bytes){name.data + size, name.size - size}, &number)) {
-        *level = (struct ld_level){{name.data, size}, false, (size_t)number};
+        *level = (struct ld_level_column){{name.data, size}, false, (size_t)number};
         return true;
     }
     if (size == 0 || !isalpha(name.data[size - 1]) ||
         (size > 1 && is_in_word(name.data[size - 2]))) {
         return false;
     }
-    *level = (struct ld_level){
+    *level = (struct ld_level_column){
         {name.data, size - 1}, true, (size_t)(tolower(name.data[size - 1]) - 'a')};
     return true;
 }

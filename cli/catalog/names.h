@@ -13,10 +13,10 @@ bool ld_names_tuple(struct ld_bytes name);
 bool ld_names_no_item(struct ld_bytes name);
 
 /* A name that counts, as code_2 and code_b do. */
-struct ld_level {
+struct ld_level_column {
     struct ld_bytes stem;
     bool is_letter;
     size_t number; /* a is 0 */
 };
 
-bool ld_names_level(struct ld_bytes name, struct ld_level *level);
+bool ld_names_level(struct ld_bytes name, struct ld_level_column *level);

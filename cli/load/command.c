@@ -21,7 +21,7 @@ enum {
 };
 
 struct settings {
-    struct ld_plan plan; /* first, so that the context of a flag is either */
+    struct ld_workload plan; /* first, so that the context of a flag is either */
     const char *logits;
     uint32_t width;
     uint32_t nucleus;
@@ -63,7 +63,7 @@ NUMBER_FLAG(timeout, ld_parse_real, plan.client.timeout, 0.001, MAX_SECONDS)
 #define CLIENT_FLAG(name)                                                                          \
     static bool take_##name(void *context, const char *value, struct ld_error *error) {            \
         (void)error;                                                                               \
-        ((struct ld_plan *)context)->client.name = value;                                          \
+        ((struct ld_workload *)context)->client.name = value;                                      \
         return true;                                                                               \
     }
 
@@ -76,12 +76,12 @@ CLIENT_FLAG(token_file)
 static bool take_allow_cleartext_token(void *context, const char *value, struct ld_error *error) {
     bool allowed;
     bool parsed = ld_parse_switch(value, &allowed, error);
-    ((struct ld_plan *)context)->client.allow_cleartext_token = allowed;
+    ((struct ld_workload *)context)->client.allow_cleartext_token = allowed;
     return parsed;
 }
 
 static bool take_target(void *context, const char *value, struct ld_error *error) {
-    struct ld_plan *plan = context;
+    struct ld_workload *plan = context;
     if (plan->target_count == LD_MAX_TARGETS) {
         return LD_FAIL(error, LD_LIMIT_EXCEEDED, "the limit is %d targets", LD_MAX_TARGETS);
     }
@@ -90,11 +90,11 @@ static bool take_target(void *context, const char *value, struct ld_error *error
 }
 
 static bool take_mix(void *context, const char *value, struct ld_error *error) {
-    return ld_mix_add(&((struct ld_plan *)context)->mix, value, error);
+    return ld_mix_add(&((struct ld_workload *)context)->mix, value, error);
 }
 
 static bool take_vocabulary(void *context, const char *value, struct ld_error *error) {
-    struct ld_plan *plan = context;
+    struct ld_workload *plan = context;
     plan->vocabulary = ld_load_read_vocabulary(value, error);
     return plan->vocabulary != NULL;
 }
@@ -109,7 +109,7 @@ static bool take_format(void *context, const char *value, struct ld_error *error
     static const char *const names[] = {"f32", "f16", "bf16"};
     size_t index;
     bool parsed = ld_parse_word(value, names, LD_COUNT_OF(names), &index, error);
-    ((struct ld_plan *)context)->rows.format = (logitd_format)index;
+    ((struct ld_workload *)context)->rows.format = (logitd_format)index;
     return parsed;
 }
 
@@ -117,7 +117,7 @@ static bool take_transport(void *context, const char *value, struct ld_error *er
     static const char *const names[] = {"auto", "inline", "shared"};
     size_t index;
     bool parsed = ld_parse_word(value, names, LD_COUNT_OF(names), &index, error);
-    ((struct ld_plan *)context)->client.transport = (logitd_transport)index;
+    ((struct ld_workload *)context)->client.transport = (logitd_transport)index;
     return parsed;
 }
 
@@ -129,7 +129,7 @@ static bool take_report_format(void *context, const char *value, struct ld_error
 }
 
 static bool check_flags(const struct settings *settings, struct ld_error *error) {
-    const struct ld_plan *plan = &settings->plan;
+    const struct ld_workload *plan = &settings->plan;
     if (plan->target_count == 0) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
                        "name the service to load, with --target HOST:PORT or --target unix:PATH");
@@ -144,7 +144,7 @@ static bool check_flags(const struct settings *settings, struct ld_error *error)
 }
 
 static bool make_rows(struct settings *settings, struct ld_error *error) {
-    struct ld_plan *plan = &settings->plan;
+    struct ld_workload *plan = &settings->plan;
     if (settings->logits != NULL) {
         return ld_rows_read(&plan->rows, settings->logits, error);
     }
@@ -161,7 +161,7 @@ static bool make_rows(struct settings *settings, struct ld_error *error) {
     return ld_rows_invent(&plan->rows, width, nucleus, plan->seed, error);
 }
 
-static bool check_sizes(const struct ld_plan *plan, struct ld_error *error) {
+static bool check_sizes(const struct ld_workload *plan, struct ld_error *error) {
     size_t tokens = logitd_vocabulary_size(plan->vocabulary);
     if (plan->rows.width < tokens) {
         return LD_FAIL(error, LD_INVALID_ARGUMENT,
@@ -177,7 +177,7 @@ static bool check_sizes(const struct ld_plan *plan, struct ld_error *error) {
 }
 
 static bool complete_plan(struct settings *settings, struct ld_error *error) {
-    struct ld_plan *plan = &settings->plan;
+    struct ld_workload *plan = &settings->plan;
     if (!check_flags(settings, error) || !make_rows(settings, error)) {
         return false;
     }
@@ -219,7 +219,7 @@ static enum ld_exit run(int argc, char **argv) {
                                          .rows.format = LOGITD_BF16,
                                          .warmup = 1,
                                          .checked = 1000 * 1000}};
-    struct ld_plan *plan = &settings.plan;
+    struct ld_workload *plan = &settings.plan;
     plan->client.wait_for_open = false;
     enum ld_exit status;
     if (ld_command_parse(&ld_load_command, argc, argv, &settings, &status)) {

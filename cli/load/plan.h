@@ -8,7 +8,7 @@
 
 #define LD_MAX_TARGETS 64
 
-struct ld_plan {
+struct ld_workload {
     const char *targets[LD_MAX_TARGETS];
     size_t target_count;
     logitd_client_options client;

@@ -23,7 +23,7 @@ struct stream {
 };
 
 struct run {
-    const struct ld_plan *plan;
+    const struct ld_workload *plan;
     struct stream *streams;
     size_t stream_count; /* that have a thread */
 
@@ -89,7 +89,7 @@ static void sleep_until(uint64_t time) {
 
 /* At a fixed rate the streams take turns on one timetable, which no slow answer shifts. */
 static uint64_t due_time(const struct stream *stream, uint64_t step) {
-    const struct ld_plan *plan = stream->run->plan;
+    const struct ld_workload *plan = stream->run->plan;
     if (plan->rate == 0) {
         return ld_now();
     }
@@ -125,7 +125,7 @@ static void count_unsent_steps(struct stream *stream, uint64_t step) {
 
 static void take_steps(struct stream *stream) {
     const struct run *run = stream->run;
-    const struct ld_plan *plan = run->plan;
+    const struct ld_workload *plan = run->plan;
     for (uint64_t step = 0; plan->steps == 0 || stream->worker.totals.steps < plan->steps; step++) {
         uint64_t due = due_time(stream, step);
         sleep_until(due < run->end ? due : run->end);
@@ -226,7 +226,7 @@ static void init_timed_condition(pthread_cond_t *condition) {
     pthread_condattr_destroy(&attributes);
 }
 
-bool ld_load_run(const struct ld_plan *plan, struct ld_load_outcome *outcome,
+bool ld_load_run(const struct ld_workload *plan, struct ld_load_outcome *outcome,
                  struct ld_error *error) {
     struct run run = {.plan = plan,
                       .streams = calloc(plan->streams, sizeof *run.streams),

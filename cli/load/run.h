@@ -11,5 +11,5 @@ struct ld_load_outcome {
 
 /* Takes an outcome of zeros. Fails if the streams cannot all start. SIGINT or SIGTERM ends the run
  * early, with its outcome so far. */
-bool ld_load_run(const struct ld_plan *plan, struct ld_load_outcome *outcome,
+bool ld_load_run(const struct ld_workload *plan, struct ld_load_outcome *outcome,
                  struct ld_error *error);

@@ -104,7 +104,7 @@ static bool compare(const struct ld_transcript *transcript, size_t position,
 }
 
 /* Returns how many of the answers are right, up to the first that is not. */
-static size_t replay(const struct ld_transcript *transcript, const struct ld_plan *plan,
+static size_t replay(const struct ld_transcript *transcript, const struct ld_workload *plan,
                      logitd_sampler *sampler, logitd_error *fault) {
     const struct ld_rows *rows = &plan->rows;
     logitd_options options = ld_mix_options(&plan->mix, transcript->seed);
@@ -122,7 +122,7 @@ static size_t replay(const struct ld_transcript *transcript, const struct ld_pla
     return position;
 }
 
-void ld_archive_check(const struct ld_archive *archive, const struct ld_plan *plan,
+void ld_archive_check(const struct ld_archive *archive, const struct ld_workload *plan,
                       struct ld_totals *totals) {
     logitd_error fault;
     logitd_sampler *sampler = logitd_sampler_new(&fault);

@@ -32,6 +32,6 @@ struct ld_archive {
 /* Takes the transcript's memory, and leaves it empty. */
 bool ld_archive_add(struct ld_archive *archive, struct ld_transcript *transcript);
 
-void ld_archive_check(const struct ld_archive *archive, const struct ld_plan *plan,
+void ld_archive_check(const struct ld_archive *archive, const struct ld_workload *plan,
                       struct ld_totals *totals);
 void ld_archive_free(struct ld_archive *archive);

@@ -25,7 +25,7 @@ static bool give_up(struct ld_worker *worker, const logitd_error *error) {
 
 /* Which of the plan's rows is the worker's row `index`. */
 static uint32_t row_at(const struct ld_worker *worker, size_t index) {
-    const struct ld_plan *plan = worker->plan;
+    const struct ld_workload *plan = worker->plan;
     return (uint32_t)((worker->index * plan->stream_rows + index) % plan->rows.count);
 }
 
@@ -52,7 +52,7 @@ static bool fill_buffer(struct ld_worker *worker, logitd_error *error) {
 }
 
 static bool connect_worker(struct ld_worker *worker, logitd_error *error) {
-    const struct ld_plan *plan = worker->plan;
+    const struct ld_workload *plan = worker->plan;
     worker->client = logitd_connect_any(plan->targets, plan->target_count, &plan->client, error);
     bool ready = worker->client != NULL && fill_buffer(worker, error);
     for (size_t slot = 0; ready && slot < plan->sequences; slot++) {
@@ -62,7 +62,7 @@ static bool connect_worker(struct ld_worker *worker, logitd_error *error) {
 }
 
 bool ld_worker_start(struct ld_worker *worker) {
-    const struct ld_plan *plan = worker->plan;
+    const struct ld_workload *plan = worker->plan;
     uint64_t identity = (uint64_t)plan->seed << 32 | worker->index;
     worker->random = ld_load_random(&identity);
     worker->archive.limit = ((size_t)plan->checked + plan->streams - 1) / plan->streams;
@@ -106,7 +106,7 @@ static size_t first_row(const struct ld_worker *worker) {
 
 /* Returns NULL unless the service answered every row, if only with an error. */
 static logitd_results send_step(struct ld_worker *worker, logitd_error *error) {
-    const struct ld_plan *plan = worker->plan;
+    const struct ld_workload *plan = worker->plan;
     for (size_t i = 0; i < plan->batch; i++) {
         worker->batch[i] = worker->sequences[slot_of(worker, i)];
     }

@@ -6,7 +6,7 @@
 #include "cli/load/transcript.h"
 
 struct ld_worker {
-    const struct ld_plan *plan;
+    const struct ld_workload *plan;
     const atomic_bool *stopping;
     size_t index;
     uint64_t random;

@@ -16,7 +16,7 @@
 
 struct ld_network;
 
-struct ld_cost {
+struct ld_compile_cost {
     uint64_t work;
     size_t memory;
 };
@@ -26,7 +26,7 @@ struct ld_composer {
     struct ld_arena *arena;       /* lasts as long as the compiled constraint */
     const struct ld_index *index; /* NULL when there is no vocabulary */
     struct ld_meter *meter;
-    struct ld_cost of_languages; /* their share of what is on the meter */
+    struct ld_compile_cost of_languages; /* their share of what is on the meter */
 };
 
 /* Checks the node and compiles its language, so a refusal comes from this call. Forms, which are

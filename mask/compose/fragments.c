@@ -14,7 +14,7 @@ struct kept_fragment {
     struct ld_entry entry;
     struct ld_arena arena;
     struct ld_fragment fragment; /* all indexes count from its first element */
-    struct ld_cost cost;
+    struct ld_compile_cost cost;
     uint32_t count;
     struct kept_element {
         struct ld_element element;
@@ -25,9 +25,9 @@ struct kept_fragment {
 };
 
 /* Languages are left out: one that the network has already costs nothing. */
-static struct ld_cost own_cost(const struct ld_composer *composer) {
-    return (struct ld_cost){composer->meter->work - composer->of_languages.work,
-                            composer->meter->memory - composer->of_languages.memory};
+static struct ld_compile_cost own_cost(const struct ld_composer *composer) {
+    return (struct ld_compile_cost){composer->meter->work - composer->of_languages.work,
+                                    composer->meter->memory - composer->of_languages.memory};
 }
 
 struct ld_fragment_start ld_fragment_start(const struct ld_composer *composer) {
@@ -119,7 +119,7 @@ void ld_fragment_remember(struct ld_composer *composer, struct ld_key key, struc
     if (kept == NULL) {
         return;
     }
-    struct ld_cost cost = own_cost(composer);
+    struct ld_compile_cost cost = own_cost(composer);
     *kept = (struct kept_fragment){
         .fragment = {fragment.node - start.first_node, fragment.note},
         .cost = {cost.work - start.cost.work, cost.memory - start.cost.memory},

@@ -20,7 +20,7 @@ struct ld_fragment {
 
 struct ld_fragment_start {
     uint32_t first_node;
-    struct ld_cost cost;
+    struct ld_compile_cost cost;
 };
 
 struct ld_fragment_start ld_fragment_start(const struct ld_composer *composer);

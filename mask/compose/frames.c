@@ -4,12 +4,12 @@
 
 /* With its share of the table, and with the slack of a growing array. */
 enum {
-    MEMORY_PER_FRAME = 2 * sizeof(struct ld_frame) + 64
+    MEMORY_PER_FRAME = 2 * sizeof(struct ld_part_frame) + 64
 };
 
 #define PASSED UINT32_MAX /* every deadline that has come */
 
-static void find_role(struct ld_network *network, struct ld_frame *frame) {
+static void find_role(struct ld_network *network, struct ld_part_frame *frame) {
     const struct ld_element *element = &network->elements.items[frame->key.element];
     uint32_t parent = frame->key.parent;
     if (parent != LD_ROOT_FRAME && ld_element_of(network, parent)->kind == LD_NODE_DISPATCH &&
@@ -40,10 +40,10 @@ uint32_t ld_frame_get(struct ld_network *network, struct ld_frame_key key) {
             return (uint32_t)probe.value;
         }
     }
-    const struct ld_frame *parent = ld_frame_at(network, key.parent);
+    const struct ld_part_frame *parent = ld_frame_at(network, key.parent);
     const struct ld_element *element = &network->elements.items[key.element];
     bool is_spent = element->budget == 0 || key.deadline == PASSED;
-    struct ld_frame frame = {
+    struct ld_part_frame frame = {
         .key = key,
         .is_counting = parent->is_counting || (element->budget != LD_UNBOUNDED && !is_spent),
         .is_spent = parent->is_spent || is_spent,

@@ -117,7 +117,7 @@ static struct ld_way in_marker(struct ld_network *network, struct ld_thread thre
 
 static struct ld_way way_of_thread(struct ld_network *network, struct ld_thread thread,
                                    struct ld_notes *notes) {
-    const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+    const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
     struct ld_way own = {0};
     if (thread.frame == LD_ROOT_FRAME) {
         return own;
@@ -143,7 +143,7 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
 
 static ld_state loosen_thread(struct ld_network *network, struct ld_thread thread,
                               struct ld_leeway leeway, struct ld_notes *notes) {
-    const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+    const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
     if (frame->role != LD_FRAME_OTHER_LEAF) {
         return thread.state;
     }
@@ -211,7 +211,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     uint32_t root = LD_ROOT_FRAME;
     for (uint32_t i = 0; i < ld_thread_count(network, state); i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
-        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
         if (frame->role == LD_FRAME_OTHER_LEAF &&
             ld_element_of(network, thread.frame)->kind == LD_NODE_LANGUAGE) {
             uint32_t own = ld_guide_farthest(frame->recogniser, thread.state, reach, notes);

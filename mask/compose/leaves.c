@@ -122,7 +122,7 @@ static struct ld_leaf *find(const struct ld_network *network, struct ld_key key)
 static struct ld_leaf *add(struct ld_composer *composer, const struct ld_leaf *pattern,
                            const struct ld_node *node) {
     struct ld_meter *meter = composer->meter;
-    struct ld_cost before = {meter->work, meter->memory};
+    struct ld_compile_cost before = {meter->work, meter->memory};
     struct ld_leaf *leaf = ld_composer_copy(composer, pattern, 1, sizeof *leaf);
     if (leaf == NULL) {
         return NULL;

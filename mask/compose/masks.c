@@ -45,7 +45,7 @@ static bool add_beside_free_text(struct ld_network *network, ld_state state,
                                  struct ld_mask_builder *builder) {
     for (uint32_t i = 0; i < ld_thread_count(network, state); i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
-        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
         bool is_text = frame->role == LD_FRAME_TEXT || frame->role == LD_FRAME_DISPATCH_TEXT;
         const struct ld_trie *rest =
             is_text ? ld_free_text_add_most(frame->recogniser, thread.state, builder) : NULL;
@@ -66,7 +66,7 @@ void ld_network_add_tokens(struct ld_recogniser *recogniser, ld_state state,
     for (uint32_t i = 0; i < ld_thread_count(network, state) && ld_meter_ok(recogniser->meter);
          i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
-        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
         if (frame->role == LD_FRAME_LITERAL || frame->role == LD_FRAME_GATE) {
             walk_marker(network, thread, LD_TRIE_ROOT, builder);
         } else if (frame->is_spent) {

@@ -107,7 +107,7 @@ static struct ld_token_list next_specials(struct ld_recogniser *recogniser, ld_s
     specials->count = 0;
     for (uint32_t i = 0; i < ld_thread_count(network, state); i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
-        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
         bool is_marker = frame->role == LD_FRAME_LITERAL || frame->role == LD_FRAME_GATE;
         has_marker |= is_marker || frame->role == LD_FRAME_DISPATCH_TEXT;
         if (is_marker || thread.frame == LD_ROOT_FRAME) {
@@ -186,7 +186,7 @@ struct ld_network *ld_network_of(struct ld_recogniser *recogniser) {
 
 struct ld_network *ld_network_new(const struct ld_index *index, struct ld_meter *meter) {
     struct ld_network *network = calloc(1, sizeof *network);
-    if (network == NULL || !LD_ARRAY_PUSH(&network->frames, (struct ld_frame){0})) {
+    if (network == NULL || !LD_ARRAY_PUSH(&network->frames, (struct ld_part_frame){0})) {
         ld_meter_allocated(meter, false);
         free(network);
         return NULL;

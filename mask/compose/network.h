@@ -81,7 +81,7 @@ enum ld_frame_role {
 
 #define LD_ROOT_FRAME 0
 
-struct ld_frame {
+struct ld_part_frame {
     struct ld_frame_key {
         uint32_t parent;
         uint32_t element;
@@ -108,7 +108,7 @@ struct ld_thread {
 typedef LD_ARRAY(struct ld_thread) ld_threads;
 
 /* A named part opens or closes. */
-struct ld_event {
+struct ld_part_event {
     const struct ld_bytes *name;
     uint32_t previous;
     int64_t offset; /* from the start of the token that is being taken */
@@ -146,7 +146,7 @@ struct ld_network {
     ld_ids named;     /* the special tokens of its markers */
     bool has_reading; /* some element has a name, or is a thought */
 
-    LD_ARRAY(struct ld_frame) frames;
+    LD_ARRAY(struct ld_part_frame) frames;
     struct ld_table frame_numbers;
     LD_ARRAY(struct ld_network_state) states;
     ld_threads threads; /* those of each state */
@@ -162,12 +162,13 @@ struct ld_network {
 
     /* Scratch space. */
     struct ld_front fronts[3];
-    LD_ARRAY(struct ld_event) events;
+    LD_ARRAY(struct ld_part_event) events;
     LD_ARRAY(struct ld_mark) marks;
     ld_ids specials;
 };
 
-static inline const struct ld_frame *ld_frame_at(const struct ld_network *network, uint32_t frame) {
+static inline const struct ld_part_frame *ld_frame_at(const struct ld_network *network,
+                                                      uint32_t frame) {
     return &network->frames.items[frame];
 }
 

@@ -27,7 +27,7 @@ static void resume(struct ld_front *front, struct ld_footprint from) {
         struct ld_mark mark = from.reading->marks[i];
         if (mark.thread != LD_SETTLED) {
             uint32_t *history = &front->threads.items[mark.thread].history;
-            struct ld_event event = {mark.name, *history, -(int64_t)mark.age};
+            struct ld_part_event event = {mark.name, *history, -(int64_t)mark.age};
             ld_meter_allocated(meter, LD_ARRAY_PUSH(&network->events, event));
             *history = (uint32_t)network->events.count;
         }
@@ -37,7 +37,7 @@ static void resume(struct ld_front *front, struct ld_footprint from) {
 /* Appends a thread's history to the marks, and returns how many that was. */
 static size_t list_marks(struct ld_front *front, uint32_t thread) {
     struct ld_network *network = front->network;
-    const struct ld_event *events = network->events.items;
+    const struct ld_part_event *events = network->events.items;
     uint32_t latest = front->threads.items[thread].history;
     size_t count = 0;
     for (uint32_t event = latest; event != 0; event = events[event - 1].previous) {
@@ -94,7 +94,7 @@ static void settle(struct ld_network *network, size_t common) {
 
 /* The bytes that a thread may yet read again. */
 static uint32_t undecided_size(const struct ld_network *network, struct ld_thread thread) {
-    const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+    const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
     if (frame->role == LD_FRAME_GATE) {
         return ld_marker_trie_progress(frame->recogniser, thread.state);
     }

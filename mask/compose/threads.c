@@ -87,10 +87,11 @@ static bool add(struct ld_front *front, struct ld_thread thread) {
 static uint32_t add_event(struct ld_front *front, uint32_t history, const struct ld_bytes *name,
                           int64_t offset) {
     struct ld_network *network = front->network;
-    bool is_added = ld_meter_work(meter_of(front), 8) &&
-                    ld_meter_allocated(
-                        meter_of(front),
-                        LD_ARRAY_PUSH(&network->events, (struct ld_event){name, history, offset}));
+    bool is_added =
+        ld_meter_work(meter_of(front), 8) &&
+        ld_meter_allocated(
+            meter_of(front),
+            LD_ARRAY_PUSH(&network->events, (struct ld_part_event){name, history, offset}));
     return is_added ? (uint32_t)network->events.count : 0;
 }
 
@@ -190,7 +191,7 @@ static void trigger(struct ld_front *front, struct ld_thread thread, struct ld_b
 }
 
 static void stay_in_text(struct ld_front *front, struct ld_thread thread) {
-    struct ld_frame frame = *ld_frame_at(front->network, thread.frame);
+    struct ld_part_frame frame = *ld_frame_at(front->network, thread.frame);
     if (!is_hurried(front, thread.frame)) {
         add(front, thread);
     } else if (!is_hurried(front, frame.key.parent) ||
@@ -322,7 +323,8 @@ void ld_front_start(struct ld_front *front, uint32_t element) {
 }
 
 /* False only if nothing can follow. Markers have their special tokens among their next bytes. */
-static bool can_go_on(const struct ld_front *front, const struct ld_frame *frame, ld_state state) {
+static bool can_go_on(const struct ld_front *front, const struct ld_part_frame *frame,
+                      ld_state state) {
     struct ld_recogniser *leaf = frame->recogniser;
     struct ld_byte_set next = ld_recogniser_next_bytes(leaf, state);
     if (ld_byte_set_count(&next) > 0 || frame->role != LD_FRAME_OTHER_LEAF) {
@@ -336,7 +338,7 @@ static bool can_go_on(const struct ld_front *front, const struct ld_frame *frame
 }
 
 static void pass_gate(struct ld_front *front, struct ld_thread thread) {
-    struct ld_frame frame = *ld_frame_at(front->network, thread.frame);
+    struct ld_part_frame frame = *ld_frame_at(front->network, thread.frame);
     const struct ld_element *element = ld_element_of(front->network, thread.frame);
     struct ld_token_list matched = ld_marker_trie_matched(frame.recogniser, thread.state);
     for (size_t i = 0; i < matched.count; i++) {
@@ -350,7 +352,7 @@ static void pass_gate(struct ld_front *front, struct ld_thread thread) {
 
 static void arrive_in_text(struct ld_front *front, struct ld_thread thread) {
     const struct ld_network *network = front->network;
-    struct ld_frame frame = *ld_frame_at(network, thread.frame);
+    struct ld_part_frame frame = *ld_frame_at(network, thread.frame);
     struct ld_found fired = ld_free_text_fired(frame.recogniser, thread.state);
     if (fired.size > 0) {
         trigger(front, thread, ld_element_of(network, frame.key.parent)->triggers[fired.index]);
@@ -363,7 +365,7 @@ static void arrive_in_text(struct ld_front *front, struct ld_thread thread) {
 }
 
 static void arrive(struct ld_front *front, struct ld_thread thread) {
-    const struct ld_frame *frame = ld_frame_at(front->network, thread.frame);
+    const struct ld_part_frame *frame = ld_frame_at(front->network, thread.frame);
     if (frame->role == LD_FRAME_GATE) {
         pass_gate(front, thread);
     } else if (frame->role == LD_FRAME_DISPATCH_TEXT) {
@@ -390,7 +392,7 @@ static bool names_token(struct ld_recogniser *leaf, ld_state state, uint32_t tok
     return false;
 }
 
-static ld_state step_whole(const struct ld_network *network, const struct ld_frame *frame,
+static ld_state step_whole(const struct ld_network *network, const struct ld_part_frame *frame,
                            ld_state state, uint32_t token) {
     struct ld_recogniser *leaf = frame->recogniser;
     enum ld_token_role role = network->index->roles[token];
@@ -406,7 +408,7 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
     struct ld_network *network = front->network;
     for (size_t i = 0; i < count && ld_meter_work(meter_of(front), 1); i++) {
         struct ld_thread thread = threads[i];
-        const struct ld_frame *frame = ld_frame_at(network, thread.frame);
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
         struct ld_recogniser *leaf = frame->recogniser;
         if (thread.frame == LD_ROOT_FRAME) {
             continue;
@@ -436,7 +438,7 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
 
 uint32_t ld_front_take_inside(struct ld_front *front, struct ld_bytes bytes) {
     struct ld_thread *thread = front->threads.items;
-    const struct ld_frame *frame =
+    const struct ld_part_frame *frame =
         front->threads.count == 1 ? ld_frame_at(front->network, thread->frame) : NULL;
     if (frame == NULL || frame->role == LD_FRAME_INNER || frame->role == LD_FRAME_DISPATCH_TEXT ||
         frame->is_spent) {

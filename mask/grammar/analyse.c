@@ -3,7 +3,7 @@
 #include "mask/grammar/network.h"
 
 struct analysis {
-    struct ld_network *network;
+    struct ld_routine_network *network;
     struct ld_pool *pool;
     struct ld_meter *meter;
     struct ld_graph users;   /* from a point to those that lead to it or call it */
@@ -14,7 +14,7 @@ struct analysis {
 };
 
 static bool find_users(struct analysis *analysis) {
-    const struct ld_network *network = analysis->network;
+    const struct ld_routine_network *network = analysis->network;
     for (uint32_t i = 0; i < network->points.count; i++) {
         struct ld_point point = network->points.items[i];
         if (point.kind != LD_POINT_RETURN && point.kind != LD_POINT_ACCEPT) {
@@ -48,7 +48,7 @@ static void find_finishers(struct analysis *analysis, enum text_kind text) {
     static const uint8_t needs[] = {
         [LD_POINT_READ] = 1,   [LD_POINT_CALL] = 2,   [LD_POINT_FORK] = 1,  [LD_POINT_COUNTER] = 1,
         [LD_POINT_ENDING] = 1, [LD_POINT_RETURN] = 0, [LD_POINT_ACCEPT] = 0};
-    const struct ld_network *network = analysis->network;
+    const struct ld_routine_network *network = analysis->network;
     size_t pending = 0;
     for (uint32_t i = 0; i < network->points.count; i++) {
         struct ld_point point = network->points.items[i];
@@ -70,7 +70,7 @@ static void find_finishers(struct analysis *analysis, enum text_kind text) {
 }
 
 static void mark_skips(struct analysis *analysis) {
-    struct ld_network *network = analysis->network;
+    struct ld_routine_network *network = analysis->network;
     find_finishers(analysis, EMPTY_TEXT);
     for (size_t i = 0; i < network->points.count; i++) {
         struct ld_point *point = &network->points.items[i];
@@ -92,7 +92,7 @@ static void mark_skips(struct analysis *analysis) {
 
 /* Only a fork can lead from a point that finishes to one that does not. */
 static bool cut_dead_ends(struct analysis *analysis) {
-    struct ld_network *network = analysis->network;
+    struct ld_routine_network *network = analysis->network;
     find_finishers(analysis, SOME_TEXT);
     for (size_t i = 0; i < network->points.count; i++) {
         struct ld_point *point = &network->points.items[i];
@@ -139,7 +139,7 @@ static void find_firsts(struct analysis *analysis, uint32_t routine) {
 }
 
 static bool find_families(struct analysis *analysis) {
-    struct ld_network *network = analysis->network;
+    struct ld_routine_network *network = analysis->network;
     size_t count = network->routines.count;
     for (uint32_t routine = 0; routine < count; routine++) {
         find_firsts(analysis, routine);
@@ -156,7 +156,7 @@ static bool find_families(struct analysis *analysis) {
 }
 
 static bool sort_firsts(struct analysis *analysis) {
-    struct ld_network *network = analysis->network;
+    struct ld_routine_network *network = analysis->network;
     const struct ld_routine *routines = network->routines.items;
     for (size_t i = 0; i < analysis->firsts.arcs.count; i++) {
         struct ld_arc first = analysis->firsts.arcs.items[i];
@@ -173,7 +173,7 @@ static bool sort_firsts(struct analysis *analysis) {
 }
 
 /* Left recursion can lead on from a routine's end. Back into the same loop, it adds nothing. */
-static bool ends_routine(const struct ld_network *network, uint32_t loop) {
+static bool ends_routine(const struct ld_routine_network *network, uint32_t loop) {
     struct ld_point next = network->points.items[network->points.items[loop].next];
     if (next.kind != LD_POINT_RETURN) {
         return false;
@@ -184,7 +184,7 @@ static bool ends_routine(const struct ld_network *network, uint32_t loop) {
 
 /* So far every loop is marked. One absorbs if nothing follows it in its routine; and left recursion
  * is a loop through the routine's end. */
-static void mark_absorbers(struct ld_network *network) {
+static void mark_absorbers(struct ld_routine_network *network) {
     for (uint32_t i = 0; i < network->points.count; i++) {
         struct ld_point *point = &network->points.items[i];
         point->absorbs =
@@ -192,7 +192,7 @@ static void mark_absorbers(struct ld_network *network) {
     }
 }
 
-bool ld_network_analyse(struct ld_network *network, struct ld_pool *pool) {
+bool ld_network_analyse(struct ld_routine_network *network, struct ld_pool *pool) {
     struct analysis analysis = {
         .network = network,
         .pool = pool,

@@ -25,7 +25,7 @@ struct ld_recent_merge {
 };
 
 struct ld_chart {
-    struct ld_network network;
+    struct ld_routine_network network;
     struct ld_pool *pool;
     struct ld_embeddings embeddings;
     struct ld_item_sets sets;

@@ -2,7 +2,7 @@
 #include "mask/grammar/network.h"
 
 struct network_emitter {
-    struct ld_network *network;
+    struct ld_routine_network *network;
     const struct ld_grammar *grammar;
     struct ld_meter *meter;
     LD_ARRAY(const struct ld_expression *) bodies; /* of the routines */
@@ -11,7 +11,7 @@ struct network_emitter {
 
 /* After a failure, these two return 0. */
 static uint32_t add_point(struct network_emitter *emitter, struct ld_point point) {
-    struct ld_network *network = emitter->network;
+    struct ld_routine_network *network = emitter->network;
     if (network->points.count == LD_GRAMMAR_MAX_POINTS) {
         (void)LD_METER_FAIL(emitter->meter, LD_LIMIT_EXCEEDED,
                             "the grammar has more than the limit of %d parts",
@@ -90,7 +90,7 @@ static uint32_t emit_counted(struct network_emitter *emitter, struct ld_point tu
 
 static uint32_t emit_terminal(struct network_emitter *emitter, struct ld_terminal terminal,
                               uint32_t next) {
-    struct ld_network *network = emitter->network;
+    struct ld_routine_network *network = emitter->network;
     struct ld_ending ending = terminal.ending;
     if (!ld_ending_is_plain(ending)) {
         next =
@@ -149,7 +149,7 @@ static uint32_t emit(struct network_emitter *emitter, const struct ld_expression
     }
 }
 
-bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar) {
+bool ld_network_emit(struct ld_routine_network *network, const struct ld_grammar *grammar) {
     struct ld_meter *meter = grammar->meter;
     struct network_emitter emitter = {network, grammar, meter,
                                       .routines =
@@ -169,8 +169,8 @@ bool ld_network_emit(struct ld_network *network, const struct ld_grammar *gramma
     return ld_meter_ok(meter);
 }
 
-uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct ld_counts counts,
-                            struct ld_meter *meter) {
+uint32_t ld_network_counter(struct ld_routine_network *network, uint32_t point,
+                            struct ld_counts counts, struct ld_meter *meter) {
     struct ld_point counter = network->points.items[point];
     counter.counts = counts;
     uint32_t identity[] = {counter.turn, counts.min, counts.max};
@@ -189,7 +189,7 @@ uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct l
     return kept ? added : 0;
 }
 
-void ld_network_free(struct ld_network *network) {
+void ld_network_free(struct ld_routine_network *network) {
     ld_table_free(&network->counters);
     free(network->points.items);
     free(network->routines.items);

@@ -116,7 +116,7 @@ typedef LD_ARRAY(struct returned) returns;
 
 /* Lists the routines that can return once this one has, by left recursion, and how soon. */
 static void list_returns(const struct distances *all, uint32_t routine, returns *list) {
-    const struct ld_network *network = &all->chart->network;
+    const struct ld_routine_network *network = &all->chart->network;
     struct ld_meter *meter = all->notes->meter;
     struct ld_notes nearest = {.meter = meter};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(list, (struct returned){.routine = routine}));

@@ -46,7 +46,7 @@ struct ld_routine {
     uint32_t family;
 };
 
-struct ld_network {
+struct ld_routine_network {
     LD_ARRAY(struct ld_point) points;
     LD_ARRAY(struct ld_routine) routines;
     uint32_t start;
@@ -62,12 +62,12 @@ struct ld_network {
 
 /* The passes, in order, from all zeros. After them, every point that can be reached leads on to a
  * match. */
-bool ld_network_emit(struct ld_network *network, const struct ld_grammar *grammar);
-bool ld_network_analyse(struct ld_network *network, struct ld_pool *pool);
+bool ld_network_emit(struct ld_routine_network *network, const struct ld_grammar *grammar);
+bool ld_network_analyse(struct ld_routine_network *network, struct ld_pool *pool);
 
 /* The counter or ending like the one at `point` but for its counts. It is 0 once the meter has
  * failed. */
-uint32_t ld_network_counter(struct ld_network *network, uint32_t point, struct ld_counts counts,
-                            struct ld_meter *meter);
+uint32_t ld_network_counter(struct ld_routine_network *network, uint32_t point,
+                            struct ld_counts counts, struct ld_meter *meter);
 
-void ld_network_free(struct ld_network *network);
+void ld_network_free(struct ld_routine_network *network);

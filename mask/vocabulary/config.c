@@ -2,12 +2,12 @@
 #include "mask/vocabulary/field.h"
 #include "mask/vocabulary/reading.h"
 
-static bool blame(struct ld_reading *reading, const char *place) {
+static bool blame(struct ld_tokenizer_reading *reading, const char *place) {
     ld_error_prefix(reading->error, "%s", place);
     return false;
 }
 
-static bool read_added_tokens(struct ld_reading *reading, const struct ld_json *tokens) {
+static bool read_added_tokens(struct ld_tokenizer_reading *reading, const struct ld_json *tokens) {
     if (tokens != NULL && tokens->type != LD_JSON_OBJECT) {
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "it must be an object keyed by id");
     }
@@ -23,7 +23,7 @@ static bool read_added_tokens(struct ld_reading *reading, const struct ld_json *
 }
 
 /* One id, a list of them, or NULL. */
-static bool read_end_ids(struct ld_reading *reading, const struct ld_json *value) {
+static bool read_end_ids(struct ld_tokenizer_reading *reading, const struct ld_json *value) {
     bool is_list = value != NULL && value->type == LD_JSON_ARRAY;
     const struct ld_json *ids = is_list ? value->items : value;
     size_t count = is_list ? value->count : value != NULL;
@@ -38,7 +38,8 @@ static bool read_end_ids(struct ld_reading *reading, const struct ld_json *value
 }
 
 /* A name, an object with the name as its content, or NULL. */
-static bool read_end_name(struct ld_reading *reading, const struct ld_json *value, bool has_ids) {
+static bool read_end_name(struct ld_tokenizer_reading *reading, const struct ld_json *value,
+                          bool has_ids) {
     if (value == NULL) {
         return true;
     }
@@ -77,7 +78,8 @@ static const struct ld_json *model_field(const struct ld_json *model, const char
     return ld_field(model, key);
 }
 
-static bool read_end_tokens(struct ld_reading *reading, const struct ld_model_config *config) {
+static bool read_end_tokens(struct ld_tokenizer_reading *reading,
+                            const struct ld_model_config *config) {
     const struct ld_json *generation_ids = ld_field(config->generation, "eos_token_id");
     const struct ld_json *model_ids = ld_field(config->model, "eos_token_id");
     model_ids = model_ids != NULL ? model_ids : model_field(config->model, "eos_token_id");
@@ -92,7 +94,8 @@ static bool read_end_tokens(struct ld_reading *reading, const struct ld_model_co
     return read_end_name(reading, name, ids != NULL) || blame(reading, "tokenizer_config.json");
 }
 
-static bool read_size(struct ld_reading *reading, const struct ld_json *model, uint32_t *size) {
+static bool read_size(struct ld_tokenizer_reading *reading, const struct ld_json *model,
+                      uint32_t *size) {
     const struct ld_json *value = model_field(model, "vocab_size");
     return value == NULL ||
            (ld_field_number(value, "vocab_size", size, reading->error) &&
@@ -114,7 +117,8 @@ static bool has_renumbering_type(const struct ld_json *model) {
 }
 
 /* Added tokens may rename pieces, but the unknown piece stays where it is. */
-static bool moves_unknown_piece(const struct ld_reading *reading, const struct ld_json *added) {
+static bool moves_unknown_piece(const struct ld_tokenizer_reading *reading,
+                                const struct ld_json *added) {
     if (!ld_listing_has(&reading->listing, reading->unknown_id) || added == NULL ||
         added->type != LD_JSON_OBJECT) {
         return false;
@@ -134,7 +138,8 @@ static bool moves_unknown_piece(const struct ld_reading *reading, const struct l
 }
 
 /* Models that came from fairseq or Marian give a SentencePiece model's pieces other ids. */
-static bool check_numbering(struct ld_reading *reading, const struct ld_model_config *config) {
+static bool check_numbering(struct ld_tokenizer_reading *reading,
+                            const struct ld_model_config *config) {
     if (!reading->is_sentencepiece) {
         return true;
     }
@@ -152,7 +157,7 @@ static bool check_numbering(struct ld_reading *reading, const struct ld_model_co
                    sign);
 }
 
-bool ld_read_config(struct ld_reading *reading, const struct ld_model_config *config,
+bool ld_read_config(struct ld_tokenizer_reading *reading, const struct ld_model_config *config,
                     struct ld_vocabulary_options *options) {
     if (!check_numbering(reading, config)) {
         return false;

@@ -8,7 +8,7 @@
 #include "mask/vocabulary/reading.h"
 
 struct loader {
-    struct ld_reading reading;
+    struct ld_tokenizer_reading reading;
     ld_buffer contents; /* of the file last read */
     int folder;
 };

@@ -17,7 +17,7 @@ static bool is_sentencepiece(struct ld_bytes file) {
     return false;
 }
 
-bool ld_read_tokenizer(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_read_tokenizer(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     if (file.size > 0 && file.size <= LD_MAX_TOKENIZER_FILE_SIZE && is_sentencepiece(file)) {
         return ld_read_sentencepiece(reading, file);
     }
@@ -28,8 +28,8 @@ bool ld_read_tokenizer(struct ld_reading *reading, struct ld_bytes file) {
                                                       : ld_read_tiktoken(reading, file);
 }
 
-static bool read_config_file(struct ld_reading *reading, const char *name, struct ld_bytes file,
-                             const struct ld_json **object) {
+static bool read_config_file(struct ld_tokenizer_reading *reading, const char *name,
+                             struct ld_bytes file, const struct ld_json **object) {
     if (file.size > 0 && (*object = ld_read_config_object(reading, file)) == NULL) {
         ld_error_prefix(reading->error, "%s", name);
         return false;
@@ -40,7 +40,7 @@ static bool read_config_file(struct ld_reading *reading, const char *name, struc
 struct ld_vocabulary *ld_vocabulary_parse(struct ld_bytes file,
                                           const struct ld_vocabulary_options *options,
                                           struct ld_error *error) {
-    struct ld_reading reading = ld_reading_start(error);
+    struct ld_tokenizer_reading reading = ld_reading_start(error);
     struct ld_vocabulary_options completed = *options;
     struct ld_config_files files = options->config_files;
     struct ld_model_config config = {0};

@@ -6,11 +6,12 @@
 
 #include "base/utf8.h"
 
-struct ld_reading ld_reading_start(struct ld_error *error) {
-    return (struct ld_reading){.arena.limit = 4 * LD_MAX_TOKENIZER_FILE_SIZE, .error = error};
+struct ld_tokenizer_reading ld_reading_start(struct ld_error *error) {
+    return (struct ld_tokenizer_reading){.arena.limit = 4 * LD_MAX_TOKENIZER_FILE_SIZE,
+                                         .error = error};
 }
 
-struct ld_vocabulary *ld_reading_finish(struct ld_reading *reading, bool succeeded,
+struct ld_vocabulary *ld_reading_finish(struct ld_tokenizer_reading *reading, bool succeeded,
                                         const struct ld_vocabulary_options *options) {
     ld_arena_free(&reading->arena);
     struct ld_vocabulary *vocabulary =
@@ -55,7 +56,7 @@ static const char *find_mistake(struct ld_bytes file) {
     return is_wide ? not_utf8 : NULL;
 }
 
-bool ld_check_text_file(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_check_text_file(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     if (file.size > LD_MAX_TOKENIZER_FILE_SIZE) {
         return LD_FAIL(reading->error, LD_LIMIT_EXCEEDED, "the file is over the limit of %zu MiB",
                        LD_MAX_TOKENIZER_FILE_SIZE >> 20);
@@ -64,7 +65,7 @@ bool ld_check_text_file(struct ld_reading *reading, struct ld_bytes file) {
     return mistake == NULL || LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "the file %s", mistake);
 }
 
-const struct ld_json *ld_read_object(struct ld_reading *reading, struct ld_bytes file) {
+const struct ld_json *ld_read_object(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     if (!ld_check_text_file(reading, file)) {
         return NULL;
     }
@@ -88,7 +89,8 @@ static void hide_non_finite(uint8_t *text, size_t size) {
     }
 }
 
-const struct ld_json *ld_read_config_object(struct ld_reading *reading, struct ld_bytes file) {
+const struct ld_json *ld_read_config_object(struct ld_tokenizer_reading *reading,
+                                            struct ld_bytes file) {
     if (!ld_check_text_file(reading, file)) {
         return NULL;
     }

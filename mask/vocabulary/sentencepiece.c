@@ -72,7 +72,7 @@ static bool take_field(struct ld_bytes *message, struct protobuf_field *field) {
 }
 
 /* Sets `found` to the last field with its number, and leaves it as it is when there is none. */
-static bool find_field(struct ld_reading *reading, struct ld_bytes message,
+static bool find_field(struct ld_tokenizer_reading *reading, struct ld_bytes message,
                        struct protobuf_field *found) {
     while (message.size > 0) {
         struct protobuf_field field;
@@ -86,7 +86,7 @@ static bool find_field(struct ld_reading *reading, struct ld_bytes message,
     return true;
 }
 
-static bool read_piece(struct ld_reading *reading, struct ld_bytes message) {
+static bool read_piece(struct ld_tokenizer_reading *reading, struct ld_bytes message) {
     struct protobuf_field name = {.number = PIECE_NAME};
     struct protobuf_field type = {.number = PIECE_TYPE, .value = NORMAL};
     if (!find_field(reading, message, &name) || !find_field(reading, message, &type)) {
@@ -118,7 +118,7 @@ static bool read_piece(struct ld_reading *reading, struct ld_bytes message) {
                           reading->error);
 }
 
-static bool read_trainer(struct ld_reading *reading, struct ld_bytes trainer) {
+static bool read_trainer(struct ld_tokenizer_reading *reading, struct ld_bytes trainer) {
     struct protobuf_field end = {.number = TRAINER_END_PIECE, .bytes = ld_bytes_of("</s>")};
     uint32_t id;
     return find_field(reading, trainer, &end) &&
@@ -127,7 +127,7 @@ static bool read_trainer(struct ld_reading *reading, struct ld_bytes trainer) {
 }
 
 /* Its decoder drops the space if either of these is on, as both are by default. */
-static bool read_normalizer(struct ld_reading *reading, struct ld_bytes normalizer) {
+static bool read_normalizer(struct ld_tokenizer_reading *reading, struct ld_bytes normalizer) {
     struct protobuf_field adds = {.number = NORMALIZER_ADDS_SPACE, .value = true};
     struct protobuf_field trims = {.number = NORMALIZER_TRIMS_SPACES, .value = true};
     bool read = find_field(reading, normalizer, &adds) && find_field(reading, normalizer, &trims);
@@ -135,7 +135,7 @@ static bool read_normalizer(struct ld_reading *reading, struct ld_bytes normaliz
     return read;
 }
 
-static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denormalizer) {
+static bool check_denormalizer(struct ld_tokenizer_reading *reading, struct ld_bytes denormalizer) {
     struct protobuf_field rules = {.number = NORMALIZER_RULES};
     return find_field(reading, denormalizer, &rules) &&
            (rules.bytes.size == 0 ||
@@ -144,7 +144,7 @@ static bool check_denormalizer(struct ld_reading *reading, struct ld_bytes denor
                 "it has denormalization rules, so its tokens have no exact bytes of their own"));
 }
 
-static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
+static bool read_model(struct ld_tokenizer_reading *reading, struct ld_bytes *rest) {
     struct ld_bytes trainer = {0};
     struct ld_bytes normalizer = {0};
     while (rest->size > 0) {
@@ -166,7 +166,7 @@ static bool read_model(struct ld_reading *reading, struct ld_bytes *rest) {
     return read_trainer(reading, trainer) && read_normalizer(reading, normalizer);
 }
 
-bool ld_read_sentencepiece(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_read_sentencepiece(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     reading->spelling = (struct ld_spelling_rules){
         .rules = {{LD_SPELLING_REPLACE, ld_bytes_of("▁"), ld_bytes_of(" ")}},
         .count = 1,

@@ -55,7 +55,7 @@ static bool decode_base64(struct ld_bytes text, struct ld_piece_buffer *piece) {
     return ld_bytes_equal(text, (struct ld_bytes){again, again_size});
 }
 
-static bool read_line(struct ld_reading *reading, struct ld_bytes line) {
+static bool read_line(struct ld_tokenizer_reading *reading, struct ld_bytes line) {
     struct ld_bytes rest = line;
     struct ld_bytes base64 = take_word(&rest);
     struct ld_bytes digits = take_word(&rest);
@@ -78,7 +78,7 @@ static bool read_line(struct ld_reading *reading, struct ld_bytes line) {
                           reading->error);
 }
 
-bool ld_read_tiktoken(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_read_tiktoken(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     reading->listing.omits_special_tokens = true;
     struct ld_bytes rest = ld_utf8_skip_mark(file);
     for (size_t number = 1; rest.size > 0; number++) {

@@ -3,7 +3,7 @@
 #include "mask/vocabulary/field.h"
 #include "mask/vocabulary/reading.h"
 
-static bool add_token(struct ld_reading *reading, uint32_t id, struct ld_bytes name,
+static bool add_token(struct ld_tokenizer_reading *reading, uint32_t id, struct ld_bytes name,
                       bool is_unknown) {
     if (is_unknown) {
         return ld_listing_add(&reading->listing, id, name, LD_TOKEN_SPECIAL, reading->error);
@@ -15,7 +15,7 @@ static bool add_token(struct ld_reading *reading, uint32_t id, struct ld_bytes n
 }
 
 /* BPE, WordPiece and WordLevel models map names to ids. */
-static bool read_map(struct ld_reading *reading, const struct ld_json *model,
+static bool read_map(struct ld_tokenizer_reading *reading, const struct ld_json *model,
                      const struct ld_json *tokens) {
     struct ld_bytes unknown = {0};
     if (ld_field(model, "unk_token") != NULL &&
@@ -36,7 +36,7 @@ static bool read_map(struct ld_reading *reading, const struct ld_json *model,
 }
 
 /* A Unigram model lists [name, score] in the order of the ids. */
-static bool read_list(struct ld_reading *reading, const struct ld_json *model,
+static bool read_list(struct ld_tokenizer_reading *reading, const struct ld_json *model,
                       const struct ld_json *tokens) {
     const struct ld_json *unknown = ld_field(model, "unk_id");
     uint32_t unknown_id = UINT32_MAX;
@@ -57,7 +57,8 @@ static bool read_list(struct ld_reading *reading, const struct ld_json *model,
     return true;
 }
 
-bool ld_read_added_token(struct ld_reading *reading, uint32_t id, const struct ld_json *token) {
+bool ld_read_added_token(struct ld_tokenizer_reading *reading, uint32_t id,
+                         const struct ld_json *token) {
     struct ld_piece_listing *listing = &reading->listing;
     struct ld_bytes content;
     struct ld_piece_buffer decoded;
@@ -90,7 +91,7 @@ bool ld_read_added_token(struct ld_reading *reading, uint32_t id, const struct l
     return true;
 }
 
-static bool read_added_token(struct ld_reading *reading, const struct ld_json *token) {
+static bool read_added_token(struct ld_tokenizer_reading *reading, const struct ld_json *token) {
     uint32_t id;
     if (!ld_field_number(ld_field(token, "id"), "the id", &id, reading->error)) {
         return false;
@@ -103,7 +104,7 @@ static bool read_added_token(struct ld_reading *reading, const struct ld_json *t
     return ld_read_added_token(reading, id, token);
 }
 
-static bool read_added_tokens(struct ld_reading *reading, const struct ld_json *tokens) {
+static bool read_added_tokens(struct ld_tokenizer_reading *reading, const struct ld_json *tokens) {
     if (tokens != NULL && tokens->type != LD_JSON_ARRAY) {
         return LD_FAIL(reading->error, LD_INVALID_ARGUMENT, "\"added_tokens\" must be an array");
     }
@@ -116,7 +117,7 @@ static bool read_added_tokens(struct ld_reading *reading, const struct ld_json *
     return true;
 }
 
-bool ld_read_tokenizer_json(struct ld_reading *reading, struct ld_bytes file) {
+bool ld_read_tokenizer_json(struct ld_tokenizer_reading *reading, struct ld_bytes file) {
     const struct ld_json *root = ld_read_object(reading, file);
     if (root == NULL) {
         return false;

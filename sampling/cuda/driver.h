@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 typedef struct CUctx_st *ld_context;
-typedef struct CUevent_st *ld_event;
+typedef struct CUevent_st *ld_cuda_event;
 typedef struct CUfunc_st *ld_kernel;
 typedef struct CUmod_st *ld_module;
 typedef struct CUstream_st *ld_cuda_stream;
@@ -38,15 +38,15 @@ typedef unsigned long long ld_address;
     X(cuMemHostUnregister, , (void *))                                                             \
     X(cuMemcpyHtoDAsync, _v2, (ld_address, const void *, size_t, ld_cuda_stream))                  \
     X(cuMemcpyAsync, , (ld_address, ld_address, size_t, ld_cuda_stream))                           \
-    X(cuEventCreate, , (ld_event *, unsigned))                                                     \
-    X(cuEventRecord, , (ld_event, ld_cuda_stream))                                                 \
-    X(cuEventQuery, , (ld_event))                                                                  \
-    X(cuEventSynchronize, , (ld_event))                                                            \
-    X(cuEventDestroy, _v2, (ld_event))                                                             \
+    X(cuEventCreate, , (ld_cuda_event *, unsigned))                                                     \
+    X(cuEventRecord, , (ld_cuda_event, ld_cuda_stream))                                                 \
+    X(cuEventQuery, , (ld_cuda_event))                                                                  \
+    X(cuEventSynchronize, , (ld_cuda_event))                                                            \
+    X(cuEventDestroy, _v2, (ld_cuda_event))                                                             \
     X(cuStreamCreate, , (ld_cuda_stream *, unsigned))                                              \
     X(cuStreamSynchronize, , (ld_cuda_stream))                                                     \
     X(cuStreamDestroy, _v2, (ld_cuda_stream))                                                      \
-    X(cuStreamWaitEvent, , (ld_cuda_stream, ld_event, unsigned))                                   \
+    X(cuStreamWaitEvent, , (ld_cuda_stream, ld_cuda_event, unsigned))                                   \
     X(cuThreadExchangeStreamCaptureMode, , (unsigned *))                                           \
     X(cuStreamIsCapturing, , (ld_cuda_stream, unsigned *))
 

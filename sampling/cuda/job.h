@@ -24,7 +24,7 @@ enum ld_job_kind {
 };
 
 /* Of one block of logits. NaN counts as +inf. */
-struct __attribute__((aligned(16))) ld_summary {
+struct __attribute__((aligned(16))) ld_block_summary {
     float peak;
     uint32_t token; /* the lowest with that logit */
     float mass;     /* where the peak weighs 1 */
@@ -46,8 +46,8 @@ struct __attribute__((aligned(16))) ld_job {
     const char *logits;
     const uint32_t *allowed; /* bits, or NULL for all */
     /* Scratch memory. Each is NULL where it is not needed. */
-    struct ld_summary *summaries;
-    struct ld_summary *raw_summaries;
+    struct ld_block_summary *summaries;
+    struct ld_block_summary *raw_summaries;
     struct ld_patch_word *patch_words;
     struct ld_patch *patches;
     uint32_t format;

@@ -13,7 +13,7 @@ struct ld_cuda_sampler {
     struct ld_mask_ring masks;
     struct ld_device_memory scratch;
     struct ld_cuda_steps steps;
-    ld_event last_event;
+    ld_cuda_event last_event;
     struct sequences open;
     struct sequences closed; /* whose memory the next step frees, in its stream's order */
 

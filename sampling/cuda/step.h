@@ -8,7 +8,7 @@
 
 struct ld_cuda_step {
     const struct ld_device *device;
-    ld_event done;
+    ld_cuda_event done;
     uint8_t *memory; /* starts with the outcomes */
     size_t size;
     bool is_released;

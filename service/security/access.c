@@ -143,7 +143,7 @@ static const char *check_credentials(struct ld_access *access, const struct ld_c
     return access->authority_file.path == NULL ? NULL : check_certificate(access, caller->call);
 }
 
-enum ld_verdict ld_access_check(struct ld_access *access, struct ld_caller *caller) {
+enum ld_access_verdict ld_access_check(struct ld_access *access, struct ld_caller *caller) {
     if (caller->version != access->version) {
         caller->version = access->version;
         caller->refusal = check_credentials(access, caller);

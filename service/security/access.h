@@ -51,10 +51,10 @@ struct ld_caller {
     unsigned waits;      /* undecided checks in a row */
 };
 
-enum ld_verdict {
+enum ld_access_verdict {
     LD_ACCESS_GRANTED,
     LD_ACCESS_PENDING,
     LD_ACCESS_DENIED,
 };
 
-enum ld_verdict ld_access_check(struct ld_access *access, struct ld_caller *caller);
+enum ld_access_verdict ld_access_check(struct ld_access *access, struct ld_caller *caller);

@@ -281,7 +281,7 @@ static void drain(struct ld_call *call) {
 
 static void check_access(struct ld_call *call) {
     struct ld_error error;
-    enum ld_verdict verdict = ld_access_check(&call->server->access, &call->caller);
+    enum ld_access_verdict verdict = ld_access_check(&call->server->access, &call->caller);
     if (verdict == LD_ACCESS_DENIED && call->admitted) {
         /* An orderly end would last for as long as the client left its answers unread. */
         abort_call(call, GRPC_STATUS_UNAUTHENTICATED, call->caller.refusal);

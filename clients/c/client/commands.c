@@ -68,7 +68,7 @@ static const Logitd__V1__CommandResult *ask_about(struct ld_client_sequence *seq
 
 static bool provide(struct ld_client *client, const logitd_sequence *sequence,
                     struct ld_error *error) {
-    enum ld_progress progress;
+    enum ld_upload_progress progress;
     client->upload.error.code = LD_OK;
     while ((progress = ld_stream_provide(client, sequence, error)) == LD_PROGRESS_WAITING &&
            ld_stream_advance(client)) {

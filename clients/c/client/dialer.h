@@ -10,7 +10,7 @@ struct ld_dialer {
     const struct ld_addresses *addresses;
     const logitd_client_options *options;
     bool busy; /* from a start until its outcome is taken */
-    struct ld_job *job;
+    struct ld_background_job *job;
     atomic_bool cancelled;
 
     /* The job's own while it is busy. */

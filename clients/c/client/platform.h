@@ -17,9 +17,9 @@ struct ld_replica {
 typedef LD_ARRAY(struct ld_replica) ld_replicas;
 
 /* Work in the background. The first member of a platform's own struct. */
-struct ld_job {
+struct ld_background_job {
     /* Waits for up to `seconds`. If the work has ended, frees the job and is true. */
-    bool (*join)(struct ld_job *job, double seconds);
+    bool (*join)(struct ld_background_job *job, double seconds);
 };
 
 struct ld_platform {
@@ -33,7 +33,7 @@ struct ld_platform {
     bool (*random)(uint64_t *bits, struct ld_error *error);
 
     /* Returns NULL if it could only do the work at once. */
-    struct ld_job *(*start_job)(void (*work)(void *context), void *context);
+    struct ld_background_job *(*start_job)(void (*work)(void *context), void *context);
 
     /* Adds a replica, with its target alone, for each address of the host. It may block. */
     bool (*look_up)(const char *host, const char *port, ld_replicas *found, struct ld_error *error);

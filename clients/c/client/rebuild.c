@@ -9,9 +9,9 @@
 #include "clients/c/client/uploads.h"
 
 /* What this replica will never take becomes the sequence's refusal; only the rest is a failure. */
-static enum ld_progress reopen(struct ld_client *client, struct ld_client_sequence *sequence,
-                               struct ld_error *error) {
-    enum ld_progress progress = ld_stream_provide(client, &sequence->base, error);
+static enum ld_upload_progress reopen(struct ld_client *client, struct ld_client_sequence *sequence,
+                                      struct ld_error *error) {
+    enum ld_upload_progress progress = ld_stream_provide(client, &sequence->base, error);
     if (progress == LD_PROGRESS_WAITING ||
         (progress == LD_PROGRESS_DONE && ld_sequence_queue_open(client, sequence, error))) {
         return progress;
@@ -24,7 +24,7 @@ static enum ld_progress reopen(struct ld_client *client, struct ld_client_sequen
 }
 
 static bool reopen_more(struct ld_client *client, struct ld_error *error) {
-    enum ld_progress progress = LD_PROGRESS_DONE;
+    enum ld_upload_progress progress = LD_PROGRESS_DONE;
     for (logitd_sequence *each = LIST_FIRST(&client->base.sequences);
          each != NULL && progress == LD_PROGRESS_DONE; each = LIST_NEXT(each, link)) {
         if (ld_client_sequence_of(each)->stream != client->stream) {

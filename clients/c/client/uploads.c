@@ -86,8 +86,8 @@ static const uint8_t *first_lacking(const struct ld_client *client, const logitd
     return hash == NULL || ld_hashes_have(&client->provided, hash) ? NULL : hash;
 }
 
-enum ld_progress ld_stream_provide(struct ld_client *client, const logitd_sequence *sequence,
-                                   struct ld_error *error) {
+enum ld_upload_progress ld_stream_provide(struct ld_client *client, const logitd_sequence *sequence,
+                                          struct ld_error *error) {
     struct ld_upload_state *upload = &client->upload;
     enum ld_upload_kind kind;
     const uint8_t *hash = first_lacking(client, sequence, &kind);

@@ -20,7 +20,7 @@ void ld_system_sleep(double seconds);
 sigset_t ld_signals_block(void);
 /* The thread takes none of the program's signals. */
 bool ld_thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
-struct ld_job *ld_job_start(void (*work)(void *context), void *context);
+struct ld_background_job *ld_job_start(void (*work)(void *context), void *context);
 
 void *ld_map_private(size_t size, struct ld_error *error);
 int ld_claim_region(const char *path, struct ld_bytes ticket, struct ld_error *error);

@@ -7,7 +7,7 @@
 #define LONGEST_WAIT 1e6
 
 struct thread_job {
-    struct ld_job base;
+    struct ld_background_job base;
     void (*work)(void *context);
     void *context;
     pthread_t thread;
@@ -67,7 +67,7 @@ static void free_job(struct thread_job *job) {
     free(job);
 }
 
-static bool join(struct ld_job *base, double seconds) {
+static bool join(struct ld_background_job *base, double seconds) {
     struct thread_job *job = (struct thread_job *)base;
     struct timespec deadline = after(seconds);
     pthread_mutex_lock(&job->mutex);
@@ -83,7 +83,7 @@ static bool join(struct ld_job *base, double seconds) {
     return ended;
 }
 
-struct ld_job *ld_job_start(void (*work)(void *context), void *context) {
+struct ld_background_job *ld_job_start(void (*work)(void *context), void *context) {
     struct thread_job *job = malloc(sizeof *job);
     if (job != NULL) {
         *job = (struct thread_job){.base.join = join, .work = work, .context = context};

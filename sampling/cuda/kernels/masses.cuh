@@ -36,7 +36,7 @@ __device__ inline uint32_t count_from(Key floor) {
 __device__ inline float fast_mass(float scale) {
     float mass = 0;
     for (uint32_t block = threadIdx.x; block < block_count(view.source); block += THREADS) {
-        ld_summary summary = view.summaries[block];
+        ld_block_summary summary = view.summaries[block];
         mass += summary.mass * fast_exp2((summary.peak - view_peak()) * scale);
     }
     return row_sum(mass);

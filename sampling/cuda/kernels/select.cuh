@@ -96,7 +96,7 @@ __device__ __noinline__ Key select_key(Key floor, ld_weighing weighing, double t
 __device__ inline Key floor_for_top(uint32_t k) {
     uint32_t own = 0;
     for (uint32_t block = threadIdx.x; block < block_count(view.source); block += THREADS) {
-        ld_summary summary = view.summaries[block];
+        ld_block_summary summary = view.summaries[block];
         if (summary.peak > -INFINITY && is_allowed(view.source, summary.token)) {
             own = max(own, ordered(summary.peak));
         }

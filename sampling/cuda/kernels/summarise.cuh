@@ -8,7 +8,7 @@ constexpr int BLOCKS_A_WARP = LD_SUMMARY_BLOCKS / (LD_SUMMARY_THREADS / LANES);
 constexpr float LOG2_E = (float)(1 / LD_LN_2);
 
 /* fminf turns NaN into +inf, so the first bad logit comes out as the likeliest. */
-__device__ inline ld_summary find_likeliest(Slice slice, uint32_t first_token) {
+__device__ inline ld_block_summary find_likeliest(Slice slice, uint32_t first_token) {
     float peak = slice.logits[0];
 #pragma unroll
     for (int i = 1; i < SLICE; i++) {
@@ -35,9 +35,9 @@ __device__ inline float find_mass(Slice slice, float peak, float scale) {
 /* What a warp is to do. */
 struct Span {
     Source source;
-    ld_summary *summaries;
-    ld_summary *raw_summaries; /* or NULL */
-    float scale;               /* of the masses, or 0 for none */
+    ld_block_summary *summaries;
+    ld_block_summary *raw_summaries; /* or NULL */
+    float scale;                     /* of the masses, or 0 for none */
     uint32_t first_block;
 };
 
@@ -46,7 +46,7 @@ __device__ inline void summarise_block(const Span &span, uint32_t block, const F
     const Source &source = span.source;
     bool writes = lane_index() == 0 && (IS_EASY || block < block_count(source));
     Slice slice = unpack<IS_EASY>(source, fetched);
-    ld_summary summary = {};
+    ld_block_summary summary = {};
     if (span.raw_summaries != nullptr) {
         summary = find_likeliest(slice, fetched.first_token);
         summary.mass = find_mass(slice, summary.peak, LOG2_E);

@@ -10,8 +10,8 @@ constexpr Key NO_FLOOR = ~(Key)0;
 
 struct View {
     Source source;
-    const ld_summary *summaries; /* may count tokens that the source does not allow */
-    Key top;                     /* the highest of theirs */
+    const ld_block_summary *summaries; /* may count tokens that the source does not allow */
+    Key top;                           /* the highest of theirs */
 };
 
 /* The job, and the view that the stages are working on. */
@@ -25,7 +25,7 @@ __shared__ struct {
     uint32_t count;
 } shortlist;
 
-__device__ inline Key key_of(ld_summary summary) {
+__device__ inline Key key_of(ld_block_summary summary) {
     return key_of(summary.peak, summary.token);
 }
 
@@ -33,7 +33,7 @@ __device__ inline float view_peak() {
     return logit_of(view.top);
 }
 
-__device__ inline Key top_of(const ld_summary *summaries) {
+__device__ inline Key top_of(const ld_block_summary *summaries) {
     Key top = 0;
     for (uint32_t block = threadIdx.x; block < block_count(raw_source(job)); block += THREADS) {
         top = max(top, key_of(summaries[block]));

@@ -105,7 +105,7 @@ static bool fix_key(uint64_t *bits, struct ld_error *error) {
     return succeed(error);
 }
 
-static struct ld_job *work_at_once(void (*work)(void *context), void *context) {
+static struct ld_background_job *work_at_once(void (*work)(void *context), void *context) {
     work(context);
     return NULL;
 }

@@ -30,11 +30,11 @@ static bool random_bits(uint64_t *bits, struct ld_error *error) {
 /* The work is done at once, and then the clock is put back. So the client learns of its end no
  * sooner than it would from a thread. */
 struct simulated_job {
-    struct ld_job base;
+    struct ld_background_job base;
     double ends_at;
 };
 
-static bool join(struct ld_job *base, double seconds) {
+static bool join(struct ld_background_job *base, double seconds) {
     double left = ((struct simulated_job *)base)->ends_at - simulation.now;
     network_sleep(left < seconds ? left : seconds);
     if (left <= seconds) {
@@ -43,7 +43,7 @@ static bool join(struct ld_job *base, double seconds) {
     return left <= seconds;
 }
 
-static struct ld_job *start_job(void (*work)(void *context), void *context) {
+static struct ld_background_job *start_job(void (*work)(void *context), void *context) {
     struct simulated_job *job = malloc(sizeof *job);
     double start = simulation.now;
     work(context);
