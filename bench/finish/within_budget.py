@@ -6,18 +6,15 @@ tokens it takes for MaskBench's own valid instances to get through unchanged.
 
 import argparse
 import ctypes
-import json
 import os
 import statistics
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
-from decimal import Decimal, getcontext
 from pathlib import Path
-from typing import Any
 
-import jsonschema
 from corpus import Case, Vocabulary, read_cases
+from oracle import UndecidedError, faults
 
 BUDGETS = (32, 128, 512)
 AMPLE = 100_000
@@ -89,22 +86,10 @@ class Line:
             )
 
 
-def judge(schema_text: str, text: bytes) -> str:
-    schema: Any = json.loads(schema_text, parse_float=Decimal)
-    kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    # Decimals keep multipleOf exact, and a whole one is an integer.
-    integers = kind.TYPE_CHECKER.redefine(
-        "integer",
-        lambda _, value: type(value) is int or (type(value) is Decimal and value == int(value)),
-    )
-    validator = jsonschema.validators.extend(kind, type_checker=integers)(schema)
+def judge(schema: str, text: bytes) -> str:
     try:
-        value = json.loads(text, parse_float=Decimal)
-    except ValueError:
-        return "INVALID"
-    try:
-        return "valid" if validator.is_valid(value) else "INVALID"
-    except Exception:
+        return "INVALID" if any(faults(schema, text)) else "valid"
+    except UndecidedError:
         return "that jsonschema cannot judge"
 
 
@@ -149,7 +134,6 @@ def main() -> int:
         masks = Masks(vocabulary)
     except (OSError, ValueError) as error:
         parser.error(str(error))
-    getcontext().prec = 2000
     drawn = {budget: Line() for budget in BUDGETS}
     followed = Line()
     spares: Counter[int] = Counter()
