@@ -160,6 +160,10 @@ struct ld_vocabulary *ld_vocabulary_retain(struct ld_vocabulary *vocabulary) {
     return vocabulary;
 }
 
+bool ld_vocabulary_is_shared(const struct ld_vocabulary *vocabulary) {
+    return atomic_load(&vocabulary->references) > 1;
+}
+
 void ld_vocabulary_release(struct ld_vocabulary *vocabulary) {
     if (vocabulary != NULL && atomic_fetch_sub(&vocabulary->references, 1) == 1) {
         free(vocabulary);

@@ -65,6 +65,8 @@ struct ld_vocabulary *ld_vocabulary_load(const char *path,
 struct ld_vocabulary *ld_vocabulary_retain(struct ld_vocabulary *vocabulary);
 /* Takes NULL too. */
 void ld_vocabulary_release(struct ld_vocabulary *vocabulary);
+/* Whether anyone but the caller holds a reference. */
+bool ld_vocabulary_is_shared(const struct ld_vocabulary *vocabulary);
 
 /* Padding included. */
 uint32_t ld_vocabulary_size(const struct ld_vocabulary *vocabulary);

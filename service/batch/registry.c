@@ -69,7 +69,8 @@ static bool make_room(struct ld_registry *registry, size_t memory, struct ld_err
             }
             total += ld_vocabulary_memory(entry->vocabulary);
             uploads++;
-            if (entry->pins == 0 && (oldest == NULL || entry->last_use < oldest->last_use)) {
+            if (entry->pins == 0 && !ld_vocabulary_is_shared(entry->vocabulary) &&
+                (oldest == NULL || entry->last_use < oldest->last_use)) {
                 oldest = entry;
             }
         }

@@ -1,5 +1,5 @@
 /* The vocabularies that the service holds, found by hash, name or bare size. Those that it loaded
- * itself stay. Uploaded ones stay while they are pinned, and after that while there is room. */
+ * itself stay. Uploaded ones stay while they are pinned or in use, and then while there is room. */
 #pragma once
 
 #include "base/array.h"

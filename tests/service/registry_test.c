@@ -60,10 +60,27 @@ static void with_every_upload_pinned_another_is_refused_until_one_is_unpinned(vo
     ld_registry_free(&registry);
 }
 
+/* A client that finds its vocabulary by the hash uploads nothing, and holds it by a sequence. */
+static void an_upload_that_is_in_use_stays(void **state) {
+    (void)state;
+    struct ld_registry registry = {0};
+    struct ld_error error;
+    struct ld_vocabulary *used = of_size(1);
+    ld_registry_unpin(&registry, ld_registry_pin(&registry, used, &error));
+    for (uint32_t size = 2; size <= LD_MAX_UPLOADS + 1; size++) {
+        assert_int_equal(upload(&registry, size, false), LD_OK);
+    }
+    assert_true(holds(&registry, 1));
+    assert_false(holds(&registry, 2));
+    ld_vocabulary_release(used);
+    ld_registry_free(&registry);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_unpinned_upload_used_longest_ago_makes_room),
         cmocka_unit_test(with_every_upload_pinned_another_is_refused_until_one_is_unpinned),
+        cmocka_unit_test(an_upload_that_is_in_use_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
