@@ -93,6 +93,17 @@ static PyObject *service_describe(PyObject *self, PyObject *unused) {
     return result;
 }
 
+static PyObject *service_unpin(PyObject *self, PyObject *arguments) {
+    struct ld_embedded *embedded = embedded_of(self);
+    const char *hash;
+    Py_ssize_t size;
+    if (embedded == NULL || !PyArg_ParseTuple(arguments, "y#", &hash, &size)) {
+        return NULL;
+    }
+    ld_embedded_unpin(embedded, (struct ld_bytes){(const uint8_t *)hash, (size_t)size});
+    return Py_NewRef(Py_None);
+}
+
 /* They borrow from the tuple, and the caller frees the array. NULL comes with an exception. */
 static struct ld_bytes *view_messages(PyObject *tuple, size_t count) {
     struct ld_bytes *messages = calloc(count + 1, sizeof *messages);
@@ -212,6 +223,7 @@ static PyObject *new_service_type(void) {
         {"name_vocabulary", service_name_vocabulary, METH_VARARGS, NULL},
         {"name_catalog", service_name_catalog, METH_VARARGS, NULL},
         {"describe", service_describe, METH_NOARGS, NULL},
+        {"unpin", service_unpin, METH_VARARGS, NULL},
         {"exchange", service_exchange, METH_VARARGS, NULL},
         {"wake", service_wake, METH_NOARGS, NULL},
         {"lend", service_lend, METH_VARARGS, NULL},

@@ -38,6 +38,25 @@ void ld_pins_add(struct ld_pins *pins, struct ld_registry *registry, struct ld_o
     }
 }
 
+void ld_pins_remove(struct ld_pins *pins, struct ld_registry *registry, struct ld_bytes hash) {
+    for (size_t i = pins->vocabularies.count; i-- > 0;) {
+        struct ld_vocabulary **each = &pins->vocabularies.items[i];
+        struct ld_bytes own = {ld_vocabulary_hash(*each), LD_VOCABULARY_HASH_SIZE};
+        if (ld_bytes_equal(own, hash)) {
+            ld_registry_unpin(registry, *each);
+            *each = pins->vocabularies.items[--pins->vocabularies.count];
+        }
+    }
+    for (size_t i = pins->catalogs.count; i-- > 0;) {
+        struct ld_catalog **each = &pins->catalogs.items[i];
+        struct ld_bytes own = {ld_catalog_facts(*each)->hash, LD_CATALOG_HASH_SIZE};
+        if (ld_bytes_equal(own, hash)) {
+            ld_catalog_release(*each);
+            *each = pins->catalogs.items[--pins->catalogs.count];
+        }
+    }
+}
+
 void ld_pins_free(struct ld_pins *pins, struct ld_registry *registry) {
     for (size_t i = 0; i < pins->vocabularies.count; i++) {
         ld_registry_unpin(registry, pins->vocabularies.items[i]);

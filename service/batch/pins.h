@@ -1,4 +1,4 @@
-/* The uploads that one stream keeps in the registry until it ends. */
+/* The uploads that one stream keeps in the registry until it ends, or lets go of them. */
 #pragma once
 
 #include "service/batch/operation.h"
@@ -11,4 +11,6 @@ struct ld_pins {
 
 /* Takes in what an upload has made, or fails the upload. */
 void ld_pins_add(struct ld_pins *pins, struct ld_registry *registry, struct ld_operation *upload);
+/* Lets go of the vocabulary or catalog with that hash, if it has one. */
+void ld_pins_remove(struct ld_pins *pins, struct ld_registry *registry, struct ld_bytes hash);
 void ld_pins_free(struct ld_pins *pins, struct ld_registry *registry);

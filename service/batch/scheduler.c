@@ -316,6 +316,10 @@ void ld_scheduler_complete(struct ld_operation *operation) {
     advance(slot);
 }
 
+void ld_session_unpin(struct ld_session *session, struct ld_bytes hash) {
+    ld_pins_remove(&session->pins, session->scheduler->registry, hash);
+}
+
 void ld_session_pause(struct ld_session *session, bool paused) {
     if (session->paused && !paused) {
         mark_due(session);

@@ -77,6 +77,8 @@ struct ld_session *ld_session_new(struct ld_scheduler *scheduler,
 void ld_session_submit(struct ld_session *session, struct ld_request *request);
 /* A paused session starts no operation, so that a slow reader's replies cannot pile up. */
 void ld_session_pause(struct ld_session *session, bool paused);
+/* Lets its upload with that hash be dropped when room is needed. */
+void ld_session_unpin(struct ld_session *session, struct ld_bytes hash);
 /* Closes its sequences and drops its work. It may be called again until the session has ended. */
 void ld_session_cancel(struct ld_session *session);
 

@@ -181,6 +181,10 @@ bool ld_embedded_describe(const struct ld_embedded *service, ld_buffer *info,
     return packed || ld_out_of_memory(error);
 }
 
+void ld_embedded_unpin(struct ld_embedded *service, struct ld_bytes hash) {
+    ld_session_unpin(service->session, hash);
+}
+
 static bool decode(struct ld_request *request, struct ld_bytes message, struct ld_error *error) {
     struct ld_rope_part *part = LD_ARENA_NEW(&request->arena, struct ld_rope_part, 1);
     uint8_t *copy = malloc(message.size + 1);

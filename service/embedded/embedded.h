@@ -33,6 +33,9 @@ bool ld_embedded_name_catalog(struct ld_embedded *service, const char *name, con
 bool ld_embedded_describe(const struct ld_embedded *service, ld_buffer *info,
                           struct ld_error *error);
 
+/* Lets the upload with that hash be dropped when room is needed. */
+void ld_embedded_unpin(struct ld_embedded *service, struct ld_bytes hash);
+
 /* Takes a copy of an encoded StreamRequest. Its rows are read in place until its last reply. */
 bool ld_embedded_send(struct ld_embedded *service, struct ld_bytes message, struct ld_error *error);
 /* Works until it has replies to add, it is woken, or the seconds have passed, which may be

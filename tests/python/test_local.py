@@ -1,8 +1,10 @@
 """What only `Local` has. Every test with a `client` runs on it too."""
 
+import gc
 import os
 import subprocess
 import sys
+import threading
 import weakref
 
 import ml_dtypes
@@ -83,6 +85,24 @@ def test_closing_ends_its_threads_and_its_calls():
     local.close()
 
 
+@pytest.mark.parametrize("is_local", [True, False])
+def test_a_dropped_client_ends_with_its_last_sequence_or_step(server, is_local):
+    before = set(threading.enumerate())
+    client = logitd.connect(None if is_local else server.address)
+    threads = [each for each in set(threading.enumerate()) - before if "logitd" in each.name]
+    sequence, pending = TOY.open(client), client.submit([TOY.open(client)], TOY.rows("b"))
+    del client
+    gc.collect()
+    assert sequence.append([1]) == TOY.pieces[1].decode()
+    del sequence
+    gc.collect()
+    assert pending.result()[0].text == "b"
+    assert threads
+    assert all(each.is_alive() for each in threads)
+    del pending
+    eventually(lambda: not any(each.is_alive() for each in threads))
+
+
 def test_a_compile_holds_up_only_its_own_rows_and_ends_at_the_close():
     with in_process(threads=1) as local:
         plain = BYTES.open(local)
@@ -90,6 +110,37 @@ def test_a_compile_holds_up_only_its_own_rows_and_ends_at_the_close():
         pending = local.submit([backlog[-1], plain], BYTES.rows("a", "b"))
         assert pending.row(1).text == "b"
         assert not pending.done()
+
+
+def test_vocabularies_that_no_sequence_uses_make_room_for_more():
+    def numbered(number):
+        return Vocabulary.from_pieces([b"</s>", b"%d" % number], eos=0)
+
+    def first_text(vocabulary):
+        with local.open(vocabulary, min_tokens=1) as sequence:
+            return local.step([sequence], noise(1, 2))[0].text
+
+    with in_process() as local:
+        used, unused = numbered(-1), numbered(-2)
+        kept = local.open(used)
+        assert first_text(unused) == "-2"
+        for start in range(0, 1200, 400):
+            batch = [local.open(numbered(n), wait=False) for n in range(start, start + 400)]
+            assert local.advance(batch, [1] * 400)[-1].text == str(start + 399)
+            assert all(each.tokens == [1] for each in batch)
+            for each in batch:
+                each.close()
+        assert (first_text(used), first_text(unused), kept.append([1])) == ("-1", "-2", "-1")
+
+
+def test_catalogs_that_no_sequence_uses_make_room_for_more():
+    tuples = np.ones((513, 8), np.int32)
+    with in_process() as local:
+        for start in range(1030):
+            catalog = Catalog.from_items(tuples, np.arange(start, start + 513))
+            with TOY.open(local, catalog) as sequence:
+                sequence.append([1] * 8)
+        assert sequence.matches
 
 
 def test_files_can_be_named(tmp_path):

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -34,7 +35,13 @@ _LINGER_SECONDS = 0.002
 _FIRST_PAUSE_SECONDS = 0.005
 
 
+class Lease:
+    """A connection's client, sequences and pending steps hold this, and its threads do not."""
+
+
 class Connection:
+    lease: weakref.ref[Lease]
+
     def __init__(self, link: Link, timeout: float, patience: float, sparse: bool) -> None:
         self.timeout, self.patience = timeout, patience
         self.lock = threading.RLock()

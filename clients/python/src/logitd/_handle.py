@@ -21,7 +21,7 @@ class Handle:
     def __init__(
         self, connection: Connection, parameters: Parameters, constraint: Constraint | None
     ) -> None:
-        self._connection = connection
+        self._connection, self._lease = connection, connection.lease()
         self._history = self._HISTORY(connection.state.new_number())
         self._parameters = parameters
         self._constraint = constraint

@@ -59,7 +59,7 @@ class Session(Traffic):
         self._masks = MaskSlots()
         self._plans = Plans(self._masks)
         self._numbers = count(1)
-        self._uploads = Uploads(self.new_number)
+        self.uploads = Uploads(self.new_number, lambda: [*self._open, *self.held])
         self._open: dict[History, Call | None] = {}
         """From the queueing of an open or fork until the close is answered; with any open call."""
         self._invalid: set[History] = set()
@@ -189,7 +189,7 @@ class Session(Traffic):
 
     def interrupt(self) -> None:
         super().interrupt()
-        self._uploads.forget()
+        self.uploads.forget()
         self._masks.forget_stream()
         self._refused.clear()
         self._invalid.clear()
@@ -199,7 +199,7 @@ class Session(Traffic):
         """Queues the prelude of a new stream."""
         self.statistics.moves += 1
         self.outbox.limits = self._prelude.limits = limits
-        self._uploads.restore((each for each in self._open if not each.refusal), self._prelude)
+        self.uploads.restore((each for each in self._open if not each.refusal), self._prelude)
 
     def resume(self) -> None:
         """Once the prelude is answered."""
@@ -335,8 +335,8 @@ class Session(Traffic):
         return call
 
     def _send_open(self, history: History, urgent: bool) -> None:
-        if missing := self._uploads.fill_in(history):
-            self._uploads.require(missing, self.outbox, partial(self._after_upload, history))
+        if missing := self.uploads.fill_in(history):
+            self.uploads.require(missing, self.outbox, partial(self._after_upload, history))
             self.held.add(history)
             return
         command = Command(sequence=history.number, open=history.opening)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import mmap
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from logitd import _checks as checks
-from logitd._connection import Connection
+from logitd._connection import Connection, Lease
 from logitd._cuda.devices import Devices
 from logitd._cuda.launch import Launch
 from logitd._cuda.package import current_gpu
@@ -39,6 +40,13 @@ class Transport:
         self.devices = Devices(connection)
         self._top_n = top_n
         self._regions: Regions | None = None
+
+    def new_lease(self) -> Lease:
+        """Once nothing holds it, the connection and its threads end."""
+        lease = Lease()
+        self.connection.lease = weakref.ref(lease)
+        weakref.finalize(lease, self._abandon).atexit = False
+        return lease
 
     def choose(self, name: TransportName) -> Operation[None]:
         connection = self.connection
@@ -102,6 +110,12 @@ class Transport:
         Returns what ends the loan.
         """
         return None
+
+    def _abandon(self) -> None:
+        """The garbage collector may call it in any thread, so it waits for nothing."""
+        if not self.connection.is_inherited():
+            self.connection.end(Error(ErrorCode.CLOSED, "the client is closed"))
+            self.devices.stop()
 
     def _send_sparse(self, step: Draws, rows: list[Row], n: int, copy: bool) -> Operation[None]:
         by_size = defaultdict(list)

@@ -8,7 +8,7 @@ from functools import partial
 from logitd._history import History
 from logitd._outbox import Answer, Call, Outbox
 from logitd.catalog import Upload
-from logitd.errors import Error
+from logitd.errors import Error, ErrorCode
 from logitd.v1 import sampler_pb2, vocabulary_pb2
 from logitd.vocabulary import Vocabulary
 
@@ -17,8 +17,12 @@ Source = Vocabulary | Upload
 
 
 class Uploads:
-    def __init__(self, new_number: Callable[[], int]) -> None:
-        self._new_number = new_number
+    def __init__(
+        self, new_number: Callable[[], int], histories: Callable[[], Iterable[History]]
+    ) -> None:
+        self.unpin: Callable[[bytes], None] | None = None
+        """Lets go of an upload by its hash. Without this, a stream keeps them all until it ends."""
+        self._new_number, self._histories = new_number, histories
         # By a source's key: what the service said of it, or those that wait for that.
         self._known: dict[bytes, sampler_pb2.CommandResult] = {}
         self._waiting: dict[bytes, list[Callable[[Answer], None]]] = {}
@@ -38,7 +42,7 @@ class Uploads:
 
     def require(self, source: Source, outbox: Outbox, then: Callable[[Answer], None]) -> None:
         if _key(source) not in self._waiting:
-            self._provide(source, outbox, partial(self._release, source), essential=False)
+            self._provide(source, outbox, partial(self._retry, source, outbox), essential=False)
         self._waiting.setdefault(_key(source), []).append(then)
 
     def forget(self) -> None:
@@ -59,6 +63,17 @@ class Uploads:
             self._known[_key(source)] = answer
             if isinstance(source, Vocabulary):
                 source._hash = answer.vocabulary.hash
+
+    def _retry(self, source: Source, outbox: Outbox, answer: Answer) -> None:
+        """One that found no room tries once more, in the place of those that no sequence uses."""
+        is_full = isinstance(answer, Error) and answer.code is ErrorCode.EXHAUSTED
+        if not is_full or self.unpin is None:
+            return self._release(source, answer)
+        used = {_key(each) for history in self._histories() for each in history.uploads}
+        unused = {_hash(self._known.pop(key)) for key in self._known.keys() - used}
+        for each in unused.difference(map(_hash, self._known.values())):
+            self.unpin(each)
+        return self._provide(source, outbox, partial(self._release, source), essential=False)
 
     def _release(self, source: Source, answer: Answer) -> None:
         self._learn(source, answer)
@@ -81,7 +96,7 @@ class Uploads:
             except Error as error:
                 then(error)
 
-        if isinstance(source, Vocabulary) and source._hash is not None:
+        if isinstance(source, Vocabulary) and source._hash is not None and self.unpin is None:
             # This sequence is never stepped. It finds the vocabulary, and keeps it in the service.
             holder = self._new_number()
             command = Command(sequence=holder, open={"vocabulary": {"hash": source._hash}})
@@ -92,6 +107,10 @@ class Uploads:
 
 def _key(source: Source) -> bytes:
     return source._key if isinstance(source, Vocabulary) else source.key
+
+
+def _hash(known: sampler_pb2.CommandResult) -> bytes:
+    return known.vocabulary.hash or known.catalog.hash
 
 
 def _upload_command(source: Source) -> Command:

@@ -78,6 +78,7 @@ class Client:
         self._failover = Failover(addresses, credentials, timing, sparse=top_n is not None)
         self._connection = self._failover.connection
         self._transport = Transport(self._connection, top_n)
+        self._lease = self._transport.new_lease()
         try:
             self._connection.run(self._transport.choose(transport))
         except BaseException:

@@ -43,7 +43,9 @@ class Local(Client):
         self._link = LocalLink(service)
         self._connection = Connection(self._link, seconds, seconds, sparse=False)  # type: ignore[arg-type]
         self._link.on_loss = self._connection.end
+        self._connection.state.uploads.unpin = self._link.doorbell.unpinned.append
         self._transport = LocalTransport(self._connection, service)
+        self._lease = self._transport.new_lease()
 
     def _disconnect(self) -> None:
         if not self._connection.is_inherited():

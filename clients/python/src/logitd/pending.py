@@ -15,7 +15,7 @@ from logitd.results import Result
 
 class _InFlight:
     def __init__(self, connection: Connection, rows: list[Row], tokens: Tokens) -> None:
-        self._connection = connection
+        self._connection, self._lease = connection, connection.lease()
         self._rows = rows
         self._tokens = tokens
         self._polled = False

@@ -94,9 +94,13 @@ class Devices:
         launch: Graph = kernels().Graph(capture.rows, capture.width, replay)
         return launch
 
-    def close(self) -> None:
-        """Without the lock, once the connection has ended."""
+    def stop(self) -> None:
+        """Once the connection has ended. It does not wait."""
         self._chores.put(None)
+
+    def close(self) -> None:
+        """Stops and waits, without the lock."""
+        self.stop()
         if self._thread.is_alive():
             self._thread.join(_PARTING_SECONDS)
 

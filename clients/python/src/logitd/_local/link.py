@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -28,12 +29,16 @@ class _Exchange:
 
     def __init__(self, service: Service) -> None:
         self.requests: list[bytes] = []
+        self.unpinned: deque[bytes] = deque()
+        """The hashes of uploads to let go of, before any later request."""
         self._service = service
 
     def put(self, _: None) -> None:
         self._service.wake()
 
     def get(self, *, timeout: float | None) -> None:
+        while self.unpinned:
+            self._service.unpin(self.unpinned.popleft())
         requests, self.requests = tuple(self.requests), []
         for reply in self._service.exchange(requests, math.inf if timeout is None else timeout):
             self.on_reply(reply)
