@@ -23,5 +23,5 @@ function(logitd_add_cuda_suites libraries)
 endfunction()
 
 logitd_add_cuda_suites(cuda_fixtures agreement driver sparse steps)
-logitd_add_cuda_suites("gpu_fixtures;clients_fixtures" engine game)
+logitd_add_cuda_suites("gpu_fixtures;clients_fixtures" engine game loop)
 target_sources(cuda_engine_test PRIVATE ${PROJECT_SOURCE_DIR}/clients/c/examples/decode_loop.c)

@@ -20,10 +20,28 @@ static bool try_placing(struct ld_client *client, void *context, struct ld_error
 
 /* The engine has these tokens already, so nothing here may hold it up. What cannot be written now
  * goes during a later call, on this stream or the next. */
-static void commit_drawn(struct ld_client *client, struct ld_client_row *rows, size_t count) {
+static void add_without_waiting(struct ld_client *client, struct ld_client_row *rows,
+                                size_t count) {
     ld_rows_add(client, rows, count);
     while (ld_client_turn(client, 0)) {
     }
+}
+
+/* These come from a GPU during any later call, even a poll, so they cannot wait for a stream
+ * either. Without one they stay in their step's own memory, from which the next stream takes them.
+ */
+static bool commit_travelling(struct ld_client *client, struct ld_client_row *rows, size_t count,
+                              struct ld_error *error) {
+    ld_rows_borrow(rows, count);
+    if (ld_client_is_ready(client) && !ld_rows_place(client, rows, count, error) &&
+        ld_client_has_stream(client)) {
+        return false;
+    }
+    add_without_waiting(client, rows, count);
+    if (ld_client_is_ready(client)) {
+        ld_stream_flush(client);
+    }
+    return true;
 }
 
 static bool submit(logitd_pending *pending, struct ld_error *error) {
@@ -42,8 +60,11 @@ static bool submit(logitd_pending *pending, struct ld_error *error) {
     pending->deadline = client->deadline;
     ld_client_rebalance(client);
     if (ld_row_draw(pending->rows) != NULL) {
-        commit_drawn(client, rows, pending->count);
+        add_without_waiting(client, rows, pending->count);
         return true;
+    }
+    if (pending->row_buffer != NULL) {
+        return commit_travelling(client, rows, pending->count, error);
     }
     if (!ld_client_retry(client, try_placing, rows, error)) {
         return false;

@@ -69,12 +69,16 @@ static bool keep_in_copy(struct ld_client *client, struct ld_client_row *rows, s
     return true;
 }
 
+void ld_rows_borrow(struct ld_client_row *rows, size_t count) {
+    for (struct ld_client_row *row = rows; row < rows + count; row++) {
+        row->logits = (struct ld_row_logits){row->row->logits, row->row->pending->stride, NULL};
+    }
+}
+
 bool ld_rows_place(struct ld_client *client, struct ld_client_row *rows, size_t count,
                    struct ld_error *error) {
     const logitd_pending *pending = rows->row->pending;
-    for (size_t i = 0; i < count; i++) {
-        rows[i].logits = (struct ld_row_logits){rows[i].row->logits, pending->stride, NULL};
-    }
+    ld_rows_borrow(rows, count);
     const struct ld_pending_row *last = rows[count - 1].row;
     size_t extent = (size_t)(last->logits - rows->row->logits) + ld_row_extent(last);
     struct ld_client_buffer *buffer = ld_buffer_around(client, rows->row->logits, extent);

@@ -3,6 +3,8 @@
 
 #include "clients/c/client/client.h"
 
+/* Points the rows at their logits, where the step has them. */
+void ld_rows_borrow(struct ld_client_row *rows, size_t count);
 /* For a new step, whose rows are zeros but for `row`. If their logits must be copied, it only finds
  * the room; see ld_logits_keep. */
 bool ld_rows_place(struct ld_client *client, struct ld_client_row *rows, size_t count,

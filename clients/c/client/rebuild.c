@@ -58,10 +58,12 @@ static bool send_rows_again(struct ld_client *client, bool last_resort, struct l
     size_t staged = 0;
     for (struct ld_client_row *row = TAILQ_FIRST(&client->unanswered), *next; row; row = next) {
         next = TAILQ_NEXT(row, in_client);
-        if (staging != NULL && ld_row_draw(row->row) == NULL) {
+        /* A GPU's rows may have come since the room was asked for. */
+        bool has_room = staging != NULL && ld_row_size(row->row) <= staging->size - staged;
+        if (has_room && ld_row_draw(row->row) == NULL) {
             ld_row_put_in(row, staging, &staged);
         }
-        if (staging != NULL || ld_row_check_fit(client, row, error)) {
+        if (has_room || ld_row_check_fit(client, row, error)) {
             ld_outbox_add_row(client, row);
         } else if (last_resort) {
             ld_row_fail(client, row, error);
