@@ -195,6 +195,30 @@ def test_each_prompt_can_have_a_constraint_of_its_own(pair):
     assert all(set(json.loads(text)) <= {1, 22} for text in texts[4:])
 
 
+def test_must_finish_leaves_a_row_without_a_constraint_alone(pair):
+    settings = {"must_finish": True, "max_new_tokens": 4}
+    closed, free = pair.texts(PROMPTS[:2], constraint=[Regex("a+b"), None], **settings)
+    assert closed in ("ab", "aab", "aaab")
+    assert [free] == pair.texts(PROMPTS[1:2], max_new_tokens=4)
+    with refused("INVALID_ARGUMENT", "no constraint to finish"):
+        pair.texts(PROMPTS[:2], constraint=[None, None], **settings)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "named"),
+    [
+        ({"type": "object"}, "logitd.JsonSchema"),
+        (["[0-9]+"], "logitd.JsonSchema"),
+        (JsonSchema('{"type":'), "row 0"),
+        (JsonSchema({"properties": ["a"]}), "properties"),
+    ],
+    ids=["a dict", "a string", "no JSON", "no schema"],
+)
+def test_a_bad_constraint_is_refused_where_it_would_be_drafted(pair, constraint, named):
+    with refused("INVALID_ARGUMENT", named):
+        pair.texts(PROMPTS[:1], constraint=constraint)
+
+
 def test_the_services_own_parameters_are_keywords_of_generate(pair):
     (text,) = pair.texts(["x"])
     assert pair.texts(["x"], stop=text[3:6]) == [text[: text.index(text[3:6])]]

@@ -40,13 +40,17 @@ class Call:
 
     def keywords(self, row: int) -> dict[str, Any]:
         """Those that open a row. Its constraint then compiles while the model reads the prompt."""
-        return self.plan.parameters | {
+        keywords = self.plan.parameters | {
             "vocabulary": self.vocabulary,
             "prompt": self.plan.prompts[row],
             "constraint": self.constraints[row],
             "seed": self.seeds[row],
             "wait": False,
         }
+        # It is meant for the rows with a constraint, and is refused only if there are none.
+        if self.constraints[row] is None and any(self.constraints):
+            keywords.pop("must_finish", None)
+        return keywords
 
     def open(self, row: int, **changes: Any) -> Sequence:
         return self.handles.enter_context(self.client.open(**self.keywords(row) | changes))

@@ -180,10 +180,16 @@ def _by_row(
 
 def _constraints(given: Any, rows: int, copies: int) -> list[Constraint | None]:
     if not isinstance(given, list | tuple):
-        return [given] * rows
+        return [_constraint("constraint", given)] * rows
     if len(given) * copies != rows:
         raise invalid(f"constraint has {len(given)} entries for {rows // copies} prompts")
-    return [constraint for constraint in given for _ in range(copies)]
+    return [each for each in checks.items("constraint", given, _constraint) for _ in range(copies)]
+
+
+def _constraint(name: str, given: Any) -> Constraint | None:
+    """Drafts read a constraint before the refusal of its sequence would come."""
+    wanted = "one such as logitd.JsonSchema(...), or None"
+    return None if given is None else checks.instance(name, given, Constraint, wanted)
 
 
 def _seeds(given: Any, config: Any, rows: int) -> list[int]:
