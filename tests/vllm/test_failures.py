@@ -49,6 +49,7 @@ def test_a_refused_request_ends_alone_and_the_cause_is_logged(model, server, cli
     warnings = [each.getMessage() for each in caplog.records if each.name == "logitd"]
     assert len(warnings) == len(cases)
     assert [cause for cause in cases if not any(cause in each for each in warnings)] == []
+    assert sum("structural tag" in each for each in warnings) == 1
 
 
 def test_a_dead_end_keeps_the_tokens_before_it(model, server):

@@ -7,11 +7,13 @@ schema is silent on, for example, and llguidance's do.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 from logitd.composition import AnyToken, Concat, Dispatch, OneOf, Repeat, Text, Token
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Lark, Regex, Tag, Tags
+from logitd.errors import Error
 from logitd.tools import from_structural_tag
 from logitd.vllm._engine import refuse
 
@@ -56,6 +58,13 @@ def ignoring_ends(constraint: Constraint, ends: list[int]) -> Constraint:
     This is for a vocabulary in which `ends` are only special.
     """
     return Concat(constraint, _optional(Concat(Token(*ends), Text(special=True))))
+
+
+def as_sent(refusal: Error, given: Any) -> Error:
+    """A refusal must not point into a structural tag that the request did not send."""
+    if given.structured_outputs is None or given.structured_outputs.structural_tag is not None:
+        return refusal
+    return Error(refusal.code, re.sub(r"^in the structural tag, [\w.]+: ", "", refusal.message))
 
 
 def _answer(given: Any, structure: Structure, settings: Any) -> Constraint:

@@ -16,7 +16,7 @@ from logitd.constraints import Constraint
 from logitd.errors import Error, invalid
 from logitd.local import connect
 from logitd.sequence import Sequence
-from logitd.vllm._constraints import constraint_of, ignoring_ends
+from logitd.vllm._constraints import as_sent, constraint_of, ignoring_ends
 from logitd.vllm._engine import client_options
 from logitd.vllm._parameters import parameters_of, penalised_prompt, refuse_unknown
 from logitd.vllm._vocabulary import end_tokens_of, vocabulary_of
@@ -123,7 +123,7 @@ class Requests:
                 # The first mask is often the costliest, and no step should wait for it either.
                 self.client.masks([request.sequence])
         except Error as refusal:
-            request.failure = refusal
+            request.failure = as_sent(refusal, given)
         except (LookupError, TypeError, ValueError) as error:
             # Not every front end checks a request's shape, and one request must not end the engine.
             request.failure = invalid(f"the request is malformed: {error!r}")
