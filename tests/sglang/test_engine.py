@@ -147,3 +147,9 @@ def test_a_row_that_fails_fails_only_its_request(engine):
     )
     assert (broken.status_code, "NaN" in broken.detail) == (500, True)
     assert len(sound["output_ids"]) == 1
+
+
+def test_settings_that_allow_no_token_are_a_bad_request(engine):
+    """SGLang answers a ValueError with the status 400."""
+    with pytest.raises(ValueError, match="logitd: nothing is allowed"):
+        engine.generate("A", {"regex": "a", "min_new_tokens": 3, "max_new_tokens": 4})

@@ -19,6 +19,7 @@ from sglang.srt.managers.req_types import FINISH_ABORT
 from sglang.srt.plugins.hook_registry import HookRegistry
 from sglang.srt.runtime_context import get_exec, get_parallel, get_server_args, get_spec
 
+from logitd.errors import Error, ErrorCode
 from logitd.parameters import Parameters
 from logitd.pending import PendingStep
 from logitd.sequence import Sequence
@@ -177,11 +178,16 @@ def process_batch_result(
         rows = zip(launch.requests, launch.positions, launch.step.result(), strict=True)
         for request, position, answer in rows:
             if answer.error and position >= len(request.output_ids) and not request.finished():
-                status = HTTPStatus.INTERNAL_SERVER_ERROR
-                request.request_finish(
-                    FINISH_ABORT(f"logitd: {answer.error}", status, "InternalServerError")
-                )
+                request.request_finish(_abort(answer.error))
     return original(scheduler, batch, result)
+
+
+def _abort(error: Error) -> Any:
+    """Clients retry after a 500, which cannot help a request whose settings allow no token."""
+    message = f"logitd: {error}"
+    if error.code == ErrorCode.NOTHING_ALLOWED:
+        return FINISH_ABORT(message, HTTPStatus.BAD_REQUEST, "BadRequestError")
+    return FINISH_ABORT(message, HTTPStatus.INTERNAL_SERVER_ERROR, "InternalServerError")
 
 
 HOOKS: dict[str, Callable[..., Any]] = {
