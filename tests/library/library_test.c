@@ -214,8 +214,9 @@ static void bad_options_are_refused_by_name(void **state) {
     BAD_CONSTRAINT("need tags", constraint.regex = text, constraint.at_least_one = true);
     BAD_CONSTRAINT("no reasoning_end", constraint.regex = text, constraint.reasoning_budget = 3);
     BAD_CONSTRAINT("is -2", constraint.reasoning_end = text, constraint.reasoning_budget = -2);
-    BAD_CONSTRAINT("tags[0]: a tag's content", constraint.tag_count = 1,
-                   constraint.tags = &(logitd_tag){text, &constraint, text});
+    const logitd_constraint empty = logitd_constraint_default();
+    BAD_CONSTRAINT("is empty", constraint.tag_count = 1,
+                   constraint.tags = &(logitd_tag){text, &empty, text});
 }
 
 #define BAD_BATCH(code, words, ...)                                                                \
