@@ -134,7 +134,7 @@ static void explain_missing(const struct ld_catalogs *catalogs, const struct ld_
     }
     ld_error_set(error, LD_UNKNOWN_CATALOG,
                  "no catalog is named %s, which takes a sound NAME.catalog in the folder of "
-                 "--catalogs; this service has %s",
+                 "--catalogs, or Local's catalogs=; this service has %s",
                  ld_quote(key->text).text, names);
 }
 

@@ -28,7 +28,7 @@ typedef struct logitd_cuda_options {
     size_t struct_size;
     void *stream; /* a cudaStream_t or CUstream; NULL is the default stream */
     /* Unless NULL, device memory that gets a token for each row of logits, in the stream's order. A
-     * row that fails or belongs to a beam search gets 0, which is not its result. */
+     * row that fails or belongs to a beam search gets some valid id, which is not its result. */
     void *tokens;
     size_t token_size; /* 4 or 8 bytes */
     /* Rows that travel to a CPU get their tokens only in logitd_cuda_await_tokens. */

@@ -14,6 +14,7 @@ import logitd_cuda
 from commands import run
 from decoding import noise, refused
 from harness import ROOT
+from logitd._companion import RELEASE
 from logitd._cuda import package
 from logitd_cuda import structs
 
@@ -56,12 +57,11 @@ def test_the_library_is_self_contained():
 
 
 def test_all_have_one_version():
-    release = package.RELEASE
-    assert logitd_cuda.__version__ == release
-    assert f'version = "{release}"' in (ROOT / "clients/python-local/pyproject.toml").read_text()
+    assert logitd_cuda.__version__ == RELEASE
+    assert f'version = "{RELEASE}"' in (ROOT / "clients/python-local/pyproject.toml").read_text()
     client = (ROOT / "clients/python/pyproject.toml").read_text()
-    assert f'version = "{release}"' in client
-    assert f"logitd-local=={release}" in client
+    assert f'version = "{RELEASE}"' in client
+    assert f"logitd-local=={RELEASE}" in client
 
 
 @pytest.fixture
@@ -103,6 +103,6 @@ def test_they_do_from_a_gpu_that_cannot_run_the_kernels(client, changed, caplog)
 def test_another_release_of_the_package_is_an_error(client, changed):
     changed.setattr(logitd_cuda, "__version__", "0.0.9")
     sequences = open_two(client)
-    with refused("UNSUPPORTED", f"logitd-local is 0.0.9.*install logitd-local=={package.RELEASE}"):
+    with refused("UNSUPPORTED", f"logitd-local is 0.0.9.*install logitd-local=={RELEASE}"):
         client.step(sequences, on_gpu(noise(2, 50)))
     assert not any(each.error for each in client.step(sequences, noise(2, 50)))

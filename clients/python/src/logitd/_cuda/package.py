@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
 import sys
 from collections.abc import Iterator
@@ -10,10 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from logitd._companion import import_companion
 from logitd.errors import Error, ErrorCode
-
-RELEASE = "0.1.0"
-"""This client's. The package mirrors C structs, so no other release of it will do."""
 
 
 @cache
@@ -24,16 +21,7 @@ def is_installed() -> bool:
 @cache
 def kernels() -> Any:
     """The module logitd_cuda."""
-    advice = f"install logitd-local=={RELEASE}"
-    try:
-        module = importlib.import_module("logitd_cuda")
-    except (ImportError, OSError) as error:
-        message = f"logitd-local cannot be loaded ({error}); {advice}"
-        raise Error(ErrorCode.UNSUPPORTED, message) from None
-    if module.__version__ != RELEASE:
-        message = f"logitd-local is {module.__version__}, but logitd is {RELEASE}; {advice}"
-        raise Error(ErrorCode.UNSUPPORTED, message)
-    return module
+    return import_companion("logitd_cuda", "drawing on a GPU")
 
 
 @contextmanager

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from logitd import _checks as checks
-from logitd._cuda.package import RELEASE
+from logitd._companion import import_companion
 from logitd.errors import Error, ErrorCode
 from logitd.security import File
 
@@ -18,16 +17,7 @@ if TYPE_CHECKING:
 
 def native() -> Any:
     """The module logitd_local."""
-    advice = f"install logitd-local=={RELEASE}, or give the address of a service"
-    try:
-        module = importlib.import_module("logitd_local")
-    except ImportError as error:
-        message = f"logitd.Local needs the package logitd-local ({error}); {advice}"
-        raise Error(ErrorCode.UNSUPPORTED, message) from None
-    if module.__version__ != RELEASE:
-        message = f"logitd-local is {module.__version__}, but logitd is {RELEASE}; {advice}"
-        raise Error(ErrorCode.UNSUPPORTED, message)
-    return module
+    return import_companion("logitd_local", "logitd.Local", ", or give the address of a service")
 
 
 def as_error(error: Exception, place: str = "") -> Error:
