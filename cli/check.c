@@ -132,9 +132,10 @@ static bool take_message(void *context, const char *path, struct ld_error *error
         return false;
     }
     struct ld_bytes bytes = settings->constraint.bytes;
-    struct ld_rope rope = {&(struct ld_rope_part){bytes.data, bytes.size}, bytes.size > 0};
+    struct ld_slices slices = {&(struct ld_slices_part){bytes.data, bytes.size}, bytes.size > 0};
     struct ld_unpacked unpacked;
-    if (!ld_unpack(&logitd__v1__constraint__descriptor, rope, &settings->arena, &unpacked, error) ||
+    if (!ld_unpack(&logitd__v1__constraint__descriptor, slices, &settings->arena, &unpacked,
+                   error) ||
         !ld_check_all_fields(unpacked.message, error)) {
         return false;
     }

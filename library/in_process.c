@@ -225,7 +225,7 @@ static void keep_next_mask(logitd_sequence *sequence, const struct ld_answer *an
 static void answer_row(struct ld_pending_row *row) {
     const logitd_pending *pending = row->pending;
     size_t value_size = ld_format_size(pending->format);
-    struct ld_rope_part logits = {row->logits, ld_row_extent(row)};
+    struct ld_slices_part logits = {row->logits, ld_row_extent(row)};
     struct ld_step step = {.logits = {&logits, 1},
                            .format = pending->format,
                            .width = pending->width,

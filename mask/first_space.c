@@ -15,15 +15,15 @@ bool ld_first_space_is_dropped(struct ld_machine *machine, enum ld_language_kind
            first != ' ';
 }
 
-struct ld_footprint ld_first_space_step(struct ld_machine *machine, uint32_t token) {
+struct ld_history_entry ld_first_space_step(struct ld_machine *machine, uint32_t token) {
     struct ld_bytes piece = ld_index_piece(machine->index, token);
     if (machine->index->roles[token] != LD_ROLE_TEXT || piece.data[0] != ' ') {
-        return (struct ld_footprint){.state = LD_DEAD};
+        return (struct ld_history_entry){.state = LD_DEAD};
     }
     struct ld_bytes rest = {piece.data + 1, piece.size - 1};
-    struct ld_trail start;
-    ld_trail_start(&start, machine->start);
-    struct ld_footprint next =
+    struct ld_state_history start;
+    ld_state_history_start(&start, machine->start);
+    struct ld_history_entry next =
         rest.size == 0 ? machine->start : ld_machine_read(machine, &start, token, rest);
     next.token = token;
     next.dropped_space = true;

@@ -10,7 +10,7 @@
 bool ld_first_space_is_dropped(struct ld_machine *machine, enum ld_language_kind kind);
 
 /* Where a first token leads without its space. The state is LD_DEAD if it has none. */
-struct ld_footprint ld_first_space_step(struct ld_machine *machine, uint32_t token);
+struct ld_history_entry ld_first_space_step(struct ld_machine *machine, uint32_t token);
 
 /* The mask of the start, and the tokens that ld_first_space_step takes. Returns a reference, or
  * NULL when the meter has failed. */

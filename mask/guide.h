@@ -4,7 +4,7 @@
  * or its ending longer. No answer may depend on how states happen to be numbered. */
 #pragma once
 
-#include "mask/notes.h"
+#include "mask/memo.h"
 #include "mask/recogniser.h"
 
 /* Stands for any distance that is as great, and for one that is infinite. */
@@ -40,18 +40,18 @@ struct ld_reach {
 };
 
 struct ld_guide {
-    struct ld_way (*way)(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes);
+    struct ld_way (*way)(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo);
     /* Optional. A state that takes every token that this one does, and has the same shortest
      * endings after each. It forgets what those do not depend on, such as the text of a key or the
      * room left in a string, so that most tokens lead to one state. */
     ld_state (*stand_in)(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes);
+                         struct ld_memo *memo);
     /* Optional. True only if all characters past ASCII lead to states with one stand-in. */
     bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
     /* Optional. No ending has more moves, from any state that one token leads to. Unlike a
      * distance, this must never be too low; it may be LD_FAR. */
     uint32_t (*farthest)(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_notes *notes);
+                         struct ld_memo *memo);
 };
 
 static inline uint32_t ld_distance_of(uint64_t sum) {
@@ -67,7 +67,7 @@ static inline struct ld_way ld_way_shorter(struct ld_way a, struct ld_way b) {
     return a.distance < b.distance || (a.distance == b.distance && a.move > b.move) ? a : b;
 }
 
-/* As the value of a note. */
+/* As the value of a memo entry. */
 static inline uint64_t ld_way_pack(struct ld_way way) {
     return (uint64_t)way.move << 32 | way.distance;
 }
@@ -79,18 +79,18 @@ static inline struct ld_way ld_way_unpack(uint64_t value) {
 /* These call the guide, or do without it. None is given LD_DEAD but the second. */
 
 static inline struct ld_way ld_guide_way(struct ld_recogniser *recogniser, ld_state state,
-                                         struct ld_notes *notes) {
+                                         struct ld_memo *memo) {
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL
-               ? guide->way(recogniser, state, notes)
+               ? guide->way(recogniser, state, memo)
                : (struct ld_way){.distance = !recogniser->type->is_match(recogniser, state)};
 }
 
 static inline ld_state ld_guide_stand_in(struct ld_recogniser *recogniser, ld_state state,
-                                         struct ld_leeway leeway, struct ld_notes *notes) {
+                                         struct ld_leeway leeway, struct ld_memo *memo) {
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL && guide->stand_in != NULL && state != LD_DEAD
-               ? guide->stand_in(recogniser, state, leeway, notes)
+               ? guide->stand_in(recogniser, state, leeway, memo)
                : state;
 }
 
@@ -104,9 +104,9 @@ static inline bool ld_guide_is_blind_past_ascii(struct ld_recogniser *recogniser
 }
 
 static inline uint32_t ld_guide_farthest(struct ld_recogniser *recogniser, ld_state state,
-                                         struct ld_reach reach, struct ld_notes *notes) {
+                                         struct ld_reach reach, struct ld_memo *memo) {
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL && guide->farthest != NULL
-               ? guide->farthest(recogniser, state, reach, notes)
+               ? guide->farthest(recogniser, state, reach, memo)
                : LD_FAR;
 }

@@ -21,10 +21,10 @@ enum {
     LONG_JOB = 4096, /* units of work: longer than it takes to wake a thread */
 };
 
-static struct ld_footprint arrive(struct ld_machine *machine, ld_state state, uint32_t token) {
+static struct ld_history_entry arrive(struct ld_machine *machine, ld_state state, uint32_t token) {
     struct ld_recogniser *recogniser = machine->recogniser;
     bool alive = state != LD_DEAD && ld_meter_ok(&machine->meter);
-    return (struct ld_footprint){
+    return (struct ld_history_entry){
         state, token, .is_match = alive && recogniser->type->is_match(recogniser, state)};
 }
 
@@ -72,13 +72,14 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
     return outcome;
 }
 
-struct ld_footprint ld_machine_read(struct ld_machine *machine, const struct ld_trail *trail,
-                                    uint32_t token, struct ld_bytes piece) {
+struct ld_history_entry ld_machine_read(struct ld_machine *machine,
+                                        const struct ld_state_history *history, uint32_t token,
+                                        struct ld_bytes piece) {
     if (machine->network != NULL) {
-        return ld_network_take(machine->network, trail, token, piece);
+        return ld_network_take(machine->network, history, token, piece);
     }
     struct ld_recogniser *recogniser = machine->recogniser;
-    ld_state from = ld_trail_last(trail).state;
+    ld_state from = ld_state_history_last(history).state;
     ld_state state = LD_DEAD;
     enum ld_token_role role = machine->index->roles[token];
     if (role == LD_ROLE_TEXT) {
@@ -89,15 +90,15 @@ struct ld_footprint ld_machine_read(struct ld_machine *machine, const struct ld_
     return arrive(machine, state, token);
 }
 
-struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
-                                    uint32_t token) {
-    if (machine->drops_first_space && trail->length == 0) {
-        struct ld_footprint next = ld_first_space_step(machine, token);
+struct ld_history_entry ld_machine_step(struct ld_machine *machine,
+                                        const struct ld_state_history *history, uint32_t token) {
+    if (machine->drops_first_space && history->length == 0) {
+        struct ld_history_entry next = ld_first_space_step(machine, token);
         if (next.state != LD_DEAD) {
             return next;
         }
     }
-    return ld_machine_read(machine, trail, token, ld_index_piece(machine->index, token));
+    return ld_machine_read(machine, history, token, ld_index_piece(machine->index, token));
 }
 
 /* The state's slot, or the empty one where it belongs. States are numbers that the recogniser

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "mask/compiler.h"
+#include "mask/state_history.h"
 #include "mask/tokens/set.h"
-#include "mask/trail.h"
 
 struct ld_endings;
 
@@ -29,7 +29,7 @@ struct ld_machine {
 
     struct ld_endings *endings; /* NULL until some matcher has a budget */
 
-    struct ld_footprint start;
+    struct ld_history_entry start;
     bool drops_first_space;
     struct ld_token_set *first_mask; /* a reference, once ld_first_space_mask has made it */
     size_t crowded_at;               /* the memory at which it has used half of its room to grow */
@@ -38,7 +38,7 @@ struct ld_machine {
      * that none gets under the limit thanks to what they built. */
     uint64_t built_work;
     size_t memory_before;   /* the job */
-    struct ld_table prices; /* see bill.h */
+    struct ld_table prices; /* see charges.h */
     atomic_size_t references;
 };
 
@@ -68,11 +68,12 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
 
 /* These are for jobs. */
 
-/* Where the token leads from the end of the trail. The state is LD_DEAD if it is not allowed. */
-struct ld_footprint ld_machine_step(struct ld_machine *machine, const struct ld_trail *trail,
-                                    uint32_t token);
+/* Where the token leads from the end of the history. The state is LD_DEAD if it is not allowed. */
+struct ld_history_entry ld_machine_step(struct ld_machine *machine,
+                                        const struct ld_state_history *history, uint32_t token);
 /* The same, for a token that is taken to have that piece. */
-struct ld_footprint ld_machine_read(struct ld_machine *machine, const struct ld_trail *trail,
-                                    uint32_t token, struct ld_bytes piece);
+struct ld_history_entry ld_machine_read(struct ld_machine *machine,
+                                        const struct ld_state_history *history, uint32_t token,
+                                        struct ld_bytes piece);
 /* Returns a reference, or NULL when the meter has failed. */
 struct ld_token_set *ld_machine_mask(struct ld_machine *machine, ld_state state);

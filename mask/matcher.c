@@ -1,6 +1,6 @@
 #include "mask/matcher.h"
 
-#include "mask/bill.h"
+#include "mask/charges.h"
 #include "mask/constraint.h"
 #include "mask/finish/endings.h"
 #include "mask/finish/fitting.h"
@@ -9,8 +9,8 @@
 /* A text as one machine has read it. */
 struct progress {
     struct ld_machine *machine; /* a reference */
-    struct ld_trail trail;
-    struct ld_bill bill;
+    struct ld_state_history history;
+    struct ld_charges charges;
 };
 
 struct ld_matcher {
@@ -24,13 +24,13 @@ struct ld_matcher {
 /* Takes over the reference to the machine. */
 static void start(struct progress *progress, struct ld_machine *machine, struct ld_cache *account) {
     progress->machine = machine;
-    progress->bill = (struct ld_bill){.account = account};
-    ld_trail_start(&progress->trail, machine->start);
+    progress->charges = (struct ld_charges){.account = account};
+    ld_state_history_start(&progress->history, machine->start);
 }
 
 static void end(struct progress *progress) {
-    ld_bill_free(&progress->bill);
-    ld_trail_free(&progress->trail);
+    ld_charges_free(&progress->charges);
+    ld_state_history_free(&progress->history);
     ld_machine_release(progress->machine);
 }
 
@@ -47,7 +47,7 @@ struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
 }
 
 void ld_matcher_charge_to(struct ld_matcher *matcher, struct ld_cache *account) {
-    matcher->progress.bill.account = account;
+    matcher->progress.charges.account = account;
 }
 
 struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
@@ -60,8 +60,8 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
     copy->mask = NULL;
     copy->budget = matcher->budget;
     copy->progress.machine = ld_machine_retain(matcher->progress.machine);
-    ld_trail_fork(&copy->progress.trail, &matcher->progress.trail);
-    if (!ld_bill_fork(&copy->progress.bill, &matcher->progress.bill)) {
+    ld_state_history_fork(&copy->progress.history, &matcher->progress.history);
+    if (!ld_charges_fork(&copy->progress.charges, &matcher->progress.charges)) {
         ld_matcher_free(copy);
         return NULL;
     }
@@ -87,20 +87,22 @@ void ld_matcher_free(struct ld_matcher *matcher) {
 size_t ld_matcher_memory(const struct ld_matcher *matcher) {
     return matcher == NULL
                ? 0
-               : sizeof *matcher + matcher->progress.trail.length * sizeof(struct ld_footprint) +
-                     matcher->progress.bill.lines.count * sizeof(struct ld_bill_line);
+               : sizeof *matcher +
+                     matcher->progress.history.length * sizeof(struct ld_history_entry) +
+                     matcher->progress.charges.lines.count * sizeof(struct ld_charges_line);
 }
 
-/* Something to do under a machine's lock, at the end of a trail of its states. */
+/* Something to do under a machine's lock, at the end of a history of its states. */
 struct job {
     const char *name;
-    void (*work)(struct ld_machine *machine, const struct ld_trail *trail, void *context);
+    void (*work)(struct ld_machine *machine, const struct ld_state_history *history, void *context);
     void *context;
 };
 
-static void take_token(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
-    struct ld_footprint *next = context;
-    *next = ld_machine_step(machine, trail, next->token);
+static void take_token(struct ld_machine *machine, const struct ld_state_history *history,
+                       void *context) {
+    struct ld_history_entry *next = context;
+    *next = ld_machine_step(machine, history, next->token);
 }
 
 static inline enum ld_outcome attempt(struct job job, struct progress *progress, bool is_cold,
@@ -108,36 +110,37 @@ static inline enum ld_outcome attempt(struct job job, struct progress *progress,
     struct ld_machine *machine = progress->machine;
     ld_machine_begin(machine, job.name, is_cold);
     size_t before = machine->meter.memory;
-    job.work(machine, &progress->trail, job.context);
-    progress->bill.unpriced += machine->meter.memory > before ? machine->meter.memory - before : 0;
+    job.work(machine, &progress->history, job.context);
+    progress->charges.unpriced +=
+        machine->meter.memory > before ? machine->meter.memory - before : 0;
     if (job.work == take_token) {
-        const struct ld_footprint *next = job.context;
-        ld_bill_reach(&progress->bill, machine, next->state, progress->trail.length + 1);
+        const struct ld_history_entry *next = job.context;
+        ld_charges_reach(&progress->charges, machine, next->state, progress->history.length + 1);
     }
     return ld_machine_end(machine, error);
 }
 
 /* For the token that a job has just taken. */
-static bool push(struct progress *progress, struct ld_footprint next, struct ld_error *error) {
-    if (!ld_trail_push(&progress->trail, next)) {
-        ld_bill_rewind(&progress->bill, progress->trail.length);
+static bool push(struct progress *progress, struct ld_history_entry next, struct ld_error *error) {
+    if (!ld_state_history_push(&progress->history, next)) {
+        ld_charges_rewind(&progress->charges, progress->history.length);
         return ld_out_of_memory(error);
     }
     return true;
 }
 
 /* Reads the tokens of `original`, on a machine where the progress has just started. */
-static enum ld_outcome replay(const struct ld_trail *original, struct progress *progress,
+static enum ld_outcome replay(const struct ld_state_history *original, struct progress *progress,
                               bool is_cold, struct ld_error *error) {
     uint32_t *tokens = reallocarray(NULL, original->length + 1, sizeof *tokens);
     if (tokens == NULL) {
         ld_out_of_memory(error);
         return LD_FAILED;
     }
-    ld_trail_tokens(original, tokens);
+    ld_state_history_tokens(original, tokens);
     enum ld_outcome outcome = LD_DONE;
     for (size_t i = 0; i < original->length && outcome == LD_DONE; i++) {
-        struct ld_footprint next = {.token = tokens[i]};
+        struct ld_history_entry next = {.token = tokens[i]};
         outcome = attempt((struct job){"following the text", take_token, &next}, progress, is_cold,
                           error);
         if (outcome == LD_DONE && !push(progress, next, error)) {
@@ -153,8 +156,8 @@ static enum ld_outcome attempt_on(struct ld_machine *machine, bool is_cold,
                                   struct ld_matcher *matcher, struct job job,
                                   struct ld_error *error) {
     struct progress moved;
-    start(&moved, ld_machine_retain(machine), matcher->progress.bill.account);
-    enum ld_outcome outcome = replay(&matcher->progress.trail, &moved, is_cold, error);
+    start(&moved, ld_machine_retain(machine), matcher->progress.charges.account);
+    enum ld_outcome outcome = replay(&matcher->progress.history, &moved, is_cold, error);
     if (outcome == LD_DONE) {
         outcome = attempt(job, &moved, is_cold, error);
     }
@@ -199,15 +202,17 @@ static inline bool run(struct ld_matcher *matcher, struct job job, struct ld_err
     return false;
 }
 
-static void find_mask(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
+static void find_mask(struct ld_machine *machine, const struct ld_state_history *history,
+                      void *context) {
     struct ld_matcher *matcher = context;
-    struct ld_token_set *mask = machine->drops_first_space && trail->length == 0
-                                    ? ld_first_space_mask(machine)
-                                    : ld_machine_mask(machine, ld_trail_last(trail).state);
+    struct ld_token_set *mask =
+        machine->drops_first_space && history->length == 0
+            ? ld_first_space_mask(machine)
+            : ld_machine_mask(machine, ld_state_history_last(history).state);
     matcher->budget_binds = false;
-    if (mask != NULL && trail->length < matcher->budget) {
+    if (mask != NULL && history->length < matcher->budget) {
         uint32_t count = mask->count;
-        mask = ld_fitting_mask(machine, trail, mask, matcher->budget);
+        mask = ld_fitting_mask(machine, history, mask, matcher->budget);
         matcher->budget_binds = mask != NULL && mask->count < count;
     }
     matcher->mask = mask;
@@ -234,8 +239,9 @@ struct budget_check {
     uint32_t enough;
 };
 
-static void check_budget(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
-    (void)trail;
+static void check_budget(struct ld_machine *machine, const struct ld_state_history *history,
+                         void *context) {
+    (void)history;
     struct budget_check *check = context;
     check->can_finish = ld_fitting_can_finish(machine, check->max_tokens, &check->enough);
 }
@@ -277,7 +283,7 @@ static bool fits_budget(const struct ld_matcher *matcher, uint32_t token, struct
                            "must_finish does not allow token %u, %s, at position %zu: a match "
                            "would then take more than max_tokens, which is %u",
                            token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
-                           matcher->progress.trail.length, matcher->budget);
+                           matcher->progress.history.length, matcher->budget);
 }
 
 static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
@@ -291,11 +297,11 @@ static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_e
     return LD_FAIL(error, LD_TOKEN_REJECTED,
                    "the constraint does not allow %s %u, %s, at position %zu",
                    kinds[index->roles[token]], token, ld_quote(ld_index_piece(index, token)).text,
-                   matcher->progress.trail.length);
+                   matcher->progress.history.length);
 }
 
 bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
-    struct ld_footprint next = {.token = token};
+    struct ld_history_entry next = {.token = token};
     bool binds;
     if (!ld_matcher_budget_binds(matcher, &binds, error) ||
         !run(matcher, (struct job){"following the text", take_token, &next}, error)) {
@@ -307,8 +313,8 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
     if (binds && !fits_budget(matcher, token, error)) {
         return false;
     }
-    bool moved = matcher->progress.trail.length == 0 || matcher->budget > 0 ||
-                 next.state != ld_trail_last(&matcher->progress.trail).state;
+    bool moved = matcher->progress.history.length == 0 || matcher->budget > 0 ||
+                 next.state != ld_state_history_last(&matcher->progress.history).state;
     if (!push(&matcher->progress, next, error)) {
         return false;
     }
@@ -319,21 +325,21 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
 }
 
 void ld_matcher_rewind(struct ld_matcher *matcher, size_t count) {
-    ld_trail_rewind(&matcher->progress.trail, count);
-    ld_bill_rewind(&matcher->progress.bill, matcher->progress.trail.length);
+    ld_state_history_rewind(&matcher->progress.history, count);
+    ld_charges_rewind(&matcher->progress.charges, matcher->progress.history.length);
     drop_mask(matcher);
 }
 
 bool ld_matcher_dropped_space(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->progress.trail).dropped_space;
+    return ld_state_history_last(&matcher->progress.history).dropped_space;
 }
 
 bool ld_matcher_is_match(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->progress.trail).is_match;
+    return ld_state_history_last(&matcher->progress.history).is_match;
 }
 
 const struct ld_reading *ld_matcher_reading(const struct ld_matcher *matcher) {
-    return ld_trail_last(&matcher->progress.trail).reading;
+    return ld_state_history_last(&matcher->progress.history).reading;
 }
 
 const struct ld_network *ld_matcher_network(const struct ld_matcher *matcher) {
@@ -346,10 +352,11 @@ struct variant {
     bool matches;
 };
 
-static void judge_variant(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
+static void judge_variant(struct ld_machine *machine, const struct ld_state_history *history,
+                          void *context) {
     struct variant *variant = context;
     struct ld_recogniser *recogniser = machine->recogniser;
-    ld_state state = ld_trail_back(trail, variant->tokens_back).state;
+    ld_state state = ld_state_history_back(history, variant->tokens_back).state;
     state = ld_recogniser_read(recogniser, state, variant->more);
     variant->matches = state != LD_DEAD && ld_meter_ok(&machine->meter) &&
                        recogniser->type->is_match(recogniser, state);
@@ -371,11 +378,12 @@ struct forced {
     size_t size;
 };
 
-static void find_forced(struct ld_machine *machine, const struct ld_trail *trail, void *context) {
+static void find_forced(struct ld_machine *machine, const struct ld_state_history *history,
+                        void *context) {
     struct forced *forced = context;
-    forced->size = ld_recogniser_forced_text(machine->recogniser, ld_trail_last(trail).state,
-                                             ld_index_specials(machine->index), forced->text,
-                                             forced->capacity);
+    forced->size = ld_recogniser_forced_text(
+        machine->recogniser, ld_state_history_last(history).state,
+        ld_index_specials(machine->index), forced->text, forced->capacity);
 }
 
 bool ld_matcher_forced_text(struct ld_matcher *matcher, uint8_t *text, size_t capacity,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "mask/compiler.h"
-#include "mask/reading.h"
+#include "mask/part_marks.h"
 
 /* The tokens after which the text can still be completed to a match. It is either `bits`, over the
  * whole vocabulary, or, when that is NULL, ascending `ids`.

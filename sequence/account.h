@@ -3,7 +3,7 @@
  * What is charged follows from what the sequences hold, not from how they came by it. A fork costs
  * the same as an open with the same options and output, since equal parts of rules are held once
  * (see parts.h). So whatever fits one account fits an empty one with the same limit, in any order.
- * Likewise a matcher pays for its states, whoever built them (mask/bill.h).
+ * Likewise a matcher pays for its states, whoever built them (mask/charges.h).
  *
  * Functions that charge or refund take NULL too, which has no limit. */
 #pragma once

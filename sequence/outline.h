@@ -2,7 +2,7 @@
  * is reported once the text has been shown up to it. */
 #pragma once
 
-#include "mask/reading.h"
+#include "mask/part_marks.h"
 #include "sequence/text.h"
 
 /* One part opens or closes. */

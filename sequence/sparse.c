@@ -50,9 +50,9 @@ bool ld_sparse_unpack(const struct ld_step *step, uint32_t size, struct ld_works
     for (uint32_t first = 0; first < sparse.count; first += CHUNK) {
         uint8_t room[CHUNK * sizeof(float)];
         uint32_t count = sparse.count - first < CHUNK ? sparse.count - first : CHUNK;
-        struct ld_row values = {
-            ld_rope_view(step->logits, step->offset + first * value_size, count * value_size, room),
-            step->format, count, NULL};
+        struct ld_row values = {ld_slices_view(step->logits, step->offset + first * value_size,
+                                               count * value_size, room),
+                                step->format, count, NULL};
         for (uint32_t i = 0; i < count; i++) {
             if (!place(&row, sparse.tokens[first + i], ld_row_logit(values, i), error)) {
                 return false;

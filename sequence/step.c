@@ -144,8 +144,8 @@ void ld_draw_take_row(struct ld_draw *draw, const struct ld_step *step, uint32_t
         draw->row.logits = step->logits.parts->data + offset;
         return;
     }
-    ld_rope_divide(step->logits, offset, draw->row.width * logit_size, LD_BLOCK * logit_size,
-                   workspace->row, workspace->blocks);
+    ld_slices_divide(step->logits, offset, draw->row.width * logit_size, LD_BLOCK * logit_size,
+                     workspace->row, workspace->blocks);
     draw->row.blocks = workspace->blocks;
 }
 

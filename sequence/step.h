@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sampling/outcome.h"
+#include "sequence/byte_slices.h"
 #include "sequence/message.h"
 #include "sequence/plan.h"
-#include "sequence/rope.h"
 #include "sequence/workspace.h"
 
 /* What is known of a row of which only some logits were sent. */
@@ -24,11 +24,11 @@ struct ld_mask_sink {
 
 /* A row of logits, and the place in a sequence that it is for. */
 struct ld_step {
-    struct ld_rope logits;
-    size_t offset; /* of the row, which lies within the rope */
+    struct ld_slices logits;
+    size_t offset; /* of the row, which lies within the slices */
     enum ld_format format;
     uint32_t width;
-    const struct ld_sparse_row *sparse; /* NULL for a whole row; else the rope holds its values */
+    const struct ld_sparse_row *sparse; /* NULL for a whole row; else the slices hold its values */
     const struct ld_row_outcome
         *drawn; /* unless NULL, a GPU has the logits, and made this of them */
     uint32_t position;

@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/search.h"
-#include "mask/reading.h"
+#include "mask/part_marks.h"
 
 /* The state of the text after some token. All zeros is the start. Going back to an earlier mark is
  * all that a rewind takes. */

@@ -27,17 +27,17 @@ static uint64_t rest_of_rule(const struct ld_transducer *transducer,
 }
 
 static struct ld_way way_of_thread(struct ld_transducer *transducer,
-                                   const struct ld_style_thread *thread, struct ld_notes *notes) {
+                                   const struct ld_style_thread *thread, struct ld_memo *memo) {
     if (thread->at == NULL) {
         return (struct ld_way){0};
     }
-    struct ld_way way = ld_json_way(transducer->json, thread->json, notes);
+    struct ld_way way = ld_json_way(transducer->json, thread->json, memo);
     uint64_t json = way.distance;
     if (thread->continuation != LD_DEAD) {
-        json += ld_json_way(transducer->json, thread->continuation, notes).distance;
+        json += ld_json_way(transducer->json, thread->continuation, memo).distance;
     }
     uint64_t markers = 1;
-    for (struct ld_style_thread rule = *thread; rule.at != NULL && ld_meter_work(notes->meter, 1);
+    for (struct ld_style_thread rule = *thread; rule.at != NULL && ld_meter_work(memo->meter, 1);
          rule = ld_transducer_caller(transducer, &rule)) {
         markers += rest_of_rule(transducer, &rule);
     }
@@ -48,22 +48,22 @@ static struct ld_way way_of_thread(struct ld_transducer *transducer,
     return (struct ld_way){ld_distance_of(json * JSON_WEIGHT + markers), way.move};
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
     struct ld_way best = {.distance = LD_FAR};
     for (uint32_t i = 0; i < set->count; i++) {
-        best = ld_way_shorter(best, way_of_thread(&machine->transducer, &set->threads[i], notes));
+        best = ld_way_shorter(best, way_of_thread(&machine->transducer, &set->threads[i], memo));
     }
     return best;
 }
 
 static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_style_thread thread,
-                                     struct ld_leeway leeway, struct ld_notes *notes) {
+                                     struct ld_leeway leeway, struct ld_memo *memo) {
     if (thread.unique == LD_DEAD) {
-        thread.json = ld_json_stand_in(json, thread.json, leeway, notes);
+        thread.json = ld_json_stand_in(json, thread.json, leeway, memo);
     } else {
-        thread.unique = ld_unique_stand_in(json, thread.unique, leeway, notes);
+        thread.unique = ld_unique_stand_in(json, thread.unique, leeway, memo);
         thread.json =
             thread.unique == LD_DEAD ? LD_DEAD : ld_unique_at(json, thread.unique)->place.json;
     }
@@ -72,11 +72,11 @@ static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_sty
 
 /* The key that is being read, if the style will repeat it and the JSON has forgotten it; or 0. */
 static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_style_state *set,
-                              struct ld_leeway leeway, struct ld_notes *notes) {
+                              struct ld_leeway leeway, struct ld_memo *memo) {
     for (uint32_t i = 0; i < set->count; i++) {
         const struct ld_style_thread *thread = &set->threads[i];
         if (thread->key != 0 && thread->at->opcode == LD_OP_KEY &&
-            ld_json_phase(loosen(json, *thread, leeway, notes).json) == LD_PHASE_STRING) {
+            ld_json_phase(loosen(json, *thread, leeway, memo).json) == LD_PHASE_STRING) {
             return thread->key;
         }
     }
@@ -85,23 +85,23 @@ static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_styl
 
 /* Such a key gives way to one that takes a token for each of its bytes, as no other takes more. */
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_transducer *transducer = &machine->transducer;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
     uint64_t known;
-    if (ld_notes_find(notes, set, leeway.only_ends, &known)) {
+    if (ld_memo_find(memo, set, leeway.only_ends, &known)) {
         return known;
     }
     leeway.is_alone = false;
-    uint32_t key = forgotten_key(transducer->json, set, leeway, notes);
+    uint32_t key = forgotten_key(transducer->json, set, leeway, memo);
     uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_style_thread thread = loosen(transducer->json, set->threads[i], leeway, notes);
+        struct ld_style_thread thread = loosen(transducer->json, set->threads[i], leeway, memo);
         thread.key = thread.key == key ? blank : thread.key;
         ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
     }
-    return ld_notes_put(notes, set, leeway.only_ends, ld_arguments_gather(machine));
+    return ld_memo_put(memo, set, leeway.only_ends, ld_arguments_gather(machine));
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {

@@ -259,13 +259,13 @@ static uint32_t count_required(const char *wrapping) {
     return count;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
     const struct input_recogniser *input = (struct input_recogniser *)recogniser;
     struct cursor cursor = unpack(state);
     if (cursor.stage == AFTER_TEXT) {
         return (struct ld_way){.distance = count_required(input->wrapping.after + cursor.position)};
     }
-    uint64_t distance = ld_guide_way(input->grammar, cursor.text, notes).distance +
+    uint64_t distance = ld_guide_way(input->grammar, cursor.text, memo).distance +
                         count_required(input->wrapping.after);
     if (cursor.stage == BEFORE_TEXT) {
         distance += count_required(input->wrapping.before + cursor.position);
@@ -276,10 +276,10 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     struct cursor cursor = unpack(state);
     cursor.text = (uint32_t)ld_guide_stand_in(((struct input_recogniser *)recogniser)->grammar,
-                                              cursor.text, leeway, notes);
+                                              cursor.text, leeway, memo);
     return pack(cursor);
 }
 

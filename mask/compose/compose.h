@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mask/source.h"
-#include "mask/trail.h"
+#include "mask/state_history.h"
 
 struct ld_index;
 struct ld_network;
@@ -16,7 +16,8 @@ struct ld_recogniser *ld_source_compile(const struct ld_constraint_source *sourc
  * as a whole, counts none against a budget and follows no part. The two calls below do. */
 struct ld_network *ld_network_of(struct ld_recogniser *recogniser);
 
-struct ld_footprint ld_network_first(const struct ld_network *network);
+struct ld_history_entry ld_network_first(const struct ld_network *network);
 /* The state is LD_DEAD if the token is not allowed. */
-struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
-                                    uint32_t token, struct ld_bytes piece);
+struct ld_history_entry ld_network_take(struct ld_network *network,
+                                        const struct ld_state_history *history, uint32_t token,
+                                        struct ld_bytes piece);

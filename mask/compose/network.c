@@ -161,7 +161,7 @@ static void destroy(struct ld_recogniser *recogniser) {
     ld_table_free(&network->leaves);
     ld_table_free(&network->names);
     ld_table_free(&network->frame_numbers);
-    ld_notes_free(&network->notes);
+    ld_memo_free(&network->memo);
     ld_table_free(&network->state_numbers);
     ld_table_free(&network->readings);
     ld_arena_free(&network->arena);
@@ -193,7 +193,7 @@ struct ld_network *ld_network_new(const struct ld_index *index, struct ld_meter 
     }
     network->recogniser = (struct ld_recogniser){&type, meter, LD_DEAD};
     network->index = index;
-    network->notes.meter = meter;
+    network->memo.meter = meter;
     network->key = ld_key_unique();
     for (size_t i = 0; i < LD_COUNT_OF(network->fronts); i++) {
         network->fronts[i].network = network;

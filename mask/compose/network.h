@@ -11,8 +11,8 @@
 #pragma once
 
 #include "mask/compose/composer.h"
-#include "mask/notes.h"
-#include "mask/reading.h"
+#include "mask/memo.h"
+#include "mask/part_marks.h"
 
 #define LD_MAX_DEPTH 256
 
@@ -152,7 +152,7 @@ struct ld_network {
     ld_threads threads; /* those of each state */
     struct ld_table state_numbers;
     struct ld_table readings;
-    struct ld_notes notes; /* for hurry.c */
+    struct ld_memo memo; /* for early_close.c */
     const struct ld_reading *first_reading;
     struct ld_known_step {
         uint32_t from;

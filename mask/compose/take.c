@@ -15,7 +15,7 @@ enum {
 };
 
 /* Gives a front the threads of a state, with the histories that they had there. */
-static void resume(struct ld_front *front, struct ld_footprint from) {
+static void resume(struct ld_front *front, struct ld_history_entry from) {
     struct ld_network *network = front->network;
     struct ld_meter *meter = network->recogniser.meter;
     ld_front_reset(front, 0, true);
@@ -161,14 +161,14 @@ void ld_network_start(struct ld_network *network, uint32_t element) {
     network->recogniser.start = ld_network_number(front);
 }
 
-static struct ld_footprint footprint_of(const struct ld_network *network, ld_state state,
+static struct ld_history_entry entry_of(const struct ld_network *network, ld_state state,
                                         uint32_t token, const struct ld_reading *reading) {
     bool is_match = state != LD_DEAD && network->states.items[state - 1].is_match;
-    return (struct ld_footprint){state, token, is_match, .reading = reading};
+    return (struct ld_history_entry){state, token, is_match, .reading = reading};
 }
 
-struct ld_footprint ld_network_first(const struct ld_network *network) {
-    return footprint_of(network, network->recogniser.start, 0, network->first_reading);
+struct ld_history_entry ld_network_first(const struct ld_network *network) {
+    return entry_of(network, network->recogniser.start, 0, network->first_reading);
 }
 
 static void note_thought(struct ld_reading *head, uint32_t start, uint32_t end) {
@@ -215,18 +215,19 @@ static void drop_reserving(struct ld_front *front, uint32_t token) {
     front->threads.count = kept;
 }
 
-struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_trail *trail,
-                                    uint32_t token, struct ld_bytes piece) {
-    uint32_t length = (uint32_t)trail->length + 1;
+struct ld_history_entry ld_network_take(struct ld_network *network,
+                                        const struct ld_state_history *history, uint32_t token,
+                                        struct ld_bytes piece) {
+    uint32_t length = (uint32_t)history->length + 1;
     enum ld_token_role role = network->index->roles[token];
     if (role == LD_ROLE_NONE) {
-        return footprint_of(network, LD_DEAD, token, NULL);
+        return entry_of(network, LD_DEAD, token, NULL);
     }
     piece.size = role == LD_ROLE_TEXT ? piece.size : 0;
     struct ld_front *first = &network->fronts[0];
     struct ld_front *last = &network->fronts[2];
     struct ld_reading head = {0};
-    resume(first, ld_trail_last(trail));
+    resume(first, ld_state_history_last(history));
     ld_front_reset(last, (int64_t)piece.size, true);
     ld_front_step(last, first->threads.items, first->threads.count,
                   (struct ld_symbol){token, .is_whole = true, .length = length});
@@ -236,5 +237,5 @@ struct ld_footprint ld_network_take(struct ld_network *network, const struct ld_
     drop_reserving(first, token);
     take_bytes(first, piece, length, last, &head);
     const struct ld_reading *reading = read_front(last, &head, true);
-    return footprint_of(network, ld_network_number(last), token, reading);
+    return entry_of(network, ld_network_number(last), token, reading);
 }

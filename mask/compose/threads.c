@@ -8,9 +8,9 @@
  * They then enter that part and read those bytes again.
  *
  * A frame under a budget that is spent is hurried: whatever can end there, or be left out, does,
- * and a language makes for its nearest match (hurry.h). */
+ * and a language makes for its nearest match (early_close.h). */
+#include "mask/compose/early_close.h"
 #include "mask/compose/free_text.h"
-#include "mask/compose/hurry.h"
 #include "mask/compose/marker.h"
 #include "mask/compose/network.h"
 
@@ -418,7 +418,7 @@ void ld_front_step(struct ld_front *front, const struct ld_thread *threads, size
                            : leaf->type->step(leaf, thread.state, (uint8_t)symbol.value);
         if (thread.state != LD_DEAD && frame->role == LD_FRAME_OTHER_LEAF &&
             is_hurried(front, thread.frame) &&
-            !ld_hurry_allows(network, leaf, threads[i].state, symbol, thread.state)) {
+            !ld_early_close_allows(network, leaf, threads[i].state, symbol, thread.state)) {
             continue;
         }
         thread.state =

@@ -25,7 +25,7 @@ struct ld_endings *ld_endings_of(struct ld_machine *machine) {
         machine->endings = summary == NULL ? NULL : malloc(sizeof *machine->endings);
         if (machine->endings != NULL) {
             *machine->endings =
-                (struct ld_endings){machine, summary, .notes.meter = &machine->meter};
+                (struct ld_endings){machine, summary, .memo.meter = &machine->meter};
         } else if (summary != NULL) {
             ld_entry_release(&summary->entry);
         }
@@ -40,7 +40,7 @@ void ld_endings_free(struct ld_endings *endings) {
             ld_entry_release(&endings->sets.items[i]->entry);
         }
         free(endings->sets.items);
-        ld_notes_free(&endings->notes);
+        ld_memo_free(&endings->memo);
         ld_entry_release(&endings->summary->entry);
         free(endings);
     }
@@ -50,9 +50,9 @@ void ld_endings_free(struct ld_endings *endings) {
 
 ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token) {
     struct ld_machine *machine = endings->machine;
-    struct ld_trail trail;
-    ld_trail_start(&trail, (struct ld_footprint){.state = state});
-    return ld_machine_read(machine, &trail, token, ld_index_piece(machine->index, token)).state;
+    struct ld_state_history history;
+    ld_state_history_start(&history, (struct ld_history_entry){.state = state});
+    return ld_machine_read(machine, &history, token, ld_index_piece(machine->index, token)).state;
 }
 
 struct place {
@@ -85,7 +85,7 @@ void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *
 
 static ld_state for_ending(struct ld_endings *endings, ld_state state) {
     struct ld_leeway leeway = {LD_MAX_ENDING_SIZE, .only_ends = true};
-    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->notes);
+    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
 }
 
 /* ---- The search ---- */
@@ -109,7 +109,7 @@ struct search {
     struct ld_meter *meter;
     LD_ARRAY(struct visit) visits;
     LD_ARRAY(uint32_t) heap; /* of visits: by round, then distance, then age */
-    struct ld_notes seen;
+    struct ld_memo seen;
     LD_ARRAY(struct step) steps; /* of the ending so far */
 };
 
@@ -118,7 +118,7 @@ static struct ld_way way_from(struct ld_endings *endings, ld_state state) {
     if (recogniser->type->is_match(recogniser, state)) {
         return (struct ld_way){0};
     }
-    struct ld_way way = ld_guide_way(recogniser, state, &endings->notes);
+    struct ld_way way = ld_guide_way(recogniser, state, &endings->memo);
     return ld_way_plus(way, way.distance == 0);
 }
 
@@ -166,8 +166,8 @@ static uint32_t round_of(struct search *search, const struct visit *parent, uint
         return distance < search->visits.items[0].way.distance ? 0 : parent->round;
     }
     uint64_t count = 0;
-    ld_notes_find(&search->seen, &search->heap, distance, &count);
-    ld_notes_put(&search->seen, &search->heap, distance, count + 1);
+    ld_memo_find(&search->seen, &search->heap, distance, &count);
+    ld_memo_put(&search->seen, &search->heap, distance, count + 1);
     return (uint32_t)(count / ROUND_SIZE);
 }
 
@@ -183,7 +183,7 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     state = ld_meter_work(search->meter, 1) ? for_ending(endings, state) : LD_DEAD;
     uint64_t unused;
     if (state == LD_DEAD || state == from.state || !ld_meter_ok(search->meter) ||
-        ld_notes_find(&search->seen, search, state, &unused)) {
+        ld_memo_find(&search->seen, search, state, &unused)) {
         return false;
     }
     struct visit next = {state, way_from(endings, state), parent, .move = move};
@@ -192,7 +192,7 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
         return false;
     }
     if (next.way.distance >= search->visits.items[0].way.distance) { /* or the search is over */
-        ld_notes_put(&search->seen, search, state, 0);
+        ld_memo_put(&search->seen, search, state, 0);
     }
     push(search, (uint32_t)search->visits.count - 1);
     return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
@@ -243,7 +243,7 @@ static void add_steps(struct search *search, uint32_t last) {
 /* Adds the steps to a nearer state, and returns it. Its state is LD_DEAD if none is found. */
 static struct visit descend(struct search *search, struct visit start) {
     search->visits.count = search->heap.count = 0;
-    ld_notes_free(&search->seen);
+    ld_memo_free(&search->seen);
     if (ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, start))) {
         push(search, 0);
     }
@@ -278,11 +278,11 @@ static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
     if (next->size >= LD_MAX_ENDING_SIZE) {
         return &none;
     }
-    struct ld_tail *tail = ld_notes_find_memory(&endings->notes, next, move);
+    struct ld_tail *tail = ld_memo_find_memory(&endings->memo, next, move);
     if (tail != NULL) {
         return tail;
     }
-    tail = ld_notes_allocate(&endings->notes, 1, sizeof *tail);
+    tail = ld_memo_allocate(&endings->memo, 1, sizeof *tail);
     if (tail == NULL) {
         return &none;
     }
@@ -302,7 +302,7 @@ static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
             offer_token(tail, ld_trie_ids(trie, node)[0], at->next);
         }
     }
-    ld_notes_put(&endings->notes, next, move, (uintptr_t)tail);
+    ld_memo_put(&endings->memo, next, move, (uintptr_t)tail);
     return tail;
 }
 
@@ -317,7 +317,7 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
         } else {
             at = descend(&search, at);
             tail = at.state == LD_DEAD ? &none
-                                       : ld_notes_find_memory(&endings->notes, endings, at.state);
+                                       : ld_memo_find_memory(&endings->memo, endings, at.state);
         }
     }
     /* If it gave up for the size, the later states may yet have endings that are short enough. */
@@ -325,10 +325,10 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
         struct step step = search.steps.items[i];
         tail = prepend(endings, step.move, tail);
         if (step.from != LD_DEAD) {
-            ld_notes_put(&endings->notes, endings, step.from, (uintptr_t)tail);
+            ld_memo_put(&endings->memo, endings, step.from, (uintptr_t)tail);
         }
     }
-    ld_notes_free(&search.seen);
+    ld_memo_free(&search.seen);
     free(search.visits.items);
     free(search.heap.items);
     free(search.steps.items);
@@ -336,7 +336,7 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
 }
 
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state) {
-    const struct ld_tail *tail = ld_notes_find_memory(&endings->notes, endings, state);
+    const struct ld_tail *tail = ld_memo_find_memory(&endings->memo, endings, state);
     if (tail != NULL) {
         return tail;
     }
@@ -344,8 +344,8 @@ const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state)
     if (loose == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
         return &none;
     }
-    tail = ld_notes_find_memory(&endings->notes, endings, loose);
+    tail = ld_memo_find_memory(&endings->memo, endings, loose);
     tail = tail != NULL ? tail : find_ending(endings, loose);
-    ld_notes_put(&endings->notes, endings, state, (uintptr_t)tail);
+    ld_memo_put(&endings->memo, endings, state, (uintptr_t)tail);
     return tail;
 }

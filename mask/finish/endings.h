@@ -26,7 +26,7 @@ typedef LD_ARRAY(struct ld_token_set *) ld_token_sets;
 struct ld_endings {
     struct ld_machine *machine;
     struct ld_trie_summary *summary; /* a reference */
-    struct ld_notes notes;
+    struct ld_memo memo;
     ld_token_sets sets; /* references, for verdicts */
 };
 

@@ -10,7 +10,7 @@
 static bool surely_fits(struct ld_endings *endings, ld_state state, uint32_t left) {
     const struct ld_trie_summary *summary = endings->summary;
     uint32_t most = summary->has_every_byte ? ld_guide_farthest(endings->machine->recogniser, state,
-                                                                summary->reach, &endings->notes)
+                                                                summary->reach, &endings->memo)
                                             : LD_FAR;
     return most <= left && most <= LD_MAX_ENDING_SIZE && ld_meter_ok(&endings->machine->meter);
 }
@@ -47,58 +47,61 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine,
 }
 
 /* The ending by which the token that led to a position was judged. */
-static const struct ld_tail *ending_at(struct ld_endings *endings, const struct ld_trail *trail,
-                                       size_t position) {
-    struct ld_footprint footprint = ld_trail_back(trail, trail->length - position);
+static const struct ld_tail *ending_at(struct ld_endings *endings,
+                                       const struct ld_state_history *history, size_t position) {
+    struct ld_history_entry entry = ld_state_history_back(history, history->length - position);
     const struct ld_index *index = endings->machine->index;
     const struct ld_tail *tail = NULL;
-    if (position > 0 && !footprint.dropped_space && index->roles[footprint.token] == LD_ROLE_TEXT) {
-        tail = ld_ending_after(endings, ld_trail_back(trail, trail->length - position + 1).state,
-                               ld_index_piece(index, footprint.token));
+    if (position > 0 && !entry.dropped_space && index->roles[entry.token] == LD_ROLE_TEXT) {
+        tail = ld_ending_after(endings,
+                               ld_state_history_back(history, history->length - position + 1).state,
+                               ld_index_piece(index, entry.token));
     }
-    return tail != NULL ? tail : ld_ending_after(endings, footprint.state, (struct ld_bytes){0});
+    return tail != NULL ? tail : ld_ending_after(endings, entry.state, (struct ld_bytes){0});
 }
 
 /* The ending from part way along an ending need not be the rest of it, and may be longer. If no
  * token fits for that reason, the output keeps to the last ending that did fit. */
-static struct ld_token_set *keep_to_ending(struct ld_endings *endings, const struct ld_trail *trail,
+static struct ld_token_set *keep_to_ending(struct ld_endings *endings,
+                                           const struct ld_state_history *history,
                                            uint32_t max_tokens) {
-    size_t position = trail->length;
-    const struct ld_tail *tail = ending_at(endings, trail, position);
+    size_t position = history->length;
+    const struct ld_tail *tail = ending_at(endings, history, position);
     while (position > 0 && tail->token_count > max_tokens - position) {
-        tail = ending_at(endings, trail, --position);
+        tail = ending_at(endings, history, --position);
     }
-    for (; position < trail->length && tail->after_first_token != NULL; position++) {
+    for (; position < history->length && tail->after_first_token != NULL; position++) {
         tail = tail->after_first_token;
     }
     uint32_t token = tail->first_token;
     bool is_taken = tail->after_first_token != NULL &&
-                    ld_machine_step(endings->machine, trail, token).state != LD_DEAD;
+                    ld_machine_step(endings->machine, history, token).state != LD_DEAD;
     struct ld_set_recipe recipe = {.added = {&token, .count = is_taken}};
     const struct ld_index *index = endings->machine->index;
     return ld_token_set_from_recipe(index, ld_set_recipe_key(index, &recipe), &recipe);
 }
 
-struct ld_token_set *ld_fitting_mask(struct ld_machine *machine, const struct ld_trail *trail,
+struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
+                                     const struct ld_state_history *history,
                                      struct ld_token_set *mask, uint32_t max_tokens) {
     struct ld_endings *endings = ld_endings_of(machine);
     if (endings == NULL) {
         ld_entry_release(&mask->entry);
         return NULL;
     }
-    uint32_t left = max_tokens - (uint32_t)trail->length - 1;
-    if (surely_fits(endings, ld_trail_last(trail).state, left)) {
+    uint32_t left = max_tokens - (uint32_t)history->length - 1;
+    if (surely_fits(endings, ld_state_history_last(history).state, left)) {
         return mask;
     }
-    const struct ld_verdict *verdict = ld_verdict_after(endings, trail, left);
+    const struct ld_verdict *verdict = ld_verdict_after(endings, history, left);
     if (verdict != NULL && verdict->most == UINT32_MAX) {
         return mask;
     }
     struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
     ld_entry_release(&mask->entry);
-    if (fitting != NULL && fitting->count == 0 && !ld_trail_last(trail).is_match) {
+    if (fitting != NULL && fitting->count == 0 && !ld_state_history_last(history).is_match) {
         ld_entry_release(&fitting->entry);
-        fitting = keep_to_ending(endings, trail, max_tokens);
+        fitting = keep_to_ending(endings, history, max_tokens);
     }
     if (fitting != NULL && !ld_meter_ok(&machine->meter)) {
         ld_entry_release(&fitting->entry);
@@ -111,8 +114,8 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine, const struct ld
 /* Some first token may have a shorter ending than the rest of the one that takes `enough`. */
 static uint32_t least_budget(struct ld_endings *endings, uint32_t enough) {
     struct ld_machine *machine = endings->machine;
-    struct ld_trail start;
-    ld_trail_start(&start, machine->start);
+    struct ld_state_history start;
+    ld_state_history_start(&start, machine->start);
     struct ld_token_set *mask = machine->drops_first_space
                                     ? ld_first_space_mask(machine)
                                     : ld_machine_mask(machine, machine->start.state);

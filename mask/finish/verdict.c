@@ -35,14 +35,14 @@ struct judge {
     struct ld_loop loop;
 };
 
-/* The addresses of these stand for kinds of notes. */
+/* The addresses of these stand for kinds of memo entries. */
 static const char verdicts_by_state;
 static const char first_verdicts;
 static const char loops_by_state;
 
 static ld_state stand_in(struct ld_endings *endings, ld_state state) {
     struct ld_leeway leeway = {endings->machine->index->longest_piece, .is_alone = true};
-    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->notes);
+    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
 }
 
 static ld_state step(struct ld_endings *endings, ld_state state, uint8_t byte) {
@@ -80,14 +80,14 @@ static struct ld_loop find_loop(struct ld_endings *endings, ld_state state) {
 }
 
 static struct ld_loop loop_of(struct judge *judge, ld_state state) {
-    struct ld_notes *notes = &judge->endings->notes;
+    struct ld_memo *memo = &judge->endings->memo;
     if (judge->looping != state) {
-        struct ld_loop *known = ld_notes_find_memory(notes, &loops_by_state, state);
+        struct ld_loop *known = ld_memo_find_memory(memo, &loops_by_state, state);
         judge->looping = state;
         judge->loop = known != NULL ? *known : find_loop(judge->endings, state);
-        if (known == NULL && (known = ld_notes_allocate(notes, 1, sizeof *known)) != NULL) {
+        if (known == NULL && (known = ld_memo_allocate(memo, 1, sizeof *known)) != NULL) {
             *known = judge->loop;
-            ld_notes_put(notes, &loops_by_state, state, (uintptr_t)known);
+            ld_memo_put(memo, &loops_by_state, state, (uintptr_t)known);
         }
     }
     return judge->loop;
@@ -253,7 +253,7 @@ static struct judge start_judging(struct ld_endings *endings, ld_state state, ui
 
 static const struct ld_verdict *recall(const struct ld_endings *endings, const void *kind,
                                        ld_state state, uint32_t left) {
-    const struct ld_verdict *verdict = ld_notes_find_memory(&endings->notes, kind, state);
+    const struct ld_verdict *verdict = ld_memo_find_memory(&endings->memo, kind, state);
     while (verdict != NULL && (left < verdict->least || left > verdict->most)) {
         verdict = verdict->next;
     }
@@ -279,17 +279,17 @@ static struct ld_token_set *make_listed(struct judge *judge) {
 
 /* NULL once the meter has failed. */
 static const struct ld_verdict *conclude(struct judge *judge, const void *kind, ld_state state) {
-    struct ld_notes *notes = &judge->endings->notes;
+    struct ld_memo *memo = &judge->endings->memo;
     if (judge->listed.added.count > 0 && ld_meter_ok(judge->meter)) {
         judge->verdict.listed = make_listed(judge);
     }
     free(judge->listed.added.items);
     free(judge->listed.removed.items);
-    struct ld_verdict *verdict = ld_notes_allocate(notes, 1, sizeof *verdict);
+    struct ld_verdict *verdict = ld_memo_allocate(memo, 1, sizeof *verdict);
     if (verdict != NULL) {
         *verdict = judge->verdict;
-        verdict->next = ld_notes_find_memory(notes, kind, state);
-        ld_notes_put(notes, kind, state, (uintptr_t)verdict);
+        verdict->next = ld_memo_find_memory(memo, kind, state);
+        ld_memo_put(memo, kind, state, (uintptr_t)verdict);
     }
     return ld_meter_ok(judge->meter) ? verdict : NULL;
 }
@@ -333,8 +333,8 @@ static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32
     ld_ids tokens = {0};
     ld_meter_allocated(judge.meter, ld_token_set_list(mask, &tokens));
     ld_entry_release(&mask->entry);
-    struct ld_trail start;
-    ld_trail_start(&start, machine->start);
+    struct ld_state_history start;
+    ld_state_history_start(&start, machine->start);
     for (size_t i = 0; i < tokens.count; i++) {
         judge_token(&judge, tokens.items[i],
                     ld_machine_step(machine, &start, tokens.items[i]).state);
@@ -343,12 +343,12 @@ static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32
     return conclude(&judge, &first_verdicts, 0);
 }
 
-const struct ld_verdict *ld_verdict_after(struct ld_endings *endings, const struct ld_trail *trail,
-                                          uint32_t left) {
+const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
+                                          const struct ld_state_history *history, uint32_t left) {
     left = left < LD_FAR ? left : LD_FAR - 1;
-    return endings->machine->drops_first_space && trail->length == 0
+    return endings->machine->drops_first_space && history->length == 0
                ? first_verdict(endings, left)
-               : verdict_at(endings, stand_in(endings, ld_trail_last(trail).state), left);
+               : verdict_at(endings, stand_in(endings, ld_state_history_last(history).state), left);
 }
 
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,

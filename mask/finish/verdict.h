@@ -14,9 +14,9 @@ struct ld_verdict {
     struct ld_token_set *listed; /* NULL for none */
 };
 
-/* At the trail's end. It lasts as long as the machine, and is NULL once the meter has failed. */
-const struct ld_verdict *ld_verdict_after(struct ld_endings *endings, const struct ld_trail *trail,
-                                          uint32_t left);
+/* At the history's end. It lasts as long as the machine, and is NULL once the meter has failed. */
+const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
+                                          const struct ld_state_history *history, uint32_t left);
 
 /* The ending by which a verdict judges a text from a state. NULL if the state does not take it. */
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,

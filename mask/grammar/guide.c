@@ -23,7 +23,7 @@ struct rests {
 
 struct distances {
     struct ld_chart *chart;
-    struct ld_notes *notes;
+    struct ld_memo *memo;
     const struct rests *rests;
     unsigned depth;
 };
@@ -40,7 +40,7 @@ static struct ld_way way_of_label(const struct distances *all, uint32_t label) {
         way.distance = ld_term_distance(all->chart->pool, label, 0);
     } else if (ld_embedding_of(embeddings, label)->schema != NULL) {
         way = ld_guide_way(ld_embedding_of(embeddings, label)->schema,
-                           ld_embedded_state(embeddings, label), all->notes);
+                           ld_embedded_state(embeddings, label), all->memo);
     }
     return ld_way_plus(way, way.distance == 0);
 }
@@ -74,13 +74,12 @@ static struct rest work_out_rest(const struct distances *all, uint32_t index) {
 
 /* Passes go each way by turns, since a rule may call those before it as well as those after. */
 static const struct rests *find_rests(struct distances all) {
-    struct rests *rests = ld_notes_find_memory(all.notes, &all.chart->network, 0);
+    struct rests *rests = ld_memo_find_memory(all.memo, &all.chart->network, 0);
     if (rests != NULL) {
         return rests;
     }
     uint32_t count = (uint32_t)all.chart->network.points.count;
-    all.rests = rests =
-        ld_notes_allocate(all.notes, 1, sizeof *rests + count * sizeof(struct rest));
+    all.rests = rests = ld_memo_allocate(all.memo, 1, sizeof *rests + count * sizeof(struct rest));
     if (rests == NULL) {
         return NULL;
     }
@@ -88,7 +87,7 @@ static const struct rests *find_rests(struct distances all) {
         rests->items[rests->count].distance = LD_FAR;
     }
     bool changed = true;
-    for (unsigned pass = 0; changed && ld_meter_work(all.notes->meter, count / 4); pass++) {
+    for (unsigned pass = 0; changed && ld_meter_work(all.memo->meter, count / 4); pass++) {
         changed = false;
         for (uint32_t i = 0; i < count; i++) {
             uint32_t index = pass % 2 == 0 ? i : count - 1 - i;
@@ -99,8 +98,8 @@ static const struct rests *find_rests(struct distances all) {
             }
         }
     }
-    ld_notes_put(all.notes, &all.chart->network, 0, (uintptr_t)rests);
-    return ld_meter_ok(all.notes->meter) ? rests : NULL;
+    ld_memo_put(all.memo, &all.chart->network, 0, (uintptr_t)rests);
+    return ld_meter_ok(all.memo->meter) ? rests : NULL;
 }
 
 static struct rest rest_of(const struct distances *all, uint32_t point) {
@@ -117,8 +116,8 @@ typedef LD_ARRAY(struct returned) returns;
 /* Lists the routines that can return once this one has, by left recursion, and how soon. */
 static void list_returns(const struct distances *all, uint32_t routine, returns *list) {
     const struct ld_routine_network *network = &all->chart->network;
-    struct ld_meter *meter = all->notes->meter;
-    struct ld_notes nearest = {.meter = meter};
+    struct ld_meter *meter = all->memo->meter;
+    struct ld_memo nearest = {.meter = meter};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(list, (struct returned){.routine = routine}));
     for (size_t i = 0; i < list->count && ld_meter_ok(meter); i++) {
         struct ld_targets points =
@@ -128,23 +127,23 @@ static void list_returns(const struct distances *all, uint32_t routine, returns 
             struct returned next = {network->points.items[rest.end].routine,
                                     list->items[i].distance + rest.distance};
             uint64_t known = next.routine == routine ? 0 : LD_FAR;
-            ld_notes_find(&nearest, network, next.routine, &known);
+            ld_memo_find(&nearest, network, next.routine, &known);
             if (next.distance < known) {
-                ld_notes_put(&nearest, network, next.routine, next.distance);
+                ld_memo_put(&nearest, network, next.routine, next.distance);
                 ld_meter_allocated(meter, LD_ARRAY_PUSH(list, next));
             }
         }
     }
-    ld_notes_free(&nearest);
+    ld_memo_free(&nearest);
 }
 
 static uint32_t after_item(struct distances *all, struct ld_item item);
 
 static uint32_t after_return(struct distances *all, uint32_t routine, uint32_t callers) {
-    struct ld_meter *meter = all->notes->meter;
+    struct ld_meter *meter = all->memo->meter;
     uint64_t key = (uint64_t)callers << 32 | routine;
     uint64_t least = LD_FAR;
-    if (ld_notes_find(all->notes, &all->chart->sets, key, &least)) {
+    if (ld_memo_find(all->memo, &all->chart->sets, key, &least)) {
         return (uint32_t)least;
     }
     if (++all->depth > MOST_NEW_LEVELS) {
@@ -166,7 +165,7 @@ static uint32_t after_return(struct distances *all, uint32_t routine, uint32_t c
     }
     free(list.items);
     all->depth--;
-    return (uint32_t)ld_notes_put(all->notes, &all->chart->sets, key, least);
+    return (uint32_t)ld_memo_put(all->memo, &all->chart->sets, key, least);
 }
 
 /* Once what its label names has matched. */
@@ -183,12 +182,12 @@ static struct ld_item_set closure_of(struct ld_chart *chart, ld_state state) {
     return ld_item_sets_get(&chart->sets, ld_chart_close(chart, (uint32_t)state));
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
     uint64_t known;
-    if (ld_notes_find(notes, recogniser, state, &known)) {
+    if (ld_memo_find(memo, recogniser, state, &known)) {
         return ld_way_unpack(known);
     }
-    struct distances all = {chart_of(recogniser), .notes = notes};
+    struct distances all = {chart_of(recogniser), .memo = memo};
     struct ld_item_set closure = closure_of(all.chart, state);
     all.rests = find_rests(all);
     struct ld_way best = {.distance = LD_FAR};
@@ -199,37 +198,37 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
                    : ld_way_shorter(
                          best, ld_way_plus(way_of_label(&all, item.label), after_item(&all, item)));
     }
-    ld_meter_work(notes->meter, closure.count);
-    return ld_way_unpack(ld_notes_put(notes, recogniser, state, ld_way_pack(best)));
+    ld_meter_work(memo->meter, closure.count);
+    return ld_way_unpack(ld_memo_put(memo, recogniser, state, ld_way_pack(best)));
 }
 
 static uint32_t loosen_label(struct ld_chart *chart, uint32_t label, struct ld_leeway leeway,
-                             struct ld_notes *notes) {
+                             struct ld_memo *memo) {
     if (ld_label_is_term(label)) {
         return ld_term_stand_in(chart->pool, label, leeway);
     }
     struct ld_recogniser *schema = ld_embedding_of(&chart->embeddings, label)->schema;
     ld_state state = ld_embedded_state(&chart->embeddings, label);
-    ld_state loose = schema == NULL ? state : ld_guide_stand_in(schema, state, leeway, notes);
+    ld_state loose = schema == NULL ? state : ld_guide_stand_in(schema, state, leeway, memo);
     return loose == state ? label : ld_embedded_label_at(&chart->embeddings, label, loose);
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     struct ld_chart *chart = chart_of(recogniser);
     struct ld_item_set set = ld_item_sets_get(&chart->sets, (uint32_t)state);
     leeway.is_alone = false;
     bool changes = false;
     for (uint32_t i = 0; i < set.count && !changes; i = ld_item_set_run_end(set, i)) {
-        changes = loosen_label(chart, set.items[i].label, leeway, notes) != set.items[i].label;
+        changes = loosen_label(chart, set.items[i].label, leeway, memo) != set.items[i].label;
     }
     if (!changes) {
         return state;
     }
     for (uint32_t i = 0; i < set.count; i++) {
         struct ld_item item = set.items[i];
-        item.label = loosen_label(chart, item.label, leeway, notes);
-        ld_meter_allocated(notes->meter, LD_ARRAY_PUSH(&chart->gathered, item));
+        item.label = loosen_label(chart, item.label, leeway, memo);
+        ld_meter_allocated(memo->meter, LD_ARRAY_PUSH(&chart->gathered, item));
     }
     return ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS);
 }

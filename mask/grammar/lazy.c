@@ -16,18 +16,18 @@ struct candidate {
 
 struct lazy_search {
     struct ld_parser *parser;
-    struct ld_notes *notes;
-    struct ld_notes seen;
+    struct ld_memo *memo;
+    struct ld_memo seen;
     LD_ARRAY(struct candidate) open;
 };
 
 static void reach(struct lazy_search *search, uint32_t state) {
     uint64_t is_seen = false;
-    if (state != LD_DEAD && !ld_notes_find(&search->seen, search, state, &is_seen)) {
-        ld_notes_put(&search->seen, search, state, true);
-        struct candidate next = {
-            state, ld_guide_way(&search->parser->base, state, search->notes).distance};
-        ld_meter_allocated(search->notes->meter, LD_ARRAY_PUSH(&search->open, next));
+    if (state != LD_DEAD && !ld_memo_find(&search->seen, search, state, &is_seen)) {
+        ld_memo_put(&search->seen, search, state, true);
+        struct candidate next = {state,
+                                 ld_guide_way(&search->parser->base, state, search->memo).distance};
+        ld_meter_allocated(search->memo->meter, LD_ARRAY_PUSH(&search->open, next));
     }
 }
 
@@ -56,19 +56,19 @@ static struct candidate take_nearest(struct lazy_search *search) {
     for (size_t i = 1; i < search->open.count; i++) {
         nearest = open[i].distance <= open[nearest].distance ? i : nearest;
     }
-    ld_meter_work(search->notes->meter, 1 + search->open.count / 16);
+    ld_meter_work(search->memo->meter, 1 + search->open.count / 16);
     struct candidate taken = open[nearest];
     open[nearest] = open[--search->open.count];
     return taken;
 }
 
 static bool gets_within(struct ld_recogniser *parser, ld_state state, uint32_t distance,
-                        struct ld_notes *notes) {
-    struct lazy_search search = {(struct ld_parser *)parser, notes, .seen.meter = notes->meter};
+                        struct ld_memo *memo) {
+    struct lazy_search search = {(struct ld_parser *)parser, memo, .seen.meter = memo->meter};
     reach(&search, (uint32_t)state);
     bool has_arrived = false;
     for (size_t i = 0;
-         !has_arrived && i < MOST_EXPANDED && search.open.count > 0 && ld_meter_ok(notes->meter);
+         !has_arrived && i < MOST_EXPANDED && search.open.count > 0 && ld_meter_ok(memo->meter);
          i++) {
         struct candidate nearest = take_nearest(&search);
         has_arrived = nearest.distance <= distance;
@@ -76,27 +76,27 @@ static bool gets_within(struct ld_recogniser *parser, ld_state state, uint32_t d
             expand(&search, nearest.state);
         }
     }
-    ld_notes_free(&search.seen);
+    ld_memo_free(&search.seen);
     free(search.open.items);
     return has_arrived;
 }
 
 ld_state ld_lazy_settle(struct ld_recogniser *parser, ld_state state, uint8_t byte, ld_state alone,
-                        struct ld_notes *notes) {
+                        struct ld_memo *memo) {
     struct ld_chart *chart = &((struct ld_parser *)parser)->chart;
     uint64_t settled = alone;
-    if (ld_notes_find(notes, &chart->network.lazy, state << 8 | byte, &settled)) {
+    if (ld_memo_find(memo, &chart->network.lazy, state << 8 | byte, &settled)) {
         return settled;
     }
     ld_state with_rivals = ld_chart_step(chart, ld_chart_close(chart, (uint32_t)state), byte, NULL);
-    if (!ld_meter_ok(notes->meter)) {
+    if (!ld_meter_ok(memo->meter)) {
         return LD_DEAD;
     }
-    uint32_t before = ld_guide_way(parser, state, notes).distance;
-    uint32_t after = ld_guide_way(parser, with_rivals, notes).distance;
-    bool is_rival_nearer = before > 0 && after < ld_guide_way(parser, alone, notes).distance;
-    if (is_rival_nearer && !gets_within(parser, alone, before - 1, notes)) {
+    uint32_t before = ld_guide_way(parser, state, memo).distance;
+    uint32_t after = ld_guide_way(parser, with_rivals, memo).distance;
+    bool is_rival_nearer = before > 0 && after < ld_guide_way(parser, alone, memo).distance;
+    if (is_rival_nearer && !gets_within(parser, alone, before - 1, memo)) {
         settled = with_rivals;
     }
-    return ld_notes_put(notes, &chart->network.lazy, state << 8 | byte, settled);
+    return ld_memo_put(memo, &chart->network.lazy, state << 8 | byte, settled);
 }

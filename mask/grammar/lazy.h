@@ -9,10 +9,10 @@
  * open or is made up for. */
 #pragma once
 
-#include "mask/notes.h"
+#include "mask/memo.h"
 #include "mask/recogniser.h"
 
 /* The state after a byte at which a lazy lexeme ends: `alone`, which has no rivals, if that can
  * finish, and otherwise the state with them. */
 ld_state ld_lazy_settle(struct ld_recogniser *parser, ld_state state, uint8_t byte, ld_state alone,
-                        struct ld_notes *notes);
+                        struct ld_memo *memo);

@@ -19,7 +19,7 @@ struct recent_step {
 struct grammar {
     struct ld_parser parser;
     struct ld_recogniser_type type;
-    struct ld_notes notes;                   /* for lazy.c */
+    struct ld_memo memo;                     /* for lazy.c */
     struct recent_step recent[RECENT_STEPS]; /* a walk of tokens takes the same few over and over */
 };
 
@@ -42,7 +42,7 @@ static ld_state step(struct ld_recogniser *recogniser, ld_state state, uint8_t b
         uint32_t to =
             ld_chart_step(chart, ld_chart_close(chart, (uint32_t)state), byte, &has_preempted);
         if (has_preempted) {
-            to = (uint32_t)ld_lazy_settle(recogniser, state, byte, to, &grammar->notes);
+            to = (uint32_t)ld_lazy_settle(recogniser, state, byte, to, &grammar->memo);
         }
         if (!ld_meter_ok(recogniser->meter)) {
             return LD_DEAD;
@@ -116,7 +116,7 @@ static struct ld_token_list next_specials(struct ld_recogniser *recogniser, ld_s
 }
 
 static void free_grammar(struct ld_recogniser *recogniser) {
-    ld_notes_free(&((struct grammar *)recogniser)->notes);
+    ld_memo_free(&((struct grammar *)recogniser)->memo);
     ld_chart_free(chart_of(recogniser));
     free(recogniser);
 }
@@ -155,7 +155,7 @@ struct ld_recogniser *ld_grammar_recogniser_new(ld_front_end *parse, struct ld_b
         return NULL;
     }
     grammar->parser.base = (struct ld_recogniser){.type = &grammar->type, .meter = meter};
-    grammar->notes.meter = meter;
+    grammar->memo.meter = meter;
     struct ld_chart *chart = &grammar->parser.chart;
     chart->pool = ld_pool_new(meter);
     chart->embeddings = (struct ld_embeddings){.index = index, .meter = meter};

@@ -29,11 +29,11 @@ struct after_value {
 
 static struct after_value after_value(struct ld_sizes sizes, const struct ld_frame *frame) {
     uint64_t known;
-    if (!ld_notes_find(sizes.notes, frame, 0, &known)) {
+    if (!ld_memo_find(sizes.memo, frame, 0, &known)) {
         uint32_t optional;
         uint64_t rest = ld_size_of_rest(sizes, frame, &optional);
         rest = ld_distance_of(rest + way_of(sizes, frame->continuation).distance);
-        known = ld_notes_put(sizes.notes, frame, 0, (uint64_t)optional << 32 | rest);
+        known = ld_memo_put(sizes.memo, frame, 0, (uint64_t)optional << 32 | rest);
     }
     return (struct after_value){(uint32_t)known, (uint32_t)(known >> 32)};
 }
@@ -170,13 +170,13 @@ static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
 static struct ld_way in_union(struct ld_sizes sizes, ld_state state) {
     const void *record = ld_json_record(sizes.machine, state);
     uint64_t known;
-    if (!ld_notes_find(sizes.notes, record, 0, &known)) {
+    if (!ld_memo_find(sizes.memo, record, 0, &known)) {
         struct ld_states members = ld_branches_of(sizes.machine, &state);
         struct ld_way best = nowhere;
         for (size_t i = 0; i < members.count; i++) {
             best = ld_way_shorter(best, way_of(sizes, members.states[i]));
         }
-        known = ld_notes_put(sizes.notes, record, 0, ld_way_pack(best));
+        known = ld_memo_put(sizes.memo, record, 0, ld_way_pack(best));
     }
     return ld_way_unpack(known);
 }
@@ -218,6 +218,6 @@ static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
     }
 }
 
-struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_notes *notes) {
-    return way_of((struct ld_sizes){machine, .notes = notes}, state);
+struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_memo *memo) {
+    return way_of((struct ld_sizes){machine, .memo = memo}, state);
 }

@@ -14,7 +14,7 @@ enum {
 /* The nodes whose sizes are being found. */
 struct ld_sizing {
     LD_ARRAY(const struct ld_schema_node *) nodes;
-    struct ld_notes so_far;
+    struct ld_memo so_far;
 };
 
 struct number_step {
@@ -25,7 +25,7 @@ struct number_step {
 /* A breadth-first search, over states whose continuation is the end of the text. */
 static struct ld_way search_number(struct ld_json_machine *machine, ld_state start) {
     struct ld_meter *meter = ld_json_meter(machine);
-    struct ld_notes seen = {.meter = meter};
+    struct ld_memo seen = {.meter = meter};
     LD_ARRAY(struct number_step) queue = {0};
     struct ld_way found = {.distance = LD_FAR};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){.state = start}));
@@ -37,14 +37,14 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
                 ld_way_plus(queue.items[i].from_start, 1)};
             next.from_start.move = i == 0 ? LD_BYTE_MOVE(*byte) : next.from_start.move;
             uint64_t unused;
-            if (next.state != LD_DEAD && !ld_notes_find(&seen, machine, next.state, &unused)) {
-                ld_notes_put(&seen, machine, next.state, 0);
+            if (next.state != LD_DEAD && !ld_memo_find(&seen, machine, next.state, &unused)) {
+                ld_memo_put(&seen, machine, next.state, 0);
                 ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, next));
                 found = ld_number_end(machine, next.state) != LD_DEAD ? next.from_start : found;
             }
         }
     }
-    ld_notes_free(&seen);
+    ld_memo_free(&seen);
     free(queue.items);
     return found;
 }
@@ -84,8 +84,8 @@ struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {
     }
     const void *record = ld_json_record(sizes.machine, state);
     uint64_t way;
-    if (!ld_notes_find(sizes.notes, record, 0, &way)) {
-        way = ld_notes_put(sizes.notes, record, 0, ld_way_pack(find_number_way(sizes, state)));
+    if (!ld_memo_find(sizes.memo, record, 0, &way)) {
+        way = ld_memo_put(sizes.memo, record, 0, ld_way_pack(find_number_way(sizes, state)));
     }
     return ld_way_unpack(way);
 }
@@ -204,17 +204,17 @@ static uint32_t size_of_shape(struct ld_sizes sizes, const struct ld_shape *shap
 static bool lower(struct ld_sizes sizes, const struct ld_schema_node *node) {
     uint32_t before = ld_size_of_node(sizes, node);
     uint32_t least = before;
-    for (uint32_t i = 0; i < node->shape_count && ld_meter_work(sizes.notes->meter, 1); i++) {
+    for (uint32_t i = 0; i < node->shape_count && ld_meter_work(sizes.memo->meter, 1); i++) {
         uint32_t size = size_of_shape(sizes, node->shapes[i]);
         least = size < least ? size : least;
     }
-    return ld_notes_put(&sizes.sizing->so_far, node, 0, least) < before;
+    return ld_memo_put(&sizes.sizing->so_far, node, 0, least) < before;
 }
 
 /* The first pass lists the nodes. Later ones go backwards, so that parts come before their wholes.
  */
 static uint32_t solve(struct ld_sizes sizes, const struct ld_schema_node *root) {
-    struct ld_meter *meter = sizes.notes->meter;
+    struct ld_meter *meter = sizes.memo->meter;
     struct ld_sizing sizing = {.so_far.meter = meter};
     sizes.sizing = &sizing;
     ld_size_of_node(sizes, root);
@@ -229,26 +229,26 @@ static uint32_t solve(struct ld_sizes sizes, const struct ld_schema_node *root) 
     }
     for (size_t i = 0; i < sizing.nodes.count; i++) {
         const struct ld_schema_node *node = sizing.nodes.items[i];
-        ld_notes_put(sizes.notes, node, 0, ld_size_of_node(sizes, node));
+        ld_memo_put(sizes.memo, node, 0, ld_size_of_node(sizes, node));
     }
     uint32_t size = ld_size_of_node(sizes, root);
-    ld_notes_free(&sizing.so_far);
+    ld_memo_free(&sizing.so_far);
     free(sizing.nodes.items);
     return size;
 }
 
 uint32_t ld_size_of_node(struct ld_sizes sizes, const struct ld_schema_node *node) {
     uint64_t size = LD_FAR;
-    if (node == NULL || ld_notes_find(sizes.notes, node, 0, &size) ||
-        !ld_meter_ok(sizes.notes->meter)) {
+    if (node == NULL || ld_memo_find(sizes.memo, node, 0, &size) ||
+        !ld_meter_ok(sizes.memo->meter)) {
         return (uint32_t)size;
     }
     if (sizes.sizing == NULL) {
         return solve(sizes, node);
     }
-    if (!ld_notes_find(&sizes.sizing->so_far, node, 0, &size)) {
-        ld_notes_put(&sizes.sizing->so_far, node, 0, size);
-        ld_meter_allocated(sizes.notes->meter, LD_ARRAY_PUSH(&sizes.sizing->nodes, node));
+    if (!ld_memo_find(&sizes.sizing->so_far, node, 0, &size)) {
+        ld_memo_put(&sizes.sizing->so_far, node, 0, size);
+        ld_meter_allocated(sizes.memo->meter, LD_ARRAY_PUSH(&sizes.sizing->nodes, node));
     }
     return (uint32_t)size;
 }

@@ -9,7 +9,7 @@ struct ld_sizing;
 
 struct ld_sizes {
     struct ld_json_machine *machine;
-    struct ld_notes *notes;
+    struct ld_memo *memo;
     struct ld_sizing *sizing; /* NULL for callers */
 };
 

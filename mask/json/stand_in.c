@@ -90,15 +90,15 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
 /* A plain string in place of the name, if that is safe. Unless `more` is 0, some character past
  * ASCII is about to follow, for which it stands. */
 static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uint32_t more,
-                            struct ld_notes *notes) {
+                            struct ld_memo *memo) {
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->term == LD_TERM_EMPTY || cursor->rules->listed) {
         return state;
     }
-    struct later_names *later = ld_notes_find_memory(notes, cursor->rules, 0);
-    if (later == NULL && (later = ld_notes_allocate(notes, 1, sizeof *later)) != NULL) {
+    struct later_names *later = ld_memo_find_memory(memo, cursor->rules, 0);
+    if (later == NULL && (later = ld_memo_allocate(memo, 1, sizeof *later)) != NULL) {
         *later = find_later_names(machine, cursor->rules);
-        ld_notes_put(notes, cursor->rules, 0, (uintptr_t)later);
+        ld_memo_put(memo, cursor->rules, 0, (uintptr_t)later);
     }
     if (later == NULL || later->after == LD_DEAD ||
         may_come_again(machine->pool, cursor, more, later)) {
@@ -115,26 +115,26 @@ static bool knows_wide_name(struct ld_json_machine *machine, ld_state name) {
 }
 
 static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
-                               struct ld_leeway leeway, struct ld_notes *notes) {
+                               struct ld_leeway leeway, struct ld_memo *memo) {
     ld_state whole = ld_spelling_whole(machine, state);
     ld_state loose = whole;
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
         loose = loosen_string(machine, whole, leeway);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
-        loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, notes);
+        loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, memo);
     }
     return loose == whole ? state : ld_spelling_like(machine, loose, state);
 }
 
 static ld_state forget_optional_keys(struct ld_json_machine *machine, ld_state state,
-                                     struct ld_notes *notes) {
+                                     struct ld_memo *memo) {
     const struct ld_frame *frame = ld_json_record(machine, state);
     const struct ld_objects *objects = &frame->shape->objects;
     if ((uint64_t)frame->count + frame->required < objects->min_count || frame->unmet != 0) {
         return state;
     }
     uint64_t known;
-    if (ld_notes_find(notes, frame, 1, &known)) {
+    if (ld_memo_find(memo, frame, 1, &known)) {
         return known;
     }
     struct ld_frame bare = *frame;
@@ -147,7 +147,7 @@ static ld_state forget_optional_keys(struct ld_json_machine *machine, ld_state s
             }
         }
     }
-    return ld_notes_put(notes, frame, 1, ld_frame_state(machine, &bare));
+    return ld_memo_put(memo, frame, 1, ld_frame_state(machine, &bare));
 }
 
 /* Whether two members of a union are sure to run out of room together. Gaps all have the same. */
@@ -159,11 +159,11 @@ static bool read_alike(const struct ld_json_machine *machine, ld_state a, ld_sta
 }
 
 static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
-                             struct ld_leeway leeway, struct ld_notes *notes) {
+                             struct ld_leeway leeway, struct ld_memo *memo) {
     const void *record = ld_json_record(machine, state);
     uint64_t key = 1 + leeway.only_ends + 2 * leeway.is_alone;
     uint64_t known;
-    if (ld_notes_find(notes, record, key, &known)) {
+    if (ld_memo_find(memo, record, key, &known)) {
         return known;
     }
     struct ld_states members = ld_branches_of(machine, &state);
@@ -172,18 +172,18 @@ static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
         leeway.is_alone &= read_alike(machine, members.states[0], members.states[i]);
     }
     for (size_t i = 0; i < members.count; i++) {
-        ld_branches_add(machine, ld_json_stand_in(machine, members.states[i], leeway, notes));
+        ld_branches_add(machine, ld_json_stand_in(machine, members.states[i], leeway, memo));
     }
-    return ld_notes_put(notes, record, key, ld_branches_end(machine, begin));
+    return ld_memo_put(memo, record, key, ld_branches_end(machine, begin));
 }
 
 ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struct ld_leeway leeway,
-                          struct ld_notes *notes) {
+                          struct ld_memo *memo) {
     enum ld_json_phase phase = ld_json_phase(state);
     /* A comma leads from a number straight to the next key, past the gap that would forget. */
     if (leeway.only_ends && phase == LD_PHASE_NUMBER &&
         ld_json_phase(ld_json_extra(state)) == LD_PHASE_MEMBER_DONE) {
-        ld_state after = forget_optional_keys(machine, ld_json_extra(state), notes);
+        ld_state after = forget_optional_keys(machine, ld_json_extra(state), memo);
         return after == LD_DEAD ? LD_DEAD : ld_json_with_extra(state, (ld_continuation)after);
     }
     switch (phase) {
@@ -194,16 +194,16 @@ ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struc
         if (ld_name_is_known(ld_json_record(machine, state))) {
             return state;
         }
-        state = forget_name(machine, state, 0, notes);
+        state = forget_name(machine, state, 0, memo);
         return ld_json_phase(state) == LD_PHASE_STRING ? loosen_string(machine, state, leeway)
                                                        : state;
     case LD_PHASE_PARTIAL:
-        return loosen_partial(machine, state, leeway, notes);
+        return loosen_partial(machine, state, leeway, memo);
     case LD_PHASE_UNION:
-        return loosen_union(machine, state, leeway, notes);
+        return loosen_union(machine, state, leeway, memo);
     default:
         if (phase == LD_PHASE_MEMBER_DONE && leeway.only_ends) {
-            state = forget_optional_keys(machine, state, notes);
+            state = forget_optional_keys(machine, state, memo);
         }
         return phase <= LD_PHASE_ITEM_DONE && (leeway.is_alone || leeway.only_ends)
                    ? ld_json_with_extra(state, 0)
@@ -225,13 +225,13 @@ bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state
     return true;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
-    return ld_json_way((struct ld_json_machine *)recogniser, state, notes);
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+    return ld_json_way((struct ld_json_machine *)recogniser, state, memo);
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
-    return ld_json_stand_in((struct ld_json_machine *)recogniser, state, leeway, notes);
+                         struct ld_memo *memo) {
+    return ld_json_stand_in((struct ld_json_machine *)recogniser, state, leeway, memo);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -239,8 +239,8 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
 }
 
 static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_notes *notes) {
-    return ld_json_farthest((struct ld_json_machine *)recogniser, state, reach, notes);
+                         struct ld_memo *memo) {
+    return ld_json_farthest((struct ld_json_machine *)recogniser, state, reach, memo);
 }
 
 const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest};

@@ -76,25 +76,24 @@ static uint32_t explore_farthest(struct ld_pool *pool, ld_term term) {
     return ld_meter_ok(pool->meter) ? (uint32_t)most : LD_FAR;
 }
 
-static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_notes *notes) {
+static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_memo *memo) {
     const struct ld_term_node *node = ld_node_of(pool, term);
     uint64_t most = node->farthest;
-    if (most < LD_INFINITE_LENGTH || ld_notes_find(notes, pool, term, &most)) {
+    if (most < LD_INFINITE_LENGTH || ld_memo_find(memo, pool, term, &most)) {
         return most;
     }
     if (node->kind != LD_KIND_OR) {
-        return ld_notes_put(notes, pool, term, explore_farthest(pool, term));
+        return ld_memo_put(memo, pool, term, explore_farthest(pool, term));
     }
     most = 0;
     for (uint32_t i = 0; i < node->list.count && most < LD_FAR; i++) {
-        most = ld_greater(most, ld_term_farthest(pool, node->list.items[i], 0, notes));
+        most = ld_greater(most, ld_term_farthest(pool, node->list.items[i], 0, memo));
     }
-    return ld_notes_put(notes, pool, term, most);
+    return ld_memo_put(memo, pool, term, most);
 }
 
 /* After `min` characters of any match, the rest of the shortest one will do. */
-uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min,
-                          struct ld_notes *notes) {
+uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_memo *memo) {
     struct ld_bounded_term strings =
         ld_term_split_length(pool, (struct ld_bounded_term){term, min, LD_UNBOUNDED});
     if (strings.term == LD_TERM_ANYTHING) {
@@ -102,7 +101,7 @@ uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min,
     }
     uint64_t padding = strings.min <= ld_node_of(pool, strings.term)->shortest ? 0 : strings.min;
     return ld_distance_of(
-        ld_lesser(ld_term_longest(pool, term), padding + find_farthest(pool, strings.term, notes)));
+        ld_lesser(ld_term_longest(pool, term), padding + find_farthest(pool, strings.term, memo)));
 }
 
 uint32_t ld_term_longest(const struct ld_pool *pool, ld_term term) {

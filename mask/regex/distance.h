@@ -11,7 +11,7 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 
 /* No less than that, for the term and for all that is left of it after any text; or LD_FAR. It
  * takes no state inside a character. */
-uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_notes *notes);
+uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_memo *memo);
 
 /* No match has more characters. It may be LD_FAR. */
 uint32_t ld_term_longest(const struct ld_pool *pool, ld_term term);

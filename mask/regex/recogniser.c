@@ -59,14 +59,14 @@ static const struct ld_fringe *fringe(struct ld_recogniser *recogniser, ld_state
     return ld_term_advance(pool_of(recogniser), (ld_term)state, &all, builder);
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
-    (void)notes;
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+    (void)memo;
     return (struct ld_way){.distance = ld_term_distance(pool_of(recogniser), (ld_term)state, 0)};
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
-    (void)notes;
+                         struct ld_memo *memo) {
+    (void)memo;
     return ld_term_stand_in(pool_of(recogniser), (ld_term)state, leeway);
 }
 
@@ -75,11 +75,11 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
 }
 
 static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     (void)state;
     (void)reach;
     uint64_t characters =
-        ld_term_farthest(pool_of(recogniser), (ld_term)recogniser->start, 0, notes);
+        ld_term_farthest(pool_of(recogniser), (ld_term)recogniser->start, 0, memo);
     return ld_distance_of(4 * (characters + 1));
 }
 

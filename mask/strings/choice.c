@@ -34,8 +34,8 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 }
 
 /* The nodes of each level below a node are neighbours, and so are their strings. */
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
-    (void)notes;
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+    (void)memo;
     const struct ld_trie_node *nodes = trie_of(recogniser)->nodes;
     struct ld_way way = {0};
     for (uint32_t first = node_of(state), end = first + 1;
@@ -48,10 +48,10 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
 }
 
 static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     (void)state;
     (void)reach;
-    (void)notes;
+    (void)memo;
     const struct ld_trie *trie = trie_of(recogniser);
     uint32_t levels = 0;
     for (uint32_t first = LD_TRIE_ROOT; first < trie->node_count; levels++) {

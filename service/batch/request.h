@@ -16,7 +16,7 @@ struct ld_shared_rows {
     uint64_t region_id;
     uint64_t offset;
     size_t size;
-    struct ld_rope_part bytes;
+    struct ld_slices_part bytes;
     struct ld_holder holder;
 };
 
@@ -30,7 +30,7 @@ struct ld_request {
     bool one_reply;        /* it is answered only when all of it is done */
 
     /* Where its rows lie. They are held until the request is freed. */
-    struct ld_rope message;
+    struct ld_slices message;
     struct ld_holder message_holder;
     struct ld_shared_rows *shared; /* may be NULL */
 

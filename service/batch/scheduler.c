@@ -263,7 +263,7 @@ static void admit(struct ld_session *session, struct ld_operation *operation) {
 }
 
 static size_t weight_of(const struct ld_request *request) {
-    return ld_rope_size(request->message) + request->arena.size;
+    return ld_slices_size(request->message) + request->arena.size;
 }
 
 void ld_session_submit(struct ld_session *session, struct ld_request *request) {

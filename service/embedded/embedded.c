@@ -186,14 +186,14 @@ void ld_embedded_unpin(struct ld_embedded *service, struct ld_bytes hash) {
 }
 
 static bool decode(struct ld_request *request, struct ld_bytes message, struct ld_error *error) {
-    struct ld_rope_part *part = LD_ARENA_NEW(&request->arena, struct ld_rope_part, 1);
+    struct ld_slices_part *part = LD_ARENA_NEW(&request->arena, struct ld_slices_part, 1);
     uint8_t *copy = malloc(message.size + 1);
     request->message_holder = (struct ld_holder){copy, free};
     if (part == NULL || copy == NULL) {
         return ld_out_of_memory(error);
     }
-    *part = (struct ld_rope_part){memcpy(copy, message.data, message.size), message.size};
-    request->message = (struct ld_rope){part, 1};
+    *part = (struct ld_slices_part){memcpy(copy, message.data, message.size), message.size};
+    request->message = (struct ld_slices){part, 1};
     if (!ld_decode_stream_request(request, error)) {
         return false;
     }

@@ -13,7 +13,8 @@ struct ld_request *ld_request_from_buffer(grpc_byte_buffer *buffer) {
     request->message_holder = (struct ld_holder){buffer, release_buffer};
     /* Compression is off, so the slices are the message itself. */
     const grpc_slice_buffer *slices = &buffer->data.raw.slice_buffer;
-    struct ld_rope_part *parts = LD_ARENA_NEW(&request->arena, struct ld_rope_part, slices->count);
+    struct ld_slices_part *parts =
+        LD_ARENA_NEW(&request->arena, struct ld_slices_part, slices->count);
     if (parts == NULL) {
         ld_request_free(request);
         return NULL;
@@ -21,9 +22,9 @@ struct ld_request *ld_request_from_buffer(grpc_byte_buffer *buffer) {
     size_t end = 0;
     for (size_t i = 0; i < slices->count; i++) {
         end += GRPC_SLICE_LENGTH(slices->slices[i]);
-        parts[i] = (struct ld_rope_part){GRPC_SLICE_START_PTR(slices->slices[i]), end};
+        parts[i] = (struct ld_slices_part){GRPC_SLICE_START_PTR(slices->slices[i]), end};
     }
-    request->message = (struct ld_rope){parts, slices->count};
+    request->message = (struct ld_slices){parts, slices->count};
     return request;
 }
 

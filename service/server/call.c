@@ -215,7 +215,7 @@ static void take_message(struct ld_call *call, grpc_byte_buffer *buffer) {
         return;
     }
     request->arrived = uv_hrtime();
-    call->server->engine.metrics.received_bytes += ld_rope_size(request->message);
+    call->server->engine.metrics.received_bytes += ld_slices_size(request->message);
     call->read_all = !call->method->client_streams;
     (call->method->decode == NULL ? call->method->receive : decode)(call, request);
 }

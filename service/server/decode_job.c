@@ -20,8 +20,8 @@ static void after_decoding(uv_work_t *work, int status) {
 }
 
 /* Every request that has logits has them in the same field. */
-static bool is_long(struct ld_rope message) {
-    return ld_rope_size(message) >= LONG_DECODE &&
+static bool is_long(struct ld_slices message) {
+    return ld_slices_size(message) >= LONG_DECODE &&
            ld_size_without_logits(&logitd__v1__stream_request__descriptor, message) >= LONG_DECODE;
 }
 

@@ -162,11 +162,11 @@ static void answer(struct query *query, Grpc__Reflection__V1__ServerReflectionRe
 static void receive(struct ld_call *call, struct ld_request *request) {
     void *message = ld_method_unpack(call, request,
                                      &grpc__reflection__v1__server_reflection_request__descriptor);
-    struct ld_rope_part descriptors = {ld_descriptors, ld_descriptors_size};
+    struct ld_slices_part descriptors = {ld_descriptors, ld_descriptors_size};
     struct ld_unpacked files;
     struct ld_error error;
     if (!ld_unpack(&google__protobuf__file_descriptor_set__descriptor,
-                   (struct ld_rope){&descriptors, 1}, &request->arena, &files, &error)) {
+                   (struct ld_slices){&descriptors, 1}, &request->arena, &files, &error)) {
         ld_call_fail(call, &error);
     } else if (message != NULL) {
         struct query query = {.call = call, .arena = &request->arena, .files = files.message};

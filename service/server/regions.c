@@ -12,7 +12,7 @@ struct ld_region {
     struct ld_region_pool *pool;
     size_t references; /* its stream's, and one for each request that reads it */
     uint64_t id;
-    struct ld_rope_part memory;
+    struct ld_slices_part memory;
     int descriptor; /* -1 once it is fetched */
     uint8_t ticket[LD_TICKET_SIZE];
     LIST_ENTRY(ld_region) stream_link;
@@ -95,7 +95,7 @@ static bool map(struct ld_region *region, size_t size, struct ld_error *error) {
         memory = mmap(NULL, size, PROT_READ, MAP_SHARED, region->descriptor, 0);
     }
     if (memory != MAP_FAILED) {
-        region->memory = (struct ld_rope_part){memory, size};
+        region->memory = (struct ld_slices_part){memory, size};
         return true;
     }
     char buffer[128];
@@ -158,7 +158,7 @@ static bool bind_rows(const struct ld_regions *regions, struct ld_request *reque
     }
     region->references++;
     rows->holder = (struct ld_holder){region, drop_reference};
-    rows->bytes = (struct ld_rope_part){region->memory.data + rows->offset, rows->size};
+    rows->bytes = (struct ld_slices_part){region->memory.data + rows->offset, rows->size};
     return true;
 }
 

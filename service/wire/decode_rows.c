@@ -62,7 +62,7 @@ bool ld_decode_inline_rows(const Logitd__V1__Layout *layout, size_t count, struc
     if (!decode_layout(layout, rows, error)) {
         return false;
     }
-    rows->next.logits = logits.rope;
+    rows->next.logits = logits.slices;
     rows->next.offset = logits.offset;
     size_t value_size = ld_format_size(rows->next.format);
     return logits.size == extent_of(rows, count) || logits.size == count * rows->next.stride ||
@@ -87,7 +87,7 @@ static bool decode_shared(const Logitd__V1__Step *step, size_t count, struct ld_
     request->shared->region_id = step->shared->region;
     request->shared->offset = step->shared->offset;
     request->shared->size = extent_of(rows, count);
-    rows->next.logits = (struct ld_rope){&request->shared->bytes, 1};
+    rows->next.logits = (struct ld_slices){&request->shared->bytes, 1};
     return true;
 }
 
@@ -137,7 +137,7 @@ static bool decode_sparse(const Logitd__V1__Step *step, struct ld_span logits,
             .has_adjusted_bound = sparse->n_adjusted_bounds > 0,
             .adjusted_bound = sparse->n_adjusted_bounds > 0 ? sparse->adjusted_bounds[i] : 0};
     }
-    rows->next.logits = logits.rope;
+    rows->next.logits = logits.slices;
     rows->next.offset = logits.offset;
     return true;
 }

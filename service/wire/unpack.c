@@ -33,11 +33,11 @@ static bool read_varint(struct ld_bytes bytes, size_t *offset, uint64_t *value) 
     return false;
 }
 
-static bool read_field(struct ld_rope rope, size_t start, struct field *field) {
+static bool read_field(struct ld_slices slices, size_t start, struct field *field) {
     uint8_t scratch[2 * MAX_VARINT_SIZE];
-    size_t left = ld_rope_size(rope) - start;
+    size_t left = ld_slices_size(slices) - start;
     struct ld_bytes head = {.size = left < sizeof scratch ? left : sizeof scratch};
-    head.data = ld_rope_view(rope, start, head.size, scratch);
+    head.data = ld_slices_view(slices, start, head.size, scratch);
     size_t used = 0;
     uint64_t size = 0;
     if (!read_varint(head, &used, &field->tag)) {
@@ -67,11 +67,11 @@ static uint64_t logits_tag(const ProtobufCMessageDescriptor *type) {
     return logits == NULL ? UINT64_MAX : logits->id * 8 + PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
 }
 
-size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_rope bytes) {
+size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_slices bytes) {
     uint64_t logits = logits_tag(type);
     size_t size = 0;
     struct field field = {0};
-    for (size_t count = 0; field.end < ld_rope_size(bytes) && count < MAX_FIELDS; count++) {
+    for (size_t count = 0; field.end < ld_slices_size(bytes) && count < MAX_FIELDS; count++) {
         size_t start = field.end;
         if (!read_field(bytes, start, &field)) {
             break;
@@ -81,41 +81,41 @@ size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_
     return size;
 }
 
-static bool split(const ProtobufCMessageDescriptor *type, struct ld_rope rope, ld_buffer *rest,
+static bool split(const ProtobufCMessageDescriptor *type, struct ld_slices slices, ld_buffer *rest,
                   struct ld_unpacked *unpacked, struct ld_error *error) {
     uint64_t logits = logits_tag(type);
     /* Grown by doubling, a large copy would need up to twice its size. */
-    if (ld_rope_size(rope) > LARGE_MESSAGE &&
-        !LD_ARRAY_RESERVE(rest, ld_size_without_logits(type, rope))) {
+    if (ld_slices_size(slices) > LARGE_MESSAGE &&
+        !LD_ARRAY_RESERVE(rest, ld_size_without_logits(type, slices))) {
         return ld_out_of_memory(error);
     }
     size_t offset = 0;
-    for (size_t count = 0; offset < ld_rope_size(rope) && count < MAX_FIELDS; count++) {
+    for (size_t count = 0; offset < ld_slices_size(slices) && count < MAX_FIELDS; count++) {
         struct field field;
-        if (!read_field(rope, offset, &field)) {
+        if (!read_field(slices, offset, &field)) {
             return malformed(type, error);
         }
         size_t size = field.end - offset;
         if (field.tag == logits) {
-            unpacked->logits = (struct ld_span){rope, field.value, field.end - field.value};
+            unpacked->logits = (struct ld_span){slices, field.value, field.end - field.value};
         } else if (LD_ARRAY_RESERVE(rest, size)) {
-            ld_rope_copy(rope, offset, size, rest->items + rest->count);
+            ld_slices_copy(slices, offset, size, rest->items + rest->count);
             rest->count += size;
         } else {
             return ld_out_of_memory(error);
         }
         offset = field.end;
     }
-    unpacked->cut_short = offset < ld_rope_size(rope);
+    unpacked->cut_short = offset < ld_slices_size(slices);
     return true;
 }
 
 /* protobuf-c gives a string no length, so a zero byte would cut it short and make it another name.
  * Each becomes a byte that ld_check_strings refuses, which fails only the command that holds it. */
 static bool mark_zero_bytes(const ProtobufCMessageDescriptor *type, uint8_t *bytes, size_t size) {
-    struct ld_rope_part whole = {bytes, size};
+    struct ld_slices_part whole = {bytes, size};
     for (struct field field = {0}; field.end < size;) {
-        if (!read_field((struct ld_rope){&whole, 1}, field.end, &field)) {
+        if (!read_field((struct ld_slices){&whole, 1}, field.end, &field)) {
             return false;
         }
         const ProtobufCFieldDescriptor *known =
@@ -173,8 +173,8 @@ static void *unpack_rest(const ProtobufCMessageDescriptor *type, const ld_buffer
     return message;
 }
 
-bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, struct ld_arena *arena,
-               struct ld_unpacked *unpacked, struct ld_error *error) {
+bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_slices bytes,
+               struct ld_arena *arena, struct ld_unpacked *unpacked, struct ld_error *error) {
     *unpacked = (struct ld_unpacked){0};
     ld_buffer rest = {0};
     if (split(type, bytes, &rest, unpacked, error) &&

@@ -5,11 +5,11 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "sequence/rope.h"
+#include "sequence/byte_slices.h"
 
 /* A range of a message's bytes. */
 struct ld_span {
-    struct ld_rope rope;
+    struct ld_slices slices;
     size_t offset;
     size_t size;
 };
@@ -21,10 +21,10 @@ struct ld_unpacked {
 };
 
 /* How many of a message's bytes ld_unpack copies and decodes. It stops at a malformed field. */
-size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_rope bytes);
+size_t ld_size_without_logits(const ProtobufCMessageDescriptor *type, struct ld_slices bytes);
 
-bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_rope bytes, struct ld_arena *arena,
-               struct ld_unpacked *unpacked, struct ld_error *error);
+bool ld_unpack(const ProtobufCMessageDescriptor *type, struct ld_slices bytes,
+               struct ld_arena *arena, struct ld_unpacked *unpacked, struct ld_error *error);
 
 /* Both fail with LD_UNSUPPORTED for a field that this version does not know, and take NULL. The
  * second also looks at enum values and strings, and into the messages inside. */

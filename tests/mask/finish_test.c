@@ -287,7 +287,7 @@ static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
     size_t bounded = 0;
     for (int length = 0; length < 24 && state != LD_DEAD; length++) {
         uint32_t bound =
-            ld_guide_farthest(machine->recogniser, state, endings->summary->reach, &endings->notes);
+            ld_guide_farthest(machine->recogniser, state, endings->summary->reach, &endings->memo);
         bounded += bound < LD_FAR;
         ld_state chosen = LD_DEAD;
         for (uint32_t token = 0, seen = 0; token < machine->index->size; token++) {

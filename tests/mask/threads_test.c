@@ -1,4 +1,4 @@
-/* Threads that share constraints, a small cache and forked trails must each see what one thread
+/* Threads that share constraints, a small cache and forked histories must each see what one thread
  * alone sees. cmocka's assertions are for the main thread, so the others only keep a digest. */
 #include <pthread.h>
 

@@ -61,7 +61,7 @@ static uint32_t take_step(struct story *story, struct ld_sequence *sequence, uin
     for (uint32_t i = 0; i < LD_COUNT_OF(logits); i++) {
         logits[i] = i % WIDTH == 0 ? -9 : (float)((i * 7 + position * 5) % 11) / 4;
     }
-    struct ld_rope_part part = {(const uint8_t *)logits, sizeof logits};
+    struct ld_slices_part part = {(const uint8_t *)logits, sizeof logits};
     struct ld_step step = {.logits = {&part, 1},
                            .width = WIDTH,
                            .position = position,

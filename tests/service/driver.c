@@ -82,13 +82,13 @@ static bool carry_out(struct ld_request *request, struct ld_compiler *compiler,
 }
 
 bool drive_request(struct ld_bytes message) {
-    const struct ld_rope_part parts[] = {{message.data, message.size / 2},
-                                         {message.data + message.size / 2, message.size}};
+    const struct ld_slices_part parts[] = {{message.data, message.size / 2},
+                                           {message.data + message.size / 2, message.size}};
     struct ld_request *request = ld_request_new();
     if (request == NULL) {
         return true;
     }
-    request->message = (struct ld_rope){parts, LD_COUNT_OF(parts)};
+    request->message = (struct ld_slices){parts, LD_COUNT_OF(parts)};
     struct ld_constraint_limits limits = ld_constraint_limits_default();
     struct ld_compiler *compiler = ld_compiler_new(&limits);
     struct ld_workspace workspace;

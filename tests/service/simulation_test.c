@@ -142,7 +142,7 @@ static const struct ld_open *random_open(uint64_t *seed, struct ld_arena *arena)
 
 static void fill_operation(struct ld_operation *operation, uint64_t *seed, struct ld_arena *arena) {
     static const float logits[WIDTH] = {-2, 0, 0, 1, 1, 0};
-    static const struct ld_rope_part part = {(const uint8_t *)logits, sizeof logits};
+    static const struct ld_slices_part part = {(const uint8_t *)logits, sizeof logits};
     static const uint32_t appended[] = {1, 3};
     static const enum ld_action actions[] = {
         LD_ACTION_OPEN, LD_ACTION_OPEN, LD_ACTION_CLOSE, LD_ACTION_APPEND, LD_ACTION_REWIND,

@@ -23,12 +23,12 @@ static struct ld_json_machine *machine_of(struct ld_recogniser *recogniser) {
 
 /* A move that ends the ties, and leads no farther from a match; or LD_NO_MOVE. */
 static uint32_t find_difference(struct ld_json_machine *machine, ld_state state, uint32_t distance,
-                                struct ld_notes *notes) {
+                                struct ld_memo *memo) {
     const struct ld_json_place *place = &ld_unique_at(machine, state)->place;
     const char *others = ld_place_is_in_key(machine, place) ? "" : LD_PREFERRED_CHARACTERS;
     for (; *others != '\0'; others++) {
         uint8_t byte = (uint8_t)*others;
-        if (ld_json_way(machine, ld_json_step(machine, place->json, byte), notes).distance <=
+        if (ld_json_way(machine, ld_json_step(machine, place->json, byte), memo).distance <=
             distance) {
             ld_state next = ld_unique_step(machine, state, byte);
             if (next != LD_DEAD && ld_unique_at(machine, next)->prospect == LD_PROSPECT_UNTIED) {
@@ -39,13 +39,13 @@ static uint32_t find_difference(struct ld_json_machine *machine, ld_state state,
     return LD_NO_MOVE;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_notes *notes) {
+static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
     struct ld_json_machine *machine = machine_of(recogniser);
-    struct ld_way way = ld_json_way(machine, ld_unique_at(machine, state)->place.json, notes);
+    struct ld_way way = ld_json_way(machine, ld_unique_at(machine, state)->place.json, memo);
     if (ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNTIED) {
         return ld_way_plus(way, way.distance);
     }
-    uint32_t move = find_difference(machine, state, way.distance, notes);
+    uint32_t move = find_difference(machine, state, way.distance, memo);
     way.move = move != LD_NO_MOVE ? move : way.move;
     return ld_way_plus(way, way.distance + UINT64_C(1));
 }
@@ -88,16 +88,16 @@ static bool may_owe_items(const struct ld_json_machine *machine,
 }
 
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
-                            struct ld_leeway leeway, struct ld_notes *notes) {
+                            struct ld_leeway leeway, struct ld_memo *memo) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
     if (leeway.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
         !may_owe_items(machine, &place)) {
-        return ld_unique_start(machine, ld_json_stand_in(machine, place.json, leeway, notes));
+        return ld_unique_start(machine, ld_json_stand_in(machine, place.json, leeway, memo));
     }
     bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0);
     if (!is_exact) {
-        place.json = ld_json_stand_in(machine, place.json, leeway, notes);
+        place.json = ld_json_stand_in(machine, place.json, leeway, memo);
     } else if (leeway.only_ends && ld_json_phase(place.json) <= LD_PHASE_ITEM_DONE) {
         place.json = ld_json_with_extra(place.json, 0); /* the whitespace */
     }
@@ -117,8 +117,8 @@ ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
 }
 
 static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_notes *notes) {
-    return ld_unique_stand_in(machine_of(recogniser), state, leeway, notes);
+                         struct ld_memo *memo) {
+    return ld_unique_stand_in(machine_of(recogniser), state, leeway, memo);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -133,7 +133,7 @@ static uint32_t size_of(const struct ld_json_machine *machine, uint32_t value) {
 /* A tie lasts only as far as an earlier item goes. That lies within a finished item of the
  * outermost array, or within the open one and the token. Then the JSON machine's bound holds. */
 static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_notes *notes) {
+                         struct ld_memo *memo) {
     struct ld_json_machine *machine = machine_of(recogniser);
     struct ld_json_place place = ld_unique_at(machine, state)->place;
     uint64_t tied = (uint64_t)reach.bytes + size_of(machine, place.text);
@@ -145,7 +145,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
             tied = ld_value_at(machine, level->so_far)->largest_part;
         }
     }
-    return ld_distance_of(tied + ld_json_farthest(machine, place.json, reach, notes));
+    return ld_distance_of(tied + ld_json_farthest(machine, place.json, reach, memo));
 }
 
 const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, farthest};

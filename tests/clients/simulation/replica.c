@@ -111,8 +111,8 @@ void served_stream_open(struct served_stream *stream, struct simulated_replica *
 void served_stream_receive(struct served_stream *stream, uint8_t *message, size_t size) {
     struct ld_request *request = ld_request_new();
     assert_non_null(request);
-    struct ld_rope_part part = {message, size};
-    request->message = (struct ld_rope){ld_arena_copy(&request->arena, &part, 1, sizeof part), 1};
+    struct ld_slices_part part = {message, size};
+    request->message = (struct ld_slices){ld_arena_copy(&request->arena, &part, 1, sizeof part), 1};
     request->message_holder = (struct ld_holder){message, free};
     struct ld_error error;
     if (!ld_decode_stream_request(request, &error)) {

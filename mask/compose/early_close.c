@@ -1,4 +1,4 @@
-#include "mask/compose/hurry.h"
+#include "mask/compose/early_close.h"
 
 #include "base/bitset.h"
 #include "mask/guide.h"
@@ -11,14 +11,14 @@ enum {
 
 struct haste {
     struct ld_recogniser *leaf;
-    struct ld_notes *notes;
-    struct ld_notes known; /* by state and detours left: whether it gets nearer */
-    uint32_t distance;     /* of the state that the search starts from */
+    struct ld_memo *memo;
+    struct ld_memo known; /* by state and detours left: whether it gets nearer */
+    uint32_t distance;    /* of the state that the search starts from */
     uint32_t expanded;
 };
 
 static uint32_t distance_of(const struct haste *haste, ld_state state) {
-    return state == LD_DEAD ? LD_FAR : ld_guide_way(haste->leaf, state, haste->notes).distance;
+    return state == LD_DEAD ? LD_FAR : ld_guide_way(haste->leaf, state, haste->memo).distance;
 }
 
 static ld_state after_byte(const struct haste *haste, ld_state state,
@@ -50,7 +50,7 @@ static bool gets_nearer(struct haste *haste, ld_state state, uint32_t detours) {
     static const char owners[MOST_DETOURS + 1];
     uint64_t is_nearer = distance_of(haste, state) < haste->distance;
     if (is_nearer || state == LD_DEAD || detours == 0 || haste->expanded > MOST_EXPANDED ||
-        ld_notes_find(&haste->known, &owners[detours], state, &is_nearer)) {
+        ld_memo_find(&haste->known, &owners[detours], state, &is_nearer)) {
         return is_nearer;
     }
     ld_state lowest = descend(haste, state);
@@ -59,7 +59,7 @@ static bool gets_nearer(struct haste *haste, ld_state state, uint32_t detours) {
     for (uint32_t byte = 0; byte <= UINT8_MAX && detours > 1 && !is_nearer; byte++) {
         is_nearer = gets_nearer(haste, after_byte(haste, lowest, &next, byte), detours - 1);
     }
-    return ld_notes_put(&haste->known, &owners[detours], state, is_nearer);
+    return ld_memo_put(&haste->known, &owners[detours], state, is_nearer);
 }
 
 /* Whether the leaf takes a special token that brings it nearer, or names text tokens. */
@@ -85,8 +85,8 @@ struct allowance {
 
 static struct allowance find_allowance(struct ld_network *network, struct ld_recogniser *leaf,
                                        ld_state state) {
-    struct haste haste = {leaf, &network->notes, .known.meter = leaf->meter,
-                          .distance = ld_guide_way(leaf, state, &network->notes).distance};
+    struct haste haste = {leaf, &network->memo, .known.meter = leaf->meter,
+                          .distance = ld_guide_way(leaf, state, &network->memo).distance};
     struct ld_byte_set next = ld_recogniser_next_bytes(leaf, state);
     struct allowance allowance = {.is_free = true};
     for (uint32_t detours = 0; detours <= MOST_DETOURS && allowance.is_free; detours++) {
@@ -98,27 +98,27 @@ static struct allowance find_allowance(struct ld_network *network, struct ld_rec
         }
         allowance.is_free &= detours > 0 || !has_whole_way(network, &haste, state);
     }
-    ld_notes_free(&haste.known);
+    ld_memo_free(&haste.known);
     return allowance;
 }
 
-bool ld_hurry_allows(struct ld_network *network, struct ld_recogniser *leaf, ld_state state,
-                     struct ld_symbol symbol, ld_state next) {
-    struct ld_notes *notes = &network->notes;
-    /* A guide keeps its own notes under the recogniser's address. */
-    struct allowance *allowance = ld_notes_find_memory(notes, &leaf->start, state);
+bool ld_early_close_allows(struct ld_network *network, struct ld_recogniser *leaf, ld_state state,
+                           struct ld_symbol symbol, ld_state next) {
+    struct ld_memo *memo = &network->memo;
+    /* A guide keeps its own entries under the recogniser's address. */
+    struct allowance *allowance = ld_memo_find_memory(memo, &leaf->start, state);
     if (allowance == NULL) {
         struct allowance found = find_allowance(network, leaf, state);
-        allowance = ld_notes_allocate(notes, 1, sizeof *allowance);
+        allowance = ld_memo_allocate(memo, 1, sizeof *allowance);
         if (allowance == NULL) {
             return false;
         }
         *allowance = found;
-        ld_notes_put(notes, &leaf->start, state, (uintptr_t)allowance);
+        ld_memo_put(memo, &leaf->start, state, (uintptr_t)allowance);
     }
     if (allowance->is_free || !symbol.is_whole) {
         return allowance->is_free || ld_bitset_has(allowance->bytes.bits, symbol.value);
     }
     return network->index->roles[symbol.value] == LD_ROLE_TEXT ||
-           ld_guide_way(leaf, next, notes).distance < ld_guide_way(leaf, state, notes).distance;
+           ld_guide_way(leaf, next, memo).distance < ld_guide_way(leaf, state, memo).distance;
 }

@@ -31,7 +31,7 @@ struct bound {
 
 struct survey {
     struct ld_sizes sizes;
-    struct ld_notes bounds;
+    struct ld_memo bounds;
     LD_ARRAY(const struct ld_schema_node *) recurring;
     uint32_t taken;     /* no open array or object has more names */
     bool exceeds_sizes; /* some shortest value may be far longer than its size says */
@@ -40,7 +40,7 @@ struct survey {
 
 #define UNDER_WAY UINT64_MAX
 
-/* Its address stands for a kind of notes. */
+/* Its address stands for a kind of memo entry. */
 static const char names_by_record;
 
 static const struct bound unbounded = {LD_FAR, LD_FAR};
@@ -73,8 +73,7 @@ static struct bound bound_of_strings(const struct survey *survey,
                                      const struct ld_strings *strings) {
     struct ld_pool *pool = survey->sizes.machine->pool;
     uint64_t width = width_of(pool, strings->term);
-    uint32_t worst =
-        ld_term_farthest(pool, strings->term, strings->min_length, survey->sizes.notes);
+    uint32_t worst = ld_term_farthest(pool, strings->term, strings->min_length, survey->sizes.memo);
     return worst == LD_FAR
                ? unbounded
                : (struct bound){ld_distance_of(2 + width * ld_term_distance(pool, strings->term,
@@ -113,7 +112,7 @@ static struct bound bound_of_numbers(struct survey *survey, const struct ld_shap
 static uint32_t bound_of_new_name(const struct survey *survey, ld_term term, uint32_t min_length,
                                   uint32_t more) {
     struct ld_pool *pool = survey->sizes.machine->pool;
-    uint64_t nearest = ld_term_farthest(pool, term, min_length, survey->sizes.notes);
+    uint64_t nearest = ld_term_farthest(pool, term, min_length, survey->sizes.memo);
     if (term == LD_TERM_ANYTHING) {
         return ld_distance_of(2 + nearest + TO_DIFFER);
     }
@@ -227,18 +226,18 @@ static struct bound bound_of_shape(struct survey *survey, const struct ld_shape 
 static struct bound bound_of_node(struct survey *survey, const struct ld_schema_node *node) {
     struct ld_meter *meter = survey->bounds.meter;
     uint64_t known = 0;
-    if (node != NULL && !ld_notes_find(&survey->bounds, node, 0, &known)) {
+    if (node != NULL && !ld_memo_find(&survey->bounds, node, 0, &known)) {
         if (survey->depth == DEEPEST || !ld_meter_work(meter, node->shape_count)) {
             return unbounded;
         }
-        ld_notes_put(&survey->bounds, node, 0, UNDER_WAY);
+        ld_memo_put(&survey->bounds, node, 0, UNDER_WAY);
         survey->depth++;
         struct bound all = {0};
         for (uint32_t i = 0; i < node->shape_count && all.worst < LD_FAR; i++) {
             all = either(all, bound_of_shape(survey, node->shapes[i]));
         }
         survey->depth--;
-        known = ld_notes_put(&survey->bounds, node, 0, (uint64_t)all.worst << 32 | all.fresh);
+        known = ld_memo_put(&survey->bounds, node, 0, (uint64_t)all.worst << 32 | all.fresh);
     }
     if (known != UNDER_WAY) {
         return (struct bound){(uint32_t)known, (uint32_t)(known >> 32)};
@@ -251,16 +250,15 @@ static struct bound bound_of_node(struct survey *survey, const struct ld_schema_
 
 /* The bound of the root, under that of the costliest node that recurs. */
 static uint64_t survey_schema(struct ld_json_machine *machine, uint32_t taken,
-                              struct ld_notes *notes) {
-    struct survey survey = {
-        {machine, .notes = notes}, .bounds.meter = notes->meter, .taken = taken};
+                              struct ld_memo *memo) {
+    struct survey survey = {{machine, .memo = memo}, .bounds.meter = memo->meter, .taken = taken};
     const struct ld_slot *root = ld_json_record(machine, machine->recogniser.start);
     uint32_t whole = bound_of_node(&survey, root->node).worst;
     uint64_t cycle = 0;
-    for (size_t i = 0; i < survey.recurring.count && ld_meter_ok(notes->meter); i++) {
+    for (size_t i = 0; i < survey.recurring.count && ld_meter_ok(memo->meter); i++) {
         cycle = greater(cycle, bound_of_node(&survey, survey.recurring.items[i]).worst);
     }
-    ld_notes_free(&survey.bounds);
+    ld_memo_free(&survey.bounds);
     free(survey.recurring.items);
     return survey.exceeds_sizes && survey.recurring.count > 0 ? LD_FAR : cycle << 32 | whole;
 }
@@ -314,11 +312,11 @@ const struct ld_frame *ld_json_frame_of(const struct ld_json_machine *machine, l
 static uint32_t most_names(struct ld_sizes sizes, ld_state state) {
     const struct ld_frame *frame = ld_json_frame_of(sizes.machine, &state);
     uint64_t most = 0;
-    if (ld_json_phase(state) <= LD_PHASE_END || !ld_meter_work(sizes.notes->meter, 1)) {
+    if (ld_json_phase(state) <= LD_PHASE_END || !ld_meter_work(sizes.memo->meter, 1)) {
         return 0;
     }
     const void *record = frame != NULL ? frame : ld_json_record(sizes.machine, state);
-    if (ld_notes_find(sizes.notes, &names_by_record, (uintptr_t)record, &most)) {
+    if (ld_memo_find(sizes.memo, &names_by_record, (uintptr_t)record, &most)) {
         return (uint32_t)most;
     }
     if (frame != NULL) {
@@ -330,19 +328,19 @@ static uint32_t most_names(struct ld_sizes sizes, ld_state state) {
             most = greater(most, most_names(sizes, members.states[i]));
         }
     }
-    return (uint32_t)ld_notes_put(sizes.notes, &names_by_record, (uintptr_t)record, most);
+    return (uint32_t)ld_memo_put(sizes.memo, &names_by_record, (uintptr_t)record, most);
 }
 
 uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
-                          struct ld_notes *notes) {
-    uint32_t names = most_names((struct ld_sizes){machine, .notes = notes}, state) + reach.commas;
+                          struct ld_memo *memo) {
+    uint32_t names = most_names((struct ld_sizes){machine, .memo = memo}, state) + reach.commas;
     uint32_t taken = FEWEST_TAKEN;
     while (taken < names) { /* so that few surveys serve */
         taken *= 2;
     }
     uint64_t known;
-    if (!ld_notes_find(notes, &machine->style, taken, &known)) {
-        known = ld_notes_put(notes, &machine->style, taken, survey_schema(machine, taken, notes));
+    if (!ld_memo_find(memo, &machine->style, taken, &known)) {
+        known = ld_memo_put(memo, &machine->style, taken, survey_schema(machine, taken, memo));
     }
     uint64_t levels = (uint64_t)depth_of(machine, state) + reach.brackets;
     return ld_distance_of((uint32_t)known + levels * (known >> 32) + LONGEST_UNFINISHED);

@@ -14,23 +14,24 @@
 
 struct ld_receipt;
 
-struct ld_bill_line {
+struct ld_charges_line {
     struct ld_receipt *receipt; /* a reference */
-    size_t length;              /* of the trail, when it reached the state */
+    size_t length;              /* of the history, when it reached the state */
 };
 
 /* With nothing but `account` set, it is empty. */
-struct ld_bill {
+struct ld_charges {
     struct ld_cache *account; /* whose size is what it is charged; NULL if nobody pays */
     size_t unpriced;          /* growth that is in no price yet */
-    LD_ARRAY(struct ld_bill_line) lines;
+    LD_ARRAY(struct ld_charges_line) lines;
 };
 
-/* For a job, in which the trail is about to reach `state` and have `length` tokens. A failure goes
- * to the machine's meter. */
-void ld_bill_reach(struct ld_bill *bill, struct ld_machine *machine, ld_state state, size_t length);
-void ld_bill_rewind(struct ld_bill *bill, size_t length);
+/* For a job, in which the history is about to reach `state` and have `length` tokens. A failure
+ * goes to the machine's meter. */
+void ld_charges_reach(struct ld_charges *charges, struct ld_machine *machine, ld_state state,
+                      size_t length);
+void ld_charges_rewind(struct ld_charges *charges, size_t length);
 
 /* Returns false when memory runs out. The copy must be freed either way. */
-bool ld_bill_fork(struct ld_bill *copy, const struct ld_bill *bill);
-void ld_bill_free(struct ld_bill *bill);
+bool ld_charges_fork(struct ld_charges *copy, const struct ld_charges *charges);
+void ld_charges_free(struct ld_charges *charges);

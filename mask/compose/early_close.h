@@ -9,5 +9,5 @@
 
 /* Whether a hurried leaf may take a symbol, which leads it to `next`. From a state that is no
  * match, some symbol is allowed. */
-bool ld_hurry_allows(struct ld_network *network, struct ld_recogniser *leaf, ld_state state,
-                     struct ld_symbol symbol, ld_state next);
+bool ld_early_close_allows(struct ld_network *network, struct ld_recogniser *leaf, ld_state state,
+                           struct ld_symbol symbol, ld_state next);

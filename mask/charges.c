@@ -1,4 +1,4 @@
-#include "mask/bill.h"
+#include "mask/charges.h"
 
 enum {
     LEAST_PRICE = 8 << 10,
@@ -13,18 +13,18 @@ struct ld_receipt {
 
 /* Returns 0 if the state has none. States are told apart by 63 bits of hash: a collision would only
  * misplace a charge. */
-static uint64_t price_of(struct ld_bill *bill, struct ld_machine *machine, ld_state state) {
+static uint64_t price_of(struct ld_charges *charges, struct ld_machine *machine, ld_state state) {
     uint64_t hash = ld_hash(&state, sizeof state);
     struct ld_probe probe = ld_table_probe(&machine->prices, hash);
     if (ld_table_next(&machine->prices, &probe)) {
         return probe.value;
     }
-    uint64_t price = (uint64_t)machine->prices.count << PRICE_BITS | bill->unpriced;
-    if (bill->unpriced < LEAST_PRICE ||
+    uint64_t price = (uint64_t)machine->prices.count << PRICE_BITS | charges->unpriced;
+    if (charges->unpriced < LEAST_PRICE ||
         !ld_meter_allocated(&machine->meter, ld_table_insert(&machine->prices, hash, price))) {
         return 0;
     }
-    bill->unpriced = 0;
+    charges->unpriced = 0;
     return price;
 }
 
@@ -42,44 +42,45 @@ static struct ld_receipt *receipt_for(struct ld_cache *account, const struct ld_
     return ld_cache_add(account, &receipt->entry);
 }
 
-void ld_bill_reach(struct ld_bill *bill, struct ld_machine *machine, ld_state state,
-                   size_t length) {
+void ld_charges_reach(struct ld_charges *charges, struct ld_machine *machine, ld_state state,
+                      size_t length) {
     struct ld_meter *meter = &machine->meter;
-    if (bill->account == NULL || state == LD_DEAD || !ld_meter_ok(meter)) {
+    if (charges->account == NULL || state == LD_DEAD || !ld_meter_ok(meter)) {
         return;
     }
     /* A state that stands for a history is built after those of its start. An earlier price is thus
-     * that of a loop, which the bill has had before. */
-    size_t count = bill->lines.count;
-    uint64_t price = price_of(bill, machine, state);
-    if (price <= (count == 0 ? 0 : bill->lines.items[count - 1].receipt->price) ||
-        !ld_meter_allocated(meter, LD_ARRAY_RESERVE(&bill->lines, 1))) {
+     * that of a loop, which has been charged before. */
+    size_t count = charges->lines.count;
+    uint64_t price = price_of(charges, machine, state);
+    if (price <= (count == 0 ? 0 : charges->lines.items[count - 1].receipt->price) ||
+        !ld_meter_allocated(meter, LD_ARRAY_RESERVE(&charges->lines, 1))) {
         return;
     }
-    struct ld_receipt *receipt = receipt_for(bill->account, machine, price);
+    struct ld_receipt *receipt = receipt_for(charges->account, machine, price);
     if (ld_meter_allocated(meter, receipt != NULL)) {
-        bill->lines.items[bill->lines.count++] = (struct ld_bill_line){receipt, length};
+        charges->lines.items[charges->lines.count++] = (struct ld_charges_line){receipt, length};
     }
 }
 
-void ld_bill_rewind(struct ld_bill *bill, size_t length) {
-    while (bill->lines.count > 0 && bill->lines.items[bill->lines.count - 1].length > length) {
-        ld_entry_release(&bill->lines.items[--bill->lines.count].receipt->entry);
+void ld_charges_rewind(struct ld_charges *charges, size_t length) {
+    while (charges->lines.count > 0 &&
+           charges->lines.items[charges->lines.count - 1].length > length) {
+        ld_entry_release(&charges->lines.items[--charges->lines.count].receipt->entry);
     }
 }
 
-bool ld_bill_fork(struct ld_bill *copy, const struct ld_bill *bill) {
+bool ld_charges_fork(struct ld_charges *copy, const struct ld_charges *charges) {
     /* Each of many beams would otherwise put the whole of one costly mask in a price. */
-    size_t unpriced = bill->unpriced < LEAST_PRICE ? bill->unpriced : LEAST_PRICE;
-    *copy = (struct ld_bill){bill->account, .unpriced = unpriced};
-    bool copied = LD_ARRAY_APPEND(&copy->lines, bill->lines.items, bill->lines.count);
+    size_t unpriced = charges->unpriced < LEAST_PRICE ? charges->unpriced : LEAST_PRICE;
+    *copy = (struct ld_charges){charges->account, .unpriced = unpriced};
+    bool copied = LD_ARRAY_APPEND(&copy->lines, charges->lines.items, charges->lines.count);
     for (size_t i = 0; i < copy->lines.count; i++) {
         ld_entry_retain(&copy->lines.items[i].receipt->entry);
     }
     return copied;
 }
 
-void ld_bill_free(struct ld_bill *bill) {
-    ld_bill_rewind(bill, 0);
-    free(bill->lines.items);
+void ld_charges_free(struct ld_charges *charges) {
+    ld_charges_rewind(charges, 0);
+    free(charges->lines.items);
 }
