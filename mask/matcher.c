@@ -311,6 +311,7 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
         return reject(matcher, token, error);
     }
     if (binds && !fits_budget(matcher, token, error)) {
+        ld_charges_rewind(&matcher->progress.charges, matcher->progress.history.length);
         return false;
     }
     bool moved = matcher->progress.history.length == 0 || matcher->budget > 0 ||

@@ -90,11 +90,10 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
         return NULL;
     }
     uint32_t left = max_tokens - (uint32_t)history->length - 1;
-    if (surely_fits(endings, ld_state_history_last(history).state, left)) {
-        return mask;
-    }
-    const struct ld_verdict *verdict = ld_verdict_after(endings, history, left);
-    if (verdict != NULL && verdict->most == UINT32_MAX) {
+    bool all_fit = surely_fits(endings, ld_state_history_last(history).state, left);
+    const struct ld_verdict *verdict = all_fit ? NULL : ld_verdict_after(endings, history, left);
+    all_fit |= verdict != NULL && verdict->most == UINT32_MAX;
+    if (all_fit && ld_meter_ok(&machine->meter)) {
         return mask;
     }
     struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
