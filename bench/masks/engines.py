@@ -137,7 +137,9 @@ class LogitdLocal:
 
     def start(self) -> Matcher:
         advance, out = self._client.advance, self._out
-        self._sequence = self._client.open(self._vocabulary, constraint=self._constraint)
+        self._sequence = self._client.open(
+            self._vocabulary, constraint=self._constraint, wait=False
+        )
         batch = [self._sequence]
         if error := advance(batch, [None], out=out)[0].error:
             raise RefusedError(error)
