@@ -2,24 +2,12 @@
 
 #include "base/bitset.h"
 
-static int compare_numbers(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-static bool is_excluded(const struct ld_selection *selection, uint64_t item) {
-    const ld_numbers *excluded = &selection->excluded;
-    return excluded->count > 0 &&
-           bsearch(&item, excluded->items, excluded->count, sizeof item, compare_numbers) != NULL;
-}
-
 uint32_t ld_cursor_shortest(const struct ld_selection *selection, struct ld_cursor cursor,
                             uint32_t enough) {
     uint32_t shortest = UINT32_MAX;
     for (uint32_t item = cursor.run.first; item < cursor.run.end && shortest > enough; item++) {
         uint32_t length = ld_tuple_of(selection->items, item).length;
-        shortest = length < shortest && !is_excluded(selection, item) ? length : shortest;
+        shortest = length < shortest && !ld_selection_excludes(selection, item) ? length : shortest;
     }
     return shortest;
 }
@@ -32,7 +20,7 @@ bool ld_cursor_remove_overlong(const struct ld_selection *selection, struct ld_c
         uint32_t token = (uint32_t)ld_next_token(selection->items, item, cursor.run.depth);
         struct ld_cursor next = cursor;
         struct ld_error unreported;
-        if (is_excluded(selection, item) ||
+        if (ld_selection_excludes(selection, item) ||
             !ld_cursor_accept(selection, &next, token, &unreported)) {
             item++;
             continue;

@@ -14,6 +14,12 @@ static int compare_numbers(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+bool ld_selection_excludes(const struct ld_selection *selection, uint64_t item) {
+    const ld_numbers *excluded = &selection->excluded;
+    return excluded->count > 0 &&
+           bsearch(&item, excluded->items, excluded->count, sizeof item, compare_numbers) != NULL;
+}
+
 static void sort_distinct(ld_numbers *numbers) {
     if (numbers->count == 0) {
         return;

@@ -61,6 +61,9 @@ bool ld_catalog_check_vocabulary(const struct ld_catalog *catalog,
                                  const struct ld_vocabulary *vocabulary, struct ld_token_list ends,
                                  struct ld_error *error);
 
+/* `item` is an index among the selection's items. */
+bool ld_selection_excludes(const struct ld_selection *selection, uint64_t item);
+
 struct ld_cursor {
     struct ld_run run;
     uint32_t matched; /* how many of its first items end here, excluded or not */

@@ -224,7 +224,7 @@ bool ld_embedded_send(struct ld_embedded *service, struct ld_bytes message,
 static struct timespec after(double seconds) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t nanoseconds = time.tv_nsec + (int64_t)(seconds * NANOSECONDS);
+    int64_t nanoseconds = time.tv_nsec + (int64_t)(fmin(seconds, INT32_MAX) * NANOSECONDS);
     return (struct timespec){time.tv_sec + nanoseconds / NANOSECONDS, nanoseconds % NANOSECONDS};
 }
 

@@ -217,10 +217,10 @@ class History:
         if known is not None and known.other() is other:
             start = self.cuts.intact(known.length, known.own_cuts)
             start = other.cuts.intact(start, known.other_cuts)
-        shared = _common_length(self.tokens[start:], other.tokens[start:])
+        shared = common_length(self.tokens[start:], other.tokens[start:])
         if self.checkpoints is not None and other.checkpoints is not None:
             ours, theirs = self.checkpoints_from(start), other.checkpoints_from(start)
-            shared = min(shared, _common_length(ours, theirs))
+            shared = min(shared, common_length(ours, theirs))
         return start + shared
 
     def note_agreement(self, other: History, its_cuts: int) -> None:
@@ -398,5 +398,5 @@ def collect(rows: list[Row]) -> list[Result]:
     return results
 
 
-def _common_length(a: list[Any], b: list[Any]) -> int:
+def common_length(a: list[Any], b: list[Any]) -> int:
     return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))

@@ -16,6 +16,7 @@ import numpy as np
 from sglang.srt.constrained.base_grammar_backend import BaseGrammarObject
 from sglang.srt.constrained.xgrammar_backend import XGrammarGrammarBackend
 
+from logitd._history import common_length
 from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode
@@ -135,8 +136,7 @@ class Matcher(BaseGrammarObject):  # type: ignore[misc]
         return helper[1], -1
 
     def jump_and_retokenize(self, old: list[int], new: list[int], _: int) -> None:
-        pairs = enumerate(zip(old, new, strict=False))
-        shared = next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+        shared = common_length(old, new)
         self.rollback(len(old) - shared)
         for token in new[shared:]:
             self.accept_token(token)

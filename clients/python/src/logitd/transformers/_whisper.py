@@ -13,6 +13,7 @@ import torch
 import transformers
 from transformers.models.whisper.generation_whisper import WhisperGenerationMixin
 
+from logitd._history import common_length
 from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import Error, ErrorCode
@@ -110,8 +111,7 @@ class TextConstraint:
             return False
         sequence = self._sequences[row]
         old, new = sequence.tokens, [token for token in output if token < self._first_timestamp]
-        pairs = enumerate(zip(old, new, strict=False))
-        shared = next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+        shared = common_length(old, new)
         try:
             if shared < len(old):
                 sequence.rewind(len(old) - shared)

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from logitd._steps import NO_TOKEN
 from logitd.errors import Error, ErrorCode
 from logitd.results import Result
 
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from logitd.client import Client
     from logitd.pending import PendingStep
     from logitd.vllm._requests import Request
-
-NO_TOKEN = -1
 
 
 class Drafts:
