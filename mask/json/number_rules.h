@@ -15,8 +15,8 @@
  *   other than 0.
  *
  * A schema's integers have no `.0` where its reader would refuse that: in a structural tag, or if
- * an `integer` in it is of draft 4, has a `format` such as `int32` or `uint8`, or is strict in
- * Pydantic.
+ * an `integer` in it is of draft 4, has a `format` such as `int32` or `uint8`, or comes from a
+ * Pydantic class.
  *
  * Digits that only an exponent can make valid must be in scientific notation: under a `maximum` of
  * 1, `3e-4` is allowed and `30e-5` is not. For a constant or a multiple, such a number must also be

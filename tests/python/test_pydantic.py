@@ -254,17 +254,11 @@ def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
         adapter.validate_json(text)
 
 
-@pytest.mark.parametrize(
-    ("adapter", "is_taken"),
-    [
-        (TypeAdapter(list[int]), True),
-        (TypeAdapter(list[pydantic.StrictInt]), False),
-        (TypeAdapter(list[int], config={"strict": True}), False),
-        (TypeAdapter(pydantic.RootModel[list[pydantic.conint(strict=True, gt=0)]]), False),
-    ],
-)
-def test_a_whole_float_is_an_int_unless_that_is_strict(client, adapter, is_taken):
-    assert TOY.accepts(client, JsonSchema(adapter), *spell("[2.0]")) == is_taken
+@pytest.mark.parametrize("integer", [int, pydantic.StrictInt, pydantic.conint(gt=0)])
+def test_an_int_is_no_whole_float_since_any_call_may_be_strict(client, integer):
+    schema = JsonSchema(TypeAdapter(list[integer]))
+    assert TOY.accepts(client, schema, *spell("[2]"))
+    assert not TOY.accepts(client, schema, *spell("[2.0]"))
 
 
 @pytest.mark.parametrize(

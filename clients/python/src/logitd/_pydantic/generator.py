@@ -94,8 +94,9 @@ class _Generator(GenerateJsonSchema):
             return also(part, *map(self.generate_inner, late.string_checks(core)))
         if kind == "is-subclass":
             raise refuse("type", "is a class")
-        if kind == "int" and core.get("strict", self._config.strict):
-            return {"format": "int", **part}  # which is never written as 2.0
+        if kind == "int":
+            # It is then never written as 2.0, which a call with strict=True would refuse.
+            return {"format": "int", **part}
         if kind in _NARROWERS:
             return _NARROWERS[kind](core, part)
         if kind in _MAPPINGS and "keys_schema" in core:
