@@ -153,7 +153,7 @@ static void a_match_that_the_budget_cut_short_says_so(void **state) {
     const logitd_result *result = NULL;
     for (uint32_t i = 0; i < options.max_tokens; i++) {
         result = logitd_sample(sequence, likes_a, LOGITD_F32, LETTERS, NULL);
-        expect_token(result, expected[i]);
+        expect_token(result, (logitd_token)expected[i]);
     }
     assert_int_equal(result->finish, LOGITD_FINISH_BUDGET);
     assert_true(result->matches);

@@ -175,9 +175,10 @@ static const char *const point_lists[] = {
     [LD_ARGUMENTS_JSON] = "{\"p\":[{\"x\":\"ab\"},{\"x\":\"%s\"}]}",
     [LD_ARGUMENTS_QWEN_XML] = "<parameter=p>\n[{\"x\":\"ab\"},{\"x\":\"%s\"}]\n</parameter>",
     [LD_ARGUMENTS_COHERE_XML] =
-        "<cofl:value name=\"p\" type=\"list\"><cofl:value type=\"dict\">"
-        "<cofl:value name=\"x\" type=\"raw\">ab</cofl:value></cofl:value><cofl:value type=\"dict\">"
-        "<cofl:value name=\"x\" type=\"raw\">%s</cofl:value></cofl:value></cofl:value>",
+        ("<cofl:value name=\"p\" type=\"list\"><cofl:value type=\"dict\">"
+         "<cofl:value name=\"x\" type=\"raw\">ab</cofl:value></cofl:value><cofl:value "
+         "type=\"dict\">"
+         "<cofl:value name=\"x\" type=\"raw\">%s</cofl:value></cofl:value></cofl:value>"),
     [LD_ARGUMENTS_MINIMAX_M3_XML] = M3 "<p>" M3 "<item>" M3 "<x>ab" M3 "</x>" M3 "</item>" M3
                                        "<item>" M3 "<x>%s" M3 "</x>" M3 "</item>" M3 "</p>",
     [LD_ARGUMENTS_GEMMA] = "{p:[{x:<|\"|>ab<|\"|>},{x:<|\"|>%s<|\"|>}]}",

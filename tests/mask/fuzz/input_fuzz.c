@@ -28,7 +28,7 @@ static void walk_input(struct ld_bytes lark, struct ld_bytes text, enum ld_argum
         ld_state next = ld_recogniser_read(input, state, (struct ld_bytes){text.data + i, 1});
         state = next == LD_DEAD ? state : next;
     }
-    for (size_t i = 0; i < STEPS && state != LD_DEAD; i++) {
+    for (size_t i = 0; i < STEPS && text.size > 0 && state != LD_DEAD; i++) {
         state = take_any(input, state, text.data[i % text.size]);
     }
     ld_recogniser_free(input);
