@@ -128,6 +128,12 @@ static bool mentions(struct ld_bytes text, const char *part) {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
+bool ld_states_draft_4(const struct ld_json *schema) {
+    const struct ld_json *stated = ld_json_get(schema, "$schema");
+    return stated != NULL && stated->type == LD_JSON_STRING &&
+           mentions(ld_json_text(stated), "/draft-04/");
+}
+
 enum ld_draft ld_draft_of(struct ld_schema_workspace *work, const struct ld_json *schema,
                           enum ld_draft inherited) {
     static const char *const paths[LD_DRAFT_UNSTATED] = {

@@ -110,6 +110,7 @@ void ld_keywords_gather(const struct ld_json *schema, enum ld_draft draft,
 /* The draft that the schema's `$schema` names, or else `inherited`. */
 enum ld_draft ld_draft_of(struct ld_schema_workspace *work, const struct ld_json *schema,
                           enum ld_draft inherited);
+bool ld_states_draft_4(const struct ld_json *schema);
 
 /* ---- Values. Each fails the compilation when the value is not of its kind. ---- */
 

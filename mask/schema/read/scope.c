@@ -75,6 +75,8 @@ static void enter(struct ld_schema_workspace *work, struct ld_site site,
     ld_work_charge(work, 1 + site.schema->count / 8);
     ld_keywords_gather(site.schema, site.around->draft, &subschema->keywords);
     subschema->scope = site.around;
+    /* Validators heed that even in a subschema that is no resource of its own. */
+    work->has_draft_4 |= ld_states_draft_4(site.schema);
     struct ld_bytes address = identifier_of(work, site, &subschema->keywords).address;
     if (address.size == 0) {
         return;

@@ -69,6 +69,9 @@ static void an_integer_is_bare_where_its_reader_needs_that(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer','format':'uint8'}", DEFAULT_STYLE, "1^.");
     ASSERT_TEXTS(state, "{'type':'integer','$schema':'http://json-schema.org/draft-04/schema#'}",
                  DEFAULT_STYLE, "1^.");
+    ASSERT_TEXTS(state,
+                 "{'items':{'type':'integer','$schema':'http://json-schema.org/draft-04/schema#'}}",
+                 DEFAULT_STYLE, "[1^.");
 }
 
 static void draft_4_takes_a_whole_float_where_no_integer_is_asked_for(void **state) {
