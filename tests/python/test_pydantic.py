@@ -10,7 +10,7 @@ import zoneinfo
 from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 import pytest
@@ -127,6 +127,11 @@ class Point(BaseModel, frozen=True):
     x: bool
 
 
+class Tagged(BaseModel, frozen=True):
+    value: Any
+    tags: list[bool] | None = None
+
+
 class Empty(BaseModel):
     pass
 
@@ -241,6 +246,9 @@ TYPES = {
     "models": (set[Point], '[{"x": true}, {"x": false}]'),
     "tuples": (set[tuple[bool, Size]], '[[true, "small"], [true, "large"]]'),
     "anything": (set, '[1.0, "a", null]'),
+    "hashes": (set[Tagged], '[{"value": 1, "tags": null}]'),
+    "sized anything": (bounded(Any, max_length=2), '{"a": 1}'),
+    "bounded anything": (bounded(Any, gt=2), "2.5"),
 }
 
 
@@ -254,11 +262,26 @@ def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
         adapter.validate_json(text)
 
 
-@pytest.mark.parametrize("integer", [int, pydantic.StrictInt, pydantic.conint(gt=0)])
-def test_an_int_is_no_whole_float_since_any_call_may_be_strict(client, integer):
-    schema = JsonSchema(TypeAdapter(list[integer]))
-    assert TOY.accepts(client, schema, *spell("[2]"))
-    assert not TOY.accepts(client, schema, *spell("[2.0]"))
+@pytest.mark.parametrize(
+    ("kind", "is_taken"),
+    [
+        (bounded(int, ge=0, lt=150), True),
+        (Literal[1, 2], True),
+        (bounded(int, ge=0, lt=150, strict=True), False),
+        (bounded(enum.IntEnum("Level", "LOW HIGH"), strict=True), False),
+        (bounded(int, ge=0, lt=10**20), False),
+    ],
+)
+def test_a_whole_float_is_an_int_where_pydantic_reads_every_such_float(client, kind, is_taken):
+    schema = JsonSchema(TypeAdapter(kind))
+    assert TOY.accepts(client, schema, *spell("2"))
+    assert TOY.accepts(client, schema, *spell("2.0")) == is_taken
+
+
+def test_an_int_is_no_float_that_is_too_large_for_pydantic(client):
+    schema = JsonSchema(TypeAdapter(int))
+    assert TOY.accepts(client, schema, *spell(str(10**30)))
+    assert not TOY.accepts(client, schema, *spell("1e+30"))
 
 
 @pytest.mark.parametrize(
@@ -282,7 +305,12 @@ def test_an_int_is_no_whole_float_since_any_call_may_be_strict(client, integer):
         (set[list[int]], "set"),
         (holding(bounded(int, validation_alias=AliasPath("b", 0))), 'field "a"'),
         (holding(SkipJsonSchema[int]), 'field "a"'),
-        (bounded(datetime.time, lt=datetime.time(12)), "time"),
+        (set[pydantic.create_model("Bag", __config__={"frozen": True}, a=(list[int], ...))], "set"),
+        (set[tuple[int, dict[str, int]]], "set"),
+        (bounded(set[Decimal], min_length=2), "set"),
+        (bounded(dict[float, int], min_length=2), "dict"),
+        (bounded(datetime.time, lt=datetime.time(12, tzinfo=datetime.timezone.utc)), "time"),
+        (bounded(datetime.timedelta, le=datetime.timedelta(days=1)), "timedelta"),
         (dict[tuple[int, int], int], "dict"),
     ],
 )

@@ -10,14 +10,10 @@ from typing import Any
 from pydantic import PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema
 
-from logitd._pydantic import late, listed, numbers, strings, times
-from logitd._pydantic.parts import Part, also, choices_of, refuse
+from logitd._pydantic import late, listed, numbers, records, sets, strings, times, urls
+from logitd._pydantic.parts import MAPPINGS, SCALARS, TIMES, Part, also, choices_of, refuse, without
 from logitd.errors import invalid
 
-_MAPPINGS = {"dict", "ordered-dict", "counter", "frozendict"}
-_RECORDS = {"model-fields", "typed-dict", "dataclass-args"}
-_SCALARS = ["string", "number", "boolean", "null"]
-_WITHOUT_A_HASH = {"list", "set", "deque", "dict", "ordered-dict", "counter", "typed-dict"}
 # Pydantic's own validators that no schema can stand for, by a mark in how each prints.
 _BEYOND_SCHEMAS = {
     "PathType.validate_file": ("FilePath", "is valid only if it exists"),
@@ -30,8 +26,8 @@ _BEYOND_SCHEMAS = {
 _NARROWERS: dict[str, Callable[[Part, Part], Part]] = {
     "enum": listed.values,
     "literal": listed.values,
-    "url": strings.url,
-    "multi-host-url": strings.url,
+    "url": urls.url,
+    "multi-host-url": urls.url,
     "float": numbers.floating,
     "decimal": numbers.decimal,
     "fraction": numbers.fraction,
@@ -54,10 +50,19 @@ def schema_from(write: Callable[..., Part], closed: bool) -> Part:
 class _Generator(GenerateJsonSchema):
     closes = False
     _definitions: Mapping[str, Part] = MappingProxyType({})
+    _class_config: Part | None = None
 
     def build_schema_type_to_method(self) -> Any:
         def narrowing(method: Callable[[Any], Part]) -> Callable[[Any], Part]:
-            return lambda core: self._narrow(core, method(core))
+            def narrowed(core: Part) -> Part:
+                outer = self._class_config
+                self._class_config = core.get("config", outer)
+                try:
+                    return self._narrow(core, method(core))
+                finally:
+                    self._class_config = outer
+
+            return narrowed
 
         methods = super().build_schema_type_to_method()
         return {kind: narrowing(method) for kind, method in methods.items()}
@@ -81,51 +86,66 @@ class _Generator(GenerateJsonSchema):
     def _resolve(self, core: Part) -> Part:
         return self._definitions.get(core.get("schema_ref", ""), core)
 
+    @property
+    def _settings(self) -> Part:
+        """Those that the validator has here. A plain dataclass has them from its holder."""
+        return dict(self._config.config_dict) if self._class_config is None else self._class_config
+
     def _narrow(self, core: Part, part: Part) -> Part:
-        kind = core["type"]
+        kind, settings = core["type"], self._settings
+        is_strict = bool(core.get("strict", settings.get("strict")))
         if kind == "str":
-            strips, engine = self._config.str_strip_whitespace, self._config.regex_engine
-            return strings.text({"strip_whitespace": strips, "regex_engine": engine, **core}, part)
+            return strings.text(core, part, settings)
         if kind == "bytes":
-            return strings.binary(part, self._config.val_json_bytes)
+            return strings.binary(part, settings.get("val_json_bytes", "utf8"))
         if kind == "chain":
             if core["steps"][-1].get("cls") is Hashable:
-                return {"type": _SCALARS}
+                return {"type": SCALARS}
             return also(part, *map(self.generate_inner, late.string_checks(core)))
         if kind == "is-subclass":
             raise refuse("type", "is a class")
-        if kind == "int":
-            # It is then never written as 2.0, which a call with strict=True would refuse.
-            return {"format": "int", **part}
+        if kind in ("int", "enum", "literal") and part.get("type") == "integer":
+            part = numbers.integer(part, is_strict)
         if kind in _NARROWERS:
-            return _NARROWERS[kind](core, part)
-        if kind in _MAPPINGS and "keys_schema" in core:
+            narrowed = _NARROWERS[kind](core, part)
+            if kind in TIMES and not is_strict and self._writes_seconds(kind):
+                return times.with_seconds(core, narrowed)
+            return narrowed
+        if kind in MAPPINGS and "keys_schema" in core:
+            sets.check_count(core, settings, self._resolve)
             return self._mapping(core, part)
         if kind == "json" and self.mode == "validation":
             raise refuse("Json", "is a string that holds JSON")
         if kind in ("set", "frozenset"):
-            return self._set(core, part)
-        if kind == "tagged-union" and "discriminator" in part:
-            # Under a condition the tag is required, and yet keeps no order.
-            return {**part, "anyOf": [{"required": [part["discriminator"]["propertyName"]]}]}
-        return self._record(core, part) if kind in _RECORDS else part
+            sets.check_count(core, settings, self._resolve)
+            return sets.with_hashes(core, part, self._resolve)
+        if kind == "tagged-union":
+            return self._tagged(core, part)
+        if kind in records.KINDS:
+            part = self._record(core, part)
+        return records.spellings(core, part, settings) if kind in records.CLASSES else part
 
-    def _set(self, core: Part, part: Part) -> Part:
-        if not part.get("items"):
-            return {**part, "items": {"type": _SCALARS}}  # a list or a dict has no hash
-        item = self._resolve(core["items_schema"])
-        if item["type"] in _WITHOUT_A_HASH or item.get("cls", object).__hash__ is None:
-            raise refuse("set", "has items without a hash, such as models that are not frozen")
-        return part
+    def _writes_seconds(self, kind: str) -> bool:
+        settings = self._settings
+        is_float = kind == "timedelta" and settings.get("ser_json_timedelta") == "float"
+        is_written = is_float or settings.get("ser_json_temporal") == "seconds"
+        return is_written and settings.get("val_temporal_unit") != "milliseconds"
+
+    def _tagged(self, core: Part, part: Part) -> Part:
+        """The tag picks the choice, whether or not a value would fit another."""
+        part = {**without(part, "oneOf"), "anyOf": part["oneOf"]} if "oneOf" in part else part
+        tag = core["discriminator"]
+        if callable(tag):
+            return part
+        keys = records.keys_of("", {"validation_alias": tag}, {})
+        # Under a condition the tag is required, and yet keeps no order.
+        return also(part, {"anyOf": [{"required": [key]} for key in keys]}) if keys else part
 
     def _record(self, core: Part, part: Part) -> Part:
-        fields = core["fields"]
-        named = fields if isinstance(fields, dict) else {each["name"]: each for each in fields}
-        for name, field in named.items():
-            keys = self._names_of(name, field)
+        for name, field in records.fields_of(core).items():
+            keys = records.keys_of(name, field, self._settings)
             if field.get("init") is False:  # a dataclass sets it itself
-                shown = part["properties"].items()
-                part = {**part, "properties": {key: each for key, each in shown if key not in keys}}
+                part = {**part, "properties": without(part["properties"], *keys)}
                 part["required"] = [key for key in part.get("required", ()) if key not in keys]
                 continue
             if not keys:
@@ -137,20 +157,10 @@ class _Generator(GenerateJsonSchema):
             return {"additionalProperties": False, **part}
         return part
 
-    def _names_of(self, name: str, field: Part) -> list[str]:
-        """Those that Pydantic reads the field from. An alias is a key, a path or several paths."""
-        alias = field.get("validation_alias", name)
-        if isinstance(alias, str):
-            alias = [alias]
-        paths = alias if isinstance(alias[0], list) else [alias]
-        config = self._config
-        by_name = config.validate_by_name or config.populate_by_name
-        return [path[0] for path in paths if len(path) == 1] + ([name] if by_name else [])
-
     def _mapping(self, core: Part, part: Part) -> Part:
         patterns = part.get("patternProperties", {})
         values = next(iter(patterns.values()), part.get("additionalProperties", True))
-        others = {key: value for key, value in part.items() if key != "patternProperties"}
+        others = without(part, "patternProperties")
         keys = self._keys(core["keys_schema"])
         return {**others, "propertyNames": keys, "additionalProperties": values}
 
@@ -161,19 +171,22 @@ class _Generator(GenerateJsonSchema):
         if core["type"] == "union":
             return {"anyOf": [self._keys(each) for each in choices_of(core)]}
         part = self.resolve_ref_schema(self.generate_inner(given))
+        if core["type"] in ("decimal", *TIMES) and "type" not in part:
+            texts = [each for each in part["anyOf"] if each["type"] == "string"]
+            part = texts[0]
         is_listed = core["type"] in ("enum", "literal")
         return listed.keys(core, part) if is_listed else self._as_keys(part)
 
     def _as_keys(self, part: Part) -> Part:
         """The strings that Pydantic reads as such values."""
         part = self.resolve_ref_schema(part)
-        if "anyOf" in part:
+        if "anyOf" in part and "type" not in part:
             return {"anyOf": [self._as_keys(branch) for branch in part["anyOf"]]}
         if "enum" in part or "const" in part:
             return {"enum": [str(each) for each in listed.values_of(part)]}
         match part.get("type"):
             case "string" | None:
-                return {key: value for key, value in part.items() if key != "title"}
+                return without(part, "title")
             case "boolean":
                 return {"enum": ["true", "false"]}
             case "null":

@@ -7,14 +7,28 @@ import sys
 from decimal import Decimal
 from fractions import Fraction
 
-from logitd._pydantic.parts import Part, also, from_on, has_bounds, refuse, whole
+from logitd._pydantic import numerals
+from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole
 
 _EXACT_DIGITS = sys.float_info.dig
 # Pydantic tests a float for a multiple to within 1e-9, which rounding passes beyond this size.
-_LARGEST_ROUNDED_MULTIPLE = 1e6
+_LARGEST_ROUNDED_MULTIPLE = 2**22
+# Pydantic reads a float as an int only below this size.
+_LARGEST_WHOLE_FLOAT = 9e18
 _MOST_DIGITS = 28
-_KEY_DIGITS = 40
-_UNSIGNED = r"[0-9]{1,15}(?:\.[0-9]{1,17})?(?:[eE][+-]?[0-9]{1,2})?"
+_MOST_ENDINGS = 1000
+_KEYWORDS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiveMaximum": "lt"}
+
+
+def integer(part: Part, is_strict: bool) -> Part:
+    """With the format "int", no integer of the schema has a point or an exponent."""
+    listed = part.get("enum", [part["const"]] if "const" in part else None)
+    ends = listed or [
+        part.get("minimum", part.get("exclusiveMinimum", -math.inf)),
+        part.get("maximum", part.get("exclusiveMaximum", math.inf)),
+    ]
+    reads_floats = not is_strict and max(map(abs, ends)) < _LARGEST_WHOLE_FLOAT
+    return part if reads_floats else {**part, "format": "int"}
 
 
 def floating(core: Part, part: Part) -> Part:
@@ -26,75 +40,79 @@ def floating(core: Part, part: Part) -> Part:
 
 
 def decimal(core: Part, part: Part) -> Part:
-    """A string's value cannot be bounded, so with a bound or a step there is only the number."""
     number: Part = next(each for each in part["anyOf"] if each["type"] == "number")
-    digits, places = core.get("max_digits"), core.get("decimal_places")
-    if digits is None:
-        sizes = [] if places is None else [(_MOST_DIGITS, places)]
-    elif places is None:
-        sizes = [(digits - after, after) for after in range(digits)] + [(0, digits)]
-    else:
-        sizes = [(max(digits - places, 0), min(digits, places))]
+    bounds = {name: Decimal(str(bound)) for name, bound in bounds_of(core).items()}
+    bounds = {name: bound for name, bound in bounds.items() if bound.is_finite()}
+    sizes, step = _sizes(core), core.get("multiple_of")
+    is_free = not bounds and not sizes and step is None
+    text = whole(f"-?(?:{numerals.UNSIGNED})") if is_free else numerals.within(bounds)
     if sizes:
         number = also(number, {"anyOf": [_number_of(*size) for size in sizes]})
-    if core.get("multiple_of") is not None:
-        after = max(-int(Decimal(str(core["multiple_of"])).normalize().as_tuple().exponent), 0)
-        return also(number, _below(10 ** max(_EXACT_DIGITS - after, 0)))
-    if has_bounds(core):
-        return number
-    texts = "|".join(_text_of(*size) for size in sizes) if sizes else _UNSIGNED.replace("15", "40")
-    return {"anyOf": [number, {"type": "string", **whole(f"-?(?:{texts})")}]}
+        forms = [_text_of(*size) for size in sizes]
+        forms += numerals.scientific(*map(max, zip(*sizes, strict=True)))
+        text = also(text, whole(f"-?(?:{'|'.join(forms)})"))
+    if step is not None:
+        step = Decimal(str(step))
+        after = max(-int(step.normalize().as_tuple().exponent), 0)
+        number = also(number, _below(10 ** max(_EXACT_DIGITS - after, 0)))
+        multiples = _multiples(step, max(_MOST_DIGITS - 2 - after, 1))
+        if multiples is None:
+            return number
+        text = also(text, whole(f"-?(?:{multiples})"))
+    return {"anyOf": [number, {"type": "string", **text}]}
 
 
 def fraction(core: Part, part: Part) -> Part:
+    """No pattern compares a ratio with a bound."""
     number, text = part["anyOf"]
-    return number if has_bounds(core) else {"anyOf": [number, {**text, "maxLength": 1000}]}
+    return number if bounds_of(core) else {"anyOf": [number, {**text, "maxLength": 1000}]}
 
 
 def complex_number(_core: Part, part: Part) -> Part:
-    return {**part, **whole(f"-?{_UNSIGNED}(?:j|[+-]{_UNSIGNED}j)?")}
+    size = f"(?:{numerals.UNSIGNED})"
+    return {**part, **whole(f"-?{size}(?:j|[+-]{size}j)?")}
 
 
 def as_keys(part: Part) -> Part:
     """The keys that stand for the numbers."""
-    bounds = {"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"}
-    if "multipleOf" in part or (part["type"] == "number" and bounds & part.keys()):
-        raise refuse("dict", "has keys that are multiples, or floats with a bound")
-    if part["type"] == "number":
-        return whole(f"-?{_UNSIGNED}")
-    largest = 10**_KEY_DIGITS - 1
-    low = max(
-        math.ceil(part.get("minimum", -largest)),
-        math.floor(part.get("exclusiveMinimum", -largest)) + 1,
-    )
-    high = min(
-        math.floor(part.get("maximum", largest)),
-        math.ceil(part.get("exclusiveMaximum", largest)) - 1,
-    )
-    return {"anyOf": [_naturals("", max(low, 0), high), _naturals("-", max(-high, 1), -low)]}
+    if "multipleOf" in part:
+        raise refuse("dict", "has keys that are multiples")
+    bounds = {name: part[keyword] for keyword, name in _KEYWORDS.items() if keyword in part}
+    are_whole = part["type"] == "integer"
+    if not are_whole:  # what lies between an open bound and the next double may round to the bound
+        for name, side in (("gt", math.inf), ("lt", -math.inf)):
+            if name in bounds:
+                bounds[name] = math.nextafter(bounds[name], side)
+    exact = {name: Decimal(str(bound)) for name, bound in bounds.items()}
+    return numerals.within(exact, are_whole=are_whole)
 
 
-def _naturals(sign: str, low: int, high: int) -> Part:
-    """Numerals of one length sort as their values do."""
-    if low > high:
-        return {"enum": []}
+def _sizes(core: Part) -> list[tuple[int, int]]:
+    """The ways to share the digits between the two sides of the point."""
+    digits, places = core.get("max_digits"), core.get("decimal_places")
+    if digits is None:
+        return [] if places is None else [(_MOST_DIGITS, places)]
+    if places is None:
+        return [(digits - after, after) for after in range(digits + 1)]
+    return [(max(digits - places, 0), min(digits, places))]
 
-    def beyond(bound: int, upwards: bool) -> Part:
-        size = len(str(bound))
-        start = from_on(str(bound), upwards=upwards)["pattern"].replace("^", f"^{sign}", 1)
-        as_long = also(whole(f"{sign}[0-9]{{{size}}}"), {"pattern": start})
-        return {
-            "anyOf": [
-                as_long,
-                whole(f"{sign}[0-9]{{{size + 1},}}" if upwards else f"{sign}[0-9]{{0,{size - 1}}}"),
-            ]
-        }
 
-    numerals = whole(f"{sign}(?:0|[1-9][0-9]{{0,{len(str(high)) - 1}}})")
-    conditions = [beyond(low, True)] if low > 0 else []
-    if high < 10**_KEY_DIGITS - 2:
-        conditions.append(beyond(high, False))
-    return also(numerals, *conditions)
+def _multiples(step: Decimal, before: int) -> str | None:
+    """The last digits tell a multiple of a step that divides a power of ten, and of no other."""
+    power = step.adjusted()
+    while (count := Fraction(10) ** power / Fraction(step)).denominator > 1:
+        if count > _MOST_ENDINGS:
+            return None
+        power += 1
+    forms = [rf"[0-9]+\.[0-9]{{1,{-power}}}"] if power < 0 else []
+    for index in range(int(count)):
+        ones, _, places = f"{step * index:f}".partition(".")
+        start = f"{ones}|[0-9]+{ones.zfill(power)}" if power > 0 else "[0-9]+"
+        free = max(-power, 0)
+        last = places[free:].rstrip("0")
+        forms.append(rf"(?:{start})(?:\.[0-9]{{{free}}}{last}0*){'' if last else '?'}")
+    plain = f"(?![0-9]{{{before + 1}}})(?:{'|'.join(forms)})"  # Pydantic divides to 28 digits
+    return "|".join([plain, *numerals.scientific(before, -power)])
 
 
 def _below(size: float) -> Part:
@@ -109,6 +127,7 @@ def _number_of(before: int, after: int) -> Part:
 
 
 def _text_of(before: int, after: int) -> str:
+    """Zeros at the end of a fraction do not count."""
     if before == 0:
-        return rf"0\.[0-9]{{0,{after - 1}}}[1-9]"
-    return f"(?:0|[1-9][0-9]{{0,{before - 1}}})" + (rf"(?:\.[0-9]{{1,{after}}})?" if after else "")
+        return rf"0\.(?:[0-9]{{0,{after - 1}}}[1-9]0*|0{{1,{after}}})"
+    return rf"[0-9]{{1,{before}}}(?:\.[0-9]{{0,{after}}}0*)?|0[eE]-[0-9]+"

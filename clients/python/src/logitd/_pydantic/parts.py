@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from logitd.errors import Error, ErrorCode
@@ -9,6 +11,12 @@ from logitd.errors import Error, ErrorCode
 Part = dict[str, Any]
 """A part of a JSON Schema, or of a core schema."""
 
+Resolve = Callable[[Part], Part]
+"""Follows a reference, and gives any other core schema back."""
+
+SCALARS = ["string", "number", "boolean", "null"]
+MAPPINGS = {"dict", "ordered-dict", "counter", "frozendict"}
+TIMES = {"date", "datetime", "time", "timedelta"}
 BOUNDS = ("gt", "ge", "lt", "le")
 
 
@@ -21,13 +29,23 @@ def refuse(name: str, reason: str) -> Error:
     )
 
 
-def has_bounds(core: Part) -> bool:
-    return any(core.get(name) is not None for name in BOUNDS)
+def bounds_of(core: Part) -> dict[str, Any]:
+    return {name: core[name] for name in BOUNDS if core.get(name) is not None}
+
+
+def is_pydantics(function: object) -> bool:
+    """Whether a validator is Pydantic's own, and not code of the type's author."""
+    function = function.func if isinstance(function, functools.partial) else function
+    return str(getattr(function, "__module__", "")).startswith("pydantic.")
 
 
 def choices_of(union: Part) -> list[Part]:
     """A choice may come with a label."""
     return [each[0] if isinstance(each, tuple) else each for each in union["choices"]]
+
+
+def without(part: Part, *keywords: str) -> Part:
+    return {key: value for key, value in part.items() if key not in keywords}
 
 
 def also(part: Part, *conditions: Part) -> Part:
@@ -38,11 +56,7 @@ def whole(pattern: str) -> Part:
     return {"pattern": f"^(?:{pattern})$"}
 
 
-def from_on(text: str, *, upwards: bool) -> Part:
-    """Texts that start with this one, or with one of its form that sorts after (or before) it."""
-    starts = [text]
-    for place, character in enumerate(text):
-        if character.isdigit() and character != ("9" if upwards else "0"):
-            span = f"{int(character) + 1}-9" if upwards else f"0-{int(character) - 1}"
-            starts.append(f"{text[:place]}[{span}]")
-    return {"pattern": f"^(?:{'|'.join(starts)})"}
+def within_bytes(limit: int) -> Part:
+    """Lengths count characters, so the widest of a text's characters sets its length."""
+    widths = {1: r"[\x00-\x7f]*", 2: r"[\x00-\u07ff]*", 3: r"[\x00-\uffff]*", 4: r"[\s\S]*"}
+    return {"anyOf": [{**whole(form), "maxLength": limit // size} for size, form in widths.items()]}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import datetime as dt
+from typing import Any
 
-from logitd._pydantic.parts import BOUNDS, Part, also, from_on, has_bounds, refuse, whole
+from logitd._pydantic.numerals import other_digits
+from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole, without
 
 _FOURTH = "(?:0[48]|[2468][048]|[13579][26])"
 _DATE = (
@@ -14,6 +16,11 @@ _DATE = (
 )
 _HOUR_MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
 _OFFSET = f"(?:[Zz]|[+-]{_HOUR_MINUTE})"
+# In minutes, the offsets that clocks are set to.
+_ZONES = [*range(-720, 841, 60), -570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825]
+_MICROSECOND = dt.timedelta(microseconds=1)
+_DAY = dt.timedelta(days=1)
+_MOST_SECONDS = 2 * 10**10  # Pydantic takes a greater timestamp for milliseconds
 # The counts keep the sum within what a timedelta holds.
 _DURATION = (
     r"-?P(?:\d{1,4}Y)?(?:\d{1,4}M)?(?:\d{1,5}W)?(?:\d{1,6}D)?"
@@ -22,23 +29,33 @@ _DURATION = (
 
 
 def date(core: Part, part: Part) -> Part:
-    return also(part, *_day_bounds(core, margin=0))
+    conditions = [
+        whole(_beyond(_moved(bound, name, _DAY).isoformat(), name))
+        for name, bound in _bounds(core, is_date=True)
+    ]
+    return also({**part, "type": "string", "format": "date"}, *conditions)
 
 
 def moment(core: Part, part: Part) -> Part:
-    """Offsets can move a moment and its bound by a day each, so it keeps two days clear of one."""
-    pattern = whole(f"{_DATE}[Tt ]{_clock(core, 'datetime')}")
-    return also(_string(part, pattern), *_day_bounds(core, margin=2))
+    form = _string(part, whole(f"{_DATE}[Tt ]{_clock(core, 'datetime')}"))
+    bounds = _bounds(core, is_date=False)
+    return also(form, *(_moments_beyond(bound, name) for name, bound in bounds))
 
 
 def time(core: Part, part: Part) -> Part:
-    if has_bounds(core):
-        raise refuse("time", "has a bound")
-    return _string(part, whole(_clock(core, "time")))
+    conditions = []
+    for name, bound in bounds_of(core).items():
+        day = dt.date(2000, 1, 1)
+        nearest = _moved(dt.datetime.combine(day, bound), name, _MICROSECOND)
+        if bound.tzinfo is not None or nearest.date() != day:
+            raise refuse("time", "has a bound with an offset, or one that no time is within")
+        text = nearest.time().isoformat("microseconds")
+        conditions.append(whole(f"(?:{_beyond(text, name)}){_OFFSET}?"))
+    return also(_string(part, whole(_clock(core, "time"))), *conditions)
 
 
 def duration(core: Part, part: Part) -> Part:
-    bounds = {name: core[name] for name in BOUNDS if core.get(name) is not None}
+    bounds = bounds_of(core)
     if any(name in ("lt", "le") or bound for name, bound in bounds.items()):
         raise refuse("timedelta", "has a bound other than a minimum of 0")
     part = also(_string(part, whole(_DURATION)), {"pattern": "[YMWDHS]$"})
@@ -47,9 +64,24 @@ def duration(core: Part, part: Part) -> Part:
     return part
 
 
+def with_seconds(core: Part, text: Part) -> Part:
+    """For a class that writes times as numbers of seconds, which a lax one reads back."""
+    bounds = bounds_of(core)
+    if core["type"] == "timedelta":
+        least = 1e-6 if "gt" in bounds else 0 if bounds else -_MOST_SECONDS
+        return {"anyOf": [text, {"type": "number", "minimum": least, "maximum": _MOST_SECONDS}]}
+    if bounds or "now_op" in core or core.get("tz_constraint") == "naive":
+        return text
+    number: Part = {"type": "number", "minimum": -_MOST_SECONDS, "maximum": _MOST_SECONDS}
+    if core["type"] == "date":
+        number["multipleOf"] = _DAY.total_seconds()
+    if core["type"] == "time":
+        number.update(minimum=0, maximum=(_DAY - _MICROSECOND).total_seconds())
+    return {"anyOf": [text, number]}
+
+
 def _string(part: Part, pattern: Part) -> Part:
-    others = {key: value for key, value in part.items() if key != "format"}
-    return {**others, "type": "string", **pattern}
+    return {**without(part, "format"), "type": "string", **pattern}
 
 
 def _clock(core: Part, name: str) -> str:
@@ -61,17 +93,61 @@ def _clock(core: Part, name: str) -> str:
     return f"{_HOUR_MINUTE}{seconds}{offsets[core.get('tz_constraint')]}"
 
 
-def _day_bounds(core: Part, margin: int) -> list[Part]:
-    """The past and the future are those of today, wherever on Earth that is."""
-    bounds = [(name, core[name], margin) for name in BOUNDS if core.get(name) is not None]
+def _bounds(core: Part, is_date: bool) -> list[tuple[str, Any]]:
+    """The present is a whole hour, so that a type keeps its schema, and its cached masks, a while.
+
+    The future starts at least an hour from now, to be the future still when the output is read.
+    """
+    bounds = list(bounds_of(core).items())
     if "now_op" in core:
-        name = "lt" if core["now_op"] == "past" else "gt"
-        bounds.append((name, dt.date.today(), max(margin, 1 if name == "gt" else 0)))
-    conditions = []
-    for name, bound, days in bounds:
-        upwards = name.startswith("g")
-        days += name.endswith("t")
-        number = bound.toordinal() + (days if upwards else -days)
-        day = dt.date.fromordinal(min(max(number, 1), dt.date.max.toordinal()))
-        conditions.append(from_on(day.isoformat(), upwards=upwards))
-    return conditions
+        hour = dt.datetime.now().replace(minute=0, second=0, microsecond=0).astimezone()
+        name, now = ("lt", hour) if core["now_op"] == "past" else ("gt", hour + _DAY / 12)
+        bounds.append((name, now.date() if is_date else now))
+    return bounds
+
+
+def _moved(bound: Any, name: str, distance: dt.timedelta) -> Any:
+    """An open bound, moved in by that much."""
+    return _sum(bound, {"gt": 1, "lt": -1}.get(name, 0) * distance)
+
+
+def _sum(start: Any, distance: dt.timedelta) -> Any:
+    try:
+        return start + distance
+    except OverflowError:
+        return type(start).max if distance > dt.timedelta() else type(start).min
+
+
+def _moments_beyond(bound: dt.date, name: str) -> Part:
+    """Pydantic compares the clocks' readings, unless both moments have an offset."""
+    if not isinstance(bound, dt.datetime):
+        bound = dt.datetime.combine(bound, dt.time())
+    offset = bound.utcoffset()
+    local = _moved(bound.replace(tzinfo=None), name, _MICROSECOND)
+    shifts = {f"{_OFFSET}?": dt.timedelta()}
+    if offset is not None:
+        # Any other offset keeps clear of the bound by as much as an offset can be.
+        shifts = {"": dt.timedelta(), _OFFSET: (_DAY if name[0] == "g" else -_DAY) - offset}
+        for zone in _ZONES:
+            text = f"[{'-' if zone < 0 else '+'}]{abs(zone) // 60:02}:{abs(zone) % 60:02}"
+            shifts[text if zone else "[Zz]|[+-]00:00"] = dt.timedelta(minutes=zone) - offset
+    forms = (
+        f"(?:{_beyond(_sum(local, shift).isoformat('T', 'microseconds'), name)})(?:{ending})"
+        for ending, shift in shifts.items()
+    )
+    return whole("|".join(forms))
+
+
+def _beyond(bound: str, name: str) -> str:
+    """The dates or readings from this one on, up or down. Zeros at the end may be left out."""
+    upwards = name.startswith("g")
+    date_size = bound.find("T") + 1 if ":" in bound else len(bound)
+    pattern = "[0-9]*"
+    for place, character in reversed(list(enumerate(bound))):
+        forms = [{"T": "[Tt ]", ".": "[.]"}.get(character, character) + f"(?:{pattern})"]
+        if character.isdigit() and (span := other_digits(character, upwards)):
+            forms.append(f"{span}.{{{max(date_size - place - 1, 0)}}}[0-9:.]*")
+        if place > date_size and not (upwards and bound[place:].strip("0:.")):
+            forms.append("")
+        pattern = "|".join(forms)
+    return pattern

@@ -1,0 +1,64 @@
+"""The characters past ASCII that an address may have, as the members of a class.
+
+They are listed by this Python's Unicode, which judges them and may be older than the server's.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import unicodedata
+from collections.abc import Iterable
+
+_PLANES_IN_USE = 0x40000
+# IDNA takes the plain letters of these blocks wherever they stand.
+_ALPHABETS = [(0xC0, 0x24F), (0x386, 0x3CE), (0x400, 0x4BF), (0x4C1, 0x4FF), (0x531, 0x586)]
+_OTHER_SCRIPTS = [(0x900, 0xDFF), (0xE01, 0xE4E), (0x10D0, 0x10F0), (0x1E00, 0x1EFF)]
+_EAST_ASIAN = r"\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
+
+RIGHT_TO_LEFT = r"\u05d0-\u05ea\u0621-\u063f\u0641-\u064a\u0671-\u0674\u0679-\u06d3"
+
+
+@functools.cache
+def visible(categories: str) -> str:
+    """Those of some general categories that normalizing would not replace."""
+    characters = map(chr, range(0x80, _PLANES_IN_USE))
+    return _members(
+        each
+        for each in characters
+        if unicodedata.category(each)[0] in categories and unicodedata.is_normalized("NFC", each)
+    )
+
+
+@functools.cache
+def alphabetic() -> str:
+    """The letters of a domain that are two bytes long, which keeps their Punycode short."""
+    return _plain(_ALPHABETS, "L")
+
+
+@functools.cache
+def left_to_right() -> str:
+    return alphabetic() + _plain(_OTHER_SCRIPTS, "L") + _EAST_ASIAN
+
+
+@functools.cache
+def marks() -> str:
+    """These may not start a label."""
+    return _plain(_OTHER_SCRIPTS, "M")
+
+
+def _plain(blocks: list[tuple[int, int]], category: str) -> str:
+    characters = (chr(code) for first, last in blocks for code in range(first, last + 1))
+    return _members(
+        each
+        for each in characters
+        if unicodedata.category(each)[0] == category
+        and unicodedata.is_normalized("NFKC", each)
+        and len(each.lower()) == 1
+    )
+
+
+def _members(characters: Iterable[str]) -> str:
+    runs = itertools.groupby(enumerate(characters), lambda pair: ord(pair[1]) - pair[0])
+    spans = ([character for _, character in run] for _, run in runs)
+    return "".join(f"{span[0]}-{span[-1]}" if span[1:] else span[0] for span in spans)

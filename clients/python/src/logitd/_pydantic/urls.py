@@ -1,0 +1,103 @@
+"""URLs as Pydantic reads them: by the WHATWG's standard, which escapes what RFC 3986 refuses."""
+
+from __future__ import annotations
+
+import re
+
+from logitd._pydantic import letters, punycode
+from logitd._pydantic.parts import Part, also, whole, within_bytes, without
+
+_WITH_A_DOMAIN = ("http", "https", "ws", "wss", "ftp")
+_SCHEME = "[A-Za-z][A-Za-z0-9+.-]*"
+_OCTET = "(?:[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5])"
+_IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
+_GROUP = "[0-9A-Fa-f]{1,4}"
+_PORT = "(?::(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"
+_USER = r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?"
+# Pydantic drops control characters, and spaces at the end.
+_REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
+_TAIL = f"(?:[/?#]{_REST})?"
+# What no part of a URL has escaped, and the most that any other character can become.
+_KEPT = r"A-Za-z0-9!#$%&()*+,./:;=?@\[\]_|~\-"
+_LONGEST_ESCAPE = 12
+# Dot segments, default ports and the like, which normalizing takes out.
+_SHRINKS = r"(?i)[/\\](?:\.|%2e)|:(?:0|21|80|443)|[:/]@|\[|^file://localhost"
+
+
+def url(core: Part, part: Part) -> Part:
+    """`normalized` holds the lengths that are checked late, on the URL as Pydantic writes it."""
+    schemes = core.get("allowed_schemes")
+    domain = f"(?:{_domain()}|{_IPV4}|{_ipv6()})"
+    name = f"(?:[A-Za-z0-9._~%{letters.left_to_right()}-]+|{_ipv6()})"
+    forms = []
+    if with_domain := [each for each in _WITH_A_DOMAIN if not schemes or each in schemes]:
+        forms.append(f"{_any_of(with_domain)}://{_authority(core, domain)}{_TAIL}")
+    if not schemes or "file" in schemes:
+        host = domain if core.get("host_required") else f"{domain}?"
+        forms.append(f"{_any_of(['file'])}://{host}/{_REST}")
+    known = [*_WITH_A_DOMAIN, "file"]
+    others = [each for each in schemes or () if each not in known]
+    if others or not schemes:
+        scheme = _any_of(others) if others else f"(?!{_any_of(known)}:){_SCHEME}"
+        forms.append(f"{scheme}://{_authority(core, name)}{_TAIL}")
+        if core["type"] == "url" and (core.get("default_host") or not core.get("host_required")):
+            forms.append(f"{scheme}://(?:/{_REST})?")
+        if core["type"] == "url" and not schemes and not core.get("host_required"):
+            forms.append(f"{scheme}:(?!//){_REST}")
+    return also({**without(part, "format"), **whole("|".join(forms))}, *_lengths(core))
+
+
+def _any_of(schemes: list[str]) -> str:
+    return f"(?ai:{'|'.join(map(re.escape, schemes))})"
+
+
+def _authority(core: Part, host: str) -> str:
+    one = f"{_USER}{host}{_PORT}"
+    return f"{one}(?:,{one})*" if core["type"] == "multi-host-url" else one
+
+
+def _domain() -> str:
+    """A last label that is a number would make it an address."""
+    letter = f"A-Za-z_{letters.left_to_right()}"
+    label = f"(?![Xx][Nn]--)[0-9{letter}-][0-9{letter}{letters.marks()}-]{{0,62}}"
+    last = f"(?=[0-9-]*[{letter}])(?!0[Xx]){label}"
+    # Beside a label that is read from the right, each must start with a letter.
+    right = letters.RIGHT_TO_LEFT
+    mixed = f"(?:[{right}](?:-?[0-9{right}]){{0,30}}|[A-Za-z](?:-?[A-Za-z0-9]){{0,30}})"
+    return rf"(?:(?:(?:{label}|{punycode.label()})\.)*{last}|(?:{mixed}\.)*{mixed})\.?"
+
+
+def _ipv6() -> str:
+    def groups(most: int) -> str:
+        return f"(?:{_GROUP}(?::{_GROUP}){{0,{most - 1}}})?" if most else ""
+
+    forms = [f"{groups(before)}::{groups(7 - before)}" for before in range(8)]
+    forms += [f"{_GROUP}(?::{_GROUP}){{7}}", f"::(?:[Ff]{{4}}:)?{_IPV4}"]
+    return rf"\[(?:{'|'.join(forms)})\]"
+
+
+def _lengths(core: Part) -> list[Part]:
+    conditions = [within_bytes(core["max_length"])] if core.get("max_length") else []
+    normalized = core.get("normalized", {})
+    if normalized.get("min_length", 0) > len("a:"):
+        conditions.append({"not": {"pattern": _SHRINKS}})
+    if "max_length" in normalized:
+        defaults = [core.get(f"default_{name}") for name in ("host", "port", "path")]
+        room = normalized["max_length"] - sum(len(f":{each}") for each in defaults if each)
+        conditions.append(_normalized_within(max(room, 1)))
+    return conditions
+
+
+def _normalized_within(room: int) -> Part:
+    """Normalizing adds a "/" for an empty path, and escapes."""
+    host = "[A-Za-z0-9+.-]+:(?://[A-Za-z0-9.:_-]*)?"
+    tail = f"[{_KEPT}]*"
+    forms = [
+        {**whole(f"{host}/(?!/){tail}"), "maxLength": room},
+        {**whole(f"{host}(?:[?#]{tail})?"), "maxLength": room - 1},
+    ]
+    # Half of the room is for characters that may be escaped, the @ and the : of a user among them.
+    count = min(room // 2 // _LONGEST_ESCAPE, 16)
+    safe = r"[A-Za-z0-9!#$%&()*+,./?_~\-]*"
+    escaped = whole(f"[^:]*:{safe}(?:.{safe}){{0,{count}}}")
+    return {"anyOf": [*forms, {**escaped, "maxLength": room - 1 - count * _LONGEST_ESCAPE}]}
