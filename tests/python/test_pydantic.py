@@ -123,6 +123,14 @@ class Fancy(BaseModel):
     kind: Literal["fancy"] = "fancy"
 
 
+class Left(BaseModel):
+    side: Literal["left"] = Field("left", alias="Side")
+
+
+class Right(BaseModel):
+    side: Literal["right"] = Field("right", alias="Side")
+
+
 class Point(BaseModel, frozen=True):
     x: bool
 
@@ -234,6 +242,10 @@ TYPES = {
     ),
     "late literal": (bounded(Literal[1, 2, 7], gt=5), "7"),
     "posix": (bounded(str, pattern=r"^[[:alpha:]\d]+$"), '"a1"'),
+    "bracket": (bounded(str, pattern=r"^[]\d]+$"), '"]1"'),
+    "dot": (bounded(str, pattern="^a.[.]$"), r'"a\r."'),
+    "any dot": (bounded(str, pattern="(?s)^a.$"), r'"a\n"'),
+    "written bound": (bounded(datetime.date, ge="2020-01-01"), '"2020-01-01"'),
     "derived": (Derived, "{}"),
     "zone": (zoneinfo.ZoneInfo, '"Europe/Oslo"'),
     "int keys": (dict[int, bool], '{"-12": true, "0": false}'),
@@ -243,6 +255,7 @@ TYPES = {
     "enum keys": (dict[Size, bool], '{"small": true}'),
     "pattern keys": (dict[bounded(str, pattern="^[a-z]+$"), bool], '{"a": true}'),
     "tag": (bounded(Plain | Fancy, discriminator="kind"), '{"kind": "fancy"}'),
+    "aliased tag": (bounded(Left | Right, discriminator="side"), '{"Side": "right"}'),
     "models": (set[Point], '[{"x": true}, {"x": false}]'),
     "tuples": (set[tuple[bool, Size]], '[[true, "small"], [true, "large"]]'),
     "anything": (set, '[1.0, "a", null]'),

@@ -86,6 +86,12 @@ class _Generator(GenerateJsonSchema):
     def _resolve(self, core: Part) -> Part:
         return self._definitions.get(core.get("schema_ref", ""), core)
 
+    def _followed(self, part: Part) -> Part:
+        """The part that a reference of the JSON Schema leads to."""
+        while "$ref" in part and (target := self.get_schema_from_definitions(part["$ref"])):
+            part = target
+        return part
+
     @property
     def _settings(self) -> Part:
         """Those that the validator has here. A plain dataclass has them from its holder."""
@@ -170,7 +176,7 @@ class _Generator(GenerateJsonSchema):
             return self._keys(core["schema"])
         if core["type"] == "union":
             return {"anyOf": [self._keys(each) for each in choices_of(core)]}
-        part = self.resolve_ref_schema(self.generate_inner(given))
+        part = self._followed(self.generate_inner(given))
         if core["type"] in ("decimal", *TIMES) and "type" not in part:
             texts = [each for each in part["anyOf"] if each["type"] == "string"]
             part = texts[0]
@@ -179,7 +185,7 @@ class _Generator(GenerateJsonSchema):
 
     def _as_keys(self, part: Part) -> Part:
         """The strings that Pydantic reads as such values."""
-        part = self.resolve_ref_schema(part)
+        part = self._followed(part)
         if "anyOf" in part and "type" not in part:
             return {"anyOf": [self._as_keys(branch) for branch in part["anyOf"]]}
         if "enum" in part or "const" in part:

@@ -42,7 +42,8 @@ def spellings(core: Part, part: Part, config: Part) -> Part:
     read: list[str] = []
     by_name, by_alias = {}, {}
     for name, field in fields_of(core).items():
-        read += [path[0] for path in paths_of(name, field, config)]
+        # A union reads its tag under the field's name first, whatever the alias.
+        read += [name, *(path[0] for path in paths_of(name, field, config))]
         keys = keys_of(name, field, config)
         if (key := next((each for each in keys if each in shown), None)) is None:
             continue

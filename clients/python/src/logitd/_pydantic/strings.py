@@ -18,7 +18,7 @@ _CLASSES = {
 _PYTHON_CLASSES = {**_CLASSES, "s": r"\p{White_Space}\x1c-\x1f", "w": r"\p{L}\p{N}_"}
 _ASCII_CLASSES = {"d": "0-9", "s": r" \t-\r", "w": "A-Za-z0-9_"}
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE, "a": re.ASCII}
-_PIECE = re.compile(r"\[(\^?)((?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*)\]|\\.", re.DOTALL)
+_PIECE = re.compile(r"\[(\^?)(\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*)\]|\\.|\.", re.DOTALL)
 
 _ASCII = whole(r"[\x00-\x7f]*")
 # In either alphabet, with no bit left over.
@@ -87,8 +87,10 @@ def _as_ecma(pattern: str, core: Part) -> str:
     is_python = isinstance(given, re.Pattern) or core["regex_engine"] == "python-re"
     classes = _ASCII_CLASSES if flags & re.ASCII else _PYTHON_CLASSES if is_python else _CLASSES
     letters = "".join(letter for letter, flag in _FLAGS.items() if flags & flag)
-    pattern = _PIECE.sub(lambda piece: _with_classes(piece, classes), pattern)
-    return f"(?{letters}){pattern}" if letters else pattern
+    pattern = f"(?{letters}){pattern}" if letters else pattern
+    # ECMA-262's dot stops at \r and two more characters, unless it stops at none.
+    dot = "." if re.search(r"\(\?[A-Za-z]*s", pattern) else r"[^\n]"
+    return _PIECE.sub(lambda each: dot if each[0] == "." else _with_classes(each, classes), pattern)
 
 
 def _with_classes(piece: re.Match[str], classes: dict[str, str]) -> str:
@@ -101,6 +103,7 @@ def _with_classes(piece: re.Match[str], classes: dict[str, str]) -> str:
             return f"(?:(?<={word})(?{same}{word})|(?<!{word})(?{other}{word}))"
         is_class = letter.lower() in classes
         return f"[{'^' * letter.isupper()}{classes[letter.lower()]}]" if is_class else piece[0]
+    members = "\\" + members if members.startswith("]") else members
     escapes = re.findall(r"\\(.)", members)
     outside = [f"[^{classes[each.lower()]}]" for each in escapes if each in "DSW"]
     kept = re.sub(

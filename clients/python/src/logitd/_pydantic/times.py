@@ -5,6 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from typing import Any
 
+from pydantic_core import SchemaValidator
+
 from logitd._pydantic.numerals import other_digits
 from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole, without
 
@@ -44,7 +46,7 @@ def moment(core: Part, part: Part) -> Part:
 
 def time(core: Part, part: Part) -> Part:
     conditions = []
-    for name, bound in bounds_of(core).items():
+    for name, bound in _given_bounds(core).items():
         day = dt.date(2000, 1, 1)
         nearest = _moved(dt.datetime.combine(day, bound), name, _MICROSECOND)
         if bound.tzinfo is not None or nearest.date() != day:
@@ -55,7 +57,7 @@ def time(core: Part, part: Part) -> Part:
 
 
 def duration(core: Part, part: Part) -> Part:
-    bounds = bounds_of(core)
+    bounds = _given_bounds(core)
     if any(name in ("lt", "le") or bound for name, bound in bounds.items()):
         raise refuse("timedelta", "has a bound other than a minimum of 0")
     part = also(_string(part, whole(_DURATION)), {"pattern": "[YMWDHS]$"})
@@ -66,7 +68,7 @@ def duration(core: Part, part: Part) -> Part:
 
 def with_seconds(core: Part, text: Part) -> Part:
     """For a class that writes times as numbers of seconds, which a lax one reads back."""
-    bounds = bounds_of(core)
+    bounds = _given_bounds(core)
     if core["type"] == "timedelta":
         least = 1e-6 if "gt" in bounds else 0 if bounds else -_MOST_SECONDS
         return {"anyOf": [text, {"type": "number", "minimum": least, "maximum": _MOST_SECONDS}]}
@@ -93,12 +95,18 @@ def _clock(core: Part, name: str) -> str:
     return f"{_HOUR_MINUTE}{seconds}{offsets[core.get('tz_constraint')]}"
 
 
+def _given_bounds(core: Part) -> dict[str, Any]:
+    """A bound may be anything that the type reads, such as "2020-01-01"."""
+    reader = SchemaValidator({"type": core["type"]})
+    return {name: reader.validate_python(bound) for name, bound in bounds_of(core).items()}
+
+
 def _bounds(core: Part, is_date: bool) -> list[tuple[str, Any]]:
     """The present is a whole hour, so that a type keeps its schema, and its cached masks, a while.
 
     The future starts at least an hour from now, to be the future still when the output is read.
     """
-    bounds = list(bounds_of(core).items())
+    bounds = list(_given_bounds(core).items())
     if "now_op" in core:
         hour = dt.datetime.now().replace(minute=0, second=0, microsecond=0).astimezone()
         name, now = ("lt", hour) if core["now_op"] == "past" else ("gt", hour + _DAY / 12)
@@ -118,10 +126,8 @@ def _sum(start: Any, distance: dt.timedelta) -> Any:
         return type(start).max if distance > dt.timedelta() else type(start).min
 
 
-def _moments_beyond(bound: dt.date, name: str) -> Part:
+def _moments_beyond(bound: dt.datetime, name: str) -> Part:
     """Pydantic compares the clocks' readings, unless both moments have an offset."""
-    if not isinstance(bound, dt.datetime):
-        bound = dt.datetime.combine(bound, dt.time())
     offset = bound.utcoffset()
     local = _moved(bound.replace(tzinfo=None), name, _MICROSECOND)
     shifts = {f"{_OFFSET}?": dt.timedelta()}
