@@ -14,6 +14,8 @@
  *   look-behind, named group, backreference or \p. A range starts at a, A, 0 or 1, or ends at z, Z
  *   or 9. In {n,m}, both are single digits or m has more digits than n; n is below 100 and m below
  *   10,000.
+ * - uri, iri and their references: a port is at most 65535, a user or a port comes with a host, and
+ *   so do the schemes http and https, since common parsers refuse the others.
  * - uuid: RFC 4122, of any version. uuid1 and uuid3 to uuid8 are of that version.
  * - Pydantic's addresses have no netmask or zone, and an interface may have a /prefix. A network
  *   has no bit set past its prefix, and one of IPv6 ends in :: unless it is one address.
@@ -39,7 +41,7 @@
 
 // clang-format off
 #define IDENTIFIER_RULES(kind, plain, private_use)                                                 \
-    {kind, "[A-Za-z][A-Za-z0-9+.-]*:"                                                              \
+    {kind, "(?![Hh][Tt]{2}[Pp][Ss]?:/*(?:[?#]|$))[A-Za-z][A-Za-z0-9+.-]*:"                         \
            "(?:(?&_" kind "-rooted)|(?:(?&_" kind "-unit)|[:@])(?&_" kind "-path))"                \
            "(?&_" kind "-end)"},                                                                   \
     {kind "-reference", "(?&" kind ")|"                                                            \
@@ -47,8 +49,8 @@
            "(?&_" kind "-end)"},                                                                   \
     {"_" kind "-unit", "[" plain "]|%" HEX "{2}"},                                                 \
     {"_" kind "-path", "(?:(?&_" kind "-unit)|[:@/])*"},                                           \
-    {"_" kind "-authority", "(?:(?:(?&_" kind "-unit)|:)*@)?"                                      \
-           "(?:(?&_ip-literal)|(?&_" kind "-unit)*)(?::[0-9]*)?"},                                 \
+    {"_" kind "-authority", "(?:(?:(?:(?&_" kind "-unit)|:)*@)?"                                   \
+           "(?:(?&_ip-literal)|(?&_" kind "-unit)+)(?::(?&_port))?)?"},                            \
     {"_" kind "-rooted", "//(?&_" kind "-authority)(?:/(?&_" kind "-path))?|"                      \
            "/(?:(?:(?&_" kind "-unit)|[:@])(?&_" kind "-path))?|"},                                \
     {"_" kind "-end", "(?:\\?(?:(?&_" kind "-unit)|[:@/?" private_use "])*)?"                      \
@@ -115,6 +117,8 @@ static const struct {
              "(?:(?&_group){0,6}(?&_h16))?::"},
     {"_h16", HEX "{1,4}"},
     {"_group", "(?&_h16):"},
+    {"_port", "0*(?:[0-9]{0,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|"
+              "6553[0-5])"},
     {"_ip-literal", "\\[(?:(?&ipv6)|[Vv]" HEX "+\\.[:" UNRESERVED "]+)\\]"},
     IDENTIFIER_RULES("uri", UNRESERVED, ""),
     IDENTIFIER_RULES("iri", UNRESERVED UCS, PRIVATE_USE),
