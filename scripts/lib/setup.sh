@@ -8,6 +8,8 @@ caller_directory=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 # Python environments and other downloaded tools.
 tools=${LOGITD_TOOLS:-$PWD/.tools}
+# The environments are installed uncompiled, so Python must keep the modules that it compiles.
+unset PYTHONDONTWRITEBYTECODE
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf libgrpc-dev grpc-proto libprotobuf-c-dev
     protobuf-c-compiler protobuf-compiler libprotobuf-dev libuv1-dev libssl-dev libmicrohttpd-dev
     libxxhash-dev libyajl-dev libcsv-dev librandom123-dev unicode-data python3-dev)
@@ -150,12 +152,21 @@ need_local_package() {
     echo "$wanted" >"$stamp"
 }
 
-# build_in DIRECTORY [CMAKE OPTION...]: configures and builds, showing only what goes wrong.
+# build_in DIRECTORY [CMAKE OPTION...]: configures and builds, showing only what goes wrong. It
+# builds everything, unless $only_target names a target.
 build_in() {
     local directory=$1 log
     shift
     need_packages "${build_packages[@]}"
     say "Building in $directory"
-    log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1) ||
+    log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 &&
+        cmake --build "$directory" --target "${only_target:-all}" 2>&1) ||
         fail "the build failed:"$'\n'"$(grep -v '^\[[0-9]*/[0-9]*\] ' <<<"$log")"
+}
+
+# build_with_clang DIRECTORY [CMAKE OPTION...]: for the builds that only check the code. They link
+# over a hundred programs, which lld does several times as fast as the default linker.
+build_with_clang() {
+    need_packages clang libclang-rt-dev lld llvm
+    build_in "$1" -DCMAKE_C_COMPILER=clang -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld "${@:2}"
 }

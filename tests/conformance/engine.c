@@ -4,6 +4,7 @@
 
 #include "base/bitset.h"
 #include "mask/matcher.h"
+#include "tests/mask/probe.h"
 
 enum verdict {
     MATCHED,
@@ -95,7 +96,7 @@ static enum verdict audit(struct engine *engine, struct ld_matcher *matcher, str
     enum verdict verdict = trial == NULL ? FAILED : MATCHED;
     for (uint32_t token = 0; token < ld_vocabulary_size(engine->vocabulary) && verdict == MATCHED;
          token++) {
-        bool accepted = ld_matcher_accept(trial, token, &engine->error);
+        bool accepted = probe_accept(trial, token, &engine->error);
         if (accepted) {
             ld_matcher_rewind(trial, 1);
         }

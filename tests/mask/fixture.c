@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/bitset.h"
+#include "tests/mask/probe.h"
 
 uint32_t random_below(uint64_t *seed, uint32_t bound) {
     *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
@@ -206,7 +207,7 @@ static uint32_t first_token(const struct ld_vocabulary *vocabulary, struct ld_by
 
 static bool accepts(struct ld_matcher *matcher, uint32_t token) {
     struct ld_error error;
-    bool accepted = ld_matcher_accept(matcher, token, &error);
+    bool accepted = probe_accept(matcher, token, &error);
     if (!accepted && error.code != LD_TOKEN_REJECTED) {
         fail_msg("%s", error.message);
     }
