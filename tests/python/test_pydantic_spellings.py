@@ -55,6 +55,7 @@ VALUES = {
         Annotated[HttpUrl, Field(max_length=20)],
         ["https://a.org/123456", "https://abcdefg.org", "http://a.b/?a[]=1|22"],
     ),
+    "network": (pydantic.IPvAnyNetwork, ["2001:db8::2/127", "0:0:1::/48", "10.0.0.0/8"]),
     "share": (Annotated[Decimal, Field(ge=0, le=100)], ["99.50", "100", "0.00", "1E+2", "1E-7"]),
     "price": (pydantic.condecimal(gt=0, max_digits=6, decimal_places=2), ["19.90", "1E+3", 9.99]),
     "quarters": (Annotated[Decimal, Field(multiple_of=Decimal("0.25"))], ["1.75", "10", "-0.50"]),

@@ -18,7 +18,7 @@
  *   so do the schemes http and https, since common parsers refuse the others.
  * - uuid: RFC 4122, of any version. uuid1 and uuid3 to uuid8 are of that version.
  * - Pydantic's addresses have no netmask or zone, and an interface may have a /prefix. A network
- *   has no bit set past its prefix, and one of IPv6 ends in :: unless it is one address.
+ *   has no bit set past its prefix.
  * - base64url: padding is optional.
  * - jwt: its parts are not decoded. */
 #include "mask/regex/syntax/networks.h"
@@ -129,7 +129,7 @@ static const struct {
     {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
     {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
     {"ipv4network", "(?&ipv4)|(?&_ipv4-prefixes)"},
-    {"ipv6network", "(?&ipv6)(?:/128)?|(?&_ipv6-prefixes)"},
+    {"ipv6network", "(?&ipv6)(?:/128)?|(?=(?&ipv6)/)(?&_ipv6-prefixes)"},
     {"_ipv4-prefixes", NULL},
     {"_ipv6-prefixes", NULL},
     {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},

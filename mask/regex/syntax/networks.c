@@ -6,6 +6,7 @@
 enum {
     IPV4_BITS = 32,
     IPV6_BITS = 128,
+    GROUP_SIZE = 64,
     PATTERN_SIZE = 1200, /* room for the list of all octets */
 };
 
@@ -19,20 +20,21 @@ static void write_ipv4(char pattern[PATTERN_SIZE], int length) {
     snprintf(pattern + size, (size_t)(PATTERN_SIZE - size), ")(?:\\.0){%d}/%d", 3 - whole, length);
 }
 
+/* The zeros are left out, and the groups counted from the start; or they are written, and counted
+ * from the end. */
 static void write_ipv6(char pattern[PATTERN_SIZE], int length) {
     static const char *const last_digits[] = {"0-9A-Fa-f", "02468ACEace", "048Cc", "08"};
     int whole = length / 16;
     int zeros = 16 - length % 16; /* the low bits of the group in which the prefix ends */
-    int size = snprintf(pattern, PATTERN_SIZE, "(?::");
-    if (whole > 0) {
-        size += snprintf(pattern + size, (size_t)(PATTERN_SIZE - size), "|(?&_group){1,%d}", whole);
+    char last[GROUP_SIZE] = "0{1,4}";
+    if (zeros < 16) {
+        snprintf(last, sizeof last, "0{1,4}|[0-9A-Fa-f]*[%s]0{%d}", last_digits[zeros % 4],
+                 zeros / 4);
     }
-    if (zeros < 16 && whole < 7) {
-        size += snprintf(pattern + size, (size_t)(PATTERN_SIZE - size),
-                         "|(?&_group){%d}[0-9A-Fa-f]{0,%d}[%s]0{%d}:", whole, 3 - zeros / 4,
-                         last_digits[zeros % 4], zeros / 4);
-    }
-    snprintf(pattern + size, (size_t)(PATTERN_SIZE - size), "):/%d", length);
+    snprintf(pattern, PATTERN_SIZE,
+             "(?:::|(?&_group){0,%d}:|(?&_group){%d}(?:%s)::|"
+             "(?:[0-9A-Fa-f:]*:)?(?:%s)(?::0{1,4}){%d})/%d",
+             whole, whole, last, last, 7 - whole, length);
 }
 
 ld_term ld_ip_prefixes(struct ld_pool *pool, bool is_ipv6,
