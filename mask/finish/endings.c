@@ -12,6 +12,7 @@
 enum {
     MOST_VISITS = 50000, /* in one best-first search */
     ROUND_SIZE = 64,     /* states at one distance, after which the other distances get a turn */
+    LONGEST_CHARACTER = sizeof "\\ud83d\\ude00" - 1,
     MOST_WHOLE_TOKENS = 512,                     /* that a search tries from one state */
     FARTHEST_SOUGHT = 1024 * LD_MAX_ENDING_SIZE, /* since a guide may weigh its moves */
 };
@@ -81,6 +82,10 @@ void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *
         ld_meter_allocated(&machine->meter, ld_token_set_list(set, tokens));
         ld_entry_release(&set->entry);
     }
+}
+
+static bool can_make(const struct ld_endings *endings, uint32_t move) {
+    return move >= LD_TOKEN_MOVE(0) || endings->summary->has_byte[move - LD_BYTE_MOVE(0)];
 }
 
 static ld_state for_ending(struct ld_endings *endings, ld_state state) {
@@ -198,14 +203,34 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
 }
 
+/* Takes the guide's moves for as long as one character may last, since the guide counts one move
+ * for a character, however it is spelt. Says whether the parent should be left. */
+static bool follow_guide(struct search *search, uint32_t parent) {
+    struct visit from = search->visits.items[parent];
+    uint32_t goal = (from.was_left ? search->visits.items[0] : from).way.distance;
+    uint32_t at = parent;
+    for (int i = 0; i < LONGEST_CHARACTER; i++) {
+        uint32_t move = search->visits.items[at].way.move;
+        size_t count = search->visits.count;
+        if (move != LD_NO_MOVE && can_make(search->endings, move)) {
+            try_move(search, at, move);
+        }
+        if (search->visits.count == count) {
+            return false;
+        }
+        at = (uint32_t)count;
+        if (search->visits.items[at].way.distance < goal) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Says whether it stopped early, at a nearer state. */
 static bool try_moves(struct search *search, uint32_t parent) {
     struct ld_endings *endings = search->endings;
     struct visit from = search->visits.items[parent];
-    uint32_t hint = from.way.move;
-    if (hint != LD_NO_MOVE &&
-        (hint >= LD_TOKEN_MOVE(0) || endings->summary->has_byte[hint - LD_BYTE_MOVE(0)]) &&
-        try_move(search, parent, hint)) {
+    if (follow_guide(search, parent)) {
         return true;
     }
     struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.state);

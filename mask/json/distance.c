@@ -65,14 +65,43 @@ static struct ld_bytes rest_of(const struct ld_name_cursor *cursor,
                              property->name.size - cursor->size};
 }
 
+/* The first move of a character's shortest spelling. */
+static uint32_t move_toward(uint32_t character) {
+    uint8_t encoded[4];
+    if (character == LD_NO_CHARACTER) {
+        return LD_BYTE_MOVE('"');
+    }
+    ld_utf8_encode(character, encoded);
+    return LD_BYTE_MOVE(ld_size_of_name((struct ld_bytes){encoded, 1}) > 1 ? '\\' : encoded[0]);
+}
+
+static uint32_t first_character(struct ld_bytes text) {
+    return text.size == 0 ? LD_NO_CHARACTER : ld_utf8_decode(text.data, text.size).character;
+}
+
+/* Whether a name that ends at the cursor would be a property, or one that has been seen. */
+static bool is_taken(const struct ld_name_cursor *cursor) {
+    return ld_seen_has(cursor->seen) ||
+           (cursor->first < cursor->end &&
+            rest_of(cursor, cursor->rules->properties[cursor->first]).size == 0);
+}
+
+/* The next of a string, or of a name that is no property. */
+static uint32_t wanted_character(struct ld_sizes sizes, ld_state state) {
+    struct ld_pool *pool = sizes.machine->pool;
+    if (ld_json_phase(state) == LD_PHASE_NAME) {
+        const struct ld_name_cursor *cursor = ld_json_record(sizes.machine, state);
+        return ld_term_first_character(pool, cursor->term, is_taken(cursor), sizes.memo);
+    }
+    struct ld_strings rest = ld_string_rest(sizes.machine, state);
+    return ld_term_first_character(pool, rest.term, rest.min_length, sizes.memo);
+}
+
 static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
                                  const struct ld_property *property, struct after_value after) {
     struct ld_bytes rest = rest_of(cursor, property);
     uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
-    bool is_escaped = rest.size > 0 && ld_size_of_name((struct ld_bytes){rest.data, 1}) > 1;
-    struct ld_way way = {less(after.distance, counted), LD_BYTE_MOVE(rest.size == 0 ? '"'
-                                                                     : is_escaped   ? '\\'
-                                                                                  : rest.data[0])};
+    struct ld_way way = {less(after.distance, counted), move_toward(first_character(rest))};
     return ld_way_plus(way, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
                                 ld_size_of_node(sizes, property->value));
 }
@@ -98,10 +127,10 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
     struct after_value after = after_value(sizes, rules->frame);
     struct ld_way best = nowhere;
     if (cursor->term != LD_TERM_EMPTY) {
-        bool is_taken = ld_seen_has(cursor->seen) ||
-                        (cursor->first < cursor->end &&
-                         rest_of(cursor, rules->properties[cursor->first]).size == 0);
-        best.distance = ld_term_distance(machine->pool, cursor->term, is_taken);
+        best.distance = ld_term_distance(machine->pool, cursor->term, is_taken(cursor));
+        if (ld_json_phase(state) == LD_PHASE_NAME) {
+            best.move = move_toward(wanted_character(sizes, state));
+        }
         best = ld_way_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
                                      (rules->frame->shape->type == LD_JSON_ARRAY
                                           ? after_unique_item(sizes, rules->frame)
@@ -119,7 +148,7 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
 static struct ld_way in_string(struct ld_sizes sizes, ld_state state) {
     struct ld_strings rest = ld_string_rest(sizes.machine, state);
     uint32_t length = ld_term_distance(sizes.machine->pool, rest.term, rest.min_length);
-    return ld_way_plus((struct ld_way){length, length == 0 ? LD_BYTE_MOVE('"') : LD_NO_MOVE},
+    return ld_way_plus((struct ld_way){length, move_toward(wanted_character(sizes, state))},
                        UINT64_C(1) + way_of(sizes, ld_json_extra(state)).distance);
 }
 
@@ -135,33 +164,40 @@ static struct ld_way in_literal(struct ld_sizes sizes, ld_state state) {
     return by_byte(sizes, state, (uint8_t)('a' - 1 + __builtin_ctz(next.bits['a' / 32])));
 }
 
-/* It finishes the character in the first way that it can, or as some property on offer has it. */
+/* Tries the next byte of a character, if it is still in `untried`. */
+static struct ld_way by_character(struct ld_sizes sizes, ld_state state, uint32_t character,
+                                  struct ld_byte_set *untried) {
+    uint8_t byte = ld_spelling_toward(state, character);
+    if (character == LD_NO_CHARACTER || !ld_bitset_has(untried->bits, byte)) {
+        return nowhere;
+    }
+    ld_bitset_remove(untried->bits, byte);
+    return by_byte(sizes, state, byte);
+}
+
+/* It finishes the character in the first way that it can, or as the term or some property on offer
+ * would have it. */
 static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     struct ld_byte_set next = {0};
     ld_json_next_bytes(machine, state, &next);
-    uint8_t first = 0;
-    while (first < UINT8_MAX &&
-           (!ld_bitset_has(next.bits, first) || ld_json_step(machine, state, first) == LD_DEAD)) {
-        first++;
+    uint32_t first = ld_byte_set_next(&next, 0);
+    while (first < UINT8_MAX && ld_json_step(machine, state, (uint8_t)first) == LD_DEAD) {
+        first = ld_byte_set_next(&next, first + 1);
     }
-    struct ld_way best = by_byte(sizes, state, first);
-    ld_bitset_remove(next.bits, first);
+    struct ld_way best = by_byte(sizes, state, (uint8_t)first);
+    ld_bitset_remove(next.bits, (uint8_t)first);
     ld_state whole = ld_spelling_whole(machine, state);
+    best = ld_way_shorter(best, by_character(sizes, state, wanted_character(sizes, whole), &next));
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
         return best;
     }
     const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
         const struct ld_property *property = cursor->rules->properties[i];
-        struct ld_bytes rest = rest_of(cursor, property);
-        if (rest.size > 0 && ld_object_offers(machine, cursor->rules, property)) {
-            uint8_t byte =
-                ld_spelling_toward(state, ld_utf8_decode(rest.data, rest.size).character);
-            if (ld_bitset_has(next.bits, byte)) {
-                ld_bitset_remove(next.bits, byte);
-                best = ld_way_shorter(best, by_byte(sizes, state, byte));
-            }
+        if (ld_object_offers(machine, cursor->rules, property)) {
+            uint32_t character = first_character(rest_of(cursor, property));
+            best = ld_way_shorter(best, by_character(sizes, state, character, &next));
         }
     }
     return best;

@@ -42,6 +42,49 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min) {
                                  : search_length(pool, term, min, least);
 }
 
+/* Whether the term has a match of just that length, and none shorter that has at least `min`. */
+static bool is_at(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t distance) {
+    return term != LD_TERM_EMPTY && ld_meter_work(pool->meter, 1) &&
+           ld_term_distance(pool, term, min) == distance;
+}
+
+static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_t min) {
+    uint32_t distance = ld_term_distance(pool, term, min);
+    if (distance == 0 || distance == LD_FAR) {
+        return LD_NO_CHARACTER;
+    }
+    min -= min > 0;
+    for (const char *character = LD_PREFERRED_CHARACTERS; *character != '\0'; character++) {
+        if (is_at(pool, ld_term_step(pool, term, (uint8_t)*character), min, distance - 1)) {
+            return (uint8_t)*character;
+        }
+    }
+    uint32_t control = LD_NO_CHARACTER;
+    struct ld_edges edges = ld_term_edges(pool, term);
+    for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
+        if (is_at(pool, edge->next, min, distance - 1)) {
+            if (edge->last >= ' ') {
+                return edge->first > ' ' ? edge->first : ' ';
+            }
+            control = edge->first < control ? edge->first : control;
+        }
+    }
+    return control;
+}
+
+uint32_t ld_term_first_character(struct ld_pool *pool, ld_term term, uint32_t min,
+                                 struct ld_memo *memo) {
+    uint64_t character = (uint8_t)LD_PREFERRED_CHARACTERS[0];
+    if (term == LD_TERM_ANYTHING) {
+        return min > 0 ? (uint32_t)character : LD_NO_CHARACTER;
+    }
+    if (!ld_memo_find(memo, ld_node_of(pool, term), min, &character)) {
+        character = find_first_character(pool, term, min);
+        ld_memo_put(memo, ld_node_of(pool, term), min, character);
+    }
+    return (uint32_t)character;
+}
+
 ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
     uint32_t distance = ld_term_distance(pool, term, 0);
     if (ld_node_of(pool, term)->kind == LD_KIND_PARTIAL || distance == LD_FAR ||

@@ -9,7 +9,14 @@
  * character lacks; or LD_FAR. */
 uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 
-/* No less than that, for the term and for all that is left of it after any text; or LD_FAR. It
+#define LD_NO_CHARACTER UINT32_MAX
+
+/* How that match starts, with the first of LD_PREFERRED_CHARACTERS that will do, or else the least
+ * character, where controls come last; or LD_NO_CHARACTER if it is empty. It takes no state inside a character. */
+uint32_t ld_term_first_character(struct ld_pool *pool, ld_term term, uint32_t min,
+                                 struct ld_memo *memo);
+
+/* No less than the distance, for the term and for all that is left of it after any text; or LD_FAR. It
  * takes no state inside a character. */
 uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_memo *memo);
 
