@@ -80,15 +80,16 @@ struct ld_place ld_utf8_place(struct ld_bytes text, size_t offset) {
     return place;
 }
 
+const uint32_t ld_wide_spaces[LD_WIDE_SPACE_RANGES][2] = {
+    {0x85, 0x85},     {0xA0, 0xA0},     {0x1680, 0x1680}, {0x2000, 0x200A}, {0x2028, 0x2029},
+    {0x202F, 0x202F}, {0x205F, 0x205F}, {0x3000, 0x3000}, {0xFEFF, 0xFEFF},
+};
+
 uint32_t ld_count_wide_spaces(uint32_t first, uint32_t last) {
-    static const uint32_t spaces[][2] = {
-        {0x85, 0x85},     {0xA0, 0xA0},     {0x1680, 0x1680}, {0x2000, 0x200A}, {0x2028, 0x2029},
-        {0x202F, 0x202F}, {0x205F, 0x205F}, {0x3000, 0x3000}, {0xFEFF, 0xFEFF},
-    };
     uint32_t count = 0;
-    for (size_t i = 0; i < sizeof spaces / sizeof *spaces && spaces[i][0] <= last; i++) {
-        uint32_t low = spaces[i][0] > first ? spaces[i][0] : first;
-        uint32_t high = spaces[i][1] < last ? spaces[i][1] : last;
+    for (size_t i = 0; i < LD_WIDE_SPACE_RANGES && ld_wide_spaces[i][0] <= last; i++) {
+        uint32_t low = ld_wide_spaces[i][0] > first ? ld_wide_spaces[i][0] : first;
+        uint32_t high = ld_wide_spaces[i][1] < last ? ld_wide_spaces[i][1] : last;
         count += low <= high ? high + 1 - low : 0;
     }
     return count;

@@ -46,5 +46,9 @@ struct ld_place {
 
 struct ld_place ld_utf8_place(struct ld_bytes text, size_t offset);
 
-/* How many characters from `first` to `last` are spaces or line breaks outside ASCII. */
+/* The spaces and line breaks outside ASCII: the first and last of each range, ascending. */
+#define LD_WIDE_SPACE_RANGES 9
+extern const uint32_t ld_wide_spaces[LD_WIDE_SPACE_RANGES][2];
+
+/* How many of those lie from `first` to `last`. */
 uint32_t ld_count_wide_spaces(uint32_t first, uint32_t last);

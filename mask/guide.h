@@ -18,6 +18,9 @@
 #define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
 #define LD_TOKEN_MOVE(token) (257 + (uint32_t)(token))
 
+/* A distance may count one move for a character that takes this many, as \ud83d\ude00 does. */
+#define LD_LONGEST_CHARACTER 12
+
 struct ld_way {
     uint32_t distance; /* about how many moves the nearest match is away */
     uint32_t move;     /* the first of them, where that is known */
@@ -46,12 +49,17 @@ struct ld_guide {
      * room left in a string, so that most tokens lead to one state. */
     ld_state (*stand_in)(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
                          struct ld_memo *memo);
-    /* Optional. True only if all characters past ASCII lead to states with one stand-in. */
+    /* Optional. True only if all characters past ASCII, spaces aside, lead to states with one
+     * stand-in. */
     bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
     /* Optional. No ending has more moves, from any state that one token leads to. Unlike a
      * distance, this must never be too low; it may be LD_FAR. */
     uint32_t (*farthest)(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
                          struct ld_memo *memo);
+    /* Optional. Where only some bytes go on with what a match needs, as in a key that may yet be a
+     * required one, it adds those and is true. Any other byte starts a detour. */
+    bool (*direct_bytes)(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_byte_set *bytes);
 };
 
 static inline uint32_t ld_distance_of(uint64_t sum) {
@@ -109,4 +117,11 @@ static inline uint32_t ld_guide_farthest(struct ld_recogniser *recogniser, ld_st
     return guide != NULL && guide->farthest != NULL
                ? guide->farthest(recogniser, state, reach, memo)
                : LD_FAR;
+}
+
+static inline bool ld_guide_direct_bytes(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_byte_set *bytes) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    return guide != NULL && guide->direct_bytes != NULL &&
+           guide->direct_bytes(recogniser, state, bytes);
 }

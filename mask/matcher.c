@@ -17,8 +17,8 @@ struct ld_matcher {
     struct ld_constraint *constraint; /* these two are references */
     struct ld_token_set *mask;        /* NULL until it is asked for */
     struct progress progress;
-    uint32_t budget;   /* 0 for none */
-    bool budget_binds; /* in `mask` */
+    struct ld_token_budget budget; /* all zeros for none; its alphabet is a reference */
+    bool budget_binds;             /* in `mask` */
 };
 
 /* Takes over the reference to the machine. */
@@ -40,7 +40,7 @@ struct ld_matcher *ld_matcher_new(struct ld_constraint *constraint) {
         ld_entry_retain(&constraint->entry);
         matcher->constraint = constraint;
         matcher->mask = NULL;
-        matcher->budget = 0;
+        matcher->budget = (struct ld_token_budget){0};
         start(&matcher->progress, ld_constraint_machine(constraint), NULL);
     }
     return matcher;
@@ -59,6 +59,9 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher) {
     copy->constraint = matcher->constraint;
     copy->mask = NULL;
     copy->budget = matcher->budget;
+    if (copy->budget.alphabet != NULL) {
+        ld_entry_retain(&copy->budget.alphabet->entry);
+    }
     copy->progress.machine = ld_machine_retain(matcher->progress.machine);
     ld_state_history_fork(&copy->progress.history, &matcher->progress.history);
     if (!ld_charges_fork(&copy->progress.charges, &matcher->progress.charges)) {
@@ -79,6 +82,9 @@ void ld_matcher_free(struct ld_matcher *matcher) {
     if (matcher != NULL) {
         drop_mask(matcher);
         end(&matcher->progress);
+        if (matcher->budget.alphabet != NULL) {
+            ld_entry_release(&matcher->budget.alphabet->entry);
+        }
         ld_constraint_release(matcher->constraint);
         free(matcher);
     }
@@ -210,7 +216,7 @@ static void find_mask(struct ld_machine *machine, const struct ld_state_history 
             ? ld_first_space_mask(machine)
             : ld_machine_mask(machine, ld_state_history_last(history).state);
     matcher->budget_binds = false;
-    if (mask != NULL && history->length < matcher->budget) {
+    if (mask != NULL && history->length < matcher->budget.max_tokens) {
         uint32_t count = mask->count;
         mask = ld_fitting_mask(machine, history, mask, matcher->budget);
         matcher->budget_binds = mask != NULL && mask->count < count;
@@ -234,7 +240,7 @@ bool ld_matcher_mask(struct ld_matcher *matcher, struct ld_mask *mask, struct ld
 }
 
 struct budget_check {
-    uint32_t max_tokens;
+    struct ld_token_budget budget;
     bool can_finish;
     uint32_t enough;
 };
@@ -243,47 +249,58 @@ static void check_budget(struct ld_machine *machine, const struct ld_state_histo
                          void *context) {
     (void)history;
     struct budget_check *check = context;
-    check->can_finish = ld_fitting_can_finish(machine, check->max_tokens, &check->enough);
+    check->can_finish = ld_fitting_can_finish(machine, check->budget, &check->enough);
 }
 
-bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
-                           struct ld_error *error) {
-    struct budget_check check = {.max_tokens = max_tokens};
+static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budget, bool has_bans,
+                         struct ld_error *error) {
+    struct budget_check check = {.budget = budget};
     if (!run(matcher, (struct job){"finding a short match", check_budget, &check}, error)) {
         return false;
     }
     if (check.can_finish) {
-        matcher->budget = max_tokens;
         return true;
     }
     return check.enough > 0
                ? LD_FAIL(error, LD_INVALID_ARGUMENT,
-                         "max_tokens is %u; must_finish needs at least %u for this constraint",
-                         max_tokens, check.enough)
+                         "max_tokens is %u; must_finish needs at least %u for this constraint%s",
+                         budget.max_tokens, check.enough,
+                         has_bans ? ", with the tokens that are not banned" : "")
                : LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                         "must_finish found no match that the vocabulary spells in up to %d bytes",
-                         LD_MAX_ENDING_SIZE);
+                         "must_finish found no match of up to %d bytes that %s", LD_MAX_ENDING_SIZE,
+                         has_bans ? "needs no banned token" : "the vocabulary spells");
+}
+
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
+                           const uint32_t *unbanned, struct ld_error *error) {
+    struct ld_token_budget budget = {max_tokens,
+                                     ld_alphabet_get(matcher->constraint->index, unbanned)};
+    if (budget.alphabet == NULL) {
+        return ld_out_of_memory(error);
+    }
+    if (!meets_budget(matcher, budget, unbanned != NULL, error)) {
+        ld_entry_release(&budget.alphabet->entry);
+        return false;
+    }
+    matcher->budget = budget;
+    return true;
 }
 
 bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_error *error) {
-    if (matcher->budget > 0 && !make_mask(matcher, error)) {
+    if (matcher->budget.max_tokens > 0 && !make_mask(matcher, error)) {
         return false;
     }
-    *binds = matcher->budget > 0 && matcher->budget_binds;
+    *binds = matcher->budget.max_tokens > 0 && matcher->budget_binds;
     return true;
 }
 
 static bool fits_budget(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
-    const struct ld_token_set *mask = matcher->mask;
-    bool fits = !mask->is_list && ld_bitset_has(mask->words, token);
-    for (uint32_t i = 0; mask->is_list && i < mask->count && !fits; i++) {
-        fits = mask->words[i] == token;
-    }
-    return fits || LD_FAIL(error, LD_TOKEN_REJECTED,
-                           "must_finish does not allow token %u, %s, at position %zu: a match "
-                           "would then take more than max_tokens, which is %u",
-                           token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
-                           matcher->progress.history.length, matcher->budget);
+    return ld_token_set_has(matcher->mask, token) ||
+           LD_FAIL(error, LD_TOKEN_REJECTED,
+                   "must_finish does not allow token %u, %s, at position %zu: a match "
+                   "would then take more than max_tokens, which is %u",
+                   token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
+                   matcher->progress.history.length, matcher->budget.max_tokens);
 }
 
 static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
@@ -314,7 +331,7 @@ bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_err
         ld_charges_rewind(&matcher->progress.charges, matcher->progress.history.length);
         return false;
     }
-    bool moved = matcher->progress.history.length == 0 || matcher->budget > 0 ||
+    bool moved = matcher->progress.history.length == 0 || matcher->budget.max_tokens > 0 ||
                  next.state != ld_state_history_last(&matcher->progress.history).state;
     if (!push(&matcher->progress, next, error)) {
         return false;

@@ -30,9 +30,11 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
 void ld_matcher_free(struct ld_matcher *matcher);
 
 /* From now on a token is allowed only if a match can be reached after it, with `max_tokens` in all.
- * The matcher must be new. Fails with LD_INVALID_ARGUMENT, and names a count that is enough, if no
- * match is within reach. */
-bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, struct ld_error *error);
+ * The way there may only have the tokens in the bitset `unbanned`, unless that is NULL. The matcher
+ * must be new. Fails with LD_INVALID_ARGUMENT, and names a count that is enough, if no match is
+ * within reach. */
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
+                           const uint32_t *unbanned, struct ld_error *error);
 
 /* Whether the budget takes any token out of the mask. */
 bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_error *error);

@@ -78,7 +78,7 @@ static void intersect(struct set *set, struct ld_allowed other) {
     }
 }
 
-static struct ld_allowed view_of(struct ld_mask mask) {
+struct ld_allowed ld_allowed_view(struct ld_mask mask) {
     /* An empty list still needs an address, or it would stand for every token. */
     static const uint32_t none[1];
     if (mask.bits != NULL) {
@@ -90,7 +90,7 @@ static struct ld_allowed view_of(struct ld_mask mask) {
 static bool only_ends(struct ld_mask mask, struct ld_token_list ends) {
     size_t shared = 0;
     for (size_t i = 0; i < ends.count; i++) {
-        shared += ld_allowed_has(view_of(mask), ends.ids[i]);
+        shared += ld_allowed_has(ld_allowed_view(mask), ends.ids[i]);
     }
     return shared == mask.count;
 }
@@ -149,7 +149,7 @@ static bool constraint_mask(struct ld_output *output, const struct set *set, str
     if (ld_budget_cuts_catalog(output->rules)) {
         uint32_t *bits = set->workspace->other_bits;
         size_t words = ld_bitset_words(set->size);
-        ld_allowed_write(view_of(*mask), set->size, bits);
+        ld_allowed_write(ld_allowed_view(*mask), set->size, bits);
         ld_cursor_remove_overlong(&output->rules->selection, ld_output_cursor(output),
                                   output->rules->max_tokens, bits);
         *mask = (struct ld_mask){
@@ -166,10 +166,10 @@ static bool ban_strings(struct set *set, struct ld_output *output, struct ld_mas
     if (!ld_matcher_mask(output->banned_strings, &unbanned, error)) {
         return false;
     }
-    intersect(set, view_of(unbanned));
+    intersect(set, ld_allowed_view(unbanned));
     struct ld_token_list ends = ld_vocabulary_end_tokens(output->rules->vocabulary);
     for (size_t i = 0; is_constrained(output->rules) && i < ends.count; i++) {
-        if (ld_allowed_has(view_of(constraint), ends.ids[i])) {
+        if (ld_allowed_has(ld_allowed_view(constraint), ends.ids[i])) {
             ld_bitset_add(edit(set), ends.ids[i]);
         }
     }
@@ -195,7 +195,7 @@ bool ld_allowed_if(struct ld_output *output, bool may_end, struct ld_workspace *
         if (!constraint_mask(output, &set, &mask, error)) {
             return false;
         }
-        intersect(&set, view_of(mask));
+        intersect(&set, ld_allowed_view(mask));
         may_end = may_end || only_ends(mask, rules->end_tokens);
     }
     if (output->banned_strings != NULL && !ban_strings(&set, output, mask, error)) {

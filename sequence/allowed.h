@@ -13,6 +13,7 @@ bool ld_allowed_next(struct ld_output *output, struct ld_workspace *workspace,
 bool ld_allowed_if(struct ld_output *output, bool may_end, struct ld_workspace *workspace,
                    struct ld_allowed *allowed, struct ld_error *error);
 
+struct ld_allowed ld_allowed_view(struct ld_mask mask);
 bool ld_allowed_has(struct ld_allowed allowed, uint32_t token);
 /* Writes a set of any form as a bitset of `size` members. */
 void ld_allowed_write(struct ld_allowed allowed, uint32_t size, uint32_t *bits);

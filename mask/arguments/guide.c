@@ -120,4 +120,5 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return true;
 }
 
-const struct ld_guide ld_arguments_guide = {way, stand_in, is_blind_past_ascii, NULL};
+const struct ld_guide ld_arguments_guide = {way, stand_in,
+                                            .is_blind_past_ascii = is_blind_past_ascii};

@@ -290,7 +290,7 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
                                         cursor.text);
 }
 
-static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii, NULL};
+static const struct ld_guide guide = {way, stand_in, .is_blind_past_ascii = is_blind_past_ascii};
 
 /* ---- Its life ---- */
 

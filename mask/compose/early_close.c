@@ -78,6 +78,22 @@ static bool has_whole_way(const struct ld_network *network, struct haste *haste,
     return leaf->type->add_whole_tokens != NULL && leaf->type->add_whole_tokens(leaf, state, NULL);
 }
 
+/* The guide's next byte, if its bytes get nearer within one character; or LD_NO_MOVE. */
+static uint32_t guided_move(const struct haste *haste, ld_state state) {
+    uint32_t first = ld_guide_way(haste->leaf, state, haste->memo).move;
+    for (int i = 0; i < LD_LONGEST_CHARACTER && state != LD_DEAD; i++) {
+        uint32_t move = ld_guide_way(haste->leaf, state, haste->memo).move;
+        if (move == LD_NO_MOVE || move >= LD_TOKEN_MOVE(0)) {
+            break;
+        }
+        state = haste->leaf->type->step(haste->leaf, state, (uint8_t)(move - LD_BYTE_MOVE(0)));
+        if (distance_of(haste, state) < haste->distance) {
+            return first;
+        }
+    }
+    return LD_NO_MOVE;
+}
+
 struct allowance {
     struct ld_byte_set bytes;
     bool is_free; /* nothing was found to get nearer, so nothing is barred */
@@ -97,6 +113,11 @@ static struct allowance find_allowance(struct ld_network *network, struct ld_rec
             }
         }
         allowance.is_free &= detours > 0 || !has_whole_way(network, &haste, state);
+        uint32_t move = allowance.is_free && detours == 0 ? guided_move(&haste, state) : LD_NO_MOVE;
+        if (move != LD_NO_MOVE) {
+            ld_bitset_add(allowance.bytes.bits, move - LD_BYTE_MOVE(0));
+            allowance.is_free = false;
+        }
     }
     ld_memo_free(&haste.known);
     return allowance;

@@ -229,4 +229,18 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_distance_of((uint64_t)most + whole);
 }
 
-const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii, farthest};
+static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_byte_set *bytes) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    bool is_known = true;
+    for (uint32_t i = 0; i < ld_thread_count(network, state) && is_known; i++) {
+        struct ld_thread thread = ld_threads_of(network, state)[i];
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
+        is_known = frame->role == LD_FRAME_OTHER_LEAF &&
+                   ld_guide_direct_bytes(frame->recogniser, thread.state, bytes);
+    }
+    return is_known;
+}
+
+const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii, farthest,
+                                          direct_bytes};

@@ -12,7 +12,6 @@
 enum {
     MOST_VISITS = 50000, /* in one best-first search */
     ROUND_SIZE = 64,     /* states at one distance, after which the other distances get a turn */
-    LONGEST_CHARACTER = sizeof "\\ud83d\\ude00" - 1,
     MOST_WHOLE_TOKENS = 512,                     /* that a search tries from one state */
     FARTHEST_SOUGHT = 1024 * LD_MAX_ENDING_SIZE, /* since a guide may weigh its moves */
 };
@@ -20,30 +19,46 @@ enum {
 static const struct ld_tail match = {0};
 static const struct ld_tail none = {.size = LD_FAR, .token_count = LD_FAR};
 
-struct ld_endings *ld_endings_of(struct ld_machine *machine) {
-    if (machine->endings == NULL) {
-        struct ld_trie_summary *summary = ld_trie_summary_get(machine->index);
-        machine->endings = summary == NULL ? NULL : malloc(sizeof *machine->endings);
-        if (machine->endings != NULL) {
-            *machine->endings =
-                (struct ld_endings){machine, summary, .memo.meter = &machine->meter};
-        } else if (summary != NULL) {
-            ld_entry_release(&summary->entry);
-        }
+static struct ld_endings *make_endings(struct ld_machine *machine, struct ld_alphabet *alphabet) {
+    struct ld_trie_summary *summary = ld_trie_summary_get(machine->index);
+    struct ld_endings *endings = summary == NULL ? NULL : malloc(sizeof *endings);
+    if (endings != NULL) {
+        ld_entry_retain(&alphabet->entry);
+        ld_meter_memory(&machine->meter, alphabet->entry.size);
+        *endings = (struct ld_endings){machine, alphabet, summary, .memo.meter = &machine->meter};
+    } else if (summary != NULL) {
+        ld_entry_release(&summary->entry);
     }
-    ld_meter_allocated(&machine->meter, machine->endings != NULL);
-    return ld_meter_ok(&machine->meter) ? machine->endings : NULL;
+    return endings;
+}
+
+struct ld_endings *ld_endings_of(struct ld_machine *machine, struct ld_alphabet *alphabet) {
+    struct ld_endings **link = &machine->endings;
+    while (*link != NULL && !ld_key_equal((*link)->alphabet->entry.key, alphabet->entry.key)) {
+        link = &(*link)->next;
+    }
+    struct ld_endings *endings = *link != NULL ? *link : make_endings(machine, alphabet);
+    if (endings != NULL) {
+        *link = endings->next;
+        endings->next = machine->endings;
+        machine->endings = endings;
+    }
+    ld_meter_allocated(&machine->meter, endings != NULL);
+    return ld_meter_ok(&machine->meter) ? endings : NULL;
 }
 
 void ld_endings_free(struct ld_endings *endings) {
-    if (endings != NULL) {
+    while (endings != NULL) {
+        struct ld_endings *next = endings->next;
         for (size_t i = 0; i < endings->sets.count; i++) {
             ld_entry_release(&endings->sets.items[i]->entry);
         }
         free(endings->sets.items);
         ld_memo_free(&endings->memo);
+        ld_entry_release(&endings->alphabet->entry);
         ld_entry_release(&endings->summary->entry);
         free(endings);
+        endings = next;
     }
 }
 
@@ -85,7 +100,9 @@ void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *
 }
 
 static bool can_make(const struct ld_endings *endings, uint32_t move) {
-    return move >= LD_TOKEN_MOVE(0) || endings->summary->has_byte[move - LD_BYTE_MOVE(0)];
+    return move >= LD_TOKEN_MOVE(0)
+               ? ld_bitset_has(endings->alphabet->tokens, move - LD_TOKEN_MOVE(0))
+               : endings->alphabet->has_byte[move - LD_BYTE_MOVE(0)];
 }
 
 static ld_state for_ending(struct ld_endings *endings, ld_state state) {
@@ -203,13 +220,13 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
 }
 
-/* Takes the guide's moves for as long as one character may last, since the guide counts one move
- * for a character, however it is spelt. Says whether the parent should be left. */
+/* Takes the guide's moves for as long as one character may last. Says whether the parent should be
+ * left. */
 static bool follow_guide(struct search *search, uint32_t parent) {
     struct visit from = search->visits.items[parent];
     uint32_t goal = (from.was_left ? search->visits.items[0] : from).way.distance;
     uint32_t at = parent;
-    for (int i = 0; i < LONGEST_CHARACTER; i++) {
+    for (int i = 0; i < LD_LONGEST_CHARACTER; i++) {
         uint32_t move = search->visits.items[at].way.move;
         size_t count = search->visits.count;
         if (move != LD_NO_MOVE && can_make(search->endings, move)) {
@@ -234,8 +251,8 @@ static bool try_moves(struct search *search, uint32_t parent) {
         return true;
     }
     struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.state);
-    for (uint32_t i = 0; i < endings->summary->order_count; i++) {
-        uint8_t byte = endings->summary->order[i];
+    for (uint32_t i = 0; i < endings->alphabet->order_count; i++) {
+        uint8_t byte = endings->alphabet->order[i];
         if (ld_bitset_has(next.bits, byte) && try_move(search, parent, LD_BYTE_MOVE(byte))) {
             return true;
         }
@@ -244,7 +261,8 @@ static bool try_moves(struct search *search, uint32_t parent) {
     ld_endings_list_wholes(endings, from.state, &tokens);
     bool stopped = false;
     for (size_t i = 0; i < tokens.count && i < MOST_WHOLE_TOKENS && !stopped; i++) {
-        stopped = try_move(search, parent, LD_TOKEN_MOVE(tokens.items[i]));
+        uint32_t move = LD_TOKEN_MOVE(tokens.items[i]);
+        stopped = can_make(endings, move) && try_move(search, parent, move);
     }
     free(tokens.items);
     return stopped;
@@ -291,7 +309,7 @@ static struct visit descend(struct search *search, struct visit start) {
 /* ---- Tokens ---- */
 
 static void offer_token(struct ld_tail *tail, uint32_t token, const struct ld_tail *after) {
-    if (after->token_count < tail->token_count) {
+    if (token != LD_NO_TOKEN && after->token_count < tail->token_count) {
         tail->token_count = after->token_count + 1;
         tail->first_token = token;
         tail->after_first_token = after;
@@ -323,9 +341,7 @@ static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
         if (node == LD_TRIE_ROOT) {
             break;
         }
-        if (ld_trie_id_count(trie, node) > 0) {
-            offer_token(tail, ld_trie_ids(trie, node)[0], at->next);
-        }
+        offer_token(tail, ld_alphabet_token_at(endings->alphabet, trie, node), at->next);
     }
     ld_memo_put(&endings->memo, next, move, (uintptr_t)tail);
     return tail;

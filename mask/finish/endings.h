@@ -3,6 +3,7 @@
  * state alone, and not on what has been asked before. */
 #pragma once
 
+#include "mask/finish/alphabet.h"
 #include "mask/finish/summary.h"
 #include "mask/guide.h"
 #include "mask/machine.h"
@@ -15,29 +16,47 @@ struct ld_tail {
     const struct ld_tail *next; /* NULL where there is no move left */
     uint32_t move;
     uint32_t size;
-    uint32_t token_count; /* LD_FAR if the vocabulary cannot spell it */
+    uint32_t token_count; /* LD_FAR if the alphabet cannot spell it */
     uint32_t first_token;
     const struct ld_tail *after_first_token;
 };
 
 typedef LD_ARRAY(struct ld_token_set *) ld_token_sets;
 
-/* What a machine keeps for must_finish. */
+/* What a machine keeps for must_finish, for each alphabet. */
 struct ld_endings {
     struct ld_machine *machine;
-    struct ld_trie_summary *summary; /* a reference */
+    struct ld_alphabet *alphabet; /* these two are references */
+    struct ld_trie_summary *summary;
+    struct ld_endings *next; /* of the machine's, by when they were last used */
     struct ld_memo memo;
     ld_token_sets sets; /* references, for verdicts */
 };
 
 /* All of these are for a machine's jobs. This makes them at its first call, and is NULL once the
  * meter has failed. */
-struct ld_endings *ld_endings_of(struct ld_machine *machine);
-/* Takes NULL too. */
+struct ld_endings *ld_endings_of(struct ld_machine *machine, struct ld_alphabet *alphabet);
+/* Frees the later ones too, and takes NULL. */
 void ld_endings_free(struct ld_endings *endings);
 
 /* Where none is found, the count of tokens is LD_FAR. */
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
+
+/* The stand-in from which tokens are judged. */
+static inline ld_state ld_endings_stand_in(struct ld_endings *endings, ld_state state) {
+    struct ld_leeway leeway = {endings->machine->index->longest_piece, .is_alone = true};
+    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
+}
+
+/* From one such stand-in to the next. It takes LD_DEAD too. */
+static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state state, uint8_t byte) {
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
+        return LD_DEAD;
+    }
+    ld_state next = recogniser->type->step(recogniser, state, byte);
+    return next == state ? state : ld_endings_stand_in(endings, next);
+}
 
 /* Where a token leads by its id or its bytes, wherever in the output it stands. */
 ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token);

@@ -20,6 +20,10 @@ static bool skip_loop(struct ld_spelling *token, const struct ld_trie_summary *s
             if (next.status != LD_UTF8_WHOLE) {
                 return next.size == token->size && (loop.classes & LD_CLASS_BROKEN) != 0;
             }
+            if ((loop.classes & LD_CLASS_WIDE_SPACE) == 0 &&
+                ld_count_wide_spaces(next.character, next.character) > 0) {
+                return false;
+            }
             size = next.size;
         }
         token->data += size;

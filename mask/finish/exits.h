@@ -2,15 +2,7 @@
  * `x",` are both `",` here, so some hundreds of steps judge a whole vocabulary. */
 #pragma once
 
-#include "mask/finish/summary.h"
-
-/* The classes of bytes that lead a state back to itself. */
-struct ld_loop {
-    ld_byte_classes classes;
-    /* The tokens that it may take to finish a broken character there. It is 0 where each byte past
-     * ASCII loops by itself. */
-    uint64_t unfinished;
-};
+#include "mask/finish/loops.h"
 
 struct ld_exits {
     struct ld_entry entry;

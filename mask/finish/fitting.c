@@ -2,46 +2,28 @@
  * one. Nearer, or where there is no such bound, a verdict says which tokens to take out. */
 #include "mask/finish/fitting.h"
 
-#include "base/bitset.h"
 #include "mask/finish/verdict.h"
 #include "mask/first_space.h"
 
 /* Where each byte is a token, an ending has no more tokens than moves. */
 static bool surely_fits(struct ld_endings *endings, ld_state state, uint32_t left) {
-    const struct ld_trie_summary *summary = endings->summary;
-    uint32_t most = summary->has_every_byte ? ld_guide_farthest(endings->machine->recogniser, state,
-                                                                summary->reach, &endings->memo)
-                                            : LD_FAR;
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    uint32_t most =
+        endings->alphabet->has_every_byte
+            ? ld_guide_farthest(recogniser, state, endings->summary->reach, &endings->memo)
+            : LD_FAR;
     return most <= left && most <= LD_MAX_ENDING_SIZE && ld_meter_ok(&endings->machine->meter);
 }
 
 /* Returns a reference, or NULL once the meter has failed. It takes a verdict of NULL then. */
-static struct ld_token_set *select_fitting(struct ld_machine *machine,
-                                           const struct ld_token_set *mask,
+static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld_token_set *mask,
                                            const struct ld_verdict *verdict) {
     if (verdict == NULL) {
         ld_meter_allocated(&machine->meter, false);
         return NULL;
     }
-    const struct ld_index *index = machine->index;
-    const struct ld_token_set *other = verdict->listed;
-    bool are_in = verdict->lists_fitting;
-    struct ld_key keys[] = {mask->entry.key,
-                            other == NULL ? mask->entry.key : other->entry.key,
-                            {{are_in, other == NULL}}};
-    struct ld_key key = ld_key_of(keys, sizeof keys);
-    struct ld_token_set *set = ld_cache_find(index->entry.cache, key);
-    size_t words = ld_bitset_words(index->size);
-    uint32_t *bits = set != NULL ? NULL : calloc(2 * words, sizeof *bits);
-    if (bits != NULL) {
-        ld_token_set_add_to(mask, bits);
-        ld_token_set_add_to(other, bits + words);
-        for (size_t word = 0; word < words; word++) {
-            bits[word] &= are_in ? bits[words + word] : ~bits[words + word];
-        }
-        set = ld_token_set_from_bits(index, key, bits, UINT32_MAX);
-        free(bits);
-    }
+    struct ld_token_set *set =
+        ld_token_set_select(machine->index, mask, verdict->listed, verdict->lists_fitting);
     ld_meter_allocated(&machine->meter, set != NULL);
     return set;
 }
@@ -83,13 +65,13 @@ static struct ld_token_set *keep_to_ending(struct ld_endings *endings,
 
 struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
                                      const struct ld_state_history *history,
-                                     struct ld_token_set *mask, uint32_t max_tokens) {
-    struct ld_endings *endings = ld_endings_of(machine);
+                                     struct ld_token_set *mask, struct ld_token_budget budget) {
+    struct ld_endings *endings = ld_endings_of(machine, budget.alphabet);
     if (endings == NULL) {
         ld_entry_release(&mask->entry);
         return NULL;
     }
-    uint32_t left = max_tokens - (uint32_t)history->length - 1;
+    uint32_t left = budget.max_tokens - (uint32_t)history->length - 1;
     bool all_fit = surely_fits(endings, ld_state_history_last(history).state, left);
     const struct ld_verdict *verdict = all_fit ? NULL : ld_verdict_after(endings, history, left);
     all_fit |= verdict != NULL && verdict->most == UINT32_MAX;
@@ -98,9 +80,10 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
     }
     struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
     ld_entry_release(&mask->entry);
-    if (fitting != NULL && fitting->count == 0 && !ld_state_history_last(history).is_match) {
+    if (fitting != NULL && !ld_alphabet_has_any(budget.alphabet, fitting) &&
+        !ld_state_history_last(history).is_match) {
         ld_entry_release(&fitting->entry);
-        fitting = keep_to_ending(endings, history, max_tokens);
+        fitting = keep_to_ending(endings, history, budget.max_tokens);
     }
     if (fitting != NULL && !ld_meter_ok(&machine->meter)) {
         ld_entry_release(&fitting->entry);
@@ -125,7 +108,7 @@ static uint32_t least_budget(struct ld_endings *endings, uint32_t enough) {
         const struct ld_verdict *verdict = ld_verdict_after(endings, &start, (uint32_t)left);
         struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
         if (fitting != NULL) {
-            enough = fitting->count > 0 ? (uint32_t)left + 1 : enough;
+            enough = ld_alphabet_has_any(endings->alphabet, fitting) ? (uint32_t)left + 1 : enough;
             left = verdict->most + UINT64_C(1);
             ld_entry_release(&fitting->entry);
         }
@@ -134,8 +117,10 @@ static uint32_t least_budget(struct ld_endings *endings, uint32_t enough) {
     return enough;
 }
 
-bool ld_fitting_can_finish(struct ld_machine *machine, uint32_t max_tokens, uint32_t *enough) {
-    struct ld_endings *endings = ld_endings_of(machine);
+bool ld_fitting_can_finish(struct ld_machine *machine, struct ld_token_budget budget,
+                           uint32_t *enough) {
+    struct ld_endings *endings = ld_endings_of(machine, budget.alphabet);
+    uint32_t max_tokens = budget.max_tokens;
     *enough = 0;
     if (endings == NULL) {
         return false;

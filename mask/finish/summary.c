@@ -2,8 +2,6 @@
 
 #include "base/utf8.h"
 
-static const char preferred[] = "\"" LD_PREFERRED_CHARACTERS "}],:";
-
 static bool shares_class_with_last(uint32_t byte) {
     uint32_t letter = byte | ('a' - 'A');
     if (letter >= 'a' && letter <= 'z') {
@@ -20,35 +18,18 @@ static void classify(struct ld_trie_summary *summary) {
     }
 }
 
-static bool is_token(const struct ld_trie *trie, uint8_t byte) {
-    uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, byte);
-    return node != LD_TRIE_ROOT && ld_trie_id_count(trie, node) > 0;
-}
-
-/* After the preferred ones, printable characters come before the controls. */
-static void add_to_order(struct ld_trie_summary *summary, const struct ld_trie *trie,
-                         bool are_tokens) {
-    const uint32_t preferred_count = sizeof preferred - 1;
-    for (uint32_t i = 0; i < preferred_count + 256; i++) {
-        uint8_t byte =
-            i < preferred_count ? (uint8_t)preferred[i] : (uint8_t)(i - preferred_count + ' ');
-        if (summary->has_byte[byte] && is_token(trie, byte) == are_tokens &&
-            memchr(summary->order, byte, summary->order_count) == NULL) {
-            summary->order[summary->order_count++] = byte;
+static ld_byte_classes classes_of_characters(struct ld_bytes piece) {
+    ld_byte_classes classes = 0;
+    for (size_t at = 0; at < piece.size;) {
+        struct ld_utf8 next = ld_utf8_decode(piece.data + at, piece.size - at);
+        if (next.status != LD_UTF8_WHOLE) {
+            classes |= LD_CLASS_BROKEN;
+        } else if (ld_count_wide_spaces(next.character, next.character) > 0) {
+            classes |= LD_CLASS_WIDE_SPACE;
         }
+        at += next.size;
     }
-}
-
-static void order_bytes(struct ld_trie_summary *summary, const struct ld_trie *trie) {
-    for (uint32_t node = 1; node < trie->node_count; node++) {
-        summary->has_byte[trie->bytes[node]] = true;
-    }
-    add_to_order(summary, trie, true);
-    add_to_order(summary, trie, false);
-    summary->has_every_byte = true;
-    for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
-        summary->has_every_byte &= is_token(trie, (uint8_t)byte);
-    }
+    return classes;
 }
 
 static void widen_reach(struct ld_reach *reach, struct ld_bytes piece) {
@@ -69,7 +50,7 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
         ld_byte_classes classes = summary->of_byte[trie->bytes[node]];
         if (ld_trie_id_count(trie, node) > 0) {
             struct ld_bytes piece = ld_index_piece(index, ld_trie_ids(trie, node)[0]);
-            classes |= ld_utf8_valid_prefix(piece) < piece.size ? LD_CLASS_BROKEN : 0;
+            classes |= classes_of_characters(piece);
             widen_reach(&summary->reach, piece);
         }
         for (uint32_t i = 0; i < ld_trie_child_count(trie, node); i++) {
@@ -80,7 +61,7 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
 }
 
 struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index) {
-    struct ld_key key = ld_key_with_bytes(index->entry.key, preferred, sizeof preferred);
+    struct ld_key key = ld_key_with_bytes(index->entry.key, "summary", sizeof "summary");
     struct ld_trie_summary *summary = ld_cache_find(index->entry.cache, key);
     if (summary != NULL) {
         return summary;
@@ -92,7 +73,6 @@ struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index) {
     }
     summary->entry = (struct ld_entry){key, size, .destroy = free};
     classify(summary);
-    order_bytes(summary, &index->text);
     summarise(summary, index);
     return ld_cache_add(index->entry.cache, &summary->entry);
 }

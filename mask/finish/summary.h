@@ -9,21 +9,16 @@
  * letters and digits share theirs. */
 typedef uint64_t ld_byte_classes;
 
-#define LD_CLASS_WIDE (UINT64_C(1) << 62) /* the bytes past ASCII */
-#define LD_CLASS_BROKEN                                                                            \
-    (UINT64_C(1) << 63) /* no byte's: some token here is not whole characters                      \
-                         */
+/* The bytes past ASCII. */
+#define LD_CLASS_WIDE (UINT64_C(1) << 61)
+/* These are no byte's. Some token here has a space past ASCII, or is not whole characters. */
+#define LD_CLASS_WIDE_SPACE (UINT64_C(1) << 62)
+#define LD_CLASS_BROKEN (UINT64_C(1) << 63)
 
 struct ld_trie_summary {
     struct ld_entry entry;
     ld_byte_classes of_byte[256];
-    /* The bytes that some token has, in the order in which an ending tries them.
-     */
-    uint8_t order[256];
-    uint32_t order_count;
-    bool has_byte[256];
     struct ld_reach reach;
-    bool has_every_byte;     /* of UTF-8, as a token by itself */
     ld_byte_classes below[]; /* by node, with its own byte */
 };
 

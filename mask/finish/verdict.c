@@ -1,8 +1,9 @@
-/* A walk of the token trie asks for the ending after each token. Three things keep that short:
+/* A walk of the token trie asks for the ending after each token. Four things keep that short:
  *
  * - It steps through stand-ins, so that most tokens lead to a few states, whose endings are known.
  * - Where a state comes back to itself on all the bytes of a branch, as inside a string, the whole
  *   branch has that state's ending, and is not entered.
+ * - With no token to spare, it takes no detour that the guide knows of, such as an optional key.
  * - A verdict holds for a range of budgets, and is kept. Far from the budget it says that all
  * tokens fit, and the mask is the ordinary one.
  *
@@ -17,9 +18,18 @@
 #include "mask/tokens/walk.h"
 
 enum {
-    LONGEST_UNFINISHED = 3, /* the bytes that a character can lack */
     FEW_CHILDREN = 6,
     WIDE_LOOP = 32, /* classes, which leave few tokens to exit */
+    STEPS_BEFORE_CACHING = 2048,
+    CACHE_BITS = 13,
+};
+
+struct transition {
+    ld_state from;
+    ld_state to;
+    uint32_t needed; /* the tokens of the ending from there, once counted */
+    bool is_counted;
+    uint8_t byte;
 };
 
 struct judge {
@@ -33,78 +43,49 @@ struct judge {
     const ld_byte_classes *below; /* of the trie's nodes; NULL if they are not known */
     ld_state looping;             /* the last state whose loop was asked for */
     struct ld_loop loop;
+    bool is_pressed; /* it has no token to spare, and so tries no detour */
+    uint64_t step_count;
+    struct transition *steps; /* a direct-mapped cache, once the walk is long */
 };
 
 /* The addresses of these stand for kinds of memo entries. */
 static const char verdicts_by_state;
 static const char first_verdicts;
-static const char loops_by_state;
-
-static ld_state stand_in(struct ld_endings *endings, ld_state state) {
-    struct ld_leeway leeway = {endings->machine->index->longest_piece, .is_alone = true};
-    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
-}
-
-static ld_state step(struct ld_endings *endings, ld_state state, uint8_t byte) {
-    struct ld_recogniser *recogniser = endings->machine->recogniser;
-    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
-        return LD_DEAD;
-    }
-    ld_state next = recogniser->type->step(recogniser, state, byte);
-    return next == state ? state : stand_in(endings, next);
-}
 
 static uint32_t tokens_needed(struct ld_endings *endings, ld_state state) {
     return ld_ending_from(endings, state)->token_count;
 }
 
-/* ---- Loops ---- */
-
-static struct ld_loop find_loop(struct ld_endings *endings, ld_state state) {
-    struct ld_loop loop = {.classes = UINT64_MAX};
-    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
-        ld_byte_classes class = endings->summary->of_byte[byte];
-        if ((loop.classes & class) != 0 && step(endings, state, (uint8_t)byte) != state) {
-            loop.classes &= ~class;
-        }
-    }
-    if ((loop.classes & LD_CLASS_WIDE) == 0) {
-        bool takes_any = step(endings, step(endings, state, 0xC3), 0xA9) == state && /* U+00E9 */
-                         ld_guide_is_blind_past_ascii(endings->machine->recogniser, state);
-        loop.classes |= takes_any ? LD_CLASS_WIDE : 0;
-        loop.classes &=
-            takes_any && endings->summary->has_every_byte ? UINT64_MAX : ~LD_CLASS_BROKEN;
-        loop.unfinished = LONGEST_UNFINISHED;
-    }
-    return loop;
-}
+/* ---- The walk ---- */
 
 static struct ld_loop loop_of(struct judge *judge, ld_state state) {
-    struct ld_memo *memo = &judge->endings->memo;
     if (judge->looping != state) {
-        struct ld_loop *known = ld_memo_find_memory(memo, &loops_by_state, state);
         judge->looping = state;
-        judge->loop = known != NULL ? *known : find_loop(judge->endings, state);
-        if (known == NULL && (known = ld_memo_allocate(memo, 1, sizeof *known)) != NULL) {
-            *known = judge->loop;
-            ld_memo_put(memo, &loops_by_state, state, (uintptr_t)known);
-        }
+        judge->loop = ld_loop_of(judge->endings, state);
     }
     return judge->loop;
 }
 
-/* The state itself, or one that a rare letter leads to, if "x" loops there; or LD_DEAD. */
-static ld_state loop_ahead(struct ld_endings *endings, ld_state state) {
-    for (const char *letter = "xqz"; *letter != '\0'; letter++) {
-        ld_state next = step(endings, state, (uint8_t)*letter);
-        if (next != LD_DEAD && step(endings, next, 'x') == next) {
-            return next;
-        }
+/* A long walk has few states, and so takes the same steps again and again. */
+static struct transition take_step(struct judge *judge, ld_state state, uint8_t byte,
+                                   bool ends_token) {
+    if (++judge->step_count == STEPS_BEFORE_CACHING) {
+        judge->steps = calloc(1 << CACHE_BITS, sizeof *judge->steps);
+        ld_meter_allocated(judge->meter, judge->steps != NULL);
     }
-    return LD_DEAD;
+    struct transition once = {0};
+    uint64_t slot = (state * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CACHE_BITS)) ^ byte;
+    struct transition *step = judge->steps == NULL ? &once : &judge->steps[slot];
+    if (step->from != state || step->byte != byte) {
+        *step =
+            (struct transition){state, ld_endings_step(judge->endings, state, byte), .byte = byte};
+    }
+    if (ends_token && !step->is_counted && step->to != LD_DEAD) {
+        step->needed = tokens_needed(judge->endings, step->to);
+        step->is_counted = true;
+    }
+    return *step;
 }
-
-/* ---- The walk ---- */
 
 /* Narrows the verdict's range, and says whether tokens that need so many more are to be listed. */
 static bool is_listed(struct judge *judge, uint32_t needed) {
@@ -152,10 +133,11 @@ static void walk(struct judge *judge, uint32_t node, ld_state state, bool loops,
     uint32_t first = trie->nodes[node].first_child;
     uint32_t end = trie->nodes[node + 1].first_child;
     loops &= judge->below != NULL;
-    struct ld_byte_set next;
-    bool has_next = !loops && end - first > FEW_CHILDREN;
-    if (has_next) {
+    struct ld_byte_set next = {0};
+    bool has_next = judge->is_pressed && ld_guide_direct_bytes(judge->recogniser, state, &next);
+    if (!has_next && !loops && end - first > FEW_CHILDREN) {
         next = ld_recogniser_next_bytes(judge->recogniser, state);
+        has_next = true;
     }
     struct ld_loop loop = loops ? loop_of(judge, state) : (struct ld_loop){0};
     uint32_t needed = loops ? tokens_needed(judge->endings, state) : 0;
@@ -169,9 +151,11 @@ static void walk(struct judge *judge, uint32_t node, ld_state state, bool loops,
             judge_branch(judge, child, needed, ld_distance_of(needed + loop.unfinished));
             continue;
         }
-        ld_state after = step(judge->endings, state, byte);
-        if (after != LD_DEAD && ld_trie_id_count(trie, child) > 0) {
-            judge_node(judge, child, tokens_needed(judge->endings, after));
+        bool ends_token = ld_trie_id_count(trie, child) > 0;
+        struct transition step = take_step(judge, state, byte, ends_token);
+        ld_state after = step.to;
+        if (after != LD_DEAD && ends_token) {
+            judge_node(judge, child, step.needed);
         }
         if (after != LD_DEAD && ld_trie_child_count(trie, child) > 0) {
             walk(judge, child, after, after == state || after == judge->looping, NULL);
@@ -207,12 +191,16 @@ static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
     struct ld_byte_set alike = {0};
     for (uint32_t i = 0; i < ld_trie_child_count(judge->trie, LD_TRIE_ROOT); i++) {
         uint8_t byte = judge->trie->bytes[judge->trie->nodes[LD_TRIE_ROOT].first_child + i];
-        if (step(judge->endings, state, byte) == step(judge->endings, twin, byte)) {
+        if (ld_endings_step(judge->endings, state, byte) ==
+            ld_endings_step(judge->endings, twin, byte)) {
             ld_bitset_add(alike.bits, byte);
         }
     }
-    judge->verdict =
-        (struct ld_verdict){NULL, known->least, known->most, known->lists_fitting, NULL};
+    struct ld_verdict *verdict = &judge->verdict;
+    verdict->least = known->least > verdict->least ? known->least : verdict->least;
+    verdict->most = known->most < verdict->most ? known->most : verdict->most;
+    verdict->lists_fitting = known->lists_fitting;
+    judge->is_pressed &= known->lists_fitting;
     ld_ids *listed = &judge->listed.added;
     ld_meter_allocated(judge->meter,
                        known->listed == NULL || ld_token_set_list(known->listed, listed));
@@ -229,7 +217,7 @@ static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
 /* This overrules what the walk has said of the token. */
 static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
     if (after != LD_DEAD && ld_meter_work(judge->meter, 1)) {
-        uint32_t needed = tokens_needed(judge->endings, stand_in(judge->endings, after));
+        uint32_t needed = tokens_needed(judge->endings, ld_endings_stand_in(judge->endings, after));
         ld_ids *list = is_listed(judge, needed) ? &judge->listed.added : &judge->listed.removed;
         ld_meter_allocated(judge->meter, LD_ARRAY_PUSH(list, token));
     }
@@ -240,15 +228,18 @@ static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
 static struct judge start_judging(struct ld_endings *endings, ld_state state, uint32_t left) {
     struct ld_machine *machine = endings->machine;
     /* With no token to spare, few fit. Otherwise few do not. */
-    struct ld_verdict verdict = {.most = UINT32_MAX,
-                                 .lists_fitting = tokens_needed(endings, state) > left};
+    uint32_t needed = tokens_needed(endings, state);
+    struct ld_verdict verdict = {.least = needed > left ? 0 : needed,
+                                 .most = needed > left ? needed - 1 : UINT32_MAX,
+                                 .lists_fitting = needed > left};
     return (struct judge){endings,
                           machine->recogniser,
                           &machine->meter,
                           &machine->index->text,
                           left,
                           .verdict = verdict,
-                          .below = endings->summary->below};
+                          .below = endings->summary->below,
+                          .is_pressed = needed > left};
 }
 
 static const struct ld_verdict *recall(const struct ld_endings *endings, const void *kind,
@@ -285,6 +276,7 @@ static const struct ld_verdict *conclude(struct judge *judge, const void *kind, 
     }
     free(judge->listed.added.items);
     free(judge->listed.removed.items);
+    free(judge->steps);
     struct ld_verdict *verdict = ld_memo_allocate(memo, 1, sizeof *verdict);
     if (verdict != NULL) {
         *verdict = judge->verdict;
@@ -301,12 +293,14 @@ static const struct ld_verdict *verdict_at(struct ld_endings *endings, ld_state 
         return known;
     }
     struct judge judge = start_judging(endings, state, left);
-    ld_state twin = loop_ahead(endings, state);
+    bool is_direct = judge.is_pressed &&
+                     ld_guide_direct_bytes(judge.recogniser, state, &(struct ld_byte_set){0});
+    ld_state twin = is_direct ? LD_DEAD : ld_loop_ahead(endings, state);
     struct ld_loop loop = twin == LD_DEAD ? (struct ld_loop){0} : loop_of(&judge, twin);
     known = twin == LD_DEAD || twin == state ? NULL : verdict_at(endings, twin, left);
     if (known != NULL) {
         walk_beside(&judge, state, twin, known);
-    } else if (twin == state && (loop.classes & endings->summary->of_byte[' ']) != 0 &&
+    } else if (twin == state && ld_endings_step(endings, state, ' ') == state &&
                __builtin_popcountll(loop.classes) >= WIDE_LOOP) {
         walk_exits(&judge, state);
     } else {
@@ -348,14 +342,16 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
     left = left < LD_FAR ? left : LD_FAR - 1;
     return endings->machine->drops_first_space && history->length == 0
                ? first_verdict(endings, left)
-               : verdict_at(endings, stand_in(endings, ld_state_history_last(history).state), left);
+               : verdict_at(endings,
+                            ld_endings_stand_in(endings, ld_state_history_last(history).state),
+                            left);
 }
 
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
                                       struct ld_bytes text) {
-    state = stand_in(endings, state);
+    state = ld_endings_stand_in(endings, state);
     for (size_t i = 0; i < text.size; i++) {
-        state = step(endings, state, text.data[i]);
+        state = ld_endings_step(endings, state, text.data[i]);
     }
     return state == LD_DEAD && text.size > 0 ? NULL : ld_ending_from(endings, state);
 }

@@ -250,4 +250,5 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return is_blind;
 }
 
-const struct ld_guide ld_grammar_guide = {way, stand_in, is_blind_past_ascii, NULL};
+const struct ld_guide ld_grammar_guide = {way, stand_in,
+                                          .is_blind_past_ascii = is_blind_past_ascii};

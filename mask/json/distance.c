@@ -86,15 +86,9 @@ static bool is_taken(const struct ld_name_cursor *cursor) {
             rest_of(cursor, cursor->rules->properties[cursor->first]).size == 0);
 }
 
-/* The next of a string, or of a name that is no property. */
-static uint32_t wanted_character(struct ld_sizes sizes, ld_state state) {
-    struct ld_pool *pool = sizes.machine->pool;
-    if (ld_json_phase(state) == LD_PHASE_NAME) {
-        const struct ld_name_cursor *cursor = ld_json_record(sizes.machine, state);
-        return ld_term_first_character(pool, cursor->term, is_taken(cursor), sizes.memo);
-    }
-    struct ld_strings rest = ld_string_rest(sizes.machine, state);
-    return ld_term_first_character(pool, rest.term, rest.min_length, sizes.memo);
+/* The next character of the shortest name that is no property. */
+static uint32_t next_of_other_name(struct ld_sizes sizes, const struct ld_name_cursor *cursor) {
+    return ld_term_first_character(sizes.machine->pool, cursor->term, is_taken(cursor), sizes.memo);
 }
 
 static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
@@ -129,7 +123,7 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
     if (cursor->term != LD_TERM_EMPTY) {
         best.distance = ld_term_distance(machine->pool, cursor->term, is_taken(cursor));
         if (ld_json_phase(state) == LD_PHASE_NAME) {
-            best.move = move_toward(wanted_character(sizes, state));
+            best.move = move_toward(next_of_other_name(sizes, cursor));
         }
         best = ld_way_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
                                      (rules->frame->shape->type == LD_JSON_ARRAY
@@ -148,7 +142,9 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
 static struct ld_way in_string(struct ld_sizes sizes, ld_state state) {
     struct ld_strings rest = ld_string_rest(sizes.machine, state);
     uint32_t length = ld_term_distance(sizes.machine->pool, rest.term, rest.min_length);
-    return ld_way_plus((struct ld_way){length, move_toward(wanted_character(sizes, state))},
+    uint32_t next =
+        ld_term_first_character(sizes.machine->pool, rest.term, rest.min_length, sizes.memo);
+    return ld_way_plus((struct ld_way){length, move_toward(next)},
                        UINT64_C(1) + way_of(sizes, ld_json_extra(state)).distance);
 }
 
@@ -175,32 +171,66 @@ static struct ld_way by_character(struct ld_sizes sizes, ld_state state, uint32_
     return by_byte(sizes, state, byte);
 }
 
-/* It finishes the character in the first way that it can, or as the term or some property on offer
- * would have it. */
-static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
-    struct ld_json_machine *machine = sizes.machine;
+/* The least that the state takes. */
+static uint8_t first_byte(struct ld_json_machine *machine, ld_state state) {
     struct ld_byte_set next = {0};
     ld_json_next_bytes(machine, state, &next);
-    uint32_t first = ld_byte_set_next(&next, 0);
-    while (first < UINT8_MAX && ld_json_step(machine, state, (uint8_t)first) == LD_DEAD) {
-        first = ld_byte_set_next(&next, first + 1);
+    uint32_t byte = ld_byte_set_next(&next, 0);
+    while (byte < UINT8_MAX && ld_json_step(machine, state, (uint8_t)byte) == LD_DEAD) {
+        byte = ld_byte_set_next(&next, byte + 1);
     }
-    struct ld_way best = by_byte(sizes, state, (uint8_t)first);
-    ld_bitset_remove(next.bits, (uint8_t)first);
-    ld_state whole = ld_spelling_whole(machine, state);
-    best = ld_way_shorter(best, by_character(sizes, state, wanted_character(sizes, whole), &next));
-    if (ld_json_phase(whole) != LD_PHASE_NAME) {
-        return best;
+    return (uint8_t)byte;
+}
+
+/* It finishes the character so that the string has the fewest characters, not the fewest bytes. A
+ * stand-in has forgotten how much room is left, and that is sure to be enough for no other way. */
+static struct ld_way in_character_of_string(struct ld_sizes sizes, ld_state state, ld_state whole) {
+    struct ld_json_machine *machine = sizes.machine;
+    struct ld_strings tight = ld_string_rest(machine, whole);
+    if (tight.term == LD_TERM_ANYTHING) {
+        return by_byte(sizes, state, first_byte(machine, state));
     }
-    const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
+    tight.max_length =
+        ld_term_distance(machine->pool, tight.term, tight.min_length + (tight.min_length == 0));
+    for (; tight.max_length < LD_FAR && ld_meter_work(ld_json_meter(machine), 1);
+         tight.max_length++) {
+        ld_state within =
+            ld_json_with_extra(ld_string_start(machine, &tight), ld_json_extra(whole));
+        if (within != LD_DEAD && ld_spelling_can_finish(machine, within, state)) {
+            return by_byte(sizes, state,
+                           first_byte(machine, ld_spelling_like(machine, within, state)));
+        }
+    }
+    return nowhere;
+}
+
+/* It finishes the character in the first way that it can, or as the term or some property on offer
+ * would have it. */
+static struct ld_way in_character_of_name(struct ld_sizes sizes, ld_state state,
+                                          const struct ld_name_cursor *cursor) {
+    struct ld_json_machine *machine = sizes.machine;
+    struct ld_byte_set untried = {0};
+    ld_json_next_bytes(machine, state, &untried);
+    uint8_t first = first_byte(machine, state);
+    ld_bitset_remove(untried.bits, first);
+    struct ld_way best = by_byte(sizes, state, first);
+    best = ld_way_shorter(best,
+                          by_character(sizes, state, next_of_other_name(sizes, cursor), &untried));
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
         const struct ld_property *property = cursor->rules->properties[i];
         if (ld_object_offers(machine, cursor->rules, property)) {
             uint32_t character = first_character(rest_of(cursor, property));
-            best = ld_way_shorter(best, by_character(sizes, state, character, &next));
+            best = ld_way_shorter(best, by_character(sizes, state, character, &untried));
         }
     }
     return best;
+}
+
+static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
+    ld_state whole = ld_spelling_whole(sizes.machine, state);
+    return ld_json_phase(whole) == LD_PHASE_NAME
+               ? in_character_of_name(sizes, state, ld_json_record(sizes.machine, whole))
+               : in_character_of_string(sizes, state, whole);
 }
 
 static struct ld_way in_union(struct ld_sizes sizes, ld_state state) {
@@ -256,4 +286,40 @@ static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
 
 struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_memo *memo) {
     return way_of((struct ld_sizes){machine, .memo = memo}, state);
+}
+
+static bool owes_only_required_keys(const struct ld_frame *frame) {
+    return frame->unmet == 0 &&
+           (uint64_t)frame->count + frame->required >= frame->shape->objects.min_count;
+}
+
+/* The branch for a key's first class reads the properties, and so speaks for the others. */
+static bool toward_required_key(const struct ld_json_machine *machine,
+                                const struct ld_name_cursor *cursor, struct ld_byte_set *bytes) {
+    const struct ld_name_rules *rules = cursor->rules;
+    bool found = false;
+    ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 16);
+    for (uint32_t i = cursor->first; i < cursor->end; i++) {
+        const struct ld_property *property = rules->properties[i];
+        if (property->required && ld_object_offers(machine, rules, property)) {
+            uint32_t move = move_toward(first_character(rest_of(cursor, property)));
+            ld_byte_set_add(bytes, (uint8_t)(move - LD_BYTE_MOVE(0)));
+            found = true;
+        }
+    }
+    return (found || rules->class_index > 0) && owes_only_required_keys(rules->frame);
+}
+
+bool ld_json_direct_bytes(struct ld_json_machine *machine, ld_state state,
+                          struct ld_byte_set *bytes) {
+    struct ld_states members = ld_branches_of(machine, &state);
+    struct ld_byte_set own = {0};
+    for (size_t i = 0; i < members.count; i++) {
+        if (ld_json_phase(members.states[i]) != LD_PHASE_NAME ||
+            !toward_required_key(machine, ld_json_record(machine, members.states[i]), &own)) {
+            return false;
+        }
+    }
+    ld_byte_set_unite(bytes, own);
+    return ld_byte_set_count(&own) > 0;
 }

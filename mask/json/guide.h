@@ -8,8 +8,10 @@ extern const struct ld_guide ld_json_guide;
 /* That of the recogniser which compares items. */
 extern const struct ld_guide ld_unique_guide;
 
-/* distance.c. It takes LD_DEAD too. */
+/* distance.c. The first takes LD_DEAD too. */
 struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_memo *memo);
+bool ld_json_direct_bytes(struct ld_json_machine *machine, ld_state state,
+                          struct ld_byte_set *bytes);
 
 /* unique/guide.c, for a state that compares items. */
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,

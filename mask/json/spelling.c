@@ -124,6 +124,32 @@ static bool takes_escape(struct ld_json_machine *machine, ld_state whole) {
            takes(machine, whole, (struct ld_range){'/', '/'});
 }
 
+static bool takes_utf8(struct ld_json_machine *machine, ld_state whole, enum form form,
+                       uint32_t value, unsigned left) {
+    static const struct ld_range sizes[] = {
+        {0x80, 0x7FF}, {0x800, 0xFFFF}, {FIRST_ASTRAL, LD_MAX_CHARACTER}};
+    struct ld_range size = sizes[form - UTF8_OF_2];
+    return takes_scalar(machine, whole, clip(completions(value, 6 * left), size.first, size.last));
+}
+
+bool ld_spelling_can_finish(struct ld_json_machine *machine, ld_state whole, ld_state state) {
+    union partial partial = {.bits = ld_json_extra(state)};
+    uint32_t high = FIRST_HIGH + partial.high;
+    switch (partial.form) {
+    case BACKSLASH:
+        return takes_escape(machine, whole);
+    case HEX:
+        return takes_unit(machine, whole, completions(partial.value, 4 * partial.left));
+    case LOW_BACKSLASH:
+    case LOW_U:
+        return takes_low(machine, whole, high, (struct ld_range){FIRST_LOW, LAST_LOW});
+    case LOW_HEX:
+        return takes_low(machine, whole, high, completions(partial.value, 4 * partial.left));
+    default:
+        return takes_utf8(machine, whole, partial.form, partial.value, partial.left);
+    }
+}
+
 /* ---- Steps ---- */
 
 static ld_state append(struct ld_json_machine *machine, ld_state whole, uint32_t character) {
@@ -133,14 +159,11 @@ static ld_state append(struct ld_json_machine *machine, ld_state whole, uint32_t
 /* `value` and `left` include the byte just read. */
 static ld_state read_utf8(struct ld_json_machine *machine, ld_state state, enum form form,
                           uint32_t value, unsigned left) {
-    static const struct ld_range sizes[] = {
-        {0x80, 0x7FF}, {0x800, 0xFFFF}, {FIRST_ASTRAL, LD_MAX_CHARACTER}};
     ld_state whole = ld_spelling_whole(machine, state);
     if (left == 0) {
         return append(machine, whole, value);
     }
-    struct ld_range size = sizes[form - UTF8_OF_2];
-    if (!takes_scalar(machine, whole, clip(completions(value, 6 * left), size.first, size.last))) {
+    if (!takes_utf8(machine, whole, form, value, left)) {
         return LD_DEAD;
     }
     return with_partial(machine, state, (union partial){{form, left, .value = value}});

@@ -29,6 +29,8 @@ void ld_spelling_next_bytes(struct ld_json_machine *machine, ld_state state,
 ld_state ld_spelling_whole(const struct ld_json_machine *machine, ld_state state);
 /* `whole`, followed by the unfinished character that `state` has, if any. */
 ld_state ld_spelling_like(struct ld_json_machine *machine, ld_state whole, ld_state state);
+/* Whether `whole` takes some character that the unfinished one of `state` may become. */
+bool ld_spelling_can_finish(struct ld_json_machine *machine, ld_state whole, ld_state state);
 /* The next byte of the unfinished character, if it is to become that one. */
 uint8_t ld_spelling_toward(ld_state state, uint32_t character);
 /* Whether the state is inside an escape, as opposed to inside UTF-8 or between characters. */

@@ -1,6 +1,7 @@
 /* A stand-in forgets the whitespace so far, the room left in a string, and the text of a name that
  * no ending would come to write again. Where only the ending counts, an object also forgets the
  * keys that it did not need. */
+#include "base/utf8.h"
 #include "mask/json/branches.h"
 #include "mask/json/guide.h"
 #include "mask/json/name.h"
@@ -62,6 +63,18 @@ static bool is_passed_over(struct ld_pool *pool, ld_term term, uint32_t characte
     return count == 0;
 }
 
+/* Whether all characters past ASCII lead where that one does. */
+static bool stands_for_all(struct ld_pool *pool, ld_term term, uint32_t character) {
+    ld_term next = ld_term_step(pool, term, character);
+    bool is_alike = ld_term_is_blind_past_ascii(pool, term);
+    for (size_t i = 0; i < LD_WIDE_SPACE_RANGES && term != LD_TERM_ANYTHING; i++) {
+        for (uint32_t space = ld_wide_spaces[i][0]; space <= ld_wide_spaces[i][1]; space++) {
+            is_alike = is_alike && ld_term_step(pool, term, space) == next;
+        }
+    }
+    return is_alike;
+}
+
 /* Whether an ending might write a name that starts with the text, and then `more` unless it is 0.
  */
 static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cursor, uint32_t more,
@@ -79,7 +92,7 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
     ld_term term = cursor->rules->term;
     for (uint32_t i = 0; i < length + (more != 0); i++) {
         if (is_passed_over(pool, term, text[i], later->count) &&
-            (i < length || ld_term_is_blind_past_ascii(pool, term))) {
+            (i < length || stands_for_all(pool, term, more))) {
             return false;
         }
         term = ld_term_step(pool, term, text[i]);
@@ -243,4 +256,9 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_json_farthest((struct ld_json_machine *)recogniser, state, reach, memo);
 }
 
-const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest};
+static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_byte_set *bytes) {
+    return ld_json_direct_bytes((struct ld_json_machine *)recogniser, state, bytes);
+}
+
+const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest, direct_bytes};

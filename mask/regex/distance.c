@@ -185,16 +185,15 @@ bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term) {
         return true;
     }
     struct ld_edges edges = ld_term_edges(pool, term);
-    uint32_t wanted = LD_FIRST_WIDE;
-    for (uint32_t i = 0; i < edges.count; i++) {
-        const struct ld_edge *edge = &edges.items[i];
-        if (edge->last < LD_FIRST_WIDE) {
-            continue;
-        }
-        if (edge->first > wanted || edge->next != edges.items[edges.count - 1].next) {
+    ld_term next = LD_TERM_EMPTY;
+    uint32_t count = 0;
+    for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
+        uint32_t own = ld_count_wide(edge->first, edge->last);
+        if (own > 0 && count > 0 && edge->next != next) {
             return false;
         }
-        wanted = edge->last + 1 == LD_FIRST_SURROGATE ? LD_LAST_SURROGATE + 1 : edge->last + 1;
+        next = own > 0 ? edge->next : next;
+        count += own;
     }
-    return wanted > LD_MAX_CHARACTER;
+    return count == 0 || count == LD_WIDE_CHARACTERS;
 }

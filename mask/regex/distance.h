@@ -12,12 +12,13 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 #define LD_NO_CHARACTER UINT32_MAX
 
 /* How that match starts, with the first of LD_PREFERRED_CHARACTERS that will do, or else the least
- * character, where controls come last; or LD_NO_CHARACTER if it is empty. It takes no state inside a character. */
+ * character, where controls come last; or LD_NO_CHARACTER if it is empty. It takes no state inside
+ * a character. */
 uint32_t ld_term_first_character(struct ld_pool *pool, ld_term term, uint32_t min,
                                  struct ld_memo *memo);
 
-/* No less than the distance, for the term and for all that is left of it after any text; or LD_FAR. It
- * takes no state inside a character. */
+/* No less than the distance, for the term and for all that is left of it after any text; or LD_FAR.
+ * It takes no state inside a character. */
 uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_memo *memo);
 
 /* No match has more characters. It may be LD_FAR. */
@@ -29,5 +30,5 @@ ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term);
 /* Drops the maximum of a repeat at the term's start, where the leeway allows. */
 ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway);
 
-/* Whether all characters past ASCII lead to one term. */
+/* Whether all characters past ASCII lead to one term, spaces aside. */
 bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term);

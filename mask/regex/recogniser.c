@@ -83,7 +83,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_distance_of(4 * (characters + 1));
 }
 
-static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii, farthest};
+static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii, .farthest = farthest};
 
 static void free_recogniser(struct ld_recogniser *recogniser) {
     ld_pool_free(pool_of(recogniser));

@@ -147,6 +147,22 @@ static struct ld_token_set *make_list(struct ld_key key, const struct ld_set_rec
     return list;
 }
 
+bool ld_token_set_has(const struct ld_token_set *set, uint32_t token) {
+    if (!set->is_list) {
+        return ld_bitset_has(set->words, token);
+    }
+    uint32_t low = 0;
+    for (uint32_t high = set->count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (set->words[middle] < token) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < set->count && set->words[low] == token;
+}
+
 void ld_token_set_add_to(const struct ld_token_set *set, uint32_t *bits) {
     if (set != NULL && set->is_list) {
         for (uint32_t i = 0; i < set->count; i++) {
@@ -223,6 +239,59 @@ struct ld_token_set *ld_token_set_from_bits(const struct ld_index *index, struct
     ld_index_keep_short(index, most, bitset->words);
     bitset->count = ld_bitset_count(bitset->words, words);
     return publish(index, shrink(index, bitset));
+}
+
+static struct ld_token_set *filter_list(struct ld_key key, const struct ld_token_set *list,
+                                        const struct ld_token_set *other, bool are_in) {
+    struct ld_token_set *kept = allocate(key, list->count, true);
+    for (uint32_t i = 0; kept != NULL && i < list->count; i++) {
+        kept->words[kept->count] = list->words[i];
+        kept->count += ld_token_set_has(other, list->words[i]) == are_in;
+    }
+    return kept;
+}
+
+/* `other` may be a list only if its tokens are to be left out. */
+static struct ld_token_set *filter_bitset(const struct ld_index *index, struct ld_key key,
+                                          const struct ld_token_set *bitset,
+                                          const struct ld_token_set *other, bool are_in) {
+    size_t words = bitset->word_count;
+    struct ld_token_set *kept = allocate(key, words, false);
+    if (kept == NULL) {
+        return NULL;
+    }
+    if (other->is_list) {
+        memcpy(kept->words, bitset->words, words * sizeof(uint32_t));
+        kept->count = bitset->count;
+        remove_ids(kept, other->words, other->count);
+    } else {
+        uint32_t flip = are_in ? 0 : UINT32_MAX;
+        for (size_t word = 0; word < words; word++) {
+            kept->words[word] = bitset->words[word] & (other->words[word] ^ flip);
+        }
+        kept->count = ld_bitset_count(kept->words, words);
+    }
+    return shrink(index, kept);
+}
+
+struct ld_token_set *ld_token_set_select(const struct ld_index *index, struct ld_token_set *set,
+                                         const struct ld_token_set *other, bool are_in) {
+    if (other == NULL && !are_in) {
+        ld_entry_retain(&set->entry);
+        return set;
+    }
+    if (other == NULL) {
+        const struct ld_set_recipe nothing = {0};
+        return ld_token_set_from_recipe(index, ld_set_recipe_key(index, &nothing), &nothing);
+    }
+    struct ld_key keys[] = {set->entry.key, other->entry.key, {{are_in}}};
+    struct ld_key key = ld_key_of(keys, sizeof keys);
+    struct ld_token_set *known = ld_cache_find(index->entry.cache, key);
+    return known != NULL
+               ? known
+               : publish(index, are_in && other->is_list ? filter_list(key, other, set, true)
+                                : set->is_list           ? filter_list(key, set, other, are_in)
+                                               : filter_bitset(index, key, set, other, are_in));
 }
 
 struct ld_token_set *ld_token_set_of_text(const struct ld_index *index) {

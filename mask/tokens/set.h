@@ -18,6 +18,8 @@ struct ld_set_recipe {
     ld_ids removed;
 };
 
+bool ld_token_set_has(const struct ld_token_set *set, uint32_t token);
+
 /* These change a bitset over the set's vocabulary. They take NULL for the empty set. */
 void ld_token_set_add_to(const struct ld_token_set *set, uint32_t *bits);
 void ld_token_set_remove_from(const struct ld_token_set *set, uint32_t *bits);
@@ -34,4 +36,7 @@ struct ld_token_set *ld_token_set_from_recipe(const struct ld_index *index, stru
 /* A copy of `bits`, without the tokens of more than `most` characters. */
 struct ld_token_set *ld_token_set_from_bits(const struct ld_index *index, struct ld_key key,
                                             const uint32_t *bits, uint32_t most);
+/* Those tokens of `set` that are in `other`, or those that are not. `other` may be NULL. */
+struct ld_token_set *ld_token_set_select(const struct ld_index *index, struct ld_token_set *set,
+                                         const struct ld_token_set *other, bool are_in);
 struct ld_token_set *ld_token_set_of_text(const struct ld_index *index);

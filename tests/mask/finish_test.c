@@ -67,6 +67,9 @@ static const struct ld_language languages[] = {
     SCHEMA({"type": "array", "uniqueItems": true,
             "items": {"type": "array", "items": {"type": "null"}}}),
     SCHEMA({"type": "string", "pattern": "^(abc|é)+,$", "minLength": 40}),
+    SCHEMA({"type": "string", "pattern": "^\\S+(\\s\\S{9})?$"}),
+    SCHEMA({"type": "object", "minProperties": 4, "propertyNames": {"pattern": "a"},
+            "patternProperties": {"^.{1,3}$": false}, "not": {"patternProperties": {"b": false}}}),
     SCHEMA({"type": "object", "not": {"additionalProperties": {"maxLength": 30}}}),
     SCHEMA({"type": "object", "required": ["the name and type", "a", "id"],
         "additionalProperties": false, "properties": {
@@ -100,7 +103,7 @@ static struct ld_matcher *matcher_within(const struct fixture *fixture,
                                          uint32_t budget) {
     struct ld_matcher *matcher = fixture_matcher(fixture, source);
     struct ld_error error;
-    if (!ld_matcher_set_budget(matcher, budget, &error)) {
+    if (!ld_matcher_set_budget(matcher, budget, NULL, &error)) {
         fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
     }
     return matcher;
@@ -112,14 +115,14 @@ static uint32_t least_budget(const struct fixture *fixture,
     struct ld_matcher *matcher = fixture_matcher(fixture, source);
     struct ld_error error;
     uint32_t least = 1;
-    if (!ld_matcher_set_budget(matcher, 1, &error)) {
+    if (!ld_matcher_set_budget(matcher, 1, NULL, &error)) {
         const char *named = strstr(error.message, "at least ");
         least = named == NULL ? 0 : (uint32_t)strtoul(named + strlen("at least "), NULL, 10);
         if (least == 0) {
             fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
         }
         assert_int_equal(error.code, LD_INVALID_ARGUMENT);
-        assert_false(ld_matcher_set_budget(matcher, least - 1, &error));
+        assert_false(ld_matcher_set_budget(matcher, least - 1, NULL, &error));
     }
     ld_matcher_free(matcher);
     return least;
@@ -282,7 +285,9 @@ static void masks_do_not_depend_on_what_was_asked_before(void **state) {
 
 /* Returns the number of states at which there was a bound. */
 static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
-    struct ld_endings *endings = ld_endings_of(machine);
+    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, NULL);
+    struct ld_endings *endings = ld_endings_of(machine, alphabet);
+    ld_entry_release(&alphabet->entry);
     ld_state state = machine->start.state;
     size_t bounded = 0;
     for (int length = 0; length < 24 && state != LD_DEAD; length++) {
@@ -390,11 +395,22 @@ static void the_bound_is_never_too_low_and_with_single_bytes_is_exact(void **sta
     }
 }
 
+/* After the backslash, \"12z has fewer bytes than \u00312z, but one character too many. */
+static void an_escape_is_finished_in_the_room_that_its_string_has(void **state) {
+    struct ld_constraint_source source = {
+        .language = SCHEMA({"type" : "string", "pattern" : "12z$", "maxLength" : 3})};
+    for (uint32_t budget = least_budget(*state, &source); budget < 12; budget++) {
+        for (uint64_t seed = 0; seed < 16; seed++) {
+            assert_finishes(*state, &source, budget, seed);
+        }
+    }
+}
+
 static void a_match_that_is_too_long_to_find_is_refused(void **state) {
     struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
     struct ld_error error;
-    assert_false(ld_matcher_set_budget(matcher, AMPLE, &error));
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, NULL, &error));
     assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
     assert_non_null(strstr(error.message, "65536 bytes"));
     ld_matcher_free(matcher);
@@ -411,6 +427,7 @@ int main(void) {
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
         cmocka_unit_test(no_token_leads_past_the_bound_that_spares_the_walk),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
+        cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);

@@ -38,8 +38,8 @@ def run(client, sequences, seed=0):
     return sequences
 
 
-def draw_many(client, constraint, budgets):
-    options = {"temperature": 1, "must_finish": True}
+def draw_many(client, constraint, budgets, **options):
+    options |= {"temperature": 1, "must_finish": True}
     opened = [TOY.open(client, constraint, max_tokens=n, seed=n, **options) for n in budgets]
     for sequence, budget in zip(run(client, opened), budgets, strict=True):
         assert sequence.matches
@@ -164,8 +164,36 @@ def test_a_stop_string_ends_it_only_at_a_match(client):
     assert (sequence.text, sequence.finish, sequence.matches) == ("a;b", "stop", True)
 
 
-def test_a_ban_on_the_last_way_fails_the_row_by_name(client):
-    options = {"banned_strings": "b", "max_tokens": 2, "must_finish": True}
+BANS = {
+    "allowed_token_ids": lambda ids: sorted(set(range(WIDTH)) - set(ids)),
+    "bad_words_ids": lambda ids: [[token] for token in ids],
+    "logit_bias": lambda ids: dict.fromkeys(ids, -np.inf),
+}
+
+
+@pytest.mark.parametrize("option", BANS)
+def test_it_counts_on_no_banned_token(client, option):
+    ban = {option: BANS[option](TOY.ids('","', '":', "age", "1"))}
+    with refused("INVALID_ARGUMENT", "at least 14 for this constraint, with the tokens"):
+        TOY.open(client, JsonSchema(PERSON), max_tokens=13, must_finish=True, **ban)
+    for sequence in draw_many(client, JsonSchema(PERSON), range(14, 44, 3), **ban):
+        jsonschema.validate(json.loads(sequence.text), PERSON)
+    draw_many(client, JsonSchema(PERSON), [9])
+
+
+def test_nor_on_a_token_that_holds_a_banned_string(client):
+    options = {"banned_strings": "b", "max_tokens": 3, "must_finish": True}
+    sequence = TOY.open(client, Regex("a*(b|cc)"), output=TOY.ids("a"), **options)
+    assert TOY.allowed(client, sequence) == {"c"}
+
+
+def test_bans_that_leave_no_match_are_refused_at_open(client):
+    with refused("LIMIT_EXCEEDED", "needs no banned token"):
+        TOY.open(client, Regex("a+b"), banned_strings="b", max_tokens=9, must_finish=True)
+
+
+def test_a_longer_ban_on_the_last_way_fails_the_row_by_name(client):
+    options = {"banned_strings": "ab", "max_tokens": 2, "must_finish": True}
     sequence = TOY.open(client, Regex("a(b|cc)"), output=TOY.ids("a"), **options)
     check_failed([step(client, sequence, TOY.favouring("c"))], "NOTHING_ALLOWED", "must_finish")
 

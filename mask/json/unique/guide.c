@@ -148,4 +148,14 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_distance_of(tied + ld_json_farthest(machine, place.json, reach, memo));
 }
 
-const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, farthest};
+/* An item that may yet equal an earlier one can need an optional key to differ from it. */
+static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_byte_set *bytes) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    const struct ld_unique_state *at = ld_unique_at(machine, state);
+    return at->prospect == LD_PROSPECT_UNTIED &&
+           ld_json_direct_bytes(machine, at->place.json, bytes);
+}
+
+const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, farthest,
+                                         direct_bytes};

@@ -1,0 +1,84 @@
+#include "mask/finish/alphabet.h"
+
+#include "base/bitset.h"
+#include "mask/guide.h"
+
+static const char preferred[] = "\"" LD_PREFERRED_CHARACTERS "}],:";
+
+uint32_t ld_alphabet_token_at(const struct ld_alphabet *alphabet, const struct ld_trie *trie,
+                              uint32_t node) {
+    for (uint32_t i = 0; i < ld_trie_id_count(trie, node); i++) {
+        if (ld_bitset_has(alphabet->tokens, ld_trie_ids(trie, node)[i])) {
+            return ld_trie_ids(trie, node)[i];
+        }
+    }
+    return LD_NO_TOKEN;
+}
+
+bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_token_set *set) {
+    for (uint32_t i = 0; i < (set->is_list ? set->count : set->word_count); i++) {
+        if (set->is_list ? ld_bitset_has(alphabet->tokens, set->words[i])
+                         : (alphabet->tokens[i] & set->words[i]) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_token(const struct ld_alphabet *alphabet, const struct ld_trie *trie, uint8_t byte) {
+    uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, byte);
+    return node != LD_TRIE_ROOT && ld_alphabet_token_at(alphabet, trie, node) != LD_NO_TOKEN;
+}
+
+/* After the preferred ones, printable characters come before the controls. */
+static void add_to_order(struct ld_alphabet *alphabet, const struct ld_trie *trie,
+                         bool are_tokens) {
+    const uint32_t preferred_count = sizeof preferred - 1;
+    for (uint32_t i = 0; i < preferred_count + 256; i++) {
+        uint8_t byte =
+            i < preferred_count ? (uint8_t)preferred[i] : (uint8_t)(i - preferred_count + ' ');
+        if (alphabet->has_byte[byte] && is_token(alphabet, trie, byte) == are_tokens &&
+            memchr(alphabet->order, byte, alphabet->order_count) == NULL) {
+            alphabet->order[alphabet->order_count++] = byte;
+        }
+    }
+}
+
+static void find_bytes(struct ld_alphabet *alphabet, const struct ld_index *index) {
+    for (uint32_t token = 0; token < index->size; token++) {
+        if (index->roles[token] == LD_ROLE_TEXT && ld_bitset_has(alphabet->tokens, token)) {
+            struct ld_bytes piece = ld_index_piece(index, token);
+            for (size_t i = 0; i < piece.size; i++) {
+                alphabet->has_byte[piece.data[i]] = true;
+            }
+        }
+    }
+    add_to_order(alphabet, &index->text, true);
+    add_to_order(alphabet, &index->text, false);
+    alphabet->has_every_byte = true;
+    for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
+        alphabet->has_every_byte &= is_token(alphabet, &index->text, (uint8_t)byte);
+    }
+}
+
+struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, const uint32_t *tokens) {
+    size_t size = ld_bitset_words(index->size) * sizeof *tokens;
+    struct ld_key key = ld_key_with_bytes(index->entry.key, preferred, sizeof preferred);
+    key = tokens == NULL ? key : ld_key_with_bytes(key, tokens, size);
+    struct ld_alphabet *alphabet = ld_cache_find(index->entry.cache, key);
+    if (alphabet != NULL) {
+        return alphabet;
+    }
+    alphabet = calloc(1, sizeof *alphabet + size);
+    if (alphabet == NULL) {
+        return NULL;
+    }
+    alphabet->entry = (struct ld_entry){key, sizeof *alphabet + size, .destroy = free};
+    if (tokens == NULL) {
+        memset(alphabet->tokens, 0xFF, size);
+    } else {
+        memcpy(alphabet->tokens, tokens, size);
+    }
+    find_bytes(alphabet, index);
+    return ld_cache_add(index->entry.cache, &alphabet->entry);
+}
