@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import logitd
-from decoding import END, Toy, check_failed, noise, refused, search_to_the_end, step
+from decoding import END, Toy, check_failed, mask_tokens, noise, refused, search_to_the_end, step
 from fleet import Fleet
 from logitd import Catalog, Choice, JsonSchema, Reasoning, Regex
 
@@ -85,6 +85,14 @@ def test_a_tiny_number_is_not_begun_in_more_zeros_than_fit(client, bounds):
     while sequence.finish is None:
         assert step(client, sequence, TOY.favouring("0")).error is None
     assert sequence.matches
+
+
+def test_a_space_past_ascii_is_not_taken_for_a_letter(client):
+    words = ["aé", "a\u00a0", "é\u3000"]
+    toy = Toy(*(bytes([byte]) for byte in range(256)), *words)
+    schema = JsonSchema({"type": "string", "pattern": r"^\S+(\s\S{9})?$"})
+    sequence = toy.open(client, schema, max_tokens=9, must_finish=True, output=toy.ids(*'"x'))
+    assert set(mask_tokens(client, sequence)) & set(toy.ids(*words)) == set(toy.ids("aé"))
 
 
 def test_a_thought_ends_in_time_for_the_answer(client):
