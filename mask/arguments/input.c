@@ -4,6 +4,7 @@
 #include "mask/arguments/gap.h"
 #include "mask/arguments/styles.h"
 #include "mask/guide.h"
+#include "mask/json/escapes.h"
 #include "mask/json/machine.h"
 #include "mask/tokens/nodes.h"
 
@@ -118,10 +119,8 @@ static bool can_finish_escape(struct ld_recogniser *grammar, struct cursor curso
 }
 
 static ld_state step_escape(struct ld_recogniser *grammar, struct cursor cursor, uint8_t byte) {
-    static const char letters[] = "\"\\/bfnrt";
-    if (cursor.position == 1 && ld_byte_is_among(byte, letters)) {
-        uint8_t character = (uint8_t) "\"\\/\b\f\n\r\t"[strchr(letters, byte) - letters];
-        return in_text(step_character(grammar, cursor.text, character));
+    if (cursor.position == 1 && ld_escaped_by(byte) != 0) {
+        return in_text(step_character(grammar, cursor.text, ld_escaped_by(byte)));
     }
     uint32_t index = cursor.position++ % UNIT_SIZE;
     if (index < 2 ? byte != (uint8_t) "\\u"[index] : ld_hex_value(byte) < 0) {

@@ -82,8 +82,8 @@ static bool ignores_whitespace(struct ld_json_machine *json, ld_state string) {
  * it also finds whether whitespace can follow each. */
 static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_whitespace) {
     *takes_whitespace = true;
-    ld_term reached[MOST_KEY_TERMS] = {term};
-    size_t count = 1;
+    ld_term reached[MOST_KEY_TERMS];
+    size_t count = ld_term_reachable(pool, term, reached, MOST_KEY_TERMS);
     for (size_t i = 0; i < count; i++) {
         if (ld_term_count(pool, reached[i], LD_ENDLESS) < LD_ENDLESS) {
             return false;
@@ -91,20 +91,8 @@ static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_white
         for (const char *space = LD_WHITESPACE; *space != '\0'; space++) {
             *takes_whitespace &= ld_term_step(pool, reached[i], (uint8_t)*space) != LD_TERM_EMPTY;
         }
-        struct ld_edges edges = ld_term_edges(pool, reached[i]);
-        for (uint32_t j = 0; j < edges.count; j++) {
-            size_t k = 0;
-            while (k < count && reached[k] != edges.items[j].next) {
-                k++;
-            }
-            if (k == MOST_KEY_TERMS) {
-                return false;
-            }
-            reached[k] = edges.items[j].next;
-            count += k == count;
-        }
     }
-    return true;
+    return count > 0;
 }
 
 static void fill_string(struct ld_recogniser *recogniser, ld_state state,

@@ -29,7 +29,7 @@ struct bound {
     uint32_t worst; /* from anywhere inside it too */
 };
 
-struct survey {
+struct analysis {
     struct ld_sizes sizes;
     struct ld_memo bounds;
     LD_ARRAY(const struct ld_schema_node *) recurring;
@@ -49,7 +49,7 @@ static uint32_t greater(uint64_t a, uint64_t b) {
     return ld_distance_of(a > b ? a : b);
 }
 
-static struct bound bound_of_node(struct survey *survey, const struct ld_schema_node *node);
+static struct bound bound_of_node(struct analysis *analysis, const struct ld_schema_node *node);
 
 static struct bound either(struct bound a, struct bound b) {
     return (struct bound){greater(a.fresh, b.fresh), greater(a.worst, b.worst)};
@@ -69,11 +69,12 @@ static uint64_t width_of(struct ld_pool *pool, ld_term term) {
     return is_plain ? 1 : LONGEST_SPELLING;
 }
 
-static struct bound bound_of_strings(const struct survey *survey,
+static struct bound bound_of_strings(const struct analysis *analysis,
                                      const struct ld_strings *strings) {
-    struct ld_pool *pool = survey->sizes.machine->pool;
+    struct ld_pool *pool = analysis->sizes.machine->pool;
     uint64_t width = width_of(pool, strings->term);
-    uint32_t worst = ld_term_farthest(pool, strings->term, strings->min_length, survey->sizes.memo);
+    uint32_t worst =
+        ld_term_farthest(pool, strings->term, strings->min_length, analysis->sizes.memo);
     return worst == LD_FAR
                ? unbounded
                : (struct bound){ld_distance_of(2 + width * ld_term_distance(pool, strings->term,
@@ -91,10 +92,10 @@ static uint32_t places_of(struct ld_bound bound) {
 
 /* A step can call for more digits, as can a bound that keeps the numbers from zero. So can one that
  * keeps them near it: under a maximum of 1e-30, "0.0" can only go on in zeros. */
-static struct bound bound_of_numbers(struct survey *survey, const struct ld_shape *shape) {
+static struct bound bound_of_numbers(struct analysis *analysis, const struct ld_shape *shape) {
     const struct ld_numbers *numbers = &shape->numbers;
     uint32_t fresh =
-        ld_number_way(survey->sizes, ld_number_start(survey->sizes.machine, shape)).distance;
+        ld_number_way(analysis->sizes, ld_number_start(analysis->sizes.machine, shape)).distance;
     uint64_t worst = (uint64_t)fresh + TO_END_NUMBER + numbers->avoided_count;
     if (numbers->low.kind != LD_BOUND_NONE) {
         worst += numbers->low.value.negative ? places_of(numbers->low) : digits_of(numbers->low);
@@ -109,24 +110,25 @@ static struct bound bound_of_numbers(struct survey *survey, const struct ld_shap
 }
 
 /* For a name that is not taken, from before it or inside it, where an ending takes `more` first. */
-static uint32_t bound_of_new_name(const struct survey *survey, ld_term term, uint32_t min_length,
-                                  uint32_t more) {
-    struct ld_pool *pool = survey->sizes.machine->pool;
-    uint64_t nearest = ld_term_farthest(pool, term, min_length, survey->sizes.memo);
+static uint32_t bound_of_new_name(const struct analysis *analysis, ld_term term,
+                                  uint32_t min_length, uint32_t more) {
+    struct ld_pool *pool = analysis->sizes.machine->pool;
+    uint64_t nearest = ld_term_farthest(pool, term, min_length, analysis->sizes.memo);
     if (term == LD_TERM_ANYTHING) {
         return ld_distance_of(2 + nearest + TO_DIFFER);
     }
-    uint64_t by_stops = ((uint64_t)survey->taken + more + 1) * (nearest + 1);
+    uint64_t by_stops = ((uint64_t)analysis->taken + more + 1) * (nearest + 1);
     uint64_t longest = ld_term_longest(pool, term);
     return ld_distance_of(2 + width_of(pool, term) * (by_stops < longest ? by_stops : longest));
 }
 
 /* Of a value that meets any of the witnesses. */
-static struct bound bound_of_any(struct survey *survey, const struct ld_schema_node *const *nodes,
+static struct bound bound_of_any(struct analysis *analysis,
+                                 const struct ld_schema_node *const *nodes,
                                  uint32_t witness_count) {
     struct bound any = {0};
     for (uint32_t witnesses = 0; witnesses < 1U << witness_count; witnesses++) {
-        any = either(any, bound_of_node(survey, nodes[witnesses]));
+        any = either(any, bound_of_node(analysis, nodes[witnesses]));
     }
     return any;
 }
@@ -137,7 +139,7 @@ static struct bound bound_of_member(uint64_t key, struct bound value) {
     return (struct bound){fresh, greater(fresh, value.worst)};
 }
 
-static struct bound bound_of_objects(struct survey *survey, const struct ld_objects *objects) {
+static struct bound bound_of_objects(struct analysis *analysis, const struct ld_objects *objects) {
     uint64_t fresh = 2;
     struct bound member = {0}; /* beyond the required ones */
     uint32_t required = 0;
@@ -145,7 +147,7 @@ static struct bound bound_of_objects(struct survey *survey, const struct ld_obje
     for (uint32_t i = 0; i < objects->property_count; i++) {
         const struct ld_property *property = &objects->properties[i];
         uint32_t name = ld_size_of_name(property->name);
-        struct bound own = bound_of_member(2 + name, bound_of_node(survey, property->value));
+        struct bound own = bound_of_member(2 + name, bound_of_node(analysis, property->value));
         required += property->required;
         fresh += property->required ? own.fresh : 0;
         member = either(member, property->required ? (struct bound){.worst = excess_of(own)} : own);
@@ -158,24 +160,24 @@ static struct bound bound_of_objects(struct survey *survey, const struct ld_obje
         const struct ld_key_class *class = &objects->classes[i];
         /* A pattern may keep a key to the start of a property's name, for as long as that lasts. */
         uint64_t key = (class->keys == LD_TERM_ANYTHING ? 0 : longest_name) +
-                       (uint64_t)bound_of_new_name(survey, class->keys, 0, owed);
-        member = either(member, bound_of_member(key, bound_of_any(survey, class->values,
+                       (uint64_t)bound_of_new_name(analysis, class->keys, 0, owed);
+        member = either(member, bound_of_member(key, bound_of_any(analysis, class->values,
                                                                   objects->witness_count)));
     }
-    survey->exceeds_sizes |= owed > 1 || objects->witness_count > 0;
+    analysis->exceeds_sizes |= owed > 1 || objects->witness_count > 0;
     fresh += (uint64_t)owed * member.fresh;
     return (struct bound){ld_distance_of(fresh), ld_distance_of(fresh + member.worst)};
 }
 
-static uint32_t bound_of_new_item(struct survey *survey, const struct ld_arrays *arrays) {
-    uint32_t item = bound_of_node(survey, arrays->rest[0]).worst;
+static uint32_t bound_of_new_item(struct analysis *analysis, const struct ld_arrays *arrays) {
+    uint32_t item = bound_of_node(analysis, arrays->rest[0]).worst;
     if (arrays->numerals != LD_TERM_EMPTY) {
-        item = greater(item, bound_of_new_name(survey, arrays->numerals, 0, arrays->min_count));
+        item = greater(item, bound_of_new_name(analysis, arrays->numerals, 0, arrays->min_count));
     }
     for (uint32_t i = 0; i < arrays->rest[0]->shape_count; i++) {
         const struct ld_shape *shape = arrays->rest[0]->shapes[i];
         if (shape->type == LD_JSON_STRING) {
-            item = greater(item, bound_of_new_name(survey, shape->strings.term,
+            item = greater(item, bound_of_new_name(analysis, shape->strings.term,
                                                    shape->strings.min_length, arrays->min_count));
         }
     }
@@ -183,21 +185,22 @@ static uint32_t bound_of_new_item(struct survey *survey, const struct ld_arrays 
 }
 
 /* Where items are compared, unique/guide.c adds what it takes for the open one to differ. */
-static struct bound bound_of_arrays(struct survey *survey, const struct ld_arrays *arrays) {
+static struct bound bound_of_arrays(struct analysis *analysis, const struct ld_arrays *arrays) {
     if (arrays->is_compared && (arrays->min_count > 1 || arrays->witness_count > 0)) {
         return unbounded;
     }
-    struct bound rest = bound_of_any(survey, arrays->rest, arrays->witness_count);
+    struct bound rest = bound_of_any(analysis, arrays->rest, arrays->witness_count);
     if (arrays->unique && arrays->rest[0] != NULL) {
-        rest.worst = bound_of_new_item(survey, arrays);
+        rest.worst = bound_of_new_item(analysis, arrays);
         rest.fresh = arrays->min_count > 1 ? rest.worst : rest.fresh;
     }
-    survey->exceeds_sizes |= (arrays->unique && arrays->min_count > 1) || arrays->witness_count > 0;
+    analysis->exceeds_sizes |=
+        (arrays->unique && arrays->min_count > 1) || arrays->witness_count > 0;
     uint64_t fresh = 2;
     bool counts_rest = arrays->min_count > arrays->prefix_count && arrays->witness_count == 0;
     uint32_t item = counts_rest ? excess_of(rest) : rest.worst;
     for (uint32_t i = 0; i < arrays->prefix_count; i++) {
-        struct bound own = bound_of_node(survey, arrays->prefix[i]);
+        struct bound own = bound_of_node(analysis, arrays->prefix[i]);
         fresh += i < arrays->min_count || arrays->witness_count > 0 ? 1 + own.fresh : 0;
         item = greater(item, own.worst);
     }
@@ -208,59 +211,60 @@ static struct bound bound_of_arrays(struct survey *survey, const struct ld_array
     return (struct bound){ld_distance_of(fresh), ld_distance_of(fresh + item)};
 }
 
-static struct bound bound_of_shape(struct survey *survey, const struct ld_shape *shape) {
+static struct bound bound_of_shape(struct analysis *analysis, const struct ld_shape *shape) {
     switch (shape->type) {
     case LD_JSON_NUMBER:
-        return bound_of_numbers(survey, shape);
+        return bound_of_numbers(analysis, shape);
     case LD_JSON_STRING:
-        return bound_of_strings(survey, &shape->strings);
+        return bound_of_strings(analysis, &shape->strings);
     case LD_JSON_ARRAY:
-        return bound_of_arrays(survey, &shape->arrays);
+        return bound_of_arrays(analysis, &shape->arrays);
     case LD_JSON_OBJECT:
-        return bound_of_objects(survey, &shape->objects);
+        return bound_of_objects(analysis, &shape->objects);
     default:
         return (struct bound){sizeof "false" - 1, sizeof "false" - 1};
     }
 }
 
-static struct bound bound_of_node(struct survey *survey, const struct ld_schema_node *node) {
-    struct ld_meter *meter = survey->bounds.meter;
+static struct bound bound_of_node(struct analysis *analysis, const struct ld_schema_node *node) {
+    struct ld_meter *meter = analysis->bounds.meter;
     uint64_t known = 0;
-    if (node != NULL && !ld_memo_find(&survey->bounds, node, 0, &known)) {
-        if (survey->depth == DEEPEST || !ld_meter_work(meter, node->shape_count)) {
+    if (node != NULL && !ld_memo_find(&analysis->bounds, node, 0, &known)) {
+        if (analysis->depth == DEEPEST || !ld_meter_work(meter, node->shape_count)) {
             return unbounded;
         }
-        ld_memo_put(&survey->bounds, node, 0, UNDER_WAY);
-        survey->depth++;
+        ld_memo_put(&analysis->bounds, node, 0, UNDER_WAY);
+        analysis->depth++;
         struct bound all = {0};
         for (uint32_t i = 0; i < node->shape_count && all.worst < LD_FAR; i++) {
-            all = either(all, bound_of_shape(survey, node->shapes[i]));
+            all = either(all, bound_of_shape(analysis, node->shapes[i]));
         }
-        survey->depth--;
-        known = ld_memo_put(&survey->bounds, node, 0, (uint64_t)all.worst << 32 | all.fresh);
+        analysis->depth--;
+        known = ld_memo_put(&analysis->bounds, node, 0, (uint64_t)all.worst << 32 | all.fresh);
     }
     if (known != UNDER_WAY) {
         return (struct bound){(uint32_t)known, (uint32_t)(known >> 32)};
     }
-    ld_meter_allocated(meter, LD_ARRAY_PUSH(&survey->recurring, node));
+    ld_meter_allocated(meter, LD_ARRAY_PUSH(&analysis->recurring, node));
     uint32_t size =
-        ld_distance_of((uint64_t)ld_size_of_node(survey->sizes, node) * LONGEST_SPELLING);
+        ld_distance_of((uint64_t)ld_size_of_node(analysis->sizes, node) * LONGEST_SPELLING);
     return (struct bound){size, size};
 }
 
 /* The bound of the root, under that of the costliest node that recurs. */
-static uint64_t survey_schema(struct ld_json_machine *machine, uint32_t taken,
-                              struct ld_memo *memo) {
-    struct survey survey = {{machine, .memo = memo}, .bounds.meter = memo->meter, .taken = taken};
+static uint64_t analyse_schema(struct ld_json_machine *machine, uint32_t taken,
+                               struct ld_memo *memo) {
+    struct analysis analysis = {
+        {machine, .memo = memo}, .bounds.meter = memo->meter, .taken = taken};
     const struct ld_slot *root = ld_json_record(machine, machine->recogniser.start);
-    uint32_t whole = bound_of_node(&survey, root->node).worst;
+    uint32_t whole = bound_of_node(&analysis, root->node).worst;
     uint64_t cycle = 0;
-    for (size_t i = 0; i < survey.recurring.count && ld_meter_ok(memo->meter); i++) {
-        cycle = greater(cycle, bound_of_node(&survey, survey.recurring.items[i]).worst);
+    for (size_t i = 0; i < analysis.recurring.count && ld_meter_ok(memo->meter); i++) {
+        cycle = greater(cycle, bound_of_node(&analysis, analysis.recurring.items[i]).worst);
     }
-    ld_memo_free(&survey.bounds);
-    free(survey.recurring.items);
-    return survey.exceeds_sizes && survey.recurring.count > 0 ? LD_FAR : cycle << 32 | whole;
+    ld_memo_free(&analysis.bounds);
+    free(analysis.recurring.items);
+    return analysis.exceeds_sizes && analysis.recurring.count > 0 ? LD_FAR : cycle << 32 | whole;
 }
 
 static uint32_t depth_of(const struct ld_json_machine *machine, ld_state state) {
@@ -335,12 +339,12 @@ uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struc
                           struct ld_memo *memo) {
     uint32_t names = most_names((struct ld_sizes){machine, .memo = memo}, state) + reach.commas;
     uint32_t taken = FEWEST_TAKEN;
-    while (taken < names) { /* so that few surveys serve */
+    while (taken < names) { /* so that few analyses serve */
         taken *= 2;
     }
     uint64_t known;
     if (!ld_memo_find(memo, &machine->style, taken, &known)) {
-        known = ld_memo_put(memo, &machine->style, taken, survey_schema(machine, taken, memo));
+        known = ld_memo_put(memo, &machine->style, taken, analyse_schema(machine, taken, memo));
     }
     uint64_t levels = (uint64_t)depth_of(machine, state) + reach.brackets;
     return ld_distance_of((uint32_t)known + levels * (known >> 32) + LONGEST_UNFINISHED);

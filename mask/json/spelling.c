@@ -1,6 +1,7 @@
 #include "mask/json/spelling.h"
 
 #include "base/utf8.h"
+#include "mask/json/escapes.h"
 #include "mask/json/name.h"
 #include "mask/json/string.h"
 
@@ -195,17 +196,13 @@ static ld_state read_hex(struct ld_json_machine *machine, ld_state state, union 
     return append(machine, whole, partial.form == HEX ? unit : join_pair(high, unit));
 }
 
-static const char escape_letters[] = "\"\\/bfnrt";
-static const char meanings[] = "\"\\/\b\f\n\r\t";
-
 static ld_state read_escape(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
     ld_state whole = ld_spelling_whole(machine, state);
     if (byte == 'u' && takes_unit(machine, whole, (struct ld_range){0, UINT16_MAX})) {
         return with_partial(machine, state, (union partial){{HEX, .left = 4}});
     }
-    const char *letter = memchr(escape_letters, byte, sizeof escape_letters - 1);
-    return letter == NULL ? LD_DEAD
-                          : append(machine, whole, (uint8_t)meanings[letter - escape_letters]);
+    uint8_t character = ld_escaped_by(byte);
+    return character == 0 ? LD_DEAD : append(machine, whole, character);
 }
 
 static ld_state step_partial(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
@@ -263,7 +260,7 @@ static void partial_next_bytes(union partial partial, struct ld_byte_set *bytes)
         ld_byte_set_add_range(bytes, 'a', 'f');
         ld_byte_set_add_range(bytes, 'A', 'F');
     } else {
-        for (const char *letter = escape_letters; *letter != '\0'; letter++) {
+        for (const char *letter = LD_ESCAPE_LETTERS; *letter != '\0'; letter++) {
             ld_byte_set_add(bytes, (uint8_t)*letter);
         }
         ld_byte_set_add(bytes, 'u');
@@ -272,15 +269,13 @@ static void partial_next_bytes(union partial partial, struct ld_byte_set *bytes)
 
 uint8_t ld_spelling_toward(ld_state state, uint32_t character) {
     union partial partial = {.bits = ld_json_extra(state)};
-    const char *meaning =
-        character <= INT8_MAX ? memchr(meanings, (int)character, sizeof meanings - 1) : NULL;
     uint32_t unit = character < FIRST_ASTRAL ? character
                     : partial.form == HEX
                         ? FIRST_HIGH + ((character - FIRST_ASTRAL) >> SURROGATE_BITS)
                         : FIRST_LOW + character % (1U << SURROGATE_BITS);
     switch (partial.form) {
     case BACKSLASH:
-        return meaning == NULL ? 'u' : (uint8_t)escape_letters[meaning - meanings];
+        return ld_escape_letter(character) == 0 ? 'u' : ld_escape_letter(character);
     case HEX:
     case LOW_HEX:
         return (uint8_t) "0123456789abcdef"[(unit >> 4 * (partial.left - 1)) % 16];

@@ -96,27 +96,13 @@ ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
 
 /* Visits every state that the term leads to, unless they are too many. */
 static uint32_t explore_farthest(struct ld_pool *pool, ld_term term) {
-    ld_term states[MOST_EXPLORED] = {term};
-    size_t count = 1;
+    ld_term states[MOST_EXPLORED];
+    size_t count = ld_term_reachable(pool, term, states, MOST_EXPLORED);
     uint64_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct ld_edges edges = ld_term_edges(pool, states[i]);
-        for (uint32_t k = 0; k < edges.count; k++) {
-            size_t place = 0;
-            while (place < count && states[place] != edges.items[k].next) {
-                place++;
-            }
-            if (place == MOST_EXPLORED) {
-                return LD_FAR;
-            }
-            states[place] = edges.items[k].next;
-            count += place == count;
-        }
-    }
     for (size_t i = 0; i < count; i++) {
         most = ld_greater(most, ld_term_distance(pool, states[i], 0));
     }
-    return ld_meter_ok(pool->meter) ? (uint32_t)most : LD_FAR;
+    return count > 0 && ld_meter_ok(pool->meter) ? (uint32_t)most : LD_FAR;
 }
 
 static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_memo *memo) {

@@ -180,6 +180,8 @@ struct ld_edges {
 
 /* Every character that can come next, and where it leads. */
 struct ld_edges ld_term_edges(struct ld_pool *pool, ld_term term);
+/* Writes the term and all that it leads to, and returns their count; or 0, past `capacity`. */
+size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, size_t capacity);
 /* Whether some character in [first, last] can come next. */
 bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last);
 

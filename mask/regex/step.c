@@ -51,6 +51,26 @@ static const struct ld_edge *find_edge(struct ld_pool *pool, ld_term term, struc
                                                                          : NULL;
 }
 
+size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, size_t capacity) {
+    reached[0] = term;
+    size_t count = 1;
+    for (size_t i = 0; i < count; i++) {
+        struct ld_edges edges = ld_term_edges(pool, reached[i]);
+        for (uint32_t k = 0; k < edges.count; k++) {
+            size_t place = 0;
+            while (place < count && reached[place] != edges.items[k].next) {
+                place++;
+            }
+            if (place == capacity) {
+                return 0;
+            }
+            reached[place] = edges.items[k].next;
+            count += place == count;
+        }
+    }
+    return count;
+}
+
 bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last) {
     return find_edge(pool, term, (struct ld_range){first, last}) != NULL;
 }

@@ -97,7 +97,7 @@ static const struct keyword *keyword_named(struct ld_bytes name) {
     return keyword;
 }
 
-static unsigned survey(const struct ld_json *schema) {
+static unsigned what_it_says(const struct ld_json *schema) {
     unsigned says = 0;
     for (uint32_t i = 0; i < schema->count; i++) {
         says |= keyword_named(schema->members[i].key)->says;
@@ -158,7 +158,7 @@ static unsigned mark_parts(struct writer *writer, const struct ld_json *schema, 
         !ld_meter_work(writer->meter, 1 + schema->count)) {
         return 0;
     }
-    unsigned says = survey(schema);
+    unsigned says = what_it_says(schema);
     const struct ld_json *definition = definition_of(writer, schema);
     if (definition != NULL) {
         if (!is_partial(writer, definition)) {
@@ -167,7 +167,7 @@ static unsigned mark_parts(struct writer *writer, const struct ld_json *schema, 
                                ld_table_insert(&writer->partial, hash, (uintptr_t)definition));
             says |= mark_parts(writer, definition, depth + 1);
         } else if (definition->type == LD_JSON_OBJECT) {
-            says |= survey(definition);
+            says |= what_it_says(definition);
         }
     }
     for (uint32_t i = 0; i < schema->count; i++) {
@@ -297,7 +297,7 @@ static void put_schema(struct writer *writer, const struct ld_json *schema, enum
         return;
     }
     role = is_partial(writer, schema) ? PARTIAL : role;
-    unsigned says = survey(schema);
+    unsigned says = what_it_says(schema);
     put(writer, "{");
     put_implied(writer, schema, says, role);
     for (uint32_t i = 0; i < schema->count && ld_meter_work(writer->meter, 1); i++) {

@@ -3,6 +3,7 @@
 
 #include "base/utf8.h"
 #include "mask/json/branches.h"
+#include "mask/json/escapes.h"
 #include "mask/json/frame.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
@@ -118,10 +119,8 @@ static uint32_t unit_at(const uint8_t *digits) {
 
 /* False for an escape that is not whole yet. */
 static bool decode_escape(struct ld_bytes text, uint32_t *character) {
-    static const char letters[] = "bfnrt";
     if (text.size == 2 && text.data[1] != 'u') {
-        const char *letter = strchr(letters, text.data[1]);
-        *character = letter == NULL ? text.data[1] : (uint8_t) "\b\f\n\r\t"[letter - letters];
+        *character = ld_escaped_by(text.data[1]);
         return true;
     }
     if (text.size == 12) {

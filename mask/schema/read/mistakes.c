@@ -152,7 +152,7 @@ static const struct ld_json *unwrap(const struct ld_json *wrapper) {
 /* ---- The verdict ---- */
 
 /* Of each kind of member, the first. */
-struct member_survey {
+struct member_kinds {
     enum import most_said;
     const struct ld_json_member *stray;
     const struct ld_json_member *property; /* not under a wrapper's key */
@@ -166,24 +166,24 @@ static void note(const struct ld_json_member **first, const struct ld_json_membe
     *first = *first == NULL && is_of_kind ? member : *first;
 }
 
-static struct member_survey survey_members(const struct ld_json *schema) {
-    struct member_survey survey = {.are_all_types = schema->count > 0};
+static struct member_kinds classify_members(const struct ld_json *schema) {
+    struct member_kinds kinds = {.are_all_types = schema->count > 0};
     for (uint32_t i = 0; i < schema->count; i++) {
         const struct ld_json_member *member = &schema->members[i];
         const struct ld_json *value = &member->value;
         enum import said = import_of(member);
-        survey.most_said = said > survey.most_said ? said : survey.most_said;
-        survey.are_all_types &= ld_type_named_by(value) != NULL;
+        kinds.most_said = said > kinds.most_said ? said : kinds.most_said;
+        kinds.are_all_types &= ld_type_named_by(value) != NULL;
         bool is_stray = ld_is_stray_key(member->key);
         bool is_holder = value->type == LD_JSON_OBJECT && is_among(member->key, holders);
-        note(&survey.stray, member, is_stray);
-        note(&survey.property, member, !is_holder && looks_like_property(member));
-        note(&survey.map, member, is_stray && holds_properties(value));
-        note(&survey.definitions, member,
+        note(&kinds.stray, member, is_stray);
+        note(&kinds.property, member, !is_holder && looks_like_property(member));
+        note(&kinds.map, member, is_stray && holds_properties(value));
+        note(&kinds.definitions, member,
              value->type == LD_JSON_OBJECT && value->count > 0 &&
                  is_among(member->key, (const char *[]){"$defs", "definitions", NULL}));
     }
-    return survey;
+    return kinds;
 }
 
 #define SAY(mistake, ...) (ld_error_set(mistake, LD_INVALID_ARGUMENT, __VA_ARGS__), true)
@@ -218,15 +218,15 @@ bool ld_find_mistake(const struct ld_json *document, const struct ld_json *schem
     if (schema->type != LD_JSON_OBJECT) {
         return false;
     }
-    struct member_survey survey = survey_members(schema);
-    if (survey.are_all_types && (survey.stray != NULL || survey.most_said == SAYS_NOTHING)) {
-        return describe_map(survey.stray != NULL ? survey.stray : schema->members, mistake);
+    struct member_kinds kinds = classify_members(schema);
+    if (kinds.are_all_types && (kinds.stray != NULL || kinds.most_said == SAYS_NOTHING)) {
+        return describe_map(kinds.stray != NULL ? kinds.stray : schema->members, mistake);
     }
-    if (survey.most_said == SAYS_MUCH) {
+    if (kinds.most_said == SAYS_MUCH) {
         return false;
     }
-    if (survey.property != NULL) {
-        return describe_map(survey.property, mistake);
+    if (kinds.property != NULL) {
+        return describe_map(kinds.property, mistake);
     }
     const struct ld_json *inner = unwrap(schema);
     if (inner != NULL) {
@@ -236,15 +236,15 @@ bool ld_find_mistake(const struct ld_json *document, const struct ld_json *schem
                    "at %s",
                    ld_quote(pointer.key).text, pointer.text.text);
     }
-    if (survey.map != NULL) {
-        return describe_stray(survey.map, "properties", mistake);
+    if (kinds.map != NULL) {
+        return describe_stray(kinds.map, "properties", mistake);
     }
-    if (survey.most_said == SAYS_NOTHING && survey.definitions != NULL) {
+    if (kinds.most_said == SAYS_NOTHING && kinds.definitions != NULL) {
         return SAY(mistake,
                    "it only holds definitions, and any value would be allowed; add a \"$ref\" to "
                    "one, such as %s",
-                   ld_pointer_to(document, &survey.definitions->value.members->value).text.text);
+                   ld_pointer_to(document, &kinds.definitions->value.members->value).text.text);
     }
-    return survey.most_said == SAYS_NOTHING && survey.stray != NULL &&
-           describe_stray(survey.stray, NULL, mistake);
+    return kinds.most_said == SAYS_NOTHING && kinds.stray != NULL &&
+           describe_stray(kinds.stray, NULL, mistake);
 }
