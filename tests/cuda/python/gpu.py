@@ -112,7 +112,7 @@ class _Stream:
 
 
 class _Event:
-    def __init__(self):
+    def __init__(self, blocking=False):
         self.handle = _made_by("cuEventCreate", after=[0])
 
     def record(self, stream):

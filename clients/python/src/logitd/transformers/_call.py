@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
+from logitd._copies import fetch, to_device
 from logitd.client import Client
 from logitd.constraints import Constraint
 from logitd.errors import Error
 from logitd.results import Result
 from logitd.sequence import Sequence
 from logitd.transformers._batch import Batch
-from logitd.transformers._copies import fetch, to_device
 from logitd.transformers._output import Record
 from logitd.transformers._plan import Plan
 from logitd.vocabulary import Vocabulary
@@ -99,7 +99,7 @@ class Transcript:
 
     def add_column(self, tokens: list[int]) -> None:
         if not self._is_ahead:
-            self._extend(to_device(tokens, self.ids))
+            self._extend(to_device(tokens, self.ids.device, self.ids.dtype))
         self._is_ahead = False
         self.length += 1
         if self._call.streamer is not None:

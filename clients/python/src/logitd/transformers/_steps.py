@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from logitd._copies import to_device
 from logitd.errors import invalid
 from logitd.pending import PendingStep
 from logitd.transformers._batch import Batch, context_length
 from logitd.transformers._call import Call, Transcript
-from logitd.transformers._copies import to_device
 
 
 def decode(call: Call, micro_batches: int) -> Any:
@@ -77,7 +77,8 @@ class _Part:
         if len(self._sent) < len(self.rows):
             # Rows only ever leave.
             if len(self._places) != len(self._sent):
-                self._places = to_device([row - self.rows.start for row in self._sent], batch.ids)
+                places = [row - self.rows.start for row in self._sent]
+                self._places = to_device(places, batch.ids.device, batch.ids.dtype)
             logits = logits[self._places.to(logits.device)]
         self._pending = call.client.submit([self._sequences[row] for row in self._sent], logits)
         self._on_gpu = logits.is_cuda
@@ -108,7 +109,8 @@ class _Part:
         }
         tokens = [drawn[row] if row in drawn else self._padding(row) for row in self.rows]
         if results and self._next_logits is None:
-            self.batch.extend(to_device(tokens, self.batch.ids)[:, None])
+            ids = self.batch.ids
+            self.batch.extend(to_device(tokens, ids.device, ids.dtype)[:, None])
         return tokens
 
     def _may_run_ahead(self) -> bool:

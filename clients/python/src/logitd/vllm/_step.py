@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from logitd._copies import fetch, to_device
 from logitd._steps import NO_TOKEN
 from logitd.errors import Error, ErrorCode
 from logitd.results import Result
@@ -38,17 +39,12 @@ class Drafts:
     def __init__(self, inputs: Any, starts: NDArray[Any], decoding: NDArray[Any], k: int) -> None:
         rows = starts[:-1, None] + np.arange(1, k + 1)
         is_real = (rows < starts[1:, None]) & decoding[:, None]
-        places = _to_device(np.where(is_real, rows, -1), inputs.device)
+        places = to_device(np.where(is_real, rows, -1), inputs.device)
         self.on_device = inputs[places].masked_fill_(places < 0, NO_TOKEN)
-        self._copy = self.on_device.to("cpu", non_blocking=True)
-        self._copied = torch.cuda.Event(blocking=True) if inputs.device.type == "cuda" else None
-        if self._copied is not None:
-            self._copied.record()
+        self._read = fetch(self.on_device, sleeps=True)
 
     def on_host(self) -> list[list[int]]:
-        if self._copied is not None:
-            self._copied.synchronize()
-        return [list(takewhile(NO_TOKEN.__ne__, draft)) for draft in self._copy.tolist()]
+        return [list(takewhile(NO_TOKEN.__ne__, draft)) for draft in self._read()]
 
 
 class Batch(NamedTuple):
@@ -67,7 +63,7 @@ class Batch(NamedTuple):
         """How many of each request's `tokens` are output, and how many of its rows are not."""
         table = np.array([self.draws, np.diff(self.starts) * self.draws], np.int32)
         # Each has memory of its own, since Triton compiles a kernel anew for another alignment.
-        sampled, rows = (each.clone() for each in _to_device(table, tokens.device))
+        sampled, rows = (each.clone() for each in to_device(table, tokens.device))
         if self.drafts is not None:
             accepted = (tokens[:, :-1] == self.drafts.on_device).cumprod(1).sum(1)
             sampled *= (1 + accepted).int()
@@ -120,7 +116,7 @@ class Step:
         sequences: list[Any] = [self.requests[i].sequence for i in np.nonzero(is_sent)[0].tolist()]
         self._pending = pending = client.submit(
             sequences,
-            logits[: len(rows)] if is_prefix else logits[_to_device(rows, logits.device)],
+            logits[: len(rows)] if is_prefix else logits[to_device(rows, logits.device)],
             assumed_tokens=[t for i in drawing for t in (None, *drafts[i])] if width > 1 else None,
             copy=False,
         )
@@ -128,7 +124,7 @@ class Step:
         if len(rows) == is_sent.size:
             return tokens.view(is_sent.shape)
         places = (is_sent.cumsum().reshape(is_sent.shape) - 1) * is_sent
-        return tokens[_to_device(places, logits.device)]
+        return tokens[to_device(places, logits.device)]
 
     def _collect(self) -> list[list[Result]]:
         output: list[list[Result]] = [[] for _ in self.requests]
@@ -164,9 +160,3 @@ def _verified(
         if index == len(draft) or result.token != draft[index] or result.finish:
             break
     return results[: index + 1], None
-
-
-def _to_device(array: NDArray[Any], device: Any) -> Any:
-    """From pinned memory, the copy does not wait for the stream."""
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
