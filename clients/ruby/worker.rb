@@ -62,7 +62,8 @@ def open_command(sequence, vocabulary, schema)
   value = { json_schema: { schema: schema.b }, name: 'value' }
   { sequence: sequence.number,
     open: { vocabulary: { hash: vocabulary },
-            parameters: { seed: sequence.number, temperature: 0.8, top_p: 0.95, max_tokens: 1000 },
+            parameters: { seed: sequence.number, temperature: 0.8, top_p: 0.95,
+                          max_tokens: 1000, must_finish: true },
             constraint: { composition: { nodes: [value] } },
             output: sequence.output } }
 end

@@ -109,3 +109,14 @@ def test_the_manuals_command_runs(shell, server):
     assert len(outputs) == int(count)
     for output in outputs.values():
         jsonschema.validate(json.loads("".join(text for _, text in output)), json.loads(schema))
+
+
+def test_its_values_finish_within_their_budget_or_are_refused(shell, server):
+    # The model's likeliest tokens would make this list far too long.
+    schema = {"type": "array", "items": {"type": "string"}, "minItems": 300}
+    worker = start(shell, json.dumps(schema), 1, server.address)
+    lines = list(map(json.loads, worker.communicate(timeout=PATIENCE_SECONDS)[0].splitlines()))
+    assert lines[-1]["finish"] == "FINISH_BUDGET"
+    jsonschema.validate(json.loads("".join(line["text"] for line in lines)), schema)
+    worker = start(shell, json.dumps(schema | {"minItems": 400}), 1, server.address)
+    assert b"must_finish needs at least 1201" in worker.communicate(timeout=PATIENCE_SECONDS)[1]
