@@ -1,9 +1,11 @@
 import re
+import shlex
+import subprocess
 
 import pytest
 
 from certificates import make_identity
-from harness import ROOT, Server
+from harness import PATIENCE_SECONDS, PROGRAM, ROOT, Server
 from manual import check_examples
 
 
@@ -40,3 +42,12 @@ def test_so_do_those_of_failover_and_its_credentials(server, capsys, tmp_path, m
         page = (ROOT / "docs/guides/failover.md").read_text()
         (tmp_path / "page").write_text(re.sub(r"logitd-headless[\w.:]+", secured.address, page))
         check_examples(tmp_path / "page", server, capsys)
+
+
+def test_the_first_commands_of_a_fleet_run():
+    page = (ROOT / "docs/guides/operations.md").read_text()
+    serve, load = re.search(r"^logitd serve (.*) &\nlogitd (load .*)", page, re.M).groups()
+    with Server(*shlex.split(re.sub(r":\d+", ":0", serve))) as replica:
+        command = PROGRAM, *shlex.split(load.replace("127.0.0.1:50051", replica.address))
+        report = subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS)
+    assert re.search(r"checked and right +[1-9]", report)
