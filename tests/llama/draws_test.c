@@ -70,6 +70,22 @@ static void it_gives_a_plain_sequences_results(void **state) {
     llama_sampler_free(sampler);
 }
 
+static void must_finish_ends_in_a_match_and_says_that_the_budget_bound(void **state) {
+    logitd_constraint constraint = logitd_constraint_default();
+    constraint.regex = logitd_text_of("[1-6]{12,}777");
+    logitd_options options = seeded(7);
+    options.constraint = &constraint;
+    options.max_tokens = 6;
+    options.must_finish = true;
+    struct llama_sampler *sampler = open_llama(*state, &options);
+    for (uint32_t step = 0; result_of(sampler)->finish == LOGITD_FINISH_NONE; step++) {
+        sample(sampler, row_number(step));
+    }
+    assert_true(result_of(sampler)->matches);
+    assert_int_equal(result_of(sampler)->finish, LOGITD_FINISH_BUDGET);
+    llama_sampler_free(sampler);
+}
+
 static void only_an_accept_commits(void **state) {
     logitd_options options = with_memory();
     struct llama_sampler *sampler = open_llama(*state, &options);
@@ -219,6 +235,7 @@ static void a_clone_goes_on_alone_as_its_original_would(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_BOTH_PLACES(it_gives_a_plain_sequences_results),
+        IN_BOTH_PLACES(must_finish_ends_in_a_match_and_says_that_the_budget_bound),
         IN_BOTH_PLACES(only_an_accept_commits),
         IN_BOTH_PLACES(another_token_than_the_drawn_is_appended),
         IN_BOTH_PLACES(it_draws_among_what_earlier_samplers_left),

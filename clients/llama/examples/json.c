@@ -57,6 +57,7 @@ static struct llama_sampler *open_json(logitd_sampler *logitd, const struct llam
     options.seed = 7;
     options.temperature = 0.3;
     options.max_tokens = MAX_ANSWER_TOKENS;
+    options.must_finish = true;
     struct llama_sampler *sampler = logitd_llama_open(logitd, vocabulary, &options, &error);
     check(sampler);
     logitd_vocabulary_free(vocabulary);
@@ -77,7 +78,9 @@ static void generate(struct llama_context *context, struct llama_sampler *sample
         batch = llama_batch_get_one(&token, 1);
     } while (result->finish == LOGITD_FINISH_NONE);
     puts("");
-    require(result->matches, "the answer was cut short at 512 tokens");
+    if (result->finish == LOGITD_FINISH_BUDGET) {
+        fputs("the answer was made to fit in 512 tokens\n", stderr);
+    }
 }
 
 int main(int argc, char **argv) {
