@@ -5,18 +5,17 @@ import json
 import os
 import re
 import shlex
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import openai
+import pydantic
 import pytest
 import vllm
 from small_model import NGRAM, SMALL_ENGINE
 
-from harness import PATIENCE_SECONDS, ROOT, eventually
+from harness import ROOT, eventually
+from openai_server import serving
 
 PAGE = (ROOT / "docs/guides/vllm.md").read_text()
 SERVED, OFFLINE = re.findall(r"^```python\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
@@ -52,33 +51,14 @@ def test_the_offline_example_prints_what_the_manual_shows(monkeypatch):
 def api():
     """Runs the manual's command, with tools and speculation."""
     command = re.search(r"^vllm (serve .*)", PAGE, re.MULTILINE)[1]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = ENGINE | FEATURES | {"host": "127.0.0.1", "port": port}
+    options = ENGINE | FEATURES
     flags = [
         f"--{name}" + ("" if value is True else f"={value}") for name, value in options.items()
     ]
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name("vllm"), *shlex.split(command), *flags],
-        env=os.environ | {"VLLM_ENABLE_V1_MULTIPROCESSING": "1"},
-    )
-    try:
-        while not is_listening(port):
-            assert process.poll() is None
-            time.sleep(0.2)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("no_proxy", "127.0.0.1")
-            yield openai.OpenAI(
-                base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0
-            )
-    finally:
-        process.terminate()
-        process.wait(PATIENCE_SECONDS)
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    program = Path(sys.executable).with_name("vllm")
+    variables = os.environ | {"VLLM_ENABLE_V1_MULTIPROCESSING": "1"}
+    with serving([program, *shlex.split(command), *flags], variables) as client:
+        yield client
 
 
 def chat(api, *turns, **fields):
@@ -167,3 +147,21 @@ def test_a_refusal_is_a_bad_request_that_names_its_cause(api):
     fields = {"structured_outputs": {"regex": "a"}, "allowed_token_ids": [5]}
     with pytest.raises(openai.BadRequestError, match="logitd: nothing is allowed at position 0"):
         chat(api, "Hello", extra_body=fields)
+
+
+class Story(pydantic.BaseModel):
+    story: str
+
+
+def test_openais_parser_takes_an_answer_that_must_finish(api):
+    (extra,) = map(json.loads, re.findall(r"`extra_body=(.*?)`", PAGE.replace("True", "true")))
+    messages = [{"role": "user", "content": "Tell a long story."}]
+    fields = {"model": MODEL, "messages": messages, "response_format": Story, "temperature": 0}
+    with pytest.raises(openai.LengthFinishReasonError):
+        api.chat.completions.parse(max_tokens=10, **fields)
+    (choice,) = api.chat.completions.parse(max_tokens=10, extra_body=extra, **fields).choices
+    assert (choice.finish_reason, choice.stop_reason) == ("stop", "budget")
+    with api.chat.completions.stream(max_tokens=10, extra_body=extra, **fields) as stream:
+        assert stream.get_final_completion().choices[0].message.parsed == choice.message.parsed
+    with pytest.raises(openai.BadRequestError, match="must_finish needs at least"):
+        api.chat.completions.parse(max_tokens=2, extra_body=extra, **fields)

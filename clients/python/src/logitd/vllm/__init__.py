@@ -7,6 +7,7 @@ check of the interfaces that they need, load only when one of them is asked for.
 from __future__ import annotations
 
 from functools import wraps
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from logitd.vllm._interfaces import lacking
@@ -20,11 +21,14 @@ __all__ = ["Scheduler", "Worker"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_load("_internals"), name)
+
+
+def _load(module: str) -> Any:
     try:
-        import logitd.vllm._internals as internals
+        return import_module(f"{__name__}.{module}")
     except ImportError as error:
         raise lacking([str(error)]) from error
-    return getattr(internals, name)
 
 
 def _register() -> None:
@@ -35,8 +39,9 @@ def _register() -> None:
 
     @wraps(create)
     def create_with_scheduler(given: Any, *arguments: Any, **keywords: Any) -> Any:
-        if given.worker_cls == "logitd.vllm.Worker" and given.scheduler_cls is None:
-            given.scheduler_cls = "logitd.vllm.Scheduler"
+        if given.worker_cls == "logitd.vllm.Worker":
+            _load("_front_end").install()
+            given.scheduler_cls = given.scheduler_cls or "logitd.vllm.Scheduler"
         return create(given, *arguments, **keywords)
 
     EngineArgs.create_engine_config = create_with_scheduler

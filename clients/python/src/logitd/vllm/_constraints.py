@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
-from logitd.composition import AnyToken, Concat, Dispatch, OneOf, Repeat, Text, Token
+from logitd._plugin_options import must_finish
+from logitd._thoughts import FirstTokens, Thought, after_thought
+from logitd.composition import Concat, Repeat, Text, Token
 from logitd.constraints import Choice, Constraint, Grammar, JsonSchema, Lark, Regex, Tag, Tags
 from logitd.errors import Error
 from logitd.tools import from_structural_tag
@@ -19,16 +20,6 @@ from logitd.vllm._engine import refuse
 
 STRUCTURE = "logitd_structure"
 """The key of `extra_args` under which the scheduler leaves a `Structure`."""
-
-
-class Thought(NamedTuple):
-    """What ends the reasoning that comes before a constrained answer."""
-
-    end: str | None
-    end_token: int | None
-    """None if `end` takes several."""
-    openers: dict[int, str]
-    """Tokens that end it by starting the answer, as `<tool_call>` does, with their pieces."""
 
 
 class Structure(NamedTuple):
@@ -39,17 +30,18 @@ class Structure(NamedTuple):
     thought: Thought | None
 
 
-FirstTokens = Callable[[Constraint], Container[int]]
-"""Gives the tokens that a constraint can start with."""
-
-
 def constraint_of(given: Any, settings: Any, first_tokens: FirstTokens) -> Constraint:
     """Takes `SamplingParams` and the engine's `StructuredOutputsConfig`."""
     structure: Structure = given.extra_args[STRUCTURE]
     answer = _answer(given.structured_outputs, structure, settings)
-    if structure.thought is None:
+    if (thought := structure.thought) is None:
         return answer
-    return _after_thought(answer, structure.thought, first_tokens)
+    refuse(
+        {"structured_outputs under a reasoning parser that has no end marker": thought.end is None},
+        "give reasoning_end_str in --reasoning-config",
+    )
+    # vLLM masks nothing while the model reasons, so as a rule the output may also end there.
+    return after_thought(answer, thought, first_tokens, required=must_finish(given.extra_args))
 
 
 def ignoring_ends(constraint: Constraint, ends: list[int]) -> Constraint:
@@ -57,7 +49,7 @@ def ignoring_ends(constraint: Constraint, ends: list[int]) -> Constraint:
 
     This is for a vocabulary in which `ends` are only special.
     """
-    return Concat(constraint, _optional(Concat(Token(*ends), Text(special=True))))
+    return Concat(constraint, Repeat(Concat(Token(*ends), Text(special=True)), max=1))
 
 
 def as_sent(refusal: Error, given: Any) -> Error:
@@ -108,27 +100,3 @@ def _as_xgrammar(given: Any, schema: Any, is_compact: bool) -> Constraint:
     return from_structural_tag(
         f'{{"format":{{"type":"json_schema","json_schema":{text}{compact}}}}}'
     )
-
-
-def _after_thought(answer: Constraint, thought: Thought, first_tokens: FirstTokens) -> Constraint:
-    """vLLM masks nothing while the model reasons, so the output may also end there."""
-    end, token, openers = thought
-    refuse(
-        {"structured_outputs under a reasoning parser that has no end marker": end is None},
-        "give reasoning_end_str in --reasoning-config",
-    )
-    assert end is not None
-    if token is None:
-        return Dispatch([end], Concat(end, answer), text=Text(special=True))
-    reasoning = Repeat(AnyToken([token, *openers], special=True))
-    closed = Concat(reasoning, _optional(Concat(Token(token), answer)))
-    # An opener that cannot start this answer stays masked.
-    first = first_tokens(answer) if openers else ()
-    triggers = [piece for opener, piece in openers.items() if opener in first]
-    if not triggers:
-        return closed
-    return OneOf(closed, Dispatch(triggers, answer, text=Text([end], special=True), required=True))
-
-
-def _optional(part: Constraint) -> Constraint:
-    return Repeat(part, max=1)

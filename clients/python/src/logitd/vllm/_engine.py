@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection, Mapping
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 from logitd import _checks as checks
-from logitd.errors import Error, ErrorCode, invalid
+from logitd._plugin_options import refuse_in
+from logitd.errors import invalid
 from logitd.security import Tls
+
+refuse = partial(refuse_in, "the vLLM plug-in")
 
 # `token` is not among them, since vLLM logs its configuration.
 _CLIENT_OPTIONS = (
@@ -58,13 +62,6 @@ def check_partner(option: str, given: Any, name: str) -> None:
     found = resolve_name(given) if isinstance(given, str) and "." in given else given
     if not isinstance(found, type) or not issubclass(found, resolve_name(wanted)):
         raise invalid(f"{option} is {given!r}; with logitd it must be {wanted!r}")
-
-
-def refuse(features: Mapping[str, object], advice: str) -> None:
-    """Raises if any feature is in use, and names each one that is."""
-    if used := [name for name, value in features.items() if value]:
-        message = f"the vLLM plug-in does not support {', '.join(used)}; {advice}"
-        raise Error(ErrorCode.UNSUPPORTED, message)
 
 
 def client_options(config: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""All that touches vLLM's internals: its worker, model runner and scheduler, extended.
+"""The internals of vLLM's engine, extended: its worker, model runner and scheduler.
 
 vLLM's public hook, a logits processor, has no request id and no way to fail one request.
 """
@@ -23,6 +23,7 @@ from vllm.utils.gpu_sync_debug import gpu_sync_allowed
 from vllm.v1 import outputs
 from vllm.v1.core.sched import async_scheduler, scheduler
 from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
+from vllm.v1.engine import FinishReason
 from vllm.v1.request import RequestStatus
 from vllm.v1.structured_output.utils import grammar_is_likely_lark
 from vllm.v1.worker import gpu_worker
@@ -32,13 +33,15 @@ from vllm.v1.worker.gpu.sample.logits_processor import LogitsContext
 from vllm.v1.worker.gpu.sample.output import SamplerOutput
 from vllm.v1.worker.gpu.sample.sampler import Sampler as StockSampler
 
+from logitd._thoughts import Thought
 from logitd.errors import Error, ErrorCode
-from logitd.vllm._constraints import STRUCTURE, Structure, Thought
+from logitd.vllm._constraints import STRUCTURE, Structure
 from logitd.vllm._engine import check_engine, check_partner, refuse
+from logitd.vllm._front_end import BUDGET
 from logitd.vllm._interfaces import overriding, require
 from logitd.vllm._parameters import unknown_defaults
 from logitd.vllm._report import Report
-from logitd.vllm._requests import Requests
+from logitd.vllm._requests import Prompt, Requests
 from logitd.vllm._sampler import Sampler
 from logitd.vllm._step import Batch, Drafts
 
@@ -159,7 +162,8 @@ def _update(requests: Requests, scheduled: Any) -> None:
         requests.compile(*arrival)
     for new in scheduled.scheduled_new_reqs:
         output = list(new.prefill_token_ids[new.prompt_len :])
-        requests.admit(new.req_id, new.sampling_params, new.prompt_token_ids or [], output)
+        prompt = Prompt(new.prompt_token_ids or [], new.prompt_len)
+        requests.admit(new.req_id, new.sampling_params, prompt, output)
 
 
 class _SamplerHook:
@@ -225,6 +229,7 @@ class _SamplerHook:
 class _Output(outputs.ModelRunnerOutput):  # type: ignore[misc]
     failures: dict[str, Error] = dataclasses.field(default_factory=dict)
     compiled: list[str] = dataclasses.field(default_factory=list)
+    bound: list[str] = dataclasses.field(default_factory=list)
 
 
 class _PendingOutput(outputs.AsyncModelRunnerOutput):  # type: ignore[misc]
@@ -239,7 +244,9 @@ class _PendingOutput(outputs.AsyncModelRunnerOutput):  # type: ignore[misc]
         stock = self._output.get_output() if self._is_pending else self._output
         report = self._report()
         fields = {each.name: getattr(stock, each.name) for each in dataclasses.fields(stock)}
-        output = _Output(**fields, failures=report.failures, compiled=report.compiled)
+        output = _Output(
+            **fields, failures=report.failures, compiled=report.compiled, bound=report.bound
+        )
         if report.tokens is not None:
             output.sampled_token_ids = report.tokens
             output.logprobs = report.logprobs and outputs.LogprobsLists(*report.logprobs)
@@ -296,7 +303,11 @@ class Scheduler(scheduler.Scheduler):  # type: ignore[misc]
     def schedule(self, *arguments: Any, **keywords: Any) -> Any:
         output = super().schedule(*arguments, **keywords)
         output.logitd_compiles = [
-            (each.request_id, each.sampling_params, each.prompt_token_ids or [])
+            (
+                each.request_id,
+                each.sampling_params,
+                Prompt(each.prompt_token_ids or [], each.num_prompt_tokens),
+            )
             for each in self._arrivals
             if not each.is_finished()
         ]
@@ -320,11 +331,22 @@ class Scheduler(scheduler.Scheduler):  # type: ignore[misc]
                 self.grammar_compile_error_reqs[request_id] = RequestError(
                     code, f"logitd: {error}", retryable=error.code in _PASSING
                 )
-        return super().update_from_output(scheduler_output, output)
+        news = super().update_from_output(scheduler_output, output)
+        if bound := set(getattr(output, "bound", ())):
+            _mark_bound(news, bound)
+        return news
 
 
 class _AsyncScheduler(Scheduler, async_scheduler.AsyncScheduler):  # type: ignore[misc]
     pass
+
+
+def _mark_bound(news: dict[int, Any], request_ids: set[str]) -> None:
+    """vLLM may have dropped a step's tokens, as after a preemption, and then goes on."""
+    for each in (each for of_client in news.values() for each in of_client.outputs):
+        is_whole = each.finish_reason in (FinishReason.STOP, FinishReason.LENGTH)
+        if is_whole and each.request_id in request_ids:
+            each.stop_reason = BUDGET
 
 
 def _structure(owner: Scheduler, request: Any) -> Structure:

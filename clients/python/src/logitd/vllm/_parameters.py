@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from logitd._plugin_options import must_finish
 from logitd.parameters import Parameters
 from logitd.vllm._engine import refuse
 
@@ -38,11 +39,24 @@ def refuse_unknown(given: Any, defaults: dict[str, Any]) -> None:
     refuse({name: getattr(given, name) != value for name, value in defaults.items()}, _ADVICE)
 
 
-def parameters_of(given: Any, model: Any) -> Parameters:
+def refuse_cuts(given: Any, ends: list[int]) -> None:
+    """vLLM applies stops itself, whether or not the text before them matches."""
+    if must_finish(given.extra_args):
+        stops = {
+            "stop with must_finish, except for JSON": given.stop,
+            "stop_token_ids with must_finish": set(given.stop_token_ids) - set(ends),
+        }
+        refuse(stops, "send the request with only one of them")
+
+
+def parameters_of(given: Any, model: Any, prompt_length: int) -> Parameters:
     """`model` is the engine's `ModelConfig`."""
     parameters = _sampling(given) | _logprobs(given, model)
     if model.return_sampling_mask:
         parameters["max_kept"] = min(given.top_k + _MOST_TIES, _MOST_KEPT)
+    if must_finish(given.extra_args):
+        budget = min(given.max_tokens, model.max_model_len - prompt_length)
+        parameters |= Parameters(must_finish=True, max_tokens=budget)
     return parameters
 
 

@@ -45,6 +45,8 @@ class Report:
     failures: dict[str, Error] = field(default_factory=dict)
     compiled: list[str] = field(default_factory=list)
     """The requests whose constraints are now ready."""
+    bound: list[str] = field(default_factory=list)
+    """Those that have now finished under `must_finish`, and whose budget bound."""
 
 
 def report_of(step: Step, request_ids: list[str], has_masks: bool, logits: Any) -> Report:
@@ -56,6 +58,11 @@ def report_of(step: Step, request_ids: list[str], has_masks: bool, logits: Any) 
         _logprobs(step, starts, logits),
         _masks(results, starts) if has_masks else None,
         {request_ids[index]: failure for index, failure in step.failures.items()},
+        bound=[
+            request_id
+            for request_id, own in zip(request_ids, results, strict=True)
+            if own and own[-1].finish == "budget"
+        ],
     )
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitd.constraints import Constraint
 from logitd.errors import Error, invalid
@@ -18,12 +18,18 @@ from logitd.local import connect
 from logitd.sequence import Sequence
 from logitd.vllm._constraints import as_sent, constraint_of, ignoring_ends
 from logitd.vllm._engine import client_options
-from logitd.vllm._parameters import parameters_of, penalised_prompt, refuse_unknown
+from logitd.vllm._parameters import parameters_of, penalised_prompt, refuse_cuts, refuse_unknown
 from logitd.vllm._vocabulary import end_tokens_of, vocabulary_of
 from logitd.vocabulary import Vocabulary
 
 # The threads only wait. There are many, so that a quick compile does not queue behind slow ones.
 _MOST_COMPILES = 256
+
+
+class Prompt(NamedTuple):
+    tokens: list[int]
+    """Empty if it came as embeddings."""
+    length: int
 
 
 @dataclass(slots=True)
@@ -60,7 +66,7 @@ class Requests:
             self.client.close()
             raise
 
-    def compile(self, request_id: str, given: Any, prompt: list[int]) -> None:
+    def compile(self, request_id: str, given: Any, prompt: Prompt) -> None:
         """Opens a constrained request in the background, before it is admitted."""
         future = self._compilers.submit(self._open, given, prompt, [], wait=True)
         self._compiling[request_id] = future
@@ -71,7 +77,7 @@ class Requests:
         ended = [self._compiled.get() for _ in range(self._compiled.qsize())]
         return {request_id: future.result().failure for request_id, future in ended}
 
-    def admit(self, request_id: str, given: Any, prompt: list[int], output: list[int]) -> None:
+    def admit(self, request_id: str, given: Any, prompt: Prompt, output: list[int]) -> None:
         """A preempted request comes again, with the output that vLLM has kept."""
         earlier, future = self.admitted.get(request_id), self._compiling.pop(request_id, None)
         self.admitted[request_id] = (
@@ -100,11 +106,12 @@ class Requests:
         with self.client.open(self.vocabulary, constraint=constraint) as sequence:
             return self.client.allowed_tokens([sequence])[0]
 
-    def _open(self, given: Any, prompt: list[int], output: list[int], wait: bool) -> Request:
+    def _open(self, given: Any, prompt: Prompt, output: list[int], wait: bool) -> Request:
         model, vocabulary, constraint = self._config.model_config, self.vocabulary, None
         request = Request(has_sampling_mask=model.return_sampling_mask)
         try:
             refuse_unknown(given, self._unknown)
+            refuse_cuts(given, self._ends)
             if given.structured_outputs is not None:
                 settings = self._config.structured_outputs_config
                 constraint = constraint_of(given, settings, self._first_tokens)
@@ -113,11 +120,11 @@ class Requests:
                     constraint = ignoring_ends(constraint, self._ends)
             request.sequence = self.client.open(
                 vocabulary,
-                penalised_prompt(prompt, given, self._size),
+                penalised_prompt(prompt.tokens, given, self._size),
                 output=output,
                 constraint=constraint,
                 wait=wait,
-                **parameters_of(given, model),
+                **parameters_of(given, model, prompt.length),
             )
             if wait:
                 # The first mask is often the costliest, and no step should wait for it either.
