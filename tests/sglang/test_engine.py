@@ -22,7 +22,7 @@ SETTINGS = [
     {"temperature": 1.2, "top_k": 40, "min_p": 0.02},
     {"temperature": 0},
 ]
-LENGTH = 8
+LENGTH, CONTEXT = 8, 128
 PET = {
     "type": "object",
     "properties": {"kind": {"enum": ["cat", "dog"]}, "legs": {"enum": [2, 4]}},
@@ -49,6 +49,7 @@ def engine(model, tokenizer):
         device="cpu",
         attention_backend="torch_native",
         dtype="float32",
+        context_length=CONTEXT,
         max_total_tokens=2048,
         # The second prompt then comes in several chunks.
         chunked_prefill_size=16,
@@ -153,3 +154,66 @@ def test_settings_that_allow_no_token_are_a_bad_request(engine):
     """SGLang answers a ValueError with the status 400."""
     with pytest.raises(ValueError, match="logitd: nothing is allowed"):
         engine.generate("A", {"regex": "a", "min_new_tokens": 3, "max_new_tokens": 4})
+
+
+def test_a_request_that_must_finish_gets_a_match_and_hears_of_the_budget(engine, model, tokenizer):
+    pattern, must = r"[a-z ]{20,}\.", {"custom_params": {"must_finish": True}}
+    words = {"regex": pattern, "max_new_tokens": LENGTH, "sampling_seed": 3}
+    requests = [
+        words | must,
+        words,
+        must | {"regex": "yes", "max_new_tokens": LENGTH},
+        must | {"regex": "yes( sir)?", "max_new_tokens": 1},
+    ]
+    vocabulary, prompt = logitd.Vocabulary.from_tokenizer(tokenizer), tokenizer.encode(PROMPTS[0])
+    expected = drawn(model, prompt, logitd.Regex(pattern), vocabulary, seed=3, must_finish=True)
+    # The second time, the grammars come from SGLang's cache.
+    for _ in range(2):
+        outputs = together(engine, [{"sampling_params": each} for each in requests])
+        bound, cut, free, single = outputs
+        assert bound["output_ids"] == [each.token for each in expected]
+        assert re.fullmatch(pattern, bound["text"])
+        assert not re.fullmatch(pattern, cut["text"])
+        assert (free["text"], single["text"]) == ("yes", "yes")
+        reasons = [each["meta_info"]["finish_reason"] for each in outputs]
+        assert [(each["type"], each.get("budget")) for each in reasons] == [
+            ("stop", True),
+            ("length", None),
+            ("stop", None),
+            ("stop", True),
+        ]
+
+
+def test_the_room_in_the_context_is_a_budget_too(engine):
+    prompt = [13] * (CONTEXT - 8)
+    request = {"regex": "(a1)+ ok", "max_new_tokens": None, "custom_params": {"must_finish": True}}
+    output = engine.generate(input_ids=prompt, sampling_params=request | {"temperature": 0})
+    assert re.fullmatch(request["regex"], output["text"])
+    with pytest.raises(ValueError, match=r"max_tokens is \d; must_finish needs at least 11"):
+        engine.generate(input_ids=prompt, sampling_params=request | {"regex": "(a1){5} ok"})
+
+
+def test_a_request_that_cannot_finish_is_refused_alone(engine):
+    must = {"custom_params": {"must_finish": True}}
+    cases = {
+        "max_tokens is 2; must_finish needs at least 6": must | {"regex": "(a1){3}"},
+        "there is no constraint to finish": must,
+        "stop with must_finish": must | {"regex": "a1", "stop": "1"},
+        "stop_regex with must_finish": must | {"regex": "a1", "stop_regex": "[0-9]"},
+        "stop_token_ids with must_finish": must | {"regex": "a1", "stop_token_ids": [5]},
+        "must_finish is 'yes'; it must be true or false": {"custom_params": {"must_finish": "yes"}},
+    }
+    requests = [each | {"max_new_tokens": 2} for each in [must | {"regex": "a1"}, *cases.values()]]
+    served, *refused = together(engine, [{"sampling_params": each} for each in requests])
+    assert served["text"] == "a1"
+    for cause, error in zip(cases, refused, strict=True):
+        assert isinstance(error, ValueError)
+        assert cause in str(error)
+
+
+def test_no_stop_cuts_json_that_must_finish(engine, tokenizer):
+    stops = {"stop": "legs", "stop_regex": ",", "stop_token_ids": [tokenizer.eos_token_id]}
+    request = stops | {"json_schema": json.dumps(PET), "max_new_tokens": 30, "temperature": 0}
+    assert "legs" not in engine.generate("A", request)["text"]
+    whole = engine.generate("A", request | {"custom_params": {"must_finish": True}})
+    jsonschema.validate(json.loads(whole["text"]), PET)

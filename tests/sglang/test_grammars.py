@@ -20,6 +20,7 @@ from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
 import logitd
 from decoding import refused
 from harness import Server
+from logitd.sglang._budgets import with_budget
 
 TOKENIZER = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
 TOKENIZER.add_tokens(["<think>", "</think>"])
@@ -206,6 +207,29 @@ def test_strict_thinking_ends_a_thought_at_its_budget(start, monkeypatch):
         backend.init_strict_reasoning_grammar(True),
     ):
         assert allowed(accept(grammar, "<think> so")) == [TOKENIZER.encode("</think>")]
+
+
+def test_an_optional_thought_is_offered_only_where_it_fits(start):
+    tokenizer = copy.deepcopy(TOKENIZER)
+    tokenizer.add_tokens(["[THINK]", "[/THINK]", "[TOOL_CALLS]"], special_tokens=True)
+    opener, closer, yes = tokenizer.encode("[THINK][/THINK]yes")
+    backend = start(tokenizer=tokenizer, reasoning_parser="mistral")
+    tight, roomy = (with_budget(compiled(backend, "regex", "yes", True), each) for each in (1, 4))
+    assert allowed(tight) == [[yes]]
+    assert {opener, yes} <= set(allowed(roomy)[0])
+    roomy.accept_token(opener)
+    assert allowed(accept(roomy, "so")) == [[closer]]
+
+
+def test_a_marker_of_several_tokens_ends_a_thought_in_time(start):
+    backend = start(reasoning_parser="kimi")
+    grammar = with_budget(compiled(backend, "regex", "yes", True), 20)
+    random, output = Random(0), []
+    while not grammar.is_terminated():
+        output.append(random.choice(allowed(grammar)[0]))
+        grammar.accept_token(output[-1])
+    assert len(output) <= 20
+    assert re.fullmatch("(?s).+◁/think▷yes", TOKENIZER.decode(output, skip_special_tokens=True))
 
 
 @pytest.fixture(scope="module")

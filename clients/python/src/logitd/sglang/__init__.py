@@ -12,10 +12,10 @@ def register() -> None:
     from sglang.srt.layers.sampler import register_sampler_backend
     from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 
-    from logitd.sglang import _backend, _sampler
+    from logitd.sglang import _backend, _budgets, _sampler
 
     add_grammar_backend_choices([NAME])
     register_grammar_backend(NAME, _backend.create)
     register_sampler_backend(NAME, _sampler.Sampler)
-    for target, hook in (_backend.HOOKS | _sampler.HOOKS).items():
+    for target, hook in (_backend.HOOKS | _budgets.HOOKS | _sampler.HOOKS).items():
         HookRegistry.register(target, hook, HookType.AROUND)

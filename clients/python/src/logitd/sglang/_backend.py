@@ -19,9 +19,9 @@ from sglang.srt.runtime_context import get_exec, get_serving
 from logitd.client import Client
 from logitd.constraints import Constraint, Grammar, JsonSchema, Lark, Regex
 from logitd.errors import Error, ErrorCode
-from logitd.sglang import NAME
+from logitd.sglang import NAME, _budgets
 from logitd.sglang._matcher import Masks, Matcher
-from logitd.sglang._settings import connect, refuse
+from logitd.sglang._settings import connect, refuse, require_hooks
 from logitd.sglang._tags import read_tag
 from logitd.tools import from_structural_tag
 from logitd.vocabulary import Vocabulary
@@ -33,6 +33,7 @@ _CACHED_CONSTRAINTS = 256
 
 
 def create(_: Any, tokenizer: Any, size: int, ends: Collection[int] | None) -> Any:
+    require_hooks(_budgets.HOOKS)
     serving = get_serving()
     names = ("constrained_json_whitespace_pattern", "constrained_json_max_whitespace_cnt")
     refuse({"--" + name.replace("_", "-"): getattr(serving, name) is not None for name in names})

@@ -60,17 +60,34 @@ class Matcher(BaseGrammarObject):  # type: ignore[misc]
     move_vocab_mask = staticmethod(XGrammarGrammarBackend.move_vocab_mask)
     apply_vocab_mask = staticmethod(XGrammarGrammarBackend.apply_vocab_mask)
 
-    def __init__(self, masks: Masks, constraint: Constraint, source: str, statistics: Any) -> None:
+    def __init__(
+        self,
+        masks: Masks,
+        constraint: Constraint,
+        source: str,
+        statistics: Any,
+        budget: int | None = None,
+    ) -> None:
         super().__init__()
-        self._masks, self._constraint = masks, constraint
+        self._masks, self.constraint, self._budget = masks, constraint, budget
         self.source, self.grammar_stats = source, statistics
-        self.sequence = masks.client.open(masks.vocabulary, constraint=constraint, wait=False)
+        self.sequence = masks.client.open(
+            masks.vocabulary,
+            constraint=constraint,
+            wait=False,
+            max_tokens=budget,
+            must_finish=budget is not None,
+        )
         self.current_token: int | None = None
         self.waiting: int | None = None
         """A token that is accepted, and not yet in the sequence."""
         self.mask: Any = None
         """The present one, if it is known."""
         self.failure: Error | None = None
+
+    @property
+    def ends(self) -> Collection[int]:
+        return self._masks.ends
 
     def wait(self) -> None:
         self.sequence.wait()
@@ -80,7 +97,18 @@ class Matcher(BaseGrammarObject):  # type: ignore[misc]
         statistics = dataclasses.replace(
             self.grammar_stats, is_cache_hit=True, tree_traversal_time=[]
         )
-        return Matcher(self._masks, self._constraint, self.source, statistics)
+        return Matcher(self._masks, self.constraint, self.source, statistics, self._budget)
+
+    def within(self, budget: int, constraint: Constraint) -> Matcher:
+        """One to take its place, which must finish `constraint`. This waits, and may raise."""
+        matcher = Matcher(self._masks, constraint, self.source, self.grammar_stats, budget)
+        matcher.wait()
+        return matcher
+
+    def first_tokens(self, constraint: Constraint) -> list[int]:
+        client = self._masks.client
+        with client.open(self._masks.vocabulary, constraint=constraint) as sequence:
+            return client.allowed_tokens([sequence])[0]
 
     def is_terminated(self) -> bool:
         return self.sequence.finish is not None
@@ -145,6 +173,8 @@ class Matcher(BaseGrammarObject):  # type: ignore[misc]
         """Not a token that could end the output, since the scheduler asks about that at once."""
         masks = self._masks
         if self.mask is None or not masks.ends or token in masks.ends:
+            return False
+        if self._budget is not None and len(self.sequence.tokens) + 1 == self._budget:
             return False
         return 0 <= token < masks.size and bool(int(self.mask[token // 32]) >> token % 32 & 1)
 

@@ -16,7 +16,6 @@ from typing import Any, ClassVar
 import torch
 from sglang.srt.layers import sampler as base
 from sglang.srt.managers.req_types import FINISH_ABORT
-from sglang.srt.plugins.hook_registry import HookRegistry
 from sglang.srt.runtime_context import get_exec, get_parallel, get_server_args, get_spec
 
 from logitd.errors import Error, ErrorCode
@@ -24,7 +23,7 @@ from logitd.parameters import Parameters
 from logitd.pending import PendingStep
 from logitd.sequence import Sequence
 from logitd.sglang import NAME
-from logitd.sglang._settings import connect, refuse
+from logitd.sglang._settings import connect, refuse, require_hooks
 from logitd.vocabulary import Vocabulary
 
 # SGLang's own for requests without one, under --enable-deterministic-inference.
@@ -56,7 +55,7 @@ class Sampler(base.Sampler):  # type: ignore[misc]
     """The scheduler's last, until it is sampled."""
 
     def __init__(self) -> None:
-        missing = [each for each in HOOKS if each not in HookRegistry._patched]
+        require_hooks(HOOKS)
         features = {
             "--speculative-algorithm, which goes round a sampling backend": (
                 get_spec().speculative_algorithm
@@ -65,7 +64,6 @@ class Sampler(base.Sampler):  # type: ignore[misc]
             "--rl-on-policy-target with --sampling-backend logitd": (
                 get_exec().deterministic.rl_on_policy_target
             ),
-            f"a release without {', '.join(missing)}": missing,
         }
         refuse(features)
         super().__init__()

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable
+from functools import partial
 
+from sglang.srt.plugins.hook_registry import HookRegistry
 from sglang.srt.runtime_context import get_parallel
 
 import logitd
-from logitd.errors import Error, ErrorCode, invalid
+from logitd._plugin_options import refuse_in
+from logitd.errors import invalid
+
+refuse = partial(refuse_in, "logitd's SGLang plug-in")
 
 
 def connect() -> logitd.Client:
@@ -27,8 +32,7 @@ def connect() -> logitd.Client:
         raise invalid(f"LOGITD_OPTIONS must be a client's keywords as JSON: {error}") from None
 
 
-def refuse(features: Mapping[str, object]) -> None:
-    """Raises if any feature is in use, and names each one that is."""
-    if used := [name for name, value in features.items() if value]:
-        message = f"logitd's SGLang plug-in does not support {', '.join(used)}"
-        raise Error(ErrorCode.UNSUPPORTED, message)
+def require_hooks(targets: Iterable[str]) -> None:
+    """SGLang only logs a hook whose target it lacks."""
+    missing = [each for each in targets if each not in HookRegistry._patched]
+    refuse({f"a release without {', '.join(missing)}": missing})
