@@ -8,6 +8,7 @@
 #include "mask/json/name.h"
 #include "mask/json/numeral.h"
 #include "mask/json/object.h"
+#include "mask/json/respelt.h"
 #include "mask/json/sizes.h"
 #include "mask/json/string.h"
 #include "mask/json/value.h"
@@ -118,6 +119,9 @@ static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     const struct ld_name_rules *rules = cursor->rules;
+    if (ld_is_respelt(machine, state)) {
+        return ld_way_plus(ld_respelt_way(machine, state), after_unique_item(sizes, rules->frame));
+    }
     struct after_value after = after_value(sizes, rules->frame);
     struct ld_way best = nowhere;
     if (cursor->term != LD_TERM_EMPTY) {

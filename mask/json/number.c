@@ -3,15 +3,18 @@
  * reaches it: the numbers that start with a text fill intervals, and one must hold a member. */
 #include "mask/json/number.h"
 
+#include <float.h>
+#include <stdio.h>
+
 #include "mask/json/summary.h"
 
 enum {
     SYMBOL_COUNT = 14,
     LARGEST_EXPONENT = 999,
     LONGEST_EXPONENT = sizeof "e-999" - 1,
-    SPARE_PRECISION = 7,  /* digits of a double, which leave it over 400,000 values */
-    SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
-    HUGE_MAGNITUDE = 17,  /* from which Python writes an exponent */
+    SPARE_PRECISION = 7,      /* digits of a double, which leave it over 400,000 values */
+    SMALL_MAGNITUDE = -2,     /* of the numbers below 0.01 */
+    LAST_EXACT_EXPONENT = 21, /* up to which a double holds any one digit */
 };
 
 struct number_state {
@@ -70,13 +73,13 @@ static bool meets_plain(const struct number_state *state, struct ld_bytes high, 
                  size_of(LD_BOUND_OPEN, high, exponent));
 }
 
-/* The same for any member, or without `high` for one of just those digits. */
-static bool meets_scaled(const struct number_state *state, const struct ld_bytes *high,
-                         int32_t exponent) {
+/* The same for a member of the set, or without `high` for one of just those digits. */
+static bool meets_scaled(const struct number_state *state, const struct ld_numbers *numbers,
+                         const struct ld_bytes *high, int32_t exponent) {
     struct ld_bound near = size_of(LD_BOUND_CLOSED, state->digits, exponent);
     struct ld_bound far = high == NULL ? near : size_of(LD_BOUND_OPEN, *high, exponent);
     near = ld_bound_higher(near, (struct ld_bound){LD_BOUND_CLOSED, LD_SMALLEST_NUMBER});
-    return meets(&state->summary.rules->members, state->summary.negative, near, far);
+    return meets(numbers, state->summary.negative, near, far);
 }
 
 /* Each member with the sign, but for 0, has a magnitude in this range. The set has both bounds. */
@@ -137,6 +140,9 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
     case LD_PART_WHOLE:
         return whole_part_leads_on(machine, state);
     default:
+        if (!summary->rules->has_fraction && summary->part != LD_PART_POINT) {
+            return false;
+        }
         return ld_summary_has_room(summary) &&
                meets_plain(state, plus_one(machine, state->digits), -(int32_t)summary->places);
     }
@@ -144,19 +150,37 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
 
 /* Digits that only an exponent can make good are allowed in scientific notation alone, so that
  * under a maximum of 5 a model cannot begin with 51. Among constants and multiples the number must
- * also be small or have to be huge, or 1.999 would be on the way to a multiple of 0.01. */
+ * also be small or have to be huge, or 1.999 would be on the way to a multiple of 0.01, and 1.5 to
+ * an integer. */
 static struct magnitudes scientific_magnitudes(const struct ld_summary *summary) {
     const struct ld_number_rules *rules = summary->rules;
-    if (!rules->has_exponent || summary->whole_digits != 1 ||
+    if (!rules->has_exponent || rules->rounds_off_steps || summary->whole_digits != 1 ||
         summary->significant_digits <= summary->places) {
         return (struct magnitudes){.least = 1, .most = 0};
     }
-    struct magnitudes range = magnitudes_of(&rules->members, summary->negative);
+    struct magnitudes range = magnitudes_of(&rules->floats, summary->negative);
     if ((rules->step_count > 0 || ld_numbers_are_point(&rules->members)) &&
-        range.most > SMALL_MAGNITUDE && range.least < HUGE_MAGNITUDE) {
+        range.most > SMALL_MAGNITUDE &&
+        meets(&rules->members, summary->negative, (struct ld_bound){.kind = LD_BOUND_OPEN},
+              (struct ld_bound){LD_BOUND_OPEN, LD_LEAST_HUGE_NUMBER})) {
         range.most = SMALL_MAGNITUDE;
     }
     return range;
+}
+
+/* Whether the digits start a member of that magnitude whose own digits all fit. */
+static bool starts_member(const struct number_state *state, struct ld_bytes high,
+                          int32_t magnitude) {
+    const struct ld_number_rules *rules = state->summary.rules;
+    uint32_t room = rules->most_significant <= rules->most_places ? rules->most_significant
+                                                                  : rules->most_places + 1;
+    struct ld_divisor last_place = {1, magnitude - (int32_t)room};
+    struct ld_numbers fitting = rules->floats;
+    if (fitting.step.factor != 0 && last_place.exponent > fitting.step.exponent) {
+        ld_step_least_common_multiple(rules->floats.step, last_place, &fitting.step);
+    }
+    return meets_scaled(state, &fitting, ld_summary_has_room(&state->summary) ? &high : NULL,
+                        magnitude - (int32_t)state->digits.size);
 }
 
 static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
@@ -164,9 +188,7 @@ static bool leads_to_scientific(struct ld_json_machine *machine, const struct nu
     struct magnitudes range = scientific_magnitudes(summary);
     struct ld_bytes high = plus_one(machine, state->digits);
     for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
-        if (!ld_meter_work(ld_json_meter(machine), 4) ||
-            meets_scaled(state, ld_summary_has_room(summary) ? &high : NULL,
-                         magnitude - (int32_t)state->digits.size)) {
+        if (!ld_meter_work(ld_json_meter(machine), 4) || starts_member(state, high, magnitude)) {
             return true;
         }
     }
@@ -182,7 +204,8 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
                    ? (struct ld_exponents){-LARGEST_EXPONENT, LARGEST_EXPONENT + 1}
                    : (struct ld_exponents){0};
     }
-    struct magnitudes range = magnitudes_of(&summary->rules->members, summary->negative);
+    const struct ld_numbers *floats = &summary->rules->floats;
+    struct magnitudes range = magnitudes_of(floats, summary->negative);
     int32_t places = (int32_t)summary->places;
     int32_t magnitude = (int32_t)summary->significant_digits - places;
     int32_t first =
@@ -190,23 +213,52 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
     int32_t last =
         range.most - magnitude < LARGEST_EXPONENT ? range.most - magnitude : LARGEST_EXPONENT;
     struct ld_meter *meter = ld_json_meter(machine);
-    while (first <= last && ld_meter_work(meter, 4) && !meets_scaled(state, NULL, last - places)) {
+    while (first <= last && ld_meter_work(meter, 4) &&
+           !meets_scaled(state, floats, NULL, last - places)) {
         last--;
     }
-    while (first < last && ld_meter_work(meter, 4) && !meets_scaled(state, NULL, first - places)) {
+    while (first < last && ld_meter_work(meter, 4) &&
+           !meets_scaled(state, floats, NULL, first - places)) {
         first++;
     }
     return first <= last ? (struct ld_exponents){(int16_t)first, (int16_t)(last + 1)}
                          : (struct ld_exponents){0};
 }
 
-static void judge_exponent(struct number_state *state) {
-    const struct ld_exponents *endings = state->summary.endings;
-    state->is_complete =
-        state->summary.part == LD_PART_EXPONENT && endings[0].first < endings[0].end;
-    for (size_t count = 0; count <= LD_EXPONENT_DIGITS; count++) {
-        state->is_alive |= endings[count].first < endings[count].end;
+/* Whether the double that is nearest to the summary's only digit, so scaled, keeps to the steps. */
+static bool rounds_to_multiple(const struct ld_summary *summary, int32_t exponent) {
+    if (summary->only_digit == 0 || exponent <= LAST_EXACT_EXPONENT) {
+        return true;
     }
+    uint8_t digit = (uint8_t)('0' + summary->only_digit);
+    char exact[DBL_MAX_10_EXP + 2];
+    snprintf(exact, sizeof exact, "%.0f",
+             ld_decimal_size(ld_decimal_make(false, (struct ld_bytes){&digit, 1}, exponent)));
+    struct ld_numbers multiples = summary->rules->members;
+    multiples.low = multiples.high = (struct ld_bound){.kind = LD_BOUND_NONE};
+    return ld_numbers_contain(&multiples, ld_decimal_make(false, ld_bytes_of(exact), 0));
+}
+
+static void judge_exponent(struct ld_json_machine *machine, struct number_state *state) {
+    const struct ld_summary *summary = &state->summary;
+    int32_t so_far = (int32_t)summary->exponent;
+    for (size_t count = 0; count <= LD_EXPONENT_DIGITS && !state->is_alive; count++, so_far *= 10) {
+        struct ld_exponents endings = summary->endings[count];
+        for (int32_t ending = endings.first; ending < endings.end && !state->is_alive; ending++) {
+            state->is_alive =
+                rounds_to_multiple(summary, so_far + ending) ||
+                !ld_meter_work(ld_json_meter(machine), 4 + (uint64_t)(so_far + ending) / 8);
+        }
+        state->is_complete = state->is_alive && count == 0 && summary->part == LD_PART_EXPONENT;
+    }
+}
+
+/* Whether an integer is still valid when ".0" makes a reader take it for a double. */
+static bool stays_valid_as_float(const struct number_state *state) {
+    const struct ld_summary *summary = &state->summary;
+    struct ld_decimal integer = ld_decimal_make(summary->negative, state->digits, 0);
+    return state->is_complete && ld_numbers_contain(&summary->rules->floats, integer) &&
+           (!summary->rules->rounds_off_steps || ld_is_exact_as_double(integer));
 }
 
 static void judge_mantissa(struct ld_json_machine *machine, struct number_state *state,
@@ -221,9 +273,10 @@ static void judge_mantissa(struct ld_json_machine *machine, struct number_state 
         memcpy(digits, before->digits.data, before->digits.size);
         digits[before->digits.size] = byte;
         state->digits = (struct ld_bytes){digits, before->digits.size + 1};
-        state->is_complete = ld_numbers_contain(
-            &summary->rules->plain,
-            ld_decimal_make(summary->negative, state->digits, -(int32_t)summary->places));
+        state->is_complete = (summary->rules->has_fraction || summary->places <= 1) &&
+                             ld_numbers_contain(&summary->rules->plain,
+                                                ld_decimal_make(summary->negative, state->digits,
+                                                                -(int32_t)summary->places));
     }
     state->is_alive =
         state->is_complete || leads_to_plain(machine, state) || leads_to_scientific(machine, state);
@@ -240,7 +293,7 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
                        uint8_t byte) {
     struct ld_summary summary = from->summary;
     if (!ld_summary_read(&summary, byte) ||
-        (summary.part == LD_PART_INTEGER_POINT && !from->is_complete)) {
+        (summary.part == LD_PART_INTEGER_POINT && !stays_valid_as_float(from))) {
         return LD_DEAD;
     }
     if (summary.part == LD_PART_E) {
@@ -256,7 +309,7 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
             state->is_alive = true;
             state->is_complete = summary.part == LD_PART_INTEGER_ZERO;
         } else if (summary.part >= LD_PART_E) {
-            judge_exponent(state);
+            judge_exponent(machine, state);
         } else {
             judge_mantissa(machine, state, from, byte);
         }
@@ -324,7 +377,7 @@ static int32_t scientific_bytes_left(struct ld_json_machine *machine,
     struct ld_bytes high = plus_one(machine, number->digits);
     for (int32_t magnitude = range.least;
          magnitude <= range.most && ld_meter_work(ld_json_meter(machine), 4); magnitude++) {
-        if (meets_scaled(number, &high, magnitude - size)) {
+        if (starts_member(number, high, magnitude)) {
             int32_t more = magnitude - summary->rules->members.step.exponent - size;
             return (more > 0 ? more + (summary->part == LD_PART_WHOLE) : 0) + LONGEST_EXPONENT;
         }

@@ -4,26 +4,29 @@
  * the finite doubles, and an open bound moves in to the next one: x < 1 becomes
  * x <= 0.9999999999999999. Rounding keeps order, so nothing else can round out of the bounds.
  *
- * - A minus sign is allowed if a negative number is valid. In a range of fractions, `-0.0` is
- *   allowed too, wherever integers may end in `.0`.
- * - There are up to 64 more digits before the point than the schema's own numbers have, and 24
- *   after it, or more if those need it.
- * - A fraction is allowed if a number that is not whole is valid. An integer of up to 15 digits may
+ * - A minus sign is allowed if a negative number is valid, and in `-0.0`.
+ * - There are up to 308 digits before the point and 24 after it, or more if the schema's own
+ *   numbers need it.
+ * - A fraction is allowed if a number that is not whole is valid. An integer of up to 16 digits may
  *   end in `.0`.
  * - An exponent, of up to three digits, is allowed if a number that is not whole is valid, or the
- *   schema writes it as a float. With `narrow`, there must also be no `multipleOf` and no bound
- *   other than 0.
+ *   schema writes it as a float. Integers may be in scientific notation if some reach 10^16.
+ * - With `narrow`, 0 has no sign of its own, an integer has no point or exponent, and no number has
+ *   an exponent under a `multipleOf` or a bound other than 0.
  *
- * A schema's integers have no `.0` where its reader would refuse that: in a structural tag, or if
- * an `integer` in it is of draft 4, has a `format` such as `int32` or `uint8`, or comes from a
- * Pydantic class.
+ * With a point or an exponent, an integer is read as a double, which must keep to a `multipleOf`
+ * below 10^16 too: 1e+23 is no multiple of 5. A schema's integers have neither where its reader
+ * would refuse that: in a structural tag, or if an `integer` in it is of draft 4, has a `format`
+ * such as `int32` or `uint8`, or comes from a Pydantic class.
  *
  * Digits that only an exponent can make valid must be in scientific notation: under a `maximum` of
- * 1, `3e-4` is allowed and `30e-5` is not. For a constant or a multiple, such a number must also be
- * below 0.01, unless all are above 10^16.
+ * 1, `3e-4` is allowed and `30e-5` is not. For a constant, an integer or a multiple, such a number
+ * must also be below 0.01, or a model that wants 1.5 would be forced on to 1.5e+20. That rule is
+ * lifted where all but 0 reach 10^16, unless they are integers under a smaller `multipleOf`.
  *
- * Under `uniqueItems`, numbers that round to one double are equal. In a schema with unique objects,
- * arrays or fractions, a fraction has at most 17 significant digits, and 0 has no exponent. */
+ * Under `uniqueItems`, numbers that round to one double are equal, except in a plain range of
+ * integers. In a schema with unique objects, arrays or fractions, a fraction has at most 17
+ * significant digits, and 0 has no exponent. */
 #pragma once
 
 #include "base/key.h"
@@ -32,32 +35,47 @@
 /* The least size that does not round to 0. */
 #define LD_SMALLEST_NUMBER ((struct ld_decimal){(const uint8_t *)"3", 1, -324, false})
 
+/* 2^53. Up to twice that, the doubles above it are the even integers. */
+#define LD_LAST_DENSE_INTEGER                                                                      \
+    ((struct ld_decimal){(const uint8_t *)"9007199254740992", 16, 0, false})
+
+#define LD_LEAST_HUGE_NUMBER ((struct ld_decimal){(const uint8_t *)"1", 1, 16, false})
+
 enum {
-    LD_MAX_LANDMARKS = 3,
+    LD_MAX_LANDMARKS = 5,
     LD_DOUBLE_DIGITS = 17,
+    LD_HUGE_MAGNITUDE = 17, /* of 10^16, from which Python writes an exponent */
 };
 
 /* It points into itself, so it is not copied. */
 struct ld_number_rules {
     struct ld_numbers members;
-    struct ld_numbers plain; /* those with few enough digits before the point */
-    uint32_t most_places;    /* after the point */
-                             /* No more digits follow the point once so many are significant. */
-    uint32_t most_significant;
-    bool scales_zero; /* 0 may have an exponent too */
-    bool signs_zero;  /* 0 may be -0.0, as Python writes a float, even if no member is negative */
+    struct ld_numbers plain;  /* those with few enough digits before the point */
+    struct ld_numbers floats; /* those that stay in bounds if a reader takes them for doubles */
+    uint32_t most_whole_digits;
+    uint32_t most_places;      /* after the point */
+    uint32_t most_significant; /* no digit follows the point once so many are significant */
+    bool scales_zero;          /* 0 may have an exponent too */
+    bool signs_zero; /* 0 may be -0.0, as Python writes a float, even if no member is negative */
     bool has_fraction;
-    bool has_point_zero; /* without fractions, 2 may yet be 2.0, as Python writes a whole float */
-    bool has_exponent;   /* the members then have both bounds */
+    bool has_point_zero;   /* without fractions, 2 may yet be 2.0, as Python writes a whole float */
+    bool has_exponent;     /* the members then have both bounds */
+    bool rounds_off_steps; /* they are integers, whose doubles may not keep to the steps */
     uint32_t step_count;
     struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
     uint32_t landmark_count;
     struct ld_decimal landmarks[LD_MAX_LANDMARKS]; /* the numbers that digits are compared with */
-    uint8_t bound_digits[2][LD_DOUBLE_DIGITS];
+    uint8_t bound_digits[4][LD_DOUBLE_DIGITS];
 };
 
 void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *shape,
                           const struct ld_json_machine *machine);
+
+/* Whether some member has LD_HUGE_MAGNITUDE or more. */
+bool ld_has_huge_numbers(const struct ld_numbers *numbers);
+
+/* Whether a double holds an integer that is below 10^16 in size. */
+bool ld_is_exact_as_double(struct ld_decimal integer);
 
 /* Equal only for equal sets that are spelt alike. */
 struct ld_key ld_number_rules_key(const struct ld_number_rules *rules);

@@ -36,8 +36,22 @@ static void read_significant_digit(struct ld_summary *summary, int digit) {
             summary->orders[i] = (int8_t)((digit > other) - (digit < other));
         }
     }
-    if (needs_remainders(rules)) {
+    if (needs_remainders(rules) || (!rules->has_fraction && summary->part == LD_PART_FRACTION)) {
         update_remainders(summary, digit);
+    }
+}
+
+/* Integers of two digits have no exponent, so what only that needs is forgotten. */
+static void read_digit_of_integer(struct ld_summary *summary, int digit) {
+    const struct ld_number_rules *rules = summary->rules;
+    if (rules->rounds_off_steps) {
+        summary->is_odd = summary->whole_digits == LD_HUGE_MAGNITUDE - 1 && digit % 2 == 1;
+        summary->only_digit = summary->whole_digits == 1 ? (uint8_t)digit : 0;
+    }
+    for (uint32_t i = 0; i < rules->landmark_count && summary->whole_digits == 2; i++) {
+        if (ld_decimal_magnitude(rules->landmarks[i]) > (int64_t)rules->most_whole_digits) {
+            summary->orders[i] = 1;
+        }
     }
 }
 
@@ -55,6 +69,9 @@ static bool read_digit(struct ld_summary *summary, int digit) {
     }
     if (digit != 0 || summary->significant_digits > 0) {
         read_significant_digit(summary, digit);
+    }
+    if (summary->part == LD_PART_WHOLE && !summary->rules->has_fraction) {
+        read_digit_of_integer(summary, digit);
     }
     return true;
 }
@@ -86,6 +103,9 @@ static void read_exponent_digit(struct ld_summary *summary, int digit) {
         read_exponent_sign(summary, false);
     }
     summary->part = LD_PART_EXPONENT;
+    if (summary->only_digit != 0) {
+        summary->exponent = summary->exponent * 10 + (uint32_t)digit;
+    }
     for (int count = 0; count < LD_EXPONENT_DIGITS; count++) {
         struct ld_exponents longer = summary->endings[count + 1];
         int value = digit * powers[count];
@@ -103,7 +123,9 @@ static bool takes_point(const struct ld_summary *summary) {
 }
 
 static bool takes_exponent(const struct ld_summary *summary) {
-    return summary->rules->has_exponent && ld_summary_is_plain(summary);
+    return summary->rules->has_exponent && ld_summary_is_plain(summary) &&
+           (summary->rules->has_fraction ||
+            (summary->whole_digits == 1 && summary->significant_digits > 0));
 }
 
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
@@ -117,12 +139,14 @@ bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
     if (is_digit) {
         read_exponent_digit(summary, byte - '0');
     } else if (byte == '.' && takes_point(summary)) {
-        summary->part = LD_PART_POINT;
-        if (!summary->rules->has_fraction) {
+        if (summary->rules->has_fraction || takes_exponent(summary)) {
+            summary->part = LD_PART_POINT;
+        } else {
             *summary = (struct ld_summary){summary->rules, .part = LD_PART_INTEGER_POINT};
         }
     } else if ((byte == 'e' || byte == 'E') && takes_exponent(summary)) {
-        *summary = (struct ld_summary){summary->rules, .part = LD_PART_E};
+        *summary = (struct ld_summary){summary->rules, .only_digit = summary->only_digit,
+                                       .part = LD_PART_E};
     } else if ((byte == '-' || byte == '+') && summary->part == LD_PART_E) {
         read_exponent_sign(summary, byte == '-');
     } else if (byte == '-' && summary->part == LD_PART_NOTHING) {

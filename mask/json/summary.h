@@ -3,8 +3,6 @@
  * a summary, and so a state: under a maximum of 50, "12.3" and "41.7" do. */
 #pragma once
 
-#include <float.h>
-
 #include "mask/json/machine.h"
 #include "mask/json/number_rules.h"
 
@@ -44,6 +42,11 @@ struct ld_summary {
     int8_t orders[LD_MAX_LANDMARKS]; /* of the significant digits against each landmark's */
     bool negative;
 
+    /* Only where doubles may round off the steps. */
+    bool is_odd;        /* of 16 digits */
+    uint8_t only_digit; /* before the point, which an exponent may scale */
+    uint32_t exponent;  /* so far */
+
     uint32_t part;
     /* In the exponent: for each count of further digits, those that make the number valid. Before
      * its sign, the first holds the valid exponents themselves. */
@@ -55,9 +58,9 @@ struct ld_summary {
 bool ld_summary_read(struct ld_summary *summary, uint8_t byte);
 void ld_summary_next_bytes(const struct ld_summary *summary, struct ld_byte_set *bytes);
 
-/* Whether ".0" may follow an integer. It makes a reader take a double, which must be exact. */
+/* Whether ".0" may follow an integer, as far as its length goes. */
 static inline bool ld_takes_point_zero(const struct ld_number_rules *rules, uint32_t digits) {
-    return rules->has_point_zero && digits <= DBL_DIG;
+    return rules->has_point_zero && digits < LD_HUGE_MAGNITUDE;
 }
 
 static inline bool ld_summary_has_room(const struct ld_summary *summary) {

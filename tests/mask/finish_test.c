@@ -60,6 +60,10 @@ static const struct ld_language languages[] = {
         "required": ["a"], "properties": {"a": {"type": "string"}}, "additionalProperties": false}}),
     SCHEMA({"type": "array", "minItems": 2, "items": {"type": "number", "multipleOf": 2180.25,
         "maximum": -10000, "not": {"anyOf": [{"multipleOf": 2}, {"multipleOf": 37}]}}}),
+    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true,
+            "items": {"anyOf": [{"const": 0}, {"type": "integer", "minimum": 1e20}]}}),
+    SCHEMA({"type": "array", "minItems": 2, "items": {"anyOf": [
+        {"type": "integer", "multipleOf": 1.3e21}, {"type": "integer", "minimum": 0, "multipleOf": 15}]}}),
     SCHEMA({"type": "array", "prefixItems": [{"type": "boolean"}], "contains": {"const": "the"}}),
     SCHEMA({"type": "object", "additionalProperties": false, "minProperties": 1,
             "properties": {"aaaaaa": false}, "patternProperties": {"^(aa)+$": {"const": 1}}}),

@@ -9,6 +9,7 @@
 #include "mask/json/name.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
+#include "mask/json/respelt.h"
 
 struct probe {
     struct ld_name_cursor cursor; /* before the unfinished character, if there is one */
@@ -120,12 +121,12 @@ static void walk_numeral(struct name_walk *walk, uint32_t node, struct probe *pr
         if (!ld_number_has_byte(byte) || !ld_meter_work(ld_json_meter(machine), 1)) {
             continue;
         }
-        if (byte == '.') {
-            ld_mask_walk_from(walk->builder, trie, child, &machine->recogniser,
-                              ld_json_step(machine, state_of(machine, probe), byte));
-        } else if (step(machine, probe, byte, &next)) {
+        if (step(machine, probe, byte, &next)) {
             ld_mask_add_node(walk->builder, trie, child);
             walk_numeral(walk, child, &next);
+        } else if (ld_numeral_may_turn(&probe->cursor, byte)) {
+            ld_mask_walk_from(walk->builder, trie, child, &machine->recogniser,
+                              ld_json_step(machine, state_of(machine, probe), byte));
         }
     }
 }
@@ -133,6 +134,11 @@ static void walk_numeral(struct name_walk *walk, uint32_t node, struct probe *pr
 void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, uint32_t room,
                            struct ld_mask_builder *builder) {
     if (numeral == LD_DEAD) {
+        return;
+    }
+    if (ld_is_respelt(machine, numeral)) {
+        ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser,
+                     numeral);
         return;
     }
     struct ld_group_source source = ld_group_source(builder, LD_GROUP_NUMERIC, room);

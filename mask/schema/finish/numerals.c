@@ -1,6 +1,7 @@
 /* Each number has one numeral: its JSON text with no exponent, no zero at the end of a fraction and
  * no sign on zero. So numbers differ just when their numerals do. Those of an interval are a
  * regular language, since numerals with equally long whole parts sort as their sizes do. */
+#include <float.h>
 #include <stdio.h>
 
 #include "mask/schema/finish/finish.h"
@@ -97,7 +98,7 @@ bool ld_numerals_of(struct ld_schema_workspace *work, const struct ld_numbers *n
              numbers->step.factor == 0
                  ? "0|-?(?:0\\.[0-9]{0,350}[1-9]|[1-9][0-9]{0,%d}(?:\\.[0-9]{0,350}[1-9])?)"
                  : "0|-?[1-9][0-9]{0,%d}",
-             more);
+             more < DBL_MAX_10_EXP ? DBL_MAX_10_EXP - 1 : more);
     *term = matching(work, pattern);
     return ld_numbers_are_interval(numbers) && cut(work, numbers->low, true, term) &&
            cut(work, numbers->high, false, term);

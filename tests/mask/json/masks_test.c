@@ -41,6 +41,9 @@ static const char *const schemas[] = {
     "{'type':'array','items':{'type':'string','maxLength':4,'anyOf':[{'pattern':'a$'},"
     "{'pattern':'^b'},{'pattern':'é'},{'pattern':'0'},{'pattern':'x.'},{'pattern':'^c+$','"
     "minLength':2}]}}",
+    "{'type':'array','uniqueItems':true,'items':{'anyOf':[{'enum':[0,1]},"
+    "{'type':'integer','minimum':10}]}}",
+    "{'type':'array','items':{'type':'integer','minimum':0,'multipleOf':3}}",
     "{'type':'array','contains':{'type':'null'},'maxItems':3}",
     "{'type':'object','oneOf':[{'required':['a']},{'required':['b']}],"
     "'additionalProperties':{'type':'integer'}}",

@@ -53,11 +53,11 @@ static void numbers_follow_the_grammar(void **state) {
 
 static void an_integer_may_be_written_as_a_whole_float(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer','minimum':-12,'multipleOf':2}", DEFAULT_STYLE, "2.0",
-                 "-12.0", "0.0", "2.~", "2.^5", "2.0^0", "2.0^e", "3^.", "-^.", "222222222222222.0",
-                 "2222222222222222^.");
+                 "-12.0", "0.0", "2.~", "2.^5", "2.0^0", "3^.", "-^.", "2222222222222222.0",
+                 "22222222222222222^.");
     ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", DEFAULT_STYLE,
-                 "[1.0, -2.0,3]", "[1.0,1^]", "[1,1^.", "[1,12.0]", "[1.^5", "[1.0^0", "[^.",
-                 "[-222222222222222.0]", "[2222222222222222^.");
+                 "[1.0, -2.0,3]", "[1.0,1^]", "[1,1.0^]", "[1,12.0]", "[12,12^.", "[1.^5", "[1.0^0",
+                 "[^.", "[-9007199254740994.0]", "[9007199254740993^.", "[22222222222222222^.");
     ASSERT_TEXTS(state, "{'items':{'items':{'type':'integer'}},'uniqueItems':true}", DEFAULT_STYLE,
                  "[[1],[1.0,2]]", "[[1],[1.0^]");
 }
@@ -79,9 +79,61 @@ static void draft_4_takes_a_whole_float_where_no_integer_is_asked_for(void **sta
                  DEFAULT_STYLE, "6000.0", "1.^5");
 }
 
-static void integers_have_no_fraction_or_exponent(void **state) {
-    ASSERT_TEXTS(state, "{'type':'integer'}", SCHEMA_ORDER, "123456789012345678901234567890", "-5",
-                 "1.^5", "1^e");
+static void integers_take_an_exponent_if_some_are_huge(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, "1e+21", "-7E16", "1e6", "6.0e+23",
+                 "1e+308", "2e+30^8", "1e-^3", "1e+~", "12^e", "0^e", "1e2^.");
+    ASSERT_TEXTS(state, "{'type':'integer','maximum':3e20}", DEFAULT_STYLE, "3e+20", "4e+2^0");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':0,'maximum':9e15}", DEFAULT_STYLE, "1^e");
+    ASSERT_TEXTS(state, "{'enum':[1000000000000000000000,5]}", DEFAULT_STYLE, "1e+21", "1e+2^2",
+                 "5^e");
+    ASSERT_TEXTS(state, "{'type':'integer','not':{'const':1e21}}", DEFAULT_STYLE, "1e+22",
+                 "1e+21~");
+    ASSERT_TEXTS(state, "{'type':'integer'}", NARROW, "1^e");
+    ASSERT_TEXTS(state, "{'type':'integer','format':'int64'}", DEFAULT_STYLE, "1^e");
+    ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", NARROW, "[1^e", "[-^0");
+}
+
+static void a_fraction_leads_to_a_huge_integer_only_where_no_small_one_is_valid(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, "1.^5", "1.0^5", "1.0^0");
+    ASSERT_TEXTS(state, "{'type':'integer','not':{'const':42}}", DEFAULT_STYLE, "2.^5");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':1e16}", DEFAULT_STYLE, "1.5e+20", "1.05e+16",
+                 "1.5~", "1.25e1~", "1.2345678901234567e+16", "1.2345678901234567^8", "15^.");
+    ASSERT_TEXTS(state, "{'const':150000000000000000000}", DEFAULT_STYLE, "1.5e+20", "1.^0");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':0.01,'minimum':1e16}", DEFAULT_STYLE,
+                 "1.255e+20");
+}
+
+static void a_huge_multiple_is_begun_only_if_its_digits_fit(void **state) {
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':6.02214076e23}", DEFAULT_STYLE,
+                 "6.02214076e+23", "-1.204428152e+24");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':1.3e21}", DEFAULT_STYLE,
+                 "1.000000000000000000000012e45", "1.0000000000000000000000^0");
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':1.3e21}", DEFAULT_STYLE, "2.6e+21",
+                 "1.0000000000000010e45", "1.00000000000000^0");
+}
+
+static void an_integer_that_is_read_as_a_double_is_valid_as_one(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':5}", DEFAULT_STYLE, "1e+22", "1e+23~",
+                 "1e+02^3", "9007199254740985.0", "9007199254740995^.", "9007199254741000.0");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':1000}", DEFAULT_STYLE, "1e+22", "1e+2^3");
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':2}", DEFAULT_STYLE, "1e+23", "3e+300");
+    ASSERT_TEXTS(state, "{'type':'integer','exclusiveMaximum':1e16}", DEFAULT_STYLE,
+                 "9999999999999998.0", "9999999999999999", "9999999999999999^.");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':1e18,'maximum':9223372036854775807}",
+                 DEFAULT_STYLE, "9223372036854775807", "9.223372036854775e+18",
+                 "9.223372036854775^8");
+    ASSERT_TEXTS(state, "{'const':12345678901234567}", DEFAULT_STYLE, "1^.");
+}
+
+static void a_unique_integer_is_the_same_however_it_is_spelt(void **state) {
+    ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", DEFAULT_STYLE,
+                 "[1e+21,-1e+21,1e+22,1]", "[1e+21,1000000000000000000000^]", "[1e+308,1e+30^8",
+                 "[1000000000000000000000,1e+02^1", "[1e2,1.0e2^,", "[-0.0,^0", "[12^e");
+    ASSERT_TEXTS(
+        state, "{'items':{'type':'integer','minimum':1e20,'maximum':2e20},'uniqueItems':true}",
+        DEFAULT_STYLE, "[1.5e+20,1.5^e", "[1.5e+20,1.55e+20]", "[2e+20,^2", "[2e+20,1e+20]");
+    ASSERT_TEXTS(state, "{'items':{'items':{'type':'integer'}},'uniqueItems':true}", DEFAULT_STYLE,
+                 "[[1e+21],[1e+22]]", "[[1e+21],[1000000000000000000000^]");
 }
 
 static void bounds_stop_a_number_at_its_first_hopeless_digit(void **state) {
@@ -97,7 +149,14 @@ static void a_float_of_zero_may_have_a_sign(void **state) {
     ASSERT_TEXTS(state, share, DEFAULT_STYLE, "-0.0", "-0", "-~", "-^1", "-0.0^1");
     ASSERT_TEXTS(state, share, NARROW, "^-");
     ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE, "^-");
-    ASSERT_TEXTS(state, "{'type':'integer','minimum':0}", DEFAULT_STYLE, "^-");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':0}", DEFAULT_STYLE, "-0.0", "-0", "-^5");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':1}", DEFAULT_STYLE, "^-");
+    ASSERT_TEXTS(state, "{'enum':[0,1]}", DEFAULT_STYLE, "-0.0", "-^1");
+    ASSERT_TEXTS(state,
+                 "{'prefixItems':[{'minimum':0},{'type':'integer','minimum':0,'format':'uint8'}]}",
+                 DEFAULT_STYLE, "[-0.0,^-");
+    ASSERT_TEXTS(state, "{'items':{'type':'integer','minimum':0},'uniqueItems':true}",
+                 DEFAULT_STYLE, "[-0.0,1]", "[-^1", "[0,^-", "[-0,^0");
 }
 
 static void a_bounded_number_takes_an_exponent(void **state) {
@@ -123,6 +182,16 @@ static void a_number_is_valid_as_a_double_too(void **state) {
                  "1e99^9", "-1e30^9", "100e30^7");
     ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE, "5e-324",
                  "2e-32^4", "0.0~", "0^e");
+    ASSERT_TEXTS(state, "{'exclusiveMaximum':1e-323}", DEFAULT_STYLE, "5e-324");
+    ASSERT_TEXTS(state, "{'exclusiveMaximum':5.684341886080803e-14}", DEFAULT_STYLE,
+                 "5.684341886080802e-14");
+}
+
+static struct json_text threes(const char *before, size_t count, const char *after) {
+    struct json_text text = json_text(before);
+    memset(text.data + strlen(before), '3', count);
+    memcpy(text.data + strlen(before) + count, after, strlen(after) + 1);
+    return text;
 }
 
 static void a_run_of_digits_is_bounded(void **state) {
@@ -130,8 +199,9 @@ static void a_run_of_digits_is_bounded(void **state) {
                  "4.000000000000000000000000", "4.000000000000000000000000^0", "4e000^0");
     ASSERT_TEXTS(state, "{'type':'number','exclusiveMinimum':0}", DEFAULT_STYLE,
                  "0.000000000000000000000001", "0.00000000000000000000000^0");
-    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE,
-                 "1000000000000000000000000000000000000000000000000000000000000000^0");
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, threes("", 308, "^0").data);
+    ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", DEFAULT_STYLE,
+                 threes("[", 308, "^0").data);
 }
 
 /* Whether the masks agree with the arithmetic of doubles about a text, which need not be valid. */
@@ -174,11 +244,9 @@ static void multiples_are_exact(void **state) {
                  "1.00~", "1.5e-7", "1.5e^1");
 }
 
-static void a_multiple_has_64_spare_digits(void **state) {
-    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':3}", SCHEMA_ORDER,
-                 "3333333333333333333333333333333333333333333333333333333333333333",
-                 "3333333333333333333333333333333333333333333333333333333333333333^3",
-                 "333333333333333333333333333333333333333333333333333333333333333^1");
+static void the_last_digit_that_fits_must_make_a_multiple(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':3}", SCHEMA_ORDER, threes("", 308, "").data,
+                 threes("", 307, "^1").data);
 }
 
 static void a_constant_is_a_value_not_a_text(void **state) {
@@ -188,7 +256,7 @@ static void a_constant_is_a_value_not_a_text(void **state) {
 
 static void a_whole_constant_takes_a_fraction_only_among_floats(void **state) {
     ASSERT_TEXTS(state, "{'enum':[0,1,1.5]}", SCHEMA_ORDER, "1", "1.0", "0.00", "1.~", "1.0^5",
-                 "0^e", "^-");
+                 "0^e", "-0.0", "-^1");
     ASSERT_TEXTS(state, "{'enum':[1.0,2]}", NARROW, "1", "1^.");
     ASSERT_TEXTS(state, "{'enum':[1.0,2,2.5e30]}", DEFAULT_STYLE, "1", "1.0", "2.5e+30", "2.0^0");
     ASSERT_TEXTS(state, "{'type':'number','multipleOf':5}", DEFAULT_STYLE, "10.0", "10.^5", "1^.");
@@ -216,7 +284,11 @@ int main(void) {
         cmocka_unit_test(an_integer_may_be_written_as_a_whole_float),
         cmocka_unit_test(an_integer_is_bare_where_its_reader_needs_that),
         cmocka_unit_test(draft_4_takes_a_whole_float_where_no_integer_is_asked_for),
-        cmocka_unit_test(integers_have_no_fraction_or_exponent),
+        cmocka_unit_test(integers_take_an_exponent_if_some_are_huge),
+        cmocka_unit_test(a_fraction_leads_to_a_huge_integer_only_where_no_small_one_is_valid),
+        cmocka_unit_test(a_huge_multiple_is_begun_only_if_its_digits_fit),
+        cmocka_unit_test(an_integer_that_is_read_as_a_double_is_valid_as_one),
+        cmocka_unit_test(a_unique_integer_is_the_same_however_it_is_spelt),
         cmocka_unit_test(bounds_stop_a_number_at_its_first_hopeless_digit),
         cmocka_unit_test(a_float_of_zero_may_have_a_sign),
         cmocka_unit_test(a_bounded_number_takes_an_exponent),
@@ -224,7 +296,7 @@ int main(void) {
         cmocka_unit_test(a_run_of_digits_is_bounded),
         cmocka_unit_test(bounds_agree_with_doubles_in_each_notation),
         cmocka_unit_test(multiples_are_exact),
-        cmocka_unit_test(a_multiple_has_64_spare_digits),
+        cmocka_unit_test(the_last_digit_that_fits_must_make_a_multiple),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),
         cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_floats),
     };

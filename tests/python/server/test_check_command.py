@@ -208,7 +208,7 @@ def test_a_mismatch_names_the_keyword_and_both_places(schema, value, keyword, wo
 
 
 def test_a_valid_value_that_is_masked_is_told_so():
-    status, output = check("--schema", "-", "--text", "1e3", stdin='{"type": "integer"}')
+    status, output = check("--schema", "-", "--text", "10e2", stdin='{"type": "integer"}')
     assert status == 1
     assert "Its value is valid" in output
 
