@@ -6,11 +6,33 @@
 #include "base/utf8.h"
 #include "mask/regex/node.h"
 
+enum {
+    MOST_NOTED_SETS = 32,
+    MOST_OUTCOMES = 16,
+};
+
+/* A derivative, for every character that is in just these of the sets that were tested. */
+struct outcome {
+    uint32_t tested; /* a bit for each set */
+    uint32_t members;
+    ld_term next;
+};
+
+/* \p{L} cuts the characters past ASCII into over a thousand ranges, but they have two outcomes. */
+struct outcomes {
+    const struct ld_term_node *sets[MOST_NOTED_SETS];
+    uint32_t set_count;
+    struct outcome items[MOST_OUTCOMES];
+    uint32_t count;
+};
+
 struct derivation {
     struct ld_pool *pool;
     uint32_t character;
     struct ld_alike alike;
-    unsigned depth; /* loops can lead deeper than any one term nests */
+    unsigned depth;            /* loops can lead deeper than any one term nests */
+    struct outcomes *outcomes; /* NULL, or where this one can be noted */
+    struct outcome outcome;
 };
 
 static void gather(struct derivation *derivation, ld_term term, ld_term tail);
@@ -38,18 +60,37 @@ static ld_term derive_intersection(struct derivation *derivation, const struct l
     return all;
 }
 
+static bool test_wide(struct derivation *derivation, const struct ld_term_node *set) {
+    bool has = ld_set_has(set, derivation->character, &derivation->alike.wide);
+    struct outcomes *outcomes = derivation->outcomes;
+    uint32_t index = 0;
+    while (outcomes != NULL && index < outcomes->set_count && outcomes->sets[index] != set) {
+        index++;
+    }
+    if (outcomes == NULL || index == MOST_NOTED_SETS) {
+        derivation->outcomes = NULL;
+        return has;
+    }
+    outcomes->sets[index] = set;
+    outcomes->set_count += index == outcomes->set_count;
+    derivation->outcome.tested |= 1U << index;
+    derivation->outcome.members |= (uint32_t)has << index;
+    return has;
+}
+
 /* For the kinds whose derivative is one term. The character may start the node. */
 static ld_term derive_whole(struct derivation *derivation, const struct ld_term_node *node) {
     uint32_t character = derivation->character;
     switch (node->kind) {
     case LD_KIND_SET:
-        return character < LD_FIRST_WIDE || ld_set_has(node, character, &derivation->alike.wide)
-                   ? LD_TERM_EPSILON
-                   : LD_TERM_EMPTY;
+        return character < LD_FIRST_WIDE || test_wide(derivation, node) ? LD_TERM_EPSILON
+                                                                        : LD_TERM_EMPTY;
     case LD_KIND_WORDS:
+        derivation->outcomes = NULL;
         derivation->alike.ascii &= ld_ascii_of(character % LD_FIRST_WIDE);
         return ld_words_derive(derivation->pool, node, character, &derivation->alike.wide);
     case LD_KIND_STATE:
+        derivation->outcomes = NULL;
         return ld_dfa_derive(derivation->pool, node->state, character, &derivation->alike);
     case LD_KIND_AND:
         return derive_intersection(derivation, node);
@@ -123,14 +164,18 @@ static void gather(struct derivation *derivation, ld_term term, ld_term tail) {
     derivation->depth--;
 }
 
-ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike) {
-    struct derivation derivation = {
+static struct derivation start_derivation(struct ld_pool *pool, uint32_t character) {
+    return (struct derivation){
         .pool = pool,
         .character = character,
         .alike = {LD_ALL_ASCII, character < LD_FIRST_SURROGATE
                                     ? (struct ld_range){LD_FIRST_WIDE, LD_FIRST_SURROGATE - 1}
                                     : (struct ld_range){LD_LAST_SURROGATE + 1, LD_MAX_CHARACTER}},
     };
+}
+
+ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike) {
+    struct derivation derivation = start_derivation(pool, character);
     ld_term next = derive(&derivation, term);
     *alike = derivation.alike;
     return next;
@@ -171,13 +216,34 @@ static void add_ascii_edges(struct ld_pool *pool, ld_term term) {
     }
 }
 
+/* The edge that starts at a character past ASCII. */
+static struct ld_edge wide_edge(struct ld_pool *pool, ld_term term, uint32_t first,
+                                struct outcomes *outcomes) {
+    struct derivation derivation = start_derivation(pool, first);
+    uint32_t members = 0;
+    for (uint32_t i = 0; i < outcomes->set_count; i++) {
+        members |= (uint32_t)ld_set_has(outcomes->sets[i], first, &derivation.alike.wide) << i;
+    }
+    for (uint32_t i = 0; i < outcomes->count; i++) {
+        if ((members & outcomes->items[i].tested) == outcomes->items[i].members) {
+            return (struct ld_edge){first, derivation.alike.wide.last, outcomes->items[i].next};
+        }
+    }
+    derivation.outcomes = outcomes;
+    derivation.outcome.next = derive(&derivation, term);
+    if (derivation.outcomes != NULL && outcomes->count < MOST_OUTCOMES) {
+        outcomes->items[outcomes->count++] = derivation.outcome;
+    }
+    return (struct ld_edge){first, derivation.alike.wide.last, derivation.outcome.next};
+}
+
 static void add_wide_edges(struct ld_pool *pool, ld_term term) {
-    for (uint32_t first = LD_FIRST_WIDE; first <= LD_MAX_CHARACTER && ld_meter_ok(pool->meter);) {
-        struct ld_alike alike;
-        ld_term next = ld_derive(pool, term, first, &alike);
-        add_edge(ld_store_of(pool), (struct ld_edge){first, alike.wide.last, next});
-        first =
-            alike.wide.last + 1 == LD_FIRST_SURROGATE ? LD_LAST_SURROGATE + 1 : alike.wide.last + 1;
+    struct outcomes outcomes = {0};
+    for (uint32_t first = LD_FIRST_WIDE;
+         first <= LD_MAX_CHARACTER && ld_meter_work(pool->meter, 1);) {
+        struct ld_edge edge = wide_edge(pool, term, first, &outcomes);
+        add_edge(ld_store_of(pool), edge);
+        first = edge.last + 1 == LD_FIRST_SURROGATE ? LD_LAST_SURROGATE + 1 : edge.last + 1;
     }
 }
 

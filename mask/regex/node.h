@@ -1,4 +1,4 @@
-/* How a pool stores its terms. Only mask/regex includes this. */
+/* How a pool stores its terms. Only mask/regex and its tests include this. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,5 +1,6 @@
 /* Random patterns against the model, on every short text. */
 #include "base/utf8.h"
+#include "mask/regex/node.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/model.h"
 #include "tests/mask/regex/terms.h"
@@ -142,12 +143,35 @@ static void differences_agree(void **state) {
     run_trials(5, true, true, true);
 }
 
+static void edges_past_ascii_agree_with_single_derivatives(void **state) {
+    static const char *const patterns[] = {
+        "\\p{Lu}a|\\p{L}b|\\p{Greek}c|[^\\p{Ll}\\p{N}]d",
+        "(?!\\p{Lu}x)(?=\\P{Han})\\p{L}.",
+        "(?:éa|ñb|中c|\\p{Ll}d)e",
+    };
+    struct ld_pool *pool = *state;
+    for (size_t i = 0; i < LD_COUNT_OF(patterns); i++) {
+        ld_term term = term_of(pool, patterns[i]);
+        struct ld_edges edges = ld_derive_all(pool, term);
+        const struct ld_edge *edge = edges.items;
+        for (uint32_t character = LD_FIRST_WIDE; character < LD_FIRST_SURROGATE; character++) {
+            while (edge < edges.items + edges.count - 1 && edge->last < character) {
+                edge++;
+            }
+            bool is_on_edge = edge->first <= character && character <= edge->last;
+            assert_int_equal(is_on_edge ? edge->next : LD_TERM_EMPTY,
+                             ld_derive(pool, term, character, &(struct ld_alike){0}));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_patterns_agree),
         cmocka_unit_test(assertions_agree),
         cmocka_unit_test(searches_agree),
         cmocka_unit_test(differences_agree),
+        POOL_TEST(edges_past_ascii_agree_with_single_derivatives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
