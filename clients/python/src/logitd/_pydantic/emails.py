@@ -11,23 +11,24 @@ _MOST_WIDE_LABELS = 5
 _MOST_WIDE_CHARACTERS = (_MOST_BYTES - 5 * _MOST_WIDE_LABELS) // 4
 _ATOM = "A-Za-z0-9!#$%&'*+/=?^_`{|}~\\-"
 _ALNUM = "A-Za-z0-9"
-# Labels such as xn--a, reserved domains, and a last label that ends in a digit.
-_BAD_ENDINGS = r"(?i)[@.][^@.]{2}--[^@]*$|\.(?:arpa|invalid|local|localhost|onion|test)>?$|[0-9]>?$"
+_RESERVED = "(?i:arpa|invalid|local|localhost|onion|test)"
+# No label such as xn--a, no reserved domain, and no last label that ends in a digit.
+_AT = rf"@(?!(?:.*\.)?[^.]{{2}}--|.*(?:\.{_RESERVED}|[0-9])>?$)"
 
 
 def address(part: Part) -> Part:
     """For the formats "email" and "name-email"."""
     label = _label(_ALNUM, _ALNUM, 63)
-    plain = rf"[{_ATOM}]+(?:\.[{_ATOM}]+)*@(?:{label}\.)+{label}"
+    plain = rf"[{_ATOM}]+(?:\.[{_ATOM}]+)*{_AT}(?:{label}\.)+{label}"
     first, later = (f"[{_ATOM}{letters.visible(kinds)}]" for kinds in ("LNPS", "LMNPS"))
-    wide = rf"{first}(?:\.?{later})*@(?:{_wide_domain()})"
+    wide = rf"{first}(?:\.?{later})*{_AT}(?:{_wide_domain()})"
     if part["format"] == "name-email":
         plain, wide = _named(plain), _named(wide)
     forms = [
         {**whole(plain), "maxLength": _MOST_BYTES},
         {**whole(wide), "maxLength": _MOST_WIDE_CHARACTERS},
     ]
-    return also(without(part, "format"), {"anyOf": forms}, {"not": {"pattern": _BAD_ENDINGS}})
+    return also(without(part, "format"), {"anyOf": forms})
 
 
 def _named(mailbox: str) -> str:

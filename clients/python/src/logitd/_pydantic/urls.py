@@ -14,6 +14,8 @@ _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _GROUP = "[0-9A-Fa-f]{1,4}"
 _PORT = "(?::(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"
 _USER = r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?"
+# Pydantic encodes no label of over 1,000 characters. One that no token can fill shares its masks.
+_LONGEST_LABEL = 600
 # Pydantic drops control characters, and spaces at the end.
 _REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
 _TAIL = f"(?:[/?#]{_REST})?"
@@ -59,11 +61,12 @@ def _authority(core: Part, host: str) -> str:
 def _domain() -> str:
     """A last label that is a number would make it an address."""
     letter = f"A-Za-z_{letters.left_to_right()}"
-    label = f"(?![Xx][Nn]--)[0-9{letter}-][0-9{letter}{letters.marks()}-]{{0,62}}"
+    label = f"(?![Xx][Nn]--)[0-9{letter}-][0-9{letter}{letters.marks()}-]{{0,{_LONGEST_LABEL - 1}}}"
     last = f"(?=[0-9-]*[{letter}])(?!0[Xx]){label}"
     # Beside a label that is read from the right, each must start with a letter.
     right = letters.RIGHT_TO_LEFT
-    mixed = f"(?:[{right}](?:-?[0-9{right}]){{0,30}}|[A-Za-z](?:-?[A-Za-z0-9]){{0,30}})"
+    turns = f"{{0,{_LONGEST_LABEL // 2 - 1}}}"
+    mixed = f"(?:[{right}](?:-?[0-9{right}]){turns}|[A-Za-z](?:-?[A-Za-z0-9])*)"
     return rf"(?:(?:(?:{label}|{punycode.label()})\.)*{last}|(?:{mixed}\.)*{mixed})\.?"
 
 
