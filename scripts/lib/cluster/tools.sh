@@ -5,10 +5,14 @@
 # A Debian image that already has the build's packages, so that the build needs no network.
 base_image=$tools/images/base-$(sha256sum <<<"${build_packages[*]}" | head -c 12).tar
 
-need_test_tools() {
-    command -v openssl >/dev/null || need_packages openssl
+need_kubernetes() {
     need_conda kubernetes kubernetes-{server,node,client}=1.34 kubernetes-helm=4 etcd coredns
     PATH=$tools/kubernetes/bin:$PATH
+}
+
+need_test_tools() {
+    command -v openssl >/dev/null || need_packages openssl
+    need_kubernetes
     need_python test
 }
 
