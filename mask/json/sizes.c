@@ -9,6 +9,8 @@
 enum {
     AROUND_KEY = sizeof ",\"\":" - 1,
     LARGEST_SEARCHED_STEP = 10,
+    MOST_SEARCHED_DIGITS = 20,
+    WORK_OF_A_STATE = 16,
 };
 
 /* The nodes whose sizes are being found. */
@@ -29,7 +31,9 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
     LD_ARRAY(struct number_step) queue = {0};
     struct ld_way found = {.distance = LD_FAR};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){.state = start}));
-    for (size_t i = 0; i < queue.count && found.distance == LD_FAR && ld_meter_ok(meter); i++) {
+    for (size_t i = 0;
+         i < queue.count && found.distance == LD_FAR && ld_meter_work(meter, WORK_OF_A_STATE);
+         i++) {
         for (const char *byte = "0123456789-.e+"; *byte != '\0' && found.distance == LD_FAR;
              byte++) {
             struct number_step next = {
@@ -53,7 +57,9 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
 static struct ld_way find_number_way(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_numbers *members = ld_number_members(machine, state);
-    if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0) {
+    bool is_far = members->step.factor > 1 &&
+                  ld_number_whole_digits_left(machine, state) > MOST_SEARCHED_DIGITS;
+    if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0 && !is_far) {
         return search_number(machine, state);
     }
     if (ld_number_is_before_digits(machine, state)) {
