@@ -12,7 +12,6 @@
 enum {
     MOST_VISITS = 50000, /* in one best-first search */
     ROUND_SIZE = 64,     /* states at one distance, after which the other distances get a turn */
-    MOST_WHOLE_TOKENS = 512,                     /* that a search tries from one state */
     FARTHEST_SOUGHT = 1024 * LD_MAX_ENDING_SIZE, /* since a guide may weigh its moves */
 };
 
@@ -260,7 +259,7 @@ static bool try_moves(struct search *search, uint32_t parent) {
     ld_ids tokens = {0};
     ld_endings_list_wholes(endings, from.state, &tokens);
     bool stopped = false;
-    for (size_t i = 0; i < tokens.count && i < MOST_WHOLE_TOKENS && !stopped; i++) {
+    for (size_t i = 0; i < tokens.count && ld_meter_ok(search->meter) && !stopped; i++) {
         uint32_t move = LD_TOKEN_MOVE(tokens.items[i]);
         stopped = can_make(endings, move) && try_move(search, parent, move);
     }

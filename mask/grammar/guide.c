@@ -38,9 +38,13 @@ static struct ld_way way_of_label(const struct distances *all, uint32_t label) {
     struct ld_way way = {0};
     if (ld_label_is_term(label)) {
         way.distance = ld_term_distance(all->chart->pool, label, 0);
-    } else if (ld_embedding_of(embeddings, label)->schema != NULL) {
-        way = ld_guide_way(ld_embedding_of(embeddings, label)->schema,
-                           ld_embedded_state(embeddings, label), all->memo);
+        return ld_way_plus(way, way.distance == 0);
+    }
+    const struct ld_embedding *embedding = ld_embedding_of(embeddings, label);
+    if (embedding->schema != NULL) {
+        way = ld_guide_way(embedding->schema, ld_embedded_state(embeddings, label), all->memo);
+    } else if (!embedding->is_complement && embedding->ids.count > 0) {
+        way.move = LD_TOKEN_MOVE(embedding->ids.items[0].first);
     }
     return ld_way_plus(way, way.distance == 0);
 }

@@ -11,7 +11,19 @@ import pytest
 import logitd
 from decoding import END, Toy, check_failed, mask_tokens, noise, refused, search_to_the_end, step
 from fleet import Fleet
-from logitd import Catalog, Choice, JsonSchema, Reasoning, Regex
+from logitd import (
+    AnyToken,
+    Catalog,
+    Choice,
+    Concat,
+    Grammar,
+    JsonSchema,
+    Lark,
+    Reasoning,
+    Regex,
+    Repeat,
+    Token,
+)
 
 WORDS = ['{"', '":', '":"', '","', '"}', "name", "age", "tags", "</think>", "<tool_call>", "Ada"]
 TOY = Toy(*(bytes([byte]) for byte in range(256)), *WORDS)
@@ -144,6 +156,22 @@ def test_it_needs_a_constraint_and_max_tokens(client):
         TOY.open(client, max_tokens=5, must_finish=True)
     with refused("INVALID_ARGUMENT", "no max_tokens"):
         TOY.open(client, LIST, must_finish=True)
+
+
+@pytest.mark.parametrize("kind", ["parts", "gbnf", "lark", "complement"])
+def test_any_tokens_may_come_before_a_closing_one_with_a_high_id(client, kind):
+    toy = Toy(*"yes", *(f"w{number}" for number in range(900)), "</think>")
+    [last] = toy.ids("</think>")
+    constraint = {
+        "parts": Concat(Repeat(AnyToken([last])), Token(last), "yes"),
+        "gbnf": Grammar(f'root ::= !<[{last}]>* <[{last}]> "yes"'),
+        "lark": Lark(f'start: <[^{last}]>* <[{last}]> "yes"'),
+        "complement": Lark(f'start: <[^{last}]>* <[^0-{last - 1}]> "yes"'),
+    }[kind]
+    sequence = toy.open(client, constraint, max_tokens=5, must_finish=True)
+    assert len(toy.allowed(client, sequence)) == len(toy.pieces) - 1
+    sequence.append(toy.ids("w7"))
+    assert toy.allowed(client, sequence) == {"</think>"}
 
 
 def test_a_first_token_may_drop_its_space(client):
