@@ -276,19 +276,13 @@ def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
 
 
 @pytest.mark.parametrize(
-    ("kind", "is_taken"),
-    [
-        (bounded(int, ge=0, lt=150), True),
-        (Literal[1, 2], True),
-        (bounded(int, ge=0, lt=150, strict=True), False),
-        (bounded(enum.IntEnum("Level", "LOW HIGH"), strict=True), False),
-        (bounded(int, ge=0, lt=10**20), False),
-    ],
+    "kind",
+    [int, bounded(int, ge=0, lt=150), pydantic.StrictInt, Literal[1, 2], enum.IntEnum("N", "A B")],
 )
-def test_a_whole_float_is_an_int_where_pydantic_reads_every_such_float(client, kind, is_taken):
+def test_an_int_is_no_whole_float_since_any_call_may_be_strict(client, kind):
     schema = JsonSchema(TypeAdapter(kind))
     assert TOY.accepts(client, schema, *spell("2"))
-    assert TOY.accepts(client, schema, *spell("2.0")) == is_taken
+    assert not TOY.accepts(client, schema, *spell("2.0"))
 
 
 def test_an_int_is_no_float_that_is_too_large_for_pydantic(client):

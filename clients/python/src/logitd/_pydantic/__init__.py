@@ -5,7 +5,7 @@ coerces, such as "5" for an `int`, is not written. In particular:
 
 - `datetime`, `time`: with or without an offset, as the type allows. The past and the future count
   from the hour when the constraint is made.
-- `int`: also as 5.0, if every `int` in the type is lax and has bounds within 64 bits.
+- `int`: never as 5.0, which `validate_json(strict=True)` refuses.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
 - URLs: with the type's schemes and a host that it takes. A label of Punycode holds one accented
   letter of Latin-1; other hosts are written in their own script.

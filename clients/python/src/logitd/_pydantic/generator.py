@@ -111,7 +111,8 @@ class _Generator(GenerateJsonSchema):
         if kind == "is-subclass":
             raise refuse("type", "is a class")
         if kind in ("int", "enum", "literal") and part.get("type") == "integer":
-            part = numbers.integer(part, is_strict)
+            # It is then never written as 2.0, which a call with strict=True would refuse.
+            part = {**part, "format": "int"}
         if kind in _NARROWERS:
             narrowed = _NARROWERS[kind](core, part)
             if kind in TIMES and not is_strict and self._writes_seconds(kind):

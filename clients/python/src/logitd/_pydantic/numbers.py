@@ -13,22 +13,9 @@ from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole
 _EXACT_DIGITS = sys.float_info.dig
 # Pydantic tests a float for a multiple to within 1e-9, which rounding passes beyond this size.
 _LARGEST_ROUNDED_MULTIPLE = 2**22
-# Pydantic reads a float as an int only below this size.
-_LARGEST_WHOLE_FLOAT = 9e18
 _MOST_DIGITS = 28
 _MOST_ENDINGS = 1000
 _KEYWORDS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiveMaximum": "lt"}
-
-
-def integer(part: Part, is_strict: bool) -> Part:
-    """With the format "int", no integer of the schema has a point or an exponent."""
-    listed = part.get("enum", [part["const"]] if "const" in part else None)
-    ends = listed or [
-        part.get("minimum", part.get("exclusiveMinimum", -math.inf)),
-        part.get("maximum", part.get("exclusiveMaximum", math.inf)),
-    ]
-    reads_floats = not is_strict and max(map(abs, ends)) < _LARGEST_WHOLE_FLOAT
-    return part if reads_floats else {**part, "format": "int"}
 
 
 def floating(core: Part, part: Part) -> Part:
