@@ -73,7 +73,7 @@ struct ld_loop ld_loop_of(struct ld_endings *endings, ld_state state) {
 }
 
 ld_state ld_loop_ahead(struct ld_endings *endings, ld_state state) {
-    for (const char *letter = "xqz"; *letter != '\0'; letter++) {
+    for (const char *letter = "xqzZ~"; *letter != '\0'; letter++) {
         ld_state next = ld_endings_step(endings, state, (uint8_t)*letter);
         if (next != LD_DEAD && ld_endings_step(endings, next, 'x') == next) {
             return next;

@@ -13,5 +13,5 @@ struct ld_loop {
 
 struct ld_loop ld_loop_of(struct ld_endings *endings, ld_state state);
 
-/* The state itself, or one that a rare letter leads to, if "x" loops there; or LD_DEAD. */
+/* The state itself, or one that a rare character leads to, if "x" loops there; or LD_DEAD. */
 ld_state ld_loop_ahead(struct ld_endings *endings, ld_state state);

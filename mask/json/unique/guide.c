@@ -3,18 +3,16 @@
  *
  * Every token inside a string leads to a state of its own, as the text is remembered. Once an item
  * differs from all earlier ones, that text only matters if an ending would write it again in a
- * later item. Endings keep to the first letters and digits that will do, so a stand-in replaces any
- * other text with one that no string has. Where no later item is owed, an ending forgets them all.
- */
+ * later item (rewriting.c). A stand-in replaces any other text with one that no value has. Where no
+ * later item is owed, an ending forgets them all. */
 #include "mask/json/guide.h"
 
-#include "mask/json/string.h"
+#include "mask/json/branches.h"
+#include "mask/json/unique/rewriting.h"
 #include "mask/json/unique/states.h"
 
 enum {
-    NEVER_IN_TEXT = 0xFF,
-    MOST_EXAMINED = 8,            /* of the last bytes of a text */
-    SHORTEST_FORGOTTEN_MATCH = 3, /* of a pattern, which may leave an ending no choice of letters */
+    NEVER_IN_TEXT = 0xFF
 };
 
 static struct ld_json_machine *machine_of(struct ld_recogniser *recogniser) {
@@ -50,41 +48,79 @@ static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_way_plus(way, way.distance + UINT64_C(1));
 }
 
-static bool may_forget(const struct ld_json_machine *machine, const struct ld_json_place *place) {
-    enum ld_json_phase phase = ld_json_phase(place->json);
-    if (place->escape != 0 || phase == LD_PHASE_NAME) {
-        return false;
+static uint32_t owed_items(const struct ld_json_machine *machine, ld_state json, uint32_t depth,
+                           struct ld_memo *memo);
+
+static uint32_t most_owed(const struct ld_json_machine *machine, ld_state branches, uint32_t depth,
+                          struct ld_memo *memo) {
+    static const char owed_by_union; /* its address stands for a kind of memo entry */
+    uint64_t key = (uint64_t)depth << 32 | ld_json_id(branches);
+    uint64_t most = 0;
+    if (ld_json_phase(branches) != LD_PHASE_UNION ||
+        ld_memo_find(memo, &owed_by_union, key, &most)) {
+        return (uint32_t)most;
     }
-    bool is_free = (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) &&
-                   ld_string_rest(machine, place->json).term == LD_TERM_ANYTHING;
-    const struct ld_value *text = ld_value_at(machine, place->text);
-    for (int i = 0; i < MOST_EXAMINED && text->length > 0; i++) {
-        if (text->last > INT8_MAX ||
-            (!ld_byte_is_among((uint8_t)text->last, is_free ? "abcdefgh" : "abcdefgh01234567") &&
-             (is_free || text->length >= SHORTEST_FORGOTTEN_MATCH))) {
-            return true;
-        }
-        text = ld_value_at(machine, text->before);
+    struct ld_states members = ld_branches_of(machine, &branches);
+    for (size_t i = 0; i < members.count; i++) {
+        uint32_t own = owed_items(machine, members.states[i], depth, memo);
+        most = own > most ? own : most;
     }
-    return false;
+    return (uint32_t)ld_memo_put(memo, &owed_by_union, key, most);
 }
 
-/* Whether an ending may have to add an item to some open array that compares them. */
-static bool may_owe_items(const struct ld_json_machine *machine,
-                          const struct ld_json_place *place) {
-    ld_state json = place->json;
-    uint32_t depth = ld_level_at(machine, place->level)->depth;
-    ld_meter_work(ld_json_meter(machine), depth / 4);
-    for (; depth > 0; depth--) {
+/* How many items an ending may have to add to the arrays that compare them, among that many of the
+ * innermost open values. */
+static uint32_t owed_items(const struct ld_json_machine *machine, ld_state json, uint32_t depth,
+                           struct ld_memo *memo) {
+    uint64_t owed = 0;
+    for (; depth > 0 && ld_meter_work(memo->meter, 1); depth--) {
         const struct ld_frame *frame = ld_json_frame_of(machine, &json);
-        if (frame == NULL ||
-            (frame->shape->type == LD_JSON_ARRAY && frame->shape->arrays.is_compared &&
-             (frame->count < frame->shape->arrays.min_count || frame->unmet != 0))) {
-            return true;
+        if (frame == NULL) {
+            return ld_distance_of(owed + most_owed(machine, json, depth, memo));
+        }
+        if (frame->shape->type == LD_JSON_ARRAY && frame->shape->arrays.is_compared) {
+            uint32_t least = frame->shape->arrays.min_count;
+            owed += (frame->count < least ? least - frame->count : 0) + ld_count_bits(frame->unmet);
         }
         json = frame->continuation;
     }
-    return false;
+    return ld_distance_of(owed);
+}
+
+static uint32_t owed_at(const struct ld_json_machine *machine, const struct ld_json_place *place,
+                        struct ld_memo *memo) {
+    return owed_items(machine, place->json, ld_level_at(machine, place->level)->depth, memo);
+}
+
+/* That the open arrays have, where they are compared. */
+static uint32_t finished_items(const struct ld_json_machine *machine,
+                               const struct ld_json_place *place) {
+    uint64_t count = 0;
+    for (uint32_t id = place->level; id != 0; id = ld_level_at(machine, id)->outer) {
+        const struct ld_open_container *level = ld_level_at(machine, id);
+        count += level->is_compared ? ld_value_at(machine, level->so_far)->length : 0;
+    }
+    return ld_distance_of(count);
+}
+
+static bool is_forgotten(struct ld_json_machine *machine, uint32_t text) {
+    return ld_value_at(machine, text)->length > 0 &&
+           ld_value_at(machine, ld_value_prefix(machine, text, 1))->last == NEVER_IN_TEXT;
+}
+
+static bool may_forget(struct ld_json_machine *machine, const struct ld_json_place *place,
+                       struct ld_memo *memo) {
+    uint32_t rivals = finished_items(machine, place) + owed_at(machine, place, memo);
+    /* A token may open one more item. */
+    return ld_json_phase(place->json) != LD_PHASE_NAME &&
+           !ld_may_be_rewritten(machine, place, rivals + 1, memo);
+}
+
+/* It differs from that in the item before, since one token may have some of both. */
+static uint32_t forgotten_text(struct ld_json_machine *machine, const struct ld_json_place *place) {
+    uint32_t text = ld_value_empty(machine, ld_value_at(machine, place->text)->kind);
+    text = ld_value_with(machine, text, 0, NEVER_IN_TEXT);
+    return ld_value_with(machine, text, 0, (uint8_t)finished_items(machine, place));
 }
 
 ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
@@ -92,7 +128,7 @@ ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
     if (leeway.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
-        !may_owe_items(machine, &place)) {
+        owed_at(machine, &place, memo) == 0) {
         return ld_unique_start(machine, ld_json_stand_in(machine, place.json, leeway, memo));
     }
     bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0);
@@ -101,10 +137,9 @@ ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
     } else if (leeway.only_ends && ld_json_phase(place.json) <= LD_PHASE_ITEM_DONE) {
         place.json = ld_json_with_extra(place.json, 0); /* the whitespace */
     }
-    if (!is_exact && place.level != 0 && place.position == LD_IN_STRING &&
-        may_forget(machine, &place)) {
-        place.text =
-            ld_value_with(machine, ld_value_empty(machine, LD_VALUE_STRING), 0, NEVER_IN_TEXT);
+    if (from->prospect == LD_PROSPECT_UNTIED && place.position >= LD_IN_STRING &&
+        (is_forgotten(machine, place.text) || (!is_exact && may_forget(machine, &place, memo)))) {
+        place.text = forgotten_text(machine, &place);
     }
     if (place.json == from->place.json && place.text == from->place.text) {
         return state;

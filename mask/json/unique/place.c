@@ -147,7 +147,8 @@ static void read_escape(struct ld_json_machine *machine, struct ld_json_place *p
     }
 }
 
-static void read_gap(struct ld_json_machine *machine, struct ld_json_place *place, uint8_t byte) {
+static void read_gap(struct ld_json_machine *machine, struct ld_json_place *place, ld_state gap,
+                     uint8_t byte) {
     if (byte == '[' || byte == '{') {
         open_level(machine, place, byte == '[' ? LD_VALUE_ARRAY : LD_VALUE_OBJECT);
     } else if (byte == ']' || byte == '}') {
@@ -156,9 +157,11 @@ static void read_gap(struct ld_json_machine *machine, struct ld_json_place *plac
         place->position = LD_BEFORE_VALUE;
     } else if (byte == '"') {
         place->position = LD_IN_STRING;
+        place->opened = place->json;
         place->text = ld_value_empty(machine, LD_VALUE_STRING);
     } else if (!ld_json_is_whitespace(byte)) {
         place->position = LD_IN_WORD;
+        place->opened = gap;
         place->text = ld_value_with(machine, ld_value_empty(machine, LD_VALUE_WORD), 0, byte);
     }
 }
@@ -184,7 +187,8 @@ bool ld_place_read(struct ld_json_machine *machine, struct ld_json_place *place,
         !ld_place_end_word(machine, place)) {
         return false;
     }
-    place->json = ld_json_step(machine, place->json, byte);
+    ld_state before = place->json;
+    place->json = ld_json_step(machine, before, byte);
     if (!is_alive(machine, place)) {
         return false;
     }
@@ -193,7 +197,7 @@ bool ld_place_read(struct ld_json_machine *machine, struct ld_json_place *place,
             open_level(machine, place, LD_VALUE_ARRAY);
         }
     } else if (place->position < LD_IN_STRING) {
-        read_gap(machine, place, byte);
+        read_gap(machine, place, before, byte);
     } else if (place->escape != 0 || byte == '\\') {
         read_escape(machine, place, byte);
     } else if (byte == '"') {

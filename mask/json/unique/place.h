@@ -27,6 +27,7 @@ struct ld_json_place {
     enum ld_position position;
     uint32_t text;   /* of the string or word */
     uint32_t escape; /* the word of an unfinished one, or 0 */
+    ld_state opened; /* the JSON machine's state before the text's first byte */
 };
 
 static inline const struct ld_open_container *ld_level_at(const struct ld_json_machine *machine,

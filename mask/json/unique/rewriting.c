@@ -1,0 +1,115 @@
+/* An ending makes an item differ from its rivals by the first of the equally good bytes that none
+ * of them has there, and then goes straight on. So the text is read again from its start, counting
+ * the choices at each byte, as in a pigeonhole argument. With 3 rivals an ending may write "a" to
+ * "d", but neither "e" nor "ab". */
+#include "mask/json/unique/rewriting.h"
+
+#include <stdio.h>
+
+#include "mask/json/escapes.h"
+#include "mask/json/guide.h"
+
+enum {
+    FIRST_WIDE_BYTE = 0x80
+};
+
+struct replay {
+    struct ld_json_machine *machine;
+    struct ld_memo *memo;
+    ld_state state;
+    uint32_t rivals; /* that may have the same text so far */
+    uint32_t twins;  /* bytes that an ending tries before the last one, and that lead here too */
+};
+
+/* The bytes that lead no farther from a match than one does, or than the state is. */
+struct choices {
+    uint32_t all;
+    uint32_t earlier; /* than that one, in the order in which an ending tries them */
+    uint32_t twins;
+};
+
+static uint32_t distance_of(const struct replay *replay, ld_state state) {
+    return ld_json_way(replay->machine, state, replay->memo).distance;
+}
+
+/* It stops once they outnumber the rivals. */
+static struct choices count_choices(const struct replay *replay, uint8_t byte) {
+    const size_t preferred_count = sizeof LD_PREFERRED_CHARACTERS - 1;
+    size_t count = preferred_count + (byte > FIRST_WIDE_BYTE ? byte - FIRST_WIDE_BYTE : 0);
+    ld_state next = ld_json_step(replay->machine, replay->state, byte);
+    uint32_t before = distance_of(replay, replay->state);
+    uint32_t after = distance_of(replay, next);
+    struct choices choices = {0};
+    bool is_earlier = true;
+    for (size_t i = 0; i < count && choices.all <= replay->rivals; i++) {
+        uint8_t other = i < preferred_count ? (uint8_t)LD_PREFERRED_CHARACTERS[i]
+                                            : (uint8_t)(FIRST_WIDE_BYTE + i - preferred_count);
+        ld_state state = ld_json_step(replay->machine, replay->state, other);
+        is_earlier &= other != byte;
+        if (distance_of(replay, state) <= (before > after ? before : after)) {
+            choices.all++;
+            choices.earlier += is_earlier;
+            choices.twins += is_earlier && state == next;
+        }
+    }
+    return choices;
+}
+
+/* Whether an ending might take the byte, or the escape that starts with it. */
+static bool may_choose(struct replay *replay, uint8_t byte) {
+    struct ld_way way = ld_json_way(replay->machine, replay->state, replay->memo);
+    struct choices choices = count_choices(replay, byte);
+    /* It comes here with a tie only if rivals have every choice after each twin. */
+    uint64_t spent = (uint64_t)replay->twins * choices.all;
+    uint32_t rivals = spent < replay->rivals ? replay->rivals - (uint32_t)spent : 0;
+    /* And it goes on with one only if they have every other choice here. */
+    uint32_t others = choices.all - (choices.all > 0);
+    replay->rivals = others < rivals ? rivals - others : 0;
+    replay->twins = choices.twins;
+    if (way.move == LD_BYTE_MOVE(byte)) {
+        replay->twins = 0;
+        return true;
+    }
+    return rivals > 0
+               ? choices.earlier <= rivals
+               : way.move == LD_NO_MOVE &&
+                     distance_of(replay, ld_json_step(replay->machine, replay->state, byte)) <
+                         way.distance;
+}
+
+/* The same for a byte of the decoded text, which it then reads. */
+static bool may_write(struct replay *replay, uint8_t byte) {
+    char spelling[sizeof "\\u0000"] = {(char)byte};
+    if (byte != '/' && ld_escape_letter(byte) != 0) {
+        snprintf(spelling, sizeof spelling, "\\%c", ld_escape_letter(byte));
+    } else if (byte < ' ') {
+        snprintf(spelling, sizeof spelling, "\\u%04x", byte);
+    }
+    if (replay->state != LD_DEAD && !may_choose(replay, (uint8_t)spelling[0])) {
+        return false;
+    }
+    replay->state =
+        ld_recogniser_read(&replay->machine->recogniser, replay->state, ld_bytes_of(spelling));
+    return true;
+}
+
+bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_place *place,
+                         uint32_t rivals, struct ld_memo *memo) {
+    uint32_t length = ld_value_at(machine, place->text)->length;
+    uint8_t *text = malloc(length + 1);
+    if (text == NULL) {
+        ld_meter_allocated(memo->meter, false);
+        return true;
+    }
+    for (uint32_t i = length, id = place->text; i-- > 0; id = ld_value_at(machine, id)->before) {
+        text[i] = (uint8_t)ld_value_at(machine, id)->last;
+    }
+    text[length] = '\\'; /* stands for an unfinished escape */
+    struct replay replay = {machine, memo, place->opened, .rivals = rivals};
+    bool may = ld_meter_work(memo->meter, length / 16);
+    for (uint32_t i = 0; i < length + (place->escape != 0) && may; i++) {
+        may = may_write(&replay, text[i]);
+    }
+    free(text);
+    return may;
+}
