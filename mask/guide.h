@@ -18,12 +18,10 @@
 #define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
 #define LD_TOKEN_MOVE(token) (257 + (uint32_t)(token))
 
-/* A distance may count one move for a character that takes this many, as \ud83d\ude00 does. */
-#define LD_LONGEST_CHARACTER 12
-
 struct ld_way {
-    uint32_t distance; /* about how many moves the nearest match is away */
-    uint32_t move;     /* the first of them, where that is known */
+    uint32_t
+        distance;  /* about how many moves the nearest match is away; an escape may count as one */
+    uint32_t move; /* the first of them, where that is known */
 };
 
 /* How far a stand-in may differ from its state. */

@@ -7,6 +7,7 @@ enum {
     /* A search gives up past these: bytes that do not get nearer, and states. */
     MOST_DETOURS = 4,
     MOST_EXPANDED = 4096,
+    LONGEST_CHARACTER = sizeof "\\ud83d\\ude00" - 1,
 };
 
 struct haste {
@@ -81,7 +82,7 @@ static bool has_whole_way(const struct ld_network *network, struct haste *haste,
 /* The guide's next byte, if its bytes get nearer within one character; or LD_NO_MOVE. */
 static uint32_t guided_move(const struct haste *haste, ld_state state) {
     uint32_t first = ld_guide_way(haste->leaf, state, haste->memo).move;
-    for (int i = 0; i < LD_LONGEST_CHARACTER && state != LD_DEAD; i++) {
+    for (int i = 0; i < LONGEST_CHARACTER && state != LD_DEAD; i++) {
         uint32_t move = ld_guide_way(haste->leaf, state, haste->memo).move;
         if (move == LD_NO_MOVE || move >= LD_TOKEN_MOVE(0)) {
             break;

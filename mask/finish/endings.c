@@ -219,13 +219,17 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
 }
 
-/* Takes the guide's moves for as long as one character may last. Says whether the parent should be
- * left. */
+static bool starts_long_character(uint32_t move) {
+    return move == LD_BYTE_MOVE('\\') || (move > LD_BYTE_MOVE(INT8_MAX) && move < LD_TOKEN_MOVE(0));
+}
+
+/* Takes the guide's move, and the rest of a character that starts with it. Says whether the parent
+ * should be left. */
 static bool follow_guide(struct search *search, uint32_t parent) {
     struct visit from = search->visits.items[parent];
     uint32_t goal = (from.was_left ? search->visits.items[0] : from).way.distance;
-    uint32_t at = parent;
-    for (int i = 0; i < LD_LONGEST_CHARACTER; i++) {
+    uint32_t before = LD_FAR;
+    for (uint32_t at = parent;;) {
         uint32_t move = search->visits.items[at].way.move;
         size_t count = search->visits.count;
         if (move != LD_NO_MOVE && can_make(search->endings, move)) {
@@ -235,11 +239,12 @@ static bool follow_guide(struct search *search, uint32_t parent) {
             return false;
         }
         at = (uint32_t)count;
-        if (search->visits.items[at].way.distance < goal) {
-            return true;
+        uint32_t distance = search->visits.items[at].way.distance;
+        if (distance < goal || distance >= before || !starts_long_character(from.way.move)) {
+            return distance < goal;
         }
+        before = distance;
     }
-    return false;
 }
 
 /* Says whether it stopped early, at a nearer state. */

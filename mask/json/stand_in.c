@@ -36,6 +36,22 @@ struct later_names {
     ld_continuation after; /* the open name, once that is forgotten; LD_DEAD if it cannot be */
 };
 
+/* A length within which the term has that many matches, or all that it has. */
+static uint32_t length_for(struct ld_pool *pool, ld_term term, uint64_t count) {
+    uint32_t bits = 64 - (uint32_t)__builtin_clzll(count);
+    if (term == LD_TERM_ANYTHING) {
+        return 1 + bits / 6;
+    }
+    uint32_t length = ld_distance_of((uint64_t)ld_term_distance(pool, term, 0) + bits);
+    for (; length < ld_term_longest(pool, term) && ld_meter_ok(pool->meter); length *= 2) {
+        ld_term lengths = ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, 0, length);
+        if (ld_term_count(pool, ld_term_and(pool, term, lengths), count) == count) {
+            break;
+        }
+    }
+    return length;
+}
+
 static struct later_names find_later_names(struct ld_json_machine *machine,
                                            const struct ld_name_rules *rules) {
     const struct ld_frame *frame = rules->frame;
@@ -44,9 +60,7 @@ static struct later_names find_later_names(struct ld_json_machine *machine,
     uint64_t count = UINT64_C(1) + ld_seen_count((struct ld_seen_place){.node = frame->seen}) +
                      (min_count > frame->count ? min_count - frame->count : 0) +
                      ld_count_bits(frame->unmet);
-    uint32_t bits = 64 - (uint32_t)__builtin_clzll(count);
-    uint32_t longest = ld_term_distance(machine->pool, rules->term, 0) +
-                       (rules->term == LD_TERM_ANYTHING ? 1 + bits / 6 : bits);
+    uint32_t longest = length_for(machine->pool, rules->term, count);
     for (uint32_t i = 0; i < rules->property_count; i++) {
         count += rules->properties[i]->name.size <= longest;
     }

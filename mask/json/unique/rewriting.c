@@ -93,6 +93,16 @@ static bool may_write(struct replay *replay, uint8_t byte) {
     return true;
 }
 
+/* 1.0, -0 and 100 may each be a value that an ending spells in another way, as 1, 0 and 1e2. */
+static bool has_one_short_spelling(struct ld_bytes word) {
+    for (size_t i = word.data[0] == '-'; i < word.size; i++) {
+        if (word.data[i] < '0' || word.data[i] > '9') {
+            return false;
+        }
+    }
+    return word.data[word.size - 1] > '0';
+}
+
 bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_place *place,
                          uint32_t rivals, struct ld_memo *memo) {
     uint32_t length = ld_value_at(machine, place->text)->length;
@@ -105,6 +115,10 @@ bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_p
         text[i] = (uint8_t)ld_value_at(machine, id)->last;
     }
     text[length] = '\\'; /* stands for an unfinished escape */
+    if (place->position == LD_IN_WORD && !has_one_short_spelling((struct ld_bytes){text, length})) {
+        free(text);
+        return true;
+    }
     struct replay replay = {machine, memo, place->opened, .rivals = rivals};
     bool may = ld_meter_work(memo->meter, length / 16);
     for (uint32_t i = 0; i < length + (place->escape != 0) && may; i++) {
