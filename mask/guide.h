@@ -18,14 +18,14 @@
 #define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
 #define LD_TOKEN_MOVE(token) (257 + (uint32_t)(token))
 
-struct ld_way {
+struct ld_estimate {
     uint32_t
         distance;  /* about how many moves the nearest match is away; an escape may count as one */
     uint32_t move; /* the first of them, where that is known */
 };
 
-/* How far a stand-in may differ from its state. */
-struct ld_leeway {
+/* How far an abstraction may differ from its state. */
+struct ld_abstraction_limits {
     uint32_t horizon; /* no token has more bytes */
     /* No other reading of the text runs beside this one, so a token that it wrongly takes is
      * missing from the state's mask anyway. */
@@ -41,14 +41,15 @@ struct ld_reach {
 };
 
 struct ld_guide {
-    struct ld_way (*way)(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo);
+    struct ld_estimate (*estimate)(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo);
     /* Optional. A state that takes every token that this one does, and has the same shortest
      * endings after each. It forgets what those do not depend on, such as the text of a key or the
      * room left in a string, so that most tokens lead to one state. */
-    ld_state (*stand_in)(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo);
+    ld_state (*abstract)(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo);
     /* Optional. True only if all characters past ASCII, spaces aside, lead to states with one
-     * stand-in. */
+     * abstraction. */
     bool (*is_blind_past_ascii)(struct ld_recogniser *recogniser, ld_state state);
     /* Optional. No ending has more moves, from any state that one token leads to. Unlike a
      * distance, this must never be too low; it may be LD_FAR. */
@@ -64,39 +65,40 @@ static inline uint32_t ld_distance_of(uint64_t sum) {
     return sum < LD_FAR ? (uint32_t)sum : LD_FAR;
 }
 
-static inline struct ld_way ld_way_plus(struct ld_way way, uint64_t distance) {
-    return (struct ld_way){ld_distance_of(way.distance + distance), way.move};
+static inline struct ld_estimate ld_estimate_plus(struct ld_estimate estimate, uint64_t distance) {
+    return (struct ld_estimate){ld_distance_of(estimate.distance + distance), estimate.move};
 }
 
-/* Ties go by the move, since the order in which ways are compared follows states' numbers. */
-static inline struct ld_way ld_way_shorter(struct ld_way a, struct ld_way b) {
+/* Ties go by the move, since the order of the comparisons follows states' numbers. */
+static inline struct ld_estimate ld_estimate_shorter(struct ld_estimate a, struct ld_estimate b) {
     return a.distance < b.distance || (a.distance == b.distance && a.move > b.move) ? a : b;
 }
 
 /* As the value of a memo entry. */
-static inline uint64_t ld_way_pack(struct ld_way way) {
-    return (uint64_t)way.move << 32 | way.distance;
+static inline uint64_t ld_estimate_pack(struct ld_estimate estimate) {
+    return (uint64_t)estimate.move << 32 | estimate.distance;
 }
 
-static inline struct ld_way ld_way_unpack(uint64_t value) {
-    return (struct ld_way){(uint32_t)value, (uint32_t)(value >> 32)};
+static inline struct ld_estimate ld_estimate_unpack(uint64_t value) {
+    return (struct ld_estimate){(uint32_t)value, (uint32_t)(value >> 32)};
 }
 
 /* These call the guide, or do without it. None is given LD_DEAD but the second. */
 
-static inline struct ld_way ld_guide_way(struct ld_recogniser *recogniser, ld_state state,
-                                         struct ld_memo *memo) {
+static inline struct ld_estimate ld_guide_estimate(struct ld_recogniser *recogniser, ld_state state,
+                                                   struct ld_memo *memo) {
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL
-               ? guide->way(recogniser, state, memo)
-               : (struct ld_way){.distance = !recogniser->type->is_match(recogniser, state)};
+               ? guide->estimate(recogniser, state, memo)
+               : (struct ld_estimate){.distance = !recogniser->type->is_match(recogniser, state)};
 }
 
-static inline ld_state ld_guide_stand_in(struct ld_recogniser *recogniser, ld_state state,
-                                         struct ld_leeway leeway, struct ld_memo *memo) {
+static inline ld_state ld_guide_abstract(struct ld_recogniser *recogniser, ld_state state,
+                                         struct ld_abstraction_limits limits,
+                                         struct ld_memo *memo) {
     const struct ld_guide *guide = recogniser->type->guide;
-    return guide != NULL && guide->stand_in != NULL && state != LD_DEAD
-               ? guide->stand_in(recogniser, state, leeway, memo)
+    return guide != NULL && guide->abstract != NULL && state != LD_DEAD
+               ? guide->abstract(recogniser, state, limits, memo)
                : state;
 }
 

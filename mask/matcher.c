@@ -268,7 +268,9 @@ static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budg
                          has_bans ? ", with the tokens that are not banned" : "")
                : LD_FAIL(error, LD_LIMIT_EXCEEDED,
                          "must_finish found no match of up to %d bytes that %s", LD_MAX_ENDING_SIZE,
-                         has_bans ? "needs no banned token" : "the vocabulary spells");
+                         has_bans ? "has no token that allowed_token_ids, bad_words_ids, "
+                                    "banned_strings or logit_bias rules out"
+                                  : "the vocabulary spells");
 }
 
 bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,

@@ -117,9 +117,9 @@ static bool wander(struct random_walk *walk) {
         struct successors next;
         find_successors(recogniser, state, &next);
         bool is_match = recogniser->type->is_match(recogniser, state);
-        double haste =
+        double search =
             walk->size < EASY_LENGTH ? 0.15 + 0.75 * (double)walk->size / EASY_LENGTH : 0.9;
-        bool hurries = walk->size > 1 && draw(walk) < haste;
+        bool hurries = walk->size > 1 && draw(walk) < search;
         if (!ld_meter_work(recogniser->meter, next.count)) {
             return false;
         }

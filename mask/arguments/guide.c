@@ -26,15 +26,16 @@ static uint64_t rest_of_rule(const struct ld_transducer *transducer,
     return size - (has_begun ? thread->count : 0);
 }
 
-static struct ld_way way_of_thread(struct ld_transducer *transducer,
-                                   const struct ld_style_thread *thread, struct ld_memo *memo) {
+static struct ld_estimate estimate_of_thread(struct ld_transducer *transducer,
+                                             const struct ld_style_thread *thread,
+                                             struct ld_memo *memo) {
     if (thread->at == NULL) {
-        return (struct ld_way){0};
+        return (struct ld_estimate){0};
     }
-    struct ld_way way = ld_json_way(transducer->json, thread->json, memo);
-    uint64_t json = way.distance;
+    struct ld_estimate estimate = ld_json_estimate(transducer->json, thread->json, memo);
+    uint64_t json = estimate.distance;
     if (thread->continuation != LD_DEAD) {
-        json += ld_json_way(transducer->json, thread->continuation, memo).distance;
+        json += ld_json_estimate(transducer->json, thread->continuation, memo).distance;
     }
     uint64_t markers = 1;
     for (struct ld_style_thread rule = *thread; rule.at != NULL && ld_meter_work(memo->meter, 1);
@@ -42,28 +43,30 @@ static struct ld_way way_of_thread(struct ld_transducer *transducer,
         markers += rest_of_rule(transducer, &rule);
     }
     if (thread->at->opcode == LD_OP_READ) {
-        way.move = LD_BYTE_MOVE(
+        estimate.move = LD_BYTE_MOVE(
             (uint8_t)ld_instruction_marker(transducer->style, thread->at)[thread->count]);
     }
-    return (struct ld_way){ld_distance_of(json * JSON_WEIGHT + markers), way.move};
+    return (struct ld_estimate){ld_distance_of(json * JSON_WEIGHT + markers), estimate.move};
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
-    struct ld_way best = {.distance = LD_FAR};
+    struct ld_estimate best = {.distance = LD_FAR};
     for (uint32_t i = 0; i < set->count; i++) {
-        best = ld_way_shorter(best, way_of_thread(&machine->transducer, &set->threads[i], memo));
+        best = ld_estimate_shorter(
+            best, estimate_of_thread(&machine->transducer, &set->threads[i], memo));
     }
     return best;
 }
 
 static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_style_thread thread,
-                                     struct ld_leeway leeway, struct ld_memo *memo) {
+                                     struct ld_abstraction_limits limits, struct ld_memo *memo) {
     if (thread.unique == LD_DEAD) {
-        thread.json = ld_json_stand_in(json, thread.json, leeway, memo);
+        thread.json = ld_json_abstract(json, thread.json, limits, memo);
     } else {
-        thread.unique = ld_unique_stand_in(json, thread.unique, leeway, memo);
+        thread.unique = ld_unique_abstract(json, thread.unique, limits, memo);
         thread.json =
             thread.unique == LD_DEAD ? LD_DEAD : ld_unique_at(json, thread.unique)->place.json;
     }
@@ -72,11 +75,11 @@ static struct ld_style_thread loosen(struct ld_json_machine *json, struct ld_sty
 
 /* The key that is being read, if the style will repeat it and the JSON has forgotten it; or 0. */
 static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_style_state *set,
-                              struct ld_leeway leeway, struct ld_memo *memo) {
+                              struct ld_abstraction_limits limits, struct ld_memo *memo) {
     for (uint32_t i = 0; i < set->count; i++) {
         const struct ld_style_thread *thread = &set->threads[i];
         if (thread->key != 0 && thread->at->opcode == LD_OP_KEY &&
-            ld_json_phase(loosen(json, *thread, leeway, memo).json) == LD_PHASE_STRING) {
+            ld_json_phase(loosen(json, *thread, limits, memo).json) == LD_PHASE_STRING) {
             return thread->key;
         }
     }
@@ -84,24 +87,24 @@ static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_styl
 }
 
 /* Such a key gives way to one that takes a token for each of its bytes, as no other takes more. */
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_transducer *transducer = &machine->transducer;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
     uint64_t known;
-    if (ld_memo_find(memo, set, leeway.only_ends, &known)) {
+    if (ld_memo_find(memo, set, limits.only_ends, &known)) {
         return known;
     }
-    leeway.is_alone = false;
-    uint32_t key = forgotten_key(transducer->json, set, leeway, memo);
+    limits.is_alone = false;
+    uint32_t key = forgotten_key(transducer->json, set, limits, memo);
     uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
-        struct ld_style_thread thread = loosen(transducer->json, set->threads[i], leeway, memo);
+        struct ld_style_thread thread = loosen(transducer->json, set->threads[i], limits, memo);
         thread.key = thread.key == key ? blank : thread.key;
         ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
     }
-    return ld_memo_put(memo, set, leeway.only_ends, ld_arguments_gather(machine));
+    return ld_memo_put(memo, set, limits.only_ends, ld_arguments_gather(machine));
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -120,5 +123,5 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return true;
 }
 
-const struct ld_guide ld_arguments_guide = {way, stand_in,
+const struct ld_guide ld_arguments_guide = {estimate, abstract,
                                             .is_blind_past_ascii = is_blind_past_ascii};

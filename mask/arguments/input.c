@@ -258,27 +258,29 @@ static uint32_t count_required(const char *wrapping) {
     return count;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     const struct input_recogniser *input = (struct input_recogniser *)recogniser;
     struct cursor cursor = unpack(state);
     if (cursor.stage == AFTER_TEXT) {
-        return (struct ld_way){.distance = count_required(input->wrapping.after + cursor.position)};
+        return (struct ld_estimate){.distance =
+                                        count_required(input->wrapping.after + cursor.position)};
     }
-    uint64_t distance = ld_guide_way(input->grammar, cursor.text, memo).distance +
+    uint64_t distance = ld_guide_estimate(input->grammar, cursor.text, memo).distance +
                         count_required(input->wrapping.after);
     if (cursor.stage == BEFORE_TEXT) {
         distance += count_required(input->wrapping.before + cursor.position);
     } else if (cursor.stage == IN_ESCAPE) {
         distance += cursor.position == 1 ? 1 : 2 * UNIT_SIZE - cursor.position;
     }
-    return (struct ld_way){.distance = ld_distance_of(distance)};
+    return (struct ld_estimate){.distance = ld_distance_of(distance)};
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
     struct cursor cursor = unpack(state);
-    cursor.text = (uint32_t)ld_guide_stand_in(((struct input_recogniser *)recogniser)->grammar,
-                                              cursor.text, leeway, memo);
+    cursor.text = (uint32_t)ld_guide_abstract(((struct input_recogniser *)recogniser)->grammar,
+                                              cursor.text, limits, memo);
     return pack(cursor);
 }
 
@@ -289,7 +291,8 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
                                         cursor.text);
 }
 
-static const struct ld_guide guide = {way, stand_in, .is_blind_past_ascii = is_blind_past_ascii};
+static const struct ld_guide guide = {estimate, abstract,
+                                      .is_blind_past_ascii = is_blind_past_ascii};
 
 /* ---- Its life ---- */
 

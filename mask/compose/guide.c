@@ -32,7 +32,7 @@ static uint64_t measure(struct ld_network *network, const struct ld_element *ele
         return (uint64_t)element->min * shortest_match(network, element->children[0], memo);
     default: {
         struct ld_recogniser *leaf = ld_leaf_recogniser(network, element->leaf);
-        return leaf == NULL ? LD_FAR : ld_guide_way(leaf, leaf->start, memo).distance;
+        return leaf == NULL ? LD_FAR : ld_guide_estimate(leaf, leaf->start, memo).distance;
     }
     }
 }
@@ -76,15 +76,15 @@ static void note_marker(struct ld_recogniser *reader, struct ld_bytes marker, ui
     for (size_t at = 0; state != LD_DEAD;) {
         bool is_token = at < marker.size && marker.data[at] == LD_CODE_LEAD;
         uint32_t token = is_token ? ld_code_token(marker.data + at) : 0;
-        struct ld_way way = {part_size > at ? part_size - (uint32_t)at : 0,
-                             at == marker.size ? LD_NO_MOVE
-                             : is_token        ? LD_TOKEN_MOVE(token)
-                                               : LD_BYTE_MOVE(marker.data[at])};
+        struct ld_estimate estimate = {part_size > at ? part_size - (uint32_t)at : 0,
+                                       at == marker.size ? LD_NO_MOVE
+                                       : is_token        ? LD_TOKEN_MOVE(token)
+                                                         : LD_BYTE_MOVE(marker.data[at])};
         uint64_t known = LD_FAR;
         ld_memo_find(memo, reader, state, &known);
         if (at < marker.size) {
             ld_memo_put(memo, reader, state,
-                        ld_way_pack(ld_way_shorter(way, ld_way_unpack(known))));
+                        ld_estimate_pack(ld_estimate_shorter(estimate, ld_estimate_unpack(known))));
         }
         state = at == marker.size ? LD_DEAD
                 : is_token        ? reader->type->step_special(reader, state, token)
@@ -94,11 +94,11 @@ static void note_marker(struct ld_recogniser *reader, struct ld_bytes marker, ui
 }
 
 /* In a literal, or in the gate of a choice. */
-static struct ld_way in_marker(struct ld_network *network, struct ld_thread thread,
-                               struct ld_memo *memo) {
+static struct ld_estimate in_marker(struct ld_network *network, struct ld_thread thread,
+                                    struct ld_memo *memo) {
     const struct ld_element *element = ld_element_of(network, thread.frame);
     struct ld_recogniser *reader = ld_frame_at(network, thread.frame)->recogniser;
-    uint64_t way = LD_FAR;
+    uint64_t estimate = LD_FAR;
     uint64_t is_noted = false;
     if (!ld_memo_find(memo, reader, LD_DEAD, &is_noted)) {
         if (element->kind == LD_NODE_LITERAL) {
@@ -111,58 +111,60 @@ static struct ld_way in_marker(struct ld_network *network, struct ld_thread thre
         }
         ld_memo_put(memo, reader, LD_DEAD, true);
     }
-    ld_memo_find(memo, reader, thread.state, &way);
-    return ld_way_unpack(way);
+    ld_memo_find(memo, reader, thread.state, &estimate);
+    return ld_estimate_unpack(estimate);
 }
 
-static struct ld_way way_of_thread(struct ld_network *network, struct ld_thread thread,
-                                   struct ld_memo *memo) {
+static struct ld_estimate estimate_of_thread(struct ld_network *network, struct ld_thread thread,
+                                             struct ld_memo *memo) {
     const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
-    struct ld_way own = {0};
+    struct ld_estimate own = {0};
     if (thread.frame == LD_ROOT_FRAME) {
         return own;
     }
     if (frame->role == LD_FRAME_LITERAL || frame->role == LD_FRAME_GATE) {
         own = in_marker(network, thread, memo);
     } else if (frame->role != LD_FRAME_DISPATCH_TEXT) {
-        own = ld_guide_way(frame->recogniser, thread.state, memo);
+        own = ld_guide_estimate(frame->recogniser, thread.state, memo);
     }
-    return ld_way_plus(own, after_frame(network, thread.frame, memo));
+    return ld_estimate_plus(own, after_frame(network, thread.frame, memo));
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     struct ld_network *network = (struct ld_network *)recogniser;
-    struct ld_way best = {.distance = LD_FAR};
+    struct ld_estimate best = {.distance = LD_FAR};
     for (uint32_t i = 0; i < ld_thread_count(network, state) && ld_meter_work(memo->meter, 1);
          i++) {
-        best = ld_way_shorter(best, way_of_thread(network, ld_threads_of(network, state)[i], memo));
+        best = ld_estimate_shorter(
+            best, estimate_of_thread(network, ld_threads_of(network, state)[i], memo));
     }
     return best;
 }
 
 static ld_state loosen_thread(struct ld_network *network, struct ld_thread thread,
-                              struct ld_leeway leeway, struct ld_memo *memo) {
+                              struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
     if (frame->role != LD_FRAME_OTHER_LEAF) {
         return thread.state;
     }
     /* Any other leaf may end where it could also go on, which starts a second reading. */
-    leeway.is_alone &=
+    limits.is_alone &=
         ld_element_of(network, thread.frame)->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
-    return ld_guide_stand_in(frame->recogniser, thread.state, leeway, memo);
+    return ld_guide_abstract(frame->recogniser, thread.state, limits, memo);
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
     struct ld_network *network = (struct ld_network *)recogniser;
     struct ld_front *front = &network->fronts[0];
     uint32_t count = ld_thread_count(network, state);
-    leeway.is_alone &= count == 1;
+    limits.is_alone &= count == 1;
     ld_front_reset(front, 0, false);
     bool changes = false;
     for (uint32_t i = 0; i < count; i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
-        ld_state loose = loosen_thread(network, thread, leeway, memo);
+        ld_state loose = loosen_thread(network, thread, limits, memo);
         changes |= loose != thread.state;
         thread.state = loose;
         ld_meter_allocated(memo->meter, LD_ARRAY_PUSH(&front->threads, thread));
@@ -242,5 +244,5 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
     return is_known;
 }
 
-const struct ld_guide ld_network_guide = {way, stand_in, is_blind_past_ascii, farthest,
+const struct ld_guide ld_network_guide = {estimate, abstract, is_blind_past_ascii, farthest,
                                           direct_bytes};

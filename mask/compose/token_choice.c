@@ -101,13 +101,14 @@ static bool add_whole_tokens(struct ld_recogniser *recogniser, ld_state state,
 }
 
 /* Naming a listed token spares a search the whole vocabulary, where any other may come too. */
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     (void)memo;
     const struct token_choice *choice = (struct token_choice *)recogniser;
     const ld_ids *listed = choice->text.count > 0 ? &choice->text : &choice->others;
     bool is_known = state == BEFORE && !choice->is_complement && listed->count > 0;
-    return (struct ld_way){state == BEFORE,
-                           is_known ? LD_TOKEN_MOVE(listed->items[0]) : LD_NO_MOVE};
+    return (struct ld_estimate){state == BEFORE,
+                                is_known ? LD_TOKEN_MOVE(listed->items[0]) : LD_NO_MOVE};
 }
 
 static void destroy(struct ld_recogniser *recogniser) {
@@ -166,7 +167,7 @@ static void fill(struct token_choice *choice, const struct ld_node *node) {
 
 struct ld_recogniser *ld_token_choice_new(struct ld_composer *composer,
                                           const struct ld_node *node) {
-    static const struct ld_guide guide = {.way = way};
+    static const struct ld_guide guide = {.estimate = estimate};
     static const struct ld_recogniser_type type = {
         .step = step,
         .is_match = is_match,

@@ -105,15 +105,15 @@ static bool can_make(const struct ld_endings *endings, uint32_t move) {
 }
 
 static ld_state for_ending(struct ld_endings *endings, ld_state state) {
-    struct ld_leeway leeway = {LD_MAX_ENDING_SIZE, .only_ends = true};
-    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
+    struct ld_abstraction_limits limits = {LD_MAX_ENDING_SIZE, .only_ends = true};
+    return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
 /* ---- The search ---- */
 
 struct visit {
     ld_state state;
-    struct ld_way way;
+    struct ld_estimate estimate;
     uint32_t parent;
     uint32_t move; /* that led here */
     uint32_t round;
@@ -134,21 +134,21 @@ struct search {
     LD_ARRAY(struct step) steps; /* of the ending so far */
 };
 
-static struct ld_way way_from(struct ld_endings *endings, ld_state state) {
+static struct ld_estimate estimate_from(struct ld_endings *endings, ld_state state) {
     struct ld_recogniser *recogniser = endings->machine->recogniser;
     if (recogniser->type->is_match(recogniser, state)) {
-        return (struct ld_way){0};
+        return (struct ld_estimate){0};
     }
-    struct ld_way way = ld_guide_way(recogniser, state, &endings->memo);
-    return ld_way_plus(way, way.distance == 0);
+    struct ld_estimate estimate = ld_guide_estimate(recogniser, state, &endings->memo);
+    return ld_estimate_plus(estimate, estimate.distance == 0);
 }
 
 static bool is_before(const struct search *search, uint32_t a, uint32_t b) {
     const struct visit *first = &search->visits.items[a];
     const struct visit *second = &search->visits.items[b];
     return first->round != second->round ? first->round < second->round
-           : first->way.distance != second->way.distance
-               ? first->way.distance < second->way.distance
+           : first->estimate.distance != second->estimate.distance
+               ? first->estimate.distance < second->estimate.distance
                : a < b;
 }
 
@@ -183,8 +183,8 @@ static uint32_t pop(struct search *search) {
 /* Without rounds, the countless keys that are all as far from a match would keep the search from
  * ever closing one, if that first leads away. */
 static uint32_t round_of(struct search *search, const struct visit *parent, uint32_t distance) {
-    if (distance < parent->way.distance) {
-        return distance < search->visits.items[0].way.distance ? 0 : parent->round;
+    if (distance < parent->estimate.distance) {
+        return distance < search->visits.items[0].estimate.distance ? 0 : parent->round;
     }
     uint64_t count = 0;
     ld_memo_find(&search->seen, &search->heap, distance, &count);
@@ -207,16 +207,18 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
         ld_memo_find(&search->seen, search, state, &unused)) {
         return false;
     }
-    struct visit next = {state, way_from(endings, state), parent, .move = move};
-    next.round = round_of(search, &from, next.way.distance);
+    struct visit next = {state, estimate_from(endings, state), parent, .move = move};
+    next.round = round_of(search, &from, next.estimate.distance);
     if (!ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, next))) {
         return false;
     }
-    if (next.way.distance >= search->visits.items[0].way.distance) { /* or the search is over */
+    if (next.estimate.distance >=
+        search->visits.items[0].estimate.distance) { /* or the search is over */
         ld_memo_put(&search->seen, search, state, 0);
     }
     push(search, (uint32_t)search->visits.count - 1);
-    return next.way.distance < (from.was_left ? search->visits.items[0] : from).way.distance;
+    return next.estimate.distance <
+           (from.was_left ? search->visits.items[0] : from).estimate.distance;
 }
 
 static bool starts_long_character(uint32_t move) {
@@ -227,10 +229,10 @@ static bool starts_long_character(uint32_t move) {
  * should be left. */
 static bool follow_guide(struct search *search, uint32_t parent) {
     struct visit from = search->visits.items[parent];
-    uint32_t goal = (from.was_left ? search->visits.items[0] : from).way.distance;
+    uint32_t goal = (from.was_left ? search->visits.items[0] : from).estimate.distance;
     uint32_t before = LD_FAR;
     for (uint32_t at = parent;;) {
-        uint32_t move = search->visits.items[at].way.move;
+        uint32_t move = search->visits.items[at].estimate.move;
         size_t count = search->visits.count;
         if (move != LD_NO_MOVE && can_make(search->endings, move)) {
             try_move(search, at, move);
@@ -239,8 +241,8 @@ static bool follow_guide(struct search *search, uint32_t parent) {
             return false;
         }
         at = (uint32_t)count;
-        uint32_t distance = search->visits.items[at].way.distance;
-        if (distance < goal || distance >= before || !starts_long_character(from.way.move)) {
+        uint32_t distance = search->visits.items[at].estimate.distance;
+        if (distance < goal || distance >= before || !starts_long_character(from.estimate.move)) {
             return distance < goal;
         }
         before = distance;
@@ -298,9 +300,9 @@ static struct visit descend(struct search *search, struct visit start) {
            ld_meter_ok(search->meter)) {
         uint32_t top = pop(search);
         struct visit visit = search->visits.items[top];
-        if (visit.way.distance < start.way.distance) {
+        if (visit.estimate.distance < start.estimate.distance) {
             add_steps(search, top);
-            return (struct visit){visit.state, .way = visit.way};
+            return (struct visit){visit.state, .estimate = visit.estimate};
         }
         if (try_moves(search, top)) {
             search->visits.items[top].was_left = true;
@@ -354,10 +356,10 @@ static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
 static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state state) {
     struct ld_meter *meter = &endings->machine->meter;
     struct search search = {endings, meter, .seen.meter = meter};
-    struct visit at = {state, .way = way_from(endings, state)};
-    const struct ld_tail *tail = at.way.distance > FARTHEST_SOUGHT ? &none : NULL;
+    struct visit at = {state, .estimate = estimate_from(endings, state)};
+    const struct ld_tail *tail = at.estimate.distance > FARTHEST_SOUGHT ? &none : NULL;
     while (tail == NULL && search.steps.count <= LD_MAX_ENDING_SIZE) {
-        if (at.way.distance == 0) {
+        if (at.estimate.distance == 0) {
             tail = &match;
         } else {
             at = descend(&search, at);

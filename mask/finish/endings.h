@@ -42,20 +42,21 @@ void ld_endings_free(struct ld_endings *endings);
 /* Where none is found, the count of tokens is LD_FAR. */
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
 
-/* The stand-in from which tokens are judged. */
-static inline ld_state ld_endings_stand_in(struct ld_endings *endings, ld_state state) {
-    struct ld_leeway leeway = {endings->machine->index->longest_piece, .is_alone = true};
-    return ld_guide_stand_in(endings->machine->recogniser, state, leeway, &endings->memo);
+/* The abstraction from which tokens are judged. */
+static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
+    struct ld_abstraction_limits limits = {endings->machine->index->longest_piece,
+                                           .is_alone = true};
+    return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
-/* From one such stand-in to the next. It takes LD_DEAD too. */
+/* From one such abstraction to the next. It takes LD_DEAD too. */
 static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state state, uint8_t byte) {
     struct ld_recogniser *recogniser = endings->machine->recogniser;
     if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
         return LD_DEAD;
     }
     ld_state next = recogniser->type->step(recogniser, state, byte);
-    return next == state ? state : ld_endings_stand_in(endings, next);
+    return next == state ? state : ld_endings_abstract(endings, next);
 }
 
 /* Where a token leads by its id or its bytes, wherever in the output it stands. */

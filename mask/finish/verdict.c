@@ -1,6 +1,6 @@
 /* A walk of the token trie asks for the ending after each token. Four things keep that short:
  *
- * - It steps through stand-ins, so that most tokens lead to a few states, whose endings are known.
+ * - It steps through abstractions, so that most tokens lead to a few states with known endings.
  * - Where a state comes back to itself on all the bytes of a branch, as inside a string, the whole
  *   branch has that state's ending, and is not entered.
  * - With no token to spare, it takes no detour that the guide knows of, such as an optional key.
@@ -217,7 +217,7 @@ static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
 /* This overrules what the walk has said of the token. */
 static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
     if (after != LD_DEAD && ld_meter_work(judge->meter, 1)) {
-        uint32_t needed = tokens_needed(judge->endings, ld_endings_stand_in(judge->endings, after));
+        uint32_t needed = tokens_needed(judge->endings, ld_endings_abstract(judge->endings, after));
         ld_ids *list = is_listed(judge, needed) ? &judge->listed.added : &judge->listed.removed;
         ld_meter_allocated(judge->meter, LD_ARRAY_PUSH(list, token));
     }
@@ -343,13 +343,13 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
     return endings->machine->drops_first_space && history->length == 0
                ? first_verdict(endings, left)
                : verdict_at(endings,
-                            ld_endings_stand_in(endings, ld_state_history_last(history).state),
+                            ld_endings_abstract(endings, ld_state_history_last(history).state),
                             left);
 }
 
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
                                       struct ld_bytes text) {
-    state = ld_endings_stand_in(endings, state);
+    state = ld_endings_abstract(endings, state);
     for (size_t i = 0; i < text.size; i++) {
         state = ld_endings_step(endings, state, text.data[i]);
     }

@@ -33,27 +33,28 @@ static struct ld_chart *chart_of(struct ld_recogniser *recogniser) {
 }
 
 /* A read takes at least one character. */
-static struct ld_way way_of_label(const struct distances *all, uint32_t label) {
+static struct ld_estimate estimate_of_label(const struct distances *all, uint32_t label) {
     const struct ld_embeddings *embeddings = &all->chart->embeddings;
-    struct ld_way way = {0};
+    struct ld_estimate estimate = {0};
     if (ld_label_is_term(label)) {
-        way.distance = ld_term_distance(all->chart->pool, label, 0);
-        return ld_way_plus(way, way.distance == 0);
+        estimate.distance = ld_term_distance(all->chart->pool, label, 0);
+        return ld_estimate_plus(estimate, estimate.distance == 0);
     }
     const struct ld_embedding *embedding = ld_embedding_of(embeddings, label);
     if (embedding->schema != NULL) {
-        way = ld_guide_way(embedding->schema, ld_embedded_state(embeddings, label), all->memo);
+        estimate =
+            ld_guide_estimate(embedding->schema, ld_embedded_state(embeddings, label), all->memo);
     } else if (!embedding->is_complement && embedding->ids.count > 0) {
-        way.move = LD_TOKEN_MOVE(embedding->ids.items[0].first);
+        estimate.move = LD_TOKEN_MOVE(embedding->ids.items[0].first);
     }
-    return ld_way_plus(way, way.distance == 0);
+    return ld_estimate_plus(estimate, estimate.distance == 0);
 }
 
 static uint32_t size_of_turn(const struct distances *all, const struct ld_point *point) {
     const struct ld_routine *routines = all->chart->network.routines.items;
     return point->may_skip ? 0
            : point->kind == LD_POINT_READ
-               ? way_of_label(all, point->term).distance
+               ? estimate_of_label(all, point->term).distance
                : all->rests->items[routines[point->routine].entry].distance;
 }
 
@@ -186,52 +187,53 @@ static struct ld_item_set closure_of(struct ld_chart *chart, ld_state state) {
     return ld_item_sets_get(&chart->sets, ld_chart_close(chart, (uint32_t)state));
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     uint64_t known;
     if (ld_memo_find(memo, recogniser, state, &known)) {
-        return ld_way_unpack(known);
+        return ld_estimate_unpack(known);
     }
     struct distances all = {chart_of(recogniser), .memo = memo};
     struct ld_item_set closure = closure_of(all.chart, state);
     all.rests = find_rests(all);
-    struct ld_way best = {.distance = LD_FAR};
+    struct ld_estimate best = {.distance = LD_FAR};
     for (uint32_t i = 0; all.rests != NULL && i < closure.count && best.distance > 0; i++) {
         struct ld_item item = closure.items[i];
         best = item.label == LD_TERM_EMPTY
-                   ? (struct ld_way){0}
-                   : ld_way_shorter(
-                         best, ld_way_plus(way_of_label(&all, item.label), after_item(&all, item)));
+                   ? (struct ld_estimate){0}
+                   : ld_estimate_shorter(best, ld_estimate_plus(estimate_of_label(&all, item.label),
+                                                                after_item(&all, item)));
     }
     ld_meter_work(memo->meter, closure.count);
-    return ld_way_unpack(ld_memo_put(memo, recogniser, state, ld_way_pack(best)));
+    return ld_estimate_unpack(ld_memo_put(memo, recogniser, state, ld_estimate_pack(best)));
 }
 
-static uint32_t loosen_label(struct ld_chart *chart, uint32_t label, struct ld_leeway leeway,
-                             struct ld_memo *memo) {
+static uint32_t loosen_label(struct ld_chart *chart, uint32_t label,
+                             struct ld_abstraction_limits limits, struct ld_memo *memo) {
     if (ld_label_is_term(label)) {
-        return ld_term_stand_in(chart->pool, label, leeway);
+        return ld_term_abstract(chart->pool, label, limits);
     }
     struct ld_recogniser *schema = ld_embedding_of(&chart->embeddings, label)->schema;
     ld_state state = ld_embedded_state(&chart->embeddings, label);
-    ld_state loose = schema == NULL ? state : ld_guide_stand_in(schema, state, leeway, memo);
+    ld_state loose = schema == NULL ? state : ld_guide_abstract(schema, state, limits, memo);
     return loose == state ? label : ld_embedded_label_at(&chart->embeddings, label, loose);
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
     struct ld_chart *chart = chart_of(recogniser);
     struct ld_item_set set = ld_item_sets_get(&chart->sets, (uint32_t)state);
-    leeway.is_alone = false;
+    limits.is_alone = false;
     bool changes = false;
     for (uint32_t i = 0; i < set.count && !changes; i = ld_item_set_run_end(set, i)) {
-        changes = loosen_label(chart, set.items[i].label, leeway, memo) != set.items[i].label;
+        changes = loosen_label(chart, set.items[i].label, limits, memo) != set.items[i].label;
     }
     if (!changes) {
         return state;
     }
     for (uint32_t i = 0; i < set.count; i++) {
         struct ld_item item = set.items[i];
-        item.label = loosen_label(chart, item.label, leeway, memo);
+        item.label = loosen_label(chart, item.label, limits, memo);
         ld_meter_allocated(memo->meter, LD_ARRAY_PUSH(&chart->gathered, item));
     }
     return ld_merge_items(chart, &chart->gathered, LD_LABELS_TERMS);
@@ -254,5 +256,5 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return is_blind;
 }
 
-const struct ld_guide ld_grammar_guide = {way, stand_in,
+const struct ld_guide ld_grammar_guide = {estimate, abstract,
                                           .is_blind_past_ascii = is_blind_past_ascii};

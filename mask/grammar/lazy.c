@@ -25,8 +25,8 @@ static void reach(struct lazy_search *search, uint32_t state) {
     uint64_t is_seen = false;
     if (state != LD_DEAD && !ld_memo_find(&search->seen, search, state, &is_seen)) {
         ld_memo_put(&search->seen, search, state, true);
-        struct candidate next = {state,
-                                 ld_guide_way(&search->parser->base, state, search->memo).distance};
+        struct candidate next = {
+            state, ld_guide_estimate(&search->parser->base, state, search->memo).distance};
         ld_meter_allocated(search->memo->meter, LD_ARRAY_PUSH(&search->open, next));
     }
 }
@@ -92,9 +92,9 @@ ld_state ld_lazy_settle(struct ld_recogniser *parser, ld_state state, uint8_t by
     if (!ld_meter_ok(memo->meter)) {
         return LD_DEAD;
     }
-    uint32_t before = ld_guide_way(parser, state, memo).distance;
-    uint32_t after = ld_guide_way(parser, with_rivals, memo).distance;
-    bool is_rival_nearer = before > 0 && after < ld_guide_way(parser, alone, memo).distance;
+    uint32_t before = ld_guide_estimate(parser, state, memo).distance;
+    uint32_t after = ld_guide_estimate(parser, with_rivals, memo).distance;
+    bool is_rival_nearer = before > 0 && after < ld_guide_estimate(parser, alone, memo).distance;
     if (is_rival_nearer && !gets_within(parser, alone, before - 1, memo)) {
         settled = with_rivals;
     }

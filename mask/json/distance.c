@@ -1,25 +1,25 @@
 /* A state names what follows its value, so its distance from a match is what its innermost value
- * lacks, and then the distance of that continuation. */
+ * lacks, and then the distance of that continuation. After [["a it is 1, and then 2. */
 #include "mask/regex/distance.h"
 #include "base/bitset.h"
 #include "base/utf8.h"
 #include "mask/json/branches.h"
+#include "mask/json/float_spelling.h"
 #include "mask/json/guide.h"
 #include "mask/json/name.h"
 #include "mask/json/numeral.h"
 #include "mask/json/object.h"
-#include "mask/json/respelt.h"
 #include "mask/json/sizes.h"
 #include "mask/json/string.h"
 #include "mask/json/value.h"
 
-static const struct ld_way nowhere = {.distance = LD_FAR};
+static const struct ld_estimate nowhere = {.distance = LD_FAR};
 
-static struct ld_way way_of(struct ld_sizes sizes, ld_state state);
+static struct ld_estimate estimate_of(struct ld_sizes sizes, ld_state state);
 
-static struct ld_way by_byte(struct ld_sizes sizes, ld_state state, uint8_t byte) {
-    struct ld_way rest = way_of(sizes, ld_json_step(sizes.machine, state, byte));
-    return ld_way_plus((struct ld_way){1, LD_BYTE_MOVE(byte)}, rest.distance);
+static struct ld_estimate by_byte(struct ld_sizes sizes, ld_state state, uint8_t byte) {
+    struct ld_estimate rest = estimate_of(sizes, ld_json_step(sizes.machine, state, byte));
+    return ld_estimate_plus((struct ld_estimate){1, LD_BYTE_MOVE(byte)}, rest.distance);
 }
 
 /* The distance after a frame's last member or item, and the `optional` of ld_size_of_rest. */
@@ -33,7 +33,7 @@ static struct after_value after_value(struct ld_sizes sizes, const struct ld_fra
     if (!ld_memo_find(sizes.memo, frame, 0, &known)) {
         uint32_t optional;
         uint64_t rest = ld_size_of_rest(sizes, frame, &optional);
-        rest = ld_distance_of(rest + way_of(sizes, frame->continuation).distance);
+        rest = ld_distance_of(rest + estimate_of(sizes, frame->continuation).distance);
         known = ld_memo_put(sizes.memo, frame, 0, (uint64_t)optional << 32 | rest);
     }
     return (struct after_value){(uint32_t)known, (uint32_t)(known >> 32)};
@@ -50,14 +50,15 @@ static uint32_t after_unique_item(struct ld_sizes sizes, const struct ld_frame *
                 frame->count < arrays->min_count ? 1 + ld_size_of_node(sizes, arrays->rest[0]) : 0);
 }
 
-static struct ld_way before_value(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate before_value(struct ld_sizes sizes, ld_state state) {
     const struct ld_slot *slot = ld_json_record(sizes.machine, state);
     uint32_t after = slot->unique_in == LD_DEAD
-                         ? way_of(sizes, slot->continuation).distance
+                         ? estimate_of(sizes, slot->continuation).distance
                          : after_unique_item(sizes, ld_json_record(sizes.machine, slot->unique_in));
-    struct ld_way value =
-        ld_way_plus((struct ld_way){.distance = after}, ld_size_of_node(sizes, slot->node));
-    return slot->if_empty == LD_DEAD ? value : ld_way_shorter(value, by_byte(sizes, state, ']'));
+    struct ld_estimate value = ld_estimate_plus((struct ld_estimate){.distance = after},
+                                                ld_size_of_node(sizes, slot->node));
+    return slot->if_empty == LD_DEAD ? value
+                                     : ld_estimate_shorter(value, by_byte(sizes, state, ']'));
 }
 
 static struct ld_bytes rest_of(const struct ld_name_cursor *cursor,
@@ -92,13 +93,15 @@ static uint32_t next_of_other_name(struct ld_sizes sizes, const struct ld_name_c
     return ld_term_first_character(sizes.machine->pool, cursor->term, is_taken(cursor), sizes.memo);
 }
 
-static struct ld_way by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
-                                 const struct ld_property *property, struct after_value after) {
+static struct ld_estimate by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
+                                      const struct ld_property *property,
+                                      struct after_value after) {
     struct ld_bytes rest = rest_of(cursor, property);
     uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
-    struct ld_way way = {less(after.distance, counted), move_toward(first_character(rest))};
-    return ld_way_plus(way, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
-                                ld_size_of_node(sizes, property->value));
+    struct ld_estimate estimate = {less(after.distance, counted),
+                                   move_toward(first_character(rest))};
+    return ld_estimate_plus(estimate, (uint64_t)ld_size_of_name(rest) + sizeof "\":" - 1 +
+                                          ld_size_of_node(sizes, property->value));
 }
 
 /* From the closing quote of a key that no property names. */
@@ -106,8 +109,8 @@ static uint64_t after_other_key(struct ld_sizes sizes, const struct ld_name_rule
                                 struct after_value after) {
     const struct ld_frame *frame = rules->frame;
     if (frame->unmet != 0) {
-        return way_of(sizes,
-                      ld_object_after_other(sizes.machine, frame, rules->class_index, frame->seen))
+        return estimate_of(sizes, ld_object_after_other(sizes.machine, frame, rules->class_index,
+                                                        frame->seen))
             .distance;
     }
     const struct ld_key_class *class = &frame->shape->objects.classes[rules->class_index];
@@ -115,58 +118,60 @@ static uint64_t after_other_key(struct ld_sizes sizes, const struct ld_name_rule
            less(after.distance, after.optional);
 }
 
-static struct ld_way in_name(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate in_name(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     const struct ld_name_rules *rules = cursor->rules;
-    if (ld_is_respelt(machine, state)) {
-        return ld_way_plus(ld_respelt_way(machine, state), after_unique_item(sizes, rules->frame));
+    if (ld_is_float_spelling(machine, state)) {
+        return ld_estimate_plus(ld_float_spelling_estimate(machine, state),
+                                after_unique_item(sizes, rules->frame));
     }
     struct after_value after = after_value(sizes, rules->frame);
-    struct ld_way best = nowhere;
+    struct ld_estimate best = nowhere;
     if (cursor->term != LD_TERM_EMPTY) {
         best.distance = ld_term_distance(machine->pool, cursor->term, is_taken(cursor));
         if (ld_json_phase(state) == LD_PHASE_NAME) {
             best.move = move_toward(next_of_other_name(sizes, cursor));
         }
-        best = ld_way_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
-                                     (rules->frame->shape->type == LD_JSON_ARRAY
-                                          ? after_unique_item(sizes, rules->frame)
-                                          : after_other_key(sizes, rules, after)));
+        best = ld_estimate_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
+                                          (rules->frame->shape->type == LD_JSON_ARRAY
+                                               ? after_unique_item(sizes, rules->frame)
+                                               : after_other_key(sizes, rules, after)));
     }
     ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 2);
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
         if (ld_object_offers(machine, rules, rules->properties[i])) {
-            best = ld_way_shorter(best, by_property(sizes, cursor, rules->properties[i], after));
+            best =
+                ld_estimate_shorter(best, by_property(sizes, cursor, rules->properties[i], after));
         }
     }
     return best;
 }
 
-static struct ld_way in_string(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate in_string(struct ld_sizes sizes, ld_state state) {
     struct ld_strings rest = ld_string_rest(sizes.machine, state);
     uint32_t length = ld_term_distance(sizes.machine->pool, rest.term, rest.min_length);
     uint32_t next =
         ld_term_first_character(sizes.machine->pool, rest.term, rest.min_length, sizes.memo);
-    return ld_way_plus((struct ld_way){length, move_toward(next)},
-                       UINT64_C(1) + way_of(sizes, ld_json_extra(state)).distance);
+    return ld_estimate_plus((struct ld_estimate){length, move_toward(next)},
+                            UINT64_C(1) + estimate_of(sizes, ld_json_extra(state)).distance);
 }
 
-static struct ld_way in_number(struct ld_sizes sizes, ld_state state) {
-    struct ld_way own = ld_number_way(sizes, state);
-    struct ld_way after = way_of(sizes, ld_json_extra(state));
-    return own.distance == 0 ? after : ld_way_plus(own, after.distance);
+static struct ld_estimate in_number(struct ld_sizes sizes, ld_state state) {
+    struct ld_estimate own = ld_number_estimate(sizes, state);
+    struct ld_estimate after = estimate_of(sizes, ld_json_extra(state));
+    return own.distance == 0 ? after : ld_estimate_plus(own, after.distance);
 }
 
-static struct ld_way in_literal(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate in_literal(struct ld_sizes sizes, ld_state state) {
     struct ld_byte_set next = {0};
     ld_json_next_bytes(sizes.machine, state, &next);
     return by_byte(sizes, state, (uint8_t)('a' - 1 + __builtin_ctz(next.bits['a' / 32])));
 }
 
 /* Tries the next byte of a character, if it is still in `untried`. */
-static struct ld_way by_character(struct ld_sizes sizes, ld_state state, uint32_t character,
-                                  struct ld_byte_set *untried) {
+static struct ld_estimate by_character(struct ld_sizes sizes, ld_state state, uint32_t character,
+                                       struct ld_byte_set *untried) {
     uint8_t byte = ld_spelling_toward(state, character);
     if (character == LD_NO_CHARACTER || !ld_bitset_has(untried->bits, byte)) {
         return nowhere;
@@ -186,9 +191,10 @@ static uint8_t first_byte(struct ld_json_machine *machine, ld_state state) {
     return (uint8_t)byte;
 }
 
-/* It finishes the character so that the string has the fewest characters, not the fewest bytes. A
- * stand-in has forgotten how much room is left, and that is sure to be enough for no other way. */
-static struct ld_way in_character_of_string(struct ld_sizes sizes, ld_state state, ld_state whole) {
+/* It finishes the character so that the string has the fewest characters, not the fewest bytes. An
+ * abstraction has forgotten how much room is left, which may be too little for any other way. */
+static struct ld_estimate in_character_of_string(struct ld_sizes sizes, ld_state state,
+                                                 ld_state whole) {
     struct ld_json_machine *machine = sizes.machine;
     struct ld_strings tight = ld_string_rest(machine, whole);
     if (tight.term == LD_TERM_ANYTHING) {
@@ -210,52 +216,52 @@ static struct ld_way in_character_of_string(struct ld_sizes sizes, ld_state stat
 
 /* It finishes the character in the first way that it can, or as the term or some property on offer
  * would have it. */
-static struct ld_way in_character_of_name(struct ld_sizes sizes, ld_state state,
-                                          const struct ld_name_cursor *cursor) {
+static struct ld_estimate in_character_of_name(struct ld_sizes sizes, ld_state state,
+                                               const struct ld_name_cursor *cursor) {
     struct ld_json_machine *machine = sizes.machine;
     struct ld_byte_set untried = {0};
     ld_json_next_bytes(machine, state, &untried);
     uint8_t first = first_byte(machine, state);
     ld_bitset_remove(untried.bits, first);
-    struct ld_way best = by_byte(sizes, state, first);
-    best = ld_way_shorter(best,
-                          by_character(sizes, state, next_of_other_name(sizes, cursor), &untried));
+    struct ld_estimate best = by_byte(sizes, state, first);
+    best = ld_estimate_shorter(
+        best, by_character(sizes, state, next_of_other_name(sizes, cursor), &untried));
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
         const struct ld_property *property = cursor->rules->properties[i];
         if (ld_object_offers(machine, cursor->rules, property)) {
             uint32_t character = first_character(rest_of(cursor, property));
-            best = ld_way_shorter(best, by_character(sizes, state, character, &untried));
+            best = ld_estimate_shorter(best, by_character(sizes, state, character, &untried));
         }
     }
     return best;
 }
 
-static struct ld_way in_character(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate in_character(struct ld_sizes sizes, ld_state state) {
     ld_state whole = ld_spelling_whole(sizes.machine, state);
     return ld_json_phase(whole) == LD_PHASE_NAME
                ? in_character_of_name(sizes, state, ld_json_record(sizes.machine, whole))
                : in_character_of_string(sizes, state, whole);
 }
 
-static struct ld_way in_union(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate in_union(struct ld_sizes sizes, ld_state state) {
     const void *record = ld_json_record(sizes.machine, state);
     uint64_t known;
     if (!ld_memo_find(sizes.memo, record, 0, &known)) {
         struct ld_states members = ld_branches_of(sizes.machine, &state);
-        struct ld_way best = nowhere;
+        struct ld_estimate best = nowhere;
         for (size_t i = 0; i < members.count; i++) {
-            best = ld_way_shorter(best, way_of(sizes, members.states[i]));
+            best = ld_estimate_shorter(best, estimate_of(sizes, members.states[i]));
         }
-        known = ld_memo_put(sizes.memo, record, 0, ld_way_pack(best));
+        known = ld_memo_put(sizes.memo, record, 0, ld_estimate_pack(best));
     }
-    return ld_way_unpack(known);
+    return ld_estimate_unpack(known);
 }
 
-static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate estimate_of(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     switch (ld_meter_work(ld_json_meter(machine), 1) ? ld_json_phase(state) : LD_PHASE_DEAD) {
     case LD_PHASE_END:
-        return (struct ld_way){0};
+        return (struct ld_estimate){0};
     case LD_PHASE_VALUE:
         return before_value(sizes, state);
     case LD_PHASE_COLON:
@@ -267,8 +273,8 @@ static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
         return by_byte(sizes, state, '"');
     case LD_PHASE_MEMBER_DONE:
     case LD_PHASE_ITEM_DONE:
-        return (struct ld_way){.distance =
-                                   after_value(sizes, ld_json_record(machine, state)).distance};
+        return (struct ld_estimate){
+            .distance = after_value(sizes, ld_json_record(machine, state)).distance};
     case LD_PHASE_LITERAL:
         return in_literal(sizes, state);
     case LD_PHASE_NUMBER:
@@ -288,8 +294,9 @@ static struct ld_way way_of(struct ld_sizes sizes, ld_state state) {
     }
 }
 
-struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_memo *memo) {
-    return way_of((struct ld_sizes){machine, .memo = memo}, state);
+struct ld_estimate ld_json_estimate(struct ld_json_machine *machine, ld_state state,
+                                    struct ld_memo *memo) {
+    return estimate_of((struct ld_sizes){machine, .memo = memo}, state);
 }
 
 static bool owes_only_required_keys(const struct ld_frame *frame) {

@@ -95,7 +95,8 @@ static uint32_t places_of(struct ld_bound bound) {
 static struct bound bound_of_numbers(struct analysis *analysis, const struct ld_shape *shape) {
     const struct ld_numbers *numbers = &shape->numbers;
     uint32_t fresh =
-        ld_number_way(analysis->sizes, ld_number_start(analysis->sizes.machine, shape)).distance;
+        ld_number_estimate(analysis->sizes, ld_number_start(analysis->sizes.machine, shape))
+            .distance;
     uint64_t worst = (uint64_t)fresh + TO_END_NUMBER + numbers->avoided_count;
     if (numbers->low.kind != LD_BOUND_NONE) {
         worst += numbers->low.value.negative ? places_of(numbers->low) : digits_of(numbers->low);

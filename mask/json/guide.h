@@ -9,13 +9,14 @@ extern const struct ld_guide ld_json_guide;
 extern const struct ld_guide ld_unique_guide;
 
 /* distance.c. The first takes LD_DEAD too. */
-struct ld_way ld_json_way(struct ld_json_machine *machine, ld_state state, struct ld_memo *memo);
+struct ld_estimate ld_json_estimate(struct ld_json_machine *machine, ld_state state,
+                                    struct ld_memo *memo);
 bool ld_json_direct_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes);
 
 /* unique/guide.c, for a state that compares items. */
-ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
-                            struct ld_leeway leeway, struct ld_memo *memo);
+ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
+                            struct ld_abstraction_limits limits, struct ld_memo *memo);
 
 /* ending_bound.c. The first moves the state out to its innermost array or object, and returns that.
  * It stops at a union or at the end of the text, and returns NULL. */
@@ -23,7 +24,7 @@ const struct ld_frame *ld_json_frame_of(const struct ld_json_machine *machine, l
 uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
                           struct ld_memo *memo);
 
-/* stand_in.c */
-ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struct ld_leeway leeway,
-                          struct ld_memo *memo);
+/* abstraction.c */
+ld_state ld_json_abstract(struct ld_json_machine *machine, ld_state state,
+                          struct ld_abstraction_limits limits, struct ld_memo *memo);
 bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state);

@@ -437,7 +437,7 @@ bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
     }
     bool is_ample = rules->has_exponent && rules->step_count == 0 &&
                     summary->places + SPARE_PRECISION <= rules->most_places;
-    for (uint32_t i = 0; i < rules->landmark_count; i++) {
+    for (uint32_t i = 0; i < rules->threshold_count; i++) {
         is_ample &= summary->orders[i] != 0;
     }
     return is_ample;

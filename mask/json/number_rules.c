@@ -166,7 +166,7 @@ static void limit_digits(struct ld_number_rules *rules, const struct ld_numbers 
                 ld_decimal_make(false, ld_bytes_of("1"), (int32_t)rules->most_whole_digits));
 }
 
-static void list_landmarks(struct ld_number_rules *rules) {
+static void list_thresholds(struct ld_number_rules *rules) {
     const struct ld_decimal bounds[] = {rules->members.low.value, rules->members.high.value,
                                         rules->floats.low.value, rules->floats.high.value};
     for (size_t i = 0; i < LD_COUNT_OF(bounds); i++) {
@@ -175,13 +175,13 @@ static void list_landmarks(struct ld_number_rules *rules) {
                                : (rules->has_exponent || rules->has_point_zero) &&
                                      ld_decimal_compare(bounds[i], bounds[i - 2]) != 0;
         if (is_needed && bounds[i].count > 0) {
-            rules->landmarks[rules->landmark_count++] = bounds[i];
+            rules->thresholds[rules->threshold_count++] = bounds[i];
         }
     }
     if (rules->has_exponent && rules->has_fraction) {
-        rules->landmarks[rules->landmark_count++] = LD_SMALLEST_NUMBER;
+        rules->thresholds[rules->threshold_count++] = LD_SMALLEST_NUMBER;
     } else if (rules->rounds_off_steps) {
-        rules->landmarks[rules->landmark_count++] = LD_LAST_DENSE_INTEGER;
+        rules->thresholds[rules->threshold_count++] = LD_LAST_DENSE_INTEGER;
     }
 }
 
@@ -216,7 +216,7 @@ void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *
         has_doubles && (are_integers ? rules->has_point_zero && ld_has_huge_numbers(&rules->floats)
                                      : !(machine->style.narrow && is_bounded));
     limit_digits(rules, given);
-    list_landmarks(rules);
+    list_thresholds(rules);
     limit_spellings(rules, machine->compares_items);
 }
 
@@ -240,7 +240,7 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
                           rules->step_count,
                           ld_decimal_magnitude(rules->plain.low.value),
                           ld_decimal_magnitude(rules->plain.high.value),
-                          rules->landmark_count};
+                          rules->threshold_count};
     struct ld_key key = ld_key_of(settings, sizeof settings);
     key = with_bound(with_bound(key, rules->members.low), rules->members.high);
     if (ld_decimal_compare(rules->floats.low.value, rules->members.low.value) != 0 ||

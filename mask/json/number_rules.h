@@ -42,7 +42,7 @@
 #define LD_LEAST_HUGE_NUMBER ((struct ld_decimal){(const uint8_t *)"1", 1, 16, false})
 
 enum {
-    LD_MAX_LANDMARKS = 5,
+    LD_MAX_THRESHOLDS = 5,
     LD_DOUBLE_DIGITS = 17,
     LD_HUGE_MAGNITUDE = 17, /* of 10^16, from which Python writes an exponent */
 };
@@ -63,8 +63,8 @@ struct ld_number_rules {
     bool rounds_off_steps; /* they are integers, whose doubles may not keep to the steps */
     uint32_t step_count;
     struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
-    uint32_t landmark_count;
-    struct ld_decimal landmarks[LD_MAX_LANDMARKS]; /* the numbers that digits are compared with */
+    uint32_t threshold_count;
+    struct ld_decimal thresholds[LD_MAX_THRESHOLDS]; /* the numbers that digits are compared with */
     uint8_t bound_digits[4][LD_DOUBLE_DIGITS];
 };
 

@@ -1,9 +1,9 @@
 #include "mask/json/numeral.h"
 
 #include "mask/json/branches.h"
+#include "mask/json/float_spelling.h"
 #include "mask/json/number.h"
 #include "mask/json/number_rules.h"
-#include "mask/json/respelt.h"
 
 enum {
     LONGEST_WHOLE_FLOAT = LD_HUGE_MAGNITUDE /* in bytes before its point, with a sign */
@@ -32,8 +32,8 @@ ld_state ld_numeral_start(struct ld_json_machine *machine, ld_continuation array
 }
 
 ld_state ld_numeral_end(struct ld_json_machine *machine, ld_state state) {
-    return ld_is_respelt(machine, state) ? ld_respelt_end(machine, state)
-                                         : ld_name_content.close(machine, as_name(state));
+    return ld_is_float_spelling(machine, state) ? ld_float_spelling_end(machine, state)
+                                                : ld_name_content.close(machine, as_name(state));
 }
 
 static uint32_t size_of(const struct ld_name_cursor *cursor) {
@@ -93,8 +93,8 @@ static ld_state turn(struct ld_json_machine *machine, ld_state state, uint8_t by
     }
     size_t sign = text[0] == '-';
     if (byte != '.' || (size == sign + 1 && text[sign] != '0')) {
-        ld_branches_add(
-            machine, ld_respelt_start(machine, cursor->rules, (struct ld_bytes){text, size + 1}));
+        ld_branches_add(machine, ld_float_spelling_start(machine, cursor->rules,
+                                                         (struct ld_bytes){text, size + 1}));
     }
     return ld_branches_end(machine, begin);
 }
@@ -103,8 +103,8 @@ ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_
     if (!ld_number_has_byte(byte)) {
         return ld_json_step(machine, ld_numeral_end(machine, state), byte);
     }
-    bool is_respelt = ld_is_respelt(machine, state);
-    if (!is_respelt) {
+    bool is_float = ld_is_float_spelling(machine, state);
+    if (!is_float) {
         ld_state longer = as_numeral(ld_name_content.append(machine, as_name(state), byte));
         if (longer != LD_DEAD || !ld_numeral_may_turn(ld_json_record(machine, state), byte)) {
             return longer;
@@ -112,8 +112,8 @@ ld_state ld_numeral_step(struct ld_json_machine *machine, ld_state state, uint8_
     }
     ld_state *next = ld_json_transition(machine, state, byte);
     if (next != NULL && *next == LD_JSON_UNKNOWN) {
-        *next = ld_json_remember(machine, is_respelt ? ld_respelt_step(machine, state, byte)
-                                                     : turn(machine, state, byte));
+        *next = ld_json_remember(machine, is_float ? ld_float_spelling_step(machine, state, byte)
+                                                   : turn(machine, state, byte));
     }
     return next == NULL ? LD_DEAD : ld_json_recall(*next);
 }

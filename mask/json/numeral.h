@@ -1,5 +1,5 @@
 /* A number that must differ from the others in its array. It is read as a name without quotes, in
- * the one plain spelling that its value has, unless it turns out to be respelt. */
+ * the one plain spelling that its value has, unless it turns out to be float_spelling. */
 #pragma once
 
 #include "mask/json/name.h"

@@ -21,15 +21,15 @@ struct ld_sizing {
 
 struct number_step {
     ld_state state;
-    struct ld_way from_start;
+    struct ld_estimate from_start;
 };
 
 /* A breadth-first search, over states whose continuation is the end of the text. */
-static struct ld_way search_number(struct ld_json_machine *machine, ld_state start) {
+static struct ld_estimate search_number(struct ld_json_machine *machine, ld_state start) {
     struct ld_meter *meter = ld_json_meter(machine);
     struct ld_memo seen = {.meter = meter};
     LD_ARRAY(struct number_step) queue = {0};
-    struct ld_way found = {.distance = LD_FAR};
+    struct ld_estimate found = {.distance = LD_FAR};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){.state = start}));
     for (size_t i = 0;
          i < queue.count && found.distance == LD_FAR && ld_meter_work(meter, WORK_OF_A_STATE);
@@ -38,7 +38,7 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
              byte++) {
             struct number_step next = {
                 ld_number_step(machine, queue.items[i].state, (uint8_t)*byte),
-                ld_way_plus(queue.items[i].from_start, 1)};
+                ld_estimate_plus(queue.items[i].from_start, 1)};
             next.from_start.move = i == 0 ? LD_BYTE_MOVE(*byte) : next.from_start.move;
             uint64_t unused;
             if (next.state != LD_DEAD && !ld_memo_find(&seen, machine, next.state, &unused)) {
@@ -54,7 +54,7 @@ static struct ld_way search_number(struct ld_json_machine *machine, ld_state sta
 }
 
 /* Each remainder by a step is a state, so for any but small ones arithmetic replaces the search. */
-static struct ld_way find_number_way(struct ld_sizes sizes, ld_state state) {
+static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_numbers *members = ld_number_members(machine, state);
     bool is_far = members->step.factor > 1 &&
@@ -63,37 +63,41 @@ static struct ld_way find_number_way(struct ld_sizes sizes, ld_state state) {
         return search_number(machine, state);
     }
     if (ld_number_is_before_digits(machine, state)) {
-        struct ld_way best = {.distance = LD_FAR};
+        struct ld_estimate best = {.distance = LD_FAR};
         for (const char *byte = "0123456789-"; *byte != '\0' && best.distance > 1; byte++) {
             ld_state next = ld_number_step(machine, state, (uint8_t)*byte);
-            uint32_t distance = next == LD_DEAD ? LD_FAR : 1 + ld_number_way(sizes, next).distance;
-            best = distance < best.distance ? (struct ld_way){distance, LD_BYTE_MOVE(*byte)} : best;
+            uint32_t distance =
+                next == LD_DEAD ? LD_FAR : 1 + ld_number_estimate(sizes, next).distance;
+            best = distance < best.distance ? (struct ld_estimate){distance, LD_BYTE_MOVE(*byte)}
+                                            : best;
         }
         return best;
     }
     int32_t digits = ld_number_whole_digits_left(machine, state);
     int32_t bytes = ld_number_bytes_to_multiple(machine, state);
-    struct ld_way other = {.distance = bytes < 0 ? LD_FAR : (uint32_t)bytes};
+    struct ld_estimate other = {.distance = bytes < 0 ? LD_FAR : (uint32_t)bytes};
     if (digits < 0) {
         return bytes < 0 ? search_number(machine, state) : other;
     }
     uint32_t fraction = members->step.factor == 0    ? sizeof ".1" - 1
                         : members->step.exponent < 0 ? 1 + (uint32_t)-members->step.exponent
                                                      : 0;
-    return ld_way_shorter((struct ld_way){.distance = (uint32_t)digits + fraction}, other);
+    return ld_estimate_shorter((struct ld_estimate){.distance = (uint32_t)digits + fraction},
+                               other);
 }
 
-struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state) {
+struct ld_estimate ld_number_estimate(struct ld_sizes sizes, ld_state state) {
     state = ld_json_with_extra(state, LD_JSON_END);
     if (state == LD_DEAD || ld_number_end(sizes.machine, state) != LD_DEAD) {
-        return (struct ld_way){0};
+        return (struct ld_estimate){0};
     }
     const void *record = ld_json_record(sizes.machine, state);
-    uint64_t way;
-    if (!ld_memo_find(sizes.memo, record, 0, &way)) {
-        way = ld_memo_put(sizes.memo, record, 0, ld_way_pack(find_number_way(sizes, state)));
+    uint64_t estimate;
+    if (!ld_memo_find(sizes.memo, record, 0, &estimate)) {
+        estimate = ld_memo_put(sizes.memo, record, 0,
+                               ld_estimate_pack(find_number_estimate(sizes, state)));
     }
-    return ld_way_unpack(way);
+    return ld_estimate_unpack(estimate);
 }
 
 uint32_t ld_size_of_name(struct ld_bytes name) {
@@ -189,7 +193,7 @@ static uint32_t size_of_shape(struct ld_sizes sizes, const struct ld_shape *shap
     case LD_JSON_FALSE:
         return sizeof "false" - 1;
     case LD_JSON_NUMBER:
-        return ld_number_way(sizes, ld_number_start(sizes.machine, shape)).distance;
+        return ld_number_estimate(sizes, ld_number_start(sizes.machine, shape)).distance;
     case LD_JSON_STRING:
         return 2 + ld_term_distance(sizes.machine->pool, shape->strings.term,
                                     shape->strings.min_length);

@@ -26,4 +26,4 @@ uint32_t ld_size_of_name(struct ld_bytes name);
 uint32_t ld_size_of_rest(struct ld_sizes sizes, const struct ld_frame *frame, uint32_t *optional);
 
 /* To the nearest end of the number that a state is in. */
-struct ld_way ld_number_way(struct ld_sizes sizes, ld_state state);
+struct ld_estimate ld_number_estimate(struct ld_sizes sizes, ld_state state);

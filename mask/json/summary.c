@@ -29,9 +29,9 @@ static void update_remainders(struct ld_summary *summary, int digit) {
 static void read_significant_digit(struct ld_summary *summary, int digit) {
     const struct ld_number_rules *rules = summary->rules;
     int32_t read = (int32_t)++summary->significant_digits;
-    for (uint32_t i = 0; i < rules->landmark_count; i++) {
-        struct ld_decimal landmark = rules->landmarks[i];
-        int other = ld_decimal_digit(landmark, ld_decimal_magnitude(landmark) - read);
+    for (uint32_t i = 0; i < rules->threshold_count; i++) {
+        struct ld_decimal threshold = rules->thresholds[i];
+        int other = ld_decimal_digit(threshold, ld_decimal_magnitude(threshold) - read);
         if (summary->orders[i] == 0) {
             summary->orders[i] = (int8_t)((digit > other) - (digit < other));
         }
@@ -48,8 +48,8 @@ static void read_digit_of_integer(struct ld_summary *summary, int digit) {
         summary->is_odd = summary->whole_digits == LD_HUGE_MAGNITUDE - 1 && digit % 2 == 1;
         summary->only_digit = summary->whole_digits == 1 ? (uint8_t)digit : 0;
     }
-    for (uint32_t i = 0; i < rules->landmark_count && summary->whole_digits == 2; i++) {
-        if (ld_decimal_magnitude(rules->landmarks[i]) > (int64_t)rules->most_whole_digits) {
+    for (uint32_t i = 0; i < rules->threshold_count && summary->whole_digits == 2; i++) {
+        if (ld_decimal_magnitude(rules->thresholds[i]) > (int64_t)rules->most_whole_digits) {
             summary->orders[i] = 1;
         }
     }

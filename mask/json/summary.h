@@ -1,5 +1,5 @@
 /* What matters about the start of a number, for deciding how it may go on: how many digits it has,
- * how they compare with those of each landmark, and their remainder by each step. Many texts share
+ * how they compare with those of each threshold, and their remainder by each step. Many texts share
  * a summary, and so a state: under a maximum of 50, "12.3" and "41.7" do. */
 #pragma once
 
@@ -38,8 +38,8 @@ struct ld_summary {
     uint32_t whole_digits;
     uint32_t places;
     uint32_t significant_digits;
-    uint32_t last_zeros;             /* counted only where a step needs it */
-    int8_t orders[LD_MAX_LANDMARKS]; /* of the significant digits against each landmark's */
+    uint32_t last_zeros;              /* counted only where a step needs it */
+    int8_t orders[LD_MAX_THRESHOLDS]; /* of the significant digits against each threshold's */
     bool negative;
 
     /* Only where doubles may round off the steps. */

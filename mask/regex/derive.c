@@ -1,4 +1,4 @@
-/* Derivatives: what is left of a term after one character.
+/* Derivatives: what is left of a term after one character. By "a", ab|ac|d gives b|c.
  *
  * A derivative is gathered as a flat union of chains (Antimirov's form), so the same chain reached
  * in two ways is kept once. Each test of the character also narrows the set of characters that

@@ -1,3 +1,5 @@
+/* The distance from a term to its nearest match. A node's bounds mostly give it, and otherwise a
+ * galloping search on the length does. After "a", the pattern a{3}b is 3 away. */
 #include "mask/regex/distance.h"
 
 #include "base/utf8.h"
@@ -145,17 +147,17 @@ static bool ends_plainly(const struct ld_pool *pool, ld_term repeated, ld_term t
            !(set->first_wide && next->first_wide);
 }
 
-ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway) {
+ld_term ld_term_abstract(struct ld_pool *pool, ld_term term, struct ld_abstraction_limits limits) {
     const struct ld_term_node *node = ld_node_of(pool, term);
     bool is_chain = node->kind == LD_KIND_CONCAT;
     const struct ld_term_node *head = is_chain ? ld_node_of(pool, node->head) : node;
     if (head->kind != LD_KIND_REPEAT || head->repeat.max == LD_UNBOUNDED ||
-        head->repeat.max == head->repeat.min || leeway.only_ends) {
+        head->repeat.max == head->repeat.min || limits.only_ends) {
         return term;
     }
     ld_term tail = is_chain ? node->tail : LD_TERM_EPSILON;
-    if (head->repeat.max <= leeway.horizon &&
-        !(leeway.is_alone && ends_plainly(pool, head->repeat.term, tail))) {
+    if (head->repeat.max <= limits.horizon &&
+        !(limits.is_alone && ends_plainly(pool, head->repeat.term, tail))) {
         return term;
     }
     ld_term endless = ld_term_repeat(pool, head->repeat.term, head->repeat.min, LD_UNBOUNDED);

@@ -27,8 +27,8 @@ uint32_t ld_term_longest(const struct ld_pool *pool, ld_term term);
 /* The matches that no other is shorter than. Inside a character, it is the term itself. */
 ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term);
 
-/* Drops the maximum of a repeat at the term's start, where the leeway allows. */
-ld_term ld_term_stand_in(struct ld_pool *pool, ld_term term, struct ld_leeway leeway);
+/* Drops the maximum of a repeat at the term's start, where the limits allow. */
+ld_term ld_term_abstract(struct ld_pool *pool, ld_term term, struct ld_abstraction_limits limits);
 
 /* Whether all characters past ASCII lead to one term, spaces aside. */
 bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term);

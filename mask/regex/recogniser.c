@@ -59,15 +59,17 @@ static const struct ld_fringe *fringe(struct ld_recogniser *recogniser, ld_state
     return ld_term_advance(pool_of(recogniser), (ld_term)state, &all, builder);
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     (void)memo;
-    return (struct ld_way){.distance = ld_term_distance(pool_of(recogniser), (ld_term)state, 0)};
+    return (struct ld_estimate){.distance =
+                                    ld_term_distance(pool_of(recogniser), (ld_term)state, 0)};
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
     (void)memo;
-    return ld_term_stand_in(pool_of(recogniser), (ld_term)state, leeway);
+    return ld_term_abstract(pool_of(recogniser), (ld_term)state, limits);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -83,7 +85,8 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return ld_distance_of(4 * (characters + 1));
 }
 
-static const struct ld_guide guide = {way, stand_in, is_blind_past_ascii, .farthest = farthest};
+static const struct ld_guide guide = {estimate, abstract, is_blind_past_ascii,
+                                      .farthest = farthest};
 
 static void free_recogniser(struct ld_recogniser *recogniser) {
     ld_pool_free(pool_of(recogniser));

@@ -34,17 +34,18 @@ static void next_bytes(struct ld_recogniser *recogniser, ld_state state,
 }
 
 /* The nodes of each level below a node are neighbours, and so are their strings. */
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     (void)memo;
     const struct ld_trie_node *nodes = trie_of(recogniser)->nodes;
-    struct ld_way way = {0};
+    struct ld_estimate estimate = {0};
     for (uint32_t first = node_of(state), end = first + 1;
-         nodes[first].first_id == nodes[end].first_id; way.distance++) {
+         nodes[first].first_id == nodes[end].first_id; estimate.distance++) {
         first = nodes[first].first_child;
         end = nodes[end].first_child;
     }
-    ld_meter_work(recogniser->meter, way.distance / 8);
-    return way;
+    ld_meter_work(recogniser->meter, estimate.distance / 8);
+    return estimate;
 }
 
 static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
@@ -60,7 +61,7 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
     return levels;
 }
 
-static const struct ld_guide guide = {way, .farthest = farthest};
+static const struct ld_guide guide = {estimate, .farthest = farthest};
 
 static void destroy(struct ld_recogniser *recogniser) {
     ld_trie_free(&((struct choice_recogniser *)recogniser)->trie);

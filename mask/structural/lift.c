@@ -117,9 +117,9 @@ static void copy_up_to(struct lifter *lifter, const uint8_t *at) {
 }
 
 static const uint8_t *lift_object(struct lifter *lifter, const uint8_t *at) {
-    char stand_in[] = "{\"\":         }"; /* the index goes before the brace */
+    char abstract[] = "{\"\":         }"; /* the index goes before the brace */
     size_t index = lifter->lifted->objects.count;
-    for (char *digit = stand_in + sizeof stand_in - 3; *digit == ' '; digit--) {
+    for (char *digit = abstract + sizeof abstract - 3; *digit == ' '; digit--) {
         *digit = (char)('0' + index % 10);
         if ((index /= 10) == 0) {
             break;
@@ -129,7 +129,7 @@ static const uint8_t *lift_object(struct lifter *lifter, const uint8_t *at) {
     lifter->copied = skip_object(at, lifter->end);
     struct ld_bytes object = {at, (size_t)(lifter->copied - at)};
     ld_meter_allocated(lifter->meter,
-                       LD_ARRAY_APPEND(&lifter->rest, stand_in, sizeof stand_in - 1) &&
+                       LD_ARRAY_APPEND(&lifter->rest, abstract, sizeof abstract - 1) &&
                            LD_ARRAY_PUSH(&lifter->lifted->objects, object));
     return lifter->copied;
 }

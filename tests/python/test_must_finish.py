@@ -224,7 +224,7 @@ def test_nor_on_a_token_that_holds_a_banned_string(client):
 
 
 def test_bans_that_leave_no_match_are_refused_at_open(client):
-    with refused("LIMIT_EXCEEDED", "needs no banned token"):
+    with refused("LIMIT_EXCEEDED", "no token that .*banned_strings"):
         TOY.open(client, Regex("a+b"), banned_strings="b", max_tokens=9, must_finish=True)
 
 

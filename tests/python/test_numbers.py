@@ -4,7 +4,6 @@ import json
 import math
 import random
 import re
-import shutil
 import struct
 import subprocess
 from fractions import Fraction
@@ -95,8 +94,6 @@ def by_python(values):
 
 
 def by_javascript(values):
-    if shutil.which("node") is None:
-        pytest.skip("node is not installed")
     script = "for (const v of JSON.parse(fs.readFileSync(0))) console.log(JSON.stringify(v))"
     return subprocess.check_output(
         ["node", "-e", script], input=json.dumps(values), text=True

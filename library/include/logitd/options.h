@@ -82,7 +82,8 @@ typedef struct logitd_constraint {
     /* With json_schema. */
     bool schema_key_order; /* optional keys keep the schema's order too */
     bool closed; /* an object with "properties" has no keys that the schema is silent on */
-    bool narrow; /* no exponent under a bound, no 2.0 for 2, and indents of at most four */
+    bool narrow; /* no exponent under a bound, integers in digits alone, and indents of at most four
+                  */
 
     const logitd_node *nodes; /* a kind of its own: the text matches the last of these */
     size_t node_count;

@@ -6,10 +6,10 @@
 #include "mask/json/tokens/names.h"
 
 #include "base/bitset.h"
+#include "mask/json/float_spelling.h"
 #include "mask/json/name.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
-#include "mask/json/respelt.h"
 
 struct probe {
     struct ld_name_cursor cursor; /* before the unfinished character, if there is one */
@@ -136,7 +136,7 @@ void ld_names_walk_numeral(struct ld_json_machine *machine, ld_state numeral, ui
     if (numeral == LD_DEAD) {
         return;
     }
-    if (ld_is_respelt(machine, numeral)) {
+    if (ld_is_float_spelling(machine, numeral)) {
         ld_mask_walk(builder, ld_group_trie(builder, LD_GROUP_NUMERIC), &machine->recogniser,
                      numeral);
         return;

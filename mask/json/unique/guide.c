@@ -3,8 +3,8 @@
  *
  * Every token inside a string leads to a state of its own, as the text is remembered. Once an item
  * differs from all earlier ones, that text only matters if an ending would write it again in a
- * later item (rewriting.c). A stand-in replaces any other text with one that no value has. Where no
- * later item is owed, an ending forgets them all. */
+ * later item (rewriting.c). An abstraction replaces any other text with one that no value has.
+ * Where no later item is owed, an ending forgets them all. */
 #include "mask/json/guide.h"
 
 #include "mask/json/branches.h"
@@ -26,7 +26,7 @@ static uint32_t find_difference(struct ld_json_machine *machine, ld_state state,
     const char *others = ld_place_is_in_key(machine, place) ? "" : LD_PREFERRED_CHARACTERS;
     for (; *others != '\0'; others++) {
         uint8_t byte = (uint8_t)*others;
-        if (ld_json_way(machine, ld_json_step(machine, place->json, byte), memo).distance <=
+        if (ld_json_estimate(machine, ld_json_step(machine, place->json, byte), memo).distance <=
             distance) {
             ld_state next = ld_unique_step(machine, state, byte);
             if (next != LD_DEAD && ld_unique_at(machine, next)->prospect == LD_PROSPECT_UNTIED) {
@@ -37,15 +37,17 @@ static uint32_t find_difference(struct ld_json_machine *machine, ld_state state,
     return LD_NO_MOVE;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
     struct ld_json_machine *machine = machine_of(recogniser);
-    struct ld_way way = ld_json_way(machine, ld_unique_at(machine, state)->place.json, memo);
+    struct ld_estimate estimate =
+        ld_json_estimate(machine, ld_unique_at(machine, state)->place.json, memo);
     if (ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNTIED) {
-        return ld_way_plus(way, way.distance);
+        return ld_estimate_plus(estimate, estimate.distance);
     }
-    uint32_t move = find_difference(machine, state, way.distance, memo);
-    way.move = move != LD_NO_MOVE ? move : way.move;
-    return ld_way_plus(way, way.distance + UINT64_C(1));
+    uint32_t move = find_difference(machine, state, estimate.distance, memo);
+    estimate.move = move != LD_NO_MOVE ? move : estimate.move;
+    return ld_estimate_plus(estimate, estimate.distance + UINT64_C(1));
 }
 
 static uint32_t owed_items(const struct ld_json_machine *machine, ld_state json, uint32_t depth,
@@ -123,18 +125,18 @@ static uint32_t forgotten_text(struct ld_json_machine *machine, const struct ld_
     return ld_value_with(machine, text, 0, (uint8_t)finished_items(machine, place));
 }
 
-ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
-                            struct ld_leeway leeway, struct ld_memo *memo) {
+ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
+                            struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
-    if (leeway.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
+    if (limits.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
         owed_at(machine, &place, memo) == 0) {
-        return ld_unique_start(machine, ld_json_stand_in(machine, place.json, leeway, memo));
+        return ld_unique_start(machine, ld_json_abstract(machine, place.json, limits, memo));
     }
-    bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (leeway.only_ends && place.level != 0);
+    bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (limits.only_ends && place.level != 0);
     if (!is_exact) {
-        place.json = ld_json_stand_in(machine, place.json, leeway, memo);
-    } else if (leeway.only_ends && ld_json_phase(place.json) <= LD_PHASE_ITEM_DONE) {
+        place.json = ld_json_abstract(machine, place.json, limits, memo);
+    } else if (limits.only_ends && ld_json_phase(place.json) <= LD_PHASE_ITEM_DONE) {
         place.json = ld_json_with_extra(place.json, 0); /* the whitespace */
     }
     if (from->prospect == LD_PROSPECT_UNTIED && place.position >= LD_IN_STRING &&
@@ -151,9 +153,9 @@ ld_state ld_unique_stand_in(struct ld_json_machine *machine, ld_state state,
     return state;
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
-    return ld_unique_stand_in(machine_of(recogniser), state, leeway, memo);
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
+    return ld_unique_abstract(machine_of(recogniser), state, limits, memo);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -192,5 +194,5 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
            ld_json_direct_bytes(machine, at->place.json, bytes);
 }
 
-const struct ld_guide ld_unique_guide = {way, stand_in, is_blind_past_ascii, farthest,
+const struct ld_guide ld_unique_guide = {estimate, abstract, is_blind_past_ascii, farthest,
                                          direct_bytes};

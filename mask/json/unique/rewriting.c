@@ -29,7 +29,7 @@ struct choices {
 };
 
 static uint32_t distance_of(const struct replay *replay, ld_state state) {
-    return ld_json_way(replay->machine, state, replay->memo).distance;
+    return ld_json_estimate(replay->machine, state, replay->memo).distance;
 }
 
 /* It stops once they outnumber the rivals. */
@@ -57,7 +57,7 @@ static struct choices count_choices(const struct replay *replay, uint8_t byte) {
 
 /* Whether an ending might take the byte, or the escape that starts with it. */
 static bool may_choose(struct replay *replay, uint8_t byte) {
-    struct ld_way way = ld_json_way(replay->machine, replay->state, replay->memo);
+    struct ld_estimate estimate = ld_json_estimate(replay->machine, replay->state, replay->memo);
     struct choices choices = count_choices(replay, byte);
     /* It comes here with a tie only if rivals have every choice after each twin. */
     uint64_t spent = (uint64_t)replay->twins * choices.all;
@@ -66,15 +66,15 @@ static bool may_choose(struct replay *replay, uint8_t byte) {
     uint32_t others = choices.all - (choices.all > 0);
     replay->rivals = others < rivals ? rivals - others : 0;
     replay->twins = choices.twins;
-    if (way.move == LD_BYTE_MOVE(byte)) {
+    if (estimate.move == LD_BYTE_MOVE(byte)) {
         replay->twins = 0;
         return true;
     }
     return rivals > 0
                ? choices.earlier <= rivals
-               : way.move == LD_NO_MOVE &&
+               : estimate.move == LD_NO_MOVE &&
                      distance_of(replay, ld_json_step(replay->machine, replay->state, byte)) <
-                         way.distance;
+                         estimate.distance;
 }
 
 /* The same for a byte of the decoded text, which it then reads. */
@@ -94,17 +94,21 @@ static bool may_write(struct replay *replay, uint8_t byte) {
 }
 
 /* 1.0, -0 and 100 may each be a value that an ending spells in another way, as 1, 0 and 1e2. */
-static bool has_one_short_spelling(struct ld_bytes word) {
-    for (size_t i = word.data[0] == '-'; i < word.size; i++) {
-        if (word.data[i] < '0' || word.data[i] > '9') {
-            return false;
-        }
+static bool has_one_short_spelling(const struct ld_json_machine *machine, uint32_t word) {
+    const struct ld_value *text = ld_value_at(machine, word);
+    bool is_plain = text->last >= '1' && text->last <= '9';
+    for (; text->length > 0 && is_plain; text = ld_value_at(machine, text->before)) {
+        is_plain =
+            (text->last >= '0' && text->last <= '9') || (text->last == '-' && text->length == 1);
     }
-    return word.data[word.size - 1] > '0';
+    return is_plain;
 }
 
 bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_place *place,
                          uint32_t rivals, struct ld_memo *memo) {
+    if (place->position == LD_IN_WORD && !has_one_short_spelling(machine, place->text)) {
+        return true;
+    }
     uint32_t length = ld_value_at(machine, place->text)->length;
     uint8_t *text = malloc(length + 1);
     if (text == NULL) {
@@ -115,10 +119,6 @@ bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_p
         text[i] = (uint8_t)ld_value_at(machine, id)->last;
     }
     text[length] = '\\'; /* stands for an unfinished escape */
-    if (place->position == LD_IN_WORD && !has_one_short_spelling((struct ld_bytes){text, length})) {
-        free(text);
-        return true;
-    }
     struct replay replay = {machine, memo, place->opened, .rivals = rivals};
     bool may = ld_meter_work(memo->meter, length / 16);
     for (uint32_t i = 0; i < length + (place->escape != 0) && may; i++) {

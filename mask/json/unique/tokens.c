@@ -20,7 +20,7 @@ enum route {
     ROUTE_COUNT,
 };
 
-static const char *const landmarks[ROUTE_COUNT] = {"[,", "\":,", "\",", ","};
+static const char *const thresholds[ROUTE_COUNT] = {"[,", "\":,", "\",", ","};
 
 static void list_route(struct ld_mask_builder *builder, const void *context, ld_spellings *list) {
     const struct ld_index *index = ld_mask_index(builder);
@@ -41,7 +41,7 @@ static void list_route(struct ld_mask_builder *builder, const void *context, ld_
 
 static const struct ld_trie *route_trie(struct ld_mask_builder *builder, enum route route) {
     return ld_mask_shared_trie(builder, (struct ld_key){{LD_JSON_KEY_COMMAS, route}}, list_route,
-                               landmarks[route]);
+                               thresholds[route]);
 }
 
 void ld_unique_prepare_tokens(struct ld_mask_builder *builder) {

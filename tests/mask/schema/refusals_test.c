@@ -105,7 +105,7 @@ static void a_map_of_properties_is_not_taken_for_a_schema(void **state) {
     }
 }
 
-static void other_keys_may_stand_in_a_real_schema(void **state) {
+static void other_keys_may_abstract_a_real_schema(void **state) {
     (void)state;
     assert_schema_judges("{'name': 'f', 'parameters': {}, 'type': 'null'}", "null", "1");
     assert_schema_judges("{'properties': {'a': false}, 'b': {'type': 'null'}}", "{'b': 1}",
@@ -138,7 +138,7 @@ int main(void) {
         cmocka_unit_test(what_makes_no_difference_is_not_refused),
         cmocka_unit_test(a_wrapper_is_not_taken_for_its_schema),
         cmocka_unit_test(a_map_of_properties_is_not_taken_for_a_schema),
-        cmocka_unit_test(other_keys_may_stand_in_a_real_schema),
+        cmocka_unit_test(other_keys_may_abstract_a_real_schema),
         cmocka_unit_test(a_schema_without_values_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -138,8 +138,8 @@ class JsonSchema(Constraint):
 
     `key_order` says which keys keep the schema's order. With `closed`, an object that has
     `properties` takes no keys that the schema is silent on; that is the default for Pydantic's
-    types alone. With `narrow`, a bounded number has no exponent, an integer has no ".0", and an
-    indent is at most four.
+    types alone. With `narrow`, a bounded number has no exponent, an integer has only digits, and
+    an indent is at most four.
     """
 
     def __init__(

@@ -1,6 +1,6 @@
 """The part of `must_finish` in vLLM's front end, which applies stop strings and makes the text.
 
-An output whose budget bound often takes its last token, and clients discard one whose finish is
+An output that its budget shaped often takes its last token, and clients discard one whose finish is
 "length". The scheduler cannot call it stopped, since that token would then be cut from the text.
 """
 
@@ -13,7 +13,7 @@ from vllm.v1.engine import FinishReason, output_processor
 from logitd.vllm._interfaces import overriding
 
 BUDGET = "budget"
-"""The `stop_reason` of an output whose budget bound."""
+"""The `stop_reason` of an output that its budget shaped."""
 
 
 @overriding

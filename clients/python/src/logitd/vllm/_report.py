@@ -46,7 +46,7 @@ class Report:
     compiled: list[str] = field(default_factory=list)
     """The requests whose constraints are now ready."""
     bound: list[str] = field(default_factory=list)
-    """Those that have now finished under `must_finish`, and whose budget bound."""
+    """Those that have now finished under `must_finish`, and that their budget shaped."""
 
 
 def report_of(step: Step, request_ids: list[str], has_masks: bool, logits: Any) -> Report:

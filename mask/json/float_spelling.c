@@ -1,6 +1,8 @@
-/* A text is alive if a depth-first search finds a new item that starts with it. The automata have
+/* Under uniqueItems, 1e+21 repeats an item that has its 22 digits, and must then be masked.
+ *
+ * A text is alive if a depth-first search finds a new item that starts with it. The automata have
  * no dead ends, so the search turns back only from the few spellings of each earlier item. */
-#include "mask/json/respelt.h"
+#include "mask/json/float_spelling.h"
 
 #include "mask/json/branches.h"
 #include "mask/json/number.h"
@@ -18,10 +20,10 @@ struct spelling {
     uint8_t text[LONGEST_TEXT];
 };
 
-struct respelt {
+struct float_item {
     struct ld_name_cursor cursor;
     struct spelling spelling;
-    struct ld_way way;
+    struct ld_estimate estimate;
 };
 
 struct numeral {
@@ -92,30 +94,31 @@ static struct spelling extended(struct ld_json_machine *machine, struct spelling
 }
 
 /* A sign in the exponent gives no further value, so none is tried. */
-static struct ld_way find_way(struct ld_json_machine *machine, const struct spelling *spelling) {
+static struct ld_estimate find_estimate(struct ld_json_machine *machine,
+                                        const struct spelling *spelling) {
     static const char bytes[] = "e1234567890.";
-    struct ld_way way = {.distance = is_new_item(machine, spelling) ? 0 : LD_FAR};
+    struct ld_estimate estimate = {.distance = is_new_item(machine, spelling) ? 0 : LD_FAR};
     for (int pass = 0; pass < 2 && spelling->numbers != LD_DEAD; pass++) {
-        for (const char *byte = bytes; *byte != '\0' && way.distance == LD_FAR; byte++) {
+        for (const char *byte = bytes; *byte != '\0' && estimate.distance == LD_FAR; byte++) {
             struct spelling longer = extended(machine, *spelling, (uint8_t)*byte);
-            uint32_t rest = pass > 0                        ? find_way(machine, &longer).distance
+            uint32_t rest = pass > 0 ? find_estimate(machine, &longer).distance
                             : is_new_item(machine, &longer) ? 0
                                                             : LD_FAR;
-            way = ld_way_plus((struct ld_way){rest, LD_BYTE_MOVE(*byte)}, 1);
+            estimate = ld_estimate_plus((struct ld_estimate){rest, LD_BYTE_MOVE(*byte)}, 1);
         }
     }
-    return way;
+    return estimate;
 }
 
 static ld_state state_of(struct ld_json_machine *machine, struct spelling spelling) {
-    struct ld_way way = find_way(machine, &spelling);
-    struct respelt *respelt =
-        way.distance == LD_FAR ? NULL : ld_json_allocate(machine, sizeof *respelt);
-    if (respelt == NULL) {
+    struct ld_estimate estimate = find_estimate(machine, &spelling);
+    struct float_item *item =
+        estimate.distance == LD_FAR ? NULL : ld_json_allocate(machine, sizeof *item);
+    if (item == NULL) {
         return LD_DEAD;
     }
-    *respelt = (struct respelt){{.rules = spelling.rules}, spelling, way};
-    return ld_json_state(LD_PHASE_NUMERAL, ld_json_register(machine, respelt));
+    *item = (struct float_item){{.rules = spelling.rules}, spelling, estimate};
+    return ld_json_state(LD_PHASE_NUMERAL, ld_json_register(machine, item));
 }
 
 /* The automata of the shapes that have such spellings. The end of the output, which leads nowhere
@@ -140,8 +143,8 @@ static ld_state start_numbers(struct ld_json_machine *machine, const struct ld_s
     return start == NULL ? LD_DEAD : ld_json_recall(*start);
 }
 
-ld_state ld_respelt_start(struct ld_json_machine *machine, const struct ld_name_rules *rules,
-                          struct ld_bytes text) {
+ld_state ld_float_spelling_start(struct ld_json_machine *machine, const struct ld_name_rules *rules,
+                                 struct ld_bytes text) {
     if (machine->style.bare_integers) {
         return LD_DEAD;
     }
@@ -152,9 +155,9 @@ ld_state ld_respelt_start(struct ld_json_machine *machine, const struct ld_name_
     return state_of(machine, spelling);
 }
 
-ld_state ld_respelt_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
-    const struct respelt *respelt = ld_json_record(machine, state);
-    return state_of(machine, extended(machine, respelt->spelling, byte));
+ld_state ld_float_spelling_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
+    const struct float_item *item = ld_json_record(machine, state);
+    return state_of(machine, extended(machine, item->spelling, byte));
 }
 
 /* Reads the numeral in place of the text. */
@@ -173,15 +176,16 @@ static ld_state close_numeral(struct ld_json_machine *machine, const struct spel
     return name == LD_DEAD ? LD_DEAD : ld_name_content.close(machine, name);
 }
 
-ld_continuation ld_respelt_end(struct ld_json_machine *machine, ld_state state) {
-    struct respelt *respelt = ld_json_record(machine, state);
-    if (respelt->way.distance == 0 && respelt->cursor.closed == LD_JSON_UNKNOWN) {
-        respelt->cursor.closed =
-            (ld_continuation)ld_json_remember(machine, close_numeral(machine, &respelt->spelling));
+ld_continuation ld_float_spelling_end(struct ld_json_machine *machine, ld_state state) {
+    struct float_item *item = ld_json_record(machine, state);
+    if (item->estimate.distance == 0 && item->cursor.closed == LD_JSON_UNKNOWN) {
+        item->cursor.closed =
+            (ld_continuation)ld_json_remember(machine, close_numeral(machine, &item->spelling));
     }
-    return (ld_continuation)ld_json_recall(respelt->cursor.closed);
+    return (ld_continuation)ld_json_recall(item->cursor.closed);
 }
 
-struct ld_way ld_respelt_way(const struct ld_json_machine *machine, ld_state state) {
-    return ((const struct respelt *)ld_json_record(machine, state))->way;
+struct ld_estimate ld_float_spelling_estimate(const struct ld_json_machine *machine,
+                                              ld_state state) {
+    return ((const struct float_item *)ld_json_record(machine, state))->estimate;
 }

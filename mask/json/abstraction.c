@@ -1,6 +1,6 @@
-/* A stand-in forgets the whitespace so far, the room left in a string, and the text of a name that
- * no ending would come to write again. Where only the ending counts, an object also forgets the
- * keys that it did not need. */
+/* An abstraction forgets the whitespace so far, the room left in a string, and the text of a name
+ * that no ending would come to write again. Where only the ending counts, an object also forgets
+ * the keys that it did not need. */
 #include "base/utf8.h"
 #include "mask/json/branches.h"
 #include "mask/json/guide.h"
@@ -14,14 +14,14 @@ enum {
 };
 
 static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
-                              struct ld_leeway leeway) {
+                              struct ld_abstraction_limits limits) {
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
-    if (leeway.is_alone || rest.max_length > leeway.horizon) {
+    if (limits.is_alone || rest.max_length > limits.horizon) {
         loose.max_length = LD_UNBOUNDED;
     }
     if (loose.max_length == LD_UNBOUNDED && rest.min_length == 0) {
-        loose.term = ld_term_stand_in(machine->pool, rest.term, leeway);
+        loose.term = ld_term_abstract(machine->pool, rest.term, limits);
     }
     return loose.term == rest.term && loose.max_length == rest.max_length
                ? state
@@ -142,11 +142,11 @@ static bool knows_wide_name(struct ld_json_machine *machine, ld_state name) {
 }
 
 static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
-                               struct ld_leeway leeway, struct ld_memo *memo) {
+                               struct ld_abstraction_limits limits, struct ld_memo *memo) {
     ld_state whole = ld_spelling_whole(machine, state);
     ld_state loose = whole;
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
-        loose = loosen_string(machine, whole, leeway);
+        loose = loosen_string(machine, whole, limits);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
         loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, memo);
     }
@@ -186,9 +186,9 @@ static bool read_alike(const struct ld_json_machine *machine, ld_state a, ld_sta
 }
 
 static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
-                             struct ld_leeway leeway, struct ld_memo *memo) {
+                             struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const void *record = ld_json_record(machine, state);
-    uint64_t key = 1 + leeway.only_ends + 2 * leeway.is_alone;
+    uint64_t key = 1 + limits.only_ends + 2 * limits.is_alone;
     uint64_t known;
     if (ld_memo_find(memo, record, key, &known)) {
         return known;
@@ -196,19 +196,19 @@ static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
     struct ld_states members = ld_branches_of(machine, &state);
     size_t begin = ld_branches_begin(machine);
     for (size_t i = 1; i < members.count; i++) {
-        leeway.is_alone &= read_alike(machine, members.states[0], members.states[i]);
+        limits.is_alone &= read_alike(machine, members.states[0], members.states[i]);
     }
     for (size_t i = 0; i < members.count; i++) {
-        ld_branches_add(machine, ld_json_stand_in(machine, members.states[i], leeway, memo));
+        ld_branches_add(machine, ld_json_abstract(machine, members.states[i], limits, memo));
     }
     return ld_memo_put(memo, record, key, ld_branches_end(machine, begin));
 }
 
-ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struct ld_leeway leeway,
-                          struct ld_memo *memo) {
+ld_state ld_json_abstract(struct ld_json_machine *machine, ld_state state,
+                          struct ld_abstraction_limits limits, struct ld_memo *memo) {
     enum ld_json_phase phase = ld_json_phase(state);
     /* A comma leads from a number straight to the next key, past the gap that would forget. */
-    if (leeway.only_ends && phase == LD_PHASE_NUMBER &&
+    if (limits.only_ends && phase == LD_PHASE_NUMBER &&
         ld_json_phase(ld_json_extra(state)) == LD_PHASE_MEMBER_DONE) {
         ld_state after = forget_optional_keys(machine, ld_json_extra(state), memo);
         return after == LD_DEAD ? LD_DEAD : ld_json_with_extra(state, (ld_continuation)after);
@@ -216,23 +216,23 @@ ld_state ld_json_stand_in(struct ld_json_machine *machine, ld_state state, struc
     switch (phase) {
     case LD_PHASE_STRING:
     case LD_PHASE_COUNTED_STRING:
-        return loosen_string(machine, state, leeway);
+        return loosen_string(machine, state, limits);
     case LD_PHASE_NAME:
         if (ld_name_is_known(ld_json_record(machine, state))) {
             return state;
         }
         state = forget_name(machine, state, 0, memo);
-        return ld_json_phase(state) == LD_PHASE_STRING ? loosen_string(machine, state, leeway)
+        return ld_json_phase(state) == LD_PHASE_STRING ? loosen_string(machine, state, limits)
                                                        : state;
     case LD_PHASE_PARTIAL:
-        return loosen_partial(machine, state, leeway, memo);
+        return loosen_partial(machine, state, limits, memo);
     case LD_PHASE_UNION:
-        return loosen_union(machine, state, leeway, memo);
+        return loosen_union(machine, state, limits, memo);
     default:
-        if (phase == LD_PHASE_MEMBER_DONE && leeway.only_ends) {
+        if (phase == LD_PHASE_MEMBER_DONE && limits.only_ends) {
             state = forget_optional_keys(machine, state, memo);
         }
-        return phase <= LD_PHASE_ITEM_DONE && (leeway.is_alone || leeway.only_ends)
+        return phase <= LD_PHASE_ITEM_DONE && (limits.is_alone || limits.only_ends)
                    ? ld_json_with_extra(state, 0)
                    : state;
     }
@@ -252,13 +252,14 @@ bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state
     return true;
 }
 
-static struct ld_way way(struct ld_recogniser *recogniser, ld_state state, struct ld_memo *memo) {
-    return ld_json_way((struct ld_json_machine *)recogniser, state, memo);
+static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
+                                   struct ld_memo *memo) {
+    return ld_json_estimate((struct ld_json_machine *)recogniser, state, memo);
 }
 
-static ld_state stand_in(struct ld_recogniser *recogniser, ld_state state, struct ld_leeway leeway,
-                         struct ld_memo *memo) {
-    return ld_json_stand_in((struct ld_json_machine *)recogniser, state, leeway, memo);
+static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
+                         struct ld_abstraction_limits limits, struct ld_memo *memo) {
+    return ld_json_abstract((struct ld_json_machine *)recogniser, state, limits, memo);
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {
@@ -275,4 +276,5 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
     return ld_json_direct_bytes((struct ld_json_machine *)recogniser, state, bytes);
 }
 
-const struct ld_guide ld_json_guide = {way, stand_in, is_blind_past_ascii, farthest, direct_bytes};
+const struct ld_guide ld_json_guide = {estimate, abstract, is_blind_past_ascii, farthest,
+                                       direct_bytes};

@@ -12,17 +12,18 @@ enum {
 };
 
 /* Its record starts with a cursor that has no text, and only says in which array it is. */
-static inline bool ld_is_respelt(const struct ld_json_machine *machine, ld_state name) {
+static inline bool ld_is_float_spelling(const struct ld_json_machine *machine, ld_state name) {
     return ((const struct ld_name_cursor *)ld_json_record(machine, name))->text.length == 0;
 }
 
 /* These two give a state of LD_PHASE_NUMERAL, or LD_DEAD if no new item starts so. */
-ld_state ld_respelt_start(struct ld_json_machine *machine, const struct ld_name_rules *rules,
-                          struct ld_bytes text);
-ld_state ld_respelt_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
+ld_state ld_float_spelling_start(struct ld_json_machine *machine, const struct ld_name_rules *rules,
+                                 struct ld_bytes text);
+ld_state ld_float_spelling_step(struct ld_json_machine *machine, ld_state state, uint8_t byte);
 
 /* The continuation if the number may end here, and otherwise LD_DEAD. */
-ld_continuation ld_respelt_end(struct ld_json_machine *machine, ld_state state);
+ld_continuation ld_float_spelling_end(struct ld_json_machine *machine, ld_state state);
 
 /* A short way to its end. */
-struct ld_way ld_respelt_way(const struct ld_json_machine *machine, ld_state state);
+struct ld_estimate ld_float_spelling_estimate(const struct ld_json_machine *machine,
+                                              ld_state state);
