@@ -3,6 +3,8 @@
  *
  * These differ from their standards, or need a note. `not` and `oneOf` go by the form given here.
  *
+ * - No number runs on: a fraction of a second has at most 20 digits, a port at most 10, and any
+ *   other number at most 100.
  * - date, time, date-time: RFC 3339, with month lengths and leap years. Year 0000 is left out, and
  *   a leap second is only 23:59:60 at offset zero, since common parsers refuse the others. duration
  *   is that of its appendix A.
@@ -26,6 +28,8 @@
 
 #define HEX "[0-9A-Fa-f]"
 #define ALNUM "[A-Za-z0-9]"
+#define NUMBER "[0-9]{1,100}"
+#define POSITIVE "[1-9][0-9]{0,99}"
 
 /* What is left of a label, if anything: up to `count` characters and a last one. */
 #define LABEL_END(count) "(?:[A-Za-z0-9-]{0," #count "}" ALNUM ")?"
@@ -86,12 +90,13 @@ static const struct {
     {"_fourth", "0[48]|[2468][048]|[13579][26]"},
     {"_month-day", "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|"
                    "(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"},
-    {"time", "(?&_hour-minute):[0-5][0-9](?:\\.[0-9]+)?(?:[Zz]|[+-](?&_hour-minute))|"
-             "23:59:60(?:\\.[0-9]+)?(?:[Zz]|[+-]00:00)"},
+    {"time", "(?&_hour-minute):[0-5][0-9](?&_subsecond)?(?:[Zz]|[+-](?&_hour-minute))|"
+             "23:59:60(?&_subsecond)?(?:[Zz]|[+-]00:00)"},
+    {"_subsecond", "\\.[0-9]{1,20}"},
     {"_hour-minute", "(?:[01][0-9]|2[0-3]):[0-5][0-9]"},
-    {"duration", "P(?:(?&_days)(?:T(?&_hours))?|T(?&_hours)|[0-9]+W)"},
-    {"_days", "[0-9]+(?:Y(?:[0-9]+M(?:[0-9]+D)?)?|M(?:[0-9]+D)?|D)"},
-    {"_hours", "[0-9]+(?:H(?:[0-9]+M(?:[0-9]+S)?)?|M(?:[0-9]+S)?|S)"},
+    {"duration", "P(?:(?&_days)(?:T(?&_hours))?|T(?&_hours)|" NUMBER "W)"},
+    {"_days", NUMBER "(?:Y(?:" NUMBER "M(?:" NUMBER "D)?)?|M(?:" NUMBER "D)?|D)"},
+    {"_hours", NUMBER "(?:H(?:" NUMBER "M(?:" NUMBER "S)?)?|M(?:" NUMBER "S)?|S)"},
 
     {"uuid", HEX "{8}(?:-" HEX "{4}){3}-" HEX "{12}"},
     UUID_RULE("1"), UUID_RULE("3"), UUID_RULE("4"), UUID_RULE("5"),
@@ -117,9 +122,9 @@ static const struct {
              "(?:(?&_group){0,6}(?&_h16))?::"},
     {"_h16", HEX "{1,4}"},
     {"_group", "(?&_h16):"},
-    {"_port", "0*(?:[0-9]{0,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|"
+    {"_port", "0{0,5}(?:[0-9]{0,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|"
               "6553[0-5])"},
-    {"_ip-literal", "\\[(?:(?&ipv6)|[Vv]" HEX "+\\.[:" UNRESERVED "]+)\\]"},
+    {"_ip-literal", "\\[(?:(?&ipv6)|[Vv]" HEX "{1,100}\\.[:" UNRESERVED "]+)\\]"},
     IDENTIFIER_RULES("uri", UNRESERVED, ""),
     IDENTIFIER_RULES("iri", UNRESERVED UCS, PRIVATE_USE),
 
@@ -134,7 +139,7 @@ static const struct {
     {"_ipv6-prefixes", NULL},
     {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},
     {"name-email", "(?&email)|(?&_email-atom)(?: (?&_email-atom))* <(?&email)>"},
-    {"fraction", "-?[0-9]+(?:/[1-9][0-9]*|\\.[0-9]+)?"},
+    {"fraction", "-?" NUMBER "(?:/" POSITIVE "|\\." NUMBER ")?"},
 
     /* RFC 4648. Pydantic pads a base64url, and Zod does not. */
     {"base64", "(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"},
@@ -160,7 +165,7 @@ static const struct {
 
     /* RFC 6901. */
     {"json-pointer", "(?:/(?:[^~]|~[01])*)?"},
-    {"relative-json-pointer", "(?:0|[1-9][0-9]*)(?:#|(?&json-pointer))"},
+    {"relative-json-pointer", "(?:0|" POSITIVE ")(?:#|(?&json-pointer))"},
 
     /* What ECMA-262, with or without its flag u, and Python both take. */
     PATTERN_RULE("regex", "_regex-1"),

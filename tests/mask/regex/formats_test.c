@@ -1,5 +1,6 @@
 #include <arpa/inet.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/array.h"
@@ -64,6 +65,38 @@ static void each_format_takes_its_strings(void **state) {
     };
     for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
         assert_examples(*state, format_of(*state, cases[i].name), &cases[i]);
+    }
+}
+
+static void no_number_runs_on(void **state) {
+    static const struct {
+        const char *format, *before, *after;
+        char digit;
+        int most;
+    } cases[] = {
+        {"time", "14:30:00.", "Z", '0', 20},
+        {"time", "23:59:60.", "Z", '9', 20},
+        {"date-time", "2024-03-15T14:30:00.", "+01:00", '0', 20},
+        {"duration", "P", "W", '9', 100},
+        {"duration", "P1Y2M", "D", '0', 100},
+        {"duration", "PT1H", "M", '0', 100},
+        {"fraction", "-", "/3", '1', 100},
+        {"fraction", "1/", "", '3', 100},
+        {"fraction", "0.", "", '3', 100},
+        {"relative-json-pointer", "", "#", '1', 100},
+        {"uri", "http://a:", "65535/", '0', 5},
+        {"uri", "a://[v", ".x]", '1', 100},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+        ld_term format = format_of(*state, cases[i].format);
+        char digits[128];
+        memset(digits, cases[i].digit, sizeof digits);
+        for (int count = cases[i].most; count <= cases[i].most + 1; count++) {
+            char text[160];
+            snprintf(text, sizeof text, "%s%.*s%s", cases[i].before, count, digits, cases[i].after);
+            assert_int_equal(ld_term_matches(*state, format, ld_bytes_of(text)),
+                             count == cases[i].most);
+        }
     }
 }
 
@@ -140,6 +173,7 @@ static void other_names_are_no_formats(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         POOL_TEST(each_format_takes_its_strings),
+        POOL_TEST(no_number_runs_on),
         POOL_TEST(dates_are_those_of_the_calendar),
         POOL_TEST(addresses_are_those_that_inet_pton_takes),
         POOL_TEST(a_hostname_and_its_labels_have_limits),
