@@ -16,6 +16,7 @@ import pydantic
 import pytest
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
 
 from decoding import every_byte, spell
 from logitd import Error, JsonSchema
@@ -175,6 +176,13 @@ TYPES = {
     "time": (datetime.time, '"12:30:00"'),
     "timedelta": (datetime.timedelta, '"-P1Y3DT1.5S"'),
     "wait": (bounded(datetime.timedelta, gt=datetime.timedelta()), '"PT5M"'),
+    "short wait": (bounded(datetime.timedelta, le=datetime.timedelta(hours=8)), '"PT90M"'),
+    "late wait": (late(datetime.timedelta, gt=datetime.timedelta(days=1)), "86401"),
+    "seconds": (
+        holding(bounded(datetime.timedelta, ge="PT1H"), val_temporal_unit="milliseconds"),
+        '{"a": 3600}',
+    ),
+    "wait keys": (dict[datetime.timedelta, bool], '{"01:30:00": true}'),
     "decimal": (Decimal, '"-1.25"'),
     "price": (bounded(Decimal, max_digits=5, decimal_places=2), '"123.45"'),
     "digits": (bounded(Decimal, max_digits=3), "0.125"),
@@ -194,6 +202,7 @@ TYPES = {
     "network": (pydantic.IPvAnyNetwork, '"172.16.0.0/12"'),
     "network6": (ipaddress.IPv6Network, '"fe80::/10"'),
     "base64": (pydantic.Base64Str, '"SGVsbG8sIHdvcmxkIQ=="'),
+    "base64 text": (pydantic.Base64UrlStr, '"Wm_Dqw=="'),
     "base64url": (pydantic.Base64UrlBytes, '"_-8="'),
     "bytes": (bounded(bytes, max_length=3), '"abc"'),
     "word": (bounded(str, pattern=r"^\w+[^\W_]\s\S[\D]$"), '"José ab"'),
@@ -317,13 +326,21 @@ def test_an_int_is_no_float_that_is_too_large_for_pydantic(client):
         (bounded(set[Decimal], min_length=2), "set"),
         (bounded(dict[float, int], min_length=2), "dict"),
         (bounded(datetime.time, lt=datetime.time(12, tzinfo=datetime.timezone.utc)), "time"),
-        (bounded(datetime.timedelta, le=datetime.timedelta(days=1)), "timedelta"),
         (dict[tuple[int, int], int], "dict"),
     ],
 )
 def test_a_type_that_no_schema_can_hold_is_refused_by_name(kind, name):
     with pytest.raises(Error, match=f"has an? {name} that"):
         JsonSchema(TypeAdapter(list[kind]))
+    with pytest.raises(Error, match=rf"^the field Holder\.a has an? {name} that"):
+        JsonSchema(pydantic.create_model("Outer", inner=(holding(list[kind]), ...)))
+
+
+def test_a_refusal_names_the_field_of_any_kind_of_class():
+    plain = dataclasses.make_dataclass("Job", [("name", str), ("log", pydantic.FilePath)])
+    for kind in (plain, TypedDict("Job", {"name": str, "log": pydantic.FilePath})):
+        with pytest.raises(Error, match=r"^the field Job\.log has a FilePath"):
+            JsonSchema(TypeAdapter(kind))
 
 
 @pytest.mark.parametrize(

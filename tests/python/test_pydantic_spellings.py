@@ -1,5 +1,6 @@
 """A Pydantic type's values get through as they are dumped, and their near misses do not."""
 
+import base64
 import datetime
 import enum
 import json
@@ -13,6 +14,7 @@ from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 
 from decoding import every_byte, spell
 from logitd import JsonSchema
+from logitd._pydantic import times
 
 pytestmark = pytest.mark.service_only
 
@@ -135,3 +137,88 @@ def test_a_label_of_punycode_gets_through_with_any_one_accent(client):
         text = f'"https://xn--{"".join(letters).encode("punycode").decode()}.de/"'
         assert TOY.accepts(client, schema, *spell(text)), text
     assert not TOY.accepts(client, schema, *spell('"https://xn--a.de/"'))
+
+
+def check_agreement(client, kind, texts):
+    adapter = TypeAdapter(kind)
+    schema = JsonSchema(adapter)
+    for text in texts:
+        assert TOY.accepts(client, schema, *spell(text)) == validates(adapter, text), text
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_duration_gets_through_in_everyday_forms(client, strict):
+    texts = ["01:30:00", "1:30:00.5", "01:30", "1:30", "-100:00:00", "2 days", "1 day, 1:30:00"]
+    texts += ["1 day, 25:00:00", "01:60:00", "3600", "PT1.5H", "P1M", "P", "45 minutes"]
+    kind = Annotated[datetime.timedelta, Field(strict=strict)]
+    check_agreement(client, kind, ["3600", "-1.5", *map(json.dumps, texts)])
+
+
+def spellings_of(duration):
+    size, sign = abs(duration), "-" * (duration < datetime.timedelta())
+    seconds = Decimal(size // datetime.timedelta(microseconds=1)).scaleb(-6).normalize()
+    (hours, _), (minutes, rest) = divmod(seconds, 3600), divmod(seconds, 60)
+    texts = [str(size), f"PT{seconds:f}S", f"PT{minutes:f}M{rest:f}S", f"PT{minutes:f}M"]
+    texts += [f"P{size.days}D", f"P{size.days // 7}W", f"{size.days} days", f"PT{hours:f}.5H"]
+    texts += [f"{int(hours):02}:{int(minutes) % 60:02}"]
+    texts = [f'"{sign}{each}"' for each in texts if not sign or each.strip("PTMSDW0: days")]
+    return [*texts, f"{sign}{seconds:f}", TypeAdapter(type(size)).dump_json(duration).decode()]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_duration_is_bounded_exactly(client, seed):
+    chance = random.Random(seed)
+    units = [datetime.timedelta(seconds=each) for each in (1e-6, 1, 60, 3600, 86400, 9 * 86400)]
+    ends = sorted(chance.choice(units) * chance.randint(-30, 90) for _ in range(2))
+    bounds = {chance.choice(["gt", "ge"]): ends[0], chance.choice(["lt", "le"]): ends[1]}
+    near = [end + side * unit for end in ends for unit in units for side in (-1, 0, 1)]
+    texts = sorted({text for each in near for text in spellings_of(each)})
+    check_agreement(client, Annotated[datetime.timedelta, Field(**bounds)], texts)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        datetime.datetime,
+        pydantic.NaiveDatetime,
+        pydantic.AwareDatetime,
+        Annotated[datetime.datetime, Field(strict=True)],
+        *(
+            Annotated[datetime.datetime, Field(**{name: bound})]
+            for name in ("gt", "ge", "lt", "le")
+            for bound in (NOON, datetime.datetime(2020, 1, 1))
+        ),
+    ],
+)
+def test_a_moment_gets_through_in_everyday_forms(client, kind):
+    days = ["2019-12-31", "2020-01-01", "2020-01-02", "2020-02-30", "2021-01-01"]
+    clocks = ["", " 10:30:00", "T00:00", "T13:00:00+0100", "Z", "T"]
+    check_agreement(client, kind, [f'"{day}{clock}"' for day in days for clock in clocks])
+
+
+@pytest.mark.parametrize(
+    ("kind", "now", "first", "before"),
+    [
+        (pydantic.FutureDate, "23:49:59", "2030-01-16", "2030-01-15"),
+        (pydantic.FutureDate, "23:50:00", "2030-01-17", "2030-01-16"),
+        (pydantic.FutureDatetime, "12:04:59", "2030-01-15T12:15:01", "2030-01-15T12:14:59"),
+        (pydantic.PastDatetime, "12:09:59", "2030-01-15T12:04:59", "2030-01-15T12:09:59"),
+    ],
+)
+def test_the_future_leaves_ten_minutes_to_generate(client, monkeypatch, kind, now, first, before):
+    local = datetime.datetime.fromisoformat(f"2030-01-15T{now}").astimezone()
+    monkeypatch.setattr(times, "_now", lambda: local)
+    schema = JsonSchema(TypeAdapter(kind))
+    assert TOY.accepts(client, schema, *spell(f'"{first}"'))
+    assert not TOY.accepts(client, schema, *spell(f'"{before}"'))
+
+
+def test_base64_text_is_any_utf8_and_nothing_else(client):
+    chance = random.Random(0)
+    letters = [each.encode() for each in "Z\x7f\x80ë\u07ff\u0800中\ud7ff\ue000😊\U0010ffff"]
+    faults = [b"\x80", b"\xc1\xbf", b"\xc3", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xff"]
+    faults += [b"\xf0\x8f\xbf\xbf", b"\xf4\x90\x80\x80"]
+    texts = [b"".join(chance.choices(letters * 4 + faults, k=size % 7)) for size in range(200)]
+    check_agreement(
+        client, pydantic.Base64Str, [f'"{base64.b64encode(each).decode()}"' for each in texts]
+    )

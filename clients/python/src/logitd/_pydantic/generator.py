@@ -10,9 +10,19 @@ from typing import Any
 from pydantic import PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema
 
-from logitd._pydantic import late, listed, numbers, records, sets, strings, times, urls
-from logitd._pydantic.parts import MAPPINGS, SCALARS, TIMES, Part, also, choices_of, refuse, without
-from logitd.errors import invalid
+from logitd._pydantic import durations, late, listed, numbers, records, sets, strings, times, urls
+from logitd._pydantic.parts import (
+    MAPPINGS,
+    SCALARS,
+    TIMES,
+    Part,
+    also,
+    choices_of,
+    in_field,
+    refuse,
+    without,
+)
+from logitd.errors import Error, invalid
 
 # Pydantic's own validators that no schema can stand for, by a mark in how each prints.
 _BEYOND_SCHEMAS = {
@@ -33,9 +43,7 @@ _NARROWERS: dict[str, Callable[[Part, Part], Part]] = {
     "fraction": numbers.fraction,
     "complex": numbers.complex_number,
     "date": times.date,
-    "datetime": times.moment,
     "time": times.time,
-    "timedelta": times.duration,
 }
 
 
@@ -51,16 +59,21 @@ class _Generator(GenerateJsonSchema):
     closes = False
     _definitions: Mapping[str, Part] = MappingProxyType({})
     _class_config: Part | None = None
+    _current_record: Part | None = None
 
     def build_schema_type_to_method(self) -> Any:
         def narrowing(method: Callable[[Any], Part]) -> Callable[[Any], Part]:
             def narrowed(core: Part) -> Part:
-                outer = self._class_config
+                outer, record = self._class_config, self._current_record
                 self._class_config = core.get("config", outer)
+                self._current_record = core if core["type"] in records.KINDS else record
                 try:
                     return self._narrow(core, method(core))
+                except Error as error:
+                    name = record and records.name_of(core, record)
+                    raise in_field(error, name) if name else error from None
                 finally:
-                    self._class_config = outer
+                    self._class_config, self._current_record = outer, record
 
             return narrowed
 
@@ -113,11 +126,10 @@ class _Generator(GenerateJsonSchema):
         if kind in ("int", "enum", "literal") and part.get("type") == "integer":
             # It is then never written as 2.0, which a call with strict=True would refuse.
             part = {**part, "format": "int"}
+        if kind in TIMES:
+            return self._temporal(core, part, is_strict)
         if kind in _NARROWERS:
-            narrowed = _NARROWERS[kind](core, part)
-            if kind in TIMES and not is_strict and self._writes_seconds(kind):
-                return times.with_seconds(core, narrowed)
-            return narrowed
+            return _NARROWERS[kind](core, part)
         if kind in MAPPINGS and "keys_schema" in core:
             sets.check_count(core, settings, self._resolve)
             return self._mapping(core, part)
@@ -132,11 +144,19 @@ class _Generator(GenerateJsonSchema):
             part = self._record(core, part)
         return records.spellings(core, part, settings) if kind in records.CLASSES else part
 
-    def _writes_seconds(self, kind: str) -> bool:
-        settings = self._settings
-        is_float = kind == "timedelta" and settings.get("ser_json_timedelta") == "float"
-        is_written = is_float or settings.get("ser_json_temporal") == "seconds"
-        return is_written and settings.get("val_temporal_unit") != "milliseconds"
+    def _temporal(self, core: Part, part: Part, is_strict: bool) -> Part:
+        kind, settings = core["type"], self._settings
+        if kind == "timedelta":
+            text = durations.text(core, part)
+            return text if is_strict else {"anyOf": [text, durations.seconds(core)]}
+        if kind == "datetime":
+            text = times.moment(core, part, is_strict)
+        else:
+            text = _NARROWERS[kind](core, part)
+        if is_strict or settings.get("val_temporal_unit") == "milliseconds":
+            return text
+        writes_seconds = settings.get("ser_json_temporal") == "seconds"
+        return times.with_seconds(core, text) if writes_seconds else text
 
     def _tagged(self, core: Part, part: Part) -> Part:
         """The tag picks the choice, whether or not a value would fit another."""

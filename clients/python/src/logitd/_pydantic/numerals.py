@@ -70,14 +70,14 @@ def _with_sign(sign: str, form: str, bounds: Mapping[str, Decimal]) -> list[Part
 def _beyond(bound: Decimal, upwards: bool, is_closed: bool) -> str:
     power = bound.adjusted()
     first, *others = map(str, bound.as_tuple().digits)
-    mantissa = _plain_beyond(f"{first}.{''.join(others)}", upwards, is_closed)
+    mantissa = plain_beyond(f"{first}.{''.join(others)}", upwards, is_closed)
     return (
-        f"{_plain_beyond(f'{bound:f}', upwards, is_closed)}|(?:{mantissa})[eE]{_exponent(power)}|"
+        f"{plain_beyond(f'{bound:f}', upwards, is_closed)}|(?:{mantissa})[eE]{_exponent(power)}|"
         f"[0-9.]+[eE](?:{_exponents_beyond(power, upwards)})"
     )
 
 
-def _plain_beyond(bound: str, upwards: bool, is_closed: bool) -> str:
+def plain_beyond(bound: str, upwards: bool, is_closed: bool) -> str:
     before, _, after = bound.partition(".")
     after = after.rstrip("0")
     fractions = [rf"\.{start}[0-9]*" for start in _starts_beyond(after, upwards)]
@@ -87,11 +87,11 @@ def _plain_beyond(bound: str, upwards: bool, is_closed: bool) -> str:
         fractions += [rf"\.{after[:size]}" if size else "" for size in range(len(after))]
     if is_closed:
         fractions.append(rf"\.{after}0*" if after else r"(?:\.0+)?")
-    forms = [rf"(?:{each})(?:\.[0-9]+)?" for each in _naturals_beyond(before, upwards)]
+    forms = [rf"(?:{each})(?:\.[0-9]+)?" for each in naturals_beyond(before, upwards)]
     return "|".join(forms + [f"{before}(?:{'|'.join(fractions)})"] * bool(fractions))
 
 
-def _naturals_beyond(bound: str, upwards: bool) -> list[str]:
+def naturals_beyond(bound: str, upwards: bool) -> list[str]:
     """Numerals of one length sort as their values do."""
     size = len(bound)
     forms = [
@@ -114,7 +114,7 @@ def _exponent(power: int) -> str:
 def _exponents_beyond(power: int, upwards: bool) -> str:
     sign, other = ("-", "[+]?") if power < 0 else ("[+]?", "-")
     grows = upwards == (power >= 0)
-    forms = [f"{sign}0?{each}" for each in _naturals_beyond(str(abs(power)), grows)]
+    forms = [f"{sign}0?{each}" for each in naturals_beyond(str(abs(power)), grows)]
     if not grows:
         forms.append(f"{other}{'[0-9]+' if power else '0?[1-9][0-9]*'}")
     return "|".join(forms)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +28,11 @@ def refuse(name: str, reason: str) -> Error:
         f"the type has {article} {name} that {reason}, so not every output would validate; "
         "pass its JSON Schema as a dict to constrain the rest",
     )
+
+
+def in_field(refusal: Error, name: str) -> Error:
+    """A refusal names the innermost field alone."""
+    return Error(refusal.code, re.sub("^the type", lambda _: f"the field {name}", refusal.message))
 
 
 def bounds_of(core: Part) -> dict[str, Any]:

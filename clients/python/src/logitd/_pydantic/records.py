@@ -20,6 +20,14 @@ def fields_of(core: Part) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {each["name"]: each for each in fields}
 
 
+def name_of(field: Part, record: Part) -> str | None:
+    """As "Class.field", if it is one of the record's."""
+    cls = record.get("model_name") or record.get("dataclass_name")
+    cls = cls or getattr(record.get("cls"), "__name__", None)
+    name = next((name for name, each in fields_of(record).items() if each is field), None)
+    return f"{cls}.{name}" if cls and name else name
+
+
 def paths_of(name: str, field: Part, config: Part) -> list[list[str]]:
     """An alias is a key, a path or several paths."""
     alias = field.get("validation_alias", name) if config.get("validate_by_alias", True) else name

@@ -6,7 +6,7 @@ import math
 import re
 from fractions import Fraction
 
-from logitd._pydantic import emails
+from logitd._pydantic import base64_text, emails
 from logitd._pydantic.parts import Part, also, whole, within_bytes, without
 
 # In Pydantic's patterns these classes are Unicode's, and in a schema's they are ECMA-262's.
@@ -71,13 +71,8 @@ def validated(core: Part, part: Part) -> Part:
 
 
 def _base64(name: str, holds_text: bool) -> str:
-    """Padded. Text is kept to bytes whose top bit is clear, which are sure to be UTF-8."""
-    if not holds_text:
-        return "(?:.{4})*"
-    last = "[A-Za-z0-9+/]" if name == "base64" else "[A-Za-z0-9_-]"
-    first_two = "[A-Za-f][A-HQ-Xg-nw-z0-3]"
-    third = "[ABEFIJMNQRUVYZcdghklopstwx014589]"
-    return f"(?:{first_two}{third}{last})*(?:[A-Za-f][AQgw]==|{first_two}[AEIMQUYcgkosw048]=)?"
+    """Padded."""
+    return base64_text.pattern("+/" if name == "base64" else "-_") if holds_text else "(?:.{4})*"
 
 
 def _as_ecma(pattern: str, core: Part) -> str:

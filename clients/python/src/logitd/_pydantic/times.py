@@ -17,17 +17,14 @@ _DATE = (
     f"(?:0[13578]|1[02])-31)|(?:[0-9]{{2}}{_FOURTH}|{_FOURTH}00)-02-29)"
 )
 _HOUR_MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
-_OFFSET = f"(?:[Zz]|[+-]{_HOUR_MINUTE})"
+_OFFSET = "(?:[Zz]|[+-](?:[01][0-9]|2[0-3]):?[0-5][0-9])"
 # In minutes, the offsets that clocks are set to.
 _ZONES = [*range(-720, 841, 60), -570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825]
 _MICROSECOND = dt.timedelta(microseconds=1)
 _DAY = dt.timedelta(days=1)
-_MOST_SECONDS = 2 * 10**10  # Pydantic takes a greater timestamp for milliseconds
-# The counts keep the sum within what a timedelta holds.
-_DURATION = (
-    r"-?P(?:\d{1,4}Y)?(?:\d{1,4}M)?(?:\d{1,5}W)?(?:\d{1,6}D)?"
-    r"(?:T(?:\d{1,5}H)?(?:\d{1,7}M)?(?:\d{1,9}(?:\.\d{1,6})?S)?)?"
-)
+MOST_SECONDS = 2 * 10**10  # Pydantic takes a greater timestamp for milliseconds
+_PRESENT_MINUTES = 5
+_TIME_TO_GENERATE = dt.timedelta(minutes=10)
 
 
 def date(core: Part, part: Part) -> Part:
@@ -38,15 +35,18 @@ def date(core: Part, part: Part) -> Part:
     return also({**part, "type": "string", "format": "date"}, *conditions)
 
 
-def moment(core: Part, part: Part) -> Part:
-    form = _string(part, whole(f"{_DATE}[Tt ]{_clock(core, 'datetime')}"))
+def moment(core: Part, part: Part, is_strict: bool) -> Part:
+    """A lax type reads a date alone as its midnight, with no offset."""
+    needs_clock = is_strict or core.get("tz_constraint") == "aware"
+    clock = f"(?:[Tt ]{_clock(core, 'datetime')}){'' if needs_clock else '?'}"
+    form = _string(part, whole(_DATE + clock))
     bounds = _bounds(core, is_date=False)
     return also(form, *(_moments_beyond(bound, name) for name, bound in bounds))
 
 
 def time(core: Part, part: Part) -> Part:
     conditions = []
-    for name, bound in _given_bounds(core).items():
+    for name, bound in given_bounds(core).items():
         day = dt.date(2000, 1, 1)
         nearest = _moved(dt.datetime.combine(day, bound), name, _MICROSECOND)
         if bound.tzinfo is not None or nearest.date() != day:
@@ -56,25 +56,11 @@ def time(core: Part, part: Part) -> Part:
     return also(_string(part, whole(_clock(core, "time"))), *conditions)
 
 
-def duration(core: Part, part: Part) -> Part:
-    bounds = _given_bounds(core)
-    if any(name in ("lt", "le") or bound for name, bound in bounds.items()):
-        raise refuse("timedelta", "has a bound other than a minimum of 0")
-    part = also(_string(part, whole(_DURATION)), {"pattern": "[YMWDHS]$"})
-    if bounds:
-        part = also(part, {"pattern": "^P.*[1-9]" if "gt" in bounds else "^P"})
-    return part
-
-
 def with_seconds(core: Part, text: Part) -> Part:
     """For a class that writes times as numbers of seconds, which a lax one reads back."""
-    bounds = _given_bounds(core)
-    if core["type"] == "timedelta":
-        least = 1e-6 if "gt" in bounds else 0 if bounds else -_MOST_SECONDS
-        return {"anyOf": [text, {"type": "number", "minimum": least, "maximum": _MOST_SECONDS}]}
-    if bounds or "now_op" in core or core.get("tz_constraint") == "naive":
+    if bounds_of(core) or "now_op" in core or core.get("tz_constraint") == "naive":
         return text
-    number: Part = {"type": "number", "minimum": -_MOST_SECONDS, "maximum": _MOST_SECONDS}
+    number: Part = {"type": "number", "minimum": -MOST_SECONDS, "maximum": MOST_SECONDS}
     if core["type"] == "date":
         number["multipleOf"] = _DAY.total_seconds()
     if core["type"] == "time":
@@ -95,23 +81,36 @@ def _clock(core: Part, name: str) -> str:
     return f"{_HOUR_MINUTE}{seconds}{offsets[core.get('tz_constraint')]}"
 
 
-def _given_bounds(core: Part) -> dict[str, Any]:
+def given_bounds(core: Part) -> dict[str, Any]:
     """A bound may be anything that the type reads, such as "2020-01-01"."""
     reader = SchemaValidator({"type": core["type"]})
     return {name: reader.validate_python(bound) for name, bound in bounds_of(core).items()}
 
 
 def _bounds(core: Part, is_date: bool) -> list[tuple[str, Any]]:
-    """The present is a whole hour, so that a type keeps its schema, and its cached masks, a while.
+    """The future starts late enough to be the future still when the output is read.
 
-    The future starts at least an hour from now, to be the future still when the output is read.
+    A moment's present moves in steps, so that a type keeps its schema and cached masks a while.
     """
-    bounds = list(_given_bounds(core).items())
-    if "now_op" in core:
-        hour = dt.datetime.now().replace(minute=0, second=0, microsecond=0).astimezone()
-        name, now = ("lt", hour) if core["now_op"] == "past" else ("gt", hour + _DAY / 12)
-        bounds.append((name, now.date() if is_date else now))
-    return bounds
+    bounds = list(given_bounds(core).items())
+    if "now_op" not in core:
+        return bounds
+    now = _now()
+    step = dt.timedelta(minutes=0 if is_date else _PRESENT_MINUTES)
+    if step:
+        now = now.replace(
+            minute=now.minute - now.minute % _PRESENT_MINUTES, second=0, microsecond=0
+        )
+    later = now + step + _TIME_TO_GENERATE
+    name, edge = ("lt", now) if core["now_op"] == "past" else ("gt", later)
+    # The local clocks may be changed in between.
+    zones = dict.fromkeys(each.astimezone().tzinfo for each in (now, later))
+    edges = [edge.astimezone(zone) for zone in zones]
+    return bounds + [(name, each.date() if is_date else each) for each in edges]
+
+
+def _now() -> dt.datetime:
+    return dt.datetime.now(dt.timezone.utc)
 
 
 def _moved(bound: Any, name: str, distance: dt.timedelta) -> Any:
@@ -135,8 +134,8 @@ def _moments_beyond(bound: dt.datetime, name: str) -> Part:
         # Any other offset keeps clear of the bound by as much as an offset can be.
         shifts = {"": dt.timedelta(), _OFFSET: (_DAY if name[0] == "g" else -_DAY) - offset}
         for zone in _ZONES:
-            text = f"[{'-' if zone < 0 else '+'}]{abs(zone) // 60:02}:{abs(zone) % 60:02}"
-            shifts[text if zone else "[Zz]|[+-]00:00"] = dt.timedelta(minutes=zone) - offset
+            text = f"[{'-' if zone < 0 else '+'}]{abs(zone) // 60:02}:?{abs(zone) % 60:02}"
+            shifts[text if zone else "[Zz]|[+-]00:?00"] = dt.timedelta(minutes=zone) - offset
     forms = (
         f"(?:{_beyond(_sum(local, shift).isoformat('T', 'microseconds'), name)})(?:{ending})"
         for ending, shift in shifts.items()
@@ -147,13 +146,13 @@ def _moments_beyond(bound: dt.datetime, name: str) -> Part:
 def _beyond(bound: str, name: str) -> str:
     """The dates or readings from this one on, up or down. Zeros at the end may be left out."""
     upwards = name.startswith("g")
-    date_size = bound.find("T") + 1 if ":" in bound else len(bound)
+    date_size = max(bound.find("T"), 0) if ":" in bound else len(bound)
     pattern = "[0-9]*"
     for place, character in reversed(list(enumerate(bound))):
         forms = [{"T": "[Tt ]", ".": "[.]"}.get(character, character) + f"(?:{pattern})"]
         if character.isdigit() and (span := other_digits(character, upwards)):
-            forms.append(f"{span}.{{{max(date_size - place - 1, 0)}}}[0-9:.]*")
-        if place > date_size and not (upwards and bound[place:].strip("0:.")):
+            forms.append(f"{span}.{{{max(date_size - place - 1, 0)}}}[Tt ]?[0-9:.]*")
+        if place >= date_size and not (upwards and bound[place:].strip("T0:.")):
             forms.append("")
         pattern = "|".join(forms)
     return pattern
