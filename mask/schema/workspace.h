@@ -19,6 +19,13 @@
  * the depth of the document does not. */
 #define LD_SCHEMA_MAX_DEPTH 1024
 
+/* How the keys that a subschema requires keep their order. These are bits, so that they add up. */
+enum ld_order {
+    LD_ORDER_NONE = 0,
+    LD_ORDER_KEPT = 1,
+    LD_ORDER_KEPT_IF_NEW = 2, /* unless what it narrows lists the key and lets it come anywhere */
+};
+
 struct ld_formula;
 struct ld_clause;
 
@@ -39,7 +46,8 @@ struct ld_schema_workspace {
     bool has_integers;            /* by a `type`, as opposed to constants or multiples */
     bool has_machine_integers;    /* such as "format": "int32", whose readers refuse 2.0 too */
     const struct ld_json *origin; /* the keyword being worked on, for errors to name */
-    bool is_in_branch;            /* what is being read holds only under a condition */
+    bool is_in_branch;            /* what is being read need not hold */
+    enum ld_order order;          /* of what is being read; it passes through references */
     unsigned depth;
 
     struct ld_formula *anything;

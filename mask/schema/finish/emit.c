@@ -188,7 +188,7 @@ static const struct ld_property *emit_properties(struct emitter *emitter,
         properties[i] = (struct ld_property){{name->kept, name->text.size},
                                              node_for(emitter, members[i].value),
                                              members[i].required,
-                                             members[i].keeps_order};
+                                             members[i].order != LD_ORDER_NONE};
     }
     return properties;
 }

@@ -17,8 +17,8 @@ struct ld_member {
     struct ld_word *name;
     struct ld_formula *value;
     uint32_t rank;     /* its place in the schema's order */
-    uint16_t required; /* these two are bools without padding */
-    uint16_t keeps_order;
+    uint16_t required; /* a bool without padding */
+    uint16_t order;    /* bits of enum ld_order */
 };
 
 /* Sorted by the name's id. */
@@ -220,6 +220,11 @@ const struct ld_clause *ld_clause_with_key(struct ld_schema_workspace *work,
 const struct ld_clause *ld_clause_with_names(struct ld_schema_workspace *work,
                                              const struct ld_clause *objects,
                                              struct ld_members names);
+
+/* The objects of a branch, in which the keys that `parent` lists without an order have none. */
+const struct ld_clause *ld_clause_with_free_keys(struct ld_schema_workspace *work,
+                                                 const struct ld_clause *branch,
+                                                 const struct ld_clause *parent);
 
 /* Unless one that the plan has requires as much. */
 void ld_clause_add_witness(struct ld_schema_workspace *work, struct ld_clause *plan,

@@ -21,7 +21,7 @@ size_t ld_members_merge(struct ld_schema_workspace *work, struct ld_member *memb
         size_t position = member.name->position;
         if (position < kept && members[position].name == member.name) {
             members[position].required |= member.required;
-            members[position].keeps_order |= member.keeps_order;
+            members[position].order |= member.order;
             members[position].value = member.value != NULL ? member.value : members[position].value;
         } else {
             member.name->position = (uint32_t)kept;
@@ -146,6 +146,33 @@ const struct ld_clause *ld_clause_with_names(struct ld_schema_workspace *work,
         members[plan.members.count++] = pair.a;
     }
     return ld_clause_make(work, &plan);
+}
+
+static bool is_listed_free(const struct ld_member *member) {
+    return member->rank != LD_UNLISTED && member->order == LD_ORDER_NONE;
+}
+
+const struct ld_clause *ld_clause_with_free_keys(struct ld_schema_workspace *work,
+                                                 const struct ld_clause *branch,
+                                                 const struct ld_clause *parent) {
+    struct ld_member *members = NULL;
+    ld_work_charge(work, branch->members.count / 8);
+    for (size_t i = 0; i < branch->members.count; i++) {
+        const struct ld_member *own = &branch->members.items[i];
+        const struct ld_member *listed =
+            own->order == LD_ORDER_NONE ? NULL : ld_clause_member(parent, own->name);
+        if (listed == NULL || !is_listed_free(listed)) {
+            continue;
+        }
+        if (members == NULL) {
+            members = LD_WORK_NEW(work, struct ld_member, branch->members.count);
+            memcpy(members, branch->members.items, branch->members.count * sizeof *members);
+        }
+        members[i].order = LD_ORDER_NONE;
+    }
+    struct ld_clause plan = *branch;
+    plan.members.items = members;
+    return members == NULL ? branch : ld_clause_make(work, &plan);
 }
 
 /* ---- Classes and witnesses ---- */
@@ -296,7 +323,7 @@ static bool narrow_members(struct ld_schema_workspace *work, struct ld_clause *p
         struct ld_member both = pair.a;
         both.value = ld_formula_and(work, pair.a.value, pair.b.value);
         both.required |= pair.b.required;
-        both.keeps_order |= pair.b.keeps_order;
+        both.order |= is_listed_free(&pair.a) ? pair.b.order & LD_ORDER_KEPT : pair.b.order;
         if (both.rank == LD_UNLISTED && pair.b.rank != LD_UNLISTED) {
             both.rank = ranks + pair.b.rank;
         }

@@ -17,7 +17,11 @@ static struct ld_formula *resolve_parts(struct ld_schema_workspace *work,
                                         struct ld_formula *formula) {
     if (formula->kind == LD_FORMULA_REFERENCE) {
         struct ld_site target = {formula->target, formula->scope};
-        return ld_formula_resolve(work, ld_read_schema(work, target));
+        enum ld_order outer = work->order;
+        work->order = formula->order;
+        struct ld_formula *read = ld_read_schema(work, target);
+        work->order = outer;
+        return ld_formula_resolve(work, read);
     }
     struct ld_formula **operands = LD_WORK_NEW(work, struct ld_formula *, formula->count);
     for (uint32_t i = 0; i < formula->count; i++) {

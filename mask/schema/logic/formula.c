@@ -68,11 +68,12 @@ void ld_formulas_begin(struct ld_schema_workspace *work) {
     work->anything = intern(work, LD_FORMULA_ALL, NULL, 0);
     introduce(work, work->anything, true);
     work->anything->possible = work->anything->certain = LD_ALL_TYPES;
+    work->order = LD_ORDER_KEPT;
     ld_clauses_begin(work);
 }
 
 struct ld_formula *ld_formula_reference(struct ld_schema_workspace *work, struct ld_site target) {
-    struct ld_formula *formula = intern(work, LD_FORMULA_REFERENCE, target.schema, 0);
+    struct ld_formula *formula = intern(work, LD_FORMULA_REFERENCE, target.schema, work->order);
     if (formula->id == 0) {
         introduce(work, formula, false);
         formula->possible = LD_ALL_TYPES;

@@ -41,7 +41,10 @@ enum ld_progress {
 
 struct ld_formula {
     enum ld_formula_kind kind;
-    uint32_t count;
+    union {
+        uint32_t count;
+        uint32_t order; /* of a reference: the enum ld_order in which its target is read */
+    };
     union {
         const void *content;
         const struct ld_clause *const *clauses;

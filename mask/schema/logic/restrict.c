@@ -133,12 +133,27 @@ static struct ld_clauses restrict_by_every(struct ld_schema_workspace *work,
     return left;
 }
 
+/* A key that is optional around a union comes anywhere, even in a branch that requires it. */
+static struct ld_clauses restrict_by_branch(struct ld_schema_workspace *work,
+                                            const struct ld_clause *clause,
+                                            struct ld_formula *branch, bool holds) {
+    struct ld_clauses parts = ld_restrict(work, clause, branch, holds);
+    if (clause->members.count == 0) {
+        return parts;
+    }
+    const struct ld_clause **freed = LD_WORK_NEW(work, const struct ld_clause *, parts.count);
+    for (size_t i = 0; i < parts.count; i++) {
+        freed[i] = ld_clause_with_free_keys(work, parts.items[i], clause);
+    }
+    return (struct ld_clauses){freed, parts.count};
+}
+
 static struct ld_clauses restrict_by_some(struct ld_schema_workspace *work,
                                           const struct ld_clause *clause,
                                           const struct ld_formula *formula, bool holds) {
     struct ld_union sum = {0};
     for (uint32_t i = 0; i < formula->count; i++) {
-        ld_union_add_all(work, &sum, ld_restrict(work, clause, formula->operands[i], holds));
+        ld_union_add_all(work, &sum, restrict_by_branch(work, clause, formula->operands[i], holds));
     }
     return ld_union_finish(work, &sum);
 }
@@ -191,7 +206,7 @@ static struct ld_clauses restrict_by_exactly_one(struct ld_schema_workspace *wor
                                                  const struct ld_formula *formula, bool holds) {
     struct contest contest = {.formula = formula};
     for (uint32_t i = 0; i < formula->count; i++) {
-        struct ld_clauses branch = ld_restrict(work, clause, formula->operands[i], true);
+        struct ld_clauses branch = restrict_by_branch(work, clause, formula->operands[i], true);
         for (size_t j = 0; j < branch.count; j++) {
             LD_WORK_PUSH(work, &contest.parts, (struct ld_tagged){branch.items[j], i, 0});
         }

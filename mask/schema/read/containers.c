@@ -117,11 +117,11 @@ const struct ld_clause *ld_read_arrays(struct ld_schema_workspace *work,
 
 /* Returns how many it wrote. */
 static size_t list_required(struct ld_schema_workspace *work, const struct ld_json *names,
-                            bool keep_order, struct ld_member *members) {
+                            enum ld_order order, struct ld_member *members) {
     for (uint32_t i = 0; i < names->count; i++) {
         struct ld_bytes name = ld_json_text(ld_expect(work, &names->items[i], LD_JSON_STRING));
         members[i] =
-            (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true, keep_order};
+            (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true, order};
     }
     return names->count;
 }
@@ -132,7 +132,7 @@ struct ld_formula *ld_read_required(struct ld_schema_workspace *work, const stru
     struct ld_clause plan = *work->whole[LD_JSON_OBJECT];
     plan.members.items = members;
     plan.members.count =
-        ld_members_merge(work, members, list_required(work, names, false, members));
+        ld_members_merge(work, members, list_required(work, names, LD_ORDER_NONE, members));
     for (size_t i = 0; i < plan.members.count; i++) {
         members[i].value = work->anything;
     }
@@ -162,8 +162,8 @@ static struct ld_member *read_members(struct ld_schema_workspace *work,
         members[i].value = ld_read_inner(work, subschema, &listed->members[i].value);
         members[i].rank = i;
     }
-    bool keep_order = !work->is_in_branch || listed->count > 0;
-    size_t all = listed->count + list_required(work, required, keep_order, members + listed->count);
+    enum ld_order order = !work->is_in_branch || listed->count > 0 ? work->order : LD_ORDER_NONE;
+    size_t all = listed->count + list_required(work, required, order, members + listed->count);
     *count = ld_members_merge(work, members, all);
     return members;
 }

@@ -218,14 +218,32 @@ static struct ld_formula *read_applicator(struct ld_schema_workspace *work,
      BIT(UNEVALUATED_ITEMS) | BIT(UNEVALUATED_PROPERTIES) | BIT(DEPENDENCIES) |                    \
      BIT(DEPENDENT_REQUIRED) | BIT(DEPENDENT_SCHEMAS))
 
+#define CONDITIONS (BIT(IF) | BIT(DEPENDENCIES) | BIT(DEPENDENT_SCHEMAS))
+#define UNIONS (BIT(ANY_OF) | BIT(ONE_OF))
+#define OUTLINES                                                                                   \
+    (BASES | BIT(PROPERTIES) | BIT(ITEMS) | BIT(PREFIX_ITEMS) | BIT(PATTERN_PROPERTIES))
+
+/* A condition gives no key an order. Nor does a union, to the keys at any depth that its
+ * neighbours list. One without neighbours changes nothing, so its branches share their shapes with
+ * other uses of the same subschemas. */
+static enum ld_order order_under(enum ld_order outer, uint64_t keyword, uint64_t neighbours) {
+    if (outer == LD_ORDER_NONE || (keyword & CONDITIONS) != 0) {
+        return LD_ORDER_NONE;
+    }
+    return (keyword & UNIONS) != 0 && (neighbours & OUTLINES) != 0 ? LD_ORDER_KEPT_IF_NEW : outer;
+}
+
 static void read_applicators(struct ld_schema_workspace *work, const struct ld_subschema *subschema,
                              uint64_t keywords, ld_formula_array *conjuncts) {
     for (; keywords != 0; keywords &= keywords - 1) {
         int keyword = __builtin_ctzll(keywords);
         bool was_in_branch = work->is_in_branch;
+        enum ld_order outer = work->order;
+        work->order = order_under(outer, LD_KEYWORD_BIT(keyword), subschema->keywords.present);
         work->is_in_branch |= (LD_KEYWORD_BIT(keyword) & BASES) == 0;
         struct ld_formula *formula = read_applicator(work, subschema, keyword);
         work->is_in_branch = was_in_branch;
+        work->order = outer;
         LD_WORK_PUSH(work, conjuncts, formula);
     }
 }

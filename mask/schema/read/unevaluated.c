@@ -255,7 +255,10 @@ struct ld_formula *ld_read_unevaluated(struct ld_schema_workspace *work,
     if (rule == work->anything) {
         return rule;
     }
+    enum ld_order outer = work->order;
+    work->order = LD_ORDER_NONE; /* the cases only ask which branches hold */
     case_array cases = cases_of(&walk, subschema);
+    work->order = outer;
     struct ld_formula **options = LD_WORK_NEW(work, struct ld_formula *, cases.count + 1);
     for (size_t i = 0; i < cases.count; i++) {
         const struct ld_clause *passed = passing(&walk, &cases.items[i], rule);

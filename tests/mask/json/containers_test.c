@@ -29,6 +29,62 @@ static void a_key_that_only_a_condition_requires_comes_anywhere(void **state) {
                  DEFAULT_STYLE, "{'c':1,'a':1}", "{'c':1,'b^'");
 }
 
+#define ADDRESS "'properties':{'land':{'enum':['US','CA']},'zip':{}},'required':['land']"
+#define IF_US "'if':{'properties':{'land':{'const':'US'}}}"
+#define ZIP "{'required':['zip'],'properties':{'zip':{'type':'integer'}}}"
+#define ZIP_BY_NAME "{'$ref':'#/$defs/zip'}"
+#define DEFINITIONS "'$defs':{'zip':" ZIP "}"
+
+static void a_key_that_a_branch_restates_still_comes_anywhere(void **state) {
+    static const char *const schemas[] = {
+        "{" ADDRESS "," IF_US ",'then':" ZIP "}",
+        "{" ADDRESS "," IF_US ",'then':" ZIP_BY_NAME "," DEFINITIONS "}",
+        "{" ADDRESS ",'allOf':[{" IF_US ",'then':" ZIP "}]}",
+        "{" ADDRESS ",'if':{'properties':{'land':{'const':'CA'}}},'else':" ZIP "}",
+        "{" ADDRESS ",'if':" ZIP ",'else':{'properties':{'land':{'const':'CA'}}}}",
+        "{" ADDRESS ",'if':" ZIP ",'else':{'required':['x']},'unevaluatedProperties':false}",
+        "{" ADDRESS ",'dependentSchemas':{'land':" ZIP "}}",
+        "{" ADDRESS ",'dependencies':{'land':" ZIP_BY_NAME "}," DEFINITIONS "}",
+        "{" ADDRESS ",'anyOf':[" ZIP ",{'required':['x']}]}",
+        "{" ADDRESS ",'oneOf':[" ZIP_BY_NAME ",{'required':['x']}]," DEFINITIONS "}",
+        "{'allOf':[{'anyOf':[" ZIP_BY_NAME ",{'required':['x']}]},{" ADDRESS "}]," DEFINITIONS "}",
+        "{'allOf':[{" ADDRESS "},{'oneOf':[" ZIP ",{'required':['x']}]}]}",
+        /* Only the condition lists the key. */
+        "{'properties':{'land':{}},'required':['land']," IF_US ",'then':" ZIP "}",
+        "{'properties':{'land':{}},'required':['land']," IF_US ",'then':" ZIP_BY_NAME
+        "," DEFINITIONS "}",
+    };
+    for (size_t i = 0; i < sizeof schemas / sizeof *schemas; i++) {
+        ASSERT_TEXTS(state, schemas[i], DEFAULT_STYLE, "{'zip':1,'land':'US'}",
+                     "{'land':'US','zip':1}", "{'land':'US'^}");
+    }
+}
+
+static void so_does_one_that_it_restates_further_inside(void **state) {
+    static const char *const schemas[] = {
+        "{'properties':{'to':{" ADDRESS "}},'dependentSchemas':{'to':{'properties':{'to':" ZIP
+        "}}}}",
+        "{'properties':{'to':{" ADDRESS "}},'anyOf':[{'properties':{'to':" ZIP_BY_NAME
+        "}},{'required':['x']}]," DEFINITIONS "}",
+    };
+    for (size_t i = 0; i < sizeof schemas / sizeof *schemas; i++) {
+        ASSERT_TEXTS(state, schemas[i], DEFAULT_STYLE, "{'to':{'zip':1,'land':'US'}}",
+                     "{'to':{'land':'US','zip':1}}");
+    }
+}
+
+static void other_required_keys_keep_their_order_beside_branches(void **state) {
+    ASSERT_TEXTS(state, "{" ADDRESS ",'allOf':[" ZIP "]}", DEFAULT_STYLE, "{'zip^'");
+    ASSERT_TEXTS(state,
+                 "{'properties':{'a':{},'b':{}},'required':['a','b'],'dependentSchemas':{'a':{"
+                 "'properties':{'b':{}},'required':['b']}}}",
+                 DEFAULT_STYLE, "{'a':1,'b':1}", "{'b^'");
+    ASSERT_TEXTS(state,
+                 "{'properties':{'x':{}},'anyOf':[{'type':'null'},{'properties':{'a':{},'b':{}},"
+                 "'required':['a','b']}]}",
+                 DEFAULT_STYLE, "{'a':1,'x':1,'b':1}", "{'b^'");
+}
+
 static void closing_drops_only_the_keys_that_the_schema_is_silent_on(void **state) {
     ASSERT_TEXTS(state, person, CLOSED, "{'age':null,'name':''}", "{'^x", "{'id^s");
     ASSERT_TEXTS(state, "{'allOf':[{'properties':{'a':{}}},{'properties':{'b':{}}}]}", CLOSED,
@@ -186,6 +242,9 @@ int main(void) {
         cmocka_unit_test(keys_keep_the_schemas_order),
         cmocka_unit_test(optional_keys_come_anywhere_among_the_required),
         cmocka_unit_test(a_key_that_only_a_condition_requires_comes_anywhere),
+        cmocka_unit_test(a_key_that_a_branch_restates_still_comes_anywhere),
+        cmocka_unit_test(so_does_one_that_it_restates_further_inside),
+        cmocka_unit_test(other_required_keys_keep_their_order_beside_branches),
         cmocka_unit_test(closing_drops_only_the_keys_that_the_schema_is_silent_on),
         cmocka_unit_test(keys_may_take_any_order),
         cmocka_unit_test(no_key_repeats_however_spelt),
