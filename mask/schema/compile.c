@@ -8,6 +8,7 @@
 #include "mask/schema/finish/finish.h"
 #include "mask/schema/read/mistakes.h"
 #include "mask/schema/read/subschema.h"
+#include "mask/schema/review/blame.h"
 
 static const struct ld_schema *compile(struct ld_schema_workspace *work, struct ld_bytes text,
                                        struct ld_arena *arena) {
@@ -21,7 +22,11 @@ static const struct ld_schema *compile(struct ld_schema_workspace *work, struct 
         ld_formula_resolve(work, ld_formula_reference(work, ld_site_of_document(work)));
     ld_inhabit(work, root);
     if (!root->is_inhabited) {
-        ld_work_fail(work, LD_INVALID_ARGUMENT, work->document, "no value satisfies it");
+        work->is_blaming = true;
+        struct ld_blame blame = ld_blame_for(work, ld_site_of_document(work));
+        ld_work_charge(work, 0);
+        work->is_blaming = false;
+        ld_work_fail(work, LD_INVALID_ARGUMENT, blame.place, "%s", blame.reason.message);
     }
     return ld_emit(work, root, arena);
 }
@@ -39,6 +44,11 @@ const struct ld_schema *ld_schema_compile(struct ld_bytes text, struct ld_schema
                                           struct ld_meter *meter) {
     struct ld_schema_workspace work = {.options = options, .pool = pool, .meter = meter};
     const struct ld_schema *schema = try_compile(&work, text, arena);
+    /* A search for the reason that goes past a limit, or into a faulty part, changes no verdict. */
+    enum ld_code code = meter->error.code;
+    if (work.is_blaming && code != LD_CANCELLED && code != LD_EXHAUSTED) {
+        ld_error_set(&meter->error, LD_INVALID_ARGUMENT, "the schema: " LD_NO_VALUE);
+    }
     ld_work_free(&work);
     return schema;
 }

@@ -140,6 +140,14 @@ const void *ld_work_intern_list(struct ld_schema_workspace *work, const void *it
     return count == 0 ? NULL : ld_work_intern(work, LD_RECORD_LIST, items, size, size);
 }
 
+bool ld_work_visit(struct ld_schema_workspace *work, const struct ld_json *place, uint32_t walk) {
+    const uintptr_t key[] = {(uintptr_t)place, walk};
+    uint8_t *record = ld_work_intern(work, LD_RECORD_VISIT, key, sizeof key, sizeof key + 1);
+    bool is_first = record[sizeof key] == 0;
+    record[sizeof key] = 1;
+    return is_first;
+}
+
 /* The word follows its text in the record. */
 struct ld_word *ld_work_word(struct ld_schema_workspace *work, struct ld_bytes text) {
     size_t offset = (text.size + 7) / 8 * 8;

@@ -48,6 +48,7 @@ struct ld_schema_workspace {
     const struct ld_json *origin; /* the keyword being worked on, for errors to name */
     bool is_in_branch;            /* what is being read need not hold */
     enum ld_order order;          /* of what is being read; it passes through references */
+    bool is_blaming; /* no value satisfies the document, and only the reason is sought */
     unsigned depth;
 
     struct ld_formula *anything;
@@ -121,6 +122,7 @@ enum ld_record_kind {
     LD_RECORD_MEMBER,
     LD_RECORD_WAYPOINT,
     LD_RECORD_IDENTIFIER,
+    LD_RECORD_VISIT,
 };
 
 /* The one record of its kind that begins with the key, which must have no padding. The rest of its
@@ -131,6 +133,9 @@ void *ld_work_intern(struct ld_schema_workspace *work, enum ld_record_kind kind,
 /* The one copy of a list, or NULL for an empty one. */
 const void *ld_work_intern_list(struct ld_schema_workspace *work, const void *items, size_t count,
                                 size_t item_size);
+
+/* True the first time that a walk comes to the place. A walk is named by a new id. */
+bool ld_work_visit(struct ld_schema_workspace *work, const struct ld_json *place, uint32_t walk);
 
 /* An interned text: a key, a string constant, a pattern or a URI. */
 struct ld_word {

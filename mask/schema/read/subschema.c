@@ -260,28 +260,34 @@ static uint64_t leading_bases(const struct ld_keywords *keywords) {
     return leading;
 }
 
+struct ld_formula *ld_read_subschema(struct ld_schema_workspace *work,
+                                     const struct ld_subschema *subschema,
+                                     const struct ld_json *schema) {
+    const struct ld_json *outer = work->origin;
+    struct ld_formula *room[4];
+    ld_formula_array conjuncts = {room, 0, LD_COUNT_OF(room)};
+    uint64_t leading = leading_bases(&subschema->keywords);
+    read_applicators(work, subschema, leading, &conjuncts);
+    work->origin = schema;
+    struct ld_formula *own = read_own(work, subschema, &conjuncts);
+    if (own != work->anything) {
+        LD_WORK_PUSH(work, &conjuncts, own);
+    }
+    read_applicators(work, subschema, subschema->keywords.present & APPLICATORS & ~leading,
+                     &conjuncts);
+    work->origin = schema;
+    struct ld_formula *all =
+        ld_formula_join(work, LD_FORMULA_ALL, conjuncts.items, conjuncts.count);
+    work->origin = outer;
+    return all;
+}
+
 struct ld_formula *ld_read_schema(struct ld_schema_workspace *work, struct ld_site site) {
     struct ld_subschema subschema;
     if (!ld_site_open(work, site, &subschema)) {
         return site.schema->type == LD_JSON_TRUE ? work->anything : work->nothing;
     }
-    const struct ld_json *outer = work->origin;
-    struct ld_formula *room[4];
-    ld_formula_array conjuncts = {room, 0, LD_COUNT_OF(room)};
-    uint64_t leading = leading_bases(&subschema.keywords);
-    read_applicators(work, &subschema, leading, &conjuncts);
-    work->origin = site.schema;
-    struct ld_formula *own = read_own(work, &subschema, &conjuncts);
-    if (own != work->anything) {
-        LD_WORK_PUSH(work, &conjuncts, own);
-    }
-    read_applicators(work, &subschema, subschema.keywords.present & APPLICATORS & ~leading,
-                     &conjuncts);
-    work->origin = site.schema;
-    struct ld_formula *all =
-        ld_formula_join(work, LD_FORMULA_ALL, conjuncts.items, conjuncts.count);
-    work->origin = outer;
-    return all;
+    return ld_read_subschema(work, &subschema, site.schema);
 }
 
 struct ld_formula *ld_read_inner(struct ld_schema_workspace *work, const struct ld_subschema *outer,

@@ -7,6 +7,11 @@
 
 struct ld_formula *ld_read_schema(struct ld_schema_workspace *work, struct ld_site site);
 
+/* The same for one that is open. `schema` is where it stands, for errors to name. */
+struct ld_formula *ld_read_subschema(struct ld_schema_workspace *work,
+                                     const struct ld_subschema *subschema,
+                                     const struct ld_json *schema);
+
 /* The schema that is the value of a keyword, or `anything` for NULL. */
 struct ld_formula *ld_read_inner(struct ld_schema_workspace *work, const struct ld_subschema *outer,
                                  const struct ld_json *schema);

@@ -131,6 +131,38 @@ static void a_schema_without_values_is_refused(void **state) {
     assert_schema_empty("{'type': 'object', 'required': ['a'], 'additionalProperties': false}");
 }
 
+static void assert_blamed(const char *schema, const char *message) {
+    assert_schema_refused(schema, LD_INVALID_ARGUMENT, message);
+}
+
+static void the_innermost_part_without_values_is_blamed(void **state) {
+    (void)state;
+    assert_blamed("{'type': 'object', 'required': ['s', 't'], 'additionalProperties': false,"
+                  "'properties': {'o': false, 's': {}, 't': {'type': 'integer', 'minimum': 0,"
+                  "'enum': ['1', '2']}}}",
+                  "'t' at '#/properties/t': no value satisfies it, because of 'type' and 'enum'");
+    assert_blamed("{'type': 'array', 'minItems': 1, 'items': {'$ref': '#/$defs/a'}, '$defs': {'a':"
+                  "{'allOf': [{}, {'type': 'number', 'minimum': 2, 'maximum': 1}]}}}",
+                  "'#/$defs/a/allOf/1': no value satisfies it, because of 'type', 'minimum' and "
+                  "'maximum'");
+    assert_blamed("{'type': 'object', 'properties': {'city': {}}, 'required': ['ctiy'],"
+                  "'additionalProperties': false}",
+                  "the schema: no value satisfies it, because 'required' has 'ctiy', which "
+                  "'additionalProperties' forbids; did you mean 'city'?");
+    assert_blamed("{'type': 'object', 'properties': {'next': {'$ref': '#'}}, 'required': ['next']}",
+                  "the schema: no value satisfies it, because each must hold another");
+    assert_blamed("{'type': 'string', 'enum': [1], 'properties': {'a': false}, 'required': ['a']}",
+                  "the schema: no value satisfies it, because of 'type' and 'enum'");
+}
+
+/* The search reads parts that the verdict did not need. */
+static void a_failed_search_for_the_blame_leaves_the_verdict(void **state) {
+    (void)state;
+    assert_blamed("{'type': 'object', 'required': ['a'], 'maxProperties': 0, 'properties': {'a':"
+                  "{'$ref': '#/$defs/a'}}, '$defs': {'a': {'minimum': 'x'}}}",
+                  "the schema: no value satisfies it");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_malformed_keyword_is_named_with_its_place),
@@ -140,6 +172,8 @@ int main(void) {
         cmocka_unit_test(a_map_of_properties_is_not_taken_for_a_schema),
         cmocka_unit_test(other_keys_may_abstract_a_real_schema),
         cmocka_unit_test(a_schema_without_values_is_refused),
+        cmocka_unit_test(the_innermost_part_without_values_is_blamed),
+        cmocka_unit_test(a_failed_search_for_the_blame_leaves_the_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
