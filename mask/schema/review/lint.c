@@ -1,10 +1,13 @@
-/* Visits every subschema, whether or not anything refers to it. */
+/* Visits every subschema, whether or not anything refers to it, and judges how it is written. Then
+ * visits those that the root leads to, and judges what they allow. */
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "mask/schema/logic/expand.h"
 #include "mask/schema/read/mistakes.h"
 #include "mask/schema/read/near_miss.h"
 #include "mask/schema/read/scope.h"
+#include "mask/schema/review/blame.h"
 #include "mask/schema/review/review.h"
 
 enum {
@@ -16,6 +19,9 @@ struct linter {
     ld_warn *warn;
     void *context;
     unsigned count;
+    LD_ARRAY(struct ld_site) used; /* the subschemas that the root is known to lead to */
+    uint32_t use_walk;
+    uint32_t blame_walk;
 };
 
 __attribute__((format(printf, 3, 4))) static void
@@ -32,6 +38,8 @@ warn_at(struct linter *linter, const struct ld_json *place, const char *format, 
     ld_work_name_place(linter->work, place, &warning);
     linter->warn(linter->context, warning.message);
 }
+
+/* ---- How it is written ---- */
 
 /* Whether `type` is absent, or has that name among its own. */
 static bool allows(const struct ld_json *type, const char *name) {
@@ -88,18 +96,27 @@ static void lint_required(struct linter *linter, const struct ld_json *required,
     }
 }
 
-static void lint_keyword(struct linter *linter, const struct ld_subschema *subschema,
-                         enum ld_keyword keyword, const struct ld_json *value) {
+/* NULL for a keyword that is for every type. */
+static const char *type_for(enum ld_keyword keyword) {
     static const char *const names[LD_JSON_TYPES] = {[LD_JSON_NUMBER] = "number",
                                                      [LD_JSON_STRING] = "string",
                                                      [LD_JSON_ARRAY] = "array",
                                                      [LD_JSON_OBJECT] = "object"};
-    const struct ld_json *const *at = subschema->keywords.at;
-    const struct ld_json *type = at[LD_KEYWORD_TYPE];
     unsigned ruled = ld_keyword_types(keyword);
-    const char *name = ruled == 0 ? NULL : names[__builtin_ctz(ruled)];
-    bool applies = name == NULL || allows(type, name) ||
-                   (ruled == LD_TYPE_BIT(LD_JSON_NUMBER) && allows(type, "integer"));
+    return ruled == 0 ? NULL : names[__builtin_ctz(ruled)];
+}
+
+static bool is_for_its_type(const struct ld_subschema *subschema, enum ld_keyword keyword) {
+    const struct ld_json *type = subschema->keywords.at[LD_KEYWORD_TYPE];
+    const char *name = type_for(keyword);
+    return name == NULL || allows(type, name) ||
+           (ld_keyword_types(keyword) == LD_TYPE_BIT(LD_JSON_NUMBER) && allows(type, "integer"));
+}
+
+static void lint_keyword(struct linter *linter, const struct ld_subschema *subschema,
+                         enum ld_keyword keyword, const struct ld_json *value) {
+    const struct ld_json *const *at = subschema->keywords.at;
+    bool applies = is_for_its_type(subschema, keyword);
     if (at[keyword] == NULL) {
         bool is_beside_reference =
             at[LD_KEYWORD_REF] != NULL && ld_subschema_draft(subschema) <= LD_DRAFT_7;
@@ -112,7 +129,8 @@ static void lint_keyword(struct linter *linter, const struct ld_subschema *subsc
             lint_format(linter, value);
         }
     } else if (!applies) {
-        warn_at(linter, value, "it has no effect, since it is for the type \"%s\"", name);
+        warn_at(linter, value, "it has no effect, since it is for the type \"%s\"",
+                type_for(keyword));
     } else if (keyword == LD_KEYWORD_REQUIRED) {
         lint_required(linter, value, at[LD_KEYWORD_PROPERTIES]);
     }
@@ -170,10 +188,99 @@ static void lint_site(struct linter *linter, struct ld_site site) {
     }
 }
 
+/* ---- What it allows ---- */
+
+/* Keywords for objects pass every other value, so a model may answer with a bare string. */
+static void lint_root_type(struct linter *linter, struct ld_site site) {
+    struct ld_subschema root;
+    if (!ld_site_open(linter->work, site, &root) || root.keywords.at[LD_KEYWORD_TYPE] != NULL) {
+        return;
+    }
+    const struct ld_json *keyword = root.keywords.at[LD_KEYWORD_PROPERTIES];
+    keyword = keyword != NULL ? keyword : root.keywords.at[LD_KEYWORD_REQUIRED];
+    if (keyword == NULL) {
+        return;
+    }
+    struct ld_clauses values =
+        ld_formula_expand(linter->work, ld_formula_reference(linter->work, site));
+    for (size_t i = 0; i < values.count; i++) {
+        if (values.items[i]->type != LD_JSON_OBJECT) {
+            warn_at(linter, keyword,
+                    "values that are not objects match too; add \"type\": \"object\"");
+            return;
+        }
+    }
+}
+
+static void lint_property(struct linter *linter, struct ld_site site) {
+    if (!ld_site_is_empty(linter->work, site)) {
+        return;
+    }
+    struct ld_blame blame = ld_blame_for(linter->work, site);
+    if (!blame.is_meant && ld_work_visit(linter->work, blame.place, linter->blame_walk)) {
+        warn_at(linter, blame.place, "%s", blame.reason.message);
+    }
+}
+
+/* Takes an array of schemas too. */
+static void note_use(struct linter *linter, struct ld_site site) {
+    const struct ld_json *schema = site.schema;
+    for (uint32_t i = 0; schema->type == LD_JSON_ARRAY && i < schema->count; i++) {
+        note_use(linter, (struct ld_site){&schema->items[i], site.around});
+    }
+    if (schema->type == LD_JSON_OBJECT && ld_work_visit(linter->work, schema, linter->use_walk)) {
+        LD_WORK_PUSH(linter->work, &linter->used, site);
+    }
+}
+
+static void lint_used_keyword(struct linter *linter, const struct ld_subschema *subschema,
+                              enum ld_keyword keyword) {
+    const struct ld_json *value = subschema->keywords.at[keyword];
+    enum ld_contents contents = ld_keyword_contents(keyword);
+    if (keyword == LD_KEYWORD_REF) {
+        note_use(linter, ld_subschema_follow(linter->work, subschema, keyword));
+    } else if (contents == LD_HOLDS_SCHEMAS) {
+        note_use(linter, ld_site_within(subschema, value));
+    }
+    bool is_map = contents == LD_HOLDS_NAMED_SCHEMAS && value->type == LD_JSON_OBJECT;
+    for (uint32_t i = 0; is_map && i < value->count; i++) {
+        struct ld_site site = ld_site_within(subschema, &value->members[i].value);
+        if (keyword == LD_KEYWORD_PROPERTIES) {
+            lint_property(linter, site);
+        }
+        note_use(linter, site);
+    }
+}
+
+/* It leaves out what the compiler does not read, which may be malformed. */
+static void lint_used(struct linter *linter, struct ld_site root) {
+    linter->use_walk = ++linter->work->last_id;
+    linter->blame_walk = ++linter->work->last_id;
+    note_use(linter, root);
+    for (size_t i = 0; i < linter->used.count; i++) {
+        struct ld_subschema subschema;
+        ld_site_open(linter->work, linter->used.items[i], &subschema);
+        uint64_t left = subschema.keywords.present & ~LD_KEYWORDS_THAT_ONLY_NAME;
+        if (subschema.keywords.at[LD_KEYWORD_IF] == NULL) {
+            left &= ~(LD_KEYWORD_BIT(LD_KEYWORD_THEN) | LD_KEYWORD_BIT(LD_KEYWORD_ELSE));
+        }
+        for (; left != 0; left &= left - 1) {
+            enum ld_keyword keyword = __builtin_ctzll(left);
+            if (is_for_its_type(&subschema, keyword)) {
+                lint_used_keyword(linter, &subschema, keyword);
+            }
+        }
+    }
+}
+
 static void try_lint(struct linter *linter, struct ld_bytes schema) {
     if (setjmp(linter->work->escape) == 0) {
         ld_work_parse(linter->work, schema);
-        lint_site(linter, ld_site_of_document(linter->work));
+        struct ld_site root = ld_site_of_document(linter->work);
+        lint_site(linter, root);
+        ld_formulas_begin(linter->work);
+        lint_root_type(linter, root);
+        lint_used(linter, root);
     }
 }
 

@@ -7,7 +7,8 @@
 /* Takes one line, which starts with a keyword and its place. */
 typedef void ld_warn(void *context, const char *warning);
 
-/* Warns of what has no effect although it was surely meant to, such as a misspelt keyword. */
+/* Warns of what has no effect although it was surely meant to, such as a misspelt keyword, and of
+ * a property that no value satisfies. */
 void ld_schema_lint(struct ld_bytes schema, struct ld_meter *meter, ld_warn *warn, void *context);
 
 enum ld_validity {

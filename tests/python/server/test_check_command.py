@@ -156,7 +156,8 @@ def lines_of(label, schema, *flags):
     ],
 )
 def test_what_has_no_effect_by_mistake_is_warned_of(part, place, words):
-    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"a": part}}
+    draft = "http://json-schema.org/draft-07/schema#"
+    schema = {"$schema": draft, "type": "object", "properties": {"a": part}}
     (warning,) = lines_of("Warning", schema)
     assert f'at "#/properties/a{place}"' in warning
     assert words in warning
@@ -165,7 +166,47 @@ def test_what_has_no_effect_by_mistake_is_warned_of(part, place, words):
 def test_names_and_annotations_are_not_taken_for_slips():
     part = {"type": "integer", "format": "int32", "minimum": 0, "note": "", "x-enum": [1]}
     schema = {"properties": {"requried": part}, "default": {"maxlength": 1}, "title": "Item"}
+    assert lines_of("Warning", {"type": "object", **schema}) == []
+
+
+SLASHED = {"type": "string", "pattern": "/^a+$/"}
+
+
+@pytest.mark.parametrize(
+    ("part", "place", "keyword"),
+    [
+        ({"type": "array", "items": {"type": "string"}, "enum": ["a"]}, "/properties/a", "enum"),
+        (SLASHED, "/properties/a", "pattern"),
+        ({"$ref": "#/$defs/slashed"}, "/$defs/slashed", "pattern"),
+        ({"items": {"properties": {"b": SLASHED}}}, "/properties/a/items/properties/b", "pattern"),
+        (
+            {"type": "object", "properties": {"b": SLASHED}, "required": ["b"]},
+            "/properties/a/properties/b",
+            "pattern",
+        ),
+    ],
+)
+def test_a_property_that_no_value_satisfies_is_warned_of_once(part, place, keyword):
+    definitions = {"unused": {"properties": {"x": {"$ref": "other.json"}}}, "slashed": SLASHED}
+    schema = {"$defs": definitions, "type": "object", "properties": {"a": part}}
+    (warning,) = lines_of("Warning", schema)
+    assert warning.endswith(
+        f'at "#{place}": no value satisfies it, because of "type" and "{keyword}"'
+    )
+
+
+@pytest.mark.parametrize("part", [False, {"not": {}, "title": "Gone"}, {"$ref": "#/$defs/never"}])
+def test_a_property_that_is_plainly_forbidden_is_no_slip(part):
+    schema = {"type": "object", "properties": {"a": part}, "$defs": {"never": {"not": {}}}}
     assert lines_of("Warning", schema) == []
+
+
+@pytest.mark.parametrize("schema", [{"properties": {"a": {}}}, {"required": ["a"]}])
+def test_a_root_that_forgets_its_type_is_warned_of(schema):
+    (warning,) = lines_of("Warning", schema)
+    assert 'add "type": "object"' in warning
+    assert lines_of("Warning", {**schema, "allOf": [{"type": "object"}]}) == []
+    assert lines_of("Warning", {**schema, "type": ["object", "null"]}) == []
 
 
 def pet(kind, **properties):
