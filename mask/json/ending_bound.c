@@ -19,8 +19,9 @@ enum {
     FEWEST_TAKEN = 16,
     LONGEST_SPELLING = sizeof "\\u0000" - 1, /* that an ending gives a character */
     LONGEST_UNFINISHED = 2 * LONGEST_SPELLING,
-    TO_DIFFER = 4,    /* characters that make any text a new name */
-    TO_END_NUMBER = 8 /* a sign, a digit and an exponent */
+    SURELY_EXACT_SIZE = sizeof "null" - 1, /* which leaves no room for two names */
+    TO_DIFFER = 4,                         /* characters that make any text a new name */
+    TO_END_NUMBER = 8                      /* a sign, a digit and an exponent */
 };
 
 /* In bytes, up to the value's end. */
@@ -260,12 +261,15 @@ static uint64_t analyse_schema(struct ld_json_machine *machine, uint32_t taken,
     const struct ld_slot *root = ld_json_record(machine, machine->recogniser.start);
     uint32_t whole = bound_of_node(&analysis, root->node).worst;
     uint64_t cycle = 0;
+    bool has_long_base = false;
     for (size_t i = 0; i < analysis.recurring.count && ld_meter_ok(memo->meter); i++) {
-        cycle = greater(cycle, bound_of_node(&analysis, analysis.recurring.items[i]).worst);
+        const struct ld_schema_node *node = analysis.recurring.items[i];
+        cycle = greater(cycle, bound_of_node(&analysis, node).worst);
+        has_long_base |= ld_size_of_node(analysis.sizes, node) > SURELY_EXACT_SIZE;
     }
     ld_memo_free(&analysis.bounds);
     free(analysis.recurring.items);
-    return analysis.exceeds_sizes && analysis.recurring.count > 0 ? LD_FAR : cycle << 32 | whole;
+    return analysis.exceeds_sizes && has_long_base ? LD_FAR : cycle << 32 | whole;
 }
 
 static uint32_t depth_of(const struct ld_json_machine *machine, ld_state state) {

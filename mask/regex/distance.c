@@ -6,7 +6,7 @@
 #include "mask/regex/node.h"
 
 enum {
-    MOST_EXPLORED = 128
+    MOST_EXPLORED = 640
 };
 
 /* Doubles the step until some match is short enough, and then bisects. */

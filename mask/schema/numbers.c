@@ -76,11 +76,13 @@ static uint64_t remainder_of(struct ld_decimal value, int32_t unit, uint64_t mod
     if (modulus == 1) {
         return 0;
     }
-    wide rest = 0;
+    uint64_t digits = 0; /* reduced only when one more would not fit */
     int32_t last = value.exponent > unit ? value.exponent : unit;
     for (int32_t place = ld_decimal_magnitude(value) - 1; place >= last; place--) {
-        rest = (rest * 10 + ld_decimal_digit(value, place)) % modulus;
+        digits = digits < FACTOR_LIMIT ? digits : digits % modulus;
+        digits = digits * 10 + (uint64_t)ld_decimal_digit(value, place);
     }
+    wide rest = digits % modulus;
     wide power = 10;
     for (int32_t zeros = last - unit; zeros > 0; zeros /= 2) {
         rest = zeros % 2 == 1 ? rest * power % modulus : rest;

@@ -319,22 +319,36 @@ static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
     return bounded;
 }
 
+static bool has_bound(const struct fixture *fixture, struct ld_language language, uint64_t seed) {
+    struct ld_constraint_source source = {.language = language};
+    struct ld_error error;
+    struct ld_constraint *constraint =
+        ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
+    struct ld_machine *machine = ld_constraint_machine(constraint);
+    ld_machine_begin(machine, "testing", true);
+    size_t bounded = assert_bound_holds(machine, seed);
+    assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
+    ld_machine_release(machine);
+    ld_constraint_release(constraint);
+    return bounded > 0;
+}
+
 static void no_token_leads_past_the_bound_that_spares_the_walk(void **state) {
-    const struct fixture *fixture = *state;
     size_t bounded = 0;
     for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        struct ld_constraint_source source = {.language = languages[i]};
-        struct ld_error error;
-        struct ld_constraint *constraint =
-            ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
-        struct ld_machine *machine = ld_constraint_machine(constraint);
-        ld_machine_begin(machine, "testing", true);
-        bounded += assert_bound_holds(machine, i) > 0;
-        assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
-        ld_machine_release(machine);
-        ld_constraint_release(constraint);
+        bounded += has_bound(*state, languages[i], i);
     }
     assert_in_range(bounded, 20, LD_COUNT_OF(languages));
+}
+
+static void open_objects_and_long_patterns_have_that_bound(void **state) {
+    static const struct ld_language schemas[] = {
+        SCHEMA({"oneOf" : [ {"required" : ["a"]}, {"additionalProperties" : {"type" : "null"}} ]}),
+        SCHEMA({"patternProperties" : {"^[a-z]{0,250}$" : {"type" : "null"}}}),
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
+        assert_true(has_bound(*state, schemas[i], i));
+    }
 }
 
 /* By brute force. */
@@ -438,6 +452,7 @@ int main(void) {
         cmocka_unit_test(far_from_the_budget_masks_are_unchanged),
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
         cmocka_unit_test(no_token_leads_past_the_bound_that_spares_the_walk),
+        cmocka_unit_test(open_objects_and_long_patterns_have_that_bound),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
