@@ -147,8 +147,8 @@ static void read_escape(struct ld_json_machine *machine, struct ld_json_place *p
     }
 }
 
-static void read_gap(struct ld_json_machine *machine, struct ld_json_place *place, ld_state gap,
-                     uint8_t byte) {
+static void read_gap(struct ld_json_machine *machine, struct ld_json_place *place,
+                     ld_continuation gap, uint8_t byte) {
     if (byte == '[' || byte == '{') {
         open_level(machine, place, byte == '[' ? LD_VALUE_ARRAY : LD_VALUE_OBJECT);
     } else if (byte == ']' || byte == '}') {
@@ -157,11 +157,11 @@ static void read_gap(struct ld_json_machine *machine, struct ld_json_place *plac
         place->position = LD_BEFORE_VALUE;
     } else if (byte == '"') {
         place->position = LD_IN_STRING;
-        place->opened = place->json;
+        place->gap = gap;
         place->text = ld_value_empty(machine, LD_VALUE_STRING);
     } else if (!ld_json_is_whitespace(byte)) {
         place->position = LD_IN_WORD;
-        place->opened = gap;
+        place->gap = gap;
         place->text = ld_value_with(machine, ld_value_empty(machine, LD_VALUE_WORD), 0, byte);
     }
 }
@@ -197,7 +197,7 @@ bool ld_place_read(struct ld_json_machine *machine, struct ld_json_place *place,
             open_level(machine, place, LD_VALUE_ARRAY);
         }
     } else if (place->position < LD_IN_STRING) {
-        read_gap(machine, place, before, byte);
+        read_gap(machine, place, (ld_continuation)before, byte);
     } else if (place->escape != 0 || byte == '\\') {
         read_escape(machine, place, byte);
     } else if (byte == '"') {

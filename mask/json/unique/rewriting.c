@@ -119,7 +119,9 @@ bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_p
         text[i] = (uint8_t)ld_value_at(machine, id)->last;
     }
     text[length] = '\\'; /* stands for an unfinished escape */
-    struct replay replay = {machine, memo, place->opened, .rivals = rivals};
+    ld_state start =
+        place->position == LD_IN_WORD ? place->gap : ld_json_step(machine, place->gap, '"');
+    struct replay replay = {machine, memo, start, .rivals = rivals};
     bool may = ld_meter_work(memo->meter, length / 16);
     for (uint32_t i = 0; i < length + (place->escape != 0) && may; i++) {
         may = may_write(&replay, text[i]);
