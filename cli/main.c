@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <stdio.h>
 
 #include "cli/abseil.h"
@@ -32,6 +33,8 @@ int main(int argc, char **argv) {
         int words = count_words(ld_commands[i], argc, argv);
         if (words > 0) {
             ld_skip_deadlock_checks();
+            /* gRPC's threads can outlast its shutdown, so OpenSSL is not freed at exit. */
+            OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
             return (int)ld_commands[i]->run(argc - words, argv + words);
         }
     }
