@@ -13,7 +13,7 @@ import pytest
 from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 
 from decoding import every_byte, spell
-from logitd import JsonSchema
+from logitd import JsonSchema, Named, Reasoning, Tag, Tags
 from logitd._pydantic import times
 
 pytestmark = pytest.mark.service_only
@@ -211,6 +211,26 @@ def test_the_future_leaves_ten_minutes_to_generate(client, monkeypatch, kind, no
     schema = JsonSchema(TypeAdapter(kind))
     assert TOY.accepts(client, schema, *spell(f'"{first}"'))
     assert not TOY.accepts(client, schema, *spell(f'"{before}"'))
+
+
+@pytest.mark.parametrize(
+    ("holder", "text"),
+    [
+        (lambda schema: schema, "{}"),
+        (lambda schema: Named("day", schema), "{}"),
+        (lambda schema: Reasoning(schema, end=";"), "so;{}"),
+        (lambda schema: Tags([Tag("<", schema, ">")]), "<{}>"),
+        (lambda schema: Tags([Tag("<", Named("day", schema), ">")]), "<{}>"),
+    ],
+)
+@pytest.mark.parametrize("kind", [pydantic.FutureDate, pydantic.PastDate])
+def test_a_constraint_that_is_kept_follows_the_calendar(client, monkeypatch, kind, holder, text):
+    kept = holder(JsonSchema(TypeAdapter(kind)))
+    for today in (10, 20):
+        now = datetime.datetime(2030, 1, today, 12).astimezone()
+        monkeypatch.setattr(times, "_now", lambda now=now: now)
+        is_valid = (today < 15) == (kind is pydantic.FutureDate)
+        assert TOY.accepts(client, kept, *spell(text.format('"2030-01-15"'))) == is_valid
 
 
 def test_base64_text_is_any_utf8_and_nothing_else(client):

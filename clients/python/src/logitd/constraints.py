@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from logitd import _checks as checks
@@ -27,13 +28,21 @@ class Constraint:
     """The base of all constraints. One may be used for any number of sequences."""
 
     _depth = 1
+    _follows_clock = False  # some part has a type such as FutureDate, whose schema moves on
 
     def __init__(self, **fields: Any) -> None:
         self._fields = fields
 
-    @cached_property
+    @property
     def _message(self) -> constraint_pb2.Constraint:
-        return constraint_pb2.Constraint(**self._fields)
+        return self._flatten() if self._follows_clock else self._lasting_message
+
+    @cached_property
+    def _lasting_message(self) -> constraint_pb2.Constraint:
+        return self._flatten()
+
+    def _flatten(self) -> constraint_pb2.Constraint:
+        return constraint_pb2.Constraint(**self._node(_Nodes()))
 
     def _node(self, nodes: _Nodes) -> dict[str, Any]:
         """The fields of its node, once `nodes` has its children."""
@@ -71,10 +80,7 @@ class Composed(Constraint):
         self._depth = 1 + max((child._depth for child in self._children), default=0)
         if self._depth > _MAX_DEPTH:
             raise Error(ErrorCode.LIMIT_EXCEEDED, f"parts are nested more than {_MAX_DEPTH} deep")
-
-    @cached_property
-    def _message(self) -> constraint_pb2.Constraint:
-        return self._flatten()
+        self._follows_clock = any(child._follows_clock for child in self._children)
 
     def _flatten(self) -> constraint_pb2.Constraint:
         nodes = _Nodes()
@@ -154,22 +160,41 @@ class JsonSchema(Constraint):
     ) -> None:
         is_type = hasattr(schema, "model_json_schema") or hasattr(schema, "json_schema")
         closed = is_type if closed is None else checks.flag("closed", closed)
+        written, self._follows_clock = (
+            _schema_of_type(schema, closed) if is_type else (schema, False)
+        )
+        self._type = schema if self._follows_clock else None
         super().__init__(
             json_schema=constraint_pb2.JsonSchema(
                 closed=closed,
                 narrow=checks.flag("narrow", narrow),
-                schema=_schema_text(_schema_of_type(schema, closed) if is_type else schema),
+                schema=_schema_text(written),
                 key_order=checks.one_of("key_order", key_order, _KEY_ORDERS),
                 whitespace=checks.one_of("whitespace", whitespace, _WHITESPACES),
                 style="" if style == "json" else checks.instance("style", style, str, "a str"),
             )
         )
 
+    def _node(self, nodes: _Nodes) -> dict[str, Any]:
+        if not self._follows_clock:
+            return self._fields
+        from logitd._pydantic.times import this_minute
 
-def _schema_of_type(kind: Any, closed: bool) -> Any:
+        message = copy.copy(self._fields["json_schema"])
+        message.schema = _schema_text_at(this_minute(), self._type, message.closed)
+        return {"json_schema": message}
+
+
+@lru_cache(maxsize=64)
+def _schema_text_at(_minute: object, kind: Any, closed: bool) -> bytes:
+    return _schema_text(_schema_of_type(kind, closed)[0])
+
+
+def _schema_of_type(kind: Any, closed: bool) -> tuple[Any, bool]:
+    """Its schema, and whether that depends on the present."""
     write = getattr(kind, "model_json_schema", None) or kind.json_schema
     if not hasattr(kind, "__pydantic_core_schema__") and not hasattr(kind, "core_schema"):
-        return write()
+        return write(), False
     from logitd._pydantic.generator import schema_from  # Pydantic is no dependency
 
     return schema_from(write, closed)
@@ -211,8 +236,9 @@ class Tag:
     def _encode(self, nodes: _Nodes) -> dict[str, Any]:
         if self._content is None:
             return self._fields
-        content = self._content._fields if self._is_flat() else {"node": nodes.add(self._content)}
-        return {**self._fields, **content}
+        if self._is_flat():
+            return {**self._fields, **self._content._node(nodes)}
+        return {**self._fields, "node": nodes.add(self._content)}
 
 
 class Tags(Composed):
@@ -239,11 +265,12 @@ class Tags(Composed):
             at_least_one=checks.flag("at_least_one", at_least_one),
             stop_after_first=checks.flag("stop_after_first", stop_after_first),
         )
+        self._follows_clock = any(
+            tag._content._follows_clock for tag in self._tags if tag._content is not None
+        )
 
     def _flatten(self) -> constraint_pb2.Constraint:
-        if self._children:
-            return super()._flatten()
-        return constraint_pb2.Constraint(**self._node(_Nodes()))
+        return super()._flatten() if self._children else Constraint._flatten(self)
 
     def _node(self, nodes: _Nodes) -> dict[str, Any]:
         return {"tags": {**self._fields, "tags": [tag._encode(nodes) for tag in self._tags]}}

@@ -5,7 +5,7 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 `strict=True` refuses those, so make the type itself strict. In particular:
 
 - `datetime`, `time`: with or without an offset, as the type allows. A lax `datetime` may be a date
-  alone. The past and the future count from when the constraint is made. The future starts 10
+  alone. The past and the future count from when a sequence is opened. The future starts 10
   minutes later, to leave time to generate, and a `datetime` keeps up to 5 more clear of either.
 - `timedelta`: as "PT1H30M", "01:30:00" or "2 days, 1:30:00", and if lax as a number of seconds.
   Under a bound other than 0 it has no months, weeks stand alone, and only its first unit may run

@@ -47,16 +47,24 @@ _NARROWERS: dict[str, Callable[[Part, Part], Part]] = {
 }
 
 
-def schema_from(write: Callable[..., Part], closed: bool) -> Part:
-    """`write` is a model's `model_json_schema` or an adapter's `json_schema`."""
+def schema_from(write: Callable[..., Part], closed: bool) -> tuple[Part, bool]:
+    """The schema, and whether it depends on the present.
+
+    `write` is a model's `model_json_schema` or an adapter's `json_schema`.
+    """
+
+    class Generator(_Generator):  # Pydantic takes a class, and keeps its instance to itself
+        closes = closed
+
     try:
-        return write(schema_generator=_ClosedGenerator if closed else _Generator)
+        return write(schema_generator=Generator), Generator.follows_clock
     except PydanticUserError as error:
         raise invalid(f"Pydantic has no schema for the type: {error.message}") from None
 
 
 class _Generator(GenerateJsonSchema):
     closes = False
+    follows_clock = False
     _definitions: Mapping[str, Part] = MappingProxyType({})
     _class_config: Part | None = None
     _current_record: Part | None = None
@@ -146,6 +154,7 @@ class _Generator(GenerateJsonSchema):
 
     def _temporal(self, core: Part, part: Part, is_strict: bool) -> Part:
         kind, settings = core["type"], self._settings
+        type(self).follows_clock |= "now_op" in core
         if kind == "timedelta":
             text = durations.text(core, part)
             return text if is_strict else {"anyOf": [text, durations.seconds(core)]}
@@ -222,7 +231,3 @@ class _Generator(GenerateJsonSchema):
                 return numbers.as_keys(part)
             case other:
                 raise refuse("dict", f"has keys of the type {other}, which JSON cannot write")
-
-
-class _ClosedGenerator(_Generator):
-    closes = True

@@ -95,18 +95,21 @@ def _bounds(core: Part, is_date: bool) -> list[tuple[str, Any]]:
     bounds = list(given_bounds(core).items())
     if "now_op" not in core:
         return bounds
-    now = _now()
+    now = this_minute()
     step = dt.timedelta(minutes=0 if is_date else _PRESENT_MINUTES)
     if step:
-        now = now.replace(
-            minute=now.minute - now.minute % _PRESENT_MINUTES, second=0, microsecond=0
-        )
+        now = now.replace(minute=now.minute - now.minute % _PRESENT_MINUTES)
     later = now + step + _TIME_TO_GENERATE
     name, edge = ("lt", now) if core["now_op"] == "past" else ("gt", later)
     # The local clocks may be changed in between.
     zones = dict.fromkeys(each.astimezone().tzinfo for each in (now, later))
     edges = [edge.astimezone(zone) for zone in zones]
     return bounds + [(name, each.date() if is_date else each) for each in edges]
+
+
+def this_minute() -> dt.datetime:
+    """A schema that depends on the present holds for as long as this does."""
+    return _now().replace(second=0, microsecond=0)
 
 
 def _now() -> dt.datetime:
