@@ -12,6 +12,7 @@ bool ld_meter_check(struct ld_meter *meter) {
                              meter->job, meter->work_limit);
     }
     if (meter->memory > meter->memory_limit) {
+        meter->was_full = true;
         return LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED, "%s takes more than the limit of %zu bytes",
                              meter->job, meter->memory_limit);
     }

@@ -17,6 +17,7 @@ struct ld_meter {
     bool is_cold;        /* the job is to find nothing in a cache but what it put there itself */
     size_t memory;
     size_t memory_limit;
+    bool was_full; /* the job passed that limit, though it may have freed memory since */
     const atomic_bool *cancelled; /* may be NULL */
     struct ld_error error;
 };

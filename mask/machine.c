@@ -45,6 +45,7 @@ void ld_machine_begin(struct ld_machine *machine, const char *job, bool is_cold)
     meter->work_limit = is_cold ? machine->step_work : warm_work(machine);
     meter->work = machine->built_work = is_cold ? 0 : machine->built_work;
     meter->saved_work = 0;
+    meter->was_full = false;
     meter->error.code = LD_OK;
     machine->memory_before = meter->memory;
 }
@@ -60,8 +61,7 @@ enum ld_outcome ld_machine_end(struct ld_machine *machine, struct ld_error *erro
     enum ld_outcome outcome = LD_DONE;
     if (!ld_meter_ok(meter)) {
         *error = meter->error;
-        bool outgrown =
-            meter->memory > meter->memory_limit || ld_meter_cold_work(meter) > meter->work_limit;
+        bool outgrown = meter->was_full || ld_meter_cold_work(meter) > meter->work_limit;
         outcome = outgrown ? LD_OUTGROWN : LD_FAILED;
     }
     pthread_mutex_unlock(&machine->lock);
