@@ -18,6 +18,11 @@
 #define LD_BYTE_MOVE(byte) (1 + (uint32_t)(byte))
 #define LD_TOKEN_MOVE(token) (257 + (uint32_t)(token))
 
+/* An escape, or a character past ASCII. */
+static inline bool ld_move_starts_long_character(uint32_t move) {
+    return move == LD_BYTE_MOVE('\\') || (move > LD_BYTE_MOVE(INT8_MAX) && move < LD_TOKEN_MOVE(0));
+}
+
 struct ld_estimate {
     uint32_t
         distance;  /* about how many moves the nearest match is away; an escape may count as one */
@@ -31,7 +36,14 @@ struct ld_abstraction_limits {
      * missing from the state's mask anyway. */
     bool is_alone;
     bool only_ends; /* no token comes before the ending */
+    /* With that, an ending may have one item too many, and not suit the state (json/spare.h). */
+    bool takes_spare;
 };
+
+/* From 0 to 7, for the keys of a memo. */
+static inline uint32_t ld_abstraction_kind(struct ld_abstraction_limits limits) {
+    return limits.is_alone + 2U * limits.only_ends + 4U * limits.takes_spare;
+}
 
 /* The most of each that one token has. */
 struct ld_reach {

@@ -92,11 +92,11 @@ static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_transducer *transducer = &machine->transducer;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
+    limits.is_alone = false;
     uint64_t known;
-    if (ld_memo_find(memo, set, limits.only_ends, &known)) {
+    if (ld_memo_find(memo, set, ld_abstraction_kind(limits), &known)) {
         return known;
     }
-    limits.is_alone = false;
     uint32_t key = forgotten_key(transducer->json, set, limits, memo);
     uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
@@ -104,7 +104,7 @@ static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
         thread.key = thread.key == key ? blank : thread.key;
         ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
     }
-    return ld_memo_put(memo, set, limits.only_ends, ld_arguments_gather(machine));
+    return ld_memo_put(memo, set, ld_abstraction_kind(limits), ld_arguments_gather(machine));
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {

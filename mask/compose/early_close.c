@@ -81,10 +81,11 @@ static bool has_whole_way(const struct ld_network *network, struct closing_searc
     return leaf->type->add_whole_tokens != NULL && leaf->type->add_whole_tokens(leaf, state, NULL);
 }
 
-/* The guide's next byte, if its bytes get nearer within one character; or LD_NO_MOVE. */
+/* The guide's next byte, if it starts a long character that gets nearer; or LD_NO_MOVE. */
 static uint32_t guided_move(const struct closing_search *search, ld_state state) {
     uint32_t first = ld_guide_estimate(search->leaf, state, search->memo).move;
-    for (int i = 0; i < LONGEST_CHARACTER && state != LD_DEAD; i++) {
+    for (int i = 0;
+         i < LONGEST_CHARACTER && ld_move_starts_long_character(first) && state != LD_DEAD; i++) {
         uint32_t move = ld_guide_estimate(search->leaf, state, search->memo).move;
         if (move == LD_NO_MOVE || move >= LD_TOKEN_MOVE(0)) {
             break;

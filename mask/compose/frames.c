@@ -74,3 +74,14 @@ uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame, uint32
     key.parent = ld_frame_after_token(network, key.parent, length);
     return memcmp(&key, &before, sizeof key) == 0 ? frame : ld_frame_get(network, key);
 }
+
+uint32_t ld_frame_when_spent(struct ld_network *network, uint32_t frame) {
+    if (!ld_frame_at(network, frame)->is_counting) {
+        return frame;
+    }
+    struct ld_frame_key key = ld_frame_at(network, frame)->key;
+    uint32_t budget = ld_element_of(network, frame)->budget;
+    key.deadline = budget != 0 && budget != LD_UNBOUNDED ? PASSED : key.deadline;
+    key.parent = ld_frame_when_spent(network, key.parent);
+    return ld_frame_get(network, key);
+}

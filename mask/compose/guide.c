@@ -1,6 +1,6 @@
 /* A thread is as far from a match as its leaf is, and then the shortest matches of the elements
- * that its frames still owe. An ending leaves each part as soon as it can, so it is as good under a
- * part's budget as without one. */
+ * that its frames still owe. A part's budget may run out anywhere along an ending, so that is
+ * sought as if each had run out already. */
 #include "mask/compose/guide.h"
 
 #include "mask/compose/marker.h"
@@ -151,6 +151,7 @@ static ld_state loosen_thread(struct ld_network *network, struct ld_thread threa
     /* Any other leaf may end where it could also go on, which starts a second reading. */
     limits.is_alone &=
         ld_element_of(network, thread.frame)->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
+    limits.takes_spare &= !frame->is_counting && !frame->is_spent;
     return ld_guide_abstract(frame->recogniser, thread.state, limits, memo);
 }
 
@@ -165,8 +166,11 @@ static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
     for (uint32_t i = 0; i < count; i++) {
         struct ld_thread thread = ld_threads_of(network, state)[i];
         ld_state loose = loosen_thread(network, thread, limits, memo);
-        changes |= loose != thread.state;
+        uint32_t frame =
+            limits.only_ends ? ld_frame_when_spent(network, thread.frame) : thread.frame;
+        changes |= loose != thread.state || frame != thread.frame;
         thread.state = loose;
+        thread.frame = frame;
         ld_meter_allocated(memo->meter, LD_ARRAY_PUSH(&front->threads, thread));
     }
     return changes ? ld_network_number(front) : state;

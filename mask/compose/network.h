@@ -215,6 +215,8 @@ struct ld_recogniser *ld_leaf_recogniser(struct ld_network *network, struct ld_l
 uint32_t ld_frame_get(struct ld_network *network, struct ld_frame_key key);
 /* The same place, once a token has ended there and brought the output to that length. */
 uint32_t ld_frame_after_token(struct ld_network *network, uint32_t frame, uint32_t length);
+/* The same place, once every budget around it is spent. */
+uint32_t ld_frame_when_spent(struct ld_network *network, uint32_t frame);
 
 /* threads.c */
 struct ld_symbol {

@@ -70,6 +70,16 @@ ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t to
     return ld_machine_read(machine, &history, token, ld_index_piece(machine->index, token)).state;
 }
 
+ld_state ld_endings_move(struct ld_endings *endings, ld_state state, uint32_t move) {
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
+        return LD_DEAD;
+    }
+    return move < LD_TOKEN_MOVE(0)
+               ? recogniser->type->step(recogniser, state, (uint8_t)(move - LD_BYTE_MOVE(0)))
+               : ld_endings_take(endings, state, move - LD_TOKEN_MOVE(0));
+}
+
 struct place {
     struct ld_recogniser *recogniser;
     ld_state state;
@@ -104,8 +114,9 @@ static bool can_make(const struct ld_endings *endings, uint32_t move) {
                : endings->alphabet->has_byte[move - LD_BYTE_MOVE(0)];
 }
 
-static ld_state for_ending(struct ld_endings *endings, ld_state state) {
-    struct ld_abstraction_limits limits = {LD_MAX_ENDING_SIZE, .only_ends = true};
+static ld_state for_ending(struct ld_endings *endings, ld_state state, bool is_start) {
+    struct ld_abstraction_limits limits = {LD_MAX_ENDING_SIZE, .only_ends = true,
+                                           .takes_spare = is_start};
     return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
@@ -195,13 +206,8 @@ static uint32_t round_of(struct search *search, const struct visit *parent, uint
 /* Visits where the move leads, and says whether the parent should be left for that. */
 static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     struct ld_endings *endings = search->endings;
-    struct ld_recogniser *recogniser = endings->machine->recogniser;
     struct visit from = search->visits.items[parent];
-    ld_state state =
-        move < LD_TOKEN_MOVE(0)
-            ? recogniser->type->step(recogniser, from.state, (uint8_t)(move - LD_BYTE_MOVE(0)))
-            : ld_endings_take(endings, from.state, move - LD_TOKEN_MOVE(0));
-    state = ld_meter_work(search->meter, 1) ? for_ending(endings, state) : LD_DEAD;
+    ld_state state = for_ending(endings, ld_endings_move(endings, from.state, move), false);
     uint64_t unused;
     if (state == LD_DEAD || state == from.state || !ld_meter_ok(search->meter) ||
         ld_memo_find(&search->seen, search, state, &unused)) {
@@ -221,10 +227,6 @@ static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
            (from.was_left ? search->visits.items[0] : from).estimate.distance;
 }
 
-static bool starts_long_character(uint32_t move) {
-    return move == LD_BYTE_MOVE('\\') || (move > LD_BYTE_MOVE(INT8_MAX) && move < LD_TOKEN_MOVE(0));
-}
-
 /* Takes the guide's move, and the rest of a character that starts with it. Says whether the parent
  * should be left. */
 static bool follow_guide(struct search *search, uint32_t parent) {
@@ -242,7 +244,8 @@ static bool follow_guide(struct search *search, uint32_t parent) {
         }
         at = (uint32_t)count;
         uint32_t distance = search->visits.items[at].estimate.distance;
-        if (distance < goal || distance >= before || !starts_long_character(from.estimate.move)) {
+        if (distance < goal || distance >= before ||
+            !ld_move_starts_long_character(from.estimate.move)) {
             return distance < goal;
         }
         before = distance;
@@ -322,8 +325,8 @@ static void offer_token(struct ld_tail *tail, uint32_t token, const struct ld_ta
     }
 }
 
-static const struct ld_tail *prepend(struct ld_endings *endings, uint32_t move,
-                                     const struct ld_tail *next) {
+const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
+                                        const struct ld_tail *next) {
     if (next->size >= LD_MAX_ENDING_SIZE) {
         return &none;
     }
@@ -370,7 +373,7 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
     /* If it gave up for the size, the later states may yet have endings that are short enough. */
     for (size_t i = tail == NULL ? 0 : search.steps.count; i-- > 0;) {
         struct step step = search.steps.items[i];
-        tail = prepend(endings, step.move, tail);
+        tail = ld_ending_prepend(endings, step.move, tail);
         if (step.from != LD_DEAD) {
             ld_memo_put(&endings->memo, endings, step.from, (uintptr_t)tail);
         }
@@ -383,16 +386,17 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
 }
 
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state) {
-    const struct ld_tail *tail = ld_memo_find_memory(&endings->memo, endings, state);
+    static const char endings_by_start; /* its address stands for a kind of memo entry */
+    const struct ld_tail *tail = ld_memo_find_memory(&endings->memo, &endings_by_start, state);
     if (tail != NULL) {
         return tail;
     }
-    ld_state loose = for_ending(endings, state);
+    ld_state loose = for_ending(endings, state, true);
     if (loose == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
         return &none;
     }
     tail = ld_memo_find_memory(&endings->memo, endings, loose);
     tail = tail != NULL ? tail : find_ending(endings, loose);
-    ld_memo_put(&endings->memo, endings, state, (uintptr_t)tail);
+    ld_memo_put(&endings->memo, &endings_by_start, state, (uintptr_t)tail);
     return tail;
 }

@@ -1,6 +1,7 @@
 /* For each state, an ending: a short text that leads to a match, cut into as few tokens as it can
  * be. Their count is never too low, since the text has been stepped through. It depends on the
- * state alone, and not on what has been asked before. */
+ * state alone, and not on what has been asked before. The text may have a spare item, which is cut
+ * out if an output must keep to it (splice.h). */
 #pragma once
 
 #include "mask/finish/alphabet.h"
@@ -42,6 +43,9 @@ void ld_endings_free(struct ld_endings *endings);
 /* Where none is found, the count of tokens is LD_FAR. */
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
 
+const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
+                                        const struct ld_tail *next);
+
 /* The abstraction from which tokens are judged. */
 static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
     struct ld_abstraction_limits limits = {endings->machine->index->longest_piece,
@@ -61,6 +65,9 @@ static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state stat
 
 /* Where a token leads by its id or its bytes, wherever in the output it stands. */
 ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token);
+
+/* It takes LD_DEAD too. */
+ld_state ld_endings_move(struct ld_endings *endings, ld_state state, uint32_t move);
 
 /* Appends the tokens that the state may take as wholes. */
 void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens);

@@ -2,6 +2,7 @@
  * one. Nearer, or where there is no such bound, a verdict says which tokens to take out. */
 #include "mask/finish/fitting.h"
 
+#include "mask/finish/splice.h"
 #include "mask/finish/verdict.h"
 #include "mask/first_space.h"
 
@@ -52,6 +53,8 @@ static struct ld_token_set *keep_to_ending(struct ld_endings *endings,
     while (position > 0 && tail->token_count > max_tokens - position) {
         tail = ending_at(endings, history, --position);
     }
+    tail = ld_ending_spliced(
+        endings, ld_state_history_back(history, history->length - position).state, tail);
     for (; position < history->length && tail->after_first_token != NULL; position++) {
         tail = tail->after_first_token;
     }

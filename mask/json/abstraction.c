@@ -5,6 +5,7 @@
 #include "mask/json/branches.h"
 #include "mask/json/guide.h"
 #include "mask/json/name.h"
+#include "mask/json/spare.h"
 #include "mask/json/string.h"
 #include "mask/regex/distance.h"
 
@@ -67,6 +68,10 @@ static struct later_names find_later_names(struct ld_json_machine *machine,
     return (struct later_names){ld_distance_of(count), longest, ld_name_after_any(machine, rules)};
 }
 
+static bool is_preferred(uint32_t character) {
+    return character <= INT8_MAX && ld_byte_is_among((uint8_t)character, LD_PREFERRED_CHARACTERS);
+}
+
 /* Whether that many characters which an ending prefers would do as well. */
 static bool is_passed_over(struct ld_pool *pool, ld_term term, uint32_t character, uint32_t count) {
     ld_term next = ld_term_step(pool, term, character);
@@ -105,8 +110,9 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
     text[length] = more;
     ld_term term = cursor->rules->term;
     for (uint32_t i = 0; i < length + (more != 0); i++) {
-        if (is_passed_over(pool, term, text[i], later->count) &&
-            (i < length || stands_for_all(pool, term, more))) {
+        if ((cursor->rules->is_free_text && !is_preferred(text[i])) ||
+            (is_passed_over(pool, term, text[i], later->count) &&
+             (i < length || stands_for_all(pool, term, more)))) {
             return false;
         }
         term = ld_term_step(pool, term, text[i]);
@@ -128,11 +134,24 @@ static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uin
         ld_memo_put(memo, cursor->rules, 0, (uintptr_t)later);
     }
     if (later == NULL || later->after == LD_DEAD ||
-        may_come_again(machine->pool, cursor, more, later)) {
+        (!cursor->rules->is_uncounted && may_come_again(machine->pool, cursor, more, later))) {
         return state;
     }
     struct ld_strings rest = {cursor->term, .max_length = LD_UNBOUNDED};
     return ld_json_with_extra(ld_string_start(machine, &rest), later->after);
+}
+
+static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
+                            struct ld_abstraction_limits limits, struct ld_memo *memo) {
+    if (!ld_name_is_known(ld_json_record(machine, state))) {
+        state = forget_name(machine, state, 0, memo);
+    }
+    if (ld_json_phase(state) == LD_PHASE_STRING) {
+        return loosen_string(machine, state, limits);
+    }
+    return limits.takes_spare && ld_json_phase(state) == LD_PHASE_NAME
+               ? ld_spare_after_name(machine, state, memo)
+               : state;
 }
 
 static bool knows_wide_name(struct ld_json_machine *machine, ld_state name) {
@@ -149,6 +168,9 @@ static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
         loose = loosen_string(machine, whole, limits);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
         loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, memo);
+    }
+    if (limits.takes_spare && ld_json_phase(loose) == LD_PHASE_NAME) {
+        loose = ld_spare_after_name(machine, loose, memo);
     }
     return loose == whole ? state : ld_spelling_like(machine, loose, state);
 }
@@ -188,7 +210,7 @@ static bool read_alike(const struct ld_json_machine *machine, ld_state a, ld_sta
 static ld_state loosen_union(struct ld_json_machine *machine, ld_state state,
                              struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const void *record = ld_json_record(machine, state);
-    uint64_t key = 1 + limits.only_ends + 2 * limits.is_alone;
+    uint64_t key = 1 + ld_abstraction_kind(limits);
     uint64_t known;
     if (ld_memo_find(memo, record, key, &known)) {
         return known;
@@ -218,12 +240,9 @@ ld_state ld_json_abstract(struct ld_json_machine *machine, ld_state state,
     case LD_PHASE_COUNTED_STRING:
         return loosen_string(machine, state, limits);
     case LD_PHASE_NAME:
-        if (ld_name_is_known(ld_json_record(machine, state))) {
-            return state;
-        }
-        state = forget_name(machine, state, 0, memo);
-        return ld_json_phase(state) == LD_PHASE_STRING ? loosen_string(machine, state, limits)
-                                                       : state;
+        return loosen_name(machine, state, limits, memo);
+    case LD_PHASE_NUMERAL:
+        return limits.takes_spare ? ld_spare_after_name(machine, state, memo) : state;
     case LD_PHASE_PARTIAL:
         return loosen_partial(machine, state, limits, memo);
     case LD_PHASE_UNION:

@@ -23,7 +23,18 @@ static ld_continuation after_bracket(const struct ld_frame *frame) {
 struct unique_strings {
     ld_term term;
     bool listed;
+    bool is_free_text;
 };
+
+enum {
+    SHORT_LENGTH = 16,
+    LENGTH_TO_DIFFER = 4,
+};
+
+static bool is_free_text(const struct ld_strings *strings) {
+    return strings->term == LD_TERM_ANYTHING && strings->min_length <= SHORT_LENGTH &&
+           strings->max_length >= strings->min_length + LENGTH_TO_DIFFER;
+}
 
 static const struct unique_strings *plan_strings(struct ld_json_machine *machine,
                                                  const struct ld_shape *array) {
@@ -38,6 +49,7 @@ static const struct unique_strings *plan_strings(struct ld_json_machine *machine
             const struct ld_strings *some = &item->shapes[i]->strings;
             ld_term lengths =
                 ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, some->min_length, some->max_length);
+            strings.is_free_text = strings.term == LD_TERM_EMPTY && is_free_text(some);
             strings.term = ld_term_or(pool, strings.term, ld_term_and(pool, some->term, lengths));
             strings.listed &= some->listed;
         }
@@ -57,7 +69,8 @@ ld_state ld_array_unique_string(struct ld_json_machine *machine, ld_continuation
         if (strings == NULL) {
             return LD_DEAD;
         }
-        struct ld_name_rules rules = {frame, .term = strings->term, .listed = strings->listed};
+        struct ld_name_rules rules = {frame, .term = strings->term, .listed = strings->listed,
+                                      .is_free_text = strings->is_free_text};
         frame->after_quote =
             (ld_continuation)ld_json_remember(machine, ld_name_start(machine, &rules));
     }

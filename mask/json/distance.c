@@ -13,6 +13,10 @@
 #include "mask/json/string.h"
 #include "mask/json/value.h"
 
+enum {
+    MOST_MORE_LETTERS = 4 /* to get past the names that are taken */
+};
+
 static const struct ld_estimate nowhere = {.distance = LD_FAR};
 
 static struct ld_estimate estimate_of(struct ld_sizes sizes, ld_state state);
@@ -48,6 +52,14 @@ static uint32_t after_unique_item(struct ld_sizes sizes, const struct ld_frame *
     const struct ld_arrays *arrays = &frame->shape->arrays;
     return less(after_value(sizes, frame).distance,
                 frame->count < arrays->min_count ? 1 + ld_size_of_node(sizes, arrays->rest[0]) : 0);
+}
+
+/* With so many more items than the frame has counted. */
+static uint32_t move_after_value(const struct ld_frame *frame, uint32_t more) {
+    bool is_array = frame->shape->type == LD_JSON_ARRAY;
+    uint32_t least = is_array ? frame->shape->arrays.min_count : frame->shape->objects.min_count;
+    bool goes_on = frame->required > 0 || frame->unmet != 0 || frame->count + more < least;
+    return LD_BYTE_MOVE(goes_on ? ',' : is_array ? ']' : '}');
 }
 
 static struct ld_estimate before_value(struct ld_sizes sizes, ld_state state) {
@@ -93,6 +105,38 @@ static uint32_t next_of_other_name(struct ld_sizes sizes, const struct ld_name_c
     return ld_term_first_character(sizes.machine->pool, cursor->term, is_taken(cursor), sizes.memo);
 }
 
+/* Toward the first name that is not taken, among those with that many more preferred characters. */
+static uint32_t move_to_free_name(struct ld_json_machine *machine,
+                                  const struct ld_name_cursor *cursor, uint32_t length) {
+    if (length == 0) {
+        return is_taken(cursor) ? LD_NO_MOVE : LD_BYTE_MOVE('"');
+    }
+    for (const char *letter = LD_PREFERRED_CHARACTERS;
+         *letter != '\0' && ld_meter_work(ld_json_meter(machine), 1); letter++) {
+        struct ld_name_cursor next;
+        if (ld_name_advance(machine, cursor, (uint32_t)*letter, &next) &&
+            move_to_free_name(machine, &next, length - 1) != LD_NO_MOVE) {
+            return LD_BYTE_MOVE(*letter);
+        }
+    }
+    return LD_NO_MOVE;
+}
+
+/* Up to the closing quote. Free text passes over the names that are taken, which spares the search
+ * from trying each, and keeps to letters and digits. */
+static struct ld_estimate to_other_name(struct ld_sizes sizes,
+                                        const struct ld_name_cursor *cursor) {
+    uint32_t least = ld_term_distance(sizes.machine->pool, cursor->term, is_taken(cursor));
+    bool is_crowded = cursor->rules->is_free_text && ld_name_is_known(cursor);
+    for (uint32_t length = least; is_crowded && length < least + MOST_MORE_LETTERS; length++) {
+        uint32_t move = move_to_free_name(sizes.machine, cursor, length);
+        if (move != LD_NO_MOVE) {
+            return (struct ld_estimate){length, move};
+        }
+    }
+    return (struct ld_estimate){least, move_toward(next_of_other_name(sizes, cursor))};
+}
+
 static struct ld_estimate by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
                                       const struct ld_property *property,
                                       struct after_value after) {
@@ -109,34 +153,42 @@ static uint64_t after_other_key(struct ld_sizes sizes, const struct ld_name_rule
                                 struct after_value after) {
     const struct ld_frame *frame = rules->frame;
     if (frame->unmet != 0) {
-        return estimate_of(sizes, ld_object_after_other(sizes.machine, frame, rules->class_index,
-                                                        frame->seen))
+        return estimate_of(sizes, ld_object_after_other(sizes.machine, rules, frame->seen))
             .distance;
     }
     const struct ld_key_class *class = &frame->shape->objects.classes[rules->class_index];
     return UINT64_C(1) + ld_size_of_node(sizes, class->values[0]) +
-           less(after.distance, after.optional);
+           less(after.distance, rules->is_uncounted ? 0 : after.optional);
+}
+
+/* From the end of a match of the term. */
+static uint64_t after_other_name(struct ld_sizes sizes, const struct ld_name_rules *rules,
+                                 struct after_value after) {
+    if (rules->frame->shape->type == LD_JSON_OBJECT) {
+        return after_other_key(sizes, rules, after);
+    }
+    return rules->is_uncounted ? after.distance : after_unique_item(sizes, rules->frame);
 }
 
 static struct ld_estimate in_name(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     const struct ld_name_rules *rules = cursor->rules;
+    struct after_value after = after_value(sizes, rules->frame);
     if (ld_is_float_spelling(machine, state)) {
         return ld_estimate_plus(ld_float_spelling_estimate(machine, state),
-                                after_unique_item(sizes, rules->frame));
+                                after_other_name(sizes, rules, after));
     }
-    struct after_value after = after_value(sizes, rules->frame);
     struct ld_estimate best = nowhere;
     if (cursor->term != LD_TERM_EMPTY) {
-        best.distance = ld_term_distance(machine->pool, cursor->term, is_taken(cursor));
         if (ld_json_phase(state) == LD_PHASE_NAME) {
-            best.move = move_toward(next_of_other_name(sizes, cursor));
+            best = ld_estimate_plus(to_other_name(sizes, cursor), 1);
+        } else {
+            best.distance = ld_term_distance(machine->pool, cursor->term, is_taken(cursor));
+            best.move = best.distance == 0 ? move_after_value(rules->frame, !rules->is_uncounted)
+                                           : LD_NO_MOVE;
         }
-        best = ld_estimate_plus(best, (ld_json_phase(state) == LD_PHASE_NAME) +
-                                          (rules->frame->shape->type == LD_JSON_ARRAY
-                                               ? after_unique_item(sizes, rules->frame)
-                                               : after_other_key(sizes, rules, after)));
+        best = ld_estimate_plus(best, after_other_name(sizes, rules, after));
     }
     ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 2);
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
@@ -273,8 +325,8 @@ static struct ld_estimate estimate_of(struct ld_sizes sizes, ld_state state) {
         return by_byte(sizes, state, '"');
     case LD_PHASE_MEMBER_DONE:
     case LD_PHASE_ITEM_DONE:
-        return (struct ld_estimate){
-            .distance = after_value(sizes, ld_json_record(machine, state)).distance};
+        return (struct ld_estimate){after_value(sizes, ld_json_record(machine, state)).distance,
+                                    move_after_value(ld_json_record(machine, state), 0)};
     case LD_PHASE_LITERAL:
         return in_literal(sizes, state);
     case LD_PHASE_NUMBER:

@@ -199,7 +199,9 @@ static struct bound bound_of_arrays(struct analysis *analysis, const struct ld_a
     analysis->exceeds_sizes |=
         (arrays->unique && arrays->min_count > 1) || arrays->witness_count > 0;
     uint64_t fresh = 2;
-    bool counts_rest = arrays->min_count > arrays->prefix_count && arrays->witness_count == 0;
+    /* Among unique items, an ending may have a spare one. */
+    bool counts_rest =
+        arrays->min_count > arrays->prefix_count && arrays->witness_count == 0 && !arrays->unique;
     uint32_t item = counts_rest ? excess_of(rest) : rest.worst;
     for (uint32_t i = 0; i < arrays->prefix_count; i++) {
         struct bound own = bound_of_node(analysis, arrays->prefix[i]);

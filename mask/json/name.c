@@ -107,6 +107,19 @@ ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rul
     return store(machine, &cursor);
 }
 
+ld_state ld_name_uncounted(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
+    struct ld_name_rules *rules = ld_json_allocate(machine, sizeof *rules);
+    if (rules == NULL) {
+        return LD_DEAD;
+    }
+    *rules = *cursor->rules;
+    rules->is_uncounted = true;
+    struct ld_name_cursor twin = *cursor;
+    twin.rules = rules;
+    twin.closed = twin.child = LD_JSON_UNKNOWN;
+    return store(machine, &twin);
+}
+
 static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
     struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->child != LD_DEAD && cursor->child_character == character) {
@@ -199,9 +212,11 @@ void ld_name_known_bytes(struct ld_json_machine *machine, const struct ld_name_c
 static ld_continuation after_match(struct ld_json_machine *machine,
                                    const struct ld_name_rules *rules,
                                    const struct ld_seen_texts *seen) {
-    return rules->frame->shape->type == LD_JSON_ARRAY
-               ? ld_array_after_string(machine, rules->frame, seen)
-               : ld_object_after_other(machine, rules->frame, rules->class_index, seen);
+    if (rules->frame->shape->type == LD_JSON_OBJECT) {
+        return ld_object_after_other(machine, rules, seen);
+    }
+    return rules->is_uncounted ? ld_frame_state(machine, rules->frame)
+                               : ld_array_after_string(machine, rules->frame, seen);
 }
 
 static bool is_property(const struct ld_name_cursor *cursor) {

@@ -18,6 +18,8 @@ struct ld_name_rules {
     uint32_t class_index;
     ld_term term;
     bool listed;
+    bool is_free_text; /* any characters will do, and there is room for millions of short names */
+    bool is_uncounted; /* a match of the term leaves the frame as it was; see spare.h */
 };
 
 /* The record of LD_PHASE_NAME. Cursors form a tree, with one for each text. */
@@ -42,6 +44,9 @@ struct ld_name_cursor {
 
 /* The state inside the opening quote, or LD_DEAD if no name is left. Copies the rules. */
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules);
+
+/* The state at the same text, under such rules. */
+ld_state ld_name_uncounted(struct ld_json_machine *machine, const struct ld_name_cursor *cursor);
 
 /* Works out the cursor after a character, without storing it. False if no name goes on so. */
 bool ld_name_advance(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,

@@ -134,6 +134,7 @@ static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame
     size_t begin = ld_branches_begin(machine);
     for (; rules.class_index < objects->class_count; rules.class_index++) {
         rules.term = objects->classes[rules.class_index].keys;
+        rules.is_free_text = rules.term == LD_TERM_ANYTHING;
         ld_branches_add(machine, ld_name_start(machine, &rules));
         rules.reach = 0;
     }
@@ -170,15 +171,20 @@ ld_continuation ld_object_after_property(struct ld_json_machine *machine,
     return ld_slot_state(machine, LD_PHASE_COLON, slot);
 }
 
-ld_continuation ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                      uint32_t class_index, const struct ld_seen_texts *seen) {
-    const struct ld_objects *objects = &frame->shape->objects;
-    struct ld_frame done = with_one_more(frame);
-    done.seen = seen;
+ld_continuation ld_object_after_other(struct ld_json_machine *machine,
+                                      const struct ld_name_rules *rules,
+                                      const struct ld_seen_texts *seen) {
+    const struct ld_objects *objects = &rules->frame->shape->objects;
+    struct ld_frame done = *rules->frame;
+    if (!rules->is_uncounted) {
+        done = with_one_more(&done);
+        done.seen = seen;
+    }
     if (is_in_schema_order(machine)) {
         done.passed = objects->property_count;
     }
-    return ld_slot_state_meeting(machine, &done, objects->classes[class_index].values, LD_DEAD);
+    return ld_slot_state_meeting(machine, &done, objects->classes[rules->class_index].values,
+                                 LD_DEAD);
 }
 
 /* ---- Between members ---- */

@@ -21,5 +21,6 @@ bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_nam
 ld_continuation ld_object_after_property(struct ld_json_machine *machine,
                                          const struct ld_frame *frame,
                                          const struct ld_property *property);
-ld_continuation ld_object_after_other(struct ld_json_machine *machine, const struct ld_frame *frame,
-                                      uint32_t class_index, const struct ld_seen_texts *seen);
+ld_continuation ld_object_after_other(struct ld_json_machine *machine,
+                                      const struct ld_name_rules *rules,
+                                      const struct ld_seen_texts *seen);

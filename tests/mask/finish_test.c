@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "mask/constraint.h"
-#include "mask/finish/endings.h"
+#include "mask/finish/verdict.h"
 #include "tests/mask/fixture.h"
 
 #define TEXT(literal)                                                                              \
@@ -16,6 +16,7 @@
     { LD_LANGUAGE_GRAMMAR, .text = TEXT(rules), .is_lark = true }
 #define SCHEMA(...)                                                                                \
     { LD_LANGUAGE_JSON_SCHEMA, .text = TEXT(#__VA_ARGS__) }
+#define JSON(...) #__VA_ARGS__
 #define STRUCTURAL(...)                                                                            \
     {                                                                                              \
         LD_LANGUAGE_STRUCTURAL_TAG,                                                                \
@@ -52,6 +53,7 @@ static const struct ld_language languages[] = {
         "id": {"enum": [false, "type", 0.001]}, "a": {"type": "array", "items": {"$ref": "#"}}}}),
     SCHEMA({"type": "object", "minProperties": 3, "propertyNames": {"pattern": "^[a-c]+$"}}),
     SCHEMA({"type": "object", "minProperties": 3, "additionalProperties": {"type": "string"}}),
+    SCHEMA({"type": "object", "minProperties": 5, "maxProperties": 5, "required": ["id"]}),
     SCHEMA({"type": "array", "minItems": 12, "uniqueItems": true, "items": {"type": "string"}}),
     SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true,
             "items": {"enum": ["a", "name", "abababab", 12, null]}}),
@@ -76,6 +78,12 @@ static const struct ld_language languages[] = {
         "minItems": 1, "maxItems": 1, "items": {"enum": ["name", "type", "é"]}}}),
     SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "array",
         "minItems": 1, "maxItems": 1, "items": {"type": "integer"}}}),
+    SCHEMA({"type": "array", "minItems": 5, "uniqueItems": true, "anyOf": [
+        {"items": {"type": "number", "minimum": 0}}, {"items": {"type": "number"}, "maxItems": 5}]}),
+    SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"anyOf": [
+        {"type": "object", "required": ["a"]}, {"type": "object", "required": ["id"]}]}}),
+    SCHEMA({"type": "array", "minItems": 5, "maxItems": 5, "uniqueItems": true,
+        "prefixItems": [{"type": "string"}, {"type": "integer"}], "items": {"type": "string"}}),
     SCHEMA({"type": "array", "minItems": 9, "uniqueItems": true,
             "items": {"type": "string", "pattern": "^c+$"}}),
     SCHEMA({"type": "string", "pattern": "^(abc|é)+,$", "minLength": 40}),
@@ -234,20 +242,36 @@ static void a_thought_leaves_room_for_its_end_and_the_answer(void **state) {
     }
 }
 
+static void assert_finishes_as_part(const struct fixture *fixture, struct ld_language language,
+                                    uint32_t budget, uint32_t runs) {
+    struct ld_node nodes[] = {
+        {LD_NODE_LANGUAGE, language, .has_budget = true, .budget = budget},
+        {LD_NODE_LITERAL, .text = TEXT("</f>")},
+        {LD_NODE_SEQUENCE, .children = (uint32_t[]){0, 1}, .child_count = 2},
+        {LD_NODE_REPEAT, .children = (uint32_t[]){2}, .child_count = 1, .min = 2},
+    };
+    struct ld_constraint_source source = {.language = {LD_LANGUAGE_COMPOSITION, language.text,
+                                                       .nodes = nodes,
+                                                       .node_count = LD_COUNT_OF(nodes)}};
+    assert_always_finishes(fixture, &source, runs);
+}
+
 static void a_part_with_a_budget_of_its_own_finishes_too(void **state) {
     for (uint32_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        struct ld_node nodes[] = {
-            {LD_NODE_LANGUAGE, languages[i], .has_budget = true, .budget = 2 + i % 5},
-            {LD_NODE_LITERAL, .text = TEXT("</f>")},
-            {LD_NODE_SEQUENCE, .children = (uint32_t[]){0, 1}, .child_count = 2},
-            {LD_NODE_REPEAT, .children = (uint32_t[]){2}, .child_count = 1, .min = 2},
-        };
-        struct ld_constraint_source source = {.language = {LD_LANGUAGE_COMPOSITION,
-                                                           languages[i].text, .nodes = nodes,
-                                                           .node_count = LD_COUNT_OF(nodes)}};
         if (languages[i].kind != LD_LANGUAGE_STRUCTURAL_TAG) {
-            assert_always_finishes(*state, &source, 4);
+            assert_finishes_as_part(*state, languages[i], 2 + i % 5, 4);
         }
+    }
+}
+
+/* After "q" and "xz", a search would go on to "xzq". A spent part takes fewer detours than that. */
+static void it_does_so_wherever_that_budget_runs_out(void **state) {
+    /* clang-format off */
+    static const struct ld_language schema = SCHEMA({"type": "array", "minItems": 3,
+        "uniqueItems": true, "items": {"enum": ["q", "xz", "xzq", "jqjqjqjqjq"]}});
+    /* clang-format on */
+    for (uint32_t budget = 1; budget <= 8; budget++) {
+        assert_finishes_as_part(*state, schema, budget, 8);
     }
 }
 
@@ -432,6 +456,104 @@ static void an_escape_is_finished_in_the_room_that_its_string_has(void **state) 
     }
 }
 
+/* The escape is on its way to "0", which an ending must therefore not write again. */
+static void an_ending_does_not_repeat_what_an_escape_spells(void **state) {
+    const struct fixture *fixture = *state;
+    struct ld_constraint_source source =
+        source_of(LD_LANGUAGE_JSON_SCHEMA, JSON({
+                      "type" : "array",
+                      "minItems" : 2,
+                      "uniqueItems" : true,
+                      "items" : {
+                          "type" : "array",
+                          "minItems" : 1,
+                          "maxItems" : 1,
+                          "items" : {"type" : "string", "pattern" : "^[0-9]$"}
+                      }
+                  }));
+    struct ld_error error;
+    struct ld_constraint *constraint =
+        ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
+    struct ld_machine *machine = ld_constraint_machine(constraint);
+    ld_machine_begin(machine, "testing", true);
+    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, NULL);
+    struct ld_endings *endings = ld_endings_of(machine, alphabet);
+    struct ld_bytes text = ld_bytes_of("[[\"\\u003");
+    ld_state at = ld_recogniser_read(machine->recogniser, machine->start.state, text);
+    const struct ld_tail *tail = ld_ending_after(endings, machine->start.state, text);
+    for (; tail->next != NULL; tail = tail->next) {
+        at = ld_endings_move(endings, at, tail->move);
+    }
+    assert_true(at != LD_DEAD && machine->recogniser->type->is_match(machine->recogniser, at));
+    assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
+    ld_entry_release(&alphabet->entry);
+    ld_machine_release(machine);
+    ld_constraint_release(constraint);
+}
+
+struct list {
+    const char *items;
+    uint32_t count;
+};
+
+static struct ld_constraint_source unique_list(char schema[static 400], struct list list) {
+    assert_in_range(snprintf(schema, 400,
+                             "{\"type\":\"array\",\"uniqueItems\":true,"
+                             "\"minItems\":%u,\"maxItems\":%u,\"items\":%s}",
+                             list.count, list.count, list.items),
+                    1, 399);
+    return source_of(LD_LANGUAGE_JSON_SCHEMA, schema);
+}
+
+/* clang-format off */
+static const struct list long_lists[] = {
+    {JSON({"type": "string"}), 70},
+    {JSON({"type": "string", "minLength": 2, "maxLength": 9}), 12},
+    {JSON({"type": "integer"}), 25},
+    {JSON({"type": "integer", "minimum": 1, "maximum": 12}), 12},
+    {JSON({"type": "number"}), 14},
+    {JSON({"enum": ["a", "ab", "abababab", "name", "name and type", "é", true]}), 6},
+    {JSON({"type": "array", "minItems": 3, "maxItems": 3, "items": {"type": "boolean"}}), 8},
+    {JSON({"type": "object", "required": ["a", "id"], "additionalProperties": false, "properties": {
+        "a": {"enum": ["a", "b", "the name and type"]}, "id": {"enum": [1, 2, 123456789]}}}), 7},
+};
+/* clang-format on */
+
+/* No item is optional, so the spare one that an ending has must be cut out again. */
+static void long_lists_of_unique_items_finish(void **state) {
+    for (size_t i = 0; i < LD_COUNT_OF(long_lists); i++) {
+        char schema[400];
+        struct ld_constraint_source source = unique_list(schema, long_lists[i]);
+        assert_always_finishes(*state, &source, long_lists[i].count > 12 ? 3 : 8);
+    }
+}
+
+/* Together its searches build several times what the constraint may hold. */
+static void a_long_list_takes_little_memory_at_each_step(void **state) {
+    (void)state;
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    limits.constraint_memory = 2 << 20;
+    struct fixture cramped = fixture_open(NULL, &limits);
+    for (size_t i = 0; i < LD_COUNT_OF(long_lists); i++) {
+        char schema[400];
+        struct ld_constraint_source source = unique_list(schema, long_lists[i]);
+        assert_finishes(&cramped, &source, 2 * least_budget(&cramped, &source), i);
+    }
+    fixture_close(&cramped);
+}
+
+static void too_long_a_list_of_unique_objects_is_refused(void **state) {
+    char schema[400];
+    struct ld_constraint_source source =
+        unique_list(schema, (struct list){"{\"type\":\"object\"}", 257});
+    struct ld_matcher *matcher = fixture_matcher(*state, &source);
+    struct ld_error error;
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, NULL, &error));
+    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
+    assert_non_null(strstr(error.message, "minItems of up to 256"));
+    ld_matcher_free(matcher);
+}
+
 static void a_match_that_is_too_long_to_find_is_refused(void **state) {
     struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
@@ -448,6 +570,7 @@ int main(void) {
         cmocka_unit_test(so_they_do_in_every_style_and_order_of_arguments),
         cmocka_unit_test(a_thought_leaves_room_for_its_end_and_the_answer),
         cmocka_unit_test(a_part_with_a_budget_of_its_own_finishes_too),
+        cmocka_unit_test(it_does_so_wherever_that_budget_runs_out),
         cmocka_unit_test(a_choice_of_many_tools_leaves_out_those_that_do_not_fit),
         cmocka_unit_test(far_from_the_budget_masks_are_unchanged),
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
@@ -455,6 +578,10 @@ int main(void) {
         cmocka_unit_test(open_objects_and_long_patterns_have_that_bound),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
+        cmocka_unit_test(an_ending_does_not_repeat_what_an_escape_spells),
+        cmocka_unit_test(long_lists_of_unique_items_finish),
+        cmocka_unit_test(a_long_list_takes_little_memory_at_each_step),
+        cmocka_unit_test(too_long_a_list_of_unique_objects_is_refused),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);

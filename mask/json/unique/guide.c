@@ -7,12 +7,16 @@
  * Where no later item is owed, an ending forgets them all. */
 #include "mask/json/guide.h"
 
+#include "base/bitset.h"
 #include "mask/json/branches.h"
+#include "mask/json/spare.h"
 #include "mask/json/unique/rewriting.h"
 #include "mask/json/unique/states.h"
 
 enum {
-    NEVER_IN_TEXT = 0xFF
+    NEVER_IN_TEXT = 0xFF,
+    MOST_OWED = 256,      /* since the time to find an ending grows with the cube of its items */
+    SPARE_ITEM = 1 << 18, /* more than any adds to a distance, so that to end an item is to gain */
 };
 
 static struct ld_json_machine *machine_of(struct ld_recogniser *recogniser) {
@@ -24,10 +28,13 @@ static uint32_t find_difference(struct ld_json_machine *machine, ld_state state,
                                 struct ld_memo *memo) {
     const struct ld_json_place *place = &ld_unique_at(machine, state)->place;
     const char *others = ld_place_is_in_key(machine, place) ? "" : LD_PREFERRED_CHARACTERS;
+    struct ld_byte_set possible = {0};
+    ld_json_next_bytes(machine, place->json, &possible);
     for (; *others != '\0'; others++) {
         uint8_t byte = (uint8_t)*others;
-        if (ld_json_estimate(machine, ld_json_step(machine, place->json, byte), memo).distance <=
-            distance) {
+        if (ld_bitset_has(possible.bits, byte) &&
+            ld_json_estimate(machine, ld_json_step(machine, place->json, byte), memo).distance <=
+                distance) {
             ld_state next = ld_unique_step(machine, state, byte);
             if (next != LD_DEAD && ld_unique_at(machine, next)->prospect == LD_PROSPECT_UNTIED) {
                 return LD_BYTE_MOVE(byte);
@@ -40,14 +47,15 @@ static uint32_t find_difference(struct ld_json_machine *machine, ld_state state,
 static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
                                    struct ld_memo *memo) {
     struct ld_json_machine *machine = machine_of(recogniser);
-    struct ld_estimate estimate =
-        ld_json_estimate(machine, ld_unique_at(machine, state)->place.json, memo);
-    if (ld_unique_at(machine, state)->prospect == LD_PROSPECT_UNTIED) {
-        return ld_estimate_plus(estimate, estimate.distance);
+    const struct ld_unique_state *at = ld_unique_at(machine, state);
+    struct ld_estimate estimate = ld_json_estimate(machine, at->place.json, memo);
+    uint64_t more = estimate.distance + (at->place.is_uncounted ? (uint64_t)SPARE_ITEM : 0);
+    if (at->prospect == LD_PROSPECT_UNTIED) {
+        return ld_estimate_plus(estimate, more);
     }
     uint32_t move = find_difference(machine, state, estimate.distance, memo);
     estimate.move = move != LD_NO_MOVE ? move : estimate.move;
-    return ld_estimate_plus(estimate, estimate.distance + UINT64_C(1));
+    return ld_estimate_plus(estimate, more + 1);
 }
 
 static uint32_t owed_items(const struct ld_json_machine *machine, ld_state json, uint32_t depth,
@@ -94,6 +102,12 @@ static uint32_t owed_at(const struct ld_json_machine *machine, const struct ld_j
     return owed_items(machine, place->json, ld_level_at(machine, place->level)->depth, memo);
 }
 
+/* To arrays inside the outermost one. */
+static uint32_t owed_inside(const struct ld_json_machine *machine,
+                            const struct ld_json_place *place, struct ld_memo *memo) {
+    return owed_items(machine, place->json, ld_level_at(machine, place->level)->depth - 1, memo);
+}
+
 /* That the open arrays have, where they are compared. */
 static uint32_t finished_items(const struct ld_json_machine *machine,
                                const struct ld_json_place *place) {
@@ -103,6 +117,14 @@ static uint32_t finished_items(const struct ld_json_machine *machine,
         count += level->is_compared ? ld_value_at(machine, level->so_far)->length : 0;
     }
     return ld_distance_of(count);
+}
+
+/* Whether an item of the outermost array is open, and is to be left uncounted. */
+static bool wants_spare(const struct ld_json_machine *machine, const struct ld_json_place *place,
+                        struct ld_memo *memo) {
+    uint32_t depth = place->level == 0 ? 0 : ld_level_at(machine, place->level)->depth;
+    return (depth > 1 || place->position >= LD_IN_STRING) &&
+           ld_spare_suits_array(machine, place->json, depth, memo);
 }
 
 static bool is_forgotten(struct ld_json_machine *machine, uint32_t text) {
@@ -125,14 +147,29 @@ static uint32_t forgotten_text(struct ld_json_machine *machine, const struct ld_
     return ld_value_with(machine, text, 0, (uint8_t)finished_items(machine, place));
 }
 
+static ld_state refuse_minimum(struct ld_meter *meter) {
+    (void)LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED,
+                        "must_finish takes a minItems of up to %d where objects, arrays or "
+                        "fractions must be unique",
+                        MOST_OWED);
+    return LD_DEAD;
+}
+
 ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
                             struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
-    if (limits.only_ends && from->prospect == LD_PROSPECT_UNTIED && place.level != 0 &&
-        owed_at(machine, &place, memo) == 0) {
-        return ld_unique_start(machine, ld_json_abstract(machine, place.json, limits, memo));
+    if (limits.only_ends && place.level != 0) {
+        uint32_t owed = owed_at(machine, &place, memo);
+        if (owed == 0 && from->prospect == LD_PROSPECT_UNTIED) {
+            return ld_unique_start(machine, ld_json_abstract(machine, place.json, limits, memo));
+        }
+        if (owed >= MOST_OWED && place.position == LD_BEFORE_VALUE) {
+            return refuse_minimum(memo->meter);
+        }
     }
+    place.is_uncounted |= limits.takes_spare && wants_spare(machine, &place, memo);
+    bool is_unrivalled = place.is_uncounted && owed_inside(machine, &place, memo) == 0;
     bool is_exact = from->prospect != LD_PROSPECT_UNTIED || (limits.only_ends && place.level != 0);
     if (!is_exact) {
         place.json = ld_json_abstract(machine, place.json, limits, memo);
@@ -140,10 +177,11 @@ ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
         place.json = ld_json_with_extra(place.json, 0); /* the whitespace */
     }
     if (from->prospect == LD_PROSPECT_UNTIED && place.position >= LD_IN_STRING &&
-        (is_forgotten(machine, place.text) || (!is_exact && may_forget(machine, &place, memo)))) {
+        (is_unrivalled || is_forgotten(machine, place.text) ||
+         (!is_exact && may_forget(machine, &place, memo)))) {
         place.text = forgotten_text(machine, &place);
     }
-    if (place.json == from->place.json && place.text == from->place.text) {
+    if (memcmp(&place, &from->place, sizeof place) == 0) {
         return state;
     }
     state = ld_json_intern(machine, LD_RECORD_PLACE, &place, sizeof place, sizeof *from);

@@ -7,6 +7,7 @@
 #include "mask/json/frame.h"
 #include "mask/json/number.h"
 #include "mask/json/numeral.h"
+#include "mask/json/spare.h"
 #include "mask/json/unique/index.h"
 #include "mask/json/value.h"
 
@@ -59,7 +60,7 @@ static void set_level(struct ld_json_machine *machine, struct ld_json_place *pla
                       struct ld_open_container level, enum ld_position position) {
     *place = (struct ld_json_place){
         place->json, ld_json_intern(machine, LD_RECORD_LEVEL, &level, sizeof level, sizeof level),
-        .position = position};
+        .position = position, .is_uncounted = place->is_uncounted};
 }
 
 static void open_level(struct ld_json_machine *machine, struct ld_json_place *place,
@@ -94,14 +95,20 @@ static void add_value(struct ld_json_machine *machine, struct ld_json_place *pla
     if (level.is_compared && ld_items_have(machine, level.so_far, value)) {
         place->json = after_repeat(machine, place->json);
     }
-    level.so_far = ld_value_with(machine, level.so_far, level.key, value);
+    if (place->is_uncounted && level.outer == 0 && place->json != LD_DEAD) {
+        place->json = ld_spare_after_item(machine, place->json);
+        place->is_uncounted = false;
+    } else {
+        level.so_far = ld_value_with(machine, level.so_far, level.key, value);
+    }
     level.key = 0;
     set_level(machine, place, level, LD_AFTER_VALUE);
 }
 
 static void close_level(struct ld_json_machine *machine, struct ld_json_place *place) {
     const struct ld_open_container *level = ld_level_at(machine, place->level);
-    *place = (struct ld_json_place){place->json, .level = level->outer};
+    *place = (struct ld_json_place){place->json, .level = level->outer,
+                                    .is_uncounted = place->is_uncounted};
     if (level->outer != 0) {
         add_value(machine, place, level->so_far);
     }

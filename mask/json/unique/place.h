@@ -23,11 +23,12 @@ enum ld_position {
 /* It has no padding. */
 struct ld_json_place {
     ld_state json;
-    unsigned level : 32 - LD_PHASE_BITS; /* as wide as any id */
-    unsigned position : LD_PHASE_BITS;   /* an enum ld_position */
-    uint32_t text;                       /* of the string or word */
-    uint32_t escape;                     /* the word of an unfinished one, or 0 */
-    ld_continuation gap; /* the state before the string or word, less its whitespace */
+    unsigned level : 32 - LD_PHASE_BITS;   /* as wide as any id */
+    unsigned position : LD_PHASE_BITS - 1; /* an enum ld_position */
+    unsigned is_uncounted : 1; /* the outermost array's open item is; see json/spare.h */
+    uint32_t text;             /* of the string or word */
+    uint32_t escape;           /* the word of an unfinished one, or 0 */
+    ld_continuation gap;       /* the state before the string or word, less its whitespace */
 };
 
 static inline const struct ld_open_container *ld_level_at(const struct ld_json_machine *machine,

@@ -23,16 +23,15 @@ struct replay {
 
 /* The bytes that lead no farther from a match than one does, or than the state is. */
 struct choices {
-    uint32_t all;
-    uint32_t earlier; /* than that one, in the order in which an ending tries them */
-    uint32_t twins;
+    uint16_t all;
+    uint16_t earlier; /* than that one, in the order in which an ending tries them */
+    uint16_t twins;
 };
 
 static uint32_t distance_of(const struct replay *replay, ld_state state) {
     return ld_json_estimate(replay->machine, state, replay->memo).distance;
 }
 
-/* It stops once they outnumber the rivals. */
 static struct choices count_choices(const struct replay *replay, uint8_t byte) {
     const size_t preferred_count = sizeof LD_PREFERRED_CHARACTERS - 1;
     size_t count = preferred_count + (byte > FIRST_WIDE_BYTE ? byte - FIRST_WIDE_BYTE : 0);
@@ -41,7 +40,7 @@ static struct choices count_choices(const struct replay *replay, uint8_t byte) {
     uint32_t after = distance_of(replay, next);
     struct choices choices = {0};
     bool is_earlier = true;
-    for (size_t i = 0; i < count && choices.all <= replay->rivals; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint8_t other = i < preferred_count ? (uint8_t)LD_PREFERRED_CHARACTERS[i]
                                             : (uint8_t)(FIRST_WIDE_BYTE + i - preferred_count);
         ld_state state = ld_json_step(replay->machine, replay->state, other);
@@ -55,10 +54,24 @@ static struct choices count_choices(const struct replay *replay, uint8_t byte) {
     return choices;
 }
 
+static struct choices choices_for(const struct replay *replay, uint8_t byte) {
+    static const char choices_by_state[UINT8_MAX + 1]; /* a kind of memo entry for each byte */
+    uint64_t known = 0;
+    struct choices choices;
+    if (ld_memo_find(replay->memo, &choices_by_state[byte], replay->state, &known)) {
+        memcpy(&choices, &known, sizeof choices);
+    } else {
+        choices = count_choices(replay, byte);
+        memcpy(&known, &choices, sizeof choices);
+        ld_memo_put(replay->memo, &choices_by_state[byte], replay->state, known);
+    }
+    return choices;
+}
+
 /* Whether an ending might take the byte, or the escape that starts with it. */
 static bool may_choose(struct replay *replay, uint8_t byte) {
     struct ld_estimate estimate = ld_json_estimate(replay->machine, replay->state, replay->memo);
-    struct choices choices = count_choices(replay, byte);
+    struct choices choices = choices_for(replay, byte);
     /* It comes here with a tie only if rivals have every choice after each twin. */
     uint64_t spent = (uint64_t)replay->twins * choices.all;
     uint32_t rivals = spent < replay->rivals ? replay->rivals - (uint32_t)spent : 0;
@@ -118,12 +131,12 @@ bool ld_may_be_rewritten(struct ld_json_machine *machine, const struct ld_json_p
     for (uint32_t i = length, id = place->text; i-- > 0; id = ld_value_at(machine, id)->before) {
         text[i] = (uint8_t)ld_value_at(machine, id)->last;
     }
-    text[length] = '\\'; /* stands for an unfinished escape */
     ld_state start =
         place->position == LD_IN_WORD ? place->gap : ld_json_step(machine, place->gap, '"');
     struct replay replay = {machine, memo, start, .rivals = rivals};
     bool may = ld_meter_work(memo->meter, length / 16);
-    for (uint32_t i = 0; i < length + (place->escape != 0) && may; i++) {
+    /* An unfinished escape is left out, since it may stand for any character. */
+    for (uint32_t i = 0; i < length && may; i++) {
         may = may_write(&replay, text[i]);
     }
     free(text);
