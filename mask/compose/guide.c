@@ -151,7 +151,6 @@ static ld_state loosen_thread(struct ld_network *network, struct ld_thread threa
     /* Any other leaf may end where it could also go on, which starts a second reading. */
     limits.is_alone &=
         ld_element_of(network, thread.frame)->leaf->language.kind == LD_LANGUAGE_JSON_SCHEMA;
-    limits.takes_spare &= !frame->is_counting && !frame->is_spent;
     return ld_guide_abstract(frame->recogniser, thread.state, limits, memo);
 }
 

@@ -120,6 +120,10 @@ static ld_state for_ending(struct ld_endings *endings, ld_state state, bool is_s
     return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
+ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint32_t move) {
+    return for_ending(endings, ld_endings_move(endings, state, move), false);
+}
+
 /* ---- The search ---- */
 
 struct visit {
@@ -207,7 +211,7 @@ static uint32_t round_of(struct search *search, const struct visit *parent, uint
 static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     struct ld_endings *endings = search->endings;
     struct visit from = search->visits.items[parent];
-    ld_state state = for_ending(endings, ld_endings_move(endings, from.state, move), false);
+    ld_state state = ld_endings_move_to_end(endings, from.state, move);
     uint64_t unused;
     if (state == LD_DEAD || state == from.state || !ld_meter_ok(search->meter) ||
         ld_memo_find(&search->seen, search, state, &unused)) {

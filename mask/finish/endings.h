@@ -69,5 +69,8 @@ ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t to
 /* It takes LD_DEAD too. */
 ld_state ld_endings_move(struct ld_endings *endings, ld_state state, uint32_t move);
 
+/* The same as a search for an ending makes it, with all parts' own budgets spent. */
+ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint32_t move);
+
 /* Appends the tokens that the state may take as wholes. */
 void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens);

@@ -29,6 +29,38 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld
     return set;
 }
 
+/* Takes out the tokens of reopening.h that only seem to fit. It takes over the reference to the
+ * set, and returns one to what is left; or NULL, when memory runs out. */
+static struct ld_token_set *without_repeats(struct ld_endings *endings, ld_state state,
+                                            struct ld_token_set *fitting, uint32_t left) {
+    const struct ld_index *index = endings->machine->index;
+    const ld_ids *tokens = &endings->summary->reopening;
+    struct ld_set_recipe late = {0};
+    for (size_t i = 0; i < tokens->count; i++) {
+        uint32_t token = tokens->items[i];
+        const struct ld_tail *tail =
+            ld_token_set_has(fitting, token)
+                ? ld_ending_after(endings, state, ld_index_piece(index, token))
+                : NULL;
+        if (tail != NULL && tail->token_count > left) {
+            ld_meter_allocated(&endings->machine->meter, LD_ARRAY_PUSH(&late.added, token));
+        }
+    }
+    if (late.added.count == 0) {
+        return fitting;
+    }
+    struct ld_token_set *listed =
+        ld_token_set_from_recipe(index, ld_set_recipe_key(index, &late), &late);
+    struct ld_token_set *rest =
+        listed == NULL ? NULL : ld_token_set_select(index, fitting, listed, false);
+    if (listed != NULL) {
+        ld_entry_release(&listed->entry);
+    }
+    ld_entry_release(&fitting->entry);
+    free(late.added.items);
+    return rest;
+}
+
 /* The ending by which the token that led to a position was judged. */
 static const struct ld_tail *ending_at(struct ld_endings *endings,
                                        const struct ld_state_history *history, size_t position) {
@@ -75,15 +107,22 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
         return NULL;
     }
     uint32_t left = budget.max_tokens - (uint32_t)history->length - 1;
-    bool all_fit = surely_fits(endings, ld_state_history_last(history).state, left);
-    const struct ld_verdict *verdict = all_fit ? NULL : ld_verdict_after(endings, history, left);
-    all_fit |= verdict != NULL && verdict->most == UINT32_MAX;
-    if (all_fit && ld_meter_ok(&machine->meter)) {
+    ld_state state = ld_state_history_last(history).state;
+    if (surely_fits(endings, state, left)) {
         return mask;
     }
-    struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
-    ld_entry_release(&mask->entry);
-    if (fitting != NULL && !ld_alphabet_has_any(budget.alphabet, fitting) &&
+    const struct ld_verdict *verdict = ld_verdict_after(endings, history, left);
+    uint32_t count = mask->count;
+    struct ld_token_set *fitting = mask;
+    if (verdict == NULL || verdict->most != UINT32_MAX) {
+        fitting = select_fitting(machine, mask, verdict);
+        ld_entry_release(&mask->entry);
+    }
+    if (fitting != NULL) {
+        fitting = without_repeats(endings, state, fitting, left < LD_FAR ? left : LD_FAR - 1);
+    }
+    if (fitting != NULL && fitting->count < count &&
+        !ld_alphabet_has_any(budget.alphabet, fitting) &&
         !ld_state_history_last(history).is_match) {
         ld_entry_release(&fitting->entry);
         fitting = keep_to_ending(endings, history, budget.max_tokens);

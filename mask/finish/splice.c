@@ -11,10 +11,12 @@ struct place {
 
 typedef LD_ARRAY(struct place) places;
 
+/* Whether or not the parts around it spend their budgets on the way. */
 static bool leads_to_match(struct ld_endings *endings, ld_state state, const struct ld_tail *tail) {
     struct ld_recogniser *recogniser = endings->machine->recogniser;
-    for (; tail->next != NULL && state != LD_DEAD; tail = tail->next) {
-        state = ld_endings_move(endings, state, tail->move);
+    for (ld_state hurried = state; tail->next != NULL && state != LD_DEAD; tail = tail->next) {
+        hurried = ld_endings_move_to_end(endings, hurried, tail->move);
+        state = hurried == LD_DEAD ? LD_DEAD : ld_endings_move(endings, state, tail->move);
     }
     return state != LD_DEAD && recogniser->type->is_match(recogniser, state);
 }
@@ -40,7 +42,7 @@ static const struct ld_tail *cut(struct ld_endings *endings, const struct place 
     while (start-- > 0) {
         tail = ld_ending_prepend(endings, path[start].rest->move, tail);
     }
-    return tail;
+    return leads_to_match(endings, path[0].state, tail) ? tail : NULL;
 }
 
 static const struct ld_tail *splice(struct ld_endings *endings, struct place first) {

@@ -1,6 +1,7 @@
 #include "mask/finish/summary.h"
 
 #include "base/utf8.h"
+#include "mask/finish/reopening.h"
 
 static bool shares_class_with_last(uint32_t byte) {
     uint32_t letter = byte | ('a' - 'A');
@@ -60,6 +61,21 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
     }
 }
 
+static bool list_reopening(const struct ld_index *index, ld_ids *tokens) {
+    bool listed = true;
+    for (uint32_t id = 0; id < index->size && listed; id++) {
+        listed = index->roles[id] != LD_ROLE_TEXT || !ld_piece_reopens(ld_index_piece(index, id)) ||
+                 LD_ARRAY_PUSH(tokens, id);
+    }
+    return listed;
+}
+
+static void destroy(void *object) {
+    struct ld_trie_summary *summary = object;
+    free(summary->reopening.items);
+    free(summary);
+}
+
 struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index) {
     struct ld_key key = ld_key_with_bytes(index->entry.key, "summary", sizeof "summary");
     struct ld_trie_summary *summary = ld_cache_find(index->entry.cache, key);
@@ -71,7 +87,12 @@ struct ld_trie_summary *ld_trie_summary_get(const struct ld_index *index) {
     if (summary == NULL) {
         return NULL;
     }
-    summary->entry = (struct ld_entry){key, size, .destroy = free};
+    if (!list_reopening(index, &summary->reopening)) {
+        destroy(summary);
+        return NULL;
+    }
+    size += summary->reopening.capacity * sizeof *summary->reopening.items;
+    summary->entry = (struct ld_entry){key, size, .destroy = destroy};
     classify(summary);
     summarise(summary, index);
     return ld_cache_add(index->entry.cache, &summary->entry);

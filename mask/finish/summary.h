@@ -19,6 +19,7 @@ struct ld_trie_summary {
     struct ld_entry entry;
     ld_byte_classes of_byte[256];
     struct ld_reach reach;
+    ld_ids reopening;        /* the tokens of reopening.h */
     ld_byte_classes below[]; /* by node, with its own byte */
 };
 

@@ -14,6 +14,7 @@
 #include "base/bitset.h"
 #include "base/utf8.h"
 #include "mask/finish/exits.h"
+#include "mask/finish/reopening.h"
 #include "mask/first_space.h"
 #include "mask/tokens/walk.h"
 
@@ -349,6 +350,11 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
 
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
                                       struct ld_bytes text) {
+    if (ld_piece_reopens(text)) {
+        state = ld_recogniser_read(endings->machine->recogniser, state, text);
+        return state == LD_DEAD ? NULL
+                                : ld_ending_from(endings, ld_endings_abstract(endings, state));
+    }
     state = ld_endings_abstract(endings, state);
     for (size_t i = 0; i < text.size; i++) {
         state = ld_endings_step(endings, state, text.data[i]);

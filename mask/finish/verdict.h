@@ -18,6 +18,6 @@ struct ld_verdict {
 const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
                                           const struct ld_state_history *history, uint32_t left);
 
-/* The ending by which a verdict judges a text from a state. NULL if the state does not take it. */
+/* The ending by which a text is judged from a state. NULL if the state does not take it. */
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
                                       struct ld_bytes text);

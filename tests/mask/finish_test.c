@@ -491,6 +491,25 @@ static void an_ending_does_not_repeat_what_an_escape_spells(void **state) {
     ld_constraint_release(constraint);
 }
 
+/* After ["#, the token ","# leaves an item that cannot close without one more character. */
+static void a_token_may_end_an_item_and_start_to_repeat_it(void **state) {
+    (void)state;
+    struct fixture fixture = fixture_open(
+        vocabulary_of((const char *[]){"[\"", "#", "a", "\",\"", "\",\"#", "\"]", NULL}), NULL);
+    struct ld_constraint_source source = source_of(
+        LD_LANGUAGE_JSON_SCHEMA,
+        "{\"type\":\"array\",\"minItems\":2,\"uniqueItems\":true,\"items\":{\"type\":\"string\"}}");
+    for (uint32_t budget = 4; budget <= 6; budget++) {
+        struct comparison both = {matcher_within(&fixture, &source, budget),
+                                  fixture_matcher(&fixture, &source),
+                                  .size = ld_vocabulary_size(fixture.vocabulary)};
+        compare(&both, budget);
+        ld_matcher_free(both.bounded);
+        ld_matcher_free(both.unbounded);
+    }
+    fixture_close(&fixture);
+}
+
 struct list {
     const char *items;
     uint32_t count;
@@ -579,6 +598,7 @@ int main(void) {
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
         cmocka_unit_test(an_ending_does_not_repeat_what_an_escape_spells),
+        cmocka_unit_test(a_token_may_end_an_item_and_start_to_repeat_it),
         cmocka_unit_test(long_lists_of_unique_items_finish),
         cmocka_unit_test(a_long_list_takes_little_memory_at_each_step),
         cmocka_unit_test(too_long_a_list_of_unique_objects_is_refused),
