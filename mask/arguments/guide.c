@@ -86,25 +86,68 @@ static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_styl
     return 0;
 }
 
-/* Such a key gives way to one that takes a token for each of its bytes, as no other takes more. */
+static bool is_in_text(const struct ld_style_thread *thread) {
+    return thread->at != NULL && thread->at->opcode == LD_OP_STRING;
+}
+
+/* A string may end after any byte, and the threads in which it has just ended remember it. Returns
+ * those with the strings' own, to be followed anew from their abstractions; or NULL. */
+static const struct ld_style_state *ended_texts(struct ld_arguments_machine *machine,
+                                                const struct ld_style_state *set) {
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (is_in_text(&set->threads[i])) {
+            ld_transducer_follow(&machine->transducer,
+                                 (struct ld_translation){.thread = set->threads[i]});
+        }
+    }
+    ld_state ended = ld_arguments_gather(machine);
+    return ended == LD_DEAD ? NULL : ld_arguments_set(machine, ended);
+}
+
+static uint32_t count_texts(const struct ld_style_state *set) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < set->count; i++) {
+        count += is_in_text(&set->threads[i]);
+    }
+    return count;
+}
+
+static bool has_thread(const struct ld_style_state *set, const struct ld_style_thread *thread) {
+    bool has = false;
+    for (uint32_t i = 0; set != NULL && i < set->count && !has; i++) {
+        has = memcmp(&set->threads[i], thread, sizeof *thread) == 0;
+    }
+    return has;
+}
+
+/* A forgotten key gives way to one that takes a token for each of its bytes, as no other takes
+ * more. */
 static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
                          struct ld_abstraction_limits limits, struct ld_memo *memo) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_transducer *transducer = &machine->transducer;
     const struct ld_style_state *set = ld_arguments_set(machine, state);
-    limits.is_alone = false;
+    uint32_t kind = ld_abstraction_kind(limits);
     uint64_t known;
-    if (ld_memo_find(memo, set, ld_abstraction_kind(limits), &known)) {
+    if (ld_memo_find(memo, set, kind, &known)) {
         return known;
     }
+    const struct ld_style_state *ended = ended_texts(machine, set);
+    /* Where one string is all there is, a reading that has ended it is nearer than any that runs
+     * on. */
+    limits.is_alone &= ended == set && count_texts(set) == 1;
     uint32_t key = forgotten_key(transducer->json, set, limits, memo);
     uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
         struct ld_style_thread thread = loosen(transducer->json, set->threads[i], limits, memo);
         thread.key = thread.key == key ? blank : thread.key;
-        ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
+        if (is_in_text(&set->threads[i])) {
+            ld_transducer_follow(transducer, (struct ld_translation){.thread = thread});
+        } else if (!has_thread(ended, &set->threads[i])) {
+            ld_transducer_keep(transducer, (struct ld_translation){.thread = thread});
+        }
     }
-    return ld_memo_put(memo, set, ld_abstraction_kind(limits), ld_arguments_gather(machine));
+    return ld_memo_put(memo, set, kind, ld_arguments_gather(machine));
 }
 
 static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state) {

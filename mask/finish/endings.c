@@ -120,6 +120,10 @@ static ld_state for_ending(struct ld_endings *endings, ld_state state, bool is_s
     return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
+bool ld_ending_has_spare(struct ld_endings *endings, ld_state state) {
+    return for_ending(endings, state, true) != for_ending(endings, state, false);
+}
+
 ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint32_t move) {
     return for_ending(endings, ld_endings_move(endings, state, move), false);
 }

@@ -43,6 +43,8 @@ void ld_endings_free(struct ld_endings *endings);
 /* Where none is found, the count of tokens is LD_FAR. */
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
 
+bool ld_ending_has_spare(struct ld_endings *endings, ld_state state);
+
 const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
                                         const struct ld_tail *next);
 

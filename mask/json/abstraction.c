@@ -110,9 +110,10 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
     text[length] = more;
     ld_term term = cursor->rules->term;
     for (uint32_t i = 0; i < length + (more != 0); i++) {
-        if ((cursor->rules->is_free_text && !is_preferred(text[i])) ||
-            (is_passed_over(pool, term, text[i], later->count) &&
-             (i < length || stands_for_all(pool, term, more)))) {
+        bool is_avoided = (cursor->rules->is_free_text && !is_preferred(text[i])) ||
+                          (is_passed_over(pool, term, text[i], later->count) &&
+                           (i < length || stands_for_all(pool, term, more)));
+        if (is_avoided && !ld_is_markup(text[i])) {
             return false;
         }
         term = ld_term_step(pool, term, text[i]);

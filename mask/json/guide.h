@@ -8,6 +8,11 @@ extern const struct ld_guide ld_json_guide;
 /* That of the recogniser which compares items. */
 extern const struct ld_guide ld_unique_guide;
 
+/* In a style of arguments, an ending may write one of these as text before it tries a letter. */
+static inline bool ld_is_markup(uint32_t character) {
+    return character == '"' || character == '&' || character == '<' || character == '>';
+}
+
 /* distance.c. The first takes LD_DEAD too. */
 struct ld_estimate ld_json_estimate(struct ld_json_machine *machine, ld_state state,
                                     struct ld_memo *memo);

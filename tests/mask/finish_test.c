@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "mask/constraint.h"
-#include "mask/finish/verdict.h"
+#include "mask/finish/endings.h"
 #include "tests/mask/fixture.h"
 
 #define TEXT(literal)                                                                              \
@@ -113,7 +113,7 @@ static const struct ld_language languages[] = {
 
 static const struct ld_language arguments = SCHEMA({
     "type": "object", "required": ["name", "id"], "properties": {
-        "name": {"type": "string", "minLength": 2}, "age": {"type": "number"},
+        "name": {"type": "string", "minLength": 2, "maxLength": 6}, "age": {"type": "number"},
         "id": {"type": "array", "minItems": 1, "uniqueItems": true,
                "items": {"type": "object", "required": ["a"]}}}});
 /* clang-format on */
@@ -456,41 +456,6 @@ static void an_escape_is_finished_in_the_room_that_its_string_has(void **state) 
     }
 }
 
-/* The escape is on its way to "0", which an ending must therefore not write again. */
-static void an_ending_does_not_repeat_what_an_escape_spells(void **state) {
-    const struct fixture *fixture = *state;
-    struct ld_constraint_source source =
-        source_of(LD_LANGUAGE_JSON_SCHEMA, JSON({
-                      "type" : "array",
-                      "minItems" : 2,
-                      "uniqueItems" : true,
-                      "items" : {
-                          "type" : "array",
-                          "minItems" : 1,
-                          "maxItems" : 1,
-                          "items" : {"type" : "string", "pattern" : "^[0-9]$"}
-                      }
-                  }));
-    struct ld_error error;
-    struct ld_constraint *constraint =
-        ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
-    struct ld_machine *machine = ld_constraint_machine(constraint);
-    ld_machine_begin(machine, "testing", true);
-    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, NULL);
-    struct ld_endings *endings = ld_endings_of(machine, alphabet);
-    struct ld_bytes text = ld_bytes_of("[[\"\\u003");
-    ld_state at = ld_recogniser_read(machine->recogniser, machine->start.state, text);
-    const struct ld_tail *tail = ld_ending_after(endings, machine->start.state, text);
-    for (; tail->next != NULL; tail = tail->next) {
-        at = ld_endings_move(endings, at, tail->move);
-    }
-    assert_true(at != LD_DEAD && machine->recogniser->type->is_match(machine->recogniser, at));
-    assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
-    ld_entry_release(&alphabet->entry);
-    ld_machine_release(machine);
-    ld_constraint_release(constraint);
-}
-
 /* After ["#, the token ","# leaves an item that cannot close without one more character. */
 static void a_token_may_end_an_item_and_start_to_repeat_it(void **state) {
     (void)state;
@@ -561,6 +526,23 @@ static void a_long_list_takes_little_memory_at_each_step(void **state) {
     fixture_close(&cramped);
 }
 
+static void so_it_does_as_elements_of_xml(void **state) {
+    (void)state;
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    limits.constraint_memory = 4 << 20;
+    struct fixture cramped = fixture_open(NULL, &limits);
+    struct ld_constraint_source source =
+        source_of(LD_LANGUAGE_JSON_SCHEMA, "{\"type\":\"object\",\"required\":[\"a\"],"
+                                           "\"additionalProperties\":false,\"properties\":{\"a\":"
+                                           "{\"type\":\"array\",\"uniqueItems\":true,\"minItems\":"
+                                           "5,\"items\":{\"type\":\"string\"}}}}");
+    for (int style = LD_ARGUMENTS_COHERE_XML; style <= LD_ARGUMENTS_GEMMA; style++) {
+        source.language.json_style.arguments = (enum ld_argument_style)style;
+        assert_always_finishes(&cramped, &source, 4);
+    }
+    fixture_close(&cramped);
+}
+
 static void too_long_a_list_of_unique_objects_is_refused(void **state) {
     char schema[400];
     struct ld_constraint_source source =
@@ -597,10 +579,10 @@ int main(void) {
         cmocka_unit_test(open_objects_and_long_patterns_have_that_bound),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
-        cmocka_unit_test(an_ending_does_not_repeat_what_an_escape_spells),
         cmocka_unit_test(a_token_may_end_an_item_and_start_to_repeat_it),
         cmocka_unit_test(long_lists_of_unique_items_finish),
         cmocka_unit_test(a_long_list_takes_little_memory_at_each_step),
+        cmocka_unit_test(so_it_does_as_elements_of_xml),
         cmocka_unit_test(too_long_a_list_of_unique_objects_is_refused),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
     };

@@ -98,7 +98,8 @@ static bool may_write(struct replay *replay, uint8_t byte) {
     } else if (byte < ' ') {
         snprintf(spelling, sizeof spelling, "\\u%04x", byte);
     }
-    if (replay->state != LD_DEAD && !may_choose(replay, (uint8_t)spelling[0])) {
+    if (replay->state != LD_DEAD && !ld_is_markup(byte) &&
+        !may_choose(replay, (uint8_t)spelling[0])) {
         return false;
     }
     replay->state =
