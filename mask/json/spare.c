@@ -39,7 +39,7 @@ static const struct ld_frame *sole_frame(const struct ld_json_machine *machine, 
         state = frame->continuation;
         frame = ld_json_frame_of(machine, &state);
     }
-    uint64_t key = (uint64_t)depth << 32 | ld_json_id(state);
+    uint64_t key = (uint64_t)ld_json_id(state) << 32 | depth;
     if (ld_json_phase(state) != LD_PHASE_UNION) {
         return frame;
     }
