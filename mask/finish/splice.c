@@ -1,6 +1,6 @@
 /* The ending is followed until the state refuses a move. Cuts around that place are then tried,
- * shortest first. After ["b under a minItems of 3, the ending ","a","b","c"] is refused at the
- * quote after its b, and becomes ","a","","c"]. */
+ * shortest first. After ["b under a minItems of 4, the ending ","a","b","c","d"] is refused at
+ * the quote after its b, and becomes ","a","","c","d"]. */
 #include "mask/finish/splice.h"
 
 /* A place along the ending, with the moves that are left. */

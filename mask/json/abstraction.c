@@ -56,8 +56,7 @@ static uint32_t length_for(struct ld_pool *pool, ld_term term, uint64_t count) {
 static struct later_names find_later_names(struct ld_json_machine *machine,
                                            const struct ld_name_rules *rules) {
     const struct ld_frame *frame = rules->frame;
-    uint32_t min_count = frame->shape->type == LD_JSON_ARRAY ? frame->shape->arrays.min_count
-                                                             : frame->shape->objects.min_count;
+    uint32_t min_count = ld_frame_min_count(frame);
     uint64_t count = UINT64_C(1) + ld_seen_count((struct ld_seen_place){.node = frame->seen}) +
                      (min_count > frame->count ? min_count - frame->count : 0) +
                      ld_count_bits(frame->unmet);

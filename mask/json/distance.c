@@ -57,7 +57,7 @@ static uint32_t after_unique_item(struct ld_sizes sizes, const struct ld_frame *
 /* With so many more items than the frame has counted. */
 static uint32_t move_after_value(const struct ld_frame *frame, uint32_t more) {
     bool is_array = frame->shape->type == LD_JSON_ARRAY;
-    uint32_t least = is_array ? frame->shape->arrays.min_count : frame->shape->objects.min_count;
+    uint32_t least = ld_frame_min_count(frame);
     bool goes_on = frame->required > 0 || frame->unmet != 0 || frame->count + more < least;
     return LD_BYTE_MOVE(goes_on ? ',' : is_array ? ']' : '}');
 }

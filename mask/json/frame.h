@@ -22,6 +22,12 @@ struct ld_frame {
     ld_continuation after_quote; /* at the start of a key or a unique string */
 };
 
+/* Of its items or members. */
+static inline uint32_t ld_frame_min_count(const struct ld_frame *frame) {
+    return frame->shape->type == LD_JSON_ARRAY ? frame->shape->arrays.min_count
+                                               : frame->shape->objects.min_count;
+}
+
 /* LD_PHASE_ITEM_DONE or LD_PHASE_MEMBER_DONE in the frame. */
 ld_continuation ld_frame_state(struct ld_json_machine *machine, const struct ld_frame *frame);
 

@@ -11,8 +11,7 @@ enum {
 
 /* With so many more items than the frame has counted. */
 static bool wants_spare(const struct ld_frame *frame, uint32_t more) {
-    uint32_t least = frame->shape->type == LD_JSON_ARRAY ? frame->shape->arrays.min_count
-                                                         : frame->shape->objects.min_count;
+    uint32_t least = ld_frame_min_count(frame);
     return least >= LEAST_COUNT && (uint64_t)frame->count + frame->required + more < least;
 }
 

@@ -512,12 +512,16 @@ static void long_lists_of_unique_items_finish(void **state) {
     }
 }
 
+static struct fixture fixture_within(size_t constraint_memory) {
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    limits.constraint_memory = constraint_memory;
+    return fixture_open(NULL, &limits);
+}
+
 /* Together its searches build several times what the constraint may hold. */
 static void a_long_list_takes_little_memory_at_each_step(void **state) {
     (void)state;
-    struct ld_constraint_limits limits = ld_constraint_limits_default();
-    limits.constraint_memory = 2 << 20;
-    struct fixture cramped = fixture_open(NULL, &limits);
+    struct fixture cramped = fixture_within(2 << 20);
     for (size_t i = 0; i < LD_COUNT_OF(long_lists); i++) {
         char schema[400];
         struct ld_constraint_source source = unique_list(schema, long_lists[i]);
@@ -528,9 +532,7 @@ static void a_long_list_takes_little_memory_at_each_step(void **state) {
 
 static void so_it_does_as_elements_of_xml(void **state) {
     (void)state;
-    struct ld_constraint_limits limits = ld_constraint_limits_default();
-    limits.constraint_memory = 4 << 20;
-    struct fixture cramped = fixture_open(NULL, &limits);
+    struct fixture cramped = fixture_within(4 << 20);
     struct ld_constraint_source source =
         source_of(LD_LANGUAGE_JSON_SCHEMA, "{\"type\":\"object\",\"required\":[\"a\"],"
                                            "\"additionalProperties\":false,\"properties\":{\"a\":"
