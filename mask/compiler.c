@@ -171,6 +171,10 @@ struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabul
     return index == NULL ? NULL : create(compiler, key, index, source, cancelled, error);
 }
 
+const struct ld_constraint_source *ld_constraint_source(const struct ld_constraint *constraint) {
+    return &constraint->source;
+}
+
 size_t ld_constraint_memory(const struct ld_constraint *constraint) {
     return constraint->compiled_memory;
 }

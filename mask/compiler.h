@@ -49,6 +49,8 @@ struct ld_constraint *ld_compile(struct ld_compiler *compiler, struct ld_vocabul
                                  const struct ld_constraint_source *source,
                                  const atomic_bool *cancelled, struct ld_error *error);
 
+const struct ld_constraint_source *ld_constraint_source(const struct ld_constraint *constraint);
+
 /* The bytes that it took when it was compiled. What matchers add later is theirs. */
 size_t ld_constraint_memory(const struct ld_constraint *constraint);
 

@@ -217,9 +217,7 @@ static void find_mask(struct ld_machine *machine, const struct ld_state_history 
             : ld_machine_mask(machine, ld_state_history_last(history).state);
     matcher->budget_binds = false;
     if (mask != NULL && history->length < matcher->budget.max_tokens) {
-        uint32_t count = mask->count;
-        mask = ld_fitting_mask(machine, history, mask, matcher->budget);
-        matcher->budget_binds = mask != NULL && mask->count < count;
+        mask = ld_fitting_mask(machine, history, mask, matcher->budget, &matcher->budget_binds);
     }
     matcher->mask = mask;
 }
@@ -265,22 +263,27 @@ static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budg
                ? LD_FAIL(error, LD_INVALID_ARGUMENT,
                          "max_tokens is %u; must_finish needs at least %u for this constraint%s",
                          budget.max_tokens, check.enough,
-                         has_bans ? ", with the tokens that are not banned" : "")
+                         has_bans ? ", without what is banned" : "")
                : LD_FAIL(error, LD_LIMIT_EXCEEDED,
                          "must_finish found no match of up to %d bytes that %s", LD_MAX_ENDING_SIZE,
-                         has_bans ? "has no token that allowed_token_ids, bad_words_ids, "
+                         has_bans ? "has nothing that allowed_token_ids, bad_words_ids, "
                                     "banned_strings or logit_bias rules out"
                                   : "the vocabulary spells");
 }
 
-bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
-                           const uint32_t *unbanned, struct ld_error *error) {
-    struct ld_token_budget budget = {max_tokens,
-                                     ld_alphabet_get(matcher->constraint->index, unbanned)};
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, struct ld_bans bans,
+                           struct ld_error *error) {
+    const struct ld_index *index = matcher->constraint->index;
+    struct ld_token_budget budget = {max_tokens, .alphabet = ld_alphabet_get(index, bans)};
     if (budget.alphabet == NULL) {
         return ld_out_of_memory(error);
     }
-    if (!meets_budget(matcher, budget, unbanned != NULL, error)) {
+    for (size_t i = 0; i < bans.before.count; i++) {
+        struct ld_bytes text = ld_text_of_token(index, bans.before.ids[i]);
+        budget.first_phrase =
+            ld_phrases_read(budget.alphabet->phrases, budget.first_phrase, text).state;
+    }
+    if (!meets_budget(matcher, budget, bans.unbanned != NULL || bans.phrase_count > 0, error)) {
         ld_entry_release(&budget.alphabet->entry);
         return false;
     }
@@ -297,12 +300,13 @@ bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_
 }
 
 static bool fits_budget(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
-    return ld_token_set_has(matcher->mask, token) ||
+    return matcher->budget.max_tokens == 0 || ld_token_set_has(matcher->mask, token) ||
            LD_FAIL(error, LD_TOKEN_REJECTED,
                    "must_finish does not allow token %u, %s, at position %zu: a match "
-                   "would then take more than max_tokens, which is %u",
+                   "would then take more than max_tokens, which is %u%s",
                    token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
-                   matcher->progress.history.length, matcher->budget.max_tokens);
+                   matcher->progress.history.length, matcher->budget.max_tokens,
+                   matcher->budget.alphabet->phrases != NULL ? ", or hold what is banned" : "");
 }
 
 static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
@@ -321,15 +325,14 @@ static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_e
 
 bool ld_matcher_accept(struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {
     struct ld_history_entry next = {.token = token};
-    bool binds;
-    if (!ld_matcher_budget_binds(matcher, &binds, error) ||
+    if ((matcher->budget.max_tokens > 0 && !make_mask(matcher, error)) ||
         !run(matcher, (struct job){"following the text", take_token, &next}, error)) {
         return false;
     }
     if (next.state == LD_DEAD) {
         return reject(matcher, token, error);
     }
-    if (binds && !fits_budget(matcher, token, error)) {
+    if (!fits_budget(matcher, token, error)) {
         ld_charges_rewind(&matcher->progress.charges, matcher->progress.history.length);
         return false;
     }

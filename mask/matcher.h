@@ -29,14 +29,21 @@ struct ld_matcher *ld_matcher_fork(const struct ld_matcher *matcher);
 /* Takes NULL too. */
 void ld_matcher_free(struct ld_matcher *matcher);
 
-/* From now on a token is allowed only if a match can be reached after it, with `max_tokens` in all.
- * The way there may only have the tokens in the bitset `unbanned`, unless that is NULL. The matcher
- * must be new. Fails with LD_INVALID_ARGUMENT, and names a count that is enough, if no match is
- * within reach. */
-bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens,
-                           const uint32_t *unbanned, struct ld_error *error);
+/* What the way to a match must avoid. All zeros bans nothing. */
+struct ld_bans {
+    const uint32_t *unbanned;       /* a bitset of the tokens that it may have; NULL for all */
+    const struct ld_bytes *phrases; /* texts that it may not complete; none is empty */
+    size_t phrase_count;
+    struct ld_token_list before; /* tokens ahead of the output, in which a phrase may begin */
+};
 
-/* Whether the budget takes any token out of the mask. */
+/* From now on a token is allowed only if a match can be reached after it, with `max_tokens` in all.
+ * The matcher must be new. Fails with LD_INVALID_ARGUMENT, and names a count that is enough, if no
+ * match is within reach. */
+bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, struct ld_bans bans,
+                           struct ld_error *error);
+
+/* Whether the budget takes any token out of the mask that a larger one could leave in. */
 bool ld_matcher_budget_binds(struct ld_matcher *matcher, bool *binds, struct ld_error *error);
 
 /* Has a new matcher and its forks count the states that they need in that cache's size. It must

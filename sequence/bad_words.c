@@ -9,12 +9,6 @@
 
 #define NO_TRIGGER UINT32_MAX
 
-struct ld_bad_word {
-    uint32_t trigger; /* the last token of `prefix` */
-    uint32_t banned;
-    struct ld_token_list prefix;
-};
-
 static bool copy_word(struct ld_bad_word *copy, struct ld_token_list word,
                       const struct ld_vocabulary *vocabulary, struct ld_arena *arena,
                       struct ld_error *error) {

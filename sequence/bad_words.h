@@ -4,7 +4,11 @@
 
 #include "sequence/tokens.h"
 
-struct ld_bad_word;
+struct ld_bad_word {
+    uint32_t trigger; /* the last token of `prefix` */
+    uint32_t banned;
+    struct ld_token_list prefix;
+};
 
 /* All zeros bans nothing. */
 struct ld_bad_words {

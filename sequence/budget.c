@@ -1,78 +1,42 @@
 #include "sequence/budget.h"
 
-#include <math.h>
-
-#include "base/bitset.h"
 #include "mask/catalog/fitting.h"
-#include "sampling/stages.h"
-#include "sequence/allowed.h"
+#include "sequence/bans.h"
 
 bool ld_budget_cuts_catalog(const struct ld_rules *rules) {
     return rules->must_finish && rules->selection.catalog != NULL &&
            ld_catalog_facts(rules->selection.catalog)->longest > rules->max_tokens;
 }
 
-/* The bans' mask has no end token, though a constraint that names one may take it. */
-static bool remove_banned_pieces(struct ld_output *output, uint32_t *bits, struct ld_error *error) {
-    const struct ld_vocabulary *vocabulary = output->rules->vocabulary;
-    struct ld_mask mask;
-    if (!ld_matcher_mask(output->banned_strings, &mask, error)) {
-        return false;
-    }
-    for (uint32_t token = 0, size = ld_vocabulary_size(vocabulary); token < size; token++) {
-        if (!ld_allowed_has(ld_allowed_view(mask), token) &&
-            !ld_tokens_contain(ld_vocabulary_end_tokens(vocabulary), token)) {
-            ld_bitset_remove(bits, token);
-        }
-    }
-    return true;
-}
-
-/* Leaves out the tokens that cannot be drawn before a match, whatever has come before them. */
-static bool write_unbanned(struct ld_output *output, uint32_t *bits, struct ld_error *error) {
-    const struct ld_rules *rules = output->rules;
-    struct ld_allowed listed = {.ids = rules->allow_list.count > 0 ? rules->allow_list.ids : NULL,
-                                .id_count = (uint32_t)rules->allow_list.count};
-    ld_allowed_write(listed, ld_vocabulary_size(rules->vocabulary), bits);
-    ld_bad_words_remove(&rules->bad_words, (struct ld_token_list){0}, bits);
-    for (uint32_t i = 0; i < rules->parameters.bias_count; i++) {
-        if (rules->parameters.biases[i].value == -INFINITY) {
-            ld_bitset_remove(bits, rules->parameters.biases[i].token);
-        }
-    }
-    for (size_t i = 0; ld_preset_of(&rules->parameters)->holds_stops && i < rules->end_tokens.count;
-         i++) {
-        if (ld_vocabulary_kind(rules->vocabulary, rules->end_tokens.ids[i]) == LD_TOKEN_TEXT) {
-            ld_bitset_remove(bits, rules->end_tokens.ids[i]);
-        }
-    }
-    return output->banned_strings == NULL || remove_banned_pieces(output, bits, error);
-}
-
 static bool start_constraint(struct ld_output *output, struct ld_error *error) {
-    uint32_t size = ld_vocabulary_size(output->rules->vocabulary);
-    size_t words = ld_bitset_words(size);
-    uint32_t *unbanned = malloc(words * sizeof *unbanned);
-    if (unbanned == NULL) {
-        return ld_out_of_memory(error);
-    }
+    struct ld_arena arena = {0};
+    struct ld_bans bans;
     bool started =
-        write_unbanned(output, unbanned, error) &&
-        ld_matcher_set_budget(output->constraint, output->rules->max_tokens,
-                              ld_bitset_count(unbanned, words) < size ? unbanned : NULL, error);
-    free(unbanned);
+        ld_bans_gather(output, &arena, &bans, error) &&
+        ld_matcher_set_budget(output->constraint, output->rules->max_tokens, bans, error);
+    ld_arena_free(&arena);
     return started;
+}
+
+static bool start_catalog(const struct ld_output *output, struct ld_error *error) {
+    const struct ld_rules *rules = output->rules;
+    uint32_t shortest =
+        ld_cursor_shortest(&rules->selection, ld_output_cursor(output), rules->max_tokens);
+    return shortest <= rules->max_tokens ||
+           LD_FAIL(error, LD_INVALID_ARGUMENT,
+                   "max_tokens is %u; must_finish needs at least %u for this catalog",
+                   rules->max_tokens, shortest);
 }
 
 bool ld_budget_start(struct ld_output *output, struct ld_error *error) {
     const struct ld_rules *rules = output->rules;
+    if (rules->must_finish && rules->parameters.no_repeat_ngram_size > 0) {
+        return LD_FAIL(error, LD_UNSUPPORTED,
+                       "must_finish cannot be kept under no_repeat_ngram_size, which may ban "
+                       "every way to finish; set that to 0, or use a penalty");
+    }
     if (ld_budget_cuts_catalog(rules)) {
-        uint32_t shortest =
-            ld_cursor_shortest(&rules->selection, ld_output_cursor(output), rules->max_tokens);
-        return shortest <= rules->max_tokens ||
-               LD_FAIL(error, LD_INVALID_ARGUMENT,
-                       "max_tokens is %u; must_finish needs at least %u for this catalog",
-                       rules->max_tokens, shortest);
+        return start_catalog(output, error);
     }
     return !rules->must_finish || output->constraint == NULL || start_constraint(output, error);
 }

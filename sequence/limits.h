@@ -8,6 +8,7 @@
 #define LD_MAX_STOP_TOKENS 65536
 #define LD_MAX_BAD_WORDS (1u << 18)
 #define LD_MAX_BAD_WORD_LENGTH 256
+#define LD_MAX_FORESEEN_TEXT (1u << 19) /* bytes of banned phrases, under must_finish */
 #define LD_MAX_BREAKERS 256
 #define LD_MAX_BREAKER_SIZE 256
 #define LD_MAX_BEAM_WIDTH 4096

@@ -80,7 +80,8 @@ static void fill(struct ld_mask mask) {
 }
 
 static bool follow(struct run *run, struct ld_matcher *matcher) {
-    if (run->budget > 0 && !ld_matcher_set_budget(matcher, run->budget, NULL, &bench.error)) {
+    if (run->budget > 0 &&
+        !ld_matcher_set_budget(matcher, run->budget, (struct ld_bans){0}, &bench.error)) {
         return false;
     }
     for (uint32_t i = 0; i < run->count; i++) {

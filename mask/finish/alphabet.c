@@ -15,11 +15,25 @@ uint32_t ld_alphabet_token_at(const struct ld_alphabet *alphabet, const struct l
     return LD_NO_TOKEN;
 }
 
-bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_token_set *set) {
-    for (uint32_t i = 0; i < (set->is_list ? set->count : set->word_count); i++) {
-        if (set->is_list ? ld_bitset_has(alphabet->tokens, set->words[i])
-                         : (alphabet->tokens[i] & set->words[i]) != 0) {
+static bool may_come(const struct ld_alphabet *alphabet, const struct ld_index *index,
+                     uint32_t token, uint32_t phrase) {
+    return ld_bitset_has(alphabet->tokens, token) &&
+           ld_phrases_read(alphabet->phrases, phrase, ld_text_of_token(index, token)).found.size ==
+               0;
+}
+
+bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_index *index,
+                         const struct ld_token_set *set, uint32_t phrase) {
+    for (uint32_t i = 0; set->is_list && i < set->count; i++) {
+        if (may_come(alphabet, index, set->words[i], phrase)) {
             return true;
+        }
+    }
+    for (uint32_t i = 0; !set->is_list && i < set->word_count; i++) {
+        for (uint32_t bits = set->words[i]; bits != 0; bits &= bits - 1) {
+            if (may_come(alphabet, index, i * 32 + (uint32_t)__builtin_ctz(bits), phrase)) {
+                return true;
+            }
         }
     }
     return false;
@@ -55,16 +69,24 @@ static void find_bytes(struct ld_alphabet *alphabet, const struct ld_index *inde
     }
     add_to_order(alphabet, &index->text, true);
     add_to_order(alphabet, &index->text, false);
-    alphabet->has_every_byte = true;
+    alphabet->spells_any_text = alphabet->phrases == NULL;
     for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
-        alphabet->has_every_byte &= is_token(alphabet, &index->text, (uint8_t)byte);
+        alphabet->spells_any_text &= is_token(alphabet, &index->text, (uint8_t)byte);
     }
 }
 
-struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, const uint32_t *tokens) {
+static void destroy(void *object) {
+    struct ld_alphabet *alphabet = object;
+    ld_phrases_free(alphabet->phrases);
+    free(alphabet);
+}
+
+struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, struct ld_bans bans) {
+    const uint32_t *tokens = bans.unbanned;
     size_t size = ld_bitset_words(index->size) * sizeof *tokens;
     struct ld_key key = ld_key_with_bytes(index->entry.key, preferred, sizeof preferred);
     key = tokens == NULL ? key : ld_key_with_bytes(key, tokens, size);
+    key = bans.phrase_count == 0 ? key : ld_key_with_strings(key, bans.phrases, bans.phrase_count);
     struct ld_alphabet *alphabet = ld_cache_find(index->entry.cache, key);
     if (alphabet != NULL) {
         return alphabet;
@@ -73,7 +95,13 @@ struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, const uint32_t
     if (alphabet == NULL) {
         return NULL;
     }
-    alphabet->entry = (struct ld_entry){key, sizeof *alphabet + size, .destroy = free};
+    if (bans.phrase_count > 0 &&
+        (alphabet->phrases = ld_phrases_new(bans.phrases, bans.phrase_count)) == NULL) {
+        free(alphabet);
+        return NULL;
+    }
+    alphabet->entry = (struct ld_entry){
+        key, sizeof *alphabet + size + ld_phrases_memory(alphabet->phrases), .destroy = destroy};
     if (tokens == NULL) {
         memset(alphabet->tokens, 0xFF, size);
     } else {

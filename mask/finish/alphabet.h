@@ -1,7 +1,9 @@
-/* The tokens that an ending may use, which are those that its sequence could draw, and the bytes
- * that they have. */
+/* What an ending may use: the tokens that its sequence could draw, and the bytes that they have, in
+ * any order that spells no banned phrase. */
 #pragma once
 
+#include "mask/finish/phrases.h"
+#include "mask/matcher.h"
 #include "mask/tokens/set.h"
 
 struct ld_alphabet {
@@ -9,13 +11,14 @@ struct ld_alphabet {
     uint8_t order[256]; /* the bytes that some token has, as an ending tries them */
     uint32_t order_count;
     bool has_byte[256];
-    bool has_every_byte; /* of UTF-8, as a token by itself */
-    uint32_t tokens[];   /* a bitset */
+    bool spells_any_text; /* no phrase is banned, and each byte of UTF-8 is a token by itself */
+    struct ld_phrases *phrases; /* NULL for none */
+    uint32_t tokens[];          /* a bitset */
 };
 
-/* `tokens` is a bitset, or NULL for all. Returns a reference to the cache's alphabet, which it
- * makes if need be; or NULL, when memory runs out. */
-struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, const uint32_t *tokens);
+/* Returns a reference to the cache's alphabet, which it makes if need be; or NULL, when memory runs
+ * out. */
+struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, struct ld_bans bans);
 
 #define LD_NO_TOKEN UINT32_MAX
 
@@ -23,4 +26,6 @@ struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, const uint32_t
 uint32_t ld_alphabet_token_at(const struct ld_alphabet *alphabet, const struct ld_trie *trie,
                               uint32_t node);
 
-bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_token_set *set);
+/* Whether the set has one of its tokens that completes no phrase from that state. */
+bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_index *index,
+                         const struct ld_token_set *set, uint32_t phrase);

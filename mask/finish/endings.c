@@ -7,7 +7,7 @@
 #include "mask/finish/endings.h"
 
 #include "base/bitset.h"
-#include "mask/tokens/assembly.h"
+#include "mask/finish/moves.h"
 
 enum {
     MOST_VISITS = 50000, /* in one best-first search */
@@ -16,15 +16,21 @@ enum {
 };
 
 static const struct ld_tail match = {0};
-static const struct ld_tail none = {.size = LD_FAR, .token_count = LD_FAR};
+const struct ld_tail ld_no_ending = {.size = LD_FAR, .token_count = LD_FAR};
 
 static struct ld_endings *make_endings(struct ld_machine *machine, struct ld_alphabet *alphabet) {
     struct ld_trie_summary *summary = ld_trie_summary_get(machine->index);
-    struct ld_endings *endings = summary == NULL ? NULL : malloc(sizeof *endings);
+    bool has_phrases = alphabet->phrases != NULL;
+    struct ld_endings *endings = summary == NULL ? NULL : calloc(1 + has_phrases, sizeof *endings);
     if (endings != NULL) {
         ld_entry_retain(&alphabet->entry);
         ld_meter_memory(&machine->meter, alphabet->entry.size);
         *endings = (struct ld_endings){machine, alphabet, summary, .memo.meter = &machine->meter};
+        if (has_phrases) {
+            endings[1] = *endings;
+            endings[1].repairs = true;
+            endings->repairing = &endings[1];
+        }
     } else if (summary != NULL) {
         ld_entry_release(&summary->entry);
     }
@@ -46,14 +52,21 @@ struct ld_endings *ld_endings_of(struct ld_machine *machine, struct ld_alphabet 
     return ld_meter_ok(&machine->meter) ? endings : NULL;
 }
 
+static void forget(struct ld_endings *endings) {
+    for (size_t i = 0; i < endings->sets.count; i++) {
+        ld_entry_release(&endings->sets.items[i]->entry);
+    }
+    free(endings->sets.items);
+    ld_memo_free(&endings->memo);
+}
+
 void ld_endings_free(struct ld_endings *endings) {
     while (endings != NULL) {
         struct ld_endings *next = endings->next;
-        for (size_t i = 0; i < endings->sets.count; i++) {
-            ld_entry_release(&endings->sets.items[i]->entry);
+        forget(endings);
+        if (endings->repairing != NULL) {
+            forget(endings->repairing);
         }
-        free(endings->sets.items);
-        ld_memo_free(&endings->memo);
         ld_entry_release(&endings->alphabet->entry);
         ld_entry_release(&endings->summary->entry);
         free(endings);
@@ -61,71 +74,17 @@ void ld_endings_free(struct ld_endings *endings) {
     }
 }
 
-/* ---- Moves ---- */
-
-ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token) {
-    struct ld_machine *machine = endings->machine;
-    struct ld_state_history history;
-    ld_state_history_start(&history, (struct ld_history_entry){.state = state});
-    return ld_machine_read(machine, &history, token, ld_index_piece(machine->index, token)).state;
-}
-
-ld_state ld_endings_move(struct ld_endings *endings, ld_state state, uint32_t move) {
-    struct ld_recogniser *recogniser = endings->machine->recogniser;
-    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
-        return LD_DEAD;
+const void *ld_endings_kind(struct ld_endings *endings, const ld_memo_kinds *kinds,
+                            uint32_t phrase) {
+    if (phrase == LD_SEARCH_START) {
+        return &kinds->at_start;
     }
-    return move < LD_TOKEN_MOVE(0)
-               ? recogniser->type->step(recogniser, state, (uint8_t)(move - LD_BYTE_MOVE(0)))
-               : ld_endings_take(endings, state, move - LD_TOKEN_MOVE(0));
-}
-
-struct place {
-    struct ld_recogniser *recogniser;
-    ld_state state;
-};
-
-static void add_whole_tokens(void *context, struct ld_mask_builder *builder) {
-    const struct place *place = context;
-    place->recogniser->type->add_whole_tokens(place->recogniser, place->state, builder);
-}
-
-void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens) {
-    struct ld_machine *machine = endings->machine;
-    struct ld_recogniser *recogniser = machine->recogniser;
-    struct ld_token_list specials =
-        ld_recogniser_next_specials(recogniser, state, ld_index_specials(machine->index));
-    ld_meter_allocated(&machine->meter, LD_ARRAY_APPEND(tokens, specials.ids, specials.count));
-    if (recogniser->type->add_whole_tokens == NULL ||
-        !recogniser->type->add_whole_tokens(recogniser, state, NULL)) {
-        return;
+    void *kind = ld_memo_find_memory(&endings->memo, &kinds->by_phrase, phrase);
+    if (kind == NULL) {
+        kind = ld_memo_allocate(&endings->memo, 1, 1);
+        ld_memo_put(&endings->memo, &kinds->by_phrase, phrase, (uintptr_t)kind);
     }
-    struct ld_token_set *set = ld_mask_build_with(machine->index, &machine->meter, add_whole_tokens,
-                                                  &(struct place){recogniser, state});
-    if (set != NULL) {
-        ld_meter_allocated(&machine->meter, ld_token_set_list(set, tokens));
-        ld_entry_release(&set->entry);
-    }
-}
-
-static bool can_make(const struct ld_endings *endings, uint32_t move) {
-    return move >= LD_TOKEN_MOVE(0)
-               ? ld_bitset_has(endings->alphabet->tokens, move - LD_TOKEN_MOVE(0))
-               : endings->alphabet->has_byte[move - LD_BYTE_MOVE(0)];
-}
-
-static ld_state for_ending(struct ld_endings *endings, ld_state state, bool is_start) {
-    struct ld_abstraction_limits limits = {LD_MAX_ENDING_SIZE, .only_ends = true,
-                                           .takes_spare = is_start};
-    return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
-}
-
-bool ld_ending_has_spare(struct ld_endings *endings, ld_state state) {
-    return for_ending(endings, state, true) != for_ending(endings, state, false);
-}
-
-ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint32_t move) {
-    return for_ending(endings, ld_endings_move(endings, state, move), false);
+    return kind;
 }
 
 /* ---- The search ---- */
@@ -244,7 +203,7 @@ static bool follow_guide(struct search *search, uint32_t parent) {
     for (uint32_t at = parent;;) {
         uint32_t move = search->visits.items[at].estimate.move;
         size_t count = search->visits.count;
-        if (move != LD_NO_MOVE && can_make(search->endings, move)) {
+        if (move != LD_NO_MOVE && ld_endings_can_make(search->endings, move)) {
             try_move(search, at, move);
         }
         if (search->visits.count == count) {
@@ -279,7 +238,7 @@ static bool try_moves(struct search *search, uint32_t parent) {
     bool stopped = false;
     for (size_t i = 0; i < tokens.count && ld_meter_ok(search->meter) && !stopped; i++) {
         uint32_t move = LD_TOKEN_MOVE(tokens.items[i]);
-        stopped = can_make(endings, move) && try_move(search, parent, move);
+        stopped = ld_endings_can_make(endings, move) && try_move(search, parent, move);
     }
     free(tokens.items);
     return stopped;
@@ -333,22 +292,24 @@ static void offer_token(struct ld_tail *tail, uint32_t token, const struct ld_ta
     }
 }
 
-const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
-                                        const struct ld_tail *next) {
-    if (next->size >= LD_MAX_ENDING_SIZE) {
-        return &none;
+/* Whether a phrase starts in its first move. */
+static bool starts_phrase(const struct ld_endings *endings, const struct ld_tail *tail) {
+    const struct ld_phrases *phrases = endings->alphabet->phrases;
+    struct ld_phrase_reading reading = ld_phrases_read(
+        phrases, LD_SEARCH_START, ld_text_of_move(endings, tail->move, &(uint8_t){0}));
+    size_t read = 0;
+    while (reading.found.size == 0 && (tail = tail->next)->next != NULL &&
+           ld_search_depth(phrases->search, reading.state) > read) {
+        struct ld_bytes text = ld_text_of_move(endings, tail->move, &(uint8_t){0});
+        reading = ld_phrases_read(phrases, reading.state, text);
+        read += text.size;
     }
-    struct ld_tail *tail = ld_memo_find_memory(&endings->memo, next, move);
-    if (tail != NULL) {
-        return tail;
-    }
-    tail = ld_memo_allocate(&endings->memo, 1, sizeof *tail);
-    if (tail == NULL) {
-        return &none;
-    }
-    *tail = (struct ld_tail){next, move, next->size + 1, .token_count = LD_FAR};
-    if (move >= LD_TOKEN_MOVE(0)) {
-        offer_token(tail, move - LD_TOKEN_MOVE(0), next);
+    return reading.found.size > 0;
+}
+
+static void offer_tokens(const struct ld_endings *endings, struct ld_tail *tail) {
+    if (tail->move >= LD_TOKEN_MOVE(0)) {
+        offer_token(tail, tail->move - LD_TOKEN_MOVE(0), tail->next);
     }
     const struct ld_trie *trie = &endings->machine->index->text;
     uint32_t node = LD_TRIE_ROOT;
@@ -360,6 +321,27 @@ const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t mov
         }
         offer_token(tail, ld_alphabet_token_at(endings->alphabet, trie, node), at->next);
     }
+}
+
+const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
+                                        const struct ld_tail *next) {
+    if (next->size >= LD_MAX_ENDING_SIZE) {
+        return &ld_no_ending;
+    }
+    struct ld_tail *tail = ld_memo_find_memory(&endings->memo, next, move);
+    if (tail != NULL) {
+        return tail;
+    }
+    tail = ld_memo_allocate(&endings->memo, 1, sizeof *tail);
+    if (tail == NULL) {
+        return &ld_no_ending;
+    }
+    *tail = (struct ld_tail){next, move, .size = next->size + 1, .token_count = LD_FAR};
+    tail->has_phrase =
+        endings->alphabet->phrases != NULL && (next->has_phrase || starts_phrase(endings, tail));
+    if (!tail->has_phrase) {
+        offer_tokens(endings, tail);
+    }
     ld_memo_put(&endings->memo, next, move, (uintptr_t)tail);
     return tail;
 }
@@ -368,13 +350,13 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
     struct ld_meter *meter = &endings->machine->meter;
     struct search search = {endings, meter, .seen.meter = meter};
     struct visit at = {state, .estimate = estimate_from(endings, state)};
-    const struct ld_tail *tail = at.estimate.distance > FARTHEST_SOUGHT ? &none : NULL;
+    const struct ld_tail *tail = at.estimate.distance > FARTHEST_SOUGHT ? &ld_no_ending : NULL;
     while (tail == NULL && search.steps.count <= LD_MAX_ENDING_SIZE) {
         if (at.estimate.distance == 0) {
             tail = &match;
         } else {
             at = descend(&search, at);
-            tail = at.state == LD_DEAD ? &none
+            tail = at.state == LD_DEAD ? &ld_no_ending
                                        : ld_memo_find_memory(&endings->memo, endings, at.state);
         }
     }
@@ -390,7 +372,7 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
     free(search.visits.items);
     free(search.heap.items);
     free(search.steps.items);
-    return tail == NULL ? &none : tail;
+    return tail == NULL ? &ld_no_ending : tail;
 }
 
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state) {
@@ -399,9 +381,9 @@ const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state)
     if (tail != NULL) {
         return tail;
     }
-    ld_state loose = for_ending(endings, state, true);
+    ld_state loose = ld_endings_abstract_to_end(endings, state, true);
     if (loose == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
-        return &none;
+        return &ld_no_ending;
     }
     tail = ld_memo_find_memory(&endings->memo, endings, loose);
     tail = tail != NULL ? tail : find_ending(endings, loose);

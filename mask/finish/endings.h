@@ -15,12 +15,15 @@
 /* A move and the ending after it. Endings share their tails. */
 struct ld_tail {
     const struct ld_tail *next; /* NULL where there is no move left */
-    uint32_t move;
+    uint32_t move : 31;
+    bool has_phrase : 1;
     uint32_t size;
-    uint32_t token_count; /* LD_FAR if the alphabet cannot spell it */
+    uint32_t token_count; /* LD_FAR if the alphabet cannot spell it, or it has a banned phrase */
     uint32_t first_token;
     const struct ld_tail *after_first_token;
 };
+
+extern const struct ld_tail ld_no_ending;
 
 typedef LD_ARRAY(struct ld_token_set *) ld_token_sets;
 
@@ -32,6 +35,10 @@ struct ld_endings {
     struct ld_endings *next; /* of the machine's, by when they were last used */
     struct ld_memo memo;
     ld_token_sets sets; /* references, for verdicts */
+    /* A repair (repair.h) may need the room in a string, which other abstractions forget. So an
+     * alphabet with phrases has a second, slower set of endings for the states that need one. */
+    struct ld_endings *repairing;
+    bool repairs; /* this is that set */
 };
 
 /* All of these are for a machine's jobs. This makes them at its first call, and is NULL once the
@@ -40,39 +47,18 @@ struct ld_endings *ld_endings_of(struct ld_machine *machine, struct ld_alphabet 
 /* Frees the later ones too, and takes NULL. */
 void ld_endings_free(struct ld_endings *endings);
 
-/* Where none is found, the count of tokens is LD_FAR. */
-const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
+/* Its address stands for a kind of memo entry that is kept apart for each phrase state. */
+typedef struct {
+    char at_start;
+    char by_phrase;
+} ld_memo_kinds;
 
-bool ld_ending_has_spare(struct ld_endings *endings, ld_state state);
+/* The owner of those entries in one such state. */
+const void *ld_endings_kind(struct ld_endings *endings, const ld_memo_kinds *kinds,
+                            uint32_t phrase);
+
+/* It may run into a banned phrase. Where none is found, the count of tokens is LD_FAR. */
+const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
 
 const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
                                         const struct ld_tail *next);
-
-/* The abstraction from which tokens are judged. */
-static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
-    struct ld_abstraction_limits limits = {endings->machine->index->longest_piece,
-                                           .is_alone = true};
-    return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
-}
-
-/* From one such abstraction to the next. It takes LD_DEAD too. */
-static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state state, uint8_t byte) {
-    struct ld_recogniser *recogniser = endings->machine->recogniser;
-    if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
-        return LD_DEAD;
-    }
-    ld_state next = recogniser->type->step(recogniser, state, byte);
-    return next == state ? state : ld_endings_abstract(endings, next);
-}
-
-/* Where a token leads by its id or its bytes, wherever in the output it stands. */
-ld_state ld_endings_take(struct ld_endings *endings, ld_state state, uint32_t token);
-
-/* It takes LD_DEAD too. */
-ld_state ld_endings_move(struct ld_endings *endings, ld_state state, uint32_t move);
-
-/* The same as a search for an ending makes it, with all parts' own budgets spent. */
-ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint32_t move);
-
-/* Appends the tokens that the state may take as wholes. */
-void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens);

@@ -10,7 +10,7 @@
 static bool surely_fits(struct ld_endings *endings, ld_state state, uint32_t left) {
     struct ld_recogniser *recogniser = endings->machine->recogniser;
     uint32_t most =
-        endings->alphabet->has_every_byte
+        endings->alphabet->spells_any_text
             ? ld_guide_farthest(recogniser, state, endings->summary->reach, &endings->memo)
             : LD_FAR;
     return most <= left && most <= LD_MAX_ENDING_SIZE && ld_meter_ok(&endings->machine->meter);
@@ -31,7 +31,7 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld
 
 /* Takes out the tokens of reopening.h that only seem to fit. It takes over the reference to the
  * set, and returns one to what is left; or NULL, when memory runs out. */
-static struct ld_token_set *without_repeats(struct ld_endings *endings, ld_state state,
+static struct ld_token_set *without_repeats(struct ld_endings *endings, struct ld_position at,
                                             struct ld_token_set *fitting, uint32_t left) {
     const struct ld_index *index = endings->machine->index;
     const ld_ids *tokens = &endings->summary->reopening;
@@ -40,7 +40,7 @@ static struct ld_token_set *without_repeats(struct ld_endings *endings, ld_state
         uint32_t token = tokens->items[i];
         const struct ld_tail *tail =
             ld_token_set_has(fitting, token)
-                ? ld_ending_after(endings, state, ld_index_piece(index, token))
+                ? ld_ending_after(endings, at, ld_index_piece(index, token))
                 : NULL;
         if (tail != NULL && tail->token_count > left) {
             ld_meter_allocated(&endings->machine->meter, LD_ARRAY_PUSH(&late.added, token));
@@ -61,29 +61,40 @@ static struct ld_token_set *without_repeats(struct ld_endings *endings, ld_state
     return rest;
 }
 
+static struct ld_position position_at(const struct ld_endings *endings,
+                                      const struct ld_state_history *history,
+                                      struct ld_token_budget budget, size_t length) {
+    return (struct ld_position){ld_state_history_back(history, history->length - length).state,
+                                ld_phrases_state_at(budget.alphabet->phrases,
+                                                    endings->machine->index, budget.first_phrase,
+                                                    history, length)};
+}
+
 /* The ending by which the token that led to a position was judged. */
 static const struct ld_tail *ending_at(struct ld_endings *endings,
-                                       const struct ld_state_history *history, size_t position) {
+                                       const struct ld_state_history *history,
+                                       struct ld_token_budget budget, size_t position) {
     struct ld_history_entry entry = ld_state_history_back(history, history->length - position);
     const struct ld_index *index = endings->machine->index;
     const struct ld_tail *tail = NULL;
     if (position > 0 && !entry.dropped_space && index->roles[entry.token] == LD_ROLE_TEXT) {
-        tail = ld_ending_after(endings,
-                               ld_state_history_back(history, history->length - position + 1).state,
+        tail = ld_ending_after(endings, position_at(endings, history, budget, position - 1),
                                ld_index_piece(index, entry.token));
     }
-    return tail != NULL ? tail : ld_ending_after(endings, entry.state, (struct ld_bytes){0});
+    return tail != NULL ? tail
+                        : ld_ending_after(endings, position_at(endings, history, budget, position),
+                                          (struct ld_bytes){0});
 }
 
 /* The ending from part way along an ending need not be the rest of it, and may be longer. If no
  * token fits for that reason, the output keeps to the last ending that did fit. */
 static struct ld_token_set *keep_to_ending(struct ld_endings *endings,
                                            const struct ld_state_history *history,
-                                           uint32_t max_tokens) {
+                                           struct ld_token_budget budget) {
     size_t position = history->length;
-    const struct ld_tail *tail = ending_at(endings, history, position);
-    while (position > 0 && tail->token_count > max_tokens - position) {
-        tail = ending_at(endings, history, --position);
+    const struct ld_tail *tail = ending_at(endings, history, budget, position);
+    while (position > 0 && tail->token_count > budget.max_tokens - position) {
+        tail = ending_at(endings, history, budget, --position);
     }
     tail = ld_ending_spliced(
         endings, ld_state_history_back(history, history->length - position).state, tail);
@@ -100,43 +111,49 @@ static struct ld_token_set *keep_to_ending(struct ld_endings *endings,
 
 struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
                                      const struct ld_state_history *history,
-                                     struct ld_token_set *mask, struct ld_token_budget budget) {
+                                     struct ld_token_set *mask, struct ld_token_budget budget,
+                                     bool *binds) {
     struct ld_endings *endings = ld_endings_of(machine, budget.alphabet);
     if (endings == NULL) {
         ld_entry_release(&mask->entry);
         return NULL;
     }
     uint32_t left = budget.max_tokens - (uint32_t)history->length - 1;
-    ld_state state = ld_state_history_last(history).state;
-    if (surely_fits(endings, state, left)) {
+    if (surely_fits(endings, ld_state_history_last(history).state, left)) {
         return mask;
     }
-    const struct ld_verdict *verdict = ld_verdict_after(endings, history, left);
+    struct ld_position at = position_at(endings, history, budget, history->length);
+    const struct ld_verdict *verdict = ld_verdict_after(endings, history, at.phrase, left);
     uint32_t count = mask->count;
+    uint32_t unbound = count;
     struct ld_token_set *fitting = mask;
     if (verdict == NULL || verdict->most != UINT32_MAX) {
         fitting = select_fitting(machine, mask, verdict);
         ld_entry_release(&mask->entry);
     }
+    /* A token that leads only into banned phrases is no loss to the budget. */
+    if (fitting != NULL && budget.alphabet->phrases != NULL && verdict->most >= LD_FAR - 1) {
+        unbound = fitting->count;
+    }
     if (fitting != NULL) {
-        fitting = without_repeats(endings, state, fitting, left < LD_FAR ? left : LD_FAR - 1);
+        fitting = without_repeats(endings, at, fitting, left < LD_FAR ? left : LD_FAR - 1);
     }
     if (fitting != NULL && fitting->count < count &&
-        !ld_alphabet_has_any(budget.alphabet, fitting) &&
+        !ld_alphabet_has_any(budget.alphabet, machine->index, fitting, at.phrase) &&
         !ld_state_history_last(history).is_match) {
         ld_entry_release(&fitting->entry);
-        fitting = keep_to_ending(endings, history, budget.max_tokens);
+        fitting = keep_to_ending(endings, history, budget);
     }
     if (fitting != NULL && !ld_meter_ok(&machine->meter)) {
         ld_entry_release(&fitting->entry);
         return NULL;
     }
-    ld_meter_allocated(&machine->meter, fitting != NULL);
+    *binds = ld_meter_allocated(&machine->meter, fitting != NULL) && fitting->count < unbound;
     return fitting;
 }
 
 /* Some first token may have a shorter ending than the rest of the one that takes `enough`. */
-static uint32_t least_budget(struct ld_endings *endings, uint32_t enough) {
+static uint32_t least_budget(struct ld_endings *endings, uint32_t phrase, uint32_t enough) {
     struct ld_machine *machine = endings->machine;
     struct ld_state_history start;
     ld_state_history_start(&start, machine->start);
@@ -147,10 +164,13 @@ static uint32_t least_budget(struct ld_endings *endings, uint32_t enough) {
         return enough;
     }
     for (uint64_t left = 0; left + 1 < enough && ld_meter_ok(&machine->meter);) {
-        const struct ld_verdict *verdict = ld_verdict_after(endings, &start, (uint32_t)left);
+        const struct ld_verdict *verdict =
+            ld_verdict_after(endings, &start, phrase, (uint32_t)left);
         struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
         if (fitting != NULL) {
-            enough = ld_alphabet_has_any(endings->alphabet, fitting) ? (uint32_t)left + 1 : enough;
+            enough = ld_alphabet_has_any(endings->alphabet, machine->index, fitting, phrase)
+                         ? (uint32_t)left + 1
+                         : enough;
             left = verdict->most + UINT64_C(1);
             ld_entry_release(&fitting->entry);
         }
@@ -170,9 +190,10 @@ bool ld_fitting_can_finish(struct ld_machine *machine, struct ld_token_budget bu
     if (surely_fits(endings, machine->start.state, max_tokens - 1)) {
         return true;
     }
-    uint32_t needed =
-        ld_ending_after(endings, machine->start.state, (struct ld_bytes){0})->token_count;
-    needed = needed <= max_tokens && needed < LD_FAR ? needed : least_budget(endings, needed);
+    struct ld_position start = {machine->start.state, budget.first_phrase};
+    uint32_t needed = ld_ending_after(endings, start, (struct ld_bytes){0})->token_count;
+    needed = needed <= max_tokens && needed < LD_FAR ? needed
+                                                     : least_budget(endings, start.phrase, needed);
     *enough = needed < LD_FAR ? needed : 0;
     return needed <= max_tokens && needed < LD_FAR;
 }

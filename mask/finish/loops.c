@@ -52,7 +52,7 @@ static struct ld_loop find_loop(struct ld_endings *endings, ld_state state) {
     if (after_character(endings, state, SOME_WIDE_CHARACTER) == state &&
         ld_guide_is_blind_past_ascii(endings->machine->recogniser, state)) {
         loop.classes |= LD_CLASS_WIDE;
-        loop.classes |= endings->alphabet->has_every_byte ? LD_CLASS_BROKEN : 0;
+        loop.classes |= endings->alphabet->spells_any_text ? LD_CLASS_BROKEN : 0;
         loop.classes |= some_wide_space_leaves(endings, state) ? 0 : LD_CLASS_WIDE_SPACE;
     }
     return loop;

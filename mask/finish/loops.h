@@ -2,7 +2,7 @@
  * trie that stays in such a loop has one ending throughout. */
 #pragma once
 
-#include "mask/finish/endings.h"
+#include "mask/finish/moves.h"
 
 struct ld_loop {
     ld_byte_classes classes; /* that lead back to the state, or nowhere */

@@ -1,7 +1,7 @@
 /* Makes an ending that has a spare item (json/spare.h) into one that the state itself takes. */
 #pragma once
 
-#include "mask/finish/endings.h"
+#include "mask/finish/moves.h"
 
 /* The ending, less the shortest run of moves that keeps it from a match. That has no more tokens.
  * It is the ending itself if no run does, or if there is none such to cut. */

@@ -38,6 +38,8 @@ struct judge {
     struct ld_recogniser *recogniser;
     struct ld_meter *meter;
     const struct ld_trie *trie;
+    const struct ld_phrases *phrases;
+    struct ld_position start;
     uint32_t left; /* after the token */
     struct ld_verdict verdict;
     struct ld_set_recipe listed;
@@ -49,12 +51,17 @@ struct judge {
     struct transition *steps; /* a direct-mapped cache, once the walk is long */
 };
 
-/* The addresses of these stand for kinds of memo entries. */
-static const char verdicts_by_state;
-static const char first_verdicts;
+static const ld_memo_kinds verdicts_by_state;
+static const ld_memo_kinds first_verdicts;
 
-static uint32_t tokens_needed(struct ld_endings *endings, ld_state state) {
-    return ld_ending_from(endings, state)->token_count;
+static const struct ld_tail *ending_at(struct judge *judge, struct ld_position at) {
+    const struct ld_tail *tail = ld_ending_at(judge->endings, at);
+    judge->verdict.needs_repair |= tail == NULL;
+    return tail != NULL ? tail : &ld_no_ending;
+}
+
+static bool goes_on(const struct judge *judge) {
+    return ld_meter_ok(judge->meter) && !judge->verdict.needs_repair;
 }
 
 /* ---- The walk ---- */
@@ -82,7 +89,7 @@ static struct transition take_step(struct judge *judge, ld_state state, uint8_t 
             (struct transition){state, ld_endings_step(judge->endings, state, byte), .byte = byte};
     }
     if (ends_token && !step->is_counted && step->to != LD_DEAD) {
-        step->needed = tokens_needed(judge->endings, step->to);
+        step->needed = ending_at(judge, (struct ld_position){.state = step->to})->token_count;
         step->is_counted = true;
     }
     return *step;
@@ -128,12 +135,16 @@ static void judge_branch(struct judge *judge, uint32_t node, uint32_t needed, ui
 }
 
 /* Walks the branches below the node, but for those whose first byte is in `passed`, if given. */
-static void walk(struct judge *judge, uint32_t node, ld_state state, bool loops,
+static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool loops,
                  const struct ld_byte_set *passed) {
     const struct ld_trie *trie = judge->trie;
+    ld_state state = at.state;
     uint32_t first = trie->nodes[node].first_child;
     uint32_t end = trie->nodes[node + 1].first_child;
     loops &= judge->below != NULL;
+    const struct ld_tail *staying =
+        loops ? ending_at(judge, (struct ld_position){.state = state}) : NULL;
+    loops = loops && !ld_ending_is_exposed(judge->endings, staying);
     struct ld_byte_set next = {0};
     bool has_next = judge->is_pressed && ld_guide_direct_bytes(judge->recogniser, state, &next);
     if (!has_next && !loops && end - first > FEW_CHILDREN) {
@@ -141,39 +152,44 @@ static void walk(struct judge *judge, uint32_t node, ld_state state, bool loops,
         has_next = true;
     }
     struct ld_loop loop = loops ? loop_of(judge, state) : (struct ld_loop){0};
-    uint32_t needed = loops ? tokens_needed(judge->endings, state) : 0;
-    for (uint32_t child = first; child < end && ld_meter_ok(judge->meter); child++) {
+    for (uint32_t child = first; child < end && goes_on(judge); child++) {
         uint8_t byte = trie->bytes[child];
         if ((has_next && !ld_bitset_has(next.bits, byte)) ||
             (passed != NULL && ld_bitset_has(passed->bits, byte))) {
             continue;
         }
         if (loops && (judge->below[child] & ~loop.classes) == 0) {
-            judge_branch(judge, child, needed, ld_distance_of(needed + loop.unfinished));
+            judge_branch(judge, child, staying->token_count,
+                         ld_distance_of(staying->token_count + loop.unfinished));
             continue;
         }
         bool ends_token = ld_trie_id_count(trie, child) > 0;
         struct transition step = take_step(judge, state, byte, ends_token);
-        ld_state after = step.to;
-        if (after != LD_DEAD && ends_token) {
-            judge_node(judge, child, step.needed);
+        if (step.to == LD_DEAD) {
+            continue;
         }
-        if (after != LD_DEAD && ld_trie_child_count(trie, child) > 0) {
-            walk(judge, child, after, after == state || after == judge->looping, NULL);
+        struct ld_position after = {step.to, ld_phrases_step(judge->phrases, at.phrase, byte)};
+        if (ends_token) {
+            judge_node(judge, child,
+                       after.phrase == LD_SEARCH_START ? step.needed
+                                                       : ending_at(judge, after)->token_count);
+        }
+        if (ld_trie_child_count(trie, child) > 0) {
+            walk(judge, child, after, step.to == state || step.to == judge->looping, NULL);
         }
     }
 }
 
 /* For a state in which plain text loops. The tokens that stay there are never listed. */
-static void walk_exits(struct judge *judge, ld_state state) {
+static void walk_exits(struct judge *judge) {
     struct ld_endings *endings = judge->endings;
-    struct ld_loop loop = loop_of(judge, state);
+    struct ld_loop loop = loop_of(judge, judge->start.state);
     struct ld_exits *exits =
         ld_exits_get(endings->machine->index, endings->summary, loop, judge->meter);
     if (exits == NULL) {
         return;
     }
-    uint32_t needed = tokens_needed(endings, state);
+    uint32_t needed = ending_at(judge, judge->start)->token_count;
     is_listed(judge, needed);
     if (exits->broken.count > 0 && is_listed(judge, ld_distance_of(needed + loop.unfinished))) {
         ld_meter_allocated(judge->meter, LD_ARRAY_APPEND(&judge->listed.added, exits->broken.items,
@@ -181,18 +197,17 @@ static void walk_exits(struct judge *judge, ld_state state) {
     }
     judge->trie = &exits->trie;
     judge->below = NULL;
-    walk(judge, LD_TRIE_ROOT, state, false, NULL);
+    walk(judge, LD_TRIE_ROOT, judge->start, false, NULL);
     ld_entry_release(&exits->entry);
 }
 
 /* Takes over another state's verdict, for the branches that the two enter alike. */
-static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
-                        const struct ld_verdict *known) {
+static void walk_beside(struct judge *judge, ld_state twin, const struct ld_verdict *known) {
     const struct ld_index *index = judge->endings->machine->index;
     struct ld_byte_set alike = {0};
     for (uint32_t i = 0; i < ld_trie_child_count(judge->trie, LD_TRIE_ROOT); i++) {
         uint8_t byte = judge->trie->bytes[judge->trie->nodes[LD_TRIE_ROOT].first_child + i];
-        if (ld_endings_step(judge->endings, state, byte) ==
+        if (ld_endings_step(judge->endings, judge->start.state, byte) ==
             ld_endings_step(judge->endings, twin, byte)) {
             ld_bitset_add(alike.bits, byte);
         }
@@ -201,6 +216,7 @@ static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
     verdict->least = known->least > verdict->least ? known->least : verdict->least;
     verdict->most = known->most < verdict->most ? known->most : verdict->most;
     verdict->lists_fitting = known->lists_fitting;
+    verdict->needs_repair |= known->needs_repair;
     judge->is_pressed &= known->lists_fitting;
     ld_ids *listed = &judge->listed.added;
     ld_meter_allocated(judge->meter,
@@ -212,13 +228,16 @@ static void walk_beside(struct judge *judge, ld_state state, ld_state twin,
                 ld_bitset_has(alike.bits, ld_index_piece(index, token).data[0]);
     }
     listed->count = kept;
-    walk(judge, LD_TRIE_ROOT, state, false, &alike);
+    walk(judge, LD_TRIE_ROOT, judge->start, false, &alike);
 }
 
 /* This overrules what the walk has said of the token. */
 static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
     if (after != LD_DEAD && ld_meter_work(judge->meter, 1)) {
-        uint32_t needed = tokens_needed(judge->endings, ld_endings_abstract(judge->endings, after));
+        struct ld_bytes text = ld_text_of_token(judge->endings->machine->index, token);
+        struct ld_position at = {ld_endings_abstract(judge->endings, after),
+                                 ld_phrases_read(judge->phrases, judge->start.phrase, text).state};
+        uint32_t needed = ending_at(judge, at)->token_count;
         ld_ids *list = is_listed(judge, needed) ? &judge->listed.added : &judge->listed.removed;
         ld_meter_allocated(judge->meter, LD_ARRAY_PUSH(list, token));
     }
@@ -226,21 +245,24 @@ static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
 
 /* ---- Verdicts ---- */
 
-static struct judge start_judging(struct ld_endings *endings, ld_state state, uint32_t left) {
+static struct judge start_judging(struct ld_endings *endings, struct ld_position at,
+                                  uint32_t left) {
     struct ld_machine *machine = endings->machine;
-    /* With no token to spare, few fit. Otherwise few do not. */
-    uint32_t needed = tokens_needed(endings, state);
-    struct ld_verdict verdict = {.least = needed > left ? 0 : needed,
-                                 .most = needed > left ? needed - 1 : UINT32_MAX,
-                                 .lists_fitting = needed > left};
-    return (struct judge){endings,
+    struct judge judge = {endings,
                           machine->recogniser,
                           &machine->meter,
                           &machine->index->text,
+                          endings->alphabet->phrases,
+                          at,
                           left,
-                          .verdict = verdict,
-                          .below = endings->summary->below,
-                          .is_pressed = needed > left};
+                          .verdict.most = UINT32_MAX,
+                          .below = endings->summary->below};
+    /* With no token to spare, few fit. Otherwise few do not. */
+    uint32_t needed = ending_at(&judge, at)->token_count;
+    judge.verdict.lists_fitting = needed > left;
+    judge.is_pressed = needed > left && !endings->repairs;
+    is_listed(&judge, needed);
+    return judge;
 }
 
 static const struct ld_verdict *recall(const struct ld_endings *endings, const void *kind,
@@ -272,7 +294,7 @@ static struct ld_token_set *make_listed(struct judge *judge) {
 /* NULL once the meter has failed. */
 static const struct ld_verdict *conclude(struct judge *judge, const void *kind, ld_state state) {
     struct ld_memo *memo = &judge->endings->memo;
-    if (judge->listed.added.count > 0 && ld_meter_ok(judge->meter)) {
+    if (judge->listed.added.count > 0 && goes_on(judge)) {
         judge->verdict.listed = make_listed(judge);
     }
     free(judge->listed.added.items);
@@ -287,25 +309,30 @@ static const struct ld_verdict *conclude(struct judge *judge, const void *kind, 
     return ld_meter_ok(judge->meter) ? verdict : NULL;
 }
 
-static const struct ld_verdict *verdict_at(struct ld_endings *endings, ld_state state,
+static const struct ld_verdict *verdict_at(struct ld_endings *endings, struct ld_position at,
                                            uint32_t left) {
-    const struct ld_verdict *known = recall(endings, &verdicts_by_state, state, left);
+    ld_state state = at.state;
+    const void *kind = ld_endings_kind(endings, &verdicts_by_state, at.phrase);
+    const struct ld_verdict *known = recall(endings, kind, state, left);
     if (known != NULL || state == LD_DEAD) {
         return known;
     }
-    struct judge judge = start_judging(endings, state, left);
+    struct judge judge = start_judging(endings, at, left);
     bool is_direct = judge.is_pressed &&
                      ld_guide_direct_bytes(judge.recogniser, state, &(struct ld_byte_set){0});
     ld_state twin = is_direct ? LD_DEAD : ld_loop_ahead(endings, state);
     struct ld_loop loop = twin == LD_DEAD ? (struct ld_loop){0} : loop_of(&judge, twin);
-    known = twin == LD_DEAD || twin == state ? NULL : verdict_at(endings, twin, left);
+    known = twin == LD_DEAD || twin == state
+                ? NULL
+                : verdict_at(endings, (struct ld_position){twin, at.phrase}, left);
     if (known != NULL) {
-        walk_beside(&judge, state, twin, known);
-    } else if (twin == state && ld_endings_step(endings, state, ' ') == state &&
+        walk_beside(&judge, twin, known);
+    } else if (twin == state && judge.phrases == NULL &&
+               ld_endings_step(endings, state, ' ') == state &&
                __builtin_popcountll(loop.classes) >= WIDE_LOOP) {
-        walk_exits(&judge, state);
+        walk_exits(&judge);
     } else {
-        walk(&judge, LD_TRIE_ROOT, state, twin == state, NULL);
+        walk(&judge, LD_TRIE_ROOT, at, twin == state, NULL);
     }
     ld_ids wholes = {0};
     ld_endings_list_wholes(endings, state, &wholes);
@@ -313,18 +340,21 @@ static const struct ld_verdict *verdict_at(struct ld_endings *endings, ld_state 
         judge_token(&judge, wholes.items[i], ld_endings_take(endings, state, wholes.items[i]));
     }
     free(wholes.items);
-    return conclude(&judge, &verdicts_by_state, state);
+    return conclude(&judge, kind, state);
 }
 
 /* A first token may lose its space, so each is taken by itself. */
-static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32_t left) {
+static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32_t phrase,
+                                              uint32_t left) {
     struct ld_machine *machine = endings->machine;
-    const struct ld_verdict *known = recall(endings, &first_verdicts, 0, left);
+    const void *kind = ld_endings_kind(endings, &first_verdicts, phrase);
+    const struct ld_verdict *known = recall(endings, kind, 0, left);
     struct ld_token_set *mask = known != NULL ? NULL : ld_first_space_mask(machine);
     if (mask == NULL) {
         return known;
     }
-    struct judge judge = start_judging(endings, machine->start.state, left);
+    struct judge judge =
+        start_judging(endings, (struct ld_position){machine->start.state, phrase}, left);
     ld_ids tokens = {0};
     ld_meter_allocated(judge.meter, ld_token_set_list(mask, &tokens));
     ld_entry_release(&mask->entry);
@@ -335,29 +365,47 @@ static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32
                     ld_machine_step(machine, &start, tokens.items[i]).state);
     }
     free(tokens.items);
-    return conclude(&judge, &first_verdicts, 0);
+    return conclude(&judge, kind, 0);
 }
 
 const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
-                                          const struct ld_state_history *history, uint32_t left) {
+                                          const struct ld_state_history *history, uint32_t phrase,
+                                          uint32_t left) {
     left = left < LD_FAR ? left : LD_FAR - 1;
-    return endings->machine->drops_first_space && history->length == 0
-               ? first_verdict(endings, left)
-               : verdict_at(endings,
-                            ld_endings_abstract(endings, ld_state_history_last(history).state),
-                            left);
+    ld_state state = ld_state_history_last(history).state;
+    const struct ld_verdict *verdict =
+        endings->machine->drops_first_space && history->length == 0
+            ? first_verdict(endings, phrase, left)
+            : verdict_at(endings, (struct ld_position){ld_endings_abstract(endings, state), phrase},
+                         left);
+    return verdict != NULL && verdict->needs_repair
+               ? ld_verdict_after(endings->repairing, history, phrase, left)
+               : verdict;
 }
 
-const struct ld_tail *ld_ending_after(struct ld_endings *endings, ld_state state,
-                                      struct ld_bytes text) {
+static ld_state abstraction_after(struct ld_endings *endings, ld_state state,
+                                  struct ld_bytes text) {
     if (ld_piece_reopens(text)) {
-        state = ld_recogniser_read(endings->machine->recogniser, state, text);
-        return state == LD_DEAD ? NULL
-                                : ld_ending_from(endings, ld_endings_abstract(endings, state));
+        return ld_endings_abstract(endings,
+                                   ld_recogniser_read(endings->machine->recogniser, state, text));
     }
     state = ld_endings_abstract(endings, state);
     for (size_t i = 0; i < text.size; i++) {
         state = ld_endings_step(endings, state, text.data[i]);
     }
-    return state == LD_DEAD && text.size > 0 ? NULL : ld_ending_from(endings, state);
+    return state;
+}
+
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_position at,
+                                      struct ld_bytes text) {
+    struct ld_position after = {abstraction_after(endings, at.state, text),
+                                ld_phrases_read(endings->alphabet->phrases, at.phrase, text).state};
+    if (after.state == LD_DEAD && text.size > 0) {
+        return NULL;
+    }
+    const struct ld_tail *tail = ld_ending_at(endings, after);
+    const struct ld_tail *other =
+        endings->repairing == NULL ? NULL : ld_ending_after(endings->repairing, at, text);
+    /* Either set may have judged it. */
+    return tail == NULL || (other != NULL && other->token_count < tail->token_count) ? other : tail;
 }

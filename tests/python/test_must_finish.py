@@ -210,7 +210,7 @@ BANS = {
 @pytest.mark.parametrize("option", BANS)
 def test_it_counts_on_no_banned_token(client, option):
     ban = {option: BANS[option](TOY.ids('","', '":', "age", "1"))}
-    with refused("INVALID_ARGUMENT", "at least 14 for this constraint, with the tokens"):
+    with refused("INVALID_ARGUMENT", "at least 14 for this constraint, without what is"):
         TOY.open(client, JsonSchema(PERSON), max_tokens=13, must_finish=True, **ban)
     for sequence in draw_many(client, JsonSchema(PERSON), range(14, 44, 3), **ban):
         jsonschema.validate(json.loads(sequence.text), PERSON)
@@ -224,14 +224,62 @@ def test_nor_on_a_token_that_holds_a_banned_string(client):
 
 
 def test_bans_that_leave_no_match_are_refused_at_open(client):
-    with refused("LIMIT_EXCEEDED", "no token that .*banned_strings"):
+    with refused("LIMIT_EXCEEDED", "nothing that .*banned_strings"):
         TOY.open(client, Regex("a+b"), banned_strings="b", max_tokens=9, must_finish=True)
 
 
-def test_a_longer_ban_on_the_last_way_fails_the_row_by_name(client):
-    options = {"banned_strings": "ab", "max_tokens": 2, "must_finish": True}
-    sequence = TOY.open(client, Regex("a(b|cc)"), output=TOY.ids("a"), **options)
-    check_failed([step(client, sequence, TOY.favouring("c"))], "NOTHING_ALLOWED", "must_finish")
+@pytest.mark.parametrize("ban", [{"banned_strings": "ab"}, {"bad_words_ids": [TOY.ids(*"ab")]}])
+def test_a_ban_on_several_tokens_is_foreseen(client, ban):
+    options = {"must_finish": True, **ban}
+    with refused("INVALID_ARGUMENT", "at least 3"):
+        TOY.open(client, Regex("a(b|cc)"), max_tokens=2, **options)
+    sequence = TOY.open(client, Regex("a(b|cc)|cb"), max_tokens=2, **options)
+    assert TOY.allowed(client, sequence) == {"c"}
+
+
+def test_a_bad_word_may_begin_in_the_prompt_but_a_banned_string_may_not(client):
+    options = {"prompt": TOY.ids("a"), "max_tokens": 1, "must_finish": True}
+    with refused("INVALID_ARGUMENT", "at least 2"):
+        TOY.open(client, Regex("b|cc"), bad_words_ids=[TOY.ids(*"ab")], **options)
+    sequence = TOY.open(client, Regex("b|cc"), banned_strings="ab", **options)
+    assert TOY.allowed(client, sequence) == {"b"}
+
+
+def test_the_text_of_a_bad_word_may_be_spelt_in_other_tokens(client):
+    ban = {"bad_words_ids": [TOY.ids('{"', "name")]}
+    for sequence in draw_many(client, JsonSchema(PERSON), range(12, 40, 3), **ban):
+        jsonschema.validate(json.loads(sequence.text), PERSON)
+
+
+def test_banned_empty_values_are_written_around(client):
+    named = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}
+    schema = {"type": "array", "minItems": 2, "items": {"anyOf": [{"type": "null"}, named]}}
+    ban = {"banned_strings": ["null", '""']}
+    for sequence in draw_many(client, JsonSchema(schema), range(13, 40, 3), **ban):
+        assert all(item["name"] for item in json.loads(sequence.text))
+
+
+def test_a_ban_alone_does_not_make_the_finish_budget(client):
+    options = {"banned_strings": "ab", "max_tokens": 9, "must_finish": True}
+    sequence = TOY.open(client, Regex("ab|cd"), **options)
+    assert TOY.allowed(client, sequence) == {"c"}
+    TOY.say(client, sequence, "c", "d", END)
+    assert sequence.finish == "stop"
+
+
+def test_bans_that_cannot_be_foreseen_are_refused_at_open(client):
+    options = {"max_tokens": 9, "must_finish": True}
+    with refused("UNSUPPORTED", "no_repeat_ngram_size"):
+        TOY.open(client, LIST, no_repeat_ngram_size=2, **options)
+    with refused("LIMIT_EXCEEDED", "524288 bytes of banned_strings"):
+        TOY.open(client, LIST, banned_strings=[f"{n:01000}" for n in range(525)], **options)
+
+
+def test_logits_that_rule_out_the_last_way_fail_the_row_by_name(client):
+    sequence = TOY.open(client, Regex("b|cc"), max_tokens=1, must_finish=True)
+    logits = TOY.favouring("c")
+    logits[0, TOY.ids("b")] = -np.inf
+    check_failed([step(client, sequence, logits)], "NOTHING_ALLOWED", "must_finish")
 
 
 def test_a_catalog_offers_only_the_items_that_fit(client):

@@ -44,7 +44,7 @@ static struct subject open_subject(const struct fixture *fixture, const char *sc
     assert_non_null(constraint);
     struct ld_machine *machine = ld_constraint_machine(constraint);
     ld_machine_begin(machine, "testing", true);
-    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, NULL);
+    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, (struct ld_bans){0});
     struct ld_endings *endings = ld_endings_of(machine, alphabet);
     ld_entry_release(&alphabet->entry);
     return (struct subject){constraint, machine, endings};
@@ -64,7 +64,8 @@ static ld_state assert_ends_after(struct subject subject, ld_state state, struct
     if (next == LD_DEAD) {
         return LD_DEAD;
     }
-    const struct ld_tail *judged = ld_ending_after(subject.endings, state, text);
+    const struct ld_tail *judged =
+        ld_ending_after(subject.endings, (struct ld_position){.state = state}, text);
     assert_non_null(judged);
     const struct ld_tail *tail = ld_ending_spliced(subject.endings, next, judged);
     assert_in_range(tail->token_count, 0, judged->token_count);

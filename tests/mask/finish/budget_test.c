@@ -3,114 +3,15 @@
 
 #include "base/array.h"
 #include "mask/constraint.h"
-#include "mask/finish/endings.h"
-#include "tests/mask/fixture.h"
-
-#define TEXT(literal)                                                                              \
-    { (const uint8_t *)(literal), sizeof(literal) - 1 }
-#define REGEX(pattern)                                                                             \
-    { LD_LANGUAGE_REGEX, .text = TEXT(pattern) }
-#define GRAMMAR(rules)                                                                             \
-    { LD_LANGUAGE_GRAMMAR, .text = TEXT(rules) }
-#define LARK(rules)                                                                                \
-    { LD_LANGUAGE_GRAMMAR, .text = TEXT(rules), .is_lark = true }
-#define SCHEMA(...)                                                                                \
-    { LD_LANGUAGE_JSON_SCHEMA, .text = TEXT(#__VA_ARGS__) }
-#define JSON(...) #__VA_ARGS__
-#define STRUCTURAL(...)                                                                            \
-    {                                                                                              \
-        LD_LANGUAGE_STRUCTURAL_TAG,                                                                \
-            .text = TEXT("{\"type\":\"structural_tag\",\"format\":" #__VA_ARGS__ "}")              \
-    }
+#include "mask/finish/moves.h"
+#include "tests/mask/finish/languages.h"
 
 enum {
     AMPLE = 100000,
     MOST_TOKENS = 400,
 };
 
-static const struct ld_bytes words[] = {TEXT("true"), TEXT("abababab"), TEXT("café au lait")};
-
 /* clang-format off */
-static const struct ld_language languages[] = {
-    {LD_LANGUAGE_CHOICE, .strings = words, .string_count = LD_COUNT_OF(words)},
-    REGEX("[a-z]+@[a-z]{2,5}\\.(com|example)"),
-    REGEX("(\\d{3}-)*[一-龥]{2}.{0,40}é"),
-    REGEX("(?=.*a)(?=.*[0-9])(?!.*ab).{6,30}"),
-    REGEX("(abc,)*"),
-    GRAMMAR("root ::= sum \";\"\nsum ::= sum \"+\" term | term\n"
-            "term ::= \"(\" sum \")\" | [0-9]+ | \"\\\"\" [^\"]{0,200} \"\\\"\""),
-    GRAMMAR("root ::= item{3,6} \"end\"\nitem ::= \"[\" item* \"]\" | \"<\" root \">\""),
-    LARK("start: \"for\" NAME \"in\" NAME block\nblock: \"{\" start* \"}\"\n"
-         "NAME: /[a-z]+/\n%ignore \" \""),
-    LARK("start: note <|call|> args <|/call|>\nnote[max_tokens=3]: /[^<]*/\n"
-         "args: %json {\"type\": \"object\", \"required\": [\"name\"]}"),
-    SCHEMA({}),
-    SCHEMA({"type": "object", "required": ["name", "é\n", "age"], "properties": {
-        "name": {"type": "string", "minLength": 3, "maxLength": 30},
-        "id": {"type": "string", "format": "uuid"},
-        "age": {"type": "integer", "minimum": 1000, "multipleOf": 7}}}),
-    SCHEMA({"type": "object", "required": ["id"], "additionalProperties": false, "properties": {
-        "id": {"enum": [false, "type", 0.001]}, "a": {"type": "array", "items": {"$ref": "#"}}}}),
-    SCHEMA({"type": "object", "minProperties": 3, "propertyNames": {"pattern": "^[a-c]+$"}}),
-    SCHEMA({"type": "object", "minProperties": 3, "additionalProperties": {"type": "string"}}),
-    SCHEMA({"type": "object", "minProperties": 5, "maxProperties": 5, "required": ["id"]}),
-    SCHEMA({"type": "array", "minItems": 12, "uniqueItems": true, "items": {"type": "string"}}),
-    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true,
-            "items": {"enum": ["a", "name", "abababab", 12, null]}}),
-    SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"type": "integer"}}),
-    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "object",
-        "required": ["a"], "properties": {"a": {"type": "string"}}, "additionalProperties": false}}),
-    SCHEMA({"type": "array", "minItems": 2, "items": {"type": "number", "multipleOf": 2180.25,
-        "maximum": -10000, "not": {"anyOf": [{"multipleOf": 2}, {"multipleOf": 37}]}}}),
-    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true,
-            "items": {"anyOf": [{"const": 0}, {"type": "integer", "minimum": 1e20}]}}),
-    SCHEMA({"type": "array", "minItems": 2, "items": {"anyOf": [
-        {"type": "integer", "multipleOf": 1.3e21}, {"type": "integer", "minimum": 0, "multipleOf": 15}]}}),
-    SCHEMA({"type": "array", "prefixItems": [{"type": "boolean"}], "contains": {"const": "the"}}),
-    SCHEMA({"type": "object", "additionalProperties": false, "minProperties": 1,
-            "properties": {"aaaaaa": false}, "patternProperties": {"^(aa)+$": {"const": 1}}}),
-    SCHEMA({"type": "array", "uniqueItems": true, "items": {"type": "string", "pattern": "^(ab)+$"}}),
-    SCHEMA({"type": "array", "uniqueItems": true,
-            "items": {"type": "array", "items": {"type": "null"}}}),
-    SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"type": "array",
-        "minItems": 1, "maxItems": 1, "items": {"type": "string", "pattern": "^the-[0-4]$"}}}),
-    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "array",
-        "minItems": 1, "maxItems": 1, "items": {"enum": ["name", "type", "é"]}}}),
-    SCHEMA({"type": "array", "minItems": 3, "uniqueItems": true, "items": {"type": "array",
-        "minItems": 1, "maxItems": 1, "items": {"type": "integer"}}}),
-    SCHEMA({"type": "array", "minItems": 5, "uniqueItems": true, "anyOf": [
-        {"items": {"type": "number", "minimum": 0}}, {"items": {"type": "number"}, "maxItems": 5}]}),
-    SCHEMA({"type": "array", "minItems": 4, "uniqueItems": true, "items": {"anyOf": [
-        {"type": "object", "required": ["a"]}, {"type": "object", "required": ["id"]}]}}),
-    SCHEMA({"type": "array", "minItems": 5, "maxItems": 5, "uniqueItems": true,
-        "prefixItems": [{"type": "string"}, {"type": "integer"}], "items": {"type": "string"}}),
-    SCHEMA({"type": "array", "minItems": 9, "uniqueItems": true,
-            "items": {"type": "string", "pattern": "^c+$"}}),
-    SCHEMA({"type": "string", "pattern": "^(abc|é)+,$", "minLength": 40}),
-    SCHEMA({"type": "string", "pattern": "^\\S+(\\s\\S{9})?$"}),
-    SCHEMA({"type": "object", "minProperties": 4, "propertyNames": {"pattern": "a"},
-            "patternProperties": {"^.{1,3}$": false}, "not": {"patternProperties": {"b": false}}}),
-    SCHEMA({"type": "object", "not": {"additionalProperties": {"maxLength": 30}}}),
-    SCHEMA({"type": "object", "required": ["the name and type", "a", "id"],
-        "additionalProperties": false, "properties": {
-            "the name and type": {"const": true}, "age": {"const": "abababab abababab"},
-            "a": {"type": "object", "required": ["name"], "additionalProperties": false,
-                  "properties": {"name": {"enum": [1, "the name and type"]}}},
-            "id": {"type": "array", "minItems": 1, "items": {"const": "name"}}}}),
-    SCHEMA({"anyOf": [
-        {"type": "array", "items": {"type": "string", "maxLength": 2}, "minItems": 1},
-        {"type": "array", "items": {"type": "string", "format": "date"}, "minItems": 2},
-        {"type": "number", "exclusiveMinimum": 1e20}]}),
-    STRUCTURAL({"type": "triggered_tags", "triggers": ["<f="], "tags": [
-        {"begin": "<f=a>", "content": {"type": "regex", "pattern": "a+b{4}"}, "end": "</f>"},
-        {"begin": "<f=name>", "end": "</f><|/call|>", "content": {"type": "json_schema",
-         "json_schema": {"type": "object", "required": ["id", "type"]}}}]}),
-    STRUCTURAL({"type": "sequence", "elements": [
-        {"type": "tag", "begin": "<think>", "content": {"type": "any_text"}, "end": "</think>"},
-        {"type": "tags_with_separator", "separator": ", ", "at_least_one": true, "tags": [
-            {"begin": "(", "content": {"type": "regex", "pattern": "[a-c]{2,9}"}, "end": ")"}]}]}),
-};
-
 static const struct ld_language arguments = SCHEMA({
     "type": "object", "required": ["name", "id"], "properties": {
         "name": {"type": "string", "minLength": 2, "maxLength": 6}, "age": {"type": "number"},
@@ -123,7 +24,7 @@ static struct ld_matcher *matcher_within(const struct fixture *fixture,
                                          uint32_t budget) {
     struct ld_matcher *matcher = fixture_matcher(fixture, source);
     struct ld_error error;
-    if (!ld_matcher_set_budget(matcher, budget, NULL, &error)) {
+    if (!ld_matcher_set_budget(matcher, budget, (struct ld_bans){0}, &error)) {
         fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
     }
     return matcher;
@@ -135,33 +36,17 @@ static uint32_t least_budget(const struct fixture *fixture,
     struct ld_matcher *matcher = fixture_matcher(fixture, source);
     struct ld_error error;
     uint32_t least = 1;
-    if (!ld_matcher_set_budget(matcher, 1, NULL, &error)) {
+    if (!ld_matcher_set_budget(matcher, 1, (struct ld_bans){0}, &error)) {
         const char *named = strstr(error.message, "at least ");
         least = named == NULL ? 0 : (uint32_t)strtoul(named + strlen("at least "), NULL, 10);
         if (least == 0) {
             fail_msg("%s: %s", ld_quote(source->language.text).text, error.message);
         }
         assert_int_equal(error.code, LD_INVALID_ARGUMENT);
-        assert_false(ld_matcher_set_budget(matcher, least - 1, NULL, &error));
+        assert_false(ld_matcher_set_budget(matcher, least - 1, (struct ld_bans){0}, &error));
     }
     ld_matcher_free(matcher);
     return least;
-}
-
-/* Where text is allowed, a fair draw would seldom get to punctuation. */
-static uint32_t draw(const struct fixture *fixture, struct ld_mask mask, uint64_t *seed) {
-    uint32_t size = ld_vocabulary_size(fixture->vocabulary);
-    for (uint32_t wishes = random_below(seed, 2) * 8;; wishes -= wishes > 0) {
-        uint32_t token = random_below(seed, size);
-        while (!mask_has(mask, token)) {
-            token = mask.bits == NULL ? mask.ids[random_below(seed, mask.count)]
-                                      : random_below(seed, size);
-        }
-        struct ld_bytes piece = ld_vocabulary_piece(fixture->vocabulary, token);
-        if (wishes == 0 || ld_byte_is_among(piece.data[0], "\"<,[{(")) {
-            return token;
-        }
-    }
 }
 
 static void assert_part_of(const struct fixture *fixture, struct ld_matcher *part,
@@ -188,7 +73,7 @@ static uint64_t assert_finishes(const struct fixture *fixture,
     for (uint32_t length = 0; length < budget && mask_of(matcher).count > 0; length++) {
         assert_part_of(fixture, matcher, unbounded);
         digest = digest * 1000003 + mask_of(matcher).count;
-        uint32_t token = draw(fixture, mask_of(matcher), &seed);
+        uint32_t token = draw_token(fixture, mask_of(matcher), &seed);
         struct ld_bytes piece = ld_vocabulary_piece(fixture->vocabulary, token);
         struct ld_error error;
         assert_true(ld_matcher_accept(matcher, token, &error));
@@ -215,9 +100,9 @@ static void assert_always_finishes(const struct fixture *fixture,
 }
 
 static void random_tokens_end_in_a_match(void **state) {
-    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        assert_always_finishes(*state, &(struct ld_constraint_source){.language = languages[i]},
-                               16);
+    for (size_t i = 0; i < sample_language_count; i++) {
+        assert_always_finishes(*state,
+                               &(struct ld_constraint_source){.language = sample_languages[i]}, 16);
     }
 }
 
@@ -257,9 +142,9 @@ static void assert_finishes_as_part(const struct fixture *fixture, struct ld_lan
 }
 
 static void a_part_with_a_budget_of_its_own_finishes_too(void **state) {
-    for (uint32_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        if (languages[i].kind != LD_LANGUAGE_STRUCTURAL_TAG) {
-            assert_finishes_as_part(*state, languages[i], 2 + i % 5, 4);
+    for (uint32_t i = 0; i < sample_language_count; i++) {
+        if (sample_languages[i].kind != LD_LANGUAGE_STRUCTURAL_TAG) {
+            assert_finishes_as_part(*state, sample_languages[i], 2 + i % 5, 4);
         }
     }
 }
@@ -280,8 +165,8 @@ static void a_choice_of_many_tools_leaves_out_those_that_do_not_fit(void **state
     struct ld_tag tags[LD_COUNT_OF(names)];
     for (size_t i = 0; i < LD_COUNT_OF(tags); i++) {
         assert_true(snprintf(names[i], sizeof names[i], "<|call|>f%zu:", i) > 0);
-        tags[i] =
-            (struct ld_tag){ld_bytes_of(names[i]), languages[i % 12], .end = TEXT("<|/call|>")};
+        tags[i] = (struct ld_tag){ld_bytes_of(names[i]), sample_languages[i % 12],
+                                  .end = TEXT("<|/call|>")};
         tags[i].content = tags[i].content.is_lark ? arguments : tags[i].content;
     }
     struct ld_constraint_source source = {
@@ -290,14 +175,14 @@ static void a_choice_of_many_tools_leaves_out_those_that_do_not_fit(void **state
 }
 
 static void far_from_the_budget_masks_are_unchanged(void **state) {
-    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        struct ld_constraint_source source = {.language = languages[i]};
+    for (size_t i = 0; i < sample_language_count; i++) {
+        struct ld_constraint_source source = {.language = sample_languages[i]};
         struct ld_matcher *matcher = matcher_within(*state, &source, AMPLE);
         struct ld_matcher *unbounded = fixture_matcher(*state, &source);
         uint64_t seed = i;
         for (int length = 0; length < 40 && mask_of(unbounded).count > 0; length++) {
             assert_int_equal(mask_of(matcher).count, mask_of(unbounded).count);
-            uint32_t token = draw(*state, mask_of(unbounded), &seed);
+            uint32_t token = draw_token(*state, mask_of(unbounded), &seed);
             struct ld_error error;
             assert_true(ld_matcher_accept(matcher, token, &error));
             assert_true(ld_matcher_accept(unbounded, token, &error));
@@ -309,8 +194,8 @@ static void far_from_the_budget_masks_are_unchanged(void **state) {
 
 static void masks_do_not_depend_on_what_was_asked_before(void **state) {
     struct fixture fresh = fixture_open(NULL, NULL);
-    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        struct ld_constraint_source source = {.language = languages[i]};
+    for (size_t i = 0; i < sample_language_count; i++) {
+        struct ld_constraint_source source = {.language = sample_languages[i]};
         uint32_t budget = least_budget(*state, &source) + 12;
         assert_finishes(*state, &source, budget + 5, 98);
         assert_int_equal(assert_finishes(*state, &source, budget, 99),
@@ -321,7 +206,7 @@ static void masks_do_not_depend_on_what_was_asked_before(void **state) {
 
 /* Returns the number of states at which there was a bound. */
 static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
-    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, NULL);
+    struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, (struct ld_bans){0});
     struct ld_endings *endings = ld_endings_of(machine, alphabet);
     ld_entry_release(&alphabet->entry);
     ld_state state = machine->start.state;
@@ -359,10 +244,10 @@ static bool has_bound(const struct fixture *fixture, struct ld_language language
 
 static void no_token_leads_past_the_bound_that_spares_the_walk(void **state) {
     size_t bounded = 0;
-    for (size_t i = 0; i < LD_COUNT_OF(languages); i++) {
-        bounded += has_bound(*state, languages[i], i);
+    for (size_t i = 0; i < sample_language_count; i++) {
+        bounded += has_bound(*state, sample_languages[i], i);
     }
-    assert_in_range(bounded, 20, LD_COUNT_OF(languages));
+    assert_in_range(bounded, 20, sample_language_count);
 }
 
 static void open_objects_and_long_patterns_have_that_bound(void **state) {
@@ -551,7 +436,7 @@ static void too_long_a_list_of_unique_objects_is_refused(void **state) {
         unique_list(schema, (struct list){"{\"type\":\"object\"}", 257});
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
     struct ld_error error;
-    assert_false(ld_matcher_set_budget(matcher, AMPLE, NULL, &error));
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, (struct ld_bans){0}, &error));
     assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
     assert_non_null(strstr(error.message, "minItems of up to 256"));
     ld_matcher_free(matcher);
@@ -561,7 +446,7 @@ static void a_match_that_is_too_long_to_find_is_refused(void **state) {
     struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
     struct ld_error error;
-    assert_false(ld_matcher_set_budget(matcher, AMPLE, NULL, &error));
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, (struct ld_bans){0}, &error));
     assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
     assert_non_null(strstr(error.message, "65536 bytes"));
     ld_matcher_free(matcher);
