@@ -9,8 +9,11 @@ struct ld_phrases *ld_phrases_new(const struct ld_bytes *texts, size_t count) {
         return NULL;
     }
     for (const struct ld_bytes *text = texts; text < texts + count; text++) {
-        for (size_t i = 1; i + 1 < text->size; i++) {
-            ld_bitset_add(phrases->after[text->data[i]].bits, text->data[i + 1]);
+        for (size_t i = 1; i < text->size; i++) {
+            ld_bitset_add(phrases->before[text->data[i]].bits, text->data[i - 1]);
+        }
+        for (size_t i = 2; i < text->size; i++) {
+            ld_bitset_add(phrases->after[text->data[i - 1]].bits, text->data[i]);
         }
         memset(&phrases->after[text->data[text->size - 1]], 0xFF, sizeof *phrases->after);
         phrases->longest = text->size > phrases->longest ? text->size : phrases->longest;
@@ -64,6 +67,8 @@ uint32_t ld_phrases_state_at(const struct ld_phrases *phrases, const struct ld_i
     return state;
 }
 
-bool ld_phrases_may_continue(const struct ld_phrases *phrases, const uint8_t start[static 2]) {
-    return ld_bitset_has(phrases->after[start[0]].bits, start[1]);
+struct ld_byte_set ld_phrases_leading_into(const struct ld_phrases *phrases,
+                                           const uint8_t start[static 2]) {
+    return ld_bitset_has(phrases->after[start[0]].bits, start[1]) ? phrases->before[start[0]]
+                                                                  : (struct ld_byte_set){0};
 }

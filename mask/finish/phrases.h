@@ -10,7 +10,9 @@
 struct ld_phrases {
     struct ld_search *search;
     size_t longest;
-    struct ld_byte_set after[256]; /* each byte but a phrase's first; after a last one, all */
+    /* The neighbours of each byte but a phrase's first. Any byte may come after a last one. */
+    struct ld_byte_set before[256];
+    struct ld_byte_set after[256];
 };
 
 /* None of them is empty. Returns NULL when memory runs out. */
@@ -43,5 +45,7 @@ uint32_t ld_phrases_state_at(const struct ld_phrases *phrases, const struct ld_i
                              uint32_t first_state, const struct ld_state_history *history,
                              size_t length);
 
-/* False only if no text that starts with these bytes completes a phrase begun before it. */
-bool ld_phrases_may_continue(const struct ld_phrases *phrases, const uint8_t start[static 2]);
+/* A text that starts with these two bytes can complete a phrase begun before it, only if it follows
+ * one of the set. */
+struct ld_byte_set ld_phrases_leading_into(const struct ld_phrases *phrases,
+                                           const uint8_t start[static 2]);

@@ -8,6 +8,8 @@
  * problem of its own, whose answer other states share. */
 #include "mask/finish/repair.h"
 
+#include "base/bitset.h"
+
 enum {
     MOST_TURNS = 1024, /* in one repair; each looks at every move from one place */
 };
@@ -239,9 +241,9 @@ const struct ld_tail *ld_ending_at(struct ld_endings *endings, struct ld_positio
     return endings->repairs ? repaired(endings, at) : NULL;
 }
 
-bool ld_ending_is_exposed(const struct ld_endings *endings, const struct ld_tail *tail) {
-    if (endings->alphabet->phrases == NULL) {
-        return false;
+ld_byte_classes ld_ending_exposure(const struct ld_endings *endings, const struct ld_tail *tail) {
+    if (endings->alphabet->phrases == NULL || tail->next == NULL) {
+        return 0;
     }
     uint8_t start[2] = {0};
     size_t size = 0;
@@ -251,5 +253,10 @@ bool ld_ending_is_exposed(const struct ld_endings *endings, const struct ld_tail
             start[size++] = text.data[i];
         }
     }
-    return size > 0 && ld_phrases_may_continue(endings->alphabet->phrases, start);
+    struct ld_byte_set leading = ld_phrases_leading_into(endings->alphabet->phrases, start);
+    ld_byte_classes classes = 0;
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        classes |= ld_bitset_has(leading.bits, byte) ? endings->summary->of_byte[byte] : 0;
+    }
+    return classes;
 }

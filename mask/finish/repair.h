@@ -13,5 +13,5 @@ struct ld_position {
  * into a phrase, and these are not the endings that repair it. */
 const struct ld_tail *ld_ending_at(struct ld_endings *endings, struct ld_position at);
 
-/* Whether some text before an ending could begin a phrase that the ending completes. */
-bool ld_ending_is_exposed(const struct ld_endings *endings, const struct ld_tail *tail);
+/* The ending completes no phrase begun before it, unless it follows a byte of these classes. */
+ld_byte_classes ld_ending_exposure(const struct ld_endings *endings, const struct ld_tail *tail);

@@ -45,7 +45,8 @@ struct judge {
     struct ld_set_recipe listed;
     const ld_byte_classes *below; /* of the trie's nodes; NULL if they are not known */
     ld_state looping;             /* the last state whose loop was asked for */
-    struct ld_loop loop;
+    struct ld_loop loop;          /* less the bytes after which its ending may complete a phrase */
+    uint32_t needed_in_loop;
     bool is_pressed; /* it has no token to spare, and so tries no detour */
     uint64_t step_count;
     struct transition *steps; /* a direct-mapped cache, once the walk is long */
@@ -69,7 +70,11 @@ static bool goes_on(const struct judge *judge) {
 static struct ld_loop loop_of(struct judge *judge, ld_state state) {
     if (judge->looping != state) {
         judge->looping = state;
-        judge->loop = ld_loop_of(judge->endings, state);
+        const struct ld_tail *tail = ending_at(judge, (struct ld_position){.state = state});
+        struct ld_loop loop = ld_loop_of(judge->endings, state);
+        loop.classes &= ~ld_ending_exposure(judge->endings, tail);
+        judge->loop = loop;
+        judge->needed_in_loop = tail->token_count;
     }
     return judge->loop;
 }
@@ -142,9 +147,6 @@ static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool
     uint32_t first = trie->nodes[node].first_child;
     uint32_t end = trie->nodes[node + 1].first_child;
     loops &= judge->below != NULL;
-    const struct ld_tail *staying =
-        loops ? ending_at(judge, (struct ld_position){.state = state}) : NULL;
-    loops = loops && !ld_ending_is_exposed(judge->endings, staying);
     struct ld_byte_set next = {0};
     bool has_next = judge->is_pressed && ld_guide_direct_bytes(judge->recogniser, state, &next);
     if (!has_next && !loops && end - first > FEW_CHILDREN) {
@@ -152,6 +154,7 @@ static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool
         has_next = true;
     }
     struct ld_loop loop = loops ? loop_of(judge, state) : (struct ld_loop){0};
+    uint32_t needed = judge->needed_in_loop;
     for (uint32_t child = first; child < end && goes_on(judge); child++) {
         uint8_t byte = trie->bytes[child];
         if ((has_next && !ld_bitset_has(next.bits, byte)) ||
@@ -159,8 +162,7 @@ static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool
             continue;
         }
         if (loops && (judge->below[child] & ~loop.classes) == 0) {
-            judge_branch(judge, child, staying->token_count,
-                         ld_distance_of(staying->token_count + loop.unfinished));
+            judge_branch(judge, child, needed, ld_distance_of(needed + loop.unfinished));
             continue;
         }
         bool ends_token = ld_trie_id_count(trie, child) > 0;
@@ -189,7 +191,7 @@ static void walk_exits(struct judge *judge) {
     if (exits == NULL) {
         return;
     }
-    uint32_t needed = ending_at(judge, judge->start)->token_count;
+    uint32_t needed = judge->needed_in_loop;
     is_listed(judge, needed);
     if (exits->broken.count > 0 && is_listed(judge, ld_distance_of(needed + loop.unfinished))) {
         ld_meter_allocated(judge->meter, LD_ARRAY_APPEND(&judge->listed.added, exits->broken.items,
