@@ -78,9 +78,9 @@ static uint64_t remainder_of(struct ld_decimal value, int32_t unit, uint64_t mod
     }
     uint64_t digits = 0; /* reduced only when one more would not fit */
     int32_t last = value.exponent > unit ? value.exponent : unit;
-    for (int32_t place = ld_decimal_magnitude(value) - 1; place >= last; place--) {
+    for (int32_t i = 0; i < ld_decimal_magnitude(value) - last; i++) {
         digits = digits < FACTOR_LIMIT ? digits : digits % modulus;
-        digits = digits * 10 + (uint64_t)ld_decimal_digit(value, place);
+        digits = digits * 10 + (value.digits[i] - '0');
     }
     wide rest = digits % modulus;
     wide power = 10;
@@ -172,16 +172,16 @@ static bool has_multiple(const struct ld_numbers *numbers, struct ld_bound low,
                          struct ld_bound high) {
     int32_t unit = numbers->step.exponent;
     uint64_t factor = numbers->step.factor;
-    uint64_t moduli[LD_MAX_AVOIDED_STEPS];
-    uint64_t remainders[LD_MAX_AVOIDED_STEPS];
-    for (uint32_t i = 0; i < numbers->avoided_count; i++) {
-        moduli[i] = modulus_at(numbers->avoided[i], unit);
-        remainders[i] = remainder_of(low.value, unit, moduli[i]);
-    }
     uint64_t first = starts_above(low.value, low.kind, unit);
     first += (2 * factor - remainder_of(low.value, unit, factor) - first) % factor;
     wide last = distance(low.value, high.value, unit) -
                 starts_above(ld_decimal_negate(high.value), high.kind, unit);
+    uint64_t moduli[LD_MAX_AVOIDED_STEPS];
+    uint64_t remainders[LD_MAX_AVOIDED_STEPS];
+    for (uint32_t i = 0; i < numbers->avoided_count && first <= last; i++) {
+        moduli[i] = modulus_at(numbers->avoided[i], unit);
+        remainders[i] = remainder_of(low.value, unit, moduli[i]);
+    }
     for (wide offset = first; offset <= last; offset += factor) {
         uint32_t passed = 0;
         while (passed < numbers->avoided_count &&
