@@ -14,7 +14,10 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
 - URLs: with the type's schemes and a host that it takes. A label of Punycode holds one accented
   letter of Latin-1; other hosts are written in their own script.
-- `EmailStr`: without Punycode, and in at most 57 characters if some are past ASCII.
+- `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, with Punycode as in a URL; 99 with the
+  letters below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A
+  name may bring that to 512. A label past ASCII has up to 14 characters of any script, 20 to 34 of
+  one alphabet, or more if it is Latin with few accents.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
 - A discriminated union: with its tag, even if that has a default.
 - A union, `Any` or a validator before a `Field`: within that field's bounds and pattern.

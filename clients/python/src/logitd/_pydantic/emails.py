@@ -1,60 +1,111 @@
-"""Addresses as the email-validator package reads them for Pydantic."""
+"""Addresses as the email-validator package reads them for Pydantic.
+
+An address has at most 254 bytes, both in UTF-8 and with its domain in Punycode, where a label has
+at most 63. A schema counts characters, so each length here is one at which the worst text fits.
+Punycode spells the steps between a label's sorted letters, so the closer together an alphabet's
+letters lie, the longer its labels may be.
+"""
 
 from __future__ import annotations
 
-from logitd._pydantic import letters
+from typing import NamedTuple
+
+from logitd._pydantic import letters, punycode
 from logitd._pydantic.parts import Part, also, whole, without
 
 _MOST_BYTES = 254
-# A character takes up to four bytes, in UTF-8 or in Punycode, and each label five more.
-_MOST_WIDE_LABELS = 5
-_MOST_WIDE_CHARACTERS = (_MOST_BYTES - 5 * _MOST_WIDE_LABELS) // 4
+_MOST_WITH_A_NAME = 512
 _ATOM = "A-Za-z0-9!#$%&'*+/=?^_`{|}~\\-"
-_ALNUM = "A-Za-z0-9"
+_ASCII = r"A-Za-z0-9\-"
+_PLAIN_LABEL = f"[{_ASCII}]{{1,63}}"
 _RESERVED = "(?i:arpa|invalid|local|localhost|onion|test)"
-# No label such as xn--a, no reserved domain, and no last label that ends in a digit.
-_AT = rf"@(?!(?:.*\.)?[^.]{{2}}--|.*(?:\.{_RESERVED}|[0-9])>?$)"
+
+# Greek, Cyrillic with and without its rarer letters, and Armenian: the first and the last small
+# letter, and the longest label.
+_ALPHABETS = [(0x390, 0x3CE, 29), (0x430, 0x4FF, 24), (0x430, 0x45F, 30), (0x561, 0x586, 32)]
+# Two scripts to a class, since one each is slower to compile.
+_INDIC_AND_THAI = [(first, first + 0xFF) for first in range(0x900, 0xF00, 0x100)]
+_RIGHT_TO_LEFT = [(letters.RIGHT_TO_LEFT, 24), (letters.ARABIC, 31), (letters.HEBREW, 34)]
+
+
+class _Form(NamedTuple):
+    pattern: str
+    longest: int
 
 
 def address(part: Part) -> Part:
-    """For the formats "email" and "name-email"."""
-    label = _label(_ALNUM, _ALNUM, 63)
-    plain = rf"[{_ATOM}]+(?:\.[{_ATOM}]+)*{_AT}(?:{label}\.)+{label}"
-    first, later = (f"[{_ATOM}{letters.visible(kinds)}]" for kinds in ("LNPS", "LMNPS"))
-    wide = rf"{first}(?:\.?{later})*{_AT}(?:{_wide_domain()})"
+    """For the formats "email" and "name-email". Each further form slows every mask."""
+    forms = [_in_ascii(), _in_two_bytes(), _in_any_script()]
     if part["format"] == "name-email":
-        plain, wide = _named(plain), _named(wide)
-    forms = [
-        {**whole(plain), "maxLength": _MOST_BYTES},
-        {**whole(wide), "maxLength": _MOST_WIDE_CHARACTERS},
+        forms += [_named(each) for each in forms]
+    choices = [{**whole(each.pattern), "maxLength": each.longest} for each in forms]
+    return also(without(part, "format"), {"anyOf": choices})
+
+
+def _in_ascii() -> _Form:
+    # Punycode with two more hyphens might decode to a label that ends in one.
+    guard = _guard(rf"[@.](?:(?!{punycode.label()}\.)..|xn--[^.]*)--")
+    return _Form(_local("", "") + guard + _labels([_PLAIN_LABEL]), _MOST_BYTES)
+
+
+def _in_two_bytes() -> _Form:
+    """A label past ASCII and its dot take up to 14 bytes more than two for each character."""
+    most_wide_labels = 4
+    letter, wide = letters.visible("LNPS", below=0x800), r"[^\x00-\x7f]"
+    guard = _guard(rf"[@.]..--|(?:{wide}.*\..*){{{most_wide_labels}}}{wide}")
+    # An accented letter takes the room of three plain ones.
+    latin = f"(?:[{_ASCII}]{{1,3}}|[{letters.between(0xDF, 0x2AF)}]){{1,18}}"
+    others = [f"[0-9{letters.between(low, high)}-]{{1,{most}}}" for low, high, most in _ALPHABETS]
+    domain = f"{_labels([_PLAIN_LABEL, latin, *others])}|{_labels(_right_to_left(_RIGHT_TO_LEFT))}"
+    longest = (_MOST_BYTES - 14 * most_wide_labels) // 2
+    return _Form(f"{_local(letter, letter)}{guard}(?:{domain})", longest)
+
+
+def _in_any_script() -> _Form:
+    """A label and its dot take up to one byte more than four for each character."""
+    most_labels = 10
+    local = _local(letters.visible("LNPS"), letters.visible("LMNPS"))
+    # Normalizing may join a mark to its letter, and so move any two hyphens up to third place.
+    guard = _guard(f"--|[@.][{letters.marks()}]")
+    vietnamese = letters.between(0xDF, 0x1B0) + letters.between(0x1EA1, 0x1EF9)
+    left = [
+        _PLAIN_LABEL,
+        f"[{_ASCII}{letters.left_to_right()}{letters.marks()}]{{1,14}}",
+        f"[{_ASCII}{letters.between(0xDF, 0x586)}]{{1,20}}",
+        f"[{_ASCII}{vietnamese}]{{1,22}}",
+        f"[{letters.KANA}-]{{1,25}}",
+        *(f"[{letters.between(*block)}-]{{1,24}}" for block in _INDIC_AND_THAI),
     ]
-    return also(without(part, "format"), {"anyOf": forms})
+    right = _right_to_left(_RIGHT_TO_LEFT[:1])
+    domain = f"{_labels(left, most_labels)}|{_labels(right, most_labels)}"
+    return _Form(f"{local}{guard}(?:{domain})", (_MOST_BYTES - most_labels) // 4)
 
 
-def _named(mailbox: str) -> str:
+def _local(first: str, later: str) -> str:
+    return rf"[{_ATOM}{first}](?:\.?[{_ATOM}{later}])*"
+
+
+def _guard(faults: str) -> str:
+    """A domain has none of those, one @ at its start, and no hyphen at either end of a label.
+
+    It is not reserved, and does not end in a digit.
+    """
+    return rf"(?!\.|.+@|.*(?:{faults}|[@.]-|-\.|(?:\.{_RESERVED}|[0-9-])>?$))"
+
+
+def _labels(kinds: list[str], most: int | None = None) -> str:
+    return f"(?:[@.](?:{'|'.join(kinds)})){{2,{most or ''}}}"
+
+
+def _right_to_left(alphabets: list[tuple[str, int]]) -> list[str]:
+    """Beside a label that is read from the right, each must start with a letter."""
+    kinds = [*alphabets, ("A-Za-z", 63)]
+    return [f"[{members}][0-9{members}-]{{0,{most - 1}}}" for members, most in kinds]
+
+
+def _named(mailbox: _Form) -> _Form:
+    """The name does not count towards the mailbox's length."""
     word = f"[.{_ATOM}{letters.left_to_right()}{letters.RIGHT_TO_LEFT}]+"
     quoted = r'"[^"<>\x00-\x1f]+"'
-    return f"{mailbox}|(?:(?:{word} )+|{quoted} )<{mailbox}>"
-
-
-def _wide_domain() -> str:
-    """Each kind of label is short enough that its Punycode has at most 63 characters."""
-    alphabetic, any_script = _ALNUM + letters.alphabetic(), _ALNUM + letters.left_to_right()
-    left = [
-        _label(_ALNUM, _ALNUM, 63),
-        _label(alphabetic, alphabetic, 20),
-        _label(any_script, any_script + letters.marks(), 12),
-    ]
-    # Beside a label that is read from the right, each must start with a letter.
-    right = [
-        _label("A-Za-z", _ALNUM, 63),
-        _label(letters.RIGHT_TO_LEFT, "0-9" + letters.RIGHT_TO_LEFT, 20),
-    ]
-    return "|".join(
-        rf"(?:(?:{label})\.){{1,{_MOST_WIDE_LABELS - 1}}}(?:{label})"
-        for label in map("|".join, (left, right))
-    )
-
-
-def _label(first: str, later: str, most: int) -> str:
-    return f"[{first}](?:[{later}-]{{0,{most - 2}}}[{later}])?"
+    fits = rf"(?=[\s\S]{{0,{mailbox.longest + 1}}}$)"
+    return _Form(f"(?:(?:{word} )+|{quoted} )<{fits}{mailbox.pattern}>", _MOST_WITH_A_NAME)

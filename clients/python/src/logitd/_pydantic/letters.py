@@ -12,17 +12,20 @@ from collections.abc import Iterable
 
 _PLANES_IN_USE = 0x40000
 # IDNA takes the plain letters of these blocks wherever they stand.
-_ALPHABETS = [(0xC0, 0x24F), (0x386, 0x3CE), (0x400, 0x4BF), (0x4C1, 0x4FF), (0x531, 0x586)]
+_ALPHABETS = [(0xC0, 0x2AF), (0x386, 0x3CE), (0x400, 0x4BF), (0x4C1, 0x4FF), (0x531, 0x586)]
 _OTHER_SCRIPTS = [(0x900, 0xDFF), (0xE01, 0xE4E), (0x10D0, 0x10F0), (0x1E00, 0x1EFF)]
-_EAST_ASIAN = r"\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
 
-RIGHT_TO_LEFT = r"\u05d0-\u05ea\u0621-\u063f\u0641-\u064a\u0671-\u0674\u0679-\u06d3"
+KANA = r"\u3041-\u3096\u30a1-\u30fa\u30fc"
+_EAST_ASIAN = rf"\u3005{KANA}\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
+HEBREW = r"\u05d0-\u05ea"
+ARABIC = r"\u0621-\u063f\u0641-\u064a"
+RIGHT_TO_LEFT = rf"{HEBREW}{ARABIC}\u0671-\u0674\u0679-\u06d3"
 
 
 @functools.cache
-def visible(categories: str) -> str:
+def visible(categories: str, below: int = _PLANES_IN_USE) -> str:
     """Those of some general categories that normalizing would not replace."""
-    characters = map(chr, range(0x80, _PLANES_IN_USE))
+    characters = map(chr, range(0x80, below))
     return _members(
         each
         for each in characters
@@ -31,31 +34,35 @@ def visible(categories: str) -> str:
 
 
 @functools.cache
-def alphabetic() -> str:
-    """The letters of a domain that are two bytes long, which keeps their Punycode short."""
-    return _plain(_ALPHABETS, "L")
-
-
-@functools.cache
 def left_to_right() -> str:
-    return alphabetic() + _plain(_OTHER_SCRIPTS, "L") + _EAST_ASIAN
+    return _members(_plain("L")) + _EAST_ASIAN
 
 
 @functools.cache
 def marks() -> str:
     """These may not start a label."""
-    return _plain(_OTHER_SCRIPTS, "M")
+    return _members(_plain("M"))
 
 
-def _plain(blocks: list[tuple[int, int]], category: str) -> str:
+@functools.cache
+def between(first: int, last: int) -> str:
+    """The letters and marks of a domain that are in that range once they are made small."""
+    low, high = chr(first), chr(last)
+    plain = sorted([*_plain("L"), *_plain("M")])
+    return _members(each for each in plain if each <= high and low <= each.lower() <= high)
+
+
+@functools.cache
+def _plain(category: str) -> list[str]:
+    blocks = _OTHER_SCRIPTS if category == "M" else [*_ALPHABETS, *_OTHER_SCRIPTS]
     characters = (chr(code) for first, last in blocks for code in range(first, last + 1))
-    return _members(
+    return [
         each
         for each in characters
         if unicodedata.category(each)[0] == category
         and unicodedata.is_normalized("NFKC", each)
         and len(each.lower()) == 1
-    )
+    ]
 
 
 def _members(characters: Iterable[str]) -> str:
