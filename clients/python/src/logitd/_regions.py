@@ -24,6 +24,7 @@ from logitd.errors import Error, ErrorCode
 
 _SMALLEST_STAGE = 1 << 20
 _CACHE_LINE = 64
+_MOST_STRIDE = 2**32 - 1
 # An array up to this size is copied with the lock held, which saves two changes of thread.
 _QUICK_COPY = 4 << 20
 # After a refusal, steps that find no room go inline for this long before the client asks again.
@@ -115,13 +116,10 @@ class Regions:
 
     def locate(self, logits: Logits) -> Place | None:
         """Where those rows lie in a buffer, if they do so in a way that the protocol can say."""
-        rows = logits.in_place() if self._buffers else None
-        if rows is None:
+        found = address_and_stride(logits) if self._buffers else None
+        if found is None:
             return None
-        address = _address(rows)
-        stride = rows.strides[0] if logits.rows > 1 else logits.row_size
-        if stride < logits.row_size or stride % logits.value_size:
-            return None
+        address, stride = found
         self._forget_lost_regions()
         self._release_dropped_buffers()
         for buffer in self._buffers:
@@ -233,6 +231,17 @@ class Regions:
             self._buffers = [each for each in self._buffers if each.region.generation >= now]
             self._stages = [each for each in self._stages if each.region.generation >= now]
             self._generation, self._retry_at = now, 0.0
+
+
+def address_and_stride(logits: Logits) -> tuple[int, int] | None:
+    """None where the rows are not in this process's memory in a way that the protocol can say."""
+    rows = logits.in_place() if logits.rows and logits.width else None
+    if rows is None:
+        return None
+    stride = rows.strides[0] if logits.rows > 1 else logits.row_size
+    if not logits.row_size <= stride <= _MOST_STRIDE or stride % logits.value_size:
+        return None
+    return _address(rows), stride
 
 
 def _address(memory: Bytes) -> int:

@@ -12,18 +12,16 @@ import numpy as np
 from logitd._connection import Connection
 from logitd._history import Row
 from logitd._jobs import Operation, at_once
-from logitd._logits import Logits, Place
+from logitd._logits import Place
 from logitd._masks import Bitmask
 from logitd._payloads import Shared
-from logitd._regions import Regions, _address, _Region
+from logitd._regions import Regions, _address, _Region, address_and_stride
 from logitd._submission import Draws, Part, Submission
 from logitd._transport import Transport
 from logitd.errors import Error, ErrorCode
 
 if TYPE_CHECKING:
     from logitd_local import Service
-
-_MOST_STRIDE = 2**32 - 1
 
 
 class LocalTransport(Transport):
@@ -35,11 +33,12 @@ class LocalTransport(Transport):
     def send(self, step: Submission, rows: list[Row], copy: bool | None) -> Operation[None]:
         """Logits that the caller lends are read in place, wherever they lie."""
         is_lent = copy is False and not (isinstance(step, Draws) and step.graph is not None)
-        place = _place_of(step.logits) if is_lent else None
-        if place is None:
+        found = address_and_stride(step.logits) if is_lent else None
+        if found is None:
             return (yield from super().send(step, rows, copy))
         yield from self.devices.hand_over(step.histories)
-        step.logits.place = place
+        address, stride = found
+        step.logits.place = place = Place(0, address, 0, stride)
         parts = [Part(None, Shared(step.logits, place))]
         return self.connection.state.step(step, parts, rows, copy=False)
 
@@ -60,14 +59,3 @@ class _OwnRegions(Regions):
 
     def _release(self, region: _Region) -> None:
         """It goes with the last view of its mapping."""
-
-
-def _place_of(logits: Logits) -> Place | None:
-    """None where the protocol cannot say how the rows lie."""
-    rows = logits.in_place() if logits.stream is None and logits.rows and logits.width else None
-    if rows is None:
-        return None
-    stride = rows.strides[0] if logits.rows > 1 else logits.row_size
-    if not logits.row_size <= stride <= _MOST_STRIDE or stride % logits.value_size:
-        return None
-    return Place(0, _address(rows), 0, stride)
