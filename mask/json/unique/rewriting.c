@@ -32,10 +32,19 @@ static uint32_t distance_of(const struct replay *replay, ld_state state) {
     return ld_json_estimate(replay->machine, state, replay->memo).distance;
 }
 
+/* In a list of unique strings each text is a state, until the list has no use for it. */
+static ld_state step(const struct replay *replay, ld_state state, uint8_t byte) {
+    state = ld_json_step(replay->machine, state, byte);
+    struct ld_abstraction_limits exact = {.horizon = LD_UNBOUNDED};
+    return ld_json_phase(state) == LD_PHASE_NAME
+               ? ld_json_abstract(replay->machine, state, exact, replay->memo)
+               : state;
+}
+
 static struct choices count_choices(const struct replay *replay, uint8_t byte) {
     const size_t preferred_count = sizeof LD_PREFERRED_CHARACTERS - 1;
     size_t count = preferred_count + (byte > FIRST_WIDE_BYTE ? byte - FIRST_WIDE_BYTE : 0);
-    ld_state next = ld_json_step(replay->machine, replay->state, byte);
+    ld_state next = step(replay, replay->state, byte);
     uint32_t before = distance_of(replay, replay->state);
     uint32_t after = distance_of(replay, next);
     struct choices choices = {0};
@@ -43,7 +52,7 @@ static struct choices count_choices(const struct replay *replay, uint8_t byte) {
     for (size_t i = 0; i < count; i++) {
         uint8_t other = i < preferred_count ? (uint8_t)LD_PREFERRED_CHARACTERS[i]
                                             : (uint8_t)(FIRST_WIDE_BYTE + i - preferred_count);
-        ld_state state = ld_json_step(replay->machine, replay->state, other);
+        ld_state state = step(replay, replay->state, other);
         is_earlier &= other != byte;
         if (distance_of(replay, state) <= (before > after ? before : after)) {
             choices.all++;
@@ -86,8 +95,7 @@ static bool may_choose(struct replay *replay, uint8_t byte) {
     return rivals > 0
                ? choices.earlier <= rivals
                : estimate.move == LD_NO_MOVE &&
-                     distance_of(replay, ld_json_step(replay->machine, replay->state, byte)) <
-                         estimate.distance;
+                     distance_of(replay, step(replay, replay->state, byte)) < estimate.distance;
 }
 
 /* The same for a byte of the decoded text, which it then reads. */
@@ -102,8 +110,9 @@ static bool may_write(struct replay *replay, uint8_t byte) {
         !may_choose(replay, (uint8_t)spelling[0])) {
         return false;
     }
-    replay->state =
-        ld_recogniser_read(&replay->machine->recogniser, replay->state, ld_bytes_of(spelling));
+    for (const char *next = spelling; *next != '\0'; next++) {
+        replay->state = step(replay, replay->state, (uint8_t)*next);
+    }
     return true;
 }
 
