@@ -415,6 +415,22 @@ static void a_long_list_takes_little_memory_at_each_step(void **state) {
     fixture_close(&cramped);
 }
 
+/* With many items to come, most texts of two letters are ones that an ending might write. */
+static void so_it_does_when_the_items_are_such_lists(void **state) {
+    (void)state;
+    struct fixture cramped = fixture_within(8 << 20);
+    char schema[400];
+    struct ld_constraint_source source =
+        unique_list(schema, (struct list){"{\"type\":\"array\",\"uniqueItems\":true,\"minItems\":2,"
+                                          "\"items\":{\"type\":\"string\"}}",
+                                          130});
+    struct ld_matcher *matcher = matcher_within(&cramped, &source, AMPLE);
+    assert_true(fixture_feed(&cramped, matcher, ld_bytes_of("[[\"")));
+    assert_true(mask_has(mask_of(matcher), fixture_token(&cramped, "a")));
+    ld_matcher_free(matcher);
+    fixture_close(&cramped);
+}
+
 static void so_it_does_as_elements_of_xml(void **state) {
     (void)state;
     struct fixture cramped = fixture_within(4 << 20);
@@ -469,6 +485,7 @@ int main(void) {
         cmocka_unit_test(a_token_may_end_an_item_and_start_to_repeat_it),
         cmocka_unit_test(long_lists_of_unique_items_finish),
         cmocka_unit_test(a_long_list_takes_little_memory_at_each_step),
+        cmocka_unit_test(so_it_does_when_the_items_are_such_lists),
         cmocka_unit_test(so_it_does_as_elements_of_xml),
         cmocka_unit_test(too_long_a_list_of_unique_objects_is_refused),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
