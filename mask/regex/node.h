@@ -127,7 +127,7 @@ struct ld_term_node {
     struct ld_edges edges;
 };
 
-#define LD_MAX_FORMAT_RULES 104
+#define LD_MAX_FORMAT_RULES 112
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */

@@ -11,7 +11,8 @@
  * - email, idn-email: lengths are not limited, and a domain ends with a letter.
  * - hostname: no label starts with xn--. Whether one is valid depends on the Unicode that its
  *   Punycode decodes to, which no mask can foresee. A `pattern` in its place can allow them.
- * - idn-hostname: ASCII only, and no label has -- after its second character, as xn-- does.
+ * - idn-hostname: past ASCII, it has up to 56 characters, and its labels have the small letters of
+ *   the scripts below: up to 20, or 14 with an ASIAN one. Their Punycode is then short enough.
  * - regex: only the syntax of ECMA-262 that Python shares. Groups nest four deep, and there is no
  *   look-behind, named group, backreference or \p. A range starts at a, A, 0 or 1, or ends at z, Z
  *   or 9. In {n,m}, both are single digits or m has more digits than n; n is below 100 and m below
@@ -33,6 +34,24 @@
 
 /* What is left of a label, if anything: up to `count` characters and a last one. */
 #define LABEL_END(count) "(?:[A-Za-z0-9-]{0," #count "}" ALNUM ")?"
+
+/* Letters that IDNA takes anywhere. These are Latin, Greek, Cyrillic and Armenian. */
+#define ALPHABETIC                                                                                 \
+    "[^\\P{Ll}\\x00-\\xDE\\u0133\\u0140\\u0149\\u017F\\u01B1-\\u0217\\u021C-\\u038F"               \
+    "\\u03CF-\\u042F\\u0500-\\u0560\\u0587-\\u{10FFFF}]"
+/* Vietnamese, Georgian, Devanagari, Thai, kana, Han and Hangul. */
+#define ASIAN                                                                                      \
+    "[^\\P{Ll}\\x00-\\u1EA0\\u1EFA-\\u{10FFFF}]|"                                                  \
+    "[\\u10D0-\\u10F0\\u0904-\\u0939\\u0E01-\\u0E2E\\u0E30\\u0E32\\u0E40-\\u0E46\\u3005"           \
+    "\\u3041-\\u3096\\u30A1-\\u30FA\\u30FC\\u3400-\\u4DB5\\u4E00-\\u9FA5\\uAC00-\\uD7A3]"
+/* Of Devanagari and Thai; and the pairs of them that normalizing would swap. */
+#define MARKS "[\\u0901-\\u0903\\u093E-\\u094D\\u0E31\\u0E34-\\u0E39\\u0E47-\\u0E4C]"
+#define MISORDERED "[\\u0E48-\\u0E4B][\\u0E38\\u0E39\\u094D]|[\\u0E38\\u0E39]\\u094D"
+#define HEBREW_OR_ARABIC "[\\u05D0-\\u05EA\\u0621-\\u063F\\u0641-\\u064A\\u0679-\\u06D3]"
+
+/* Up to `count` characters between the first and the last, which is no hyphen. */
+#define WIDE_LABEL(first, later, count)                                                            \
+    "(?:" first ")(?:(?:-|" later "){0," #count "}(?:" later "))?"
 
 /* RFC 3986 and 3987 have one shape, over different characters. */
 #define UNRESERVED "A-Za-z0-9._~!$&'()*+,;=\\-" /* with the sub-delims */
@@ -107,8 +126,16 @@ static const struct {
     {"_label", "[A-WYZa-wyz0-9]" LABEL_END(61) "|[Xx](?:[A-MO-Za-mo-z0-9]" LABEL_END(60) "|"
                "-[A-Za-z0-9-]{0,60}" ALNUM "|[Nn](?:" ALNUM LABEL_END(59) "|"
                "-" ALNUM LABEL_END(58) ")?)?"},
-    /* RFC 5890, as far as it goes without Unicode's tables and Punycode. */
-    {"idn-hostname", "(?!(?:.*\\.)?[^.]{2}--)(?&hostname)"},
+    /* RFC 5890. Beside a label that is read from the right, each starts with a letter. */
+    {"idn-hostname", "(?!(?:.*\\.)?[^.]{2}--|.*(?:" MISORDERED "))(?:(?&hostname)|(?=.{1,56}$)(?:"
+                     "(?&_left-label)(?:\\.(?&_left-label))*|"
+                     "(?&_right-label)(?:\\.(?&_right-label))*))"},
+    {"_left-label", ALNUM LABEL_END(54) "|" WIDE_LABEL("(?&_alphabetic)", "(?&_alphabetic)", 18) "|"
+                    WIDE_LABEL("(?&_any-script)", "(?&_any-script)|" MARKS, 12)},
+    {"_right-label", "[A-Za-z]" LABEL_END(54) "|"
+                     WIDE_LABEL(HEBREW_OR_ARABIC, "[0-9]|" HEBREW_OR_ARABIC, 18)},
+    {"_alphabetic", "[a-z0-9]|" ALPHABETIC},
+    {"_any-script", "(?&_alphabetic)|" ASIAN},
 
     /* RFC 3986. */
     {"ipv4", "(?&_octet)(?:\\.(?&_octet)){3}"},
