@@ -368,6 +368,14 @@ int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state st
     return -1;
 }
 
+uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_state state,
+                                   int32_t left) {
+    const struct number_state *number = ld_json_record(machine, state);
+    return (uint8_t)('0' + ld_next_multiple_digit(&number->summary.rules->plain,
+                                                  ld_decimal_make(false, number->digits, left),
+                                                  left - 1));
+}
+
 /* By way of the least magnitude at which some multiple starts with the digits. */
 static int32_t scientific_bytes_left(struct ld_json_machine *machine,
                                      const struct number_state *number) {

@@ -19,6 +19,9 @@ void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
 /* In the whole part of a number, the fewest further digits there with which it can be a member
  * without an exponent. It is negative in any other part, and where there is no such member. */
 int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state state);
+/* Under a step, the digit that mostly starts the way there, where that has `left` digits. */
+uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_state state,
+                                   int32_t left);
 /* Enough bytes to end at a multiple in scientific notation, or, past the whole part, in a fraction.
  * It is negative if there is no step or no such way. */
 int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state);

@@ -57,9 +57,10 @@ static struct ld_estimate search_number(struct ld_json_machine *machine, ld_stat
 static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_numbers *members = ld_number_members(machine, state);
-    bool is_far = members->step.factor > 1 &&
-                  ld_number_whole_digits_left(machine, state) > MOST_SEARCHED_DIGITS;
-    if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0 && !is_far) {
+    bool has_remainders = members->step.factor > 1 || members->avoided_count > 0;
+    int32_t digits = has_remainders ? ld_number_whole_digits_left(machine, state) : 0;
+    if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0 &&
+        digits <= MOST_SEARCHED_DIGITS) {
         return search_number(machine, state);
     }
     if (ld_number_is_before_digits(machine, state)) {
@@ -73,7 +74,6 @@ static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state s
         }
         return best;
     }
-    int32_t digits = ld_number_whole_digits_left(machine, state);
     int32_t bytes = ld_number_bytes_to_multiple(machine, state);
     struct ld_estimate other = {.distance = bytes < 0 ? LD_FAR : (uint32_t)bytes};
     if (digits < 0) {
@@ -82,8 +82,10 @@ static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state s
     uint32_t fraction = members->step.factor == 0    ? sizeof ".1" - 1
                         : members->step.exponent < 0 ? 1 + (uint32_t)-members->step.exponent
                                                      : 0;
-    return ld_estimate_shorter((struct ld_estimate){.distance = (uint32_t)digits + fraction},
-                               other);
+    uint32_t move = digits > 0 && members->step.factor != 0
+                        ? LD_BYTE_MOVE(ld_number_next_whole_digit(machine, state, digits))
+                        : LD_NO_MOVE;
+    return ld_estimate_shorter((struct ld_estimate){(uint32_t)digits + fraction, move}, other);
 }
 
 struct ld_estimate ld_number_estimate(struct ld_sizes sizes, ld_state state) {

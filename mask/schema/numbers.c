@@ -166,33 +166,44 @@ bool ld_numbers_contain(const struct ld_numbers *numbers, struct ld_decimal valu
            (numbers->step.factor == 0 || is_multiple(value, numbers->step));
 }
 
-/* No avoided step divides the step, so each rules out at most every second multiple, and a few
- * dozen tries find a member or pass the upper bound. */
-static bool has_multiple(const struct ld_numbers *numbers, struct ld_bound low,
-                         struct ld_bound high) {
+/* How many units of the step's last place lie from the bound up to the first multiple that is not
+ * avoided; or more than `last`. No avoided step divides the step, so each rules out at most every
+ * second multiple, and a few dozen tries find one. */
+static wide first_multiple(const struct ld_numbers *numbers, struct ld_bound low, wide last) {
     int32_t unit = numbers->step.exponent;
     uint64_t factor = numbers->step.factor;
     uint64_t first = starts_above(low.value, low.kind, unit);
     first += (2 * factor - remainder_of(low.value, unit, factor) - first) % factor;
-    wide last = distance(low.value, high.value, unit) -
-                starts_above(ld_decimal_negate(high.value), high.kind, unit);
     uint64_t moduli[LD_MAX_AVOIDED_STEPS];
     uint64_t remainders[LD_MAX_AVOIDED_STEPS];
     for (uint32_t i = 0; i < numbers->avoided_count && first <= last; i++) {
         moduli[i] = modulus_at(numbers->avoided[i], unit);
         remainders[i] = remainder_of(low.value, unit, moduli[i]);
     }
-    for (wide offset = first; offset <= last; offset += factor) {
-        uint32_t passed = 0;
-        while (passed < numbers->avoided_count &&
-               (remainders[passed] + offset) % moduli[passed] != 0) {
-            passed++;
-        }
-        if (passed == numbers->avoided_count) {
-            return true;
-        }
+    wide offset = first;
+    for (uint32_t passed = 0; offset <= last && passed < numbers->avoided_count;) {
+        bool is_avoided = (remainders[passed] + offset) % moduli[passed] == 0;
+        offset += is_avoided ? factor : 0;
+        passed = is_avoided ? 0 : passed + 1;
     }
-    return false;
+    return offset;
+}
+
+static bool has_multiple(const struct ld_numbers *numbers, struct ld_bound low,
+                         struct ld_bound high) {
+    int32_t unit = numbers->step.exponent;
+    wide last = distance(low.value, high.value, unit) -
+                starts_above(ld_decimal_negate(high.value), high.kind, unit);
+    return first_multiple(numbers, low, last) <= last;
+}
+
+int ld_next_multiple_digit(const struct ld_numbers *numbers, struct ld_decimal size,
+                           int32_t place) {
+    wide offset = first_multiple(numbers, (struct ld_bound){LD_BOUND_CLOSED, size}, FAR);
+    for (int32_t unit = numbers->step.exponent; unit < place && offset > 0; unit++) {
+        offset /= 10;
+    }
+    return numbers->step.exponent > place ? 0 : (int)(offset % 10);
 }
 
 bool ld_numbers_meet(const struct ld_numbers *numbers, struct ld_bound low, struct ld_bound high) {

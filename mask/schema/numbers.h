@@ -44,6 +44,10 @@ bool ld_numbers_contain(const struct ld_numbers *numbers, struct ld_decimal valu
 /* Whether some member lies between the two bounds. */
 bool ld_numbers_meet(const struct ld_numbers *numbers, struct ld_bound low, struct ld_bound high);
 
+/* Bounds aside, the digit at a place of the first member from `size` up, which has only zeros from
+ * that place down. The set has a step, and some member. */
+int ld_next_multiple_digit(const struct ld_numbers *numbers, struct ld_decimal size, int32_t place);
+
 /* Whether `low` and `high` are one closed bound, so that there is at most one member. */
 bool ld_numbers_are_point(const struct ld_numbers *numbers);
 
