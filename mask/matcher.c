@@ -250,8 +250,9 @@ static void check_budget(struct ld_machine *machine, const struct ld_state_histo
     check->can_finish = ld_fitting_can_finish(machine, check->budget, &check->enough);
 }
 
-static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budget, bool has_bans,
+static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budget,
                          struct ld_error *error) {
+    bool has_bans = budget.alphabet->has_bans;
     struct budget_check check = {.budget = budget};
     if (!run(matcher, (struct job){"finding a short match", check_budget, &check}, error)) {
         return false;
@@ -283,7 +284,7 @@ bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, stru
         budget.first_phrase =
             ld_phrases_read(budget.alphabet->phrases, budget.first_phrase, text).state;
     }
-    if (!meets_budget(matcher, budget, bans.unbanned != NULL || bans.phrase_count > 0, error)) {
+    if (!meets_budget(matcher, budget, error)) {
         ld_entry_release(&budget.alphabet->entry);
         return false;
     }
@@ -306,7 +307,7 @@ static bool fits_budget(const struct ld_matcher *matcher, uint32_t token, struct
                    "would then take more than max_tokens, which is %u%s",
                    token, ld_quote(ld_index_piece(matcher->constraint->index, token)).text,
                    matcher->progress.history.length, matcher->budget.max_tokens,
-                   matcher->budget.alphabet->phrases != NULL ? ", or hold what is banned" : "");
+                   matcher->budget.alphabet->has_bans ? ", or hold what is banned" : "");
 }
 
 static bool reject(const struct ld_matcher *matcher, uint32_t token, struct ld_error *error) {

@@ -3,6 +3,10 @@
 #include "base/bitset.h"
 #include "mask/guide.h"
 
+enum {
+    LONGEST_STAND_IN = 4
+};
+
 static const char preferred[] = "\"" LD_PREFERRED_CHARACTERS "}],:";
 
 uint32_t ld_alphabet_token_at(const struct ld_alphabet *alphabet, const struct ld_trie *trie,
@@ -39,19 +43,13 @@ bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_ind
     return false;
 }
 
-static bool is_token(const struct ld_alphabet *alphabet, const struct ld_trie *trie, uint8_t byte) {
-    uint32_t node = ld_trie_child(trie, LD_TRIE_ROOT, byte);
-    return node != LD_TRIE_ROOT && ld_alphabet_token_at(alphabet, trie, node) != LD_NO_TOKEN;
-}
-
 /* After the preferred ones, printable characters come before the controls. */
-static void add_to_order(struct ld_alphabet *alphabet, const struct ld_trie *trie,
-                         bool are_tokens) {
+static void add_to_order(struct ld_alphabet *alphabet, bool are_tokens) {
     const uint32_t preferred_count = sizeof preferred - 1;
     for (uint32_t i = 0; i < preferred_count + 256; i++) {
         uint8_t byte =
             i < preferred_count ? (uint8_t)preferred[i] : (uint8_t)(i - preferred_count + ' ');
-        if (alphabet->has_byte[byte] && is_token(alphabet, trie, byte) == are_tokens &&
+        if (alphabet->has_byte[byte] && alphabet->is_token[byte] == are_tokens &&
             memchr(alphabet->order, byte, alphabet->order_count) == NULL) {
             alphabet->order[alphabet->order_count++] = byte;
         }
@@ -64,20 +62,48 @@ static void find_bytes(struct ld_alphabet *alphabet, const struct ld_index *inde
             struct ld_bytes piece = ld_index_piece(index, token);
             for (size_t i = 0; i < piece.size; i++) {
                 alphabet->has_byte[piece.data[i]] = true;
+                alphabet->is_token[piece.data[i]] |= piece.size == 1;
             }
         }
     }
-    add_to_order(alphabet, &index->text, true);
-    add_to_order(alphabet, &index->text, false);
+    add_to_order(alphabet, true);
+    add_to_order(alphabet, false);
     alphabet->spells_any_text = alphabet->phrases == NULL;
     for (uint32_t byte = 0; byte <= 0xF4; byte += byte == 0xBF ? 3 : 1) {
-        alphabet->spells_any_text &= is_token(alphabet, &index->text, (uint8_t)byte);
+        alphabet->spells_any_text &= alphabet->is_token[byte];
     }
+}
+
+static bool has_byte_banned_alone(const struct ld_alphabet *alphabet, struct ld_bytes piece) {
+    for (size_t i = 0; i < piece.size; i++) {
+        if (alphabet->is_banned_alone[piece.data[i]]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False when memory runs out. */
+static bool find_stand_ins(struct ld_alphabet *alphabet, const struct ld_index *index) {
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        uint32_t node = ld_trie_child(&index->text, LD_TRIE_ROOT, (uint8_t)byte);
+        alphabet->is_banned_alone[byte] = node != LD_TRIE_ROOT && !alphabet->is_token[byte] &&
+                                          ld_trie_id_count(&index->text, node) > 0;
+    }
+    for (uint32_t token = 0; token < index->size && alphabet->has_bans; token++) {
+        struct ld_bytes piece = ld_text_of_token(index, token);
+        if (piece.size <= LONGEST_STAND_IN && ld_bitset_has(alphabet->tokens, token) &&
+            has_byte_banned_alone(alphabet, piece) && !LD_ARRAY_PUSH(&alphabet->stand_ins, token)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void destroy(void *object) {
     struct ld_alphabet *alphabet = object;
     ld_phrases_free(alphabet->phrases);
+    free(alphabet->stand_ins.items);
     free(alphabet);
 }
 
@@ -95,18 +121,20 @@ struct ld_alphabet *ld_alphabet_get(const struct ld_index *index, struct ld_bans
     if (alphabet == NULL) {
         return NULL;
     }
-    if (bans.phrase_count > 0 &&
-        (alphabet->phrases = ld_phrases_new(bans.phrases, bans.phrase_count)) == NULL) {
-        free(alphabet);
-        return NULL;
-    }
-    alphabet->entry = (struct ld_entry){
-        key, sizeof *alphabet + size + ld_phrases_memory(alphabet->phrases), .destroy = destroy};
     if (tokens == NULL) {
         memset(alphabet->tokens, 0xFF, size);
     } else {
         memcpy(alphabet->tokens, tokens, size);
     }
+    alphabet->has_bans = tokens != NULL || bans.phrase_count > 0;
+    alphabet->phrases =
+        bans.phrase_count > 0 ? ld_phrases_new(bans.phrases, bans.phrase_count) : NULL;
     find_bytes(alphabet, index);
+    if ((bans.phrase_count > 0 && alphabet->phrases == NULL) || !find_stand_ins(alphabet, index)) {
+        destroy(alphabet);
+        return NULL;
+    }
+    size += ld_phrases_memory(alphabet->phrases) + alphabet->stand_ins.capacity * sizeof *tokens;
+    alphabet->entry = (struct ld_entry){key, sizeof *alphabet + size, .destroy = destroy};
     return ld_cache_add(index->entry.cache, &alphabet->entry);
 }

@@ -11,6 +11,11 @@ struct ld_alphabet {
     uint8_t order[256]; /* the bytes that some token has, as an ending tries them */
     uint32_t order_count;
     bool has_byte[256];
+    bool is_token[256]; /* by itself */
+    bool has_bans;
+    /* A byte whose own token is banned can still come in a longer one. These are the short ones. */
+    bool is_banned_alone[256];
+    ld_ids stand_ins;
     bool spells_any_text; /* no phrase is banned, and each byte of UTF-8 is a token by itself */
     struct ld_phrases *phrases; /* NULL for none */
     uint32_t tokens[];          /* a bitset */

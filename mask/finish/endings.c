@@ -3,33 +3,41 @@
  * best-first search finds the way to some state that is nearer. In ["a"," under uniqueItems, with
  * strings of one letter or more, "a" looks right but cannot be closed, and the search goes on.
  *
+ * A search that avoids bans can climb into a dead end, as at "nul" with null banned. It then
+ * backs up, and goes on with the best-first search that led there.
+ *
  * The text is then cut into tokens by dynamic programming, from its end. */
 #include "mask/finish/endings.h"
 
 #include "base/bitset.h"
-#include "mask/finish/moves.h"
+#include "mask/finish/clash.h"
 
 enum {
-    MOST_VISITS = 50000, /* in one best-first search */
-    ROUND_SIZE = 64,     /* states at one distance, after which the other distances get a turn */
+    MOST_VISITS = 50000,       /* in one best-first search */
+    MOST_VISITS_AROUND = 4096, /* more, once a ban has stood in its way */
+    ROUND_SIZE = 64, /* states at one distance, after which the other distances get a turn */
     FARTHEST_SOUGHT = 1024 * LD_MAX_ENDING_SIZE, /* since a guide may weigh its moves */
 };
 
 static const struct ld_tail match = {0};
 const struct ld_tail ld_no_ending = {.size = LD_FAR, .token_count = LD_FAR};
+static const struct ld_tail dead_end = {.size = LD_FAR, .token_count = LD_FAR};
+
+static const ld_memo_kinds endings_by_abstraction;
+static const ld_memo_kinds visits_by_state;
 
 static struct ld_endings *make_endings(struct ld_machine *machine, struct ld_alphabet *alphabet) {
     struct ld_trie_summary *summary = ld_trie_summary_get(machine->index);
-    bool has_phrases = alphabet->phrases != NULL;
-    struct ld_endings *endings = summary == NULL ? NULL : calloc(1 + has_phrases, sizeof *endings);
+    bool can_avoid = alphabet->phrases != NULL || alphabet->stand_ins.count > 0;
+    struct ld_endings *endings = summary == NULL ? NULL : calloc(1 + can_avoid, sizeof *endings);
     if (endings != NULL) {
         ld_entry_retain(&alphabet->entry);
         ld_meter_memory(&machine->meter, alphabet->entry.size);
         *endings = (struct ld_endings){machine, alphabet, summary, .memo.meter = &machine->meter};
-        if (has_phrases) {
+        if (can_avoid) {
             endings[1] = *endings;
-            endings[1].repairs = true;
-            endings->repairing = &endings[1];
+            endings[1].heedless = endings;
+            endings->avoiding = &endings[1];
         }
     } else if (summary != NULL) {
         ld_entry_release(&summary->entry);
@@ -64,8 +72,8 @@ void ld_endings_free(struct ld_endings *endings) {
     while (endings != NULL) {
         struct ld_endings *next = endings->next;
         forget(endings);
-        if (endings->repairing != NULL) {
-            forget(endings->repairing);
+        if (endings->avoiding != NULL) {
+            forget(endings->avoiding);
         }
         ld_entry_release(&endings->alphabet->entry);
         ld_entry_release(&endings->summary->entry);
@@ -87,10 +95,21 @@ const void *ld_endings_kind(struct ld_endings *endings, const ld_memo_kinds *kin
     return kind;
 }
 
+static const struct ld_tail *known_ending(struct ld_endings *endings, struct ld_origin at) {
+    return ld_memo_find_memory(
+        &endings->memo, ld_endings_kind(endings, &endings_by_abstraction, at.phrase), at.state);
+}
+
+static void remember_ending(struct ld_endings *endings, struct ld_origin at,
+                            const struct ld_tail *tail) {
+    ld_memo_put(&endings->memo, ld_endings_kind(endings, &endings_by_abstraction, at.phrase),
+                at.state, (uintptr_t)tail);
+}
+
 /* ---- The search ---- */
 
 struct visit {
-    ld_state state;
+    struct ld_origin at;
     struct ld_estimate estimate;
     uint32_t parent;
     uint32_t move; /* that led here */
@@ -99,7 +118,7 @@ struct visit {
 };
 
 struct step {
-    ld_state from; /* LD_DEAD unless a search began there */
+    struct ld_origin from; /* LD_DEAD unless a search began there */
     uint32_t move;
 };
 
@@ -109,6 +128,7 @@ struct search {
     LD_ARRAY(struct visit) visits;
     LD_ARRAY(uint32_t) heap; /* of visits: by round, then distance, then age */
     struct ld_memo seen;
+    size_t most_visits;
     LD_ARRAY(struct step) steps; /* of the ending so far */
 };
 
@@ -170,24 +190,46 @@ static uint32_t round_of(struct search *search, const struct visit *parent, uint
     return (uint32_t)(count / ROUND_SIZE);
 }
 
+static void note_obstacle(struct search *search) {
+    size_t most = search->visits.count + MOST_VISITS_AROUND;
+    search->most_visits = most < search->most_visits ? most : search->most_visits;
+}
+
+/* The state is LD_DEAD if the move is refused, or completes a phrase that is to be avoided. */
+static struct ld_origin after_move(struct search *search, struct ld_origin from, uint32_t move) {
+    struct ld_endings *endings = search->endings;
+    struct ld_phrase_reading reading = {.state = LD_SEARCH_START};
+    if (ld_endings_avoid_bans(endings)) {
+        reading = ld_phrases_read(endings->alphabet->phrases, from.phrase,
+                                  ld_text_of_move(endings, move, &(uint8_t){0}));
+    }
+    if (reading.found.size > 0) {
+        note_obstacle(search);
+        return (struct ld_origin){.state = LD_DEAD};
+    }
+    return (struct ld_origin){ld_endings_move_to_end(endings, from.state, move), reading.state};
+}
+
 /* Visits where the move leads, and says whether the parent should be left for that. */
 static bool try_move(struct search *search, uint32_t parent, uint32_t move) {
     struct ld_endings *endings = search->endings;
     struct visit from = search->visits.items[parent];
-    ld_state state = ld_endings_move_to_end(endings, from.state, move);
-    uint64_t unused;
-    if (state == LD_DEAD || state == from.state || !ld_meter_ok(search->meter) ||
-        ld_memo_find(&search->seen, search, state, &unused)) {
+    struct ld_origin at = after_move(search, from.at, move);
+    const void *kind = ld_endings_kind(endings, &visits_by_state, at.phrase);
+    if (at.state == LD_DEAD || (at.state == from.at.state && at.phrase == from.at.phrase) ||
+        !ld_meter_ok(search->meter) ||
+        ld_memo_find(&search->seen, kind, at.state, &(uint64_t){0})) {
         return false;
     }
-    struct visit next = {state, estimate_from(endings, state), parent, .move = move};
+    struct visit next = {at, estimate_from(endings, at.state), parent, .move = move};
     next.round = round_of(search, &from, next.estimate.distance);
     if (!ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, next))) {
         return false;
     }
-    if (next.estimate.distance >=
-        search->visits.items[0].estimate.distance) { /* or the search is over */
-        ld_memo_put(&search->seen, search, state, 0);
+    bool is_over = next.estimate.distance < search->visits.items[0].estimate.distance &&
+                   !ld_endings_avoid_bans(endings);
+    if (!is_over) {
+        ld_memo_put(&search->seen, kind, at.state, 0);
     }
     push(search, (uint32_t)search->visits.count - 1);
     return next.estimate.distance <
@@ -226,15 +268,27 @@ static bool try_moves(struct search *search, uint32_t parent) {
     if (follow_guide(search, parent)) {
         return true;
     }
-    struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.state);
+    struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, from.at.state);
     for (uint32_t i = 0; i < endings->alphabet->order_count; i++) {
         uint8_t byte = endings->alphabet->order[i];
-        if (ld_bitset_has(next.bits, byte) && try_move(search, parent, LD_BYTE_MOVE(byte))) {
+        if (!ld_bitset_has(next.bits, byte)) {
+            continue;
+        }
+        if (!ld_endings_can_make(endings, LD_BYTE_MOVE(byte))) {
+            note_obstacle(search);
+        } else if (try_move(search, parent, LD_BYTE_MOVE(byte))) {
             return true;
         }
     }
     ld_ids tokens = {0};
-    ld_endings_list_wholes(endings, from.state, &tokens);
+    const ld_ids *stand_ins = &endings->alphabet->stand_ins;
+    for (size_t i = 0; ld_endings_avoid_bans(endings) && i < stand_ins->count; i++) {
+        uint32_t token = stand_ins->items[i];
+        if (ld_bitset_has(next.bits, ld_index_piece(endings->machine->index, token).data[0])) {
+            ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&tokens, token));
+        }
+    }
+    ld_endings_list_wholes(endings, from.at.state, &tokens);
     bool stopped = false;
     for (size_t i = 0; i < tokens.count && ld_meter_ok(search->meter) && !stopped; i++) {
         uint32_t move = LD_TOKEN_MOVE(tokens.items[i]);
@@ -253,8 +307,9 @@ static void add_steps(struct search *search, uint32_t last) {
     if (ld_meter_allocated(search->meter, LD_ARRAY_RESERVE(&search->steps, count))) {
         size_t place = search->steps.count += count;
         for (uint32_t at = last; at != 0; at = visits[at].parent) {
-            search->steps.items[--place] =
-                (struct step){visits[at].parent == 0 ? visits[0].state : LD_DEAD, visits[at].move};
+            search->steps.items[--place] = (struct step){
+                visits[at].parent == 0 ? visits[0].at : (struct ld_origin){.state = LD_DEAD},
+                visits[at].move};
         }
     }
 }
@@ -262,24 +317,29 @@ static void add_steps(struct search *search, uint32_t last) {
 /* Adds the steps to a nearer state, and returns it. Its state is LD_DEAD if none is found. */
 static struct visit descend(struct search *search, struct visit start) {
     search->visits.count = search->heap.count = 0;
+    search->most_visits = MOST_VISITS;
     ld_memo_free(&search->seen);
     if (ld_meter_allocated(search->meter, LD_ARRAY_PUSH(&search->visits, start))) {
         push(search, 0);
     }
-    while (search->heap.count > 0 && search->visits.count < MOST_VISITS &&
+    while (search->heap.count > 0 && search->visits.count < search->most_visits &&
            ld_meter_ok(search->meter)) {
         uint32_t top = pop(search);
         struct visit visit = search->visits.items[top];
-        if (visit.estimate.distance < start.estimate.distance) {
+        if (visit.estimate.distance >= start.estimate.distance) {
+            if (try_moves(search, top)) {
+                search->visits.items[top].was_left = true;
+                push(search, top);
+            }
+        } else if (ld_endings_avoid_bans(search->endings) &&
+                   known_ending(search->endings, visit.at) == &dead_end) {
+            note_obstacle(search);
+        } else {
             add_steps(search, top);
-            return (struct visit){visit.state, .estimate = visit.estimate};
-        }
-        if (try_moves(search, top)) {
-            search->visits.items[top].was_left = true;
-            push(search, top);
+            return (struct visit){visit.at, .estimate = visit.estimate};
         }
     }
-    return (struct visit){.state = LD_DEAD};
+    return (struct visit){.at.state = LD_DEAD};
 }
 
 /* ---- Tokens ---- */
@@ -292,19 +352,11 @@ static void offer_token(struct ld_tail *tail, uint32_t token, const struct ld_ta
     }
 }
 
-/* Whether a phrase starts in its first move. */
 static bool starts_phrase(const struct ld_endings *endings, const struct ld_tail *tail) {
-    const struct ld_phrases *phrases = endings->alphabet->phrases;
-    struct ld_phrase_reading reading = ld_phrases_read(
-        phrases, LD_SEARCH_START, ld_text_of_move(endings, tail->move, &(uint8_t){0}));
-    size_t read = 0;
-    while (reading.found.size == 0 && (tail = tail->next)->next != NULL &&
-           ld_search_depth(phrases->search, reading.state) > read) {
-        struct ld_bytes text = ld_text_of_move(endings, tail->move, &(uint8_t){0});
-        reading = ld_phrases_read(phrases, reading.state, text);
-        read += text.size;
-    }
-    return reading.found.size > 0;
+    struct ld_phrase_reading first =
+        ld_phrases_read(endings->alphabet->phrases, LD_SEARCH_START,
+                        ld_text_of_move(endings, tail->move, &(uint8_t){0}));
+    return first.found.size > 0 || ld_ending_completes_phrase(endings, first.state, tail->next);
 }
 
 static void offer_tokens(const struct ld_endings *endings, struct ld_tail *tail) {
@@ -346,26 +398,51 @@ const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t mov
     return tail;
 }
 
-static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state state) {
-    struct ld_meter *meter = &endings->machine->meter;
-    struct search search = {endings, meter, .seen.meter = meter};
-    struct visit at = {state, .estimate = estimate_from(endings, state)};
+/* ---- Endings ---- */
+
+/* Takes back the last descent, and returns where it began; or LD_DEAD, if there was none. */
+static struct ld_origin back_up(struct search *search) {
+    struct ld_origin from = {LD_DEAD, LD_SEARCH_START};
+    while (from.state == LD_DEAD && search->steps.count > 0) {
+        from = search->steps.items[--search->steps.count].from;
+    }
+    return from;
+}
+
+/* Adds steps until the rest of the ending is known, and returns that; or NULL, for the size. */
+static const struct ld_tail *climb(struct search *search, struct ld_origin start) {
+    struct ld_endings *endings = search->endings;
+    struct visit at = {start, .estimate = estimate_from(endings, start.state)};
     const struct ld_tail *tail = at.estimate.distance > FARTHEST_SOUGHT ? &ld_no_ending : NULL;
-    while (tail == NULL && search.steps.count <= LD_MAX_ENDING_SIZE) {
-        if (at.estimate.distance == 0) {
-            tail = &match;
+    while (tail == NULL && search->steps.count <= LD_MAX_ENDING_SIZE) {
+        struct visit next = at.estimate.distance == 0 ? at : descend(search, at);
+        if (next.at.state != LD_DEAD) {
+            tail = next.estimate.distance == 0 ? &match : known_ending(endings, next.at);
+            at = next;
+        } else if (ld_endings_avoid_bans(endings) && ld_meter_ok(search->meter)) {
+            remember_ending(endings, at.at, &dead_end);
+            at.at = back_up(search);
+            if (at.at.state == LD_DEAD) {
+                return &dead_end;
+            }
+            at.estimate = estimate_from(endings, at.at.state);
         } else {
-            at = descend(&search, at);
-            tail = at.state == LD_DEAD ? &ld_no_ending
-                                       : ld_memo_find_memory(&endings->memo, endings, at.state);
+            tail = &ld_no_ending;
         }
     }
+    return tail;
+}
+
+static const struct ld_tail *find_ending(struct ld_endings *endings, struct ld_origin start) {
+    struct ld_meter *meter = &endings->machine->meter;
+    struct search search = {endings, meter, .seen.meter = meter};
+    const struct ld_tail *tail = climb(&search, start);
     /* If it gave up for the size, the later states may yet have endings that are short enough. */
     for (size_t i = tail == NULL ? 0 : search.steps.count; i-- > 0;) {
         struct step step = search.steps.items[i];
         tail = ld_ending_prepend(endings, step.move, tail);
-        if (step.from != LD_DEAD) {
-            ld_memo_put(&endings->memo, endings, step.from, (uintptr_t)tail);
+        if (step.from.state != LD_DEAD) {
+            remember_ending(endings, step.from, tail);
         }
     }
     ld_memo_free(&search.seen);
@@ -375,18 +452,39 @@ static const struct ld_tail *find_ending(struct ld_endings *endings, ld_state st
     return tail == NULL ? &ld_no_ending : tail;
 }
 
-const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state) {
-    static const char endings_by_start; /* its address stands for a kind of memo entry */
-    const struct ld_tail *tail = ld_memo_find_memory(&endings->memo, &endings_by_start, state);
+static const struct ld_tail *own_ending(struct ld_endings *endings, struct ld_origin at) {
+    static const ld_memo_kinds endings_by_start;
+    const void *kind = ld_endings_kind(endings, &endings_by_start, at.phrase);
+    const struct ld_tail *tail = ld_memo_find_memory(&endings->memo, kind, at.state);
     if (tail != NULL) {
         return tail;
     }
-    ld_state loose = ld_endings_abstract_to_end(endings, state, true);
-    if (loose == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
+    struct ld_origin loose = {ld_endings_abstract_to_end(endings, at.state, true), at.phrase};
+    if (loose.state == LD_DEAD || !ld_meter_ok(&endings->machine->meter)) {
         return &ld_no_ending;
     }
-    tail = ld_memo_find_memory(&endings->memo, endings, loose);
+    tail = known_ending(endings, loose);
     tail = tail != NULL ? tail : find_ending(endings, loose);
-    ld_memo_put(&endings->memo, &endings_by_start, state, (uintptr_t)tail);
+    ld_memo_put(&endings->memo, kind, at.state, (uintptr_t)tail);
     return tail;
+}
+
+static bool completes_phrase(struct ld_endings *endings, struct ld_origin at,
+                             const struct ld_tail *tail) {
+    return at.phrase != LD_SEARCH_START && ld_ending_completes_phrase(endings, at.phrase, tail);
+}
+
+const struct ld_tail *ld_ending_from(struct ld_endings *endings, struct ld_origin at) {
+    /* Most phrases that a text has begun come to nothing, so those origins share one ending. */
+    struct ld_origin shared = {.state = at.state};
+    bool avoids_bans = ld_endings_avoid_bans(endings);
+    const struct ld_tail *tail = own_ending(avoids_bans ? endings->heedless : endings, shared);
+    bool is_banned = tail->token_count == LD_FAR && tail->size < LD_FAR;
+    if (!avoids_bans) {
+        return endings->avoiding != NULL && (is_banned || completes_phrase(endings, at, tail))
+                   ? NULL
+                   : tail;
+    }
+    tail = is_banned ? own_ending(endings, shared) : tail;
+    return completes_phrase(endings, at, tail) ? own_ending(endings, at) : tail;
 }

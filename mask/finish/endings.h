@@ -35,11 +35,15 @@ struct ld_endings {
     struct ld_endings *next; /* of the machine's, by when they were last used */
     struct ld_memo memo;
     ld_token_sets sets; /* references, for verdicts */
-    /* A repair (repair.h) may need the room in a string, which other abstractions forget. So an
-     * alphabet with phrases has a second, slower set of endings for the states that need one. */
-    struct ld_endings *repairing;
-    bool repairs; /* this is that set */
+    /* The way round a ban may need the room in a string, which abstractions mostly forget. So an
+     * alphabet with bans has a second, slower set of endings for the states that meet one. */
+    struct ld_endings *avoiding;
+    struct ld_endings *heedless; /* in that set, the first; otherwise NULL */
 };
+
+static inline bool ld_endings_avoid_bans(const struct ld_endings *endings) {
+    return endings->heedless != NULL;
+}
 
 /* All of these are for a machine's jobs. This makes them at its first call, and is NULL once the
  * meter has failed. */
@@ -57,8 +61,15 @@ typedef struct {
 const void *ld_endings_kind(struct ld_endings *endings, const ld_memo_kinds *kinds,
                             uint32_t phrase);
 
-/* It may run into a banned phrase. Where none is found, the count of tokens is LD_FAR. */
-const struct ld_tail *ld_ending_from(struct ld_endings *endings, ld_state state);
+/* A state, with how much of a phrase the text has begun there. */
+struct ld_origin {
+    ld_state state;
+    uint32_t phrase;
+};
+
+/* Where none is found, the count of tokens is LD_FAR. It is NULL if the ending runs into a ban,
+ * and these are not the endings that avoid them. */
+const struct ld_tail *ld_ending_from(struct ld_endings *endings, struct ld_origin at);
 
 const struct ld_tail *ld_ending_prepend(struct ld_endings *endings, uint32_t move,
                                         const struct ld_tail *next);

@@ -31,7 +31,7 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld
 
 /* Takes out the tokens of reopening.h that only seem to fit. It takes over the reference to the
  * set, and returns one to what is left; or NULL, when memory runs out. */
-static struct ld_token_set *without_repeats(struct ld_endings *endings, struct ld_position at,
+static struct ld_token_set *without_repeats(struct ld_endings *endings, struct ld_origin at,
                                             struct ld_token_set *fitting, uint32_t left) {
     const struct ld_index *index = endings->machine->index;
     const ld_ids *tokens = &endings->summary->reopening;
@@ -61,13 +61,12 @@ static struct ld_token_set *without_repeats(struct ld_endings *endings, struct l
     return rest;
 }
 
-static struct ld_position position_at(const struct ld_endings *endings,
-                                      const struct ld_state_history *history,
-                                      struct ld_token_budget budget, size_t length) {
-    return (struct ld_position){ld_state_history_back(history, history->length - length).state,
-                                ld_phrases_state_at(budget.alphabet->phrases,
-                                                    endings->machine->index, budget.first_phrase,
-                                                    history, length)};
+static struct ld_origin origin_at(const struct ld_endings *endings,
+                                  const struct ld_state_history *history,
+                                  struct ld_token_budget budget, size_t length) {
+    return (struct ld_origin){ld_state_history_back(history, history->length - length).state,
+                              ld_phrases_state_at(budget.alphabet->phrases, endings->machine->index,
+                                                  budget.first_phrase, history, length)};
 }
 
 /* The ending by which the token that led to a position was judged. */
@@ -78,11 +77,11 @@ static const struct ld_tail *ending_at(struct ld_endings *endings,
     const struct ld_index *index = endings->machine->index;
     const struct ld_tail *tail = NULL;
     if (position > 0 && !entry.dropped_space && index->roles[entry.token] == LD_ROLE_TEXT) {
-        tail = ld_ending_after(endings, position_at(endings, history, budget, position - 1),
+        tail = ld_ending_after(endings, origin_at(endings, history, budget, position - 1),
                                ld_index_piece(index, entry.token));
     }
     return tail != NULL ? tail
-                        : ld_ending_after(endings, position_at(endings, history, budget, position),
+                        : ld_ending_after(endings, origin_at(endings, history, budget, position),
                                           (struct ld_bytes){0});
 }
 
@@ -122,7 +121,7 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
     if (surely_fits(endings, ld_state_history_last(history).state, left)) {
         return mask;
     }
-    struct ld_position at = position_at(endings, history, budget, history->length);
+    struct ld_origin at = origin_at(endings, history, budget, history->length);
     const struct ld_verdict *verdict = ld_verdict_after(endings, history, at.phrase, left);
     uint32_t count = mask->count;
     uint32_t unbound = count;
@@ -131,8 +130,8 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
         fitting = select_fitting(machine, mask, verdict);
         ld_entry_release(&mask->entry);
     }
-    /* A token that leads only into banned phrases is no loss to the budget. */
-    if (fitting != NULL && budget.alphabet->phrases != NULL && verdict->most >= LD_FAR - 1) {
+    /* A token that leads only into what is banned is no loss to the budget. */
+    if (fitting != NULL && budget.alphabet->has_bans && verdict->most >= LD_FAR - 1) {
         unbound = fitting->count;
     }
     if (fitting != NULL) {
@@ -190,7 +189,7 @@ bool ld_fitting_can_finish(struct ld_machine *machine, struct ld_token_budget bu
     if (surely_fits(endings, machine->start.state, max_tokens - 1)) {
         return true;
     }
-    struct ld_position start = {machine->start.state, budget.first_phrase};
+    struct ld_origin start = {machine->start.state, budget.first_phrase};
     uint32_t needed = ld_ending_after(endings, start, (struct ld_bytes){0})->token_count;
     needed = needed <= max_tokens && needed < LD_FAR ? needed
                                                      : least_budget(endings, start.phrase, needed);

@@ -49,27 +49,13 @@ void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *
 }
 
 bool ld_endings_can_make(const struct ld_endings *endings, uint32_t move) {
-    return move >= LD_TOKEN_MOVE(0)
-               ? ld_bitset_has(endings->alphabet->tokens, move - LD_TOKEN_MOVE(0))
-               : endings->alphabet->has_byte[move - LD_BYTE_MOVE(0)];
-}
-
-void ld_endings_list_moves(struct ld_endings *endings, ld_state state, ld_ids *moves) {
-    struct ld_meter *meter = &endings->machine->meter;
-    struct ld_byte_set next = ld_recogniser_next_bytes(endings->machine->recogniser, state);
-    for (uint32_t i = 0; i < endings->alphabet->order_count; i++) {
-        uint8_t byte = endings->alphabet->order[i];
-        if (ld_bitset_has(next.bits, byte)) {
-            ld_meter_allocated(meter, LD_ARRAY_PUSH(moves, LD_BYTE_MOVE(byte)));
-        }
+    const struct ld_alphabet *alphabet = endings->alphabet;
+    if (move >= LD_TOKEN_MOVE(0)) {
+        return ld_bitset_has(alphabet->tokens, move - LD_TOKEN_MOVE(0));
     }
-    size_t kept = moves->count;
-    ld_endings_list_wholes(endings, state, moves);
-    for (size_t i = kept; i < moves->count; i++) {
-        uint32_t move = moves->items[kept] = LD_TOKEN_MOVE(moves->items[i]);
-        kept += ld_endings_can_make(endings, move);
-    }
-    moves->count = kept;
+    uint32_t byte = move - LD_BYTE_MOVE(0);
+    return alphabet->has_byte[byte] &&
+           !(ld_endings_avoid_bans(endings) && alphabet->is_banned_alone[byte]);
 }
 
 ld_state ld_endings_abstract_to_end(struct ld_endings *endings, ld_state state, bool is_start) {

@@ -6,7 +6,7 @@
 /* The abstraction from which tokens are judged. */
 static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
     struct ld_abstraction_limits limits = {endings->machine->index->longest_piece,
-                                           .is_alone = !endings->repairs};
+                                           .is_alone = !ld_endings_avoid_bans(endings)};
     return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
@@ -35,8 +35,6 @@ ld_state ld_endings_move_to_end(struct ld_endings *endings, ld_state state, uint
 
 /* Appends the tokens that the state may take as wholes. */
 void ld_endings_list_wholes(struct ld_endings *endings, ld_state state, ld_ids *tokens);
-/* Appends the moves that the alphabet can make there, and perhaps some that the state refuses. */
-void ld_endings_list_moves(struct ld_endings *endings, ld_state state, ld_ids *moves);
 
 bool ld_endings_can_make(const struct ld_endings *endings, uint32_t move);
 

@@ -63,8 +63,7 @@ static const struct ld_tail *splice(struct ld_endings *endings, struct place fir
 
 const struct ld_tail *ld_ending_spliced(struct ld_endings *endings, ld_state state,
                                         const struct ld_tail *ending) {
-    /* A repair may come upon a spare item later. */
-    if (endings->alphabet->phrases == NULL && !ld_ending_has_spare(endings, state)) {
+    if (!ld_ending_has_spare(endings, state)) {
         return ending;
     }
     /* An ending's address stands for the longer ones that end in it, so this is inside it. */

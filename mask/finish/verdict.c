@@ -13,6 +13,7 @@
 
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/finish/clash.h"
 #include "mask/finish/exits.h"
 #include "mask/finish/reopening.h"
 #include "mask/first_space.h"
@@ -39,7 +40,7 @@ struct judge {
     struct ld_meter *meter;
     const struct ld_trie *trie;
     const struct ld_phrases *phrases;
-    struct ld_position start;
+    struct ld_origin start;
     uint32_t left; /* after the token */
     struct ld_verdict verdict;
     struct ld_set_recipe listed;
@@ -55,14 +56,14 @@ struct judge {
 static const ld_memo_kinds verdicts_by_state;
 static const ld_memo_kinds first_verdicts;
 
-static const struct ld_tail *ending_at(struct judge *judge, struct ld_position at) {
-    const struct ld_tail *tail = ld_ending_at(judge->endings, at);
-    judge->verdict.needs_repair |= tail == NULL;
+static const struct ld_tail *ending_at(struct judge *judge, struct ld_origin at) {
+    const struct ld_tail *tail = ld_ending_from(judge->endings, at);
+    judge->verdict.meets_ban |= tail == NULL;
     return tail != NULL ? tail : &ld_no_ending;
 }
 
 static bool goes_on(const struct judge *judge) {
-    return ld_meter_ok(judge->meter) && !judge->verdict.needs_repair;
+    return ld_meter_ok(judge->meter) && !judge->verdict.meets_ban;
 }
 
 /* ---- The walk ---- */
@@ -70,7 +71,7 @@ static bool goes_on(const struct judge *judge) {
 static struct ld_loop loop_of(struct judge *judge, ld_state state) {
     if (judge->looping != state) {
         judge->looping = state;
-        const struct ld_tail *tail = ending_at(judge, (struct ld_position){.state = state});
+        const struct ld_tail *tail = ending_at(judge, (struct ld_origin){.state = state});
         struct ld_loop loop = ld_loop_of(judge->endings, state);
         loop.classes &= ~ld_ending_exposure(judge->endings, tail);
         judge->loop = loop;
@@ -94,7 +95,7 @@ static struct transition take_step(struct judge *judge, ld_state state, uint8_t 
             (struct transition){state, ld_endings_step(judge->endings, state, byte), .byte = byte};
     }
     if (ends_token && !step->is_counted && step->to != LD_DEAD) {
-        step->needed = ending_at(judge, (struct ld_position){.state = step->to})->token_count;
+        step->needed = ending_at(judge, (struct ld_origin){.state = step->to})->token_count;
         step->is_counted = true;
     }
     return *step;
@@ -140,7 +141,7 @@ static void judge_branch(struct judge *judge, uint32_t node, uint32_t needed, ui
 }
 
 /* Walks the branches below the node, but for those whose first byte is in `passed`, if given. */
-static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool loops,
+static void walk(struct judge *judge, uint32_t node, struct ld_origin at, bool loops,
                  const struct ld_byte_set *passed) {
     const struct ld_trie *trie = judge->trie;
     ld_state state = at.state;
@@ -170,7 +171,7 @@ static void walk(struct judge *judge, uint32_t node, struct ld_position at, bool
         if (step.to == LD_DEAD) {
             continue;
         }
-        struct ld_position after = {step.to, ld_phrases_step(judge->phrases, at.phrase, byte)};
+        struct ld_origin after = {step.to, ld_phrases_step(judge->phrases, at.phrase, byte)};
         if (ends_token) {
             judge_node(judge, child,
                        after.phrase == LD_SEARCH_START ? step.needed
@@ -218,7 +219,7 @@ static void walk_beside(struct judge *judge, ld_state twin, const struct ld_verd
     verdict->least = known->least > verdict->least ? known->least : verdict->least;
     verdict->most = known->most < verdict->most ? known->most : verdict->most;
     verdict->lists_fitting = known->lists_fitting;
-    verdict->needs_repair |= known->needs_repair;
+    verdict->meets_ban |= known->meets_ban;
     judge->is_pressed &= known->lists_fitting;
     ld_ids *listed = &judge->listed.added;
     ld_meter_allocated(judge->meter,
@@ -237,8 +238,8 @@ static void walk_beside(struct judge *judge, ld_state twin, const struct ld_verd
 static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
     if (after != LD_DEAD && ld_meter_work(judge->meter, 1)) {
         struct ld_bytes text = ld_text_of_token(judge->endings->machine->index, token);
-        struct ld_position at = {ld_endings_abstract(judge->endings, after),
-                                 ld_phrases_read(judge->phrases, judge->start.phrase, text).state};
+        struct ld_origin at = {ld_endings_abstract(judge->endings, after),
+                               ld_phrases_read(judge->phrases, judge->start.phrase, text).state};
         uint32_t needed = ending_at(judge, at)->token_count;
         ld_ids *list = is_listed(judge, needed) ? &judge->listed.added : &judge->listed.removed;
         ld_meter_allocated(judge->meter, LD_ARRAY_PUSH(list, token));
@@ -247,8 +248,7 @@ static void judge_token(struct judge *judge, uint32_t token, ld_state after) {
 
 /* ---- Verdicts ---- */
 
-static struct judge start_judging(struct ld_endings *endings, struct ld_position at,
-                                  uint32_t left) {
+static struct judge start_judging(struct ld_endings *endings, struct ld_origin at, uint32_t left) {
     struct ld_machine *machine = endings->machine;
     struct judge judge = {endings,
                           machine->recogniser,
@@ -262,7 +262,7 @@ static struct judge start_judging(struct ld_endings *endings, struct ld_position
     /* With no token to spare, few fit. Otherwise few do not. */
     uint32_t needed = ending_at(&judge, at)->token_count;
     judge.verdict.lists_fitting = needed > left;
-    judge.is_pressed = needed > left && !endings->repairs;
+    judge.is_pressed = needed > left && !ld_endings_avoid_bans(endings);
     is_listed(&judge, needed);
     return judge;
 }
@@ -311,7 +311,7 @@ static const struct ld_verdict *conclude(struct judge *judge, const void *kind, 
     return ld_meter_ok(judge->meter) ? verdict : NULL;
 }
 
-static const struct ld_verdict *verdict_at(struct ld_endings *endings, struct ld_position at,
+static const struct ld_verdict *verdict_at(struct ld_endings *endings, struct ld_origin at,
                                            uint32_t left) {
     ld_state state = at.state;
     const void *kind = ld_endings_kind(endings, &verdicts_by_state, at.phrase);
@@ -326,7 +326,7 @@ static const struct ld_verdict *verdict_at(struct ld_endings *endings, struct ld
     struct ld_loop loop = twin == LD_DEAD ? (struct ld_loop){0} : loop_of(&judge, twin);
     known = twin == LD_DEAD || twin == state
                 ? NULL
-                : verdict_at(endings, (struct ld_position){twin, at.phrase}, left);
+                : verdict_at(endings, (struct ld_origin){twin, at.phrase}, left);
     if (known != NULL) {
         walk_beside(&judge, twin, known);
     } else if (twin == state && judge.phrases == NULL &&
@@ -356,7 +356,7 @@ static const struct ld_verdict *first_verdict(struct ld_endings *endings, uint32
         return known;
     }
     struct judge judge =
-        start_judging(endings, (struct ld_position){machine->start.state, phrase}, left);
+        start_judging(endings, (struct ld_origin){machine->start.state, phrase}, left);
     ld_ids tokens = {0};
     ld_meter_allocated(judge.meter, ld_token_set_list(mask, &tokens));
     ld_entry_release(&mask->entry);
@@ -378,10 +378,10 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
     const struct ld_verdict *verdict =
         endings->machine->drops_first_space && history->length == 0
             ? first_verdict(endings, phrase, left)
-            : verdict_at(endings, (struct ld_position){ld_endings_abstract(endings, state), phrase},
+            : verdict_at(endings, (struct ld_origin){ld_endings_abstract(endings, state), phrase},
                          left);
-    return verdict != NULL && verdict->needs_repair
-               ? ld_verdict_after(endings->repairing, history, phrase, left)
+    return verdict != NULL && verdict->meets_ban
+               ? ld_verdict_after(endings->avoiding, history, phrase, left)
                : verdict;
 }
 
@@ -398,16 +398,16 @@ static ld_state abstraction_after(struct ld_endings *endings, ld_state state,
     return state;
 }
 
-const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_position at,
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,
                                       struct ld_bytes text) {
-    struct ld_position after = {abstraction_after(endings, at.state, text),
-                                ld_phrases_read(endings->alphabet->phrases, at.phrase, text).state};
+    struct ld_origin after = {abstraction_after(endings, at.state, text),
+                              ld_phrases_read(endings->alphabet->phrases, at.phrase, text).state};
     if (after.state == LD_DEAD && text.size > 0) {
         return NULL;
     }
-    const struct ld_tail *tail = ld_ending_at(endings, after);
+    const struct ld_tail *tail = ld_ending_from(endings, after);
     const struct ld_tail *other =
-        endings->repairing == NULL ? NULL : ld_ending_after(endings->repairing, at, text);
+        endings->avoiding == NULL ? NULL : ld_ending_after(endings->avoiding, at, text);
     /* Either set may have judged it. */
     return tail == NULL || (other != NULL && other->token_count < tail->token_count) ? other : tail;
 }

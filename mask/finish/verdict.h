@@ -2,7 +2,7 @@
  * These are for a machine's jobs. */
 #pragma once
 
-#include "mask/finish/repair.h"
+#include "mask/finish/moves.h"
 
 /* It holds while the tokens left after the next one number from `least` to `most`. It may speak of
  * tokens that the state's mask lacks. */
@@ -11,7 +11,7 @@ struct ld_verdict {
     uint32_t least;
     uint32_t most;               /* UINT32_MAX just when every token fits */
     bool lists_fitting;          /* or else those that do not fit */
-    bool needs_repair;           /* it is void, and the repairing endings have the true one */
+    bool meets_ban;              /* it is void, and the endings that avoid bans have the true one */
     struct ld_token_set *listed; /* NULL for none */
 };
 
@@ -21,6 +21,6 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
                                           const struct ld_state_history *history, uint32_t phrase,
                                           uint32_t left);
 
-/* The ending by which a text is judged from a position. NULL if its state does not take it. */
-const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_position at,
+/* The ending by which a text is judged from an origin. NULL if its state does not take it. */
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,
                                       struct ld_bytes text);

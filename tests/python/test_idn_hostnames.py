@@ -26,7 +26,12 @@ def gets_through(client, name):
 
 
 def test_each_letter_is_valid(client):
-    codes = [*range(0x80, 0x700), *range(0x900, 0x980), *range(0xE00, 0xE80), *range(0x1E00, 0x1F00)]
+    codes = [
+        *range(0x80, 0x700),
+        *range(0x900, 0x980),
+        *range(0xE00, 0xE80),
+        *range(0x1E00, 0x1F00),
+    ]
     names = [("א" if 0x590 <= code < 0x700 else "a") + chr(code) for code in codes]
     taken = [name for name in names if gets_through(client, name)]
     assert len(taken) > 600

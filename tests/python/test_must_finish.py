@@ -217,6 +217,26 @@ def test_it_counts_on_no_banned_token(client, option):
     draw_many(client, JsonSchema(PERSON), [9])
 
 
+@pytest.mark.parametrize("option", BANS)
+@pytest.mark.parametrize(
+    ("constraint", "banned", "answer"),
+    [
+        (JsonSchema({"type": "integer"}), "0", ["-", "5"]),
+        (JsonSchema({"enum": [0, "b"]}), "0", ['"', "b", '"']),
+        (JsonSchema({"type": "string", "minLength": 3}), "a", ['"', "G", "o", "o", "d", '"']),
+        (Regex("x(a|ge+)"), "a", ["x", "g", "e"]),
+        (JsonSchema(PERSON), '"', ANSWER),
+    ],
+)
+def test_a_byte_whose_own_token_is_banned_masks_no_other_answer(
+    client, option, constraint, banned, answer
+):
+    ban = {option: BANS[option](TOY.ids(banned))}
+    sequence = TOY.open(client, constraint, max_tokens=500, must_finish=True, **ban)
+    TOY.say(client, sequence, *answer, END)
+    assert (sequence.text, sequence.finish) == ("".join(answer), "stop")
+
+
 def test_nor_on_a_token_that_holds_a_banned_string(client):
     options = {"banned_strings": "b", "max_tokens": 3, "must_finish": True}
     sequence = TOY.open(client, Regex("a*(b|cc)"), output=TOY.ids("a"), **options)

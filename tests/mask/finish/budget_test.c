@@ -219,7 +219,9 @@ static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
         for (uint32_t token = 0, seen = 0; token < machine->index->size; token++) {
             ld_state next = ld_endings_take(endings, state, token);
             if (next != LD_DEAD) {
-                assert_true(bound == LD_FAR || ld_ending_from(endings, next)->size <= bound);
+                assert_true(bound == LD_FAR ||
+                            ld_ending_from(endings, (struct ld_origin){.state = next})->size <=
+                                bound);
                 chosen = random_below(&seed, ++seen) == 0 ? next : chosen;
             }
         }

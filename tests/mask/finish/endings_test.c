@@ -65,7 +65,7 @@ static ld_state assert_ends_after(struct subject subject, ld_state state, struct
         return LD_DEAD;
     }
     const struct ld_tail *judged =
-        ld_ending_after(subject.endings, (struct ld_position){.state = state}, text);
+        ld_ending_after(subject.endings, (struct ld_origin){.state = state}, text);
     assert_non_null(judged);
     const struct ld_tail *tail = ld_ending_spliced(subject.endings, next, judged);
     assert_in_range(tail->token_count, 0, judged->token_count);
@@ -95,7 +95,8 @@ static void assert_ends_along_a_walk(struct subject subject, uint64_t seed) {
             next = after != LD_DEAD ? after : next;
         }
         const struct ld_tail *tail =
-            ld_ending_spliced(subject.endings, state, ld_ending_from(subject.endings, state));
+            ld_ending_spliced(subject.endings, state,
+                              ld_ending_from(subject.endings, (struct ld_origin){.state = state}));
         if (tail->next != NULL && random_below(&seed, 2) == 0) {
             next = state;
             for (uint32_t moves = 1 + random_below(&seed, 12); moves > 0 && tail->next != NULL;

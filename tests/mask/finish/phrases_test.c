@@ -137,7 +137,7 @@ static void random_tokens_end_in_a_match(void **state) {
 static const struct {
     struct banning banning;
     const char *shortest; /* NULL if there is no match */
-} repairs[] = {
+} detours[] = {
     {{SCHEMA({"type": "array", "minItems": 2, "items": {"type": "string"}}), {"\"\""}},
      "[\"a\",\"a\"]"},
     {{SCHEMA({"enum": ["none yet", "unknown", "a long way round"]}), {"none", "unknown"}},
@@ -146,6 +146,15 @@ static const struct {
         {"type": "object", "required": ["b"], "properties": {"b": {"type": "string"}}}]}}}),
       {"null", "\"\""}},
      "{\"a\":{\"b\":\"a\"}}"},
+    {{SCHEMA({"anyOf": [
+        {"type": "object", "required": ["a", "is null"],
+         "properties": {"a": {"const": 0}, "is null": {}},
+         "additionalProperties": false},
+        {"type": "object", "required": ["a", "b"],
+         "properties": {"a": {"const": 0}, "b": {"const": "the longer way"}},
+         "additionalProperties": false}]}),
+      {"null"}},
+     "{\"a\":0,\"b\":\"the longer way\"}"},
     {{REGEX("(a|b{5})-foo|(b{9})-bar"), {"foo"}}, "bbbbbbbbb-bar"},
     {{SCHEMA({"type": "object", "required": ["a"], "properties": {"a": {"type": "null"}}}), {"null"}},
      NULL},
@@ -162,9 +171,9 @@ static void the_least_budget_is_that_of_the_shortest_match_without_them(void **s
         pieces[i - 1] = bytes[i];
     }
     struct fixture fixture = fixture_open(vocabulary_of(pieces), NULL);
-    for (size_t i = 0; i < LD_COUNT_OF(repairs); i++) {
-        assert_int_equal(least_budget(&fixture, &repairs[i].banning),
-                         repairs[i].shortest == NULL ? 0 : strlen(repairs[i].shortest));
+    for (size_t i = 0; i < LD_COUNT_OF(detours); i++) {
+        assert_int_equal(least_budget(&fixture, &detours[i].banning),
+                         detours[i].shortest == NULL ? 0 : strlen(detours[i].shortest));
     }
     fixture_close(&fixture);
 }
@@ -189,7 +198,7 @@ static void a_token_is_masked_if_it_leads_only_into_a_phrase(void **state) {
     assert_true(may_follow(*state, &nullable, "", "1"));
 }
 
-static void a_repair_needs_room_in_its_string(void **state) {
+static void a_way_round_needs_room_in_its_string(void **state) {
     const struct banning bounded = {SCHEMA({"type" : "string", "maxLength" : 3}), {".\""}};
     assert_true(may_follow(*state, &bounded, "\"a", "."));
     assert_false(may_follow(*state, &bounded, "\"ab", "."));
@@ -198,10 +207,30 @@ static void a_repair_needs_room_in_its_string(void **state) {
     assert_false(may_follow(*state, &counted, "ab", "x"));
 }
 
-static void every_one_of_many_clashes_is_repaired(void **state) {
+static void every_one_of_many_clashes_is_avoided(void **state) {
     const struct banning list = {
         SCHEMA({"type" : "array", "minItems" : 3000, "items" : {"type" : "string"}}), {"\"\""}};
     assert_true(may_follow(*state, &list, "[\"a", "\""));
+}
+
+static void long_lists_of_unique_items_take_little_memory_to_avoid_them(void **state) {
+    (void)state;
+    /* clang-format off */
+    static const struct banning lists[] = {
+        {SCHEMA({"type": "array", "minItems": 40, "uniqueItems": true, "items": {"type": "string"}}),
+         {"\"\""}},
+        {SCHEMA({"type": "array", "minItems": 25, "uniqueItems": true, "items": {"type": "integer"}}),
+         {"13"}},
+        {SCHEMA({"type": "object", "minProperties": 40}), {"\"\""}},
+    };
+    /* clang-format on */
+    struct ld_constraint_limits limits = ld_constraint_limits_default();
+    limits.constraint_memory = 16 << 20;
+    struct fixture cramped = fixture_open(NULL, &limits);
+    for (size_t i = 0; i < LD_COUNT_OF(lists); i++) {
+        assert_finishes(&cramped, &lists[i], least_budget(&cramped, &lists[i]) + 4, i);
+    }
+    fixture_close(&cramped);
 }
 
 /* By brute force. */
@@ -268,8 +297,9 @@ int main(void) {
         cmocka_unit_test(random_tokens_end_in_a_match),
         cmocka_unit_test(the_least_budget_is_that_of_the_shortest_match_without_them),
         cmocka_unit_test(a_token_is_masked_if_it_leads_only_into_a_phrase),
-        cmocka_unit_test(a_repair_needs_room_in_its_string),
-        cmocka_unit_test(every_one_of_many_clashes_is_repaired),
+        cmocka_unit_test(a_way_round_needs_room_in_its_string),
+        cmocka_unit_test(every_one_of_many_clashes_is_avoided),
+        cmocka_unit_test(long_lists_of_unique_items_take_little_memory_to_avoid_them),
         cmocka_unit_test(no_output_runs_into_a_phrase_and_no_match_is_missed),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
