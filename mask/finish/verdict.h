@@ -2,7 +2,7 @@
  * These are for a machine's jobs. */
 #pragma once
 
-#include "mask/finish/moves.h"
+#include "mask/finish/search.h"
 
 /* It holds while the tokens left after the next one number from `least` to `most`. It may speak of
  * tokens that the state's mask lacks. */

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "mask/constraint.h"
-#include "mask/finish/moves.h"
+#include "mask/finish/search.h"
 #include "tests/mask/finish/languages.h"
 
 enum {
