@@ -10,6 +10,13 @@
 /* Stands for any distance that is as great, and for one that is infinite. */
 #define LD_FAR (UINT32_C(1) << 30)
 
+/* In moves. A state that needs more has no ending. */
+#define LD_MAX_ENDING_SIZE 65536
+
+/* Nor has a list with a greater minItems of unique objects, arrays or fractions, since the time
+ * to find its ending grows with the cube of its items. */
+#define LD_MOST_COMPARED_ITEMS 256
+
 /* Of moves that are as good, an ending takes the first of these. */
 #define LD_PREFERRED_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 

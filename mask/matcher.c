@@ -266,10 +266,12 @@ static bool meets_budget(struct ld_matcher *matcher, struct ld_token_budget budg
                          budget.max_tokens, check.enough,
                          has_bans ? ", without what is banned" : "")
                : LD_FAIL(error, LD_LIMIT_EXCEEDED,
-                         "must_finish found no match of up to %d bytes that %s", LD_MAX_ENDING_SIZE,
+                         "must_finish found no match that %s; it takes up to %d bytes, and a "
+                         "minItems of up to %d where objects, arrays or fractions must be unique",
                          has_bans ? "has nothing that allowed_token_ids, bad_words_ids, "
                                     "banned_strings or logit_bias rules out"
-                                  : "the vocabulary spells");
+                                  : "the vocabulary spells",
+                         LD_MAX_ENDING_SIZE, LD_MOST_COMPARED_ITEMS);
 }
 
 bool ld_matcher_set_budget(struct ld_matcher *matcher, uint32_t max_tokens, struct ld_bans bans,

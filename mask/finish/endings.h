@@ -9,9 +9,6 @@
 #include "mask/guide.h"
 #include "mask/machine.h"
 
-/* In moves. A state that needs more has no ending. */
-#define LD_MAX_ENDING_SIZE 65536
-
 /* A move and the ending after it. Endings share their tails. */
 struct ld_tail {
     const struct ld_tail *next; /* NULL where there is no move left */

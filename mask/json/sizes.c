@@ -168,6 +168,9 @@ static uint64_t size_of_members(struct ld_sizes sizes, const struct ld_frame *fr
 
 static uint64_t size_of_items(struct ld_sizes sizes, const struct ld_frame *frame) {
     const struct ld_arrays *arrays = &frame->shape->arrays;
+    if (arrays->is_compared && arrays->min_count > LD_MOST_COMPARED_ITEMS) {
+        return LD_FAR;
+    }
     uint64_t size = 0;
     uint64_t count = frame->count;
     for (; count < arrays->prefix_count && (count < arrays->min_count || frame->unmet != 0);
@@ -185,9 +188,9 @@ static uint64_t size_of_items(struct ld_sizes sizes, const struct ld_frame *fram
 
 uint32_t ld_size_of_rest(struct ld_sizes sizes, const struct ld_frame *frame, uint32_t *optional) {
     *optional = 0;
-    return ld_distance_of(1 + (frame->shape->type == LD_JSON_ARRAY
-                                   ? size_of_items(sizes, frame)
-                                   : size_of_members(sizes, frame, optional)));
+    uint64_t size = frame->shape->type == LD_JSON_ARRAY ? size_of_items(sizes, frame)
+                                                        : size_of_members(sizes, frame, optional);
+    return size < LD_MAX_ENDING_SIZE ? 1 + (uint32_t)size : LD_FAR;
 }
 
 static uint32_t size_of_shape(struct ld_sizes sizes, const struct ld_shape *shape) {

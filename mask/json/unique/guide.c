@@ -15,7 +15,6 @@
 
 enum {
     NEVER_IN_TEXT = 0xFF,
-    MOST_OWED = 256,      /* since the time to find an ending grows with the cube of its items */
     SPARE_ITEM = 1 << 18, /* more than any adds to a distance, so that to end an item is to gain */
 };
 
@@ -147,26 +146,13 @@ static uint32_t forgotten_text(struct ld_json_machine *machine, const struct ld_
     return ld_value_with(machine, text, 0, (uint8_t)finished_items(machine, place));
 }
 
-static ld_state refuse_minimum(struct ld_meter *meter) {
-    (void)LD_METER_FAIL(meter, LD_LIMIT_EXCEEDED,
-                        "must_finish takes a minItems of up to %d where objects, arrays or "
-                        "fractions must be unique",
-                        MOST_OWED);
-    return LD_DEAD;
-}
-
 ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
                             struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_unique_state *from = ld_unique_at(machine, state);
     struct ld_json_place place = from->place;
-    if (limits.only_ends && place.level != 0) {
-        uint32_t owed = owed_at(machine, &place, memo);
-        if (owed == 0 && from->prospect == LD_PROSPECT_UNTIED) {
-            return ld_unique_start(machine, ld_json_abstract(machine, place.json, limits, memo));
-        }
-        if (owed >= MOST_OWED && place.position == LD_BEFORE_VALUE) {
-            return refuse_minimum(memo->meter);
-        }
+    if (limits.only_ends && place.level != 0 && from->prospect == LD_PROSPECT_UNTIED &&
+        owed_at(machine, &place, memo) == 0) {
+        return ld_unique_start(machine, ld_json_abstract(machine, place.json, limits, memo));
     }
     place.is_uncounted |= limits.takes_spare && wants_spare(machine, &place, memo);
     bool is_unrivalled = place.is_uncounted && owed_inside(machine, &place, memo) == 0;

@@ -460,6 +460,22 @@ static void too_long_a_list_of_unique_objects_is_refused(void **state) {
     ld_matcher_free(matcher);
 }
 
+static void where_it_is_optional_only_the_way_into_it_is_ruled_out(void **state) {
+    /* clang-format off */
+    struct ld_constraint_source source = {.language = SCHEMA({
+        "type": "object", "additionalProperties": false, "properties": {"b": {"type": "integer"},
+        "a": {"type": "array", "uniqueItems": true, "minItems": 257, "items": {"type": "object"}}}})};
+    /* clang-format on */
+    struct ld_matcher *matcher = matcher_within(*state, &source, AMPLE);
+    assert_true(fixture_feed(*state, matcher, ld_bytes_of("{\"")));
+    assert_true(mask_has(mask_of(matcher), 'b'));
+    assert_false(mask_has(mask_of(matcher), 'a'));
+    bool binds;
+    struct ld_error error;
+    assert_true(ld_matcher_budget_binds(matcher, &binds, &error) && binds);
+    ld_matcher_free(matcher);
+}
+
 static void a_match_that_is_too_long_to_find_is_refused(void **state) {
     struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
     struct ld_matcher *matcher = fixture_matcher(*state, &source);
@@ -490,6 +506,7 @@ int main(void) {
         cmocka_unit_test(so_it_does_when_the_items_are_such_lists),
         cmocka_unit_test(so_it_does_as_elements_of_xml),
         cmocka_unit_test(too_long_a_list_of_unique_objects_is_refused),
+        cmocka_unit_test(where_it_is_optional_only_the_way_into_it_is_ruled_out),
         cmocka_unit_test(a_match_that_is_too_long_to_find_is_refused),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
