@@ -306,18 +306,10 @@ static void compare(const struct comparison *both, uint32_t left) {
 
 static void the_bound_is_never_too_low_and_with_single_bytes_is_exact(void **state) {
     (void)state;
-    static const struct ld_language tiny[] = {
-        REGEX("(a|bb|ccc)*c"),
-        REGEX("(?!.*aa)[abc]{3,}b"),
-        REGEX("a{0,2}b|a{0,9}cccc"),
-        GRAMMAR("root ::= \"a\" root \"b\" | root \"cc\" | \"b\""),
-        GRAMMAR("root ::= pair{2,3}\npair ::= \"c\" | \"a\" root? \"bb\""),
-        LARK("start: \"a\"+ (X | \"bc\" start)\nX: /b+c{2}/"),
-    };
     for (uint32_t longest = 1; longest <= 2; longest++) {
         struct fixture fixture = fixture_open(tiny_vocabulary(longest), NULL);
-        for (size_t i = 0; i < LD_COUNT_OF(tiny); i++) {
-            struct ld_constraint_source source = {.language = tiny[i]};
+        for (size_t i = 0; i < tiny_language_count; i++) {
+            struct ld_constraint_source source = {.language = tiny_languages[i]};
             for (uint32_t budget = least_budget(&fixture, &source); budget <= 8 / longest;
                  budget++) {
                 struct comparison both = {matcher_within(&fixture, &source, budget),

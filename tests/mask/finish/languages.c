@@ -88,6 +88,17 @@ const struct ld_language sample_languages[] = {
 
 const size_t sample_language_count = LD_COUNT_OF(sample_languages);
 
+const struct ld_language tiny_languages[] = {
+    REGEX("(a|bb|ccc)*c"),
+    REGEX("(?!.*aa)[abc]{3,}b"),
+    REGEX("a{0,2}b|a{0,9}cccc"),
+    GRAMMAR("root ::= \"a\" root \"b\" | root \"cc\" | \"b\""),
+    GRAMMAR("root ::= pair{2,3}\npair ::= \"c\" | \"a\" root? \"bb\""),
+    LARK("start: \"a\"+ (X | \"bc\" start)\nX: /b+c{2}/"),
+};
+
+const size_t tiny_language_count = LD_COUNT_OF(tiny_languages);
+
 uint32_t draw_token(const struct fixture *fixture, struct ld_mask mask, uint64_t *seed) {
     uint32_t size = ld_vocabulary_size(fixture->vocabulary);
     for (uint32_t wishes = random_below(seed, 2) * 8;; wishes -= wishes > 0) {

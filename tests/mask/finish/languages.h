@@ -23,5 +23,9 @@
 extern const struct ld_language sample_languages[];
 extern const size_t sample_language_count;
 
+/* These have only a, b and c, for tests that try every output. */
+extern const struct ld_language tiny_languages[];
+extern const size_t tiny_language_count;
+
 /* One from the mask. It favours punctuation, which a fair draw would seldom get to. */
 uint32_t draw_token(const struct fixture *fixture, struct ld_mask mask, uint64_t *seed);

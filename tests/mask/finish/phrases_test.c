@@ -35,7 +35,7 @@ static struct output open_output(const struct fixture *fixture, const struct ban
     struct ld_bans bans = {.phrases = phrases, .phrase_count = count};
     if (budget > 0 && !ld_matcher_set_budget(matcher, budget, bans, error)) {
         ld_matcher_free(matcher);
-        return (struct output){0};
+        return (struct output){.fixture = fixture};
     }
     return (struct output){fixture, matcher, fixture_matcher(fixture, &without)};
 }
@@ -262,19 +262,12 @@ static void assert_no_dead_end(struct output output, uint32_t left) {
 
 static void no_output_runs_into_a_phrase_and_no_match_is_missed(void **state) {
     (void)state;
-    static const struct ld_language tiny[] = {
-        REGEX("(a|bb|ccc)*c"),
-        REGEX("(?!.*aa)[abc]{3,}b"),
-        REGEX("a{0,2}b|a{0,9}cccc"),
-        GRAMMAR("root ::= \"a\" root \"b\" | root \"cc\" | \"b\""),
-        GRAMMAR("root ::= pair{2,3}\npair ::= \"c\" | \"a\" root? \"bb\""),
-    };
     static const char *const phrases[] = {"ab", "bb", "cc", "ac", "abb", "bcb", "aab", "ca"};
     uint64_t seed = 0;
     for (uint32_t longest = 1; longest <= 2; longest++) {
         struct fixture fixture = fixture_open(tiny_vocabulary(longest), NULL);
-        for (size_t i = 0; i < 12 * LD_COUNT_OF(tiny); i++) {
-            struct banning banning = {tiny[i / 12],
+        for (size_t i = 0; i < 12 * tiny_language_count; i++) {
+            struct banning banning = {tiny_languages[i / 12],
                                       {phrases[random_below(&seed, LD_COUNT_OF(phrases))],
                                        phrases[random_below(&seed, LD_COUNT_OF(phrases))]}};
             uint32_t least = least_budget(&fixture, &banning);
