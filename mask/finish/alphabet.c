@@ -22,8 +22,7 @@ uint32_t ld_alphabet_token_at(const struct ld_alphabet *alphabet, const struct l
 static bool may_come(const struct ld_alphabet *alphabet, const struct ld_index *index,
                      uint32_t token, uint32_t phrase) {
     return ld_bitset_has(alphabet->tokens, token) &&
-           ld_phrases_read(alphabet->phrases, phrase, ld_text_of_token(index, token)).found.size ==
-               0;
+           !ld_phrases_read(alphabet->phrases, phrase, ld_text_of_token(index, token)).has_phrase;
 }
 
 bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_index *index,
@@ -34,7 +33,7 @@ bool ld_alphabet_has_any(const struct ld_alphabet *alphabet, const struct ld_ind
         }
     }
     for (uint32_t i = 0; !set->is_list && i < set->word_count; i++) {
-        for (uint32_t bits = set->words[i]; bits != 0; bits &= bits - 1) {
+        for (uint32_t bits = set->words[i] & alphabet->tokens[i]; bits != 0; bits &= bits - 1) {
             if (may_come(alphabet, index, i * 32 + (uint32_t)__builtin_ctz(bits), phrase)) {
                 return true;
             }

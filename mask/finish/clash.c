@@ -4,16 +4,19 @@
 
 bool ld_ending_completes_phrase(const struct ld_endings *endings, uint32_t phrase,
                                 const struct ld_tail *tail) {
+    if (phrase == LD_SEARCH_START) {
+        return false;
+    }
     const struct ld_phrases *phrases = endings->alphabet->phrases;
     struct ld_phrase_reading reading = {.state = phrase};
-    for (size_t read = 0; reading.found.size == 0 && tail->next != NULL &&
+    for (size_t read = 0; !reading.has_phrase && tail->next != NULL &&
                           ld_search_depth(phrases->search, reading.state) > read;
          tail = tail->next) {
         struct ld_bytes text = ld_text_of_move(endings, tail->move, &(uint8_t){0});
         reading = ld_phrases_read(phrases, reading.state, text);
         read += text.size;
     }
-    return reading.found.size > 0;
+    return reading.has_phrase;
 }
 
 ld_byte_classes ld_ending_exposure(const struct ld_endings *endings, const struct ld_tail *tail) {

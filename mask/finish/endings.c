@@ -89,7 +89,7 @@ static bool starts_phrase(const struct ld_endings *endings, const struct ld_tail
     struct ld_phrase_reading first =
         ld_phrases_read(endings->alphabet->phrases, LD_SEARCH_START,
                         ld_text_of_move(endings, tail->move, &(uint8_t){0}));
-    return first.found.size > 0 || ld_ending_completes_phrase(endings, first.state, tail->next);
+    return first.has_phrase || ld_ending_completes_phrase(endings, first.state, tail->next);
 }
 
 static void offer_tokens(const struct ld_endings *endings, struct ld_tail *tail) {

@@ -1,6 +1,6 @@
 /* For each state, an ending: a short text that leads to a match, cut into as few tokens as it can
- * be. Their count is never too low, since the text has been stepped through. It depends on the
- * state alone, and not on what has been asked before. The text may have a spare item, which is cut
+ * be. Their count is never too low, since the text has been stepped through. It depends on its
+ * origin alone, and not on what has been asked before. The text may have a spare item, which is cut
  * out if an output must keep to it (splice.h). */
 #pragma once
 

@@ -37,9 +37,7 @@ struct ld_phrase_reading ld_phrases_read(const struct ld_phrases *phrases, uint3
     struct ld_phrase_reading reading = {.state = state};
     for (size_t i = 0; phrases != NULL && i < text.size; i++) {
         reading.state = ld_search_step(phrases->search, reading.state, text.data[i]);
-        if (reading.found.size == 0) {
-            reading.found = ld_search_found(phrases->search, reading.state);
-        }
+        reading.has_phrase |= ld_search_found(phrases->search, reading.state).size > 0;
     }
     return reading;
 }

@@ -34,7 +34,7 @@ static inline uint32_t ld_phrases_step(const struct ld_phrases *phrases, uint32_
 
 struct ld_phrase_reading {
     uint32_t state;
-    struct ld_found found; /* the first phrase that the text completed */
+    bool has_phrase; /* the text completed one */
 };
 
 struct ld_phrase_reading ld_phrases_read(const struct ld_phrases *phrases, uint32_t state,

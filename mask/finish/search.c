@@ -131,7 +131,7 @@ static struct ld_origin after_move(struct search *search, struct ld_origin from,
         reading = ld_phrases_read(endings->alphabet->phrases, from.phrase,
                                   ld_text_of_move(endings, move, &(uint8_t){0}));
     }
-    if (reading.found.size > 0) {
+    if (reading.has_phrase) {
         note_obstacle(search);
         return (struct ld_origin){.state = LD_DEAD};
     }
@@ -341,11 +341,6 @@ static const struct ld_tail *own_ending(struct ld_endings *endings, struct ld_or
     return tail;
 }
 
-static bool completes_phrase(struct ld_endings *endings, struct ld_origin at,
-                             const struct ld_tail *tail) {
-    return at.phrase != LD_SEARCH_START && ld_ending_completes_phrase(endings, at.phrase, tail);
-}
-
 const struct ld_tail *ld_ending_from(struct ld_endings *endings, struct ld_origin at) {
     /* Most phrases that a text has begun come to nothing, so those origins share one ending. */
     struct ld_origin shared = {.state = at.state};
@@ -353,10 +348,11 @@ const struct ld_tail *ld_ending_from(struct ld_endings *endings, struct ld_origi
     const struct ld_tail *tail = own_ending(avoids_bans ? endings->heedless : endings, shared);
     bool is_banned = tail->token_count == LD_FAR && tail->size < LD_FAR;
     if (!avoids_bans) {
-        return endings->avoiding != NULL && (is_banned || completes_phrase(endings, at, tail))
+        return endings->avoiding != NULL &&
+                       (is_banned || ld_ending_completes_phrase(endings, at.phrase, tail))
                    ? NULL
                    : tail;
     }
     tail = is_banned ? own_ending(endings, shared) : tail;
-    return completes_phrase(endings, at, tail) ? own_ending(endings, at) : tail;
+    return ld_ending_completes_phrase(endings, at.phrase, tail) ? own_ending(endings, at) : tail;
 }

@@ -440,16 +440,21 @@ static void so_it_does_as_elements_of_xml(void **state) {
     fixture_close(&cramped);
 }
 
+static void assert_past_limit(const struct fixture *fixture,
+                              const struct ld_constraint_source *source, const char *limit) {
+    struct ld_matcher *matcher = fixture_matcher(fixture, source);
+    struct ld_error error;
+    assert_false(ld_matcher_set_budget(matcher, AMPLE, (struct ld_bans){0}, &error));
+    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
+    assert_non_null(strstr(error.message, limit));
+    ld_matcher_free(matcher);
+}
+
 static void too_long_a_list_of_unique_objects_is_refused(void **state) {
     char schema[400];
     struct ld_constraint_source source =
         unique_list(schema, (struct list){"{\"type\":\"object\"}", 257});
-    struct ld_matcher *matcher = fixture_matcher(*state, &source);
-    struct ld_error error;
-    assert_false(ld_matcher_set_budget(matcher, AMPLE, (struct ld_bans){0}, &error));
-    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
-    assert_non_null(strstr(error.message, "minItems of up to 256"));
-    ld_matcher_free(matcher);
+    assert_past_limit(*state, &source, "minItems of up to 256");
 }
 
 static void where_it_is_optional_only_the_way_into_it_is_ruled_out(void **state) {
@@ -470,12 +475,7 @@ static void where_it_is_optional_only_the_way_into_it_is_ruled_out(void **state)
 
 static void a_match_that_is_too_long_to_find_is_refused(void **state) {
     struct ld_constraint_source source = source_of(LD_LANGUAGE_REGEX, "a{70000}");
-    struct ld_matcher *matcher = fixture_matcher(*state, &source);
-    struct ld_error error;
-    assert_false(ld_matcher_set_budget(matcher, AMPLE, (struct ld_bans){0}, &error));
-    assert_int_equal(error.code, LD_LIMIT_EXCEEDED);
-    assert_non_null(strstr(error.message, "65536 bytes"));
-    ld_matcher_free(matcher);
+    assert_past_limit(*state, &source, "65536 bytes");
 }
 
 int main(void) {
