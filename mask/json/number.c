@@ -3,18 +3,15 @@
  * reaches it: the numbers that start with a text fill intervals, and one must hold a member. */
 #include "mask/json/number.h"
 
-#include <float.h>
-#include <stdio.h>
-
+#include "mask/json/rounding.h"
 #include "mask/json/summary.h"
 
 enum {
     SYMBOL_COUNT = 14,
     LARGEST_EXPONENT = 999,
     LONGEST_EXPONENT = sizeof "e-999" - 1,
-    SPARE_PRECISION = 7,      /* digits of a double, which leave it over 400,000 values */
-    SMALL_MAGNITUDE = -2,     /* of the numbers below 0.01 */
-    LAST_EXACT_EXPONENT = 21, /* up to which a double holds any one digit */
+    SPARE_PRECISION = 7,  /* digits of a double, which leave it over 400,000 values */
+    SMALL_MAGNITUDE = -2, /* of the numbers below 0.01 */
 };
 
 struct number_state {
@@ -149,29 +146,29 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
 }
 
 /* Digits that only an exponent can make good are allowed in scientific notation alone, so that
- * under a maximum of 5 a model cannot begin with 51. Among constants and multiples the number must
- * also be small or have to be huge, or 1.999 would be on the way to a multiple of 0.01, and 1.5 to
- * an integer. */
+ * under a maximum of 5 a model cannot begin with 51. */
 static struct magnitudes scientific_magnitudes(const struct ld_summary *summary) {
-    const struct ld_number_rules *rules = summary->rules;
-    if (!rules->has_exponent || rules->rounds_off_steps || summary->whole_digits != 1 ||
+    if (!summary->rules->has_exponent || summary->whole_digits != 1 ||
         summary->significant_digits <= summary->places) {
         return (struct magnitudes){.least = 1, .most = 0};
     }
-    struct magnitudes range = magnitudes_of(&rules->floats, summary->negative);
-    if ((rules->step_count > 0 || ld_numbers_are_point(&rules->members)) &&
-        range.most > SMALL_MAGNITUDE &&
-        meets(&rules->members, summary->negative, (struct ld_bound){.kind = LD_BOUND_OPEN},
-              (struct ld_bound){LD_BOUND_OPEN, LD_LEAST_HUGE_NUMBER})) {
-        range.most = SMALL_MAGNITUDE;
-    }
-    return range;
+    return magnitudes_of(&summary->rules->floats, summary->negative);
+}
+
+/* Among constants and multiples the number must also be small or huge, as it is where a writer uses
+ * an exponent. Otherwise 1.5 would be on the way to an integer of at most 100. */
+static bool may_be_scientific(const struct ld_number_rules *rules, int32_t magnitude) {
+    return magnitude <= SMALL_MAGNITUDE || magnitude >= LD_HUGE_MAGNITUDE ||
+           (rules->step_count == 0 && !ld_numbers_are_point(&rules->members));
 }
 
 /* Whether the digits start a member of that magnitude whose own digits all fit. */
 static bool starts_member(const struct number_state *state, struct ld_bytes high,
                           int32_t magnitude) {
     const struct ld_number_rules *rules = state->summary.rules;
+    if (!may_be_scientific(rules, magnitude)) {
+        return false;
+    }
     uint32_t room = rules->most_significant <= rules->most_places ? rules->most_significant
                                                                   : rules->most_places + 1;
     struct ld_divisor last_place = {1, magnitude - (int32_t)room};
@@ -183,12 +180,25 @@ static bool starts_member(const struct number_state *state, struct ld_bytes high
                         magnitude - (int32_t)state->digits.size);
 }
 
+static bool starts_multiple_as_double(struct ld_json_machine *machine,
+                                      const struct ld_summary *summary, int32_t magnitude) {
+    struct ld_mantissas mantissas = {
+        summary->mantissa, summary->mantissa + ld_mantissa_unit(summary->significant_digits),
+        summary->negative};
+    return ld_some_round_to_multiple(summary->rules, mantissas, magnitude, ld_json_meter(machine));
+}
+
+/* The largest numbers are the likeliest to be multiples, and the least to be doubles. */
 static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     struct magnitudes range = scientific_magnitudes(summary);
     struct ld_bytes high = plus_one(machine, state->digits);
-    for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
-        if (!ld_meter_work(ld_json_meter(machine), 4) || starts_member(state, high, magnitude)) {
+    bool rounds = summary->mantissa != 0;
+    for (int32_t i = 0; i <= range.most - range.least; i++) {
+        int32_t magnitude = rounds ? range.least + i : range.most - i;
+        if (!ld_meter_work(ld_json_meter(machine), 4) ||
+            (starts_member(state, high, magnitude) &&
+             (!rounds || starts_multiple_as_double(machine, summary, magnitude)))) {
             return true;
         }
     }
@@ -225,29 +235,15 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
                          : (struct ld_exponents){0};
 }
 
-/* Whether the double that is nearest to the summary's only digit, so scaled, keeps to the steps. */
-static bool rounds_to_multiple(const struct ld_summary *summary, int32_t exponent) {
-    if (summary->only_digit == 0 || exponent <= LAST_EXACT_EXPONENT) {
-        return true;
-    }
-    uint8_t digit = (uint8_t)('0' + summary->only_digit);
-    char exact[DBL_MAX_10_EXP + 2];
-    snprintf(exact, sizeof exact, "%.0f",
-             ld_decimal_size(ld_decimal_make(false, (struct ld_bytes){&digit, 1}, exponent)));
-    struct ld_numbers multiples = summary->rules->members;
-    multiples.low = multiples.high = (struct ld_bound){.kind = LD_BOUND_NONE};
-    return ld_numbers_contain(&multiples, ld_decimal_make(false, ld_bytes_of(exact), 0));
-}
-
 static void judge_exponent(struct ld_json_machine *machine, struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     int32_t so_far = (int32_t)summary->exponent;
     for (size_t count = 0; count <= LD_EXPONENT_DIGITS && !state->is_alive; count++, so_far *= 10) {
         struct ld_exponents endings = summary->endings[count];
         for (int32_t ending = endings.first; ending < endings.end && !state->is_alive; ending++) {
-            state->is_alive =
-                rounds_to_multiple(summary, so_far + ending) ||
-                !ld_meter_work(ld_json_meter(machine), 4 + (uint64_t)(so_far + ending) / 8);
+            state->is_alive = summary->mantissa == 0 ||
+                              ld_rounds_to_multiple(summary->rules, summary->mantissa,
+                                                    so_far + ending + 1, ld_json_meter(machine));
         }
         state->is_complete = state->is_alive && count == 0 && summary->part == LD_PART_EXPONENT;
     }
@@ -382,6 +378,11 @@ static int32_t scientific_bytes_left(struct ld_json_machine *machine,
     const struct ld_summary *summary = &number->summary;
     struct magnitudes range = scientific_magnitudes(summary);
     int32_t size = (int32_t)number->digits.size;
+    if (summary->mantissa != 0) {
+        return leads_to_scientific(machine, number)
+                   ? LD_DOUBLE_DIGITS - size + (summary->part == LD_PART_WHOLE) + LONGEST_EXPONENT
+                   : -1;
+    }
     struct ld_bytes high = plus_one(machine, number->digits);
     for (int32_t magnitude = range.least;
          magnitude <= range.most && ld_meter_work(ld_json_meter(machine), 4); magnitude++) {
@@ -402,6 +403,7 @@ int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state st
     }
     int32_t scientific = scientific_bytes_left(machine, number);
     int32_t places = -step.exponent - (int32_t)summary->places;
+    places = places < 1 && summary->part == LD_PART_POINT ? 1 : places;
     if (summary->part == LD_PART_WHOLE || places <= 0 || !leads_to_plain(machine, number)) {
         return scientific;
     }
@@ -411,6 +413,11 @@ int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state st
 
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state) {
     return &((const struct number_state *)ld_json_record(machine, state))->summary.rules->members;
+}
+
+bool ld_number_keeps_digits(const struct ld_json_machine *machine, ld_state state) {
+    const struct number_state *number = ld_json_record(machine, state);
+    return number->summary.mantissa != 0 && number->summary.part == LD_PART_FRACTION;
 }
 
 bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state) {

@@ -27,6 +27,8 @@ uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_sta
 int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state);
 /* That of its shape. */
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state);
+/* Whether each further digit leads to a state of its own, so that a search would be wide. */
+bool ld_number_keeps_digits(const struct ld_json_machine *machine, ld_state state);
 /* Whether it has no digit yet. */
 bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state);
 

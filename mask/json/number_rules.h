@@ -21,8 +21,8 @@
  *
  * Digits that only an exponent can make valid must be in scientific notation: under a `maximum` of
  * 1, `3e-4` is allowed and `30e-5` is not. For a constant, an integer or a multiple, such a number
- * must also be below 0.01, or a model that wants 1.5 would be forced on to 1.5e+20. That rule is
- * lifted where all but 0 reach 10^16, unless they are integers under a smaller `multipleOf`.
+ * must also be below 0.01 or reach 10^16, as it does where a writer uses an exponent. So 1.5 may
+ * start an integer if 1.5e+21 is valid, but not under a `maximum` of 100.
  *
  * Under `uniqueItems`, numbers that round to one double are equal, except in a plain range of
  * integers. In a schema with unique objects, arrays or fractions, a fraction has at most 17

@@ -57,10 +57,11 @@ static struct ld_estimate search_number(struct ld_json_machine *machine, ld_stat
 static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_numbers *members = ld_number_members(machine, state);
-    bool has_remainders = members->step.factor > 1 || members->avoided_count > 0;
+    bool keeps_digits = ld_number_keeps_digits(machine, state);
+    bool has_remainders = members->step.factor > 1 || members->avoided_count > 0 || keeps_digits;
     int32_t digits = has_remainders ? ld_number_whole_digits_left(machine, state) : 0;
     if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0 &&
-        digits <= MOST_SEARCHED_DIGITS) {
+        digits <= MOST_SEARCHED_DIGITS && !keeps_digits) {
         return search_number(machine, state);
     }
     if (ld_number_is_before_digits(machine, state)) {

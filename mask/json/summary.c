@@ -1,5 +1,7 @@
 #include "mask/json/summary.h"
 
+#include "mask/json/rounding.h"
+
 __extension__ typedef unsigned __int128 wide;
 
 /* ---- Before the exponent ---- */
@@ -46,7 +48,7 @@ static void read_digit_of_integer(struct ld_summary *summary, int digit) {
     const struct ld_number_rules *rules = summary->rules;
     if (rules->rounds_off_steps) {
         summary->is_odd = summary->whole_digits == LD_HUGE_MAGNITUDE - 1 && digit % 2 == 1;
-        summary->only_digit = summary->whole_digits == 1 ? (uint8_t)digit : 0;
+        summary->mantissa = summary->whole_digits == 1 ? (uint64_t)digit * ld_mantissa_unit(1) : 0;
     }
     for (uint32_t i = 0; i < rules->threshold_count && summary->whole_digits == 2; i++) {
         if (ld_decimal_magnitude(rules->thresholds[i]) > (int64_t)rules->most_whole_digits) {
@@ -72,6 +74,8 @@ static bool read_digit(struct ld_summary *summary, int digit) {
     }
     if (summary->part == LD_PART_WHOLE && !summary->rules->has_fraction) {
         read_digit_of_integer(summary, digit);
+    } else if (summary->mantissa != 0) {
+        summary->mantissa += (uint64_t)digit * ld_mantissa_unit(summary->significant_digits);
     }
     return true;
 }
@@ -103,7 +107,7 @@ static void read_exponent_digit(struct ld_summary *summary, int digit) {
         read_exponent_sign(summary, false);
     }
     summary->part = LD_PART_EXPONENT;
-    if (summary->only_digit != 0) {
+    if (summary->mantissa != 0) {
         summary->exponent = summary->exponent * 10 + (uint32_t)digit;
     }
     for (int count = 0; count < LD_EXPONENT_DIGITS; count++) {
@@ -145,8 +149,8 @@ bool ld_summary_read(struct ld_summary *summary, uint8_t byte) {
             *summary = (struct ld_summary){summary->rules, .part = LD_PART_INTEGER_POINT};
         }
     } else if ((byte == 'e' || byte == 'E') && takes_exponent(summary)) {
-        *summary = (struct ld_summary){summary->rules, .only_digit = summary->only_digit,
-                                       .part = LD_PART_E};
+        *summary =
+            (struct ld_summary){summary->rules, .mantissa = summary->mantissa, .part = LD_PART_E};
     } else if ((byte == '-' || byte == '+') && summary->part == LD_PART_E) {
         read_exponent_sign(summary, byte == '-');
     } else if (byte == '-' && summary->part == LD_PART_NOTHING) {

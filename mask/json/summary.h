@@ -42,12 +42,13 @@ struct ld_summary {
     int8_t orders[LD_MAX_THRESHOLDS]; /* of the significant digits against each threshold's */
     bool negative;
 
-    /* Only where doubles may round off the steps. */
-    bool is_odd;        /* of 16 digits */
-    uint8_t only_digit; /* before the point, which an exponent may scale */
-    uint32_t exponent;  /* so far */
+    uint8_t part;
 
-    uint32_t part;
+    /* Only where doubles may round off the steps. */
+    bool is_odd;       /* of 16 digits */
+    uint64_t mantissa; /* as in rounding.h, if an exponent may scale it */
+    uint64_t exponent; /* so far */
+
     /* In the exponent: for each count of further digits, those that make the number valid. Before
      * its sign, the first holds the valid exponents themselves. */
     struct ld_exponents endings[LD_EXPONENT_DIGITS + 1];

@@ -112,11 +112,6 @@ def is_valid(schema, text, read):
     )
 
 
-def starts_like_a_fraction(schema, text):
-    """A model that means 1.5 must not be led on to 1.5e+21, so that may be masked."""
-    return re.search(r"\.\d+e\+", text) and re.search("integer|multipleOf", json.dumps(schema))
-
-
 def is_judged_as_decimal(schema, text):
     """Integers in full, and multiples that are listed, ruled out, or of a huge step."""
     words = json.dumps(schema)
@@ -131,7 +126,7 @@ def verdict(schema, text):
         return False
     if not is_valid(schema, text, as_double):
         return None if is_judged_as_decimal(schema, text) else False
-    return None if starts_like_a_fraction(schema, text) else True
+    return True
 
 
 def accepts(client, schema, text):

@@ -52,12 +52,14 @@ static void numbers_follow_the_grammar(void **state) {
 }
 
 static void an_integer_may_be_written_as_a_whole_float(void **state) {
-    ASSERT_TEXTS(state, "{'type':'integer','minimum':-12,'multipleOf':2}", DEFAULT_STYLE, "2.0",
-                 "-12.0", "0.0", "2.~", "2.^5", "2.0^0", "3^.", "-^.", "2222222222222222.0",
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':-12,'maximum':9e15,'multipleOf':2}",
+                 DEFAULT_STYLE, "2.0", "-12.0", "0.0", "2.~", "2.^5", "2.0^0", "3^.", "-^.");
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, "2222222222222222.0",
                  "22222222222222222^.");
     ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", DEFAULT_STYLE,
-                 "[1.0, -2.0,3]", "[1.0,1^]", "[1,1.0^]", "[1,12.0]", "[12,12^.", "[1.^5", "[1.0^0",
-                 "[^.", "[-9007199254740994.0]", "[9007199254740993^.", "[22222222222222222^.");
+                 "[1.0, -2.0,3]", "[1.0,1^]", "[1,1.0^]", "[1,12.0]", "[12,12^.", "[1.5^]",
+                 "[1.00^]", "[^.", "[-9007199254740994.0]", "[9007199254740993^.",
+                 "[22222222222222222^.");
     ASSERT_TEXTS(state, "{'items':{'items':{'type':'integer'}},'uniqueItems':true}", DEFAULT_STYLE,
                  "[[1],[1.0,2]]", "[[1],[1.0^]");
 }
@@ -76,7 +78,7 @@ static void an_integer_is_bare_where_its_reader_needs_that(void **state) {
 
 static void draft_4_takes_a_whole_float_where_no_integer_is_asked_for(void **state) {
     ASSERT_TEXTS(state, "{'multipleOf':1,'$schema':'http://json-schema.org/draft-04/schema#'}",
-                 DEFAULT_STYLE, "6000.0", "1.^5");
+                 DEFAULT_STYLE, "6000.0", "10.^5");
 }
 
 static void integers_take_an_exponent_if_some_are_huge(void **state) {
@@ -93,9 +95,18 @@ static void integers_take_an_exponent_if_some_are_huge(void **state) {
     ASSERT_TEXTS(state, "{'items':{'type':'integer'},'uniqueItems':true}", NARROW, "[1^e", "[-^0");
 }
 
-static void a_fraction_leads_to_a_huge_integer_only_where_no_small_one_is_valid(void **state) {
-    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, "1.^5", "1.0^5", "1.0^0");
-    ASSERT_TEXTS(state, "{'type':'integer','not':{'const':42}}", DEFAULT_STYLE, "2.^5");
+static void a_fraction_leads_to_an_integer_only_where_a_huge_one_is_valid(void **state) {
+    ASSERT_TEXTS(state, "{'type':'integer'}", DEFAULT_STYLE, "1.5e+21", "6.02214076e+23", "1.5e6",
+                 "1.5~", "1.00~", "1.5e0~", "1.5e^-", "12.^5", "0.^5");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':0,'maximum':9e15}", DEFAULT_STYLE, "1.^5",
+                 "1.0^0");
+    ASSERT_TEXTS(state, "{'type':'integer','minimum':0,'maximum':3e16}", DEFAULT_STYLE, "2.5e+16",
+                 "3.^5");
+    ASSERT_TEXTS(state, "{'type':'integer'}", NARROW, "1^.");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':0.01}", DEFAULT_STYLE, "1.999e+21",
+                 "1.999~");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':0.01,'minimum':0,'maximum':1e9}",
+                 DEFAULT_STYLE, "1.99^9");
     ASSERT_TEXTS(state, "{'type':'integer','minimum':1e16}", DEFAULT_STYLE, "1.5e+20", "1.05e+16",
                  "1.5~", "1.25e1~", "1.2345678901234567e+16", "1.2345678901234567^8", "15^.");
     ASSERT_TEXTS(state, "{'const':150000000000000000000}", DEFAULT_STYLE, "1.5e+20", "1.^0");
@@ -117,6 +128,11 @@ static void an_integer_that_is_read_as_a_double_is_valid_as_one(void **state) {
                  "1e+02^3", "9007199254740985.0", "9007199254740995^.", "9007199254741000.0");
     ASSERT_TEXTS(state, "{'type':'number','multipleOf':1000}", DEFAULT_STYLE, "1e+22", "1e+2^3");
     ASSERT_TEXTS(state, "{'type':'integer','multipleOf':2}", DEFAULT_STYLE, "1e+23", "3e+300");
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':3}", DEFAULT_STYLE, "1.5e+21", "1.6^e",
+                 "-1.6000000000000002e+16", "1.0000000000000011e+16~", "1.62e2");
+    ASSERT_TEXTS(state, "{'type':'integer','multipleOf':7,'minimum':8.5e18,'maximum':9e18}",
+                 DEFAULT_STYLE, "8.75e+18", "8.^4");
+    ASSERT_TEXTS(state, "{'type':'integer','not':{'multipleOf':2}}", DEFAULT_STYLE, "3.0", "3.^1");
     ASSERT_TEXTS(state, "{'type':'integer','exclusiveMaximum':1e16}", DEFAULT_STYLE,
                  "9999999999999998.0", "9999999999999999", "9999999999999999^.");
     ASSERT_TEXTS(state, "{'type':'integer','minimum':1e18,'maximum':9223372036854775807}",
@@ -237,7 +253,7 @@ static void bounds_agree_with_doubles_in_each_notation(void **state) {
 
 static void multiples_are_exact(void **state) {
     ASSERT_TEXTS(state, "{'type':'number','multipleOf':0.01}", SCHEMA_ORDER, "19.99", "19.9900",
-                 "19.99^1", "1e2", "1e-^3", "1.99^9");
+                 "19.99^1", "1e2", "1e-^3", "1.999~");
     ASSERT_TEXTS(state, "{'type':'integer','multipleOf':7,'maximum':100,'minimum':1}", SCHEMA_ORDER,
                  "7", "77", "98", "9~", "1^0", "7^1");
     ASSERT_TEXTS(state, "{'type':'number','not':{'type':'integer'}}", SCHEMA_ORDER, "1.5", "1~",
@@ -259,7 +275,7 @@ static void a_whole_constant_takes_a_fraction_only_among_floats(void **state) {
                  "0^e", "-0.0", "-^1");
     ASSERT_TEXTS(state, "{'enum':[1.0,2]}", NARROW, "1", "1^.");
     ASSERT_TEXTS(state, "{'enum':[1.0,2,2.5e30]}", DEFAULT_STYLE, "1", "1.0", "2.5e+30", "2.0^0");
-    ASSERT_TEXTS(state, "{'type':'number','multipleOf':5}", DEFAULT_STYLE, "10.0", "10.^5", "1^.");
+    ASSERT_TEXTS(state, "{'type':'number','multipleOf':5}", DEFAULT_STYLE, "10.0", "10.^5", "11^.");
     ASSERT_TEXTS(state, "{'prefixItems':[{'enum':[1,1.5]},{'const':1}]}", SCHEMA_ORDER, "[1.0,1]",
                  "[1.0,1.^5");
     ASSERT_TEXTS(state, "{'items':{'enum':[1,1.5]},'uniqueItems':true}", SCHEMA_ORDER, "[1.0,1.5]",
@@ -285,7 +301,7 @@ int main(void) {
         cmocka_unit_test(an_integer_is_bare_where_its_reader_needs_that),
         cmocka_unit_test(draft_4_takes_a_whole_float_where_no_integer_is_asked_for),
         cmocka_unit_test(integers_take_an_exponent_if_some_are_huge),
-        cmocka_unit_test(a_fraction_leads_to_a_huge_integer_only_where_no_small_one_is_valid),
+        cmocka_unit_test(a_fraction_leads_to_an_integer_only_where_a_huge_one_is_valid),
         cmocka_unit_test(a_huge_multiple_is_begun_only_if_its_digits_fit),
         cmocka_unit_test(an_integer_that_is_read_as_a_double_is_valid_as_one),
         cmocka_unit_test(a_unique_integer_is_the_same_however_it_is_spelt),
