@@ -139,9 +139,9 @@ void ld_style_add_string(struct ld_arguments_machine *machine, struct ld_style_t
             ignores_whitespace(json, thread.json)) {
             return; /* the thread that has passed the margin is beside it, and takes as much */
         }
-        near = ld_bounded_within(json->pool, rest_of(json, thread.json),
+        alone.json = ld_json_with_extra(ld_string_forget_captured(json, thread.json), LD_JSON_END);
+        near = ld_bounded_within(json->pool, rest_of(json, alone.json),
                                  ld_mask_longest_piece(builder));
-        alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
     }
     struct ld_term_hash hash = ld_term_hash(json->pool, near.term);
     uint64_t words[] = {(uintptr_t)style,

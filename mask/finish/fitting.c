@@ -31,8 +31,8 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld
 
 /* Takes out the tokens of reopening.h that only seem to fit. It takes over the reference to the
  * set, and returns one to what is left; or NULL, when memory runs out. */
-static struct ld_token_set *without_repeats(struct ld_endings *endings, struct ld_origin at,
-                                            struct ld_token_set *fitting, uint32_t left) {
+static struct ld_token_set *without_misjudged(struct ld_endings *endings, struct ld_origin at,
+                                              struct ld_token_set *fitting, uint32_t left) {
     const struct ld_index *index = endings->machine->index;
     const ld_ids *tokens = &endings->summary->reopening;
     struct ld_set_recipe late = {0};
@@ -135,7 +135,7 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
         unbound = fitting->count;
     }
     if (fitting != NULL) {
-        fitting = without_repeats(endings, at, fitting, left < LD_FAR ? left : LD_FAR - 1);
+        fitting = without_misjudged(endings, at, fitting, left < LD_FAR ? left : LD_FAR - 1);
     }
     if (fitting != NULL && fitting->count < count &&
         !ld_alphabet_has_any(budget.alphabet, machine->index, fitting, at.phrase) &&

@@ -64,8 +64,11 @@ static void summarise(struct ld_trie_summary *summary, const struct ld_index *in
 static bool list_reopening(const struct ld_index *index, ld_ids *tokens) {
     bool listed = true;
     for (uint32_t id = 0; id < index->size && listed; id++) {
-        listed = index->roles[id] != LD_ROLE_TEXT || !ld_piece_reopens(ld_index_piece(index, id)) ||
-                 LD_ARRAY_PUSH(tokens, id);
+        if (index->roles[id] == LD_ROLE_TEXT) {
+            struct ld_bytes piece = ld_index_piece(index, id);
+            listed = !(ld_piece_reopens(piece) || ld_piece_may_end_capture(piece)) ||
+                     LD_ARRAY_PUSH(tokens, id);
+        }
     }
     return listed;
 }

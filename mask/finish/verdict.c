@@ -387,15 +387,17 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
 
 static ld_state abstraction_after(struct ld_endings *endings, ld_state state,
                                   struct ld_bytes text) {
-    if (ld_piece_reopens(text)) {
-        return ld_endings_abstract(endings,
-                                   ld_recogniser_read(endings->machine->recogniser, state, text));
+    if (!ld_piece_reopens(text)) {
+        ld_state after = ld_endings_abstract(endings, state);
+        for (size_t i = 0; i < text.size; i++) {
+            after = ld_endings_step(endings, after, text.data[i]);
+        }
+        if (after != LD_DEAD || !ld_piece_may_end_capture(text)) {
+            return after;
+        }
     }
-    state = ld_endings_abstract(endings, state);
-    for (size_t i = 0; i < text.size; i++) {
-        state = ld_endings_step(endings, state, text.data[i]);
-    }
-    return state;
+    return ld_endings_abstract(endings,
+                               ld_recogniser_read(endings->machine->recogniser, state, text));
 }
 
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,

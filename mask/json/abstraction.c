@@ -16,6 +16,7 @@ enum {
 
 static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_abstraction_limits limits) {
+    state = ld_string_forget_captured(machine, state);
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
     if (limits.is_alone || rest.max_length > limits.horizon) {

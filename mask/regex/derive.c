@@ -4,24 +4,28 @@
  * in two ways is kept once. Each test of the character also narrows the set of characters that
  * would have passed the same tests, and so one derivative serves a whole class. */
 #include "base/utf8.h"
-#include "mask/regex/node.h"
+#include "mask/regex/capture.h"
 
 enum {
-    MOST_NOTED_SETS = 32,
-    MOST_OUTCOMES = 16,
+    MOST_NOTED_SETS = 64,
+    MOST_OUTCOMES = 256,
 };
 
 /* A derivative, for every character that is in just these of the sets that were tested. */
 struct outcome {
-    uint32_t tested; /* a bit for each set */
-    uint32_t members;
+    uint64_t tested; /* a bit for each set */
+    uint64_t members;
     ld_term next;
 };
 
 /* \p{L} cuts the characters past ASCII into over a thousand ranges, but they have two outcomes. */
 struct outcomes {
     const struct ld_term_node *sets[MOST_NOTED_SETS];
+    /* The characters are taken in order. Each set's bit in `members` holds up to its run's end. */
+    uint32_t run_ends[MOST_NOTED_SETS];
+    uint32_t ranges_passed[MOST_NOTED_SETS];
     uint32_t set_count;
+    uint64_t members;
     struct outcome items[MOST_OUTCOMES];
     uint32_t count;
 };
@@ -73,8 +77,8 @@ static bool test_wide(struct derivation *derivation, const struct ld_term_node *
     }
     outcomes->sets[index] = set;
     outcomes->set_count += index == outcomes->set_count;
-    derivation->outcome.tested |= 1U << index;
-    derivation->outcome.members |= (uint32_t)has << index;
+    derivation->outcome.tested |= UINT64_C(1) << index;
+    derivation->outcome.members |= (uint64_t)has << index;
     return has;
 }
 
@@ -92,6 +96,10 @@ static ld_term derive_whole(struct derivation *derivation, const struct ld_term_
     case LD_KIND_STATE:
         derivation->outcomes = NULL;
         return ld_dfa_derive(derivation->pool, node->state, character, &derivation->alike);
+    case LD_KIND_CAPTURE:
+    case LD_KIND_CAPTURED:
+        derivation->alike.ascii &= ld_ascii_of(character);
+        return ld_capture_derive(derivation->pool, node, (uint8_t)character);
     case LD_KIND_AND:
         return derive_intersection(derivation, node);
     case LD_KIND_NOT:
@@ -216,14 +224,36 @@ static void add_ascii_edges(struct ld_pool *pool, ld_term term) {
     }
 }
 
+static void start_run(struct outcomes *outcomes, uint32_t index, uint32_t character) {
+    const struct ld_term_node *set = outcomes->sets[index];
+    const struct ld_range *range = set->set.ranges + outcomes->ranges_passed[index];
+    const struct ld_range *end = set->set.ranges + set->set.count;
+    for (; range < end && range->last < character; range++) {
+        outcomes->ranges_passed[index]++;
+    }
+    bool has = range < end && range->first <= character;
+    outcomes->members = (outcomes->members & ~(UINT64_C(1) << index)) | (uint64_t)has << index;
+    outcomes->run_ends[index] = has ? range->last : range < end ? range->first - 1 : UINT32_MAX;
+}
+
+/* The noted sets that have the character. */
+static uint64_t sets_with(struct outcomes *outcomes, uint32_t character, struct ld_range *alike) {
+    uint32_t last = alike->last;
+    for (uint32_t i = 0; i < outcomes->set_count; i++) {
+        if (outcomes->run_ends[i] < character) {
+            start_run(outcomes, i, character);
+        }
+        last = outcomes->run_ends[i] < last ? outcomes->run_ends[i] : last;
+    }
+    alike->last = last;
+    return outcomes->members;
+}
+
 /* The edge that starts at a character past ASCII. */
 static struct ld_edge wide_edge(struct ld_pool *pool, ld_term term, uint32_t first,
                                 struct outcomes *outcomes) {
     struct derivation derivation = start_derivation(pool, first);
-    uint32_t members = 0;
-    for (uint32_t i = 0; i < outcomes->set_count; i++) {
-        members |= (uint32_t)ld_set_has(outcomes->sets[i], first, &derivation.alike.wide) << i;
-    }
+    uint64_t members = sets_with(outcomes, first, &derivation.alike.wide);
     for (uint32_t i = 0; i < outcomes->count; i++) {
         if ((members & outcomes->items[i].tested) == outcomes->items[i].members) {
             return (struct ld_edge){first, derivation.alike.wide.last, outcomes->items[i].next};
@@ -250,6 +280,10 @@ static void add_wide_edges(struct ld_pool *pool, ld_term term) {
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
     struct ld_store *store = ld_store_of(pool);
     struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->has_captured) {
+        term = ld_term_forget_captured(pool, term);
+        node = ld_node_of(pool, term);
+    }
     if (node->derived.items == NULL) {
         store->edges.count = 0;
         add_ascii_edges(pool, term);

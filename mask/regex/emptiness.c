@@ -6,6 +6,7 @@
 #include "mask/regex/node.h"
 
 enum {
+    MOST_GUESSES = 16,
     SHORT_SEARCH = 64,
     RELAXED_SEARCH = 2048,
 };
@@ -145,11 +146,60 @@ static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
     return verdict != LD_LIVENESS_UNKNOWN;
 }
 
+/* The character with which the term's shortest match seems to start. It is 0 for none, and where
+ * that is not plain to see. */
+static uint32_t guess_first(const struct ld_pool *pool, const struct ld_term_node *node) {
+    while (node->kind == LD_KIND_CONCAT && ld_node_of(pool, node->head)->nullable) {
+        node = ld_node_of(pool, node->tail);
+    }
+    switch (node->kind) {
+    case LD_KIND_SET:
+    case LD_KIND_WORDS:
+    case LD_KIND_CAPTURE:
+        return node->first > 1 ? ld_ascii_lowest(node->first & ~(ld_ascii)1) : 0;
+    case LD_KIND_CONCAT:
+        return guess_first(pool, ld_node_of(pool, node->head));
+    case LD_KIND_REPEAT:
+        return guess_first(pool, ld_node_of(pool, node->repeat.term));
+    case LD_KIND_OR:
+    case LD_KIND_AND:
+        for (uint32_t i = 0; i < node->list.count; i++) {
+            const struct ld_term_node *item = ld_node_of(pool, node->list.items[i]);
+            if (item->shortest == node->shortest && item->kind != LD_KIND_NOT) {
+                return guess_first(pool, item);
+            }
+        }
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+/* Most often the other operands have nothing against the shortest match of one. Trying that takes a
+ * derivative for each character, where a search takes one for each class of characters. */
+static bool settle_by_guessing(struct ld_pool *pool, ld_term term, unsigned most_steps) {
+    struct ld_term_node *node = ld_node_of(pool, term);
+    if (node->liveness != LD_LIVENESS_UNKNOWN || most_steps == 0) {
+        return node->liveness == LD_LIVENESS_LIVE;
+    }
+    ld_term rest = ld_term_forget_captured(pool, term);
+    uint32_t character = guess_first(pool, ld_node_of(pool, rest));
+    /* Where only a complement keeps the term from ending, any letter may do. */
+    character = character == 0 && node->first_wide ? 'a' : character;
+    rest = character == 0 ? LD_TERM_EMPTY : ld_derive(pool, rest, character, &(struct ld_alike){0});
+    bool is_live = settle_by_guessing(pool, rest, most_steps - 1) && ld_meter_ok(pool->meter);
+    if (is_live) {
+        mark_live(node, ld_node_of(pool, rest)->witness + 1);
+    }
+    return is_live;
+}
+
 /* Most searches are short. One that is not may be going through the values of large counts, as for
  * a hostname that is also a URI, so the term is tried without them before it is searched in full.
  */
 static void settle(struct ld_pool *pool, ld_term term) {
-    if (settle_at_sight(pool, term) || search_for_match(pool, term, SHORT_SEARCH)) {
+    if (settle_at_sight(pool, term) || settle_by_guessing(pool, term, MOST_GUESSES) ||
+        search_for_match(pool, term, SHORT_SEARCH)) {
         return;
     }
     ld_term relaxed = ld_term_relax(pool, term);

@@ -1,6 +1,6 @@
 /* Whether a term has a match of some length. The bounds on each node nearly always tell. What they
  * leave open becomes the question whether an intersection is empty. */
-#include "mask/regex/node.h"
+#include "mask/regex/capture.h"
 
 static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
@@ -45,6 +45,8 @@ static ld_term lengths_of(struct ld_pool *pool, ld_term term) {
             term = node->tail;
         }
         return ld_concat_stacked(pool, mark, lengths_of(pool, term));
+    case LD_KIND_CAPTURE:
+        return lengths_of(pool, ld_capture_regular_part(pool, node));
     default:
         return ld_term_repeat(pool, lengths_of(pool, node->repeat.term), node->repeat.min,
                               node->repeat.max);

@@ -27,9 +27,11 @@ enum ld_term_kind {
     LD_KIND_AND,
     LD_KIND_NOT,
     LD_KIND_REPEAT,
-    LD_KIND_LOOP,    /* the same as `inner`, in which it occurs again after some character */
-    LD_KIND_STATE,   /* of a DFA that was built whole */
-    LD_KIND_PARTIAL, /* a state inside a UTF-8 sequence */
+    LD_KIND_CAPTURE,  /* see capture.h */
+    LD_KIND_CAPTURED, /* one that is reading its text */
+    LD_KIND_LOOP,     /* the same as `inner`, in which it occurs again after some character */
+    LD_KIND_STATE,    /* of a DFA that was built whole */
+    LD_KIND_PARTIAL,  /* a state inside a UTF-8 sequence */
 };
 
 enum ld_liveness {
@@ -68,6 +70,15 @@ struct ld_partial {
     bool stepped;
 };
 
+struct ld_capture_type;
+
+struct ld_capture {
+    const struct ld_capture_type *type;
+    const uint8_t *text; /* so far */
+    uint32_t size;
+    ld_term regular; /* until the text starts */
+};
+
 struct ld_dfa;
 
 struct ld_dfa_state {
@@ -94,6 +105,7 @@ struct ld_term_node {
         struct ld_words words;
         struct ld_term_repetition repeat;
         struct ld_partial partial;
+        struct ld_capture capture;
         struct ld_dfa_state state;
     };
 
@@ -113,6 +125,7 @@ struct ld_term_node {
     bool nullable;
     bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
     bool has_loop;
+    bool has_captured;
 
     /* Filled in when asked for. */
     uint8_t liveness;
@@ -121,13 +134,14 @@ struct ld_term_node {
     uint32_t visit;          /* the last search that came here */
     uint64_t witness;        /* when live, the length of one match */
     ld_term determinised[2]; /* without a maximum length, and with one */
+    ld_term relaxed;
     uint64_t matches;        /* there are at least this many */
     bool is_counted_out;     /* and no more */
     struct ld_edges derived; /* like the edges, but some may lead to empty terms */
     struct ld_edges edges;
 };
 
-#define LD_MAX_FORMAT_RULES 112
+#define LD_MAX_FORMAT_RULES 160
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */
@@ -275,7 +289,7 @@ struct ld_alike {
 
 /* The result may be empty without being LD_TERM_EMPTY. */
 ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
-/* Every derivative but LD_TERM_EMPTY. */
+/* Every derivative but LD_TERM_EMPTY, of the term with its captured text forgotten. */
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
 
 /* ---- dfa.c ---- */

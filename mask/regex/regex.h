@@ -152,6 +152,10 @@ ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
                                          uint32_t horizon);
 
+/* Inside a part of a format that code checks, a state keeps that part's text (capture.h). This is
+ * the state without it, which is what edges, lengths and masks go by. */
+ld_term ld_term_forget_captured(struct ld_pool *pool, ld_term term);
+
 struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */
     bool non_ascii;    /* all other characters but spaces, or none */

@@ -1,6 +1,6 @@
 /* Large counts give a term many states. Without them it matches more and has few, which is often
  * enough to show that it matches nothing. */
-#include "mask/regex/node.h"
+#include "mask/regex/capture.h"
 
 enum {
     MAX_KEPT_COUNT = 8
@@ -36,11 +36,8 @@ static ld_term relax_repeat(struct ld_pool *pool, struct ld_term_repetition repe
                           repeat.max > MAX_KEPT_COUNT ? LD_UNBOUNDED : repeat.max);
 }
 
-ld_term ld_term_relax(struct ld_pool *pool, ld_term term) {
+static ld_term relax(struct ld_pool *pool, ld_term term) {
     const struct ld_term_node *node = ld_node_of(pool, term);
-    if (!ld_meter_work(pool->meter, 1) || (node->plain && node->largest_count <= MAX_KEPT_COUNT)) {
-        return term;
-    }
     switch (node->kind) {
     case LD_KIND_CONCAT:
         return relax_chain(pool, term);
@@ -50,7 +47,21 @@ ld_term ld_term_relax(struct ld_pool *pool, ld_term term) {
         return relax_intersection(pool, node);
     case LD_KIND_REPEAT:
         return relax_repeat(pool, node->repeat);
+    case LD_KIND_CAPTURE:
+        return ld_term_relax(pool, ld_capture_regular_part(pool, node));
     default:
         return term;
     }
+}
+
+ld_term ld_term_relax(struct ld_pool *pool, ld_term term) {
+    struct ld_term_node *node = ld_node_of(pool, term);
+    if (!ld_meter_work(pool->meter, 1) || (node->plain && node->largest_count <= MAX_KEPT_COUNT)) {
+        return term;
+    }
+    if (node->relaxed == LD_TERM_EMPTY) {
+        ld_term relaxed = relax(pool, term);
+        node->relaxed = ld_meter_ok(pool->meter) ? relaxed : LD_TERM_EMPTY;
+    }
+    return node->relaxed;
 }

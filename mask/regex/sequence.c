@@ -51,6 +51,7 @@ static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
         .nullable = a->nullable && b->nullable,
         .plain = a->plain && b->plain,
         .has_loop = a->has_loop || b->has_loop,
+        .has_captured = a->has_captured,
     };
     if (a->liveness == LD_LIVENESS_LIVE && b->liveness == LD_LIVENESS_LIVE) {
         node.liveness = LD_LIVENESS_LIVE;

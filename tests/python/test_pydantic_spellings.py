@@ -129,14 +129,25 @@ def test_a_decimal_in_a_string_is_bounded_exactly(client, seed):
         assert TOY.accepts(client, schema, *spell(text)) == validates(adapter, text), text
 
 
-def test_a_label_of_punycode_gets_through_with_any_one_accent(client):
+@pytest.mark.parametrize("alphabet", ["abcxyz019ßàåæçéíñöøüÿ", "примеёя", "例え日本", "אבגת"])
+def test_a_label_of_punycode_gets_through_in_any_script(client, alphabet):
     chance, schema = random.Random(0), JsonSchema(TypeAdapter(HttpUrl))
-    for size in range(1, 25):
-        letters = chance.choices("abcxyz019", k=size)
-        letters.insert(chance.randint(0, size), chance.choice("ßàåæçéíñöøüÿ"))
-        text = f'"https://xn--{"".join(letters).encode("punycode").decode()}.de/"'
+    for size in range(12):
+        letters = "".join(chance.choices(alphabet, k=size)) + alphabet[-1]
+        text = f'"https://xn--{letters.encode("punycode").decode()}.de/"'
         assert TOY.accepts(client, schema, *spell(text)), text
-    assert not TOY.accepts(client, schema, *spell('"https://xn--a.de/"'))
+
+
+def test_a_label_of_punycode_gets_through_only_if_pydantic_takes_it(client):
+    chance, adapter, taken = random.Random(0), TypeAdapter(HttpUrl), 0
+    schema = JsonSchema(adapter)
+    for _ in range(300):
+        label = "".join(chance.choices("aabcdkmz0479-", k=chance.randint(1, 9)))
+        text = f'"https://{chance.choice(["", "1a."])}xn--{label}.de/"'
+        if TOY.accepts(client, schema, *spell(text)):
+            assert validates(adapter, text), text
+            taken += 1
+    assert taken > 10
 
 
 def check_agreement(client, kind, texts):

@@ -1,5 +1,5 @@
-/* The formats of JSON Schema, as patterns that follow the ABNF of each one's RFC. Here alone,
- * (?&name) stands for another rule. A pool builds a rule when it is first asked for.
+/* The formats of JSON Schema, as patterns that follow the ABNF of each one's RFC. The others are in
+ * host_names.c, networks.c and regex_syntax.c.
  *
  * These differ from their standards, or need a note. `not` and `oneOf` go by the form given here.
  *
@@ -9,49 +9,15 @@
  *   a leap second is only 23:59:60 at offset zero, since common parsers refuse the others. duration
  *   is that of its appendix A.
  * - email, idn-email: lengths are not limited, and a domain ends with a letter.
- * - hostname: no label starts with xn--. Whether one is valid depends on the Unicode that its
- *   Punycode decodes to, which no mask can foresee. A `pattern` in its place can allow them.
- * - idn-hostname: past ASCII, it has up to 56 characters, and its labels have the small letters of
- *   the scripts below: up to 20, or 14 with an ASIAN one. Their Punycode is then short enough.
- * - regex: only the syntax of ECMA-262 that Python shares. Groups nest four deep, and there is no
- *   look-behind, named group, backreference or \p. A range starts at a, A, 0 or 1, or ends at z, Z
- *   or 9. In {n,m}, both are single digits or m has more digits than n; n is below 100 and m below
- *   10,000.
  * - uri, iri and their references: a port is at most 65535, a user or a port comes with a host, and
  *   so do the schemes http and https, since common parsers refuse the others.
  * - uuid: RFC 4122, of any version. uuid1 and uuid3 to uuid8 are of that version.
- * - Pydantic's addresses have no netmask or zone, and an interface may have a /prefix. A network
- *   has no bit set past its prefix.
  * - base64url: padding is optional.
  * - jwt: its parts are not decoded. */
-#include "mask/regex/syntax/networks.h"
-#include "mask/regex/syntax/syntax.h"
+#include "mask/regex/syntax/rules.h"
 
-#define HEX "[0-9A-Fa-f]"
-#define ALNUM "[A-Za-z0-9]"
 #define NUMBER "[0-9]{1,100}"
 #define POSITIVE "[1-9][0-9]{0,99}"
-
-/* What is left of a label, if anything: up to `count` characters and a last one. */
-#define LABEL_END(count) "(?:[A-Za-z0-9-]{0," #count "}" ALNUM ")?"
-
-/* Letters that IDNA takes anywhere. These are Latin, Greek, Cyrillic and Armenian. */
-#define ALPHABETIC                                                                                 \
-    "[^\\P{Ll}\\x00-\\xDE\\u0133\\u0140\\u0149\\u017F\\u01B1-\\u0217\\u021C-\\u038F"               \
-    "\\u03CF-\\u042F\\u0500-\\u0560\\u0587-\\u{10FFFF}]"
-/* Vietnamese, Georgian, Devanagari, Thai, kana, Han and Hangul. */
-#define ASIAN                                                                                      \
-    "[^\\P{Ll}\\x00-\\u1EA0\\u1EFA-\\u{10FFFF}]|"                                                  \
-    "[\\u10D0-\\u10F0\\u0904-\\u0939\\u0E01-\\u0E2E\\u0E30\\u0E32\\u0E40-\\u0E46\\u3005"           \
-    "\\u3041-\\u3096\\u30A1-\\u30FA\\u30FC\\u3400-\\u4DB5\\u4E00-\\u9FA5\\uAC00-\\uD7A3]"
-/* Of Devanagari and Thai; and the pairs of them that normalizing would swap. */
-#define MARKS "[\\u0901-\\u0903\\u093E-\\u094D\\u0E31\\u0E34-\\u0E39\\u0E47-\\u0E4C]"
-#define MISORDERED "[\\u0E48-\\u0E4B][\\u0E38\\u0E39\\u094D]|[\\u0E38\\u0E39]\\u094D"
-#define HEBREW_OR_ARABIC "[\\u05D0-\\u05EA\\u0621-\\u063F\\u0641-\\u064A\\u0679-\\u06D3]"
-
-/* Up to `count` characters between the first and the last, which is no hyphen. */
-#define WIDE_LABEL(first, later, count)                                                            \
-    "(?:" first ")(?:(?:-|" later "){0," #count "}(?:" later "))?"
 
 /* RFC 3986 and 3987 have one shape, over different characters. */
 #define UNRESERVED "A-Za-z0-9._~!$&'()*+,;=\\-" /* with the sub-delims */
@@ -92,16 +58,7 @@
 #define UUID_RULE(version)                                                                         \
     {"uuid" version, HEX "{8}-" HEX "{4}-" version HEX "{3}-[89ABab]" HEX "{3}-" HEX "{12}"}
 
-/* Patterns nest, so each depth of groups has a rule of its own. */
-#define PATTERN_RULE(name, inner)                                                                  \
-    {name, "(?:(?:(?&_atom)|\\((?:\\?:)?(?&" inner ")\\))(?&_quantifier)?|"                        \
-           "\\(\\?[=!](?&" inner ")\\)|(?&_mark))*"}
-
-/* A name that starts with "_" is no format. */
-static const struct {
-    const char *name;
-    const char *pattern; /* NULL for those of networks.h */
-} rules[] = {
+const struct ld_format_rule ld_general_rules[] = {
     /* RFC 3339, less what common parsers refuse: year 0, and a leap second in local time. */
     {"date-time", "(?&date)[Tt](?&time)"},
     {"date", "(?:[1-9][0-9]{3}|0(?:[1-9][0-9]{2}|0(?:[1-9][0-9]|0[1-9])))-(?&_month-day)|"
@@ -120,22 +77,6 @@ static const struct {
     {"uuid", HEX "{8}(?:-" HEX "{4}){3}-" HEX "{12}"},
     UUID_RULE("1"), UUID_RULE("3"), UUID_RULE("4"), UUID_RULE("5"),
     UUID_RULE("6"), UUID_RULE("7"), UUID_RULE("8"),
-
-    /* RFC 1123, less the labels that start with xn--, whose Punycode no pattern can check. */
-    {"hostname", "(?=[\\s\\S]{1,253}$)(?&_label)(?:\\.(?&_label))*"},
-    {"_label", "[A-WYZa-wyz0-9]" LABEL_END(61) "|[Xx](?:[A-MO-Za-mo-z0-9]" LABEL_END(60) "|"
-               "-[A-Za-z0-9-]{0,60}" ALNUM "|[Nn](?:" ALNUM LABEL_END(59) "|"
-               "-" ALNUM LABEL_END(58) ")?)?"},
-    /* RFC 5890. Beside a label that is read from the right, each starts with a letter. */
-    {"idn-hostname", "(?!(?:.*\\.)?[^.]{2}--|.*(?:" MISORDERED "))(?:(?&hostname)|(?=.{1,56}$)(?:"
-                     "(?&_left-label)(?:\\.(?&_left-label))*|"
-                     "(?&_right-label)(?:\\.(?&_right-label))*))"},
-    {"_left-label", ALNUM LABEL_END(54) "|" WIDE_LABEL("(?&_alphabetic)", "(?&_alphabetic)", 18) "|"
-                    WIDE_LABEL("(?&_any-script)", "(?&_any-script)|" MARKS, 12)},
-    {"_right-label", "[A-Za-z]" LABEL_END(54) "|"
-                     WIDE_LABEL(HEBREW_OR_ARABIC, "[0-9]|" HEBREW_OR_ARABIC, 18)},
-    {"_alphabetic", "[a-z0-9]|" ALPHABETIC},
-    {"_any-script", "(?&_alphabetic)|" ASIAN},
 
     /* RFC 3986. */
     {"ipv4", "(?&_octet)(?:\\.(?&_octet)){3}"},
@@ -156,15 +97,6 @@ static const struct {
     IDENTIFIER_RULES("iri", UNRESERVED UCS, PRIVATE_USE),
 
     /* Pydantic's. */
-    {"ipvanyaddress", "(?&ipv4)|(?&ipv6)"},
-    {"ipv4interface", "(?&ipv4)(?:/(?:[12]?[0-9]|3[0-2]))?"},
-    {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
-    {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
-    {"ipv4network", "(?&ipv4)|(?&_ipv4-prefixes)"},
-    {"ipv6network", "(?&ipv6)(?:/128)?|(?=(?&ipv6)/)(?&_ipv6-prefixes)"},
-    {"_ipv4-prefixes", NULL},
-    {"_ipv6-prefixes", NULL},
-    {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},
     {"name-email", "(?&email)|(?&_email-atom)(?: (?&_email-atom))* <(?&email)>"},
     {"fraction", "-?" NUMBER "(?:/" POSITIVE "|\\." NUMBER ")?"},
 
@@ -193,67 +125,6 @@ static const struct {
     /* RFC 6901. */
     {"json-pointer", "(?:/(?:[^~]|~[01])*)?"},
     {"relative-json-pointer", "(?:0|" POSITIVE ")(?:#|(?&json-pointer))"},
-
-    /* What ECMA-262, with or without its flag u, and Python both take. */
-    PATTERN_RULE("regex", "_regex-1"),
-    PATTERN_RULE("_regex-1", "_regex-2"),
-    PATTERN_RULE("_regex-2", "_regex-3"),
-    PATTERN_RULE("_regex-3", "_regex-4"),
-    {"_regex-4", "(?:(?&_atom)(?&_quantifier)?|(?&_mark))*"},
-    {"_mark", "[|^$]|\\\\[bB]"},
-    {"_atom", "[^\\\\^$*+?()\\[\\]{}|]|(?&_escape)|"
-              "\\[(?:\\^(?:(?&_member)|[-^])|(?&_member)|-)(?:(?&_member)|\\^)*(?:(?&_member)-)?\\]|"
-              "\\[\\^?(?&_member)-\\]"},
-    {"_escape", "\\\\(?:[\\\\^$.*+?()\\[\\]{}|/dDsSwWfnrtv]|x" HEX "{2}|u" HEX "{4})"},
-    {"_member", "[^\\\\\\[\\]^-]|(?&_escape)|\\\\-|(?&_span)"},
-    {"_span", "a-[a-z]|[a-z]-z|A-[A-Z]|[A-Z]-Z|0-[0-9]|1-[1-9]|[0-9]-9"},
-    {"_quantifier", "(?:[*+?]|\\{(?:[0-9]{1,4},?|(?&_counts))\\})\\??"},
-    {"_counts", "[01],[1-9]|2,[2-9]|3,[3-9]|4,[4-9]|5,[5-9]|6,[6-9]|7,[7-9]|8,[89]|9,9|"
-                "[0-9],[1-9][0-9]|[0-9]{1,2},[1-9][0-9]{2,3}"},
+    {0},
 };
 // clang-format on
-
-_Static_assert(LD_COUNT_OF(rules) <= LD_MAX_FORMAT_RULES, "a pool has room for every rule");
-
-static ld_term parse_rule(struct ld_pool *pool, const char *pattern) {
-    struct ld_error error;
-    struct ld_syntax_parser parser = {
-        .pool = pool,
-        .pattern = ld_bytes_of(pattern),
-        .error = &error,
-        .in_format = true,
-    };
-    ld_term term;
-    return ld_syntax_parse(&parser, &term) ? term : LD_TERM_EMPTY;
-}
-
-bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
-    size_t index = 0;
-    while (index < LD_COUNT_OF(rules) && !ld_bytes_is(name, rules[index].name)) {
-        index++;
-    }
-    if (index == LD_COUNT_OF(rules)) {
-        return false;
-    }
-    ld_term *built = &ld_store_of(pool)->format_rules[index];
-    if (*built == LD_TERM_EMPTY) {
-        *built = rules[index].pattern != NULL
-                     ? parse_rule(pool, rules[index].pattern)
-                     : ld_ip_prefixes(pool, ld_bytes_is(name, "_ipv6-prefixes"), parse_rule);
-    }
-    *term = *built;
-    return true;
-}
-
-const char *ld_format_name(size_t index) {
-    for (size_t i = 0; i < LD_COUNT_OF(rules); i++) {
-        if (rules[i].name[0] != '_' && index-- == 0) {
-            return rules[i].name;
-        }
-    }
-    return NULL;
-}
-
-bool ld_term_format(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
-    return name.size > 0 && name.data[0] != '_' && ld_format_rule(pool, name, term);
-}

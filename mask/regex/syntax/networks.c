@@ -1,28 +1,32 @@
-/* Each length has a pattern of its own. For /12 that is any octet, a multiple of 16, and zeros. */
-#include "mask/regex/syntax/networks.h"
-
+/* Pydantic's addresses, which have no netmask or zone. An interface may have a /prefix, and a
+ * network has no bit set past its prefix. So each length of prefix has a pattern of its own: for
+ * /12 that is any octet, a multiple of 16, and zeros. */
 #include <stdio.h>
+
+#include "base/array.h"
+#include "mask/regex/syntax/rules.h"
 
 enum {
     IPV4_BITS = 32,
     IPV6_BITS = 128,
     GROUP_SIZE = 64,
-    PATTERN_SIZE = 1200, /* room for the list of all octets */
+    OCTETS_SIZE = 1024, /* room for the list of all octets */
 };
 
-static void write_ipv4(char pattern[PATTERN_SIZE], int length) {
+static ld_term ipv4_prefix(struct ld_pool *pool, int length) {
     int whole = length == 0 ? 0 : (length - 1) / 8;
     int step = 1 << (8 * (whole + 1) - length);
-    int size = snprintf(pattern, PATTERN_SIZE, "(?:(?&_octet)\\.){%d}(?:0", whole);
-    for (int octet = step; octet < 256; octet += step) {
-        size += snprintf(pattern + size, (size_t)(PATTERN_SIZE - size), "|%d", octet);
+    char octets[OCTETS_SIZE] = "0";
+    for (int octet = step, size = 1; octet < 256; octet += step) {
+        size += snprintf(octets + size, (size_t)(OCTETS_SIZE - size), "|%d", octet);
     }
-    snprintf(pattern + size, (size_t)(PATTERN_SIZE - size), ")(?:\\.0){%d}/%d", 3 - whole, length);
+    return ld_rule_parse(pool, "(?:(?&_octet)\\.){%d}(?:%s)(?:\\.0){%d}/%d", whole, octets,
+                         3 - whole, length);
 }
 
 /* The zeros are left out, and the groups counted from the start; or they are written, and counted
  * from the end. */
-static void write_ipv6(char pattern[PATTERN_SIZE], int length) {
+static ld_term ipv6_prefix(struct ld_pool *pool, int length) {
     static const char *const last_digits[] = {"0-9A-Fa-f", "02468ACEace", "048Cc", "08"};
     int whole = length / 16;
     int zeros = 16 - length % 16; /* the low bits of the group in which the prefix ends */
@@ -31,20 +35,42 @@ static void write_ipv6(char pattern[PATTERN_SIZE], int length) {
         snprintf(last, sizeof last, "0{1,4}|[0-9A-Fa-f]*[%s]0{%d}", last_digits[zeros % 4],
                  zeros / 4);
     }
-    snprintf(pattern, PATTERN_SIZE,
-             "(?:::|(?&_group){0,%d}:|(?&_group){%d}(?:%s)::|"
-             "(?:[0-9A-Fa-f:]*:)?(?:%s)(?::0{1,4}){%d})/%d",
-             whole, whole, last, last, 7 - whole, length);
+    return ld_rule_parse(pool,
+                         "(?:::|(?&_group){0,%d}:|(?&_group){%d}(?:%s)::|"
+                         "(?:[0-9A-Fa-f:]*:)?(?:%s)(?::0{1,4}){%d})/%d",
+                         whole, whole, last, last, 7 - whole, length);
 }
 
-ld_term ld_ip_prefixes(struct ld_pool *pool, bool is_ipv6,
-                       ld_term (*parse)(struct ld_pool *pool, const char *pattern)) {
-    ld_term lengths[IPV6_BITS];
-    int count = is_ipv6 ? IPV6_BITS : IPV4_BITS + 1;
-    for (int length = 0; length < count; length++) {
-        char pattern[PATTERN_SIZE];
-        (is_ipv6 ? write_ipv6 : write_ipv4)(pattern, length);
-        lengths[length] = parse(pool, pattern);
+static ld_term ipv4_prefixes(struct ld_pool *pool) {
+    ld_term lengths[IPV4_BITS + 1];
+    for (int length = 0; length <= IPV4_BITS; length++) {
+        lengths[length] = ipv4_prefix(pool, length);
     }
-    return ld_term_or_all(pool, lengths, (size_t)count);
+    return ld_term_or_all(pool, lengths, LD_COUNT_OF(lengths));
 }
+
+/* Only the zeros are checked, and not that an address comes before the "/". */
+static ld_term ipv6_prefixes(struct ld_pool *pool) {
+    ld_term lengths[IPV6_BITS];
+    for (int length = 0; length < IPV6_BITS; length++) {
+        lengths[length] = ipv6_prefix(pool, length);
+    }
+    return ld_term_or_all(pool, lengths, LD_COUNT_OF(lengths));
+}
+
+const struct ld_format_rule ld_network_rules[] = {
+    {"ipvanyaddress", "(?&ipv4)|(?&ipv6)"},
+    {"ipv4interface", "(?&ipv4)(?:/(?:[12]?[0-9]|3[0-2]))?"},
+    {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
+    {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
+    {"ipv4network", "(?&ipv4)|(?&_ipv4-prefixes)"},
+    {"ipv6network", "(?&ipv6)(?:/128)?|(?=(?&ipv6)/)(?&_ipv6-prefixes)"},
+    {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},
+    {0},
+};
+
+const struct ld_built_rule ld_network_built_rules[] = {
+    {"_ipv4-prefixes", ipv4_prefixes},
+    {"_ipv6-prefixes", ipv6_prefixes},
+    {0},
+};

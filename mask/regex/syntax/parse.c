@@ -2,6 +2,7 @@
  * what ECMA-262, Python, Rust and PCRE write; docs/reference/regex.md says what wins where they
  * differ. */
 #include "base/utf8.h"
+#include "mask/regex/syntax/rules.h"
 #include "mask/regex/syntax/syntax.h"
 
 #define MAX_GROUP_DEPTH 250
@@ -187,6 +188,23 @@ static bool read_look_around(struct ld_syntax_parser *parser, size_t start, bool
     return true;
 }
 
+/* Formats name any rule. A schema's pattern may name a kind of A-label, as the client's do for
+ * Pydantic's URLs and addresses. */
+static bool take_rule(struct ld_syntax_parser *parser, ld_term *term) {
+    static const char ending[] = "-a-label";
+    size_t start = parser->at;
+    struct ld_bytes name;
+    if (ld_syntax_take(parser, "?&") && ld_syntax_take_until(parser, ')', &name)) {
+        bool is_label = parser->mode == LD_REGEX_SEARCH && name.size > strlen(ending) &&
+                        memcmp(name.data + name.size - strlen(ending), ending, strlen(ending)) == 0;
+        if ((parser->in_format || is_label) && ld_format_rule(parser->pool, name, term)) {
+            return true;
+        }
+    }
+    parser->at = start;
+    return false;
+}
+
 static bool read_group(struct ld_syntax_parser *parser, struct ld_syntax *atom) {
     size_t start = parser->at++;
     if (ld_syntax_peek(parser, 0) != '?') {
@@ -198,10 +216,8 @@ static bool read_group(struct ld_syntax_parser *parser, struct ld_syntax *atom) 
     if (ld_syntax_take(parser, "?<=") || ld_syntax_take(parser, "?<!")) {
         return read_look_around(parser, start, true, atom);
     }
-    if (parser->in_format && ld_syntax_take(parser, "?&")) {
-        struct ld_bytes name;
-        return ld_syntax_take_until(parser, ')', &name) &&
-               ld_format_rule(parser->pool, name, &atom->term);
+    if (take_rule(parser, &atom->term)) {
+        return true;
     }
     unsigned flags = parser->flags;
     return read_group_kind(parser, start) && read_content(parser, start, flags, atom);

@@ -72,11 +72,6 @@ static inline struct ld_syntax ld_syntax_of(ld_term term) {
 /* As ld_regex_parse, for a parser with its first group of members set and the rest zero. */
 bool ld_syntax_parse(struct ld_syntax_parser *parser, ld_term *term);
 
-/* ---- formats.c ---- */
-
-/* A format, or a rule that formats use. False when none has the name. */
-bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
-
 /* ---- cursor.c ---- */
 
 #define LD_PATTERN_END (-1)

@@ -152,6 +152,43 @@ static void take_binary_property(struct unicode_record *record) {
     }
 }
 
+static void take_bidi_class(struct unicode_record *record) {
+    add_members(set_named("bc=", record->fields[1]), record);
+}
+
+static void take_joining_type(struct unicode_record *record) {
+    add_members(set_named("jt=", record->fields[1]), record);
+}
+
+static void take_combining_class(struct unicode_record *record) {
+    add_members(set_named("ccc=", record->fields[1]), record);
+}
+
+/* Only host names ask, and every Python since 3.9 knows Unicode 13. */
+static void take_age(struct unicode_record *record) {
+    if (strtol(record->fields[1], NULL, 10) <= 13) {
+        add_members(set_named("age=", "V13_0"), record);
+    }
+}
+
+static void take_normalization(struct unicode_record *record) {
+    take_binary_property(record);
+    if (strcmp(record->fields[1], "NFC_QC") == 0) {
+        add_members(set_named("nfcqc=", record->fields[2]), record);
+    }
+}
+
+/* A set of our own: the characters that normalizing makes of two, and the first of those two. */
+static void take_composition(struct unicode_record *record) {
+    char *second;
+    uint32_t first = (uint32_t)strtoul(record->fields[5], &second, 16);
+    if (*second == ' ' &&
+        !ld_bitset_has(set_named("", "Full_Composition_Exclusion")->members, record->first)) {
+        add_members(set_named("", "Composing"), record);
+        ld_bitset_add(set_named("", "Composing")->members, first);
+    }
+}
+
 /* Gives a set that has one of the names all the others. */
 static void add_aliases(const char *prefix, char *const *aliases, size_t count) {
     struct unicode_set *set = NULL;
@@ -263,6 +300,12 @@ int main(int count, char **arguments) {
     read_file("PropList.txt", take_binary_property);
     read_file("DerivedCoreProperties.txt", take_binary_property);
     read_file("emoji/emoji-data.txt", take_binary_property);
+    read_file("extracted/DerivedBidiClass.txt", take_bidi_class);
+    read_file("extracted/DerivedJoiningType.txt", take_joining_type);
+    read_file("extracted/DerivedCombiningClass.txt", take_combining_class);
+    read_file("DerivedAge.txt", take_age);
+    read_file("DerivedNormalizationProps.txt", take_normalization);
+    read_file("UnicodeData.txt", take_composition);
     read_file("PropertyAliases.txt", take_property_aliases);
     read_file("CaseFolding.txt", take_folding);
 

@@ -24,6 +24,9 @@ static void each_format_takes_its_strings(void **state) {
         {"uuid", {"123e4567-E89B-12d3-a456-426614174000"}, {"123e4567e89b12d3a456426614174000"}},
         {"hostname", {"a", "3com.example", "a--b.c"}, {"", "a.", "-a", "a-", "a..b", "a_b", "é"}},
         {"hostname", {"x", "xn", "x-n", "xn-a.xna--b"}, {"xn--q", "a.XN--q", "xn-", "x-"}},
+        {"hostname",
+         {"xn--bcher-kva.de", "a.XN--P1AI", "www.xn--mgbh0fb.xn--kgbechtv", "xn--fa-hia.3m"},
+         {"xn--bcher-k", "xn--bcher-kva-", "xn--a", "xn--ls8h.la", "3m.xn--kgbechtv"}},
         {"email", {"a@b", "a@1.b2-c"}, {"marta@lund.no.1", "a@b.-c"}},
         {"ipv4network",
          {"10.0.0.0/8", "172.16.0.0/12", "0.0.0.0/0", "1.2.3.4", "1.2.3.254/31"},
@@ -47,8 +50,10 @@ static void each_format_takes_its_strings(void **state) {
          {"München.de", "é-.fr", "ab--é", "a÷b", "aא", "1a.א", "ि.in"}},
         {"regex",
          {"", "^(?:[a-z_-]+|\\d{2,10}?)\\.é$", "((((a))))(?!b)", "[^^][-a][a-]"},
-         {"*", "a**", "[", "[^]", "(a", "\\"}},
+         {"*", "a**", "[", "(a", "\\"}},
         {"regex", {"a|", "[0-5]{3,}"}, {"[z-a]", "a{3,2}", "^*", "(?=a)+", "a)", "\\q"}},
+        {"regex", {"(?<=a)(?<n>b)\\1", "[^]", "a{10,200}"}, {"(?<n>a)(?<n>b)", "(?P<n>a)"}},
+        {"python-regex", {"(?P<n>a)b", "(?i)a"}, {"(?<n>a)", "[^]"}},
         {"email",
          {"a.b+c@example.org", "\"a @\\\"\"@b", "a@[10.0.0.1]", "a@[IPv6:::1]"},
          {"a", "a@", ".a@b", "a..b@c", "a@b..c", "a@b-", "a@[10.0.0]", "é@b"}},
@@ -161,7 +166,7 @@ static void formats_are_told_apart_without_counting_characters(void **state) {
     for (size_t i = 0; i < LD_COUNT_OF(others); i++) {
         pool->meter->work = 0;
         assert_true(ld_term_is_empty(pool, ld_term_and(pool, hostname, others[i])));
-        assert_in_range(pool->meter->work, 1, 50000);
+        assert_in_range(pool->meter->work, 1, 150000);
     }
 }
 

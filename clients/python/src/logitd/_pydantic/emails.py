@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from logitd._pydantic import letters, punycode
+from logitd._pydantic import letters
 from logitd._pydantic.parts import Part, also, whole, without
 
 _MOST_BYTES = 254
@@ -35,7 +35,7 @@ class _Form(NamedTuple):
 
 def address(part: Part) -> Part:
     """For the formats "email" and "name-email". Each further form slows every mask."""
-    forms = [_in_ascii(), _in_two_bytes(), _in_any_script()]
+    forms = [_in_ascii(), _in_punycode(), _in_two_bytes(), _in_any_script()]
     if part["format"] == "name-email":
         forms += [_named(each) for each in forms]
     choices = [{**whole(each.pattern), "maxLength": each.longest} for each in forms]
@@ -43,9 +43,17 @@ def address(part: Part) -> Part:
 
 
 def _in_ascii() -> _Form:
-    # Punycode with two more hyphens might decode to a label that ends in one.
-    guard = _guard(rf"[@.](?:(?!{punycode.label()}\.)..|xn--[^.]*)--")
-    return _Form(_local("", "") + guard + _labels([_PLAIN_LABEL]), _MOST_BYTES)
+    return _Form(_local("", "") + _guard("[@.]..--") + _labels([_PLAIN_LABEL]), _MOST_BYTES)
+
+
+def _in_punycode() -> _Form:
+    """Any character may decode to four bytes, but for those of "a@xn--" and ".b" and two digits."""
+    # What follows the first character of any other label, which has no two hyphens in third place.
+    any_one, alnum = f"[{_ASCII}]", "[A-Za-z0-9]"
+    rest = f"(?:{any_one}{{0,2}}|{any_one}(?:{alnum}{any_one}|-{alnum}){any_one}{{0,59}})"
+    left = _labels([f"[A-Za-z0-9]{rest}", "(?&_visible-left-a-label)"])
+    right = _labels([f"[A-Za-z]{rest}", "(?&_visible-bidi-a-label)"])
+    return _Form(f"{_local('', '')}{_guard()}(?:{left}|{right})", (_MOST_BYTES - 4) // 4 + 10)
 
 
 def _in_two_bytes() -> _Form:
@@ -85,12 +93,13 @@ def _local(first: str, later: str) -> str:
     return rf"[{_ATOM}{first}](?:\.?[{_ATOM}{later}])*"
 
 
-def _guard(faults: str) -> str:
+def _guard(*faults: str) -> str:
     """A domain has none of those, one @ at its start, and no hyphen at either end of a label.
 
     It is not reserved, and does not end in a digit.
     """
-    return rf"(?!\.|.+@|.*(?:{faults}|[@.]-|-\.|(?:\.{_RESERVED}|[0-9-])>?$))"
+    faults += ("[@.]-", r"-\.", rf"(?:\.{_RESERVED}|[0-9-])>?$")
+    return rf"(?!\.|.+@|.*(?:{'|'.join(faults)}))"
 
 
 def _labels(kinds: list[str], most: int | None = None) -> str:

@@ -61,6 +61,8 @@ def validated(core: Part, part: Part) -> Part:
     name = part.get("format")
     if name in ("email", "name-email"):
         return emails.address(part)
+    if name == "regex":
+        return {**part, "format": "python-regex"}
     if name in ("base64", "base64url") and "allOf" not in part:
         holds_text = core.get("schema", {}).get("type") == "str"
         return also(part, whole(_base64(name, holds_text)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from logitd._pydantic import letters, punycode
+from logitd._pydantic import letters
 from logitd._pydantic.parts import Part, also, whole, within_bytes, without
 
 _WITH_A_DOMAIN = ("http", "https", "ws", "wss", "ftp")
@@ -67,7 +67,9 @@ def _domain() -> str:
     right = letters.RIGHT_TO_LEFT
     turns = f"{{0,{_LONGEST_LABEL // 2 - 1}}}"
     mixed = f"(?:[{right}](?:-?[0-9{right}]){turns}|[A-Za-z](?:-?[A-Za-z0-9])*)"
-    return rf"(?:(?:(?:{label}|{punycode.label()})\.)*{last}|(?:{mixed}\.)*{mixed})\.?"
+    # The server has rules for the valid labels of Punycode.
+    left, mixed = "(?&_left-a-label)", f"(?:{mixed}|(?&_bidi-a-label))"
+    return rf"(?:(?:(?:{label}|{left})\.)*(?:{last}|{left})|(?:{mixed}\.)*{mixed})\.?"
 
 
 def _ipv6() -> str:
