@@ -20,18 +20,32 @@ SHARED = [
     r"^(?=.*[A-Z])(?=.*[!-/:-@\[-`{-~])[ -~]{12,64}$",
     r"^\+?[2-9]\d{2}\-\d{10,15}\ \#\d{250,1000}$",
     r"[\u4e00-\u9FA5\u0410-\u044f\x20-\x7E\x00-\u00ff]|[а-яА-ЯёÀ-ÿぁ-ん一-龥]",
+    r"[\w\.-_@-Z\\-_\x20-~ -\x7e!-\/\0]",
     r"(?<!\d)(?<=\$)\d+",
     r"\b(\w+)\s+\1\b",
+    r"(['`])(?:(?!\1).)*\1(a)(b)\3",
     r"\$\{[^}]+}|{{\s*\w+}}|\[a]",
     "(" * 12 + "a" + ")+" * 12,
 ]
-JAVASCRIPT = [r"(?<major>\d+)\.(?<minor>\d+)", r"(?<=a+|b)\cA[^][]", r"[\w-.\p{L}-]\P{Script=Han}"]
-PYTHON = [r"(?P<major>\d+)\.(?P<minor>\d+)", r"(?i)\Aa(?s:.)\Z", r"(a)(['b])c\2\1"]
+JAVASCRIPT = [
+    r"(?<major>\d+)\.(?<minor>\d+)",
+    r"(?<=a+|b)\cA[^][]",
+    r"[\w-.\p{L}-]\P{Script=Han}",
+    r"a(?<quote>['`])(?:(?!\k<quote>).)*\k<quote>",
+]
+PYTHON = [
+    r"(?P<major>\d+)\.(?P<minor>\d+)",
+    r"(?i)\Aa(?s:.)\Z",
+    r"(a)(['b])c\2\1",
+    r"[^]][]a][\xa1-\U0010FFFF]",
+    r"(?P<tag>a)(b|(?P=tag))+",
+]
 PARTS = re.findall(
     r"\S+",
     r"""( ( ) ) ) (?: (?= (?<! (?<a> (?<ab> (?P<a> (?P<ab> (?i) [ [ [^ ] ] - - - ^ $ | . *
     + ? { } , {2} {10,9} {19,21} {3,} {21,19} a z 0 9 A _ ! я а 😀 \ \1 \2 \0 \d \w \b
-    \x41 \x7e \u0410 \u040F \p{L} \- \] \[ \t \r a-z 9-0 [a-f]""",
+    \x41 \x7e \u0410 \u040F \p{L} \- \] \[ \t \r a-z 9-0 [a-f] \k<a> \k<ab> (?P=a) (?P=ab) \U0010FFFF
+    \. \\ ~ (?<1> (?P<1>""",
 )
 
 
@@ -73,7 +87,7 @@ def test_what_people_write_gets_through(client, schema, compiles, own):
 @pytest.mark.parametrize(("schema", "compiles", "own"), DIALECTS)
 def test_a_mistake_does_not(client, schema, compiles, own):
     chance = random.Random(0)
-    shapes = ["{}", "{}", "[{}]", "(a){}", "(?<a>a)({})", "(?P<a>a){})"]
+    shapes = ["{}", "{}", "[{}]", "(a){}", "(?<a>a)({})", "(?P<a>a){})", "(?P<a>a){}"]
     patterns = [
         chance.choice(shapes).format("".join(chance.choices(PARTS, k=chance.randint(1, 5))))
         for _ in range(1500)
