@@ -180,25 +180,24 @@ static bool starts_member(const struct number_state *state, struct ld_bytes high
                         magnitude - (int32_t)state->digits.size);
 }
 
-static bool starts_multiple_as_double(struct ld_json_machine *machine,
-                                      const struct ld_summary *summary, int32_t magnitude) {
-    struct ld_mantissas mantissas = {
-        summary->mantissa, summary->mantissa + ld_mantissa_unit(summary->significant_digits),
-        summary->negative};
-    return ld_some_round_to_multiple(summary->rules, mantissas, magnitude, ld_json_meter(machine));
+/* For a summary with a mantissa. */
+static struct ld_scaled find_rounded_multiple(struct ld_json_machine *machine,
+                                              const struct ld_summary *summary) {
+    uint64_t end = summary->mantissa + ld_mantissa_unit(summary->significant_digits);
+    return ld_find_rounded_multiple(summary->rules, summary->negative, summary->mantissa, end,
+                                    ld_json_meter(machine));
 }
 
-/* The largest numbers are the likeliest to be multiples, and the least to be doubles. */
 static bool leads_to_scientific(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
+    if (summary->mantissa != 0) {
+        return summary->rules->has_exponent &&
+               find_rounded_multiple(machine, summary).mantissa != 0;
+    }
     struct magnitudes range = scientific_magnitudes(summary);
     struct ld_bytes high = plus_one(machine, state->digits);
-    bool rounds = summary->mantissa != 0;
-    for (int32_t i = 0; i <= range.most - range.least; i++) {
-        int32_t magnitude = rounds ? range.least + i : range.most - i;
-        if (!ld_meter_work(ld_json_meter(machine), 4) ||
-            (starts_member(state, high, magnitude) &&
-             (!rounds || starts_multiple_as_double(machine, summary, magnitude)))) {
+    for (int32_t magnitude = range.most; magnitude >= range.least; magnitude--) {
+        if (!ld_meter_work(ld_json_meter(machine), 4) || starts_member(state, high, magnitude)) {
             return true;
         }
     }
@@ -235,18 +234,34 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
                          : (struct ld_exponents){0};
 }
 
-static void judge_exponent(struct ld_json_machine *machine, struct number_state *state) {
-    const struct ld_summary *summary = &state->summary;
-    int32_t so_far = (int32_t)summary->exponent;
-    for (size_t count = 0; count <= LD_EXPONENT_DIGITS && !state->is_alive; count++, so_far *= 10) {
-        struct ld_exponents endings = summary->endings[count];
-        for (int32_t ending = endings.first; ending < endings.end && !state->is_alive; ending++) {
-            state->is_alive = summary->mantissa == 0 ||
-                              ld_rounds_to_multiple(summary->rules, summary->mantissa,
-                                                    so_far + ending + 1, ld_json_meter(machine));
-        }
-        state->is_complete = state->is_alive && count == 0 && summary->part == LD_PART_EXPONENT;
+/* The way to write a number in so many digits. */
+static struct ld_estimate way_to_write(int32_t number, uint32_t digit_count) {
+    for (uint32_t i = 1; i < digit_count; i++) {
+        number /= 10;
     }
+    return (struct ld_estimate){digit_count, LD_BYTE_MOVE('0' + number)};
+}
+
+static uint32_t digit_count_of(int32_t exponent) {
+    return 1U + (exponent >= 10) + (exponent >= 100);
+}
+
+/* The way to the first valid exponent of those that have the fewest further digits. */
+static struct ld_estimate find_exponent(struct ld_json_machine *machine,
+                                        const struct ld_summary *summary) {
+    int32_t so_far = (int32_t)summary->exponent;
+    for (uint32_t count = 0; count <= LD_EXPONENT_DIGITS; count++, so_far *= 10) {
+        struct ld_exponents endings = summary->endings[count];
+        for (int32_t ending = endings.first; ending < endings.end; ending++) {
+            struct ld_scaled member = {summary->mantissa, so_far + ending + 1};
+            if (summary->mantissa == 0 || !ld_meter_work(ld_json_meter(machine), 1) ||
+                ld_rounds_to_multiple(summary->rules, member, ld_json_meter(machine))) {
+                return way_to_write(ending,
+                                    summary->part == LD_PART_E ? digit_count_of(ending) : count);
+            }
+        }
+    }
+    return (struct ld_estimate){.distance = LD_FAR};
 }
 
 /* Whether an integer is still valid when ".0" makes a reader take it for a double. */
@@ -305,7 +320,9 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
             state->is_alive = true;
             state->is_complete = summary.part == LD_PART_INTEGER_ZERO;
         } else if (summary.part >= LD_PART_E) {
-            judge_exponent(machine, state);
+            uint32_t distance = find_exponent(machine, &summary).distance;
+            state->is_alive = distance != LD_FAR;
+            state->is_complete = distance == 0;
         } else {
             judge_mantissa(machine, state, from, byte);
         }
@@ -415,9 +432,27 @@ const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine
     return &((const struct number_state *)ld_json_record(machine, state))->summary.rules->members;
 }
 
-bool ld_number_keeps_digits(const struct ld_json_machine *machine, ld_state state) {
-    const struct number_state *number = ld_json_record(machine, state);
-    return number->summary.mantissa != 0 && number->summary.part == LD_PART_FRACTION;
+bool ld_number_estimate_scaled(struct ld_json_machine *machine, ld_state state,
+                               struct ld_estimate *estimate) {
+    const struct ld_summary *summary =
+        &((const struct number_state *)ld_json_record(machine, state))->summary;
+    if (summary->mantissa == 0 || summary->part < LD_PART_FRACTION) {
+        return false;
+    }
+    if (summary->part >= LD_PART_E) {
+        *estimate = find_exponent(machine, summary);
+        return true;
+    }
+    struct ld_scaled member = find_rounded_multiple(machine, summary);
+    *estimate = (struct ld_estimate){1 + digit_count_of(member.magnitude - 1), LD_BYTE_MOVE('e')};
+    uint64_t unit = ld_mantissa_unit(summary->significant_digits);
+    if (member.mantissa % unit != 0) {
+        estimate->move = LD_BYTE_MOVE('0' + member.mantissa % unit * 10 / unit);
+    }
+    for (; member.mantissa % unit != 0; unit /= 10) {
+        estimate->distance++;
+    }
+    return true;
 }
 
 bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state) {

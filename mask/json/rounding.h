@@ -13,17 +13,17 @@
 /* What 1 counts for as the mantissa's last digit, when that has so many. */
 uint64_t ld_mantissa_unit(uint32_t digit_count);
 
-/* Whether the double that is nearest to a member keeps to the steps, as the member does. */
-bool ld_rounds_to_multiple(const struct ld_number_rules *rules, uint64_t mantissa,
-                           int32_t magnitude, struct ld_meter *meter);
-
-struct ld_mantissas {
-    uint64_t first;
-    uint64_t end;
-    bool negative;
+struct ld_scaled {
+    uint64_t mantissa;
+    int32_t magnitude;
 };
 
-/* Whether one of the first few multiples among them is such a member. At LD_HUGE_MAGNITUDE one in
- * sixteen is itself a double, so there a few are as good as all. */
-bool ld_some_round_to_multiple(const struct ld_number_rules *rules, struct ld_mantissas mantissas,
-                               int32_t magnitude, struct ld_meter *meter);
+/* Whether the double that is nearest to a member keeps to the steps, as the member does. */
+bool ld_rounds_to_multiple(const struct ld_number_rules *rules, struct ld_scaled member,
+                           struct ld_meter *meter);
+
+/* Such a member, of that sign and of LD_HUGE_MAGNITUDE or more, whose mantissa is from `first` to
+ * before `end`; or all zeros. Only the first few multiples of each magnitude are tried. At the
+ * least magnitude one in sixteen is itself a double, so there a few are as good as all. */
+struct ld_scaled ld_find_rounded_multiple(const struct ld_number_rules *rules, bool negative,
+                                          uint64_t first, uint64_t end, struct ld_meter *meter);

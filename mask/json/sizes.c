@@ -24,6 +24,14 @@ struct number_step {
     struct ld_estimate from_start;
 };
 
+/* False where the search must go on from the state. */
+static bool is_plain_to_see(struct ld_json_machine *machine, ld_state state,
+                            struct ld_estimate *estimate) {
+    *estimate = (struct ld_estimate){0};
+    return ld_number_end(machine, state) != LD_DEAD ||
+           ld_number_estimate_scaled(machine, state, estimate);
+}
+
 /* A breadth-first search, over states whose continuation is the end of the text. */
 static struct ld_estimate search_number(struct ld_json_machine *machine, ld_state start) {
     struct ld_meter *meter = ld_json_meter(machine);
@@ -31,20 +39,24 @@ static struct ld_estimate search_number(struct ld_json_machine *machine, ld_stat
     LD_ARRAY(struct number_step) queue = {0};
     struct ld_estimate found = {.distance = LD_FAR};
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){.state = start}));
-    for (size_t i = 0;
-         i < queue.count && found.distance == LD_FAR && ld_meter_work(meter, WORK_OF_A_STATE);
+    for (size_t i = 0; i < queue.count && queue.items[i].from_start.distance + 1 < found.distance &&
+                       ld_meter_work(meter, WORK_OF_A_STATE);
          i++) {
-        for (const char *byte = "0123456789-.e+"; *byte != '\0' && found.distance == LD_FAR;
+        struct ld_estimate way = ld_estimate_plus(queue.items[i].from_start, 1);
+        for (const char *byte = "0123456789-.e+"; *byte != '\0' && way.distance < found.distance;
              byte++) {
-            struct number_step next = {
-                ld_number_step(machine, queue.items[i].state, (uint8_t)*byte),
-                ld_estimate_plus(queue.items[i].from_start, 1)};
-            next.from_start.move = i == 0 ? LD_BYTE_MOVE(*byte) : next.from_start.move;
+            ld_state next = ld_number_step(machine, queue.items[i].state, (uint8_t)*byte);
+            way.move = i == 0 ? LD_BYTE_MOVE(*byte) : way.move;
             uint64_t unused;
-            if (next.state != LD_DEAD && !ld_memo_find(&seen, machine, next.state, &unused)) {
-                ld_memo_put(&seen, machine, next.state, 0);
-                ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, next));
-                found = ld_number_end(machine, next.state) != LD_DEAD ? next.from_start : found;
+            if (next == LD_DEAD || ld_memo_find(&seen, machine, next, &unused)) {
+                continue;
+            }
+            ld_memo_put(&seen, machine, next, 0);
+            struct ld_estimate rest;
+            if (!is_plain_to_see(machine, next, &rest)) {
+                ld_meter_allocated(meter, LD_ARRAY_PUSH(&queue, (struct number_step){next, way}));
+            } else if (way.distance + rest.distance < found.distance) {
+                found = ld_estimate_plus(way, rest.distance);
             }
         }
     }
@@ -57,11 +69,14 @@ static struct ld_estimate search_number(struct ld_json_machine *machine, ld_stat
 static struct ld_estimate find_number_estimate(struct ld_sizes sizes, ld_state state) {
     struct ld_json_machine *machine = sizes.machine;
     const struct ld_numbers *members = ld_number_members(machine, state);
-    bool keeps_digits = ld_number_keeps_digits(machine, state);
-    bool has_remainders = members->step.factor > 1 || members->avoided_count > 0 || keeps_digits;
+    struct ld_estimate scaled;
+    if (ld_number_estimate_scaled(machine, state, &scaled)) {
+        return scaled;
+    }
+    bool has_remainders = members->step.factor > 1 || members->avoided_count > 0;
     int32_t digits = has_remainders ? ld_number_whole_digits_left(machine, state) : 0;
     if (members->step.factor <= LARGEST_SEARCHED_STEP && members->avoided_count == 0 &&
-        digits <= MOST_SEARCHED_DIGITS && !keeps_digits) {
+        digits <= MOST_SEARCHED_DIGITS) {
         return search_number(machine, state);
     }
     if (ld_number_is_before_digits(machine, state)) {

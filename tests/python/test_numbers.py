@@ -151,3 +151,17 @@ def test_a_number_is_accepted_just_if_it_is_valid(client, write):
         if verdicts[-1] is not None:
             assert accepts(client, schema, text) == verdicts[-1], f"{text} in {json.dumps(schema)}"
     assert min(verdicts.count(True), verdicts.count(False)) > len(texts) / 5
+
+
+@pytest.mark.service_only
+@pytest.mark.parametrize("step", [3, 16, 35, 1000, 86400, 1000000007])
+def test_a_huge_multiple_is_accepted_just_if_its_double_is_one_too(client, step):
+    rng, verdicts = random.Random(step), []
+    schema = {"type": "integer", "multipleOf": step}
+    for _ in range(150):
+        multiple = step * rng.randrange(1, 10 ** rng.randrange(1, 8))
+        zeros = 17 - len(str(multiple)) + rng.choice([0, 1, 2, 3, 5, 9, rng.randrange(290)])
+        text = json.dumps(float(f"{rng.choice('+-')}{multiple}e{zeros}"))
+        verdicts.append(verdict(schema, text))
+        assert accepts(client, schema, text) == verdicts[-1], text
+    assert any(verdicts)
