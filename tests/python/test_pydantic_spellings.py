@@ -5,6 +5,7 @@ import datetime
 import enum
 import json
 import random
+import re
 from decimal import Decimal
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 from decoding import every_byte, spell
 from logitd import JsonSchema, Named, Reasoning, Tag, Tags
 from logitd._pydantic import times
+from logitd._pydantic import letters
 
 pytestmark = pytest.mark.service_only
 
@@ -44,6 +46,7 @@ VALUES = {
             "https://a.com/?a[]=1|2",
             "https://münchen.de/ä b",
             "https://xn--bcher-kva.example",
+            *("https://ລາວ.ລາວ", "https://col·legi.cat", "https://བོད་ཡིག.com", "https://i❤.ws"),
             "https://ja.wikipedia.org/wiki/東京",
             "http://u:p@[::1]:8000",
         ],
@@ -133,8 +136,8 @@ def test_a_decimal_in_a_string_is_bounded_exactly(client, seed):
 def test_a_label_of_punycode_gets_through_in_any_script(client, alphabet):
     chance, schema = random.Random(0), JsonSchema(TypeAdapter(HttpUrl))
     for size in range(12):
-        letters = "".join(chance.choices(alphabet, k=size)) + alphabet[-1]
-        text = f'"https://xn--{letters.encode("punycode").decode()}.de/"'
+        label = "".join(chance.choices(alphabet, k=size)) + alphabet[-1]
+        text = f'"https://xn--{label.encode("punycode").decode()}.de/"'
         assert TOY.accepts(client, schema, *spell(text)), text
 
 
@@ -148,6 +151,22 @@ def test_a_label_of_punycode_gets_through_only_if_pydantic_takes_it(client):
             assert validates(adapter, text), text
             taken += 1
     assert taken > 10
+
+
+def test_pydantic_takes_each_letter_of_a_host():
+    adapter, characters = TypeAdapter(HttpUrl), "".join(map(chr, range(0x80, 0x20000)))
+    for each in re.findall(f"[{letters.left_to_right()}{letters.SYMBOLS}]", characters):
+        adapter.validate_python(f"https://{each}.{each}")
+    for each in re.findall(f"[{letters.SYMBOLS}]", characters):
+        adapter.validate_python(f"https://xn--{each.encode('punycode').decode()}.de")
+    for each in re.findall(f"[{letters.marks()}]", characters):
+        adapter.validate_python(f"https://a{each}.de")
+
+
+def test_a_few_accents_take_little_of_a_length_in_bytes(client):
+    adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=20)])
+    for text in ('"https://bücher.de/a"', '"https://bücher.de/ab"', '"https://ü.de/äöü"'):
+        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
 
 
 def check_agreement(client, kind, texts):

@@ -1,7 +1,9 @@
 /* Host names: RFC 1123, and IDNA 2008 (RFC 5890 to 5893) for their labels past ASCII. Such a label
  * is written as it is, a U-label, or as xn-- and its Punycode, an A-label.
  *
- * - An A-label has up to 56 characters, so that there is always room to pad it (see _padded).
+ * - Each start of an A-label must have room to be padded to a valid one (see _padded). So it has up
+ *   to 56 characters, and a length or a pattern beside the format must allow up to 14 more.
+ * - No name ends in a dot.
  * - A name with U-labels has up to 56 characters and no A-label. So that its Punycode is sure to
  *   fit, a U-label has up to 14 of any script, or 20 to 34 of one alphabet.
  * - Characters are those of Unicode 13. A mark is left out wherever normalizing might move it or
@@ -43,6 +45,7 @@ static ld_term end_if_decodes_to(struct ld_pool *pool, struct ld_bytes text, con
 
 PUNYCODE_OF(left, "_left-u-label")
 PUNYCODE_OF(bidi, "_bidi-u-label")
+PUNYCODE_OF(url_left, "_url-left-u-label")
 PUNYCODE_OF(visible_left, "_visible-left-u-label")
 PUNYCODE_OF(visible_bidi, "_visible-bidi-u-label")
 
@@ -130,6 +133,7 @@ const struct ld_format_rule ld_host_name_rules[] = {
 
     {"_left-a-label", "[Xx][Nn]-(?&_left-punycode)"},
     {"_bidi-a-label", "[Xx][Nn]-(?&_bidi-punycode)"},
+    {"_url-left-a-label", "[Xx][Nn]-(?&_url-left-punycode)"},
     {"_visible-left-a-label", "[Xx][Nn]-(?&_visible-left-punycode)"},
     {"_visible-bidi-a-label", "[Xx][Nn]-(?&_visible-bidi-punycode)"},
     /* The Punycode of "é", and of "ééé" before ASCII, which is valid wherever its hyphens are. */
@@ -141,6 +145,9 @@ const struct ld_format_rule ld_host_name_rules[] = {
     {"_bidi-u-label", "(?!(?&_faulty)$)(?=(?&_valid)*$)(?:"
                       "\\p{bc=L}(?:[^" RIGHT "\\p{bc=AN}]*[\\p{bc=L}\\p{bc=EN}])?|"
                       "[" RIGHT "](?:\\P{bc=L}*[" RIGHT "\\p{bc=EN}\\p{bc=AN}])?)\\p{bc=NSM}*"},
+    /* For Pydantic's URLs, which may have emoji. */
+    {"_url-left-u-label", "(?&_left-u-label)|(?!(?&_faulty)$)"
+                          "[-0-9a-z\\u2600-\\u27BF\\u{1F300}-\\u{1F64F}\\u{1F680}-\\u{1F6C5}]+"},
     /* For Pydantic's addresses, which have no joiners. */
     {"_visible-left-u-label", "(?=\\P{Cf}*$)(?&_left-u-label)"},
     {"_visible-bidi-u-label", "(?=\\P{Cf}*$)(?&_bidi-u-label)"},
@@ -180,6 +187,7 @@ const struct ld_built_rule ld_host_name_built_rules[] = {
     {"_short-right-label", short_right_label},
     {"_left-punycode", left},
     {"_bidi-punycode", bidi},
+    {"_url-left-punycode", url_left},
     {"_visible-left-punycode", visible_left},
     {"_visible-bidi-punycode", visible_bidi},
     {0},

@@ -12,7 +12,8 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
   over, as in "PT90M".
 - `int`: never as 5.0, which `validate_json(strict=True)` refuses.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
-- URLs: with the type's schemes and a host that it takes, in its own script or in Punycode.
+- URLs: with the type's schemes and a host that it takes, in its own script or in Punycode. A
+  host with a zero-width joiner is in Punycode, and none has percent escapes.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
 - `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, 72 with Punycode; 99 with the letters
   below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A name

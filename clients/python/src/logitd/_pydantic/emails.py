@@ -24,7 +24,7 @@ _RESERVED = "(?i:arpa|invalid|local|localhost|onion|test)"
 # letter, and the longest label.
 _ALPHABETS = [(0x390, 0x3CE, 29), (0x430, 0x4FF, 24), (0x430, 0x45F, 30), (0x561, 0x586, 32)]
 # Two scripts to a class, since one each is slower to compile.
-_INDIC_AND_THAI = [(first, first + 0xFF) for first in range(0x900, 0xF00, 0x100)]
+_SOUTH_ASIAN = [(first, first + 0xFF) for first in (*range(0x900, 0x1100, 0x100), 0x1700)]
 _RIGHT_TO_LEFT = [(letters.RIGHT_TO_LEFT, 24), (letters.ARABIC, 31), (letters.HEBREW, 34)]
 
 
@@ -82,7 +82,7 @@ def _in_any_script() -> _Form:
         f"[{_ASCII}{letters.between(0xDF, 0x586)}]{{1,20}}",
         f"[{_ASCII}{vietnamese}]{{1,22}}",
         f"[{letters.KANA}-]{{1,25}}",
-        *(f"[{letters.between(*block)}-]{{1,24}}" for block in _INDIC_AND_THAI),
+        *(f"[{letters.between(*block)}-]{{1,24}}" for block in _SOUTH_ASIAN),
     ]
     right = _right_to_left(_RIGHT_TO_LEFT[:1])
     domain = f"{_labels(left, most_labels)}|{_labels(right, most_labels)}"

@@ -13,7 +13,20 @@ from collections.abc import Iterable
 _PLANES_IN_USE = 0x40000
 # IDNA takes the plain letters of these blocks wherever they stand.
 _ALPHABETS = [(0xC0, 0x2AF), (0x386, 0x3CE), (0x400, 0x4BF), (0x4C1, 0x4FF), (0x531, 0x586)]
-_OTHER_SCRIPTS = [(0x900, 0xDFF), (0xE01, 0xE4E), (0x10D0, 0x10F0), (0x1E00, 0x1EFF)]
+_OTHER_SCRIPTS = [
+    (0x900, 0x109D),  # those of India and Sri Lanka, Thai, Lao, Tibetan and Myanmar
+    (0x10D0, 0x10F0),  # Georgian
+    (0x1200, 0x135A),  # Ethiopic
+    (0x13A0, 0x13F4),  # Cherokee
+    (0x1401, 0x167F),  # Canadian syllabics
+    (0x1780, 0x17B3),  # Khmer
+    (0x17B6, 0x17D3),
+    (0x1820, 0x1877),  # Mongolian
+    (0x1E00, 0x1EFF),  # Latin
+    (0x2D30, 0x2D67),  # Tifinagh
+]
+# A URL's host may have these too: two middle dots, the Tibetan one, and emoji.
+SYMBOLS = r"\xb7\u30fb\u0f0b\u2600-\u27bf\U0001f300-\U0001f64f\U0001f680-\U0001f6c5"
 
 KANA = r"\u3041-\u3096\u30a1-\u30fa\u30fc"
 _EAST_ASIAN = rf"\u3005{KANA}\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"

@@ -20,6 +20,8 @@ MAPPINGS = {"dict", "ordered-dict", "counter", "frozendict"}
 TIMES = {"date", "datetime", "time", "timedelta"}
 BOUNDS = ("gt", "ge", "lt", "le")
 
+_AMPLE_BYTES = 512
+
 
 def refuse(name: str, reason: str) -> Error:
     article = "an" if name[0] in "AEIO" else "a"
@@ -63,6 +65,10 @@ def whole(pattern: str) -> Part:
 
 
 def within_bytes(limit: int) -> Part:
-    """Lengths count characters, so the widest of a text's characters sets its length."""
+    """Lengths count characters, so the widest of a text's sets its length, unless they are few."""
     widths = {1: r"[\x00-\x7f]*", 2: r"[\x00-\u07ff]*", 3: r"[\x00-\uffff]*", 4: r"[\s\S]*"}
-    return {"anyOf": [{**whole(form), "maxLength": limit // size} for size, form in widths.items()]}
+    lengths = {form: limit // size for size, form in widths.items()}
+    # Each further form slows every mask, and half of a large limit is ample.
+    for count in (1, 4) if limit < _AMPLE_BYTES else ():
+        lengths[rf"{widths[1]}(?:[\x80-\u07ff]{widths[1]}){{0,{count}}}"] = max(limit - count, 0)
+    return {"anyOf": [{**whole(form), "maxLength": most} for form, most in lengths.items()]}

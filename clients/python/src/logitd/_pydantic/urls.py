@@ -60,7 +60,7 @@ def _authority(core: Part, host: str) -> str:
 
 def _domain() -> str:
     """A last label that is a number would make it an address."""
-    letter = f"A-Za-z_{letters.left_to_right()}"
+    letter = f"A-Za-z_{letters.left_to_right()}{letters.SYMBOLS}"
     label = f"(?![Xx][Nn]--)[0-9{letter}-][0-9{letter}{letters.marks()}-]{{0,{_LONGEST_LABEL - 1}}}"
     last = f"(?=[0-9-]*[{letter}])(?!0[Xx]){label}"
     # Beside a label that is read from the right, each must start with a letter.
@@ -68,7 +68,7 @@ def _domain() -> str:
     turns = f"{{0,{_LONGEST_LABEL // 2 - 1}}}"
     mixed = f"(?:[{right}](?:-?[0-9{right}]){turns}|[A-Za-z](?:-?[A-Za-z0-9])*)"
     # The server has rules for the valid labels of Punycode.
-    left, mixed = "(?&_left-a-label)", f"(?:{mixed}|(?&_bidi-a-label))"
+    left, mixed = "(?&_url-left-a-label)", f"(?:{mixed}|(?&_bidi-a-label))"
     return rf"(?:(?:(?:{label}|{left})\.)*(?:{last}|{left})|(?:{mixed}\.)*{mixed})\.?"
 
 
