@@ -104,6 +104,7 @@ static struct ld_term_node summarise(const struct ld_pool *pool, enum ld_term_ki
         (kind == LD_KIND_OR ? widen : narrow)(&node, operand);
         node.depth = (uint16_t)ld_greater(node.depth, operand->depth + 1);
         node.has_loop |= operand->has_loop;
+        node.has_capture |= operand->has_capture;
         node.has_captured |= operand->has_captured;
     }
     return node;
@@ -338,6 +339,7 @@ ld_term ld_term_not(struct ld_pool *pool, ld_term term) {
                                 .depth = (uint16_t)(node->depth + 1),
                                 .nullable = !node->nullable,
                                 .has_loop = node->has_loop,
+                                .has_capture = node->has_capture,
                                 .has_captured = node->has_captured,
                             });
 }

@@ -27,6 +27,7 @@ ld_term ld_term_capture(struct ld_pool *pool, const struct ld_capture_type *type
         .largest_count = rest->largest_count,
         .depth = (uint16_t)(rest->depth + 1),
         .plain = true,
+        .has_capture = true,
     };
     ld_term known = ld_pool_find(pool, node.hash);
     return known != LD_TERM_EMPTY ? known : ld_pool_add(pool, &node);

@@ -96,23 +96,26 @@ static bool is_long_run(const struct ld_pool *pool, const struct ld_term_node *n
            (node->largest_count > LARGEST_UNROLLED || node->repeat.term == LD_TERM_ANY_CHARACTER);
 }
 
-/* Pushes the patterns of an intersection, and returns the length that it has besides. */
+/* Pushes the patterns of an intersection, and returns what it has besides: a length, and whatever
+ * has a capture, which no DFA can follow. */
 static ld_term push_patterns(struct ld_pool *pool, const struct ld_term_node *node) {
-    ld_term length = LD_TERM_ANYTHING;
+    ld_term rest = LD_TERM_ANYTHING;
     for (uint32_t i = 0; i < node->list.count; i++) {
         ld_term pattern = node->list.items[i];
         const struct ld_term_node *operand = ld_node_of(pool, pattern);
         if (is_long_run(pool, operand)) {
             struct ld_term_repetition run = operand->repeat;
-            length = ld_term_and(pool, length,
-                                 ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, run.min, run.max));
+            rest = ld_term_and(pool, rest,
+                               ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, run.min, run.max));
             pattern = ld_term_repeat(pool, run.term, 0, LD_UNBOUNDED);
         }
-        if (pattern != LD_TERM_ANYTHING) {
+        if (operand->has_capture) {
+            rest = ld_term_and(pool, rest, pattern);
+        } else if (pattern != LD_TERM_ANYTHING) {
             ld_stack_push(pool, pattern);
         }
     }
-    return length;
+    return rest;
 }
 
 /* A search through large counts goes straight to a match, as for a host name's labels. It is the
@@ -136,7 +139,7 @@ static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool
     }
     struct ld_store *store = ld_store_of(pool);
     size_t mark = ld_stack_mark(pool);
-    ld_term length = push_patterns(pool, node);
+    ld_term rest = push_patterns(pool, node);
     size_t count = ld_stack_mark(pool) - mark;
     ld_term *patterns = ld_pool_keep(pool, store->stack.items + mark, count, sizeof term);
     store->stack.count = mark;
@@ -146,7 +149,7 @@ static ld_term determinise_intersection(struct ld_pool *pool, ld_term term, bool
     const struct ld_dfa *dfa = ld_dfa_of_product(
         pool, patterns, count, is_bounded ? LD_DFA_MAX_TRANSITIONS : MOST_UNBOUNDED);
     if (dfa != NULL) {
-        return ld_term_and(pool, term_of(pool, dfa, LD_DFA_START), length);
+        return ld_term_and(pool, term_of(pool, dfa, LD_DFA_START), rest);
     }
     if (is_bounded && !is_small_but_for_counts(pool, patterns, count)) {
         (void)LD_METER_FAIL(pool->meter, LD_LIMIT_EXCEEDED,

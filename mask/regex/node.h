@@ -125,7 +125,8 @@ struct ld_term_node {
     bool nullable;
     bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
     bool has_loop;
-    bool has_captured;
+    bool has_capture;
+    bool has_captured; /* text, and not only a capture that is yet to start */
 
     /* Filled in when asked for. */
     uint8_t liveness;

@@ -51,6 +51,7 @@ static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
         .nullable = a->nullable && b->nullable,
         .plain = a->plain && b->plain,
         .has_loop = a->has_loop || b->has_loop,
+        .has_capture = a->has_capture || b->has_capture,
         .has_captured = a->has_captured,
     };
     if (a->liveness == LD_LIVENESS_LIVE && b->liveness == LD_LIVENESS_LIVE) {
@@ -148,6 +149,7 @@ static ld_term add_repeat(struct ld_pool *pool, struct ld_term_repetition repeat
         .nullable = repeat.min == 0,
         .plain = inner->plain,
         .has_loop = inner->has_loop,
+        .has_capture = inner->has_capture,
     };
     return ld_pool_add(pool, &node);
 }

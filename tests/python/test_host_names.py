@@ -114,6 +114,7 @@ def test_a_label_takes_part_in_other_keywords(client):
     hostname = {"type": "string", "format": "hostname"}
     for schema, verdict in [
         ({**hostname, "pattern": r"\.de$", "maxLength": 40}, True),
+        ({**hostname, "pattern": "e$", "not": {"pattern": "^a"}}, True),
         ({**hostname, "enum": [name, "xn--q"]}, True),
         ({"oneOf": [hostname, {"format": "ipv4"}]}, True),
         ({"oneOf": [hostname, {"pattern": "^x"}]}, False),

@@ -20,7 +20,8 @@ SHARED = [
     r"^(?=.*[A-Z])(?=.*[!-/:-@\[-`{-~])[ -~]{12,64}$",
     r"^\+?[2-9]\d{2}\-\d{10,15}\ \#\d{250,1000}$",
     r"[\u4e00-\u9FA5\u0410-\u044f\x20-\x7E\x00-\u00ff]|[а-яА-ЯёÀ-ÿぁ-ん一-龥]",
-    r"[\w\.-_@-Z\\-_\x20-~ -\x7e!-\/\0]",
+    r"[\w\.-_@-Z\\-_\x20-~ -\x7e!-\/\0][^\0]",
+    r"^(?!.*(.)\1)[٠-٩अ-हㄱ-ㅎ]{,3}$",
     r"(?<!\d)(?<=\$)\d+",
     r"\b(\w+)\s+\1\b",
     r"(['`])(?:(?!\1).)*\1(a)(b)\3",
@@ -37,7 +38,7 @@ PYTHON = [
     r"(?P<major>\d+)\.(?P<minor>\d+)",
     r"(?i)\Aa(?s:.)\Z",
     r"(a)(['b])c\2\1",
-    r"[^]][]a][\xa1-\U0010FFFF]",
+    r"[^]][]a][\xa1-\U0010FFFF\U0001F600-\U0001f64f]",
     r"(?P<tag>a)(b|(?P=tag))+",
 ]
 PARTS = re.findall(
@@ -45,7 +46,7 @@ PARTS = re.findall(
     r"""( ( ) ) ) (?: (?= (?<! (?<a> (?<ab> (?P<a> (?P<ab> (?i) [ [ [^ ] ] - - - ^ $ | . *
     + ? { } , {2} {10,9} {19,21} {3,} {21,19} a z 0 9 A _ ! я а 😀 \ \1 \2 \0 \d \w \b
     \x41 \x7e \u0410 \u040F \p{L} \- \] \[ \t \r a-z 9-0 [a-f] \k<a> \k<ab> (?P=a) (?P=ab) \U0010FFFF
-    \. \\ ~ (?<1> (?P<1>""",
+    \. \\ ~ \U0001F600 {,3} (?<1> (?P<1>""",
 )
 
 
@@ -97,3 +98,9 @@ def test_a_mistake_does_not(client, schema, compiles, own):
     wrong = zip(patterns, verdicts, compiles(patterns), strict=True)
     assert [pattern for pattern, is_taken, is_valid in wrong if is_taken and not is_valid] == []
     assert sum(verdicts) > 300
+
+
+def test_other_keywords_take_nothing_else_away(client):
+    schema = {"type": "string", "format": "regex", "pattern": "^/.+/$", "not": {"pattern": " "}}
+    assert gets_through(client, JsonSchema(schema), r"/(?<n>\d{10,15})\k<n>/")
+    assert not gets_through(client, JsonSchema(schema), r"/\d{15,10}/")

@@ -3,7 +3,7 @@
  *
  * - Groups that nest over 12 deep, names of over 64 characters and counts of over 6 digits.
  * - Backreferences to more than one name, or to a name whose group lies in another. In Python, one
- *   by number is at most \3, and follows that many groups that lie in no other.
+ *   by number is at most \3, and follows that many groups, which lie in no capturing one.
  * - Octal escapes in a class, an escaped letter that has no meaning, and a "{" that is no count
  *   but has a digit after it.
  * - A range between two characters past ASCII, unless it starts or crosses one of `alphabets`.
@@ -60,6 +60,19 @@ static ld_term counts(struct ld_pool *pool) {
         ld_rule_parse(pool, "[0-9]{1,%d}(?:,(?:9{%d})?)?", LONGEST_COUNT, LONGEST_COUNT));
 }
 
+static ld_term greater_astral(struct ld_pool *pool, struct ld_bytes code) {
+    return code.size < 8 ? LD_TERM_EMPTY
+                         : ld_term_concat(pool, ld_rule_parse(pool, "-\\\\U"),
+                                          ld_term_and(pool, at_least(pool, code, 'f'),
+                                                      ld_rule_parse(pool, "(?&_astral)")));
+}
+
+static ld_term astral_ranges(struct ld_pool *pool) {
+    static const struct ld_capture_type type = {'U', HEX_DIGITS, 8, greater_astral,
+                                                LD_TERM_ANYTHING};
+    return ld_term_capture(pool, &type, ld_rule_parse(pool, "(?&_astral)-\\\\U0010FFFF"));
+}
+
 /* A hyphen, and any character from `least` up that is one UTF-16 unit, as itself or after a "\". */
 static ld_term range_end(struct ld_pool *pool, uint32_t least) {
     uint32_t below = least > 0 ? least - 1 : 0;
@@ -101,11 +114,12 @@ static ld_term range_of(struct ld_pool *pool, uint32_t first, uint32_t last, uin
 }
 
 static ld_term literal_ranges(struct ld_pool *pool) {
-    /* Where ranges start: À, à, Ā, Α, α, Ѐ, А, а, א, ء, ऀ, ก, ぁ, ァ, 一, 가, ０, Ａ and so on. */
-    static const uint32_t alphabets[] = {0x80,   0xC0,   0xD8,   0xE0,   0xF8,   0x100,  0x391,
-                                         0x3B1,  0x400,  0x410,  0x430,  0x5D0,  0x600,  0x621,
-                                         0x627,  0x900,  0xE01,  0x3041, 0x30A1, 0x4E00, 0xAC00,
-                                         0xFF10, 0xFF21, 0xFF41, 0xFFFF};
+    /* Where ranges of letters or digits start: À, à, Ā, Α, α, Ѐ, А, а, Ա, ա, א, ء, ٠ and so on. */
+    static const uint32_t alphabets[] = {
+        0x80,   0xC0,   0xD8,   0xE0,   0xF8,   0x100,  0x391,  0x3B1,  0x400,
+        0x410,  0x430,  0x531,  0x561,  0x5D0,  0x600,  0x621,  0x627,  0x660,
+        0x6F0,  0x900,  0x905,  0x966,  0xE01,  0xE50,  0x10D0, 0x3041, 0x30A1,
+        0x3131, 0x314F, 0x3400, 0x4E00, 0xAC00, 0xFF10, 0xFF21, 0xFF41, 0xFFFF};
     ld_term choice = LD_TERM_EMPTY;
     for (uint8_t first = 0; first <= '~'; first++) {
         ld_term range = range_of(pool, first, first, first);
@@ -161,8 +175,15 @@ static ld_term python_numbered(struct ld_pool *pool) {
     ld_term rest = LD_TERM_EPSILON;
     for (int number = LAST_NUMBERED_REFERENCE; number > 0; number--) {
         ld_term referring = nested(pool, "py", ld_rule_parse(pool, "\\\\[1-%d]", number));
-        rest = ld_term_concat(pool, ld_rule_parse(pool, "(?&_py-capture)"),
-                              ld_term_concat(pool, referring, rest));
+        ld_term group = ld_term_concat(pool, ld_rule_parse(pool, "(?&_py-capture)"), referring);
+        rest = ld_term_concat(pool, group, rest);
+        if (number == 1) { /* as in  (?!.*(.)\1) */
+            ld_term inside =
+                ld_term_concat(pool, ld_rule_parse(pool, "\\(\\?[:=!](?&_py-nested)"), group);
+            ld_term after =
+                ld_term_concat(pool, ld_rule_parse(pool, "\\)(?&_quantifier)?"), referring);
+            rest = ld_term_or(pool, rest, ld_term_concat(pool, inside, after));
+        }
         rest = ld_term_or(pool, LD_TERM_EPSILON, rest);
     }
     return rest;
@@ -215,7 +236,7 @@ AFTER_NAME(python_named, after_python_name, LD_TERM_ANYTHING)
  * comes first in Python. */
 #define CLASS(first, member)                                                                       \
     "\\[(?:\\^(?:" member "|[" first "^])|" member "|[" first "])(?:" member "|\\^)*(?:-|\\\\0)?"  \
-    "\\]"
+    "\\]|\\[\\^?\\\\0\\]"
 
 /* A "{" that starts no count stands for itself. */
 #define ATOM(other) "[^\\\\^$*+?()\\[{|]|\\{+[^\\\\^$*+?()\\[{|0-9,]|\\{*(?:" other ")"
@@ -239,10 +260,10 @@ const struct ld_format_rule ld_regex_syntax_rules[] = {
                  "\\(\\?<[=!](?:(?&_py-atom)(?:\\{[0-9]{1,2}\\})?|[$^]|\\\\[bB])*\\)"},
     {"_py-atom", ATOM(ESCAPE("[a0]|U(?&_astral)") "|" CLASS("\\-\\]", "(?&_py-member)"))},
     {"_py-member", "(?&_literal-member)|" ESCAPE("[ab]|U(?&_astral)") "|(?:(?&_range)|"
-                   "\\\\(?:x" HEX "{2}|u" HEX "{4}|U00010000)-\\\\U(?&_astral))-?"},
+                   "\\\\(?:x" HEX "{2}|u" HEX "{4})-\\\\U(?&_astral)|\\\\(?&_astral-range))-?"},
     {"_astral", "00(?:0[1-9A-Fa-f]|10)" HEX "{4}"},
 
-    {"_quantifier", "(?:[*+?]|(?&_counts)\\})\\??"},
+    {"_quantifier", "(?:[*+?]|(?:(?&_counts)|\\{,[0-9]{1,6})\\})\\??"},
     {"_literal-member", "[^\\\\\\]^-]"},
     {"_range", "(?&_literal-range)|\\\\(?:(?&_byte-range)|(?&_unit-range)|0-\\\\x" HEX "{2}|t-\\\\r)|"
                "[ -,.-Z_-~]-\\\\(?:x(?:7[EFef]|[89A-Fa-f]" HEX ")|(?&_past-bytes))"},
@@ -252,15 +273,10 @@ const struct ld_format_rule ld_regex_syntax_rules[] = {
 // clang-format on
 
 const struct ld_built_rule ld_regex_syntax_built_rules[] = {
-    {"_js-nested", javascript_nested},
-    {"_py-nested", python_nested},
-    {"_js-named", javascript_named},
-    {"_py-named", python_named},
-    {"_py-numbered", python_numbered},
-    {"_repeated-name", repeated_name},
-    {"_counts", counts},
-    {"_literal-range", literal_ranges},
-    {"_byte-range", byte_ranges},
-    {"_unit-range", unit_ranges},
-    {0},
+    {"_js-nested", javascript_nested},  {"_py-nested", python_nested},
+    {"_js-named", javascript_named},    {"_py-named", python_named},
+    {"_py-numbered", python_numbered},  {"_astral-range", astral_ranges},
+    {"_repeated-name", repeated_name},  {"_counts", counts},
+    {"_literal-range", literal_ranges}, {"_byte-range", byte_ranges},
+    {"_unit-range", unit_ranges},       {0},
 };
