@@ -15,8 +15,7 @@ from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 
 from decoding import every_byte, spell
 from logitd import JsonSchema, Named, Reasoning, Tag, Tags
-from logitd._pydantic import times
-from logitd._pydantic import letters
+from logitd._pydantic import letters, times
 
 pytestmark = pytest.mark.service_only
 
