@@ -61,12 +61,18 @@ static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_
             return (uint8_t)*character;
         }
     }
+    /* The edges past ASCII cost far more than these. */
+    for (uint32_t character = ' '; character < LD_FIRST_WIDE; character++) {
+        if (is_at(pool, ld_term_step(pool, term, character), min, distance - 1)) {
+            return character;
+        }
+    }
     uint32_t control = LD_NO_CHARACTER;
     struct ld_edges edges = ld_term_edges(pool, term);
     for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
         if (is_at(pool, edge->next, min, distance - 1)) {
-            if (edge->last >= ' ') {
-                return edge->first > ' ' ? edge->first : ' ';
+            if (edge->last >= LD_FIRST_WIDE) {
+                return edge->first;
             }
             control = edge->first < control ? edge->first : control;
         }
@@ -96,8 +102,11 @@ ld_term ld_term_nearest_matches(struct ld_pool *pool, ld_term term) {
     return ld_term_and(pool, term, ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, 0, distance));
 }
 
-/* Visits every state that the term leads to, unless they are too many. */
+/* Visits every state that the term leads to, unless they are too many, as a capture's are. */
 static uint32_t explore_farthest(struct ld_pool *pool, ld_term term) {
+    if (ld_node_of(pool, term)->has_capture) {
+        return LD_FAR;
+    }
     ld_term states[MOST_EXPLORED];
     size_t count = ld_term_reachable(pool, term, states, MOST_EXPLORED);
     uint64_t most = 0;
