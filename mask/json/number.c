@@ -126,6 +126,16 @@ static bool whole_part_leads_on(struct ld_json_machine *machine, const struct nu
     return false;
 }
 
+/* As it stands, without an exponent. */
+static int32_t magnitude_of(const struct ld_summary *summary) {
+    return (int32_t)summary->significant_digits - (int32_t)summary->places;
+}
+
+static bool has_room_at(const struct ld_summary *summary, int32_t magnitude) {
+    return ld_summary_has_room(summary) &&
+           ld_summary_may_have(summary, summary->significant_digits + 1, magnitude);
+}
+
 static bool leads_to_plain(struct ld_json_machine *machine, const struct number_state *state) {
     const struct ld_summary *summary = &state->summary;
     switch (summary->part) {
@@ -140,7 +150,7 @@ static bool leads_to_plain(struct ld_json_machine *machine, const struct number_
         if (!summary->rules->has_fraction && summary->part != LD_PART_POINT) {
             return false;
         }
-        return ld_summary_has_room(summary) &&
+        return has_room_at(summary, magnitude_of(summary)) &&
                meets_plain(state, plus_one(machine, state->digits), -(int32_t)summary->places);
     }
 }
@@ -166,7 +176,8 @@ static bool may_be_scientific(const struct ld_number_rules *rules, int32_t magni
 static bool starts_member(const struct number_state *state, struct ld_bytes high,
                           int32_t magnitude) {
     const struct ld_number_rules *rules = state->summary.rules;
-    if (!may_be_scientific(rules, magnitude)) {
+    if (!may_be_scientific(rules, magnitude) ||
+        !ld_summary_may_have(&state->summary, state->summary.significant_digits, magnitude)) {
         return false;
     }
     uint32_t room = rules->most_significant <= rules->most_places ? rules->most_significant
@@ -176,7 +187,7 @@ static bool starts_member(const struct number_state *state, struct ld_bytes high
     if (fitting.step.factor != 0 && last_place.exponent > fitting.step.exponent) {
         ld_step_least_common_multiple(rules->floats.step, last_place, &fitting.step);
     }
-    return meets_scaled(state, &fitting, ld_summary_has_room(&state->summary) ? &high : NULL,
+    return meets_scaled(state, &fitting, has_room_at(&state->summary, magnitude) ? &high : NULL,
                         magnitude - (int32_t)state->digits.size);
 }
 
@@ -216,14 +227,15 @@ static struct ld_exponents valid_exponents(struct ld_json_machine *machine,
     const struct ld_numbers *floats = &summary->rules->floats;
     struct magnitudes range = magnitudes_of(floats, summary->negative);
     int32_t places = (int32_t)summary->places;
-    int32_t magnitude = (int32_t)summary->significant_digits - places;
+    int32_t magnitude = magnitude_of(summary);
     int32_t first =
         range.least - magnitude > -LARGEST_EXPONENT ? range.least - magnitude : -LARGEST_EXPONENT;
     int32_t last =
         range.most - magnitude < LARGEST_EXPONENT ? range.most - magnitude : LARGEST_EXPONENT;
     struct ld_meter *meter = ld_json_meter(machine);
     while (first <= last && ld_meter_work(meter, 4) &&
-           !meets_scaled(state, floats, NULL, last - places)) {
+           !(ld_summary_may_have(summary, summary->significant_digits, magnitude + last) &&
+             meets_scaled(state, floats, NULL, last - places))) {
         last--;
     }
     while (first < last && ld_meter_work(meter, 4) &&
@@ -284,10 +296,12 @@ static void judge_mantissa(struct ld_json_machine *machine, struct number_state 
         memcpy(digits, before->digits.data, before->digits.size);
         digits[before->digits.size] = byte;
         state->digits = (struct ld_bytes){digits, before->digits.size + 1};
-        state->is_complete = (summary->rules->has_fraction || summary->places <= 1) &&
-                             ld_numbers_contain(&summary->rules->plain,
-                                                ld_decimal_make(summary->negative, state->digits,
-                                                                -(int32_t)summary->places));
+        state->is_complete =
+            (summary->rules->has_fraction || summary->places <= 1) &&
+            ld_summary_may_have(summary, summary->significant_digits, magnitude_of(summary)) &&
+            ld_numbers_contain(
+                &summary->rules->plain,
+                ld_decimal_make(summary->negative, state->digits, -(int32_t)summary->places));
     }
     state->is_alive =
         state->is_complete || leads_to_plain(machine, state) || leads_to_scientific(machine, state);

@@ -133,6 +133,26 @@ static bool keep_doubles(struct ld_number_rules *rules) {
     return true;
 }
 
+/* False for a set that has integers, or that might have no member with few digits. */
+static bool keep_clear_of_integers(struct ld_number_rules *rules, const struct ld_numbers *given) {
+    bool has_no_integers = false;
+    for (uint32_t i = 0; i < given->avoided_count; i++) {
+        has_no_integers |= given->avoided[i].factor == 1 && given->avoided[i].exponent == 0;
+    }
+    if (!has_no_integers || given->step.factor != 0 ||
+        larger(given->low.value.count, given->high.value.count) > LD_SURE_DIGITS - 2) {
+        return false;
+    }
+    struct ld_numbers small = rules->members;
+    keep_within(&small, LD_BOUND_OPEN,
+                ld_decimal_make(false, ld_bytes_of("1"), LD_SURE_DIGITS - 1));
+    if (!ld_numbers_meet(&small, no_bound, no_bound)) {
+        return false;
+    }
+    rules->members = small;
+    return true;
+}
+
 /* ---- Digits ---- */
 
 static void list_steps(struct ld_number_rules *rules) {
@@ -193,7 +213,9 @@ static void limit_spellings(struct ld_number_rules *rules, bool compares_items) 
                     members->low.value.count <= LD_DOUBLE_DIGITS &&
                     members->high.value.count <= LD_DOUBLE_DIGITS;
     rules->most_significant =
-        !rules->has_fraction || (compares_items && is_dense) ? LD_DOUBLE_DIGITS : LD_UNBOUNDED;
+        !rules->has_fraction || rules->avoids_integers || (compares_items && is_dense)
+            ? LD_DOUBLE_DIGITS
+            : LD_UNBOUNDED;
     rules->scales_zero = !compares_items;
 }
 
@@ -211,6 +233,7 @@ void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *
     list_steps(rules);
     bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
     bool has_doubles = keep_doubles(rules);
+    rules->avoids_integers = has_doubles && keep_clear_of_integers(rules, given);
     find_floats(rules, given);
     rules->has_exponent =
         has_doubles && (are_integers ? rules->has_point_zero && ld_has_huge_numbers(&rules->floats)
@@ -236,6 +259,7 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
                           rules->scales_zero,
                           rules->signs_zero,
                           rules->rounds_off_steps,
+                          rules->avoids_integers,
                           rules->members.avoided_count,
                           rules->step_count,
                           ld_decimal_magnitude(rules->plain.low.value),

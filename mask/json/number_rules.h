@@ -24,6 +24,10 @@
  * must also be below 0.01 or reach 10^16, as it does where a writer uses an exponent. So 1.5 may
  * start an integer if 1.5e+21 is valid, but not under a `maximum` of 100.
  *
+ * Where integers are ruled out, a number is below 10^14 and has up to 17 significant digits. It has
+ * only 15 if those after its point are then all 0 or all 9, since more might round to an integer.
+ * That is lifted where a bound has over 13 digits, or no number is so small.
+ *
  * Under `uniqueItems`, numbers that round to one double are equal, except in a plain range of
  * integers. In a schema with unique objects, arrays or fractions, a fraction has at most 17
  * significant digits, and 0 has no exponent. */
@@ -44,6 +48,7 @@
 enum {
     LD_MAX_THRESHOLDS = 5,
     LD_DOUBLE_DIGITS = 17,
+    LD_SURE_DIGITS = 15,    /* which any double keeps */
     LD_HUGE_MAGNITUDE = 17, /* of 10^16, from which Python writes an exponent */
 };
 
@@ -61,6 +66,7 @@ struct ld_number_rules {
     bool has_point_zero;   /* without fractions, 2 may yet be 2.0, as Python writes a whole float */
     bool has_exponent;     /* the members then have both bounds */
     bool rounds_off_steps; /* they are integers, whose doubles may not keep to the steps */
+    bool avoids_integers;  /* as doubles too */
     uint32_t step_count;
     struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
     uint32_t threshold_count;

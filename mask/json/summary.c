@@ -28,6 +28,14 @@ static void update_remainders(struct ld_summary *summary, int digit) {
     summary->last_zeros = 0;
 }
 
+static void update_run(struct ld_summary *summary, int digit) {
+    bool runs = digit == 0 || digit == 9;
+    if (!runs || digit != summary->run_digit) {
+        summary->before_run = (uint16_t)(summary->significant_digits - runs);
+        summary->run_digit = runs ? (uint16_t)digit : 1;
+    }
+}
+
 static void read_significant_digit(struct ld_summary *summary, int digit) {
     const struct ld_number_rules *rules = summary->rules;
     int32_t read = (int32_t)++summary->significant_digits;
@@ -40,6 +48,9 @@ static void read_significant_digit(struct ld_summary *summary, int digit) {
     }
     if (needs_remainders(rules) || (!rules->has_fraction && summary->part == LD_PART_FRACTION)) {
         update_remainders(summary, digit);
+    }
+    if (rules->avoids_integers && read <= LD_SURE_DIGITS) {
+        update_run(summary, digit);
     }
 }
 

@@ -47,7 +47,12 @@ struct ld_summary {
     /* Only where doubles may round off the steps. */
     bool is_odd;       /* of 16 digits */
     uint64_t mantissa; /* as in rounding.h, if an exponent may scale it */
-    uint64_t exponent; /* so far */
+    uint32_t exponent; /* so far */
+
+    /* Only where integers are avoided. The first LD_SURE_DIGITS significant digits are so many, and
+     * then a run of one digit, 0 or 9. */
+    uint16_t before_run;
+    uint16_t run_digit;
 
     /* In the exponent: for each count of further digits, those that make the number valid. Before
      * its sign, the first holds the valid exponents themselves. */
@@ -67,6 +72,13 @@ static inline bool ld_takes_point_zero(const struct ld_number_rules *rules, uint
 static inline bool ld_summary_has_room(const struct ld_summary *summary) {
     return summary->places < summary->rules->most_places &&
            summary->significant_digits < summary->rules->most_significant;
+}
+
+/* Whether a number of that magnitude may have so many significant digits, starting with these. */
+static inline bool ld_summary_may_have(const struct ld_summary *summary, uint32_t digit_count,
+                                       int32_t magnitude) {
+    return !summary->rules->avoids_integers || digit_count <= LD_SURE_DIGITS ||
+           magnitude < summary->before_run;
 }
 
 /* Whether the text is a number without an exponent, whatever its value. */

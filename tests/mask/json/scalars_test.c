@@ -260,6 +260,15 @@ static void multiples_are_exact(void **state) {
                  "1.00~", "1.5e-7", "1.5e^1");
 }
 
+static void a_number_that_is_no_integer_is_not_read_as_one(void **state) {
+    ASSERT_TEXTS(state, "{'oneOf':[{'type':'integer'},{'type':'number'}]}", DEFAULT_STYLE,
+                 "0.3333333333333333", "0.30000000000000004", "1.0999999999999999",
+                 "0.999999999999999^9", "12.9999999999999^9", "12.000000000000^0",
+                 "9.9999999999999999~", "9.9999999999999999e-7", "9.9999999999999999e-1~",
+                 "1.2300000000000001e1", "1.2300000000000001e^2", "99999999999999.5",
+                 "12345678901234^5");
+}
+
 static void the_last_digit_that_fits_must_make_a_multiple(void **state) {
     ASSERT_TEXTS(state, "{'type':'integer','multipleOf':3}", SCHEMA_ORDER, threes("", 308, "").data,
                  threes("", 307, "^1").data);
@@ -312,6 +321,7 @@ int main(void) {
         cmocka_unit_test(a_run_of_digits_is_bounded),
         cmocka_unit_test(bounds_agree_with_doubles_in_each_notation),
         cmocka_unit_test(multiples_are_exact),
+        cmocka_unit_test(a_number_that_is_no_integer_is_not_read_as_one),
         cmocka_unit_test(the_last_digit_that_fits_must_make_a_multiple),
         cmocka_unit_test(a_constant_is_a_value_not_a_text),
         cmocka_unit_test(a_whole_constant_takes_a_fraction_only_among_floats),
