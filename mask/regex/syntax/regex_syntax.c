@@ -121,12 +121,12 @@ static ld_term literal_ranges(struct ld_pool *pool) {
         0x6F0,  0x900,  0x905,  0x966,  0xE01,  0xE50,  0x10D0, 0x3041, 0x30A1,
         0x3131, 0x314F, 0x3400, 0x4E00, 0xAC00, 0xFF10, 0xFF21, 0xFF41, 0xFFFF};
     ld_term choice = LD_TERM_EMPTY;
-    for (uint8_t first = 0; first <= '~'; first++) {
+    for (uint32_t first = 0; first <= '~'; first++) {
         ld_term range = range_of(pool, first, first, first);
-        if (!ld_byte_is_among(first, "-\\]^")) {
+        if (!ld_byte_is_among((int)first, "-\\]^")) {
             choice = ld_term_or(pool, choice, range);
         }
-        if (first >= ' ' && (first == '_' || !ld_byte_is_among(first, WORD_CHARACTERS))) {
+        if (first >= ' ' && (first == '_' || !ld_byte_is_among((int)first, WORD_CHARACTERS))) {
             choice = ld_term_or(pool, choice,
                                 ld_term_concat(pool, ld_term_character(pool, '\\'), range));
         }
