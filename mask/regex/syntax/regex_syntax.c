@@ -7,7 +7,8 @@
  * - Octal escapes in a class, an escaped letter that has no meaning, and a "{" that is no count
  *   but has a digit after it.
  * - A range between two characters past ASCII, unless it starts or crosses one of `alphabets`.
- * - In Python: comments, conditions, verbose mode, and a choice or a group in a look-behind. */
+ * - In Python: comments, conditions, verbose mode, \N, a choice or a group in a look-behind, and
+ *   what only 3.11 reads: atomic groups and possessive quantifiers. */
 #include <stdlib.h>
 #include <string.h>
 
