@@ -83,7 +83,7 @@ static bool keeps_to_steps(const struct ld_number_rules *rules, struct ld_scaled
 
 bool ld_rounds_to_multiple(const struct ld_number_rules *rules, struct ld_scaled member,
                            struct ld_meter *meter) {
-    return member.magnitude <= DBL_DIG ||
+    return member.magnitude <= LD_SURE_DIGITS ||
            ((member.magnitude < LD_HUGE_MAGNITUDE ||
              may_round_to_multiple(member.mantissa, scale_of(member.magnitude),
                                    odd_part_of(rules->members.step))) &&

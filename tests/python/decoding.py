@@ -1,5 +1,6 @@
 """Small vocabularies and rows of logits, for tests that read as cases."""
 
+import json
 import re
 from contextlib import contextmanager
 
@@ -153,8 +154,16 @@ def every_byte(*more, **options):
     return Toy(*(bytes([byte]) for byte in range(256)), *more, **options)
 
 
+BYTES = every_byte()
+
+
 def spell(text):
     return [bytes([byte]) for byte in text.encode()]
+
+
+def gets_through(client, schema, value):
+    """Whether the value's JSON is accepted, a byte at a time."""
+    return BYTES.accepts(client, schema, *spell(json.dumps(value, ensure_ascii=False)))
 
 
 def model_rows(outputs, width):

@@ -7,7 +7,7 @@ import unicodedata
 import idna
 import pytest
 
-from decoding import END, Toy, every_byte, spell
+from decoding import END, Toy, every_byte, gets_through, spell
 from logitd import JsonSchema
 
 pytestmark = pytest.mark.service_only
@@ -35,10 +35,6 @@ ALPHABETS = [
     ("ぁヾ-", 24),
     ("את0", 34),
 ]
-
-
-def gets_through(client, schema, name):
-    return TOY.accepts(client, schema, *spell(json.dumps(name, ensure_ascii=False)))
 
 
 def in_punycode(name):

@@ -8,7 +8,7 @@ from typing import Annotated
 import pytest
 from pydantic import EmailStr, Field, NameEmail, TypeAdapter, ValidationError
 
-from decoding import END, every_byte, mask_tokens, spell
+from decoding import END, every_byte, gets_through, mask_tokens, spell
 from logitd import JsonSchema
 from logitd._pydantic import letters
 
@@ -72,10 +72,6 @@ ALPHABETS = [
 
 def quoted(text):
     return json.dumps(text, ensure_ascii=False)
-
-
-def gets_through(client, schema, text):
-    return TOY.accepts(client, schema, *spell(quoted(text)))
 
 
 def test_an_address_of_any_script_gets_through(client):

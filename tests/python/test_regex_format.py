@@ -9,12 +9,11 @@ import warnings
 import pytest
 from pydantic import TypeAdapter
 
-from decoding import every_byte, spell
+from decoding import gets_through
 from logitd import JsonSchema
 
 pytestmark = pytest.mark.service_only
 
-TOY = every_byte()
 SHARED = [
     r"^[a-zA-Z0-9_.+-]+@[a-zA-Z0-9-]+\.[a-zA-Z0-9-.]+$",
     r"^(?=.*[A-Z])(?=.*[!-/:-@\[-`{-~])[ -~]{12,64}$",
@@ -73,10 +72,6 @@ DIALECTS = [
     (JsonSchema({"type": "string", "format": "regex"}), compile_in_javascript, JAVASCRIPT),
     (JsonSchema(TypeAdapter(re.Pattern)), compile_in_python, PYTHON),
 ]
-
-
-def gets_through(client, schema, pattern):
-    return TOY.accepts(client, schema, *spell(json.dumps(pattern, ensure_ascii=False)))
 
 
 @pytest.mark.parametrize(("schema", "compiles", "own"), DIALECTS)

@@ -9,7 +9,6 @@
  * - A range between two characters past ASCII, unless it starts or crosses one of `alphabets`.
  * - In Python: comments, conditions, verbose mode, \N, a choice or a group in a look-behind, and
  *   what only 3.11 reads: atomic groups and possessive quantifiers. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "mask/regex/capture.h"
@@ -87,9 +86,9 @@ static ld_term greater_byte(struct ld_pool *pool, struct ld_bytes code) {
     if (code.size < 2) {
         return LD_TERM_EMPTY;
     }
-    char digits[] = {(char)code.data[0], (char)code.data[1], '\0'};
+    int byte = ld_hex_value(code.data[0]) * 16 + ld_hex_value(code.data[1]);
     return ld_term_or(
-        pool, range_end(pool, (uint32_t)strtoul(digits, NULL, 16)),
+        pool, range_end(pool, (uint32_t)byte),
         ld_term_concat(pool, ld_rule_parse(pool, "-\\\\(?:x|u00)"), at_least(pool, code, 'f')));
 }
 
