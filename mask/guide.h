@@ -36,6 +36,13 @@ struct ld_estimate {
     uint32_t move; /* the first of them, where that is known */
 };
 
+/* What an abstraction makes of captured text (regex/capture.h). */
+enum ld_captured_text {
+    LD_CAPTURED_KEPT,
+    LD_CAPTURED_NARROWED, /* it may then lack some of the state's tokens */
+    LD_CAPTURED_WIDENED,  /* its endings may then be too short, and not suit the state */
+};
+
 /* How far an abstraction may differ from its state. */
 struct ld_abstraction_limits {
     uint32_t horizon; /* no token has more bytes */
@@ -45,11 +52,12 @@ struct ld_abstraction_limits {
     bool only_ends; /* no token comes before the ending */
     /* With that, an ending may have one item too many, and not suit the state (json/spare.h). */
     bool takes_spare;
+    enum ld_captured_text captured;
 };
 
-/* From 0 to 7, for the keys of a memo. */
+/* From 0 to 23, for the keys of a memo. */
 static inline uint32_t ld_abstraction_kind(struct ld_abstraction_limits limits) {
-    return limits.is_alone + 2U * limits.only_ends + 4U * limits.takes_spare;
+    return limits.is_alone + 2U * limits.only_ends + 4U * limits.takes_spare + 8U * limits.captured;
 }
 
 /* The most of each that one token has. */
@@ -78,6 +86,9 @@ struct ld_guide {
      * required one, it adds those and is true. Any other byte starts a detour. */
     bool (*direct_bytes)(struct ld_recogniser *recogniser, ld_state state,
                          struct ld_byte_set *bytes);
+    /* Optional. Whether some reading is inside captured text, where each token has its own state.
+     */
+    bool (*has_captured)(struct ld_recogniser *recogniser, ld_state state);
 };
 
 static inline uint32_t ld_distance_of(uint64_t sum) {
@@ -143,4 +154,9 @@ static inline bool ld_guide_direct_bytes(struct ld_recogniser *recogniser, ld_st
     const struct ld_guide *guide = recogniser->type->guide;
     return guide != NULL && guide->direct_bytes != NULL &&
            guide->direct_bytes(recogniser, state, bytes);
+}
+
+static inline bool ld_guide_has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    const struct ld_guide *guide = recogniser->type->guide;
+    return guide != NULL && guide->has_captured != NULL && guide->has_captured(recogniser, state);
 }

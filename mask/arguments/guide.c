@@ -166,5 +166,15 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return true;
 }
 
-const struct ld_guide ld_arguments_guide = {estimate, abstract,
-                                            .is_blind_past_ascii = is_blind_past_ascii};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
+    const struct ld_style_state *set = ld_arguments_set(machine, state);
+    bool has = false;
+    for (uint32_t i = 0; i < set->count && !has; i++) {
+        has = ld_json_has_captured(machine->transducer.json, set->threads[i].json);
+    }
+    return has;
+}
+
+const struct ld_guide ld_arguments_guide = {
+    estimate, abstract, .is_blind_past_ascii = is_blind_past_ascii, .has_captured = has_captured};

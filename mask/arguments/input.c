@@ -291,8 +291,14 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
                                         cursor.text);
 }
 
-static const struct ld_guide guide = {estimate, abstract,
-                                      .is_blind_past_ascii = is_blind_past_ascii};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    struct cursor cursor = unpack(state);
+    return cursor.text != LD_DEAD &&
+           ld_guide_has_captured(((struct input_recogniser *)recogniser)->grammar, cursor.text);
+}
+
+static const struct ld_guide guide = {
+    estimate, abstract, .is_blind_past_ascii = is_blind_past_ascii, .has_captured = has_captured};
 
 /* ---- Its life ---- */
 

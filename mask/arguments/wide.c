@@ -139,7 +139,7 @@ void ld_style_add_string(struct ld_arguments_machine *machine, struct ld_style_t
             ignores_whitespace(json, thread.json)) {
             return; /* the thread that has passed the margin is beside it, and takes as much */
         }
-        alone.json = ld_json_with_extra(ld_string_forget_captured(json, thread.json), LD_JSON_END);
+        alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
         near = ld_bounded_within(json->pool, rest_of(json, alone.json),
                                  ld_mask_longest_piece(builder));
     }

@@ -247,5 +247,17 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
     return is_known;
 }
 
-const struct ld_guide ld_network_guide = {estimate, abstract, is_blind_past_ascii, farthest,
-                                          direct_bytes};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_network *network = (struct ld_network *)recogniser;
+    bool has = false;
+    for (uint32_t i = 0; i < ld_thread_count(network, state) && !has; i++) {
+        struct ld_thread thread = ld_threads_of(network, state)[i];
+        const struct ld_part_frame *frame = ld_frame_at(network, thread.frame);
+        has = frame->role == LD_FRAME_OTHER_LEAF &&
+              ld_guide_has_captured(frame->recogniser, thread.state);
+    }
+    return has;
+}
+
+const struct ld_guide ld_network_guide = {estimate, abstract,     is_blind_past_ascii,
+                                          farthest, direct_bytes, has_captured};

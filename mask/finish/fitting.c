@@ -2,6 +2,7 @@
  * one. Nearer, or where there is no such bound, a verdict says which tokens to take out. */
 #include "mask/finish/fitting.h"
 
+#include "mask/finish/captured.h"
 #include "mask/finish/splice.h"
 #include "mask/finish/verdict.h"
 #include "mask/first_space.h"
@@ -122,20 +123,26 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
         return mask;
     }
     struct ld_origin at = origin_at(endings, history, budget, history->length);
-    const struct ld_verdict *verdict = ld_verdict_after(endings, history, at.phrase, left);
     uint32_t count = mask->count;
     uint32_t unbound = count;
+    left = left < LD_FAR ? left : LD_FAR - 1;
     struct ld_token_set *fitting = mask;
-    if (verdict == NULL || verdict->most != UINT32_MAX) {
-        fitting = select_fitting(machine, mask, verdict);
+    if (ld_guide_has_captured(machine->recogniser, at.state)) {
+        fitting = ld_fitting_in_captured(endings, at, mask, left);
         ld_entry_release(&mask->entry);
-    }
-    /* A token that leads only into what is banned is no loss to the budget. */
-    if (fitting != NULL && budget.alphabet->has_bans && verdict->most >= LD_FAR - 1) {
-        unbound = fitting->count;
+    } else {
+        const struct ld_verdict *verdict = ld_verdict_after(endings, history, at.phrase, left);
+        if (verdict == NULL || verdict->most != UINT32_MAX) {
+            fitting = select_fitting(machine, mask, verdict);
+            ld_entry_release(&mask->entry);
+        }
+        /* A token that leads only into what is banned is no loss to the budget. */
+        if (fitting != NULL && budget.alphabet->has_bans && verdict->most >= LD_FAR - 1) {
+            unbound = fitting->count;
+        }
     }
     if (fitting != NULL) {
-        fitting = without_misjudged(endings, at, fitting, left < LD_FAR ? left : LD_FAR - 1);
+        fitting = without_misjudged(endings, at, fitting, left);
     }
     if (fitting != NULL && fitting->count < count &&
         !ld_alphabet_has_any(budget.alphabet, machine->index, fitting, at.phrase) &&

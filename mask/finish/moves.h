@@ -4,20 +4,31 @@
 #include "mask/finish/endings.h"
 
 /* The abstraction from which tokens are judged. */
-static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
+static inline ld_state ld_endings_abstract_as(struct ld_endings *endings, ld_state state,
+                                              enum ld_captured_text captured) {
     struct ld_abstraction_limits limits = {endings->machine->index->longest_piece,
-                                           .is_alone = !ld_endings_avoid_bans(endings)};
+                                           .is_alone = !ld_endings_avoid_bans(endings),
+                                           .captured = captured};
     return ld_guide_abstract(endings->machine->recogniser, state, limits, &endings->memo);
 }
 
+static inline ld_state ld_endings_abstract(struct ld_endings *endings, ld_state state) {
+    return ld_endings_abstract_as(endings, state, LD_CAPTURED_KEPT);
+}
+
 /* From one such abstraction to the next. It takes LD_DEAD too. */
-static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state state, uint8_t byte) {
+static inline ld_state ld_endings_step_as(struct ld_endings *endings, ld_state state, uint8_t byte,
+                                          enum ld_captured_text captured) {
     struct ld_recogniser *recogniser = endings->machine->recogniser;
     if (state == LD_DEAD || !ld_meter_work(recogniser->meter, 1)) {
         return LD_DEAD;
     }
     ld_state next = recogniser->type->step(recogniser, state, byte);
-    return next == state ? state : ld_endings_abstract(endings, next);
+    return next == state ? state : ld_endings_abstract_as(endings, next, captured);
+}
+
+static inline ld_state ld_endings_step(struct ld_endings *endings, ld_state state, uint8_t byte) {
+    return ld_endings_step_as(endings, state, byte, LD_CAPTURED_KEPT);
 }
 
 /* Where a token leads by its id or its bytes, wherever in the output it stands. */

@@ -1,23 +1,11 @@
 #include "mask/finish/reopening.h"
 
-#include "mask/guide.h"
-
 /* The index after the first such byte from `at` on, or one past the piece's size. */
 static size_t after(struct ld_bytes piece, size_t at, const char *bytes) {
     while (at < piece.size && !ld_byte_is_among(piece.data[at], bytes)) {
         at++;
     }
     return at + 1;
-}
-
-bool ld_piece_may_end_capture(struct ld_bytes piece) {
-    for (size_t i = 1; i < piece.size; i++) {
-        if (ld_byte_is_among(piece.data[i], "\t\n\r \"#,-./:<>?\\") &&
-            ld_byte_is_among(piece.data[i - 1], LD_PREFERRED_CHARACTERS)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 bool ld_piece_reopens(struct ld_bytes piece) {

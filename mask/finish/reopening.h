@@ -7,7 +7,3 @@
 /* Whether it may end one item of a list and go on into the text of the next, as `","#` does. An
  * abstraction forgets the first item, and so cannot see that the second is about to repeat it. */
 bool ld_piece_reopens(struct ld_bytes piece);
-
-/* Whether it may add to captured text (regex/capture.h) and then end it, as `a.` does. An
- * abstraction forgets that text, and so may not take the token at all. */
-bool ld_piece_may_end_capture(struct ld_bytes piece);

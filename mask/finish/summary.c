@@ -65,9 +65,7 @@ static bool list_reopening(const struct ld_index *index, ld_ids *tokens) {
     bool listed = true;
     for (uint32_t id = 0; id < index->size && listed; id++) {
         if (index->roles[id] == LD_ROLE_TEXT) {
-            struct ld_bytes piece = ld_index_piece(index, id);
-            listed = !(ld_piece_reopens(piece) || ld_piece_may_end_capture(piece)) ||
-                     LD_ARRAY_PUSH(tokens, id);
+            listed = !ld_piece_reopens(ld_index_piece(index, id)) || LD_ARRAY_PUSH(tokens, id);
         }
     }
     return listed;

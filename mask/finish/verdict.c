@@ -385,31 +385,39 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
                : verdict;
 }
 
-static ld_state abstraction_after(struct ld_endings *endings, ld_state state,
-                                  struct ld_bytes text) {
-    if (!ld_piece_reopens(text)) {
-        ld_state after = ld_endings_abstract(endings, state);
-        for (size_t i = 0; i < text.size; i++) {
-            after = ld_endings_step(endings, after, text.data[i]);
-        }
-        if (after != LD_DEAD || !ld_piece_may_end_capture(text)) {
-            return after;
-        }
+static ld_state abstraction_after(struct ld_endings *endings, ld_state state, struct ld_bytes text,
+                                  enum ld_captured_text captured) {
+    if (ld_piece_reopens(text)) {
+        return ld_endings_abstract(endings,
+                                   ld_recogniser_read(endings->machine->recogniser, state, text));
     }
-    return ld_endings_abstract(endings,
-                               ld_recogniser_read(endings->machine->recogniser, state, text));
+    state = ld_endings_abstract_as(endings, state, captured);
+    for (size_t i = 0; i < text.size; i++) {
+        state = ld_endings_step_as(endings, state, text.data[i], captured);
+    }
+    return state;
 }
 
-const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,
-                                      struct ld_bytes text) {
-    struct ld_origin after = {abstraction_after(endings, at.state, text),
+const struct ld_tail *ld_ending_as(struct ld_endings *endings, struct ld_origin at,
+                                   struct ld_bytes text, enum ld_captured_text captured) {
+    struct ld_origin after = {abstraction_after(endings, at.state, text, captured),
                               ld_phrases_read(endings->alphabet->phrases, at.phrase, text).state};
     if (after.state == LD_DEAD && text.size > 0) {
         return NULL;
     }
     const struct ld_tail *tail = ld_ending_from(endings, after);
     const struct ld_tail *other =
-        endings->avoiding == NULL ? NULL : ld_ending_after(endings->avoiding, at, text);
+        endings->avoiding == NULL ? NULL : ld_ending_as(endings->avoiding, at, text, captured);
     /* Either set may have judged it. */
     return tail == NULL || (other != NULL && other->token_count < tail->token_count) ? other : tail;
+}
+
+const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,
+                                      struct ld_bytes text) {
+    const struct ld_tail *tail =
+        text.size > 0 && ld_guide_has_captured(endings->machine->recogniser, at.state)
+            ? ld_ending_as(endings, at, text, LD_CAPTURED_NARROWED)
+            : NULL;
+    return tail != NULL && tail->size < LD_FAR ? tail
+                                               : ld_ending_as(endings, at, text, LD_CAPTURED_KEPT);
 }

@@ -24,3 +24,6 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
 /* The ending by which a text is judged from an origin. NULL if its state does not take it. */
 const struct ld_tail *ld_ending_after(struct ld_endings *endings, struct ld_origin at,
                                       struct ld_bytes text);
+/* The same, by one way of treating captured text. */
+const struct ld_tail *ld_ending_as(struct ld_endings *endings, struct ld_origin at,
+                                   struct ld_bytes text, enum ld_captured_text captured);

@@ -256,5 +256,19 @@ static bool is_blind_past_ascii(struct ld_recogniser *recogniser, ld_state state
     return is_blind;
 }
 
-const struct ld_guide ld_grammar_guide = {estimate, abstract,
-                                          .is_blind_past_ascii = is_blind_past_ascii};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_chart *chart = chart_of(recogniser);
+    struct ld_item_set set = ld_item_sets_get(&chart->sets, (uint32_t)state);
+    bool has = false;
+    for (uint32_t i = 0; i < set.count && !has; i = ld_item_set_run_end(set, i)) {
+        uint32_t label = set.items[i].label;
+        struct ld_recogniser *schema =
+            ld_label_is_term(label) ? NULL : ld_embedding_of(&chart->embeddings, label)->schema;
+        has = schema != NULL &&
+              ld_guide_has_captured(schema, ld_embedded_state(&chart->embeddings, label));
+    }
+    return has;
+}
+
+const struct ld_guide ld_grammar_guide = {
+    estimate, abstract, .is_blind_past_ascii = is_blind_past_ascii, .has_captured = has_captured};

@@ -11,19 +11,47 @@
 
 enum {
     LONGEST_EXAMINED = 64,
+    ROOM_FOR_A_LABEL = 64,
     SOME_WIDE_CHARACTER = 0xE9,
 };
 
+/* An ending is much quicker to find without the text, so it goes wherever a short one is left. A
+ * way round by another label would take the whole slack, and lead the search in circles. */
+static ld_term loosen_captured(struct ld_pool *pool, struct ld_strings rest,
+                               struct ld_abstraction_limits limits) {
+    ld_term narrow = ld_term_narrow_captured(pool, rest.term);
+    ld_term wide = ld_term_widen_captured(pool, rest.term);
+    if (limits.captured != LD_CAPTURED_KEPT) {
+        return limits.captured == LD_CAPTURED_NARROWED ? narrow : wide;
+    }
+    uint32_t most = ld_term_distance(pool, wide, rest.min_length) + LD_COMPLETION_SLACK - 1;
+    most = most < rest.max_length ? most : rest.max_length;
+    return ld_term_has_length(pool, narrow, rest.min_length, most) ? narrow : rest.term;
+}
+
+/* An ending for captured text is not always the shortest, and so must be told how long it may be.
+ */
+static bool needs_room(const struct ld_pool *pool, struct ld_strings rest,
+                       struct ld_abstraction_limits limits) {
+    return limits.captured != LD_CAPTURED_KEPT || ld_term_has_captured(pool, rest.term) ||
+           (rest.max_length <= (uint64_t)limits.horizon + ROOM_FOR_A_LABEL &&
+            ld_term_may_capture(pool, rest.term));
+}
+
 static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_abstraction_limits limits) {
-    state = ld_string_forget_captured(machine, state);
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
-    if (limits.is_alone || rest.max_length > limits.horizon) {
+    if (ld_term_has_captured(machine->pool, rest.term) &&
+        (limits.only_ends || limits.captured != LD_CAPTURED_KEPT)) {
+        loose.term = loosen_captured(machine->pool, rest, limits);
+    }
+    if (!needs_room(machine->pool, rest, limits) &&
+        (limits.is_alone || rest.max_length > limits.horizon)) {
         loose.max_length = LD_UNBOUNDED;
     }
     if (loose.max_length == LD_UNBOUNDED && rest.min_length == 0) {
-        loose.term = ld_term_abstract(machine->pool, rest.term, limits);
+        loose.term = ld_term_abstract(machine->pool, loose.term, limits);
     }
     return loose.term == rest.term && loose.max_length == rest.max_length
                ? state
@@ -272,6 +300,22 @@ bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state
     return true;
 }
 
+bool ld_json_has_captured(struct ld_json_machine *machine, ld_state state) {
+    struct ld_states members = ld_branches_of(machine, &state);
+    bool has = false;
+    for (size_t i = 0; i < members.count && !has; i++) {
+        ld_state whole = ld_spelling_whole(machine, members.states[i]);
+        enum ld_json_phase phase = ld_json_phase(whole);
+        if (phase == LD_PHASE_NAME) {
+            const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
+            has = ld_term_has_captured(machine->pool, cursor->term);
+        } else if (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) {
+            has = ld_term_has_captured(machine->pool, ld_string_rest(machine, whole).term);
+        }
+    }
+    return has;
+}
+
 static struct ld_estimate estimate(struct ld_recogniser *recogniser, ld_state state,
                                    struct ld_memo *memo) {
     return ld_json_estimate((struct ld_json_machine *)recogniser, state, memo);
@@ -296,5 +340,9 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
     return ld_json_direct_bytes((struct ld_json_machine *)recogniser, state, bytes);
 }
 
-const struct ld_guide ld_json_guide = {estimate, abstract, is_blind_past_ascii, farthest,
-                                       direct_bytes};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    return ld_json_has_captured((struct ld_json_machine *)recogniser, state);
+}
+
+const struct ld_guide ld_json_guide = {estimate, abstract,     is_blind_past_ascii,
+                                       farthest, direct_bytes, has_captured};

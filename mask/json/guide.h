@@ -33,3 +33,4 @@ uint32_t ld_json_farthest(struct ld_json_machine *machine, ld_state state, struc
 ld_state ld_json_abstract(struct ld_json_machine *machine, ld_state state,
                           struct ld_abstraction_limits limits, struct ld_memo *memo);
 bool ld_json_is_blind_past_ascii(struct ld_json_machine *machine, ld_state state);
+bool ld_json_has_captured(struct ld_json_machine *machine, ld_state state);

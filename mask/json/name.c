@@ -15,6 +15,25 @@ static bool is_offered(const struct ld_json_machine *machine, const struct ld_na
     return ld_object_offers(machine, cursor->rules, cursor->rules->properties[index]);
 }
 
+static bool is_property(const struct ld_name_cursor *cursor) {
+    return cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0;
+}
+
+static bool is_new_match(const struct ld_json_machine *machine,
+                         const struct ld_name_cursor *cursor) {
+    return ld_term_is_nullable(machine->pool, cursor->term) && !ld_seen_has(cursor->seen);
+}
+
+/* Where captured text keeps the count too low. Only the known names are followed far. */
+static bool finds_new_match(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
+    bool found = is_new_match(machine, cursor) && !is_property(cursor);
+    for (uint32_t character = ' '; character <= '~' && !found; character++) {
+        found = ld_meter_work(ld_json_meter(machine), 1) &&
+                ld_name_advance(machine, cursor, character, &(struct ld_name_cursor){0});
+    }
+    return found;
+}
+
 /* Every seen name under the cursor is a match, as it came from the same term. So there is a new one
  * just when the matches outnumber those and the properties that match. */
 static bool has_new_match(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
@@ -27,7 +46,8 @@ static bool has_new_match(struct ld_json_machine *machine, const struct ld_name_
     for (uint32_t i = cursor->first; i < cursor->end && matches <= most_taken; i++) {
         taken += ld_term_matches(machine->pool, cursor->term, rest_of(cursor, i));
     }
-    return matches > taken;
+    return matches > taken ||
+           (ld_term_may_capture(machine->pool, cursor->term) && finds_new_match(machine, cursor));
 }
 
 /* Drops what cannot be a name from a new cursor. False when nothing is left. */
@@ -217,15 +237,6 @@ static ld_continuation after_match(struct ld_json_machine *machine,
     }
     return rules->is_uncounted ? ld_frame_state(machine, rules->frame)
                                : ld_array_after_string(machine, rules->frame, seen);
-}
-
-static bool is_property(const struct ld_name_cursor *cursor) {
-    return cursor->first < cursor->end && rest_of(cursor, cursor->first).size == 0;
-}
-
-static bool is_new_match(const struct ld_json_machine *machine,
-                         const struct ld_name_cursor *cursor) {
-    return ld_term_is_nullable(machine->pool, cursor->term) && !ld_seen_has(cursor->seen);
 }
 
 bool ld_name_may_close(const struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {

@@ -39,15 +39,6 @@ struct ld_strings ld_string_rest(const struct ld_json_machine *machine, ld_state
                                .listed = counted.flagged_term & LISTED};
 }
 
-ld_state ld_string_forget_captured(struct ld_json_machine *machine, ld_state state) {
-    struct ld_strings rest = ld_string_rest(machine, state);
-    ld_term term = rest.term;
-    rest.term = ld_term_forget_captured(machine->pool, term);
-    return rest.term == term
-               ? state
-               : ld_json_with_extra(ld_string_start(machine, &rest), ld_json_extra(state));
-}
-
 /* Moves on by one character, which leads to `term`. False when no string goes on so. */
 static bool advance(struct ld_pool *pool, struct ld_strings *rest, ld_term term) {
     if (term == LD_TERM_EMPTY || rest->max_length == 0) {

@@ -10,8 +10,5 @@ extern const struct ld_content ld_string_content;
  */
 ld_state ld_string_start(struct ld_json_machine *machine, const struct ld_strings *strings);
 
-/* See ld_term_forget_captured. */
-ld_state ld_string_forget_captured(struct ld_json_machine *machine, ld_state state);
-
 /* What may still come before the closing quote. */
 struct ld_strings ld_string_rest(const struct ld_json_machine *machine, ld_state state);

@@ -24,7 +24,7 @@ ld_term ld_term_capture(struct ld_pool *pool, const struct ld_capture_type *type
         .longest = ld_lesser(rest->longest + 1, LD_INFINITE_LENGTH),
         .farthest = ld_greater(rest->farthest, rest->shortest + 1),
         .stride = rest->stride,
-        .largest_count = rest->largest_count,
+        .largest_count = (uint32_t)ld_greater(rest->largest_count, type->longest),
         .depth = (uint16_t)(rest->depth + 1),
         .plain = true,
         .has_capture = true,
@@ -39,6 +39,13 @@ static ld_ascii characters_of(const struct ld_capture_type *type) {
         set |= ld_ascii_of((uint8_t)*character);
     }
     return set;
+}
+
+ld_term ld_capture_character(struct ld_pool *pool, const struct ld_capture_type *type) {
+    for (ld_ascii set = characters_of(type); set != 0; set &= set - 1) {
+        ld_set_gather(pool, (struct ld_range){ld_ascii_lowest(set), ld_ascii_lowest(set)});
+    }
+    return ld_set_gathered(pool);
 }
 
 /* The ways in which a text can go on by at least a character. */
@@ -80,20 +87,26 @@ ld_term ld_capture_derive(struct ld_pool *pool, const struct ld_term_node *node,
     return ld_term_or(pool, capture.type->follow(pool, text), captured(pool, capture.type, text));
 }
 
-/* ---- Forgetting ---- */
+/* ---- Terms without the text ---- */
 
-/* All that the capture might go on to match. */
-static ld_term widest_of(struct ld_pool *pool, const struct ld_capture_type *type) {
-    for (const char *character = type->characters; *character != '\0'; character++) {
-        ld_set_gather(pool, (struct ld_range){(uint8_t)*character, (uint8_t)*character});
-    }
-    ld_term texts = ld_term_repeat(pool, ld_set_gathered(pool), 1, LD_UNBOUNDED);
-    return ld_term_concat(pool, texts, type->may_follow);
+ld_term ld_capture_widest(struct ld_pool *pool, const struct ld_term_node *node) {
+    const struct ld_capture_type *type = node->capture.type;
+    ld_term texts = ld_term_repeat(pool, ld_capture_character(pool, type), 1,
+                                   type->longest - node->capture.size);
+    ld_term rest = ld_term_concat(pool, texts, type->may_follow);
+    return node->kind == LD_KIND_CAPTURED
+               ? rest
+               : ld_term_concat(pool, ld_term_character(pool, type->opening), rest);
 }
 
-/* The result matches less than the term; or more, if `widens`, as it must under a complement. A
- * text is only ever at the start of a term, so no chain, repeat or loop has one further in. */
-static ld_term forget(struct ld_pool *pool, ld_term term, bool widens) {
+struct replacement {
+    ld_captured_replacer *replace;
+    void *context;
+};
+
+/* A text is only ever at the start of a term, so no chain, repeat or loop has one further in. */
+static ld_term replace_in(struct ld_pool *pool, ld_term term, bool is_negated,
+                          struct replacement with) {
     const struct ld_term_node *node = ld_node_of(pool, term);
     if (!node->has_captured || !ld_meter_work(pool->meter, 1)) {
         return node->has_captured ? LD_TERM_EMPTY : term;
@@ -102,24 +115,47 @@ static ld_term forget(struct ld_pool *pool, ld_term term, bool widens) {
     ld_term all = LD_TERM_ANYTHING;
     switch (node->kind) {
     case LD_KIND_CONCAT:
-        return ld_term_concat(pool, forget(pool, node->head, widens), node->tail);
+        return ld_term_concat(pool, replace_in(pool, node->head, is_negated, with), node->tail);
     case LD_KIND_OR:
         for (uint32_t i = 0; i < node->list.count; i++) {
-            ld_stack_push(pool, forget(pool, node->list.items[i], widens));
+            ld_stack_push(pool, replace_in(pool, node->list.items[i], is_negated, with));
         }
         return ld_or_stacked(pool, mark);
     case LD_KIND_AND:
         for (uint32_t i = 0; i < node->list.count; i++) {
-            all = ld_term_and(pool, all, forget(pool, node->list.items[i], widens));
+            all = ld_term_and(pool, all, replace_in(pool, node->list.items[i], is_negated, with));
         }
         return all;
     case LD_KIND_NOT:
-        return ld_term_not(pool, forget(pool, node->inner, !widens));
+        return ld_term_not(pool, replace_in(pool, node->inner, !is_negated, with));
     default:
-        return widens ? widest_of(pool, node->capture.type) : LD_TERM_EMPTY;
+        return with.replace(pool, node, is_negated, with.context);
     }
 }
 
-ld_term ld_term_forget_captured(struct ld_pool *pool, ld_term term) {
-    return forget(pool, term, false);
+ld_term ld_replace_captured(struct ld_pool *pool, ld_term term, ld_captured_replacer *replace,
+                            void *context) {
+    return replace_in(pool, term, false, (struct replacement){replace, context});
+}
+
+static ld_term without_text(struct ld_pool *pool, const struct ld_term_node *node, bool is_negated,
+                            void *widens) {
+    return is_negated != *(bool *)widens ? ld_capture_widest(pool, node) : LD_TERM_EMPTY;
+}
+
+bool ld_term_has_captured(const struct ld_pool *pool, ld_term term) {
+    return ld_node_of(pool, term)->has_captured;
+}
+
+bool ld_term_may_capture(const struct ld_pool *pool, ld_term term) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    return node->has_captured || node->has_capture || node->has_loop;
+}
+
+ld_term ld_term_narrow_captured(struct ld_pool *pool, ld_term term) {
+    return ld_replace_captured(pool, term, without_text, &(bool){false});
+}
+
+ld_term ld_term_widen_captured(struct ld_pool *pool, ld_term term) {
+    return ld_replace_captured(pool, term, without_text, &(bool){true});
 }

@@ -281,7 +281,7 @@ struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
     struct ld_store *store = ld_store_of(pool);
     struct ld_term_node *node = ld_node_of(pool, term);
     if (node->has_captured) {
-        term = ld_term_forget_captured(pool, term);
+        term = ld_term_narrow_captured(pool, term);
         node = ld_node_of(pool, term);
     }
     if (node->derived.items == NULL) {
@@ -295,4 +295,24 @@ struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
         node->derived = (struct ld_edges){items, items == NULL ? 0 : (uint32_t)store->edges.count};
     }
     return node->derived;
+}
+
+const struct ld_edge *ld_edges_find(struct ld_edges edges, struct ld_range range) {
+    uint32_t below = 0;
+    for (uint32_t end = edges.count; below < end;) {
+        uint32_t middle = (below + end) / 2;
+        if (edges.items[middle].last < range.first) {
+            below = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return below < edges.count && edges.items[below].first <= range.last ? &edges.items[below]
+                                                                         : NULL;
+}
+
+ld_term ld_derive_cached(struct ld_pool *pool, ld_term term, uint32_t character) {
+    const struct ld_edge *edge =
+        ld_edges_find(ld_derive_all(pool, term), (struct ld_range){character, character});
+    return edge == NULL ? LD_TERM_EMPTY : edge->next;
 }

@@ -3,7 +3,7 @@
  * A plain term always has a match. Intersections, complements and loops need a search through their
  * derivatives. It takes first the one that seems nearest to a match, and so heads straight for
  * one past any minimum count. The verdict is kept on every term that it settles. */
-#include "mask/regex/node.h"
+#include "mask/regex/completion.h"
 
 enum {
     MOST_GUESSES = 16,
@@ -23,6 +23,7 @@ struct waiting {
 
 struct match_search {
     struct ld_pool *pool;
+    uint32_t number; /* a completion may start another search inside this one */
     LD_ARRAY(struct term_visit) visits;
     LD_ARRAY(struct waiting) heap;
 };
@@ -48,7 +49,7 @@ static void enqueue(struct match_search *search, ld_term term, uint32_t parent) 
         ld_meter_allocated(search->pool->meter, false);
         return;
     }
-    node->visit = ld_store_of(search->pool)->visit;
+    node->visit = search->number;
     struct waiting *heap = search->heap.items;
     size_t at = search->heap.count - 1;
     for (; at > 0 && comes_first(entry, heap[(at - 1) / 2]); at = (at - 1) / 2) {
@@ -87,10 +88,12 @@ static void mark_path_live(struct match_search *search, uint32_t visit, uint64_t
     }
 }
 
-/* Queues a visit's derivatives, and is true when one is known to be live. */
+/* Queues a visit's derivatives, and is true when one is known to be live. Those of captured text
+ * leave out what only a completion can show. */
 static bool expand(struct match_search *search, uint32_t visit) {
     struct ld_pool *pool = search->pool;
-    struct ld_edges edges = ld_derive_all(pool, search->visits.items[visit].term);
+    ld_term term = search->visits.items[visit].term;
+    struct ld_edges edges = ld_derive_all(pool, term);
     ld_meter_work(pool->meter, 1 + edges.count / 4);
     for (uint32_t i = 0; i < edges.count; i++) {
         const struct ld_term_node *next = ld_node_of(pool, edges.items[i].next);
@@ -98,17 +101,21 @@ static bool expand(struct match_search *search, uint32_t visit) {
             mark_path_live(search, visit, next->witness);
             return true;
         }
-        if (next->liveness == LD_LIVENESS_UNKNOWN && next->visit != ld_store_of(pool)->visit) {
+        if (next->liveness == LD_LIVENESS_UNKNOWN && next->visit != search->number) {
             enqueue(search, edges.items[i].next, visit);
         }
     }
-    return false;
+    uint64_t witness;
+    if (!ld_term_has_captured(pool, term) || !ld_find_completion(pool, term, &witness)) {
+        return false;
+    }
+    mark_path_live(search, visit, witness - 1);
+    return true;
 }
 
 /* False when it gave up, after about `most_visits`. */
 static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_visits) {
-    struct match_search search = {.pool = pool};
-    ld_store_of(pool)->visit++;
+    struct match_search search = {pool, .number = ++ld_store_of(pool)->visit};
     enqueue(&search, term, 0);
     bool found = false;
     while (!found && search.heap.count > 0 && search.visits.count < most_visits &&
@@ -182,7 +189,7 @@ static bool settle_by_guessing(struct ld_pool *pool, ld_term term, unsigned most
     if (node->liveness != LD_LIVENESS_UNKNOWN || most_steps == 0) {
         return node->liveness == LD_LIVENESS_LIVE;
     }
-    ld_term rest = ld_term_forget_captured(pool, term);
+    ld_term rest = ld_term_narrow_captured(pool, term);
     uint32_t character = guess_first(pool, ld_node_of(pool, rest));
     /* Where only a complement keeps the term from ending, any letter may do. */
     character = character == 0 && node->first_wide ? 'a' : character;

@@ -136,6 +136,7 @@ struct ld_term_node {
     uint64_t witness;        /* when live, the length of one match */
     ld_term determinised[2]; /* without a maximum length, and with one */
     ld_term relaxed;
+    ld_term outlined[2];     /* see completion.c; plus one, and 0 until known */
     uint64_t matches;        /* there are at least this many */
     bool is_counted_out;     /* and no more */
     struct ld_edges derived; /* like the edges, but some may lead to empty terms */
@@ -290,8 +291,12 @@ struct ld_alike {
 
 /* The result may be empty without being LD_TERM_EMPTY. */
 ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
-/* Every derivative but LD_TERM_EMPTY, of the term with its captured text forgotten. */
+/* Every derivative but LD_TERM_EMPTY. Where text is captured, those of the narrow term. */
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
+/* One of those, or LD_TERM_EMPTY. */
+ld_term ld_derive_cached(struct ld_pool *pool, ld_term term, uint32_t character);
+/* The first edge that has a character in the range, or NULL. */
+const struct ld_edge *ld_edges_find(struct ld_edges edges, struct ld_range range);
 
 /* ---- dfa.c ---- */
 

@@ -132,7 +132,8 @@ bool ld_term_has_counts(const struct ld_pool *pool, ld_term term);
 /* True only if `outer` matches all that `inner` does. It sees that where they differ in counts. */
 bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner);
 
-/* How many strings match, or `cap` when there are that many or more. */
+/* How many strings match, or `cap` when there are that many or more. It is too low where captured
+ * text has little room. */
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
 
 /* Equal for terms of the same structure, in whichever pool of this process. */
@@ -152,9 +153,15 @@ ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
                                          uint32_t horizon);
 
-/* Inside a part of a format that code checks, a state keeps that part's text (capture.h). This is
- * the state without it, which is what edges, lengths and masks go by. */
-ld_term ld_term_forget_captured(struct ld_pool *pool, ld_term term);
+/* Inside a part of a format that code checks, a state keeps that part's text (capture.h). */
+bool ld_term_has_captured(const struct ld_pool *pool, ld_term term);
+/* Whether it does, or some text leads to a state that does. */
+bool ld_term_may_capture(const struct ld_pool *pool, ld_term term);
+/* Terms without that text, of which one matches less and one more. Edges go by the first. */
+ld_term ld_term_narrow_captured(struct ld_pool *pool, ld_term term);
+ld_term ld_term_widen_captured(struct ld_pool *pool, ld_term term);
+/* A match that only the text can show is at most this much longer than the wide term's shortest. */
+#define LD_COMPLETION_SLACK 8
 
 struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */

@@ -48,7 +48,9 @@ static ld_term relax(struct ld_pool *pool, ld_term term) {
     case LD_KIND_REPEAT:
         return relax_repeat(pool, node->repeat);
     case LD_KIND_CAPTURE:
-        return ld_term_relax(pool, ld_capture_regular_part(pool, node));
+        return ld_term_relax(pool, node->capture.type->outline != NULL
+                                       ? ld_capture_widest(pool, node)
+                                       : ld_capture_regular_part(pool, node));
     default:
         return term;
     }

@@ -142,7 +142,7 @@ static struct class follow_run(struct ld_pool *pool, ld_term term, uint32_t hori
     struct class class = {LD_ALL_ASCII, true};
     uint64_t work_limit = pool->meter->work + MOST_WORK;
     for (uint32_t length = 0; length < horizon && worth(class) > 0; length++) {
-        if (pool->meter->work > work_limit) {
+        if (pool->meter->work > work_limit || ld_term_has_captured(pool, term)) {
             run->most = length;
             break;
         }

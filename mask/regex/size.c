@@ -55,6 +55,8 @@ static bool advance(struct counting_walk *walk, uint64_t most) {
     struct match_count *total = &walk->totals.items[frame->total];
     if (frame->edges.count == 0) {
         total->open = false;
+        /* An edge leads to some match, even if captured text hides them all. */
+        total->count += total->count == 0 && walk->frames.count > 1;
         walk->frames.count--;
         return true;
     }

@@ -37,18 +37,7 @@ static const struct ld_edge *find_edge(struct ld_pool *pool, ld_term term, struc
         (range.first >= LD_FIRST_WIDE && !ld_node_of(pool, term)->first_wide)) {
         return NULL;
     }
-    struct ld_edges edges = ld_term_edges(pool, term);
-    uint32_t below = 0;
-    for (uint32_t end = edges.count; below < end;) {
-        uint32_t middle = (below + end) / 2;
-        if (edges.items[middle].last < range.first) {
-            below = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
-    return below < edges.count && edges.items[below].first <= range.last ? &edges.items[below]
-                                                                         : NULL;
+    return ld_edges_find(ld_term_edges(pool, term), range);
 }
 
 size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, size_t capacity) {

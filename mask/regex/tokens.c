@@ -9,6 +9,7 @@
 
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/regex/captured_tokens.h"
 #include "mask/regex/node.h"
 #include "mask/regex/sweep.h"
 #include "mask/tokens/assembly.h"
@@ -46,13 +47,14 @@ static ld_ascii ascii_of(const struct ld_character_class *characters) {
     return ascii;
 }
 
-static bool include(struct frontier *frontier, ld_term term) {
+/* False when the terms are too many, as they are once one has captured text. */
+static bool include(const struct ld_pool *pool, struct frontier *frontier, ld_term term) {
     for (uint32_t i = 0; i < frontier->count; i++) {
         if (frontier->terms[i] == term) {
             return true;
         }
     }
-    if (frontier->count == MOST_TERMS) {
+    if (frontier->count == MOST_TERMS || ld_term_has_captured(pool, term)) {
         return false;
     }
     frontier->terms[frontier->count++] = term;
@@ -72,7 +74,7 @@ static bool advance(struct ld_pool *pool, struct frontier *frontier,
             const struct ld_edge *edge = &edges.items[j];
             bool meets = (ld_ascii_range(edge->first, edge->last) & ascii) != 0 ||
                          (edge->last >= LD_FIRST_WIDE && characters->non_ascii != LD_ASCII_ONLY);
-            if (meets && !include(&next, edge->next)) {
+            if (meets && !include(pool, &next, edge->next)) {
                 return false;
             }
         }
@@ -160,7 +162,7 @@ static uint32_t find_alphabets(struct ld_pool *pool, ld_term term, ld_ascii allo
             next |= ascii;
             wide += ld_count_wide(edge.first, edge.last);
             found->some_wide |= edge.last >= LD_FIRST_WIDE;
-            if ((ascii != 0 || edge.last >= LD_FIRST_WIDE) && !include(&reached, edge.next)) {
+            if ((ascii != 0 || edge.last >= LD_FIRST_WIDE) && !include(pool, &reached, edge.next)) {
                 return depth;
             }
         }
@@ -332,6 +334,11 @@ static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
 
 void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
                         struct ld_character_class characters, struct ld_mask_builder *builder) {
+    if (ld_term_has_captured(pool, strings.term)) {
+        ld_add_captured_tokens(pool, strings, characters, builder);
+        strings.term = ld_term_narrow_captured(pool, strings.term);
+        strings = ld_bounded_within(pool, strings, ld_mask_longest_piece(builder));
+    }
     if (add_by_runs(pool, strings, characters, builder) ||
         add_with_room(pool, strings, characters, builder)) {
         return;

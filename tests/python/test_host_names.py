@@ -20,6 +20,13 @@ NAMES = [
     *("мой-новый-сайт.рф", "163.中国", "例え・テスト.jp", "실례.테스트", "đại-học.vn"),
     *("उदाहरण.परीक्षा", "बड़ा.भारत", "উদাহরণ.বাংলা", "உதாரணம்.இந்தியா", "ఉదాహరణ.భారత్", "ශ්\u200dරී.ලංකා"),
     *("ಉದಾಹರಣೆ.ಭಾರತ", "മലയാളം.ഭാരതം", "ကမ္ဘာ့.mm", "ឧទាហរណ៍.kh", "ምሳሌ.et", "მაგალითი.გე", "𠮷田.jp"),
+    *(
+        "họ́ng-kọ́ng.ng",
+        "i̇smayıllı.az",
+        "łį́į́ʼ.us",
+        "oʻzbekiston-respublikasi.uz",
+        "བོད་ཀྱི་སྐད་ཡིག་རིག་གནས.cn",
+    ),
     *("www.مثال.إختبار", "نامه\u200cای.ایران", "צה״ל.ישראל", "ދިވެހި.mv", "ตัวอย่าง.ไทย"),
 ]
 # Letters that lie far apart have the longest Punycode.
@@ -34,6 +41,15 @@ ALPHABETS = [
     ("กຮໟ-", 24),
     ("ぁヾ-", 24),
     ("את0", 34),
+    ("a々ぁヺ㐀龥", 15),
+    ("a가나힣", 16),
+    ("aऄകកឳ", 17),
+    ("aßʼḁỹ", 19),
+    ("aаџ", 30),
+    ("ༀཀྌ", 24),
+    ("ሀሁፚ", 22),
+    ("កខឳ", 26),
+    ("ءۓ۹1", 22),
 ]
 
 
@@ -47,6 +63,10 @@ def is_valid(name):
         return idna.encode(idna.decode(name)).decode() == in_punycode(name).lower()
     except UnicodeError:
         return False
+
+
+def is_old(text):
+    return all(unicodedata.ucd_3_2_0.category(each) != "Cn" for each in text)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -66,18 +86,36 @@ def test_a_character_gets_through_just_if_it_is_valid(client):
     for character in characters[:4000:5] + random.Random(0).sample(characters, 200):
         name = ("א" if unicodedata.bidirectional(character) in ("R", "AL") else "b") + character
         verdicts.append(is_valid(name))
-        if unicodedata.combining(character) == 0 or not verdicts[-1]:
-            assert gets_through(client, HOSTNAME, in_punycode(name)) == verdicts[-1], ascii(name)
+        assert gets_through(client, HOSTNAME, in_punycode(name)) == verdicts[-1], ascii(name)
     assert 150 < sum(verdicts) < len(verdicts) - 150
 
 
-def test_any_label_of_punycode_gets_through_only_if_it_is_valid(client):
+def test_a_label_with_marks_gets_through_just_if_it_is_normalized(client):
+    chance, verdicts = random.Random(0), []
+    for _ in range(600):
+        marks = chance.choices("\u0300\u0301\u0302\u0307\u0314\u031b\u0323\u0328\u0bbe\u0dca", k=3)
+        name = chance.choice("eiqoéêẹơǫேෙො") + "".join(marks[: chance.randint(1, 3)])
+        verdicts.append(is_valid(name))
+        assert gets_through(client, HOSTNAME, in_punycode(name)) == verdicts[-1], ascii(name)
+        assert verdicts[-1] or not gets_through(client, IDN_HOSTNAME, name), ascii(name)
+    assert 100 < sum(verdicts) < len(verdicts) - 100
+
+
+def test_the_two_spellings_may_share_a_name(client):
+    for name in ("bücher.xn--p1ai", "xn--bcher-kva.рф", "xn--mgbh0fb.إختبار", "1.xn--9ca.é"):
+        assert gets_through(client, IDN_HOSTNAME, name), name
+    for name in ("bücher.xn--q", "xn--é.de", "é.ab--c", "1.xn--mgbh0fb.إختبار", "é.xn--9ca-"):
+        assert not gets_through(client, IDN_HOSTNAME, name), name
+
+
+def test_any_label_of_punycode_gets_through_just_if_it_is_valid(client):
     chance, verdicts = random.Random(0), []
     for _ in range(600):
         name = "xn--" + "".join(chance.choices("aabcdkmz0479-", k=chance.randint(1, 9)))
-        verdicts.append((gets_through(client, HOSTNAME, name), is_valid(name)))
-    assert verdicts.count((True, False)) == 0
-    assert verdicts.count((True, True)) > 10 * verdicts.count((False, True)) + 20
+        verdicts.append(is_valid(name))
+        if not verdicts[-1] or is_old(idna.decode(name)):
+            assert gets_through(client, HOSTNAME, name) == verdicts[-1], name
+    assert sum(verdicts) > 20
 
 
 @pytest.mark.parametrize("start", ["", "-", "---", "a--", "q", "9ca", "bcher-k", "-" * 52])

@@ -15,7 +15,6 @@ static struct ld_bounded_term bounded_of(struct ld_strings strings) {
 
 struct ld_strings ld_inside_nearby(struct ld_json_machine *machine, struct ld_strings strings,
                                    uint32_t horizon) {
-    strings.term = ld_term_forget_captured(machine->pool, strings.term);
     struct ld_bounded_term near = ld_bounded_within(machine->pool, bounded_of(strings), horizon);
     return (struct ld_strings){near.term, near.min, near.max, strings.listed};
 }

@@ -218,5 +218,10 @@ static bool direct_bytes(struct ld_recogniser *recogniser, ld_state state,
            ld_json_direct_bytes(machine, at->place.json, bytes);
 }
 
-const struct ld_guide ld_unique_guide = {estimate, abstract, is_blind_past_ascii, farthest,
-                                         direct_bytes};
+static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
+    struct ld_json_machine *machine = machine_of(recogniser);
+    return ld_json_has_captured(machine, ld_unique_at(machine, state)->place.json);
+}
+
+const struct ld_guide ld_unique_guide = {estimate, abstract,     is_blind_past_ascii,
+                                         farthest, direct_bytes, has_captured};

@@ -24,7 +24,8 @@ static uint32_t small(uint8_t byte) {
     return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
 }
 
-/* Reads a number off the front of the digits. False if it does not end, or is out of all range. */
+/* Reads a number off the front of the digits. If it does not end, or is out of all range, this is
+ * false and gives the least that it can come to. */
 static bool read_number(struct ld_bytes *digits, uint32_t bias, uint64_t *number) {
     *number = 0;
     uint64_t weight = 1;
@@ -55,34 +56,44 @@ static uint32_t bias_after(uint64_t number, size_t count, bool is_first) {
     return bias + (uint32_t)((spread + 1) * expected / (expected + SKEW));
 }
 
-size_t ld_punycode_decode(struct ld_bytes text, uint32_t *characters) {
+void ld_punycode_write_first(uint32_t number, char digits[3]) {
+    static const char symbols[] = "abcdefghijklmnopqrstuvwxyz0123456789";
+    for (int i = 0; i < 2; i++, number = (number - LEAST_THRESHOLD) / (BASE - LEAST_THRESHOLD)) {
+        digits[i] =
+            symbols[LEAST_THRESHOLD + (number - LEAST_THRESHOLD) % (BASE - LEAST_THRESHOLD)];
+    }
+    digits[2] = symbols[number];
+}
+
+struct ld_punycode ld_punycode_decode(struct ld_bytes text, uint32_t *characters) {
     size_t start = text.size;
     while (start > 0 && text.data[start - 1] != '-') {
         start--;
     }
-    if (start == 1 || start == text.size) { /* a hyphen with nothing before it, or after */
-        return 0;
-    }
-    size_t count = 0;
-    for (; count + 1 < start; count++) {
-        characters[count] = small(text.data[count]);
+    struct ld_punycode decoded = {.is_broken = start == 1,
+                                  .missing = 3}; /* "-" comes after ASCII */
+    for (; decoded.count + 1 < start; decoded.count++) {
+        characters[decoded.count] = small(text.data[decoded.count]);
     }
     struct ld_bytes digits = {text.data + start, text.size - start};
     uint64_t character = FIRST_CHARACTER;
     uint32_t bias = FIRST_BIAS;
-    for (uint64_t place = 0, number; digits.size > 0; place++) {
-        if (!read_number(&digits, bias, &number)) {
-            return 0;
+    for (uint64_t place = 0, number; digits.size > 0 && !decoded.is_broken; place++) {
+        size_t size = digits.size;
+        bool has_ended = read_number(&digits, bias, &number);
+        size_t places = decoded.count + 1;
+        character += (place + number) / places;
+        decoded.is_broken = character > LD_MAX_CHARACTER;
+        if (!has_ended || decoded.is_broken) {
+            decoded.missing = place == 0 && size < 2 ? 2 : 1;
+            break;
         }
-        bias = bias_after(number, ++count, place == 0);
-        character += (place + number) / count;
-        place = (place + number) % count;
-        if (character > LD_MAX_CHARACTER) {
-            return 0;
-        }
+        bias = bias_after(number, places, place == 0);
+        place = (place + number) % places;
         memmove(characters + place + 1, characters + place,
-                (count - 1 - place) * sizeof *characters);
+                (decoded.count++ - place) * sizeof *characters);
         characters[place] = (uint32_t)character;
+        decoded.missing = 0;
     }
-    return count;
+    return decoded;
 }

@@ -54,7 +54,7 @@ static ld_term greater_count(struct ld_pool *pool, struct ld_bytes count) {
 
 static ld_term counts(struct ld_pool *pool) {
     static const struct ld_capture_type type = {'{', "0123456789", LONGEST_COUNT, greater_count,
-                                                LD_TERM_ANYTHING};
+                                                .may_follow = LD_TERM_ANYTHING};
     return ld_term_capture(
         pool, &type,
         ld_rule_parse(pool, "[0-9]{1,%d}(?:,(?:9{%d})?)?", LONGEST_COUNT, LONGEST_COUNT));
@@ -69,7 +69,7 @@ static ld_term greater_astral(struct ld_pool *pool, struct ld_bytes code) {
 
 static ld_term astral_ranges(struct ld_pool *pool) {
     static const struct ld_capture_type type = {'U', HEX_DIGITS, 8, greater_astral,
-                                                LD_TERM_ANYTHING};
+                                                .may_follow = LD_TERM_ANYTHING};
     return ld_term_capture(pool, &type, ld_rule_parse(pool, "(?&_astral)-\\\\U0010FFFF"));
 }
 
@@ -93,7 +93,8 @@ static ld_term greater_byte(struct ld_pool *pool, struct ld_bytes code) {
 }
 
 static ld_term byte_ranges(struct ld_pool *pool) {
-    static const struct ld_capture_type type = {'x', HEX_DIGITS, 2, greater_byte, LD_TERM_ANYTHING};
+    static const struct ld_capture_type type = {'x', HEX_DIGITS, 2, greater_byte,
+                                                .may_follow = LD_TERM_ANYTHING};
     return ld_term_capture(pool, &type, ld_rule_parse(pool, HEX "{2}-\\\\(?:xff|(?&_past-bytes))"));
 }
 
@@ -104,7 +105,8 @@ static ld_term greater_unit(struct ld_pool *pool, struct ld_bytes code) {
 }
 
 static ld_term unit_ranges(struct ld_pool *pool) {
-    static const struct ld_capture_type type = {'u', HEX_DIGITS, 4, greater_unit, LD_TERM_ANYTHING};
+    static const struct ld_capture_type type = {'u', HEX_DIGITS, 4, greater_unit,
+                                                .may_follow = LD_TERM_ANYTHING};
     return ld_term_capture(pool, &type, ld_rule_parse(pool, HEX "{4}-\\\\uffff"));
 }
 
@@ -213,10 +215,10 @@ static ld_term name_comes_again(struct ld_pool *pool, struct ld_bytes name) {
 }
 
 /* Defines what builds the rule for "<", a name, and what may follow that name. */
-#define AFTER_NAME(rule, follow, may_follow)                                                       \
+#define AFTER_NAME(rule, follow, within_token)                                                     \
     static ld_term rule(struct ld_pool *pool) {                                                    \
         static const struct ld_capture_type type = {'<', WORD_CHARACTERS, LD_LONGEST_CAPTURE,      \
-                                                    follow, may_follow};                           \
+                                                    follow, .may_follow = within_token};           \
         ld_term one =                                                                              \
             ld_term_concat(pool, ld_term_character(pool, 'a'), follow(pool, ld_bytes_of("a")));    \
         return ld_term_capture(pool, &type, one);                                                  \

@@ -10,10 +10,12 @@ enum {
     LONGEST_MADE_PATTERN = 1200
 };
 
-static const struct ld_format_rule *const lists[] = {ld_general_rules, ld_network_rules,
-                                                     ld_host_name_rules, ld_regex_syntax_rules};
+static const struct ld_format_rule *const lists[] = {ld_a_label_rules, ld_general_rules,
+                                                     ld_network_rules, ld_host_name_rules,
+                                                     ld_regex_syntax_rules};
 static const struct ld_built_rule *const built_lists[] = {
-    ld_network_built_rules, ld_host_name_built_rules, ld_regex_syntax_built_rules};
+    ld_a_label_built_rules, ld_network_built_rules, ld_host_name_built_rules,
+    ld_regex_syntax_built_rules};
 
 static ld_term parse(struct ld_pool *pool, const char *pattern) {
     struct ld_error error;
@@ -42,11 +44,17 @@ struct found_rule {
     ld_term (*build)(struct ld_pool *pool);
 };
 
+/* A search for Punycode asks for rules at every try, and most names differ in their second letter.
+ */
+static bool is_called(struct ld_bytes name, const char *rule) {
+    return name.size > 1 && name.data[1] == (uint8_t)rule[1] && ld_bytes_is(name, rule);
+}
+
 static bool find_rule(struct ld_bytes name, struct found_rule *found) {
     size_t index = 0;
     for (size_t i = 0; i < LD_COUNT_OF(lists); i++) {
         for (const struct ld_format_rule *rule = lists[i]; rule->name != NULL; rule++, index++) {
-            if (ld_bytes_is(name, rule->name)) {
+            if (is_called(name, rule->name)) {
                 *found = (struct found_rule){index, .pattern = rule->pattern};
                 return true;
             }
@@ -55,7 +63,7 @@ static bool find_rule(struct ld_bytes name, struct found_rule *found) {
     for (size_t i = 0; i < LD_COUNT_OF(built_lists); i++) {
         for (const struct ld_built_rule *rule = built_lists[i]; rule->name != NULL;
              rule++, index++) {
-            if (ld_bytes_is(name, rule->name)) {
+            if (is_called(name, rule->name)) {
                 *found = (struct found_rule){index, .build = rule->build};
                 return true;
             }
@@ -77,6 +85,12 @@ bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term) {
     }
     *term = *known;
     return true;
+}
+
+ld_term ld_rule(struct ld_pool *pool, const char *name) {
+    ld_term term = LD_TERM_EMPTY;
+    ld_format_rule(pool, ld_bytes_of(name), &term);
+    return term;
 }
 
 const char *ld_format_name(size_t index) {

@@ -6,6 +6,7 @@
 
 #define HEX "[0-9A-Fa-f]"
 #define ALNUM "[A-Za-z0-9]"
+#define LDH "[A-Za-z0-9-]"
 
 /* A name that starts with "_" is no format. A list of rules ends with one that has no name. */
 struct ld_format_rule {
@@ -22,13 +23,18 @@ struct ld_built_rule {
 extern const struct ld_format_rule ld_general_rules[];
 extern const struct ld_format_rule ld_network_rules[];
 extern const struct ld_format_rule ld_host_name_rules[];
+extern const struct ld_format_rule ld_a_label_rules[];
 extern const struct ld_format_rule ld_regex_syntax_rules[];
 extern const struct ld_built_rule ld_network_built_rules[];
 extern const struct ld_built_rule ld_host_name_built_rules[];
+extern const struct ld_built_rule ld_a_label_built_rules[];
 extern const struct ld_built_rule ld_regex_syntax_built_rules[];
 
 /* False when no rule has the name. */
 bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term);
+
+/* A rule that exists. */
+ld_term ld_rule(struct ld_pool *pool, const char *name);
 
 /* For a rule that is built. The pattern is made as by printf. */
 __attribute__((format(printf, 2, 3))) ld_term ld_rule_parse(struct ld_pool *pool,

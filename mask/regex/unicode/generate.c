@@ -10,6 +10,7 @@
 
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/regex/unicode/tables.h"
 
 enum {
     CHARACTERS = LD_MAX_CHARACTER + 1,
@@ -40,6 +41,7 @@ struct unicode_record {
 static struct name names[MAX_NAMES];
 static size_t name_count;
 static uint32_t next_case[CHARACTERS];
+static struct ld_unicode_composition compositions[CHARACTERS];
 
 static struct name name_of(const char *prefix, const char *text) {
     struct name name = {0};
@@ -178,14 +180,19 @@ static void take_normalization(struct unicode_record *record) {
     }
 }
 
-/* A set of our own: the characters that normalizing makes of two, and the first of those two. */
+/* "Composing" is a set of our own: the characters that normalizing makes of two, and the first of
+ * those two. */
 static void take_composition(struct unicode_record *record) {
+    compositions[record->first].combining_class = (uint8_t)strtoul(record->fields[3], NULL, 10);
     char *second;
     uint32_t first = (uint32_t)strtoul(record->fields[5], &second, 16);
     if (*second == ' ' &&
         !ld_bitset_has(set_named("", "Full_Composition_Exclusion")->members, record->first)) {
         add_members(set_named("", "Composing"), record);
         ld_bitset_add(set_named("", "Composing")->members, first);
+        compositions[record->first].first = first;
+        compositions[record->first].second = (uint32_t)strtoul(second, NULL, 16);
+        compositions[compositions[record->first].second].is_second = true;
     }
 }
 
@@ -281,6 +288,20 @@ static void write_cases(void) {
     printf("};\nconst size_t ld_unicode_case_count = %u;\n", count);
 }
 
+static void write_compositions(void) {
+    puts("const struct ld_unicode_composition ld_unicode_compositions[] = {");
+    uint32_t count = 0;
+    for (uint32_t character = 0; character < CHARACTERS; character++) {
+        struct ld_unicode_composition each = compositions[character];
+        if (each.first != 0 || each.combining_class != 0 || each.is_second) {
+            printf("    {0x%X, 0x%X, 0x%X, %u, %d},\n", character, each.first, each.second,
+                   each.combining_class, each.is_second);
+            count++;
+        }
+    }
+    printf("};\nconst size_t ld_unicode_composition_count = %u;\n", count);
+}
+
 int main(int count, char **arguments) {
     if (count != 3) {
         errx(EXIT_FAILURE, "usage: generate DATABASE_FOLDER OUTPUT_FILE");
@@ -314,6 +335,7 @@ int main(int count, char **arguments) {
     write_ranges();
     write_properties();
     write_cases();
+    write_compositions();
     if (fclose(stdout) != 0) {
         err(EXIT_FAILURE, "%s", arguments[2]);
     }

@@ -1,0 +1,74 @@
+/* Each token is judged by the narrow abstraction, if that takes it. Near a maximum length it may
+ * lack most of the words in the vocabulary, which are too many to find an ending for. Those are
+ * given a token for each byte of the wide abstraction's ending, and for all that a completion may
+ * add to that. */
+#include "mask/finish/captured.h"
+
+#include "mask/finish/moves.h"
+#include "mask/finish/verdict.h"
+#include "mask/regex/regex.h"
+
+struct captured_origins {
+    struct ld_origin exact;
+    struct ld_origin narrow;
+    struct ld_origin wide;
+};
+
+static bool is_word(struct ld_bytes piece) {
+    size_t size = 0;
+    while (size < piece.size && ld_byte_is_among(piece.data[size], LD_PREFERRED_CHARACTERS "-")) {
+        size++;
+    }
+    return size == piece.size;
+}
+
+static uint32_t tokens_after(struct ld_endings *endings, const struct captured_origins *from,
+                             struct ld_bytes piece) {
+    const struct ld_tail *tail = ld_ending_as(endings, from->narrow, piece, LD_CAPTURED_NARROWED);
+    if (tail != NULL && tail->size < LD_FAR) {
+        return tail->token_count;
+    }
+    if (!is_word(piece)) {
+        tail = ld_ending_as(endings, from->exact, piece, LD_CAPTURED_KEPT);
+        return tail == NULL ? LD_FAR : tail->token_count;
+    }
+    tail = ld_ending_as(endings, from->wide, piece, LD_CAPTURED_WIDENED);
+    return tail != NULL && endings->alphabet->spells_any_text ? tail->size + LD_COMPLETION_SLACK
+                                                              : LD_FAR;
+}
+
+static uint32_t tokens_after_whole(struct ld_endings *endings, struct ld_origin at,
+                                   uint32_t token) {
+    struct ld_bytes text = ld_text_of_token(endings->machine->index, token);
+    struct ld_origin after = {ld_endings_take(endings, at.state, token),
+                              ld_phrases_read(endings->alphabet->phrases, at.phrase, text).state};
+    return after.state == LD_DEAD
+               ? 0
+               : ld_ending_after(endings, after, (struct ld_bytes){0})->token_count;
+}
+
+struct ld_token_set *ld_fitting_in_captured(struct ld_endings *endings, struct ld_origin at,
+                                            struct ld_token_set *mask, uint32_t left) {
+    const struct ld_index *index = endings->machine->index;
+    struct ld_meter *meter = &endings->machine->meter;
+    struct captured_origins from = {
+        at,
+        {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_NARROWED), at.phrase},
+        {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_WIDENED), at.phrase},
+    };
+    ld_ids tokens = {0};
+    struct ld_set_recipe late = {.sets = {&mask, .count = 1}};
+    ld_meter_allocated(meter, ld_token_set_list(mask, &tokens));
+    for (size_t i = 0; i < tokens.count && ld_meter_ok(meter); i++) {
+        uint32_t token = tokens.items[i];
+        uint32_t needed = index->roles[token] == LD_ROLE_TEXT
+                              ? tokens_after(endings, &from, ld_index_piece(index, token))
+                              : tokens_after_whole(endings, at, token);
+        ld_meter_allocated(meter, needed <= left || LD_ARRAY_PUSH(&late.removed, token));
+    }
+    struct ld_token_set *fitting =
+        ld_token_set_from_recipe(index, ld_set_recipe_key(index, &late), &late);
+    free(tokens.items);
+    free(late.removed.items);
+    return fitting;
+}
