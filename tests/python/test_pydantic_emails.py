@@ -39,6 +39,8 @@ ADDRESSES = [
     "عبدالرحمن.بن.عبدالعزيز@كلية-الهندسة.جامعة-الملك-عبدالعزيز.السعودية",
     "پرویز@دانشگاه-تهران.ایران",
     *("a@ລາວ.ລາວ", "a@မြန်မာ.com", "a@ខ្មែរ.com", "a@བོད.com", "a@ኢትዮጵያ.com"),
+    *("a@col·legi.cat", "a@例え・テスト.jp", "a@བོད་ཡིག.cn", "a@ދިވެހި.mv", "a@𠮷田.jp", "a@ꆈꌠ.cn"),
+    *("a@oʻzbekiston.uz", "a@họ́ng.ng", "a@کوردستان-هەولێر.krd", "a@مُحَمَّد.sa", "a@भारत१२३.in"),
     "ann@xn--mnchen-3ya.de",
     "ann@mail.xn--universit-paris-saclay-j8b.fr",
 ]
@@ -65,6 +67,10 @@ ALPHABETS = [
     [(0x5D0, 0x5EA), (0x621, 0x6D3)],
     *([(first, first + 0xFF)] for first in (*range(0x900, 0x1100, 0x100), 0x1700)),
     [(0x3041, 0x30FC)],
+    [(0x3041, 0x30FC), (0x4E00, 0x9FA5)],
+    [(0x61, 0x7A), (0xDF, 0x33F), (0x1E00, 0x1EFF)],
+    [(0x5B0, 0x5F4), (0x621, 0x7F3)],
+    [(0x61, 0x7A), (0x1800, 0xD7A3), (0x10000, 0x3134A)],
     [(0x3400, 0xD7A3)],
     [(0x61, 0x7A), (0xDF, 0x1EFF), (0x3400, 0xD7A3)],
 ]
@@ -134,6 +140,8 @@ def test_pydantic_takes_each_letter_of_a_domain():
         EMAIL.validate_python(f"a@क{each}.de")
     for each in re.findall(f"[{letters.RIGHT_TO_LEFT}]", characters):
         EMAIL.validate_python(f"a@{each}.de")
+    for each in re.findall(f"[{letters.RIGHT_TO_LEFT_MARKS}{letters.PERSIAN_DIGITS}]", characters):
+        EMAIL.validate_python(f"a@ب{each}.de")
 
 
 def walk(client, toy, schema, chance, opening, local, alphabet):

@@ -46,6 +46,13 @@ VALUES = {
             "https://münchen.de/ä b",
             "https://xn--bcher-kva.example",
             *("https://ລາວ.ລາວ", "https://col·legi.cat", "https://བོད་ཡིག.com", "https://i❤.ws"),
+            *(
+                "https://نامه\u200cای.ایران",
+                "https://ශ්\u200dරී.ලංකා",
+                "https://ދިވެހި.mv",
+                "https://𠮷田.jp",
+            ),
+            *("https://צה״ל.ישראל", "https://họ́ng.ng", "https://a.com:/"),
             "https://ja.wikipedia.org/wiki/東京",
             "http://u:p@[::1]:8000",
         ],
@@ -160,6 +167,31 @@ def test_pydantic_takes_each_letter_of_a_host():
         adapter.validate_python(f"https://xn--{each.encode('punycode').decode()}.de")
     for each in re.findall(f"[{letters.marks()}]", characters):
         adapter.validate_python(f"https://a{each}.de")
+    for each in re.findall(f"[{letters.RIGHT_TO_LEFT}]", characters):
+        adapter.validate_python(f"https://{each}.de")
+    for each in re.findall(f"[{letters.RIGHT_TO_LEFT_MARKS}{letters.PERSIAN_DIGITS}]", characters):
+        adapter.validate_python(f"https://ب{each}.de")
+
+
+@pytest.mark.parametrize(("kind", "form"), [(HttpUrl, '"https://{}/"'), (EmailStr, '"a@{}"')])
+def test_a_host_gets_through_only_if_pydantic_takes_it(client, kind, form):
+    chance, adapter = random.Random(0), TypeAdapter(kind)
+    alphabets = [
+        "بادی\u200c\u200d\u064e\u0651۱1-.a",
+        "אײ׳\u05b7ދ\u07a6ߊ1-.",
+        "कෂ\u094d\u0dca\u093e१\u200c\u200d-.",
+        "alé·ʼʹ\u0301\u0323\u0338-.1",
+        "ア・ー々〆a་ཀ\u0f72-.",
+    ]
+    hosts = ["".join(chance.choices(each, k=chance.randint(1, 6))) for each in alphabets * 120]
+    hosts += [
+        chr(chance.randint(0x1800, 0x1FFFF)).encode(errors="ignore").decode() for _ in range(300)
+    ]
+    schema = JsonSchema(adapter)
+    texts = [form.format(f"{host}.de") for host in hosts]
+    taken = [text for text in texts if TOY.accepts(client, schema, *spell(text))]
+    assert [text for text in taken if not validates(adapter, text)] == []
+    assert len(taken) > 200
 
 
 def test_a_few_accents_take_little_of_a_length_in_bytes(client):

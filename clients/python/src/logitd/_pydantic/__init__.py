@@ -12,12 +12,12 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
   over, as in "PT90M".
 - `int`: never as 5.0, which `validate_json(strict=True)` refuses.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
-- URLs: with the type's schemes and a host that it takes, in its own script or in Punycode. A
-  host with a zero-width joiner is in Punycode, and none has percent escapes.
+- URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
+  without percent escapes.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
 - `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, 72 with Punycode; 99 with the letters
   below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A name
-  may bring that to 512. A label past ASCII has up to 14 characters of any script, 20 to 34 of
+  may bring that to 512. A label past ASCII has up to 14 characters of any script, up to 34 of
   one alphabet, or more if it is Latin with few accents.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
 - A discriminated union: with its tag, even if that has a default.

@@ -25,7 +25,7 @@ _RESERVED = "(?i:arpa|invalid|local|localhost|onion|test)"
 _ALPHABETS = [(0x390, 0x3CE, 29), (0x430, 0x4FF, 24), (0x430, 0x45F, 30), (0x561, 0x586, 32)]
 # Two scripts to a class, since one each is slower to compile.
 _SOUTH_ASIAN = [(first, first + 0xFF) for first in (*range(0x900, 0x1100, 0x100), 0x1700)]
-_RIGHT_TO_LEFT = [(letters.RIGHT_TO_LEFT, 24), (letters.ARABIC, 31), (letters.HEBREW, 34)]
+_RIGHT_TO_LEFT = [(letters.HEBREW_AND_ARABIC, 24), (letters.ARABIC, 31), (letters.HEBREW, 34)]
 
 
 class _Form(NamedTuple):
@@ -62,7 +62,7 @@ def _in_two_bytes() -> _Form:
     letter, wide = letters.visible("LNPS", below=0x800), r"[^\x00-\x7f]"
     guard = _guard(rf"[@.]..--|(?:{wide}.*\..*){{{most_wide_labels}}}{wide}")
     # An accented letter takes the room of three plain ones.
-    latin = f"(?:[{_ASCII}]{{1,3}}|[{letters.between(0xDF, 0x2AF)}]){{1,18}}"
+    latin = f"(?:[{_ASCII}]{{1,3}}|[{letters.between(0xDF, 0x2C1)}]){{1,18}}"
     others = [f"[0-9{letters.between(low, high)}-]{{1,{most}}}" for low, high, most in _ALPHABETS]
     domain = f"{_labels([_PLAIN_LABEL, latin, *others])}|{_labels(_right_to_left(_RIGHT_TO_LEFT))}"
     longest = (_MOST_BYTES - 14 * most_wide_labels) // 2
@@ -74,17 +74,24 @@ def _in_any_script() -> _Form:
     most_labels = 10
     local = _local(letters.visible("LNPS"), letters.visible("LMNPS"))
     # Normalizing may join a mark to its letter, and so move any two hyphens up to third place.
-    guard = _guard(f"--|[@.][{letters.marks()}]")
+    guard = _guard(f"--|[@.][{letters.marks()}]", f"-[{letters.RIGHT_TO_LEFT_MARKS}]")
     vietnamese = letters.between(0xDF, 0x1B0) + letters.between(0x1EA1, 0x1EF9)
+    catalan = f"[{_ASCII}{letters.between(0xDF, 0xFF)}]{{0,12}}"
     left = [
         _PLAIN_LABEL,
-        f"[{_ASCII}{letters.left_to_right()}{letters.marks()}]{{1,14}}",
+        f"[{_ASCII}{letters.left_to_right()}{letters.marks()}\\u0f0b]{{1,14}}",
+        f"(?:[{_ASCII}]|{letters.RARE}){{1,9}}",
         f"[{_ASCII}{letters.between(0xDF, 0x586)}]{{1,20}}",
+        f"[{_ASCII}{letters.between(0xDF, 0x33F)}{letters.between(0x1E00, 0x1EFF)}]{{1,19}}",
+        rf"{catalan}l\xb7l{catalan}",
+        rf"[{letters.JAPANESE}][{letters.JAPANESE}\u30fb\u30fc{_ASCII}]{{0,14}}",
+        rf"[{letters.between(0xF00, 0xFFF)}\u0f0b-]{{1,24}}",
         f"[{_ASCII}{vietnamese}]{{1,22}}",
         f"[{letters.KANA}-]{{1,25}}",
         *(f"[{letters.between(*block)}-]{{1,24}}" for block in _SOUTH_ASIAN),
     ]
-    right = _right_to_left(_RIGHT_TO_LEFT[:1])
+    later = f"0-9{letters.PERSIAN_DIGITS}{letters.RIGHT_TO_LEFT_MARKS}{letters.RIGHT_TO_LEFT}-"
+    right = [f"[{letters.RIGHT_TO_LEFT}][{later}]{{0,19}}", *_right_to_left(_RIGHT_TO_LEFT[:1])]
     domain = f"{_labels(left, most_labels)}|{_labels(right, most_labels)}"
     return _Form(f"{local}{guard}(?:{domain})", (_MOST_BYTES - most_labels) // 4)
 

@@ -12,7 +12,13 @@ from collections.abc import Iterable
 
 _PLANES_IN_USE = 0x40000
 # IDNA takes the plain letters of these blocks wherever they stand.
-_ALPHABETS = [(0xC0, 0x2AF), (0x386, 0x3CE), (0x400, 0x4BF), (0x4C1, 0x4FF), (0x531, 0x586)]
+_ALPHABETS = [
+    (0xC0, 0x2C1),  # Latin, and its apostrophes
+    (0x300, 0x33F),  # accents
+    (0x386, 0x3CE),  # Greek
+    (0x400, 0x4BF),  # Cyrillic
+    (0x4C1, 0x586),  # and Armenian
+]
 _OTHER_SCRIPTS = [
     (0x900, 0x109D),  # those of India and Sri Lanka, Thai, Lao, Tibetan and Myanmar
     (0x10D0, 0x10F0),  # Georgian
@@ -28,11 +34,23 @@ _OTHER_SCRIPTS = [
 # A URL's host may have these too: two middle dots, the Tibetan one, and emoji.
 SYMBOLS = r"\xb7\u30fb\u0f0b\u2600-\u27bf\U0001f300-\U0001f64f\U0001f680-\U0001f6c5"
 
+# The other scripts without case, as one class, by the server's Unicode.
+RARE = r"[^\x00-\u17ff\P{Lo}\P{bc=L}\p{CWKCF}\P{Age=V13_0}\ua960-\ua97f\ud7b0-\ud7ff]"
+
 KANA = r"\u3041-\u3096\u30a1-\u30fa\u30fc"
-_EAST_ASIAN = rf"\u3005{KANA}\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
+JAPANESE = r"\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fa5"
+_EAST_ASIAN = rf"\u3005-\u3007{KANA}\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
 HEBREW = r"\u05d0-\u05ea"
 ARABIC = r"\u0621-\u063f\u0641-\u064a"
-RIGHT_TO_LEFT = rf"{HEBREW}{ARABIC}\u0671-\u0674\u0679-\u06d3"
+# With the letters of Yiddish, Persian, Urdu, Kurdish and Uyghur.
+HEBREW_AND_ARABIC = rf"{HEBREW}\u05f0-\u05f2{ARABIC}\u0671-\u0674\u0679-\u06d3\u06d5"
+# And Syriac, Thaana and N'Ko.
+RIGHT_TO_LEFT = rf"{HEBREW_AND_ARABIC}\u06ee\u06ef\u0710\u0712-\u072f\u074d-\u07a5\u07ca-\u07ea"
+# Their vowels, which follow a letter.
+RIGHT_TO_LEFT_MARKS = (
+    r"\u05b0-\u05bd\u05bf\u05c1\u05c2\u064b-\u0658\u0670\u07a6-\u07b0\u07eb-\u07f3"
+)
+PERSIAN_DIGITS = r"\u06f0-\u06f9"
 
 
 @functools.cache
@@ -48,31 +66,31 @@ def visible(categories: str, below: int = _PLANES_IN_USE) -> str:
 
 @functools.cache
 def left_to_right() -> str:
-    return _members(_plain("L")) + _EAST_ASIAN
+    return _members(_plain("L", "Nd")) + _EAST_ASIAN
 
 
 @functools.cache
 def marks() -> str:
     """These may not start a label."""
-    return _members(_plain("M"))
+    return _members(_plain("Mn", "Mc"))
 
 
 @functools.cache
 def between(first: int, last: int) -> str:
     """The letters and marks of a domain that are in that range once they are made small."""
     low, high = chr(first), chr(last)
-    plain = sorted([*_plain("L"), *_plain("M")])
+    plain = _plain("L", "Nd", "Mn", "Mc")
     return _members(each for each in plain if each <= high and low <= each.lower() <= high)
 
 
 @functools.cache
-def _plain(category: str) -> list[str]:
-    blocks = _OTHER_SCRIPTS if category == "M" else [*_ALPHABETS, *_OTHER_SCRIPTS]
+def _plain(*categories: str) -> list[str]:
+    blocks = [*_ALPHABETS, *_OTHER_SCRIPTS]
     characters = (chr(code) for first, last in blocks for code in range(first, last + 1))
     return [
         each
         for each in characters
-        if unicodedata.category(each)[0] == category
+        if unicodedata.category(each).startswith(categories)
         and unicodedata.is_normalized("NFKC", each)
         and len(each.lower()) == 1
     ]

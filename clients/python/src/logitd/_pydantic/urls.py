@@ -12,10 +12,14 @@ _SCHEME = "[A-Za-z][A-Za-z0-9+.-]*"
 _OCTET = "(?:[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5])"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _GROUP = "[0-9A-Fa-f]{1,4}"
-_PORT = "(?::(?:[0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"
+_PORT = "(?::(?:[0-9]{0,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"
 _USER = r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?"
 # Pydantic encodes no label of over 1,000 characters. One that no token can fill shares its masks.
-_LONGEST_LABEL = 600
+_MOST_TURNS = 160
+_VIRAMA = r"[^\P{ccc=9}\x00-\u08ff\u1100-\U0010ffff]"
+_JOINING, _JOINED = (
+    rf"[^\P{{jt={kind}}}\x00-\u0620\u0675-\u0678\u06d6-\U0010ffff]" for kind in "DR"
+)
 # Pydantic drops control characters, and spaces at the end.
 _REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
 _TAIL = f"(?:[/?#]{_REST})?"
@@ -61,12 +65,15 @@ def _authority(core: Part, host: str) -> str:
 def _domain() -> str:
     """A last label that is a number would make it an address."""
     letter = f"A-Za-z_{letters.left_to_right()}{letters.SYMBOLS}"
-    label = f"(?![Xx][Nn]--)[0-9{letter}-][0-9{letter}{letters.marks()}-]{{0,{_LONGEST_LABEL - 1}}}"
-    last = f"(?=[0-9-]*[{letter}])(?!0[Xx]){label}"
+    # A joiner may follow a virama, or stand between two Arabic letters that would join.
+    later = rf"(?:[0-9{letter}{letters.marks()}-]|{letters.RARE}|{_VIRAMA}[\u200c\u200d])"
+    label = f"(?![Xx][Nn]--)(?:[0-9{letter}-]|{letters.RARE}){later}{{0,{_MOST_TURNS}}}"
+    last = f"(?=[0-9-]*(?:[{letter}]|{letters.RARE}))(?!0[Xx]){label}"
     # Beside a label that is read from the right, each must start with a letter.
-    right = letters.RIGHT_TO_LEFT
-    turns = f"{{0,{_LONGEST_LABEL // 2 - 1}}}"
-    mixed = f"(?:[{right}](?:-?[0-9{right}]){turns}|[A-Za-z](?:-?[A-Za-z0-9])*)"
+    right = rf"{letters.RIGHT_TO_LEFT}\u05f3\u05f4"
+    parted = rf"(?:{_JOINING}\u200c){{1,2}}(?:{_JOINING}|{_JOINED})"
+    turn = f"-?[0-9{letters.PERSIAN_DIGITS}{right}]|[{letters.RIGHT_TO_LEFT_MARKS}]|-?{parted}"
+    mixed = f"(?:(?:[{right}]|{parted})(?:{turn}){{0,{_MOST_TURNS}}}|[A-Za-z](?:-?[A-Za-z0-9])*)"
     # The server has rules for the valid labels of Punycode.
     left, mixed = "(?&_url-left-a-label)", f"(?:{mixed}|(?&_bidi-a-label))"
     return rf"(?:(?:(?:{label}|{left})\.)*(?:{last}|{left})|(?:{mixed}\.)*{mixed})\.?"
