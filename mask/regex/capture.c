@@ -1,9 +1,23 @@
 #include "mask/regex/capture.h"
 
 static struct ld_term_hash hash_of(struct ld_pool *pool, enum ld_term_kind kind,
-                                   const struct ld_capture_type *type, struct ld_term_hash rest) {
-    struct ld_term_hash of_type = {.low = (uintptr_t)type};
-    return ld_recipe_hash(pool, (struct ld_recipe){.kind = kind, .parts = {of_type, rest}});
+                                   struct ld_capture capture) {
+    struct ld_term_hash text = ld_pool_hash(pool, capture.text, capture.size);
+    text.low += (uintptr_t)capture.type;
+    return ld_recipe_hash(
+        pool,
+        (struct ld_recipe){.kind = kind, .parts = {text, ld_node_of(pool, capture.regular)->hash}});
+}
+
+/* Adds a node of either kind, with a copy of its text. */
+static ld_term add(struct ld_pool *pool, struct ld_term_node node) {
+    node.hash = hash_of(pool, node.kind, node.capture);
+    ld_term known = ld_pool_find(pool, node.hash);
+    if (known != LD_TERM_EMPTY) {
+        return known;
+    }
+    node.capture.text = ld_pool_keep(pool, node.capture.text, node.capture.size, 1);
+    return ld_pool_add(pool, &node);
 }
 
 ld_term ld_capture_regular_part(struct ld_pool *pool, const struct ld_term_node *node) {
@@ -12,11 +26,15 @@ ld_term ld_capture_regular_part(struct ld_pool *pool, const struct ld_term_node 
 }
 
 ld_term ld_term_capture(struct ld_pool *pool, const struct ld_capture_type *type, ld_term regular) {
+    return ld_term_capture_after(pool, type, regular, ld_bytes_of(""));
+}
+
+ld_term ld_term_capture_after(struct ld_pool *pool, const struct ld_capture_type *type,
+                              ld_term regular, struct ld_bytes context) {
     const struct ld_term_node *rest = ld_node_of(pool, regular);
     struct ld_term_node node = {
-        .hash = hash_of(pool, LD_KIND_CAPTURE, type, rest->hash),
         .kind = LD_KIND_CAPTURE,
-        .capture = {type, .regular = regular},
+        .capture = {type, context.data, (uint32_t)context.size, regular},
         .first = ld_ascii_of(type->opening),
         .alphabet = ld_ascii_of(type->opening) | rest->alphabet,
         .has_wide = rest->has_wide,
@@ -29,8 +47,7 @@ ld_term ld_term_capture(struct ld_pool *pool, const struct ld_capture_type *type
         .plain = true,
         .has_capture = true,
     };
-    ld_term known = ld_pool_find(pool, node.hash);
-    return known != LD_TERM_EMPTY ? known : ld_pool_add(pool, &node);
+    return add(pool, node);
 }
 
 static ld_ascii characters_of(const struct ld_capture_type *type) {
@@ -51,34 +68,28 @@ ld_term ld_capture_character(struct ld_pool *pool, const struct ld_capture_type 
 /* The ways in which a text can go on by at least a character. */
 static ld_term captured(struct ld_pool *pool, const struct ld_capture_type *type,
                         struct ld_bytes text) {
-    if (text.size == type->longest) {
+    if (text.size >= type->longest) {
         return LD_TERM_EMPTY;
     }
-    struct ld_term_hash hash =
-        hash_of(pool, LD_KIND_CAPTURED, type, ld_pool_hash(pool, text.data, text.size));
-    ld_term known = ld_pool_find(pool, hash);
-    if (known != LD_TERM_EMPTY) {
-        return known;
-    }
-    const uint8_t *kept = ld_pool_keep(pool, text.data, text.size, 1);
-    return ld_pool_add(pool, &(struct ld_term_node){
-                                 .hash = hash,
-                                 .kind = LD_KIND_CAPTURED,
-                                 .capture = {type, kept, .size = (uint32_t)text.size},
-                                 .first = characters_of(type),
-                                 .alphabet = LD_ALL_ASCII,
-                                 .has_wide = true,
-                                 .shortest = 1,
-                                 .longest = LD_INFINITE_LENGTH,
-                                 .has_captured = true,
-                             });
+    return add(pool, (struct ld_term_node){
+                         .kind = LD_KIND_CAPTURED,
+                         .capture = {type, text.data, .size = (uint32_t)text.size},
+                         .first = characters_of(type),
+                         .alphabet = LD_ALL_ASCII,
+                         .has_wide = true,
+                         .shortest = 1,
+                         .longest = LD_INFINITE_LENGTH,
+                         .has_captured = true,
+                     });
 }
 
 ld_term ld_capture_derive(struct ld_pool *pool, const struct ld_term_node *node,
                           uint8_t character) {
     struct ld_capture capture = node->capture;
     if (node->kind == LD_KIND_CAPTURE) {
-        return ld_term_or(pool, capture.regular, captured(pool, capture.type, ld_bytes_of("")));
+        return ld_term_or(
+            pool, capture.regular,
+            captured(pool, capture.type, (struct ld_bytes){capture.text, capture.size}));
     }
     uint8_t longer[LD_LONGEST_CAPTURE];
     memcpy(longer, capture.text, capture.size);
@@ -91,8 +102,9 @@ ld_term ld_capture_derive(struct ld_pool *pool, const struct ld_term_node *node,
 
 ld_term ld_capture_widest(struct ld_pool *pool, const struct ld_term_node *node) {
     const struct ld_capture_type *type = node->capture.type;
-    ld_term texts = ld_term_repeat(pool, ld_capture_character(pool, type), 1,
-                                   type->longest - node->capture.size);
+    ld_term texts =
+        ld_term_repeat(pool, ld_capture_character(pool, type), 1,
+                       type->longest - (uint32_t)ld_lesser(node->capture.size, type->longest));
     ld_term rest = ld_term_concat(pool, texts, type->may_follow);
     return node->kind == LD_KIND_CAPTURED
                ? rest

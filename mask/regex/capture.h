@@ -16,7 +16,7 @@
 #include "mask/regex/node.h"
 
 enum {
-    LD_LONGEST_CAPTURE = 64
+    LD_LONGEST_CAPTURE = 256
 };
 
 struct ld_capture_type {
@@ -37,6 +37,10 @@ struct ld_capture_type {
 /* The opening character, and then `regular` or a text with what follows that. `regular` is plain,
  * and has every length and character that the others have. */
 ld_term ld_term_capture(struct ld_pool *pool, const struct ld_capture_type *type, ld_term regular);
+
+/* The same, where the text starts with `context`, which is not read. */
+ld_term ld_term_capture_after(struct ld_pool *pool, const struct ld_capture_type *type,
+                              ld_term regular, struct ld_bytes context);
 
 /* The derivative of either kind of node, by a character that may start it. */
 ld_term ld_capture_derive(struct ld_pool *pool, const struct ld_term_node *node, uint8_t character);

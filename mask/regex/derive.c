@@ -47,23 +47,6 @@ static ld_term derive(struct derivation *derivation, ld_term term) {
     return ld_or_stacked(derivation->pool, mark);
 }
 
-static bool may_start(struct derivation *derivation, const struct ld_term_node *node) {
-    if (derivation->character >= LD_FIRST_WIDE) {
-        return node->first_wide;
-    }
-    bool may = (node->first >> derivation->character) & 1;
-    derivation->alike.ascii &= may ? node->first : ~node->first;
-    return may;
-}
-
-static ld_term derive_intersection(struct derivation *derivation, const struct ld_term_node *node) {
-    ld_term all = LD_TERM_ANYTHING;
-    for (uint32_t i = 0; i < node->list.count && all != LD_TERM_EMPTY; i++) {
-        all = ld_term_and(derivation->pool, all, derive(derivation, node->list.items[i]));
-    }
-    return all;
-}
-
 static bool test_wide(struct derivation *derivation, const struct ld_term_node *set) {
     bool has = ld_set_has(set, derivation->character, &derivation->alike.wide);
     struct outcomes *outcomes = derivation->outcomes;
@@ -82,13 +65,30 @@ static bool test_wide(struct derivation *derivation, const struct ld_term_node *
     return has;
 }
 
+/* For a set, the answer is exact. */
+static bool may_start(struct derivation *derivation, const struct ld_term_node *node) {
+    if (derivation->character >= LD_FIRST_WIDE) {
+        return node->first_wide && (node->kind != LD_KIND_SET || test_wide(derivation, node));
+    }
+    bool may = (node->first >> derivation->character) & 1;
+    derivation->alike.ascii &= may ? node->first : ~node->first;
+    return may;
+}
+
+static ld_term derive_intersection(struct derivation *derivation, const struct ld_term_node *node) {
+    ld_term all = LD_TERM_ANYTHING;
+    for (uint32_t i = 0; i < node->list.count && all != LD_TERM_EMPTY; i++) {
+        all = ld_term_and(derivation->pool, all, derive(derivation, node->list.items[i]));
+    }
+    return all;
+}
+
 /* For the kinds whose derivative is one term. The character may start the node. */
 static ld_term derive_whole(struct derivation *derivation, const struct ld_term_node *node) {
     uint32_t character = derivation->character;
     switch (node->kind) {
     case LD_KIND_SET:
-        return character < LD_FIRST_WIDE || test_wide(derivation, node) ? LD_TERM_EPSILON
-                                                                        : LD_TERM_EMPTY;
+        return LD_TERM_EPSILON;
     case LD_KIND_WORDS:
         derivation->outcomes = NULL;
         derivation->alike.ascii &= ld_ascii_of(character % LD_FIRST_WIDE);

@@ -143,7 +143,7 @@ struct ld_term_node {
     struct ld_edges edges;
 };
 
-#define LD_MAX_FORMAT_RULES 160
+#define LD_MAX_FORMAT_RULES 192
 
 struct ld_store {
     struct ld_pool pool; /* first; its `rows` are those below */

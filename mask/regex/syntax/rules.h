@@ -6,7 +6,11 @@
 
 #define HEX "[0-9A-Fa-f]"
 #define ALNUM "[A-Za-z0-9]"
+#define WORD_CHARACTERS "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"
 #define LDH "[A-Za-z0-9-]"
+
+/* How deep groups may nest in a text that is a pattern. */
+#define DEEPEST_GROUP 16
 
 /* A name that starts with "_" is no format. A list of rules ends with one that has no name. */
 struct ld_format_rule {
@@ -25,10 +29,13 @@ extern const struct ld_format_rule ld_network_rules[];
 extern const struct ld_format_rule ld_host_name_rules[];
 extern const struct ld_format_rule ld_a_label_rules[];
 extern const struct ld_format_rule ld_regex_syntax_rules[];
+extern const struct ld_format_rule ld_regex_reference_rules[];
 extern const struct ld_built_rule ld_network_built_rules[];
 extern const struct ld_built_rule ld_host_name_built_rules[];
 extern const struct ld_built_rule ld_a_label_built_rules[];
 extern const struct ld_built_rule ld_regex_syntax_built_rules[];
+extern const struct ld_built_rule ld_regex_range_rules[];
+extern const struct ld_built_rule ld_regex_reference_built_rules[];
 
 /* False when no rule has the name. */
 bool ld_format_rule(struct ld_pool *pool, struct ld_bytes name, ld_term *term);

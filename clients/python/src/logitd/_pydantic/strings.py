@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from fractions import Fraction
 
 from logitd._pydantic import base64_text, emails
@@ -19,6 +20,9 @@ _PYTHON_CLASSES = {**_CLASSES, "s": r"\p{White_Space}\x1c-\x1f", "w": r"\p{L}\p{
 _ASCII_CLASSES = {"d": "0-9", "s": r" \t-\r", "w": "A-Za-z0-9_"}
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE, "a": re.ASCII}
 _PIECE = re.compile(r"\[(\^?)(\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*)\]|\\.|\.", re.DOTALL)
+
+# An atomic group or a possessive quantifier, which Python reads from 3.11.
+_ATOMIC = r"(?s)^(?:\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[^\\\[])*(?:\(\?>|[*+?}]\+)"
 
 _ASCII = whole(r"[\x00-\x7f]*")
 # In either alphabet, with no bit left over.
@@ -62,7 +66,12 @@ def validated(core: Part, part: Part) -> Part:
     if name in ("email", "name-email"):
         return emails.address(part)
     if name == "regex":
-        return {**part, "format": "python-regex"}
+        patterns = {**part, "format": "python-regex"}
+        return (
+            patterns
+            if sys.version_info >= (3, 11)
+            else also(patterns, {"not": {"pattern": _ATOMIC}})
+        )
     if name in ("base64", "base64url") and "allOf" not in part:
         holds_text = core.get("schema", {}).get("type") == "str"
         return also(part, whole(_base64(name, holds_text)))
