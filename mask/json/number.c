@@ -3,6 +3,7 @@
  * reaches it: the numbers that start with a text fill intervals, and one must hold a member. */
 #include "mask/json/number.h"
 
+#include "mask/json/quotients.h"
 #include "mask/json/rounding.h"
 #include "mask/json/summary.h"
 
@@ -305,6 +306,10 @@ static void judge_mantissa(struct ld_json_machine *machine, struct number_state 
     }
     state->is_alive =
         state->is_complete || leads_to_plain(machine, state) || leads_to_scientific(machine, state);
+    if (state->is_alive && summary->rules->is_divided) {
+        state->is_complete &= ld_is_divisible(summary);
+        state->is_alive = ld_way_to_divisible(summary).distance != LD_FAR;
+    }
 }
 
 /* ---- The automaton ---- */
@@ -450,6 +455,10 @@ bool ld_number_estimate_scaled(struct ld_json_machine *machine, ld_state state,
                                struct ld_estimate *estimate) {
     const struct ld_summary *summary =
         &((const struct number_state *)ld_json_record(machine, state))->summary;
+    if (summary->rules->is_divided) {
+        *estimate = ld_way_to_divisible(summary);
+        return true;
+    }
     if (summary->mantissa == 0 || summary->part < LD_PART_FRACTION) {
         return false;
     }

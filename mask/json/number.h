@@ -28,8 +28,9 @@ uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_sta
 int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state);
 /* That of its shape. */
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state);
-/* The way to end a multiple in scientific notation (rounding.h), where each further digit leads to
- * a state of its own, so that a search would be wide. False in any other state. */
+/* The way to end a multiple in scientific notation (rounding.h) or one that is divided
+ * (quotients.h), where each further digit leads to a state of its own, so that a search would be
+ * wide. False in any other state. */
 bool ld_number_estimate_scaled(struct ld_json_machine *machine, ld_state state,
                                struct ld_estimate *estimate);
 /* Whether it has no digit yet. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "mask/json/quotients.h"
+
 enum {
     SPARE_DIGITS = 64, /* before the point: enough for many multiples of any step */
     USUAL_PLACES = 24, /* JavaScript writes up to 22 before it turns to an exponent */
@@ -13,12 +15,6 @@ static const struct ld_bound no_bound = {.kind = LD_BOUND_NONE};
 
 static uint32_t larger(uint32_t a, int64_t b) {
     return b > a ? (uint32_t)b : a;
-}
-
-static void keep_within(struct ld_numbers *numbers, enum ld_bound_kind kind,
-                        struct ld_decimal size) {
-    numbers->low = ld_bound_higher(numbers->low, (struct ld_bound){kind, ld_decimal_negate(size)});
-    numbers->high = ld_bound_lower(numbers->high, (struct ld_bound){kind, size});
 }
 
 /* ---- Doubles ---- */
@@ -124,8 +120,8 @@ static bool keep_doubles(struct ld_number_rules *rules) {
         doubles.low = next_double(doubles.low, true, rules->bound_digits[0]);
         doubles.high = next_double(doubles.high, false, rules->bound_digits[1]);
     }
-    keep_within(&doubles, LD_BOUND_CLOSED,
-                ld_decimal_make(false, ld_bytes_of("17976931348623157"), 292));
+    ld_numbers_keep_within(&doubles, LD_BOUND_CLOSED,
+                           ld_decimal_make(false, ld_bytes_of("17976931348623157"), 292));
     if (!ld_numbers_meet(&doubles, no_bound, no_bound)) {
         return false;
     }
@@ -144,8 +140,8 @@ static bool keep_clear_of_integers(struct ld_number_rules *rules, const struct l
         return false;
     }
     struct ld_numbers small = rules->members;
-    keep_within(&small, LD_BOUND_OPEN,
-                ld_decimal_make(false, ld_bytes_of("1"), LD_SURE_DIGITS - 1));
+    ld_numbers_keep_within(&small, LD_BOUND_OPEN,
+                           ld_decimal_make(false, ld_bytes_of("1"), LD_SURE_DIGITS - 1));
     if (!ld_numbers_meet(&small, no_bound, no_bound)) {
         return false;
     }
@@ -182,8 +178,9 @@ static void limit_digits(struct ld_number_rules *rules, const struct ld_numbers 
     rules->most_whole_digits = larger(whole + SPARE_DIGITS, DBL_MAX_10_EXP);
     rules->most_places = places + 1;
     rules->plain = rules->members;
-    keep_within(&rules->plain, LD_BOUND_OPEN,
-                ld_decimal_make(false, ld_bytes_of("1"), (int32_t)rules->most_whole_digits));
+    ld_numbers_keep_within(
+        &rules->plain, LD_BOUND_OPEN,
+        ld_decimal_make(false, ld_bytes_of("1"), (int32_t)rules->most_whole_digits));
 }
 
 static void list_thresholds(struct ld_number_rules *rules) {
@@ -234,10 +231,12 @@ void ld_number_rules_init(struct ld_number_rules *rules, const struct ld_shape *
     bool is_bounded = given->low.value.count + given->high.value.count + rules->step_count > 0;
     bool has_doubles = keep_doubles(rules);
     rules->avoids_integers = has_doubles && keep_clear_of_integers(rules, given);
+    rules->is_divided = given->is_divided && ld_keep_divisible(rules);
     find_floats(rules, given);
     rules->has_exponent =
-        has_doubles && (are_integers ? rules->has_point_zero && ld_has_huge_numbers(&rules->floats)
-                                     : !(machine->style.narrow && is_bounded));
+        has_doubles && !rules->is_divided &&
+        (are_integers ? rules->has_point_zero && ld_has_huge_numbers(&rules->floats)
+                      : !(machine->style.narrow && is_bounded));
     limit_digits(rules, given);
     list_thresholds(rules);
     limit_spellings(rules, machine->compares_items);
@@ -260,6 +259,7 @@ struct ld_key ld_number_rules_key(const struct ld_number_rules *rules) {
                           rules->signs_zero,
                           rules->rounds_off_steps,
                           rules->avoids_integers,
+                          rules->is_divided,
                           rules->members.avoided_count,
                           rules->step_count,
                           ld_decimal_magnitude(rules->plain.low.value),

@@ -28,6 +28,8 @@
  * only 15 if those after its point are then all 0 or all 9, since more might round to an integer.
  * That is lifted where a bound has over 13 digits, or no number is so small.
  *
+ * Under the format "float-multiple", a number has no exponent and up to 15 digits (quotients.h).
+ *
  * Under `uniqueItems`, numbers that round to one double are equal, except in a plain range of
  * integers. In a schema with unique objects, arrays or fractions, a fraction has at most 17
  * significant digits, and 0 has no exponent. */
@@ -67,6 +69,7 @@ struct ld_number_rules {
     bool has_exponent;     /* the members then have both bounds */
     bool rounds_off_steps; /* they are integers, whose doubles may not keep to the steps */
     bool avoids_integers;  /* as doubles too */
+    bool is_divided;       /* see quotients.h */
     uint32_t step_count;
     struct ld_divisor steps[1 + LD_MAX_AVOIDED_STEPS]; /* those to keep to and to avoid alike */
     uint32_t threshold_count;

@@ -80,6 +80,10 @@ static bool read_digit(struct ld_summary *summary, int digit) {
         summary->part = digit == 0 && summary->part != LD_PART_WHOLE ? LD_PART_ZERO : LD_PART_WHOLE;
         summary->whole_digits++;
     }
+    if (summary->rules->is_divided &&
+        (int32_t)summary->places <= -summary->rules->members.step.exponent) {
+        summary->units = summary->units * 10 + (uint64_t)digit;
+    }
     if (digit != 0 || summary->significant_digits > 0) {
         read_significant_digit(summary, digit);
     }

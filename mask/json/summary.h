@@ -35,6 +35,7 @@ struct ld_summary {
 
     /* Before the exponent. Significant digits are those from the first that is not 0. */
     uint64_t remainders[1 + LD_MAX_AVOIDED_STEPS]; /* of those, without the zeros at their end */
+    uint64_t units; /* only where the number is divided: its digits, up to the step's last place */
     uint32_t whole_digits;
     uint32_t places;
     uint32_t significant_digits;

@@ -42,6 +42,12 @@ static uint64_t modulus_at(struct ld_divisor step, int32_t exponent) {
     return modulus;
 }
 
+void ld_numbers_keep_within(struct ld_numbers *numbers, enum ld_bound_kind kind,
+                            struct ld_decimal size) {
+    numbers->low = ld_bound_higher(numbers->low, (struct ld_bound){kind, ld_decimal_negate(size)});
+    numbers->high = ld_bound_lower(numbers->high, (struct ld_bound){kind, size});
+}
+
 bool ld_step_from_decimal(struct ld_decimal positive, struct ld_divisor *step) {
     if (positive.count > LD_STEP_MAX_DIGITS) {
         return false;

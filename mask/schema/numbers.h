@@ -24,6 +24,9 @@ struct ld_divisor {
     int32_t exponent;
 };
 
+/* The `format` of numbers whose reader checks their `multipleOf` in floating point. */
+#define LD_DIVIDED_FORMAT "float-multiple"
+
 #define LD_STEP_ONE ((struct ld_divisor){.factor = 1})
 
 /* All zeros is every number. Integers have the step 1, and the other numbers avoid it. */
@@ -33,6 +36,7 @@ struct ld_numbers {
     struct ld_divisor step; /* every member is a multiple of it, unless its factor is 0 */
     uint32_t avoided_count;
     const struct ld_divisor *avoided; /* no member is a multiple of any */
+    bool is_divided; /* by the step, as doubles, when it is read (json/quotients.h) */
 };
 
 /* Whether each avoided step, counted in the last decimal place of the step, has at most
@@ -60,6 +64,10 @@ bool ld_numbers_are_interval(const struct ld_numbers *numbers);
 /* The stricter of two lower bounds, and of two upper bounds. */
 struct ld_bound ld_bound_higher(struct ld_bound a, struct ld_bound b);
 struct ld_bound ld_bound_lower(struct ld_bound a, struct ld_bound b);
+
+/* Cuts the set to the members of at most that size. */
+void ld_numbers_keep_within(struct ld_numbers *numbers, enum ld_bound_kind kind,
+                            struct ld_decimal size);
 
 /* These two are false when the factor would have more than LD_STEP_MAX_DIGITS digits. */
 bool ld_step_from_decimal(struct ld_decimal positive, struct ld_divisor *step);

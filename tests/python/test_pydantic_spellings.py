@@ -138,6 +138,34 @@ def test_a_decimal_in_a_string_is_bounded_exactly(client, seed):
         assert TOY.accepts(client, schema, *spell(text)) == validates(adapter, text), text
 
 
+@pytest.mark.parametrize("step", ["0.01", "0.1", "0.05", "0.001", "0.00001", "0.3", "0.25"])
+def test_a_float_is_a_multiple_just_where_pydantic_finds_it_one(client, step):
+    chance, verdicts = random.Random(step), []
+    adapter = TypeAdapter(Annotated[float, Field(multiple_of=float(step))])
+    schema = JsonSchema(adapter)
+    for _ in range(200):
+        count = chance.randrange(10 ** chance.choice([4, 8, 9, 10, 11, 13, 13, 14]))
+        text = json.dumps(float(count * Decimal(step) * chance.choice([1, -1])))
+        verdicts.append(validates(adapter, text))
+        if len(text.lstrip("-")) <= 16:
+            assert TOY.accepts(client, schema, *spell(text)) == verdicts[-1], text
+    assert sum(verdicts) > 100
+    assert all(verdicts) == (step == "0.25")
+
+
+@pytest.mark.parametrize("bounds", [{}, {"ge": 12345678.9}, {"lt": -1e9, "gt": -1e9 - 1}])
+def test_a_large_multiple_can_be_finished(client, bounds):
+    number = Annotated[float, Field(multiple_of=0.01, **bounds)]
+    adapter = TypeAdapter(Annotated[set[number], Field(min_length=2)])
+    schema, logits = JsonSchema(adapter), TOY.favouring(*"9.8765")
+    for seed in range(20):
+        options = {"temperature": 3, "seed": seed, "must_finish": True, "max_tokens": 34 + seed}
+        with TOY.open(client, schema, **options) as sequence:
+            while sequence.finish is None:
+                assert client.step([sequence], logits)[0].error is None
+            assert validates(adapter, sequence.text), sequence.text
+
+
 @pytest.mark.parametrize("alphabet", ["abcxyz019ßàåæçéíñöøüÿ", "примеёя", "例え日本", "אבגת"])
 def test_a_label_of_punycode_gets_through_in_any_script(client, alphabet):
     chance, schema = random.Random(0), JsonSchema(TypeAdapter(HttpUrl))

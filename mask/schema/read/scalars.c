@@ -58,8 +58,11 @@ const struct ld_clause *ld_read_numbers(struct ld_schema_workspace *work,
         read_bound(work, at[LD_KEYWORD_MINIMUM], at[LD_KEYWORD_EXCLUSIVE_MINIMUM], ld_bound_higher);
     numbers.high =
         read_bound(work, at[LD_KEYWORD_MAXIMUM], at[LD_KEYWORD_EXCLUSIVE_MAXIMUM], ld_bound_lower);
+    const struct ld_json *format = at[LD_KEYWORD_FORMAT];
+    numbers.is_divided = format != NULL && format->type == LD_JSON_STRING &&
+                         ld_bytes_is(ld_json_text(format), LD_DIVIDED_FORMAT);
     work->has_integers |= are_integers;
-    work->has_machine_integers |= are_integers && names_machine_integer(at[LD_KEYWORD_FORMAT]);
+    work->has_machine_integers |= are_integers && names_machine_integer(format);
     const struct ld_clause *clause = ld_clause_of_numbers(work, numbers);
     if (clause != NULL) {
         clause->status->is_written_as_float |= !are_integers;

@@ -57,7 +57,7 @@ static bool allows(const struct ld_json *type, const char *name) {
 
 static void lint_format(struct linter *linter, const struct ld_json *format) {
     ld_term term;
-    if (format->type != LD_JSON_STRING ||
+    if (format->type != LD_JSON_STRING || ld_bytes_is(ld_json_text(format), LD_DIVIDED_FORMAT) ||
         ld_term_format(linter->work->pool, ld_json_text(format), &term)) {
         return;
     }

@@ -11,6 +11,7 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
   Under a bound other than 0 it has no months, weeks stand alone, and only its first unit may run
   over, as in "PT90M".
 - `int`: never as 5.0, which `validate_json(strict=True)` refuses.
+- `float` with a `multiple_of`: as a multiple in decimal too. From 2^23 it has up to 15 digits.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
 - URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
   without percent escapes.

@@ -11,8 +11,8 @@ from logitd._pydantic import numerals
 from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole
 
 _EXACT_DIGITS = sys.float_info.dig
-# Pydantic tests a float for a multiple to within 1e-9, which rounding passes beyond this size.
-_LARGEST_ROUNDED_MULTIPLE = 2**22
+# Pydantic tests a float for a multiple to within 1e-9, which rounding may pass from this size.
+_LEAST_ROUNDED_MULTIPLE = 2**23
 _MOST_DIGITS = 28
 _MOST_ENDINGS = 1000
 _KEYWORDS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiveMaximum": "lt"}
@@ -22,8 +22,24 @@ def floating(core: Part, part: Part) -> Part:
     step = core.get("multiple_of")
     if step is None:
         return part
-    is_exact = Fraction(step) == Fraction(str(step))
-    return also(part, _below(step * 2**53 if is_exact else _LARGEST_ROUNDED_MULTIPLE))
+    if math.frexp(step)[0] == 0.5:  # a power of two, by which any division is exact
+        return also(part, _below(min(step, 1) * 2.0**1023))
+    if Fraction(step) == Fraction(str(step)):
+        return also(part, _below(2**53 / Fraction(step).denominator))
+    forms = [_below(_LEAST_ROUNDED_MULTIPLE)]
+    places = -int(Decimal(str(step)).as_tuple().exponent)
+    if _LEAST_ROUNDED_MULTIPLE * 10**places < 10**_EXACT_DIGITS:
+        # The server then tries the division itself, which takes a state for each number.
+        divided = {
+            "format": "float-multiple",
+            "multipleOf": step,
+            **_below(10 ** (_EXACT_DIGITS - places)),
+        }
+        forms += [
+            {**divided, "minimum": _LEAST_ROUNDED_MULTIPLE},
+            {**divided, "maximum": -_LEAST_ROUNDED_MULTIPLE},
+        ]
+    return also(part, {"anyOf": forms})
 
 
 def decimal(core: Part, part: Part) -> Part:
