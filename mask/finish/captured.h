@@ -3,7 +3,8 @@
 
 #include "mask/finish/search.h"
 
-/* Those of the mask after which an ending has at most `left` tokens. Returns a reference, or NULL
- * when memory runs out. */
+/* Those of the mask after which an ending has at most `left` tokens. It adds to `hopeless` for
+ * each after which there is none. Returns a reference, or NULL when memory runs out. */
 struct ld_token_set *ld_fitting_in_captured(struct ld_endings *endings, struct ld_origin at,
-                                            struct ld_token_set *mask, uint32_t left);
+                                            struct ld_token_set *mask, uint32_t left,
+                                            uint32_t *hopeless);

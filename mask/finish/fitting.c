@@ -30,6 +30,19 @@ static struct ld_token_set *select_fitting(struct ld_machine *machine, struct ld
     return set;
 }
 
+/* The same. If the tokens that it leaves out have no ending at all, it counts them. */
+static struct ld_token_set *select_by_verdict(struct ld_machine *machine, struct ld_token_set *mask,
+                                              const struct ld_verdict *verdict,
+                                              uint32_t *hopeless) {
+    if (verdict != NULL && verdict->most == UINT32_MAX) {
+        ld_entry_retain(&mask->entry);
+        return mask;
+    }
+    struct ld_token_set *fitting = select_fitting(machine, mask, verdict);
+    *hopeless = fitting != NULL && verdict->most >= LD_FAR - 1 ? mask->count - fitting->count : 0;
+    return fitting;
+}
+
 /* Takes out the tokens of reopening.h that only seem to fit. It takes over the reference to the
  * set, and returns one to what is left; or NULL, when memory runs out. */
 static struct ld_token_set *without_misjudged(struct ld_endings *endings, struct ld_origin at,
@@ -124,23 +137,16 @@ struct ld_token_set *ld_fitting_mask(struct ld_machine *machine,
     }
     struct ld_origin at = origin_at(endings, history, budget, history->length);
     uint32_t count = mask->count;
-    uint32_t unbound = count;
     left = left < LD_FAR ? left : LD_FAR - 1;
-    struct ld_token_set *fitting = mask;
-    if (ld_guide_has_captured(machine->recogniser, at.state)) {
-        fitting = ld_fitting_in_captured(endings, at, mask, left);
-        ld_entry_release(&mask->entry);
-    } else {
-        const struct ld_verdict *verdict = ld_verdict_after(endings, history, at.phrase, left);
-        if (verdict == NULL || verdict->most != UINT32_MAX) {
-            fitting = select_fitting(machine, mask, verdict);
-            ld_entry_release(&mask->entry);
-        }
-        /* A token that leads only into what is banned is no loss to the budget. */
-        if (fitting != NULL && budget.alphabet->has_bans && verdict->most >= LD_FAR - 1) {
-            unbound = fitting->count;
-        }
-    }
+    uint32_t hopeless = 0;
+    struct ld_token_set *fitting =
+        ld_guide_has_captured(machine->recogniser, at.state)
+            ? ld_fitting_in_captured(endings, at, mask, left, &hopeless)
+            : select_by_verdict(machine, mask, ld_verdict_after(endings, history, at.phrase, left),
+                                &hopeless);
+    ld_entry_release(&mask->entry);
+    /* A token that leads only into what is banned is no loss to the budget. */
+    uint32_t unbound = count - (budget.alphabet->has_bans ? hopeless : 0);
     if (fitting != NULL) {
         fitting = without_misjudged(endings, at, fitting, left);
     }

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import logitd
-from decoding import every_byte, gets_through, spell
+from decoding import END, Toy, every_byte, gets_through, spell
 from logitd import JsonSchema
 from test_host_names import NAMES, in_punycode, is_valid
 
@@ -121,6 +121,23 @@ def test_a_label_is_finished_within_a_small_budget(client, budget):
     for seed in range(16):
         text = wander(client, schema, seed, '"xn--', max_tokens=budget, must_finish=True)
         assert is_within({"maxLength": 11}, json.loads(text)), text
+
+
+def test_a_label_is_finished_around_a_ban(client):
+    schema = JsonSchema({**HOSTNAME, "maxLength": 11})
+    for seed in range(16):
+        options = {"max_tokens": 13 + seed, "must_finish": True, "banned_strings": ["9c", "-9", "va"]}
+        text = wander(client, schema, seed, '"xn--', **options)
+        assert is_within({"maxLength": 11}, json.loads(text)), text
+        assert not re.search("9c|-9|va", text)
+
+
+def test_a_budget_with_room_leaves_a_label_alone(client):
+    toy = Toy(*string.ascii_lowercase, *string.ascii_uppercase, *string.digits, *'"-.', "xn--", "ya")
+    schema = JsonSchema({**HOSTNAME, "maxLength": 14})
+    with toy.open(client, schema, max_tokens=30, must_finish=True) as sequence:
+        toy.say(client, sequence, '"', "xn--", *"mnchen-3", "ya", '"', END)
+        assert (sequence.text, sequence.finish) == ('"xn--mnchen-3ya"', "stop")
 
 
 def test_names_that_must_differ_may_share_a_label(client):
