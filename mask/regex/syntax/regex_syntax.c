@@ -10,7 +10,8 @@
  *   and digits that are no count have a plain character after them.
  * - In Python, a look-behind has no group but around all its choices, which are up to 8 wide, and
  *   no character is given by \N{name}.
- * - In JavaScript, what the flag u refuses is taken only where people write it, as in \p{L}\-{. */
+ * - In JavaScript, what the flag u refuses is taken only where people write it, as they do
+ *   \- and a lone brace. What needs that flag, such as a range of emoji, is left out. */
 #include "base/array.h"
 #include "mask/regex/syntax/rules.h"
 
@@ -18,15 +19,16 @@ enum {
     WIDEST_CHOICE_BEHIND = 8
 };
 
-/* Items, and groups of those. */
-static ld_term nested(struct ld_pool *pool, const char *item_rule, const char *dialect) {
+/* Items, and groups of those. Each dialect has a special kind of group, which in Python is a
+ * condition, and so has at most two branches. */
+static ld_term nested(struct ld_pool *pool, const char *item_rule, const char *dialect,
+                      bool has_conditions) {
     ld_term item = ld_rule(pool, item_rule);
     ld_term bar = ld_rule_parse(pool, "\\{*\\|");
     ld_term group = ld_rule_parse(pool, "(?&_%s-group)", dialect);
     ld_term group_end = ld_rule_parse(pool, "\\{*\\)(?&_%s-quantifier)?", dialect);
     ld_term special = ld_rule_parse(pool, "(?&_%s-special)", dialect);
     ld_term special_end = ld_rule_parse(pool, "(?&_%s-special-end)", dialect);
-    bool has_conditions = *dialect == 'p';
     ld_term part = item;
     for (int depth = 0; depth < DEEPEST_GROUP; depth++) {
         ld_term choices = ld_term_repeat(pool, ld_term_or(pool, part, bar), 0, LD_UNBOUNDED);
@@ -44,15 +46,15 @@ static ld_term nested(struct ld_pool *pool, const char *item_rule, const char *d
 }
 
 static ld_term javascript_nested(struct ld_pool *pool) {
-    return nested(pool, "_js-item", "js");
+    return nested(pool, "_js-item", "js", false);
 }
 
 static ld_term python_nested(struct ld_pool *pool) {
-    return nested(pool, "_py-item", "py");
+    return nested(pool, "_py-item", "py", true);
 }
 
 static ld_term verbose_nested(struct ld_pool *pool) {
-    return nested(pool, "_verbose-item", "py");
+    return nested(pool, "_verbose-item", "py", true);
 }
 
 /* Python looks behind by a fixed number of characters. */
@@ -68,6 +70,7 @@ static ld_term choices_behind(struct ld_pool *pool) {
 
 #define NAME "[A-Za-z_]\\w{0,63}"
 #define PROPERTY "[pP]\\{[A-Za-z_=]+\\}"
+#define ASTRAL "\\u{10000}-\\u{10FFFF}"
 #define OCTAL "[0-3][0-7]{2}"
 #define ESCAPE(more) "\\\\(?:[^A-Za-z0-9]|[dDsSwWfnrtv]|x" HEX "{2}|u" HEX "{4}|" more ")"
 
@@ -77,7 +80,6 @@ static ld_term choices_behind(struct ld_pool *pool) {
     "\\[(?:\\^(?:" member "|[" first "^])|" member "|[" first "]|\\^?--[^\\x00-,\\\\\\]" ASTRAL    \
     "])(?:" member "|\\^)*(?:-|\\\\0)?"                                                            \
     "\\]|\\[\\^?\\\\0\\]"
-#define ASTRAL "\\u{10000}-\\u{10FFFF}"
 
 #define SPECIAL "\\\\^$*+?()\\[{|"
 /* A "{" that starts no count stands for itself. */
