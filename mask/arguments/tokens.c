@@ -118,6 +118,7 @@ static bool add_past_marker(struct ld_arguments_machine *machine, struct ld_styl
                          ? after_instruction(machine, thread)
                          : LD_DEAD;
     if (after != LD_DEAD) {
+        ld_mask_add_node(builder, all, node);
         add_threads(machine, after, (struct approach){.node = node}, builder);
     }
     return after != LD_DEAD;

@@ -452,3 +452,13 @@ KIMI = tag('<|open|>call tool="weather" index="', KIMI_CALL, "<|close|>call<|sep
 )
 def test_a_structural_tag_gives_its_message(client, format, output, expected):
     assert message_of(client, from_structural_tag({"format": format}), output) == expected
+
+
+def test_arguments_may_close_once_a_gap_is_full(client):
+    toy = every_byte("},", "}}", "})", "}]", "};")
+    schema = {"properties": {"a": {"type": "integer"}}, "required": ["a"], "type": "object"}
+    with toy.open(client, logitd.JsonSchema(schema, style="gemma", closed=True)) as sequence:
+        sequence.append(toy.ids(*spell("{a:1")))
+        while " " in toy.allowed(client, sequence):
+            sequence.append(toy.ids(" "))
+        assert toy.allowed(client, sequence) == {"}"}
