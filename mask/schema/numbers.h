@@ -36,6 +36,7 @@ struct ld_numbers {
     struct ld_divisor step; /* every member is a multiple of it, unless its factor is 0 */
     uint32_t avoided_count;
     const struct ld_divisor *avoided; /* no member is a multiple of any */
+    bool is_typed_integer;            /* and not whole by its step alone, as a float may be */
     bool is_divided; /* by the step, as doubles, when it is read (json/quotients.h) */
 };
 

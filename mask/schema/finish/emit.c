@@ -38,8 +38,7 @@ static struct ld_numbers emit_numbers(struct emitter *emitter, struct ld_numbers
 }
 
 static bool is_float(const struct emitter *emitter, const struct ld_clause *clause) {
-    return clause->status->is_written_as_float && !clause->status->is_written_as_integer &&
-           !emitter->work->has_draft_4;
+    return ld_clause_is_float(clause) && !emitter->work->has_draft_4;
 }
 
 /* ---- Nodes ---- */

@@ -56,7 +56,7 @@ struct ld_clause_status {
     uint32_t missing; /* values that it cannot do without, and that are not known to exist */
     struct ld_waiter *waiters;
     struct ld_shape *shape;
-    /* How the schema has written its numbers, which hints at how a model will. */
+    /* How the schema has written a constant number, which hints at how a model will. */
     bool is_written_as_float;
     bool is_written_as_integer;
 };
@@ -157,6 +157,13 @@ const struct ld_clause *ld_clause_of_numbers(struct ld_schema_workspace *work,
 
 /* For qsort and bsearch, over pointers to clauses of one number each. */
 int ld_compare_points(const void *a, const void *b);
+
+/* Whether the schema writes the numbers as floats, though they may all be whole. */
+static inline bool ld_clause_is_float(const struct ld_clause *numbers) {
+    return ld_numbers_are_point(numbers->numbers)
+               ? numbers->status->is_written_as_float && !numbers->status->is_written_as_integer
+               : !numbers->numbers->is_typed_integer;
+}
 
 /* Adds what is left of some numbers without the points, which ascend. */
 void ld_clause_puncture(struct ld_schema_workspace *work, const struct ld_clause *numbers,

@@ -19,8 +19,9 @@ static const struct ld_numbers *intern(struct ld_schema_workspace *work,
         struct ld_numbers numbers;
         struct ld_divisor avoided[LD_MAX_AVOIDED_STEPS];
     };
-    uint64_t key[6 + 2 * LD_MAX_AVOIDED_STEPS] = {numbers.step.factor * 2 + numbers.is_divided,
-                                                  numbers.step.exponent};
+    uint64_t key[6 + 2 * LD_MAX_AVOIDED_STEPS] = {
+        numbers.step.factor * 4 + numbers.is_typed_integer * UINT64_C(2) + numbers.is_divided,
+        numbers.step.exponent};
     describe_bound(work, &numbers.low, &key[2]);
     describe_bound(work, &numbers.high, &key[4]);
     for (uint32_t i = 0; i < numbers.avoided_count; i++) {
@@ -80,6 +81,7 @@ static bool multiply(const struct ld_numbers *a, const struct ld_numbers *b,
                                 .high = ld_bound_lower(a->high, b->high),
                                 .step = a->step.factor != 0 ? a->step : b->step,
                                 .avoided = product->avoided,
+                                .is_typed_integer = a->is_typed_integer || b->is_typed_integer,
                                 .is_divided = a->is_divided || b->is_divided};
     if (a->step.factor != 0 && b->step.factor != 0 &&
         !ld_step_least_common_multiple(a->step, b->step, &both->step)) {
@@ -173,7 +175,8 @@ static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wid
     const struct ld_numbers *outer = wide->numbers;
     const struct ld_numbers *inner = narrow_clause->numbers;
     ld_work_charge(work, 1);
-    if (outer->is_divided && !inner->is_divided) {
+    if ((outer->is_divided && !inner->is_divided) ||
+        (outer->is_typed_integer && ld_clause_is_float(narrow_clause))) {
         return false;
     }
     if (ld_numbers_are_point(inner)) {

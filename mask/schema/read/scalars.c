@@ -59,6 +59,7 @@ const struct ld_clause *ld_read_numbers(struct ld_schema_workspace *work,
     numbers.high =
         read_bound(work, at[LD_KEYWORD_MAXIMUM], at[LD_KEYWORD_EXCLUSIVE_MAXIMUM], ld_bound_lower);
     const struct ld_json *format = at[LD_KEYWORD_FORMAT];
+    numbers.is_typed_integer = are_integers;
     numbers.is_divided = format != NULL && format->type == LD_JSON_STRING &&
                          ld_bytes_is(ld_json_text(format), LD_DIVIDED_FORMAT);
     work->has_integers |= are_integers;
