@@ -63,6 +63,7 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
 struct later_names {
     uint32_t count; /* with those that are taken */
     uint32_t longest;
+    bool are_owed;
     ld_continuation after; /* the open name, once that is forgotten; LD_DEAD if it cannot be */
 };
 
@@ -93,7 +94,9 @@ static struct later_names find_later_names(struct ld_json_machine *machine,
     for (uint32_t i = 0; i < rules->property_count; i++) {
         count += rules->properties[i]->name.size <= longest;
     }
-    return (struct later_names){ld_distance_of(count), longest, ld_name_after_any(machine, rules)};
+    return (struct later_names){ld_distance_of(count), longest,
+                                min_count > frame->count + 1 || frame->unmet != 0,
+                                ld_name_after_any(machine, rules)};
 }
 
 static bool is_preferred(uint32_t character) {
@@ -129,6 +132,10 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
     uint32_t length = cursor->text.length - 1; /* its first letter is the class */
     if (length + (more != 0) > later->longest || length >= LONGEST_EXAMINED) {
         return length + (more != 0) <= later->longest;
+    }
+    if (ld_term_has_captured(pool, cursor->term)) { /* each other character is a new state */
+        return later->are_owed &&
+               length + ld_term_distance(pool, cursor->term, 0) <= later->longest;
     }
     uint32_t text[LONGEST_EXAMINED];
     const struct ld_letter *letter = &cursor->text;
@@ -177,6 +184,12 @@ static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
     }
     if (ld_json_phase(state) == LD_PHASE_STRING) {
         return loosen_string(machine, state, limits);
+    }
+    /* An ending for each such name would cost too much, so none is found. */
+    if (limits.captured != LD_CAPTURED_KEPT && !ld_name_is_known(ld_json_record(machine, state)) &&
+        ld_json_has_captured(machine, state)) {
+        return ld_string_start(machine,
+                               &(struct ld_strings){LD_TERM_EMPTY, .max_length = LD_UNBOUNDED});
     }
     return limits.takes_spare && ld_json_phase(state) == LD_PHASE_NAME
                ? ld_spare_after_name(machine, state, memo)

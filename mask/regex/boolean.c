@@ -239,15 +239,41 @@ static bool is_among(const struct ld_pool *pool, ld_term part, ld_term whole) {
     return true;
 }
 
+/* Whether one of the terms plainly matches no more than `whole` does. */
+static bool has_part_of(struct ld_pool *pool, const ld_term *terms, size_t count, ld_term whole) {
+    for (size_t i = 0; i < count; i++) {
+        if (!ld_meter_work(pool->meter, 1) || is_among(pool, terms[i], whole)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The same for all of the terms together, where an alternative of `whole` is an intersection. */
+static bool are_within(struct ld_pool *pool, const ld_term *terms, size_t count, ld_term whole) {
+    const struct ld_term_node *node = ld_node_of(pool, whole);
+    bool is_and = node->kind == LD_KIND_AND;
+    if (node->plain || !(is_and || node->kind == LD_KIND_OR)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < node->list.count; i++) {
+        ld_term item = node->list.items[i];
+        if (is_and ? !has_part_of(pool, terms, count, item)
+                   : are_within(pool, terms, count, item)) {
+            return !is_and;
+        }
+    }
+    return is_and;
+}
+
 static bool has_opposites(struct ld_pool *pool, size_t mark) {
     const ld_term *terms = ld_store_of(pool)->stack.items + mark;
     size_t count = ld_stack_mark(pool) - mark;
     for (size_t i = 0; i < count; i++) {
         const struct ld_term_node *node = ld_node_of(pool, terms[i]);
-        for (size_t j = 0; node->kind == LD_KIND_NOT && j < count; j++) {
-            if (!ld_meter_work(pool->meter, 1) || is_among(pool, terms[j], node->inner)) {
-                return true;
-            }
+        if (node->kind == LD_KIND_NOT && (has_part_of(pool, terms, count, node->inner) ||
+                                          are_within(pool, terms, count, node->inner))) {
+            return true;
         }
     }
     return false;

@@ -82,12 +82,18 @@ static ld_term note_capture(struct ld_pool *pool, const struct ld_term_node *nod
         place_of(completion, node) == count) {
         completion->captures[completion->capture_count++] = node;
     }
+    completion->seeks_valid |= !is_negated;
+    completion->seeks_invalid |= is_negated;
     return is_negated ? LD_TERM_EMPTY : ld_capture_widest(pool, node);
 }
 
 ld_term ld_completion_start(struct ld_completion *completion, struct ld_pool *pool, ld_term term) {
     *completion = (struct ld_completion){.pool = pool, .term = term};
     ld_term wide = ld_replace_captured(pool, term, note_capture, completion);
+    /* Where one capture must take a text and another must not, nearly every try would fail. */
+    if (completion->seeks_valid && completion->seeks_invalid) {
+        completion->capture_count = 0;
+    }
     if (completion->capture_count == 0) {
         return wide;
     }
@@ -201,7 +207,11 @@ static bool search(struct ld_completion *completion, uint32_t count, struct ld_b
     }
     spend(completion, 1);
     struct reading reading = read_added(completion, count);
-    if (reading.takers != 0 && can_exit(completion, count, reading.takers, wide)) {
+    if (completion->seeks_invalid) {
+        reading.outline = ld_term_repeat(pool, completion->character, 0, LD_UNBOUNDED);
+    }
+    bool may_exit = reading.takers != 0 || (completion->seeks_invalid && count > 0);
+    if (may_exit && can_exit(completion, count, reading.takers, wide)) {
         return true;
     }
     if (wide.max == 0 || count == LD_LONGEST_CAPTURE ||

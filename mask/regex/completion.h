@@ -27,8 +27,10 @@ struct ld_completion {
     ld_term term;
     const struct ld_term_node *captures[LD_MOST_COMPLETED]; /* those that have an outline */
     uint32_t capture_count;
-    ld_term character; /* of their texts */
-    ld_term boundary;  /* all that starts with no such character */
+    bool seeks_valid;
+    bool seeks_invalid; /* under a complement */
+    ld_term character;  /* of their texts */
+    ld_term boundary;   /* all that starts with no such character */
     /* For each set of the captures: the term, if they take the text and the others do not. Each is
      * plus one, and 0 until it is needed. */
     ld_term outcomes[1 << LD_MOST_COMPLETED];

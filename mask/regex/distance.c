@@ -44,10 +44,10 @@ uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min) {
                                  : search_length(pool, term, min, least);
 }
 
-/* Whether the term has a match of just that length, and none shorter that has at least `min`. */
+/* For a term that has no shorter match of at least `min`. */
 static bool is_at(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t distance) {
     return term != LD_TERM_EMPTY && ld_meter_work(pool->meter, 1) &&
-           ld_term_distance(pool, term, min) == distance;
+           ld_term_has_length(pool, term, min, distance);
 }
 
 static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_t min) {
@@ -68,7 +68,7 @@ static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_
         }
     }
     uint32_t control = LD_NO_CHARACTER;
-    struct ld_edges edges = ld_term_edges(pool, term);
+    struct ld_edges edges = ld_derive_all(pool, term);
     for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
         if (is_at(pool, edge->next, min, distance - 1)) {
             if (edge->last >= LD_FIRST_WIDE) {

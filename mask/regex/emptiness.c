@@ -3,11 +3,13 @@
  * A plain term always has a match. Intersections, complements and loops need a search through their
  * derivatives. It takes first the one that seems nearest to a match, and so heads straight for
  * one past any minimum count. The verdict is kept on every term that it settles. */
+#include "base/utf8.h"
 #include "mask/regex/completion.h"
 
 enum {
     MOST_GUESSES = 16,
     SHORT_SEARCH = 64,
+    VISITS_PER_COMPLETION = 128, /* since one may cost as much */
     RELAXED_SEARCH = 2048,
 };
 
@@ -26,6 +28,7 @@ struct match_search {
     uint32_t number; /* a completion may start another search inside this one */
     LD_ARRAY(struct term_visit) visits;
     LD_ARRAY(struct waiting) heap;
+    uint32_t completed; /* visits */
 };
 
 static bool comes_first(struct waiting a, struct waiting b) {
@@ -88,12 +91,10 @@ static void mark_path_live(struct match_search *search, uint32_t visit, uint64_t
     }
 }
 
-/* Queues a visit's derivatives, and is true when one is known to be live. Those of captured text
- * leave out what only a completion can show. */
+/* Queues a visit's derivatives, and is true when one is known to be live. */
 static bool expand(struct match_search *search, uint32_t visit) {
     struct ld_pool *pool = search->pool;
-    ld_term term = search->visits.items[visit].term;
-    struct ld_edges edges = ld_derive_all(pool, term);
+    struct ld_edges edges = ld_derive_all(pool, search->visits.items[visit].term);
     ld_meter_work(pool->meter, 1 + edges.count / 4);
     for (uint32_t i = 0; i < edges.count; i++) {
         const struct ld_term_node *next = ld_node_of(pool, edges.items[i].next);
@@ -105,12 +106,29 @@ static bool expand(struct match_search *search, uint32_t visit) {
             enqueue(search, edges.items[i].next, visit);
         }
     }
-    uint64_t witness;
-    if (!ld_term_has_captured(pool, term) || !ld_find_completion(pool, term, &witness)) {
-        return false;
+    return false;
+}
+
+/* The edges of captured text leave out what only a completion can show. This tries that for the
+ * next visit that has such text. */
+static bool complete_next(struct match_search *search) {
+    while (search->completed < search->visits.count) {
+        uint32_t visit = search->completed++;
+        ld_term term = search->visits.items[visit].term;
+        uint64_t witness;
+        if (ld_term_has_captured(search->pool, term)) {
+            bool found = ld_find_completion(search->pool, term, &witness);
+            if (found) {
+                mark_path_live(search, visit, witness - 1);
+            }
+            return found;
+        }
     }
-    mark_path_live(search, visit, witness - 1);
-    return true;
+    return false;
+}
+
+static bool has_more(const struct match_search *search) {
+    return search->heap.count > 0 || search->completed < search->visits.count;
 }
 
 /* False when it gave up, after about `most_visits`. */
@@ -118,11 +136,14 @@ static bool search_for_match(struct ld_pool *pool, ld_term term, size_t most_vis
     struct match_search search = {pool, .number = ++ld_store_of(pool)->visit};
     enqueue(&search, term, 0);
     bool found = false;
-    while (!found && search.heap.count > 0 && search.visits.count < most_visits &&
-           ld_meter_ok(pool->meter)) {
-        found = expand(&search, dequeue(&search));
+    for (size_t turn = 1; !found && has_more(&search) && search.visits.count < most_visits &&
+                          ld_meter_ok(pool->meter);
+         turn++) {
+        found = search.heap.count == 0 || turn % VISITS_PER_COMPLETION == 0
+                    ? complete_next(&search)
+                    : expand(&search, dequeue(&search));
     }
-    bool exhausted = !found && search.heap.count == 0 && ld_meter_ok(pool->meter);
+    bool exhausted = !found && !has_more(&search) && ld_meter_ok(pool->meter);
     for (size_t i = 0; exhausted && i < search.visits.count; i++) {
         ld_node_of(pool, search.visits.items[i].term)->liveness = LD_LIVENESS_DEAD;
     }
@@ -153,6 +174,16 @@ static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
     return verdict != LD_LIVENESS_UNKNOWN;
 }
 
+/* For a node that starts with no ASCII character but perhaps 0. */
+static uint32_t first_wide_of(const struct ld_term_node *node) {
+    if (node->kind == LD_KIND_SET) {
+        return node->set.ranges[0].first;
+    }
+    struct ld_word_text word = node->words.items[node->words.count - 1];
+    uint32_t read = node->words.read_size;
+    return ld_utf8_decode(word.data + read, word.size - read).character;
+}
+
 /* The character with which the term's shortest match seems to start. It is 0 for none, and where
  * that is not plain to see. */
 static uint32_t guess_first(const struct ld_pool *pool, const struct ld_term_node *node) {
@@ -163,7 +194,7 @@ static uint32_t guess_first(const struct ld_pool *pool, const struct ld_term_nod
     case LD_KIND_SET:
     case LD_KIND_WORDS:
     case LD_KIND_CAPTURE:
-        return node->first > 1 ? ld_ascii_lowest(node->first & ~(ld_ascii)1) : 0;
+        return node->first > 1 ? ld_ascii_lowest(node->first & ~(ld_ascii)1) : first_wide_of(node);
     case LD_KIND_CONCAT:
         return guess_first(pool, ld_node_of(pool, node->head));
     case LD_KIND_REPEAT:

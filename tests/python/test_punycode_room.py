@@ -126,18 +126,38 @@ def test_a_label_is_finished_within_a_small_budget(client, budget):
 def test_a_label_is_finished_around_a_ban(client):
     schema = JsonSchema({**HOSTNAME, "maxLength": 11})
     for seed in range(16):
-        options = {"max_tokens": 13 + seed, "must_finish": True, "banned_strings": ["9c", "-9", "va"]}
+        options = {
+            "max_tokens": 13 + seed,
+            "must_finish": True,
+            "banned_strings": ["9c", "-9", "va"],
+        }
         text = wander(client, schema, seed, '"xn--', **options)
         assert is_within({"maxLength": 11}, json.loads(text)), text
         assert not re.search("9c|-9|va", text)
 
 
 def test_a_budget_with_room_leaves_a_label_alone(client):
-    toy = Toy(*string.ascii_lowercase, *string.ascii_uppercase, *string.digits, *'"-.', "xn--", "ya")
+    toy = Toy(
+        *string.ascii_lowercase, *string.ascii_uppercase, *string.digits, *'"-.', "xn--", "ya"
+    )
     schema = JsonSchema({**HOSTNAME, "maxLength": 14})
     with toy.open(client, schema, max_tokens=30, must_finish=True) as sequence:
         toy.say(client, sequence, '"', "xn--", *"mnchen-3", "ya", '"', END)
         assert (sequence.text, sequence.finish) == ('"xn--mnchen-3ya"', "stop")
+
+
+def test_an_invalid_label_is_found_where_the_format_is_ruled_out(client):
+    schema = JsonSchema({"type": "string", "pattern": "^xn--[a-z]{1,4}$", "not": HOSTNAME})
+    assert gets_through(client, schema, "xn--q")
+    assert not gets_through(client, schema, "xn--tda")
+
+
+def test_two_formats_of_host_names_are_told_apart_after_a_long_label(client):
+    toy = every_byte(*("-" * size for size in range(2, 65)))
+    schema = JsonSchema({"oneOf": [HOSTNAME, {**HOSTNAME, "format": "idn-hostname"}]})
+    with toy.open(client, schema) as sequence:
+        sequence.append(toy.ids(*spell('"xn')))
+        assert "-" * 40 in toy.allowed(client, sequence)
 
 
 def test_names_that_must_differ_may_share_a_label(client):

@@ -1,7 +1,7 @@
 /* Host names: RFC 1123, and IDNA 2008 (RFC 5890 to 5893) for their labels past ASCII. Such a label
  * is written as it is, a U-label, or as xn-- and its Punycode, an A-label.
  *
- * - No name ends in a dot.
+ * - No name ends in a dot, and only an ASCII dot follows an A-label.
  * - A name with U-labels has up to 56 characters. So that its Punycode is sure to fit, a U-label
  * has up to 14 of any script, or up to 34 of one alphabet.
  * - Characters are those of Unicode 13. In a U-label, a mark is left out where normalizing might
@@ -82,7 +82,8 @@ static ld_term short_right_label(struct ld_pool *pool) {
 #define WIDE_DOTS "\\u3002\\uFF0E\\uFF61"
 #define DOT "[." WIDE_DOTS "]"
 #define IN_LABEL "[^." WIDE_DOTS "]"
-#define LABELS(label) label "(?:" DOT label ")*"
+/* Nothing past ASCII follows an A-label, which spares its many states the widest edges. */
+#define LABELS(label, a_label) "(?:(?:" label ")" DOT "|" a_label "\\.)*(?:" label "|" a_label ")"
 
 #define NOT_AFTER(members, text) "(?:.*[^" members "])?" text ".*"
 #define NOT_BEFORE(text, members) ".*" text "(?:[^" members "].*)?"
@@ -122,8 +123,8 @@ const struct ld_format_rule ld_host_name_rules[] = {
 
     {"idn-hostname", "(?!(?:.*\\.)?(?:[^Xx.][^.]|[Xx][^Nn.])--)(?&hostname)|"
                      "(?!(?&_faulty-name)$)(?=[\\s\\S]{1,56}$)(?:"
-                     LABELS("(?:(?&_plain-label)|(?&_left-a-label)|(?&_short-left-u-label))") "|"
-                     LABELS("(?:(?&_letter-label)|(?&_bidi-a-label)|(?&_short-right-label))") ")"},
+                     LABELS("(?&_plain-label)|(?&_short-left-u-label)", "(?&_left-a-label)") "|"
+                     LABELS("(?&_letter-label)|(?&_short-right-label)", "(?&_bidi-a-label)") ")"},
     {"_short-left-u-label", "(?![Xx][Nn]--)(?&_short-left-label)"},
     {"_plain-label", "(?&_letter-label)|[0-9]" LABEL_END(61)},
 
