@@ -3,11 +3,12 @@
 import base64
 import datetime
 import enum
+import itertools
 import json
 import random
 import re
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pydantic
 import pytest
@@ -71,6 +72,14 @@ VALUES = {
     "price": (pydantic.condecimal(gt=0, max_digits=6, decimal_places=2), ["19.90", "1E+3", 9.99]),
     "quarters": (Annotated[Decimal, Field(multiple_of=Decimal("0.25"))], ["1.75", "10", "-0.50"]),
     "cents": (Annotated[float, Field(multiple_of=0.01)], [19.99, 1234567.89]),
+    "ledger": (
+        pydantic.condecimal(max_digits=38, decimal_places=18),
+        [1 / 3, "+5.00", ".5", "007.5"],
+    ),
+    "fives": (tuple[int, Annotated[float, Field(multiple_of=5)]], [[1, 200.0]]),
+    "either five": (Annotated[int | float, Field(multiple_of=5)], [200, 200.0]),
+    "either two": (int | Literal[2.0], [2, 2.0]),
+    "quote": (Annotated[bytes, Field(max_length=100)], ["It\u2019s " + "a" * 80]),
     "float keys": (dict[Annotated[float, Field(gt=0, lt=1)], bool], [{"0.5": True, "1e-05": True}]),
     "moment": (
         Annotated[datetime.datetime, Field(gt=NOON, le=NOON.replace(day=2))],
@@ -235,6 +244,48 @@ def check_agreement(client, kind, texts):
         assert TOY.accepts(client, schema, *spell(text)) == validates(adapter, text), text
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"min_length": 1},
+        {"min_length": 3},
+        {"pattern": r"^[\w\s]+$"},
+        {"pattern": r"^(a|\s)b?\s*$"},
+    ],
+    ids=str,
+)
+def test_whitespace_may_stand_where_it_is_stripped(client, rules):
+    kind = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, **rules)]
+    texts = ["".join(each) for size in range(5) for each in itertools.product("ab \n", repeat=size)]
+    as_written = [each for each in texts if re.search(rules.get("pattern", ""), each)]
+    check_agreement(client, kind, map(json.dumps, as_written))
+
+
+@pytest.mark.parametrize("pattern", ["^[a-z0-9@.-]+$", "^(Info|Ann)@", r"@(Acme|b)\.de$"])
+def test_a_pattern_sees_an_address_as_it_is_normalized(client, pattern):
+    adapter = TypeAdapter(Annotated[EmailStr, Field(pattern=pattern)])
+    texts = ['"a@xn--bcher-kva.de"', '"a@Acme.de"', '"Info@b.de"', '"Ann@b.de"', '"a@b.de"']
+    taken = [each for each in texts if TOY.accepts(client, JsonSchema(adapter), *spell(each))]
+    assert taken
+    assert [each for each in taken if not validates(adapter, each)] == []
+
+
+@pytest.mark.parametrize("bound", ["0", "0.5", "-0.25", "7", "12.5"])
+def test_a_decimal_may_have_a_plus_and_any_zeros_before_it(client, bound):
+    starts = itertools.product(
+        ["", "+", "-"], ["", "0", "00", "7", "007", "12"], ["", ".25", ".5", ".75"]
+    )
+    texts = [json.dumps("".join(each)) for each in starts]
+    for name in ("ge", "gt", "le", "lt"):
+        check_agreement(client, Annotated[Decimal, Field(**{name: Decimal(bound)})], texts)
+    check_agreement(
+        client, pydantic.condecimal(ge=Decimal(bound), max_digits=3, decimal_places=1), texts
+    )
+    check_agreement(
+        client, pydantic.condecimal(le=Decimal(bound), multiple_of=Decimal("0.5")), texts
+    )
+
+
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_duration_gets_through_in_everyday_forms(client, strict):
     texts = ["01:30:00", "1:30:00.5", "01:30", "1:30", "-100:00:00", "2 days", "1 day, 1:30:00"]
@@ -249,8 +300,16 @@ def spellings_of(duration):
     (hours, _), (minutes, rest) = divmod(seconds, 3600), divmod(seconds, 60)
     texts = [str(size), f"PT{seconds:f}S", f"PT{minutes:f}M{rest:f}S", f"PT{minutes:f}M"]
     texts += [f"P{size.days}D", f"P{size.days // 7}W", f"{size.days} days", f"PT{hours:f}.5H"]
+    months, weeks = divmod(size.days, 30), divmod(size.days, 7)
+    texts += [
+        f"P{months[0]}M",
+        "P{}M{}D".format(*months),
+        "P{}W{}D".format(*weeks),
+        f"P{size.days}.5D",
+    ]
+    texts += [f"P{size.days // 365}Y{size.days % 365 // 30 % 12}M", f"PT{minutes % 99999:f}.5M"]
     texts += [f"{int(hours):02}:{int(minutes) % 60:02}"]
-    texts = [f'"{sign}{each}"' for each in texts if not sign or each.strip("PTMSDW0: days")]
+    texts = [f'"{sign}{each}"' for each in texts if not sign or each.strip("PTYMSDW0: days")]
     return [*texts, f"{sign}{seconds:f}", TypeAdapter(type(size)).dump_json(duration).decode()]
 
 

@@ -8,7 +8,7 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
   alone. The past and the future count from when a sequence is opened. The future starts 10
   minutes later, to leave time to generate, and a `datetime` keeps up to 5 more clear of either.
 - `timedelta`: as "PT1H30M", "01:30:00" or "2 days, 1:30:00", and if lax as a number of seconds.
-  Under a bound other than 0 it has no months, weeks stand alone, and only its first unit may run
+  Under a bound other than 0 it has no time after months or weeks, and only its first unit may run
   over, as in "PT90M".
 - `int`: never as 5.0, which `validate_json(strict=True)` refuses.
 - `float` with a `multiple_of`: as a multiple in decimal too. From 2^23 it has up to 15 digits.
@@ -19,7 +19,8 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, 72 with Punycode; 99 with the letters
   below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A name
   may bring that to 512. A label past ASCII has up to 14 characters of any script, up to 34 of
-  one alphabet, or more if it is Latin with few accents.
+  one alphabet, or more if it is Latin with few accents. Under a `pattern` or a `min_length`, an
+  address is written as Pydantic normalizes it, and has no combining mark that might change.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
 - A discriminated union: with its tag, even if that has a default.
 - A union, `Any` or a validator before a `Field`: within that field's bounds and pattern.

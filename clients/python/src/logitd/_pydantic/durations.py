@@ -15,12 +15,11 @@ _MILLION = 10**6
 _SIXTY = "[0-5]?[0-9]"
 _FRACTION = r"(?:\.[0-9]{1,6})?"
 _DAY_WORD = " ?(?:days?|d)"
-_MONTHS = "(?:[0-9]{1,4}M)?"
 # The counts keep the sum within what a timedelta holds.
 _ISO = (
-    f"P(?:[0-9]{{1,4}}Y)?{_MONTHS}(?:[0-9]{{1,5}}W)?(?:[0-9]{{1,6}}D)?"
+    "P(?:[0-9]{1,4}Y)?(?:[0-9]{1,4}M)?(?:[0-9]{1,5}W)?(?:[0-9]{1,6}D)?"
     f"(?:T(?:[0-9]{{1,5}}H)?(?:[0-9]{{1,7}}M)?(?:[0-9]{{1,9}}{_FRACTION}S)?)?|"
-    r"PT[0-9]{1,5}\.[0-9]{1,2}H"
+    r"P[0-9]{1,5}\.[0-9]{1,2}[DW]|PT[0-9]{1,5}\.[0-9]{1,2}[HM]"
 )
 _PAST_THE_HOUR = f":[0-5][0-9]:[0-5][0-9]{_FRACTION}"
 _CLOCK = (
@@ -39,6 +38,9 @@ class _Unit(NamedTuple):
 
 _YEARS = _Unit(365 * 86400, "%sY")
 _DAYS = _Unit(86400, "%sD", "[12]?[0-9]{1,2}|3[0-5][0-9]|36[0-4]")
+_MONTHS = _Unit(30 * 86400, "%sM", "[0-9]|1[01]")
+_DAYS_OF_MONTH = _DAYS._replace(counts="[12]?[0-9]")
+_WEEKS = _Unit(7 * 86400, "%sW")
 _HOURS = _Unit(3600, "%sH", "1?[0-9]|2[0-3]", lead="T?")
 _MINUTES = _Unit(60, "%sM", _SIXTY)
 _SECONDS = _Unit(1, "%sS", _SIXTY + _FRACTION)
@@ -49,16 +51,20 @@ _CLOCK_SECONDS = _SECONDS._replace(form=":%s")
 # The spellings that a bound is kept in. Only the first unit of each may have any count.
 _SPELLINGS = [
     ("P", [_YEARS, _DAYS, _HOURS, _MINUTES, _SECONDS]),
-    ("P", [_Unit(7 * 86400, "%sW")]),
+    ("P", [_WEEKS]),
+    ("P", [_WEEKS, _DAYS._replace(counts="[0-6]")]),
     ("P", [_DAYS, _HOURS, _MINUTES, _SECONDS]),
     ("P", [_HOURS, _MINUTES, _SECONDS]),
+    ("P", [_DAYS]),
     ("P", [_HOURS]),
+    ("PT", [_MINUTES]),
     ("PT", [_MINUTES, _SECONDS]),
     ("PT", [_SECONDS]),
     ("", [_CLOCK_DAYS]),
     ("", [_CLOCK_DAYS, _CLOCK_HOURS._replace(lead=",? "), _CLOCK_MINUTES, _CLOCK_SECONDS]),
     ("", [_CLOCK_HOURS, _CLOCK_MINUTES, _CLOCK_SECONDS]),
 ]
+_WITH_MONTHS = [("P", [_YEARS, _MONTHS, _DAYS_OF_MONTH]), ("P", [_MONTHS, _DAYS_OF_MONTH])]
 
 
 def text(core: Part, part: Part) -> Part:
@@ -100,12 +106,16 @@ def _with_sign(sign: str, least: float, most: float) -> Part:
     conditions = [whole(f"{sign}(?:{_beyond(int(end), upwards)})") for end, upwards in ends]
     if least == 1:
         conditions.append({"pattern": "[1-9]"})
-    iso = _ISO.replace(_MONTHS, "") if ends else _ISO  # a spelling would take them for minutes
-    return also(whole(f"{sign}(?:(?=.*[YMWDHS]$)(?:{iso})|{_CLOCK})"), *conditions)
+    return also(whole(f"{sign}(?:(?=.*[YMWDHS]$)(?:{_ISO})|{_CLOCK})"), *conditions)
 
 
 def _beyond(bound: int, upwards: bool) -> str:
-    return "|".join(f"{start}(?:{_counts(units, bound, upwards)})" for start, units in _SPELLINGS)
+    """The spellings without months would take them for minutes."""
+    others, with_months = (
+        "|".join(f"{start}(?:{_counts(units, bound, upwards)})" for start, units in spellings)
+        for spellings in (_SPELLINGS, _WITH_MONTHS)
+    )
+    return f"(?!P[0-9YWD]*M)(?:{others})|{with_months}"
 
 
 def _counts(units: list[_Unit], bound: int, upwards: bool) -> str:

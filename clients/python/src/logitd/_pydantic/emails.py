@@ -19,6 +19,11 @@ _ATOM = "A-Za-z0-9!#$%&'*+/=?^_`{|}~\\-"
 _ASCII = r"A-Za-z0-9\-"
 _PLAIN_LABEL = f"[{_ASCII}]{{1,63}}"
 _RESERVED = "(?i:arpa|invalid|local|localhost|onion|test)"
+# The mailboxes of RFC 2142, which are made small.
+_ROLES = (
+    "abuse ftp hostmaster info marketing news noc postmaster sales security support usenet uucp "
+    "webmaster www"
+)
 
 # Greek, Cyrillic with and without its rarer letters, and Armenian: the first and the last small
 # letter, and the longest label.
@@ -29,21 +34,49 @@ _RIGHT_TO_LEFT = [(letters.HEBREW_AND_ARABIC, 24), (letters.ARABIC, 31), (letter
 
 
 class _Form(NamedTuple):
-    pattern: str
+    local: str
+    domain: str  # with its @
     longest: int
 
 
 def address(part: Part) -> Part:
-    """For the formats "email" and "name-email". Each further form slows every mask."""
-    forms = [_in_ascii(), _in_punycode(), _in_two_bytes(), _in_any_script()]
-    if part["format"] == "name-email":
-        forms += [_named(each) for each in forms]
-    choices = [{**whole(each.pattern), "maxLength": each.longest} for each in forms]
-    return also(without(part, "format"), {"anyOf": choices})
+    """For the formats "email" and "name-email"."""
+    narrowed = also(without(part, "format"), _choices(part["format"], _forms()))
+    is_lengthened = part["format"] == "email" and part.get("minLength", 0) > len("a@b.c")
+    return normalized(narrowed) if is_lengthened else narrowed
+
+
+def normalized(part: Part) -> Part:
+    """For a check that comes late, and so sees an address as Pydantic writes it."""
+    forms = [_normalized(each) for each in _forms() if each != _in_punycode()]
+    usual, narrow = _choices("email", _forms()), _choices("email", forms)
+    return {**part, "allOf": [narrow if each == usual else each for each in part.get("allOf", ())]}
+
+
+def _forms() -> list[_Form]:
+    """Each further form slows every mask."""
+    return [_in_ascii(), _in_punycode(), _in_two_bytes(), _in_any_script()]
+
+
+def _choices(name: str, forms: list[_Form]) -> Part:
+    forms = [*forms, *map(_named, forms)] if name == "name-email" else forms
+    choices = [{**whole(local + domain), "maxLength": most} for local, domain, most in forms]
+    return {"anyOf": choices}
+
+
+def _normalized(form: _Form) -> _Form:
+    """A look-ahead at the very start would make a third pattern, and the schema slow to compile."""
+    unstable = r"\p{NFC_QC=M}|[^\p{ccc=0}\p{ccc=9}]"  # marks that may join a letter, or move
+    roles = "|".join(each[1:] for each in _ROLES.split())
+    first, later = form.local.split("(?:", 1)
+    local = f"(?:[a-z]+|{first}(?!(?i:{roles})@|.*(?:{unstable}))(?:{later})"
+    return form._replace(
+        local=local, domain=rf"(?!.*(?:[\p{{Lu}}\p{{Lt}}]|{unstable})){form.domain}"
+    )
 
 
 def _in_ascii() -> _Form:
-    return _Form(_local("", "") + _guard("[@.]..--") + _labels([_PLAIN_LABEL]), _MOST_BYTES)
+    return _Form(_local("", ""), _guard("[@.]..--") + _labels([_PLAIN_LABEL]), _MOST_BYTES)
 
 
 def _in_punycode() -> _Form:
@@ -53,7 +86,7 @@ def _in_punycode() -> _Form:
     rest = f"(?:{any_one}{{0,2}}|{any_one}(?:{alnum}{any_one}|-{alnum}){any_one}{{0,59}})"
     left = _labels([f"[A-Za-z0-9]{rest}", "(?&_visible-left-a-label)"])
     right = _labels([f"[A-Za-z]{rest}", "(?&_visible-bidi-a-label)"])
-    return _Form(f"{_local('', '')}{_guard()}(?:{left}|{right})", (_MOST_BYTES - 4) // 4 + 10)
+    return _Form(_local("", ""), f"{_guard()}(?:{left}|{right})", (_MOST_BYTES - 4) // 4 + 10)
 
 
 def _in_two_bytes() -> _Form:
@@ -66,7 +99,7 @@ def _in_two_bytes() -> _Form:
     others = [f"[0-9{letters.between(low, high)}-]{{1,{most}}}" for low, high, most in _ALPHABETS]
     domain = f"{_labels([_PLAIN_LABEL, latin, *others])}|{_labels(_right_to_left(_RIGHT_TO_LEFT))}"
     longest = (_MOST_BYTES - 14 * most_wide_labels) // 2
-    return _Form(f"{_local(letter, letter)}{guard}(?:{domain})", longest)
+    return _Form(_local(letter, letter), f"{guard}(?:{domain})", longest)
 
 
 def _in_any_script() -> _Form:
@@ -76,14 +109,13 @@ def _in_any_script() -> _Form:
     # Normalizing may join a mark to its letter, and so move any two hyphens up to third place.
     guard = _guard(f"--|[@.][{letters.marks()}]", f"-[{letters.RIGHT_TO_LEFT_MARKS}]")
     vietnamese = letters.between(0xDF, 0x1B0) + letters.between(0x1EA1, 0x1EF9)
-    catalan = f"[{_ASCII}{letters.between(0xDF, 0xFF)}]{{0,12}}"
     left = [
         _PLAIN_LABEL,
         f"[{_ASCII}{letters.left_to_right()}{letters.marks()}\\u0f0b]{{1,14}}",
-        f"(?:[{_ASCII}]|{letters.RARE}){{1,9}}",
+        f"{letters.RARE}(?:[{_ASCII}]|{letters.RARE}){{0,8}}",
         f"[{_ASCII}{letters.between(0xDF, 0x586)}]{{1,20}}",
         f"[{_ASCII}{letters.between(0xDF, 0x33F)}{letters.between(0x1E00, 0x1EFF)}]{{1,19}}",
-        rf"{catalan}l\xb7l{catalan}",
+        rf"(?:[{_ASCII}{letters.between(0xDF, 0xFF)}]|l\xb7l){{1,14}}",
         rf"[{letters.JAPANESE}][{letters.JAPANESE}\u30fb\u30fc{_ASCII}]{{0,14}}",
         rf"[{letters.between(0xF00, 0xFFF)}\u0f0b-]{{1,24}}",
         f"[{_ASCII}{vietnamese}]{{1,22}}",
@@ -93,7 +125,7 @@ def _in_any_script() -> _Form:
     later = f"0-9{letters.PERSIAN_DIGITS}{letters.RIGHT_TO_LEFT_MARKS}{letters.RIGHT_TO_LEFT}-"
     right = [f"[{letters.RIGHT_TO_LEFT}][{later}]{{0,19}}", *_right_to_left(_RIGHT_TO_LEFT[:1])]
     domain = f"{_labels(left, most_labels)}|{_labels(right, most_labels)}"
-    return _Form(f"{local}{guard}(?:{domain})", (_MOST_BYTES - most_labels) // 4)
+    return _Form(local, f"{guard}(?:{domain})", (_MOST_BYTES - most_labels) // 4)
 
 
 def _local(first: str, later: str) -> str:
@@ -124,4 +156,6 @@ def _named(mailbox: _Form) -> _Form:
     word = f"[.{_ATOM}{letters.left_to_right()}{letters.RIGHT_TO_LEFT}]+"
     quoted = r'"[^"<>\x00-\x1f]+"'
     fits = rf"(?=[\s\S]{{0,{mailbox.longest + 1}}}$)"
-    return _Form(f"(?:(?:{word} )+|{quoted} )<{fits}{mailbox.pattern}>", _MOST_WITH_A_NAME)
+    return _Form(
+        f"(?:(?:{word} )+|{quoted} )<{fits}{mailbox.local}", f"{mailbox.domain}>", _MOST_WITH_A_NAME
+    )

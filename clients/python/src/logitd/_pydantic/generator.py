@@ -10,7 +10,18 @@ from typing import Any
 from pydantic import PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema
 
-from logitd._pydantic import durations, late, listed, numbers, records, sets, strings, times, urls
+from logitd._pydantic import (
+    durations,
+    emails,
+    late,
+    listed,
+    numbers,
+    records,
+    sets,
+    strings,
+    times,
+    urls,
+)
 from logitd._pydantic.parts import (
     MAPPINGS,
     SCALARS,
@@ -128,7 +139,10 @@ class _Generator(GenerateJsonSchema):
         if kind == "chain":
             if core["steps"][-1].get("cls") is Hashable:
                 return {"type": SCALARS}
-            return also(part, *map(self.generate_inner, late.string_checks(core)))
+            checks = late.string_checks(core)
+            is_address = checks and "EmailStr." in repr(core["steps"][0])
+            part = emails.normalized(part) if is_address else part
+            return also(part, *map(self.generate_inner, checks))
         if kind == "is-subclass":
             raise refuse("type", "is a class")
         if kind in ("int", "enum", "literal") and part.get("type") == "integer":

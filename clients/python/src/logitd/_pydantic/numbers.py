@@ -13,6 +13,7 @@ from logitd._pydantic.parts import Part, also, bounds_of, refuse, whole
 _EXACT_DIGITS = sys.float_info.dig
 # Pydantic tests a float for a multiple to within 1e-9, which rounding may pass from this size.
 _LEAST_ROUNDED_MULTIPLE = 2**23
+_START = f"[+-]?{numerals.ZEROS}"
 _MOST_DIGITS = 28
 _MOST_ENDINGS = 1000
 _KEYWORDS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiveMaximum": "lt"}
@@ -48,12 +49,12 @@ def decimal(core: Part, part: Part) -> Part:
     bounds = {name: bound for name, bound in bounds.items() if bound.is_finite()}
     sizes, step = _sizes(core), core.get("multiple_of")
     is_free = not bounds and not sizes and step is None
-    text = whole(f"-?(?:{numerals.UNSIGNED})") if is_free else numerals.within(bounds)
+    text = whole(f"{_START}(?:{numerals.UNSIGNED})") if is_free else numerals.within(bounds)
     if sizes:
         number = also(number, {"anyOf": [_number_of(*size) for size in sizes]})
         forms = [_text_of(*size) for size in sizes]
         forms += numerals.scientific(*map(max, zip(*sizes, strict=True)))
-        text = also(text, whole(f"-?(?:{'|'.join(forms)})"))
+        text = also(text, whole(f"{_START}(?:{'|'.join(forms)})"))
     if step is not None:
         step = Decimal(str(step))
         after = max(-int(step.normalize().as_tuple().exponent), 0)
@@ -61,7 +62,7 @@ def decimal(core: Part, part: Part) -> Part:
         multiples = _multiples(step, max(_MOST_DIGITS - 2 - after, 1))
         if multiples is None:
             return number
-        text = also(text, whole(f"-?(?:{multiples})"))
+        text = also(text, whole(f"{_START}(?:{multiples})"))
     return {"anyOf": [number, {"type": "string", **text}]}
 
 
@@ -107,10 +108,10 @@ def _multiples(step: Decimal, before: int) -> str | None:
         if count > _MOST_ENDINGS:
             return None
         power += 1
-    forms = [rf"[0-9]+\.[0-9]{{1,{-power}}}"] if power < 0 else []
+    forms = [rf"[0-9]*\.[0-9]{{1,{-power}}}"] if power < 0 else []
     for index in range(int(count)):
         ones, _, places = f"{step * index:f}".partition(".")
-        start = f"{ones}|[0-9]+{ones.zfill(power)}" if power > 0 else "[0-9]+"
+        start = f"{ones}|[0-9]+{ones.zfill(power)}" if power > 0 else "[0-9]*"
         free = max(-power, 0)
         last = places[free:].rstrip("0")
         forms.append(rf"(?:{start})(?:\.[0-9]{{{free}}}{last}0*){'' if last else '?'}")
@@ -123,14 +124,13 @@ def _below(size: float) -> Part:
 
 
 def _number_of(before: int, after: int) -> Part:
-    """A double keeps the digits of a number that has few enough."""
-    after = min(after, _EXACT_DIGITS)
-    part = {"multipleOf": float(f"1e-{after}"), **_below(10 ** min(before, _EXACT_DIGITS))}
+    """The shortest spelling of its double has no more digits than a number itself."""
+    part = {"multipleOf": float(f"1e-{after}"), **_below(10**before)}
     return part if before > 0 else {**part, "not": {"const": 0}}  # Pydantic counts a digit in 0
 
 
 def _text_of(before: int, after: int) -> str:
     """Zeros at the end of a fraction do not count."""
     if before == 0:
-        return rf"0\.(?:[0-9]{{0,{after - 1}}}[1-9]0*|0{{1,{after}}})"
-    return rf"[0-9]{{1,{before}}}(?:\.[0-9]{{0,{after}}}0*)?|0[eE]-[0-9]+"
+        return rf"0?\.(?:[0-9]{{0,{after - 1}}}[1-9]0*|0{{1,{after}}})"
+    return rf"[0-9]{{0,{before}}}(?:\.[0-9]{{0,{after}}}0*)?|0[eE]-[0-9]+"

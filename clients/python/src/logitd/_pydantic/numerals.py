@@ -19,21 +19,27 @@ _FRACTION = rf"(?:\.[0-9]{{1,{MOST_DIGITS}}})?"
 _EXPONENT = "[eE][+-]?(?:[0-9]{1,2}|[12][0-9]{2})"  # within the range of a double
 _ABOVE_ZERO = (
     rf"{_NATURAL}{_FRACTION}|[1-9]{_FRACTION}{_EXPONENT}|"
-    rf"0\.0{{0,{MOST_DIGITS - 1}}}{_NATURAL}"
+    rf"0?\.0{{0,{MOST_DIGITS - 1}}}{_NATURAL}"
 )
 _TESTS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 
-UNSIGNED = f"[0-9]{{1,{MOST_DIGITS}}}{_FRACTION}|[0-9]{_FRACTION}{_EXPONENT}"
+ZEROS = "0{0,8}"
+"""Those that may lead."""
+
+UNSIGNED = (
+    rf"[0-9]{{1,{MOST_DIGITS}}}{_FRACTION}|\.[0-9]{{1,{MOST_DIGITS}}}|[0-9]{_FRACTION}{_EXPONENT}"
+)
 
 
 def within(bounds: Mapping[str, Decimal], *, are_whole: bool = False) -> Part:
     """`bounds` has Pydantic's names. A whole number then has just one numeral."""
     form = _NATURAL if are_whole else _ABOVE_ZERO
     mirrored = {_MIRRORED[name]: bound.copy_negate() for name, bound in bounds.items()}
-    branches = [*_with_sign("", form, bounds), *_with_sign("-", form, mirrored)]
+    plus, minus = ("", "-") if are_whole else (f"[+]?{ZEROS}", f"-{ZEROS}")
+    branches = [*_with_sign(plus, form, bounds), *_with_sign(minus, form, mirrored)]
     if all(_TESTS[name](0, bound) for name, bound in bounds.items()):
-        zero = rf"-?0(?:\.0{{1,{MOST_DIGITS}}})?(?:{_EXPONENT})?"
+        zero = rf"[+-]?{ZEROS}0(?:\.0{{1,{MOST_DIGITS}}})?(?:{_EXPONENT})?"
         branches.append(whole("0" if are_whole else zero))
     return {"anyOf": branches} if branches else {"enum": []}
 
@@ -88,7 +94,10 @@ def plain_beyond(bound: str, upwards: bool, is_closed: bool) -> str:
     if is_closed:
         fractions.append(rf"\.{after}0*" if after else r"(?:\.0+)?")
     forms = [rf"(?:{each})(?:\.[0-9]+)?" for each in naturals_beyond(before, upwards)]
-    return "|".join(forms + [f"{before}(?:{'|'.join(fractions)})"] * bool(fractions))
+    if not upwards and before != "0":
+        forms.append(r"\.[0-9]+")
+    start = "0?" if before == "0" else before
+    return "|".join(forms + [f"{start}(?:{'|'.join(fractions)})"] * bool(fractions))
 
 
 def naturals_beyond(bound: str, upwards: bool) -> list[str]:

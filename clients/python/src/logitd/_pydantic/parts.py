@@ -69,6 +69,7 @@ def within_bytes(limit: int) -> Part:
     widths = {1: r"[\x00-\x7f]*", 2: r"[\x00-\u07ff]*", 3: r"[\x00-\uffff]*", 4: r"[\s\S]*"}
     lengths = {form: limit // size for size, form in widths.items()}
     # Each further form slows every mask, and half of a large limit is ample.
-    for count in (1, 4) if limit < _AMPLE_BYTES else ():
-        lengths[rf"{widths[1]}(?:[\x80-\u07ff]{widths[1]}){{0,{count}}}"] = max(limit - count, 0)
+    few = [(1, r"[\x80-\u07ff]", 1), (4, r"[\x80-\u07ff]", 1), (4, r"[^\x00-\x7f]", 3)]
+    for count, wide, extra in few if limit < _AMPLE_BYTES else ():
+        lengths[rf"{widths[1]}(?:{wide}{widths[1]}){{0,{count}}}"] = max(limit - count * extra, 0)
     return {"anyOf": [{**whole(form), "maxLength": most} for form, most in lengths.items()]}

@@ -43,9 +43,31 @@ def text(given: Part, part: Part, settings: Part) -> Part:
         part = {**part, "pattern": _as_ecma(part["pattern"], core)}
     if core.get("ascii_only"):
         part = also(part, _ASCII)
-    if core.get("strip_whitespace") and ("pattern" in part or part.get("minLength")):
-        return also(part, {"not": {"pattern": r"^\p{White_Space}|\p{White_Space}$"}})
-    return part
+    return _stripped(part) if core.get("strip_whitespace") else part
+
+
+def _stripped(part: Part) -> Part:
+    """Pydantic checks what is left without the whitespace at either end."""
+    space, other = r"\p{White_Space}", r"\P{White_Space}"
+    if least := part.get("minLength"):
+        inner = rf"[\s\S]{{{least - 2},}}{other}" if least > 1 else ""
+        part = also(part, {"pattern": f"{other}{inner}"})
+    if "pattern" not in part:
+        return part
+    body = _between_anchors(part["pattern"])
+    if body is None:
+        return also(part, {"not": {"pattern": f"^{space}|{space}$"}})
+    return also(part, whole(f"(?:{space}+(?={other}))?(?!{space})(?:{body})(?<!{space}){space}*"))
+
+
+def _between_anchors(pattern: str) -> str | None:
+    """What stands between ^ and $, if that says nothing of the text around it."""
+    outline = _PIECE.sub("x", pattern)
+    if not re.fullmatch(r"\^[^$^]*\$", outline) or re.search(r"\(\?<?[=!]", outline):
+        return None
+    while "(" in outline and (simpler := re.sub(r"\([^()]*\)", "x", outline)) != outline:
+        outline = simpler
+    return None if "|" in outline else pattern[1:-1]
 
 
 def binary(part: Part, encoding: str) -> Part:
