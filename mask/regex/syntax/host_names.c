@@ -2,6 +2,8 @@
  * is written as it is, a U-label, or as xn-- and its Punycode, an A-label.
  *
  * - No name ends in a dot, and only an ASCII dot follows an A-label.
+ * - Where a length or a pattern leaves an A-label no room to pad, it is found by a search that has
+ *   limits (completion.h).
  * - A name with U-labels has up to 56 characters. So that its Punycode is sure to fit, a U-label
  * has up to 14 of any script, or up to 34 of one alphabet.
  * - Characters are those of Unicode 13. In a U-label, a mark is left out where normalizing might
