@@ -146,7 +146,8 @@ class _Generator(GenerateJsonSchema):
         if kind == "is-subclass":
             raise refuse("type", "is a class")
         if kind in ("int", "enum", "literal") and part.get("type") == "integer":
-            # It is then never written as 2.0, which a call with strict=True would refuse.
+            # It is then never written as 2.0. Models do write that, and callers pass strict=True
+            # for a lax class, which refuses it.
             part = {**part, "format": "int"}
         if kind in TIMES:
             return self._temporal(core, part, is_strict)
