@@ -19,11 +19,12 @@ enum {
  * way round by another label would take the whole slack, and lead the search in circles. */
 static ld_term loosen_captured(struct ld_pool *pool, struct ld_strings rest,
                                struct ld_abstraction_limits limits) {
+    if (limits.captured != LD_CAPTURED_KEPT) {
+        return limits.captured == LD_CAPTURED_NARROWED ? ld_term_narrow_captured(pool, rest.term)
+                                                       : ld_term_widen_captured(pool, rest.term);
+    }
     ld_term narrow = ld_term_narrow_captured(pool, rest.term);
     ld_term wide = ld_term_widen_captured(pool, rest.term);
-    if (limits.captured != LD_CAPTURED_KEPT) {
-        return limits.captured == LD_CAPTURED_NARROWED ? narrow : wide;
-    }
     uint32_t most = ld_term_distance(pool, wide, rest.min_length) + LD_COMPLETION_SLACK - 1;
     most = most < rest.max_length ? most : rest.max_length;
     return ld_term_has_length(pool, narrow, rest.min_length, most) ? narrow : rest.term;

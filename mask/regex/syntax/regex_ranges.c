@@ -77,13 +77,15 @@ static uint32_t value_of(struct ld_bytes code) {
     return value;
 }
 
+/* The end of a range that starts at that code: a character, or as many digits after `escape`. */
+static ld_term end_from(struct ld_pool *pool, struct ld_bytes code, const char *escape) {
+    ld_term escaped =
+        ld_term_concat(pool, ld_rule_parse(pool, "-\\\\%s", escape), at_least(pool, code, 'f'));
+    return ld_term_or(pool, range_end(pool, value_of(code)), escaped);
+}
+
 static ld_term greater_byte(struct ld_pool *pool, struct ld_bytes code) {
-    if (code.size < 2) {
-        return LD_TERM_EMPTY;
-    }
-    return ld_term_or(
-        pool, range_end(pool, value_of(code)),
-        ld_term_concat(pool, ld_rule_parse(pool, "-\\\\(?:x|u00)"), at_least(pool, code, 'f')));
+    return code.size < 2 ? LD_TERM_EMPTY : end_from(pool, code, "(?:x|u00)");
 }
 
 static ld_term byte_ranges(struct ld_pool *pool) {
@@ -93,12 +95,7 @@ static ld_term byte_ranges(struct ld_pool *pool) {
 }
 
 static ld_term greater_unit(struct ld_pool *pool, struct ld_bytes code) {
-    if (code.size < 4) {
-        return LD_TERM_EMPTY;
-    }
-    return ld_term_or(
-        pool, range_end(pool, value_of(code)),
-        ld_term_concat(pool, ld_rule_parse(pool, "-\\\\u"), at_least(pool, code, 'f')));
+    return code.size < 4 ? LD_TERM_EMPTY : end_from(pool, code, "u");
 }
 
 static ld_term unit_ranges(struct ld_pool *pool) {
@@ -108,12 +105,10 @@ static ld_term unit_ranges(struct ld_pool *pool) {
 }
 
 static ld_term range_of(struct ld_pool *pool, uint32_t first, uint32_t last, uint32_t least) {
-    ld_term end = range_end(pool, least);
-    if (first >= LD_FIRST_WIDE) {
-        char code[sizeof "FFFF"];
-        snprintf(code, sizeof code, "%04X", least & 0xFFFF);
-        end = greater_unit(pool, ld_bytes_of(code));
-    }
+    char code[sizeof "FFFF"];
+    snprintf(code, sizeof code, "%04X", least & 0xFFFF);
+    ld_term end =
+        first < LD_FIRST_WIDE ? range_end(pool, least) : end_from(pool, ld_bytes_of(code), "u");
     return ld_term_concat(pool, ld_rule_parse(pool, "[\\u%04X-\\u%04X]", first, last), end);
 }
 

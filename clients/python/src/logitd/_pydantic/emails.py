@@ -48,8 +48,9 @@ def address(part: Part) -> Part:
 
 def normalized(part: Part) -> Part:
     """For a check that comes late, and so sees an address as Pydantic writes it."""
-    forms = [_normalized(each) for each in _forms() if each != _in_punycode()]
-    usual, narrow = _choices("email", _forms()), _choices("email", forms)
+    forms, punycode = _forms(), _in_punycode()
+    usual = _choices("email", forms)
+    narrow = _choices("email", [_normalized(each) for each in forms if each != punycode])
     return {**part, "allOf": [narrow if each == usual else each for each in part.get("allOf", ())]}
 
 
