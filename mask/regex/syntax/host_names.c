@@ -5,7 +5,7 @@
  * - Where a length or a pattern leaves an A-label no room to pad, it is found by a search that has
  *   limits (completion.h).
  * - A name with U-labels has up to 56 characters. So that its Punycode is sure to fit, a U-label
- * has up to 14 of any script, or up to 34 of one alphabet.
+ * has up to 9 of any script, 14 below U+10000, or up to 34 of one alphabet.
  * - Characters are those of Unicode 13. In a U-label, a mark is left out where normalizing might
  *   move it or join it to its letter, but for the pairs that some language is written with. */
 #include "mask/regex/node.h"

@@ -18,9 +18,10 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
 - `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, 72 with Punycode; 99 with the letters
   below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A name
-  may bring that to 512. A label past ASCII has up to 14 characters of any script, up to 34 of
-  one alphabet, or more if it is Latin with few accents. Under a `pattern` or a `min_length`, an
-  address is written as Pydantic normalizes it, and has no combining mark that might change.
+  may bring that to 512. A label past ASCII has up to 14 characters, or 9 in the rarer scripts; up
+  to 34 of one alphabet; or more if it is Latin with few accents. Under a `pattern` or a
+  `min_length`, an address is written as Pydantic normalizes it, and has no combining mark that
+  might change.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
 - A discriminated union: with its tag, even if that has a default.
 - A union, `Any` or a validator before a `Field`: within that field's bounds and pattern.
