@@ -1,6 +1,8 @@
 """The peers' calls for one case. Each may overwrite the logits with its mask, as an engine does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product, starmap
 from typing import Any
 
 import torch
@@ -89,36 +91,46 @@ def _flashinfer_choices(settings: dict[str, float]) -> list[Call]:
     def probabilities(logits: Any) -> Any:
         return sampling.softmax(logits, temperature)
 
+    def both_modes(draw: Any, prepare: Call, *cuts: float | None) -> list[Call]:
+        return [
+            lambda x: draw(prepare(x), *cuts, deterministic=True),
+            lambda x: draw(prepare(x), *cuts, deterministic=False),
+        ]
+
     if top_k:
         return [
-            lambda x: sampling.top_k_top_p_sampling_from_logits(scaled(x), top_k, top_p),
-            lambda x: sampling.top_k_top_p_sampling_from_probs(probabilities(x), top_k, top_p),
+            *both_modes(sampling.top_k_top_p_sampling_from_logits, scaled, top_k, top_p),
+            *both_modes(sampling.top_k_top_p_sampling_from_probs, probabilities, top_k, top_p),
             lambda x: cake_sampling.top_k_top_p_sampling_from_probs(probabilities(x), top_k, top_p),
         ]
     if top_p:
-        return [lambda x: sampling.top_p_sampling_from_probs(probabilities(x), top_p)]
+        return both_modes(sampling.top_p_sampling_from_probs, probabilities, top_p)
     if "min_p" in settings:
-        return [lambda x: sampling.min_p_sampling_from_probs(probabilities(x), settings["min_p"])]
+        return both_modes(sampling.min_p_sampling_from_probs, probabilities, settings["min_p"])
     return [
-        lambda x: sampling.sampling_from_logits(scaled(x)),
-        lambda x: sampling.sampling_from_probs(probabilities(x)),
+        *both_modes(sampling.sampling_from_logits, scaled),
+        *both_modes(sampling.sampling_from_probs, probabilities),
     ]
 
 
 def flashinfer(work: Work) -> list[Call]:
-    """Each of its ways to do the work. Its logprob has no rank and no alternatives."""
+    """Each of its ways to do the work. Its own logprob has no rank and no alternatives, and does
+    not run on every GPU, so vLLM's is tried behind it too."""
+    if work.case.settings.get("temperature") == 0:
+        return []
     penalise = _penaliser(work) if work.case.seen else None
 
-    def with_the_rest(choose: Call) -> Call:
+    def with_the_rest(choose: Call, score: Callable[[Any, Any], object]) -> Call:
         def call(logits: Any) -> object:
             adjusted = work.masked(logits)
             if penalise:
                 adjusted = logits.float()
                 penalise(adjusted)
-            tokens = choose(adjusted)
-            return tokens if work.alternatives is None else sampling.log_probs(logits, tokens)
+            return score(logits, choose(adjusted))
 
         return call
 
-    greedy = work.case.settings.get("temperature") == 0
-    return [] if greedy else list(map(with_the_rest, _flashinfer_choices(work.case.settings)))
+    scores: list[Callable[[Any, Any], object]] = [lambda _, tokens: tokens]
+    if (count := work.alternatives) is not None:
+        scores = [sampling.log_probs, lambda x, tokens: logprob.compute_topk_scores(x, count, tokens)]
+    return list(starmap(with_the_rest, product(_flashinfer_choices(work.case.settings), scores)))

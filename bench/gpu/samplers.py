@@ -1,7 +1,7 @@
 """The device and host time of one sampling step, for logitd and its peers."""
 
 import math
-import sys
+import warnings
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
@@ -79,7 +79,7 @@ def _time_fastest(calls: list[Call], inputs: list[Any]) -> Timing:
         try:
             timings.append(time_at_best(call, inputs))
         except (RuntimeError, ValueError) as error:
-            print(f"A peer's call failed: {error}", file=sys.stderr)
+            warnings.warn(f"a peer's call is left out: {error}", stacklevel=1)
     return min(timings, default=Timing(math.nan, math.nan))
 
 

@@ -11,8 +11,10 @@ Call = Callable[[Any], object]
 """Takes a tensor of logits."""
 
 ROUNDS = 9
-# Tens of milliseconds, which is longer than the host takes to queue a round.
-SLEEP_CYCLES = 100_000_000
+WARM_UP_ROUNDS = 3
+# Above any GPU's clock rate, so that a sleep lasts at least as long as was meant.
+CYCLES_A_MICROSECOND = 3000
+LONGEST_SLEEP = 100_000
 
 
 class Timing(NamedTuple):
@@ -22,11 +24,11 @@ class Timing(NamedTuple):
     host: float
 
 
-def _time_round(run: Callable[[], object], calls: int) -> Timing:
+def _time_round(run: Callable[[], object], calls: int, sleep: float) -> Timing:
     """The stream sleeps while the host queues the calls, so that it never waits for the host."""
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     torch.cuda.synchronize()
-    torch.cuda._sleep(SLEEP_CYCLES)
+    torch.cuda._sleep(int(sleep * CYCLES_A_MICROSECOND))
     start.record()
     began = time.perf_counter()
     run()
@@ -37,11 +39,12 @@ def _time_round(run: Callable[[], object], calls: int) -> Timing:
 
 
 def _median(run: Callable[[], object], calls: int, settle: Callable[[], object]) -> Timing:
-    rounds = []
-    for _ in range(ROUNDS + 2):
-        rounds.append(_time_round(run, calls))
+    rounds, sleep = [], 0.0
+    for _ in range(WARM_UP_ROUNDS + ROUNDS):
+        rounds.append(_time_round(run, calls, sleep))
+        sleep = min(1.5 * calls * rounds[-1].host + 200, LONGEST_SLEEP)
         settle()
-    return Timing(*map(statistics.median, zip(*rounds[2:], strict=True)))
+    return Timing(*map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True)))
 
 
 def time_calls(call: Call, inputs: Sequence[Any], settle: Callable[[], object] = bool) -> Timing:

@@ -27,9 +27,11 @@ struct ld_device {
     ld_kernel patch;
     ld_kernel summarise;
     ld_kernel draw;
-    ld_address jobs;           /* LD_LAUNCH_ROWS of them */
+    bool overlaps_kernels;     /* they were compiled to wait for each other */
+    ld_address captured_jobs;  /* LD_LAUNCH_ROWS of them, which all graphs read */
     ld_cuda_stream stream;     /* that of the step being submitted */
     ld_cuda_stream own_stream; /* for copies that must not queue behind a forward pass */
+    ld_cuda_event uploaded;    /* on that stream */
     uint64_t allocations;      /* of device and pinned memory, so far */
 };
 
@@ -40,7 +42,8 @@ struct ld_device {
 bool ld_device_open(struct ld_device *device, int ordinal, struct ld_error *error);
 void ld_device_close(struct ld_device *device);
 
-/* All that follows needs the device's context, which these lend to the calling thread. */
+/* All that follows needs the device's context, which these lend to the calling thread. Between
+ * them, its calls do not spoil a graph that any thread is capturing. They do not nest. */
 bool ld_device_enter(const struct ld_device *device, struct ld_error *error);
 void ld_device_leave(const struct ld_device *device);
 
@@ -54,12 +57,18 @@ bool ld_device_reserve(struct ld_device *device, struct ld_device_memory *memory
 /* `bytes` are pinned, and stay as they are until the stream has passed this. */
 bool ld_device_upload(const struct ld_device *device, ld_address target, const void *bytes,
                       size_t size, struct ld_error *error);
+/* The same, but the copy is made at once, beside whatever the stream is still running. So nothing
+ * on the stream may use `target`. */
+bool ld_device_upload_ahead(const struct ld_device *device, ld_address target, const void *bytes,
+                            size_t size, struct ld_error *error);
 
 /* The jobs that a launch covers. */
 struct ld_launch {
+    ld_address jobs;
     uint32_t rows;
     uint32_t width; /* of the widest, or 0 if none has summaries */
     bool patches;
+    bool overlaps; /* each kernel may start while the one before it ends */
 };
 
 bool ld_device_launch(const struct ld_device *device, struct ld_launch launch,

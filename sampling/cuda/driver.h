@@ -12,6 +12,23 @@ typedef struct CUmod_st *ld_module;
 typedef struct CUstream_st *ld_cuda_stream;
 typedef unsigned long long ld_address;
 
+struct ld_launch_attribute {
+    unsigned id;
+    unsigned padding;
+    _Alignas(8) int value[16];
+};
+
+/* The driver knows it as this other struct. */
+struct CUlaunchConfig_st;
+struct ld_launch_config {
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    ld_cuda_stream stream;
+    struct ld_launch_attribute *attributes;
+    unsigned attribute_count;
+};
+
 /* Each with the suffix of its symbol, and its parameters. */
 /* clang-format off */
 #define LD_DRIVER_CALLS(X)                                                                         \
@@ -25,8 +42,8 @@ typedef unsigned long long ld_address;
     X(cuModuleLoadData, , (ld_module *, const void *))                                             \
     X(cuModuleGetFunction, , (ld_kernel *, ld_module, const char *))                               \
     X(cuModuleUnload, , (ld_module))                                                               \
-    X(cuLaunchKernel, , (ld_kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
-                         unsigned, ld_cuda_stream, void **, void **))                              \
+    X(cuFuncGetAttribute, , (int *, unsigned, ld_kernel))                                          \
+    X(cuLaunchKernelEx, , (const struct CUlaunchConfig_st *, ld_kernel, void **, void **))         \
     X(cuPointerGetAttribute, , (void *, unsigned, ld_address))                                     \
     X(cuMemAlloc, _v2, (ld_address *, size_t))                                                     \
     X(cuMemFree, _v2, (ld_address))                                                                \
@@ -38,15 +55,15 @@ typedef unsigned long long ld_address;
     X(cuMemHostUnregister, , (void *))                                                             \
     X(cuMemcpyHtoDAsync, _v2, (ld_address, const void *, size_t, ld_cuda_stream))                  \
     X(cuMemcpyAsync, , (ld_address, ld_address, size_t, ld_cuda_stream))                           \
-    X(cuEventCreate, , (ld_cuda_event *, unsigned))                                                     \
-    X(cuEventRecord, , (ld_cuda_event, ld_cuda_stream))                                                 \
-    X(cuEventQuery, , (ld_cuda_event))                                                                  \
-    X(cuEventSynchronize, , (ld_cuda_event))                                                            \
-    X(cuEventDestroy, _v2, (ld_cuda_event))                                                             \
+    X(cuEventCreate, , (ld_cuda_event *, unsigned))                                                \
+    X(cuEventRecord, , (ld_cuda_event, ld_cuda_stream))                                            \
+    X(cuEventQuery, , (ld_cuda_event))                                                             \
+    X(cuEventSynchronize, , (ld_cuda_event))                                                       \
+    X(cuEventDestroy, _v2, (ld_cuda_event))                                                        \
     X(cuStreamCreate, , (ld_cuda_stream *, unsigned))                                              \
     X(cuStreamSynchronize, , (ld_cuda_stream))                                                     \
     X(cuStreamDestroy, _v2, (ld_cuda_stream))                                                      \
-    X(cuStreamWaitEvent, , (ld_cuda_stream, ld_cuda_event, unsigned))                                   \
+    X(cuStreamWaitEvent, , (ld_cuda_stream, ld_cuda_event, unsigned))                              \
     X(cuThreadExchangeStreamCaptureMode, , (unsigned *))                                           \
     X(cuStreamIsCapturing, , (ld_cuda_stream, unsigned *))
 
@@ -55,6 +72,8 @@ typedef unsigned long long ld_address;
     X(CUDA_ERROR_NOT_READY, 600)                                                                   \
     X(CU_EVENT_BLOCKING_SYNC, 1)                                                                   \
     X(CU_EVENT_DISABLE_TIMING, 2)                                                                  \
+    X(CU_FUNC_ATTRIBUTE_PTX_VERSION, 5)                                                            \
+    X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)                                    \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                                              \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \

@@ -1,7 +1,7 @@
 /* What the host tells the kernels about one row: a plan, and the addresses of all that goes with
  * it.
  *
- * The kernels take nothing but an array of these, at an address that never changes. So one launch,
+ * The kernels take nothing but an array of these. So one launch,
  * captured in a graph, serves any later rows, formats and settings. */
 #pragma once
 

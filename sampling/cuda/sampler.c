@@ -182,7 +182,12 @@ bool ld_cuda_capture(struct ld_cuda_sampler *sampler, uint32_t rows, uint32_t wi
         return false;
     }
     bool captured = check_capturing(device, stream, true, error) &&
-                    ld_device_launch(device, (struct ld_launch){rows, width, true}, stream, error);
+                    ld_device_launch(device,
+                                     (struct ld_launch){.jobs = device->captured_jobs,
+                                                        .rows = rows,
+                                                        .width = width,
+                                                        .patches = true},
+                                     stream, error);
     ld_device_leave(device);
     return captured;
 }
@@ -273,7 +278,8 @@ static struct ld_cuda_step *reserve(struct ld_cuda_sampler *sampler,
     }
     return ld_device_reserve(&sampler->device, &sampler->scratch, scratch_size, 0, error) &&
                    ld_mask_ring_reserve(&sampler->masks, &sampler->device, error)
-               ? ld_cuda_steps_take(&sampler->steps, &sampler->device, pinned.next, error)
+               ? ld_cuda_steps_take(&sampler->steps, &sampler->device, pinned.next, batch->count,
+                                    error)
                : NULL;
 }
 
@@ -326,19 +332,25 @@ static struct ld_launch launch_for(const struct ld_job *jobs, uint32_t count) {
     return launch;
 }
 
-static bool run_jobs(const struct ld_device *device, const struct ld_cuda_batch *batch,
-                     const struct ld_job *jobs, struct ld_error *error) {
-    const struct ld_cuda_graph *graph = batch->graph;
-    for (uint32_t first = 0; first < job_count(batch); first += LD_LAUNCH_ROWS) {
-        struct ld_launch launch = launch_for(jobs + first, job_count(batch) - first);
-        if (!ld_device_upload(device, device->jobs, jobs + first, launch.rows * sizeof *jobs,
-                              error) ||
-            (graph == NULL && !ld_device_launch(device, launch, device->stream, error))) {
-            return false;
-        }
+/* The jobs go to the step's own memory, so they can get there during the forward pass. */
+static bool launch_jobs(const struct ld_device *device, ld_address copy, const struct ld_job *jobs,
+                        uint32_t count, struct ld_error *error) {
+    bool launched = ld_device_upload_ahead(device, copy, jobs, count * sizeof *jobs, error);
+    for (uint32_t first = 0; launched && first < count; first += LD_LAUNCH_ROWS) {
+        struct ld_launch launch = launch_for(jobs + first, count - first);
+        launch.jobs = copy + first * sizeof *jobs;
+        launch.overlaps = device->overlaps_kernels;
+        launched = ld_device_launch(device, launch, device->stream, error);
     }
-    return graph == NULL || graph->replay(graph->context) ||
-           LD_FAIL(error, LD_INVALID_ARGUMENT, "the graph could not be replayed");
+    return launched;
+}
+
+static bool replay_jobs(const struct ld_device *device, const struct ld_cuda_graph *graph,
+                        const struct ld_job *jobs, struct ld_error *error) {
+    return ld_device_upload(device, device->captured_jobs, jobs, graph->rows * sizeof *jobs,
+                            error) &&
+           (graph->replay(graph->context) ||
+            LD_FAIL(error, LD_INVALID_ARGUMENT, "the graph could not be replayed"));
 }
 
 /* Rows that are adjacent at both ends go in one copy. */
@@ -373,7 +385,10 @@ static bool enqueue(struct ld_cuda_sampler *sampler, const struct ld_cuda_batch 
     if (written) {
         write_jobs(sampler, batch, &layout);
         written = ld_mask_ring_upload(&sampler->masks, device, error) &&
-                  run_jobs(device, batch, layout.jobs, error) && copy_rows(device, batch, error);
+                  (batch->graph != NULL
+                       ? replay_jobs(device, batch->graph, layout.jobs, error)
+                       : launch_jobs(device, step->jobs, layout.jobs, batch->count, error)) &&
+                  copy_rows(device, batch, error);
     }
     struct ld_error later;
     sampler->last_event = step->done;

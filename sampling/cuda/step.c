@@ -17,19 +17,26 @@ static void free_step(struct ld_cuda_step *step) {
     if (step->memory != NULL) {
         driver->cuMemFreeHost(step->memory);
     }
+    if (step->jobs != 0) {
+        driver->cuMemFree(step->jobs);
+    }
     free(step);
 }
 
-static struct ld_cuda_step *new_step(struct ld_device *device, size_t size,
+static struct ld_cuda_step *new_step(struct ld_device *device, size_t size, uint32_t jobs,
                                      struct ld_error *error) {
     struct ld_cuda_step *step = malloc(sizeof *step);
     if (step == NULL) {
         ld_out_of_memory(error);
         return NULL;
     }
-    *step = (struct ld_cuda_step){.device = device, .size = SMALLEST_STEP, .is_released = true};
+    *step = (struct ld_cuda_step){
+        .device = device, .size = SMALLEST_STEP, .job_room = LD_LAUNCH_ROWS, .is_released = true};
     while (step->size < size) {
         step->size *= 2;
+    }
+    while (step->job_room < jobs) {
+        step->job_room *= 2;
     }
     /* A thread that waits sleeps, since the wait often lasts a whole forward pass. */
     unsigned flags = LD_CU_EVENT_BLOCKING_SYNC | LD_CU_EVENT_DISABLE_TIMING;
@@ -37,7 +44,9 @@ static struct ld_cuda_step *new_step(struct ld_device *device, size_t size,
         !LD_CUDA_CALL(
             device,
             cuMemHostAlloc((void **)&step->memory, step->size, LD_CU_MEMHOSTALLOC_DEVICEMAP),
-            "allocate pinned memory", error)) {
+            "allocate pinned memory", error) ||
+        !LD_CUDA_CALL(device, cuMemAlloc(&step->jobs, step->job_room * sizeof(struct ld_job)),
+                      "allocate GPU memory", error)) {
         free_step(step);
         return NULL;
     }
@@ -46,14 +55,14 @@ static struct ld_cuda_step *new_step(struct ld_device *device, size_t size,
 }
 
 struct ld_cuda_step *ld_cuda_steps_take(struct ld_cuda_steps *steps, struct ld_device *device,
-                                        size_t size, struct ld_error *error) {
+                                        size_t size, uint32_t jobs, struct ld_error *error) {
     struct ld_cuda_step *step;
     SLIST_FOREACH(step, steps, link) {
-        if (step->is_released && step->size >= size && has_ended(step)) {
+        if (step->is_released && step->size >= size && step->job_room >= jobs && has_ended(step)) {
             return step;
         }
     }
-    step = new_step(device, size, error);
+    step = new_step(device, size, jobs, error);
     if (step != NULL) {
         SLIST_INSERT_HEAD(steps, step, link);
     }

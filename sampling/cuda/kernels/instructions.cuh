@@ -7,6 +7,20 @@ __device__ inline void prefetch_to_l2([[maybe_unused]] const void *address) {
 #endif
 }
 
+/* From Hopper on, the next kernel may start once all of this one's thread blocks have, which hides
+ * its launch. It must then wait before it reads what this one writes. */
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void wait_for_last_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
 /* Within two units in the last place. */
 __device__ inline float fast_exp2(float exponent) {
 #ifdef __CUDA_ARCH__

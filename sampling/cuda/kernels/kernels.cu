@@ -11,6 +11,7 @@
 /* A thread block for each row. */
 extern "C" __global__ void __launch_bounds__(THREADS)
     ld_patch_rows(const ld_job *__restrict__ jobs) {
+    let_next_kernel_start();
     if (jobs[blockIdx.x].patch_words != nullptr) {
         patch_row(jobs[blockIdx.x]);
     }
@@ -19,6 +20,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 /* A grid of the widest row's thread blocks, by rows. */
 extern "C" __global__ void __launch_bounds__(LD_SUMMARY_THREADS)
     ld_summarise_rows(const ld_job *__restrict__ jobs) {
+    let_next_kernel_start();
+    wait_for_last_kernel();
     summarise(jobs[blockIdx.y]);
 }
 
@@ -30,6 +33,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
         ((uint4 *)&job)[threadIdx.x] = ((const uint4 *)&jobs[blockIdx.x])[threadIdx.x];
     }
     __syncthreads();
+    wait_for_last_kernel();
     if (job.kind == LD_JOB_DRAW) {
         draw_row();
         return;

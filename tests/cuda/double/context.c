@@ -126,3 +126,11 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     }
     return CUDA_ERROR_NOT_FOUND;
 }
+
+/* It is a Hopper. */
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+    CALL()
+    *pi = 90;
+    return attrib == CU_FUNC_ATTRIBUTE_PTX_VERSION && hfunc != NULL ? CUDA_SUCCESS
+                                                                    : CUDA_ERROR_INVALID_VALUE;
+}

@@ -204,20 +204,19 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     return give(hStream, (struct work){.kind = FREE, .target = dptr});
 }
 
-CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
-                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
-                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
-                        void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
     CALL()
-    if (gridDimX == 0 || gridDimY == 0 || gridDimY > UINT16_MAX ||
-        gridDimZ * blockDimY * blockDimZ != 1 || sharedMemBytes != 0 || extra != NULL) {
+    if (config->gridDimX == 0 || config->gridDimY == 0 || config->gridDimY > UINT16_MAX ||
+        config->gridDimZ * config->blockDimY * config->blockDimZ != 1 ||
+        config->sharedMemBytes != 0 || extra != NULL) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    return give(hStream, (struct work){.kind = LAUNCH,
-                                       .source = *(CUdeviceptr *)kernelParams[0],
-                                       .size = blockDimX,
-                                       .body = *(kernel **)f,
-                                       .grid = {gridDimX, gridDimY}});
+    return give(config->hStream, (struct work){.kind = LAUNCH,
+                                               .source = *(CUdeviceptr *)kernelParams[0],
+                                               .size = config->blockDimX,
+                                               .body = *(kernel **)f,
+                                               .grid = {config->gridDimX, config->gridDimY}});
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
