@@ -37,6 +37,7 @@ struct __attribute__((aligned(8))) ld_patch_word {
 };
 
 struct ld_patch {
+    uint32_t token;
     uint32_t uses; /* twice its count in the penalties, plus 1 if it is among the uncounted */
     float value;   /* its bias, and then its adjusted logit */
 };

@@ -27,6 +27,10 @@ __device__ inline Key warp_max(Key value) {
            __reduce_max_sync(ALL_LANES, value >> 32 == high ? (uint32_t)value : 0);
 }
 
+__device__ inline uint32_t warp_sum(uint32_t value) {
+    return __reduce_add_sync(ALL_LANES, value);
+}
+
 template <class Number> __device__ inline Number warp_sum(Number value) {
 #pragma unroll
     for (int distance = LANES / 2; distance > 0; distance /= 2) {
@@ -63,5 +67,5 @@ template <class Number> __device__ inline Number row_sum_before(Number value) {
         through += lane_index() >= distance ? earlier : 0;
     }
     Number of_warp = from_each_warp(through);
-    return warp_sum<Number>(lane_index() < warp_index() ? of_warp : 0) + through - value;
+    return warp_sum(lane_index() < warp_index() ? of_warp : 0) + through - value;
 }

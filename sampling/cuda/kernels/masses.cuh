@@ -28,8 +28,17 @@ __device__ __noinline__ double mass_from(Key floor, ld_weighing weighing) {
     return ld_mass(row_sum(units));
 }
 
-__device__ inline uint32_t count_from(Key floor) {
-    return floor > view.top ? 0 : (uint32_t)mass_from(floor, counting());
+/* A floor that parts no tie needs no second look at what passes the sieve. */
+__device__ __noinline__ uint32_t count_from(Key floor) {
+    if (floor > view.top) {
+        return 0;
+    }
+    if (is_shortlisted(floor) || token_of(floor) != LAST_TOKEN) {
+        return (uint32_t)mass_from(floor, counting());
+    }
+    uint32_t count = 0;
+    sift_row(floor, [&](Sifted sifted) { count += __popc(sifted.passed); });
+    return row_sum(count);
 }
 
 /* Of all that the summaries count, whose masses were taken at this scale. It reads no logit. */

@@ -24,8 +24,8 @@ __device__ inline void mark_patched(const ld_job &job) {
     }
 }
 
-/* Each thread takes a run of words, and clears their patches. */
-__device__ inline void rank_patches(const ld_job &job) {
+/* Each thread takes a run of words, and starts their patches. Returns how many there are. */
+__device__ inline uint32_t rank_patches(const ld_job &job) {
     uint32_t run = (word_count(job) + THREADS - 1) / THREADS;
     uint32_t first = threadIdx.x * run;
     uint32_t end = min(first + run, word_count(job));
@@ -34,13 +34,13 @@ __device__ inline void rank_patches(const ld_job &job) {
         count += __popc(job.patch_words[i].bits);
     }
     uint32_t rank = row_sum_before(count);
-    for (uint32_t i = 0; i < count; i++) {
-        job.patches[rank + i] = {0, 0};
-    }
     for (uint32_t i = first; i < end; i++) {
         job.patch_words[i].rank = rank;
-        rank += __popc(job.patch_words[i].bits);
+        for (uint32_t bits = job.patch_words[i].bits; bits != 0; bits &= bits - 1) {
+            job.patches[rank++] = {32 * i + __ffs((int)bits) - 1, 0, 0};
+        }
     }
+    return row_sum(count);
 }
 
 __device__ inline ld_patch *patch_of(const ld_job &job, uint32_t token) {
@@ -69,19 +69,15 @@ __device__ inline float patched_logit(float logit, ld_patch patch, const ld_pena
     return penalties.backwards ? ld_biased(logit, patch.value) : logit;
 }
 
-__device__ inline void patch_row(const ld_job &job) {
+__device__ inline void patch_row(const ld_job &__restrict__ job) {
     mark_patched(job);
     __syncthreads();
-    rank_patches(job);
-    __syncthreads();
+    uint32_t count = rank_patches(job);
     count_uses(job);
     __syncthreads();
-    for (uint32_t i = threadIdx.x; i < word_count(job); i += THREADS) {
-        ld_patch_word word = job.patch_words[i];
-        for (ld_patch *patch = &job.patches[word.rank]; word.bits != 0; patch++) {
-            float logit = logit_as_sent(raw_source(job), 32 * i + __ffs((int)word.bits) - 1);
-            patch->value = patched_logit(logit, *patch, job.plan.penalties);
-            word.bits &= word.bits - 1;
-        }
+    for (uint32_t i = threadIdx.x; i < count; i += THREADS) {
+        ld_patch patch = job.patches[i];
+        float logit = logit_as_sent(raw_source(job), patch.token);
+        job.patches[i].value = patched_logit(logit, patch, job.plan.penalties);
     }
 }

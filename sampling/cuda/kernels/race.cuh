@@ -54,17 +54,12 @@ __device__ __noinline__ double exact_score_of(Key key) {
     return ((double)logit_of(key) - view_peak()) / job.plan.temperature + ld_noise_of(arrival);
 }
 
-/* Other warps raise it meanwhile. Any value that it has had is safe to prune by. */
-__device__ inline float score_to_beat() {
-    uint32_t best = lane_index() == 0 ? atomicMax(&best_score, 0U) : 0;
+/* Adds the warp's scores. Other warps raise it meanwhile, and any value that it has had is safe to
+ * prune by. */
+__device__ inline float score_to_beat(const Heat &heat) {
+    uint32_t own = __reduce_max_sync(ALL_LANES, ordered(heat.score));
+    uint32_t best = lane_index() == 0 ? max(own, atomicMax(&best_score, own)) : 0;
     return unordered(__shfl_sync(ALL_LANES, best, 0)) - SCORE_MARGIN;
-}
-
-__device__ inline void publish(const Heat &heat) {
-    float score = warp_max(heat.score);
-    if (lane_index() == 0) {
-        atomicMax(&best_score, ordered(score));
-    }
 }
 
 __device__ inline float score_with(const Heat &heat, float logit, float noise) {
@@ -99,26 +94,21 @@ __device__ inline void run_blocks(Heat &heat, Key floor, uint32_t first) {
         own = group_of(block);
         run_token(heat, likeliest, own);
     }
-    publish(heat);
+    score_to_beat(heat);
     __syncthreads();
-    float needed = score_to_beat();
-    bool contends = likeliest >= floor &&
-                    score_with(heat, logit_of(likeliest), -__logf(own.first_arrival)) >= needed;
-    read_blocks(first, contends, [&](int lane, const Slice &slice, uint32_t first_token) {
-        Group group = {__shfl_sync(ALL_LANES, own.first_arrival, lane),
-                       __shfl_sync(ALL_LANES, own.leader, lane)};
-        Key has_run = __shfl_sync(ALL_LANES, likeliest, lane);
-        float most_noise = -__logf(group.first_arrival);
-        needed = score_to_beat();
-        each_in_slice(
-            slice, first_token, floor,
-            [&](float logit) { return score_with(heat, logit, most_noise) >= needed; },
-            [&](Key key) {
-                if (key != has_run) {
-                    run_token(heat, key, group);
-                }
-            });
-        publish(heat);
+    float most_noise = -__logf(own.first_arrival);
+    auto least = [&] {
+        return fmaxf(heat.peak + (score_to_beat(heat) - most_noise) / heat.coldness,
+                     logit_of(floor));
+    };
+    bool contends = logit_of(likeliest) >= least() && likeliest >= floor;
+    sift_blocks(view.source, first, contends, least, [&](Sifted sifted) {
+        each_sifted(view.source, sifted, floor, [&](Key key) {
+            uint32_t its_block = token_of(key) / LD_BLOCK;
+            if (token_of(key) != view.summaries[its_block].token) {
+                run_token(heat, key, group_of(its_block));
+            }
+        });
     });
 }
 

@@ -68,17 +68,22 @@ __device__ inline uint32_t load_bytes(const char *at, int count) {
 }
 
 __device__ inline float logit_as_sent(const Source &source, uint32_t token) {
-    uint32_t bits = load_bytes(source.logits + token * logit_size(source), (int)logit_size(source));
-    return source.format == LD_F32 ? ld_float_of(bits) : half_value(source.format, bits);
+    const char *at = source.logits + token * logit_size(source);
+    if (source.format == LD_F32) {
+        return ld_float_of((uintptr_t)at % 4 == 0 ? __ldg((const uint32_t *)at)
+                                                  : load_bytes(at, 4));
+    }
+    return half_value(source.format, load_bytes(at, 2));
 }
 
-__device__ inline float logit_at(const Source &source, uint32_t token) {
-    if (!is_allowed(source, token)) {
-        return -INFINITY;
-    }
+__device__ inline float patched_or_sent(const Source &source, uint32_t token) {
     ld_patch_word word = source.patch_words ? source.patch_words[token / 32] : ld_patch_word{0, 0};
     return word.bits >> token % 32 & 1 ? source.patches[patch_index(word, token)].value
                                        : logit_as_sent(source, token);
+}
+
+__device__ inline float logit_at(const Source &source, uint32_t token) {
+    return is_allowed(source, token) ? patched_or_sent(source, token) : -INFINITY;
 }
 
 template <int WORDS> __device__ inline void load_aligned(const char *at, uint32_t *words) {
@@ -159,8 +164,7 @@ __device__ inline Slice unpack(const Source &source, const Fetched &fetched) {
     return slice;
 }
 
-/* Lays the patches and the mask over it. */
-__device__ inline Slice adjust(const Source &source, const Fetched &fetched, Slice slice) {
+__device__ inline Slice lay_patches(const Source &source, const Fetched &fetched, Slice slice) {
     uint32_t patched = fetched.patched.bits >> fetched.first_token % 32 & 0xFF;
     if (patched != 0) {
         uint32_t next = patch_index(fetched.patched, fetched.first_token);
@@ -169,6 +173,12 @@ __device__ inline Slice adjust(const Source &source, const Fetched &fetched, Sli
             slice.logits[i] = patched >> i & 1 ? source.patches[next++].value : slice.logits[i];
         }
     }
+    return slice;
+}
+
+/* Lays the patches and the mask over it. */
+__device__ inline Slice adjust(const Source &source, const Fetched &fetched, Slice slice) {
+    slice = lay_patches(source, fetched, slice);
     if (source.allowed != nullptr) {
 #pragma unroll
         for (int i = 0; i < SLICE; i++) {

@@ -121,6 +121,7 @@ static enum stop run_warp(uint32_t warp) {
         check_together(lanes, &lanes[lane]);
         uint32_t value = (uint32_t)(meeting->values[lane] = lanes[lane].value);
         meeting->ballot |= (uint32_t)(value != 0) << lane;
+        meeting->sum += value;
         meeting->highest = value > meeting->highest ? value : meeting->highest;
         meeting->lowest = value < meeting->lowest ? value : meeting->lowest;
     }

@@ -23,6 +23,7 @@ extern struct index blockIdx;
 struct meeting {
     uint64_t values[32];
     uint32_t ballot;
+    uint32_t sum;
     uint32_t highest;
     uint32_t lowest;
 };

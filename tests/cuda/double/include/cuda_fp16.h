@@ -82,6 +82,7 @@ inline uint32_t atomicMax(uint32_t *at, uint32_t value) {
 #define __syncthreads() static_cast<void>(meet_block(false, __LINE__))
 #define __syncthreads_count(vote) meet_block(vote, __LINE__)
 #define __ballot_sync(lanes, vote) meet_warp(vote, __LINE__).ballot
+#define __reduce_add_sync(lanes, value) meet_warp(value, __LINE__).sum
 #define __reduce_max_sync(lanes, value) meet_warp(value, __LINE__).highest
 #define __reduce_min_sync(lanes, value) meet_warp(value, __LINE__).lowest
 #define __shfl_sync(lanes, value, lane) shuffle(value, lane, __LINE__)
