@@ -108,6 +108,19 @@ static void steps_keep_their_order_across_streams(void **state) {
     group_end(&group);
 }
 
+static void a_step_does_not_spoil_a_capture_on_another_stream(void **state) {
+    (void)state;
+    struct group group;
+    CUgraph graph;
+    CUstream other = gpu_start();
+    group_start(&group);
+    CHECK_CUDA(cuStreamBeginCapture(other, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    run_ahead(&group, false, stream);
+    CHECK_CUDA(cuStreamEndCapture(other, &graph));
+    CHECK_CUDA(cuGraphDestroy(graph));
+    group_end(&group);
+}
+
 static void a_history_survives_growth_rewinds_and_appends(void **state) {
     (void)state;
     struct trial trial = penalised_trial(1);
@@ -346,6 +359,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(warm_steps_allocate_nothing_and_wait_for_no_token),
         cmocka_unit_test(steps_keep_their_order_across_streams),
+        cmocka_unit_test(a_step_does_not_spoil_a_capture_on_another_stream),
         cmocka_unit_test(a_history_survives_growth_rewinds_and_appends),
         cmocka_unit_test(rows_of_a_draft_see_the_tokens_that_they_assume),
         cmocka_unit_test(one_captured_launch_serves_any_later_rows),

@@ -54,6 +54,8 @@ struct CUstream_st {
 static struct CUstream_st default_stream = {.waiting =
                                                 STAILQ_HEAD_INITIALIZER(default_stream.waiting)};
 
+static _Thread_local CUstreamCaptureMode capture_mode;
+
 static CUstream resolve(CUstream stream) {
     return stream == NULL || stream == CU_STREAM_LEGACY ? &default_stream : stream;
 }
@@ -124,6 +126,11 @@ static CUresult give(CUstream handle, struct work work) {
 /* Without an event, for all streams. */
 static bool is_over(const struct CUevent_st *event) {
     ENTER(false);
+    for (CUstream stream = &default_stream; stream != NULL; stream = stream->next) {
+        if (stream->capture != NULL && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) {
+            misuse("a wait or a query that would spoil a capture");
+        }
+    }
     bool is_idle = advance();
     return event == NULL ? is_idle : has_passed(*event);
 }
@@ -256,9 +263,8 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-    static _Thread_local CUstreamCaptureMode current;
-    CUstreamCaptureMode previous = current;
-    current = *mode;
+    CUstreamCaptureMode previous = capture_mode;
+    capture_mode = *mode;
     *mode = previous;
     return CUDA_SUCCESS;
 }
