@@ -13,6 +13,12 @@ static uint64_t token_budget(void) {
     return asked == NULL ? 1000 : strtoull(asked, NULL, 10);
 }
 
+/* Processes that share out the work each have a LOGITD_CUDA_SHARD, and so seeds of their own. */
+static uint64_t first_seed(void) {
+    const char *shard = getenv("LOGITD_CUDA_SHARD");
+    return shard == NULL ? 0 : strtoull(shard, NULL, 10) << 32;
+}
+
 static uint64_t scaled(uint64_t least) {
     return least + least * token_budget() / 100000;
 }
@@ -22,8 +28,7 @@ static struct placing any_placing(struct random *random) {
                             (uint32_t)PICK(random, 0, 0, 1, 5)};
 }
 
-static void run_scenarios(uint64_t first_seed, uint64_t batches, uint32_t widest) {
-    uint64_t seed = first_seed;
+static void run_scenarios(uint64_t seed, uint64_t batches, uint32_t widest) {
     for (uint64_t batch = 0; batch < batches; batch++) {
         struct placing placing = any_placing(&(struct random){seed});
         struct scenario scenarios[BATCH];
@@ -47,12 +52,12 @@ static void run_scenarios(uint64_t first_seed, uint64_t batches, uint32_t widest
 
 static void narrow_rows_agree_under_any_settings(void **state) {
     (void)state;
-    run_scenarios(0, scaled(60), 3000);
+    run_scenarios(first_seed(), scaled(60), 3000);
 }
 
 static void wide_rows_agree_under_any_settings(void **state) {
     (void)state;
-    run_scenarios(1000000000, scaled(4), 270000);
+    run_scenarios(first_seed() + 1000000000, scaled(4), 270000);
 }
 
 /* Zipf's law with jitter, in bf16, as a model's logits are. */
@@ -88,7 +93,7 @@ static void long_runs_agree_on_rows_like_a_models(void **state) {
     uint32_t steps = gpu_is_emulated() ? 25 : 200;
     struct trial *trials = allocate(count, sizeof *trials);
     uint64_t compared = 0;
-    for (uint64_t round = 0; compared < token_budget(); round++) {
+    for (uint64_t round = first_seed(); compared < token_budget(); round++) {
         struct random *random = &(struct random){round};
         uint32_t width = round % 8 == 0 ? 128256 : (uint32_t)PICK(random, 32000, 50257);
         for (uint32_t i = 0; i < count; i++) {
@@ -146,7 +151,7 @@ static void run_pair(struct trial one, struct trial other) {
 static void the_edge_of_top_p_falls_at_the_same_last_bit(void **state) {
     (void)state;
     uint64_t edges = 0;
-    for (uint64_t seed = 0; edges < scaled(120); seed++) {
+    for (uint64_t seed = first_seed(); edges < scaled(120); seed++) {
         struct random *random = &(struct random){seed};
         uint32_t width = (uint32_t)PICK(random, 300, 3000, 20000);
         float *logits = model_like(random, width, PICK(random, 0, 0.8, 1.3));
@@ -172,7 +177,7 @@ static void the_edge_of_top_p_falls_at_the_same_last_bit(void **state) {
  * by far less than a float32 score can show. */
 static void a_dead_heat_goes_to_the_same_token(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < scaled(120); seed++) {
+    for (uint64_t seed = first_seed(); seed < first_seed() + scaled(120); seed++) {
         struct random *random = &(struct random){seed};
         uint32_t width = (uint32_t)PICK(random, 2, 300, 3000);
         float *low = model_like(random, width, 0.8);
