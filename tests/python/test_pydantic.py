@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 import pytest
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
@@ -159,7 +160,20 @@ def late(kind, **bounds):
 
 
 def holding(kind, **config):
-    return pydantic.create_model("Holder", __config__=config, a=(kind, ...))
+    return pydantic.create_model("Holder", __config__=config, a=kind)
+
+
+class Address(TypedDict):
+    zip_code: str
+
+
+class Vendor(BaseModel, alias_generator=to_camel, str_max_length=2):
+    a: Address
+
+
+class Order(BaseModel):
+    to: Address
+    vendor: Vendor
 
 
 # Each type, with an answer that must get through.
@@ -271,6 +285,31 @@ TYPES = {
     "hashes": (set[Tagged], '[{"value": 1, "tags": null}]'),
     "sized anything": (bounded(Any, max_length=2), '{"a": 1}'),
     "bounded anything": (bounded(Any, gt=2), "2.5"),
+    "strict url": (holding(pydantic.HttpUrl, strict=True), '{"a": "https://u@a.se/%20ä?b=/#c"}'),
+    "any strict url": (Annotated[pydantic.AnyUrl, pydantic.Strict()], '"urn:isbn:1"'),
+    "strict file": (Annotated[pydantic.FileUrl, pydantic.Strict()], '"file:///C:/a"'),
+    "strict hosts": (
+        Annotated[pydantic.PostgresDsn, pydantic.Strict()],
+        '"postgres://u:p@a:1,b/c"',
+    ),
+    "shared keys": (Order, '{"to": {"zip_code": "abc"}, "vendor": {"a": {"zipCode": "ab"}}}'),
+    "other choice": (holding(bounded(int, validation_alias=AliasChoices("x", "y"))), '{"y": 1}'),
+    "late base64": (late(pydantic.Base64Str), '"w6k="'),
+    "stripped base64": (
+        holding(pydantic.Base64Str, str_strip_whitespace=True, str_min_length=2),
+        '{"a": "w6k="}',
+    ),
+    "bad default": (
+        holding(bounded(list[bool], default_factory=list, min_length=1), validate_default=True),
+        '{"a": [true]}',
+    ),
+    "good default": (
+        holding(bounded(list[bool], default_factory=list), validate_default=True),
+        "{}",
+    ),
+    "shown as dumped": (holding(Decimal, json_schema_mode_override="serialization"), '{"a": 1.5}'),
+    "few bytes": (bounded(bytes, min_length=2, max_length=4), '"é"'),
+    "sizes as keys": (dict[pydantic.ByteSize, bool], '{"9GB": true}'),
 }
 
 
@@ -327,6 +366,7 @@ def test_an_int_is_no_float_that_is_too_large_for_pydantic(client):
         (bounded(dict[float, int], min_length=2), "dict"),
         (bounded(datetime.time, lt=datetime.time(12, tzinfo=datetime.timezone.utc)), "time"),
         (dict[tuple[int, int], int], "dict"),
+        (dict[pydantic.NameEmail, int], "dict"),
     ],
 )
 def test_a_type_that_no_schema_can_hold_is_refused_by_name(kind, name):

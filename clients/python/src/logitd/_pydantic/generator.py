@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import zoneinfo
 from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
 from pydantic import PydanticUserError
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from logitd._pydantic import (
     durations,
@@ -47,8 +48,6 @@ _BEYOND_SCHEMAS = {
 _NARROWERS: dict[str, Callable[[Part, Part], Part]] = {
     "enum": listed.values,
     "literal": listed.values,
-    "url": urls.url,
-    "multi-host-url": urls.url,
     "float": numbers.floating,
     "decimal": numbers.decimal,
     "fraction": numbers.fraction,
@@ -80,6 +79,16 @@ class _Generator(GenerateJsonSchema):
     _class_config: Part | None = None
     _current_record: Part | None = None
 
+    @property
+    def mode(self) -> JsonSchemaMode:
+        """The output is to be read, whatever schema a class prefers to show."""
+        return "validation"
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return super().field_is_required(field, total) or records.has_invalid_default(
+            field, self._settings
+        )
+
     def build_schema_type_to_method(self) -> Any:
         def narrowing(method: Callable[[Any], Part]) -> Callable[[Any], Part]:
             def narrowed(core: Part) -> Part:
@@ -105,7 +114,7 @@ class _Generator(GenerateJsonSchema):
 
     def generate_inner(self, schema: Any) -> Part:
         """Most of Pydantic's own validators show only in the format, which is added last."""
-        part = super().generate_inner(late.moved_in(schema, self._resolve))
+        part = super().generate_inner(late.moved_in(self._unshared(schema), self._resolve))
         validator = repr(schema.get("function"))
         for mark, (name, reason) in _BEYOND_SCHEMAS.items():
             if mark in validator:
@@ -114,6 +123,20 @@ class _Generator(GenerateJsonSchema):
             return {"enum": sorted(zoneinfo.available_timezones())}
         is_validated = schema["type"].startswith("function") or "lax_schema" in schema
         return strings.validated(schema, part) if is_validated else part
+
+    @cached_property
+    def _first_uses(self) -> dict[str, tuple[Part, Part]]:
+        """By reference, with the settings there."""
+        return {}
+
+    def _unshared(self, core: Part) -> Part:
+        """A TypedDict follows each holder's config, though the schema would define it once."""
+        if "ref" not in core or core["type"] in ("model", "enum"):
+            return core
+        use = core, without(self._settings, "title")
+        is_defined = self._definitions.get(core["ref"]) is core
+        is_alike = self._first_uses.setdefault(core["ref"], use) == use
+        return core if is_defined or is_alike else without(core, "ref")
 
     def _resolve(self, core: Part) -> Part:
         return self._definitions.get(core.get("schema_ref", ""), core)
@@ -149,6 +172,8 @@ class _Generator(GenerateJsonSchema):
             # It is then never written as 2.0. Models do write that, and callers pass strict=True
             # for a lax class, which refuses it.
             part = {**part, "format": "int"}
+        if kind in ("url", "multi-host-url"):
+            return urls.url(core, part, is_strict)
         if kind in TIMES:
             return self._temporal(core, part, is_strict)
         if kind in _NARROWERS:
@@ -156,7 +181,7 @@ class _Generator(GenerateJsonSchema):
         if kind in MAPPINGS and "keys_schema" in core:
             sets.check_count(core, settings, self._resolve)
             return self._mapping(core, part)
-        if kind == "json" and self.mode == "validation":
+        if kind == "json":
             raise refuse("Json", "is a string that holds JSON")
         if kind in ("set", "frozenset"):
             sets.check_count(core, settings, self._resolve)
@@ -222,6 +247,8 @@ class _Generator(GenerateJsonSchema):
         if core["type"] == "union":
             return {"anyOf": [self._keys(each) for each in choices_of(core)]}
         part = self._followed(self.generate_inner(given))
+        if "NameEmail" in repr(core):
+            raise refuse("dict", "has keys of the type NameEmail, which has no hash")
         if core["type"] in ("decimal", *TIMES) and "type" not in part:
             texts = [each for each in part["anyOf"] if each["type"] == "string"]
             part = texts[0]
@@ -232,7 +259,8 @@ class _Generator(GenerateJsonSchema):
         """The strings that Pydantic reads as such values."""
         part = self._followed(part)
         if "anyOf" in part and "type" not in part:
-            return {"anyOf": [self._as_keys(branch) for branch in part["anyOf"]]}
+            keys = {"anyOf": [self._as_keys(branch) for branch in part["anyOf"]]}
+            return also(keys, *(each for each in part.get("allOf", ()) if "pattern" in each))
         if "enum" in part or "const" in part:
             return {"enum": [str(each) for each in listed.values_of(part)]}
         match part.get("type"):

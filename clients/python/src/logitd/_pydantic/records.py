@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from typing import Any
+
+from pydantic_core import SchemaValidator, ValidationError
 
 from logitd._pydantic.parts import Part
 
@@ -42,25 +46,48 @@ def keys_of(name: str, field: Part, config: Part) -> list[str]:
     return [path[0] for path in paths_of(name, field, config) if len(path) == 1]
 
 
+def has_invalid_default(field: Part, config: Any) -> bool:
+    """As far as that shows without running any code of the type's author."""
+    core = field["schema"]
+    if core["type"] != "default" or not core.get(
+        "validate_default", config.get("validate_default")
+    ):
+        return False
+    is_plain = core.get("default_factory", list) in (list, dict, set, frozenset, tuple, str)
+    if not is_plain or re.search("'type': '(function-|definition-ref|model|dataclass)", repr(core)):
+        return False
+    try:
+        SchemaValidator(core, config).get_default_value()
+    except ValidationError:
+        return True
+    return False
+
+
 def spellings(core: Part, part: Part, config: Part) -> Part:
-    """An object has the keys of its schema, or those that Pydantic writes and also reads."""
+    """An object has the keys of its schema, or others that Pydantic reads."""
     shown = part.get("properties")
     if shown is None:
         return part
     read: list[str] = []
-    by_name, by_alias = {}, {}
+    # By the field's name, by its alias in a dump, and by each place among its AliasChoices.
+    ways: defaultdict[str | int, dict[str, str]] = defaultdict(dict)
     for name, field in fields_of(core).items():
         # A union reads its tag under the field's name first, whatever the alias.
         read += [name, *(path[0] for path in paths_of(name, field, config))]
         keys = keys_of(name, field, config)
         if (key := next((each for each in keys if each in shown), None)) is None:
             continue
-        alias = field.get("serialization_alias", name)
-        if name in keys and name not in shown:
-            by_name[key] = name
-        if alias in keys and alias not in shown:
-            by_alias[key] = alias
-    renamings = [{}, *filter(None, [by_name] if by_alias == by_name else [by_name, by_alias])]
+        others: dict[str | int, str] = {
+            "name": name,
+            "alias": field.get("serialization_alias", name),
+        }
+        others.update(enumerate(each for each in keys if each != name))
+        for way, other in others.items():
+            if other in keys and other not in shown:
+                ways[way][key] = other
+    renamings: list[dict[str, str]] = [{}]
+    for renaming in ways.values():
+        renamings += [renaming] if renaming not in renamings else []
     objects = [_renamed(part, each, read) for each in renamings]
     return objects[0] if len(objects) == 1 else {"type": "object", "anyOf": objects}
 

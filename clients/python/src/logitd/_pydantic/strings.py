@@ -79,7 +79,16 @@ def binary(part: Part, encoding: str) -> Part:
         form = "(?:[0-9A-Fa-f]{2})*" if encoding == "hex" else _BASE64
         others = without(part, "format", "minLength", "maxLength")
         return also({**others, **whole(form)}, whole(f"[^=]{{{least},{most}}}=*"))
+    if (least := part.get("minLength", 0)) > 1:
+        part = also(without(part, "minLength"), _at_least_bytes(least))
     return also(part, within_bytes(part["maxLength"])) if "maxLength" in part else part
+
+
+def _at_least_bytes(least: int) -> Part:
+    """A character past ASCII has two bytes or more."""
+    wide = r"[^\x00-\x7f]"
+    all_wide = {**whole(f"{wide}*"), "minLength": math.ceil(least / 2)}
+    return {"anyOf": [{"minLength": least}, {"pattern": wide, "minLength": least - 1}, all_wide]}
 
 
 def validated(core: Part, part: Part) -> Part:
@@ -94,9 +103,9 @@ def validated(core: Part, part: Part) -> Part:
             if sys.version_info >= (3, 11)
             else also(patterns, {"not": {"pattern": _ATOMIC}})
         )
-    if name in ("base64", "base64url") and "allOf" not in part:
-        holds_text = core.get("schema", {}).get("type") == "str"
-        return also(part, whole(_base64(name, holds_text)))
+    if name in ("base64", "base64url"):
+        form = whole(_base64(name, holds_text="EncodedStr." in repr(core)))
+        return part if form in part.get("allOf", ()) else also(part, form)
     is_byte_size = "ByteSize" in repr(core.get("function", {}))
     if is_byte_size:
         return also(part, whole(_BYTE_SIZE))

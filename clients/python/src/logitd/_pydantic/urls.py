@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from logitd._pydantic import letters
 from logitd._pydantic.parts import Part, also, whole, within_bytes, without
@@ -13,16 +14,12 @@ _OCTET = "(?:[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5])"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _GROUP = "[0-9A-Fa-f]{1,4}"
 _PORT = "(?::(?:[0-9]{0,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"
-_USER = r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?"
 # Pydantic encodes no label of over 1,000 characters. One that no token can fill shares its masks.
 _MOST_TURNS = 160
 _VIRAMA = r"[^\P{ccc=9}\x00-\u08ff\u1100-\U0010ffff]"
 _JOINING, _JOINED = (
     rf"[^\P{{jt={kind}}}\x00-\u0620\u0675-\u0678\u06d6-\U0010ffff]" for kind in "DR"
 )
-# Pydantic drops control characters, and spaces at the end.
-_REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
-_TAIL = f"(?:[/?#]{_REST})?"
 # What no part of a URL has escaped, and the most that any other character can become.
 _KEPT = r"A-Za-z0-9!#$%&()*+,./:;=?@\[\]_|~\-"
 _LONGEST_ESCAPE = 12
@@ -30,27 +27,61 @@ _LONGEST_ESCAPE = 12
 _SHRINKS = r"(?i)[/\\](?:\.|%2e)|:(?:0|21|80|443)|[:/]@|\[|^file://localhost"
 
 
-def url(core: Part, part: Part) -> Part:
+class _Syntax(NamedTuple):
+    """Patterns for the parts that a strict type reads more narrowly."""
+
+    user: str
+    rest: str
+    """After the first "/" of a path."""
+    tail: str
+    """After a host."""
+
+
+# Pydantic drops control characters, and spaces at the end.
+_ANY_REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
+_LAX = _Syntax(r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?", _ANY_REST, f"(?:[/?#]{_ANY_REST})?")
+
+
+def _code_points(marks: str) -> str:
+    """The standard's URL code points, of which only some part a URL, and percent escapes."""
+    planes = "".join(
+        rf"\U{plane:04x}0000-\U{plane:04x}fffd" for plane in range(1, 17) if plane != 14
+    )
+    wide = rf"\xa0-\ud7ff\ue000-\ufdcf\ufdf0-\ufffd{planes}\U000e1000-\U000efffd"
+    return f"(?:[A-Za-z0-9!$&'()*+.:;=_~{marks}{wide}-]|%[0-9A-Fa-f]{{2}})*"
+
+
+_PATH = _code_points("/?@,")
+_STRICT = _Syntax(
+    f"(?:{_code_points('')}@)?", f"{_PATH}(?:#{_PATH})?", f"(?:[/?]{_PATH})?(?:#{_PATH})?"
+)
+# A strict type takes no file that is on a host and on a drive too.
+_HOST_AND_DRIVE = r"^(?ai:file)://[^/][^?#]*/[A-Za-z]:(?:[/?#]|$)"
+
+
+def url(core: Part, part: Part, is_strict: bool) -> Part:
     """`normalized` holds the lengths that are checked late, on the URL as Pydantic writes it."""
-    schemes = core.get("allowed_schemes")
+    schemes, conditions = core.get("allowed_schemes"), _lengths(core)
+    user, rest, tail = _STRICT if is_strict else _LAX
     domain = f"(?:{_domain()}|{_IPV4}|{_ipv6()})"
     name = f"(?:[A-Za-z0-9._~%{letters.left_to_right()}-]+|{_ipv6()})"
     forms = []
     if with_domain := [each for each in _WITH_A_DOMAIN if not schemes or each in schemes]:
-        forms.append(f"{_any_of(with_domain)}://{_authority(core, domain)}{_TAIL}")
+        forms.append(f"{_any_of(with_domain)}://{_authority(core, user + domain)}{tail}")
     if not schemes or "file" in schemes:
         host = domain if core.get("host_required") else f"{domain}?"
-        forms.append(f"{_any_of(['file'])}://{host}/{_REST}")
+        forms.append(f"{_any_of(['file'])}://{host}/{rest}")
+        conditions += [{"not": {"pattern": _HOST_AND_DRIVE}}] if is_strict else []
     known = [*_WITH_A_DOMAIN, "file"]
     others = [each for each in schemes or () if each not in known]
     if others or not schemes:
         scheme = _any_of(others) if others else f"(?!{_any_of(known)}:){_SCHEME}"
-        forms.append(f"{scheme}://{_authority(core, name)}{_TAIL}")
+        forms.append(f"{scheme}://{_authority(core, user + name)}{tail}")
         if core["type"] == "url" and (core.get("default_host") or not core.get("host_required")):
-            forms.append(f"{scheme}://(?:/{_REST})?")
+            forms.append(f"{scheme}://(?:/{rest})?")
         if core["type"] == "url" and not schemes and not core.get("host_required"):
-            forms.append(f"{scheme}:(?!//){_REST}")
-    return also({**without(part, "format"), **whole("|".join(forms))}, *_lengths(core))
+            forms.append(f"{scheme}:(?!//){rest}")
+    return also({**without(part, "format"), **whole("|".join(forms))}, *conditions)
 
 
 def _any_of(schemes: list[str]) -> str:
@@ -58,7 +89,7 @@ def _any_of(schemes: list[str]) -> str:
 
 
 def _authority(core: Part, host: str) -> str:
-    one = f"{_USER}{host}{_PORT}"
+    one = f"{host}{_PORT}"
     return f"{one}(?:,{one})*" if core["type"] == "multi-host-url" else one
 
 
