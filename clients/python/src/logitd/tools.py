@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from logitd import _checks as checks
@@ -15,6 +16,7 @@ from logitd.errors import Error, ErrorCode, invalid
 
 _Json = Mapping[str, Any]
 
+_SCHEMA_KEYS = ("input_schema", "inputSchema", "args_schema", "schema", "arguments", "args")
 _NO_PARAMETERS = {"type": "object", "additionalProperties": False}
 
 
@@ -118,6 +120,7 @@ def _read_tools(tools: Iterable[Any], family: Format) -> dict[str, Constraint]:
     def read(place: str, tool: Any) -> None:
         kind, fields = _unwrap(place, tool, "function", "custom")
         name = _name_in(place, fields)
+        _check_shape(place, _object(place, tool), fields)
         if name in schemas:
             raise invalid(f"{place} has the name {name!r}, as an earlier tool does")
         if any(each in family.unspellable or each < " " for each in name):
@@ -128,6 +131,19 @@ def _read_tools(tools: Iterable[Any], family: Format) -> dict[str, Constraint]:
     return schemas
 
 
+def _check_shape(place: str, tool: _Json, function: _Json) -> None:
+    """Other keys are notes for the model, but these were meant to bind it."""
+    for key in ("parameters", "strict"):
+        if tool.get(key) is not None and key not in function:
+            raise invalid(f'{place} has "{key}" beside its function; move that inside')
+    for key, value in function.items():
+        if key in ("properties", "required", "additionalProperties") and value is not None:
+            raise invalid(f'{place} has "{key}" outside its "parameters"; move that inside')
+        is_meant = key in _SCHEMA_KEYS or get_close_matches(str(key).lower(), ["parameters"])
+        if is_meant and isinstance(value, Mapping) and function.get("parameters") is None:
+            raise invalid(f'{place} is not in OpenAI\'s shape; rename {key!r} to "parameters"')
+
+
 def _is_described(key: Any, value: Any) -> bool:
     """As in {"city": "its name"}, which the service would take for a note beside the type."""
     is_keyword = key in ("type", "title", "description") or str(key).startswith(("$", "x-"))
@@ -135,8 +151,6 @@ def _is_described(key: Any, value: Any) -> bool:
 
 
 def _parameters(place: str, function: _Json, style: str) -> Constraint:
-    if "input_schema" in function or "inputSchema" in function:
-        raise invalid(f'{place} is not in OpenAI\'s shape; put its schema in "parameters"')
     schema = function.get("parameters")
     if schema is None:
         schema = _NO_PARAMETERS
