@@ -21,6 +21,21 @@ static uint64_t capped(struct value_counter counter, uint64_t count) {
     return count < counter.cap ? count : counter.cap;
 }
 
+/* How many more multiples a range has than its width in steps. It is off a whole number where that
+ * keeps a rounded width from changing the sum's whole part. */
+static double members_past_width(const struct ld_numbers *numbers) {
+    const struct ld_numbers multiples = {.step = numbers->step};
+    const struct ld_bound ends[] = {numbers->low, numbers->high};
+    unsigned on_steps = 0;
+    unsigned members = 0;
+    for (size_t i = 0; i < LD_COUNT_OF(ends); i++) {
+        bool is_on_step = ld_numbers_contain(&multiples, ends[i].value);
+        on_steps += is_on_step;
+        members += is_on_step && ends[i].kind == LD_BOUND_CLOSED;
+    }
+    return on_steps == 2 ? members - 0.5 : members * 0.9;
+}
+
 /* A range holds at least its width over the step, or over the distance between doubles. */
 static uint64_t count_numbers(struct value_counter counter, const struct ld_numbers *numbers) {
     if (ld_numbers_are_point(numbers)) {
@@ -32,13 +47,16 @@ static uint64_t count_numbers(struct value_counter counter, const struct ld_numb
     double low = ld_decimal_size(numbers->low.value) * (numbers->low.value.negative ? -1 : 1);
     double high = ld_decimal_size(numbers->high.value) * (numbers->high.value.negative ? -1 : 1);
     double step = (high > -low ? high : -low) * 1e-14;
+    double ends = 0;
     if (numbers->step.factor != 0) {
         double unit =
             ld_decimal_size(ld_decimal_make(false, ld_bytes_of("1"), numbers->step.exponent));
-        step =
-            unit * (double)numbers->step.factor > step ? unit * (double)numbers->step.factor : step;
+        double own = unit * (double)numbers->step.factor;
+        ends = own > step ? members_past_width(numbers) : 0;
+        step = own > step ? own : step;
     }
-    double count = (high - low) / step / (1U << numbers->avoided_count) - numbers->avoided_count;
+    double count =
+        ((high - low) / step + ends) / (1U << numbers->avoided_count) - numbers->avoided_count;
     return count >= (double)counter.cap ? counter.cap : count >= 1 ? (uint64_t)count : 1;
 }
 

@@ -135,6 +135,23 @@ static void a_minimum_needs_values_enough(void **state) {
     assert_refused(*state, &source, LD_UNSUPPORTED, "the array needs 3 items");
 }
 
+#define CELLS(count, range)                                                                        \
+    "{'uniqueItems':true,'minItems':" #count                                                       \
+    ",'items':{'type':'array','minItems':2,'maxItems':2,'items':{" range "}}}"
+
+static void each_member_of_a_range_counts(void **state) {
+    ASSERT_TEXTS(state, CELLS(4, "'type':'integer','minimum':0,'maximum':1"), DEFAULT_STYLE,
+                 "[[0,0],[0,1],[1,0],[1,1]]");
+    ASSERT_TEXTS(state, CELLS(4, "'type':'integer','exclusiveMinimum':0,'maximum':2.5"),
+                 DEFAULT_STYLE, "[[1,1],[2,1],[1,2],[2,2]]");
+    ASSERT_TEXTS(state, CELLS(4, "'type':'number','multipleOf':0.1,'minimum':0.2,'maximum':0.3"),
+                 DEFAULT_STYLE, "[[0.2,0.2],[0.2,0.3],[0.3,0.2],[0.3,0.3]]");
+    struct json_text schema =
+        json_text(CELLS(5, "'type':'integer','exclusiveMinimum':0,'exclusiveMaximum':3"));
+    struct ld_constraint_source source = json_source(&schema, DEFAULT_STYLE);
+    assert_refused(*state, &source, LD_UNSUPPORTED, "the array needs 5 items");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_cannot_come_back_in_any_spelling),
@@ -146,6 +163,7 @@ int main(void) {
         cmocka_unit_test(tuples_conditions_and_branches_are_unique_too),
         cmocka_unit_test(compared_items_have_exact_masks_and_no_dead_end),
         cmocka_unit_test(a_minimum_needs_values_enough),
+        cmocka_unit_test(each_member_of_a_range_counts),
     };
     return cmocka_run_group_tests(tests, fixture_setup, fixture_teardown);
 }
