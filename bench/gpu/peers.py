@@ -132,5 +132,8 @@ def flashinfer(work: Work) -> list[Call]:
 
     scores: list[Callable[[Any, Any], object]] = [lambda _, tokens: tokens]
     if (count := work.alternatives) is not None:
-        scores = [sampling.log_probs, lambda x, tokens: logprob.compute_topk_scores(x, count, tokens)]
+        scores = [
+            sampling.log_probs,
+            lambda x, tokens: logprob.compute_topk_scores(x, count, tokens),
+        ]
     return list(starmap(with_the_rest, product(_flashinfer_choices(work.case.settings), scores)))

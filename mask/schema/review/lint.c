@@ -96,6 +96,33 @@ static void lint_required(struct linter *linter, const struct ld_json *required,
     }
 }
 
+/* Its value is a schema, and so passes for a property. */
+static void lint_properties(struct linter *linter, const struct ld_json *properties) {
+    for (uint32_t i = 0; properties->type == LD_JSON_OBJECT && i < properties->count; i++) {
+        const struct ld_json_member *member = &properties->members[i];
+        if (member->value.type == LD_JSON_FALSE &&
+            ld_keyword_named(member->key) == LD_KEYWORD_ADDITIONAL_PROPERTIES) {
+            warn_at(linter, &member->value,
+                    "it is taken for a property; move it beside \"properties\"");
+        }
+    }
+}
+
+static void lint_enum(struct linter *linter, const struct ld_json *values,
+                      const struct ld_json *type) {
+    if (type == NULL || values->type != LD_JSON_ARRAY) {
+        return;
+    }
+    bool lists_null = false;
+    for (uint32_t i = 0; i < values->count; i++) {
+        lists_null |= values->items[i].type == LD_JSON_NULL;
+    }
+    if (lists_null != allows(type, "null")) {
+        warn_at(linter, values, "null is not allowed, since \"%s\" leaves it out",
+                lists_null ? "type" : "enum");
+    }
+}
+
 /* NULL for a keyword that is for every type. */
 static const char *type_for(enum ld_keyword keyword) {
     static const char *const names[LD_JSON_TYPES] = {[LD_JSON_NUMBER] = "number",
@@ -111,6 +138,26 @@ static bool is_for_its_type(const struct ld_subschema *subschema, enum ld_keywor
     const char *name = type_for(keyword);
     return name == NULL || allows(type, name) ||
            (ld_keyword_types(keyword) == LD_TYPE_BIT(LD_JSON_NUMBER) && allows(type, "integer"));
+}
+
+/* Of a keyword that has an effect, though hardly the one that was meant. */
+static void lint_value(struct linter *linter, const struct ld_json *const *at,
+                       enum ld_keyword keyword) {
+    const struct ld_json *value = at[keyword];
+    if (keyword == LD_KEYWORD_REQUIRED) {
+        lint_required(linter, value, at[LD_KEYWORD_PROPERTIES]);
+    } else if (keyword == LD_KEYWORD_PROPERTIES) {
+        lint_properties(linter, value);
+    } else if (keyword == LD_KEYWORD_ENUM) {
+        lint_enum(linter, value, at[LD_KEYWORD_TYPE]);
+    } else if (keyword == LD_KEYWORD_ITEMS && value->type == LD_JSON_ARRAY && value->count == 1 &&
+               at[LD_KEYWORD_ADDITIONAL_ITEMS] == NULL && at[LD_KEYWORD_MAX_ITEMS] == NULL) {
+        warn_at(linter, value,
+                "it is a list, and so for the first item alone; leave out its brackets");
+    } else if (keyword == LD_KEYWORD_PATTERN && value->type == LD_JSON_STRING && value->count > 0 &&
+               memchr(ld_json_text(value).data, '\b', value->count) != NULL) {
+        warn_at(linter, value, "it has a backspace; in JSON, a word boundary is \\\\b");
+    }
 }
 
 static void lint_keyword(struct linter *linter, const struct ld_subschema *subschema,
@@ -131,8 +178,8 @@ static void lint_keyword(struct linter *linter, const struct ld_subschema *subsc
     } else if (!applies) {
         warn_at(linter, value, "it has no effect, since it is for the type \"%s\"",
                 type_for(keyword));
-    } else if (keyword == LD_KEYWORD_REQUIRED) {
-        lint_required(linter, value, at[LD_KEYWORD_PROPERTIES]);
+    } else {
+        lint_value(linter, at, keyword);
     }
 }
 

@@ -18,6 +18,6 @@ enum ld_validity {
 };
 
 /* Judges the text's value, however it is spelt. For LD_NOT_VALID, `reason` names a keyword that it
- * breaks, the keyword's place, and the place in the value. */
+ * breaks, the keyword's place, and the place in the value; or else a key that comes twice. */
 enum ld_validity ld_schema_validate(struct ld_bytes schema, struct ld_bytes text,
                                     struct ld_meter *meter, struct ld_error *reason);

@@ -265,6 +265,28 @@ static struct ld_violation validate(struct ld_schema_workspace *work, struct ld_
     return self.violation;
 }
 
+/* No keyword forbids that, but no output has it. */
+static bool repeats_a_key(struct ld_schema_workspace *work, const struct ld_json *root,
+                          const struct ld_json *value, struct ld_error *reason) {
+    bool is_object = value->type == LD_JSON_OBJECT;
+    for (uint32_t i = 0; i < child_count(value); i++) {
+        ld_work_charge(work, 1 + (is_object ? i / 8 : 0));
+        for (uint32_t j = 0; is_object && j < i; j++) {
+            if (ld_bytes_equal(value->members[i].key, value->members[j].key)) {
+                ld_error_set(reason, LD_INVALID_ARGUMENT, "the value at %s has the key %s twice",
+                             ld_pointer_to(root, value).text.text,
+                             ld_quote(value->members[i].key).text);
+                return true;
+            }
+        }
+        if (repeats_a_key(work, root, is_object ? &value->members[i].value : &value->items[i],
+                          reason)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum ld_validity judge(struct ld_schema_workspace *work, struct ld_bytes schema,
                               struct ld_bytes text, struct ld_error *reason) {
     ld_work_parse(work, text);
@@ -274,7 +296,7 @@ static enum ld_validity judge(struct ld_schema_workspace *work, struct ld_bytes 
     struct ld_violation violation = validate(work, ld_site_of_document(work), value, NULL);
     ld_work_charge(work, 0);
     if (violation.keyword == NULL) {
-        return LD_VALID;
+        return repeats_a_key(work, value, value, reason) ? LD_NOT_VALID : LD_VALID;
     }
     bool has_key = violation.key != NULL;
     ld_error_set(reason, LD_INVALID_ARGUMENT, "the value at %s %s%s%s",

@@ -151,6 +151,15 @@ def lines_of(label, schema, *flags):
         ({"type": "string", "nullable": True}, "/nullable", 'add "null"'),
         ({"properties": {"city": {}}, "required": ["ctiy"]}, "/required", 'mean "city"?'),
         ({"items": {"city": {"type": "string"}}}, "/items", "a map of properties"),
+        ({"items": [{"type": "string"}]}, "/items", "the first item alone"),
+        (
+            {"properties": {"additionalProperties": False}},
+            "/properties/additionalProperties",
+            "move it",
+        ),
+        ({"type": ["string", "null"], "enum": ["a"]}, "/enum", '"enum" leaves it out'),
+        ({"type": "string", "enum": ["a", None]}, "/enum", '"type" leaves it out'),
+        ({"pattern": "\bcat"}, "/pattern", "a backspace"),
         ({"prefixItems": [{}]}, "/prefixItems", "no effect in the draft"),
         ({"$ref": "#", "minItems": 1}, "/minItems", 'beside a "$ref"'),
     ],
@@ -246,6 +255,11 @@ def test_a_mismatch_names_the_keyword_and_both_places(schema, value, keyword, wo
     (reason,) = lines_of("breaks", schema, "--text", json.dumps(value))
     assert f'at "#{keyword}": the value at' in reason
     assert words in reason
+
+
+def test_a_key_that_comes_twice_is_named():
+    reasons = lines_of("breaks", {"type": "array"}, "--text", '[0, {"a": 1, "b": 2, "a": 3}]')
+    assert reasons == ['the value at "#/1" has the key "a" twice']
 
 
 def test_a_valid_value_that_is_masked_is_told_so():
