@@ -12,6 +12,7 @@ struct captured_origins {
     struct ld_origin exact;
     struct ld_origin narrow;
     struct ld_origin wide;
+    bool has_text;     /* and not only a tally that is short of room */
     bool spells_words; /* a token at a time, and with no fear of a ban */
 };
 
@@ -39,7 +40,7 @@ static uint32_t tokens_after(struct ld_endings *endings, const struct captured_o
     if (tail != NULL && tail->size < LD_FAR) {
         return tail->token_count;
     }
-    if (!is_word(piece)) {
+    if (!from->has_text || !is_word(piece)) {
         tail = ld_ending_as(endings, from->exact, piece, LD_CAPTURED_KEPT);
         return tail == NULL ? LD_FAR : tail->token_count;
     }
@@ -68,6 +69,7 @@ struct ld_token_set *ld_fitting_in_captured(struct ld_endings *endings, struct l
         at,
         {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_NARROWED), at.phrase},
         {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_WIDENED), at.phrase},
+        ld_guide_has_captured(endings->machine->recogniser, ld_endings_abstract(endings, at.state)),
         spells_words(endings->alphabet),
     };
     ld_ids tokens = {0};

@@ -385,11 +385,17 @@ const struct ld_verdict *ld_verdict_after(struct ld_endings *endings,
                : verdict;
 }
 
+static bool may_end_inside_character(struct ld_bytes text) {
+    return text.size > 0 &&
+           (ld_utf8_valid_prefix(text) < text.size || memchr(text.data, '\\', text.size) != NULL);
+}
+
 static ld_state abstraction_after(struct ld_endings *endings, ld_state state, struct ld_bytes text,
                                   enum ld_captured_text captured) {
-    if (ld_piece_reopens(text)) {
-        return ld_endings_abstract(endings,
-                                   ld_recogniser_read(endings->machine->recogniser, state, text));
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (ld_piece_reopens(text) || (captured == LD_CAPTURED_KEPT && may_end_inside_character(text) &&
+                                   ld_guide_has_captured(recogniser, state))) {
+        return ld_endings_abstract(endings, ld_recogniser_read(recogniser, state, text));
     }
     state = ld_endings_abstract_as(endings, state, captured);
     for (size_t i = 0; i < text.size; i++) {

@@ -30,6 +30,24 @@ static ld_term loosen_captured(struct ld_pool *pool, struct ld_strings rest,
     return ld_term_has_length(pool, narrow, rest.min_length, most) ? narrow : rest.term;
 }
 
+/* An ending goes by the wide term, as a tally's own steps do. Where that ending may not fit, the
+ * state counts as captured text, whose tokens try the narrow term first. */
+static ld_term loosen_tallies(struct ld_pool *pool, ld_term term,
+                              struct ld_abstraction_limits limits) {
+    if (!ld_term_has_tally(pool, term)) {
+        return term;
+    }
+    bool is_narrowed = limits.captured == LD_CAPTURED_NARROWED ||
+                       ld_term_has_captured(pool, term) ||
+                       ld_term_is_empty(pool, ld_term_widen_tallies(pool, term));
+    return (is_narrowed ? ld_term_narrow_tallies : ld_term_widen_tallies)(pool, term);
+}
+
+static bool is_cramped(struct ld_pool *pool, struct ld_strings rest) {
+    return ld_term_is_cramped(
+        pool, (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length});
+}
+
 /* An ending for captured text is not always the shortest, and so must be told how long it may be.
  */
 static bool needs_room(const struct ld_pool *pool, struct ld_strings rest,
@@ -43,9 +61,10 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_abstraction_limits limits) {
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
-    if (ld_term_has_captured(machine->pool, rest.term) &&
+    loose.term = loosen_tallies(machine->pool, rest.term, limits);
+    if (ld_term_has_captured(machine->pool, loose.term) &&
         (limits.only_ends || limits.captured != LD_CAPTURED_KEPT)) {
-        loose.term = loosen_captured(machine->pool, rest, limits);
+        loose.term = loosen_captured(machine->pool, loose, limits);
     }
     if (!needs_room(machine->pool, rest, limits) &&
         (limits.is_alone || rest.max_length > limits.horizon)) {
@@ -91,7 +110,8 @@ static struct later_names find_later_names(struct ld_json_machine *machine,
     uint64_t count = UINT64_C(1) + ld_seen_count((struct ld_seen_place){.node = frame->seen}) +
                      (min_count > frame->count ? min_count - frame->count : 0) +
                      ld_count_bits(frame->unmet);
-    uint32_t longest = length_for(machine->pool, rules->term, count);
+    ld_term term = ld_term_widen_tallies(machine->pool, rules->term);
+    uint32_t longest = length_for(machine->pool, term, count);
     for (uint32_t i = 0; i < rules->property_count; i++) {
         count += rules->properties[i]->name.size <= longest;
     }
@@ -144,7 +164,7 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
         text[i] = letter->character;
     }
     text[length] = more;
-    ld_term term = cursor->rules->term;
+    ld_term term = ld_term_widen_tallies(pool, cursor->rules->term);
     for (uint32_t i = 0; i < length + (more != 0); i++) {
         bool is_avoided = (cursor->rules->is_free_text && !is_preferred(text[i])) ||
                           (is_passed_over(pool, term, text[i], later->count) &&
@@ -178,6 +198,18 @@ static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uin
     return ld_json_with_extra(ld_string_start(machine, &rest), later->after);
 }
 
+/* A name that keeps its text can still do without its tally. */
+static ld_state loosen_tallied_name(struct ld_json_machine *machine, ld_state state,
+                                    struct ld_abstraction_limits limits, struct ld_memo *memo) {
+    const struct ld_name_cursor *cursor = ld_json_record(machine, state);
+    ld_term term = loosen_tallies(machine->pool, cursor->term, limits);
+    uint64_t loose = state;
+    if (term != cursor->term && !ld_memo_find(memo, cursor, term, &loose)) {
+        loose = ld_memo_put(memo, cursor, term, ld_name_with_term(machine, cursor, term));
+    }
+    return loose;
+}
+
 static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
                             struct ld_abstraction_limits limits, struct ld_memo *memo) {
     if (!ld_name_is_known(ld_json_record(machine, state))) {
@@ -192,6 +224,7 @@ static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
         return ld_string_start(machine,
                                &(struct ld_strings){LD_TERM_EMPTY, .max_length = LD_UNBOUNDED});
     }
+    state = loosen_tallied_name(machine, state, limits, memo);
     return limits.takes_spare && ld_json_phase(state) == LD_PHASE_NAME
                ? ld_spare_after_name(machine, state, memo)
                : state;
@@ -208,7 +241,10 @@ static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
     ld_state whole = ld_spelling_whole(machine, state);
     ld_state loose = whole;
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
-        loose = loosen_string(machine, whole, limits);
+        /* In a label that is nearly full, only the tally can say how a character may end. */
+        bool is_kept = limits.captured == LD_CAPTURED_KEPT &&
+                       is_cramped(machine->pool, ld_string_rest(machine, whole));
+        loose = is_kept ? whole : loosen_string(machine, whole, limits);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
         loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, memo);
     }
@@ -324,7 +360,8 @@ bool ld_json_has_captured(struct ld_json_machine *machine, ld_state state) {
             const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
             has = ld_term_has_captured(machine->pool, cursor->term);
         } else if (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) {
-            has = ld_term_has_captured(machine->pool, ld_string_rest(machine, whole).term);
+            struct ld_strings rest = ld_string_rest(machine, whole);
+            has = ld_term_has_captured(machine->pool, rest.term) || is_cramped(machine->pool, rest);
         }
     }
     return has;

@@ -24,16 +24,6 @@ static bool is_new_match(const struct ld_json_machine *machine,
     return ld_term_is_nullable(machine->pool, cursor->term) && !ld_seen_has(cursor->seen);
 }
 
-/* Where captured text keeps the count too low. Only the known names are followed far. */
-static bool finds_new_match(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
-    bool found = is_new_match(machine, cursor) && !is_property(cursor);
-    for (uint32_t character = ' '; character <= '~' && !found; character++) {
-        found = ld_meter_work(ld_json_meter(machine), 1) &&
-                ld_name_advance(machine, cursor, character, &(struct ld_name_cursor){0});
-    }
-    return found;
-}
-
 /* Every seen name under the cursor is a match, as it came from the same term. So there is a new one
  * just when the matches outnumber those and the properties that match. */
 static bool has_new_match(struct ld_json_machine *machine, const struct ld_name_cursor *cursor) {
@@ -46,8 +36,7 @@ static bool has_new_match(struct ld_json_machine *machine, const struct ld_name_
     for (uint32_t i = cursor->first; i < cursor->end && matches <= most_taken; i++) {
         taken += ld_term_matches(machine->pool, cursor->term, rest_of(cursor, i));
     }
-    return matches > taken ||
-           (ld_term_may_capture(machine->pool, cursor->term) && finds_new_match(machine, cursor));
+    return matches > taken;
 }
 
 /* Drops what cannot be a name from a new cursor. False when nothing is left. */
@@ -140,6 +129,14 @@ ld_state ld_name_uncounted(struct ld_json_machine *machine, const struct ld_name
     return store(machine, &twin);
 }
 
+ld_state ld_name_with_term(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                           ld_term term) {
+    struct ld_name_cursor twin = *cursor;
+    twin.term = term;
+    twin.closed = twin.child = LD_JSON_UNKNOWN;
+    return store(machine, &twin);
+}
+
 static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t character) {
     struct ld_name_cursor *cursor = ld_json_record(machine, state);
     if (cursor->child != LD_DEAD && cursor->child_character == character) {
@@ -163,16 +160,14 @@ static ld_state append(struct ld_json_machine *machine, ld_state state, uint32_t
 /* Each character that is tried in vain starts a known name, so few are. */
 static bool term_takes_any(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
                            uint32_t first, uint32_t last) {
-    struct ld_edges edges = ld_term_edges(machine->pool, cursor->term);
-    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= last; i++) {
-        const struct ld_edge *edge = &edges.items[i];
-        uint32_t character = edge->first > first ? edge->first : first;
-        for (; character <= edge->last && character <= last; character++) {
-            struct ld_name_cursor next;
-            if (!ld_meter_work(ld_json_meter(machine), 1) ||
-                ld_name_advance(machine, cursor, character, &next)) {
-                return true;
-            }
+    struct ld_bounded_term strings = {cursor->term, 0, LD_UNBOUNDED};
+    struct ld_range left = {first, last};
+    for (; (left.first = ld_term_next_character(machine->pool, strings, left)) != LD_NO_CHARACTER;
+         left.first++) {
+        struct ld_name_cursor next;
+        if (!ld_meter_work(ld_json_meter(machine), 1) ||
+            ld_name_advance(machine, cursor, left.first, &next)) {
+            return true;
         }
     }
     return false;

@@ -45,6 +45,10 @@ struct ld_name_cursor {
 /* The state inside the opening quote, or LD_DEAD if no name is left. Copies the rules. */
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules);
 
+/* The state at the same text, where another term says what may follow. */
+ld_state ld_name_with_term(struct ld_json_machine *machine, const struct ld_name_cursor *cursor,
+                           ld_term term);
+
 /* The state at the same text, under such rules. */
 ld_state ld_name_uncounted(struct ld_json_machine *machine, const struct ld_name_cursor *cursor);
 

@@ -89,18 +89,9 @@ static bool takes_any(struct ld_json_machine *machine, ld_state state, uint32_t 
     if (rest.term == LD_TERM_ANYTHING) {
         return rest.max_length > 0;
     }
-    if (!is_counted(&rest)) {
-        return ld_term_can_step(machine->pool, rest.term, first, last);
-    }
-    struct ld_edges edges = ld_term_edges(machine->pool, rest.term);
-    ld_meter_work(ld_json_meter(machine), edges.count / 16);
-    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= last; i++) {
-        struct ld_strings next = rest;
-        if (edges.items[i].last >= first && advance(machine->pool, &next, edges.items[i].next)) {
-            return true;
-        }
-    }
-    return false;
+    struct ld_bounded_term strings = {rest.term, rest.min_length, rest.max_length};
+    return ld_term_next_character(machine->pool, strings, (struct ld_range){first, last}) !=
+           LD_NO_CHARACTER;
 }
 
 static void first_bytes(struct ld_json_machine *machine, ld_state state,

@@ -106,6 +106,7 @@ static struct ld_term_node summarise(const struct ld_pool *pool, enum ld_term_ki
         node.has_loop |= operand->has_loop;
         node.has_capture |= operand->has_capture;
         node.has_captured |= operand->has_captured;
+        node.has_tally |= operand->has_tally;
     }
     return node;
 }
@@ -190,6 +191,16 @@ ld_term ld_term_or(struct ld_pool *pool, ld_term a, ld_term b) {
         return a == LD_TERM_EMPTY ? b : a;
     }
     return ld_term_or_all(pool, (ld_term[]){a, b}, 2);
+}
+
+bool ld_is_choice_of_intersections(const struct ld_pool *pool, ld_term term) {
+    const struct ld_term_node *node = ld_node_of(pool, term);
+    for (uint32_t i = 0; node->kind == LD_KIND_OR && !node->plain && i < node->list.count; i++) {
+        if (ld_node_of(pool, node->list.items[i])->kind == LD_KIND_AND) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The term as a repeat of one set, or else with LD_TERM_EMPTY for the set. */
@@ -367,6 +378,7 @@ ld_term ld_term_not(struct ld_pool *pool, ld_term term) {
                                 .has_loop = node->has_loop,
                                 .has_capture = node->has_capture,
                                 .has_captured = node->has_captured,
+                                .has_tally = node->has_tally,
                             });
 }
 

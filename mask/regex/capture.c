@@ -117,37 +117,27 @@ struct replacement {
 };
 
 /* A text is only ever at the start of a term, so no chain, repeat or loop has one further in. */
-static ld_term replace_in(struct ld_pool *pool, ld_term term, bool is_negated,
-                          struct replacement with) {
+static ld_term replace_in(struct ld_pool *pool, ld_term term, bool is_negated, void *replacement) {
     const struct ld_term_node *node = ld_node_of(pool, term);
     if (!node->has_captured || !ld_meter_work(pool->meter, 1)) {
         return node->has_captured ? LD_TERM_EMPTY : term;
     }
-    size_t mark = ld_stack_mark(pool);
-    ld_term all = LD_TERM_ANYTHING;
+    const struct replacement *with = replacement;
     switch (node->kind) {
+    case LD_KIND_CAPTURED:
+        return with->replace(pool, node, is_negated, with->context);
     case LD_KIND_CONCAT:
-        return ld_term_concat(pool, replace_in(pool, node->head, is_negated, with), node->tail);
-    case LD_KIND_OR:
-        for (uint32_t i = 0; i < node->list.count; i++) {
-            ld_stack_push(pool, replace_in(pool, node->list.items[i], is_negated, with));
-        }
-        return ld_or_stacked(pool, mark);
-    case LD_KIND_AND:
-        for (uint32_t i = 0; i < node->list.count; i++) {
-            all = ld_term_and(pool, all, replace_in(pool, node->list.items[i], is_negated, with));
-        }
-        return all;
-    case LD_KIND_NOT:
-        return ld_term_not(pool, replace_in(pool, node->inner, !is_negated, with));
+        return ld_term_concat(pool, replace_in(pool, node->head, is_negated, replacement),
+                              node->tail);
     default:
-        return with.replace(pool, node, is_negated, with.context);
+        return ld_term_rebuild(pool, term, is_negated,
+                               (struct ld_rewriter){replace_in, replacement});
     }
 }
 
 ld_term ld_replace_captured(struct ld_pool *pool, ld_term term, ld_captured_replacer *replace,
                             void *context) {
-    return replace_in(pool, term, false, (struct replacement){replace, context});
+    return replace_in(pool, term, false, &(struct replacement){replace, context});
 }
 
 static ld_term without_text(struct ld_pool *pool, const struct ld_term_node *node, bool is_negated,

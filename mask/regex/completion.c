@@ -9,50 +9,26 @@ enum {
 
 /* ---- The wide term ---- */
 
-static ld_term outlined(struct ld_pool *pool, ld_term term, bool is_negated);
-
-static ld_term outline_chain(struct ld_pool *pool, ld_term term, bool is_negated) {
-    size_t mark = ld_stack_mark(pool);
-    for (; ld_node_of(pool, term)->kind == LD_KIND_CONCAT; term = ld_node_of(pool, term)->tail) {
-        ld_stack_push(pool, outlined(pool, ld_node_of(pool, term)->head, is_negated));
-    }
-    return ld_concat_stacked(pool, mark, outlined(pool, term, is_negated));
-}
+static ld_term outlined(struct ld_pool *pool, ld_term term, bool is_negated, void *context);
 
 static ld_term outline(struct ld_pool *pool, ld_term term, bool is_negated) {
     const struct ld_term_node *node = ld_node_of(pool, term);
-    size_t mark = ld_stack_mark(pool);
-    ld_term all = LD_TERM_ANYTHING;
     switch (node->kind) {
-    case LD_KIND_CONCAT:
-        return outline_chain(pool, term, is_negated);
-    case LD_KIND_OR:
-        for (uint32_t i = 0; i < node->list.count; i++) {
-            ld_stack_push(pool, outlined(pool, node->list.items[i], is_negated));
-        }
-        return ld_or_stacked(pool, mark);
-    case LD_KIND_AND:
-        for (uint32_t i = 0; i < node->list.count; i++) {
-            all = ld_term_and(pool, all, outlined(pool, node->list.items[i], is_negated));
-        }
-        return all;
-    case LD_KIND_NOT:
-        return ld_term_not(pool, outlined(pool, node->inner, !is_negated));
-    case LD_KIND_REPEAT:
-        return ld_term_repeat(pool, outlined(pool, node->repeat.term, is_negated), node->repeat.min,
-                              node->repeat.max);
     case LD_KIND_CAPTURE:
         return node->capture.type->outline == NULL ? term
                : is_negated                        ? ld_capture_regular_part(pool, node)
                                                    : ld_capture_widest(pool, node);
-    default: /* a loop, which may hide a capture */
+    case LD_KIND_LOOP: /* which may hide a capture */
         return is_negated ? LD_TERM_EMPTY : LD_TERM_ANYTHING;
+    default:
+        return ld_term_rebuild(pool, term, is_negated, (struct ld_rewriter){.rewrite = outlined});
     }
 }
 
 /* Widens the captures that are yet to start, so that no question about the result leads to another
  * search, and perhaps back to this one. */
-static ld_term outlined(struct ld_pool *pool, ld_term term, bool is_negated) {
+static ld_term outlined(struct ld_pool *pool, ld_term term, bool is_negated, void *context) {
+    (void)context;
     struct ld_term_node *node = ld_node_of(pool, term);
     if (!node->has_capture && !node->has_loop) {
         return term;
@@ -101,7 +77,7 @@ ld_term ld_completion_start(struct ld_completion *completion, struct ld_pool *po
     ld_term other = ld_set_complement(pool, completion->character);
     completion->boundary =
         ld_term_or(pool, LD_TERM_EPSILON, ld_term_concat(pool, other, LD_TERM_ANYTHING));
-    return outlined(pool, wide, false);
+    return outlined(pool, wide, false, NULL);
 }
 
 struct outcome {

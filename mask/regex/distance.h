@@ -9,8 +9,6 @@
  * character lacks; or LD_FAR. */
 uint32_t ld_term_distance(struct ld_pool *pool, ld_term term, uint32_t min);
 
-#define LD_NO_CHARACTER UINT32_MAX
-
 /* How that match starts, with the first of LD_PREFERRED_CHARACTERS that will do, or else the least
  * character, where controls come last; or LD_NO_CHARACTER if it is empty. It takes no state inside
  * a character. */

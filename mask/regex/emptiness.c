@@ -5,12 +5,14 @@
  * one past any minimum count. The verdict is kept on every term that it settles. */
 #include "base/utf8.h"
 #include "mask/regex/completion.h"
+#include "mask/regex/tallied.h"
 
 enum {
     MOST_GUESSES = 16,
     SHORT_SEARCH = 64,
     VISITS_PER_COMPLETION = 128, /* since one may cost as much */
     RELAXED_SEARCH = 2048,
+    LONG_SEARCH = 16384,
 };
 
 struct term_visit {
@@ -232,22 +234,66 @@ static bool settle_by_guessing(struct ld_pool *pool, ld_term term, unsigned most
     return is_live;
 }
 
+/* An operand that is a choice among intersections, or LD_TERM_EMPTY. */
+static ld_term find_choice(const struct ld_pool *pool, const struct ld_term_node *node) {
+    for (uint32_t i = 0; node->kind == LD_KIND_AND && i < node->list.count; i++) {
+        if (ld_is_choice_of_intersections(pool, node->list.items[i])) {
+            return node->list.items[i];
+        }
+    }
+    return LD_TERM_EMPTY;
+}
+
+/* Searched together, the alternatives' states multiply, and one that is plainly hopeless is gone
+ * through in full. So each is asked by itself, beside the other operands. */
+static bool settle_by_cases(struct ld_pool *pool, ld_term term) {
+    struct ld_term_node *node = ld_node_of(pool, term);
+    ld_term choice = find_choice(pool, node);
+    if (choice == LD_TERM_EMPTY) {
+        return false;
+    }
+    ld_term others = LD_TERM_ANYTHING;
+    for (uint32_t i = 0; i < node->list.count; i++) {
+        ld_term operand = node->list.items[i];
+        others = operand == choice ? others : ld_term_and(pool, others, operand);
+    }
+    const struct ld_term_node *cases = ld_node_of(pool, choice);
+    for (uint32_t i = 0; i < cases->list.count; i++) {
+        ld_term each = ld_term_and(pool, others, cases->list.items[i]);
+        if (!ld_term_is_empty(pool, each)) {
+            mark_live(node, ld_node_of(pool, each)->witness);
+            return true;
+        }
+    }
+    node->liveness = ld_meter_ok(pool->meter) ? LD_LIVENESS_DEAD : LD_LIVENESS_UNKNOWN;
+    return true;
+}
+
+/* Settles the term if nothing matches a wider one. */
+static bool settle_by_wider(struct ld_pool *pool, ld_term term, ld_term wider, size_t most_visits) {
+    if (wider != term && ld_node_of(pool, wider)->liveness == LD_LIVENESS_UNKNOWN) {
+        search_for_match(pool, wider, most_visits);
+    }
+    if (ld_node_of(pool, wider)->liveness != LD_LIVENESS_DEAD || !ld_meter_ok(pool->meter)) {
+        return false;
+    }
+    ld_node_of(pool, term)->liveness = LD_LIVENESS_DEAD;
+    return true;
+}
+
 /* Most searches are short. One that is not may be going through the values of large counts, as for
  * a hostname that is also a URI, so the term is tried without them before it is searched in full.
+ * A label that is invalid wherever it stands is ruled out only with its capture, which costs more.
  */
 static void settle(struct ld_pool *pool, ld_term term) {
     if (settle_at_sight(pool, term) || settle_by_guessing(pool, term, MOST_GUESSES) ||
-        search_for_match(pool, term, SHORT_SEARCH)) {
+        search_for_match(pool, term, SHORT_SEARCH) || settle_by_cases(pool, term) ||
+        settle_by_wider(pool, term, ld_term_relax(pool, term), RELAXED_SEARCH)) {
         return;
     }
-    ld_term relaxed = ld_term_relax(pool, term);
-    const struct ld_term_node *wider = ld_node_of(pool, relaxed);
-    if (relaxed != term && wider->liveness == LD_LIVENESS_UNKNOWN) {
-        search_for_match(pool, relaxed, RELAXED_SEARCH);
-    }
-    if (wider->liveness == LD_LIVENESS_DEAD && ld_meter_ok(pool->meter)) {
-        ld_node_of(pool, term)->liveness = LD_LIVENESS_DEAD;
-    } else {
+    if (!ld_node_of(pool, term)->has_capture ||
+        !(search_for_match(pool, term, RELAXED_SEARCH) ||
+          settle_by_wider(pool, term, ld_term_relax_around_captures(pool, term), LONG_SEARCH))) {
         search_for_match(pool, term, SIZE_MAX);
     }
 }
@@ -290,10 +336,25 @@ static bool repeat_is_empty(struct ld_pool *pool, struct ld_term_node *node) {
     return false;
 }
 
+static bool tallied_is_empty(struct ld_pool *pool, ld_term term) {
+    uint64_t witness;
+    bool is_live =
+        ld_tallied_has_match(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED}, &witness);
+    if (is_live) {
+        mark_live(ld_node_of(pool, term), witness);
+    } else if (ld_meter_ok(pool->meter)) {
+        ld_node_of(pool, term)->liveness = LD_LIVENESS_DEAD;
+    }
+    return !is_live;
+}
+
 bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
     struct ld_term_node *node = ld_node_of(pool, term);
     if (node->liveness != LD_LIVENESS_UNKNOWN || !ld_meter_ok(pool->meter)) {
         return node->liveness != LD_LIVENESS_LIVE;
+    }
+    if (node->has_tally) {
+        return tallied_is_empty(pool, term);
     }
     bool empty;
     switch (node->kind) {

@@ -1,6 +1,7 @@
 /* Whether a term has a match of some length. The bounds on each node nearly always tell. What they
  * leave open becomes the question whether an intersection is empty. */
 #include "mask/regex/capture.h"
+#include "mask/regex/tallied.h"
 
 static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
@@ -121,15 +122,8 @@ static bool partial_has_length(struct ld_pool *pool, struct ld_partial partial, 
     if (partial.stepped) {
         return ld_term_has_length(pool, partial.term, min, max);
     }
-    struct ld_edges edges = ld_term_edges(pool, partial.term);
-    ld_meter_work(pool->meter, edges.count / 16);
-    for (uint32_t i = 0; i < edges.count && edges.items[i].first <= partial.range.last; i++) {
-        if (edges.items[i].last >= partial.range.first &&
-            ld_term_has_length(pool, edges.items[i].next, min, max)) {
-            return true;
-        }
-    }
-    return false;
+    struct ld_bounded_term whole = {partial.term, min + (min > 0), max + (max != LD_UNBOUNDED)};
+    return ld_term_next_character(pool, whole, partial.range) != LD_NO_CHARACTER;
 }
 
 bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max) {
@@ -150,6 +144,9 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
     }
     if (verdict != LD_LIVENESS_UNKNOWN) {
         return verdict == LD_LIVENESS_LIVE;
+    }
+    if (node->has_tally) {
+        return (min == 0 && max == LD_UNBOUNDED) || ld_tallied_has_match(pool, split, &witness);
     }
     uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (node->plain) {

@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/table.h"
+#include "base/utf8.h"
+#include "mask/memo.h"
 #include "mask/regex/regex.h"
 
 /* A set of ASCII characters, one bit each. */
@@ -29,6 +31,7 @@ enum ld_term_kind {
     LD_KIND_REPEAT,
     LD_KIND_CAPTURE,  /* see capture.h */
     LD_KIND_CAPTURED, /* one that is reading its text */
+    LD_KIND_TALLY,    /* see tally.h */
     LD_KIND_LOOP,     /* the same as `inner`, in which it occurs again after some character */
     LD_KIND_STATE,    /* of a DFA that was built whole */
     LD_KIND_PARTIAL,  /* a state inside a UTF-8 sequence */
@@ -79,6 +82,7 @@ struct ld_capture {
     ld_term regular; /* until the text starts */
 };
 
+struct ld_octets;
 struct ld_dfa;
 
 struct ld_dfa_state {
@@ -106,6 +110,7 @@ struct ld_term_node {
         struct ld_term_repetition repeat;
         struct ld_partial partial;
         struct ld_capture capture;
+        const struct ld_octets *octets;
         struct ld_dfa_state state;
     };
 
@@ -125,8 +130,9 @@ struct ld_term_node {
     bool nullable;
     bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
     bool has_loop;
-    bool has_capture;
+    bool has_capture;  /* or a tally */
     bool has_captured; /* text, and not only a capture that is yet to start */
+    bool has_tally;
 
     /* Filled in when asked for. */
     uint8_t liveness;
@@ -135,8 +141,9 @@ struct ld_term_node {
     uint32_t visit;          /* the last search that came here */
     uint64_t witness;        /* when live, the length of one match */
     ld_term determinised[2]; /* without a maximum length, and with one */
-    ld_term relaxed;
+    ld_term relaxed[2];      /* without captures, and with them */
     ld_term outlined[2];     /* see completion.c; plus one, and 0 until known */
+    ld_term untallied[3];    /* see tally.c; the same */
     uint64_t matches;        /* there are at least this many */
     bool is_counted_out;     /* and no more */
     struct ld_edges derived; /* like the edges, but some may lead to empty terms */
@@ -155,6 +162,7 @@ struct ld_store {
     uint32_t visit;
     uint32_t *dead_row;                        /* every byte leads nowhere */
     ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
+    struct ld_memo first_matches;              /* for tallied.c */
 
     LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
     LD_ARRAY(struct ld_range) ranges; /* scratch for one set at a time */
@@ -267,6 +275,8 @@ ld_term ld_concat_stacked(struct ld_pool *pool, size_t mark, ld_term tail);
 
 /* Pops the terms above a mark, and unites them. */
 ld_term ld_or_stacked(struct ld_pool *pool, size_t mark);
+/* Whether it is a union of which some alternative is an intersection. */
+bool ld_is_choice_of_intersections(const struct ld_pool *pool, ld_term term);
 /* A term that may refer to itself, and is not nullable. `hash` must determine its language. Its
  * `inner` is to be set before anything steps it. */
 ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash);
@@ -276,10 +286,25 @@ ld_term ld_term_loop(struct ld_pool *pool, struct ld_term_hash hash);
 /* Among the terms above a mark, joins those that differ only in their repeats' counts. */
 void ld_merge_counts(struct ld_pool *pool, size_t mark);
 
+/* ---- rebuild.c ---- */
+
+struct ld_rewriter {
+    /* `is_negated` says that the term lies under an odd number of complements. */
+    ld_term (*rewrite)(struct ld_pool *pool, ld_term term, bool is_negated, void *context);
+    void *context;
+};
+
+/* The same kind of term, over its rewritten operands. One that has none is left as it is. */
+ld_term ld_term_rebuild(struct ld_pool *pool, ld_term term, bool is_negated,
+                        struct ld_rewriter with);
+
 /* ---- relax.c ---- */
 
 /* A term that matches all that this one does, and has no large counts outside complements. */
 ld_term ld_term_relax(struct ld_pool *pool, ld_term term);
+/* One that keeps its captures whole. They have many states, so it drops the complements that
+ * the term is an intersection of. */
+ld_term ld_term_relax_around_captures(struct ld_pool *pool, ld_term term);
 
 /* ---- derive.c ---- */
 
@@ -291,7 +316,7 @@ struct ld_alike {
 
 /* The result may be empty without being LD_TERM_EMPTY. */
 ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
-/* Every derivative but LD_TERM_EMPTY. Where text is captured, those of the narrow term. */
+/* Every derivative but LD_TERM_EMPTY. With captured text or a tally, those of the narrow term. */
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
 /* One of those, or LD_TERM_EMPTY. */
 ld_term ld_derive_cached(struct ld_pool *pool, ld_term term, uint32_t character);

@@ -70,6 +70,9 @@ ld_term ld_pool_add(struct ld_pool *pool, const struct ld_term_node *node) {
     if (kept->farthest > LD_INFINITE_LENGTH || (!kept->plain && kept->kind != LD_KIND_STATE)) {
         kept->farthest = LD_INFINITE_LENGTH;
     }
+    if (kept->has_tally) { /* an operand's first match need not be that of the whole */
+        kept->liveness = LD_LIVENESS_UNKNOWN;
+    }
     if (kept->plain || kept->nullable) {
         kept->liveness = LD_LIVENESS_LIVE;
         kept->witness = kept->shortest;
@@ -90,6 +93,7 @@ void ld_pool_free(struct ld_pool *pool) {
     free(store->stack.items);
     free(store->ranges.items);
     free(store->edges.items);
+    free(store->first_matches.slots);
     ld_table_free(&store->by_hash);
     ld_arena_free(&store->arena);
     free(store);

@@ -64,6 +64,7 @@ ld_term ld_term_or(struct ld_pool *pool, ld_term a, ld_term b);
 ld_term ld_term_or_all(struct ld_pool *pool, const ld_term *terms, size_t count);
 ld_term ld_term_and(struct ld_pool *pool, ld_term a, ld_term b);
 ld_term ld_term_not(struct ld_pool *pool, ld_term term);
+ld_term ld_term_difference(struct ld_pool *pool, ld_term term, ld_term excluded);
 /* `max` may be LD_UNBOUNDED. The size of the counts costs nothing. */
 ld_term ld_term_repeat(struct ld_pool *pool, ld_term term, uint32_t min, uint32_t max);
 
@@ -132,8 +133,8 @@ bool ld_term_has_counts(const struct ld_pool *pool, ld_term term);
 /* True only if `outer` matches all that `inner` does. It sees that where they differ in counts. */
 bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner);
 
-/* How many strings match, or `cap` when there are that many or more. It is too low where captured
- * text has little room. */
+/* How many strings match, or `cap` when there are that many or more. Past a few thousand, it may
+ * be too low for captured text or a tally. */
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
 
 /* Equal for terms of the same structure, in whichever pool of this process. */
@@ -162,6 +163,16 @@ ld_term ld_term_narrow_captured(struct ld_pool *pool, ld_term term);
 ld_term ld_term_widen_captured(struct ld_pool *pool, ld_term term);
 /* A match that only the text can show is at most this much longer than the wide term's shortest. */
 #define LD_COMPLETION_SLACK 8
+
+/* A format of host names or addresses counts their size in Punycode (tally.h). */
+bool ld_term_has_tally(const struct ld_pool *pool, ld_term term);
+/* Terms without that count. Edges go by the first, which matches less. The second agrees with the
+ * term on every text that fits. */
+ld_term ld_term_narrow_tallies(struct ld_pool *pool, ld_term term);
+ld_term ld_term_widen_tallies(struct ld_pool *pool, ld_term term);
+/* Whether the second's shortest match may not fit after some token: the label is nearly full, or
+ * that match adds much to it. */
+bool ld_term_is_cramped(struct ld_pool *pool, struct ld_bounded_term strings);
 
 struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */
@@ -193,8 +204,12 @@ struct ld_edges {
 struct ld_edges ld_term_edges(struct ld_pool *pool, ld_term term);
 /* Writes the term and all that it leads to, and returns their count; or 0, past `capacity`. */
 size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, size_t capacity);
-/* Whether some character in [first, last] can come next. */
-bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last);
+
+#define LD_NO_CHARACTER UINT32_MAX
+
+/* The least character of the range that can start one of the strings, or LD_NO_CHARACTER. */
+uint32_t ld_term_next_character(struct ld_pool *pool, struct ld_bounded_term strings,
+                                struct ld_range range);
 
 ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t character);
 ld_term ld_term_step_byte_uncached(struct ld_pool *pool, ld_term state, uint8_t byte);

@@ -1,6 +1,14 @@
 /* How many strings match a term: a depth-first walk of its DFA that sums paths, where meeting a
- * state that is still open means a cycle and so infinitely many. */
+ * state that is still open means a cycle and so infinitely many.
+ *
+ * Edges leave out what only captured text or a tally can show. Where that makes the matches too
+ * few, they are listed by exact steps, each of which leads to some match. */
 #include "mask/regex/node.h"
+
+enum {
+    MOST_LISTED = 4096,
+    LONGEST_LISTED = 512, /* characters */
+};
 
 struct match_count {
     uint64_t count; /* of the matches from a state, so far */
@@ -91,6 +99,25 @@ static bool count_matches(struct ld_pool *pool, ld_term term, uint64_t most, uin
     return few && ld_meter_ok(pool->meter);
 }
 
+static uint32_t next_to_try(struct ld_pool *pool, ld_term term, uint32_t least) {
+    return least < LD_FIRST_WIDE
+               ? least
+               : ld_term_next_character(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED},
+                                        (struct ld_range){least, LD_MAX_CHARACTER});
+}
+
+/* Up to `cap` of them. It recurses once for each character. */
+static uint64_t list_matches(struct ld_pool *pool, ld_term term, uint64_t cap, uint32_t room) {
+    uint64_t count = ld_term_is_nullable(pool, term);
+    for (uint32_t character = 0;
+         count < cap && room > 0 && character != LD_NO_CHARACTER && ld_meter_work(pool->meter, 1);
+         character = count < cap ? next_to_try(pool, term, character + 1) : LD_NO_CHARACTER) {
+        ld_term next = ld_term_step(pool, term, character);
+        count += next == LD_TERM_EMPTY ? 0 : list_matches(pool, next, cap - count, room - 1);
+    }
+    return count;
+}
+
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
     struct ld_term_node *node = ld_node_of(pool, term);
     if (node->kind == LD_KIND_WORDS) {
@@ -106,6 +133,13 @@ uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap) {
         }
         node->matches = few ? count : wanted;
         node->is_counted_out = few;
+    }
+    if (node->matches < cap && cap <= MOST_LISTED && ld_term_may_capture(pool, term)) {
+        uint64_t listed = list_matches(pool, term, cap, LONGEST_LISTED);
+        if (!ld_meter_ok(pool->meter)) {
+            return cap;
+        }
+        node->matches = ld_greater(node->matches, listed);
     }
     return ld_lesser(node->matches, cap);
 }

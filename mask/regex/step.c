@@ -1,6 +1,7 @@
 /* The lazy DFA: exact steps by character and by byte, cached in rows and lists of edges. */
 #include "base/utf8.h"
-#include "mask/regex/node.h"
+#include "mask/regex/sweep.h"
+#include "mask/regex/tallied.h"
 
 static struct ld_edges live_edges(struct ld_pool *pool, struct ld_edges all) {
     uint32_t live = 0;
@@ -60,11 +61,30 @@ size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, s
     return count;
 }
 
-bool ld_term_can_step(struct ld_pool *pool, ld_term term, uint32_t first, uint32_t last) {
-    return find_edge(pool, term, (struct ld_range){first, last}) != NULL;
+uint32_t ld_term_next_character(struct ld_pool *pool, struct ld_bounded_term strings,
+                                struct ld_range range) {
+    if (ld_term_has_tally(pool, strings.term)) {
+        return ld_tallied_next_character(pool, strings, range);
+    }
+    const struct ld_edge *edge = find_edge(pool, strings.term, range);
+    struct ld_edges edges = ld_node_of(pool, strings.term)->edges;
+    bool is_bounded = strings.min > 0 || strings.max != LD_UNBOUNDED;
+    ld_term refused = LD_TERM_EMPTY;
+    for (; edge != NULL && edge < edges.items + edges.count && edge->first <= range.last; edge++) {
+        if (!is_bounded || (edge->next != refused && ld_meter_work(pool->meter, 1) &&
+                            ld_bounds_allow(pool, strings, edge->next, 1))) {
+            return (uint32_t)ld_greater(edge->first, range.first);
+        }
+        refused = edge->next;
+    }
+    return LD_NO_CHARACTER;
 }
 
 ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t character) {
+    if (ld_term_has_tally(pool, term)) {
+        ld_term next = ld_derive(pool, term, character, &(struct ld_alike){0});
+        return ld_term_is_empty(pool, next) ? LD_TERM_EMPTY : next;
+    }
     const struct ld_edge *edge = find_edge(pool, term, (struct ld_range){character, character});
     return edge == NULL ? LD_TERM_EMPTY : edge->next;
 }
@@ -93,10 +113,24 @@ static uint32_t low_bits(uint32_t missing) {
     return (UINT32_C(1) << (6 * missing)) - 1;
 }
 
+/* Each character leads to a tally of its own. */
+static ld_term settle_tallied(struct ld_pool *pool, struct ld_partial partial) {
+    if (partial.missing == 0) {
+        return ld_term_step(pool, partial.term, partial.range.first);
+    }
+    struct ld_bounded_term strings = {partial.term, 0, LD_UNBOUNDED};
+    return ld_term_next_character(pool, strings, partial.range) == LD_NO_CHARACTER
+               ? LD_TERM_EMPTY
+               : ld_term_partial(pool, partial);
+}
+
 /* The state once a byte has narrowed the character to `partial.range`. */
 static ld_term settle(struct ld_pool *pool, struct ld_partial partial) {
     if (partial.range.first > partial.range.last) {
         return LD_TERM_EMPTY;
+    }
+    if (ld_term_has_tally(pool, partial.term)) {
+        return settle_tallied(pool, partial);
     }
     if (!partial.stepped) {
         const struct ld_edge *edge = find_edge(pool, partial.term, partial.range);

@@ -172,6 +172,16 @@ static void sweep_level(struct sweep *sweep, struct mark level) {
     sweep->states.count = level.states;
 }
 
+bool ld_strings_take(struct ld_pool *pool, struct ld_bounded_term strings, struct ld_bytes piece) {
+    ld_term state = ld_meter_work(pool->meter, 1 + piece.size / 8) ? strings.term : LD_TERM_EMPTY;
+    for (size_t i = 0; i < piece.size && state != LD_TERM_EMPTY; i++) {
+        state = ld_term_step_byte(pool, state, piece.data[i]);
+    }
+    return state != LD_TERM_EMPTY &&
+           ((strings.min == 0 && strings.max == LD_UNBOUNDED) ||
+            ld_bounds_allow(pool, strings, state, (uint32_t)ld_utf8_length(piece)));
+}
+
 bool ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,
               uint32_t *tokens) {
     struct sweep sweep = {pool, strings, index, .tokens = tokens};

@@ -19,6 +19,9 @@ static inline bool ld_bounds_allow(struct ld_pool *pool, struct ld_bounded_term 
     return length <= strings.max && ld_term_has_length(pool, state, rest.min, rest.max);
 }
 
+/* Whether one token's bytes can start one of the strings. */
+bool ld_strings_take(struct ld_pool *pool, struct ld_bounded_term strings, struct ld_bytes piece);
+
 /* Adds to a bitset the text tokens that can start one of the strings. Is true if the bounds refused
  * one that the term allows. */
 bool ld_sweep(struct ld_pool *pool, struct ld_bounded_term strings, const struct ld_index *index,

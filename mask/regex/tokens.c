@@ -8,10 +8,10 @@
 #include "mask/regex/tokens.h"
 
 #include "base/bitset.h"
-#include "base/utf8.h"
 #include "mask/regex/captured_tokens.h"
 #include "mask/regex/node.h"
 #include "mask/regex/sweep.h"
+#include "mask/regex/tallied_tokens.h"
 #include "mask/tokens/assembly.h"
 
 enum {
@@ -228,16 +228,6 @@ static void list_undecided(const struct runs *runs, struct ld_mask_builder *buil
     }
 }
 
-static bool allows(struct ld_pool *pool, struct ld_bounded_term strings, struct ld_bytes piece) {
-    ld_term state = strings.term;
-    for (size_t i = 0; i < piece.size && state != LD_TERM_EMPTY; i++) {
-        state = ld_term_step_byte(pool, state, piece.data[i]);
-    }
-    return state != LD_TERM_EMPTY &&
-           ((strings.min == 0 && strings.max == LD_UNBOUNDED) ||
-            ld_bounds_allow(pool, strings, state, (uint32_t)ld_utf8_length(piece)));
-}
-
 /* False, having added nothing, if the tokens are too many. */
 static bool read_each(struct ld_pool *pool, struct ld_bounded_term strings, const uint32_t *tokens,
                       struct ld_mask_builder *builder) {
@@ -251,7 +241,7 @@ static bool read_each(struct ld_pool *pool, struct ld_bounded_term strings, cons
         for (uint32_t bits = tokens[word]; bits != 0; bits &= bits - 1) {
             uint32_t token = word * 32 + (uint32_t)__builtin_ctz(bits);
             struct ld_bytes piece = ld_index_piece(index, token);
-            if (ld_meter_work(pool->meter, 1 + piece.size / 8) && allows(pool, strings, piece)) {
+            if (ld_strings_take(pool, strings, piece)) {
                 ld_meter_allocated(pool->meter, LD_ARRAY_PUSH(&builder->recipe.added, token));
             }
         }
@@ -334,6 +324,14 @@ static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
 
 void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
                         struct ld_character_class characters, struct ld_mask_builder *builder) {
+    if (ld_term_has_tally(pool, strings.term)) {
+        struct ld_bounded_term narrow = strings;
+        narrow.term = ld_term_narrow_tallies(pool, strings.term);
+        narrow = ld_bounded_within(pool, narrow, ld_mask_longest_piece(builder));
+        ld_term_add_tokens(pool, narrow, characters, builder);
+        ld_add_tallied_tokens(pool, strings, characters, builder);
+        return;
+    }
     if (ld_term_has_captured(pool, strings.term)) {
         ld_add_captured_tokens(pool, strings, characters, builder);
         strings.term = ld_term_narrow_captured(pool, strings.term);

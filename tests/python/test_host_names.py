@@ -29,28 +29,6 @@ NAMES = [
     ),
     *("www.مثال.إختبار", "نامه\u200cای.ایران", "צה״ל.ישראל", "ދިވެހި.mv", "ตัวอย่าง.ไทย"),
 ]
-# Letters that lie far apart have the longest Punycode.
-ALPHABETS = [
-    ("a-0ßÿžțΐώаӿաֆ", 20),
-    ("aßֆऄहिक्กิุ่აỹ々ぁヺ㐀龥가힣", 14),
-    ("aß𐐨𠮷𪚲가", 9),
-    ("אתءيۓ1-", 20),
-    ("ءۓ1", 24),
-    ("ऄॿঅৱ-", 24),
-    ("ကაჿ-", 24),
-    ("กຮໟ-", 24),
-    ("ぁヾ-", 24),
-    ("את0", 34),
-    ("a々ぁヺ㐀龥", 15),
-    ("a가나힣", 16),
-    ("aऄകកឳ", 17),
-    ("aßʼḁỹ", 19),
-    ("aаџ", 30),
-    ("ༀཀྌ", 24),
-    ("ሀሁፚ", 22),
-    ("កខឳ", 26),
-    ("ءۓ۹1", 22),
-]
 
 
 def in_punycode(name):
@@ -157,15 +135,3 @@ def test_a_label_takes_part_in_other_keywords(client):
         assert gets_through(client, JsonSchema(schema), name) == verdict, schema
     assert gets_through(client, JsonSchema({"propertyNames": hostname}), {name: 1})
     assert not gets_through(client, JsonSchema({"propertyNames": hostname}), {"xn--q": 1})
-
-
-@pytest.mark.parametrize(("letters", "longest"), ALPHABETS)
-def test_the_longest_names_are_valid(client, letters, longest):
-    chance, taken = random.Random(longest), 0
-    for _ in range(150):
-        size = chance.choice([1, 2, longest - 1, longest, longest + 1])
-        labels = ("".join(chance.choices(letters, k=size)) for _ in range(57 // (size + 1)))
-        if gets_through(client, IDN_HOSTNAME, name := ".".join(labels)):
-            idna.encode(name)
-            taken += 1
-    assert taken > 10

@@ -64,10 +64,13 @@ def test_a_name_needs_no_room_to_spare(client, name):
         assert gets_through(client, JsonSchema({**HOSTNAME, "pattern": pattern}), name), pattern
 
 
-@pytest.mark.parametrize("pattern", [r"^a\.xn--q$", "^xn--[0-9]{2}$", r"^xn--a\.xn--p1ai$"])
-def test_a_pattern_that_has_only_invalid_labels_is_refused(client, pattern):
+@pytest.mark.parametrize("name", ["hostname", "idn-hostname"])
+@pytest.mark.parametrize(
+    "pattern", [r"^a\.xn--q$", "^xn--[0-9]{2}$", r"^xn--a\.xn--p1ai$", r"\.xn--q$"]
+)
+def test_a_pattern_that_has_only_invalid_labels_is_refused(client, name, pattern):
     with pytest.raises(logitd.Error, match=r"no (JSON )?value"):
-        TOY.open(client, JsonSchema({**HOSTNAME, "pattern": pattern}))
+        TOY.open(client, JsonSchema({**HOSTNAME, "format": name, "pattern": pattern}))
 
 
 @pytest.mark.parametrize("start", ["bcher-", "bcher-k", "mnchen-3", "80a", "p1", "fiq", "-", "a-"])
@@ -158,6 +161,36 @@ def test_two_formats_of_host_names_are_told_apart_after_a_long_label(client):
     with toy.open(client, schema) as sequence:
         sequence.append(toy.ids(*spell('"xn')))
         assert "-" * 40 in toy.allowed(client, sequence)
+
+
+def test_two_formats_of_host_names_are_finished_without_a_dot(client):
+    toy = every_byte(*WORDS, *("-" * size for size in range(3, 65)))
+    schema = JsonSchema({"oneOf": [HOSTNAME, {**HOSTNAME, "format": "idn-hostname"}]})
+    options = {"must_finish": True, "max_tokens": 60, "banned_strings": ["."]}
+    with toy.open(client, schema, **options) as sequence:
+        toy.say(client, sequence, *'"xn', *spell("ü"), '"', END)
+        assert sequence.text == '"xnü"'
+    for name, verdict in [("ab--c", True), ("é.de", True), ("a.de", False), ("xn--9ca", False)]:
+        assert gets_through(client, schema, name) == verdict
+
+
+@pytest.mark.parametrize("count", [4, 200])
+def test_cramped_labels_are_counted_where_they_must_differ(client, count):
+    short = {**HOSTNAME, "pattern": "^xn--", "maxLength": 8}
+    names = [in_punycode(chr(0x4E00 + each)) for each in range(count)]
+    items = {"type": "array", "uniqueItems": True, "items": short, "minItems": count}
+    keys = {"type": "object", "propertyNames": short, "minProperties": count}
+    assert gets_through(client, JsonSchema(items), names)
+    assert not gets_through(client, JsonSchema(items), names[1:])
+    assert gets_through(client, JsonSchema(keys), dict.fromkeys(names, 1))
+
+
+def test_too_few_cramped_labels_are_refused(client):
+    two = {**HOSTNAME, "pattern": "^xn--(p1ai|q|80aswg)$"}
+    items = {"type": "array", "uniqueItems": True, "items": two}
+    assert gets_through(client, JsonSchema({**items, "minItems": 2}), ["xn--p1ai", "xn--80aswg"])
+    with pytest.raises(logitd.Error, match=r"no (JSON )?value"):
+        TOY.open(client, JsonSchema({**items, "minItems": 3}))
 
 
 def test_names_that_must_differ_may_share_a_label(client):

@@ -100,7 +100,7 @@ def test_a_mistaken_address_does_not(client):
         assert not gets_through(client, named, f"Ann <{address}>"), address
 
 
-@pytest.mark.parametrize(("letter", "longest"), [("a", 254), ("я", 99), ("中", 61)])
+@pytest.mark.parametrize(("letter", "longest"), [("a", 254), ("я", 129), ("中", 88)])
 def test_a_name_does_not_count_towards_the_length(client, letter, longest):
     for adapter, form in ((EMAIL, "{}"), (NAMED, "{}"), (NAMED, "Ann " * 20 + "<{}>")):
         schema = JsonSchema(adapter)

@@ -188,16 +188,20 @@ static bool read_look_around(struct ld_syntax_parser *parser, size_t start, bool
     return true;
 }
 
-/* Formats name any rule. A schema's pattern may name a kind of A-label, as the client's do for
- * Pydantic's URLs and addresses. */
+static bool ends_with(struct ld_bytes name, const char *ending) {
+    size_t size = strlen(ending);
+    return name.size > size && memcmp(name.data + name.size - size, ending, size) == 0;
+}
+
+/* Formats name any rule. A schema's pattern may name a kind of A-label or a tally, as the client's
+ * do for Pydantic's URLs and addresses. */
 static bool take_rule(struct ld_syntax_parser *parser, ld_term *term) {
-    static const char ending[] = "-a-label";
     size_t start = parser->at;
     struct ld_bytes name;
     if (ld_syntax_take(parser, "?&") && ld_syntax_take_until(parser, ')', &name)) {
-        bool is_label = parser->mode == LD_REGEX_SEARCH && name.size > strlen(ending) &&
-                        memcmp(name.data + name.size - strlen(ending), ending, strlen(ending)) == 0;
-        if ((parser->in_format || is_label) && ld_format_rule(parser->pool, name, term)) {
+        bool is_open = parser->mode == LD_REGEX_SEARCH &&
+                       (ends_with(name, "-a-label") || ends_with(name, "-that-fits"));
+        if ((parser->in_format || is_open) && ld_format_rule(parser->pool, name, term)) {
             return true;
         }
     }

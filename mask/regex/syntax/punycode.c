@@ -24,6 +24,12 @@ static uint32_t small(uint8_t byte) {
     return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
 }
 
+static uint32_t threshold_at(uint32_t level, uint32_t bias) {
+    return level <= bias                    ? LEAST_THRESHOLD
+           : level >= bias + MOST_THRESHOLD ? MOST_THRESHOLD
+                                            : level - bias;
+}
+
 /* Reads a number off the front of the digits. If it does not end, or is out of all range, this is
  * false and gives the least that it can come to. */
 static bool read_number(struct ld_bytes *digits, uint32_t bias, uint64_t *number) {
@@ -33,9 +39,7 @@ static bool read_number(struct ld_bytes *digits, uint32_t bias, uint64_t *number
         uint32_t symbol = small(*digits->data++);
         digits->size--;
         uint32_t digit = symbol >= 'a' ? symbol - 'a' : symbol - '0' + 26;
-        uint32_t threshold = level <= bias                    ? LEAST_THRESHOLD
-                             : level >= bias + MOST_THRESHOLD ? MOST_THRESHOLD
-                                                              : level - bias;
+        uint32_t threshold = threshold_at(level, bias);
         *number += digit * weight;
         if (digit < threshold) {
             return true;
@@ -96,4 +100,54 @@ struct ld_punycode ld_punycode_decode(struct ld_bytes text, uint32_t *characters
         decoded.missing = 0;
     }
     return decoded;
+}
+
+/* ---- Sizes ---- */
+
+static size_t count_digits(uint32_t number, uint32_t bias) {
+    size_t count = 1;
+    for (uint32_t threshold; number >= (threshold = threshold_at(BASE * (uint32_t)count, bias));
+         count++) {
+        number = (number - threshold) / (BASE - threshold);
+    }
+    return count;
+}
+
+/* Writes the places of the characters past ASCII, in the order of their insertion. */
+static size_t order_insertions(const uint32_t *characters, size_t count, uint8_t *places) {
+    size_t wide = 0;
+    for (size_t place = 0; place < count; place++) {
+        if (characters[place] >= FIRST_CHARACTER) {
+            size_t at = wide++;
+            for (; at > 0 && characters[places[at - 1]] > characters[place]; at--) {
+                places[at] = places[at - 1];
+            }
+            places[at] = (uint8_t)place;
+        }
+    }
+    return wide;
+}
+
+size_t ld_punycode_size(const uint32_t *characters, size_t count) {
+    uint8_t places[LD_LONGEST_ENCODED];
+    size_t wide = order_insertions(characters, count, places);
+    uint64_t absent = 0; /* a bit for each place */
+    for (size_t i = 0; i < wide; i++) {
+        absent |= UINT64_C(1) << places[i];
+    }
+    size_t size = count - wide + (count > wide);
+    uint32_t character = FIRST_CHARACTER;
+    uint32_t bias = FIRST_BIAS;
+    for (uint32_t i = 0, passed = 0; i < wide; i++) {
+        uint64_t bit = UINT64_C(1) << places[i];
+        uint32_t before = places[i] - (uint32_t)__builtin_popcountll(absent & (bit - 1));
+        uint32_t choices = (uint32_t)(count - wide) + i + 1;
+        uint32_t number = (characters[places[i]] - character) * choices + before - passed;
+        size += count_digits(number, bias);
+        bias = bias_after(number, choices, i == 0);
+        character = characters[places[i]];
+        passed = before + 1;
+        absent &= ~bit;
+    }
+    return size;
 }

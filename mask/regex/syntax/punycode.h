@@ -16,3 +16,8 @@ struct ld_punycode ld_punycode_decode(struct ld_bytes text, uint32_t *characters
 
 /* The digits of a text's first number, which is from 36 to 30,000. */
 void ld_punycode_write_first(uint32_t number, char digits[3]);
+
+#define LD_LONGEST_ENCODED 64
+
+/* The size of the Punycode of up to that many characters. */
+size_t ld_punycode_size(const uint32_t *characters, size_t count);

@@ -41,6 +41,7 @@ struct unicode_record {
 static struct name names[MAX_NAMES];
 static size_t name_count;
 static uint32_t next_case[CHARACTERS];
+static uint32_t folding[CHARACTERS];
 static struct ld_unicode_composition compositions[CHARACTERS];
 
 static struct name name_of(const char *prefix, const char *text) {
@@ -228,6 +229,7 @@ static void take_folding(struct unicode_record *record) {
         uint32_t folded = (uint32_t)strtoul(record->fields[2], NULL, 16);
         next_case[record->first] = next_case[folded] != 0 ? next_case[folded] : folded;
         next_case[folded] = record->first;
+        folding[record->first] = folding[folded] = folded;
     }
 }
 
@@ -282,7 +284,8 @@ static void write_cases(void) {
     puts("const struct ld_unicode_case ld_unicode_cases[] = {");
     for (uint32_t character = 0; character < CHARACTERS; character++) {
         if (next_case[character] != 0) {
-            printf("    {0x%X, %u},\n", character, index_of[next_case[character]]);
+            printf("    {0x%X, %u, 0x%X},\n", character, index_of[next_case[character]],
+                   folding[character]);
         }
     }
     printf("};\nconst size_t ld_unicode_case_count = %u;\n", count);

@@ -13,6 +13,7 @@ struct ld_unicode_property {
 struct ld_unicode_case {
     uint32_t character;
     uint32_t next; /* in ld_unicode_cases */
+    uint32_t folded;
 };
 
 /* A character that takes part in normalization. */

@@ -78,6 +78,12 @@ static size_t count_cases_below(uint32_t character) {
     return below;
 }
 
+uint32_t ld_unicode_fold(uint32_t character) {
+    size_t at = count_cases_below(character);
+    bool has_case = at < ld_unicode_case_count && ld_unicode_cases[at].character == character;
+    return has_case ? ld_unicode_cases[at].folded : character;
+}
+
 ld_term ld_unicode_ignore_case(struct ld_pool *pool, ld_term set, uint32_t last) {
     const struct ld_term_node *node = ld_node_of(pool, set);
     for (uint32_t i = 0; i < node->set.count; i++) {

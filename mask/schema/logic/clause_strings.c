@@ -101,8 +101,7 @@ static void violate(struct ld_schema_workspace *work, const struct ld_clause *a,
                     const struct ld_clause *b, struct ld_union *difference) {
     struct ld_clause plan = *a;
     if (a->words.count == 0) {
-        ld_term others = ld_term_not(work->pool, ld_clause_term(work, b));
-        plan.term = ld_term_and(work->pool, a->term, others);
+        plan.term = ld_term_difference(work->pool, a->term, ld_clause_term(work, b));
     } else if (!filter(work, a, b, false, &plan)) {
         return;
     }

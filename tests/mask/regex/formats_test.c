@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "mask/regex/distance.h"
 #include "tests/mask/fixture.h"
 #include "tests/mask/regex/terms.h"
 
@@ -170,6 +171,38 @@ static void formats_are_told_apart_without_counting_characters(void **state) {
     }
 }
 
+static void formats_of_host_names_are_subtracted_without_a_search(void **state) {
+    struct ld_pool *pool = *state;
+    ld_term hostname = format_of(pool, "hostname");
+    ld_term idn = format_of(pool, "idn-hostname");
+    ld_term only_ascii = ld_term_difference(pool, hostname, idn);
+    ld_term only_wide = ld_term_difference(pool, idn, hostname);
+    assert_true(ld_term_matches(pool, only_ascii, ld_bytes_of("xn--9ca.ab--c")));
+    assert_false(ld_term_matches(pool, only_ascii, ld_bytes_of("xn--9ca.abc")));
+    assert_true(ld_term_matches(pool, only_wide, ld_bytes_of("xn--9ca.é")));
+    assert_false(ld_term_matches(pool, only_wide, ld_bytes_of("xn--9ca.e")));
+    pool->meter->work = 0;
+    ld_term rest = only_ascii;
+    for (const char *character = "xn--bcher-and-sons"; *character != '\0'; character++) {
+        rest = ld_term_step(pool, rest, (uint8_t)*character);
+        assert_in_range(ld_term_distance(pool, ld_term_narrow_captured(pool, rest), 0), 3, 16);
+    }
+    assert_in_range(pool->meter->work, 1, 500000);
+}
+
+static void a_name_with_no_room_for_a_wide_character_is_soon_ruled_out(void **state) {
+    struct ld_pool *pool = *state;
+    ld_term name = ld_term_and(pool, format_of(pool, "idn-hostname"), term_of(pool, ".*ü.*[.]de"));
+    pool->meter->work = 0;
+    name = ld_term_step(pool, ld_term_step(pool, name, 'x'), 'n');
+    int hyphens = 0;
+    while ((name = ld_term_step(pool, name, '-')) != LD_TERM_EMPTY) {
+        hyphens++;
+    }
+    assert_in_range(hyphens, 40, 59);
+    assert_in_range(pool->meter->work, 1, 10000000);
+}
+
 static void other_names_are_no_formats(void **state) {
     static const char *const names[] = {"", "int32", "Date", "_octet"};
     for (size_t i = 0; i < LD_COUNT_OF(names); i++) {
@@ -186,6 +219,8 @@ int main(void) {
         POOL_TEST(addresses_are_those_that_inet_pton_takes),
         POOL_TEST(a_hostname_and_its_labels_have_limits),
         POOL_TEST(formats_are_told_apart_without_counting_characters),
+        POOL_TEST(formats_of_host_names_are_subtracted_without_a_search),
+        POOL_TEST(a_name_with_no_room_for_a_wide_character_is_soon_ruled_out),
         POOL_TEST(other_names_are_no_formats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,10 +16,9 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
   without percent escapes.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
-- `EmailStr`, `NameEmail`: in up to 254 characters of ASCII, 72 with Punycode; 99 with the letters
-  below U+0800, such as Latin, Greek, Cyrillic, Hebrew and Arabic; or 61 of any script. A name
-  may bring that to 512. A label past ASCII has up to 14 characters, or 9 in the rarer scripts; up
-  to 34 of one alphabet; or more if it is Latin with few accents. Under a `pattern` or a
+- `EmailStr`, `NameEmail`: of any length that fits, but in up to 72 characters of ASCII if the
+  domain is written in Punycode. A name may bring the whole to 512. An accent that is written apart
+  from its ASCII letter, or in the local part, is counted at its worst. Under a `pattern` or a
   `min_length`, an address is written as Pydantic normalizes it, and has no combining mark that
   might change.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.

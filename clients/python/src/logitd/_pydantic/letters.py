@@ -37,6 +37,7 @@ SYMBOLS = r"\xb7\u30fb\u0f0b\u2600-\u27bf\U0001f300-\U0001f64f\U0001f680-\U0001f
 # The other scripts without case, as one class, by the server's Unicode.
 RARE = r"[^\x00-\u17ff\P{Lo}\P{bc=L}\p{CWKCF}\P{Age=V13_0}\ua960-\ua97f\ud7b0-\ud7ff]"
 
+LATIN_1 = r"\xc0-\xd6\xd8-\xf6\xf8-\xff"
 KANA = r"\u3041-\u3096\u30a1-\u30fa\u30fc"
 JAPANESE = r"\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fa5"
 _EAST_ASIAN = rf"\u3005-\u3007{KANA}\u3400-\u4db5\u4e00-\u9fa5\uac00-\ud7a3"
@@ -54,9 +55,9 @@ PERSIAN_DIGITS = r"\u06f0-\u06f9"
 
 
 @functools.cache
-def visible(categories: str, below: int = _PLANES_IN_USE) -> str:
+def visible(categories: str) -> str:
     """Those of some general categories that normalizing would not replace."""
-    characters = map(chr, range(0x80, below))
+    characters = map(chr, range(0x80, _PLANES_IN_USE))
     return _members(
         each
         for each in characters
@@ -73,14 +74,6 @@ def left_to_right() -> str:
 def marks() -> str:
     """These may not start a label."""
     return _members(_plain("Mn", "Mc"))
-
-
-@functools.cache
-def between(first: int, last: int) -> str:
-    """The letters and marks of a domain that are in that range once they are made small."""
-    low, high = chr(first), chr(last)
-    plain = _plain("L", "Nd", "Mn", "Mc")
-    return _members(each for each in plain if each <= high and low <= each.lower() <= high)
 
 
 @functools.cache
