@@ -70,6 +70,7 @@ def within_bytes(limit: int) -> Part:
     lengths = {form: limit // size for size, form in widths.items()}
     # Each further form slows every mask, and half of a large limit is ample.
     few = [(1, r"[\x80-\u07ff]", 1), (4, r"[\x80-\u07ff]", 1), (4, r"[^\x00-\x7f]", 3)]
+    few.append((max(limit // 3, 4), r"[\x80-\u07ff]", 1))
     for count, wide, extra in few if limit < _AMPLE_BYTES else ():
         lengths[rf"{widths[1]}(?:{wide}{widths[1]}){{0,{count}}}"] = max(limit - count * extra, 0)
     return {"anyOf": [{**whole(form), "maxLength": most} for form, most in lengths.items()]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from logitd._pydantic import letters
@@ -26,6 +27,7 @@ _TAIL = f"(?:[/?#]{_REST})?"
 # What no part of a URL has escaped, and the most that any other character can become.
 _KEPT = r"A-Za-z0-9!#$%&()*+,./:;=?@\[\]_|~\-"
 _LONGEST_ESCAPE = 12
+_AMPLE_ROOM = 1024  # for a URL of which every character may be escaped
 # Dot segments, default ports and the like, which normalizing takes out.
 _SHRINKS = r"(?i)[/\\](?:\.|%2e)|:(?:0|21|80|443)|[:/]@|\[|^file://localhost"
 
@@ -89,8 +91,11 @@ def _ipv6() -> str:
 
 
 def _lengths(core: Part) -> list[Part]:
-    conditions = [within_bytes(core["max_length"])] if core.get("max_length") else []
-    normalized = core.get("normalized", {})
+    normalized, limit = core.get("normalized", {}), core.get("max_length")
+    # Each further form slows every mask. Those for a normalized length have no more bytes than it.
+    conditions = (
+        [within_bytes(limit)] if limit and limit < normalized.get("max_length", math.inf) else []
+    )
     if normalized.get("min_length", 0) > len("a:"):
         conditions.append({"not": {"pattern": _SHRINKS}})
     if "max_length" in normalized:
@@ -112,4 +117,23 @@ def _normalized_within(room: int) -> Part:
     count = min(room // 2 // _LONGEST_ESCAPE, 16)
     safe = r"[A-Za-z0-9!#$%&()*+,./?_~\-]*"
     escaped = whole(f"[^:]*:{safe}(?:.{safe}){{0,{count}}}")
-    return {"anyOf": [*forms, {**escaped, "maxLength": room - 1 - count * _LONGEST_ESCAPE}]}
+    forms.append({**escaped, "maxLength": room - 1 - count * _LONGEST_ESCAPE})
+    if room >= _AMPLE_ROOM:
+        return {"anyOf": [*forms, {"maxLength": room // _LONGEST_ESCAPE - 1}]}
+    return {"anyOf": [*forms, _words_within(room, 2), _words_within(room, 3)]}
+
+
+def _words_within(room: int, width: int) -> Part:
+    """For many characters of up to that many bytes, which get about two thirds of the room.
+
+    In Punycode one takes no more than its escape, but its label takes 5 more. So each dot counts as
+    an escape, and there is room for the last label and a "/".
+    """
+    growth, room = 3 * width - 1, max(room - len("xn---/"), 0)
+    count = room * 2 // 3 // growth
+    wide = r"[\x00-\u07ff]" if width == 2 else r"[\x00-\uffff]"
+    safe = r"[A-Za-z0-9!#$%&()*+/?_~\-]*"
+    return {
+        **whole(f"[^:]*:{safe}(?:{wide}{safe}){{0,{count}}}"),
+        "maxLength": room - count * growth,
+    }
