@@ -1,6 +1,7 @@
 """A Pydantic type's values get through as they are dumped, and their near misses do not."""
 
 import base64
+import contextlib
 import datetime
 import enum
 import itertools
@@ -14,6 +15,7 @@ import pydantic
 import pytest
 from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 
+import logitd
 from decoding import every_byte, spell
 from logitd import JsonSchema, Named, Reasoning, Tag, Tags
 from logitd._pydantic import letters, times
@@ -67,10 +69,33 @@ VALUES = {
         Annotated[HttpUrl, Field(max_length=20)],
         ["https://a.org/123456", "https://abcdefg.org", "http://a.b/?a[]=1|22"],
     ),
-    "network": (pydantic.IPvAnyNetwork, ["2001:db8::2/127", "0:0:1::/48", "10.0.0.0/8"]),
-    "share": (Annotated[Decimal, Field(ge=0, le=100)], ["99.50", "100", "0.00", "1E+2", "1E-7"]),
-    "price": (pydantic.condecimal(gt=0, max_digits=6, decimal_places=2), ["19.90", "1E+3", 9.99]),
-    "quarters": (Annotated[Decimal, Field(multiple_of=Decimal("0.25"))], ["1.75", "10", "-0.50"]),
+    "short normalized url in a script": (
+        Annotated[HttpUrl, Field(max_length=100)],
+        ["https://пример.рф/", "https://例え.jp/東京都", "https://a.de/привет-мир"],
+    ),
+    "long normalized url in a script": (
+        Annotated[HttpUrl, Field(max_length=2048)],
+        ["https://ru.wikipedia.org/wiki/Московский_государственный_университет"],
+    ),
+    "network": (
+        pydantic.IPvAnyNetwork,
+        ["2001:db8::2/127", "0:0:1::/48", "10.0.0.0/8", "fe80::%eth0/64", "fe80::1%1"],
+    ),
+    "zoned address": (pydantic.IPvAnyAddress, ["fe80::1%eth0", "ff02::1%br-lan.10"]),
+    "zoned interface": (pydantic.IPvAnyInterface, ["fe80::1%en0/64", "fe80::1%12"]),
+    "decimal with a bare point": (Decimal, ["5.", "-12.", "0."]),
+    "share": (
+        Annotated[Decimal, Field(ge=0, le=100)],
+        ["99.50", "100", "0.00", "1E+2", "1E-7", "100.", "5.", "0."],
+    ),
+    "price": (
+        pydantic.condecimal(gt=0, max_digits=6, decimal_places=2),
+        ["19.90", "1E+3", 9.99, "5."],
+    ),
+    "quarters": (
+        Annotated[Decimal, Field(multiple_of=Decimal("0.25"))],
+        ["1.75", "10", "-0.50", "5."],
+    ),
     "cents": (Annotated[float, Field(multiple_of=0.01)], [19.99, 1234567.89]),
     "ledger": (
         pydantic.condecimal(max_digits=38, decimal_places=18),
@@ -231,10 +256,39 @@ def test_a_host_gets_through_only_if_pydantic_takes_it(client, kind, form):
     assert len(taken) > 200
 
 
+def test_words_in_a_script_may_take_most_of_a_length_in_bytes(client):
+    adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=40)])
+    for text in ('"https://пример.рф/о-нас/en"', '"https://пример.рф/о-нас/english"'):
+        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
+
+
 def test_a_few_accents_take_little_of_a_length_in_bytes(client):
     adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=20)])
     for text in ('"https://bücher.de/a"', '"https://bücher.de/ab"', '"https://ü.de/äöü"'):
         assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
+
+
+@pytest.mark.parametrize("room", [30, 100, 255, 1024])
+@pytest.mark.parametrize("kind", [HttpUrl, AnyUrl, pydantic.PostgresDsn])
+def test_a_url_in_any_script_stays_within_its_normalized_length(client, kind, room):
+    chance, adapter = random.Random(room), TypeAdapter(Annotated[kind, Field(max_length=room)])
+    schema, taken = JsonSchema(adapter), 0
+    start = "postgres://" if kind is pydantic.PostgresDsn else "http://"
+    for _ in range(40):
+        alphabet = chance.choice(["aßֆ", "ßяֆ", "a中힣ß", "𠮷a"])
+        words = ["".join(chance.choices(alphabet, k=chance.randint(1, 3))) for _ in range(room)]
+        labels, segments = (chance.randint(least, room // 16 + 1) for least in (1, 0))
+        text = "/".join([start + ".".join(words[:labels]), *words[labels : labels + segments]])
+        # Plain letters then fill what the mask leaves.
+        with TOY.open(client, schema) as sequence, contextlib.suppress(logitd.Error):
+            sequence.append(TOY.ids(*spell(f'"{text}')))
+            for letter in "/" + "a" * room:
+                sequence.append(TOY.ids(letter))
+                text += letter
+        if TOY.accepts(client, schema, *spell(f'"{text}"')):
+            assert validates(adapter, f'"{text}"'), text
+            taken += 1
+    assert taken > 0
 
 
 def check_agreement(client, kind, texts):

@@ -1,6 +1,7 @@
-/* Pydantic's addresses, which have no netmask or zone. An interface may have a /prefix, and a
- * network has no bit set past its prefix. So each length of prefix has a pattern of its own: for
- * /12 that is any octet, a multiple of 16, and zeros. */
+/* Pydantic's addresses, which have no netmask. One of IPv6 may have a zone, of up to 64 of the
+ * characters that a URL leaves unescaped. An interface may have a /prefix, and a network has no bit
+ * set past its prefix. So each length of prefix has a pattern of its own: for /12 that is any
+ * octet, a multiple of 16, and zeros. */
 #include <stdio.h>
 
 #include "base/array.h"
@@ -37,7 +38,7 @@ static ld_term ipv6_prefix(struct ld_pool *pool, int length) {
     }
     return ld_rule_parse(pool,
                          "(?:::|(?&_group){0,%d}:|(?&_group){%d}(?:%s)::|"
-                         "(?:[0-9A-Fa-f:]*:)?(?:%s)(?::0{1,4}){%d})/%d",
+                         "(?:[0-9A-Fa-f:]*:)?(?:%s)(?::0{1,4}){%d})(?&_zone)/%d",
                          whole, whole, last, last, 7 - whole, length);
 }
 
@@ -59,12 +60,14 @@ static ld_term ipv6_prefixes(struct ld_pool *pool) {
 }
 
 const struct ld_format_rule ld_network_rules[] = {
-    {"ipvanyaddress", "(?&ipv4)|(?&ipv6)"},
+    {"ipvanyaddress", "(?&ipv4)|(?&_zoned-ipv6)"},
+    {"_zoned-ipv6", "(?&ipv6)(?&_zone)"},
+    {"_zone", "(?:%[\\w.~-]{1,64})?"},
     {"ipv4interface", "(?&ipv4)(?:/(?:[12]?[0-9]|3[0-2]))?"},
-    {"ipv6interface", "(?&ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
+    {"ipv6interface", "(?&_zoned-ipv6)(?:/(?:[1-9]?[0-9]|1[01][0-9]|12[0-8]))?"},
     {"ipvanyinterface", "(?&ipv4interface)|(?&ipv6interface)"},
     {"ipv4network", "(?&ipv4)|(?&_ipv4-prefixes)"},
-    {"ipv6network", "(?&ipv6)(?:/128)?|(?=(?&ipv6)/)(?&_ipv6-prefixes)"},
+    {"ipv6network", "(?&_zoned-ipv6)(?:/128)?|(?=(?&_zoned-ipv6)/)(?&_ipv6-prefixes)"},
     {"ipvanynetwork", "(?&ipv4network)|(?&ipv6network)"},
     {0},
 };

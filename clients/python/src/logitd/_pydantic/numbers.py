@@ -115,7 +115,7 @@ def _multiples(step: Decimal, before: int) -> str | None:
         free = max(-power, 0)
         last = places[free:].rstrip("0")
         forms.append(rf"(?:{start})(?:\.[0-9]{{{free}}}{last}0*){'' if last else '?'}")
-    plain = f"(?![0-9]{{{before + 1}}})(?:{'|'.join(forms)})"  # Pydantic divides to 28 digits
+    plain = rf"(?![0-9]{{{before + 1}}})(?:{'|'.join(forms)})\.?"  # Pydantic divides to 28 digits
     return "|".join([plain, *numerals.scientific(before, -power)])
 
 

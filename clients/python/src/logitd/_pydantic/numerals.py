@@ -16,9 +16,10 @@ MOST_DIGITS = 64
 
 _NATURAL = f"[1-9][0-9]{{0,{MOST_DIGITS - 1}}}"
 _FRACTION = rf"(?:\.[0-9]{{1,{MOST_DIGITS}}})?"
+_PLAIN_FRACTION = rf"(?:\.[0-9]{{0,{MOST_DIGITS}}})?"  # as in "5."
 _EXPONENT = "[eE][+-]?(?:[0-9]{1,2}|[12][0-9]{2})"  # within the range of a double
 _ABOVE_ZERO = (
-    rf"{_NATURAL}{_FRACTION}|[1-9]{_FRACTION}{_EXPONENT}|"
+    rf"{_NATURAL}{_PLAIN_FRACTION}|[1-9]{_FRACTION}{_EXPONENT}|"
     rf"0?\.0{{0,{MOST_DIGITS - 1}}}{_NATURAL}"
 )
 _TESTS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
@@ -28,7 +29,8 @@ ZEROS = "0{0,8}"
 """Those that may lead."""
 
 UNSIGNED = (
-    rf"[0-9]{{1,{MOST_DIGITS}}}{_FRACTION}|\.[0-9]{{1,{MOST_DIGITS}}}|[0-9]{_FRACTION}{_EXPONENT}"
+    rf"[0-9]{{1,{MOST_DIGITS}}}{_PLAIN_FRACTION}|\.[0-9]{{1,{MOST_DIGITS}}}|"
+    f"[0-9]{_FRACTION}{_EXPONENT}"
 )
 
 
@@ -39,7 +41,7 @@ def within(bounds: Mapping[str, Decimal], *, are_whole: bool = False) -> Part:
     plus, minus = ("", "-") if are_whole else (f"[+]?{ZEROS}", f"-{ZEROS}")
     branches = [*_with_sign(plus, form, bounds), *_with_sign(minus, form, mirrored)]
     if all(_TESTS[name](0, bound) for name, bound in bounds.items()):
-        zero = rf"[+-]?{ZEROS}0(?:\.0{{1,{MOST_DIGITS}}})?(?:{_EXPONENT})?"
+        zero = rf"[+-]?{ZEROS}0(?:\.0{{0,{MOST_DIGITS}}})?(?:{_EXPONENT})?"
         branches.append(whole("0" if are_whole else zero))
     return {"anyOf": branches} if branches else {"enum": []}
 
@@ -78,7 +80,8 @@ def _beyond(bound: Decimal, upwards: bool, is_closed: bool) -> str:
     first, *others = map(str, bound.as_tuple().digits)
     mantissa = plain_beyond(f"{first}.{''.join(others)}", upwards, is_closed)
     return (
-        f"{plain_beyond(f'{bound:f}', upwards, is_closed)}|(?:{mantissa})[eE]{_exponent(power)}|"
+        rf"(?:{plain_beyond(f'{bound:f}', upwards, is_closed)})\.?|"
+        f"(?:{mantissa})[eE]{_exponent(power)}|"
         f"[0-9.]+[eE](?:{_exponents_beyond(power, upwards)})"
     )
 
