@@ -18,7 +18,7 @@ enum {
 };
 
 struct ld_octets ld_octets_start(enum ld_name_part part) {
-    bool is_address = part != LD_PART_LABEL;
+    bool is_address = part != LD_IN_LABEL;
     uint8_t room = is_address ? ADDRESS_OCTETS : NAME_OCTETS;
     return (struct ld_octets){(uint8_t)part, room, room, .is_address = is_address};
 }
@@ -104,7 +104,7 @@ static bool add_to_part(struct ld_octets *octets, uint32_t character) {
     octets->has_rare |= is_accent(character) || character > UINT16_MAX;
     size_t size;
     size_t bytes;
-    if (octets->part == LD_PART_LOCAL) {
+    if (octets->part == LD_IN_LOCAL_PART) {
         size = bytes = written += is_accent(character) ? MOST_ACCENT_GROWTH : 0;
     } else {
         add_to_label(octets, character);
@@ -115,24 +115,24 @@ static bool add_to_part(struct ld_octets *octets, uint32_t character) {
     octets->written = (uint8_t)written;
     octets->bytes = (uint8_t)bytes;
     octets->octets = (uint8_t)size;
-    return (octets->part == LD_PART_LOCAL || size <= LD_LABEL_OCTETS) &&
+    return (octets->part == LD_IN_LOCAL_PART || size <= LD_LABEL_OCTETS) &&
            size <= octets->octets_left && bytes <= octets->bytes_left;
 }
 
 static bool start_label(struct ld_octets *octets) {
     int octets_left = octets->octets_left - octets->octets - 1;
     int bytes_left = octets->bytes_left - octets->bytes - 1;
-    *octets = (struct ld_octets){LD_PART_LABEL, (uint8_t)octets_left, (uint8_t)bytes_left,
+    *octets = (struct ld_octets){LD_IN_LABEL, (uint8_t)octets_left, (uint8_t)bytes_left,
                                  .is_address = octets->is_address};
     return octets_left >= 0 && bytes_left >= 0;
 }
 
 bool ld_octets_add(struct ld_octets *octets, uint32_t character) {
     switch (octets->part) {
-    case LD_PART_DISPLAY_NAME:
-        octets->part = character == '<' ? LD_PART_LOCAL : LD_PART_DISPLAY_NAME;
+    case LD_IN_DISPLAY_NAME:
+        octets->part = character == '<' ? LD_IN_LOCAL_PART : LD_IN_DISPLAY_NAME;
         return true;
-    case LD_PART_LOCAL:
+    case LD_IN_LOCAL_PART:
         return character == '@' ? start_label(octets) : add_to_part(octets, character);
     default:
         if (ld_octets_is_separator(character)) {
@@ -143,8 +143,8 @@ bool ld_octets_add(struct ld_octets *octets, uint32_t character) {
 }
 
 bool ld_octets_take_ascii(const struct ld_octets *octets, uint32_t count) {
-    if (octets->part != LD_PART_LABEL) {
-        return octets->part == LD_PART_DISPLAY_NAME || (int)count <= ld_octets_free(octets);
+    if (octets->part != LD_IN_LABEL) {
+        return octets->part == LD_IN_DISPLAY_NAME || (int)count <= ld_octets_free(octets);
     }
     if (octets->count + count > LD_LABEL_OCTETS || octets->written + count > octets->bytes_left) {
         return false;
@@ -157,7 +157,7 @@ bool ld_octets_take_ascii(const struct ld_octets *octets, uint32_t count) {
 }
 
 int ld_octets_free(const struct ld_octets *octets) {
-    int most = octets->part == LD_PART_LABEL && octets->octets_left > LD_LABEL_OCTETS
+    int most = octets->part == LD_IN_LABEL && octets->octets_left > LD_LABEL_OCTETS
                    ? LD_LABEL_OCTETS
                    : octets->octets_left;
     int bytes = octets->bytes_left - octets->bytes;

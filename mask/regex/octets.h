@@ -17,9 +17,9 @@
 #define LD_SHORT_LABEL 10
 
 enum ld_name_part {
-    LD_PART_DISPLAY_NAME, /* ends with "<", and is not counted */
-    LD_PART_LOCAL,        /* ends with "@" */
-    LD_PART_LABEL,        /* ends with a dot */
+    LD_IN_DISPLAY_NAME, /* ends with "<", and is not counted */
+    LD_IN_LOCAL_PART,   /* ends with "@" */
+    LD_IN_LABEL,        /* ends with a dot */
 };
 
 /* Two are equal if their first ld_octets_key_size bytes are. */

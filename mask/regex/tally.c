@@ -22,7 +22,7 @@ ld_term ld_term_tally(struct ld_pool *pool, const struct ld_octets *octets) {
                                  .alphabet = LD_ALL_ASCII,
                                  .has_wide = true,
                                  .longest = LD_INFINITE_LENGTH,
-                                 .nullable = octets->part == LD_PART_LABEL,
+                                 .nullable = octets->part == LD_IN_LABEL,
                                  .has_capture = true,
                                  .has_tally = true,
                              });
@@ -122,12 +122,12 @@ static ld_term labels(struct ld_pool *pool, label_former *form, const struct ld_
 }
 
 static ld_term narrow_form(struct ld_pool *pool, const struct ld_octets *octets) {
-    if (octets->part == LD_PART_DISPLAY_NAME) {
-        struct ld_octets address = ld_octets_start(LD_PART_LOCAL);
+    if (octets->part == LD_IN_DISPLAY_NAME) {
+        struct ld_octets address = ld_octets_start(LD_IN_LOCAL_PART);
         return ld_term_concat(pool, ld_rule(pool, "_display-name"), narrow_form(pool, &address));
     }
     ld_term parts = LD_TERM_EMPTY;
-    if (octets->part == LD_PART_LABEL) {
+    if (octets->part == LD_IN_LABEL) {
         parts = labels(pool, narrow_label, octets);
     } else if (!octets->has_rare) {
         parts = ld_term_concat(pool, ld_rule(pool, "_common-local-part"),
@@ -138,12 +138,12 @@ static ld_term narrow_form(struct ld_pool *pool, const struct ld_octets *octets)
 }
 
 static ld_term wide_form(struct ld_pool *pool, const struct ld_octets *octets) {
-    if (octets->part == LD_PART_LABEL) {
+    if (octets->part == LD_IN_LABEL) {
         return labels(pool, wide_label, octets);
     }
     ld_term address = ld_term_concat(pool, ld_rule(pool, "_local-part"),
                                      labels(pool, wide_label, &(struct ld_octets){0}));
-    return octets->part == LD_PART_LOCAL
+    return octets->part == LD_IN_LOCAL_PART
                ? address
                : ld_term_concat(pool, ld_rule(pool, "_display-name"), address);
 }
@@ -193,15 +193,15 @@ static ld_term start_at(struct ld_pool *pool, enum ld_name_part part) {
 }
 
 static ld_term name_that_fits(struct ld_pool *pool) {
-    return start_at(pool, LD_PART_LABEL);
+    return start_at(pool, LD_IN_LABEL);
 }
 
 static ld_term address_that_fits(struct ld_pool *pool) {
-    return start_at(pool, LD_PART_LOCAL);
+    return start_at(pool, LD_IN_LOCAL_PART);
 }
 
 static ld_term mailbox_that_fits(struct ld_pool *pool) {
-    return start_at(pool, LD_PART_DISPLAY_NAME);
+    return start_at(pool, LD_IN_DISPLAY_NAME);
 }
 
 #define SEPARATORS ".@<>" LD_WIDE_DOTS

@@ -26,7 +26,7 @@ ld_term ld_tally_derive(struct ld_pool *pool, const struct ld_term_node *node, u
 
 /* A term's tallies: at most one for each part that a text can start with. */
 struct ld_tallies {
-    struct ld_octets items[LD_PART_LABEL + 1];
+    struct ld_octets items[LD_IN_LABEL + 1];
     uint32_t count;
 };
 
