@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/key.h"
-#include "mask/guide.h"
 #include "mask/json/machine.h"
 
 /* The state before the first byte. It has no continuation yet, so nothing may follow the number. */
@@ -17,22 +16,8 @@ ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes);
 
-/* In the whole part of a number, the fewest further digits there with which it can be a member
- * without an exponent. It is negative in any other part, and where there is no such member. */
-int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state state);
-/* Under a step, the digit that mostly starts the way there, where that has `left` digits. */
-uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_state state,
-                                   int32_t left);
-/* Enough bytes to end at a multiple in scientific notation, or, past the whole part, in a fraction.
- * It is negative if there is no step or no such way. */
-int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state);
 /* That of its shape. */
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state);
-/* The way to end a multiple in scientific notation (rounding.h) or one that is divided
- * (quotients.h), where each further digit leads to a state of its own, so that a search would be
- * wide. False in any other state. */
-bool ld_number_estimate_scaled(struct ld_json_machine *machine, ld_state state,
-                               struct ld_estimate *estimate);
 /* Whether it has no digit yet. */
 bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state);
 
@@ -41,8 +26,5 @@ ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state st
 
 /* Names the ways in which the number may go on, for any schema. */
 struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state);
-
-/* True only if more doubles start so than any array has items. It takes any state. */
-bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state);
 
 bool ld_number_has_byte(uint8_t byte);

@@ -54,6 +54,14 @@ enum {
     LD_HUGE_MAGNITUDE = 17, /* of 10^16, from which Python writes an exponent */
 };
 
+static inline uint64_t ld_power_of_10(uint32_t exponent) {
+    uint64_t power = 1;
+    for (; exponent > 0; exponent--) {
+        power *= 10;
+    }
+    return power;
+}
+
 /* It points into itself, so it is not copied. */
 struct ld_number_rules {
     struct ld_numbers members;

@@ -11,19 +11,15 @@ enum {
     MOST_TRIED_MULTIPLES = 64
 };
 
-static uint64_t power_of_10(uint32_t exponent) {
-    return exponent == 0 ? 1 : 10 * power_of_10(exponent - 1);
-}
-
 static uint32_t places_of(const struct ld_numbers *numbers) {
     return (uint32_t)-numbers->step.exponent;
 }
 
 static bool divides(const struct ld_numbers *numbers, uint64_t units) {
-    double scale = (double)power_of_10(places_of(numbers));
+    double scale = (double)ld_power_of_10(places_of(numbers));
     double number = (double)units / scale;
     double step = (double)numbers->step.factor / scale;
-    volatile double multiple = round(number / step) * step; /* rounded, and not fused */
+    double multiple = round(number / step) * step;
     return fabs(number - multiple) <= TOLERANCE;
 }
 
@@ -80,7 +76,7 @@ bool ld_keep_divisible(struct ld_number_rules *rules) {
 /* What 1 counts for as the summary's last digit. */
 static uint64_t unit_of(const struct ld_summary *summary) {
     uint32_t places = places_of(&summary->rules->members);
-    return power_of_10(summary->places < places ? places - summary->places : 0);
+    return ld_power_of_10(summary->places < places ? places - summary->places : 0);
 }
 
 bool ld_is_divisible(const struct ld_summary *summary) {
@@ -115,9 +111,9 @@ struct ld_estimate ld_way_to_divisible(const struct ld_summary *summary) {
     }
     uint32_t places = places_of(&summary->rules->members);
     char text[2 * sizeof "18446744073709551615"];
-    uint32_t size =
-        (uint32_t)snprintf(text, sizeof text, "%" PRIu64 ".%0*" PRIu64, units / power_of_10(places),
-                           (int)places, units % power_of_10(places));
+    uint32_t size = (uint32_t)snprintf(text, sizeof text, "%" PRIu64 ".%0*" PRIu64,
+                                       units / ld_power_of_10(places), (int)places,
+                                       units % ld_power_of_10(places));
     uint32_t written = summary->whole_digits + (summary->part >= LD_PART_POINT) + summary->places;
     while (text[size - 1] == '0') {
         size--;

@@ -9,11 +9,7 @@ enum {
 };
 
 uint64_t ld_mantissa_unit(uint32_t digit_count) {
-    uint64_t unit = 1;
-    for (; digit_count < LD_DOUBLE_DIGITS; digit_count++) {
-        unit *= 10;
-    }
-    return unit;
+    return ld_power_of_10(digit_count < LD_DOUBLE_DIGITS ? LD_DOUBLE_DIGITS - digit_count : 0);
 }
 
 static struct ld_decimal decimal_of(bool negative, struct ld_scaled number,
