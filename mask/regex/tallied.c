@@ -66,8 +66,7 @@ static bool padding_fits(struct ld_pool *pool, struct ld_bounded_term wide,
     return fits;
 }
 
-/* An A-label's text goes on only where the narrow term does, so the rest must be a match of that.
- */
+/* An A-label goes on only where the narrow term does, so the rest must be a match of that. */
 static bool is_rest_short(struct ld_pool *pool, struct ld_bounded_term wide,
                           const struct ld_tallies *tallies) {
     int length = 0;
