@@ -4,6 +4,7 @@
  * add to that. Where a completion might be banned, they do not fit. */
 #include "mask/finish/captured.h"
 
+#include "base/utf8.h"
 #include "mask/finish/moves.h"
 #include "mask/finish/verdict.h"
 #include "mask/regex/regex.h"
@@ -28,10 +29,11 @@ static bool spells_words(const struct ld_alphabet *alphabet) {
 
 static bool is_word(struct ld_bytes piece) {
     size_t size = 0;
-    while (size < piece.size && ld_byte_is_among(piece.data[size], WORD_BYTES)) {
+    while (size < piece.size &&
+           (piece.data[size] > INT8_MAX || ld_byte_is_among(piece.data[size], WORD_BYTES))) {
         size++;
     }
-    return size == piece.size;
+    return size == piece.size && ld_utf8_valid_prefix(piece) == size;
 }
 
 static uint32_t tokens_after(struct ld_endings *endings, const struct captured_origins *from,

@@ -30,22 +30,24 @@ static ld_term loosen_captured(struct ld_pool *pool, struct ld_strings rest,
     return ld_term_has_length(pool, narrow, rest.min_length, most) ? narrow : rest.term;
 }
 
-/* An ending goes by the wide term, as a tally's own steps do. Where that ending may not fit, the
- * state counts as captured text, whose tokens try the narrow term first. */
-static ld_term loosen_tallies(struct ld_pool *pool, ld_term term,
-                              struct ld_abstraction_limits limits) {
-    if (!ld_term_has_tally(pool, term)) {
-        return term;
-    }
-    bool is_narrowed = limits.captured == LD_CAPTURED_NARROWED ||
-                       ld_term_has_captured(pool, term) ||
-                       ld_term_is_empty(pool, ld_term_widen_tallies(pool, term));
-    return (is_narrowed ? ld_term_narrow_tallies : ld_term_widen_tallies)(pool, term);
+static bool pads_label(struct ld_pool *pool, struct ld_strings rest) {
+    return ld_term_pads_label(
+        pool, (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length});
 }
 
-static bool is_cramped(struct ld_pool *pool, struct ld_strings rest) {
-    return ld_term_is_cramped(
-        pool, (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length});
+/* An ending goes by the wide term, as a tally's own steps do. Where the two would end in different
+ * ways, the tally is treated as captured text. */
+static ld_term loosen_tallies(struct ld_pool *pool, struct ld_strings rest,
+                              struct ld_abstraction_limits limits) {
+    if (!ld_term_has_tally(pool, rest.term)) {
+        return rest.term;
+    }
+    ld_term wide = ld_term_widen_tallies(pool, rest.term);
+    if (limits.captured == LD_CAPTURED_NARROWED || ld_term_has_captured(pool, rest.term) ||
+        ld_term_is_empty(pool, wide)) {
+        return ld_term_narrow_tallies(pool, rest.term);
+    }
+    return limits.captured == LD_CAPTURED_KEPT && pads_label(pool, rest) ? rest.term : wide;
 }
 
 /* An ending for captured text is not always the shortest, and so must be told how long it may be.
@@ -61,7 +63,7 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_abstraction_limits limits) {
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
-    loose.term = loosen_tallies(machine->pool, rest.term, limits);
+    loose.term = loosen_tallies(machine->pool, rest, limits);
     if (ld_term_has_captured(machine->pool, loose.term) &&
         (limits.only_ends || limits.captured != LD_CAPTURED_KEPT)) {
         loose.term = loosen_captured(machine->pool, loose, limits);
@@ -202,7 +204,8 @@ static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uin
 static ld_state loosen_tallied_name(struct ld_json_machine *machine, ld_state state,
                                     struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
-    ld_term term = loosen_tallies(machine->pool, cursor->term, limits);
+    struct ld_strings rest = {cursor->term, .max_length = LD_UNBOUNDED};
+    ld_term term = loosen_tallies(machine->pool, rest, limits);
     uint64_t loose = state;
     if (term != cursor->term && !ld_memo_find(memo, cursor, term, &loose)) {
         loose = ld_memo_put(memo, cursor, term, ld_name_with_term(machine, cursor, term));
@@ -218,13 +221,16 @@ static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
     if (ld_json_phase(state) == LD_PHASE_STRING) {
         return loosen_string(machine, state, limits);
     }
+    state = loosen_tallied_name(machine, state, limits, memo);
+    if (state == LD_DEAD) {
+        return state;
+    }
     /* An ending for each such name would cost too much, so none is found. */
     if (limits.captured != LD_CAPTURED_KEPT && !ld_name_is_known(ld_json_record(machine, state)) &&
         ld_json_has_captured(machine, state)) {
         return ld_string_start(machine,
                                &(struct ld_strings){LD_TERM_EMPTY, .max_length = LD_UNBOUNDED});
     }
-    state = loosen_tallied_name(machine, state, limits, memo);
     return limits.takes_spare && ld_json_phase(state) == LD_PHASE_NAME
                ? ld_spare_after_name(machine, state, memo)
                : state;
@@ -243,7 +249,7 @@ static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
         /* In a label that is nearly full, only the tally can say how a character may end. */
         bool is_kept = limits.captured == LD_CAPTURED_KEPT &&
-                       is_cramped(machine->pool, ld_string_rest(machine, whole));
+                       ld_term_is_cramped(machine->pool, ld_string_rest(machine, whole).term);
         loose = is_kept ? whole : loosen_string(machine, whole, limits);
     } else if (!ld_spelling_in_escape(state) && !knows_wide_name(machine, whole)) {
         loose = forget_name(machine, whole, SOME_WIDE_CHARACTER, memo);
@@ -356,13 +362,14 @@ bool ld_json_has_captured(struct ld_json_machine *machine, ld_state state) {
     for (size_t i = 0; i < members.count && !has; i++) {
         ld_state whole = ld_spelling_whole(machine, members.states[i]);
         enum ld_json_phase phase = ld_json_phase(whole);
+        struct ld_strings rest = {LD_TERM_EMPTY, .max_length = LD_UNBOUNDED};
         if (phase == LD_PHASE_NAME) {
-            const struct ld_name_cursor *cursor = ld_json_record(machine, whole);
-            has = ld_term_has_captured(machine->pool, cursor->term);
+            rest.term = ((const struct ld_name_cursor *)ld_json_record(machine, whole))->term;
         } else if (phase == LD_PHASE_STRING || phase == LD_PHASE_COUNTED_STRING) {
-            struct ld_strings rest = ld_string_rest(machine, whole);
-            has = ld_term_has_captured(machine->pool, rest.term) || is_cramped(machine->pool, rest);
+            rest = ld_string_rest(machine, whole);
         }
+        has = ld_term_has_captured(machine->pool, rest.term) ||
+              ld_term_is_cramped(machine->pool, rest.term) || pads_label(machine->pool, rest);
     }
     return has;
 }

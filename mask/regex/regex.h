@@ -170,9 +170,10 @@ bool ld_term_has_tally(const struct ld_pool *pool, ld_term term);
  * term on every text that fits. */
 ld_term ld_term_narrow_tallies(struct ld_pool *pool, ld_term term);
 ld_term ld_term_widen_tallies(struct ld_pool *pool, ld_term term);
-/* Whether the second's shortest match may not fit after some token: the label is nearly full, or
- * that match adds much to it. */
-bool ld_term_is_cramped(struct ld_pool *pool, struct ld_bounded_term strings);
+/* Whether the second's preferred ending pads a label that the tally's own would end with a dot. */
+bool ld_term_pads_label(struct ld_pool *pool, struct ld_bounded_term strings);
+/* Whether it has a tally with only a few characters' room. */
+bool ld_term_is_cramped(const struct ld_pool *pool, ld_term term);
 
 struct ld_term_run {
     uint32_t ascii[4]; /* a bitset */

@@ -4,8 +4,8 @@
 #include "mask/regex/sweep.h"
 
 enum {
-    FREE_IN_SHORT_LABEL = 12, /* octets */
-    ROOM_FOR_A_TOKEN = 16,    /* that ends inside a character, and so has few */
+    SHORT_PADDING = 4,     /* characters, which fit after any token that has fewer */
+    ROOM_FOR_A_TOKEN = 16, /* octets, for one that ends inside a character */
 };
 
 static void copy_tallies(struct ld_tallies *copy, const struct ld_tallies *tallies) {
@@ -32,10 +32,26 @@ static struct ld_memo *memo_of(struct ld_pool *pool) {
     return &ld_store_of(pool)->first_matches;
 }
 
-static uint32_t first_character(struct ld_pool *pool, struct ld_bounded_term wide) {
+static uint32_t preferred_character(struct ld_pool *pool, struct ld_bounded_term wide) {
     return wide.term == LD_TERM_EMPTY
                ? LD_NO_CHARACTER
                : ld_term_first_character(pool, wide.term, wide.min, memo_of(pool));
+}
+
+/* A dot comes before all others, since it ends a label that padding could overfill. */
+static uint32_t first_character(struct ld_pool *pool, struct ld_bounded_term wide) {
+    static const char first_characters; /* its address stands for a kind of memo entry */
+    uint64_t key = (uint64_t)wide.term << 32 | wide.min;
+    uint64_t first;
+    if (ld_memo_find(memo_of(pool), &first_characters, key, &first)) {
+        return (uint32_t)first;
+    }
+    first = preferred_character(pool, wide);
+    if (first != LD_NO_CHARACTER) {
+        wide.max = ld_term_distance(pool, wide.term, wide.min);
+        first = has_match(pool, after(pool, wide, '.')) ? '.' : first;
+    }
+    return (uint32_t)ld_memo_put(memo_of(pool), &first_characters, key, first);
 }
 
 /* How many ASCII characters it starts with, before any separator; or else more than fit. */
@@ -138,15 +154,34 @@ bool ld_tallied_has_match(struct ld_pool *pool, struct ld_bounded_term strings, 
     return goes_on(pool, &reading, witness) && ld_meter_ok(pool->meter);
 }
 
-bool ld_term_is_cramped(struct ld_pool *pool, struct ld_bounded_term strings) {
+bool ld_term_pads_label(struct ld_pool *pool, struct ld_bounded_term strings) {
     if (!ld_term_has_tally(pool, strings.term)) {
         return false;
     }
-    struct ld_tallied reading;
-    ld_tallied_start(pool, strings, &reading);
-    bool is_cramped = padding_of(pool, reading.wide) > FREE_IN_SHORT_LABEL;
-    for (uint32_t i = 0; i < reading.tallies.count; i++) {
-        is_cramped |= ld_octets_free(&reading.tallies.items[i]) < ROOM_FOR_A_TOKEN;
+    uint32_t harmless = ld_term_is_cramped(pool, strings.term) ? 0 : SHORT_PADDING;
+    strings.term = ld_term_widen_tallies(pool, strings.term);
+    struct ld_bounded_term wide = ld_term_split_length(pool, strings);
+    bool differs = false;
+    for (uint32_t length = 0; length <= UINT8_MAX; length++) {
+        uint32_t next = preferred_character(pool, wide);
+        if (next == LD_NO_CHARACTER || ld_octets_is_separator(next)) {
+            return false;
+        }
+        differs |= next != first_character(pool, wide);
+        if (differs && length >= harmless) {
+            return true;
+        }
+        wide = after(pool, wide, next);
+    }
+    return false;
+}
+
+bool ld_term_is_cramped(const struct ld_pool *pool, ld_term term) {
+    struct ld_tallies tallies;
+    ld_tallies_of(pool, term, &tallies);
+    bool is_cramped = false;
+    for (uint32_t i = 0; i < tallies.count; i++) {
+        is_cramped |= ld_octets_free(&tallies.items[i]) < ROOM_FOR_A_TOKEN;
     }
     return is_cramped;
 }

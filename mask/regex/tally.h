@@ -8,9 +8,9 @@
  * - The wide one has labels past ASCII of any length.
  *
  * A term with a tally can go on if its narrow form can, or if the first of its wide form's shortest
- * matches fits. After 40 Russian letters and a hyphen, that match is "a", and code checks that
- * there is an octet left for it. The rest of that match is the first of the next state, so no
- * output comes to a dead end.
+ * matches fits, where a dot comes before a letter. After 40 Russian letters and a hyphen, that
+ * match is "a", and code checks that there is an octet left for it. The rest of that match is the
+ * first of the next state, so no output comes to a dead end.
  *
  * A tally counts a whole text. Joined to another or repeated, it becomes its narrow form. */
 #pragma once

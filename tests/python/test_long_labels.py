@@ -118,6 +118,9 @@ def test_a_long_label_takes_part_in_other_keywords(client):
         ({"not": {"format": "hostname"}}, True),
     ]:
         assert gets_through(client, JsonSchema({**IDN_HOSTNAME, **keywords}), name) == verdict
+    for least in (60, 150):
+        long_enough = JsonSchema({**IDN_HOSTNAME, "minLength": least})
+        assert gets_through(client, long_enough, ".".join([LONG] * 4))
     in_russia = JsonSchema({**IDN_HOSTNAME, "pattern": r"\.xn--p1ai$"})
     assert gets_through(client, in_russia, f"{LONG}.xn--p1ai")
     others = JsonSchema({"type": "string", "pattern": "^[а-я-]+$", "not": IDN_HOSTNAME})
@@ -154,6 +157,17 @@ def test_a_mask_has_just_the_tokens_that_can_be_appended(client, start):
                     assert token in allowed, TOY.pieces[token]
     for word in (each for each in WORDS if each.isalpha()):
         assert (TOY.ids(word)[0] in allowed) == is_host_name(start + word), word
+
+
+def test_a_padded_label_is_ended_before_it_is_full(client):
+    toy = every_byte('"中', ".рф", ".de", "aa", "a" * 4, "a" * 8)
+    schema = JsonSchema({**IDN_HOSTNAME, "minLength": 90})
+    with toy.open(client, schema, must_finish=True, max_tokens=21, temperature=0) as sequence:
+        sequence.append(toy.ids('"中', *[".рф"] * 9, ".de"))
+        while sequence.finish is None:
+            (result,) = client.step([sequence], toy.favouring(".рф"))
+            assert result.error is None, sequence.text
+        assert is_host_name(json.loads(sequence.text)), sequence.text
 
 
 WALKED = {
