@@ -4,6 +4,7 @@
  * add to that. Where a completion might be banned, they do not fit. */
 #include "mask/finish/captured.h"
 
+#include "base/utf8.h"
 #include "mask/finish/moves.h"
 #include "mask/finish/verdict.h"
 #include "mask/regex/regex.h"
@@ -12,6 +13,7 @@ struct captured_origins {
     struct ld_origin exact;
     struct ld_origin narrow;
     struct ld_origin wide;
+    bool has_text;     /* and not only a tally that is short of room */
     bool spells_words; /* a token at a time, and with no fear of a ban */
 };
 
@@ -27,10 +29,11 @@ static bool spells_words(const struct ld_alphabet *alphabet) {
 
 static bool is_word(struct ld_bytes piece) {
     size_t size = 0;
-    while (size < piece.size && ld_byte_is_among(piece.data[size], WORD_BYTES)) {
+    while (size < piece.size &&
+           (piece.data[size] > INT8_MAX || ld_byte_is_among(piece.data[size], WORD_BYTES))) {
         size++;
     }
-    return size == piece.size;
+    return size == piece.size && ld_utf8_valid_prefix(piece) == size;
 }
 
 static uint32_t tokens_after(struct ld_endings *endings, const struct captured_origins *from,
@@ -39,7 +42,7 @@ static uint32_t tokens_after(struct ld_endings *endings, const struct captured_o
     if (tail != NULL && tail->size < LD_FAR) {
         return tail->token_count;
     }
-    if (!is_word(piece)) {
+    if (!from->has_text || !is_word(piece)) {
         tail = ld_ending_as(endings, from->exact, piece, LD_CAPTURED_KEPT);
         return tail == NULL ? LD_FAR : tail->token_count;
     }
@@ -68,6 +71,7 @@ struct ld_token_set *ld_fitting_in_captured(struct ld_endings *endings, struct l
         at,
         {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_NARROWED), at.phrase},
         {ld_endings_abstract_as(endings, at.state, LD_CAPTURED_WIDENED), at.phrase},
+        ld_guide_has_captured(endings->machine->recogniser, ld_endings_abstract(endings, at.state)),
         spells_words(endings->alphabet),
     };
     ld_ids tokens = {0};
