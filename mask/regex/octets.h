@@ -13,8 +13,11 @@
 #define LD_WIDE_DOTS "\\u3002\\uFF0E\\uFF61"
 #define LD_ACCENTS "\\u0300-\\u036F"
 
-/* Up to this many other characters below U+10000 leave 12 octets of a label free. */
+/* A short label has no accent or character past U+FFFF, and is sure to fit. It has up to
+ * LD_SHORT_LABEL characters, or a head of ASCII and then a tail, with at most 6 digits for each. */
 #define LD_SHORT_LABEL 10
+#define LD_SHORT_HEAD 22
+#define LD_SHORT_TAIL 6
 
 enum ld_name_part {
     LD_IN_DISPLAY_NAME, /* ends with "<", and is not counted */

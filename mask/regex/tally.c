@@ -94,9 +94,20 @@ static ld_term ascii_rest(struct ld_pool *pool, const struct ld_octets *label) {
 }
 
 static ld_term narrow_label(struct ld_pool *pool, const struct ld_octets *label) {
-    int room = label->has_rare ? -1 : LD_SHORT_LABEL - label->length;
-    return ld_term_or(pool, ascii_rest(pool, label),
-                      up_to(pool, ld_rule(pool, "_common-in-label"), room));
+    if (label->has_rare) {
+        return LD_TERM_EMPTY;
+    }
+    int head = 0;
+    while (head < label->count && head < LD_SHORT_HEAD && label->label[head] == 0) {
+        head++;
+    }
+    int longest = head + LD_SHORT_TAIL > LD_SHORT_LABEL ? head + LD_SHORT_TAIL : LD_SHORT_LABEL;
+    ld_term common = ld_rule(pool, "_common-in-label");
+    ld_term more_head = up_to(pool, ld_rule(pool, "_ascii-in-label"),
+                              label->has_wide ? -1 : LD_SHORT_HEAD - label->length);
+    ld_term forms[] = {ascii_rest(pool, label), up_to(pool, common, longest - label->length),
+                       ld_term_concat(pool, more_head, up_to(pool, common, LD_SHORT_TAIL))};
+    return ld_term_or_all(pool, forms, LD_COUNT_OF(forms));
 }
 
 static ld_term wide_label(struct ld_pool *pool, const struct ld_octets *label) {

@@ -140,7 +140,8 @@ TOY = every_byte(*WORDS)
 
 
 @pytest.mark.parametrize(
-    "start", [LONG, f"{LONG}-имени", "a" * 53, "中国科学院数学与系统科学研究院图书"]
+    "start",
+    [LONG, f"{LONG}-имени", "a" * 22 + "é㐀힣ა", "a" * 53, "中国科学院数学与系统科学研究院图书"],
 )
 def test_a_mask_has_just_the_tokens_that_can_be_appended(client, start):
     schema = JsonSchema(IDN_HOSTNAME)
