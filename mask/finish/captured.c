@@ -13,7 +13,7 @@ struct captured_origins {
     struct ld_origin exact;
     struct ld_origin narrow;
     struct ld_origin wide;
-    bool has_text;     /* and not only a tally that is short of room */
+    bool has_text;     /* and not only an octet limit that is short of room */
     bool spells_words; /* a token at a time, and with no fear of a ban */
 };
 

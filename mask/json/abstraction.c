@@ -35,17 +35,17 @@ static bool pads_label(struct ld_pool *pool, struct ld_strings rest) {
         pool, (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length});
 }
 
-/* An ending goes by the wide term, as a tally's own steps do. Where the two would end in different
- * ways, the tally is treated as captured text. */
-static ld_term loosen_tallies(struct ld_pool *pool, struct ld_strings rest,
-                              struct ld_abstraction_limits limits) {
-    if (!ld_term_has_tally(pool, rest.term)) {
+/* An ending goes by the wide term, as an octet limit's own steps do. Where the two would end in
+ * different ways, the octet limit is treated as captured text. */
+static ld_term loosen_limits(struct ld_pool *pool, struct ld_strings rest,
+                             struct ld_abstraction_limits limits) {
+    if (!ld_term_has_octet_limit(pool, rest.term)) {
         return rest.term;
     }
-    ld_term wide = ld_term_widen_tallies(pool, rest.term);
+    ld_term wide = ld_term_widen_limits(pool, rest.term);
     if (limits.captured == LD_CAPTURED_NARROWED || ld_term_has_captured(pool, rest.term) ||
         ld_term_is_empty(pool, wide)) {
-        return ld_term_narrow_tallies(pool, rest.term);
+        return ld_term_narrow_limits(pool, rest.term);
     }
     return limits.captured == LD_CAPTURED_KEPT && pads_label(pool, rest) ? rest.term : wide;
 }
@@ -63,7 +63,7 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
                               struct ld_abstraction_limits limits) {
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
-    loose.term = loosen_tallies(machine->pool, rest, limits);
+    loose.term = loosen_limits(machine->pool, rest, limits);
     if (ld_term_has_captured(machine->pool, loose.term) &&
         (limits.only_ends || limits.captured != LD_CAPTURED_KEPT)) {
         loose.term = loosen_captured(machine->pool, loose, limits);
@@ -112,7 +112,7 @@ static struct later_names find_later_names(struct ld_json_machine *machine,
     uint64_t count = UINT64_C(1) + ld_seen_count((struct ld_seen_place){.node = frame->seen}) +
                      (min_count > frame->count ? min_count - frame->count : 0) +
                      ld_count_bits(frame->unmet);
-    ld_term term = ld_term_widen_tallies(machine->pool, rules->term);
+    ld_term term = ld_term_widen_limits(machine->pool, rules->term);
     uint32_t longest = length_for(machine->pool, term, count);
     for (uint32_t i = 0; i < rules->property_count; i++) {
         count += rules->properties[i]->name.size <= longest;
@@ -166,7 +166,7 @@ static bool may_come_again(struct ld_pool *pool, const struct ld_name_cursor *cu
         text[i] = letter->character;
     }
     text[length] = more;
-    ld_term term = ld_term_widen_tallies(pool, cursor->rules->term);
+    ld_term term = ld_term_widen_limits(pool, cursor->rules->term);
     for (uint32_t i = 0; i < length + (more != 0); i++) {
         bool is_avoided = (cursor->rules->is_free_text && !is_preferred(text[i])) ||
                           (is_passed_over(pool, term, text[i], later->count) &&
@@ -200,12 +200,12 @@ static ld_state forget_name(struct ld_json_machine *machine, ld_state state, uin
     return ld_json_with_extra(ld_string_start(machine, &rest), later->after);
 }
 
-/* A name that keeps its text can still do without its tally. */
-static ld_state loosen_tallied_name(struct ld_json_machine *machine, ld_state state,
+/* A name that keeps its text can still do without its octet limit. */
+static ld_state loosen_limited_name(struct ld_json_machine *machine, ld_state state,
                                     struct ld_abstraction_limits limits, struct ld_memo *memo) {
     const struct ld_name_cursor *cursor = ld_json_record(machine, state);
     struct ld_strings rest = {cursor->term, .max_length = LD_UNBOUNDED};
-    ld_term term = loosen_tallies(machine->pool, rest, limits);
+    ld_term term = loosen_limits(machine->pool, rest, limits);
     uint64_t loose = state;
     if (term != cursor->term && !ld_memo_find(memo, cursor, term, &loose)) {
         loose = ld_memo_put(memo, cursor, term, ld_name_with_term(machine, cursor, term));
@@ -221,7 +221,7 @@ static ld_state loosen_name(struct ld_json_machine *machine, ld_state state,
     if (ld_json_phase(state) == LD_PHASE_STRING) {
         return loosen_string(machine, state, limits);
     }
-    state = loosen_tallied_name(machine, state, limits, memo);
+    state = loosen_limited_name(machine, state, limits, memo);
     if (state == LD_DEAD) {
         return state;
     }
@@ -247,7 +247,7 @@ static ld_state loosen_partial(struct ld_json_machine *machine, ld_state state,
     ld_state whole = ld_spelling_whole(machine, state);
     ld_state loose = whole;
     if (ld_json_phase(whole) != LD_PHASE_NAME) {
-        /* In a label that is nearly full, only the tally can say how a character may end. */
+        /* In a label that is nearly full, only the octet limit can say how a character may end. */
         bool is_kept = limits.captured == LD_CAPTURED_KEPT &&
                        ld_term_is_cramped(machine->pool, ld_string_rest(machine, whole).term);
         loose = is_kept ? whole : loosen_string(machine, whole, limits);

@@ -1,16 +1,16 @@
 /* Texts with the same summary have the same future, so a summary is a state of the automaton.
  * Whether a state leads anywhere is worked out once, from the first text that reaches it
- * (outlook.h). */
+ * (number_prefix.h). */
 #include "mask/json/number.h"
 
-#include "mask/json/outlook.h"
+#include "mask/json/number_prefix.h"
 
 enum {
     SYMBOL_COUNT = 14
 };
 
 struct number_state {
-    struct ld_outlook outlook; /* first, so that the record is one */
+    struct ld_number_prefix prefix; /* first, so that the record is one */
     bool is_judged;
     ld_continuation next[SYMBOL_COUNT];
 };
@@ -44,13 +44,14 @@ static uint32_t intern(struct ld_json_machine *machine, const struct ld_summary 
 
 static ld_state follow(struct ld_json_machine *machine, const struct number_state *from,
                        uint8_t byte) {
-    struct ld_summary summary = from->outlook.summary;
-    if (!ld_summary_read(&summary, byte) || (summary.part == LD_PART_INTEGER_POINT &&
-                                             !ld_outlook_stays_valid_as_float(&from->outlook))) {
+    struct ld_summary summary = from->prefix.summary;
+    if (!ld_summary_read(&summary, byte) ||
+        (summary.part == LD_PART_INTEGER_POINT &&
+         !ld_number_prefix_stays_valid_as_float(&from->prefix))) {
         return LD_DEAD;
     }
     if (summary.part == LD_PART_E) {
-        summary.endings[0] = ld_outlook_exponents(machine, &from->outlook);
+        summary.endings[0] = ld_number_prefix_exponents(machine, &from->prefix);
     }
     uint32_t id = intern(machine, &summary);
     if (id == 0) {
@@ -58,10 +59,10 @@ static ld_state follow(struct ld_json_machine *machine, const struct number_stat
     }
     struct number_state *state = machine->records.items[id];
     if (!state->is_judged) {
-        ld_outlook_judge(machine, &state->outlook, &from->outlook, byte);
+        ld_number_prefix_judge(machine, &state->prefix, &from->prefix, byte);
         state->is_judged = ld_meter_ok(ld_json_meter(machine));
     }
-    return state->outlook.is_alive ? ld_json_state(LD_PHASE_NUMBER, id) : LD_DEAD;
+    return state->prefix.is_alive ? ld_json_state(LD_PHASE_NUMBER, id) : LD_DEAD;
 }
 
 ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape *shape) {
@@ -79,7 +80,7 @@ ld_state ld_number_start(struct ld_json_machine *machine, const struct ld_shape 
     if (id == 0) {
         return LD_DEAD;
     }
-    ((struct number_state *)machine->records.items[id])->outlook.digits = ld_bytes_of("");
+    ((struct number_state *)machine->records.items[id])->prefix.digits = ld_bytes_of("");
     machine->plans[shape->id] = plan;
     return plan->start = ld_json_state(LD_PHASE_NUMBER, id);
 }
@@ -98,17 +99,17 @@ ld_state ld_number_after_integer(struct ld_json_machine *machine, const struct l
 
 const struct ld_numbers *ld_number_members(const struct ld_json_machine *machine, ld_state state) {
     return &((const struct number_state *)ld_json_record(machine, state))
-                ->outlook.summary.rules->members;
+                ->prefix.summary.rules->members;
 }
 
 bool ld_number_is_before_digits(const struct ld_json_machine *machine, ld_state state) {
-    return ((const struct number_state *)ld_json_record(machine, state))->outlook.summary.part <=
+    return ((const struct number_state *)ld_json_record(machine, state))->prefix.summary.part <=
            LD_PART_MINUS;
 }
 
 ld_continuation ld_number_end(const struct ld_json_machine *machine, ld_state state) {
     const struct number_state *number = ld_json_record(machine, state);
-    return number->outlook.is_complete ? ld_json_extra(state) : LD_DEAD;
+    return number->prefix.is_complete ? ld_json_extra(state) : LD_DEAD;
 }
 
 ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t byte) {
@@ -127,13 +128,13 @@ ld_state ld_number_step(struct ld_json_machine *machine, ld_state state, uint8_t
 void ld_number_next_bytes(struct ld_json_machine *machine, ld_state state,
                           struct ld_byte_set *bytes) {
     const struct number_state *number = ld_json_record(machine, state);
-    ld_summary_next_bytes(&number->outlook.summary, bytes);
+    ld_summary_next_bytes(&number->prefix.summary, bytes);
     ld_json_next_bytes(machine, ld_number_end(machine, state), bytes);
 }
 
 struct ld_key ld_number_key(const struct ld_json_machine *machine, ld_state state) {
     const struct number_state *number = ld_json_record(machine, state);
-    struct ld_summary summary = number->outlook.summary;
+    struct ld_summary summary = number->prefix.summary;
     const struct number_plan *plan = (const struct number_plan *)summary.rules;
     summary.rules = NULL;
     return ld_key_with_bytes(plan->key, &summary, sizeof summary);

@@ -4,7 +4,7 @@
 #include "mask/json/sizes.h"
 
 #include "mask/json/number.h"
-#include "mask/json/outlook.h"
+#include "mask/json/number_prefix.h"
 #include "mask/regex/distance.h"
 
 enum {

@@ -106,7 +106,7 @@ static struct ld_term_node summarise(const struct ld_pool *pool, enum ld_term_ki
         node.has_loop |= operand->has_loop;
         node.has_capture |= operand->has_capture;
         node.has_captured |= operand->has_captured;
-        node.has_tally |= operand->has_tally;
+        node.has_octet_limit |= operand->has_octet_limit;
     }
     return node;
 }
@@ -378,7 +378,7 @@ ld_term ld_term_not(struct ld_pool *pool, ld_term term) {
                                 .has_loop = node->has_loop,
                                 .has_capture = node->has_capture,
                                 .has_captured = node->has_captured,
-                                .has_tally = node->has_tally,
+                                .has_octet_limit = node->has_octet_limit,
                             });
 }
 

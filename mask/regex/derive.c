@@ -5,7 +5,7 @@
  * would have passed the same tests, and so one derivative serves a whole class. */
 #include "base/utf8.h"
 #include "mask/regex/capture.h"
-#include "mask/regex/tally.h"
+#include "mask/regex/octet_limit.h"
 
 enum {
     MOST_NOTED_SETS = 64,
@@ -101,8 +101,8 @@ static ld_term derive_whole(struct derivation *derivation, const struct ld_term_
     case LD_KIND_CAPTURED:
         derivation->alike.ascii &= ld_ascii_of(character);
         return ld_capture_derive(derivation->pool, node, (uint8_t)character);
-    case LD_KIND_TALLY:
-        return ld_tally_derive(derivation->pool, node, character, &derivation->alike);
+    case LD_KIND_OCTET_LIMIT:
+        return ld_octet_limit_derive(derivation->pool, node, character, &derivation->alike);
     case LD_KIND_AND:
         return derive_intersection(derivation, node);
     case LD_KIND_NOT:
@@ -283,8 +283,8 @@ static void add_wide_edges(struct ld_pool *pool, ld_term term) {
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term) {
     struct ld_store *store = ld_store_of(pool);
     struct ld_term_node *node = ld_node_of(pool, term);
-    if (node->has_captured || node->has_tally) {
-        term = ld_term_narrow_captured(pool, ld_term_narrow_tallies(pool, term));
+    if (node->has_captured || node->has_octet_limit) {
+        term = ld_term_narrow_captured(pool, ld_term_narrow_limits(pool, term));
         node = ld_node_of(pool, term);
     }
     if (node->derived.items == NULL) {

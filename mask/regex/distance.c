@@ -67,7 +67,7 @@ static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_
             return character;
         }
     }
-    if (ld_term_has_tally(pool, term)) {
+    if (ld_term_has_octet_limit(pool, term)) {
         struct ld_bounded_term nearest = {term, distance, distance};
         return ld_term_next_character(pool, nearest, (struct ld_range){0, LD_MAX_CHARACTER});
     }
@@ -126,7 +126,7 @@ static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_memo
     if (most < LD_INFINITE_LENGTH || ld_memo_find(memo, pool, term, &most)) {
         return most;
     }
-    if (node->kind != LD_KIND_OR || node->has_tally) {
+    if (node->kind != LD_KIND_OR || node->has_octet_limit) {
         return ld_memo_put(memo, pool, term, explore_farthest(pool, term));
     }
     most = 0;
@@ -179,7 +179,7 @@ ld_term ld_term_abstract(struct ld_pool *pool, ld_term term, struct ld_abstracti
 
 bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term) {
     const struct ld_term_node *node = ld_node_of(pool, term);
-    if (node->kind == LD_KIND_PARTIAL || node->has_tally) {
+    if (node->kind == LD_KIND_PARTIAL || node->has_octet_limit) {
         return false;
     }
     if (term == LD_TERM_ANYTHING || !node->first_wide) {

@@ -5,7 +5,7 @@
  * one past any minimum count. The verdict is kept on every term that it settles. */
 #include "base/utf8.h"
 #include "mask/regex/completion.h"
-#include "mask/regex/tallied.h"
+#include "mask/regex/limited.h"
 
 enum {
     MOST_GUESSES = 16,
@@ -336,10 +336,10 @@ static bool repeat_is_empty(struct ld_pool *pool, struct ld_term_node *node) {
     return false;
 }
 
-static bool tallied_is_empty(struct ld_pool *pool, ld_term term) {
+static bool limited_is_empty(struct ld_pool *pool, ld_term term) {
     uint64_t witness;
     bool is_live =
-        ld_tallied_has_match(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED}, &witness);
+        ld_limited_has_match(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED}, &witness);
     if (is_live) {
         mark_live(ld_node_of(pool, term), witness);
     } else if (ld_meter_ok(pool->meter)) {
@@ -353,8 +353,8 @@ bool ld_term_is_empty(struct ld_pool *pool, ld_term term) {
     if (node->liveness != LD_LIVENESS_UNKNOWN || !ld_meter_ok(pool->meter)) {
         return node->liveness != LD_LIVENESS_LIVE;
     }
-    if (node->has_tally) {
-        return tallied_is_empty(pool, term);
+    if (node->has_octet_limit) {
+        return limited_is_empty(pool, term);
     }
     bool empty;
     switch (node->kind) {

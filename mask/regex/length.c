@@ -1,7 +1,7 @@
 /* Whether a term has a match of some length. The bounds on each node nearly always tell. What they
  * leave open becomes the question whether an intersection is empty. */
 #include "mask/regex/capture.h"
-#include "mask/regex/tallied.h"
+#include "mask/regex/limited.h"
 
 static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
@@ -145,8 +145,8 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
     if (verdict != LD_LIVENESS_UNKNOWN) {
         return verdict == LD_LIVENESS_LIVE;
     }
-    if (node->has_tally) {
-        return (min == 0 && max == LD_UNBOUNDED) || ld_tallied_has_match(pool, split, &witness);
+    if (node->has_octet_limit) {
+        return (min == 0 && max == LD_UNBOUNDED) || ld_limited_has_match(pool, split, &witness);
     }
     uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (node->plain) {

@@ -29,12 +29,12 @@ enum ld_term_kind {
     LD_KIND_AND,
     LD_KIND_NOT,
     LD_KIND_REPEAT,
-    LD_KIND_CAPTURE,  /* see capture.h */
-    LD_KIND_CAPTURED, /* one that is reading its text */
-    LD_KIND_TALLY,    /* see tally.h */
-    LD_KIND_LOOP,     /* the same as `inner`, in which it occurs again after some character */
-    LD_KIND_STATE,    /* of a DFA that was built whole */
-    LD_KIND_PARTIAL,  /* a state inside a UTF-8 sequence */
+    LD_KIND_CAPTURE,     /* see capture.h */
+    LD_KIND_CAPTURED,    /* one that is reading its text */
+    LD_KIND_OCTET_LIMIT, /* see octet_limit.h */
+    LD_KIND_LOOP,        /* the same as `inner`, in which it occurs again after some character */
+    LD_KIND_STATE,       /* of a DFA that was built whole */
+    LD_KIND_PARTIAL,     /* a state inside a UTF-8 sequence */
 };
 
 enum ld_liveness {
@@ -130,23 +130,23 @@ struct ld_term_node {
     bool nullable;
     bool plain; /* has no intersection, complement or loop, and so is never empty by surprise */
     bool has_loop;
-    bool has_capture;  /* or a tally */
+    bool has_capture;  /* or an octet limit */
     bool has_captured; /* text, and not only a capture that is yet to start */
-    bool has_tally;
+    bool has_octet_limit;
 
     /* Filled in when asked for. */
     uint8_t liveness;
-    bool needs_room;         /* some token leaves it a long way from a match */
-    bool is_padded;          /* it has a match of every length from the witness up */
-    uint32_t visit;          /* the last search that came here */
-    uint64_t witness;        /* when live, the length of one match */
-    ld_term determinised[2]; /* without a maximum length, and with one */
-    ld_term relaxed[2];      /* without captures, and with them */
-    ld_term outlined[2];     /* see completion.c; plus one, and 0 until known */
-    ld_term untallied[3];    /* see tally.c; the same */
-    uint64_t matches;        /* there are at least this many */
-    bool is_counted_out;     /* and no more */
-    struct ld_edges derived; /* like the edges, but some may lead to empty terms */
+    bool needs_room;           /* some token leaves it a long way from a match */
+    bool is_padded;            /* it has a match of every length from the witness up */
+    uint32_t visit;            /* the last search that came here */
+    uint64_t witness;          /* when live, the length of one match */
+    ld_term determinised[2];   /* without a maximum length, and with one */
+    ld_term relaxed[2];        /* without captures, and with them */
+    ld_term outlined[2];       /* see completion.c; plus one, and 0 until known */
+    ld_term without_limits[3]; /* see octet_limit.c; the same */
+    uint64_t matches;          /* there are at least this many */
+    bool is_counted_out;       /* and no more */
+    struct ld_edges derived;   /* like the edges, but some may lead to empty terms */
     struct ld_edges edges;
 };
 
@@ -162,7 +162,7 @@ struct ld_store {
     uint32_t visit;
     uint32_t *dead_row;                        /* every byte leads nowhere */
     ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
-    struct ld_memo first_matches;              /* for tallied.c */
+    struct ld_memo first_matches;              /* for limited.c */
 
     LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
     LD_ARRAY(struct ld_range) ranges; /* scratch for one set at a time */
@@ -316,7 +316,8 @@ struct ld_alike {
 
 /* The result may be empty without being LD_TERM_EMPTY. */
 ld_term ld_derive(struct ld_pool *pool, ld_term term, uint32_t character, struct ld_alike *alike);
-/* Every derivative but LD_TERM_EMPTY. With captured text or a tally, those of the narrow term. */
+/* Every derivative but LD_TERM_EMPTY. With captured text or an octet limit, those of the narrow
+ * term. */
 struct ld_edges ld_derive_all(struct ld_pool *pool, ld_term term);
 /* One of those, or LD_TERM_EMPTY. */
 ld_term ld_derive_cached(struct ld_pool *pool, ld_term term, uint32_t character);

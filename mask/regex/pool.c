@@ -70,7 +70,7 @@ ld_term ld_pool_add(struct ld_pool *pool, const struct ld_term_node *node) {
     if (kept->farthest > LD_INFINITE_LENGTH || (!kept->plain && kept->kind != LD_KIND_STATE)) {
         kept->farthest = LD_INFINITE_LENGTH;
     }
-    if (kept->has_tally) { /* an operand's first match need not be that of the whole */
+    if (kept->has_octet_limit) { /* an operand's first match need not be that of the whole */
         kept->liveness = LD_LIVENESS_UNKNOWN;
     }
     if (kept->plain || kept->nullable) {

@@ -134,7 +134,7 @@ bool ld_term_has_counts(const struct ld_pool *pool, ld_term term);
 bool ld_term_includes(struct ld_pool *pool, ld_term outer, ld_term inner);
 
 /* How many strings match, or `cap` when there are that many or more. Past a few thousand, it may
- * be too low for captured text or a tally. */
+ * be too low for captured text or an octet limit. */
 uint64_t ld_term_count(struct ld_pool *pool, ld_term term, uint64_t cap);
 
 /* Equal for terms of the same structure, in whichever pool of this process. */
@@ -164,15 +164,16 @@ ld_term ld_term_widen_captured(struct ld_pool *pool, ld_term term);
 /* A match that only the text can show is at most this much longer than the wide term's shortest. */
 #define LD_COMPLETION_SLACK 8
 
-/* A format of host names or addresses counts their size in Punycode (tally.h). */
-bool ld_term_has_tally(const struct ld_pool *pool, ld_term term);
+/* A format of host names or addresses counts their size in Punycode (octet_limit.h). */
+bool ld_term_has_octet_limit(const struct ld_pool *pool, ld_term term);
 /* Terms without that count. Edges go by the first, which matches less. The second agrees with the
  * term on every text that fits. */
-ld_term ld_term_narrow_tallies(struct ld_pool *pool, ld_term term);
-ld_term ld_term_widen_tallies(struct ld_pool *pool, ld_term term);
-/* Whether the second's preferred ending pads a label that the tally's own would end with a dot. */
+ld_term ld_term_narrow_limits(struct ld_pool *pool, ld_term term);
+ld_term ld_term_widen_limits(struct ld_pool *pool, ld_term term);
+/* Whether the second's preferred ending pads a label that the octet limit's own would end with a
+ * dot. */
 bool ld_term_pads_label(struct ld_pool *pool, struct ld_bounded_term strings);
-/* Whether it has a tally with only a few characters' room. */
+/* Whether it has an octet limit with only a few characters' room. */
 bool ld_term_is_cramped(const struct ld_pool *pool, ld_term term);
 
 struct ld_term_run {

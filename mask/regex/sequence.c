@@ -27,9 +27,9 @@ static uint64_t repeat_length(struct ld_pool *pool, uint64_t length, uint32_t co
 static ld_term link(struct ld_pool *pool, ld_term head, ld_term tail) {
     const struct ld_term_node *a = ld_node_of(pool, head);
     const struct ld_term_node *b = ld_node_of(pool, tail);
-    if (a->has_tally || b->has_tally) {
-        return ld_term_concat(pool, ld_term_narrow_tallies(pool, head),
-                              ld_term_narrow_tallies(pool, tail));
+    if (a->has_octet_limit || b->has_octet_limit) {
+        return ld_term_concat(pool, ld_term_narrow_limits(pool, head),
+                              ld_term_narrow_limits(pool, tail));
     }
     struct ld_term_hash hash = ld_recipe_hash(
         pool, (struct ld_recipe){.kind = LD_KIND_CONCAT, .parts = {a->hash, b->hash}});
@@ -169,8 +169,8 @@ ld_term ld_term_repeat(struct ld_pool *pool, ld_term term, uint32_t min, uint32_
     if (max == 1 && (min == 1 || node->nullable)) {
         return term;
     }
-    if (node->has_tally) {
-        return ld_term_repeat(pool, ld_term_narrow_tallies(pool, term), min, max);
+    if (node->has_octet_limit) {
+        return ld_term_repeat(pool, ld_term_narrow_limits(pool, term), min, max);
     }
     struct ld_term_repetition repeat = {term, node->nullable ? 0 : min, max};
     if (node->kind == LD_KIND_REPEAT) {

@@ -1,8 +1,8 @@
 /* How many strings match a term: a depth-first walk of its DFA that sums paths, where meeting a
  * state that is still open means a cycle and so infinitely many.
  *
- * Edges leave out what only captured text or a tally can show. Where that makes the matches too
- * few, they are listed by exact steps, each of which leads to some match. */
+ * Edges leave out what only captured text or an octet limit can show. Where that makes the matches
+ * too few, they are listed by exact steps, each of which leads to some match. */
 #include "mask/regex/node.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The lazy DFA: exact steps by character and by byte, cached in rows and lists of edges. */
 #include "base/utf8.h"
+#include "mask/regex/limited.h"
 #include "mask/regex/sweep.h"
-#include "mask/regex/tallied.h"
 
 static struct ld_edges live_edges(struct ld_pool *pool, struct ld_edges all) {
     uint32_t live = 0;
@@ -63,8 +63,8 @@ size_t ld_term_reachable(struct ld_pool *pool, ld_term term, ld_term *reached, s
 
 uint32_t ld_term_next_character(struct ld_pool *pool, struct ld_bounded_term strings,
                                 struct ld_range range) {
-    if (ld_term_has_tally(pool, strings.term)) {
-        return ld_tallied_next_character(pool, strings, range);
+    if (ld_term_has_octet_limit(pool, strings.term)) {
+        return ld_limited_next_character(pool, strings, range);
     }
     const struct ld_edge *edge = find_edge(pool, strings.term, range);
     struct ld_edges edges = ld_node_of(pool, strings.term)->edges;
@@ -81,7 +81,7 @@ uint32_t ld_term_next_character(struct ld_pool *pool, struct ld_bounded_term str
 }
 
 ld_term ld_term_step_uncached(struct ld_pool *pool, ld_term term, uint32_t character) {
-    if (ld_term_has_tally(pool, term)) {
+    if (ld_term_has_octet_limit(pool, term)) {
         ld_term next = ld_derive(pool, term, character, &(struct ld_alike){0});
         return ld_term_is_empty(pool, next) ? LD_TERM_EMPTY : next;
     }
@@ -113,8 +113,8 @@ static uint32_t low_bits(uint32_t missing) {
     return (UINT32_C(1) << (6 * missing)) - 1;
 }
 
-/* Each character leads to a tally of its own. */
-static ld_term settle_tallied(struct ld_pool *pool, struct ld_partial partial) {
+/* Each character leads to an octet limit of its own. */
+static ld_term settle_limited(struct ld_pool *pool, struct ld_partial partial) {
     if (partial.missing == 0) {
         return ld_term_step(pool, partial.term, partial.range.first);
     }
@@ -129,8 +129,8 @@ static ld_term settle(struct ld_pool *pool, struct ld_partial partial) {
     if (partial.range.first > partial.range.last) {
         return LD_TERM_EMPTY;
     }
-    if (ld_term_has_tally(pool, partial.term)) {
-        return settle_tallied(pool, partial);
+    if (ld_term_has_octet_limit(pool, partial.term)) {
+        return settle_limited(pool, partial);
     }
     if (!partial.stepped) {
         const struct ld_edge *edge = find_edge(pool, partial.term, partial.range);

@@ -9,9 +9,9 @@
 
 #include "base/bitset.h"
 #include "mask/regex/captured_tokens.h"
+#include "mask/regex/limited_tokens.h"
 #include "mask/regex/node.h"
 #include "mask/regex/sweep.h"
-#include "mask/regex/tallied_tokens.h"
 #include "mask/tokens/assembly.h"
 
 enum {
@@ -324,12 +324,12 @@ static bool add_by_runs(struct ld_pool *pool, struct ld_bounded_term strings,
 
 void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
                         struct ld_character_class characters, struct ld_mask_builder *builder) {
-    if (ld_term_has_tally(pool, strings.term)) {
+    if (ld_term_has_octet_limit(pool, strings.term)) {
         struct ld_bounded_term narrow = strings;
-        narrow.term = ld_term_narrow_tallies(pool, strings.term);
+        narrow.term = ld_term_narrow_limits(pool, strings.term);
         narrow = ld_bounded_within(pool, narrow, ld_mask_longest_piece(builder));
         ld_term_add_tokens(pool, narrow, characters, builder);
-        ld_add_tallied_tokens(pool, strings, characters, builder);
+        ld_add_limited_tokens(pool, strings, characters, builder);
         return;
     }
     if (ld_term_has_captured(pool, strings.term)) {

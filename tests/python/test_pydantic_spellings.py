@@ -324,6 +324,16 @@ def test_a_pattern_sees_an_address_as_it_is_normalized(client, pattern):
     assert [each for each in taken if not validates(adapter, each)] == []
 
 
+@pytest.mark.parametrize(
+    "pattern", [r"@b\.de$", r".+@b\.de$", r"^.*@(b|c)\.", r"@?b\.de$", "@b|^c"]
+)
+def test_a_pattern_from_the_at_sign_takes_just_what_pydantic_does(client, pattern):
+    adapter = TypeAdapter(Annotated[EmailStr, Field(pattern=pattern)])
+    for address in ("a@b.de", "a.b@b.dev", "a@ab.de", "c@d.de", "a@c.de", "b.de@d.de"):
+        text = json.dumps(address)
+        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
+
+
 @pytest.mark.parametrize("bound", ["0", "0.5", "-0.25", "7", "12.5"])
 def test_a_decimal_may_have_a_plus_and_any_zeros_before_it(client, bound):
     starts = itertools.product(

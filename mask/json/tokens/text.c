@@ -79,13 +79,13 @@ static void add_inside(const struct text_job *job, ld_state string, struct ld_ke
 }
 
 /* Such a string is judged by its own first match, and so is not united with others. */
-static bool has_tally(const struct ld_json_machine *machine, ld_state string) {
-    return ld_term_has_tally(machine->pool, ld_string_rest(machine, string).term);
+static bool has_octet_limit(const struct ld_json_machine *machine, ld_state string) {
+    return ld_term_has_octet_limit(machine->pool, ld_string_rest(machine, string).term);
 }
 
 static void add_or_unite_inside(const struct text_job *job, ld_state string, struct ld_key key) {
     if (job->united != NULL && ld_json_phase(string) == LD_PHASE_STRING &&
-        !has_tally(job->machine, string)) {
+        !has_octet_limit(job->machine, string)) {
         ld_term term = ld_string_rest(job->machine, string).term;
         *job->united = ld_term_or(job->machine->pool, *job->united, term);
     } else {
@@ -271,8 +271,8 @@ static bool absorb(struct ld_json_machine *machine, ld_state *string, ld_state o
     struct ld_strings rest = ld_string_rest(machine, whole);
     struct ld_strings more = ld_string_rest(machine, other_whole);
     if (ld_json_extra(whole) != ld_json_extra(other_whole) || rest.min_length != more.min_length ||
-        rest.max_length != more.max_length || has_tally(machine, whole) ||
-        has_tally(machine, other_whole)) {
+        rest.max_length != more.max_length || has_octet_limit(machine, whole) ||
+        has_octet_limit(machine, other_whole)) {
         return false;
     }
     rest.term = ld_term_or(machine->pool, rest.term, more.term);

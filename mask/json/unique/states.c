@@ -2,7 +2,7 @@
 
 #include "mask/json/guide.h"
 #include "mask/json/number.h"
-#include "mask/json/outlook.h"
+#include "mask/json/number_prefix.h"
 #include "mask/json/unique/ties.h"
 #include "mask/json/unique/tokens.h"
 

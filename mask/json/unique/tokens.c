@@ -7,7 +7,7 @@
 
 #include "base/bitset.h"
 #include "mask/json/number.h"
-#include "mask/json/outlook.h"
+#include "mask/json/number_prefix.h"
 #include "mask/json/tokens/groups.h"
 #include "mask/json/unique/states.h"
 #include "mask/json/unique/ties.h"

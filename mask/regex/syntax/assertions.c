@@ -137,7 +137,7 @@ static void prepend_turn(struct resolver *resolver, const struct ld_syntax *body
     memset(turn.stayed, 0, sizeof turn.stayed);
     prepend(resolver, body, &turn);
     for (size_t i = 0; i < count && ld_meter_ok(pool->meter); i++) {
-        ld_node_of(pool, loops.moved[i])->inner = ld_term_narrow_tallies(pool, turn.stayed[i]);
+        ld_node_of(pool, loops.moved[i])->inner = ld_term_narrow_limits(pool, turn.stayed[i]);
     }
     *rest = start;
 }

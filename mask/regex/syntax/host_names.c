@@ -4,8 +4,9 @@
  * - No name ends in a dot, and only an ASCII dot follows an A-label.
  * - Where a length or a pattern leaves an A-label no room to pad, it is found by a search that has
  *   limits (completion.h).
- * - A name with U-labels is counted by a tally (tally.h). Each start of it must leave room for
- *   its shortest ending. After a U-label, an A-label has 2 characters for every 9 octets left.
+ * - A name with U-labels is counted by an octet limit (octet_limit.h). Each start of it must leave
+ * room for its shortest ending. After a U-label, an A-label has 2 characters for every 9 octets
+ * left.
  * - Characters are those of Unicode 13. In a U-label, a mark is left out where normalizing might
  *   move it or join it to its letter, but for the pairs that some language is written with. */
 #include "mask/regex/node.h"

@@ -193,8 +193,8 @@ static bool ends_with(struct ld_bytes name, const char *ending) {
     return name.size > size && memcmp(name.data + name.size - size, ending, size) == 0;
 }
 
-/* Formats name any rule. A schema's pattern may name a kind of A-label or a tally, as the client's
- * do for Pydantic's URLs and addresses. */
+/* Formats name any rule. A schema's pattern may name a kind of A-label or an octet limit, as the
+ * client's do for Pydantic's URLs and addresses. */
 static bool take_rule(struct ld_syntax_parser *parser, ld_term *term) {
     size_t start = parser->at;
     struct ld_bytes name;

@@ -11,11 +11,11 @@ enum {
 };
 
 static const struct ld_format_rule *const lists[] = {
-    ld_a_label_rules,   ld_tally_rules,        ld_general_rules,        ld_network_rules,
+    ld_a_label_rules,   ld_octet_limit_rules,  ld_general_rules,        ld_network_rules,
     ld_host_name_rules, ld_regex_syntax_rules, ld_regex_reference_rules};
 static const struct ld_built_rule *const built_lists[] = {
     ld_a_label_built_rules,        ld_network_built_rules,      ld_host_name_built_rules,
-    ld_tally_built_rules,          ld_regex_syntax_built_rules, ld_regex_range_rules,
+    ld_octet_limit_built_rules,    ld_regex_syntax_built_rules, ld_regex_range_rules,
     ld_regex_reference_built_rules};
 
 static ld_term parse(struct ld_pool *pool, const char *pattern) {

@@ -25,6 +25,9 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - A discriminated union: with its tag, even if that has a default.
 - A union, `Any` or a validator before a `Field`: within that field's bounds and pattern.
 
+A closed object lacks the keys that Pydantic would drop, such as a computed field's. A validator of
+your own that runs before a strict field must itself make the date, tuple or the like.
+
 These are refused by name: paths that are checked on disk, such as `FilePath` and `DirectoryPath`;
 `Json`, `ImportString` and `PaymentCardNumber`; a `ByteSize` or Base64 type with a bound; a `time`
 whose bound has an offset; keys that are tuples or multiples; a `min_length` above 1 on a set or

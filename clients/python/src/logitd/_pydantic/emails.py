@@ -6,6 +6,7 @@ at most 63. The server has rules that count those, for an address past ASCII.
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from logitd._pydantic import letters
@@ -42,6 +43,17 @@ def normalized(part: Part) -> Part:
     usual = _choices("email", _forms())
     narrow = {"anyOf": [_normalized(_in_ascii()), _normalized(_in_any_script())]}
     return {**part, "allOf": [narrow if each == usual else each for each in part.get("allOf", ())]}
+
+
+def anchored(check: Part) -> Part:
+    """An address has one @, so a pattern that starts there need not wait for another.
+
+    Otherwise only a search of all domains would show that a wrong one leads nowhere.
+    """
+    if "pattern" not in check:
+        return check
+    start = r"^(?:\^?\[\^\\n\][*+])?@(?![*+?{])"
+    return {**check, "pattern": re.sub(start, "^[^@]*@", check["pattern"])}
 
 
 def _forms() -> list[_Form]:

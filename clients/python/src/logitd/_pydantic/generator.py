@@ -162,10 +162,10 @@ class _Generator(GenerateJsonSchema):
         if kind == "chain":
             if core["steps"][-1].get("cls") is Hashable:
                 return {"type": SCALARS}
-            checks = late.string_checks(core)
-            is_address = checks and "EmailStr." in repr(core["steps"][0])
-            part = emails.normalized(part) if is_address else part
-            return also(part, *map(self.generate_inner, checks))
+            checks = list(map(self.generate_inner, late.string_checks(core)))
+            if checks and "EmailStr." in repr(core["steps"][0]):
+                return also(emails.normalized(part), *map(emails.anchored, checks))
+            return also(part, *checks)
         if kind == "is-subclass":
             raise refuse("type", "is a class")
         if kind in ("int", "enum", "literal") and part.get("type") == "integer":

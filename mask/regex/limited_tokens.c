@@ -1,12 +1,12 @@
 /* Each token that the mask lacks so far is read by itself, if the wide term takes it. One that is
- * ASCII is stepped from the state, since all of one length lead to the same tally. Any other would
- * make new terms, and is read without them. */
-#include "mask/regex/tallied_tokens.h"
+ * ASCII is stepped from the state, since all of one length lead to the same octet limit. Any other
+ * would make new terms, and is read without them. */
+#include "mask/regex/limited_tokens.h"
 
 #include "base/bitset.h"
 #include "base/utf8.h"
+#include "mask/regex/limited.h"
 #include "mask/regex/sweep.h"
-#include "mask/regex/tallied.h"
 #include "mask/tokens/assembly.h"
 
 /* The tokens of the class and of the term's alphabet that the builder lacks. Returns a bitset for
@@ -47,20 +47,20 @@ static bool is_wide_word(struct ld_bytes piece) {
     return has_wide;
 }
 
-static bool takes_word(struct ld_pool *pool, struct ld_tallied reading, struct ld_bytes piece) {
+static bool takes_word(struct ld_pool *pool, struct ld_limited reading, struct ld_bytes piece) {
     bool takes = true;
     for (size_t at = 0; at < piece.size && takes;) {
         struct ld_utf8 next = ld_utf8_decode(piece.data + at, piece.size - at);
-        takes = ld_tallied_step(pool, &reading, next.character);
+        takes = ld_limited_step(pool, &reading, next.character);
         at += next.size;
     }
     return takes;
 }
 
-void ld_add_tallied_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
+void ld_add_limited_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
                            struct ld_character_class characters, struct ld_mask_builder *builder) {
-    struct ld_tallied start;
-    ld_tallied_start(pool, strings, &start);
+    struct ld_limited start;
+    ld_limited_start(pool, strings, &start);
     uint32_t *tokens = ld_term_has_captured(pool, start.wide.term)
                            ? NULL
                            : list_lacking(pool, start.wide.term, characters, builder);

@@ -1,13 +1,13 @@
-#include "mask/regex/tally.h"
+#include "mask/regex/octet_limit.h"
 
 #include "mask/regex/syntax/rules.h"
 
 static const char separators[] = ".@<>";
 
-ld_term ld_term_tally(struct ld_pool *pool, const struct ld_octets *octets) {
+ld_term ld_term_octet_limit(struct ld_pool *pool, const struct ld_octets *octets) {
     struct ld_term_hash hash = ld_recipe_hash(
         pool,
-        (struct ld_recipe){LD_KIND_TALLY,
+        (struct ld_recipe){LD_KIND_OCTET_LIMIT,
                            .parts = {ld_pool_hash(pool, octets, ld_octets_key_size(octets))}});
     ld_term known = ld_pool_find(pool, hash);
     if (known != LD_TERM_EMPTY) {
@@ -15,7 +15,7 @@ ld_term ld_term_tally(struct ld_pool *pool, const struct ld_octets *octets) {
     }
     return ld_pool_add(pool, &(struct ld_term_node){
                                  .hash = hash,
-                                 .kind = LD_KIND_TALLY,
+                                 .kind = LD_KIND_OCTET_LIMIT,
                                  .octets = ld_pool_keep(pool, octets, 1, sizeof *octets),
                                  .first = LD_ALL_ASCII,
                                  .first_wide = true,
@@ -24,12 +24,12 @@ ld_term ld_term_tally(struct ld_pool *pool, const struct ld_octets *octets) {
                                  .longest = LD_INFINITE_LENGTH,
                                  .nullable = octets->part == LD_IN_LABEL,
                                  .has_capture = true,
-                                 .has_tally = true,
+                                 .has_octet_limit = true,
                              });
 }
 
-ld_term ld_tally_derive(struct ld_pool *pool, const struct ld_term_node *node, uint32_t character,
-                        struct ld_alike *alike) {
+ld_term ld_octet_limit_derive(struct ld_pool *pool, const struct ld_term_node *node,
+                              uint32_t character, struct ld_alike *alike) {
     ld_ascii others = LD_ALL_ASCII;
     for (const char *separator = separators; *separator != '\0'; separator++) {
         others &= ~ld_ascii_of((uint8_t)*separator);
@@ -43,41 +43,41 @@ ld_term ld_tally_derive(struct ld_pool *pool, const struct ld_term_node *node, u
         return LD_TERM_EPSILON;
     }
     struct ld_octets octets = *node->octets;
-    return ld_octets_add(&octets, character) ? ld_term_tally(pool, &octets) : LD_TERM_EMPTY;
+    return ld_octets_add(&octets, character) ? ld_term_octet_limit(pool, &octets) : LD_TERM_EMPTY;
 }
 
-/* ---- A term's tallies ---- */
+/* ---- A term's octet limits ---- */
 
-static void gather_tallies(const struct ld_pool *pool, const struct ld_term_node *node,
-                           struct ld_tallies *tallies) {
-    if (node->kind == LD_KIND_TALLY) {
-        bool is_new = tallies->count < LD_COUNT_OF(tallies->items);
-        for (uint32_t i = 0; i < tallies->count; i++) {
+static void gather_limits(const struct ld_pool *pool, const struct ld_term_node *node,
+                          struct ld_octet_limits *limits) {
+    if (node->kind == LD_KIND_OCTET_LIMIT) {
+        bool is_new = limits->count < LD_COUNT_OF(limits->items);
+        for (uint32_t i = 0; i < limits->count; i++) {
             is_new &=
-                memcmp(&tallies->items[i], node->octets, ld_octets_key_size(node->octets)) != 0;
+                memcmp(&limits->items[i], node->octets, ld_octets_key_size(node->octets)) != 0;
         }
         if (is_new) {
-            tallies->items[tallies->count++] = *node->octets;
+            limits->items[limits->count++] = *node->octets;
         }
-    } else if (node->has_tally && node->kind == LD_KIND_NOT) {
-        gather_tallies(pool, ld_node_of(pool, node->inner), tallies);
+    } else if (node->has_octet_limit && node->kind == LD_KIND_NOT) {
+        gather_limits(pool, ld_node_of(pool, node->inner), limits);
     } else {
-        for (uint32_t i = 0; node->has_tally && i < node->list.count; i++) {
-            gather_tallies(pool, ld_node_of(pool, node->list.items[i]), tallies);
+        for (uint32_t i = 0; node->has_octet_limit && i < node->list.count; i++) {
+            gather_limits(pool, ld_node_of(pool, node->list.items[i]), limits);
         }
     }
 }
 
-void ld_tallies_of(const struct ld_pool *pool, ld_term term, struct ld_tallies *tallies) {
-    tallies->count = 0;
-    gather_tallies(pool, ld_node_of(pool, term), tallies);
+void ld_octet_limits_of(const struct ld_pool *pool, ld_term term, struct ld_octet_limits *limits) {
+    limits->count = 0;
+    gather_limits(pool, ld_node_of(pool, term), limits);
 }
 
-bool ld_tallies_add(struct ld_pool *pool, struct ld_tallies *tallies, uint32_t character) {
+bool ld_octet_limits_add(struct ld_pool *pool, struct ld_octet_limits *limits, uint32_t character) {
     bool fits = true;
-    for (uint32_t i = 0; i < tallies->count && fits; i++) {
-        fits = ld_meter_work(pool->meter, 1 + tallies->items[i].count / 16U) &&
-               ld_octets_add(&tallies->items[i], character);
+    for (uint32_t i = 0; i < limits->count && fits; i++) {
+        fits = ld_meter_work(pool->meter, 1 + limits->items[i].count / 16U) &&
+               ld_octets_add(&limits->items[i], character);
     }
     return fits;
 }
@@ -167,16 +167,16 @@ static ld_term counted_form(struct ld_pool *pool, const struct ld_octets *octets
 /* The narrow term has a wider form under a complement. The wide term has one form everywhere. */
 static ld_term replaced(struct ld_pool *pool, ld_term term, bool is_negated, void *narrows) {
     struct ld_term_node *node = ld_node_of(pool, term);
-    if (!node->has_tally) {
+    if (!node->has_octet_limit) {
         return term;
     }
     static ld_term (*const forms[])(struct ld_pool *, const struct ld_octets *) = {
         wide_form, narrow_form, counted_form};
     size_t form = *(bool *)narrows ? 1 + is_negated : 0;
-    ld_term *known = &node->untallied[form];
+    ld_term *known = &node->without_limits[form];
     if (*known == 0 && ld_meter_work(pool->meter, 1)) {
         ld_term result =
-            node->kind == LD_KIND_TALLY
+            node->kind == LD_KIND_OCTET_LIMIT
                 ? forms[form](pool, node->octets)
                 : ld_term_rebuild(pool, term, is_negated, (struct ld_rewriter){replaced, narrows});
         *known = ld_meter_ok(pool->meter) ? result + 1 : 0;
@@ -184,15 +184,15 @@ static ld_term replaced(struct ld_pool *pool, ld_term term, bool is_negated, voi
     return ld_meter_ok(pool->meter) ? *known - 1 : LD_TERM_EMPTY;
 }
 
-bool ld_term_has_tally(const struct ld_pool *pool, ld_term term) {
-    return ld_node_of(pool, term)->has_tally;
+bool ld_term_has_octet_limit(const struct ld_pool *pool, ld_term term) {
+    return ld_node_of(pool, term)->has_octet_limit;
 }
 
-ld_term ld_term_narrow_tallies(struct ld_pool *pool, ld_term term) {
+ld_term ld_term_narrow_limits(struct ld_pool *pool, ld_term term) {
     return replaced(pool, term, false, &(bool){true});
 }
 
-ld_term ld_term_widen_tallies(struct ld_pool *pool, ld_term term) {
+ld_term ld_term_widen_limits(struct ld_pool *pool, ld_term term) {
     return replaced(pool, term, false, &(bool){false});
 }
 
@@ -200,7 +200,7 @@ ld_term ld_term_widen_tallies(struct ld_pool *pool, ld_term term) {
 
 static ld_term start_at(struct ld_pool *pool, enum ld_name_part part) {
     struct ld_octets octets = ld_octets_start(part);
-    return ld_term_tally(pool, &octets);
+    return ld_term_octet_limit(pool, &octets);
 }
 
 static ld_term name_that_fits(struct ld_pool *pool) {
@@ -218,7 +218,7 @@ static ld_term mailbox_that_fits(struct ld_pool *pool) {
 #define SEPARATORS ".@<>" LD_WIDE_DOTS
 #define RARE LD_ACCENTS "\\u{10000}-\\u{10FFFF}"
 
-const struct ld_format_rule ld_tally_rules[] = {
+const struct ld_format_rule ld_octet_limit_rules[] = {
     {"_dot", "[." LD_WIDE_DOTS "]"},
     {"_bracket", ">?"},
     {"_in-label", "[^" SEPARATORS "]"},
@@ -231,7 +231,7 @@ const struct ld_format_rule ld_tally_rules[] = {
     {0},
 };
 
-const struct ld_built_rule ld_tally_built_rules[] = {
+const struct ld_built_rule ld_octet_limit_built_rules[] = {
     {"_name-that-fits", name_that_fits},
     {"_address-that-fits", address_that_fits},
     {"_mailbox-that-fits", mailbox_that_fits},

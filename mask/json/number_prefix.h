@@ -6,7 +6,7 @@
 #include "mask/json/summary.h"
 
 /* The record of a number's state starts with this. */
-struct ld_outlook {
+struct ld_number_prefix {
     struct ld_summary summary;
     bool is_alive;
     bool is_complete;
@@ -14,15 +14,15 @@ struct ld_outlook {
 };
 
 /* Fills in all but the summary, which is that of `before` after the byte. */
-void ld_outlook_judge(struct ld_json_machine *machine, struct ld_outlook *state,
-                      const struct ld_outlook *before, uint8_t byte);
+void ld_number_prefix_judge(struct ld_json_machine *machine, struct ld_number_prefix *state,
+                            const struct ld_number_prefix *before, uint8_t byte);
 
 /* Those that make a member of the digits. */
-struct ld_exponents ld_outlook_exponents(struct ld_json_machine *machine,
-                                         const struct ld_outlook *state);
+struct ld_exponents ld_number_prefix_exponents(struct ld_json_machine *machine,
+                                               const struct ld_number_prefix *state);
 
 /* Whether an integer is still valid when ".0" makes a reader take it for a double. */
-bool ld_outlook_stays_valid_as_float(const struct ld_outlook *state);
+bool ld_number_prefix_stays_valid_as_float(const struct ld_number_prefix *state);
 
 /* ---- Estimates, for a state of number.h ---- */
 

@@ -1,7 +1,7 @@
 /* The numbers that start with a text fill intervals, and one of those must hold a member. After 4,
  * they are [4, 5), [40, 50) and so on, so from 45 to 99 the nearest member is one digit away. All
  * of this is in exact arithmetic. */
-#include "mask/json/outlook.h"
+#include "mask/json/number_prefix.h"
 
 #include "mask/json/quotients.h"
 #include "mask/json/rounding.h"
@@ -31,14 +31,15 @@ static struct ld_bound size_of(enum ld_bound_kind kind, struct ld_bytes digits, 
 }
 
 /* Whether a plain member's size is from the state's digits up to `high`, both times 10^exponent. */
-static bool meets_plain(const struct ld_outlook *state, struct ld_bytes high, int32_t exponent) {
+static bool meets_plain(const struct ld_number_prefix *state, struct ld_bytes high,
+                        int32_t exponent) {
     return meets(&state->summary.rules->plain, state->summary.negative,
                  size_of(LD_BOUND_CLOSED, state->digits, exponent),
                  size_of(LD_BOUND_OPEN, high, exponent));
 }
 
 /* The same for a member of the set, or without `high` for one of just those digits. */
-static bool meets_scaled(const struct ld_outlook *state, const struct ld_numbers *numbers,
+static bool meets_scaled(const struct ld_number_prefix *state, const struct ld_numbers *numbers,
                          const struct ld_bytes *high, int32_t exponent) {
     struct ld_bound near = size_of(LD_BOUND_CLOSED, state->digits, exponent);
     struct ld_bound far = high == NULL ? near : size_of(LD_BOUND_OPEN, *high, exponent);
@@ -80,7 +81,8 @@ static struct ld_bytes plus_one(struct ld_json_machine *machine, struct ld_bytes
 }
 
 /* Tries each count of further digits before the point that the bounds leave possible. */
-static bool whole_part_leads_on(struct ld_json_machine *machine, const struct ld_outlook *state) {
+static bool whole_part_leads_on(struct ld_json_machine *machine,
+                                const struct ld_number_prefix *state) {
     struct magnitudes range = magnitudes_of(&state->summary.rules->plain, state->summary.negative);
     int32_t size = (int32_t)state->digits.size;
     struct ld_bytes high = plus_one(machine, state->digits);
@@ -103,7 +105,7 @@ static bool has_room_at(const struct ld_summary *summary, int32_t magnitude) {
            ld_summary_may_have(summary, summary->significant_digits + 1, magnitude);
 }
 
-static bool leads_to_plain(struct ld_json_machine *machine, const struct ld_outlook *state) {
+static bool leads_to_plain(struct ld_json_machine *machine, const struct ld_number_prefix *state) {
     const struct ld_summary *summary = &state->summary;
     switch (summary->part) {
     case LD_PART_MINUS:
@@ -140,7 +142,8 @@ static bool may_be_scientific(const struct ld_number_rules *rules, int32_t magni
 }
 
 /* Whether the digits start a member of that magnitude whose own digits all fit. */
-static bool starts_member(const struct ld_outlook *state, struct ld_bytes high, int32_t magnitude) {
+static bool starts_member(const struct ld_number_prefix *state, struct ld_bytes high,
+                          int32_t magnitude) {
     const struct ld_number_rules *rules = state->summary.rules;
     if (!may_be_scientific(rules, magnitude) ||
         !ld_summary_may_have(&state->summary, state->summary.significant_digits, magnitude)) {
@@ -165,7 +168,8 @@ static struct ld_scaled find_rounded_multiple(struct ld_json_machine *machine,
                                     ld_json_meter(machine));
 }
 
-static bool leads_to_scientific(struct ld_json_machine *machine, const struct ld_outlook *state) {
+static bool leads_to_scientific(struct ld_json_machine *machine,
+                                const struct ld_number_prefix *state) {
     const struct ld_summary *summary = &state->summary;
     if (summary->mantissa != 0) {
         return summary->rules->has_exponent &&
@@ -182,8 +186,8 @@ static bool leads_to_scientific(struct ld_json_machine *machine, const struct ld
 }
 
 /* They are in a row, since a multiple stays one as it grows. */
-struct ld_exponents ld_outlook_exponents(struct ld_json_machine *machine,
-                                         const struct ld_outlook *state) {
+struct ld_exponents ld_number_prefix_exponents(struct ld_json_machine *machine,
+                                               const struct ld_number_prefix *state) {
     const struct ld_summary *summary = &state->summary;
     if (summary->significant_digits == 0) {
         return state->is_complete && summary->rules->scales_zero
@@ -242,15 +246,15 @@ static struct ld_estimate find_exponent(struct ld_json_machine *machine,
     return (struct ld_estimate){.distance = LD_FAR};
 }
 
-bool ld_outlook_stays_valid_as_float(const struct ld_outlook *state) {
+bool ld_number_prefix_stays_valid_as_float(const struct ld_number_prefix *state) {
     const struct ld_summary *summary = &state->summary;
     struct ld_decimal integer = ld_decimal_make(summary->negative, state->digits, 0);
     return state->is_complete && ld_numbers_contain(&summary->rules->floats, integer) &&
            (!summary->rules->rounds_off_steps || ld_is_exact_as_double(integer));
 }
 
-static void judge_mantissa(struct ld_json_machine *machine, struct ld_outlook *state,
-                           const struct ld_outlook *before, uint8_t byte) {
+static void judge_mantissa(struct ld_json_machine *machine, struct ld_number_prefix *state,
+                           const struct ld_number_prefix *before, uint8_t byte) {
     const struct ld_summary *summary = &state->summary;
     state->digits = before->digits;
     if (ld_summary_is_plain(summary)) {
@@ -276,8 +280,8 @@ static void judge_mantissa(struct ld_json_machine *machine, struct ld_outlook *s
     }
 }
 
-void ld_outlook_judge(struct ld_json_machine *machine, struct ld_outlook *state,
-                      const struct ld_outlook *before, uint8_t byte) {
+void ld_number_prefix_judge(struct ld_json_machine *machine, struct ld_number_prefix *state,
+                            const struct ld_number_prefix *before, uint8_t byte) {
     const struct ld_summary *summary = &state->summary;
     if (summary->part >= LD_PART_INTEGER_POINT) {
         state->is_alive = true;
@@ -294,7 +298,7 @@ void ld_outlook_judge(struct ld_json_machine *machine, struct ld_outlook *state,
 /* ---- Estimates ---- */
 
 int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state state) {
-    const struct ld_outlook *number = ld_json_record(machine, state);
+    const struct ld_number_prefix *number = ld_json_record(machine, state);
     if (number->summary.part != LD_PART_WHOLE) {
         return -1;
     }
@@ -313,7 +317,7 @@ int32_t ld_number_whole_digits_left(struct ld_json_machine *machine, ld_state st
 
 uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_state state,
                                    int32_t left) {
-    const struct ld_outlook *number = ld_json_record(machine, state);
+    const struct ld_number_prefix *number = ld_json_record(machine, state);
     return (uint8_t)('0' + ld_next_multiple_digit(&number->summary.rules->plain,
                                                   ld_decimal_make(false, number->digits, left),
                                                   left - 1));
@@ -321,7 +325,7 @@ uint8_t ld_number_next_whole_digit(const struct ld_json_machine *machine, ld_sta
 
 /* By way of the least magnitude at which some multiple starts with the digits. */
 static int32_t scientific_bytes_left(struct ld_json_machine *machine,
-                                     const struct ld_outlook *number) {
+                                     const struct ld_number_prefix *number) {
     const struct ld_summary *summary = &number->summary;
     struct magnitudes range = scientific_magnitudes(summary);
     int32_t size = (int32_t)number->digits.size;
@@ -342,7 +346,7 @@ static int32_t scientific_bytes_left(struct ld_json_machine *machine,
 }
 
 int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state state) {
-    const struct ld_outlook *number = ld_json_record(machine, state);
+    const struct ld_number_prefix *number = ld_json_record(machine, state);
     const struct ld_summary *summary = &number->summary;
     struct ld_divisor step = summary->rules->members.step;
     if (step.factor == 0 || summary->part >= LD_PART_E) {
@@ -361,7 +365,7 @@ int32_t ld_number_bytes_to_multiple(struct ld_json_machine *machine, ld_state st
 bool ld_number_estimate_scaled(struct ld_json_machine *machine, ld_state state,
                                struct ld_estimate *estimate) {
     const struct ld_summary *summary =
-        &((const struct ld_outlook *)ld_json_record(machine, state))->summary;
+        &((const struct ld_number_prefix *)ld_json_record(machine, state))->summary;
     if (summary->rules->is_divided) {
         *estimate = ld_way_to_divisible(summary);
         return true;
@@ -392,7 +396,7 @@ bool ld_number_is_ample(const struct ld_json_machine *machine, ld_state state) {
         return false;
     }
     const struct ld_summary *summary =
-        &((const struct ld_outlook *)ld_json_record(machine, state))->summary;
+        &((const struct ld_number_prefix *)ld_json_record(machine, state))->summary;
     const struct ld_number_rules *rules = summary->rules;
     if (summary->significant_digits + SPARE_PRECISION > LD_DOUBLE_DIGITS ||
         summary->part >= LD_PART_INTEGER_POINT) {
