@@ -262,6 +262,17 @@ def test_words_in_a_script_may_take_most_of_a_length_in_bytes(client):
         assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
 
 
+@pytest.mark.parametrize("room", [100, 200, 255, 500])
+@pytest.mark.parametrize("letter", ["я", "東"])
+def test_a_path_in_any_script_may_take_most_of_a_normalized_length(client, room, letter):
+    adapter = TypeAdapter(Annotated[HttpUrl, Field(max_length=room)])
+    start, size = "https://wiki.example.org/wiki/", 3 * len(letter.encode())
+    for count in range(1, (room * 7 // 8 - len(start)) // size + 1, 3):
+        text = f'"{start}{letter * count}"'
+        assert validates(adapter, text)
+        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)), count
+
+
 def test_a_few_accents_take_little_of_a_length_in_bytes(client):
     adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=20)])
     for text in ('"https://bücher.de/a"', '"https://bücher.de/ab"', '"https://ü.de/äöü"'):

@@ -14,7 +14,8 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - `float` with a `multiple_of`: as a multiple in decimal too. From 2^23 it has up to 15 digits.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
 - URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
-  without percent escapes.
+  without percent escapes. One with many characters to escape may fall an eighth short of a
+  `Field(max_length=)`, or more if they are in its host or past U+FFFF.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
 - `EmailStr`, `NameEmail`: of any length that fits, but in up to 72 characters of ASCII if the
   domain is written in Punycode. A name may bring the whole to 512. An accent that is written apart

@@ -25,6 +25,8 @@ _JOINING, _JOINED = (
 _KEPT = r"A-Za-z0-9!#$%&()*+,./:;=?@\[\]_|~\-"
 _LONGEST_ESCAPE = 12
 _AMPLE_ROOM = 1024  # for a URL of which every character may be escaped
+# Ways to share a length between escapes and the rest. Each further one slows every mask.
+_HOST_SHARES, _PATH_SHARES = 3, 8
 # Dot segments, default ports and the like, which normalizing takes out.
 _SHRINKS = r"(?i)[/\\](?:\.|%2e)|:(?:0|21|80|443)|[:/]@|\[|^file://localhost"
 
@@ -151,20 +153,32 @@ def _normalized_within(room: int) -> Part:
     forms.append({**escaped, "maxLength": room - 1 - count * _LONGEST_ESCAPE})
     if room >= _AMPLE_ROOM:
         return {"anyOf": [*forms, {"maxLength": room // _LONGEST_ESCAPE - 1}]}
-    return {"anyOf": [*forms, _words_within(room, 2), _words_within(room, 3)]}
+    # In Punycode a character takes no more than its escape, but its label takes 5 more. So each dot
+    # counts as an escape, and there is room for the last label and a "/".
+    any_host = _Escapes("[^:]*:", r"A-Za-z0-9!#$%&()*+/?_~\-", room - len("xn---/"))
+    ascii_host = _Escapes("[A-Za-z0-9+.-]+://[A-Za-z0-9.:_-]+/", _KEPT, room)
+    for width in (2, 3):
+        forms += [*any_host.shares(width, _HOST_SHARES), *ascii_host.shares(width, _PATH_SHARES)]
+    return {"anyOf": forms}
 
 
-def _words_within(room: int, width: int) -> Part:
-    """For many characters of up to that many bytes, which get about two thirds of the room.
+class _Escapes(NamedTuple):
+    """URLs that have, after some start, characters that are kept and others that are escaped."""
 
-    In Punycode one takes no more than its escape, but its label takes 5 more. So each dot counts as
-    an escape, and there is room for the last label and a "/".
-    """
-    growth, room = 3 * width - 1, max(room - len("xn---/"), 0)
-    count = room * 2 // 3 // growth
-    wide = r"[\x00-\u07ff]" if width == 2 else r"[\x00-\uffff]"
-    safe = r"[A-Za-z0-9!#$%&()*+/?_~\-]*"
-    return {
-        **whole(f"[^:]*:{safe}(?:{wide}{safe}){{0,{count}}}"),
-        "maxLength": room - count * growth,
-    }
+    start: str
+    kept: str
+    room: int
+
+    def shares(self, width: int, ways: int) -> list[Part]:
+        """So many ways to share the room with escaped characters of up to `width` bytes."""
+        growth, wide = 3 * width - 1, r"[\x00-\u07ff]" if width == 2 else r"[\x00-\uffff]"
+        most = max(self.room - len("http://a.bc/"), 0) // (3 * width)
+        counts = sorted({math.ceil(most * way / ways) for way in range(1, ways + 1)} - {0})
+        other = f"(?:(?![{self.kept}]){wide})"
+        return [
+            {
+                **whole(f"{self.start}[{self.kept}]*(?:{other}[{self.kept}]*){{0,{count}}}"),
+                "maxLength": self.room - count * growth,
+            }
+            for count in counts
+        ]
