@@ -287,6 +287,13 @@ def test_a_budget_ends_the_reasoning(client):
     assert not message_of(client, constraint, "<think>abcd</think>Hi")
 
 
+def test_a_stray_key_that_binds_nothing_is_taken(client):
+    function = {"name": "a", "required": [], "metadata": {}, "return": CITY}
+    tools = Tools([{"function": function, "strict": False}], tool_choice="required")
+    call = '<tool_call>{"name":"a","arguments":{}}</tool_call>'
+    assert TOY.accepts(client, tools, *spell(call))
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

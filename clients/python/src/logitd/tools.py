@@ -134,10 +134,11 @@ def _read_tools(tools: Iterable[Any], family: Format) -> dict[str, Constraint]:
 def _check_shape(place: str, tool: _Json, function: _Json) -> None:
     """Other keys are notes for the model, but these were meant to bind it."""
     for key in ("parameters", "strict"):
-        if tool.get(key) is not None and key not in function:
+        if tool.get(key) and key not in function:
             raise invalid(f'{place} has "{key}" beside its function; move that inside')
     for key, value in function.items():
-        if key in ("properties", "required", "additionalProperties") and value is not None:
+        closes = key == "additionalProperties" and value is False
+        if closes or (key in ("properties", "required") and value):
             raise invalid(f'{place} has "{key}" outside its "parameters"; move that inside')
         is_meant = key in _SCHEMA_KEYS or get_close_matches(str(key).lower(), ["parameters"])
         if is_meant and isinstance(value, Mapping) and function.get("parameters") is None:

@@ -85,9 +85,8 @@ class _Generator(GenerateJsonSchema):
         return "validation"
 
     def field_is_required(self, field: Any, total: bool) -> bool:
-        return super().field_is_required(field, total) or records.has_invalid_default(
-            field, self._settings
-        )
+        is_required = super().field_is_required(field, total)
+        return is_required or records.has_invalid_default(field, self._settings)
 
     def build_schema_type_to_method(self) -> Any:
         def narrowing(method: Callable[[Any], Part]) -> Callable[[Any], Part]:
@@ -247,7 +246,7 @@ class _Generator(GenerateJsonSchema):
         if core["type"] == "union":
             return {"anyOf": [self._keys(each) for each in choices_of(core)]}
         part = self._followed(self.generate_inner(given))
-        if "NameEmail" in repr(core):
+        if "NameEmail._validate" in repr(core):
             raise refuse("dict", "has keys of the type NameEmail, which has no hash")
         if core["type"] in ("decimal", *TIMES) and "type" not in part:
             texts = [each for each in part["anyOf"] if each["type"] == "string"]

@@ -49,9 +49,8 @@ def keys_of(name: str, field: Part, config: Part) -> list[str]:
 def has_invalid_default(field: Part, config: Any) -> bool:
     """As far as that shows without running any code of the type's author."""
     core = field["schema"]
-    if core["type"] != "default" or not core.get(
-        "validate_default", config.get("validate_default")
-    ):
+    is_checked = core.get("validate_default", config.get("validate_default"))
+    if core["type"] != "default" or not is_checked:
         return False
     is_plain = core.get("default_factory", list) in (list, dict, set, frozenset, tuple, str)
     if not is_plain or re.search("'type': '(function-|definition-ref|model|dataclass)", repr(core)):
