@@ -73,7 +73,8 @@ static uint32_t find_first_character(struct ld_pool *pool, ld_term term, uint32_
     }
     uint32_t control = LD_NO_CHARACTER;
     struct ld_edges edges = ld_derive_all(pool, term);
-    for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
+    for (uint32_t i = 0; i < edges.count; i++) {
+        const struct ld_edge *edge = &edges.items[i];
         if (is_at(pool, edge->next, min, distance - 1)) {
             if (edge->last >= LD_FIRST_WIDE) {
                 return edge->first;
@@ -188,7 +189,8 @@ bool ld_term_is_blind_past_ascii(struct ld_pool *pool, ld_term term) {
     struct ld_edges edges = ld_term_edges(pool, term);
     ld_term next = LD_TERM_EMPTY;
     uint32_t count = 0;
-    for (const struct ld_edge *edge = edges.items; edge < edges.items + edges.count; edge++) {
+    for (uint32_t i = 0; i < edges.count; i++) {
+        const struct ld_edge *edge = &edges.items[i];
         uint32_t own = ld_count_wide(edge->first, edge->last);
         if (own > 0 && count > 0 && edge->next != next) {
             return false;
