@@ -140,8 +140,9 @@ def _check_shape(place: str, tool: _Json, function: _Json) -> None:
         closes = key == "additionalProperties" and value is False
         if closes or (key in ("properties", "required") and value):
             raise invalid(f'{place} has "{key}" outside its "parameters"; move that inside')
-        is_meant = key in _SCHEMA_KEYS or get_close_matches(str(key).lower(), ["parameters"])
-        if is_meant and isinstance(value, Mapping) and function.get("parameters") is None:
+        if function.get("parameters") is not None or not isinstance(value, Mapping):
+            continue
+        if key in _SCHEMA_KEYS or get_close_matches(str(key).lower(), ["parameters"]):
             raise invalid(f'{place} is not in OpenAI\'s shape; rename {key!r} to "parameters"')
 
 
