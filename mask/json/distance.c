@@ -138,9 +138,9 @@ static struct ld_estimate to_other_name(struct ld_sizes sizes,
 }
 
 static struct ld_estimate by_property(struct ld_sizes sizes, const struct ld_name_cursor *cursor,
-                                      const struct ld_property *property,
-                                      struct after_value after) {
-    struct ld_bytes rest = rest_of(cursor, property);
+                                      const struct ld_property *written, struct after_value after) {
+    struct ld_bytes rest = rest_of(cursor, written);
+    const struct ld_property *property = ld_property_meant(written);
     uint32_t counted = property->required ? ld_size_of_property(sizes, property) : after.optional;
     struct ld_estimate estimate = {less(after.distance, counted),
                                    move_toward(first_character(rest))};
@@ -364,7 +364,7 @@ static bool toward_required_key(const struct ld_json_machine *machine,
     ld_meter_work(ld_json_meter(machine), (cursor->end - cursor->first) / 16);
     for (uint32_t i = cursor->first; i < cursor->end; i++) {
         const struct ld_property *property = rules->properties[i];
-        if (property->required && ld_object_offers(machine, rules, property)) {
+        if (ld_property_meant(property)->required && ld_object_offers(machine, rules, property)) {
             uint32_t move = move_toward(first_character(rest_of(cursor, property)));
             ld_byte_set_add(bytes, (uint8_t)(move - LD_BYTE_MOVE(0)));
             found = true;

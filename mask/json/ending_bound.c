@@ -149,7 +149,8 @@ static struct bound bound_of_objects(struct analysis *analysis, const struct ld_
     for (uint32_t i = 0; i < objects->property_count; i++) {
         const struct ld_property *property = &objects->properties[i];
         uint32_t name = ld_size_of_name(property->name);
-        struct bound own = bound_of_member(2 + name, bound_of_node(analysis, property->value));
+        struct bound own =
+            bound_of_member(2 + name, bound_of_node(analysis, ld_property_meant(property)->value));
         required += property->required;
         fresh += property->required ? own.fresh : 0;
         member = either(member, property->required ? (struct bound){.worst = excess_of(own)} : own);

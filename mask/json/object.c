@@ -101,8 +101,9 @@ static uint32_t first_out_of_reach(const struct ld_frame *frame, const struct ob
 }
 
 bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_name_rules *rules,
-                      const struct ld_property *property) {
+                      const struct ld_property *written) {
     const struct ld_frame *frame = rules->frame;
+    const struct ld_property *property = ld_property_meant(written);
     uint32_t index = (uint32_t)(property - frame->shape->objects.properties);
     return index < rules->reach && (index <= rules->turn || !property->keeps_order) &&
            (is_in_schema_order(machine) ? index >= frame->passed
@@ -159,8 +160,9 @@ static struct ld_frame with_one_more(const struct ld_frame *frame) {
 
 ld_continuation ld_object_after_property(struct ld_json_machine *machine,
                                          const struct ld_frame *frame,
-                                         const struct ld_property *property) {
+                                         const struct ld_property *written) {
     const struct ld_objects *objects = &frame->shape->objects;
+    const struct ld_property *property = ld_property_meant(written);
     uint32_t index = (uint32_t)(property - objects->properties);
     struct ld_frame done = with_one_more(frame);
     done.required -= property->required;

@@ -13,14 +13,14 @@ void ld_object_next_bytes(struct ld_json_machine *machine, ld_state state,
 
 struct ld_name_rules;
 
-/* Whether the property may be the key that is read under the rules. */
+/* Whether the property or alias may be the key that is read under the rules. */
 bool ld_object_offers(const struct ld_json_machine *machine, const struct ld_name_rules *rules,
-                      const struct ld_property *property);
+                      const struct ld_property *written);
 
 /* The states after a key's closing quote. `seen` is the frame's set with that key in it. */
 ld_continuation ld_object_after_property(struct ld_json_machine *machine,
                                          const struct ld_frame *frame,
-                                         const struct ld_property *property);
+                                         const struct ld_property *written);
 ld_continuation ld_object_after_other(struct ld_json_machine *machine,
                                       const struct ld_name_rules *rules,
                                       const struct ld_seen_texts *seen);

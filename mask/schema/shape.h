@@ -64,7 +64,16 @@ struct ld_property {
     const struct ld_schema_node *value; /* NULL when the key is forbidden */
     bool required;
     bool keeps_order; /* it is required outright, and not just by a condition that holds here */
+
+    /* An alias is forbidden as a key of its own, and may be written in place of this property,
+     * whose name is no longer than the alias. */
+    const struct ld_property *alias_of;
 };
+
+/* The property that is given when that one's name is written. */
+static inline const struct ld_property *ld_property_meant(const struct ld_property *written) {
+    return written->alias_of != NULL ? written->alias_of : written;
+}
 
 /* Keys that no property names. The term may match names of properties, which are not in the class
  * all the same; it matches at least one other key. */

@@ -170,6 +170,30 @@ static int compare_ranks(const void *first, const void *second) {
                               : (a->name->id > b->name->id) - (a->name->id < b->name->id);
 }
 
+/* The members are by rank, as the properties are. A property takes the shortest of its names, since
+ * the distance to a match is counted with that. */
+static void link_aliases(const struct ld_clause *clause, const struct ld_member *members,
+                         struct ld_property *properties) {
+    size_t count = clause->members.count;
+    for (size_t i = 0; i < count; i++) {
+        if (members[i].alias_of == NULL) {
+            continue;
+        }
+        const struct ld_member *member = bsearch(ld_clause_member(clause, members[i].alias_of),
+                                                 members, count, sizeof *members, compare_ranks);
+        struct ld_property *meant = &properties[member - members];
+        if (meant->value == NULL) {
+            continue;
+        }
+        struct ld_bytes alias = properties[i].name;
+        if (alias.size < meant->name.size) {
+            properties[i].name = meant->name;
+            meant->name = alias;
+        }
+        properties[i].alias_of = meant;
+    }
+}
+
 static const struct ld_property *emit_properties(struct emitter *emitter,
                                                  const struct ld_clause *clause) {
     size_t count = clause->members.count;
@@ -187,8 +211,9 @@ static const struct ld_property *emit_properties(struct emitter *emitter,
         properties[i] = (struct ld_property){{name->kept, name->text.size},
                                              node_for(emitter, members[i].value),
                                              members[i].required,
-                                             members[i].order != LD_ORDER_NONE};
+                                             .keeps_order = members[i].order != LD_ORDER_NONE};
     }
+    link_aliases(clause, members, properties);
     return properties;
 }
 

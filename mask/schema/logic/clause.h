@@ -19,6 +19,9 @@ struct ld_member {
     uint32_t rank;     /* its place in the schema's order */
     uint16_t required; /* a bool without padding */
     uint16_t order;    /* bits of enum ld_order */
+
+    /* For a key without values: the member whose name may be spelt so. */
+    const struct ld_word *alias_of;
 };
 
 /* Sorted by the name's id. */

@@ -323,6 +323,7 @@ static bool narrow_members(struct ld_schema_workspace *work, struct ld_clause *p
         struct ld_member both = pair.a;
         both.value = ld_formula_and(work, pair.a.value, pair.b.value);
         both.required |= pair.b.required;
+        both.alias_of = pair.a.alias_of != NULL ? pair.a.alias_of : pair.b.alias_of;
         both.order |= is_listed_free(&pair.a) ? pair.b.order & LD_ORDER_KEPT : pair.b.order;
         if (both.rank == LD_UNLISTED && pair.b.rank != LD_UNLISTED) {
             both.rank = ranks + pair.b.rank;
@@ -430,7 +431,9 @@ static bool closes_tighter(const struct ld_schema_workspace *work, const struct 
 static bool covers(struct ld_schema_workspace *work, const struct ld_clause *wide,
                    const struct ld_clause *narrow_clause) {
     for (struct pairing pair = {.clauses = {wide, narrow_clause}}; next_pair(work, &pair);) {
-        if (pair.a.required > pair.b.required || !ld_formula_implies(pair.b.value, pair.a.value)) {
+        bool lacks_alias = pair.b.alias_of != NULL && pair.b.alias_of != pair.a.alias_of;
+        if (lacks_alias || pair.a.required > pair.b.required ||
+            !ld_formula_implies(pair.b.value, pair.a.value)) {
             ld_work_charge(work, pair.next[0] / 8);
             return false;
         }

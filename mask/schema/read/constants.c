@@ -19,7 +19,7 @@ static const struct ld_clause *constant_object(struct ld_schema_workspace *work,
     struct ld_member *members = LD_WORK_NEW(work, struct ld_member, object->count);
     for (uint32_t i = 0; i < object->count; i++) {
         members[i] = (struct ld_member){ld_work_word(work, object->members[i].key), NULL, i, true,
-                                        work->order};
+                                        .order = work->order};
         members[i].value = ld_read_constants(work, &object->members[i].value, 1, LD_ALL_TYPES);
     }
     struct ld_class no_other_key = {LD_TERM_ANYTHING, work->nothing};

@@ -120,8 +120,8 @@ static size_t list_required(struct ld_schema_workspace *work, const struct ld_js
                             enum ld_order order, struct ld_member *members) {
     for (uint32_t i = 0; i < names->count; i++) {
         struct ld_bytes name = ld_json_text(ld_expect(work, &names->items[i], LD_JSON_STRING));
-        members[i] =
-            (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true, order};
+        members[i] = (struct ld_member){ld_work_word(work, name), UNDECIDED, LD_UNLISTED, true,
+                                        .order = order};
     }
     return names->count;
 }
@@ -166,6 +166,24 @@ static struct ld_member *read_members(struct ld_schema_workspace *work,
     size_t all = listed->count + list_required(work, required, order, members + listed->count);
     *count = ld_members_merge(work, members, all);
     return members;
+}
+
+/* `members` are the plan's, and have their values. */
+static void read_aliases(struct ld_schema_workspace *work, const struct ld_json *aliases,
+                         const struct ld_clause *plan, struct ld_member *members) {
+    for (uint32_t i = 0; i < aliases->count; i++) {
+        const struct ld_json *name = ld_expect(work, &aliases->members[i].value, LD_JSON_STRING);
+        const struct ld_member *alias =
+            ld_clause_member(plan, ld_work_word(work, aliases->members[i].key));
+        const struct ld_member *meant =
+            ld_clause_member(plan, ld_work_word(work, ld_json_text(name)));
+        if (alias == NULL || alias->value != work->nothing || meant == NULL) {
+            ld_work_fail(work, LD_INVALID_ARGUMENT, name,
+                         "\"properties\" must have %s, and give its alias %s the schema false",
+                         ld_quote(ld_json_text(name)).text, ld_quote(aliases->members[i].key).text);
+        }
+        members[alias - members].alias_of = meant->name;
+    }
 }
 
 /* The keys that some pattern matches, by what those patterns require together. */
@@ -269,6 +287,7 @@ const struct ld_clause *ld_read_objects(struct ld_schema_workspace *work,
                         (speaks_of_other_keys(at) || has_free_pattern(work, &keys.classes));
     ld_classes_add(work, &keys.classes, keys.unmatched, additional);
     plan.members.items = members;
+    read_aliases(work, ld_expect(work, at[LD_KEYWORD_ALIASES], LD_JSON_OBJECT), &plan, members);
     plan.classes.items = keys.classes.items;
     plan.classes.count = keys.classes.count;
     plan.min = ld_expect_minimum(work, at[LD_KEYWORD_MIN_PROPERTIES]);

@@ -60,6 +60,7 @@ static const struct description {
                                       LD_HOLDS_NAMED_SCHEMAS},
     [LD_KEYWORD_UNEVALUATED_ITEMS] = {NAME("unevaluatedItems"), LD_DRAFT_2019, 0, LD_HOLDS_SCHEMAS},
     [LD_KEYWORD_RECURSIVE_ANCHOR] = {NAME("$recursiveAnchor"), LD_DRAFT_2019, 0, LD_HOLDS_DATA},
+    [LD_KEYWORD_ALIASES] = {NAME("x-logitd-aliases"), LD_DRAFT_4, TYPE(OBJECT), LD_HOLDS_DATA},
     [LD_KEYWORD_PATTERN_PROPERTIES] = {NAME("patternProperties"), LD_DRAFT_4, TYPE(OBJECT),
                                        LD_HOLDS_NAMED_SCHEMAS},
     [LD_KEYWORD_DEPENDENT_REQUIRED] = {NAME("dependentRequired"), LD_DRAFT_2019, 0, LD_HOLDS_DATA},

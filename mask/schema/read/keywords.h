@@ -3,7 +3,13 @@
  * `id` is an identifier in draft 4; with no draft stated, only at the root or as "#name". An array
  * as `items`, `dependencies`, and both forms of `exclusiveMinimum` and `exclusiveMaximum` are read
  * in every draft, and `$recursiveRef` from 2019-09 on. A subschema has a draft of its own where its
- * `$schema` stands beside an `$id`, or beside an `id` for draft 4. */
+ * `$schema` stands beside an `$id`, or beside an `id` for draft 4.
+ *
+ * `x-logitd-aliases` is in no standard. It gives a property other spellings of its key, which would
+ * otherwise take a branch for each mix. With {"tel": "phone"}, "tel" may be written in place of
+ * "phone". Both are in `properties`, and the alias is `false` there, so that a reader who ignores
+ * the keyword allows less and not more. Other keywords judge the object as if it had "phone", but
+ * `uniqueItems` compares keys as they are written. */
 #pragma once
 
 #include "mask/schema/workspace.h"
@@ -65,6 +71,7 @@ enum ld_keyword {
     LD_KEYWORD_DEPENDENT_SCHEMAS,
     LD_KEYWORD_UNEVALUATED_ITEMS,
     LD_KEYWORD_RECURSIVE_ANCHOR,
+    LD_KEYWORD_ALIASES,
     LD_KEYWORD_PATTERN_PROPERTIES,
     LD_KEYWORD_DEPENDENT_REQUIRED,
     LD_KEYWORD_ADDITIONAL_PROPERTIES,

@@ -241,6 +241,28 @@ static bool apply_logic(struct application *self) {
 
 /* ---- Subschemas ---- */
 
+/* Gives each key that is an alias the name that it stands for, unless the object has that already.
+ * It does so in place, as a violation names a value by its address. Returns the members as they
+ * were written, or NULL if there are no aliases. */
+static const struct ld_json_member *resolve_aliases(const struct application *self) {
+    const struct ld_json *aliases = keyword_of(self, LD_KEYWORD_ALIASES);
+    const struct ld_json *object = self->value;
+    if (aliases == NULL || object->type != LD_JSON_OBJECT || object->count == 0) {
+        return NULL;
+    }
+    struct ld_json_member *members = (struct ld_json_member *)object->members;
+    struct ld_json_member *written = LD_WORK_NEW(self->work, struct ld_json_member, object->count);
+    for (uint32_t i = 0; i < object->count; i++) {
+        written[i] = members[i];
+        const struct ld_json *name = ld_member_with(self->work, aliases, members[i].key);
+        if (name != NULL && name->type == LD_JSON_STRING &&
+            ld_member_with(self->work, object, ld_json_text(name)) == NULL) {
+            members[i].key = ld_json_text(name);
+        }
+    }
+    return written;
+}
+
 /* `evaluated` may be NULL, and gains marks only if the value is valid. */
 static struct ld_violation validate(struct ld_schema_workspace *work, struct ld_site site,
                                     const struct ld_json *value, bool *evaluated) {
@@ -252,12 +274,16 @@ static struct ld_violation validate(struct ld_schema_workspace *work, struct ld_
     if (child_count(value) > 0 && (evaluated != NULL || unevaluated_keyword(&self) != NULL)) {
         self.evaluated = LD_WORK_NEW(work, bool, value->count);
     }
+    const struct ld_json_member *written = resolve_aliases(&self);
     ld_work_descend(work);
     bool holds = record(&self, ld_assert_identity(work, &self.subschema, value)) &&
                  apply_to_children(&self) &&
                  record(&self, ld_assert_rules(work, &self.subschema, value)) &&
                  apply_logic(&self) && apply_to_unevaluated(&self);
     work->depth--;
+    if (written != NULL) {
+        memcpy((struct ld_json_member *)value->members, written, value->count * sizeof *written);
+    }
     for (uint32_t i = 0; holds && evaluated != NULL && self.evaluated != NULL && i < value->count;
          i++) {
         evaluated[i] |= self.evaluated[i];

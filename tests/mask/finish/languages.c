@@ -71,6 +71,11 @@ const struct ld_language sample_languages[] = {
             "a": {"type": "object", "required": ["name"], "additionalProperties": false,
                   "properties": {"name": {"enum": [1, "the name and type"]}}},
             "id": {"type": "array", "minItems": 1, "items": {"const": "name"}}}}),
+    SCHEMA({"type": "object", "required": ["the name and type", "a"], "minProperties": 3,
+        "additionalProperties": false, "properties": {
+            "the name and type": {"const": "abababab"}, "a": {"type": "string", "minLength": 9},
+            "age": {"type": "null"}, "id": false, "abababab abababab": false, "é": false},
+        "x-logitd-aliases": {"id": "the name and type", "abababab abababab": "a", "é": "age"}}),
     SCHEMA({"anyOf": [
         {"type": "array", "items": {"type": "string", "maxLength": 2}, "minItems": 1},
         {"type": "array", "items": {"type": "string", "format": "date"}, "minItems": 2},

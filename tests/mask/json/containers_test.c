@@ -29,6 +29,46 @@ static void a_key_that_only_a_condition_requires_comes_anywhere(void **state) {
                  DEFAULT_STYLE, "{'c':1,'a':1}", "{'c':1,'b^'");
 }
 
+#define CONTACT                                                                                    \
+    "'properties':{'name':{'const':1},'phone':{'const':2},'note':{'const':3},'n':false,"           \
+    "'telephone':false,'tel':false,'notes':false},'required':['name','phone']"
+#define ALIASES "'x-logitd-aliases':{'n':'name','telephone':'phone','tel':'phone','notes':'note'}"
+
+static void a_property_comes_once_under_any_of_its_aliases(void **state) {
+    const char *contact = "{" CONTACT "," ALIASES "}";
+    ASSERT_TEXTS(state, contact, DEFAULT_STYLE, "{'name':1,'phone':2}", "{'n':1,'telephone':2}",
+                 "{'notes':3,'name':1,'x':0,'tel':2}", "{'tel^'", "{'n':^2", "{'n':1,'name^'",
+                 "{'n':1^}", "{'n':1,'tel':2,'telephone^'", "{'notes':3,'note^'");
+    ASSERT_TEXTS(state, contact, CLOSED, "{'n':1,'tel':2,'notes':3}", "{'n':1,'tel':2,'note':3^,");
+    ASSERT_TEXTS(state, contact, ANY_ORDER, "{'tel':2,'n':1}", "{'tel':2,'phone^'");
+    ASSERT_TEXTS(state, contact, SCHEMA_ORDER, "{'n':1,'tel':2,'notes':3}", "{'n':1,'^n");
+}
+
+static void other_keywords_judge_an_alias_as_its_property(void **state) {
+    ASSERT_TEXTS(state, "{'allOf':[{'required':['note']},{" CONTACT "," ALIASES "}]}", ANY_ORDER,
+                 "{'n':1,'tel':2,'notes':3}", "{'n':1,'tel':2^}");
+    ASSERT_TEXTS(state, "{" CONTACT "," ALIASES ",'not':{'required':['note']}}", DEFAULT_STYLE,
+                 "{'n':1,'tel':2}", "{'notes^'");
+    ASSERT_TEXTS(state, "{'anyOf':[{" CONTACT "},{" CONTACT "," ALIASES "}]}", DEFAULT_STYLE,
+                 "{'n':1,'tel':2}");
+}
+
+static void an_alias_is_a_forbidden_property_that_names_another(void **state) {
+    static const char *const schemas[] = {
+        "{'properties':{'a':{}},'x-logitd-aliases':{'b':'a'}}",
+        "{'properties':{'a':{},'b':{}},'x-logitd-aliases':{'b':'a'}}",
+        "{'properties':{'b':false},'x-logitd-aliases':{'b':'a'}}",
+    };
+    for (size_t i = 0; i < sizeof schemas / sizeof *schemas; i++) {
+        struct json_text schema = json_text(schemas[i]);
+        struct ld_constraint_source source = json_source(&schema, DEFAULT_STYLE);
+        assert_refused(*state, &source, LD_INVALID_ARGUMENT,
+                       "give its alias \"b\" the schema false");
+    }
+    ASSERT_TEXTS(state, "{'properties':{'a':false,'b':false},'x-logitd-aliases':{'a':'b','b':'a'}}",
+                 DEFAULT_STYLE, "{'a^'", "{'b^'");
+}
+
 #define ADDRESS "'properties':{'land':{'enum':['US','CA']},'zip':{}},'required':['land']"
 #define IF_US "'if':{'properties':{'land':{'const':'US'}}}"
 #define ZIP "{'required':['zip'],'properties':{'zip':{'type':'integer'}}}"
@@ -242,6 +282,9 @@ int main(void) {
         cmocka_unit_test(keys_keep_the_schemas_order),
         cmocka_unit_test(optional_keys_come_anywhere_among_the_required),
         cmocka_unit_test(a_key_that_only_a_condition_requires_comes_anywhere),
+        cmocka_unit_test(a_property_comes_once_under_any_of_its_aliases),
+        cmocka_unit_test(other_keywords_judge_an_alias_as_its_property),
+        cmocka_unit_test(an_alias_is_a_forbidden_property_that_names_another),
         cmocka_unit_test(a_key_that_a_branch_restates_still_comes_anywhere),
         cmocka_unit_test(so_does_one_that_it_restates_further_inside),
         cmocka_unit_test(other_required_keys_keep_their_order_beside_branches),

@@ -218,6 +218,13 @@ def test_a_root_that_forgets_its_type_is_warned_of(schema):
     assert lines_of("Warning", {**schema, "type": ["object", "null"]}) == []
 
 
+ALIASED = {
+    "properties": {"age": {"type": "integer"}, "years": False},
+    "required": ["age"],
+    "x-logitd-aliases": {"years": "age"},
+}
+
+
 def pet(kind, **properties):
     return {"properties": {"kind": {"const": kind}, **properties}}
 
@@ -228,6 +235,8 @@ def pet(kind, **properties):
         (SCHEMA, {"name": ""}, "/required", '"#" lacks the key "age"'),
         (SCHEMA, {"name": "", "age": 1.5}, "/properties/age/type", '"#/age" is a number with a'),
         ({"items": {"exclusiveMaximum": 3}}, [2, 3], "/items/exclusiveMaximum", '"#/1" is too'),
+        (ALIASED, {"years": 1.5}, "/properties/age/type", '"#/years" is a number with a'),
+        (ALIASED, {"years": 1, "age": 1}, "/properties/years", '"#/years" is not allowed'),
         ({"maxLength": 1}, "ab", "/maxLength", "is too long"),
         ({"format": "date"}, "2023-02-29", "/format", 'the format "date"'),
         ({"uniqueItems": True}, [{"a": 1}, {"a": 1.0}], "/uniqueItems", '"#/1" repeats'),
