@@ -14,6 +14,7 @@ struct narrowing {
     struct ld_pool *pool;
     struct ld_meter *meter;
     const struct ld_style *style;
+    const char *other_keys;
     ld_term unended;                         /* the texts without the style's `value_end` */
     ld_term unexcluded;                      /* and those without an excluded string */
     LD_ARRAY(struct ld_schema_node *) nodes; /* all that have been reached */
@@ -102,7 +103,7 @@ static void spell_other_keys(struct narrowing *work, struct ld_key_class *classe
     const struct ld_style *style = work->style;
     ld_term usual = LD_TERM_EMPTY;
     struct ld_error error;
-    if (count > 0 && !ld_regex_parse(work->pool, ld_bytes_of(style->other_keys), LD_REGEX_WHOLE,
+    if (count > 0 && !ld_regex_parse(work->pool, ld_bytes_of(work->other_keys), LD_REGEX_WHOLE,
                                      &usual, &error)) {
         return; /* only the meter can have failed */
     }
@@ -130,6 +131,7 @@ static void narrow_objects(struct narrowing *work, struct ld_objects *objects) {
                                     ld_quote(properties[i].name).text);
             }
             properties[i].value = NULL;
+            properties[i].alias_of = NULL;
         }
         reach(work, &properties[i].value, 1);
     }
@@ -210,12 +212,13 @@ static struct ld_schema_node *with_spelt_keys(struct narrowing *work,
 }
 
 static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
-                          const struct ld_bytes *excludes, size_t exclude_count) {
+                          const struct ld_language *language) {
     struct narrowing work = {machine, machine->pool, ld_json_meter(machine), .style = style};
     struct ld_slot root = *(struct ld_slot *)ld_json_record(machine, machine->recogniser.start);
     struct ld_bytes end = ld_bytes_of(style->value_end == NULL ? "" : style->value_end);
+    work.other_keys = language->is_xgrammar ? style->xgrammar_keys : style->other_keys;
     work.unended = without(work.pool, &end, end.size > 0);
-    work.unexcluded = without(work.pool, excludes, exclude_count);
+    work.unexcluded = without(work.pool, language->strings, language->string_count);
     reach(&work, &root.node, 1);
     for (size_t i = 0; i < work.nodes.count && ld_meter_ok(work.meter); i++) {
         narrow_node(&work, work.nodes.items[i]);
@@ -247,7 +250,7 @@ struct ld_json_machine *ld_narrowed_json_new(const struct ld_language *language,
     free(standard.items);
     const struct ld_style *style = ld_style_of(language->json_style.arguments);
     if (json != NULL && (style->value_end != NULL || language->string_count > 0) &&
-        !narrow_schema(json, style, language->strings, language->string_count)) {
+        !narrow_schema(json, style, language)) {
         ld_recogniser_free(&json->recogniser);
         return NULL;
     }

@@ -18,16 +18,21 @@
 #define STRING          {.opcode = LD_OP_STRING}
 #define KEY             {.opcode = LD_OP_KEY}
 #define KEY_AGAIN       {.opcode = LD_OP_KEY_AGAIN}
-#define SCALAR(first)   {LD_OP_SCALAR, .text = (first)}
+#define SCALAR(first)   {LD_OP_SCALAR, FRACTION_COST, (first)}
 #define CONTAINER(first) {LD_OP_CONTAINER, .text = (first)}
 
 #define NUMBERS    "-0123456789"
 #define SCALARS    NUMBERS "tfn"
 #define IDENTIFIER "[a-zA-Z_][a-zA-Z0-9_]*"
+#define KEYS(pattern) pattern, IDENTIFIER
 
-/* Where a schema takes both, 5 is the number and not the string. */
-#define STRING_COST 1000
-#define AS_STRING COST(STRING_COST), WRITE("\"")
+/* Where a schema takes both, 5 is the number and not the string. So is 1.5, except beside
+ * numeral strings. The costs lie further apart than those of margins can add up to. */
+#define NUMERAL_COST  500
+#define FRACTION_COST 750
+#define STRING_COST   1000
+#define AS_STRING \
+    COST(NUMERAL_COST), {LD_OP_PROSE, .number = STRING_COST - NUMERAL_COST}, WRITE("\"")
 #define AS_SCALAR(first, marker) \
     EXPECT(first), READ(marker), SPACE, SCALAR(first), SPACE, READ_END
 #define AS_CONTAINER(first, marker) \
@@ -123,6 +128,10 @@ RULE(m3_members, WRITE("\""), CALL(MEMBER), SPACE, CALL(MORE_MEMBERS));
 
 /* ---- JSON with bare keys and another quote ---- */
 
+/* Whitespace around a key is no part of it, and what starts with a brace, a quote or the marker of
+ * a string is meant as something else. */
+#define BARE_KEY "[^:{}\"< \t\n\r](?:[^:]*[^: \t\n\r])?"
+
 RULE(gemma_value, WRITE("\""), READ_END, CALL(STRING),
               OR, EXPECT(SCALARS), SCALAR(SCALARS),
               OR, WRITE("["), READ("["), SPACE, CALL(ITEMS), READ("]"),
@@ -134,7 +143,7 @@ RULE(gemma_more_items, WRITE("]"),
                    OR, WRITE(","), READ(","), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS));
 
 #define QWEN_XML(value) { \
-    "qwen_xml", "</parameter>", ">", "", IDENTIFIER, .has_line_margins = true, \
+    "qwen_xml", "</parameter>", ">", "", KEYS("[^>]*"), .has_line_margins = true, \
     .rules = {LISTED_MEMBERS(qwen_member, value, padded_string)}}
 
 static const struct ld_style qwen_xml_with_python = QWEN_XML(python_value);
@@ -143,34 +152,35 @@ static const struct ld_style styles[] = {
     [LD_ARGUMENTS_JSON] = {.name = "json"},
     [LD_ARGUMENTS_QWEN_XML] = QWEN_XML(untyped_value),
     [LD_ARGUMENTS_MINIMAX_XML] = {
-        "minimax_xml", "</parameter>", "\"", "", IDENTIFIER,
+        "minimax_xml", "</parameter>", "\"", "", KEYS("[^\"]*"),
         .rules = {LISTED_MEMBERS(minimax_member, untyped_value, padded_string)}},
     [LD_ARGUMENTS_GLM_XML] = {
-        "glm_xml", "</arg_value>", "<", "", IDENTIFIER,
+        "glm_xml", "</arg_value>", "<", "", KEYS("[^<]*"),
         .rules = {LISTED_MEMBERS(glm_member, untyped_value, padded_string)}},
     [LD_ARGUMENTS_DEEPSEEK_XML] = {
-        "deepseek_xml", "</｜DSML｜parameter>", "\"", "", IDENTIFIER,
+        "deepseek_xml", "</｜DSML｜parameter>", "\"", "", KEYS("[^\"]*"),
         .rules = {LISTED_MEMBERS(deepseek_member, deepseek_value, exact_string)}},
     [LD_ARGUMENTS_DEEPSEEK_V4_1_XML] = {
-        "deepseek_v4_1_xml", "</｜DSML｜ parameter>", "\"", "", IDENTIFIER,
+        "deepseek_v4_1_xml", "</｜DSML｜ parameter>", "\"", "", KEYS("[^\"]*"),
         .rules = {LISTED_MEMBERS(deepseek_v4_1_member, deepseek_value, exact_string)}},
     [LD_ARGUMENTS_KIMI_K3_XML] = {
-        "kimi_k3_xml", "<|close|>argument<|sep|>", "\"&", "\"&", IDENTIFIER,
+        "kimi_k3_xml", "<|close|>argument<|sep|>", "\"&", "\"&", KEYS("(?s).*"),
         .rules = {LISTED_MEMBERS(kimi_member, kimi_value, padded_string),
                   [LD_RULE_KEY] = key_with_entities}},
     [LD_ARGUMENTS_COHERE_XML] = {
-        "cohere_xml", "</cofl:value>", "\"&", "\"&<>", "[^\\x00]+", .nests = true,
+        "cohere_xml", "</cofl:value>", "\"&", "\"&<>", "(?s).*", "[^\\x00]+", .nests = true,
         .rules = {LISTED_MEMBERS(cohere_member, cohere_value, padded_string),
                   [LD_RULE_KEY] = cohere_key, [LD_RULE_ITEMS] = cohere_items,
                   [LD_RULE_MORE_ITEMS] = cohere_more_items, [LD_RULE_ITEM] = cohere_item}},
     [LD_ARGUMENTS_MINIMAX_M3_XML] = {
-        "minimax_m3_xml", NAMESPACE, ">", "", IDENTIFIER, .nests = true, .repeats_keys = true,
+        "minimax_m3_xml", NAMESPACE, ">", "", KEYS("(?:[^/>][^>]*)?"),
+        .nests = true, .repeats_keys = true,
         .rules = {[LD_RULE_ROOT] = m3_object, [LD_RULE_MEMBERS] = m3_members,
                   [LD_RULE_MORE_MEMBERS] = more_members, [LD_RULE_MEMBER] = m3_member,
                   [LD_RULE_VALUE] = m3_value, [LD_RULE_STRING] = exact_string,
                   [LD_RULE_MORE_ITEMS] = more_items, [LD_RULE_ITEM] = m3_item}},
     [LD_ARGUMENTS_GEMMA] = {
-        "gemma", "<|\"|>", ": \t\n\r", "", IDENTIFIER, .nests = true,
+        "gemma", "<|\"|>", ": \t\n\r", "", KEYS(BARE_KEY), .nests = true,
         .rules = {[LD_RULE_ROOT] = gemma_value, [LD_RULE_MEMBERS] = members,
                   [LD_RULE_MORE_MEMBERS] = gemma_more_members, [LD_RULE_MEMBER] = gemma_member,
                   [LD_RULE_ITEMS] = items, [LD_RULE_MORE_ITEMS] = gemma_more_items,

@@ -9,13 +9,16 @@
  *
  * These rules hold for what a model writes:
  *
- * - The value is an object, except in `gemma`. Keys that the schema does not name or match are
- *   identifiers, except in `cohere_xml`.
+ * - The value is an object, except in `gemma`. A key that the schema does not name or match is any
+ *   text that does not hold its own end. In a structural tag it is an identifier, as in XGrammar,
+ *   except in `cohere_xml`.
  * - No string, at any depth, holds the marker that ends a value. Strings are UTF-8, and a run of
  *   whitespace outside them has at most 32 characters.
  * - A type that is written beside a value is that value's type, even in a union or an `enum`.
- * - Bare text that the schema takes both ways, such as `5` or `null`, is not read as a string. In
- *   `qwen_xml`, one line break on each side of a string is no part of it.
+ * - Bare text that the schema takes both ways, such as `5` or `null`, is not read as a string. But
+ *   `19.90` is, if the schema has numeral strings, which never start with a letter, as it has for
+ *   a decimal: those keep the digits that a double would lose.
+ * - In `qwen_xml`, one line break on each side of a string is no part of it.
  * - Outside a structural tag, a value in `qwen_xml` may be `True`, `False` or `None`, as Qwen's
  *   template writes it. Such a word is a string only if the schema lists it, or does not allow its
  *   value. */
@@ -33,6 +36,7 @@ enum ld_opcode {
     LD_OP_EXPECT,    /* goes on only if the JSON can, with one of the bytes in `text` */
     LD_OP_COST,      /* `number`; of several readings of a text, the cheapest is its meaning */
     LD_OP_YIELD,     /* costs `number` only if the schema lists the string `text` here */
+    LD_OP_PROSE,     /* costs `number` unless the schema has numeral strings here */
     LD_OP_SPACE,     /* reads whitespace */
     LD_OP_MARGIN,    /* the same, beside a string's own text */
     LD_OP_STRING,    /* reads characters, and writes them with JSON's escapes */
@@ -44,7 +48,7 @@ enum ld_opcode {
 
 struct ld_instruction {
     enum ld_opcode opcode;
-    uint32_t number;
+    uint32_t number; /* for LD_OP_SCALAR, the cost of a fraction or an exponent */
     const char *text;
 };
 
@@ -64,12 +68,13 @@ enum ld_style_rule {
 
 struct ld_style {
     const char *name;
-    const char *value_end;  /* no string holds it */
-    const char *key_ends;   /* the bytes that can follow a key */
-    const char *escaped;    /* the characters that a key spells as entities */
-    const char *other_keys; /* a pattern for the keys that a schema allows without naming them */
-    bool nests;             /* arrays and objects inside the arguments are in the style too */
-    bool has_line_margins;  /* a line break on either side of a string is no part of it */
+    const char *value_end;     /* no string holds it */
+    const char *key_ends;      /* the bytes that can follow a key */
+    const char *escaped;       /* the characters that a key spells as entities */
+    const char *other_keys;    /* a pattern for the keys that a schema allows without naming them */
+    const char *xgrammar_keys; /* the same in a structural tag */
+    bool nests;                /* arrays and objects inside the arguments are in the style too */
+    bool has_line_margins;     /* a line break on either side of a string is no part of it */
     bool repeats_keys;
     const struct ld_instruction *rules[LD_RULE_COUNT];
 };

@@ -211,21 +211,67 @@ static bool takes_whitespace(const struct ld_transducer *transducer,
     return thread->count < transducer->most_whitespace;
 }
 
-/* `json` is before a value. Costs matter only to the parser. */
-static bool lists_string(struct ld_transducer *transducer, ld_state json, const char *text) {
-    struct ld_states slots = ld_branches_of(transducer->json, &json);
-    for (size_t i = 0; transducer->keeps_written && i < slots.count; i++) {
+/* ---- Costs, which matter only to the parser ---- */
+
+typedef bool strings_test(struct ld_pool *pool, const struct ld_strings *strings, const char *text);
+
+static bool lists(struct ld_pool *pool, const struct ld_strings *strings, const char *text) {
+    return strings->listed && ld_term_matches(pool, strings->term, ld_bytes_of(text));
+}
+
+static bool starts_with_no_letter(struct ld_pool *pool, const struct ld_strings *strings,
+                                  const char *text) {
+    (void)text;
+    struct ld_bounded_term term = {strings->term, strings->min_length, strings->max_length};
+    return ld_term_next_character(pool, term, (struct ld_range){'A', 'z'}) == LD_NO_CHARACTER;
+}
+
+/* The thread is before a value. */
+static bool has_strings(struct ld_transducer *transducer, const struct ld_style_thread *thread,
+                        strings_test *test) {
+    struct ld_states slots = ld_branches_of(transducer->json, &thread->json);
+    for (size_t i = 0; i < slots.count; i++) {
         const struct ld_slot *slot = ld_json_record(transducer->json, slots.states[i]);
         for (uint32_t j = 0; j < slot->node->shape_count; j++) {
             const struct ld_shape *shape = slot->node->shapes[j];
-            if (shape->type == LD_JSON_STRING && shape->strings.listed &&
-                ld_term_matches(transducer->json->pool, shape->strings.term, ld_bytes_of(text))) {
+            if (shape->type == LD_JSON_STRING &&
+                test(transducer->json->pool, &shape->strings, thread->at->text)) {
                 return true;
             }
         }
     }
     return false;
 }
+
+/* Whether the scalar that ends there has a fraction or an exponent. */
+static bool ends_float(const struct ld_written *last) {
+    const struct ld_written *before = last;
+    while (before != NULL && ld_byte_is_among(before->byte, "0123456789+-")) {
+        before = before->previous;
+    }
+    return before != last && before != NULL && ld_byte_is_among(before->byte, ".Ee");
+}
+
+/* Of getting past the instruction. */
+static uint32_t cost_of(struct ld_transducer *transducer, const struct ld_translation *reading) {
+    const struct ld_style_thread *thread = &reading->thread;
+    switch (thread->at->opcode) {
+    case LD_OP_COST:
+        return thread->at->number;
+    case LD_OP_YIELD:
+        return has_strings(transducer, thread, lists) ? thread->at->number : 0;
+    case LD_OP_PROSE:
+        return has_strings(transducer, thread, starts_with_no_letter) ? 0 : thread->at->number;
+    case LD_OP_SCALAR:
+        return ends_float(reading->written) ? thread->at->number : 0;
+    case LD_OP_MARGIN:
+        return thread->count == 0 && transducer->style->has_line_margins;
+    default:
+        return 0;
+    }
+}
+
+/* ---- Following the rules ---- */
 
 /* An instruction may want more text, let the next one start, or both. */
 void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translation reading) {
@@ -253,10 +299,8 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
         passes = takes_one_of(transducer, thread, at->text);
         break;
     case LD_OP_COST:
-        reading.cost += at->number;
-        break;
     case LD_OP_YIELD:
-        reading.cost += lists_string(transducer, thread->json, at->text) ? at->number : 0;
+    case LD_OP_PROSE:
         break;
     case LD_OP_SPACE:
     case LD_OP_MARGIN:
@@ -283,8 +327,7 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
         ld_transducer_keep(transducer, reading);
     }
     if (passes) {
-        reading.cost +=
-            at->opcode == LD_OP_MARGIN && thread->count == 0 && transducer->style->has_line_margins;
+        reading.cost += transducer->keeps_written ? cost_of(transducer, &reading) : 0;
         go_on(transducer, reading);
     }
 }

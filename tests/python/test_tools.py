@@ -3,9 +3,11 @@
 import asyncio
 import json
 import re
+from decimal import Decimal
 
 import jsonschema
 import numpy as np
+import pydantic
 import pytest
 
 import logitd
@@ -223,6 +225,36 @@ def test_qwen_may_write_a_value_as_python_does_but_not_in_a_structural_tag(clien
     structural = from_structural_tag(of("structural_tag", format=format))
     assert message_of(client, structural, qwen_coder(json.dumps(value))).tool_calls == [call]
     assert message_of(client, structural, qwen_coder(value)) is None
+
+
+def qwen_call(**arguments):
+    members = (f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in arguments.items())
+    return f"<tool_call>\n<function=set>\n{''.join(members)}</function>\n</tool_call>"
+
+
+@pytest.mark.parametrize("key", ["first name", "Content-Type", "größe", "2", 'a"<b', ""])
+def test_qwen_may_write_any_key_that_the_schema_takes(client, key):
+    for schema in (
+        {"additionalProperties": {"type": "integer"}},
+        {"properties": {key: {"type": "integer"}}},
+    ):
+        tools = Tools([{"name": "set", "parameters": schema}], "qwen3_coder")
+        (call,) = message_of(client, tools, qwen_call(**{key: 1})).tool_calls
+        assert json.loads(call.arguments) == {key: 1}
+
+
+class Payment(pydantic.BaseModel):
+    amount: Decimal | None
+    share: Decimal = pydantic.Field(ge=0, le=100)
+    rate: float | str
+
+
+@pytest.mark.parametrize("text", ["1.5", "19.90", "0.1234567890123456789", "1E-7", "7"])
+def test_a_decimal_without_quotes_keeps_its_digits(client, text):
+    tools = Tools([{"name": "set", "parameters": Payment}], "qwen3_coder")
+    (call,) = message_of(client, tools, qwen_call(amount=text, share=text, rate=1.5)).tool_calls
+    payment = Payment.model_validate_json(call.arguments)
+    assert (str(payment.amount), str(payment.share), payment.rate) == (text, text, 1.5)
 
 
 NULLABLE = {"nullable": True}

@@ -135,11 +135,20 @@ static void tokens_may_cross_markers_and_the_end_of_the_arguments(void **state) 
     }
 }
 
+#define DECIMAL "{'type':['number','string','boolean'],'pattern':'^[0-9][0-9.e-]*$'}"
+
 static void the_schema_decides_what_bare_text_means(void **state) {
     static const char *const cases[][3] = {
         {"{'type':'string'}", "5", "{\"a\":\"5\"}"},
         {"{'type':['string','integer']}", "\n5\n", "{\"a\":5}"},
         {"{'type':['string','integer']}", "5.5", "{\"a\":\"5.5\"}"},
+        {"{'type':['string','number']}", "5.50", "{\"a\":5.50}"},
+        {DECIMAL, "\n19.90\n", "{\"a\":\"19.90\"}"},
+        {DECIMAL, "1e-7", "{\"a\":\"1e-7\"}"},
+        {DECIMAL, "-1.5", "{\"a\":-1.5}"},
+        {DECIMAL, "19", "{\"a\":19}"},
+        {DECIMAL, "true", "{\"a\":true}"},
+        {"{'anyOf':[{'const':'free'}," DECIMAL "]}", "0.10", "{\"a\":\"0.10\"}"},
         {"{'type':['string','null']}", "null", "{\"a\":null}"},
         {"{'type':'string'}", "\n\n x\\\t\n\n", "{\"a\":\"\\n x\\\\\\t\\n\"}"},
         {"{'type':'boolean'}", "\nTrue\n", "{\"a\":true}"},
@@ -216,9 +225,52 @@ static void keys_come_once_and_may_be_odd(void **state) {
                  "{\"a&é <\\\"\":1}");
     assert_means(*state, odd, LD_ARGUMENTS_QWEN_XML, "<parameter=a&é <\">1</parameter>",
                  "{\"a&é <\\\"\":1}");
-    assert_means(*state, odd, LD_ARGUMENTS_QWEN_XML, "<parameter=a b>1</parameter>", "");
+    assert_means(*state, odd, LD_ARGUMENTS_QWEN_XML, "<parameter=a>b>1</parameter>",
+                 "{\"a\":\"b>1\"}");
     assert_means(*state, "true", LD_ARGUMENTS_GEMMA, "{a:1,a:2}", "");
     assert_means(*state, "true", LD_ARGUMENTS_MINIMAX_M3_XML, M3 "<ab>1" M3 "</ac>", "");
+}
+
+static void a_key_that_the_schema_does_not_name_is_any_text(void **state) {
+    static const char *const members[][2] = {
+        [LD_ARGUMENTS_QWEN_XML] = {"<parameter=", ">1</parameter>"},
+        [LD_ARGUMENTS_MINIMAX_XML] = {"<parameter name=\"", "\">1</parameter>"},
+        [LD_ARGUMENTS_GLM_XML] = {"<arg_key>", "</arg_key><arg_value>1</arg_value>"},
+        [LD_ARGUMENTS_DEEPSEEK_XML] = {"<｜DSML｜parameter name=\"",
+                                       "\" string=\"false\">1</｜DSML｜parameter>"},
+        [LD_ARGUMENTS_DEEPSEEK_V4_1_XML] = {"<｜DSML｜ parameter name=\"",
+                                            "\" string=\"false\">1</｜DSML｜ parameter>"},
+        [LD_ARGUMENTS_KIMI_K3_XML] = {"<|open|>argument key=\"",
+                                      "\" type=\"number\"<|sep|>1<|close|>argument<|sep|>"},
+        [LD_ARGUMENTS_COHERE_XML] = {"<cofl:value name=\"", "\" type=\"json\">1</cofl:value>"},
+        [LD_ARGUMENTS_MINIMAX_M3_XML] = {M3 "<", ">1" M3 "</"},
+        [LD_ARGUMENTS_GEMMA] = {"{ ", " :1}"},
+    };
+    static const char *const keys[] = {"first name", "Content-Type", "2.größe/$[0]"};
+    for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(members); style++) {
+        for (size_t i = 0; i < LD_COUNT_OF(keys); i++) {
+            bool repeats = style == LD_ARGUMENTS_MINIMAX_M3_XML;
+            char text[200];
+            char json[40];
+            snprintf(text, sizeof text, "%s%s%s%s%s", members[style][0], keys[i], members[style][1],
+                     repeats ? keys[i] : "", repeats ? ">" : "");
+            snprintf(json, sizeof json, "{\"%s\":1}", keys[i]);
+            assert_means(*state, "true", style, text, json);
+        }
+    }
+    assert_means(*state, "true", LD_ARGUMENTS_GEMMA, "{a:{},b:1}", "{\"a\":{},\"b\":1}");
+    assert_means(*state, "true", LD_ARGUMENTS_GEMMA, "{\"a\":1}", "");
+}
+
+static void a_structural_tag_takes_only_identifiers_as_other_keys(void **state) {
+    struct json_text tag = json_text("{'format':{'begin':'<f>','end':'</f>','content':"
+                                     "{'style':'qwen_xml','json_schema':true}}}");
+    struct ld_constraint_source source = styled(&tag, LD_ARGUMENTS_JSON);
+    source.language.kind = LD_LANGUAGE_STRUCTURAL_TAG;
+    assert_true(
+        fixture_matches(*state, &source, ld_bytes_of("<f><parameter=a_b>1</parameter></f>")));
+    assert_false(
+        fixture_matches(*state, &source, ld_bytes_of("<f><parameter=a b>1</parameter></f>")));
 }
 
 static void walks_meet_no_dead_end_and_give_valid_json(void **state) {
@@ -287,6 +339,8 @@ int main(void) {
         cmocka_unit_test(the_schema_decides_what_bare_text_means),
         cmocka_unit_test(objects_that_must_be_unique_do_not_repeat),
         cmocka_unit_test(keys_come_once_and_may_be_odd),
+        cmocka_unit_test(a_key_that_the_schema_does_not_name_is_any_text),
+        cmocka_unit_test(a_structural_tag_takes_only_identifiers_as_other_keys),
         cmocka_unit_test(walks_meet_no_dead_end_and_give_valid_json),
         cmocka_unit_test(excluded_strings_leave_values_and_keys),
         cmocka_unit_test(a_list_of_parameters_needs_an_object),
