@@ -125,6 +125,10 @@ class Fancy(BaseModel):
     kind: Literal["fancy"] = "fancy"
 
 
+class Frozen(BaseModel, frozen=True, validate_by_name=True):
+    is_on: bool = Field(alias="isOn")
+
+
 class Left(BaseModel):
     side: Literal["left"] = Field("left", alias="Side")
 
@@ -308,6 +312,11 @@ TYPES = {
         "{}",
     ),
     "shown as dumped": (holding(Decimal, json_schema_mode_override="serialization"), '{"a": 1.5}'),
+    "flags and counts": (bounded(set[bool | Literal[2, 3]], min_length=3), "[true, 2, false]"),
+    "flagged counts": (
+        bounded(set[tuple[bool, Literal[0, 1]]], min_length=2),
+        "[[true,1],[true,0]]",
+    ),
     "few bytes": (bounded(bytes, min_length=2, max_length=4), '"é"'),
     "sizes as keys": (dict[pydantic.ByteSize, bool], '{"9GB": true}'),
 }
@@ -363,6 +372,12 @@ def test_an_int_is_no_float_that_is_too_large_for_pydantic(client):
         (set[pydantic.create_model("Bag", __config__={"frozen": True}, a=(list[int], ...))], "set"),
         (set[tuple[int, dict[str, int]]], "set"),
         (bounded(set[Decimal], min_length=2), "set"),
+        (bounded(set[bool | Literal[0, 1]], min_length=2), "set"),
+        (bounded(set[Literal[True, 1]], min_length=2), "set"),
+        (bounded(set[Literal[False] | float | None], min_length=2), "set"),
+        (bounded(set[bool | enum.IntEnum("Level", "LOW HIGH")], min_length=2), "set"),
+        (bounded(set[tuple[bool] | tuple[int, ...]], min_length=2), "set"),
+        (bounded(set[Frozen], min_length=2), "set"),
         (bounded(dict[float, int], min_length=2), "dict"),
         (bounded(datetime.time, lt=datetime.time(12, tzinfo=datetime.timezone.utc)), "time"),
         (dict[tuple[int, int], int], "dict"),

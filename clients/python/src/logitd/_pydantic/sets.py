@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,7 @@ _FAITHFUL = {
     *("tagged-union", "tuple", "named-tuple", "model", "dataclass", "model-fields", "model-field"),
     *("dataclass-args", "dataclass-field"),
 }
+_SMALL_VALUES: dict[str, list[int]] = {"bool": [False, True], "int": [0, 1], "float": [0, 1]}
 _FOLDS = ("strip_whitespace", "to_lower", "to_upper")
 
 
@@ -48,15 +50,51 @@ def check_count(core: Part, config: Part, resolve: Resolve) -> None:
         return
     for each in _parts(item or {"type": "any"}, resolve, set()):
         folds = any(each.get(name, config.get(f"str_{name}")) for name in _FOLDS)
-        kinds = {choice["type"] for choice in _choices(each)}
         if (
             each["type"] not in _FAITHFUL
             or (each["type"] == "str" and folds)
             or (each["type"] == "float" and not is_set)
-            or ("bool" in kinds and kinds & {"int", "float"})
+            or _confuses_truths(each, resolve)
+            or (each["type"] in records.CLASSES and _has_aliases(each, config))
         ):
             name = "set" if is_set else "dict"
             raise refuse(name, "has a min_length above 1, and members with several spellings")
+
+
+def _has_aliases(core: Part, config: Part) -> bool:
+    fields, config = records.fields_of(core), core.get("config", config)
+    return any(len({*records.keys_of(name, each, config)}) > 1 for name, each in fields.items())
+
+
+def _confuses_truths(core: Part, resolve: Resolve) -> bool:
+    """Python takes True for 1 and False for 0, also inside the tuples of a union."""
+    if core["type"] in ("literal", "enum"):
+        choices = [[each] for each in _small_values(core, resolve, set())]
+    else:
+        choices = [list(_small_values(each, resolve, set())) for each in _choices(core)]
+    return any(
+        one == other and isinstance(one[1], bool) != isinstance(other[1], bool)
+        for first, second in itertools.combinations(choices, 2)
+        for one, other in itertools.product(first, second)
+    )
+
+
+def _small_values(
+    given: Part, resolve: Resolve, entered: set[int], depth: int = 0
+) -> Iterator[tuple[int, float]]:
+    """Its booleans, and numbers that may equal one, each after how deep it lies in tuples."""
+    core = resolve(given)
+    if id(core) in entered or core["type"] in records.CLASSES:
+        return
+    entered = entered | {id(core)}
+    listed: list[Any] = core.get("expected") or core.get("members") or []
+    for each in _SMALL_VALUES.get(core["type"], listed):
+        if (value := getattr(each, "value", each)) in (0, 1):
+            yield depth, value
+    for each in [*_choices(core), *filter(None, [core.get("schema")])]:
+        yield from _small_values(each, resolve, entered, depth)
+    for each in _places(core):
+        yield from _small_values(each, resolve, entered, depth + 1)
 
 
 def _parts(given: Part, resolve: Resolve, seen: set[int]) -> Iterator[Part]:
