@@ -4,6 +4,7 @@ import base64
 import contextlib
 import datetime
 import enum
+import ipaddress
 import itertools
 import json
 import random
@@ -82,6 +83,7 @@ VALUES = {
         ["2001:db8::2/127", "0:0:1::/48", "10.0.0.0/8", "fe80::%eth0/64", "fe80::1%1"],
     ),
     "zoned address": (pydantic.IPvAnyAddress, ["fe80::1%eth0", "ff02::1%br-lan.10"]),
+    "zoned IPv6": (ipaddress.IPv6Address, ["fe80::1%eth0", "::1", "::ffff:1.2.3.4%2"]),
     "zoned interface": (pydantic.IPvAnyInterface, ["fe80::1%en0/64", "fe80::1%12"]),
     "decimal with a bare point": (Decimal, ["5.", "-12.", "0."]),
     "share": (
@@ -307,6 +309,13 @@ def check_agreement(client, kind, texts):
     schema = JsonSchema(adapter)
     for text in texts:
         assert TOY.accepts(client, schema, *spell(text)) == validates(adapter, text), text
+
+
+def test_only_the_type_of_an_ipv6_address_has_a_zone(client):
+    check_agreement(client, ipaddress.IPv6Address, ['"::1%a"', '"1.2.3.4"', '"::1%"', '"::1%a/64"'])
+    check_agreement(client, dict[ipaddress.IPv6Address, bool], ['{"::1%a": true}'])
+    schema = JsonSchema(TypeAdapter(ipaddress.IPv6Address).json_schema())
+    assert not TOY.accepts(client, schema, *spell('"::1%a"'))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import re
 import sys
 from fractions import Fraction
 
-from logitd._pydantic import base64_text, emails
+from logitd._pydantic import base64_text, emails, python_patterns
 from logitd._pydantic.parts import Part, also, whole, within_bytes, without
 
 # In Pydantic's patterns these classes are Unicode's, and in a schema's they are ECMA-262's.
@@ -16,9 +16,6 @@ _CLASSES = {
     "s": r"\p{White_Space}",
     "w": r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}",
 }
-_PYTHON_CLASSES = {**_CLASSES, "s": r"\p{White_Space}\x1c-\x1f", "w": r"\p{L}\p{N}_"}
-_ASCII_CLASSES = {"d": "0-9", "s": r" \t-\r", "w": "A-Za-z0-9_"}
-_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE, "a": re.ASCII}
 _PIECE = re.compile(r"\[(\^?)(\]?(?:\\.|\[:\^?[a-z]+:\]|[^\]\\])*)\]|\\.|\.", re.DOTALL)
 
 # An atomic group or a possessive quantifier, which Python reads from 3.11.
@@ -96,6 +93,9 @@ def validated(core: Part, part: Part) -> Part:
     name = part.get("format")
     if name in ("email", "name-email"):
         return emails.address(part)
+    if name == "ipv6" and "ip_v6_address_validator" in repr(core):
+        # JSON Schema's format has no zone, as in "fe80::1%eth0", and Pydantic's own has.
+        return also({**part, "format": "ipvanyaddress"}, {"pattern": ":"})
     if name == "regex":
         patterns = {**part, "format": "python-regex"}
         return (
@@ -120,32 +120,31 @@ def _base64(name: str, holds_text: bool) -> str:
 def _as_ecma(pattern: str, core: Part) -> str:
     """A compiled pattern is run by Python, with flags that its schema leaves out."""
     given = core.get("pattern")
-    flags = given.flags if isinstance(given, re.Pattern) else 0
-    is_python = isinstance(given, re.Pattern) or core["regex_engine"] == "python-re"
-    classes = _ASCII_CLASSES if flags & re.ASCII else _PYTHON_CLASSES if is_python else _CLASSES
-    letters = "".join(letter for letter, flag in _FLAGS.items() if flags & flag)
-    pattern = f"(?{letters}){pattern}" if letters else pattern
+    if isinstance(given, re.Pattern):
+        return python_patterns.as_ecma(re.compile(pattern, given.flags))
+    if core["regex_engine"] == "python-re":
+        return python_patterns.as_ecma(re.compile(pattern))
     # ECMA-262's dot stops at \r and two more characters, unless it stops at none.
     dot = "." if re.search(r"\(\?[A-Za-z]*s", pattern) else r"[^\n]"
-    return _PIECE.sub(lambda each: dot if each[0] == "." else _with_classes(each, classes), pattern)
+    return _PIECE.sub(lambda each: dot if each[0] == "." else _with_classes(each), pattern)
 
 
-def _with_classes(piece: re.Match[str], classes: dict[str, str]) -> str:
+def _with_classes(piece: re.Match[str]) -> str:
     negation, members = piece.groups()
     if members is None:
         letter = piece[0][1]
         if letter in "bB":
-            word = f"[{classes['w']}]"
+            word = f"[{_CLASSES['w']}]"
             same, other = ("=", "!") if letter == "B" else ("!", "=")
             return f"(?:(?<={word})(?{same}{word})|(?<!{word})(?{other}{word}))"
-        is_class = letter.lower() in classes
-        return f"[{'^' * letter.isupper()}{classes[letter.lower()]}]" if is_class else piece[0]
+        is_class = letter.lower() in _CLASSES
+        return f"[{'^' * letter.isupper()}{_CLASSES[letter.lower()]}]" if is_class else piece[0]
     members = "\\" + members if members.startswith("]") else members
     escapes = re.findall(r"\\(.)", members)
-    outside = [f"[^{classes[each.lower()]}]" for each in escapes if each in "DSW"]
+    outside = [f"[^{_CLASSES[each.lower()]}]" for each in escapes if each in "DSW"]
     kept = re.sub(
         r"\\(.)",
-        lambda escape: "" if escape[1] in "DSW" else classes.get(escape[1], escape[0]),
+        lambda escape: "" if escape[1] in "DSW" else _CLASSES.get(escape[1], escape[0]),
         members,
     )
     if not outside:
