@@ -23,6 +23,9 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
   `min_length`, an address is written as Pydantic normalizes it, and has no combining mark that
   might change.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
+- A field: under one of the keys that it is read from, in any mix with the others, but not through
+  an `AliasPath`. Fields that share a key may have 256 ways to be written or left out; with more,
+  a shared key is written only if the schema shows it.
 - A discriminated union: with its tag, even if that has a default.
 - A union, `Any` or a validator before a `Field`: within that field's bounds and pattern.
 
@@ -32,7 +35,7 @@ your own that runs before a strict field must itself make the date, tuple or the
 These are refused by name: paths that are checked on disk, such as `FilePath` and `DirectoryPath`;
 `Json`, `ImportString` and `PaymentCardNumber`; a `ByteSize` or Base64 type with a bound; a `time`
 whose bound has an offset; keys that are tuples or multiples; a `min_length` above 1 on a set or
-dict whose members have several spellings, as a `UUID` has; and what Pydantic cannot read as its
-schema has it, such as an enum of dates, a set of models that hold lists or a field with only an
-`AliasPath`.
+dict whose members have several spellings, as a `UUID` has, or `bool | Literal[1]`, or a model with
+two keys for a field; and what Pydantic cannot read as its schema has it, such as an enum of dates,
+a set of models that hold lists or a field with only an `AliasPath`.
 """

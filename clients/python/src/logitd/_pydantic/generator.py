@@ -12,6 +12,7 @@ from pydantic import PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from logitd._pydantic import (
+    aliases,
     durations,
     emails,
     late,
@@ -189,7 +190,7 @@ class _Generator(GenerateJsonSchema):
             return self._tagged(core, part)
         if kind in records.KINDS:
             part = self._record(core, part)
-        return records.spellings(core, part, settings) if kind in records.CLASSES else part
+        return aliases.spellings(core, part, settings) if kind in records.CLASSES else part
 
     def _temporal(self, core: Part, part: Part, is_strict: bool) -> Part:
         kind, settings = core["type"], self._settings

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError
@@ -60,40 +59,3 @@ def has_invalid_default(field: Part, config: Any) -> bool:
     except ValidationError:
         return True
     return False
-
-
-def spellings(core: Part, part: Part, config: Part) -> Part:
-    """An object has the keys of its schema, or others that Pydantic reads."""
-    shown = part.get("properties")
-    if shown is None:
-        return part
-    read: list[str] = []
-    # By the field's name, by its alias in a dump, and by each place among its AliasChoices.
-    ways: defaultdict[str | int, dict[str, str]] = defaultdict(dict)
-    for name, field in fields_of(core).items():
-        # A union reads its tag under the field's name first, whatever the alias.
-        read += [name, *(path[0] for path in paths_of(name, field, config))]
-        keys = keys_of(name, field, config)
-        if (key := next((each for each in keys if each in shown), None)) is None:
-            continue
-        others: dict[str | int, str] = {
-            "name": name,
-            "alias": field.get("serialization_alias", name),
-        }
-        others.update(enumerate(each for each in keys if each != name))
-        for way, other in others.items():
-            if other in keys and other not in shown:
-                ways[way][key] = other
-    renamings: list[dict[str, str]] = [{}]
-    for renaming in ways.values():
-        renamings += [renaming] if renaming not in renamings else []
-    objects = [_renamed(part, each, read) for each in renamings]
-    return objects[0] if len(objects) == 1 else {"type": "object", "anyOf": objects}
-
-
-def _renamed(part: Part, keys: dict[str, str], read: list[str]) -> Part:
-    """An open object would take any value under a key that Pydantic reads and the schema omits."""
-    properties = {keys.get(key, key): each for key, each in part["properties"].items()}
-    properties |= {key: False for key in read if key not in properties}
-    required = [keys.get(key, key) for key in part.get("required", ())]
-    return {**part, "properties": properties, **({"required": required} if required else {})}
