@@ -29,7 +29,7 @@ struct ld_utf8 ld_utf8_decode(const uint8_t *bytes, size_t size) {
 
 size_t ld_utf8_encode(uint32_t character, uint8_t bytes[4]) {
     static const uint8_t leads[] = {0, 0x00, 0xC0, 0xE0, 0xF0};
-    size_t size = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    size_t size = ld_utf8_size(character);
     for (size_t i = size - 1; i > 0; i--) {
         bytes[i] = 0x80 | (character & 0x3F);
         character >>= 6;

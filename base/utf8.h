@@ -20,6 +20,10 @@ struct ld_utf8 {
 /* Reads the first character of `size` bytes, at least one. */
 struct ld_utf8 ld_utf8_decode(const uint8_t *bytes, size_t size);
 
+static inline size_t ld_utf8_size(uint32_t character) {
+    return 1U + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+}
+
 /* Writes a Unicode scalar value and returns its size. */
 size_t ld_utf8_encode(uint32_t character, uint8_t bytes[4]);
 

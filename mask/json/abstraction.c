@@ -50,6 +50,15 @@ static ld_term loosen_limits(struct ld_pool *pool, struct ld_strings rest,
     return limits.captured == LD_CAPTURED_KEPT && pads_label(pool, rest) ? rest.term : wide;
 }
 
+/* Near a weighted length's maximum, the shortest ending may be too heavy. */
+static struct ld_strings loosen_weights(struct ld_pool *pool, struct ld_strings rest,
+                                        struct ld_abstraction_limits limits) {
+    struct ld_bounded_term loose = ld_weights_within(
+        pool, (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length},
+        limits.horizon);
+    return (struct ld_strings){loose.term, loose.min, loose.max, rest.listed};
+}
+
 /* An ending for captured text is not always the shortest, and so must be told how long it may be.
  */
 static bool needs_room(const struct ld_pool *pool, struct ld_strings rest,
@@ -64,6 +73,7 @@ static ld_state loosen_string(struct ld_json_machine *machine, ld_state state,
     struct ld_strings rest = ld_string_rest(machine, state);
     struct ld_strings loose = rest;
     loose.term = loosen_limits(machine->pool, rest, limits);
+    loose = loosen_weights(machine->pool, loose, limits);
     if (ld_term_has_captured(machine->pool, loose.term) &&
         (limits.only_ends || limits.captured != LD_CAPTURED_KEPT)) {
         loose.term = loosen_captured(machine->pool, loose, limits);

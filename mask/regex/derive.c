@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "mask/regex/capture.h"
 #include "mask/regex/octet_limit.h"
+#include "mask/regex/weighted.h"
 
 enum {
     MOST_NOTED_SETS = 64,
@@ -84,6 +85,14 @@ static ld_term derive_intersection(struct derivation *derivation, const struct l
     return all;
 }
 
+static ld_term derive_weighted(struct derivation *derivation, struct ld_weighted weighted) {
+    ld_term derivatives[LD_MOST_WEIGHTS];
+    for (uint32_t i = 0; i < weighted.count; i++) {
+        derivatives[i] = derive(derivation, weighted.items[i].pattern);
+    }
+    return ld_weighted_after(derivation->pool, weighted, derivatives);
+}
+
 /* For the kinds whose derivative is one term. The character may start the node. */
 static ld_term derive_whole(struct derivation *derivation, const struct ld_term_node *node) {
     uint32_t character = derivation->character;
@@ -103,6 +112,8 @@ static ld_term derive_whole(struct derivation *derivation, const struct ld_term_
         return ld_capture_derive(derivation->pool, node, (uint8_t)character);
     case LD_KIND_OCTET_LIMIT:
         return ld_octet_limit_derive(derivation->pool, node, character, &derivation->alike);
+    case LD_KIND_WEIGHTED:
+        return derive_weighted(derivation, node->weighted);
     case LD_KIND_AND:
         return derive_intersection(derivation, node);
     case LD_KIND_NOT:

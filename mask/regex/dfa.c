@@ -96,8 +96,8 @@ static bool is_long_run(const struct ld_pool *pool, const struct ld_term_node *n
            (node->largest_count > LARGEST_UNROLLED || node->repeat.term == LD_TERM_ANY_CHARACTER);
 }
 
-/* Pushes the patterns of an intersection, and returns what it has besides: a length, and whatever
- * has a capture, which no DFA can follow. */
+/* Pushes the patterns of an intersection, and returns what it has besides: a length, weighted or
+ * not, and whatever has a capture, which no DFA can follow. */
 static ld_term push_patterns(struct ld_pool *pool, const struct ld_term_node *node) {
     ld_term rest = LD_TERM_ANYTHING;
     for (uint32_t i = 0; i < node->list.count; i++) {
@@ -109,7 +109,7 @@ static ld_term push_patterns(struct ld_pool *pool, const struct ld_term_node *no
                                ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, run.min, run.max));
             pattern = ld_term_repeat(pool, run.term, 0, LD_UNBOUNDED);
         }
-        if (operand->has_capture) {
+        if (operand->has_capture || operand->kind == LD_KIND_WEIGHTED) {
             rest = ld_term_and(pool, rest, pattern);
         } else if (pattern != LD_TERM_ANYTHING) {
             ld_stack_push(pool, pattern);

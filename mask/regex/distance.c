@@ -3,7 +3,7 @@
 #include "mask/regex/distance.h"
 
 #include "base/utf8.h"
-#include "mask/regex/node.h"
+#include "mask/regex/weighted.h"
 
 enum {
     MOST_EXPLORED = 640
@@ -137,12 +137,24 @@ static uint64_t find_farthest(struct ld_pool *pool, ld_term term, struct ld_memo
     return ld_memo_put(memo, pool, term, most);
 }
 
+/* A state's shortest match may be too heavy, but a lighter one is then not many times longer. */
+static uint64_t weighted_farthest(struct ld_pool *pool, struct ld_unweighted split,
+                                  struct ld_memo *memo) {
+    uint64_t farthest = ld_term_farthest(pool, split.sure.term, split.sure.min, memo);
+    return farthest * split.stretch;
+}
+
 /* After `min` characters of any match, the rest of the shortest one will do. */
 uint32_t ld_term_farthest(struct ld_pool *pool, ld_term term, uint32_t min, struct ld_memo *memo) {
     struct ld_bounded_term strings =
         ld_term_split_length(pool, (struct ld_bounded_term){term, min, LD_UNBOUNDED});
     if (strings.term == LD_TERM_ANYTHING) {
         return ld_distance_of(strings.min);
+    }
+    struct ld_unweighted split = ld_split_weights(pool, strings);
+    if (split.sure.term != strings.term) {
+        return ld_distance_of(
+            ld_lesser(ld_term_longest(pool, term), weighted_farthest(pool, split, memo)));
     }
     uint64_t padding = strings.min <= ld_node_of(pool, strings.term)->shortest ? 0 : strings.min;
     return ld_distance_of(

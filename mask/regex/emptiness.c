@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "mask/regex/completion.h"
 #include "mask/regex/limited.h"
+#include "mask/regex/weighted.h"
 
 enum {
     MOST_GUESSES = 16,
@@ -176,6 +177,18 @@ static bool settle_at_sight(struct ld_pool *pool, ld_term term) {
     return verdict != LD_LIVENESS_UNKNOWN;
 }
 
+/* Most weighted lengths are settled by the other operands, which are the same at every weight. */
+static bool settle_without_weights(struct ld_pool *pool, ld_term term) {
+    uint64_t witness;
+    enum ld_liveness verdict = ld_judge_weights(pool, term, &witness);
+    if (verdict == LD_LIVENESS_LIVE) {
+        mark_live(ld_node_of(pool, term), witness);
+    } else if (verdict == LD_LIVENESS_DEAD) {
+        ld_node_of(pool, term)->liveness = LD_LIVENESS_DEAD;
+    }
+    return verdict != LD_LIVENESS_UNKNOWN;
+}
+
 /* For a node that starts with no ASCII character but perhaps 0. */
 static uint32_t first_wide_of(const struct ld_term_node *node) {
     if (node->kind == LD_KIND_SET) {
@@ -286,7 +299,8 @@ static bool settle_by_wider(struct ld_pool *pool, ld_term term, ld_term wider, s
  * A label that is invalid wherever it stands is ruled out only with its capture, which costs more.
  */
 static void settle(struct ld_pool *pool, ld_term term) {
-    if (settle_at_sight(pool, term) || settle_by_guessing(pool, term, MOST_GUESSES) ||
+    if (settle_at_sight(pool, term) || settle_without_weights(pool, term) ||
+        settle_by_guessing(pool, term, MOST_GUESSES) ||
         search_for_match(pool, term, SHORT_SEARCH) || settle_by_cases(pool, term) ||
         settle_by_wider(pool, term, ld_term_relax(pool, term), RELAXED_SEARCH)) {
         return;

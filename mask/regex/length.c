@@ -2,6 +2,7 @@
  * leave open becomes the question whether an intersection is empty. */
 #include "mask/regex/capture.h"
 #include "mask/regex/limited.h"
+#include "mask/regex/weighted.h"
 
 static ld_term any_of_length(struct ld_pool *pool, uint32_t min, uint32_t max) {
     return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, min, max);
@@ -82,7 +83,7 @@ struct ld_bounded_term ld_term_split_length(struct ld_pool *pool, struct ld_boun
 
 struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
                                          uint32_t horizon) {
-    strings = ld_term_split_length(pool, strings);
+    strings = ld_term_split_length(pool, ld_weights_within(pool, strings, horizon));
     const struct ld_term_node *node = ld_node_of(pool, strings.term);
     if (strings.term == LD_TERM_ANYTHING ||
         (node->kind == LD_KIND_STATE &&
@@ -147,6 +148,10 @@ bool ld_term_has_length(struct ld_pool *pool, ld_term term, uint32_t min, uint32
     }
     if (node->has_octet_limit) {
         return (min == 0 && max == LD_UNBOUNDED) || ld_limited_has_match(pool, split, &witness);
+    }
+    struct ld_bounded_term sure = ld_split_weights(pool, split).sure;
+    if (sure.term != term && ld_term_has_length(pool, sure.term, sure.min, sure.max)) {
+        return true;
     }
     uint64_t limit = max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : max;
     if (node->plain) {

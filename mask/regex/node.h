@@ -29,6 +29,7 @@ enum ld_term_kind {
     LD_KIND_AND,
     LD_KIND_NOT,
     LD_KIND_REPEAT,
+    LD_KIND_WEIGHTED,    /* see weighted.h */
     LD_KIND_CAPTURE,     /* see capture.h */
     LD_KIND_CAPTURED,    /* one that is reading its text */
     LD_KIND_OCTET_LIMIT, /* see octet_limit.h */
@@ -59,6 +60,18 @@ struct ld_words {
 
 struct ld_term_repetition {
     ld_term term;
+    uint32_t min;
+    uint32_t max;
+};
+
+struct ld_weight {
+    ld_term pattern;
+    int32_t weight;
+};
+
+struct ld_weighted {
+    const struct ld_weight *items;
+    uint32_t count;
     uint32_t min;
     uint32_t max;
 };
@@ -108,6 +121,7 @@ struct ld_term_node {
         ld_term inner;
         struct ld_words words;
         struct ld_term_repetition repeat;
+        struct ld_weighted weighted;
         struct ld_partial partial;
         struct ld_capture capture;
         const struct ld_octets *octets;
@@ -162,7 +176,7 @@ struct ld_store {
     uint32_t visit;
     uint32_t *dead_row;                        /* every byte leads nowhere */
     ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
-    struct ld_memo first_matches;              /* for limited.c */
+    struct ld_memo first_matches;
 
     LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
     LD_ARRAY(struct ld_range) ranges; /* scratch for one set at a time */
@@ -171,6 +185,12 @@ struct ld_store {
 
 static inline struct ld_store *ld_store_of(struct ld_pool *pool) {
     return (struct ld_store *)pool;
+}
+
+/* For the first of a term's shortest matches, by which a length or a limit is judged. */
+static inline struct ld_memo *ld_first_matches(struct ld_pool *pool) {
+    ld_store_of(pool)->first_matches.meter = pool->meter;
+    return &ld_store_of(pool)->first_matches;
 }
 
 /* Nodes never move. */

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "base/utf8.h"
 #include "mask/regex/node.h"
 #include "mask/regex/syntax/punycode.h"
 #include "mask/regex/unicode/unicode.h"
@@ -40,10 +41,6 @@ bool ld_octets_is_separator(uint32_t character) {
 
 static bool is_accent(uint32_t character) {
     return character >= 0x300 && character <= 0x36F;
-}
-
-static size_t bytes_of(uint32_t character) {
-    return 1U + (character >= LD_FIRST_WIDE) + (character >= 0x800) + (character > UINT16_MAX);
 }
 
 /* ---- Labels ---- */
@@ -91,7 +88,7 @@ static size_t a_label_size(const struct ld_octets *octets) {
 static size_t u_label_size(const struct ld_octets *octets) {
     size_t size = 0;
     for (size_t i = 0; i < octets->count; i++) {
-        size += bytes_of(octets->label[i]);
+        size += ld_utf8_size(octets->label[i]);
     }
     return size;
 }
@@ -99,7 +96,7 @@ static size_t u_label_size(const struct ld_octets *octets) {
 /* ---- Parts ---- */
 
 static bool add_to_part(struct ld_octets *octets, uint32_t character) {
-    size_t written = octets->is_address ? octets->written + bytes_of(character) : 0;
+    size_t written = octets->is_address ? octets->written + ld_utf8_size(character) : 0;
     octets->has_wide |= character >= LD_FIRST_WIDE;
     octets->has_rare |= is_accent(character) || character > UINT16_MAX;
     size_t size;

@@ -154,6 +154,10 @@ ld_term ld_term_within(struct ld_pool *pool, ld_term term, uint32_t horizon);
 struct ld_bounded_term ld_bounded_within(struct ld_pool *pool, struct ld_bounded_term strings,
                                          uint32_t horizon);
 
+/* The same, but only a weighted length (weighted.h) goes, and leaves a plain one. */
+struct ld_bounded_term ld_weights_within(struct ld_pool *pool, struct ld_bounded_term strings,
+                                         uint32_t horizon);
+
 /* Inside a part of a format that code checks, a state keeps that part's text (capture.h). */
 bool ld_term_has_captured(const struct ld_pool *pool, ld_term term);
 /* Whether it does, or some text leads to a state that does. */

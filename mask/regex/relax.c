@@ -13,6 +13,8 @@ static ld_term relax(struct ld_pool *pool, ld_term term, bool keeps_captures) {
     switch (node->kind) {
     case LD_KIND_NOT:
         return term;
+    case LD_KIND_WEIGHTED:
+        return LD_TERM_ANYTHING;
     case LD_KIND_REPEAT:
         return ld_term_repeat(pool, relaxed(pool, node->repeat.term, false, &keeps_captures),
                               node->repeat.min > MAX_KEPT_COUNT ? 1 : node->repeat.min,

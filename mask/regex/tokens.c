@@ -12,6 +12,7 @@
 #include "mask/regex/limited_tokens.h"
 #include "mask/regex/node.h"
 #include "mask/regex/sweep.h"
+#include "mask/regex/weighted.h"
 #include "mask/tokens/assembly.h"
 
 enum {
@@ -337,7 +338,9 @@ void ld_term_add_tokens(struct ld_pool *pool, struct ld_bounded_term strings,
         strings.term = ld_term_narrow_captured(pool, strings.term);
         strings = ld_bounded_within(pool, strings, ld_mask_longest_piece(builder));
     }
-    if (add_by_runs(pool, strings, characters, builder) ||
+    struct ld_bounded_term sure = ld_split_weights(pool, strings).sure;
+    if ((sure.term != strings.term && add_with_room(pool, sure, characters, builder)) ||
+        add_by_runs(pool, strings, characters, builder) ||
         add_with_room(pool, strings, characters, builder)) {
         return;
     }

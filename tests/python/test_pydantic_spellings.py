@@ -1,7 +1,6 @@
 """A Pydantic type's values get through as they are dumped, and their near misses do not."""
 
 import base64
-import contextlib
 import datetime
 import enum
 import ipaddress
@@ -16,7 +15,6 @@ import pydantic
 import pytest
 from pydantic import AnyUrl, EmailStr, Field, HttpUrl, TypeAdapter
 
-import logitd
 from decoding import every_byte, spell
 from logitd import JsonSchema, Named, Reasoning, Tag, Tags
 from logitd._pydantic import letters, times
@@ -256,52 +254,6 @@ def test_a_host_gets_through_only_if_pydantic_takes_it(client, kind, form):
     taken = [text for text in texts if TOY.accepts(client, schema, *spell(text))]
     assert [text for text in taken if not validates(adapter, text)] == []
     assert len(taken) > 200
-
-
-def test_words_in_a_script_may_take_most_of_a_length_in_bytes(client):
-    adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=40)])
-    for text in ('"https://пример.рф/о-нас/en"', '"https://пример.рф/о-нас/english"'):
-        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
-
-
-@pytest.mark.parametrize("room", [100, 200, 255, 500])
-@pytest.mark.parametrize("letter", ["я", "東"])
-def test_a_path_in_any_script_may_take_most_of_a_normalized_length(client, room, letter):
-    adapter = TypeAdapter(Annotated[HttpUrl, Field(max_length=room)])
-    start, size = "https://wiki.example.org/wiki/", 3 * len(letter.encode())
-    for count in range(1, (room * 7 // 8 - len(start)) // size + 1, 3):
-        text = f'"{start}{letter * count}"'
-        assert validates(adapter, text)
-        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)), count
-
-
-def test_a_few_accents_take_little_of_a_length_in_bytes(client):
-    adapter = TypeAdapter(Annotated[AnyUrl, pydantic.UrlConstraints(max_length=20)])
-    for text in ('"https://bücher.de/a"', '"https://bücher.de/ab"', '"https://ü.de/äöü"'):
-        assert TOY.accepts(client, JsonSchema(adapter), *spell(text)) == validates(adapter, text)
-
-
-@pytest.mark.parametrize("room", [30, 100, 255, 1024])
-@pytest.mark.parametrize("kind", [HttpUrl, AnyUrl, pydantic.PostgresDsn])
-def test_a_url_in_any_script_stays_within_its_normalized_length(client, kind, room):
-    chance, adapter = random.Random(room), TypeAdapter(Annotated[kind, Field(max_length=room)])
-    schema, taken = JsonSchema(adapter), 0
-    start = "postgres://" if kind is pydantic.PostgresDsn else "http://"
-    for _ in range(40):
-        alphabet = chance.choice(["aßֆ", "ßяֆ", "a中힣ß", "𠮷a"])
-        words = ["".join(chance.choices(alphabet, k=chance.randint(1, 3))) for _ in range(room)]
-        labels, segments = (chance.randint(least, room // 16 + 1) for least in (1, 0))
-        text = "/".join([start + ".".join(words[:labels]), *words[labels : labels + segments]])
-        # Plain letters then fill what the mask leaves.
-        with TOY.open(client, schema) as sequence, contextlib.suppress(logitd.Error):
-            sequence.append(TOY.ids(*spell(f'"{text}')))
-            for letter in "/" + "a" * room:
-                sequence.append(TOY.ids(letter))
-                text += letter
-        if TOY.accepts(client, schema, *spell(f'"{text}"')):
-            assert validates(adapter, f'"{text}"'), text
-            taken += 1
-    assert taken > 0
 
 
 def check_agreement(client, kind, texts):

@@ -154,9 +154,8 @@ static bool read_group_kind(struct ld_syntax_parser *parser, size_t start) {
     return read_flags(parser, start) && ld_syntax_take(parser, ":");
 }
 
-/* Reads past the ")", and then puts back the flags. */
-static bool read_content(struct ld_syntax_parser *parser, size_t start, unsigned flags,
-                         struct ld_syntax *content) {
+bool ld_syntax_read_content(struct ld_syntax_parser *parser, size_t start, unsigned flags,
+                            struct ld_syntax *content) {
     if (parser->depth == MAX_GROUP_DEPTH) {
         ld_syntax_report(parser, start, LD_LIMIT_EXCEEDED,
                          "groups nest more than the limit of 250 deep");
@@ -173,7 +172,7 @@ static bool read_content(struct ld_syntax_parser *parser, size_t start, unsigned
 static bool read_look_around(struct ld_syntax_parser *parser, size_t start, bool behind,
                              struct ld_syntax *atom) {
     bool negated = parser->pattern.data[parser->at - 1] == '!';
-    if (!read_content(parser, start, parser->flags, atom)) {
+    if (!ld_syntax_read_content(parser, start, parser->flags, atom)) {
         return false;
     }
     if (!behind) {
@@ -212,7 +211,7 @@ static bool take_rule(struct ld_syntax_parser *parser, ld_term *term) {
 static bool read_group(struct ld_syntax_parser *parser, struct ld_syntax *atom) {
     size_t start = parser->at++;
     if (ld_syntax_peek(parser, 0) != '?') {
-        return read_content(parser, start, parser->flags, atom);
+        return ld_syntax_read_content(parser, start, parser->flags, atom);
     }
     if (ld_syntax_take(parser, "?=") || ld_syntax_take(parser, "?!")) {
         return read_look_around(parser, start, false, atom);
@@ -220,11 +219,14 @@ static bool read_group(struct ld_syntax_parser *parser, struct ld_syntax *atom) 
     if (ld_syntax_take(parser, "?<=") || ld_syntax_take(parser, "?<!")) {
         return read_look_around(parser, start, true, atom);
     }
+    if (parser->mode == LD_REGEX_SEARCH && ld_syntax_take(parser, "?&weighted{")) {
+        return ld_syntax_read_weighted(parser, start, &atom->term);
+    }
     if (take_rule(parser, &atom->term)) {
         return true;
     }
     unsigned flags = parser->flags;
-    return read_group_kind(parser, start) && read_content(parser, start, flags, atom);
+    return read_group_kind(parser, start) && ld_syntax_read_content(parser, start, flags, atom);
 }
 
 /* Whether flags come next that hold to the end of the group around them, as in "(?i)". */

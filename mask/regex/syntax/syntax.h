@@ -72,6 +72,15 @@ static inline struct ld_syntax ld_syntax_of(ld_term term) {
 /* As ld_regex_parse, for a parser with its first group of members set and the rest zero. */
 bool ld_syntax_parse(struct ld_syntax_parser *parser, ld_term *term);
 
+/* Reads the rest of the group that starts there, past its ")", and then puts back the flags. */
+bool ld_syntax_read_content(struct ld_syntax_parser *parser, size_t start, unsigned flags,
+                            struct ld_syntax *content);
+
+/* ---- weights.c ---- */
+
+/* Starts after "(?&weighted{". */
+bool ld_syntax_read_weighted(struct ld_syntax_parser *parser, size_t start, ld_term *term);
+
 /* ---- cursor.c ---- */
 
 #define LD_PATTERN_END (-1)

@@ -14,14 +14,14 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - `float` with a `multiple_of`: as a multiple in decimal too. From 2^23 it has up to 15 digits.
 - `Decimal`: as a number, or as a string unless its step divides no power of ten, as 3 does not.
 - URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
-  without percent escapes. One with many characters to escape may fall an eighth short of a
-  `Field(max_length=)`, or more if they are in its host or past U+FFFF.
+  without percent escapes. A `Field(max_length=)` counts it as Pydantic writes it again, but with
+  the most that Punycode could make of a domain or a user past ASCII, and with a type's default
+  host, port and path.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
-- `EmailStr`, `NameEmail`: of any length that fits, but in up to 72 characters of ASCII if the
-  domain is written in Punycode. A name may bring the whole to 512. An accent that is written apart
-  from its ASCII letter, or in the local part, is counted at its worst. Under a `pattern` or a
-  `min_length`, an address is written as Pydantic normalizes it, and has no combining mark that
-  might change.
+- `EmailStr`, `NameEmail`: of any length that fits, and a name may bring the whole to 512. A digit
+  of Punycode is counted at its worst, as is an accent that is written apart from its ASCII letter
+  or in the local part. Under a `pattern` or a `min_length`, an address is written as Pydantic
+  normalizes it, and has no combining mark that might change.
 - `dict`: with keys that the key's type reads. `set`: with items that have a hash.
 - A field: under one of the keys that it is read from, in any mix with the others, but not through
   an `AliasPath`. Fields that share a key may have 256 ways to be written or left out; with more,

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from logitd._pydantic import letters
-from logitd._pydantic.parts import Part, also, whole, without
+from logitd._pydantic.parts import Part, Weights, also, weighted, whole, without
 
 _MOST_BYTES = 254
 _MOST_WITH_A_NAME = 512
@@ -28,7 +28,7 @@ class _Form(NamedTuple):
     wide_first: str  # the members of a class, for the first character of the local part
     wide_later: str
     domain: str  # with its @
-    longest: int | None  # or else the server counts
+    weights: Weights | None  # for its size in UTF-8; or else the server counts both sizes
 
 
 def address(part: Part) -> Part:
@@ -67,19 +67,19 @@ def _choices(name: str, forms: list[_Form]) -> Part:
 
 
 def _bounded(form: _Form, pattern: str) -> Part:
-    if form.longest is None:
+    if form.weights is None:
         return whole(f"(?=(?&_address-that-fits)$){pattern}")
-    return {**whole(pattern), "maxLength": form.longest}
+    return whole(f"(?={weighted(form.weights, 0, _MOST_BYTES)}$){pattern}")
 
 
 def _named(mailbox: _Form) -> Part:
     """The name does not count towards the mailbox's length."""
     word = f"[.{_ATOM}{letters.left_to_right()}{letters.RIGHT_TO_LEFT}]+"
     name = rf'(?:(?:{word} )+|"[^"<>\x00-\x1f]+" )'
-    if mailbox.longest is None:
+    if mailbox.weights is None:
         start = f"(?=(?&_mailbox-that-fits)$){name}<"
     else:
-        start = rf"{name}<(?=[\s\S]{{0,{mailbox.longest + 1}}}$)"
+        start = f"{name}<(?={weighted(mailbox.weights, 0, _MOST_BYTES + len('>'))}$)"
     return {**whole(f"{start}{_local(mailbox)}{mailbox.domain}>"), "maxLength": _MOST_WITH_A_NAME}
 
 
@@ -93,17 +93,18 @@ def _normalized(form: _Form) -> Part:
 
 
 def _in_ascii() -> _Form:
-    return _Form("", "", _guard("[@.]..--") + _labels(f"[{_ASCII}]{{1,63}}"), _MOST_BYTES)
+    return _Form("", "", _guard("[@.]..--") + _labels(f"[{_ASCII}]{{1,63}}"), [])
 
 
 def _in_punycode() -> _Form:
-    """Any character may decode to four bytes, but for those of "a@xn--" and ".b" and two digits."""
+    """Any digit of Punycode may decode to four bytes."""
     # What follows the first character of any other label, which has no two hyphens in third place.
     any_one, alnum = f"[{_ASCII}]", "[A-Za-z0-9]"
     rest = f"(?:{any_one}{{0,2}}|{any_one}(?:{alnum}{any_one}|-{alnum}){any_one}{{0,59}})"
     left = _labels(f"[A-Za-z0-9]{rest}", "(?&_visible-left-a-label)")
     right = _labels(f"[A-Za-z]{rest}", "(?&_visible-bidi-a-label)")
-    return _Form("", "", f"{_guard()}(?:{left}|{right})", (_MOST_BYTES - 4) // 4 + 10)
+    digit = f"[^@]*@(?:.*[.])?[Xx][Nn]--[{_ASCII}]+"
+    return _Form("", "", f"{_guard()}(?:{left}|{right})", [(digit, 3)])
 
 
 def _in_any_script() -> _Form:

@@ -12,6 +12,8 @@ from logitd.errors import Error, ErrorCode
 Part = dict[str, Any]
 """A part of a JSON Schema, or of a core schema."""
 
+Weights = list[tuple[str, int]]
+
 Resolve = Callable[[Part], Part]
 """Follows a reference, and gives any other core schema back."""
 
@@ -20,7 +22,8 @@ MAPPINGS = {"dict", "ordered-dict", "counter", "frozendict"}
 TIMES = {"date", "datetime", "time", "timedelta"}
 BOUNDS = ("gt", "ge", "lt", "le")
 
-_AMPLE_BYTES = 512
+# Characters that have a second, a third and a fourth byte in UTF-8.
+WIDE = (r"[^\x00-\x7f]", r"[^\x00-\u07ff]", r"[^\x00-\uffff]")
 
 
 def refuse(name: str, reason: str) -> Error:
@@ -64,13 +67,12 @@ def whole(pattern: str) -> Part:
     return {"pattern": f"^(?:{pattern})$"}
 
 
-def within_bytes(limit: int) -> Part:
-    """Lengths count characters, so the widest of a text's sets its length, unless they are few."""
-    widths = {1: r"[\x00-\x7f]*", 2: r"[\x00-\u07ff]*", 3: r"[\x00-\uffff]*", 4: r"[\s\S]*"}
-    lengths = {form: limit // size for size, form in widths.items()}
-    # Each further form slows every mask, and half of a large limit is ample.
-    few = [(1, r"[\x80-\u07ff]", 1), (4, r"[\x80-\u07ff]", 1), (4, r"[^\x00-\x7f]", 3)]
-    few.append((max(limit // 3, 4), r"[\x80-\u07ff]", 1))
-    for count, wide, extra in few if limit < _AMPLE_BYTES else ():
-        lengths[rf"{widths[1]}(?:{wide}{widths[1]}){{0,{count}}}"] = max(limit - count * extra, 0)
-    return {"anyOf": [{**whole(form), "maxLength": most} for form, most in lengths.items()]}
+def weighted(weights: Weights, least: int, most: int | None) -> str:
+    """A pattern for a length in which a character counts once, and as much more as the patterns
+    weigh that match the text up to and with it."""
+    patterns = "".join(f"{weight:+}({pattern})" for pattern, weight in weights)
+    return f"(?&weighted{{{least},{'' if most is None else most}}}{patterns})"
+
+
+def sized_in_utf8(least: int, most: int | None) -> Part:
+    return whole(weighted([(f"(?s:.*){each}", 1) for each in WIDE], least, most))

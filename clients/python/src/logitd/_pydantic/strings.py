@@ -8,7 +8,7 @@ import sys
 from fractions import Fraction
 
 from logitd._pydantic import base64_text, emails, python_patterns
-from logitd._pydantic.parts import Part, also, whole, within_bytes, without
+from logitd._pydantic.parts import Part, also, sized_in_utf8, whole, without
 
 # In Pydantic's patterns these classes are Unicode's, and in a schema's they are ECMA-262's.
 _CLASSES = {
@@ -76,16 +76,10 @@ def binary(part: Part, encoding: str) -> Part:
         form = "(?:[0-9A-Fa-f]{2})*" if encoding == "hex" else _BASE64
         others = without(part, "format", "minLength", "maxLength")
         return also({**others, **whole(form)}, whole(f"[^=]{{{least},{most}}}=*"))
-    if (least := part.get("minLength", 0)) > 1:
-        part = also(without(part, "minLength"), _at_least_bytes(least))
-    return also(part, within_bytes(part["maxLength"])) if "maxLength" in part else part
-
-
-def _at_least_bytes(least: int) -> Part:
-    """A character past ASCII has two bytes or more."""
-    wide = r"[^\x00-\x7f]"
-    all_wide = {**whole(f"{wide}*"), "minLength": math.ceil(least / 2)}
-    return {"anyOf": [{"minLength": least}, {"pattern": wide, "minLength": least - 1}, all_wide]}
+    if part.get("minLength", 0) <= 1 and "maxLength" not in part:
+        return part
+    size = sized_in_utf8(part.get("minLength", 0), part.get("maxLength"))
+    return also(without(part, "minLength"), size)
 
 
 def validated(core: Part, part: Part) -> Part:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import re
 from typing import NamedTuple
 
-from logitd._pydantic import letters
-from logitd._pydantic.parts import Part, also, whole, within_bytes, without
+from logitd._pydantic import letters, url_lengths
+from logitd._pydantic.parts import Part, also, whole, without
 
 _WITH_A_DOMAIN = ("http", "https", "ws", "wss", "ftp")
 _SCHEME = "[A-Za-z][A-Za-z0-9+.-]*"
@@ -21,14 +20,6 @@ _VIRAMA = r"[^\P{ccc=9}\x00-\u08ff\u1100-\U0010ffff]"
 _JOINING, _JOINED = (
     rf"[^\P{{jt={kind}}}\x00-\u0620\u0675-\u0678\u06d6-\U0010ffff]" for kind in "DR"
 )
-# What no part of a URL has escaped, and the most that any other character can become.
-_KEPT = r"A-Za-z0-9!#$%&()*+,./:;=?@\[\]_|~\-"
-_LONGEST_ESCAPE = 12
-_AMPLE_ROOM = 1024  # for a URL of which every character may be escaped
-# Ways to share a length between escapes and the rest. Each further one slows every mask.
-_HOST_SHARES, _PATH_SHARES = 3, 8
-# Dot segments, default ports and the like, which normalizing takes out.
-_SHRINKS = r"(?i)[/\\](?:\.|%2e)|:(?:0|21|80|443)|[:/]@|\[|^file://localhost"
 
 
 class _Syntax(NamedTuple):
@@ -64,8 +55,7 @@ _HOST_AND_DRIVE = r"^(?ai:file)://[^/][^?#]*/[A-Za-z]:(?:[/?#]|$)"
 
 
 def url(core: Part, part: Part, is_strict: bool) -> Part:
-    """`normalized` holds the lengths that are checked late, on the URL as Pydantic writes it."""
-    schemes, conditions = core.get("allowed_schemes"), _lengths(core)
+    schemes, conditions = core.get("allowed_schemes"), url_lengths.conditions(core)
     user, rest, tail = _STRICT if is_strict else _LAX
     domain = f"(?:{_domain()}|{_IPV4}|{_ipv6()})"
     name = f"(?:[A-Za-z0-9._~%{letters.left_to_right()}-]+|{_ipv6()})"
@@ -121,64 +111,3 @@ def _ipv6() -> str:
     forms = [f"{groups(before)}::{groups(7 - before)}" for before in range(8)]
     forms += [f"{_GROUP}(?::{_GROUP}){{7}}", f"::(?:[Ff]{{4}}:)?{_IPV4}"]
     return rf"\[(?:{'|'.join(forms)})\]"
-
-
-def _lengths(core: Part) -> list[Part]:
-    normalized, limit = core.get("normalized", {}), core.get("max_length")
-    # Each further form slows every mask. Those for a normalized length have no more bytes than it.
-    conditions = (
-        [within_bytes(limit)] if limit and limit < normalized.get("max_length", math.inf) else []
-    )
-    if normalized.get("min_length", 0) > len("a:"):
-        conditions.append({"not": {"pattern": _SHRINKS}})
-    if "max_length" in normalized:
-        defaults = [core.get(f"default_{name}") for name in ("host", "port", "path")]
-        room = normalized["max_length"] - sum(len(f":{each}") for each in defaults if each)
-        conditions.append(_normalized_within(max(room, 1)))
-    return conditions
-
-
-def _normalized_within(room: int) -> Part:
-    """Normalizing adds a "/" for an empty path, and escapes."""
-    host = "[A-Za-z0-9+.-]+:(?://[A-Za-z0-9.:_-]*)?"
-    tail = f"[{_KEPT}]*"
-    forms = [
-        {**whole(f"{host}/(?!/){tail}"), "maxLength": room},
-        {**whole(f"{host}(?:[?#]{tail})?"), "maxLength": room - 1},
-    ]
-    # Half of the room is for characters that may be escaped, the @ and the : of a user among them.
-    count = min(room // 2 // _LONGEST_ESCAPE, 16)
-    safe = r"[A-Za-z0-9!#$%&()*+,./?_~\-]*"
-    escaped = whole(f"[^:]*:{safe}(?:.{safe}){{0,{count}}}")
-    forms.append({**escaped, "maxLength": room - 1 - count * _LONGEST_ESCAPE})
-    if room >= _AMPLE_ROOM:
-        return {"anyOf": [*forms, {"maxLength": room // _LONGEST_ESCAPE - 1}]}
-    # In Punycode a character takes no more than its escape, but its label takes 5 more. So each dot
-    # counts as an escape, and there is room for the last label and a "/".
-    any_host = _Escapes("[^:]*:", r"A-Za-z0-9!#$%&()*+/?_~\-", room - len("xn---/"))
-    ascii_host = _Escapes("[A-Za-z0-9+.-]+://[A-Za-z0-9.:_-]+/", _KEPT, room)
-    for width in (2, 3):
-        forms += [*any_host.shares(width, _HOST_SHARES), *ascii_host.shares(width, _PATH_SHARES)]
-    return {"anyOf": forms}
-
-
-class _Escapes(NamedTuple):
-    """URLs that have, after some start, characters that are kept and others that are escaped."""
-
-    start: str
-    kept: str
-    room: int
-
-    def shares(self, width: int, ways: int) -> list[Part]:
-        """So many ways to share the room with escaped characters of up to `width` bytes."""
-        growth, wide = 3 * width - 1, r"[\x00-\u07ff]" if width == 2 else r"[\x00-\uffff]"
-        most = max(self.room - len("http://a.bc/"), 0) // (3 * width)
-        counts = sorted({math.ceil(most * way / ways) for way in range(1, ways + 1)} - {0})
-        other = f"(?:(?![{self.kept}]){wide})"
-        return [
-            {
-                **whole(f"{self.start}[{self.kept}]*(?:{other}[{self.kept}]*){{0,{count}}}"),
-                "maxLength": self.room - count * growth,
-            }
-            for count in counts
-        ]

@@ -1,0 +1,190 @@
+#include "mask/regex/weighted.h"
+
+#include "mask/regex/distance.h"
+
+struct extremes {
+    uint32_t heaviest; /* no character from here on weighs more */
+    uint32_t refunds;  /* and all together weigh at least their number, less this */
+};
+
+static struct extremes extremes_of(struct ld_weighted weighted) {
+    struct extremes found = {.heaviest = 1};
+    for (uint32_t i = 0; i < weighted.count; i++) {
+        int32_t weight = weighted.items[i].weight;
+        *(weight < 0 ? &found.refunds : &found.heaviest) += (uint32_t)abs(weight);
+    }
+    return found;
+}
+
+static struct ld_term_hash hash_of(struct ld_pool *pool, struct ld_weighted weighted) {
+    struct ld_recipe recipe = {LD_KIND_WEIGHTED, .numbers = {weighted.min, weighted.max}};
+    struct ld_term_hash patterns[LD_MOST_WEIGHTS];
+    int32_t weights[LD_MOST_WEIGHTS];
+    for (uint32_t i = 0; i < weighted.count; i++) {
+        patterns[i] = ld_node_of(pool, weighted.items[i].pattern)->hash;
+        weights[i] = weighted.items[i].weight;
+    }
+    recipe.parts[0] = ld_pool_hash(pool, patterns, weighted.count * sizeof *patterns);
+    recipe.parts[1] = ld_pool_hash(pool, weights, weighted.count * sizeof *weights);
+    return ld_recipe_hash(pool, recipe);
+}
+
+ld_term ld_term_weighted(struct ld_pool *pool, struct ld_weighted weighted) {
+    if (weighted.count == 0 || weighted.min > weighted.max ||
+        (weighted.min == 0 && weighted.max == LD_UNBOUNDED)) {
+        return ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, weighted.min, weighted.max);
+    }
+    struct ld_term_hash hash = hash_of(pool, weighted);
+    ld_term known = ld_pool_find(pool, hash);
+    if (known != LD_TERM_EMPTY) {
+        return known;
+    }
+    struct extremes each = extremes_of(weighted);
+    uint64_t longest =
+        weighted.max == LD_UNBOUNDED ? LD_INFINITE_LENGTH : (uint64_t)weighted.max + each.refunds;
+    weighted.items = ld_pool_keep(pool, weighted.items, weighted.count, sizeof *weighted.items);
+    return ld_pool_add(pool, &(struct ld_term_node){
+                                 .hash = hash,
+                                 .kind = LD_KIND_WEIGHTED,
+                                 .weighted = weighted,
+                                 .first = LD_ALL_ASCII,
+                                 .first_wide = true,
+                                 .alphabet = LD_ALL_ASCII,
+                                 .has_wide = true,
+                                 .shortest = (weighted.min + each.heaviest - 1ULL) / each.heaviest,
+                                 .longest = longest,
+                                 .nullable = weighted.min == 0,
+                             });
+}
+
+/* The patterns have read a character. Keeps those that can match again, in `items`, and takes the
+ * character's weight off the bounds. False if it is too heavy. */
+static bool charge(const struct ld_pool *pool, struct ld_weighted *weighted,
+                   struct ld_weight *items) {
+    uint32_t count = 0;
+    int32_t sum = 1;
+    for (uint32_t i = 0; i < weighted->count; i++) {
+        struct ld_weight item = items[count] = items[i];
+        bool matches = ld_term_is_nullable(pool, item.pattern);
+        sum += matches ? item.weight : 0;
+        count += ld_term_longest(pool, item.pattern) > 0 && !(matches && item.weight < 0);
+    }
+    uint32_t weight = sum < 0 ? 0 : (uint32_t)sum;
+    uint32_t max = weighted->max;
+    *weighted = (struct ld_weighted){items, count,
+                                     weighted->min - (uint32_t)ld_lesser(weighted->min, weight),
+                                     max == LD_UNBOUNDED ? max : max - weight};
+    return weight <= max;
+}
+
+ld_term ld_weighted_after(struct ld_pool *pool, struct ld_weighted weighted,
+                          const ld_term *derivatives) {
+    struct ld_weight items[LD_MOST_WEIGHTS];
+    for (uint32_t i = 0; i < weighted.count; i++) {
+        items[i] = (struct ld_weight){derivatives[i], weighted.items[i].weight};
+    }
+    return charge(pool, &weighted, items) ? ld_term_weighted(pool, weighted) : LD_TERM_EMPTY;
+}
+
+/* ---- Beside other operands ---- */
+
+struct operands {
+    const ld_term *items;
+    uint32_t count;
+};
+
+static struct operands operands_of(const struct ld_pool *pool, const ld_term *term) {
+    const struct ld_term_node *node = ld_node_of(pool, *term);
+    return node->kind == LD_KIND_AND ? (struct operands){node->list.items, node->list.count}
+                                     : (struct operands){term, 1};
+}
+
+static void narrow_bounds(struct ld_unweighted *split, struct ld_weighted weighted) {
+    struct extremes each = extremes_of(weighted);
+    if (weighted.min > 0) {
+        uint64_t least = ld_lesser((uint64_t)weighted.min + each.refunds, LD_UNBOUNDED);
+        split->sure.min = (uint32_t)ld_greater(split->sure.min, least);
+    }
+    if (weighted.max != LD_UNBOUNDED) {
+        split->sure.max = (uint32_t)ld_lesser(split->sure.max, weighted.max / each.heaviest);
+    }
+    split->stretch = (uint32_t)ld_greater(split->stretch, each.heaviest + each.refunds);
+}
+
+struct ld_unweighted ld_split_weights(struct ld_pool *pool, struct ld_bounded_term strings) {
+    struct operands operands = operands_of(pool, &strings.term);
+    bool has_weights = false;
+    for (uint32_t i = 0; i < operands.count; i++) {
+        has_weights |= ld_node_of(pool, operands.items[i])->kind == LD_KIND_WEIGHTED;
+    }
+    struct ld_unweighted split = {strings, .stretch = 1};
+    if (!has_weights) {
+        return split;
+    }
+    split.sure.term = LD_TERM_ANYTHING;
+    for (uint32_t i = 0; i < operands.count; i++) {
+        const struct ld_term_node *operand = ld_node_of(pool, operands.items[i]);
+        if (operand->kind == LD_KIND_WEIGHTED) {
+            narrow_bounds(&split, operand->weighted);
+        } else {
+            split.sure.term = ld_term_and(pool, split.sure.term, operands.items[i]);
+        }
+    }
+    split.sure = ld_term_split_length(pool, split.sure);
+    return split;
+}
+
+struct ld_bounded_term ld_weights_within(struct ld_pool *pool, struct ld_bounded_term strings,
+                                         uint32_t horizon) {
+    struct ld_bounded_term sure = ld_split_weights(pool, strings).sure;
+    bool is_ample = sure.min == 0 && sure.max >= horizon + ld_node_of(pool, sure.term)->farthest;
+    return is_ample ? sure : strings;
+}
+
+/* The first of the shortest matches has plain letters wherever it can, and those are light. */
+static bool first_match_fits(struct ld_pool *pool, struct ld_bounded_term others,
+                             struct ld_weighted weighted, uint64_t *length) {
+    struct ld_weight items[LD_MOST_WEIGHTS];
+    memcpy(items, weighted.items, weighted.count * sizeof *items);
+    for (*length = 0; others.min > 0 || !ld_term_is_nullable(pool, others.term); ++*length) {
+        uint32_t next =
+            ld_term_first_character(pool, others.term, others.min, ld_first_matches(pool));
+        if (next == LD_NO_CHARACTER || !ld_meter_work(pool->meter, 1)) {
+            return false;
+        }
+        for (uint32_t i = 0; i < weighted.count; i++) {
+            items[i].pattern = ld_term_step(pool, items[i].pattern, next);
+        }
+        if (!charge(pool, &weighted, items)) {
+            return false;
+        }
+        others.term = ld_term_step(pool, others.term, next);
+        others.min -= others.min > 0;
+    }
+    return weighted.min == 0;
+}
+
+enum ld_liveness ld_judge_weights(struct ld_pool *pool, ld_term term, uint64_t *witness) {
+    struct ld_bounded_term sure =
+        ld_split_weights(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED}).sure;
+    if (sure.term == term || sure.min == LD_UNBOUNDED) {
+        return LD_LIVENESS_UNKNOWN;
+    }
+    if (ld_term_is_empty(pool, sure.term)) {
+        return ld_meter_ok(pool->meter) ? LD_LIVENESS_DEAD : LD_LIVENESS_UNKNOWN;
+    }
+    if (ld_judge_length(ld_node_of(pool, sure.term), sure.min, sure.max, witness) ==
+        LD_LIVENESS_LIVE) {
+        return LD_LIVENESS_LIVE;
+    }
+    struct operands operands = operands_of(pool, &term);
+    bool fits = true;
+    for (uint32_t i = 0; i < operands.count && fits; i++) {
+        const struct ld_term_node *operand = ld_node_of(pool, operands.items[i]);
+        fits = operand->kind != LD_KIND_WEIGHTED ||
+               first_match_fits(pool, sure, operand->weighted, witness);
+    }
+    return fits && *witness <= ld_node_of(pool, term)->longest && ld_meter_ok(pool->meter)
+               ? LD_LIVENESS_LIVE
+               : LD_LIVENESS_UNKNOWN;
+}
