@@ -4,7 +4,6 @@
 #include "mask/compose/token_choice.h"
 
 #define WHITESPACE " \t\r\n"
-#define GAP "[" WHITESPACE "]{0,16}"
 
 static struct ld_bytes trim_end(struct ld_bytes text) {
     while (text.size > 0 && ld_byte_is_among(text.data[text.size - 1], WHITESPACE)) {
@@ -50,6 +49,18 @@ static uint32_t add_until_token(struct ld_composer *composer, struct ld_bytes pi
     return ld_compose_sequence(composer, parts, 2);
 }
 
+/* The first way is preferred, which leaves the indent of its first line to an answer of free text.
+ */
+static uint32_t add_gap(struct ld_composer *composer) {
+    static const char *const patterns[] = {"[" WHITESPACE "]{0,15}\n", "[" WHITESPACE "]{0,16}"};
+    uint32_t ways[LD_COUNT_OF(patterns)];
+    for (size_t i = 0; i < LD_COUNT_OF(patterns); i++) {
+        ways[i] = ld_compose_language(
+            composer, (struct ld_language){LD_LANGUAGE_REGEX, .text = ld_bytes_of(patterns[i])});
+    }
+    return ld_compose_one_of(composer, ways, LD_COUNT_OF(ways));
+}
+
 static uint32_t add_thought(struct ld_composer *composer, const struct ld_reasoning *reasoning) {
     struct ld_meter *meter = composer->meter;
     struct ld_bytes end =
@@ -66,8 +77,7 @@ static uint32_t add_thought(struct ld_composer *composer, const struct ld_reason
         ld_compose(composer, (struct ld_node){LD_NODE_SEQUENCE, .children = parts, .child_count = 2,
                                               .has_budget = reasoning->has_budget,
                                               .budget = reasoning->budget});
-    parts[1] = ld_compose_language(
-        composer, (struct ld_language){LD_LANGUAGE_REGEX, .text = ld_bytes_of(GAP)});
+    parts[1] = add_gap(composer);
     return ld_compose(composer, (struct ld_node){LD_NODE_SEQUENCE, .children = parts,
                                                  .child_count = 2, .is_thought = true});
 }

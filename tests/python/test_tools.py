@@ -198,6 +198,64 @@ def test_a_custom_tool_keeps_to_its_lark_grammar(client, format):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "matching", "other"),
+    [
+        (r"(.+\n)+", "a\r\nb\n", "a\n\n"),
+        (r"^/\w+\/[/]\\/$", "/é//\\/", "/é/"),
+        (r"<.*?>", "<a><b>", "<a"),
+        (r"(?i)a.*?", "Abc", "b"),
+    ],
+)
+def test_a_custom_tools_regex_matches_its_whole_input(client, pattern, matching, other):
+    constraint, write = Tools([custom("patch", pattern, "regex")]), INPUT_CALLS["hermes"]
+    assert message_of(client, constraint, write(matching))
+    assert not message_of(client, constraint, write(other))
+
+
+LAYOUTS = [{}, {"separators": (",", ":")}, {"indent": 2}, {"indent": 4}, {"indent": "\t"}]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", [{}, {"type": "function"}])
+@pytest.mark.parametrize("parallel", [False, True])
+def test_bare_json_is_a_call_if_it_comes_first_or_names_a_tool(client, layout, kind, parallel):
+    constraint = Tools([WEATHER, CLOCK], "llama3", parallel_tool_calls=parallel)
+
+    def write(name, **parameters):
+        return json.dumps({**kind, "name": name, "parameters": parameters}, **layout)
+
+    example = f"Like [{write('weather2')}], or:\n```json\n{write(5)}\n```"
+    for prose in ("", "Wait.", example):
+        output = f"{prose}\n{write('time/now')}".lstrip()
+        assert message_of(client, constraint, output) == Message("", prose, [NOW])
+        assert not message_of(client, constraint, f"{prose} {write('weather', days='2')}")
+    assert message_of(client, constraint, example) == Message("", example, [])
+    assert not message_of(client, constraint, write("weather2"))
+
+
+def test_prose_may_show_a_tools_definition(client):
+    prose = f"It is {json.dumps(WEATHER).replace('weather', 'rain')}."
+    assert message_of(client, Tools([WEATHER], "llama3"), prose) == Message("", prose, [])
+
+
+@pytest.mark.parametrize(
+    ("gap", "content"), [("\n\n    ", "    x"), (" ", "x"), (" \n \n", "x"), ("\n\t", "\tx")]
+)
+def test_an_answer_keeps_the_indent_of_its_first_line(client, gap, content):
+    message = message_of(client, Tools([WEATHER], "qwen3"), f"<think>Hmm.</think>{gap}x")
+    assert message == Message("Hmm.", content, [])
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_response_format_is_read_as_a_tools_parameters_are(client, strict):
+    schema = {"type": "object", "properties": {"n": {"type": "string", "nullable": True}}}
+    form = {"type": "json_schema", "json_schema": {"schema": schema, "strict": strict}}
+    constraint = Tools([], response_format=form)
+    assert message_of(client, constraint, '{"n": null}')
+    assert (message_of(client, constraint, '{"z": 1}') is None) == strict
+
+
+@pytest.mark.parametrize(
     ("tool", "words"),
     [
         (custom("sql", "start: query"), 'the tool "sql": line 1, column 8'),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,6 +23,8 @@ class Turn(NamedTuple):
     """What a request lets the model do."""
 
     calls: Constraint | None
+    names: list[str]
+    """Of the tools that may be called."""
     may_answer: bool
     answer: Constraint | None
     """None is free text."""
@@ -45,6 +48,31 @@ def after_prose(format: Format, turn: Turn) -> Constraint:
         return OneOf(alone, Named("content", turn.answer))
     prose = Named("content", Text())
     return Dispatch(format.triggers, turn.calls, text=prose, loop=turn.is_parallel)
+
+
+def as_bare_json(format: Format, turn: Turn) -> Constraint:
+    """No marker tells a call from other JSON. So in the middle of prose, an object whose "name" is
+    no tool's is prose too. At the start it is taken for a call, which must then name a tool."""
+    if turn.calls is None or not turn.may_answer or turn.answer is not None:
+        return after_prose(format, turn)
+    in_prose = [before + start for before in _BEFORE_JSON for start in _JSON_STARTS]
+    before = f"[{re.escape(_BEFORE_JSON)}]"
+    other = Named("content", Regex(before + _start_of_other_json(turn.names)))
+    calls = Concat(maybe(Named("content", Regex(before))), turn.calls)
+    triggers, prose = [*format.triggers, *in_prose], Named("content", Text())
+    if turn.is_parallel:
+        return Dispatch(triggers, OneOf(calls, other), text=prose, loop=True)
+    without_calls = Named("content", Text(format.triggers))
+    examples = Dispatch(in_prose, other, text=without_calls, required=True)
+    return Concat(Repeat(examples), Dispatch(triggers, calls, text=prose))
+
+
+def _start_of_other_json(names: list[str]) -> str:
+    """A pattern for an object that starts as a call does, up to where it shows that it is none."""
+    tools = "|".join(map(re.escape, names))
+    name = rf'"name":\s*(?:"(?!(?:{tools})")[^"]*"|[^"\s])'
+    after_type = rf'[^,]|,\s*(?:{name}|"(?!name")[^"]*"|[^"\s])'
+    return rf'\{{\s*(?:{name}|"type":\s*"function"(?:{after_type}))'
 
 
 def after_thought(format: Format, turn: Turn) -> Constraint:
@@ -87,6 +115,12 @@ class Format:
 
 _SPACE, _GAP = maybe(" "), Regex(r"[ \t\r\n]{0,16}")
 _NAME = Concat(_GAP, '"name":', _SPACE, '"')
+_BEFORE_JSON = " \n`[(:,="
+_JSON_STARTS = tuple(
+    "{" + indent + key
+    for indent in ("", " ", "\n  ", "\n    ", "\n\t")
+    for key in ('"name":', '"type": "function"', '"type":"function"')
+)
 _HARMONY_JSON = Concat(_SPACE, OneOf("<|constrain|>json", " json"))
 _HARMONY_CHANNEL = Concat("<|channel|>", OneOf("commentary", "analysis"))
 _HARMONY_HEADER_END = Concat(maybe(OneOf(_HARMONY_JSON, " code")), "<|message|>")
@@ -96,8 +130,9 @@ _HERMES_CALL = Spelling(
     Concat('",', _GAP, '"arguments":', _SPACE),
     Concat(_GAP, "}", _GAP, "</tool_call>"),
 )
+_LLAMA_TYPE = Concat(_GAP, '"type":', _SPACE, '"function",')
 _LLAMA_CALL = Spelling(
-    Concat(maybe("<|python_tag|>"), "{", maybe('"type": "function",'), _NAME),
+    Concat(maybe("<|python_tag|>"), "{", maybe(_LLAMA_TYPE), _NAME),
     Concat('",', _GAP, '"parameters":', _SPACE),
     Concat(_GAP, "}"),
 )
@@ -108,7 +143,8 @@ FORMATS = {
     "llama3": Format(
         (_LLAMA_CALL,),
         Concat(maybe(";"), _GAP),
-        ("<|python_tag|>", '{"name":', '{"type": "function"'),
+        ("<|python_tag|>", *_JSON_STARTS),
+        frame=as_bare_json,
     ),
     "qwen3_coder": Format(
         (Spelling("<tool_call>\n<function=", ">\n", "</function>\n</tool_call>"),),

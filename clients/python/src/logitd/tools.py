@@ -9,7 +9,7 @@ from typing import Any
 
 from logitd import _checks as checks
 from logitd._openapi import with_nulls
-from logitd._tool_formats import FORMATS, Format, Spelling, Turn, after_prose
+from logitd._tool_formats import FORMATS, Format, Spelling, Turn, after_prose, as_bare_json
 from logitd.composition import Concat, Named, OneOf, Repeat
 from logitd.constraints import Composed, Constraint, JsonSchema, Lark, json_text
 from logitd.errors import Error, ErrorCode, invalid
@@ -47,7 +47,7 @@ class Tools(Composed):
         reasoning_budget: int | None = None,
     ) -> None:
         family = _format_named(format)
-        if reasoning_budget is not None and family.frame is after_prose:
+        if reasoning_budget is not None and family.frame in (after_prose, as_bare_json):
             raise invalid(
                 f"the format {format!r} has no reasoning, so it takes no reasoning_budget"
             )
@@ -57,6 +57,7 @@ class Tools(Composed):
         )
         turn = Turn(
             _calls(family, schemas, is_parallel) if schemas else None,
+            list(schemas),
             mode == "auto",
             _read_response_format(response_format),
             is_parallel,
@@ -170,15 +171,20 @@ def _parameters(place: str, function: _Json, style: str) -> Constraint:
 
 def _input(place: str, custom: _Json, style: str) -> Constraint:
     """These models know only functions, so a custom tool's text is the argument "input"."""
-    text: dict[str, Any] = {"type": "string"}
     kind, form = _unwrap(f"{place}.format", custom.get("format") or {}, "text", "grammar")
-    if kind == "grammar":
-        definition = checks.instance(f"{place}'s definition", form.get("definition"), str, "a str")
-        if checks.one_of(f"{place}'s syntax", form.get("syntax"), {"lark": True, "regex": False}):
-            return Lark(definition, style=style)
-        text["pattern"] = f"^(?:{definition})$"
-    schema = {**_NO_PARAMETERS, "properties": {"input": text}, "required": ["input"]}
-    return JsonSchema(schema, style=style)
+    if kind == "text":
+        text = {"properties": {"input": {"type": "string"}}, "required": ["input"]}
+        return JsonSchema({**_NO_PARAMETERS, **text}, style=style)
+    definition = checks.instance(f"{place}'s definition", form.get("definition"), str, "a str")
+    is_lark = checks.one_of(f"{place}'s syntax", form.get("syntax"), {"lark": True, "regex": False})
+    return Lark(definition if is_lark else _as_lark(definition), style=style)
+
+
+def _as_lark(pattern: str) -> str:
+    """In a schema, its `.` would take no carriage return. The count keeps lazy loops from ending
+    at their shortest match, as Lark's do."""
+    escaped = re.sub(r"(?s)(\\.)|/", lambda each: each[1] or r"\/", pattern)
+    return f"start: /(?:{escaped}){{1}}/"
 
 
 def _choose(choice: Any, schemas: dict[str, Constraint]) -> tuple[str, dict[str, Constraint]]:
@@ -218,5 +224,7 @@ def _read_response_format(response_format: Any) -> Constraint | None:
     if kind == "json_schema":
         if fields.get("schema") is None:
             raise invalid(f'{place} has no "schema"')
-        return JsonSchema(fields["schema"])
+        schema = fields["schema"]
+        schema = with_nulls(json_text("schema", schema)) if isinstance(schema, Mapping) else schema
+        return JsonSchema(schema, closed=True if fields.get("strict") else None)
     return JsonSchema({"type": "object"}) if kind == "json_object" else None
