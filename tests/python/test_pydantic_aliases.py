@@ -4,15 +4,15 @@ import dataclasses
 import itertools
 import json
 import random
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 import pytest
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
-from decoding import every_byte, spell
+from decoding import every_byte, refused, spell
 from logitd import JsonSchema
 
 pytestmark = pytest.mark.service_only
@@ -164,3 +164,31 @@ def test_many_fields_that_share_a_key_still_have_their_own(client):
     assert accepts(client, schema, {"f0": 1, "g1": 2, "x": 2})
     assert not accepts(client, schema, {"x": 3})
     check_walks(client, kind)
+
+
+@pytest.mark.parametrize("default", [..., 2])
+def test_two_fields_under_one_key_both_judge_it(client, default):
+    first, second = Field(alias="x"), Field(default, alias="x")
+    kind = pydantic.create_model("Kind", a=(Literal[1, 2], first), b=(Literal[2, 3], second))
+    schema = JsonSchema(kind)
+    assert [each for each in (1, 2, 3) if accepts(client, schema, {"x": each})] == [2]
+
+
+@pytest.mark.parametrize("path_first", [False, True])
+@pytest.mark.parametrize("default", [..., 1])
+def test_a_field_that_reads_inside_another_judges_that_place(client, default, path_first):
+    keys = ["n", AliasPath("data", "a.b", 1)]
+    field = choices(*(reversed(keys) if path_first else keys), default=default)
+    kind = pydantic.create_model("Kind", data=(Any, ...), n=(Literal[1], field))
+    schema = JsonSchema(kind)
+    for data in (0, {"a-b": [2, 2]}, {"a.b": [2]}, {"a.b": [2, 1], "c": 2}, {"a.b": [1, 2]}):
+        value = {"data": data, "n": 1}
+        assert accepts(client, schema, value) == validates(kind, value), value
+        if default == 1:
+            assert accepts(client, schema, {"data": data}) == validates(kind, {"data": data})
+
+
+def test_a_path_from_the_end_of_another_field_is_refused():
+    field = choices("n", AliasPath("data", -1), default=1)
+    with refused("UNSUPPORTED", 'field "n" that is read from the end'):
+        JsonSchema(pydantic.create_model("Kind", data=(list, ...), n=(int, field)))

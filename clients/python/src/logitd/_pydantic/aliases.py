@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from logitd._pydantic import records
-from logitd._pydantic.parts import Part, also, without
+from logitd._pydantic.parts import Part, also, refuse, without
 
 _MOST_WAYS = 256
 
@@ -25,6 +26,44 @@ class _Field(NamedTuple):
     shown: str
     """The one in its schema."""
     is_required: bool
+
+
+def for_every_reader(
+    core: Part, part: Part, config: Part, schema_of: Callable[[Part], Part]
+) -> Part:
+    """A schema has one field's type for each key. But a second field may be shown under that key,
+    or read a piece of its value through an `AliasPath`."""
+    shown, required = part.get("properties", {}), part.get("required", ())
+    readers: dict[str, list[Part]] = {}
+    conditions = []
+    for name, field in records.fields_of(core).items():
+        earlier: list[str] = []
+        for head, *rest in records.paths_of(name, field, config):
+            if head in shown and rest and not any(key in required for key in earlier):
+                reads = _at_path(name, [head, *rest], schema_of(field))
+                conditions.append({"anyOf": [reads, *({"required": [key]} for key in earlier)]})
+            elif not rest:
+                earlier.append(head)
+        if (key := next((each for each in earlier if each in shown), None)) is not None:
+            readers.setdefault(key, []).append(field)
+    shared = {
+        key: {"allOf": list(map(schema_of, fields))}
+        for key, fields in readers.items()
+        if len(fields) > 1
+    }
+    return also({**part, "properties": shown | shared} if shared else part, *conditions)
+
+
+def _at_path(name: str, path: list[Any], part: Part) -> Part:
+    """If a value has anything there. Keys are patterns, which close no object."""
+    for step in reversed(path):
+        if isinstance(step, str):
+            part = {"patternProperties": {f"^{re.escape(step)}$": part}}
+        elif step >= 0:
+            part = {"prefixItems": [*[True] * step, part]}
+        else:
+            raise refuse(f'field "{name}"', "is read from the end of another field's list")
+    return part
 
 
 def spellings(core: Part, part: Part, config: Part) -> Part:

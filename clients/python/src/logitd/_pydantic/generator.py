@@ -229,6 +229,7 @@ class _Generator(GenerateJsonSchema):
             is_shown = any(key in part.get("properties", ()) for key in keys)
             if not is_shown and self.field_is_required(field, core.get("total", True)):
                 raise refuse(f'field "{name}"', "is required, and yet left out of the schema")
+        part = aliases.for_every_reader(core, part, self._settings, self.generate_inner)
         if not part.get("properties") and self.closes and self._config.extra != "allow":
             return {"additionalProperties": False, **part}
         return part
