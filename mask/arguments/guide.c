@@ -23,7 +23,8 @@ static uint64_t rest_of_rule(const struct ld_transducer *transducer,
                                                 : 0;
     }
     bool has_begun = thread->at->opcode == LD_OP_READ || thread->at->opcode == LD_OP_KEY_AGAIN;
-    return size - (has_begun ? thread->count : 0);
+    bool owes_margin = thread->at->opcode == LD_OP_MARGIN && thread->count == LD_MARGIN_OWED;
+    return size + owes_margin - (has_begun ? thread->count : 0);
 }
 
 static struct ld_estimate estimate_of_thread(struct ld_transducer *transducer,

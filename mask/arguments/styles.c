@@ -27,7 +27,7 @@
 #define KEYS(pattern) pattern, IDENTIFIER
 
 /* Where a schema takes both, 5 is the number and not the string. So is 1.5, except beside
- * numeral strings. The costs lie further apart than those of margins can add up to. */
+ * numeral strings. */
 #define NUMERAL_COST  500
 #define FRACTION_COST 750
 #define STRING_COST   1000
@@ -53,7 +53,7 @@ RULE(items, WRITE("]"),
 RULE(more_items, WRITE("]"),
              OR, WRITE(","), CALL(ITEM), SPACE, CALL(MORE_ITEMS));
 RULE(exact_string, STRING, WRITE("\""), READ_END);
-RULE(padded_string, MARGIN, STRING, WRITE("\""), MARGIN, READ_END);
+RULE(string_between_lines, MARGIN, STRING, WRITE("\""), MARGIN, READ_END);
 RULE(untyped_value, AS_STRING, CALL(STRING),
                 OR, AS_SCALAR(SCALARS, ""),
                 OR, AS_CONTAINER("[{", ""));
@@ -143,8 +143,8 @@ RULE(gemma_more_items, WRITE("]"),
                    OR, WRITE(","), READ(","), SPACE, CALL(ITEM), SPACE, CALL(MORE_ITEMS));
 
 #define QWEN_XML(value) { \
-    "qwen_xml", "</parameter>", ">", "", KEYS("[^>]*"), .has_line_margins = true, \
-    .rules = {LISTED_MEMBERS(qwen_member, value, padded_string)}}
+    "qwen_xml", "</parameter>", ">", "", KEYS("[^>]*"), \
+    .rules = {LISTED_MEMBERS(qwen_member, value, string_between_lines)}}
 
 static const struct ld_style qwen_xml_with_python = QWEN_XML(python_value);
 
@@ -153,10 +153,10 @@ static const struct ld_style styles[] = {
     [LD_ARGUMENTS_QWEN_XML] = QWEN_XML(untyped_value),
     [LD_ARGUMENTS_MINIMAX_XML] = {
         "minimax_xml", "</parameter>", "\"", "", KEYS("[^\"]*"),
-        .rules = {LISTED_MEMBERS(minimax_member, untyped_value, padded_string)}},
+        .rules = {LISTED_MEMBERS(minimax_member, untyped_value, exact_string)}},
     [LD_ARGUMENTS_GLM_XML] = {
         "glm_xml", "</arg_value>", "<", "", KEYS("[^<]*"),
-        .rules = {LISTED_MEMBERS(glm_member, untyped_value, padded_string)}},
+        .rules = {LISTED_MEMBERS(glm_member, untyped_value, exact_string)}},
     [LD_ARGUMENTS_DEEPSEEK_XML] = {
         "deepseek_xml", "</｜DSML｜parameter>", "\"", "", KEYS("[^\"]*"),
         .rules = {LISTED_MEMBERS(deepseek_member, deepseek_value, exact_string)}},
@@ -165,11 +165,11 @@ static const struct ld_style styles[] = {
         .rules = {LISTED_MEMBERS(deepseek_v4_1_member, deepseek_value, exact_string)}},
     [LD_ARGUMENTS_KIMI_K3_XML] = {
         "kimi_k3_xml", "<|close|>argument<|sep|>", "\"&", "\"&", KEYS("(?s).*"),
-        .rules = {LISTED_MEMBERS(kimi_member, kimi_value, padded_string),
+        .rules = {LISTED_MEMBERS(kimi_member, kimi_value, exact_string),
                   [LD_RULE_KEY] = key_with_entities}},
     [LD_ARGUMENTS_COHERE_XML] = {
         "cohere_xml", "</cofl:value>", "\"&", "\"&<>", "(?s).*", "[^\\x00]+", .nests = true,
-        .rules = {LISTED_MEMBERS(cohere_member, cohere_value, padded_string),
+        .rules = {LISTED_MEMBERS(cohere_member, cohere_value, exact_string),
                   [LD_RULE_KEY] = cohere_key, [LD_RULE_ITEMS] = cohere_items,
                   [LD_RULE_MORE_ITEMS] = cohere_more_items, [LD_RULE_ITEM] = cohere_item}},
     [LD_ARGUMENTS_MINIMAX_M3_XML] = {

@@ -18,7 +18,8 @@
  * - Bare text that the schema takes both ways, such as `5` or `null`, is not read as a string. But
  *   `19.90` is, if the schema has numeral strings, which never start with a letter, as it has for
  *   a decimal: those keep the digits that a double would lose.
- * - In `qwen_xml`, one line break on each side of a string is no part of it.
+ * - A string is all the text between its markers, whitespace too, and the schema judges just that.
+ *   But in `qwen_xml`, a line break that comes first or last is never part of it.
  * - Outside a structural tag, a value in `qwen_xml` may be `True`, `False` or `None`, as Qwen's
  *   template writes it. Such a word is a string only if the schema lists it, or does not allow its
  *   value. */
@@ -38,7 +39,7 @@ enum ld_opcode {
     LD_OP_YIELD,     /* costs `number` only if the schema lists the string `text` here */
     LD_OP_PROSE,     /* costs `number` unless the schema has numeral strings here */
     LD_OP_SPACE,     /* reads whitespace */
-    LD_OP_MARGIN,    /* the same, beside a string's own text */
+    LD_OP_MARGIN,    /* reads the line break that stands at an edge of a string, if one does */
     LD_OP_STRING,    /* reads characters, and writes them with JSON's escapes */
     LD_OP_KEY,       /* the same, for all but the style's `escaped` characters */
     LD_OP_KEY_AGAIN, /* reads the key that this rule has read */
@@ -74,7 +75,6 @@ struct ld_style {
     const char *other_keys;    /* a pattern for the keys that a schema allows without naming them */
     const char *xgrammar_keys; /* the same in a structural tag */
     bool nests;                /* arrays and objects inside the arguments are in the style too */
-    bool has_line_margins;     /* a line break on either side of a string is no part of it */
     bool repeats_keys;
     const struct ld_instruction *rules[LD_RULE_COUNT];
 };

@@ -38,6 +38,7 @@ static ld_state step_listed(struct ld_recogniser *recogniser, ld_state state, ui
         }
         struct ld_translation reading = {.thread = text->thread};
         reading.thread.json = state;
+        reading.thread.count = ld_margin_after(text->thread.at, byte);
         ld_transducer_follow(transducer, reading);
         state = ld_arguments_gather(machine);
     }
@@ -56,9 +57,12 @@ static void next_listed(struct ld_recogniser *recogniser, ld_state state,
     }
 }
 
-/* Whether the thread stays alone, and changes in nothing but its JSON, until that takes a quote. */
-static bool awaits_quote(const struct ld_style *style, const struct ld_instruction *at) {
-    return (at->opcode == LD_OP_STRING || (at->opcode == LD_OP_KEY && !style->repeats_keys)) &&
+/* Whether the thread stays alone, and only its JSON says what it reads, until that takes a quote.
+ */
+static bool awaits_quote(const struct ld_style *style, const struct ld_style_thread *thread) {
+    const struct ld_instruction *at = thread->at;
+    return thread->count != LD_MARGIN_SKIPPED &&
+           (at->opcode == LD_OP_STRING || (at->opcode == LD_OP_KEY && !style->repeats_keys)) &&
            at[1].opcode == LD_OP_WRITE && at[1].text[0] == '"';
 }
 
@@ -141,7 +145,7 @@ static void walk_readings(struct ld_arguments_machine *machine, struct approach 
     static const struct ld_recogniser_type type = {.step = step_listed, .next_bytes = next_listed};
     struct ld_transducer *transducer = &machine->transducer;
     if (transducer->readings.count == 1 && !transducer->json->compares_items &&
-        awaits_quote(transducer->style, transducer->readings.items->thread.at)) {
+        awaits_quote(transducer->style, &transducer->readings.items->thread)) {
         struct listed_text text = {{&type, .meter = machine->recogniser.meter},
                                    machine,
                                    transducer->readings.items[--transducer->readings.count].thread};
@@ -175,7 +179,7 @@ static bool add_wide(struct ld_arguments_machine *machine, struct ld_style_threa
         ld_style_add_container(machine, thread, builder);
         return true;
     }
-    if (opcode == LD_OP_SPACE || opcode == LD_OP_MARGIN) {
+    if (opcode == LD_OP_SPACE) {
         *covered = add_gap(machine, thread, approach.node, builder);
         return *covered != LD_DEAD;
     }

@@ -141,9 +141,22 @@ void ld_transducer_keep(struct ld_transducer *transducer, struct ld_translation 
     ld_meter_allocated(meter, LD_ARRAY_PUSH(&transducer->readings, reading));
 }
 
+/* What the next instruction starts with, when the thread goes on without reading. */
+static uint32_t next_count(const struct ld_style_thread *thread) {
+    switch (thread->at->opcode) {
+    case LD_OP_MARGIN:
+        return thread->at[1].opcode == LD_OP_STRING ? LD_MARGIN_SKIPPED : 0;
+    case LD_OP_STRING:
+    case LD_OP_WRITE:
+        return thread->count == LD_MARGIN_OWED ? LD_MARGIN_OWED : 0;
+    default:
+        return 0;
+    }
+}
+
 static void go_on(struct ld_transducer *transducer, struct ld_translation reading) {
+    reading.thread.count = next_count(&reading.thread);
     reading.thread.at++;
-    reading.thread.count = 0;
     ld_transducer_follow(transducer, reading);
 }
 
@@ -196,19 +209,6 @@ static bool has_read_all(struct ld_transducer *transducer, const struct ld_style
     return thread->at->opcode == LD_OP_READ
                ? ld_instruction_marker(transducer->style, thread->at)[thread->count] == '\0'
                : thread->count == ld_transducer_key_size(transducer, thread->key);
-}
-
-/* An item that must be unique and may be any text has no margin before it: whitespace is its own.
- */
-static bool takes_whitespace(const struct ld_transducer *transducer,
-                             const struct ld_style_thread *thread) {
-    if (thread->at->opcode == LD_OP_MARGIN && ld_json_phase(thread->json) == LD_PHASE_NAME) {
-        const struct ld_name_cursor *cursor = ld_json_record(transducer->json, thread->json);
-        if (!cursor->rules->listed) {
-            return false;
-        }
-    }
-    return thread->count < transducer->most_whitespace;
 }
 
 /* ---- Costs, which matter only to the parser ---- */
@@ -264,8 +264,6 @@ static uint32_t cost_of(struct ld_transducer *transducer, const struct ld_transl
         return has_strings(transducer, thread, starts_with_no_letter) ? 0 : thread->at->number;
     case LD_OP_SCALAR:
         return ends_float(reading->written) ? thread->at->number : 0;
-    case LD_OP_MARGIN:
-        return thread->count == 0 && transducer->style->has_line_margins;
     default:
         return 0;
     }
@@ -303,8 +301,11 @@ void ld_transducer_follow(struct ld_transducer *transducer, struct ld_translatio
     case LD_OP_PROSE:
         break;
     case LD_OP_SPACE:
+        waits = thread->count < transducer->most_whitespace;
+        break;
     case LD_OP_MARGIN:
-        waits = takes_whitespace(transducer, thread);
+        waits = true;
+        passes = thread->count != LD_MARGIN_OWED;
         break;
     case LD_OP_STRING:
     case LD_OP_KEY:
@@ -352,9 +353,11 @@ static bool read_character(struct ld_transducer *transducer, struct ld_translati
     struct ld_style_thread *thread = &reading->thread;
     char room[8];
     struct ld_bytes text = ld_instruction_escape(transducer->style, thread->at, byte, room);
-    if (text.size == 0 || !emit(transducer, reading, text)) {
+    bool is_margin = byte == '\n' && thread->count == LD_MARGIN_SKIPPED;
+    if (text.size == 0 || is_margin || !emit(transducer, reading, text)) {
         return false;
     }
+    thread->count = ld_margin_after(thread->at, byte);
     if (thread->at->opcode == LD_OP_KEY && transducer->style->repeats_keys) {
         uint32_t value = (ld_transducer_key_size(transducer, thread->key) + 1) << 8 | byte;
         thread->key = link_id(transducer, (struct ld_style_link){NULL, thread->key, value});
@@ -396,9 +399,10 @@ void ld_transducer_read(struct ld_transducer *transducer, struct ld_translation 
         thread->count++;
         break;
     case LD_OP_MARGIN:
-        reading.cost +=
-            transducer->style->has_line_margins && thread->count == 0 && byte == '\n' ? 0 : 2;
-        /* fall through */
+        taken = byte == '\n';
+        thread->at++;
+        thread->count = 0;
+        break;
     case LD_OP_SPACE:
         taken = ld_json_is_whitespace(byte);
         thread->count++;
@@ -452,8 +456,10 @@ void ld_transducer_next_bytes(struct ld_transducer *transducer,
     case LD_OP_KEY_AGAIN:
         ld_byte_set_add(bytes, awaited_byte(transducer, thread));
         return;
-    case LD_OP_SPACE:
     case LD_OP_MARGIN:
+        ld_byte_set_add(bytes, '\n');
+        return;
+    case LD_OP_SPACE:
         for (const char *space = LD_WHITESPACE; *space != '\0'; space++) {
             ld_byte_set_add(bytes, (uint8_t)*space);
         }

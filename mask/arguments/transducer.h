@@ -9,6 +9,14 @@
 #include "mask/arguments/styles.h"
 #include "mask/json/machine.h"
 
+/* The `count` of a thread between a string's margins. So that a text has one reading, no string
+ * takes a line break that a margin could. */
+enum ld_margin {
+    LD_MARGIN_FREE,
+    LD_MARGIN_SKIPPED, /* the first read nothing, so the string cannot start with a line break */
+    LD_MARGIN_OWED,    /* the string so far ends with one, so the last must read another */
+};
+
 /* It waits at an instruction that reads. There is no padding, so threads compare as bytes. */
 struct ld_style_thread {
     const struct ld_instruction *at; /* NULL once the root rule has returned */
@@ -77,6 +85,11 @@ struct ld_bytes ld_escape_for_json(uint8_t byte, char room[8]);
 /* What LD_OP_STRING or LD_OP_KEY writes for a byte; nothing, if it does not read it. */
 struct ld_bytes ld_instruction_escape(const struct ld_style *style, const struct ld_instruction *at,
                                       uint8_t byte, char room[8]);
+
+/* Once LD_OP_STRING or LD_OP_KEY has read the byte. */
+static inline enum ld_margin ld_margin_after(const struct ld_instruction *at, uint8_t byte) {
+    return byte == '\n' && at[2].opcode == LD_OP_MARGIN ? LD_MARGIN_OWED : LD_MARGIN_FREE;
+}
 
 static inline const char *ld_instruction_marker(const struct ld_style *style,
                                                 const struct ld_instruction *read) {

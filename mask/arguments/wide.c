@@ -35,7 +35,7 @@ static void walk_text_ends(const struct ld_style *style, const struct ld_instruc
     walk_junctions(builder, &any, at->opcode == LD_OP_KEY ? style->key_ends : end, recogniser,
                    state);
     if (at->opcode == LD_OP_STRING && at[2].opcode == LD_OP_MARGIN && !takes_whitespace) {
-        walk_junctions(builder, &any, LD_WHITESPACE, recogniser, state);
+        walk_junctions(builder, &any, "\n", recogniser, state);
     }
 }
 
@@ -68,16 +68,6 @@ static struct ld_bounded_term rest_of(const struct ld_json_machine *json, ld_sta
     return (struct ld_bounded_term){rest.term, rest.min_length, rest.max_length};
 }
 
-/* Whether whitespace leaves the rest of the string as it was. */
-static bool ignores_whitespace(struct ld_json_machine *json, ld_state string) {
-    struct ld_bounded_term rest = rest_of(json, string);
-    bool ignores = rest.min == 0 && rest.max == LD_UNBOUNDED;
-    for (const char *space = LD_WHITESPACE; ignores && *space != '\0'; space++) {
-        ignores = ld_term_step(json->pool, rest.term, (uint8_t)*space) == rest.term;
-    }
-    return ignores;
-}
-
 /* Whether every start of a match starts endless others, so that none is lost by having come. If so,
  * it also finds whether whitespace can follow each. */
 static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_whitespace) {
@@ -95,14 +85,29 @@ static bool never_runs_out(struct ld_pool *pool, ld_term term, bool *takes_white
     return count > 0;
 }
 
+static void take_back_line_starts(struct ld_mask_builder *builder, struct ld_mask_mark mark) {
+    const struct ld_trie *all = ld_mask_all(builder);
+    uint32_t node = ld_trie_child(all, LD_TRIE_ROOT, '\n');
+    if (node != LD_TRIE_ROOT) {
+        ld_ids tokens = {0};
+        ld_mask_list_subtree(builder, all, node, &tokens);
+        ld_mask_take_back(builder, mark, &tokens);
+        free(tokens.items);
+    }
+}
+
 static void fill_string(struct ld_recogniser *recogniser, ld_state state,
                         struct ld_mask_builder *builder) {
     struct ld_arguments_machine *machine = (struct ld_arguments_machine *)recogniser;
     struct ld_json_machine *json = machine->transducer.json;
     const struct ld_style_thread *thread = ld_arguments_set(machine, state)->threads;
     if (thread->at->opcode == LD_OP_STRING) {
-        ld_term_add_tokens(json->pool, rest_of(json, thread->json), all_but(""), builder);
         struct ld_bounded_term rest = rest_of(json, thread->json);
+        struct ld_mask_mark mark = ld_mask_mark(builder);
+        ld_term_add_tokens(json->pool, rest, all_but(""), builder);
+        if (thread->count == LD_MARGIN_SKIPPED) {
+            take_back_line_starts(builder, mark);
+        }
         bool takes_whitespace = false;
         bool is_endless = rest.max == LD_UNBOUNDED && rest.min == 0 &&
                           never_runs_out(json->pool, rest.term, &takes_whitespace);
@@ -135,10 +140,6 @@ void ld_style_add_string(struct ld_arguments_machine *machine, struct ld_style_t
     struct ld_style_thread alone = {thread.at, LD_JSON_END, .count = thread.count};
     struct ld_bounded_term near = {LD_TERM_EMPTY, 0, 0};
     if (is_open_string(json, thread.json)) {
-        if (thread.at->opcode == LD_OP_MARGIN && thread.at[1].opcode == LD_OP_STRING &&
-            ignores_whitespace(json, thread.json)) {
-            return; /* the thread that has passed the margin is beside it, and takes as much */
-        }
         alone.json = ld_json_with_extra(thread.json, LD_JSON_END);
         near = ld_bounded_within(json->pool, rest_of(json, alone.json),
                                  ld_mask_longest_piece(builder));

@@ -15,6 +15,7 @@
  * - The whole schema is enforced, including what XGrammar ignores: `allOf`, `not`, `uniqueItems`,
  *   lengths beside `excludes` or in `gemma`, and required keys under `any_order`. An `array` or
  *   `object` that lists nothing takes anything, and `format` has the standard's strings.
+ * - A bare string is not trimmed to fit its schema, since engines' parsers keep its whitespace.
  * - `excludes` in a schema apply to a string's characters, however they are escaped.
  * - The piece of a special token stands for that token in a marker, and its letters do not. So does
  *   one like `<|sep|>` at the end of a `regex` that has no groups or alternatives. An end token may

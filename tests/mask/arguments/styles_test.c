@@ -161,7 +161,7 @@ static void the_schema_decides_what_bare_text_means(void **state) {
         {"{'type':'boolean'}", "None", ""},
         {"{'type':'array'}", "[True]", ""},
         {"{'type':'string'}", "</parameter", "{\"a\":\"</parameter\"}"},
-        {"{'enum':['x y',7]}", "  x y ", "{\"a\":\"x y\"}"},
+        {"{'enum':['x y',7]}", "  7 ", "{\"a\":7}"},
         {"{'type':'string','maxLength':3}", "\né日本\n", "{\"a\":\"é日本\"}"},
         {"{'type':'string','pattern':'^[a-c ]+$'}", "\nab c\n", "{\"a\":\"ab c\"}"},
         {"{'type':'string','maxLength':3}", "abcd", ""},
@@ -177,6 +177,93 @@ static void the_schema_decides_what_bare_text_means(void **state) {
         snprintf(text, sizeof text, "<parameter=a>%s</parameter>", cases[i][1]);
         assert_means(*state, schema, LD_ARGUMENTS_QWEN_XML, text, cases[i][2]);
     }
+}
+
+/* What stands around the string of the key "a". */
+static const char *const string_members[][2] = {
+    [LD_ARGUMENTS_QWEN_XML] = {"<parameter=a>\n", "\n</parameter>"},
+    [LD_ARGUMENTS_MINIMAX_XML] = {"<parameter name=\"a\">", "</parameter>"},
+    [LD_ARGUMENTS_GLM_XML] = {"<arg_key>a</arg_key><arg_value>", "</arg_value>"},
+    [LD_ARGUMENTS_DEEPSEEK_XML] = {"<｜DSML｜parameter name=\"a\" string=\"true\">",
+                                   "</｜DSML｜parameter>"},
+    [LD_ARGUMENTS_DEEPSEEK_V4_1_XML] = {"<｜DSML｜ parameter name=\"a\" string=\"true\">",
+                                        "</｜DSML｜ parameter>"},
+    [LD_ARGUMENTS_KIMI_K3_XML] = {"<|open|>argument key=\"a\" type=\"string\"<|sep|>",
+                                  "<|close|>argument<|sep|>"},
+    [LD_ARGUMENTS_COHERE_XML] = {"<cofl:value name=\"a\" type=\"raw\">", "</cofl:value>"},
+    [LD_ARGUMENTS_MINIMAX_M3_XML] = {M3 "<a>", M3 "</a>"},
+    [LD_ARGUMENTS_GEMMA] = {"{a:<|\"|>", "<|\"|>}"},
+};
+
+static void a_string_is_neither_trimmed_nor_padded_to_fit(void **state) {
+    static const char *const cases[][3] = {
+        {"'minLength':1", "", ""},
+        {"'minLength':2", "A", ""},
+        {"'minLength':2", "A\n", "{\"a\":\"A\\n\"}"},
+        {"'maxLength':3", "    abc", ""},
+        {"'maxLength':3", "abc\n", ""},
+        {"'maxLength':3", " a\t", "{\"a\":\" a\\t\"}"},
+        {"'enum':['a','b']", " a ", ""},
+        {"'enum':['a','\\na\\n']", "\na\n", "{\"a\":\"\\na\\n\"}"},
+        {"'pattern':'^[a\\n]{3}$'", "a", ""},
+    };
+    for (size_t style = LD_ARGUMENTS_QWEN_XML; style < LD_COUNT_OF(string_members); style++) {
+        for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+            char schema[200];
+            char text[200];
+            snprintf(schema, sizeof schema, "{'properties':{'a':{'type':'string',%s}}}",
+                     cases[i][0]);
+            snprintf(text, sizeof text, "%s%s%s", string_members[style][0], cases[i][1],
+                     string_members[style][1]);
+            assert_means(*state, schema, style, text, cases[i][2]);
+        }
+    }
+}
+
+/* Whether the text between Qwen's tags, less a line break at each end, fits the JSON schema. */
+static bool fits_when_stripped(const struct fixture *fixture, const struct json_text *schema,
+                               const char *text, char json[static 40]) {
+    text += *text == '\n';
+    size_t size = strlen(text);
+    size -= size > 0 && text[size - 1] == '\n';
+    int end = snprintf(json, 40, "{\"a\":\"");
+    for (size_t i = 0; i < size; i++) {
+        end += snprintf(json + end, 3, "%s", text[i] == '\n' ? "\\n" : "a");
+    }
+    snprintf(json + end, 3, "\"}");
+    struct ld_constraint_source plain = styled(schema, LD_ARGUMENTS_JSON);
+    return fixture_matches(fixture, &plain, ld_bytes_of(json));
+}
+
+static void qwen_loses_one_line_break_at_each_end_wherever_there_is_one(void **state) {
+    (void)state;
+    static const char *const limits[] = {
+        "'minLength':0",     "'minLength':2",          "'maxLength':1",
+        "'pattern':'^\\na'", "'pattern':'^a*\\n\\n$'", "'enum':['','a\\n','\\na','\\n']",
+    };
+    struct fixture fixture =
+        fixture_open(vocabulary_cut_from("<parameter=a>\n\naa\na\n\n\n</parameter>a</parameter>"
+                                         "{\"a\":\"\\n\"}",
+                                         7),
+                     NULL);
+    for (size_t i = 0; i < LD_COUNT_OF(limits); i++) {
+        char schema_text[200];
+        snprintf(schema_text, sizeof schema_text, "{'properties':{'a':{'type':'string',%s}}}",
+                 limits[i]);
+        struct json_text schema = json_text(schema_text);
+        for (unsigned bits = 1; bits < 32; bits++) { /* every text of up to four characters */
+            char value[5] = "";
+            for (unsigned at = 0; bits >> at > 1; at++) {
+                value[at] = bits >> at & 1 ? '\n' : 'a';
+            }
+            char text[40];
+            char json[40];
+            snprintf(text, sizeof text, "<parameter=a>%s</parameter>", value);
+            bool fits = fits_when_stripped(&fixture, &schema, value, json);
+            assert_means(&fixture, schema_text, LD_ARGUMENTS_QWEN_XML, text, fits ? json : "");
+        }
+    }
+    fixture_close(&fixture);
 }
 
 /* A list of two points, in a style that writes it as JSON and in each that does not. */
@@ -337,6 +424,8 @@ int main(void) {
         cmocka_unit_test(every_style_gives_the_same_json),
         cmocka_unit_test(tokens_may_cross_markers_and_the_end_of_the_arguments),
         cmocka_unit_test(the_schema_decides_what_bare_text_means),
+        cmocka_unit_test(a_string_is_neither_trimmed_nor_padded_to_fit),
+        cmocka_unit_test(qwen_loses_one_line_break_at_each_end_wherever_there_is_one),
         cmocka_unit_test(objects_that_must_be_unique_do_not_repeat),
         cmocka_unit_test(keys_come_once_and_may_be_odd),
         cmocka_unit_test(a_key_that_the_schema_does_not_name_is_any_text),
