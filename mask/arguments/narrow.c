@@ -7,6 +7,7 @@
 #include "mask/arguments/styles.h"
 #include "mask/json/recogniser.h"
 #include "mask/json/value.h"
+#include "mask/memo.h"
 #include "mask/structural/schema.h"
 
 struct narrowing {
@@ -19,6 +20,7 @@ struct narrowing {
     ld_term unexcluded;                      /* and those without an excluded string */
     LD_ARRAY(struct ld_schema_node *) nodes; /* all that have been reached */
     struct ld_table reached;                 /* nodes and shapes */
+    struct ld_memo bare_nodes;               /* the copies of nodes, by their originals */
     uint32_t shape_count;
     bool has_fewer_constants;
     bool needs_distinct_items;
@@ -54,22 +56,23 @@ static void reach(struct narrowing *work, const struct ld_schema_node *const *no
     }
 }
 
-static bool may_hold_end(const struct narrowing *work, ld_term term) {
-    uint32_t ascii[4] = {0};
-    ld_term_alphabet(work->pool, term, ascii);
-    return work->style->value_end != NULL &&
-           ld_bitset_has(ascii, (uint8_t)work->style->value_end[0]);
+/* A pattern or a format is the schema's own word on a string, which exclusions do not overrule. */
+static ld_term limit_of_exclusions(const struct narrowing *work, const struct ld_strings *strings) {
+    return strings->term == LD_TERM_ANYTHING || strings->listed ? work->unexcluded
+                                                                : LD_TERM_ANYTHING;
 }
 
-/* A pattern or a format is the schema's own word on a string, which exclusions do not overrule. */
-static void narrow_strings(struct narrowing *work, struct ld_strings *strings) {
+/* For strings that the style writes bare, and not in JSON's quotes. */
+static ld_term limit_of_marker(const struct narrowing *work, const struct ld_strings *strings) {
+    uint32_t ascii[4] = {0};
+    ld_term_alphabet(work->pool, strings->term, ascii);
+    return ld_bitset_has(ascii, (uint8_t)work->style->value_end[0]) ? work->unended
+                                                                    : LD_TERM_ANYTHING;
+}
+
+static void narrow_strings(struct narrowing *work, struct ld_strings *strings, ld_term limit) {
     bool is_bounded = strings->min_length > 0 || strings->max_length != LD_UNBOUNDED;
     ld_term former = strings->term;
-    ld_term limit =
-        former == LD_TERM_ANYTHING || strings->listed ? work->unexcluded : LD_TERM_ANYTHING;
-    if (may_hold_end(work, former)) {
-        limit = ld_term_and(work->pool, limit, work->unended);
-    }
     if (limit == LD_TERM_ANYTHING) {
         return;
     }
@@ -79,9 +82,9 @@ static void narrow_strings(struct narrowing *work, struct ld_strings *strings) {
         work->has_fewer_constants |= ld_term_count(work->pool, term, LD_ENDLESS) <
                                      ld_term_count(work->pool, former, LD_ENDLESS);
     }
-    bool is_left = (former == LD_TERM_ANYTHING && !is_bounded) ||
-                   ld_term_has_length(work->pool, term, strings->min_length, strings->max_length);
-    strings->term = is_left ? term : LD_TERM_EMPTY;
+    bool has_some = (former == LD_TERM_ANYTHING && !is_bounded) ||
+                    ld_term_has_length(work->pool, term, strings->min_length, strings->max_length);
+    strings->term = has_some ? term : LD_TERM_EMPTY;
 }
 
 /* False, having changed nothing, if an object could then run out of keys sooner than before. */
@@ -150,7 +153,11 @@ static void narrow_objects(struct narrowing *work, struct ld_objects *objects) {
 static void narrow_shape(struct narrowing *work, struct ld_shape *shape) {
     work->shape_count = shape->id < work->shape_count ? work->shape_count : shape->id + 1;
     if (shape->type == LD_JSON_STRING) {
-        narrow_strings(work, &shape->strings);
+        ld_term limit = limit_of_exclusions(work, &shape->strings);
+        if (work->style->nests) {
+            limit = ld_term_and(work->pool, limit, limit_of_marker(work, &shape->strings));
+        }
+        narrow_strings(work, &shape->strings, limit);
     } else if (shape->type == LD_JSON_OBJECT) {
         narrow_objects(work, &shape->objects);
     } else if (shape->type == LD_JSON_ARRAY) {
@@ -161,6 +168,16 @@ static void narrow_shape(struct narrowing *work, struct ld_shape *shape) {
     }
 }
 
+static bool is_left(const struct ld_shape *shape) {
+    return shape->type != LD_JSON_STRING || shape->strings.term != LD_TERM_EMPTY;
+}
+
+static void fail_for_strings(struct narrowing *work) {
+    (void)LD_METER_FAIL(work->meter, LD_INVALID_ARGUMENT,
+                        "the schema needs a string that holds an excluded string, or the marker "
+                        "that ends a value in its style");
+}
+
 static void narrow_node(struct narrowing *work, struct ld_schema_node *node) {
     struct ld_shape **shapes = (struct ld_shape **)node->shapes;
     uint32_t kept = 0;
@@ -168,52 +185,134 @@ static void narrow_node(struct narrowing *work, struct ld_schema_node *node) {
         if (is_new(work, shapes[i])) {
             narrow_shape(work, shapes[i]);
         }
-        if (shapes[i]->type != LD_JSON_STRING || shapes[i]->strings.term != LD_TERM_EMPTY) {
+        if (is_left(shapes[i])) {
             shapes[kept++] = shapes[i];
         }
     }
     node->shape_count = kept;
     if (kept == 0 || (work->has_fewer_constants && work->needs_distinct_items)) {
-        (void)LD_METER_FAIL(
-            work->meter, LD_INVALID_ARGUMENT,
-            "the schema needs a string that holds an excluded string, or the marker "
-            "that ends a value in its style");
+        fail_for_strings(work);
     }
 }
 
-/* The root's shapes may also stand deeper, where keys are JSON's. So it gets copies of them. */
-static struct ld_schema_node *with_spelt_keys(struct narrowing *work,
-                                              const struct ld_schema_node *root) {
-    struct ld_json_machine *machine = work->machine;
-    struct ld_schema_node *copy = ld_json_allocate(machine, sizeof *copy);
-    const struct ld_shape **shapes = ld_json_allocate(machine, root->shape_count * sizeof *shapes);
+/* ---- Styles with JSON inside their parameters ----
+ *
+ * Only the root's own keys and strings are bare there. Its nodes and shapes may also stand deeper,
+ * where JSON can spell anything, so it gets copies of them. */
+
+/* NULL once the meter has failed. */
+static void *copy_of(struct narrowing *work, const void *items, size_t size) {
+    void *copy = ld_json_allocate(work->machine, size);
+    return copy == NULL ? NULL : memcpy(copy, items, size);
+}
+
+static struct ld_shape *own_shape(struct narrowing *work, const struct ld_shape *shape) {
+    struct ld_shape *own = copy_of(work, shape, sizeof *shape);
+    if (own != NULL) {
+        own->id = work->shape_count++;
+    }
+    return own;
+}
+
+/* Returns the shape or a narrower copy; or NULL once the meter has failed. */
+typedef const struct ld_shape *shape_narrower(struct narrowing *work, const struct ld_shape *shape);
+
+static const struct ld_schema_node *
+with_own_shapes(struct narrowing *work, const struct ld_schema_node *node, shape_narrower *narrow) {
+    struct ld_schema_node *copy = ld_json_allocate(work->machine, sizeof *copy);
+    const struct ld_shape **shapes =
+        ld_json_allocate(work->machine, node->shape_count * sizeof *shapes);
     if (!ld_meter_ok(work->meter)) {
         return NULL;
     }
-    *copy = (struct ld_schema_node){root->id, .shapes = shapes};
-    for (uint32_t i = 0; i < root->shape_count; i++) {
-        const struct ld_shape *shape = root->shapes[i];
-        if (shape->type == LD_JSON_OBJECT && shape->objects.class_count > 0) {
-            size_t size = shape->objects.class_count * sizeof(struct ld_key_class);
-            struct ld_shape *own = ld_json_allocate(machine, sizeof *own);
-            struct ld_key_class *classes = ld_json_allocate(machine, size);
-            if (!ld_meter_ok(work->meter)) {
-                return NULL;
-            }
-            *own = *shape;
-            own->id = work->shape_count++;
-            own->objects.classes = memcpy(classes, shape->objects.classes, size);
-            spell_other_keys(work, classes, shape->objects.class_count);
-            shape = own;
+    *copy = (struct ld_schema_node){node->id, .shapes = shapes};
+    for (uint32_t i = 0; i < node->shape_count; i++) {
+        const struct ld_shape *shape = narrow(work, node->shapes[i]);
+        if (shape != NULL && is_left(shape)) {
+            shapes[copy->shape_count++] = shape;
         }
-        shapes[copy->shape_count++] = shape;
+    }
+    if (copy->shape_count == 0) {
+        fail_for_strings(work);
     }
     return copy;
 }
 
+static const struct ld_shape *as_bare_value(struct narrowing *work, const struct ld_shape *shape) {
+    if (shape->type != LD_JSON_STRING) {
+        return shape;
+    }
+    struct ld_shape *own = own_shape(work, shape);
+    if (own != NULL) {
+        narrow_strings(work, &own->strings, limit_of_marker(work, &own->strings));
+    }
+    return own;
+}
+
+static const struct ld_schema_node *bare_node(struct narrowing *work,
+                                              const struct ld_schema_node *node) {
+    const struct ld_schema_node *bare =
+        node == NULL ? NULL : ld_memo_find_memory(&work->bare_nodes, node, 0);
+    if (node != NULL && bare == NULL) {
+        bare = with_own_shapes(work, node, as_bare_value);
+        ld_memo_put(&work->bare_nodes, node, 0, (uintptr_t)bare);
+    }
+    return bare;
+}
+
+static const struct ld_property *bare_properties(struct narrowing *work,
+                                                 const struct ld_objects *objects) {
+    size_t count = objects->property_count;
+    struct ld_property *own =
+        count == 0 ? NULL : copy_of(work, objects->properties, count * sizeof *own);
+    for (size_t i = 0; own != NULL && i < count; i++) {
+        own[i].value = bare_node(work, own[i].value);
+        if (own[i].alias_of != NULL) {
+            own[i].alias_of = &own[own[i].alias_of - objects->properties];
+        }
+    }
+    return own;
+}
+
+static const struct ld_key_class *bare_classes(struct narrowing *work,
+                                               const struct ld_objects *objects) {
+    size_t count = objects->class_count;
+    size_t value_count = (size_t)1 << objects->witness_count;
+    struct ld_key_class *own =
+        count == 0 ? NULL : copy_of(work, objects->classes, count * sizeof *own);
+    if (own == NULL) {
+        return NULL;
+    }
+    spell_other_keys(work, own, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct ld_schema_node **values =
+            ld_json_allocate(work->machine, value_count * sizeof *values);
+        for (size_t j = 0; values != NULL && j < value_count; j++) {
+            values[j] = bare_node(work, own[i].values[j]);
+        }
+        own[i].values = values;
+    }
+    return own;
+}
+
+static const struct ld_shape *as_parameters(struct narrowing *work, const struct ld_shape *shape) {
+    if (shape->type != LD_JSON_OBJECT) {
+        return shape;
+    }
+    struct ld_shape *own = own_shape(work, shape);
+    if (own != NULL) {
+        own->objects.properties = bare_properties(work, &shape->objects);
+        own->objects.classes = bare_classes(work, &shape->objects);
+    }
+    return own;
+}
+
+/* ---- The whole ---- */
+
 static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style *style,
                           const struct ld_language *language) {
     struct narrowing work = {machine, machine->pool, ld_json_meter(machine), .style = style};
+    work.bare_nodes.meter = work.meter;
     struct ld_slot root = *(struct ld_slot *)ld_json_record(machine, machine->recogniser.start);
     struct ld_bytes end = ld_bytes_of(style->value_end == NULL ? "" : style->value_end);
     work.other_keys = language->is_xgrammar ? style->xgrammar_keys : style->other_keys;
@@ -224,7 +323,7 @@ static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style
         narrow_node(&work, work.nodes.items[i]);
     }
     if (style->value_end != NULL && !style->nests) {
-        root.node = with_spelt_keys(&work, root.node);
+        root.node = with_own_shapes(&work, root.node, as_parameters);
         machine->plans = ld_json_allocate(machine, work.shape_count * sizeof *machine->plans);
     }
     if (ld_meter_ok(work.meter)) {
@@ -232,6 +331,7 @@ static bool narrow_schema(struct ld_json_machine *machine, const struct ld_style
     }
     free(work.nodes.items);
     ld_table_free(&work.reached);
+    ld_memo_free(&work.bare_nodes);
     return ld_meter_ok(work.meter);
 }
 

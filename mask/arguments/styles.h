@@ -12,8 +12,10 @@
  * - The value is an object, except in `gemma`. A key that the schema does not name or match is any
  *   text that does not hold its own end. In a structural tag it is an identifier, as in XGrammar,
  *   except in `cohere_xml`.
- * - No string, at any depth, holds the marker that ends a value. Strings are UTF-8, and a run of
- *   whitespace outside them has at most 32 characters.
+ * - A string holds the marker that ends a value only inside a JSON array or object. Elsewhere
+ *   engines' parsers would cut it there, and a model that had ended its value could run on
+ *   unconstrained.
+ * - Strings are UTF-8, and a run of whitespace outside them has at most 32 characters.
  * - A type that is written beside a value is that value's type, even in a union or an `enum`.
  * - Bare text that the schema takes both ways, such as `5` or `null`, is not read as a string. But
  *   `19.90` is, if the schema has numeral strings, which never start with a letter, as it has for
@@ -69,7 +71,7 @@ enum ld_style_rule {
 
 struct ld_style {
     const char *name;
-    const char *value_end;     /* no string holds it */
+    const char *value_end;     /* no bare string holds it */
     const char *key_ends;      /* the bytes that can follow a key */
     const char *escaped;       /* the characters that a key spells as entities */
     const char *other_keys;    /* a pattern for the keys that a schema allows without naming them */

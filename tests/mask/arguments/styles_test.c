@@ -266,6 +266,37 @@ static void qwen_loses_one_line_break_at_each_end_wherever_there_is_one(void **s
     fixture_close(&fixture);
 }
 
+static void only_a_string_in_json_holds_the_end_of_a_value(void **state) {
+    /* One node serves for bare strings and for items, and the root stands inside itself. */
+    const char *schema =
+        "{'$defs':{'s':{'type':'string'}},'type':'object','properties':{'a':{'$ref':'#/$defs/s'},"
+        "'b':{'type':'array','items':{'$ref':'#/$defs/s'}},'c':{'$ref':'#'},"
+        "'d':{'const':['</parameter>']}},'additionalProperties':{'$ref':'#/$defs/s'}}";
+    static const char *const cases[][2] = {
+        {"a>x</parameter>y", ""},
+        {"z>x</parameter>y", ""},
+        {"b>\n[\"x</parameter>y\"]\n", "{\"b\":[\"x</parameter>y\"]}"},
+        {"b>[\"<\\/parameter>\"]", "{\"b\":[\"<\\/parameter>\"]}"},
+        {"c>{\"a\":\"</parameter>\"}", "{\"c\":{\"a\":\"</parameter>\"}}"},
+        {"d>[\"</parameter>\"]", "{\"d\":[\"</parameter>\"]}"},
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(cases); i++) {
+        char text[200];
+        snprintf(text, sizeof text, "<parameter=%s</parameter>", cases[i][0]);
+        assert_means(*state, schema, LD_ARGUMENTS_QWEN_XML, text, cases[i][1]);
+    }
+    const char *in_glm = "<arg_key>b</arg_key><arg_value>[\"</arg_value>\"]</arg_value>";
+    struct fixture fixture = fixture_open(vocabulary_cut_from(in_glm, 31), NULL);
+    assert_means(&fixture, schema, LD_ARGUMENTS_GLM_XML, in_glm, "{\"b\":[\"</arg_value>\"]}");
+    assert_means(&fixture, "true", LD_ARGUMENTS_GLM_XML, in_glm, "{\"b\":[\"</arg_value>\"]}");
+    fixture_close(&fixture);
+    assert_means(*state, schema, LD_ARGUMENTS_GEMMA, "{b:[<|\"|>x<|\"|>y<|\"|>]}", "");
+
+    struct json_text constant = json_text("{'properties':{'a':{'const':'</parameter>'}}}");
+    struct ld_constraint_source source = styled(&constant, LD_ARGUMENTS_QWEN_XML);
+    assert_refused(*state, &source, LD_INVALID_ARGUMENT, "the marker that ends a value");
+}
+
 /* A list of two points, in a style that writes it as JSON and in each that does not. */
 static const char *const point_lists[] = {
     [LD_ARGUMENTS_JSON] = "{\"p\":[{\"x\":\"ab\"},{\"x\":\"%s\"}]}",
@@ -426,6 +457,7 @@ int main(void) {
         cmocka_unit_test(the_schema_decides_what_bare_text_means),
         cmocka_unit_test(a_string_is_neither_trimmed_nor_padded_to_fit),
         cmocka_unit_test(qwen_loses_one_line_break_at_each_end_wherever_there_is_one),
+        cmocka_unit_test(only_a_string_in_json_holds_the_end_of_a_value),
         cmocka_unit_test(objects_that_must_be_unique_do_not_repeat),
         cmocka_unit_test(keys_come_once_and_may_be_odd),
         cmocka_unit_test(a_key_that_the_schema_does_not_name_is_any_text),
