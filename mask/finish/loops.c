@@ -81,3 +81,20 @@ ld_state ld_loop_ahead(struct ld_endings *endings, ld_state state) {
     }
     return LD_DEAD;
 }
+
+bool ld_meet_past_ascii(struct ld_endings *endings, ld_state a, ld_state b) {
+    struct ld_recogniser *recogniser = endings->machine->recogniser;
+    if (!ld_guide_is_blind_past_ascii(recogniser, a) ||
+        !ld_guide_is_blind_past_ascii(recogniser, b)) {
+        return false;
+    }
+    ld_state next = after_character(endings, a, SOME_WIDE_CHARACTER);
+    bool meet = next != LD_DEAD && next == after_character(endings, b, SOME_WIDE_CHARACTER);
+    for (size_t i = 0; i < LD_WIDE_SPACE_RANGES; i++) {
+        for (uint32_t space = ld_wide_spaces[i][0]; meet && space <= ld_wide_spaces[i][1];
+             space++) {
+            meet = after_character(endings, a, space) == after_character(endings, b, space);
+        }
+    }
+    return meet;
+}

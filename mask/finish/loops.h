@@ -15,3 +15,6 @@ struct ld_loop ld_loop_of(struct ld_endings *endings, ld_state state);
 
 /* The state itself, or one that a rare character leads to, if "x" loops there; or LD_DEAD. */
 ld_state ld_loop_ahead(struct ld_endings *endings, ld_state state);
+
+/* True only if each character past ASCII leads both states to the same one. */
+bool ld_meet_past_ascii(struct ld_endings *endings, ld_state a, ld_state b);

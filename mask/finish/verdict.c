@@ -208,10 +208,13 @@ static void walk_exits(struct judge *judge) {
 static void walk_beside(struct judge *judge, ld_state twin, const struct ld_verdict *known) {
     const struct ld_index *index = judge->endings->machine->index;
     struct ld_byte_set alike = {0};
+    /* Inside a character the two still differ, so one step would not show it. */
+    bool meet_past_ascii = ld_meet_past_ascii(judge->endings, judge->start.state, twin);
     for (uint32_t i = 0; i < ld_trie_child_count(judge->trie, LD_TRIE_ROOT); i++) {
         uint8_t byte = judge->trie->bytes[judge->trie->nodes[LD_TRIE_ROOT].first_child + i];
-        if (ld_endings_step(judge->endings, judge->start.state, byte) ==
-            ld_endings_step(judge->endings, twin, byte)) {
+        if ((meet_past_ascii && byte > INT8_MAX) ||
+            ld_endings_step(judge->endings, judge->start.state, byte) ==
+                ld_endings_step(judge->endings, twin, byte)) {
             ld_bitset_add(alike.bits, byte);
         }
     }
