@@ -162,8 +162,10 @@ static struct bound bound_of_objects(struct analysis *analysis, const struct ld_
     for (uint32_t i = 0; i < objects->class_count; i++) {
         const struct ld_key_class *class = &objects->classes[i];
         /* A pattern may keep a key to the start of a property's name, for as long as that lasts. */
-        uint64_t key = (class->keys == LD_TERM_ANYTHING ? 0 : longest_name) +
-                       (uint64_t)bound_of_new_name(analysis, class->keys, 0, owed);
+        uint64_t key =
+            ld_name_term_is_free(analysis->sizes.machine->pool, class->keys)
+                ? 2 + TO_DIFFER
+                : longest_name + (uint64_t)bound_of_new_name(analysis, class->keys, 0, owed);
         member = either(member, bound_of_member(key, bound_of_any(analysis, class->values,
                                                                   objects->witness_count)));
     }

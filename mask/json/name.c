@@ -1,6 +1,7 @@
 #include "mask/json/name.h"
 
 #include "base/utf8.h"
+#include "mask/guide.h"
 #include "mask/json/array.h"
 #include "mask/json/object.h"
 
@@ -99,6 +100,18 @@ static ld_state store(struct ld_json_machine *machine, const struct ld_name_curs
     }
     *stored = *cursor;
     return ld_json_state(LD_PHASE_NAME, ld_json_register(machine, stored));
+}
+
+bool ld_name_term_is_free(struct ld_pool *pool, ld_term term) {
+    if (term == LD_TERM_ANYTHING) {
+        return true;
+    }
+    bool is_free = ld_term_is_nullable(pool, term) && ld_term_is_plain(pool, term);
+    for (const char *letter = LD_PREFERRED_CHARACTERS; is_free && *letter != '\0'; letter++) {
+        is_free = ld_term_step(pool, term, (uint32_t)*letter) == term;
+    }
+    ld_term reached;
+    return is_free && ld_term_reachable(pool, term, &reached, 1) == 1;
 }
 
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules) {

@@ -18,7 +18,7 @@ struct ld_name_rules {
     uint32_t class_index;
     ld_term term;
     bool listed;
-    bool is_free_text; /* any characters will do, and there is room for millions of short names */
+    bool is_free_text; /* any letters and digits will do, with room for millions of short names */
     bool is_uncounted; /* a match of the term leaves the frame as it was; see spare.h */
 };
 
@@ -41,6 +41,10 @@ struct ld_name_cursor {
     ld_continuation child;
     uint32_t child_character;
 };
+
+/* Whether the term takes each character in any place or in none, and takes all letters and digits.
+ */
+bool ld_name_term_is_free(struct ld_pool *pool, ld_term term);
 
 /* The state inside the opening quote, or LD_DEAD if no name is left. Copies the rules. */
 ld_state ld_name_start(struct ld_json_machine *machine, const struct ld_name_rules *rules);

@@ -135,7 +135,7 @@ static ld_state start_key(struct ld_json_machine *machine, const struct ld_frame
     size_t begin = ld_branches_begin(machine);
     for (; rules.class_index < objects->class_count; rules.class_index++) {
         rules.term = objects->classes[rules.class_index].keys;
-        rules.is_free_text = rules.term == LD_TERM_ANYTHING;
+        rules.is_free_text = ld_name_term_is_free(machine->pool, rules.term);
         ld_branches_add(machine, ld_name_start(machine, &rules));
         rules.reach = 0;
     }
