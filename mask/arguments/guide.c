@@ -3,6 +3,7 @@
  * that it can bring, and a byte of JSON more than the calls. */
 #include "mask/arguments/guide.h"
 
+#include "mask/arguments/ending_bound.h"
 #include "mask/arguments/states.h"
 #include "mask/json/guide.h"
 #include "mask/json/unique/states.h"
@@ -87,12 +88,16 @@ static uint32_t forgotten_key(struct ld_json_machine *json, const struct ld_styl
     return 0;
 }
 
-static bool is_in_text(const struct ld_style_thread *thread) {
-    return thread->at != NULL && thread->at->opcode == LD_OP_STRING;
+static bool is_at(const struct ld_style_thread *thread, enum ld_opcode opcode) {
+    return thread->at != NULL && thread->at->opcode == opcode;
 }
 
-/* A string may end after any byte, and the threads in which it has just ended remember it. Returns
- * those with the strings' own, to be followed anew from their abstractions; or NULL. */
+static bool is_in_text(const struct ld_style_thread *thread) {
+    return is_at(thread, LD_OP_STRING) || is_at(thread, LD_OP_KEY);
+}
+
+/* A string or key may end after any byte, and the threads in which it has just ended remember it.
+ * Returns those with the texts' own, to be followed anew from their abstractions; or NULL. */
 static const struct ld_style_state *ended_texts(struct ld_arguments_machine *machine,
                                                 const struct ld_style_state *set) {
     for (uint32_t i = 0; i < set->count; i++) {
@@ -105,10 +110,10 @@ static const struct ld_style_state *ended_texts(struct ld_arguments_machine *mac
     return ended == LD_DEAD ? NULL : ld_arguments_set(machine, ended);
 }
 
-static uint32_t count_texts(const struct ld_style_state *set) {
+static uint32_t count_strings(const struct ld_style_state *set) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < set->count; i++) {
-        count += is_in_text(&set->threads[i]);
+        count += is_at(&set->threads[i], LD_OP_STRING);
     }
     return count;
 }
@@ -136,7 +141,7 @@ static ld_state abstract(struct ld_recogniser *recogniser, ld_state state,
     const struct ld_style_state *ended = ended_texts(machine, set);
     /* Where one string is all there is, a reading that has ended it is nearer than any that runs
      * on. */
-    limits.is_alone &= ended == set && count_texts(set) == 1;
+    limits.is_alone &= ended == set && count_strings(set) == 1;
     uint32_t key = forgotten_key(transducer->json, set, limits, memo);
     uint32_t blank = ld_transducer_blank_key(transducer, key, LONE_BYTE);
     for (uint32_t i = 0; i < set->count; i++) {
@@ -177,5 +182,5 @@ static bool has_captured(struct ld_recogniser *recogniser, ld_state state) {
     return has;
 }
 
-const struct ld_guide ld_arguments_guide = {
-    estimate, abstract, .is_blind_past_ascii = is_blind_past_ascii, .has_captured = has_captured};
+const struct ld_guide ld_arguments_guide = {estimate, abstract, is_blind_past_ascii,
+                                            ld_arguments_farthest, .has_captured = has_captured};

@@ -22,6 +22,8 @@ bool ld_json_direct_bytes(struct ld_json_machine *machine, ld_state state,
 /* unique/guide.c, for a state that compares items. */
 ld_state ld_unique_abstract(struct ld_json_machine *machine, ld_state state,
                             struct ld_abstraction_limits limits, struct ld_memo *memo);
+uint32_t ld_unique_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
+                            struct ld_memo *memo);
 
 /* ending_bound.c. The first moves the state out to its innermost array or object, and returns that.
  * It stops at a union or at the end of the text, and returns NULL. */

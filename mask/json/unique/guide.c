@@ -193,9 +193,8 @@ static uint32_t size_of(const struct ld_json_machine *machine, uint32_t value) {
 
 /* A tie lasts only as far as an earlier item goes. That lies within a finished item of the
  * outermost array, or within the open one and the token. Then the JSON machine's bound holds. */
-static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
-                         struct ld_memo *memo) {
-    struct ld_json_machine *machine = machine_of(recogniser);
+uint32_t ld_unique_farthest(struct ld_json_machine *machine, ld_state state, struct ld_reach reach,
+                            struct ld_memo *memo) {
     struct ld_json_place place = ld_unique_at(machine, state)->place;
     uint64_t tied = (uint64_t)reach.bytes + size_of(machine, place.text);
     for (uint32_t id = place.level; id != 0; id = ld_level_at(machine, id)->outer) {
@@ -207,6 +206,11 @@ static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struc
         }
     }
     return ld_distance_of(tied + ld_json_farthest(machine, place.json, reach, memo));
+}
+
+static uint32_t farthest(struct ld_recogniser *recogniser, ld_state state, struct ld_reach reach,
+                         struct ld_memo *memo) {
+    return ld_unique_farthest(machine_of(recogniser), state, reach, memo);
 }
 
 /* An item that may yet equal an earlier one can need an optional key to differ from it. */

@@ -205,13 +205,13 @@ static void masks_do_not_depend_on_what_was_asked_before(void **state) {
 }
 
 /* Returns the number of states at which there was a bound. */
-static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed) {
+static size_t assert_bound_holds(struct ld_machine *machine, uint64_t seed, int most_tokens) {
     struct ld_alphabet *alphabet = ld_alphabet_get(machine->index, (struct ld_bans){0});
     struct ld_endings *endings = ld_endings_of(machine, alphabet);
     ld_entry_release(&alphabet->entry);
     ld_state state = machine->start.state;
     size_t bounded = 0;
-    for (int length = 0; length < 24 && state != LD_DEAD; length++) {
+    for (int length = 0; length < most_tokens && state != LD_DEAD; length++) {
         uint32_t bound =
             ld_guide_farthest(machine->recogniser, state, endings->summary->reach, &endings->memo);
         bounded += bound < LD_FAR;
@@ -237,7 +237,8 @@ static bool has_bound(const struct fixture *fixture, struct ld_language language
         ld_compile(fixture->compiler, fixture->vocabulary, &source, NULL, &error);
     struct ld_machine *machine = ld_constraint_machine(constraint);
     ld_machine_begin(machine, "testing", true);
-    size_t bounded = assert_bound_holds(machine, seed);
+    bool has_markers = language.json_style.arguments != LD_ARGUMENTS_JSON;
+    size_t bounded = assert_bound_holds(machine, seed, has_markers ? 120 : 24);
     assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
     ld_machine_release(machine);
     ld_constraint_release(constraint);
@@ -259,6 +260,38 @@ static void open_objects_and_long_patterns_have_that_bound(void **state) {
     };
     for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
         assert_true(has_bound(*state, schemas[i], i));
+    }
+}
+
+static void so_has_every_style_of_arguments(void **state) {
+    const struct ld_language schemas[] = {
+        arguments,
+        SCHEMA({"type" : "object"}),
+        SCHEMA({
+            "type" : "object",
+            "required" : [ "a", "b", "c", "d", "e", "f", "g", "h", "i" ],
+            "additionalProperties" : {"const" : "\n"},
+            "maxProperties" : 9
+        }),
+        SCHEMA({
+            "type" : "object",
+            "minProperties" : 5,
+            "additionalProperties" : {"type" : "integer"}
+        }),
+        SCHEMA({
+            "type" : "object",
+            "required" : ["&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&&"],
+            "additionalProperties" : {"const" : 1},
+            "maxProperties" : 1
+        }),
+        SCHEMA({"const" : {"a" : [ [ "", "", "", "" ], [ [], [], { "b" : 1 } ] ]}}),
+    };
+    for (size_t i = 0; i < LD_COUNT_OF(schemas); i++) {
+        struct ld_language language = schemas[i];
+        for (int style = LD_ARGUMENTS_QWEN_XML; style <= LD_ARGUMENTS_GEMMA; style++) {
+            language.json_style.arguments = (enum ld_argument_style)style;
+            assert_true(has_bound(*state, language, i));
+        }
     }
 }
 
@@ -490,6 +523,7 @@ int main(void) {
         cmocka_unit_test(masks_do_not_depend_on_what_was_asked_before),
         cmocka_unit_test(no_token_leads_past_the_bound_that_spares_the_walk),
         cmocka_unit_test(open_objects_and_long_patterns_have_that_bound),
+        cmocka_unit_test(so_has_every_style_of_arguments),
         cmocka_unit_test(the_bound_is_never_too_low_and_with_single_bytes_is_exact),
         cmocka_unit_test(an_escape_is_finished_in_the_room_that_its_string_has),
         cmocka_unit_test(a_token_may_end_an_item_and_start_to_repeat_it),
