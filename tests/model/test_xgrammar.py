@@ -31,6 +31,7 @@ NARROWER = re.compile(
     | (?<![\w.])-0[0.]*([eE][-+]?\d+)?\W?  # a negative zero
     | \d[eE][-+]?\d*                       # an exponent that a bound or a double rules out
     | key="(first.stop|by|note|cost)".type=((?!key=).)*  # in Kimi's style, a type that is untrue
+    | \b(by|code|kind)(>|"[^>]*>|</arg_key>\s*<arg_value>)[^<]*\s  # a string trimmed to fit
     )\Z""",
     re.VERBOSE | re.DOTALL,
 )
