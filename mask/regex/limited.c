@@ -27,10 +27,15 @@ static bool has_match(struct ld_pool *pool, struct ld_bounded_term strings) {
 
 /* ---- The first of the shortest matches ---- */
 
+static struct ld_memo *memo_of(struct ld_pool *pool) {
+    ld_store_of(pool)->first_matches.meter = pool->meter;
+    return &ld_store_of(pool)->first_matches;
+}
+
 static uint32_t preferred_character(struct ld_pool *pool, struct ld_bounded_term wide) {
     return wide.term == LD_TERM_EMPTY
                ? LD_NO_CHARACTER
-               : ld_term_first_character(pool, wide.term, wide.min, ld_first_matches(pool));
+               : ld_term_first_character(pool, wide.term, wide.min, memo_of(pool));
 }
 
 /* A dot comes before all others, since it ends a label that padding could overfill. */
@@ -38,7 +43,7 @@ static uint32_t first_character(struct ld_pool *pool, struct ld_bounded_term wid
     static const char first_characters; /* its address stands for a kind of memo entry */
     uint64_t key = (uint64_t)wide.term << 32 | wide.min;
     uint64_t first;
-    if (ld_memo_find(ld_first_matches(pool), &first_characters, key, &first)) {
+    if (ld_memo_find(memo_of(pool), &first_characters, key, &first)) {
         return (uint32_t)first;
     }
     first = preferred_character(pool, wide);
@@ -46,14 +51,14 @@ static uint32_t first_character(struct ld_pool *pool, struct ld_bounded_term wid
         wide.max = ld_term_distance(pool, wide.term, wide.min);
         first = has_match(pool, after(pool, wide, '.')) ? '.' : first;
     }
-    return (uint32_t)ld_memo_put(ld_first_matches(pool), &first_characters, key, first);
+    return (uint32_t)ld_memo_put(memo_of(pool), &first_characters, key, first);
 }
 
 /* How many ASCII characters it starts with, before any separator; or else more than fit. */
 static uint32_t padding_of(struct ld_pool *pool, struct ld_bounded_term wide) {
     uint64_t key = (uint64_t)wide.term << 32 | wide.min;
     uint64_t count = 0;
-    if (ld_memo_find(ld_first_matches(pool), pool, key, &count)) {
+    if (ld_memo_find(memo_of(pool), pool, key, &count)) {
         return (uint32_t)count;
     }
     wide.max = LD_UNBOUNDED;
@@ -63,7 +68,7 @@ static uint32_t padding_of(struct ld_pool *pool, struct ld_bounded_term wide) {
          count++) {
         wide = after(pool, wide, next);
     }
-    return (uint32_t)ld_memo_put(ld_first_matches(pool), pool, key, count);
+    return (uint32_t)ld_memo_put(memo_of(pool), pool, key, count);
 }
 
 /* Most matches that do not fit are known by this, for the cost of one character. */

@@ -212,7 +212,7 @@ def test_a_custom_tools_regex_matches_its_whole_input(client, pattern, matching,
     assert not message_of(client, constraint, write(other))
 
 
-LAYOUTS = [{}, {"separators": (",", ":")}, {"indent": 2}, {"indent": 4}, {"indent": "\t"}]
+LAYOUTS = [{}, {"separators": (",", ":")}, *({"indent": each} for each in (0, 3, 8, "\t"))]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -233,9 +233,20 @@ def test_bare_json_is_a_call_if_it_comes_first_or_names_a_tool(client, layout, k
     assert not message_of(client, constraint, write("weather2"))
 
 
-def test_prose_may_show_a_tools_definition(client):
-    prose = f"It is {json.dumps(WEATHER).replace('weather', 'rain')}."
-    assert message_of(client, Tools([WEATHER], "llama3"), prose) == Message("", prose, [])
+@pytest.mark.parametrize("parallel", [False, True])
+def test_prose_may_show_any_other_json(client, parallel):
+    constraint = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)
+    for prose in (
+        f"It is {json.dumps(WEATHER).replace('weather', 'rain')}.",
+        """curl -d '{"name": "Bob"}' url""",
+        '例{"name": [{"name": 1}, {{"name": ""}}]}',
+        '{"names": []}',
+        *("", " \n", "{", "f() {\n", 'So {"na'),
+    ):
+        assert message_of(client, constraint, prose) == Message("", prose, [])
+    call = '{"name": "weather", "parameters": {}}'
+    assert message_of(client, constraint, f"{call}\n").tool_calls == [ToolCall("weather", "{}")]
+    assert bool(message_of(client, constraint, f"{call} {{")) == parallel
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from logitd import _bare_json as bare_json
 from logitd.composition import Budget, Concat, Dispatch, Named, OneOf, Repeat, Text, Thought
 from logitd.constraints import Constraint, Reasoning, Regex
 
@@ -51,28 +51,24 @@ def after_prose(format: Format, turn: Turn) -> Constraint:
 
 
 def as_bare_json(format: Format, turn: Turn) -> Constraint:
-    """No marker tells a call from other JSON. So in the middle of prose, an object whose "name" is
-    no tool's is prose too. At the start it is taken for a call, which must then name a tool."""
+    """No marker tells a call from other JSON, so each brace is followed until that shows."""
     if turn.calls is None or not turn.may_answer or turn.answer is not None:
         return after_prose(format, turn)
-    in_prose = [before + start for before in _BEFORE_JSON for start in _JSON_STARTS]
-    before = f"[{re.escape(_BEFORE_JSON)}]"
-    other = Named("content", Regex(before + _start_of_other_json(turn.names)))
-    calls = Concat(maybe(Named("content", Regex(before))), turn.calls)
-    triggers, prose = [*format.triggers, *in_prose], Named("content", Text())
+
+    def content(pattern: str) -> Constraint:
+        return Named("content", Regex(pattern))
+
+    prose, unfinished = Named("content", Text()), content(bare_json.UNFINISHED)
+    other = content(bare_json.other_than(turn.names))
+    opening, only_opening = content(bare_json.OPENING), content(bare_json.UNFINISHED_OPENING)
     if turn.is_parallel:
-        return Dispatch(triggers, OneOf(calls, other), text=prose, loop=True)
-    without_calls = Named("content", Text(format.triggers))
-    examples = Dispatch(in_prose, other, text=without_calls, required=True)
-    return Concat(Repeat(examples), Dispatch(triggers, calls, text=prose))
-
-
-def _start_of_other_json(names: list[str]) -> str:
-    """A pattern for an object that starts as a call does, up to where it shows that it is none."""
-    tools = "|".join(map(re.escape, names))
-    name = rf'"name":\s*(?:"(?!(?:{tools})")[^"]*"|[^"\s])'
-    after_type = rf'[^,]|,\s*(?:{name}|"(?!name")[^"]*"|[^"\s])'
-    return rf'\{{\s*(?:{name}|"type":\s*"function"(?:{after_type}))'
+        rest = Dispatch(format.triggers, OneOf(turn.calls, other), text=prose, loop=True)
+        first = OneOf(Concat(_GAP, turn.calls), opening)
+        return OneOf(Concat(first, rest, maybe(unfinished)), only_opening)
+    call = Concat(turn.calls, _GAP)
+    example = Dispatch(["{"], other, text=Named("content", Text(format.triggers)), required=True)
+    last = Dispatch(format.triggers, OneOf(call, unfinished), text=prose)
+    return OneOf(Concat(_GAP, call), Concat(opening, Repeat(example), last), only_opening)
 
 
 def after_thought(format: Format, turn: Turn) -> Constraint:
@@ -113,14 +109,8 @@ class Format:
     frame: Callable[[Format, Turn], Constraint] = after_prose
 
 
-_SPACE, _GAP = maybe(" "), Regex(r"[ \t\r\n]{0,16}")
+_SPACE, _GAP = maybe(" "), Regex(bare_json.GAP)
 _NAME = Concat(_GAP, '"name":', _SPACE, '"')
-_BEFORE_JSON = " \n`[(:,="
-_JSON_STARTS = tuple(
-    "{" + indent + key
-    for indent in ("", " ", "\n  ", "\n    ", "\n\t")
-    for key in ('"name":', '"type": "function"', '"type":"function"')
-)
 _HARMONY_JSON = Concat(_SPACE, OneOf("<|constrain|>json", " json"))
 _HARMONY_CHANNEL = Concat("<|channel|>", OneOf("commentary", "analysis"))
 _HARMONY_HEADER_END = Concat(maybe(OneOf(_HARMONY_JSON, " code")), "<|message|>")
@@ -143,7 +133,7 @@ FORMATS = {
     "llama3": Format(
         (_LLAMA_CALL,),
         Concat(maybe(";"), _GAP),
-        ("<|python_tag|>", *_JSON_STARTS),
+        ("<|python_tag|>", "{"),
         frame=as_bare_json,
     ),
     "qwen3_coder": Format(
