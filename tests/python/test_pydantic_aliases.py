@@ -137,6 +137,7 @@ def objects_over(keys):
         (choices("a", "b", "x"), choices("b")),
         (choices("a", "b", default=1), choices("b", "x", default=3)),
         (choices("a", "b"), choices("b", "a", default=3)),
+        (choices("x", "a"), choices("x", "b")),
     ],
 )
 def test_a_key_that_two_fields_read_suits_each_that_is_left_with_it(client, first, second):

@@ -26,6 +26,7 @@ class _Field(NamedTuple):
     shown: str
     """The one in its schema."""
     is_required: bool
+    schema: Part
 
 
 def for_every_reader(
@@ -84,10 +85,16 @@ def spellings(core: Part, part: Part, config: Part) -> Part:
 
 
 def _shown_fields(core: Part, part: Part, config: Part) -> Iterator[_Field]:
+    under: dict[str, list[list[str]]] = {}
     for name, field in records.fields_of(core).items():
         keys = list(dict.fromkeys(records.keys_of(name, field, config)))
         if (shown := next((key for key in keys if key in part["properties"]), None)) is not None:
-            yield _Field(keys, shown, shown in part.get("required", ()))
+            under.setdefault(shown, []).append(keys)
+    for shown, fields in under.items():
+        schema = part["properties"][shown]
+        schemas = schema["allOf"] if len(fields) > 1 else [schema]  # see for_every_reader
+        for keys, own in zip(fields, schemas, strict=True):
+            yield _Field(keys, shown, shown in part.get("required", ()), own)
 
 
 def _unshown_keys(core: Part, part: Part, config: Part) -> Part:
@@ -128,7 +135,7 @@ def _written(part: Part, way: list[tuple[_Field, str | None]]) -> Part:
     properties |= {key: False for field, _ in way for key in field.keys}
     written = list(dict.fromkeys(key for _, key in way if key is not None))
     for key in written:
-        properties[key] = {"allOf": [shown[field.shown] for field, own in way if own == key]}
+        properties[key] = {"allOf": [field.schema for field, own in way if own == key]}
     # Under a condition a key is required, and yet keeps no order.
     present = {"anyOf": [{"required": written}]}
     return also({**part, "properties": properties, "required": required}, present)
