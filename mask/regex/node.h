@@ -176,7 +176,7 @@ struct ld_store {
     uint32_t visit;
     uint32_t *dead_row;                        /* every byte leads nowhere */
     ld_term format_rules[LD_MAX_FORMAT_RULES]; /* LD_TERM_EMPTY until built */
-    struct ld_memo first_matches;
+    struct ld_memo first_matches;              /* for limited.c */
 
     LD_ARRAY(ld_term) stack;          /* operands being gathered; each user pops what it pushed */
     LD_ARRAY(struct ld_range) ranges; /* scratch for one set at a time */
@@ -185,12 +185,6 @@ struct ld_store {
 
 static inline struct ld_store *ld_store_of(struct ld_pool *pool) {
     return (struct ld_store *)pool;
-}
-
-/* For the first of a term's shortest matches, by which a length or a limit is judged. */
-static inline struct ld_memo *ld_first_matches(struct ld_pool *pool) {
-    ld_store_of(pool)->first_matches.meter = pool->meter;
-    return &ld_store_of(pool)->first_matches;
 }
 
 /* Nodes never move. */

@@ -141,14 +141,28 @@ struct ld_bounded_term ld_weights_within(struct ld_pool *pool, struct ld_bounded
     return is_ample ? sure : strings;
 }
 
-/* The first of the shortest matches has plain letters wherever it can, and those are light. */
-static bool first_match_fits(struct ld_pool *pool, struct ld_bounded_term others,
-                             struct ld_weighted weighted, uint64_t *length) {
+/* An ASCII character that brings a known match of the term nearer, or LD_NO_CHARACTER. Letters and
+ * what joins them come first, since they tend to be light. */
+static uint32_t toward_witness(struct ld_pool *pool, ld_term term) {
+    static const char likely[] = "a./:@0";
+    for (uint32_t i = 0; i < strlen(likely) + LD_FIRST_WIDE; i++) {
+        uint32_t character = i < strlen(likely) ? (uint8_t)likely[i] : i - (uint32_t)strlen(likely);
+        ld_term next = ld_term_narrow_captured(pool, ld_term_step(pool, term, character));
+        if (!ld_term_is_empty(pool, next) &&
+            ld_node_of(pool, next)->witness < ld_node_of(pool, term)->witness) {
+            return character;
+        }
+    }
+    return LD_NO_CHARACTER;
+}
+
+/* Takes a term that has a match. */
+static bool witness_fits(struct ld_pool *pool, ld_term term, struct ld_weighted weighted,
+                         uint64_t *length) {
     struct ld_weight items[LD_MOST_WEIGHTS];
     memcpy(items, weighted.items, weighted.count * sizeof *items);
-    for (*length = 0; others.min > 0 || !ld_term_is_nullable(pool, others.term); ++*length) {
-        uint32_t next =
-            ld_term_first_character(pool, others.term, others.min, ld_first_matches(pool));
+    for (*length = 0; !ld_term_is_nullable(pool, term); ++*length) {
+        uint32_t next = toward_witness(pool, term);
         if (next == LD_NO_CHARACTER || !ld_meter_work(pool->meter, 1)) {
             return false;
         }
@@ -158,33 +172,42 @@ static bool first_match_fits(struct ld_pool *pool, struct ld_bounded_term others
         if (!charge(pool, &weighted, items)) {
             return false;
         }
-        others.term = ld_term_step(pool, others.term, next);
-        others.min -= others.min > 0;
+        term = ld_term_narrow_captured(pool, ld_term_step(pool, term, next));
     }
     return weighted.min == 0;
+}
+
+/* The term's only weighted length, or NULL. */
+static const struct ld_weighted *only_weighted(const struct ld_pool *pool, ld_term term) {
+    struct operands operands = operands_of(pool, &term);
+    const struct ld_weighted *found = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < operands.count; i++) {
+        const struct ld_term_node *operand = ld_node_of(pool, operands.items[i]);
+        found = operand->kind == LD_KIND_WEIGHTED ? &operand->weighted : found;
+        count += operand->kind == LD_KIND_WEIGHTED;
+    }
+    return count == 1 ? found : NULL;
 }
 
 enum ld_liveness ld_judge_weights(struct ld_pool *pool, ld_term term, uint64_t *witness) {
     struct ld_bounded_term sure =
         ld_split_weights(pool, (struct ld_bounded_term){term, 0, LD_UNBOUNDED}).sure;
-    if (sure.term == term || sure.min == LD_UNBOUNDED) {
+    if (sure.term == term) {
         return LD_LIVENESS_UNKNOWN;
     }
     if (ld_term_is_empty(pool, sure.term)) {
         return ld_meter_ok(pool->meter) ? LD_LIVENESS_DEAD : LD_LIVENESS_UNKNOWN;
     }
-    if (ld_judge_length(ld_node_of(pool, sure.term), sure.min, sure.max, witness) ==
-        LD_LIVENESS_LIVE) {
-        return LD_LIVENESS_LIVE;
+    ld_term lengths = ld_term_repeat(pool, LD_TERM_ANY_CHARACTER, sure.min, LD_UNBOUNDED);
+    ld_term others = ld_term_and(pool, ld_term_narrow_captured(pool, sure.term), lengths);
+    if (ld_term_is_empty(pool, others)) {
+        return LD_LIVENESS_UNKNOWN;
     }
-    struct operands operands = operands_of(pool, &term);
-    bool fits = true;
-    for (uint32_t i = 0; i < operands.count && fits; i++) {
-        const struct ld_term_node *operand = ld_node_of(pool, operands.items[i]);
-        fits = operand->kind != LD_KIND_WEIGHTED ||
-               first_match_fits(pool, sure, operand->weighted, witness);
-    }
-    return fits && *witness <= ld_node_of(pool, term)->longest && ld_meter_ok(pool->meter)
-               ? LD_LIVENESS_LIVE
-               : LD_LIVENESS_UNKNOWN;
+    *witness = ld_node_of(pool, others)->witness;
+    const struct ld_weighted *weighted = only_weighted(pool, term);
+    bool fits = *witness <= sure.max ||
+                (weighted != NULL && witness_fits(pool, others, *weighted, witness) &&
+                 *witness <= ld_node_of(pool, term)->longest);
+    return fits && ld_meter_ok(pool->meter) ? LD_LIVENESS_LIVE : LD_LIVENESS_UNKNOWN;
 }

@@ -30,6 +30,6 @@ struct ld_unweighted {
 /* The term stays the same if it has none. */
 struct ld_unweighted ld_split_weights(struct ld_pool *pool, struct ld_bounded_term strings);
 
-/* Whether such a term has a match, as far as the first match of its other operands shows. If it
+/* Whether such a term has a match, as far as a known match of its other operands shows. If it
  * has, `witness` is the length of one. */
 enum ld_liveness ld_judge_weights(struct ld_pool *pool, ld_term term, uint64_t *witness);

@@ -99,6 +99,10 @@ def test_a_domain_in_its_own_script_leaves_room(client, url):
         "http://a.io:8080/a/..b/c",
         "https://example-shop.com:443/a/../b",
         "https://a.io/search?q=[a]/../:80",
+        "http://localhost:80/app/index.html",
+        "https://example.com:443/docs/a",
+        "http://[::1]:8080/health/ready",
+        "http://root:@localhost:3306/application",
     ],
 )
 def test_a_minimum_length_takes_what_stays_long_enough(client, url):
@@ -115,11 +119,23 @@ def test_a_minimum_length_takes_what_stays_long_enough(client, url):
         "https://:@abcdefg.io/",
         "https://[0:0:0::0:1]/",
         "file://localhost/abcde",
+        "file://abcde/c:/a",
+        "https://a.io:00000443/",
+        "https://[::ffff:100.100.100.100]/",
+        "ab:/cdefg/../h",
+        "file://a//////bcde",
+        "https://" + "a\u0308" * 12 + ".de/",
     ],
 )
 def test_a_minimum_length_refuses_what_shrinks_below_it(client, url):
     assert len(AnyUrl(url)) < len(url)
     assert not gets_through(client, within(AnyUrl, min_length=len(url)), url)
+
+
+def test_a_minimum_length_takes_a_file_on_a_drive(client):
+    assert gets_through(
+        client, within(pydantic.FileUrl, min_length=20), "file:///C:/Users/me/a.pdf"
+    )
 
 
 @pytest.mark.parametrize("kind", [EmailStr, NameEmail])

@@ -21,10 +21,17 @@ _HOST = f"{_START}(?:{_AUTHORITY},)?"  # or its user starts after this
 _PAST_AUTHORITY = f"{_START}{_AUTHORITY}[/?#](?s:.*)"
 _IN_USER = "[^/?#@,]"
 _IN_LABEL = "[^./?#@]"
-_NARROW_LABEL = rf"{_SPECIAL}(?:{_AUTHORITY}[.@])?[^./?#@\x80-\U0010ffff]*"
+_ASCII_OF_LABEL = rf"{_SPECIAL}(?:{_AUTHORITY}[.@])?[^./?#@\x80-\U0010ffff]*"
 # In a label of up to 15 characters, Punycode has at most two digits for each byte past ASCII. In
 # any label it has at most three.
 _SHORT_LABEL = 15
+_IN_NAME = r"A-Za-z0-9._\-"
+
+# What normalizing may take out.
+_DOT_SEGMENT = r"[/\\](?:\.|%2[Ee]){1,2}(?:[/\\?#]|$)"
+_LITTLE_OF_AUTHORITY = ":(?:21|80|443)?(?:[/?#,]|$)|[:,]@"
+_MUCH_OF_AUTHORITY = r":0[0-9]*(?:[/?#,]|$)|\[(?:0|[^\]/]*(?::0|\.))|\p{NFC_QC=M}"
+_MUCH_OF_FILE = r"(?ai:file)://(?:(?ai:localhost)|[^/]*/[/\\]|[^/][^?#]*/[A-Za-z][:|])"
 
 
 def conditions(core: Part) -> list[Part]:
@@ -34,7 +41,9 @@ def conditions(core: Part) -> list[Part]:
     if limit and limit < normalized.get("max_length", math.inf):
         found.append(sized_in_utf8(0, limit))
     if normalized.get("min_length", 0) > len("a:"):
-        found.append(_stays_at_least(normalized["min_length"]))
+        found.append(
+            _stays_at_least(normalized["min_length"], core.get("allowed_schemes") or ["a"])
+        )
     if "max_length" in normalized:
         defaults = [core.get(f"default_{name}") for name in ("host", "port", "path")]
         room = normalized["max_length"] - sum(len(f":{each}") for each in defaults if each)
@@ -42,25 +51,34 @@ def conditions(core: Part) -> list[Part]:
     return found
 
 
-def _stays_at_least(least: int) -> Part:
-    """Its start is long enough, or it has nothing that normalizing takes out."""
-    dot_segment = r"^[^?#]*[/\\](?:\.|%2[Ee]){1,2}(?:[/\\?#]|$)"
-    port = ":(?:0[0-9]*|21|80|443)?(?:[/?#,]|$)"
-    in_authority = rf"^{_START}(?:@|{_AUTHORITY}(?:{port}|:@|,@|\[))"
-    in_file = r"^(?ai:file)://(?:localhost|/[/\\]|[^?#]*/[A-Za-z][:|])"
-    start = f"^{_START}(?!(?ai:localhost))[A-Za-z0-9._-]{{{max(least - len('a://'), 0)}}}"
-    shrinks = {"pattern": f"{dot_segment}|{in_authority}|{in_file}"}
-    return {"anyOf": [{"not": shrinks}, {"pattern": start}]}
+def _stays_at_least(least: int, schemes: list[str]) -> Part:
+    """It has nothing that normalizing takes out, or only a little and the length to spare."""
+    needed = least - len("://") - min(map(len, schemes))
+    short_host = f"{_START}[{_IN_NAME}]{{0,{max(needed - 1, 0)}}}"
+    lost_of_path = (
+        f"(?:{short_host}(?:[^{_IN_NAME}?#][^?#]*)?|[^:]*:(?:/[^/?#][^?#]*)?){_DOT_SEGMENT}"
+    )
+    much = f"{_START}{_AUTHORITY}(?:{_MUCH_OF_AUTHORITY})|{_MUCH_OF_FILE}|{lost_of_path}"
+    little = f"(?:@|{_AUTHORITY}(?:{_LITTLE_OF_AUTHORITY}))"
+    with_spare = f"^(?!{much}|{_START}{_AUTHORITY},{little})"
+    return {
+        "anyOf": [
+            {"pattern": f"^(?!{much}|{_START}{little})"},
+            {"pattern": with_spare, "minLength": least + len(":@:443")},
+        ]
+    }
 
 
 def _stays_within(room: int) -> Part:
-    """Only a later "@" tells a user from a host, so a host first counts as if it were escaped."""
-    long_label = f"(?={_IN_LABEL}*{WIDE[0]}){_IN_LABEL}{{{_SHORT_LABEL + 1}}}"
-    is_short = f"(?={_SPECIAL}(?!{_AUTHORITY}(?:{WIDE[0]}{_AUTHORITY}@|{long_label})))"
-    escaped = [*_growth(), *_wide("(?s:.*)", 3)]
-    encoded = [*_growth(), *_wide(_START + _AUTHORITY, 2), *_wide(_PAST_AUTHORITY, 3)]
-    forms = [weighted(escaped, 0, room), is_short + weighted(encoded, 0, room)]
-    return {"anyOf": list(map(whole, forms)), "not": {"pattern": rf"^{_HOST}\[{_IN_USER}*@"}}
+    """Only a later "@" tells a user from a domain. So one form counts both as if they were escaped,
+    and the other takes all that is past ASCII there for a domain."""
+    escaped = weighted([*_growth(), *_wide("(?s:.*)", 3)], 0, room)
+    long_label = f"{_START}(?:{_AUTHORITY}[.@])?{_IN_LABEL}{{{_SHORT_LABEL + 1},}}"
+    in_domain = [*_wide(_START + _AUTHORITY, 2), (long_label, 2)]
+    encoded = weighted([*_growth(), *in_domain, *_wide(_PAST_AUTHORITY, 3)], 0, room)
+    # As one complement, it makes no third pattern, which would be slow to compile.
+    is_domain = f"(?!(?!{_SPECIAL})|{_START}{_AUTHORITY}{WIDE[0]}{_AUTHORITY}@)"
+    return {"anyOf": [whole(escaped), whole(is_domain + encoded)]}
 
 
 def _wide(before: str, size: int) -> Weights:
@@ -79,7 +97,7 @@ def _growth() -> Weights:
     ]
     return [
         ("|".join(escapes), 2),
-        (f"{_NARROW_LABEL}{WIDE[0]}", len("xn---")),
+        (f"{_ASCII_OF_LABEL}{WIDE[0]}", len("xn---")),
         # A path's first "/" is there in any case. An IPv6 address may have a lone 0 written out.
         (rf"{_SPECIAL}|{_HOST}(?:{_IN_USER}*@)?\[", 1),
         (f"{_SPECIAL}{_AUTHORITY}/", -1),

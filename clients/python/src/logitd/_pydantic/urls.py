@@ -34,7 +34,10 @@ class _Syntax(NamedTuple):
 
 # Pydantic drops control characters, and spaces at the end.
 _ANY_REST = r"(?:[^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?"
-_LAX = _Syntax(r"(?:[^\x00-\x20\x7f/?#@,\\]*@)?", _ANY_REST, f"(?:[/?#]{_ANY_REST})?")
+# A bracket at the start is an IPv6 address's.
+_NOT_IN_USER = r"\x00-\x20\x7f/?#@,\\"
+_ANY_USER = rf"(?:(?:[^\[{_NOT_IN_USER}][^{_NOT_IN_USER}]*)?@)?"
+_LAX = _Syntax(_ANY_USER, _ANY_REST, f"(?:[/?#]{_ANY_REST})?")
 
 
 def _code_points(marks: str) -> str:
