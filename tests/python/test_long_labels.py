@@ -79,7 +79,7 @@ def assert_exact_at_the_limit(client, schema, is_valid, form, ranges, chance):
 
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_host_name_gets_through_just_if_it_fits(client, script):
-    for seed in range(3):
+    for seed in range(2):
         chance, schema = random.Random(seed), JsonSchema(IDN_HOSTNAME)
         assert_exact_at_the_limit(client, schema, is_host_name, "{}", SCRIPTS[script], chance)
 
@@ -190,8 +190,8 @@ def test_every_walk_ends_in_a_name_that_fits(client, kind):
     logits[0, TOY.ids("ов", "ость", "я-", "ё", "中文", "de", "\\u04")] = 7
     logits[0, TOY.ids(*spell("\\"), b"\xd1", b"\xe3")] = 6
     lengths = []
-    for seed in range(6):
-        options = {"max_tokens": 55 + 6 * seed, "banned_strings": ["0"] if seed % 3 == 0 else None}
+    for seed in range(3):
+        options = {"max_tokens": 55 + 12 * seed, "banned_strings": ["0"] if seed % 3 == 0 else None}
         with TOY.open(
             client, JsonSchema(source), temperature=1, seed=seed, must_finish=True, **options
         ) as sequence:

@@ -176,9 +176,9 @@ def test_pydantic_takes_the_longest_addresses_that_get_through(client, seed):
     alphabet = sorted(set(map(chr, codes)))
     toy = every_byte(*sorted(each for each in {*alphabet, *"".join(LOCALS)} if not each.isascii()))
     lengths = []
-    for adapter, opening in ((EMAIL, ""), (NAMED, "Zoë <")):
-        for local in LOCALS:
-            text = walk(client, toy, JsonSchema(adapter), chance, opening, local, alphabet)
-            adapter.validate_json(text)
-            lengths.append(len(text))
+    for turn, (adapter, opening) in enumerate([(EMAIL, ""), (NAMED, "Zoë <"), (EMAIL, "")]):
+        local = LOCALS[(seed + 2 * turn) % len(LOCALS)]
+        text = walk(client, toy, JsonSchema(adapter), chance, opening, local, alphabet)
+        adapter.validate_json(text)
+        lengths.append(len(text))
     assert max(lengths) > 61

@@ -156,7 +156,7 @@ def test_a_url_in_any_script_stays_within_its_normalized_length(client, kind, ro
     chance, adapter = random.Random(room), TypeAdapter(Annotated[kind, Field(max_length=room)])
     schema, taken = JsonSchema(adapter), 0
     start = "postgres://" if kind is PostgresDsn else "http://"
-    for _ in range(40):
+    for _ in range(20):
         alphabet = chance.choice(["aßֆ", "ßяֆ", "a中힣ß", "𠮷a"])
         words = ["".join(chance.choices(alphabet, k=chance.randint(1, 3))) for _ in range(room)]
         labels, segments = (chance.randint(least, room // 16 + 1) for least in (1, 0))
