@@ -327,8 +327,9 @@ def test_a_type_takes_its_values_and_nothing_that_it_would_refuse(client, name):
     kind, example = TYPES[name]
     adapter = TypeAdapter(kind)
     adapter.validate_json(example)
-    assert TOY.accepts(client, JsonSchema(adapter), *spell(example))
-    for text in TOY.wander(client, JsonSchema(adapter)):
+    schema = JsonSchema(adapter)
+    assert TOY.accepts(client, schema, *spell(example))
+    for text in TOY.wander(client, schema):
         adapter.validate_json(text)
 
 
