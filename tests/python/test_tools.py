@@ -237,7 +237,10 @@ def test_bare_json_is_a_call_if_it_comes_first_or_names_a_tool(client, layout, k
 def test_prose_may_show_any_other_json(client, parallel):
     constraint = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)
     for prose in (
-        f"It is {json.dumps(WEATHER).replace('weather', 'rain')}.",
+        f"It is {json.dumps(WEATHER)}, or {json.dumps(WEATHER, indent=2)}.",
+        'Steps: [{"name": "weather", "status": "done"}]',
+        'It starts with `{"name": "` and the name.',
+        'So {"name": "weather"',
         """curl -d '{"name": "Bob"}' url""",
         '例{"name": [{"name": 1}, {{"name": ""}}]}',
         '{"names": []}',
@@ -247,6 +250,15 @@ def test_prose_may_show_any_other_json(client, parallel):
     call = '{"name": "weather", "parameters": {}}'
     assert message_of(client, constraint, f"{call}\n").tool_calls == [ToolCall("weather", "{}")]
     assert bool(message_of(client, constraint, f"{call} {{")) == parallel
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("before", ["{", "if (x) {\n", 'So {"name": {{', "{ <|python_tag|>\n"])
+def test_a_brace_hides_no_call(client, parallel, before):
+    constraint = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)
+    call = '{"name": "weather", "parameters": {"days": 2}}'
+    assert len(message_of(client, constraint, before + call).tool_calls) == 1
+    assert not message_of(client, constraint, before + call.replace("2", '"2"'))
 
 
 @pytest.mark.parametrize(

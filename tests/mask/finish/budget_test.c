@@ -238,7 +238,7 @@ static bool has_bound(const struct fixture *fixture, struct ld_language language
     struct ld_machine *machine = ld_constraint_machine(constraint);
     ld_machine_begin(machine, "testing", true);
     bool has_markers = language.json_style.arguments != LD_ARGUMENTS_JSON;
-    size_t bounded = assert_bound_holds(machine, seed, has_markers ? 120 : 24);
+    size_t bounded = assert_bound_holds(machine, seed, has_markers ? 80 : 24);
     assert_int_equal(ld_machine_end(machine, &error), LD_DONE);
     ld_machine_release(machine);
     ld_constraint_release(constraint);

@@ -58,17 +58,23 @@ def as_bare_json(format: Format, turn: Turn) -> Constraint:
     def content(pattern: str) -> Constraint:
         return Named("content", Regex(pattern))
 
-    prose, unfinished = Named("content", Text()), content(bare_json.UNFINISHED)
-    other = content(bare_json.other_than(turn.names))
-    opening, only_opening = content(bare_json.OPENING), content(bare_json.UNFINISHED_OPENING)
+    first, later = bare_json.at_start(), bare_json.in_prose(turn.names)
+    other, undecided = content(later.other), content(f"{later.undecided}+")
+    prose = Named("content", Text(format.triggers))
+    # A brace cuts short what was undecided.
+    restarted = Concat(content(bare_json.GAP), undecided)
+    opening = OneOf(content(first.other), Concat(restarted, other))
+    first_calls = Concat(OneOf(_GAP, restarted), turn.calls)
     if turn.is_parallel:
-        rest = Dispatch(format.triggers, OneOf(turn.calls, other), text=prose, loop=True)
-        first = OneOf(Concat(_GAP, turn.calls), opening)
-        return OneOf(Concat(first, rest, maybe(unfinished)), only_opening)
-    call = Concat(turn.calls, _GAP)
-    example = Dispatch(["{"], other, text=Named("content", Text(format.triggers)), required=True)
-    last = Dispatch(format.triggers, OneOf(call, unfinished), text=prose)
-    return OneOf(Concat(_GAP, call), Concat(opening, Repeat(example), last), only_opening)
+        settled = Concat(maybe(undecided), OneOf(turn.calls, other))
+        rest = Dispatch(format.triggers, settled, text=prose, loop=True)
+        whole = Concat(OneOf(first_calls, opening), rest, maybe(undecided))
+    else:
+        example = Dispatch(["{"], Concat(maybe(undecided), other), text=prose, required=True)
+        ending = OneOf(Concat(maybe(undecided), turn.calls, _GAP), undecided)
+        rest = Concat(Repeat(example), Dispatch(format.triggers, ending, text=prose))
+        whole = OneOf(Concat(first_calls, _GAP), Concat(opening, rest))
+    return OneOf(whole, content(first.undecided))
 
 
 def after_thought(format: Format, turn: Turn) -> Constraint:
@@ -122,7 +128,7 @@ _HERMES_CALL = Spelling(
 )
 _LLAMA_TYPE = Concat(_GAP, '"type":', _SPACE, '"function",')
 _LLAMA_CALL = Spelling(
-    Concat(maybe("<|python_tag|>"), "{", maybe(_LLAMA_TYPE), _NAME),
+    Concat(maybe(Concat("<|python_tag|>", _GAP)), "{", maybe(_LLAMA_TYPE), _NAME),
     Concat('",', _GAP, '"parameters":', _SPACE),
     Concat(_GAP, "}"),
 )
@@ -132,7 +138,7 @@ FORMATS = {
     "qwen3": Format((_HERMES_CALL,), _GAP, ("<tool_call>",), frame=after_thought),
     "llama3": Format(
         (_LLAMA_CALL,),
-        Concat(maybe(";"), _GAP),
+        Concat(maybe(Concat(_SPACE, ";")), _GAP),
         ("<|python_tag|>", "{"),
         frame=as_bare_json,
     ),

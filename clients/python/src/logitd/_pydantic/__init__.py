@@ -16,8 +16,8 @@ coerces, such as "5" for an `int`, is not written, but for the two forms marked 
 - URLs: with the type's schemes and a host that it takes, in its own script or in Punycode, and
   without percent escapes. A `Field(max_length=)` counts it as Pydantic writes it again, but with
   the most that Punycode could make of a domain or a user past ASCII, and with a type's default
-  host, port and path. Under a `min_length`, one with a default port has 6 characters to spare,
-  and none has what might shrink it by more, such as a "/../" after a short host.
+  host, port and path. It meets a `min_length` as written too, with 6 characters to spare if it has
+  a default port, and without what might shrink it by more, such as a "/../" after a short host.
 - `re.Pattern`: in Python's syntax, where its schema says JavaScript's.
 - `EmailStr`, `NameEmail`: of any length that fits, and a name may bring the whole to 512. A digit
   of Punycode is counted at its worst, as is an accent that is written apart from its ASCII letter
