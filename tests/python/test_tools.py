@@ -253,6 +253,27 @@ def test_prose_may_show_any_other_json(client, parallel):
 
 
 @pytest.mark.parametrize("parallel", [False, True])
+def test_walks_through_prose_full_of_braces_finish_with_valid_calls(client, parallel):
+    pieces = ["{", "}", " ", '"name": "', 'weather", "parameters": ', '{"days": ', "2", '"']
+    toy = every_byte(*(each for each in pieces if len(each) > 1), special=SPECIAL)
+    constraint = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)
+    logits = np.zeros((1, len(toy.pieces)), np.float32)
+    logits[0, toy.ids(*pieces)] = 8
+    calls = []
+    for seed in range(12):
+        with toy.open(
+            client, constraint, temperature=1, seed=seed, must_finish=True, max_tokens=60
+        ) as walk:
+            while walk.finish is None:
+                assert client.step([walk], logits)[0].error is None
+            assert walk.matches
+            calls += walk.message().tool_calls
+    assert calls
+    for call in calls:
+        jsonschema.validate(json.loads(call.arguments), CITY)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
 @pytest.mark.parametrize("before", ["{", "if (x) {\n", 'So {"name": {{', "{ <|python_tag|>\n"])
 def test_a_brace_hides_no_call(client, parallel, before):
     constraint = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)

@@ -67,14 +67,12 @@ def as_bare_json(format: Format, turn: Turn) -> Constraint:
     first_calls = Concat(OneOf(_GAP, restarted), turn.calls)
     if turn.is_parallel:
         settled = Concat(maybe(undecided), OneOf(turn.calls, other))
-        rest = Dispatch(format.triggers, settled, text=prose, loop=True)
-        whole = Concat(OneOf(first_calls, opening), rest, maybe(undecided))
-    else:
-        example = Dispatch(["{"], Concat(maybe(undecided), other), text=prose, required=True)
-        ending = OneOf(Concat(maybe(undecided), turn.calls, _GAP), undecided)
-        rest = Concat(Repeat(example), Dispatch(format.triggers, ending, text=prose))
-        whole = OneOf(Concat(first_calls, _GAP), Concat(opening, rest))
-    return OneOf(whole, content(first.undecided))
+        rest = Concat(Dispatch(format.triggers, settled, text=prose, loop=True), maybe(undecided))
+        return OneOf(Concat(OneOf(first_calls, opening), rest), content(first.undecided))
+    example = Dispatch(["{"], Concat(maybe(undecided), other), text=prose, required=True)
+    ending = OneOf(Concat(maybe(undecided), turn.calls, _GAP), undecided)
+    rest = Concat(Repeat(example), Dispatch(format.triggers, ending, text=prose))
+    return OneOf(Concat(first_calls, _GAP), Concat(opening, rest), content(first.undecided))
 
 
 def after_thought(format: Format, turn: Turn) -> Constraint:
