@@ -70,6 +70,7 @@ def message_of(client, constraint, output, **options):
             '{"name": "time/now", "parameters": {}}',
             Message("", "", [OSLO, NOW]),
         ),
+        ("llama3", '{"name": "time/now", "arguments": {}}', Message("", "", [NOW])),
         (
             "Qwen3-Coder",
             "So.\n\n<tool_call>\n<function=weather>\n<parameter=city>\nOslo\n</parameter>\n"
@@ -218,7 +219,7 @@ LAYOUTS = [{}, {"separators": (",", ":")}, *({"indent": each} for each in (0, 3,
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("kind", [{}, {"type": "function"}])
 @pytest.mark.parametrize("parallel", [False, True])
-def test_bare_json_is_a_call_if_it_comes_first_or_names_a_tool(client, layout, kind, parallel):
+def test_bare_json_is_a_call_if_it_is_tagged_or_names_a_tool(client, layout, kind, parallel):
     constraint = Tools([WEATHER, CLOCK], "llama3", parallel_tool_calls=parallel)
 
     def write(name, **parameters):
@@ -230,7 +231,7 @@ def test_bare_json_is_a_call_if_it_comes_first_or_names_a_tool(client, layout, k
         assert message_of(client, constraint, output) == Message("", prose, [NOW])
         assert not message_of(client, constraint, f"{prose} {write('weather', days='2')}")
     assert message_of(client, constraint, example) == Message("", example, [])
-    assert not message_of(client, constraint, write("weather2"))
+    assert not message_of(client, constraint, "<|python_tag|>" + write("weather2"))
 
 
 @pytest.mark.parametrize("parallel", [False, True])
@@ -243,7 +244,8 @@ def test_prose_may_show_any_other_json(client, parallel):
         'So {"name": "weather"',
         """curl -d '{"name": "Bob"}' url""",
         '例{"name": [{"name": 1}, {{"name": ""}}]}',
-        '{"names": []}',
+        '{"name": "Bob", "age": 3}',
+        json.dumps(WEATHER),
         *("", " \n", "{", "f() {\n", 'So {"na'),
     ):
         assert message_of(client, constraint, prose) == Message("", prose, [])
@@ -271,6 +273,14 @@ def test_walks_through_prose_full_of_braces_finish_with_valid_calls(client, para
     assert calls
     for call in calls:
         jsonschema.validate(json.loads(call.arguments), CITY)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_an_optional_thought_is_never_read_as_llamas_prose(client, parallel):
+    tools = Tools([WEATHER], "llama3", parallel_tool_calls=parallel)
+    constraint = Reasoning(tools, begin="<think>", optional=True, budget=4)
+    assert message_of(client, constraint, "<think>So</think>Hi") == Message("So", "Hi", [])
+    assert not message_of(client, constraint, "<think>Far too long</think>Hi")
 
 
 @pytest.mark.parametrize("parallel", [False, True])

@@ -54,25 +54,17 @@ def as_bare_json(format: Format, turn: Turn) -> Constraint:
     """No marker tells a call from other JSON, so each brace is followed until that shows."""
     if turn.calls is None or not turn.may_answer or turn.answer is not None:
         return after_prose(format, turn)
-
-    def content(pattern: str) -> Constraint:
-        return Named("content", Regex(pattern))
-
-    first, later = bare_json.at_start(), bare_json.in_prose(turn.names)
-    other, undecided = content(later.other), content(f"{later.undecided}+")
+    patterns = bare_json.patterns(turn.names)
+    other = Named("content", Regex(patterns.other))
+    undecided = Named("content", Regex(f"{patterns.undecided}+"))
     prose = Named("content", Text(format.triggers))
-    # A brace cuts short what was undecided.
-    restarted = Concat(content(bare_json.GAP), undecided)
-    opening = OneOf(content(first.other), Concat(restarted, other))
-    first_calls = Concat(OneOf(_GAP, restarted), turn.calls)
+    # Only the end of the turn, or another brace, leaves some text undecided.
     if turn.is_parallel:
         settled = Concat(maybe(undecided), OneOf(turn.calls, other))
-        rest = Concat(Dispatch(format.triggers, settled, text=prose, loop=True), maybe(undecided))
-        return OneOf(Concat(OneOf(first_calls, opening), rest), content(first.undecided))
+        return Concat(Dispatch(format.triggers, settled, text=prose, loop=True), maybe(undecided))
     example = Dispatch(["{"], Concat(maybe(undecided), other), text=prose, required=True)
     ending = OneOf(Concat(maybe(undecided), turn.calls, _GAP), undecided)
-    rest = Concat(Repeat(example), Dispatch(format.triggers, ending, text=prose))
-    return OneOf(Concat(first_calls, _GAP), Concat(opening, rest), content(first.undecided))
+    return Concat(Repeat(example), Dispatch(format.triggers, ending, text=prose))
 
 
 def after_thought(format: Format, turn: Turn) -> Constraint:
@@ -127,7 +119,7 @@ _HERMES_CALL = Spelling(
 _LLAMA_TYPE = Concat(_GAP, '"type":', _SPACE, '"function",')
 _LLAMA_CALL = Spelling(
     Concat(maybe(Concat("<|python_tag|>", _GAP)), "{", maybe(_LLAMA_TYPE), _NAME),
-    Concat('",', _GAP, '"parameters":', _SPACE),
+    Concat('",', _GAP, OneOf(*bare_json.ARGUMENTS_KEYS), _SPACE),
     Concat(_GAP, "}"),
 )
 
