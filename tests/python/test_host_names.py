@@ -10,7 +10,7 @@ import pytest
 from decoding import END, Toy, every_byte, gets_through, spell
 from logitd import JsonSchema
 
-pytestmark = pytest.mark.service_only
+pytestmark = [pytest.mark.service_only, pytest.mark.slow]
 
 TOY = every_byte()
 HOSTNAME = JsonSchema({"type": "string", "format": "hostname"})

@@ -13,7 +13,7 @@ import logitd
 from decoding import every_byte, gets_through, mask_tokens, spell
 from logitd import JsonSchema
 
-pytestmark = pytest.mark.service_only
+pytestmark = [pytest.mark.service_only, pytest.mark.slow]
 
 IDN_HOSTNAME = {"type": "string", "format": "idn-hostname"}
 EMAIL, NAMED = TypeAdapter(EmailStr), TypeAdapter(NameEmail)

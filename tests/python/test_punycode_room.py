@@ -14,7 +14,7 @@ from decoding import END, Toy, every_byte, gets_through, spell
 from logitd import JsonSchema
 from test_host_names import NAMES, in_punycode, is_valid
 
-pytestmark = pytest.mark.service_only
+pytestmark = [pytest.mark.service_only, pytest.mark.slow]
 
 HOSTNAME = {"type": "string", "format": "hostname"}
 DIGITS = string.ascii_lowercase + string.digits

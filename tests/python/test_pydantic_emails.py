@@ -169,6 +169,7 @@ def walk(client, toy, schema, chance, opening, local, alphabet):
         return sequence.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(ALPHABETS)))
 def test_pydantic_takes_the_longest_addresses_that_get_through(client, seed):
     chance = random.Random(seed)
